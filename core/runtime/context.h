@@ -1,0 +1,30 @@
+#ifndef TWINQ_RUNTIME_CONTEXT_H
+#define TWINQ_RUNTIME_CONTEXT_H
+
+#include "backend.h"
+#include "runtime/object.h"
+
+/* One backend, opened at first need. */
+typedef struct driver {
+    native_driver *native; /* NULL until then */
+    driver_report report;
+    adapter *ranked; /* the report's adapters, best first, with their ids */
+} driver;
+
+struct twq_context {
+    object counted;
+    twq_context_desc desc; /* cache_directory is NULL if there is no cache; cache_bytes is never 0 */
+    mutex lock;            /* guards what follows */
+    arena memory;
+    driver drivers[BACKEND_COUNT];
+    struct trace *trace;             /* begun by a call */
+    struct trace *environment_trace; /* asked for by TWINQ_TRACE */
+    atomic_bool tracing;             /* either is set */
+};
+
+twq_status context_open_driver(twq_context *context, twq_backend which, const driver **opened);
+
+/* Fails in a child process of the one that opened a driver. */
+twq_status check_not_forked(void);
+
+#endif

@@ -1,0 +1,33 @@
+#ifndef TWINQ_RUNTIME_KERNEL_H
+#define TWINQ_RUNTIME_KERNEL_H
+
+#include "runtime/device.h"
+
+struct twq_kernel {
+    object counted;
+    twq_device *device;
+    native_kernel *native;
+    const char *label;
+    shader_interface interface;
+    kernel_report report;
+    bool is_native; /* with no shader in front: its bindings need no alignment */
+    bool builtin;
+    arena memory;
+};
+
+/* Builds one of the library's own kernels from its embedded code. */
+typedef struct builtin_request {
+    twq_kernel_desc desc; /* the label identifies the kernel, constants and all */
+    bool overlaps_launch; /* as in kernel_request */
+} builtin_request;
+
+/* The device's kernel with this label, or NULL if it has not been built. It lives as long as the device. */
+twq_kernel *kernel_find_builtin(twq_device *device, const char *label);
+
+/* Finds or builds it. */
+twq_status kernel_get_builtin(twq_device *device, const builtin_request *request, twq_kernel **kernel);
+
+/* Frees a builtin kernel, for the device's destructor. */
+void kernel_free_builtin(twq_kernel *kernel);
+
+#endif

@@ -1,0 +1,33 @@
+/* Reference counting: the first member of everything that pending work can keep alive. */
+#ifndef TWINQ_RUNTIME_OBJECT_H
+#define TWINQ_RUNTIME_OBJECT_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+typedef struct object {
+    atomic_size_t references;
+    void (*destroy)(struct object *self);
+} object;
+
+/* Starts with one reference. */
+static inline void object_init(object *self, void (*destroy)(object *)) {
+    atomic_init(&self->references, 1);
+    self->destroy = destroy;
+}
+
+/* Takes any struct that begins with an object, and returns it. */
+static inline void *retain(void *counted) {
+    atomic_fetch_add_explicit(&((object *)counted)->references, 1, memory_order_relaxed);
+    return counted;
+}
+
+/* Takes NULL too. */
+static inline void release(void *counted) {
+    object *self = counted;
+    if (self && atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1) {
+        self->destroy(self);
+    }
+}
+
+#endif

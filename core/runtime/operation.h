@@ -1,0 +1,73 @@
+/* An operation is one command of the public API, lowered to the steps that a backend runs in order.
+ *
+ * Whoever lowers a command begins an operation on a queue, states the ranges that it uses, adds steps and
+ * ends it. The queue runs it or, as a graph's recorder, stores it. So launches and GEMMs know nothing of
+ * graphs, lifetimes or traces. */
+#ifndef TWINQ_RUNTIME_OPERATION_H
+#define TWINQ_RUNTIME_OPERATION_H
+
+#include "runtime/buffer.h"
+#include "runtime/kernel.h"
+
+typedef enum operation_kind {
+    OPERATION_LAUNCH,
+    OPERATION_COPY,
+    OPERATION_FILL,
+    OPERATION_GEMM,
+    OPERATION_GROUPED_GEMM,
+} operation_kind;
+
+typedef struct range_use {
+    twq_range range;
+    twq_access access;
+} range_use;
+
+typedef struct operation {
+    operation_kind kind;
+    const char *label;
+    twq_queue *queue;
+    ARRAY(step) steps;
+    ARRAY(range_use) uses; /* each holds a reference to its buffer */
+    twq_kernel *kernel;    /* a reference to the program's kernel, for a launch */
+    bool uses_addresses;   /* it may touch every addressable buffer */
+    twq_range scratch;
+    const void *recipe; /* in a graph: what an update needs to lower the command again */
+    arena memory;
+} operation;
+
+/* The device of a queue or recorder. */
+twq_device *queue_device(const twq_queue *queue);
+
+/* Every operation that was begun must be ended. The label is copied if it has to be kept. */
+twq_status operation_begin(twq_queue *queue, operation_kind kind, const char *label, operation **begun);
+
+/* With TWQ_OK, enqueues or records the operation; else drops it. Returns the outcome. */
+twq_status operation_end(operation *work, twq_status status);
+
+/* States a checked range that the steps touch, and keeps its buffer alive. Graphs order commands by these. */
+twq_status operation_use(operation *work, twq_range range, twq_access access);
+
+/* Device memory that is the operation's own until it has run. Undefined at first, aligned to 256 bytes and
+ * already in use. At most once an operation. */
+twq_status operation_scratch(operation *work, uint64_t size, twq_range *scratch);
+
+/* A copy of `data` in upload memory for the steps to read. Aligned to 256 bytes and already in use. */
+twq_status operation_upload(operation *work, const void *data, uint64_t size, twq_range *uploaded);
+
+/* Keeps a copy of `recipe` if the operation goes into a graph. It must not point to the caller's memory. */
+twq_status operation_keep_recipe(operation *work, const void *recipe, size_t size);
+
+/* These add a step with no checks, and skip one that is empty. There is a binding for each of the kernel's
+ * slots, and `params` holds its params_size. */
+twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3 groups,
+                            const twq_range *bindings, const void *params);
+twq_status operation_copy(operation *work, twq_range to, twq_range from);
+twq_status operation_fill(operation *work, twq_range range, uint32_t pattern);
+
+/* Begins an operation that will replace a sealed graph's command of this kind, and gives the old one's
+ * recipe. It is lowered and ended as usual, and may use only ranges within those that the command was sealed
+ * with. */
+twq_status graph_begin_update(twq_graph *graph, size_t command, operation_kind kind, operation **begun,
+                              const void **recipe);
+
+#endif
