@@ -1,0 +1,31 @@
+/* Host memory. When it runs out, these end the command with an error. Release with free. */
+#ifndef TWINQ_COMMAND_MEMORY_H
+#define TWINQ_COMMAND_MEMORY_H
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+/* Adds a value to the end of `array`, which holds `count` items and starts as NULL. */
+#define APPEND(array, count, ...)                                   \
+    do {                                                            \
+        (array) = grow((void *)(array), (count), sizeof(*(array))); \
+        (array)[(count)] = __VA_ARGS__;                             \
+        (count)++;                                                  \
+    } while (0)
+
+/* Zeroed, and never NULL. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Makes room for one more item in an array of `count` that only this function has allocated. */
+void *grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* For the result of another library's allocation. */
+void *or_out_of_memory(void *pointer) __attribute__((returns_nonnull));
+
+#endif

@@ -1,0 +1,101 @@
+#include "common/parse.h"
+
+#include "common/errors.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+/* Unlike strtoull, takes no space, sign or octal. Returns what follows the number, or NULL. */
+static const char *read_digits(const char *text, uint64_t *value) {
+    if (!isdigit((unsigned char)text[0])) {
+        return NULL;
+    }
+    char *end = NULL;
+    errno = 0;
+    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    return errno ? NULL : end;
+}
+
+int parse_unsigned(const char *what, const char *text, uint64_t least, uint64_t most, uint64_t *value) {
+    const char *end = read_digits(text, value);
+    if (!end || *end || *value < least || *value > most) {
+        return usage_error("%s: \"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, what, text, least,
+                           most);
+    }
+    return 0;
+}
+
+int parse_signed(const char *what, const char *text, int64_t least, int64_t most, int64_t *value) {
+    bool negative = text[0] == '-';
+    uint64_t size = 0;
+    const char *end = read_digits(text + negative, &size);
+    *value = (int64_t)(negative ? 0 - size : size);
+    if (!end || *end || size > (uint64_t)INT64_MAX + negative || *value < least || *value > most) {
+        return usage_error("%s: \"%s\" is not a whole number from %" PRId64 " to %" PRId64, what, text, least,
+                           most);
+    }
+    return 0;
+}
+
+int parse_real(const char *what, const char *text, double *value) {
+    char *end = NULL;
+    errno = 0;
+    *value = strtod(text, &end);
+    if (end == text || *end || isspace((unsigned char)text[0]) || (errno == ERANGE && isinf(*value))) {
+        return usage_error("%s: \"%s\" is not a number such as 2, -0.5 or 1e-3", what, text);
+    }
+    return 0;
+}
+
+int parse_bytes(const char *what, const char *text, uint64_t most, uint64_t *value) {
+    static const struct {
+        const char *suffix;
+        uint64_t scale;
+    } units[] = {{"", 1}, {"K", KIB}, {"KiB", KIB}, {"M", MIB}, {"MiB", MIB}, {"G", GIB}, {"GiB", GIB}};
+    const char *end = read_digits(text, value);
+    for (size_t i = 0; end && i < COUNT_OF(units); i++) {
+        if (strcasecmp(end, units[i].suffix) == 0 && *value <= most / units[i].scale) {
+            *value *= units[i].scale;
+            return 0;
+        }
+    }
+    return usage_error("%s: \"%s\" is not a size such as 4096, 48K or 2M, of at most %s", what, text,
+                       bytes_text(most).text);
+}
+
+int parse_size3(const char *what, const char *text, uint32_t least, twq_size3 *size) {
+    uint64_t sides[] = {1, 1, 1};
+    const char *next = text;
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        next = read_digits(next, &sides[i]);
+        if (!next || sides[i] < least || sides[i] > UINT32_MAX) {
+            break;
+        }
+        if (*next == '\0') {
+            *size = twq_groups((uint32_t)sides[0], (uint32_t)sides[1], (uint32_t)sides[2]);
+            return 0;
+        }
+        if (*next++ != ',') {
+            break;
+        }
+    }
+    return usage_error("%s: \"%s\" is not X[,Y[,Z]] with whole numbers from %" PRIu32 " to %" PRIu32, what,
+                       text, least, UINT32_MAX);
+}
+
+int parse_type(const char *what, const char *text, twq_type *type) {
+    for (*type = TWQ_TYPE_U8; twq_type_name(*type); ++*type) {
+        if (strcasecmp(text, twq_type_name(*type)) == 0) {
+            return 0;
+        }
+    }
+    return usage_error("%s: \"%s\" is not a type: use u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 or f64",
+                       what, text);
+}

@@ -1,0 +1,70 @@
+/* What every subcommand shares: its command line, --device, --json and the JSON document.
+ *
+ *     session s = {0};
+ *     int status = session_parse(&s, &line, &my_options, argc, argv);
+ *     status = status ? status : session_open(&s);
+ *     status = status ? status : work(&s, &my_options);
+ *     return session_close(&s, status);
+ */
+#ifndef TWINQ_COMMAND_SESSION_H
+#define TWINQ_COMMAND_SESSION_H
+
+#include "common/json.h"
+
+#include <getopt.h>
+#include <twinq.h>
+
+enum {
+    OPTION_OPERAND = 1, /* an argument that is no flag */
+    OPTION_DEVICE = 256,
+    OPTION_JSON,
+    OPTION_FIRST_OWN, /* a subcommand numbers its long flags from here */
+};
+
+/* The end of a subcommand's help. */
+#define SESSION_HELP                                                                        \
+    "      --device SELECTOR   cuda, vulkan:1, all, a UUID or part of a name; repeatable\n" \
+    "                          (default: $TWINQ_DEVICE, else all)\n"                        \
+    "      --json FILE         also write the results as JSON; with -, print only JSON\n"   \
+    "  -h, --help              show this help\n"
+
+typedef struct command_line {
+    const char *help;
+    const char *short_options;         /* as for getopt; may be NULL */
+    const struct option *long_options; /* the subcommand's own, ending in a zero entry; may be NULL */
+    /* Gets flags and operands in their order and returns an exit status. NULL: there are none. */
+    int (*take)(void *options, int option, const char *value);
+} command_line;
+
+typedef struct session {
+    const char **selectors;
+    size_t selector_count;
+    const char *json_path; /* NULL without --json */
+    twq_context *context;
+    twq_device_info *devices; /* those chosen, each once, in ranked order within each selector */
+    size_t device_count;
+    json_t *document; /* has "schema", "version", "command" and "devices", in the order of `devices` */
+} session;
+
+/* argv[0] is the subcommand's name. For --help, prints the help and exits. */
+int session_parse(session *s, const command_line *line, void *options, int argc, char **argv);
+
+/* Claims the --json file and creates the context, for work that needs no device. */
+int session_open_context(session *s);
+
+/* Lists the chosen devices, without opening them. A selector that matches nothing is an error. */
+int session_choose_devices(session *s);
+
+/* Both of the above. */
+int session_open(session *s);
+
+/* Opens s->devices[index]. `flags` are those of twq_device_desc. */
+twq_status session_create_device(const session *s, size_t index, uint64_t flags, twq_device **device);
+
+/* Writes the document if --json was given. Call it once there are results, good or bad. */
+int session_write_json(const session *s);
+
+/* Releases everything and returns `status`. */
+int session_close(session *s, int status);
+
+#endif

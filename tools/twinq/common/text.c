@@ -1,0 +1,72 @@
+#include "common/text.h"
+
+#include "common/memory.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+char *format_text_list(const char *format, va_list arguments) {
+    char *text = NULL;
+    return or_out_of_memory(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *format_text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_text_list(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+short_text format_short(const char *format, ...) {
+    short_text result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+short_text number_text(double value) {
+    double size = fabs(value);
+    if (!(size >= 1e-4 && size < 1e15)) {
+        return format_short("%.3g", value);
+    }
+    int decimals = 2 - (int)floor(log10(size));
+    return format_short("%.*f", decimals > 0 ? decimals : 0, value);
+}
+
+short_text bytes_text(uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    uint64_t scale = 1;
+    while (bytes / scale >= KIB) {
+        scale *= KIB;
+        unit++;
+    }
+    if (bytes % scale == 0) {
+        return format_short("%" PRIu64 " %s", bytes / scale, units[unit]);
+    }
+    return format_short("%s %s", number_text((double)bytes / (double)scale).text, units[unit]);
+}
+
+short_text seconds_text(double seconds) {
+    if (fabs(seconds) >= 1) {
+        return format_short("%s s", number_text(seconds).text);
+    }
+    if (fabs(seconds) >= 1e-3) {
+        return format_short("%s ms", number_text(seconds * 1e3).text);
+    }
+    return format_short("%s µs", number_text(seconds * 1e6).text);
+}
+
+char *blank_controls(char *text) {
+    for (char *next = text; *next; next++) {
+        if (iscntrl((unsigned char)*next)) {
+            *next = ' ';
+        }
+    }
+    return text;
+}
