@@ -12,6 +12,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${TWINQ_WARNINGS_
 # With no build type: optimised, with line tables for backtraces.
 add_compile_options("$<$<CONFIG:>:-O2;-g1>")
 
+if(TWINQ_SANITIZE)
+    add_compile_options(-O1 -fsanitize=${TWINQ_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${TWINQ_SANITIZE})
+endif()
+
 # Adds every folder that matches one of the patterns and has a CMakeLists.txt.
 function(twinq_add_subdirectories)
     list(TRANSFORM ARGN APPEND /CMakeLists.txt OUTPUT_VARIABLE patterns)

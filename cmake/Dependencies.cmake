@@ -2,12 +2,33 @@
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
-find_package(VulkanHeaders 1.3.255 CONFIG REQUIRED) # the first with VK_KHR_cooperative_matrix
-find_package(SPIRV-Headers CONFIG REQUIRED)
-find_package(SPIRV-Tools-opt CONFIG REQUIRED)
-find_package(glslang CONFIG REQUIRED)
-find_program(TWINQ_GLSLANG NAMES glslang glslangValidator REQUIRED)
-find_path(TWINQ_VOLK_DIR volk.c PATH_SUFFIXES volk REQUIRED)
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(default_deps ${PROJECT_SOURCE_DIR}/.deps)
+else()
+    set(default_deps ${PROJECT_BINARY_DIR}/deps)
+endif()
+set(TWINQ_DEPS ${default_deps} CACHE PATH "The folder that tools/dependencies installs into")
+if(TWINQ_INSTALL_DEPENDENCIES)
+    cmake_path(CONVERT "${CMAKE_PREFIX_PATH};$ENV{CMAKE_PREFIX_PATH}" TO_NATIVE_PATH_LIST prefixes)
+    execute_process(COMMAND ${CMAKE_COMMAND} -E env CMAKE_PREFIX_PATH=${prefixes}
+        ${PROJECT_SOURCE_DIR}/tools/dependencies ${TWINQ_DEPS} --build-only COMMAND_ERROR_IS_FATAL ANY)
+endif()
+list(APPEND CMAKE_PREFIX_PATH ${TWINQ_DEPS})
+include(${CMAKE_CURRENT_LIST_DIR}/sdk/VulkanSdk.cmake)
+get_target_property(spirv_tools SPIRV-Tools-opt INTERFACE_LINK_LIBRARIES)
+set(TWINQ_COMPILER_LIBRARIES
+    glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits SPIRV-Tools-opt ${spirv_tools})
+# They are written in C++, and static in some SDKs.
+get_target_property(compiler_library_type SPIRV-Tools-opt TYPE)
+if(compiler_library_type STREQUAL STATIC_LIBRARY)
+    set(TWINQ_CXX_RUNTIME stdc++)
+endif()
+
+find_path(TWINQ_VOLK_DIR volk.c PATH_SUFFIXES volk)
+if(NOT TWINQ_VOLK_DIR)
+    message(FATAL_ERROR "twinq needs volk.c: install libvulkan-volk-dev, or name its folder in TWINQ_VOLK_DIR.")
+endif()
 
 set(TWINQ_WITH_CUDA 0)
 if(TWINQ_CUDA)

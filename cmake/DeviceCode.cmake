@@ -7,6 +7,10 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
 endif()
 set(TWINQ_CUDA_ARCHITECTURES "${default_architectures}" CACHE STRING
     "CUDA architectures to compile for, in rising order; the last also gets PTX")
+if(TWINQ_WITH_CUDA)
+    set(TWINQ_SHADER_ARCHITECTURES "${default_architectures}" CACHE STRING
+        "CUDA architectures that twinq_add_shader compiles for by default; none needs no NVRTC")
+endif()
 set(TWINQ_FATBIN_DIR "" CACHE PATH "Take the CUDA kernels from this folder of another build: BUILD/embedded")
 
 if(NOT DEFINED CMAKE_CUDA_COMPILER_LAUNCHER)

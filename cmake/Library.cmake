@@ -15,7 +15,7 @@ set_source_files_properties(${TWINQ_VOLK_DIR}/volk.c PROPERTIES COMPILE_OPTIONS 
 set_target_properties(twinq_objects PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(twinq_objects PUBLIC core/include core backends)
 target_link_libraries(twinq_objects PUBLIC twinq_native_apis SPIRV-Headers::SPIRV-Headers
-    glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits SPIRV-Tools-opt)
+    ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})
 
 twinq_add_subdirectories(shaders shaders/*)
 if(TWINQ_WITH_CUDA)
@@ -28,10 +28,31 @@ set_target_properties(twinq PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
 target_link_options(twinq PRIVATE LINKER:--version-script=${version_script} LINKER:--as-needed)
 target_link_libraries(twinq PRIVATE twinq_objects)
-target_include_directories(twinq PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
 add_library(twinq::twinq ALIAS twinq)
 
-add_library(twinq_static STATIC)
-set_target_properties(twinq_static PROPERTIES OUTPUT_NAME twinq)
-target_link_libraries(twinq_static PRIVATE twinq_objects)
-target_include_directories(twinq_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
+# The static library is one object, linked with cudart and volk, in which only twq_* stays global. So it
+# cannot clash with a program's own copies of those, or with its names.
+set(prelinked ${PROJECT_BINARY_DIR}/twinq.o)
+get_target_property(embedded_objects twinq_objects INTERFACE_SOURCES)
+set(parts $<TARGET_OBJECTS:twinq_objects>)
+if(embedded_objects)
+    list(APPEND parts ${embedded_objects})
+endif()
+if(TWINQ_WITH_CUDA)
+    list(APPEND parts $<TARGET_FILE:CUDA::cudart_static>)
+endif()
+string(REGEX MATCHALL "embedded_[A-Za-z0-9_]+" embedded_targets "${parts}")
+add_custom_command(OUTPUT ${prelinked}
+    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${prelinked} ${parts}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=twq_* ${prelinked}
+    DEPENDS twinq_objects ${embedded_targets} ${parts} COMMENT "Prelinking twinq.o" COMMAND_EXPAND_LISTS VERBATIM)
+add_library(twinq_static STATIC ${prelinked})
+set_target_properties(twinq_static PROPERTIES OUTPUT_NAME twinq EXPORT_NAME static LINKER_LANGUAGE C)
+set(TWINQ_SYSTEM_LIBRARIES ${TWINQ_CXX_RUNTIME} pthread ${CMAKE_DL_LIBS} rt m)
+target_link_libraries(twinq_static PRIVATE "$<BUILD_INTERFACE:${TWINQ_COMPILER_LIBRARIES};${TWINQ_SYSTEM_LIBRARIES}>")
+add_library(twinq::static ALIAS twinq_static)
+
+foreach(library twinq twinq_static)
+    target_include_directories(${library} PUBLIC
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()

@@ -18,8 +18,8 @@ endfunction()
 twinq_add_suite(unit twinq_objects)
 twinq_add_suite(conformance twinq)
 twinq_add_suite(command twinq)
-if(TARGET twinq_command)
-    add_dependencies(command_tests twinq_command)
-endif()
+add_dependencies(command_tests twinq_command)
 
 twinq_add_subdirectories(*)
+
+add_test(NAME suite COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${PROJECT_BINARY_DIR})

@@ -2,12 +2,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-if(NOT sources)
-    return()
-endif()
 add_executable(twinq_command ${sources})
-set_target_properties(twinq_command PROPERTIES OUTPUT_NAME twinq RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(twinq_command PROPERTIES
+    OUTPUT_NAME twinq EXPORT_NAME command RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(twinq_command PRIVATE .)
 target_link_libraries(twinq_command PRIVATE twinq twinq_native_apis PkgConfig::jansson)
+add_executable(twinq::command ALIAS twinq_command)
 
 twinq_add_subdirectories(*)

@@ -1,0 +1,46 @@
+/* The first program: scales four numbers on the best device, or on the one that the argument names. */
+#include <stdio.h>
+#include <twinq.h>
+
+#define TRY(call)                                      \
+    do {                                               \
+        if (call) {                                    \
+            fprintf(stderr, "%s\n", twq_last_error()); \
+            return 1;                                  \
+        }                                              \
+    } while (0)
+
+static const char *source =
+    "#version 450\n layout(local_size_x = 4) in;"
+    "layout(binding = 0) buffer B { float x[]; }; layout(push_constant) uniform P { float k; };"
+    "void main() { x[gl_GlobalInvocationID.x] *= k; }";
+
+int main(int argc, char **argv) { /* ./first, ./first cuda, ./first vulkan:1 */
+    float x[4] = {1, 2, 3, 4}, k = 10;
+    twq_context *context;
+    twq_device *device;
+    twq_queue *queue;
+    twq_kernel *scale;
+    twq_buffer *buffer;
+    TRY(twq_context_create(NULL, &context));
+    TRY(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = argc > 1 ? argv[1] : NULL),
+                          &device));
+    TRY(twq_queue_create(device, NULL, &queue));
+    TRY(twq_kernel_create(device, TWQ_DESC(twq_kernel_desc, .glsl = source), &scale));
+    TRY(twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = sizeof x), &buffer));
+
+    TRY(twq_write(queue, buffer, 0, x, sizeof x));
+    twq_range all = twq_whole(buffer);
+    TRY(twq_launch(queue, scale, twq_groups(1, 1, 1),
+                   TWQ_DESC(twq_launch_desc, .bindings = &all, .binding_count = 1, .params = &k,
+                            .params_size = sizeof k)));
+    TRY(twq_read(queue, x, buffer, 0, sizeof x)); /* waits for the launch */
+    printf("%g %g %g %g\n", x[0], x[1], x[2], x[3]);
+
+    twq_buffer_destroy(buffer);
+    twq_kernel_destroy(scale);
+    twq_queue_destroy(queue);
+    twq_device_destroy(device);
+    twq_context_destroy(context);
+    return x[0] == 10 && x[1] == 20 && x[2] == 30 && x[3] == 40 ? 0 : 1;
+}
