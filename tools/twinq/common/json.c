@@ -34,15 +34,6 @@ json_t *json_unsigned(uint64_t value) {
     return json_integer(value > INT64_MAX ? INT64_MAX : (json_int_t)value);
 }
 
-const char *origin_name(twq_origin origin) {
-    static const char *const names[] = {
-        [TWQ_ORIGIN_UNAVAILABLE] = "unavailable", [TWQ_ORIGIN_DRIVER] = "driver",
-        [TWQ_ORIGIN_COMPUTED] = "computed",       [TWQ_ORIGIN_MEASURED] = "measured",
-        [TWQ_ORIGIN_REFLECTION] = "reflection",
-    };
-    return origin < COUNT_OF(names) ? names[origin] : "unknown";
-}
-
 json_t *json_figure(twq_figure figure) {
     json_t *value = figure.origin == TWQ_ORIGIN_UNAVAILABLE ? json_null() : json_unsigned(figure.value);
     return json_pack("{s:o, s:s}", "value", value, "origin", origin_name(figure.origin));
@@ -50,6 +41,12 @@ json_t *json_figure(twq_figure figure) {
 
 json_t *json_size3(twq_size3 size) {
     return json_pack("[I, I, I]", (json_int_t)size.x, (json_int_t)size.y, (json_int_t)size.z);
+}
+
+json_t *json_new_array(json_t *object, const char *key) {
+    json_t *array = json_array();
+    json_object_set_new(object, key, array);
+    return array;
 }
 
 const char *text_at(const json_t *object, const char *key) {

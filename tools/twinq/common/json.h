@@ -23,8 +23,8 @@ json_t *json_figure(twq_figure figure);
 /* [x, y, z] */
 json_t *json_size3(twq_size3 size);
 
-/* "driver", "computed", "measured", "reflection" or "unavailable". */
-const char *origin_name(twq_origin origin);
+/* Gives `object` an empty array, and returns that. */
+json_t *json_new_array(json_t *object, const char *key);
 
 /* A member that is a string; "" if it is anything else or missing. */
 const char *text_at(const json_t *object, const char *key);

@@ -17,6 +17,10 @@
 /* The real standard output, once a result has claimed it. */
 static int claimed_output = -1;
 
+/* The inputs and claimed files, resolved. */
+static char **taken_paths;
+static size_t taken_count;
+
 /* The unfinished file, which a signal must not leave behind. */
 static char temporary_path[PATH_MAX];
 static volatile sig_atomic_t temporary_exists;
@@ -156,12 +160,26 @@ static int report(const char *path, int error) {
     return fail("cannot write %s: %s", is_standard_output(path) ? "standard output" : path, strerror(error));
 }
 
+void output_protect(const char *path) {
+    APPEND(taken_paths, taken_count, resolve(path));
+}
+
+static int claim_file(const char *flag, const char *path) {
+    output_protect(path);
+    for (size_t i = 0; i + 1 < taken_count; i++) {
+        if (strcmp(taken_paths[i], taken_paths[taken_count - 1]) == 0 && !is_special(path)) {
+            return usage_error("%s: %s is already an input or a result of this command", flag, path);
+        }
+    }
+    return report(path, probe(path));
+}
+
 int output_claim(const char *flag, const char *path) {
-    if (path[0] == '\0') {
+    if (path[0] == '\0' || strncmp(path, "--", 2) == 0) {
         return usage_error("%s needs a file name, or - for standard output", flag);
     }
     if (!is_standard_output(path)) {
-        return report(path, probe(path));
+        return claim_file(flag, path);
     }
     if (claimed_output >= 0) {
         return usage_error("%s: only one result can go to standard output", flag);

@@ -8,6 +8,9 @@
  * Claiming "-" keeps standard output for that result: whatever is printed there afterwards is dropped. */
 int output_claim(const char *flag, const char *path);
 
+/* Makes later claims of this file an error, so that a result cannot replace an input. */
+void output_protect(const char *path);
+
 /* Writes a claimed path. After a failure or a signal, the file is as it was. */
 int output_write(const char *path, const void *data, size_t size);
 

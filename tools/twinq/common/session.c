@@ -5,9 +5,9 @@
 #include "common/output.h"
 #include "common/text.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 static struct option *all_long_options(const struct option *own) {
     static const struct option shared[] = {
@@ -134,6 +134,11 @@ int session_choose_devices(session *s) {
 int session_open(session *s) {
     RETURN_IF_FAILED(session_open_context(s));
     return session_choose_devices(s);
+}
+
+bool session_names_devices(const session *s) {
+    const char *selector = s->selector_count ? s->selectors[0] : getenv("TWINQ_DEVICE");
+    return s->selector_count > 1 || (selector && selector[0] && strcasecmp(selector, "all") != 0);
 }
 
 twq_status session_create_device(const session *s, size_t index, uint64_t flags, twq_device **device) {

@@ -12,6 +12,7 @@
 #include "common/json.h"
 
 #include <getopt.h>
+#include <stdbool.h>
 #include <twinq.h>
 
 enum {
@@ -57,6 +58,9 @@ int session_choose_devices(session *s);
 
 /* Both of the above. */
 int session_open(session *s);
+
+/* Whether --device or $TWINQ_DEVICE asks for anything but "all". */
+bool session_names_devices(const session *s);
 
 /* Opens s->devices[index]. `flags` are those of twq_device_desc. */
 twq_status session_create_device(const session *s, size_t index, uint64_t flags, twq_device **device);

@@ -81,9 +81,15 @@ void table_print(table *t) {
             putchar('\n');
             spaces = t->indent;
         }
-        free(entry->text);
     }
     free(widths);
+    table_clear(t);
+}
+
+void table_clear(table *t) {
+    for (size_t i = 0; i < t->entry_count; i++) {
+        free(t->entries[i].text);
+    }
     free(t->entries);
     *t = (table){.indent = t->indent, .alignment = t->alignment};
 }

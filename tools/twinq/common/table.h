@@ -25,4 +25,7 @@ void table_end_row(table *t);
 /* Prints the table and empties it. */
 void table_print(table *t);
 
+/* Empties the table without printing it. */
+void table_clear(table *t);
+
 #endif

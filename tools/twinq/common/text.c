@@ -20,6 +20,17 @@ char *format_text(const char *format, ...) {
     return text;
 }
 
+void append_text(char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *tail = format_text_list(format, arguments);
+    va_end(arguments);
+    char *whole = format_text("%s%s", *text ? *text : "", tail);
+    free(tail);
+    free(*text);
+    *text = whole;
+}
+
 short_text format_short(const char *format, ...) {
     short_text result;
     va_list arguments;
@@ -36,6 +47,40 @@ short_text number_text(double value) {
     }
     int decimals = 2 - (int)floor(log10(size));
     return format_short("%.*f", decimals > 0 ? decimals : 0, value);
+}
+
+short_text integer_text(uint64_t value) {
+    return format_short("%" PRIu64, value);
+}
+
+short_text count_text(uint64_t count, const char *noun) {
+    return format_short("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+short_text size3_text(twq_size3 size) {
+    if (size.z != 1) {
+        return format_short("%" PRIu32 "x%" PRIu32 "x%" PRIu32, size.x, size.y, size.z);
+    }
+    return size.y != 1 ? format_short("%" PRIu32 "x%" PRIu32, size.x, size.y) : integer_text(size.x);
+}
+
+const char *origin_name(twq_origin origin) {
+    static const char *const names[] = {
+        [TWQ_ORIGIN_UNAVAILABLE] = "unavailable", [TWQ_ORIGIN_DRIVER] = "driver",
+        [TWQ_ORIGIN_COMPUTED] = "computed",       [TWQ_ORIGIN_MEASURED] = "measured",
+        [TWQ_ORIGIN_REFLECTION] = "reflection",
+    };
+    return origin < COUNT_OF(names) ? names[origin] : "unknown";
+}
+
+short_text figure_text(twq_figure figure, short_text (*format)(uint64_t value)) {
+    if (figure.origin == TWQ_ORIGIN_UNAVAILABLE) {
+        return format_short("%s", origin_name(figure.origin));
+    }
+    short_text value = format(figure.value);
+    return figure.origin == TWQ_ORIGIN_DRIVER
+               ? value
+               : format_short("%s (%s)", value.text, origin_name(figure.origin));
 }
 
 short_text bytes_text(uint64_t bytes) {

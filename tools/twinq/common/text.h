@@ -3,7 +3,7 @@
 #define TWINQ_COMMAND_TEXT_H
 
 #include <stdarg.h>
-#include <stdint.h>
+#include <twinq.h>
 
 enum { SHORT_TEXT_BYTES = 64 };
 
@@ -17,10 +17,27 @@ char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), 
 char *format_text_list(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
+/* Adds to text that is NULL or came from these functions. */
+void append_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 short_text format_short(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Three significant digits or all the whole ones, and no exponent if it can be helped: 0.0123, 45.6, 7890. */
 short_text number_text(double value);
+
+short_text integer_text(uint64_t value);
+
+/* "1 queue", "8 queues". */
+short_text count_text(uint64_t count, const char *noun);
+
+/* "256", "16x16", "4x4x2". */
+short_text size3_text(twq_size3 size);
+
+/* "driver", "computed", "measured", "reflection" or "unavailable". */
+const char *origin_name(twq_origin origin);
+
+/* The value as `format` writes it, with its origin unless that is the driver; or "unavailable". */
+short_text figure_text(twq_figure figure, short_text (*format)(uint64_t value));
 
 /* "48 KiB", "79.2 GiB". */
 short_text bytes_text(uint64_t bytes);

@@ -1,0 +1,46 @@
+#include "common/input.h"
+
+#include "common/errors.h"
+#include "common/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static int read_stream(FILE *file, const char *path, char **data, size_t *size) {
+    struct stat status;
+    if (fstat(fileno(file), &status) != 0) {
+        return fail("cannot read %s: %s", path, strerror(errno));
+    }
+    if (S_ISCHR(status.st_mode)) {
+        return fail("cannot read %s: it is a device, not a file", path);
+    }
+    /* A pipe has no size, so reading goes on until the memory is not filled. */
+    for (size_t capacity = (size_t)status.st_size + KIB; !feof(file); capacity *= 2) {
+        *data = or_out_of_memory(realloc(*data, capacity + 1));
+        *size += fread(*data + *size, 1, capacity - *size, file);
+        (*data)[*size] = '\0';
+        if (ferror(file)) {
+            return fail("cannot read %s: %s", path, strerror(errno));
+        }
+    }
+    return 0;
+}
+
+int input_read(const char *path, char **data, size_t *size) {
+    *data = NULL;
+    *size = 0;
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return fail("cannot read %s: %s", path, strerror(errno));
+    }
+    int status = read_stream(file, path, data, size);
+    fclose(file);
+    return status;
+}
+
+const char *skip_byte_order_mark(const char *text) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}

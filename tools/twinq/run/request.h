@@ -1,0 +1,43 @@
+/* What the flags of twinq run ask for one kernel, before its interface is known. */
+#ifndef TWINQ_COMMAND_RUN_REQUEST_H
+#define TWINQ_COMMAND_RUN_REQUEST_H
+
+#include <twinq.h>
+
+/* A flag's value of the form NAME=VALUE. */
+typedef struct assignment {
+    char *name;
+    const char *value;
+} assignment;
+
+typedef struct assignment_list {
+    assignment *items;
+    size_t count;
+} assignment_list;
+
+typedef enum buffer_source { SOURCE_FILE, SOURCE_ZEROS, SOURCE_RANDOM } buffer_source;
+
+typedef struct buffer_request {
+    assignment flag;
+    buffer_source source;
+    twq_type type; /* TWQ_TYPE_NONE unless stated */
+    uint64_t size; /* unknown for a file */
+} buffer_request;
+
+typedef struct request {
+    buffer_request *buffers;
+    size_t buffer_count;
+    assignment_list pushes;
+    assignment_list saves;
+    assignment_list types;
+    const char *push_file;
+} request;
+
+int request_buffer(request *r, const char *text);
+int request_push(request *r, const char *text);
+int request_save(request *r, const char *text);
+int request_type(request *r, const char *text);
+
+void request_release(request *r);
+
+#endif
