@@ -59,13 +59,13 @@ static void compare_buffer(outcome *o, size_t index, const char *id, const char 
     }
 }
 
-int outcome_add_device(outcome *o, const job *j, const target *t, json_t *result) {
+int outcome_add_device(outcome *o, const trial *self, const target *t, json_t *result) {
     size_t count = o->arguments->buffer_count;
     if (!o->reference) {
         o->reference_id = t->info->id;
         o->reference = allocate(count, sizeof *o->reference);
         for (size_t i = 0; i < count; i++) {
-            RETURN_IF_FAILED(job_read(j, i, &o->reference[i]));
+            RETURN_IF_FAILED(trial_read(self, i, &o->reference[i]));
         }
         return 0;
     }
@@ -74,7 +74,7 @@ int outcome_add_device(outcome *o, const job *j, const target *t, json_t *result
     int status = 0;
     for (size_t i = 0; !status && i < count; i++) {
         char *data = NULL;
-        status = job_read(j, i, &data);
+        status = trial_read(self, i, &data);
         if (!status) {
             compare_buffer(o, i, t->info->id, data, result);
         }

@@ -4,7 +4,7 @@
 
 #include "common/table.h"
 #include "run/compare.h"
-#include "run/job.h"
+#include "run/trial.h"
 
 typedef struct outcome {
     const arguments *arguments;
@@ -16,8 +16,8 @@ typedef struct outcome {
     size_t disagreement_count;
 } outcome;
 
-/* Reads the job's buffers, and keeps or compares them. `result` is the device's entry in the document. */
-int outcome_add_device(outcome *o, const job *j, const target *t, json_t *result);
+/* Reads the trial's buffers, and keeps or compares them. `result` is the device's entry in the document. */
+int outcome_add_device(outcome *o, const trial *self, const target *t, json_t *result);
 
 /* Ends the device's row. */
 void outcome_add_time(outcome *o, const target *t, double seconds, json_t *result);

@@ -110,18 +110,18 @@ static int prepare(run *r) {
     return 0;
 }
 
-static int run_jobs(run *r, const target *t, job *jobs) {
+static int run_trials(run *r, const target *t, trial *trials) {
     size_t count = r->specs.count;
     json_t *results[MAX_KERNELS] = {0};
     pair_times times = {0};
     for (size_t i = 0; i < count; i++) {
         results[i] = target_add_result(t, &r->session, i);
-        RETURN_IF_FAILED(job_open(&jobs[i], t, i, &r->arguments[i]));
-        RETURN_IF_FAILED(job_launch(&jobs[i], t, &times.alone[i]));
-        RETURN_IF_FAILED(outcome_add_device(&r->outcomes[i], &jobs[i], t, results[i]));
+        RETURN_IF_FAILED(trial_open(&trials[i], t, i, &r->arguments[i]));
+        RETURN_IF_FAILED(trial_launch(&trials[i], t, &times.alone[i]));
+        RETURN_IF_FAILED(outcome_add_device(&r->outcomes[i], &trials[i], t, results[i]));
     }
     if (r->repeats > 0) {
-        RETURN_IF_FAILED(jobs_measure(jobs, count, t, r->repeats, &times));
+        RETURN_IF_FAILED(trials_measure(trials, count, t, r->repeats, &times));
     }
     for (size_t i = 0; i < count; i++) {
         outcome_add_time(&r->outcomes[i], t, times.alone[i], results[i]);
@@ -130,10 +130,10 @@ static int run_jobs(run *r, const target *t, job *jobs) {
 }
 
 static int run_on_target(run *r, const target *t) {
-    job jobs[MAX_KERNELS] = {0};
-    int status = run_jobs(r, t, jobs);
+    trial trials[MAX_KERNELS] = {0};
+    int status = run_trials(r, t, trials);
     for (size_t i = 0; i < MAX_KERNELS; i++) {
-        job_close(&jobs[i]);
+        trial_close(&trials[i]);
     }
     return status;
 }

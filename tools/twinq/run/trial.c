@@ -1,4 +1,4 @@
-#include "run/job.h"
+#include "run/trial.h"
 
 #include "common/errors.h"
 #include "common/memory.h"
@@ -10,50 +10,51 @@
 /* An idle GPU's clock takes about this long to rise. */
 #define WARM_UP_SECONDS 0.5
 
-static twq_status fill_buffer(const job *j, size_t index) {
-    buffer_argument *argument = &j->arguments->buffers[index];
+static twq_status fill_buffer(const trial *self, size_t index) {
+    buffer_argument *argument = &self->arguments->buffers[index];
     const void *data = buffer_initial_data(argument);
     const char zero = 0;
-    return data ? twq_write(j->queue, j->buffers[index], 0, data, argument->size)
-                : twq_fill(j->queue, twq_whole(j->buffers[index]), &zero, sizeof zero);
+    return data ? twq_write(self->queue, self->buffers[index], 0, data, argument->size)
+                : twq_fill(self->queue, twq_whole(self->buffers[index]), &zero, sizeof zero);
 }
 
-static int add_buffer(job *j, twq_device *device, size_t index) {
-    const buffer_argument *argument = &j->arguments->buffers[index];
+static int add_buffer(trial *self, twq_device *device, size_t index) {
+    const buffer_argument *argument = &self->arguments->buffers[index];
     RETURN_IF_FAILED(check(
         twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = argument->size, .label = argument->label),
-                          &j->buffers[index])));
+                          &self->buffers[index])));
     if (argument->place.by_address) {
         uint64_t address = 0;
-        RETURN_IF_FAILED(check(twq_buffer_get_address(j->buffers[index], &address)));
-        memcpy(j->params + argument->address_offset, &address, sizeof address);
+        RETURN_IF_FAILED(check(twq_buffer_get_address(self->buffers[index], &address)));
+        memcpy(self->params + argument->address_offset, &address, sizeof address);
     } else {
-        j->bindings[argument->place.index] = twq_whole(j->buffers[index]);
+        self->bindings[argument->place.index] = twq_whole(self->buffers[index]);
     }
-    return check(fill_buffer(j, index));
+    return check(fill_buffer(self, index));
 }
 
-int job_open(job *j, const target *t, size_t kernel, const arguments *a) {
-    *j = (job){
+int trial_open(trial *self, const target *t, size_t kernel, const arguments *a) {
+    *self = (trial){
         .arguments = a,
         .kernel = t->kernels[kernel],
         .queue = t->queues[kernel],
         .buffers = allocate(a->buffer_count, sizeof(twq_buffer *)),
-        .bindings = allocate(a->info->binding_count, sizeof *j->bindings),
+        .bindings = allocate(a->info->binding_count, sizeof *self->bindings),
         .params = allocate(a->info->params_size, 1),
     };
-    memcpy(j->params, a->params, a->info->params_size);
+    memcpy(self->params, a->params, a->info->params_size);
     for (size_t i = 0; i < a->buffer_count; i++) {
-        RETURN_IF_FAILED(add_buffer(j, t->device, i));
+        RETURN_IF_FAILED(add_buffer(self, t->device, i));
     }
-    return check(twq_queue_finish(j->queue));
+    return check(twq_queue_finish(self->queue));
 }
 
-static twq_status enqueue(const job *j, twq_queue *queue) {
-    const twq_kernel_info *info = j->arguments->info;
-    return twq_launch(queue, j->kernel, j->arguments->spec->groups,
-                      TWQ_DESC(twq_launch_desc, .bindings = j->bindings, .binding_count = info->binding_count,
-                               .params = j->params, .params_size = info->params_size));
+static twq_status enqueue(const trial *self, twq_queue *queue) {
+    const twq_kernel_info *info = self->arguments->info;
+    return twq_launch(queue, self->kernel, self->arguments->spec->groups,
+                      TWQ_DESC(twq_launch_desc, .bindings = self->bindings,
+                               .binding_count = info->binding_count, .params = self->params,
+                               .params_size = info->params_size));
 }
 
 static double host_seconds(void) {
@@ -62,9 +63,9 @@ static double host_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* Which jobs one sample launches, and whether each gets its own queue. */
+/* Which trials one sample launches, and whether each gets its own queue. */
 typedef struct arrangement {
-    const job *jobs;
+    const trial *trials;
     size_t count;
     bool together;
 } arrangement;
@@ -72,10 +73,10 @@ typedef struct arrangement {
 static twq_status enqueue_between_events(arrangement plan, uint64_t flags, twq_event **start,
                                          twq_event **ends) {
     const twq_event_desc *desc = TWQ_DESC(twq_event_desc, .flags = flags);
-    twq_status status = twq_event_record(plan.jobs[0].queue, desc, start);
+    twq_status status = twq_event_record(plan.trials[0].queue, desc, start);
     for (size_t i = 0; !status && i < plan.count; i++) {
-        twq_queue *queue = plan.jobs[plan.together ? i : 0].queue;
-        status = enqueue(&plan.jobs[i], queue);
+        twq_queue *queue = plan.trials[plan.together ? i : 0].queue;
+        status = enqueue(&plan.trials[i], queue);
         if (!status && (plan.together || i + 1 == plan.count)) {
             status = twq_event_record(queue, desc, &ends[i]);
         }
@@ -107,23 +108,23 @@ static int sample(arrangement plan, const target *t, double *seconds) {
     return exit_status;
 }
 
-int job_launch(const job *j, const target *t, double *seconds) {
-    return sample((arrangement){j, 1, false}, t, seconds);
+int trial_launch(const trial *self, const target *t, double *seconds) {
+    return sample((arrangement){self, 1, false}, t, seconds);
 }
 
-int job_read(const job *j, size_t buffer, char **data) {
-    size_t size = j->arguments->buffers[buffer].size;
+int trial_read(const trial *self, size_t buffer, char **data) {
+    size_t size = self->arguments->buffers[buffer].size;
     *data = allocate(size, 1);
-    return check(twq_read(j->queue, *data, j->buffers[buffer], 0, size));
+    return check(twq_read(self->queue, *data, self->buffers[buffer], 0, size));
 }
 
 /* A kernel that counts or appends would otherwise do other work each time, or run off its buffer. */
 static int restore_and_sample(arrangement plan, const target *t, double *seconds) {
-    for (const job *j = plan.jobs; j < plan.jobs + plan.count; j++) {
-        for (size_t i = 0; i < j->arguments->buffer_count; i++) {
-            RETURN_IF_FAILED(j->arguments->buffers[i].is_written ? check(fill_buffer(j, i)) : 0);
+    for (const trial *self = plan.trials; self < plan.trials + plan.count; self++) {
+        for (size_t i = 0; i < self->arguments->buffer_count; i++) {
+            RETURN_IF_FAILED(self->arguments->buffers[i].is_written ? check(fill_buffer(self, i)) : 0);
         }
-        RETURN_IF_FAILED(check(twq_queue_finish(j->queue)));
+        RETURN_IF_FAILED(check(twq_queue_finish(self->queue)));
     }
     return sample(plan, t, seconds);
 }
@@ -137,8 +138,9 @@ static double median(double *samples, size_t count) {
     return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
 }
 
-int jobs_measure(const job *jobs, size_t count, const target *t, size_t repeats, pair_times *times) {
-    const arrangement plans[] = {{jobs, 1, false}, {jobs + 1, 1, false}, {jobs, 2, false}, {jobs, 2, true}};
+int trials_measure(const trial *trials, size_t count, const target *t, size_t repeats, pair_times *times) {
+    const arrangement plans[] = {
+        {trials, 1, false}, {trials + 1, 1, false}, {trials, 2, false}, {trials, 2, true}};
     double *const medians[] = {&times->alone[0], &times->alone[1], &times->in_turn, &times->together};
     size_t plan_count = count == 1 ? 1 : COUNT_OF(plans);
     double *samples = allocate(plan_count * repeats, sizeof *samples);
@@ -158,11 +160,11 @@ int jobs_measure(const job *jobs, size_t count, const target *t, size_t repeats,
     return status;
 }
 
-void job_close(job *j) {
-    for (size_t i = 0; j->buffers && i < j->arguments->buffer_count; i++) {
-        twq_buffer_destroy(j->buffers[i]);
+void trial_close(trial *self) {
+    for (size_t i = 0; self->buffers && i < self->arguments->buffer_count; i++) {
+        twq_buffer_destroy(self->buffers[i]);
     }
-    free((void *)j->buffers);
-    free(j->bindings);
-    free(j->params);
+    free((void *)self->buffers);
+    free(self->bindings);
+    free(self->params);
 }
