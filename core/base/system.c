@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 #define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
@@ -63,6 +65,44 @@ void system_watch_forks(void) {
 
 bool system_forked(void) {
     return forked;
+}
+
+static void find_build_note(char *notes, size_t size, size_t alignment, bytes *id) {
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+        ElfW(Nhdr) note;
+        memcpy(&note, notes + at, sizeof note);
+        at = round_up(at + sizeof note + note.n_namesz, alignment);
+        if (note.n_type == NT_GNU_BUILD_ID) {
+            *id = (bytes){notes + at, note.n_descsz};
+        }
+        at = round_up(at + note.n_descsz, alignment);
+    }
+}
+
+static int find_build_id(struct dl_phdr_info *file, size_t size, void *result) {
+    (void)size;
+    bool is_ours = false;
+    bytes id = {0};
+    for (size_t i = 0; i < file->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
+        uintptr_t start = file->dlpi_addr + segment->p_vaddr;
+        is_ours |= segment->p_type == PT_LOAD && (uintptr_t)&forked - start < segment->p_memsz;
+        if (segment->p_type == PT_NOTE) {
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+            find_build_note((char *)start, segment->p_memsz, max_u64(segment->p_align, sizeof(uint32_t)),
+                            &id);
+        }
+    }
+    if (is_ours) {
+        *(bytes *)result = id;
+    }
+    return is_ours;
+}
+
+bytes system_build_id(void) {
+    bytes id = {0};
+    dl_iterate_phdr(find_build_id, &id);
+    return id;
 }
 
 void *library_open(const char *name) {
@@ -134,6 +174,10 @@ twq_status file_replace(const char *path, const void *data, size_t size) {
 
 void file_touch(const char *path) {
     utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+void file_remove(const char *path) {
+    unlink(path);
 }
 
 bool directory_create(const char *path) {

@@ -23,6 +23,9 @@ void system_sleep(uint64_t nanoseconds);
 void system_watch_forks(void);
 bool system_forked(void);
 
+/* The linker's identifier of the file that holds this code; empty if it has none. Not to be freed. */
+bytes system_build_id(void);
+
 /* NULL if the library cannot be loaded. Libraries stay loaded. */
 void *library_open(const char *name);
 /* Stores the function's address, or NULL, in the function pointer at `function`. */
@@ -39,6 +42,7 @@ twq_status file_read(const char *path, size_t limit, bytes *contents);
 twq_status file_replace(const char *path, const void *data, size_t size);
 /* Sets the modification time to now. */
 void file_touch(const char *path);
+void file_remove(const char *path);
 
 /* Makes the missing parents too. */
 bool directory_create(const char *path);

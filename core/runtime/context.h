@@ -13,8 +13,9 @@ typedef struct driver {
 
 struct twq_context {
     object counted;
-    twq_context_desc desc; /* cache_directory is NULL if there is no cache; cache_bytes is never 0 */
-    mutex lock;            /* guards what follows */
+    twq_context_desc desc;      /* cache_directory is NULL if there is no cache; cache_bytes is never 0 */
+    _Atomic int64_t cache_room; /* what may be written before the cache's folder is listed again */
+    mutex lock;                 /* guards what follows */
     arena memory;
     driver drivers[BACKEND_COUNT];
     struct trace *trace;             /* begun by a call */

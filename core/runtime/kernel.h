@@ -21,6 +21,10 @@ typedef struct builtin_request {
     bool overlaps_launch; /* as in kernel_request */
 } builtin_request;
 
+/* Creates a kernel from a desc that has been read. A builtin one is trusted, and does not retain the device.
+ */
+twq_status kernel_open(twq_device *device, const builtin_request *request, bool builtin, twq_kernel **kernel);
+
 /* The device's kernel with this label, or NULL if it has not been built. It lives as long as the device. */
 twq_kernel *kernel_find_builtin(twq_device *device, const char *label);
 

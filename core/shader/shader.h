@@ -16,6 +16,8 @@ typedef struct shader_interface {
     twq_size3 workgroup_size;
     shader_slot *slots; /* in the order of twq_launch_desc.bindings, unused ones too */
     size_t slot_count;
+    shader_slot *variables; /* every buffer variable, for its names: several may share a binding */
+    size_t variable_count;
     twq_param_info *params;
     size_t param_count;
     uint32_t params_size;  /* to the end of the last member */
@@ -32,6 +34,20 @@ typedef struct shader {
     const char *entry;
     shader_interface interface;
 } shader;
+
+static inline bytes shader_words(const shader *module) {
+    return (bytes){(void *)module->words, module->word_count * sizeof(uint32_t)};
+}
+
+static inline shader_slot shader_unused_slot(uint32_t set, uint32_t binding) {
+    return (shader_slot){{sizeof(twq_binding_info), .name = "", .set = set, .binding = binding}, ""};
+}
+
+/* Fails unless the device has the shape of each of the shader's cooperative matrices and multiplications. */
+twq_status shader_check_matrices(const shader *module, const twq_device_info *device);
+
+/* Puts the first source line that is known to need one of the features before the message of a failure. */
+twq_status shader_locate_features(twq_status status, const shader *module, twq_features features);
 
 void shader_free(shader *module);
 

@@ -1,0 +1,17 @@
+/* From source to a shader. Whatever the outcome, free the shader. */
+#ifndef TWINQ_SHADER_BUILD_H
+#define TWINQ_SHADER_BUILD_H
+
+#include "shader/glsl.h"
+#include "shader/shader.h"
+
+/* Compiles, validates, specialises and reflects GLSL or SPIR-V. `included` is as for glsl_compile. */
+twq_status shader_build(const shader_source *source, include_list *included, shader *module);
+
+/* Makes the shader again from the words and the features that shader_build gave. */
+twq_status shader_restore(const void *words, size_t size, twq_features features, shader *module);
+
+/* Differs between the versions of glslang and SPIRV-Tools. */
+void shader_describe_compilers(char *description, size_t size);
+
+#endif

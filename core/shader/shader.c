@@ -1,0 +1,127 @@
+#include <glslang/Include/glslang_c_interface.h>
+#include <spirv-tools/libspirv.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "shader/build.h"
+#include "shader/reflect.h"
+#include "shader/rewrite.h"
+
+/* Frees the words before a step, and keeps those after it. */
+static twq_status advance(twq_status status, bytes *words, const bytes *next) {
+    free(words->data);
+    *words = *next;
+    return status;
+}
+
+static twq_status specialize(const shader_source *source, bytes *words, bool *was_shared) {
+    spirv_module module;
+    bytes next = {0};
+    twq_status status = spirv_parse(*words, &module);
+    if (status == TWQ_OK) {
+        status = rewrite_specialize(&module, &source->desc, &next, was_shared);
+    }
+    spirv_free(&module);
+    return advance(status, words, &next);
+}
+
+static twq_status fold(bytes *words, bool was_shared) {
+    enum { PASSES_FOR_SHARED_MODULES = 2 };
+    const char *passes[] = {
+        "--strip-nonsemantic",
+        "--flatten-decorations",
+        "--fold-spec-const-op-composite",
+        "--eliminate-dead-functions",
+        "--remove-unused-interface-variables",
+        /* What only the other entry points needed must not count against this one. */
+        "--eliminate-dead-code-aggressive",
+        "--trim-capabilities",
+    };
+    bytes next = {0};
+    size_t count = COUNT_OF(passes) - (was_shared ? 0 : PASSES_FOR_SHARED_MODULES);
+    return advance(spirv_optimize(*words, passes, count, &next), words, &next);
+}
+
+static twq_status normalize(bytes *words) {
+    spirv_module module;
+    bytes next = {0};
+    twq_status status = spirv_parse(*words, &module);
+    if (status == TWQ_OK) {
+        status = rewrite_normalize(&module, &next);
+    }
+    spirv_free(&module);
+    return advance(status, words, &next);
+}
+
+/* No capability declares scalar layout: a module needs it if it is valid only with it. */
+static twq_status validate_result(bytes words, twq_features *features) {
+    if (spirv_validate(words, false) == TWQ_OK) {
+        return TWQ_OK;
+    }
+    *features |= TWQ_FEATURE_SCALAR_LAYOUT;
+    return error_prefix(spirv_validate(words, true), "with its constants applied");
+}
+
+static twq_status adopt(bytes words, bool trusted, shader *module) {
+    module->words = arena_copy(&module->memory, words.data, words.size);
+    module->word_count = words.size / sizeof(uint32_t);
+    return module->words ? reflect_shader(module, trusted) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+static twq_status build(const shader_source *source, bytes *words, shader *module) {
+    bool was_shared = false;
+    TRY(specialize(source, words, &was_shared));
+    if (!source->trusted) {
+        TRY(spirv_validate(*words, true));
+    }
+    TRY(fold(words, was_shared));
+    TRY(normalize(words));
+    if (!source->trusted) {
+        TRY(validate_result(*words, &module->interface.features));
+    }
+    return adopt(*words, source->trusted, module);
+}
+
+twq_status shader_build(const shader_source *source, include_list *included, shader *module) {
+    *module = (shader){0};
+    bytes words = {0};
+    twq_status status = source->kind == SOURCE_GLSL ? glsl_compile(source, included, &words)
+                                                    : spirv_copy(source->data, source->size, &words);
+    if (status == TWQ_OK) {
+        status = build(source, &words, module);
+    }
+    free(words.data);
+    return status;
+}
+
+twq_status shader_restore(const void *words, size_t size, twq_features features, shader *module) {
+    *module = (shader){.interface.features = features};
+    return adopt((bytes){(void *)words, size}, true, module);
+}
+
+void shader_describe_compilers(char *description, size_t size) {
+    glslang_version_t glslang;
+    glslang_get_version(&glslang);
+    snprintf(description, size, "glslang %d.%d.%d%s, %s", glslang.major, glslang.minor, glslang.patch,
+             glslang.flavor, spvSoftwareVersionDetailsString());
+}
+
+twq_status shader_locate_features(twq_status status, const shader *module, twq_features features) {
+    spirv_module parsed;
+    twq_status outcome = spirv_parse(shader_words(module), &parsed);
+    if (outcome == TWQ_OK) {
+        outcome = status;
+        FOR_EACH_INSTRUCTION(instruction, &parsed) {
+            if (instruction->line && (profile_instruction_features(&parsed, instruction) & features)) {
+                spirv_locate(status, &parsed, instruction);
+                break;
+            }
+        }
+    }
+    spirv_free(&parsed);
+    return outcome;
+}
+
+void shader_free(shader *module) {
+    arena_free(&module->memory);
+}

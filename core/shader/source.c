@@ -1,0 +1,158 @@
+#include "shader/source.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/options.h"
+#include "base/system.h"
+#include "shader/bounds.h"
+#include "shader/package.h"
+#include "shader/spirv.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789"
+
+const char *source_skip_mark(const char *contents) {
+    size_t length = strlen(BYTE_ORDER_MARK);
+    return strncmp(contents, BYTE_ORDER_MARK, length) == 0 ? contents + length : contents;
+}
+
+twq_status source_check_text(const char *path, bytes contents) {
+    if (memchr(contents.data, '\0', contents.size)) {
+        return FAIL(TWQ_ERROR_COMPILE, "%s holds zero bytes: source text must be saved as UTF-8", path);
+    }
+    return TWQ_OK;
+}
+
+const char *source_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+twq_status source_check_strings(const char *name, const char *const *strings, size_t count) {
+    if (count > 0 && !strings) {
+        return FAIL(TWQ_ERROR_INVALID, "%s is NULL, but its count is %zu", name, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!strings[i]) {
+            return FAIL(TWQ_ERROR_INVALID, "%s[%zu] is NULL", name, i);
+        }
+    }
+    return TWQ_OK;
+}
+
+/* A define is spliced into the source, so it must stay one directive. */
+static twq_status check_define(const char *define) {
+    size_t name_length = strspn(define, NAME_CHARACTERS);
+    bool starts_with_digit = define[0] >= '0' && define[0] <= '9';
+    if (name_length == 0 || starts_with_digit || !strchr("=(", define[name_length])) {
+        return FAIL(TWQ_ERROR_INVALID, "the define \"%s\" is neither NAME nor NAME=VALUE", define);
+    }
+    if (strpbrk(define, "\r\n") || define[strlen(define) - 1] == '\\') {
+        return FAIL(TWQ_ERROR_INVALID, "the define %.*s runs past one line", (int)name_length, define);
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_desc(const twq_kernel_desc *desc) {
+    TRY(options_check_flags("twq_kernel_desc", desc->flags, 0));
+    if ((desc->glsl != NULL) + (desc->spirv != NULL) + (desc->package != NULL) > 1) {
+        return FAIL(TWQ_ERROR_INVALID, "only one of glsl, spirv and package may be set");
+    }
+    if (!desc->spirv && desc->spirv_size > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "spirv is NULL, but spirv_size is %zu", desc->spirv_size);
+    }
+    if (!desc->package && desc->package_size > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "package is NULL, but package_size is %zu", desc->package_size);
+    }
+    TRY(source_check_strings("include_directories", desc->include_directories,
+                             desc->include_directory_count));
+    TRY(source_check_strings("defines", desc->defines, desc->define_count));
+    for (size_t i = 0; i < desc->define_count; i++) {
+        TRY(check_define(desc->defines[i]));
+    }
+    return TWQ_OK;
+}
+
+static int compare_constants(const void *left, const void *right) {
+    uint32_t a = ((const twq_constant *)left)->id;
+    uint32_t b = ((const twq_constant *)right)->id;
+    return (a > b) - (a < b);
+}
+
+twq_status source_set_constants(shader_source *source, const twq_constant *constants, size_t count) {
+    if (count > 0 && !constants) {
+        return FAIL(TWQ_ERROR_INVALID, "constants is NULL, but its count is %zu", count);
+    }
+    if (count > SHADER_MAX_IDS) {
+        return FAIL(TWQ_ERROR_LIMIT, "%zu constants are past the limit of %d", count, SHADER_MAX_IDS);
+    }
+    twq_constant *sorted = memory_copy(constants, count * sizeof *constants);
+    if (!sorted) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    qsort(sorted, count, sizeof *sorted, compare_constants);
+    free(source->sorted);
+    source->desc.constants = source->sorted = sorted;
+    source->desc.constant_count = count;
+    for (size_t i = 0; i < count; i++) {
+        if (sorted[i].kind > TWQ_CONSTANT_BITS) {
+            return FAIL(TWQ_ERROR_INVALID, "constant %" PRIu32 " has the unknown kind %" PRIu32, sorted[i].id,
+                        sorted[i].kind);
+        }
+        if (i > 0 && sorted[i].id == sorted[i - 1].id) {
+            return FAIL(TWQ_ERROR_INVALID, "constant %" PRIu32 " is given twice", sorted[i].id);
+        }
+    }
+    return TWQ_OK;
+}
+
+static void set_data(shader_source *source, source_kind kind, const void *data, size_t size) {
+    source->kind = kind;
+    source->data = data;
+    source->size = size;
+}
+
+static void set_glsl(shader_source *source, const char *glsl) {
+    const char *start = source_skip_mark(glsl);
+    set_data(source, SOURCE_GLSL, start, strlen(start));
+}
+
+static twq_status read_path(shader_source *source) {
+    TRY(file_read(source->desc.path, SHADER_MAX_FILE_BYTES, &source->file));
+    bytes file = source->file;
+    if (spirv_has_magic(file.data, file.size)) {
+        set_data(source, SOURCE_SPIRV, file.data, file.size);
+    } else if (package_has_magic(file.data, file.size)) {
+        set_data(source, SOURCE_PACKAGE, file.data, file.size);
+    } else {
+        TRY(error_prefix(source_check_text(source->desc.path, file), "not GLSL, SPIR-V or a package"));
+        set_glsl(source, file.data);
+    }
+    return TWQ_OK;
+}
+
+twq_status source_open(const twq_kernel_desc *desc, shader_source *source) {
+    *source = (shader_source){.desc = *desc};
+    TRY(check_desc(desc));
+    TRY(source_set_constants(source, desc->constants, desc->constant_count));
+    if (desc->glsl) {
+        set_glsl(source, desc->glsl);
+    } else if (desc->spirv) {
+        set_data(source, SOURCE_SPIRV, desc->spirv, desc->spirv_size);
+    } else if (desc->package) {
+        set_data(source, SOURCE_PACKAGE, desc->package, desc->package_size);
+    } else if (desc->path) {
+        TRY(read_path(source));
+    }
+    if (source->kind != SOURCE_PACKAGE && source->size > SHADER_MAX_BYTES) {
+        return FAIL(TWQ_ERROR_LIMIT, "the shader has %zu bytes, past the limit of %d", source->size,
+                    SHADER_MAX_BYTES);
+    }
+    return TWQ_OK;
+}
+
+void source_free(shader_source *source) {
+    free(source->file.data);
+    free(source->sorted);
+}
