@@ -103,7 +103,7 @@ static uint64_t widest_span(const gemm_problem *problem, const uint64_t batches[
 }
 
 /* Sets the plan's scratch bytes for its pass, and says whether the pass is within every bound. */
-static bool pass_fits(const gemm_plans *plans, gemm_plan *plan) {
+static bool pass_fits(gemm_plans *plans, gemm_plan *plan) {
     scratch_layout layout = lay_out(plans->problem, plan, plan->pass);
     uint64_t shared = layout.a + layout.b + layout.partials;
     plan->scratch_bytes = shared + round_up(plan->own_bytes, GEMM_SCRATCH_ALIGNMENT);
@@ -113,11 +113,15 @@ static bool pass_fits(const gemm_plans *plans, gemm_plan *plan) {
     if (plan->max_products > 0 && plan->pass[0] * plan->pass[1] > plan->max_products) {
         return false;
     }
-    return plan->max_span == 0 || max_u64(shared, widest_span(plans->problem, plan->pass)) <= plan->max_span;
+    if (plan->max_span > 0 && max_u64(shared, widest_span(plans->problem, plan->pass)) > plan->max_span) {
+        gemm_note_limit(plans, plan->max_span, "bytes from a matrix's first element to its last");
+        return false;
+    }
+    return true;
 }
 
 /* Halves the pass, outer level first, until it fits. */
-static bool fit_pass(const gemm_plans *plans, gemm_plan *plan) {
+static bool fit_pass(gemm_plans *plans, gemm_plan *plan) {
     plan->pass[0] = plans->problem->batches[0];
     plan->pass[1] = plans->problem->batches[1];
     while (!pass_fits(plans, plan)) {
@@ -142,9 +146,7 @@ static void settle_split(const gemm_problem *problem, gemm_plan *plan) {
 
 void gemm_offer(gemm_plans *plans, const gemm_plan *plan) {
     const gemm_problem *problem = plans->problem;
-    bool wrong_units = problem->units != TWQ_UNITS_ANY && problem->units != plan->units;
-    bool not_portable = (problem->flags & TWQ_GEMM_PORTABLE) && !plan->portable;
-    if (wrong_units || not_portable || plans->count == GEMM_MAX_PLANS) {
+    if (!gemm_allows(problem, plan->units, plan->portable) || plans->count == GEMM_MAX_PLANS) {
         return;
     }
     gemm_plan *kept = &plans->items[plans->count];

@@ -12,19 +12,20 @@
 
 enum {
     GEMM_MAX_PLANS = 48,
-    GEMM_VECTOR_BYTES = 16,      /* the alignment of rows that the fast kernels need */
     GEMM_PACKED_ROW_BYTES = 128, /* rows of a repacked input, and of partial sums, are padded to this */
     GEMM_SCRATCH_ALIGNMENT = 256,
 };
 
 typedef struct gemm_plan {
     /* What the planner sets. */
-    const char *name;    /* static, such as "mma_128x128"; users see "+pack" and "+split" after it */
-    const void *variant; /* the planner's own description of the kernel */
-    twq_units units;     /* TWQ_UNITS_MATRIX or TWQ_UNITS_ORDINARY */
-    bool portable;       /* TWQ_GEMM_PORTABLE allows it */
-    bool pack_a, pack_b; /* a launch first copies the input to aligned rows in scratch memory */
-    bool sums_in_place;  /* the main launch adds up its own split, with no launch after it */
+    const char *name;       /* static, such as "mma_128x128"; users see "+pack" and "+split" after it */
+    const void *variant;    /* the planner's own description of the kernel */
+    twq_units units;        /* TWQ_UNITS_MATRIX or TWQ_UNITS_ORDINARY */
+    bool portable;          /* TWQ_GEMM_PORTABLE allows it */
+    bool pack_a, pack_b;    /* a launch first copies the input to aligned rows in scratch memory */
+    bool sums_in_place;     /* the main launch adds up its own split, with no launch after it */
+    int32_t extra_launches; /* in a pass, beyond the count that the flags above imply; may be negative */
+    uint32_t alignment; /* in bytes, that the kernel assumes of the inputs' rows; for the planner's own use */
     twq_shape tile;
     uint32_t split_k;      /* from gemm_split_count; 0 and 1 mean not split */
     uint64_t max_products; /* of a batch, that one pass can take; 0: any number */
@@ -43,6 +44,8 @@ typedef struct gemm_plans {
     const twq_device *device;
     const gemm_problem *problem; /* for a group, its first */
     bool grouped;
+    const char *limit_name; /* the last limit that ruled a plan out, if any */
+    uint64_t limit;
     size_t count;
     gemm_plan items[GEMM_MAX_PLANS];
 } gemm_plans;
@@ -84,6 +87,18 @@ extern const gemm_planner gemm_cuda_planner; /* only with TWINQ_WITH_CUDA */
 /* Completes a plan and keeps it, unless the problem's units or flags rule it out, or a single product is
  * past the plan's max_span or the scratch bound. Of two plans with one cost, the first offered wins. */
 void gemm_offer(gemm_plans *plans, const gemm_plan *plan);
+
+/* Whether the problem's units and flags allow such a plan: a planner can skip the others unpriced. */
+static inline bool gemm_allows(const gemm_problem *problem, twq_units units, bool portable) {
+    return (problem->units == TWQ_UNITS_ANY || problem->units == units) &&
+           (portable || !(problem->flags & TWQ_GEMM_PORTABLE));
+}
+
+/* Notes why an allowed plan does not fit, for the message "at most <limit> <name>" if none does. */
+static inline void gemm_note_limit(gemm_plans *plans, uint64_t limit, const char *name) {
+    plans->limit = limit;
+    plans->limit_name = name;
+}
 
 /* The most scratch memory that one command takes. */
 uint64_t gemm_scratch_bound(const twq_device *device);

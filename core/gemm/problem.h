@@ -5,7 +5,11 @@
 #include "base/numbers.h"
 #include "runtime/operation.h"
 
-enum { GEMM_LEVELS = 2, GEMM_MAX_DIMENSION = INT32_MAX };
+enum {
+    GEMM_LEVELS = 2,
+    GEMM_MAX_DIMENSION = INT32_MAX,
+    GEMM_VECTOR_BYTES = 16, /* the alignment of rows that the fast kernels need */
+};
 
 /* A matrix as it is stored, and its batches. */
 typedef struct gemm_matrix {
@@ -40,8 +44,12 @@ typedef struct gemm_problem {
 twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, double beta,
                       const twq_gemm_desc *desc, gemm_problem *problem);
 
-/* Checks that the products agree, and that no output overlaps another product's matrices. */
-twq_status gemm_check_group(const gemm_problem *problems, size_t count, arena *memory);
+/* The part of gemm_check that keeps the output apart from itself and from the inputs. */
+twq_status gemm_check_overlap(const gemm_problem *problem);
+
+/* For the checked products of a group. */
+twq_status gemm_check_agreement(const gemm_problem *problems, size_t count);
+twq_status gemm_check_group_overlap(const gemm_problem *problems, size_t count, arena *memory);
 
 static inline uint64_t gemm_products(const gemm_problem *problem) {
     return problem->batches[0] * problem->batches[1];

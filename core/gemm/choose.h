@@ -1,0 +1,29 @@
+/* Picking a plan, and running it. */
+#ifndef TWINQ_GEMM_CHOOSE_H
+#define TWINQ_GEMM_CHOOSE_H
+
+#include "gemm/plan.h"
+
+enum { GEMM_NAME_BYTES = sizeof((twq_gemm_choice *)NULL)->name };
+
+/* NULL if this build has no GEMM for the device. */
+const gemm_planner *gemm_planner_of(const twq_device *device);
+
+/* Lists the plans for a problem that is not empty, or only the one named `forced`. Fails if none is left. */
+twq_status gemm_list(const twq_device *device, const gemm_problem *problem, const char *forced,
+                     gemm_plans *plans);
+
+/* The same for one launch over a group, but none is no error. */
+void gemm_list_group(const twq_device *device, const gemm_problem *problems, size_t count, const char *forced,
+                     gemm_plans *plans);
+
+/* The plan with this place in the order of cost; 0 is the cheapest. */
+const gemm_plan *gemm_ranked(const gemm_plans *plans, size_t rank);
+
+/* The name that users see. */
+void gemm_name(const gemm_plan *plan, char name[GEMM_NAME_BYTES]);
+
+/* Adds every pass of a plan to an operation. */
+twq_status gemm_lower(operation *work, const gemm_problem *problem, const gemm_plan *plan, twq_range scratch);
+
+#endif

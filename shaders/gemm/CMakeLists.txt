@@ -1,0 +1,13 @@
+# One module for each thing that a specialization constant cannot change: component types and bindings.
+foreach(element f16 bf16 i8)
+    string(TOUPPER ELEMENT_${element} define)
+    twinq_embed_spirv(twinq_objects gemm_khr_${element} khr.comp DEFINES ${define})
+    if(NOT element STREQUAL i8)
+        twinq_embed_spirv(twinq_objects gemm_nv2_${element} nv2.comp DEFINES ${define} TARGET_ENV vulkan1.3)
+    endif()
+endforeach()
+foreach(name tiled sum)
+    twinq_embed_spirv(twinq_objects gemm_${name} ${name}.comp)
+    twinq_embed_spirv(twinq_objects gemm_${name}_bound ${name}.comp DEFINES BOUND)
+endforeach()
+twinq_embed_spirv(twinq_objects gemm_pack pack.comp)

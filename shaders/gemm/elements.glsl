@@ -1,0 +1,103 @@
+// Quads: four neighbours in a row. In registers they are widened to the sums' type and held as bits.
+
+// Of the values in the low bits of each word.
+uvec4 widen(uvec4 elements, uint type) {
+    if (type == F16) {
+        return floatBitsToUint(vec4(unpackHalf2x16(elements.x).x, unpackHalf2x16(elements.y).x,
+                                    unpackHalf2x16(elements.z).x, unpackHalf2x16(elements.w).x));
+    }
+    if (type == BF16) {
+        return elements << 16;
+    }
+    return type == I8 ? uvec4(bitfieldExtract(ivec4(elements), 0, 8)) : elements;
+}
+
+// Of the values packed at the start of `words`.
+uvec4 unpack_quad(uvec4 words, uint type) {
+    if (size_of(type) == 1) {
+        return widen(words.xxxx >> uvec4(0, 8, 16, 24), type);
+    }
+    return size_of(type) == 2 ? widen(words.xxyy >> uvec4(0, 16, 0, 16), type) : words;
+}
+
+// Drops the low bits, rounding to nearest even.
+uvec4 round_off(uvec4 bits, uint dropped) {
+    return (bits + (1u << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+}
+
+bvec4 is_nan(uvec4 bits) {
+    return greaterThan(bits & 0x7fffffff, uvec4(0x7f800000));
+}
+
+// Vulkan leaves the rounding of its own conversions open, and some devices truncate.
+uvec4 round_to_f16(uvec4 bits) {
+    const uint REBIAS = (127 - 15) << 23, LEAST_NORMAL = (127 - 14) << 23, INFINITY = 0x7c00, NAN = 0x7e00;
+    const float SUBNORMAL_STEPS = float(1 << 24);
+    uvec4 magnitude = bits & 0x7fffffff;
+    uvec4 normal = min(round_off(magnitude - REBIAS, 13), INFINITY);
+    uvec4 subnormal = uvec4(roundEven(uintBitsToFloat(min(magnitude, LEAST_NORMAL)) * SUBNORMAL_STEPS));
+    uvec4 rounded = mix(normal, subnormal, lessThan(magnitude, uvec4(LEAST_NORMAL)));
+    return mix(rounded, uvec4(NAN), is_nan(bits)) | (bits >> 16 & 0x8000);
+}
+
+// Rounds or saturates to the inputs' type, and packs the result.
+uvec4 pack_quad(uvec4 values) {
+    if (INPUT_TYPE == I8) {
+        uvec4 bytes = uvec4(clamp(ivec4(values), -128, 127)) & 0xff;
+        return uvec4(bytes.x | bytes.y << 8 | bytes.z << 16 | bytes.w << 24, 0, 0, 0);
+    }
+    if (INPUT_TYPE == F32) {
+        return values;
+    }
+    if (INPUT_TYPE == F16 && PACKS_EVEN) {
+        return uvec4(packHalf2x16(uintBitsToFloat(values.xy)), packHalf2x16(uintBitsToFloat(values.zw)), 0, 0);
+    }
+    const uint BF16_NAN = 0x7fc0;
+    uvec4 halves =
+        INPUT_TYPE == F16 ? round_to_f16(values) : mix(round_off(values, 16), uvec4(BF16_NAN), is_nan(values));
+    return uvec4(halves.xz | halves.yw << 16, 0, 0);
+}
+
+// The quad is aligned to its size.
+uvec4 load_whole_quad(uint matrix, Address address, uint type) {
+    if (size_of(type) == 4) {
+        return load16(matrix, address);
+    }
+    return unpack_quad(size_of(type) == 2 ? load8(matrix, address).xyxy : load4(matrix, address).xxxx, type);
+}
+
+// After the first `count` elements it repeats the last.
+uvec4 load_elements(uint matrix, Address address, uint count, uint type) {
+    uvec4 elements;
+    [[unroll]] for (uint index = 0; index < 4; index++) {
+        Address element = address + min(index, count - 1) * size_of(type);
+        uint skip = uint(element) % 4;
+        elements[index] = load4(matrix, element - skip) >> skip * 8;
+    }
+    return widen(elements, type);
+}
+
+// These two take elements of `size` bytes, packed at the start of `words`.
+void store_whole_quad(Address address, uvec4 words, uint size) {
+    if (size == 4) {
+        store16(address, words);
+    } else if (size == 2) {
+        store8(address, words.xy);
+    } else {
+        store4(address, words.x);
+    }
+}
+
+void store_elements(Address address, uint count, uvec4 words, uint size) {
+    [[unroll]] for (uint index = 0; index < 4; index++) {
+        if (index < count) {
+            if (size == 4) {
+                store4(address + index * 4, words[index]);
+            } else if (size == 2) {
+                store2(address + index * 2, words[index / 2] >> index % 2 * 16);
+            } else {
+                store1(address + index, words.x >> index * 8);
+            }
+        }
+    }
+}

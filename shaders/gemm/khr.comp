@@ -1,0 +1,181 @@
+#version 450
+// GEMM on the matrix units, through VK_KHR_cooperative_matrix.
+//
+// Tiling: a workgroup computes TILE_M x TILE_N. Its subgroups form a grid of SUBGROUPS_M rows, and each holds
+// its part as fragments of the device's shape.
+// Pipeline: inputs pass from memory through registers and shared memory into fragments. While one slice of
+// FRAGMENT_K is multiplied, the next is loaded into fragments and the next step is on its way from memory.
+// Shared memory holds a single step: deep steps, which read whole cache lines, gain more than a second stage.
+// Limits: all sizes are powers of two, a step has at least two slices, and a fragment's rows are at least 8
+// bytes long.
+#extension GL_GOOGLE_include_directive : require
+#extension GL_KHR_shader_subgroup_basic : require
+#include "cooperative.glsl"
+#include "task.glsl"
+#include "memory.glsl"
+#include "epilogue.glsl"
+#include "fetch.glsl"
+
+layout(constant_id = 10) const uint SUBGROUPS_M = 2;
+layout(constant_id = 11) const uint SUBGROUP_SIZE = 32;
+layout(constant_id = 13) const uint FRAGMENT_M = 16;
+layout(constant_id = 14) const uint FRAGMENT_N = 16;
+layout(constant_id = 15) const uint FRAGMENT_K = 16;
+
+const uint SUBGROUPS = THREADS / SUBGROUP_SIZE;
+const uint PART_M = TILE_M / SUBGROUPS_M;
+const uint PART_N = TILE_N / (SUBGROUPS / SUBGROUPS_M);
+const uint FRAGMENTS_M = PART_M / FRAGMENT_M;
+const uint FRAGMENTS_N = PART_N / FRAGMENT_N;
+const uint SLICES = TILE_K / FRAGMENT_K;
+
+// Shared memory is an array of 16-byte cells, and a fragment can only start at a cell. So where its rows are
+// 8 bytes long, a chunk is spread over two cells. A row ends with one spare cell, against bank conflicts.
+const uint FRAGMENT_ROW_A = TRANSPOSED_A ? FRAGMENT_M : FRAGMENT_K;
+const uint FRAGMENT_ROW_B = TRANSPOSED_B ? FRAGMENT_K : FRAGMENT_N;
+const uint CELL_ELEMENTS_A = FRAGMENT_ROW_A < CHUNK_ELEMENTS ? FRAGMENT_ROW_A : CHUNK_ELEMENTS;
+const uint CELL_ELEMENTS_B = FRAGMENT_ROW_B < CHUNK_ELEMENTS ? FRAGMENT_ROW_B : CHUNK_ELEMENTS;
+const uint PITCH_A = (TRANSPOSED_A ? TILE_M : TILE_K) / CELL_ELEMENTS_A + 1;
+const uint PITCH_B = (TRANSPOSED_B ? TILE_K : TILE_N) / CELL_ELEMENTS_B + 1;
+const uint CELLS_A = (TRANSPOSED_A ? TILE_K : TILE_M) * PITCH_A;
+const uint STEP_CELLS = CELLS_A + (TRANSPOSED_B ? TILE_N : TILE_K) * PITCH_B;
+
+// At the end, each subgroup passes its sums through the same memory, one row of fragments at a time.
+const uint STRIP_QUADS = PART_N / 4;
+const uint STRIP_PITCH = STRIP_QUADS + 2;
+const uint STRIP_CELLS = FRAGMENT_M * STRIP_PITCH;
+
+const uint CELLS = STEP_CELLS > SUBGROUPS * STRIP_CELLS ? STEP_CELLS : SUBGROUPS * STRIP_CELLS;
+shared uvec4 cells[CELLS];
+
+#define Sums coopmat<Sum, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_N, gl_MatrixUseAccumulator>
+coopmat<Element, gl_ScopeSubgroup, FRAGMENT_M, FRAGMENT_K, gl_MatrixUseA> fragments_a[2][FRAGMENTS_M];
+coopmat<Element, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB> fragments_b[2][FRAGMENTS_N];
+Sums sums[FRAGMENTS_M][FRAGMENTS_N];
+
+uvec2 part_corner() {
+    return uvec2(gl_SubgroupID % SUBGROUPS_M * PART_M, gl_SubgroupID / SUBGROUPS_M * PART_N);
+}
+
+uint cell_elements(uint operand) {
+    return operand == A ? CELL_ELEMENTS_A : CELL_ELEMENTS_B;
+}
+
+uint cell_at(uint operand, uint row, uint column) {
+    return (operand == A ? row * PITCH_A : CELLS_A + row * PITCH_B) + column / cell_elements(operand);
+}
+
+// `across` is a row of A or a column of B.
+uint fragment_cell(uint operand, uint across, uint slice) {
+    uint depth = slice * FRAGMENT_K;
+    uint part = part_corner()[operand];
+    uint part_cells = rows_run_along_k(operand) ? part * (operand == A ? PITCH_A : PITCH_B) : part / cell_elements(operand);
+    return part_cells + (rows_run_along_k(operand) ? cell_at(operand, across, depth) : cell_at(operand, depth, across));
+}
+
+void share_fetched(bool of_last_step) {
+    FOR_EACH_CHUNK(operand, index) {
+        if (chunk_exists(operand, index)) {
+            uvec4 chunk = fetched_chunk(operand, index, of_last_step);
+            uint cell = cell_at(operand, chunk_row(operand, index), chunk_column(operand) * CHUNK_ELEMENTS);
+            cells[cell] = chunk;
+            if (cell_elements(operand) < CHUNK_ELEMENTS) {
+                cells[cell + 1] = chunk.zwzw;
+            }
+        }
+    }
+}
+
+void load_slice(uint slice) {
+    const int LAYOUT_A = TRANSPOSED_A ? gl_CooperativeMatrixLayoutColumnMajor : gl_CooperativeMatrixLayoutRowMajor;
+    const int LAYOUT_B = TRANSPOSED_B ? gl_CooperativeMatrixLayoutColumnMajor : gl_CooperativeMatrixLayoutRowMajor;
+    [[unroll]] for (uint row = 0; row < FRAGMENTS_M; row++) {
+        uint cell = fragment_cell(A, row * FRAGMENT_M, slice);
+        coopMatLoad(fragments_a[slice % 2][row], cells, cell, PITCH_A, LAYOUT_A);
+    }
+    [[unroll]] for (uint column = 0; column < FRAGMENTS_N; column++) {
+        uint cell = fragment_cell(B, column * FRAGMENT_N, slice);
+        coopMatLoad(fragments_b[slice % 2][column], cells, cell, PITCH_B, LAYOUT_B);
+    }
+}
+
+void multiply_slice(uint slice, uint first_row, uint end_row) {
+    [[unroll]] for (uint row = first_row; row < end_row; row++) {
+        [[unroll]] for (uint column = 0; column < FRAGMENTS_N; column++) {
+            sums[row][column] =
+                coopMatMulAdd(fragments_a[slice % 2][row], fragments_b[slice % 2][column], sums[row][column]);
+        }
+    }
+}
+
+void multiply_tile(uint steps) {
+    fetch_last_step(steps);
+    share_fetched(true);
+    if (steps > 1) {
+        fetch_next_step();
+    }
+    barrier();
+    load_slice(0);
+
+    [[dont_unroll]] for (uint left = steps; left > 0; left--) {
+        [[unroll]] for (uint slice = 0; slice < SLICES - 1; slice++) {
+            load_slice(slice + 1);
+            multiply_slice(slice, 0, FRAGMENTS_M);
+        }
+        // The last slice is in registers, and its products hide the change of step. After the final step,
+        // what is shared and loaded here is stale and goes unused.
+        barrier();
+        share_fetched(false);
+        if (left > 2) {
+            fetch_next_step();
+        }
+        multiply_slice(SLICES - 1, 0, FRAGMENTS_M / 2);
+        barrier();
+        load_slice(0);
+        multiply_slice(SLICES - 1, FRAGMENTS_M / 2, FRAGMENTS_M);
+    }
+    barrier();
+}
+
+void finish_tile() {
+    const uint ROW_STEP = FRAGMENT_M / BLOCK_ROWS;
+    uint strip = gl_SubgroupID * STRIP_CELLS;
+    uvec2 first = corner + part_corner();
+    [[dont_unroll]] for (uint turn = 0; turn < FRAGMENTS_M; turn++) {
+        // Registers cannot be indexed at run time.
+        [[unroll]] for (uint row = 0; row < FRAGMENTS_M; row++) {
+            if (row == turn) {
+                [[unroll]] for (uint column = 0; column < FRAGMENTS_N; column++) {
+                    coopMatStore(sums[row][column], cells, strip + column * (FRAGMENT_N / 4), STRIP_PITCH,
+                                 gl_CooperativeMatrixLayoutRowMajor);
+                }
+            }
+        }
+        subgroupBarrier();
+        [[dont_unroll]] for (uint block = gl_SubgroupInvocationID; block < ROW_STEP * STRIP_QUADS; block += SUBGROUP_SIZE) {
+            uvec2 place = uvec2(block / STRIP_QUADS, block % STRIP_QUADS);
+            uvec4 values[BLOCK_ROWS];
+            FOR_EACH_ROW(index) {
+                values[index] = cells[strip + (place.x + index * ROW_STEP) * STRIP_PITCH + place.y];
+            }
+            finish_block(first.x + turn * FRAGMENT_M + place.x, ROW_STEP, first.y + place.y * 4, values);
+        }
+        subgroupBarrier();
+    }
+}
+
+void main() {
+    if (!begin_tile()) {
+        return;
+    }
+    [[unroll]] for (uint row = 0; row < FRAGMENTS_M; row++) {
+        [[unroll]] for (uint column = 0; column < FRAGMENTS_N; column++) {
+            sums[row][column] = Sums(Sum(0));
+        }
+    }
+    uint steps = begin_fetching();
+    if (steps > 0) {
+        multiply_tile(steps);
+    }
+    finish_tile();
+}

@@ -1,0 +1,38 @@
+#version 450
+// Adds up the parts of a split k, always in the same order, and applies the epilogue.
+//
+// A holds the parts, in padded rows. Task.k is their count, and split_depth the bytes from one to the next.
+// An invocation takes one quad.
+#extension GL_GOOGLE_include_directive : require
+#include "task.glsl"
+#include "memory.glsl"
+#define BLOCK_ROWS 1
+#include "epilogue.glsl"
+
+const uint PARTS_IN_FLIGHT = 8;
+
+uvec4 add(uvec4 a, uvec4 b) {
+    return SUM_TYPE == I32 ? a + b : floatBitsToUint(uintBitsToFloat(a) + uintBitsToFloat(b));
+}
+
+void main() {
+    uint quad = begin_task() * THREADS + gl_LocalInvocationID.x;
+    uint row_quads = divide_up(task.n, 4);
+    uint row = quad / row_quads;
+    uint column = quad % row_quads * 4;
+    if (row >= task.m) {
+        return;
+    }
+    Address first = address_of(A, row, column, 4);
+    uvec4 total = uvec4(0);
+    for (uint part = 0; part < task.k; part += PARTS_IN_FLIGHT) {
+        uvec4 parts[PARTS_IN_FLIGHT];
+        [[unroll]] for (uint index = 0; index < PARTS_IN_FLIGHT; index++) {
+            parts[index] = part + index < task.k ? load16(A, first + (part + index) * task.split_depth) : uvec4(0);
+        }
+        [[unroll]] for (uint index = 0; index < PARTS_IN_FLIGHT; index++) {
+            total = add(total, parts[index]);
+        }
+    }
+    finish_block(row, 1, column, uvec4[](total));
+}

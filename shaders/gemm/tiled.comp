@@ -1,0 +1,150 @@
+#version 450
+// GEMM on the ordinary cores, for every type.
+//
+// Tiling: a workgroup computes TILE_M x TILE_N, and each invocation PART_M x PART_N of it, in blocks of 4 x 4
+// that lie apart, so that neighbours read neighbouring quads of shared memory.
+// Pipeline: while one step is multiplied out of shared memory, the next is fetched into registers. It is then
+// widened to the sums' type and stored to the other stage, with k as the row.
+// Limits: all sizes are powers of two, and a tile is at least 4 invocations high and 8 wide.
+#extension GL_GOOGLE_include_directive : require
+#include "task.glsl"
+#include "memory.glsl"
+#include "epilogue.glsl"
+#include "fetch.glsl"
+
+layout(constant_id = 10) const uint PART_M = 4;
+
+const uint LANES_M = TILE_M / PART_M;
+const uint LANES_N = THREADS / LANES_M;
+const uint QUADS_M = PART_M / 4;
+const uint QUADS_N = TILE_N / LANES_N / 4;
+
+// The 32 invocations that usually run together cover 4 x 8 blocks.
+const uint PATCH_M = 4, PATCH_N = 8;
+
+const uint QUADS_OF_A = TILE_K * TILE_M / 4;
+const uint STAGE_QUADS = QUADS_OF_A + TILE_K * TILE_N / 4;
+shared uvec4 quads[2 * STAGE_QUADS];
+
+uvec4 sums[QUADS_M * QUADS_N][4];
+uvec4 values_a[2][QUADS_M];
+uvec4 values_b[2][QUADS_N];
+
+uvec2 lane_place() {
+    uint lane = gl_LocalInvocationID.x;
+    uint patch_number = lane / (PATCH_M * PATCH_N);
+    uint patches_across = LANES_N / PATCH_N;
+    return uvec2(patch_number / patches_across * PATCH_M + lane / PATCH_N % PATCH_M,
+                 patch_number % patches_across * PATCH_N + lane % PATCH_N);
+}
+
+// Where a row of an input runs along k, its chunks are stored across rows of shared memory. Each chunk's rows
+// then have their quads in another order, or the stores would all hit the same banks.
+uint quad_at(uint operand, uint depth, uint quad) {
+    uint row_quads = tile_width(operand) / 4;
+    if (rows_run_along_k(operand)) {
+        quad ^= depth / CHUNK_ELEMENTS % 4 * 2 % (operand == A ? LANES_M : LANES_N);
+    }
+    return (operand == A ? 0 : QUADS_OF_A) + depth * row_quads + quad;
+}
+
+void share_fetched(uint stage, bool of_last_step) {
+    FOR_EACH_CHUNK(operand, index) {
+        if (!chunk_exists(operand, index)) {
+            continue;
+        }
+        uvec4 chunk = fetched_chunk(operand, index, of_last_step);
+        uint row = chunk_row(operand, index);
+        uint column = chunk_column(operand) * CHUNK_ELEMENTS;
+        [[unroll]] for (uint part = 0; part < CHUNK_ELEMENTS / 4; part++) {
+            uint word = part * INPUT_BYTES;
+            uvec4 values = unpack_quad(uvec4(chunk[word], chunk[(word + 1) % 4], chunk.zw), INPUT_TYPE);
+            if (rows_run_along_k(operand)) {
+                uint first = stage + quad_at(operand, column, row / 4);
+                [[unroll]] for (uint element = 0; element < 4; element++) {
+                    quads[first + (part * 4 + element) * (tile_width(operand) / 4)][row % 4] = values[element];
+                }
+            } else {
+                quads[stage + quad_at(operand, row, column / 4) + part] = values;
+            }
+        }
+    }
+}
+
+void load_values(uint stage, uint depth) {
+    [[unroll]] for (uint quad = 0; quad < QUADS_M; quad++) {
+        values_a[depth % 2][quad] = quads[stage + quad_at(A, depth, lane_place().x) + quad * LANES_M];
+    }
+    [[unroll]] for (uint quad = 0; quad < QUADS_N; quad++) {
+        values_b[depth % 2][quad] = quads[stage + quad_at(B, depth, lane_place().y) + quad * LANES_N];
+    }
+}
+
+uvec4 multiply_add(uint a, uvec4 b, uvec4 sum) {
+    if (SUM_TYPE == I32) {
+        return a * b + sum;
+    }
+    return floatBitsToUint(fma(vec4(uintBitsToFloat(a)), uintBitsToFloat(b), uintBitsToFloat(sum)));
+}
+
+void multiply_values(uint depth) {
+    [[unroll]] for (uint row = 0; row < PART_M; row++) {
+        [[unroll]] for (uint quad = 0; quad < QUADS_N; quad++) {
+            uint block = row / 4 * QUADS_N + quad;
+            sums[block][row % 4] =
+                multiply_add(values_a[depth % 2][row / 4][row % 4], values_b[depth % 2][quad], sums[block][row % 4]);
+        }
+    }
+}
+
+void multiply_tile(uint steps) {
+    fetch_last_step(steps);
+    share_fetched(0, true);
+    barrier();
+    load_values(0, 0);
+
+    uint stage = 0;
+    [[dont_unroll]] for (uint left = steps; left > 0; left--) {
+        if (left > 1) {
+            fetch_next_step();
+        }
+        [[unroll]] for (uint depth = 0; depth < TILE_K - 1; depth++) {
+            load_values(stage, depth + 1);
+            multiply_values(depth);
+        }
+        // After the final step, what is shared and loaded here is stale and goes unused.
+        stage = STAGE_QUADS - stage;
+        share_fetched(stage, false);
+        barrier();
+        load_values(stage, 0);
+        multiply_values(TILE_K - 1);
+    }
+}
+
+// Takes the first block of sums and moves the others up: one copy of the epilogue then serves for all of them.
+void finish_tile() {
+    const uint BLOCKS = QUADS_M * QUADS_N;
+    uvec2 first = corner + lane_place() * 4;
+    [[dont_unroll]] for (uint turn = 0; turn < BLOCKS; turn++) {
+        finish_block(first.x + turn / QUADS_N * LANES_M * 4, 1, first.y + turn % QUADS_N * LANES_N * 4, sums[0]);
+        [[unroll]] for (uint block = 1; block < BLOCKS; block++) {
+            sums[block - 1] = sums[block];
+        }
+    }
+}
+
+void main() {
+    if (!begin_tile()) {
+        return;
+    }
+    [[unroll]] for (uint row = 0; row < PART_M; row++) {
+        [[unroll]] for (uint quad = 0; quad < QUADS_N; quad++) {
+            sums[row / 4 * QUADS_N + quad][row % 4] = uvec4(0);
+        }
+    }
+    uint steps = begin_fetching();
+    if (steps > 0) {
+        multiply_tile(steps);
+    }
+    finish_tile();
+}
