@@ -1,0 +1,289 @@
+/* twinq bench: the command line, and the order of the run. */
+#include "bench/print.h"
+#include "bench/results.h"
+#include "bench/scenarios.h"
+#include "common/errors.h"
+#include "common/output.h"
+#include "common/parse.h"
+#include "common/session.h"
+#include "common/table.h"
+#include "subcommands.h"
+
+#include <string.h>
+
+enum {
+    OPTION_QUICK = OPTION_FIRST_OWN,
+    OPTION_LIST,
+    OPTION_TRACE,
+    OPTION_CASE,
+    OPTION_SHAPE,
+    OPTION_TYPE,
+    OPTION_LAYOUT,
+    OPTION_PORTABLE,
+    OPTION_ORDINARY,
+    OPTION_EVERY_KERNEL,
+};
+
+typedef struct scenario {
+    const char *name;
+    void (*run)(bench *b);
+    const char *question;
+} scenario;
+
+static const scenario SCENARIOS[] = {
+    {"gemm", scenario_gemm, "How fast is matrix multiplication, beside cuBLAS?"},
+    {"copy", scenario_copy, "How fast is a copy within the device, beside the CUDA driver's?"},
+};
+
+static const char HELP[] =
+    "Usage: twinq bench [SCENARIO]... [OPTION]...\n"
+    "Runs the same tests on each device, checks their outputs and prints the devices side by side.\n"
+    "With no scenario, runs them all.\n"
+    "\n"
+    "      --quick             fewer cases, sized to take under 30 s on any device\n"
+    "      --list              list the scenarios\n"
+    "      --case TEXT         only the cases whose name contains TEXT; repeatable\n"
+    "      --trace FILE        write every command with its GPU times, for Perfetto\n" SESSION_HELP "\n"
+    "For the scenario gemm:\n"
+    "      --shape MxNxK       this shape instead of the standard ones; repeatable\n"
+    "      --type TYPE         f16 (default), bf16, f32 or i8; repeatable\n"
+    "      --layout LAYOUT     nn, nt (the defaults), tn or tt: t transposes A or B; repeatable\n"
+    "      --portable          only mma.sync on CUDA, only the KHR extension on Vulkan\n"
+    "      --ordinary          only the ordinary cores\n"
+    "      --every-kernel      also time each kernel that fits the problem\n";
+
+typedef struct request {
+    bench_options options;
+    const scenario *chosen[COUNT_OF(SCENARIOS)];
+    size_t chosen_count;
+    bool lists;
+    bool has_gemm_options;
+    const char *trace_path;
+} request;
+
+static bool is_chosen(const request *asked, const char *name) {
+    for (size_t i = 0; i < asked->chosen_count; i++) {
+        if (strcmp(asked->chosen[i]->name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int choose_scenario(request *asked, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
+        if (strcmp(SCENARIOS[i].name, name) == 0) {
+            if (!is_chosen(asked, name)) {
+                asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
+            }
+            return 0;
+        }
+    }
+    return usage_error("\"%s\" is not a scenario; see twinq bench --list", name);
+}
+
+static int take_shape(bench_options *options, const char *text) {
+    char *copy = format_text("%s", text);
+    char *rest = copy;
+    uint64_t sizes[3] = {0};
+    int status = 0;
+    for (size_t i = 0; i < COUNT_OF(sizes) && !status; i++) {
+        const char *size = strsep(&rest, "xX");
+        bool is_last = i + 1 == COUNT_OF(sizes);
+        if (is_last == (rest != NULL)) {
+            status = usage_error("--shape needs MxNxK, such as 4096x4096x4096, but got \"%s\"", text);
+        } else {
+            status = parse_unsigned("--shape", size, 1, INT32_MAX, &sizes[i]);
+        }
+    }
+    free(copy);
+    for (const twq_shape *known = options->shapes; known < options->shapes + options->shape_count; known++) {
+        if (known->m == sizes[0] && known->n == sizes[1] && known->k == sizes[2]) {
+            return status;
+        }
+    }
+    APPEND(options->shapes, options->shape_count, twq_mnk(sizes[0], sizes[1], sizes[2]));
+    return status;
+}
+
+static int take_type(bench_options *options, const char *text) {
+    twq_type type;
+    RETURN_IF_FAILED(parse_type("--type", text, &type));
+    if (type != TWQ_TYPE_F16 && type != TWQ_TYPE_BF16 && type != TWQ_TYPE_F32 && type != TWQ_TYPE_I8) {
+        return usage_error("--type: GEMM takes f16, bf16, f32 or i8, not %s", text);
+    }
+    options->types |= 1U << type;
+    return 0;
+}
+
+static int take_layout(bench_options *options, const char *text) {
+    if (strlen(text) != 2 || strspn(text, "nt") != 2) {
+        return usage_error("--layout needs nn, nt, tn or tt, but got \"%s\"", text);
+    }
+    options->layouts |= 1U << ((text[0] == 't' ? TRANSPOSED_A : 0) | (text[1] == 't' ? TRANSPOSED_B : 0));
+    return 0;
+}
+
+static int take_gemm_option(bench_options *options, int option, const char *value) {
+    switch (option) {
+    case OPTION_SHAPE:
+        return take_shape(options, value);
+    case OPTION_TYPE:
+        return take_type(options, value);
+    case OPTION_LAYOUT:
+        return take_layout(options, value);
+    case OPTION_PORTABLE:
+        options->portable = true;
+        return 0;
+    case OPTION_ORDINARY:
+        options->ordinary = true;
+        return 0;
+    default:
+        options->every_kernel = true;
+        return 0;
+    }
+}
+
+static int take_option(void *state, int option, const char *value) {
+    request *asked = state;
+    switch (option) {
+    case OPTION_OPERAND:
+        return choose_scenario(asked, value);
+    case OPTION_QUICK:
+        asked->options.quick = true;
+        return 0;
+    case OPTION_LIST:
+        asked->lists = true;
+        return 0;
+    case OPTION_TRACE:
+        asked->trace_path = value;
+        return strcmp(value, "-") ? 0 : usage_error("--trace needs a file, not standard output");
+    case OPTION_CASE:
+        APPEND(asked->options.case_filters, asked->options.case_filter_count, value);
+        return 0;
+    default:
+        asked->has_gemm_options = true;
+        return take_gemm_option(&asked->options, option, value);
+    }
+}
+
+static int parse_request(session *s, request *asked, int argc, char **argv) {
+    static const struct option long_options[] = {
+        {"quick", no_argument, NULL, OPTION_QUICK},
+        {"list", no_argument, NULL, OPTION_LIST},
+        {"trace", required_argument, NULL, OPTION_TRACE},
+        {"case", required_argument, NULL, OPTION_CASE},
+        {"shape", required_argument, NULL, OPTION_SHAPE},
+        {"type", required_argument, NULL, OPTION_TYPE},
+        {"layout", required_argument, NULL, OPTION_LAYOUT},
+        {"portable", no_argument, NULL, OPTION_PORTABLE},
+        {"ordinary", no_argument, NULL, OPTION_ORDINARY},
+        {"every-kernel", no_argument, NULL, OPTION_EVERY_KERNEL},
+        {0},
+    };
+    static const command_line line = {.help = HELP, .long_options = long_options, .take = take_option};
+    RETURN_IF_FAILED(session_parse(s, &line, asked, argc, argv));
+    if (asked->chosen_count == 0) {
+        for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
+            asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
+        }
+    }
+    if (asked->has_gemm_options && !is_chosen(asked, "gemm")) {
+        return usage_error("--shape, --type and the like are for the scenario gemm, which was not named");
+    }
+    results_begin(s->document, asked->options.quick);
+    return 0;
+}
+
+static json_t *add_scenario(const session *s, const scenario *described) {
+    json_t *entry = json_pack("{s:s, s:s}", "name", described->name, "question", described->question);
+    json_array_append_new(json_object_get(s->document, "scenarios"), entry);
+    return entry;
+}
+
+static int list_scenarios(session *s, const request *asked) {
+    RETURN_IF_FAILED(session_open_context(s));
+    table list = {0};
+    for (size_t i = 0; i < asked->chosen_count; i++) {
+        add_scenario(s, asked->chosen[i]);
+        table_cell(&list, "%s", asked->chosen[i]->name);
+        table_remark(&list, "%s", asked->chosen[i]->question);
+    }
+    table_print(&list);
+    return session_write_json(s);
+}
+
+static void add_device_notes(const session *s) {
+    json_t *notes = json_object_get(s->document, "notes");
+    for (const twq_device_info *device = s->devices; device < s->devices + s->device_count; device++) {
+        if (device->type == TWQ_DEVICE_CPU) {
+            json_array_append_new(notes,
+                                  json_sprintf("%s is a CPU, not a GPU: its figures show that the code "
+                                               "runs and is right, not how fast a GPU is.",
+                                               device->id));
+        }
+        if (strcmp(device->uuid, s->devices[0].uuid) != 0) {
+            json_array_append_new(notes,
+                                  json_sprintf("%s and %s are different hardware: their columns compare "
+                                               "devices, not APIs.",
+                                               s->devices[0].id, device->id));
+        }
+    }
+}
+
+/* Gives whether all went well. */
+static bool run_scenarios(const session *s, const request *asked) {
+    bench *benches = allocate(s->device_count, sizeof *benches);
+    for (size_t i = 0; i < s->device_count; i++) {
+        print_progress("opening %s", s->devices[i].id);
+        benches[i] = (bench){.options = &asked->options, .document = s->document, .context = s->context};
+        bench_open(&benches[i], &s->devices[i]);
+    }
+    for (size_t i = 0; i < asked->chosen_count; i++) {
+        for (bench *b = benches; b < benches + s->device_count; b++) {
+            bench_run_scenario(b, asked->chosen[i]->name, asked->chosen[i]->run);
+        }
+        print_scenario(s->document, add_scenario(s, asked->chosen[i]));
+    }
+    bool failed = false;
+    for (bench *b = benches; b < benches + s->device_count; b++) {
+        failed = failed || b->failed;
+        bench_close(b);
+    }
+    free(benches);
+    return !failed;
+}
+
+static int run_request(session *s, const request *asked) {
+    if (asked->trace_path) {
+        RETURN_IF_FAILED(output_claim("--trace", asked->trace_path));
+    }
+    RETURN_IF_FAILED(session_open(s));
+    if (asked->trace_path) {
+        RETURN_IF_FAILED(check(twq_trace_begin(s->context)));
+    }
+    add_device_notes(s);
+    print_heading(s->document);
+    bool all_well = run_scenarios(s, asked);
+    print_ending(s->document);
+    if (json_array_size(json_object_get(s->document, "results")) == 0) {
+        return usage_error("--case matches no case of these scenarios");
+    }
+    RETURN_IF_FAILED(session_write_json(s));
+    if (asked->trace_path) {
+        RETURN_IF_FAILED(check(twq_trace_end(s->context, asked->trace_path)));
+    }
+    return all_well ? 0 : fail("some results are wrong or could not be had: see FAILED in the table");
+}
+
+int bench_main(int argc, char **argv) {
+    session s = {0};
+    request asked = {0};
+    int status = parse_request(&s, &asked, argc, argv);
+    if (!status) {
+        status = asked.lists ? list_scenarios(&s, &asked) : run_request(&s, &asked);
+    }
+    free((void *)asked.options.case_filters);
+    free(asked.options.shapes);
+    return session_close(&s, status);
+}
