@@ -1,6 +1,6 @@
 /* twinq bench: the command line, and the order of the run. */
+#include "bench/overlap.h"
 #include "bench/print.h"
-#include "bench/results.h"
 #include "bench/scenarios.h"
 #include "common/errors.h"
 #include "common/output.h"
@@ -33,6 +33,18 @@ typedef struct scenario {
 static const scenario SCENARIOS[] = {
     {"gemm", scenario_gemm, "How fast is matrix multiplication, beside cuBLAS?"},
     {"copy", scenario_copy, "How fast is a copy within the device, beside the CUDA driver's?"},
+    {"launch", scenario_launch, "Where does the time go in many tiny launches: host, gaps or kernels?"},
+    {"queues", scenario_queues, "Do eight one-block kernels run at once?"},
+    {"saturation", scenario_saturation,
+     "As two grids grow from one workgroup to many waves, where does their gain end?"},
+    {"resources", scenario_resources, "How do shared memory and registers keep two kernels apart?"},
+    {"mixed", scenario_mixed, "Can one network use the tensor cores while another uses the ordinary cores?"},
+    {"hybrid", scenario_hybrid, "In one kernel with tensor warps beside other warps, how much is hidden?"},
+    {"small-gemm", scenario_small_gemm, "What is the best way to run 64 small products?"},
+    {"latency", scenario_latency, "How long does a small kernel wait behind a saturating one?"},
+    {"transfer", scenario_transfer,
+     "Do upload, compute and download overlap? What does reading host memory cost?"},
+    {"roofline", scenario_roofline, "How near are bandwidth and arithmetic to theory, as intensity varies?"},
 };
 
 static const char HELP[] =
@@ -248,6 +260,7 @@ static bool run_scenarios(const session *s, const request *asked) {
     bool failed = false;
     for (bench *b = benches; b < benches + s->device_count; b++) {
         failed = failed || b->failed;
+        overlap_score_predictions(b);
         bench_close(b);
     }
     free(benches);

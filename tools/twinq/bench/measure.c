@@ -24,7 +24,7 @@ typedef struct pace {
     size_t rounds;
 } pace;
 
-static const pace FULL_PACE = {0.04, 0.008, 0.4, MAX_ROUNDS};
+static const pace FULL_PACE = {0.03, 0.006, 0.15, MAX_ROUNDS};
 static const pace QUICK_PACE = {0.015, 0.004, 0.06, 5};
 /* A GPU that has idled this long may have let its clock fall, and takes this long to raise it. */
 static const double IDLE_SECONDS = 1;
@@ -42,41 +42,29 @@ double host_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static size_t job_count(const variant *v) {
-    return v->job_count ? v->job_count : 1;
-}
-
-static size_t queue_count(const variant *v) {
-    return v->queue_count ? v->queue_count : 1;
-}
-
-static twq_queue *queue_at(const bench *b, const variant *v, size_t index) {
-    return (v->queues ? v->queues : b->queues)[index % queue_count(v)];
-}
-
 void variant_enqueue(bench *b, const variant *v) {
     if (v->graph) {
-        bench_try(b, twq_replay(queue_at(b, v, 0), v->graph));
+        bench_try(b, twq_replay(variant_queue(b, v, 0), v->graph));
         return;
     }
-    for (size_t i = 0; i < job_count(v); i++) {
-        job_enqueue(b, &v->jobs[i], queue_at(b, v, i));
+    for (size_t i = 0; i < variant_job_count(v); i++) {
+        job_enqueue(b, &v->jobs[i], variant_queue(b, v, i));
         if (v->flushes) {
-            bench_try(b, twq_queue_flush(queue_at(b, v, i)));
+            bench_try(b, twq_queue_flush(variant_queue(b, v, i)));
         }
     }
 }
 
 static void flush(bench *b, const variant *v) {
-    for (size_t i = 0; i < queue_count(v); i++) {
-        bench_try(b, twq_queue_flush(queue_at(b, v, i)));
+    for (size_t i = 0; i < variant_queue_count(v); i++) {
+        bench_try(b, twq_queue_flush(variant_queue(b, v, i)));
     }
 }
 
 void variant_finish(bench *b, const variant *v) {
     flush(b, v);
-    for (size_t i = 0; i < queue_count(v); i++) {
-        bench_try(b, twq_queue_finish(queue_at(b, v, i)));
+    for (size_t i = 0; i < variant_queue_count(v); i++) {
+        bench_try(b, twq_queue_finish(variant_queue(b, v, i)));
     }
 }
 
@@ -144,13 +132,13 @@ static size_t take_rounds(bench *b, variant *variants, sampler *samplers, size_t
 
 static void verify(bench *b, variant *v) {
     const uint8_t poison = POISON;
-    twq_queue *queue = queue_at(b, v, 0);
-    for (size_t i = 0; i < job_count(v); i++) {
+    twq_queue *queue = variant_queue(b, v, 0);
+    for (size_t i = 0; i < variant_job_count(v); i++) {
         bench_try(b, twq_fill(queue, v->jobs[i].output, &poison, sizeof poison));
     }
     bench_try(b, twq_queue_finish(queue));
     take_sample(b, v, 1);
-    for (size_t i = 0; i < job_count(v) && bench_well(b); i++) {
+    for (size_t i = 0; i < variant_job_count(v) && bench_well(b); i++) {
         v->jobs[i].check(b, &v->jobs[i], queue);
     }
     v->problem = bench_take_problem(b);

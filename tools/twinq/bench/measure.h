@@ -42,6 +42,18 @@ static inline bool was_measured(const variant *v) {
     return v->samples > 0 && !v->problem.text;
 }
 
+static inline size_t variant_job_count(const variant *v) {
+    return v->job_count ? v->job_count : 1;
+}
+
+static inline size_t variant_queue_count(const variant *v) {
+    return v->queue_count ? v->queue_count : 1;
+}
+
+static inline twq_queue *variant_queue(const bench *b, const variant *v, size_t job_index) {
+    return (v->queues ? v->queues : b->queues)[job_index % variant_queue_count(v)];
+}
+
 /* The host's monotonic clock, in seconds. */
 double host_seconds(void);
 

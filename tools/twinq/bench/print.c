@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* The least widths, so that the scenarios' parts line up as one table. */
-enum { CASE_WIDTH = 32, VARIANT_WIDTH = 16, DEVICE_WIDTH = 36, PROGRESS_WIDTH = 78 };
+enum { CASE_WIDTH = 32, VARIANT_WIDTH = 18, DEVICE_WIDTH = 36, PROGRESS_WIDTH = 78 };
 
 static const char ERASE_LINE[] = "\r\033[K";
 
@@ -105,8 +105,13 @@ static short_text describe_detail(const json_t *result) {
 }
 
 static short_text describe_overlap(const json_t *overlap) {
-    return format_short("%6ld%% saved, %ld%% hidden", lround(100 * number_at(overlap, "saved")),
+    return format_short("%7ld %% saved, %ld%% hidden", lround(100 * number_at(overlap, "saved")),
                         lround(100 * number_at(overlap, "hidden")));
+}
+
+static short_text describe_predicted_speedup(const json_t *overlap) {
+    return format_short("%7s × (%s)", number_text(number_at(overlap, "predicted_speedup")).text,
+                        text_at(overlap, "cause"));
 }
 
 static short_text describe_summary(const json_t *ratios) {
@@ -129,6 +134,8 @@ static const row_kind RESULT_ROW = {"results", "case", "variant", "variant", des
 static const row_kind PREDICTION_ROW = {"results", "case", "variant", "predicted", describe_prediction};
 static const row_kind DETAIL_ROW = {"results", "case", "variant", "detail", describe_detail};
 static const row_kind OVERLAP_ROW = {"overlaps", "case", "variant", "saved", describe_overlap};
+static const row_kind SPEEDUP_ROW = {"overlaps", "case", "variant", "predicted_speedup",
+                                     describe_predicted_speedup};
 static const row_kind SUMMARY_ROW = {"summaries", "name", NULL, "name", describe_summary};
 
 static void trim_end(char *text) {
@@ -191,6 +198,7 @@ static void add_case(section *part, const json_t *first) {
             add_row(part, &RESULT_ROW, result, result == first ? text_at(result, "case") : "",
                     text_at(result, "variant"));
             add_row(part, &PREDICTION_ROW, result, "", "  predicted");
+            add_row(part, &SPEEDUP_ROW, result, "", "  predicted");
             add_row(part, &OVERLAP_ROW, result, "", "  overlap");
             add_row(part, &DETAIL_ROW, result, "", "  by");
         }

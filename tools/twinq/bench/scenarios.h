@@ -6,5 +6,15 @@
 
 void scenario_gemm(bench *b);
 void scenario_copy(bench *b);
+void scenario_launch(bench *b);
+void scenario_queues(bench *b);
+void scenario_saturation(bench *b);
+void scenario_resources(bench *b);
+void scenario_mixed(bench *b);
+void scenario_hybrid(bench *b);
+void scenario_small_gemm(bench *b);
+void scenario_latency(bench *b);
+void scenario_transfer(bench *b);
+void scenario_roofline(bench *b);
 
 #endif

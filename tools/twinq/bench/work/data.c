@@ -4,8 +4,8 @@
 
 enum {
     BLOCK_BYTES = 16 * 8191, /* whole vectors, so that the copies which repeat it are aligned */
-    CHECKED_STRETCHES = 64,
-    STRETCH_ELEMENTS = 1024,
+    CHECKED_STRETCHES = 32,
+    STRETCH_ELEMENTS = 2048,
 };
 
 data data_random(bench *b, twq_type type, uint64_t seed) {
@@ -46,8 +46,9 @@ void data_check(bench *b, const job *work, twq_queue *queue, const data *source,
     size_t element_size = twq_type_size(source->type);
     uint64_t count = work->output.size / element_size;
     uint64_t length = smaller(count, STRETCH_ELEMENTS);
-    for (uint64_t stretch = 0; stretch < CHECKED_STRETCHES; stretch++) {
-        uint64_t first = (count - length) * stretch / (CHECKED_STRETCHES - 1);
+    uint64_t last_stretch = smaller(CHECKED_STRETCHES - 1, count / STRETCH_ELEMENTS);
+    for (uint64_t stretch = 0; stretch <= last_stretch; stretch++) {
+        uint64_t first = stretch ? (count - length) * stretch / last_stretch : 0;
         const void *elements = job_read(b, work, queue, first * element_size, length * element_size);
         for (uint64_t i = 0; i < length; i++) {
             job_expect(b, work, first + i, element_get(source->type, elements, i),

@@ -28,8 +28,11 @@ typedef struct part {
     size_t first, count;
 } part;
 
-static twq_type output_type(twq_type input) {
-    return input == TWQ_TYPE_I8 ? TWQ_TYPE_I32 : input;
+static twq_type output_type(const products_desc *desc) {
+    if (desc->type == TWQ_TYPE_I8) {
+        return TWQ_TYPE_I32;
+    }
+    return desc->keeps_sums ? TWQ_TYPE_F32 : desc->type;
 }
 
 static uint64_t padded(uint64_t elements) {
@@ -66,7 +69,7 @@ static void place_problems(bench *b, products *set, twq_buffer *a, twq_buffer *s
             .struct_size = sizeof descs[i],
             .a = place_matrix(a, &next[0], shape.m * shape.k, desc->type, desc->layout & TRANSPOSED_A),
             .b = place_matrix(second, &next[1], shape.k * shape.n, desc->type, desc->layout & TRANSPOSED_B),
-            .out = place_matrix(set->out, &next[2], shape.m * shape.n, output_type(desc->type), false),
+            .out = place_matrix(set->out, &next[2], shape.m * shape.n, output_type(desc), false),
             .units = desc->units,
             .flags = desc->flags};
         set->problems[i] = (twq_gemm_problem){shape, 1, 0, &descs[i]};
@@ -91,7 +94,7 @@ static products *create_on(bench *b, const products_desc *desc, twq_device *devi
         }
         a_bytes += padded(shape->m * shape->k) * size;
         b_bytes += padded(shape->k * shape->n) * size;
-        out_bytes += padded(shape->m * shape->n) * twq_type_size(output_type(desc->type));
+        out_bytes += padded(shape->m * shape->n) * twq_type_size(output_type(desc));
         set->operations += 2 * (double)shape->m * (double)shape->n * (double)shape->k;
     }
     set->copy_count = bench_well(b) ? count_copies(b, desc, a_bytes + b_bytes + out_bytes) : 1;
@@ -193,7 +196,7 @@ static double expected_element(const products *set, const twq_gemm_problem *prod
     }
     twq_type type = desc->out.type;
     double rounding = type == TWQ_TYPE_BF16 ? 0x1p-8 : type == TWQ_TYPE_F16 ? 0x1p-11 : 0x1p-24;
-    double summing = type == TWQ_TYPE_F32 ? 0x1p-21 : 0x1p-18;
+    double summing = desc->a.type == TWQ_TYPE_F32 ? 0x1p-21 : 0x1p-18;
     *tolerance = type_is_real(type) ? 4 * rounding * (fabs(sum) + sqrt(squares)) + summing * magnitudes : 0;
     return sum;
 }
@@ -269,6 +272,15 @@ bool products_get_choice(bench *b, const products *set, products_method method, 
         *occupancy = (twq_occupancy){.struct_size = sizeof *occupancy};
     }
     return bench_well(b) && bench_try(b, twq_gemm_get_choice(b->device, &first, index, choice, occupancy));
+}
+
+predict_job products_model(bench *b, const products *set) {
+    /* A GEMM's workgroup is built to keep its SM busy by itself. */
+    predict_job model = {.group_load = 1};
+    twq_gemm_choice choice;
+    products_get_choice(b, set, PRODUCTS_ONE_BY_ONE, 0, &choice, &model.occupancy);
+    model.groups = (uint64_t)choice.groups.x * choice.groups.y * choice.groups.z;
+    return model;
 }
 
 uint64_t products_fitted_size(bench *b) {

@@ -3,6 +3,7 @@
 #define TWINQ_BENCH_WORK_PRODUCTS_H
 
 #include "bench/work/data.h"
+#include "predict.h"
 
 typedef struct products_desc {
     twq_type type;   /* of the inputs and, but for i8's i32, of the outputs */
@@ -10,8 +11,9 @@ typedef struct products_desc {
     const twq_shape *shapes;
     size_t count;
     twq_units units;
-    uint32_t flags; /* TWQ_GEMM_* */
-    bool rotates;   /* between enough copies of the operands that no run finds them in the L2 cache */
+    uint32_t flags;  /* TWQ_GEMM_* */
+    bool keeps_sums; /* the outputs are f32 */
+    bool rotates;    /* between enough copies of the operands that no run finds them in the L2 cache */
 } products_desc;
 
 typedef struct products {
@@ -46,6 +48,9 @@ void products_check(bench *b, const job *work, twq_queue *queue, const products 
 /* Describes a choice of kernel for the first product, or for the batch. Gives false after a problem. */
 bool products_get_choice(bench *b, const products *set, products_method method, size_t index,
                          twq_gemm_choice *choice, twq_occupancy *occupancy);
+
+/* The launch that multiplies the first product, for a prediction. */
+predict_job products_model(bench *b, const products *set);
 
 /* The size of the largest cube, up to 4096, that the device multiplies in some milliseconds. */
 uint64_t products_fitted_size(bench *b);

@@ -1,0 +1,103 @@
+#version 450
+// A x B^T in fp16 with fp32 results, divided between both kinds of core. Eight subgroups (2 x 4) make a tile
+// of 8M x 8N from the first `tensor_rows` rows with matrix instructions. Four more make `strip_rows` each of
+// the rows after those, over the same columns, with FMAs. All read global memory, so there is no barrier.
+// Sizes must be whole tiles.
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const uint M = 16;
+layout(constant_id = 2) const uint N = 16;
+layout(constant_id = 3) const uint K = 16;
+
+const uint TENSOR_SUBGROUPS = 8, ORDINARY_SUBGROUPS = 4;
+const uint SUBGROUPS_ACROSS = 4;
+const uint FRAGMENTS_DOWN = 4, FRAGMENTS_ACROSS = 2; // of one subgroup
+const uint TILE_FRAGMENTS = 8;                       // each way
+const uint MAX_STRIP_ROWS = 2;
+const uint VECTOR_HALVES = 8;
+
+layout(binding = 0) writeonly buffer Results { float results[]; };
+layout(binding = 1) readonly buffer A { uvec4 a[]; };
+layout(binding = 2) readonly buffer B { uvec4 b[]; };
+layout(push_constant) uniform Params {
+    uint tensor_rows;
+    uint columns;
+    uint row_vectors; // K, in vectors
+    uint strip_rows;
+};
+
+#define Sums coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+
+void multiply_tile(uint subgroup) {
+    uint row = (gl_WorkGroupID.y * TILE_FRAGMENTS + subgroup / SUBGROUPS_ACROSS * FRAGMENTS_DOWN) * M;
+    uint column = (gl_WorkGroupID.x * TILE_FRAGMENTS + subgroup % SUBGROUPS_ACROSS * FRAGMENTS_ACROSS) * N;
+    Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
+    [[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN * FRAGMENTS_ACROSS; i++) {
+        sums[i] = Sums(0);
+    }
+    for (uint k = 0; k < row_vectors; k += K / VECTOR_HALVES) {
+        coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB> right[FRAGMENTS_ACROSS];
+        [[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) {
+            coopMatLoad(right[j], b, (column + j * N) * row_vectors + k, row_vectors,
+                        gl_CooperativeMatrixLayoutColumnMajor);
+        }
+        [[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN; i++) {
+            coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> left;
+            coopMatLoad(left, a, (row + i * M) * row_vectors + k, row_vectors,
+                        gl_CooperativeMatrixLayoutRowMajor);
+            [[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) {
+                sums[i * FRAGMENTS_ACROSS + j] = coopMatMulAdd(left, right[j], sums[i * FRAGMENTS_ACROSS + j]);
+            }
+        }
+    }
+    [[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN * FRAGMENTS_ACROSS; i++) {
+        uint corner = (row + i / FRAGMENTS_ACROSS * M) * columns + column + i % FRAGMENTS_ACROSS * N;
+        coopMatStore(sums[i], results, corner, columns, gl_CooperativeMatrixLayoutRowMajor);
+    }
+}
+
+float add_products(float sum, uvec4 left, uvec4 right) {
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        vec2 x = unpackHalf2x16(left[i]);
+        vec2 y = unpackHalf2x16(right[i]);
+        sum = fma(x.y, y.y, fma(x.x, y.x, sum));
+    }
+    return sum;
+}
+
+// An invocation takes one column of the strip, which is as high as all four subgroups' rows.
+void multiply_strip(uint invocation) {
+    const uint MAX_ROWS = ORDINARY_SUBGROUPS * MAX_STRIP_ROWS;
+    uint rows = ORDINARY_SUBGROUPS * strip_rows;
+    uint row = tensor_rows + gl_WorkGroupID.y * rows;
+    for (uint j = invocation; j < TILE_FRAGMENTS * N; j += ORDINARY_SUBGROUPS * gl_SubgroupSize) {
+        uint column = gl_WorkGroupID.x * TILE_FRAGMENTS * N + j;
+        float sums[MAX_ROWS] = {0, 0, 0, 0, 0, 0, 0, 0};
+        for (uint k = 0; k < row_vectors; k++) {
+            uvec4 right = b[column * row_vectors + k];
+            [[unroll]] for (uint i = 0; i < MAX_ROWS; i++) {
+                if (i < rows) {
+                    sums[i] = add_products(sums[i], a[(row + i) * row_vectors + k], right);
+                }
+            }
+        }
+        [[unroll]] for (uint i = 0; i < MAX_ROWS; i++) {
+            if (i < rows) {
+                results[(row + i) * columns + column] = sums[i];
+            }
+        }
+    }
+}
+
+void main() {
+    if (gl_SubgroupID < TENSOR_SUBGROUPS) {
+        multiply_tile(gl_SubgroupID);
+    } else if (strip_rows > 0) {
+        multiply_strip((gl_SubgroupID - TENSOR_SUBGROUPS) * gl_SubgroupSize + gl_SubgroupInvocationID);
+    }
+}
