@@ -1,4 +1,4 @@
-"""Checks the docs against the code: the reference against the headers, every name, and every link."""
+"""Checks the docs against the code: the reference, the man page, every name and every link."""
 
 import re
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 REFERENCE = ROOT / "docs/reference.md"
+MAN_PAGE = ROOT / "tools/twinq/twinq.1"
 
 
 def read_headers() -> str:
@@ -45,9 +46,17 @@ def check_page(page: Path, headers: str) -> Iterator[str]:
             yield f"{page}: the link to {target} leads nowhere"
 
 
+def check_man_page() -> Iterator[str]:
+    flags = set(re.findall(r"--([a-z][a-z-]*)", MAN_PAGE.read_text().replace("\\-", "-")))
+    for source in sorted(MAN_PAGE.parent.rglob("*.c")):
+        for flag in re.findall(r'\{"([a-z-]+)", (?:no|required|optional)_argument', source.read_text()):
+            if flag not in flags:
+                yield f"{MAN_PAGE}: --{flag} is missing"
+
+
 def main() -> int:
     headers = read_headers()
-    faults = list(check_reference(headers))
+    faults = [*check_reference(headers), *check_man_page()]
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]:
         faults += check_page(page, headers)
     for fault in faults:
