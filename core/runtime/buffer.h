@@ -12,7 +12,8 @@ struct twq_buffer {
     twq_memory memory;
     uint32_t flags;
     atomic_bool addressable;
-    twq_buffer *origin; /* the other API's buffer whose memory this one shares */
+    struct address_epoch *next_epoch; /* of an addressable buffer: the one that its destruction begins */
+    twq_buffer *origin;               /* the other API's buffer whose memory this one shares */
     char label[];
 };
 

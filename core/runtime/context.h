@@ -6,9 +6,9 @@
 
 /* One backend, opened at first need. */
 typedef struct driver {
-    native_driver *native; /* NULL until then */
+    native_driver *native;
     driver_report report;
-    adapter *ranked; /* the report's adapters, best first, with their ids */
+    adapter *ranked; /* the report's adapters, best first, with their ids; NULL until opened */
 } driver;
 
 struct twq_context {

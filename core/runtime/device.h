@@ -4,6 +4,14 @@
 #include "base/array.h"
 #include "runtime/context.h"
 
+enum { RECENT_KERNEL_COUNT = 4, RECENT_LABEL_BYTES = 64 };
+
+/* A finished timed event and its place in traces. */
+typedef struct clock_mark {
+    twq_event *event;
+    double seconds;
+} clock_mark;
+
 struct twq_device {
     object counted;
     twq_context *context;
@@ -13,14 +21,20 @@ struct twq_device {
     sm_model sm;
     const char *compiler;
     vendor_handles handles;
+    unsigned number; /* within the process, from 1 */
     bool checked;
     atomic_bool lost;
+    atomic_uint_fast64_t destroyed_bytes; /* of all buffers so far: queues hurry to let go when it leaps */
+    atomic_size_t addressable_count;      /* buffers ever made addressable */
 
     mutex builtins_lock;
     ARRAY(twq_kernel *) builtins; /* the library's own kernels; they hold no reference to the device */
 
     mutex lock; /* guards what follows */
-    char loss[512];
+    char loss[1024];
+    char recent_kernels[RECENT_KERNEL_COUNT][RECENT_LABEL_BYTES]; /* a ring */
+    size_t recent_kernel_count;
+    clock_mark clock;
     ARRAY(twq_queue *) queues; /* whose handles the program still holds */
     unsigned queues_created;
     struct address_epoch *epoch;
@@ -39,7 +53,17 @@ twq_status device_note(twq_device *device, twq_status status);
 /* Fails with TWQ_ERROR_UNSUPPORTED, naming each feature that the device lacks. */
 twq_status device_require(const twq_device *device, twq_features features);
 
-/* Releases what the finished work of every queue was keeping alive. */
-void device_collect(twq_device *device);
+/* Remembers a launch, for the message if the device is lost. */
+void device_note_kernel(twq_device *device, const char *label);
+
+/* Releases what the finished work of every queue was keeping alive, after waiting up to the timeout for the
+ * work that has been flushed. */
+void device_collect(twq_device *device, uint64_t timeout_ns);
+
+/* Adds the names of the features to the error message. */
+void error_append_features(twq_features features);
+
+/* Whether two devices are one GPU. */
+bool same_gpu(const twq_device_info *a, const twq_device_info *b);
 
 #endif

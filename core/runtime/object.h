@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "base/system.h"
+
 typedef struct object {
     atomic_size_t references;
     void (*destroy)(struct object *self);
@@ -22,10 +24,11 @@ static inline void *retain(void *counted) {
     return counted;
 }
 
-/* Takes NULL too. */
+/* Takes NULL too. A forked child frees nothing: the objects are its parent's, and their locks may be held. */
 static inline void release(void *counted) {
     object *self = counted;
-    if (self && atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1) {
+    if (self && !system_forked() &&
+        atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1) {
         self->destroy(self);
     }
 }

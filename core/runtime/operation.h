@@ -20,6 +20,7 @@ typedef enum operation_kind {
 typedef struct range_use {
     twq_range range;
     twq_access access;
+    bool own; /* scratch or uploaded by the operation itself */
 } range_use;
 
 typedef struct operation {
@@ -27,13 +28,17 @@ typedef struct operation {
     const char *label;
     twq_queue *queue;
     ARRAY(step) steps;
-    ARRAY(range_use) uses; /* each holds a reference to its buffer */
-    twq_kernel *kernel;    /* a reference to the program's kernel, for a launch */
-    bool uses_addresses;   /* it may touch every addressable buffer */
+    ARRAY(range_use) uses;       /* each holds a reference to its buffer */
+    twq_kernel *kernel;          /* a reference to the program's kernel, for a launch */
+    struct address_epoch *epoch; /* a reference, if it may touch every addressable buffer */
     twq_range scratch;
+    bool recorded;      /* it goes into a graph */
     const void *recipe; /* in a graph: what an update needs to lower the command again */
     arena memory;
 } operation;
+
+/* "launch", "copy" and so on. */
+const char *operation_kind_name(operation_kind kind);
 
 /* The device of a queue or recorder. */
 twq_device *queue_device(const twq_queue *queue);
@@ -46,6 +51,7 @@ twq_status operation_end(operation *work, twq_status status);
 
 /* States a checked range that the steps touch, and keeps its buffer alive. Graphs order commands by these. */
 twq_status operation_use(operation *work, twq_range range, twq_access access);
+twq_status operation_use_own(operation *work, twq_range range, twq_access access);
 
 /* Device memory that is the operation's own until it has run. Undefined at first, aligned to 256 bytes and
  * already in use. At most once an operation. */
@@ -63,6 +69,10 @@ twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3
                             const twq_range *bindings, const void *params);
 twq_status operation_copy(operation *work, twq_range to, twq_range from);
 twq_status operation_fill(operation *work, twq_range range, uint32_t pattern);
+
+/* Drops the operation's references and steps, and keeps its memory for the next one. */
+void operation_clear(operation *work);
+void operation_free(operation *work);
 
 /* Begins an operation that will replace a sealed graph's command of this kind, and gives the old one's
  * recipe. It is lowered and ended as usual, and may use only ranges within those that the command was sealed

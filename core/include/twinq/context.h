@@ -39,7 +39,7 @@ TWQ_API twq_status twq_context_create(const twq_context_desc *desc, twq_context 
 TWQ_API void twq_context_destroy(twq_context *context);
 
 /* Opens the backend if need be. An unusable backend is no error. Strings live as long as the context. */
-TWQ_API twq_status twq_context_get_backend_info(twq_context *context, twq_backend backend,
+TWQ_API twq_status twq_context_get_backend_info(twq_context *context, twq_backend which,
                                                 twq_backend_info *info);
 
 #endif

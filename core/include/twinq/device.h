@@ -63,11 +63,12 @@ typedef uint64_t twq_features;
 #define TWQ_FEATURE_MAXIMAL_RECONVERGENCE (UINT64_C(1) << 44)
 #define TWQ_FEATURE_ZEROED_SHARED_MEMORY (UINT64_C(1) << 45)
 #define TWQ_FEATURE_ALIASED_SHARED_MEMORY (UINT64_C(1) << 46)
-#define TWQ_FEATURE_COOPERATIVE_MATRIX (UINT64_C(1) << 47)  /* the KHR extension, subgroup scope */
-#define TWQ_FEATURE_COOPERATIVE_MATRIX2 (UINT64_C(1) << 48) /* NVIDIA's, with workgroup scope; Vulkan only \
-                                                             */
-#define TWQ_FEATURE_CLOCK (UINT64_C(1) << 49)               /* a device-wide clock that shaders can read */
-#define TWQ_FEATURE_SM_IDS (UINT64_C(1) << 50)              /* gl_SMIDNV and its relatives */
+#define TWQ_FEATURE_COOPERATIVE_MATRIX (UINT64_C(1) << 47) /* the KHR extension, subgroup scope */
+#define TWQ_FEATURE_COOPERATIVE_MATRIX2                                                       \
+    (UINT64_C(1) << 48)                        /* NVIDIA's, with workgroup scope; Vulkan only \
+                                                */
+#define TWQ_FEATURE_CLOCK (UINT64_C(1) << 49)  /* a device-wide clock that shaders can read */
+#define TWQ_FEATURE_SM_IDS (UINT64_C(1) << 50) /* gl_SMIDNV and its relatives */
 
 enum {
     /* Out-of-range buffer accesses of shaders are harmless: they never fault or leave the buffer. */
@@ -176,7 +177,7 @@ TWQ_API void twq_device_destroy(twq_device *device);
 TWQ_API twq_status twq_device_get_info(twq_device *device, twq_device_info *info);
 
 /* The device-local bytes that buffers could take now. */
-TWQ_API twq_status twq_device_get_free_memory(twq_device *device, twq_figure *bytes);
+TWQ_API twq_status twq_device_get_free_memory(twq_device *device, twq_figure *free_bytes);
 
 /* The name of one feature bit, such as "float16"; NULL for anything else. */
 TWQ_API const char *twq_feature_name(twq_features feature);

@@ -1,0 +1,22 @@
+/* The CUDA backend of a build without the CUDA Toolkit: no devices, but shaders still translate. */
+#include "backend.h"
+#include "cuda/translate/translate.h"
+
+#define NOT_BUILT "this twinq was built without the CUDA Toolkit: install it and build again"
+
+static twq_status open_nothing(const twq_context_desc *desc, native_driver **driver, driver_report *report) {
+    (void)desc;
+    *driver = NULL;
+    *report = (driver_report){.version = "", .diagnosis = NOT_BUILT};
+    return TWQ_OK;
+}
+
+static twq_status translate_only(const compile_request *request, bytes *code) {
+    if (request->target != TARGET_SOURCE) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, NOT_BUILT);
+    }
+    return translate_shader(request->module, &(translate_options){request->architecture, request->checked},
+                            code);
+}
+
+const backend cuda_backend = {.name = "cuda", .driver_open = open_nothing, .compile = translate_only};

@@ -1,0 +1,134 @@
+/* What a queue's pending work keeps alive, and when it lets go. */
+#include "base/numbers.h"
+#include "runtime/queue.h"
+
+/* A batch closes at this many commands, and the host waits when this many are pending: memory stays flat. */
+enum { BATCH_COMMANDS = 256, MAX_PENDING_COMMANDS = 16384 };
+
+/* A batch also closes once the program has destroyed this much, as the batch may be all that holds it. */
+#define DESTROYED_BYTES_TO_CLOSE (64 * MIB)
+
+twq_status queue_reserve(twq_queue *queue, size_t count) {
+    return ARRAY_RESERVE(&queue->open.kept, count);
+}
+
+void queue_keep(twq_queue *queue, void *counted) {
+    if (counted) {
+        queue->open.kept.items[queue->open.kept.count++] = counted;
+    }
+}
+
+twq_status queue_pace(twq_queue *queue) {
+    uint64_t destroyed = atomic_load_explicit(&queue->device->destroyed_bytes, memory_order_relaxed);
+    if (queue->open.command_count == 0) {
+        queue->seen_destroyed_bytes = destroyed;
+    } else if (queue->open.command_count >= BATCH_COMMANDS ||
+               destroyed - queue->seen_destroyed_bytes >= DESTROYED_BYTES_TO_CLOSE) {
+        TRY(queue_close_batch(queue, false, NULL));
+        queue->seen_destroyed_bytes = destroyed;
+    }
+    return TWQ_OK;
+}
+
+static twq_status make_room(twq_queue *queue) {
+    queue_collect(queue);
+    twq_status status = TWQ_OK;
+    while (status == TWQ_OK && atomic_load(&queue->closed_commands) > MAX_PENDING_COMMANDS) {
+        status = queue_retire_oldest(queue, TWQ_FOREVER);
+    }
+    return status == TWQ_NOT_READY ? TWQ_OK : status;
+}
+
+static void append(twq_queue *queue, batch *closed) {
+    mutex_lock(&queue->lock);
+    *(queue->newest ? &queue->newest->next : &queue->oldest) = closed;
+    queue->newest = closed;
+    atomic_fetch_add(&queue->closed_commands, closed->command_count);
+    mutex_unlock(&queue->lock);
+}
+
+twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
+    batch *closed = NEW(batch);
+    if (!closed) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    twq_event *end = NULL;
+    twq_status status = event_record(queue, timed, &end);
+    if (status == TWQ_OK) {
+        status = device_note(queue->device, queue->device->backend->queue_flush(queue->native));
+    }
+    if (status == TWQ_OK) {
+        status = make_room(queue); /* after the flush, so that the GPU works meanwhile */
+    }
+    if (status != TWQ_OK) {
+        release(end);
+        free(closed);
+        return status;
+    }
+    *closed = queue->open;
+    closed->end = end;
+    closed->command_count++; /* the event */
+    queue->open = (batch){0};
+    if (event) {
+        *event = retain(end);
+    }
+    append(queue, closed);
+    return TWQ_OK;
+}
+
+static void let_go(batch *done) {
+    for (size_t i = 0; i < done->kept.count; i++) {
+        release(done->kept.items[i]);
+    }
+    free(done->kept.items);
+    release(done->end);
+}
+
+/* Retires the oldest batch, unless another thread got there first. NULL stands for any end. */
+static bool retire(twq_queue *queue, const twq_event *end) {
+    mutex_lock(&queue->retiring);
+    mutex_lock(&queue->lock);
+    batch *done = queue->oldest && (!end || queue->oldest->end == end) ? queue->oldest : NULL;
+    if (done) {
+        queue->oldest = done->next;
+        queue->newest = done->next ? queue->newest : NULL;
+    }
+    mutex_unlock(&queue->lock);
+    bool retired = done != NULL;
+    if (retired) {
+        let_go(done);
+        atomic_fetch_sub(&queue->closed_commands, done->command_count);
+        free(done);
+    }
+    mutex_unlock(&queue->retiring);
+    return retired;
+}
+
+twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns) {
+    mutex_lock(&queue->lock);
+    twq_event *end = queue->oldest ? retain(queue->oldest->end) : NULL;
+    mutex_unlock(&queue->lock);
+    if (!end) {
+        mutex_lock(&queue->retiring); /* another thread may still be letting go of the last one */
+        mutex_unlock(&queue->retiring);
+        return TWQ_NOT_READY;
+    }
+    twq_status status = event_wait(end, timeout_ns);
+    if (status == TWQ_OK) {
+        retire(queue, end);
+    }
+    release(end);
+    return status;
+}
+
+void queue_collect(twq_queue *queue) {
+    while (queue_retire_oldest(queue, 0) == TWQ_OK) {
+    }
+}
+
+void queue_drop_batches(twq_queue *queue) {
+    while (retire(queue, NULL)) {
+    }
+    let_go(&queue->open);
+    queue->open = (batch){0};
+}

@@ -1,0 +1,139 @@
+#include "runtime/operation.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "runtime/graph.h"
+
+const char *operation_kind_name(operation_kind kind) {
+    static const char *const names[] = {
+        [OPERATION_LAUNCH] = "launch",
+        [OPERATION_COPY] = "copy",
+        [OPERATION_FILL] = "fill",
+        [OPERATION_GEMM] = "gemm",
+        [OPERATION_GROUPED_GEMM] = "grouped gemm",
+    };
+    return names[kind];
+}
+
+twq_status operation_begin(twq_queue *queue, operation_kind kind, const char *label, operation **begun) {
+    TRY(device_check(queue->device));
+    TRY(queue->graph ? graph_check_unsealed(queue->graph) : queue_pace(queue));
+    *begun = &queue->work;
+    queue->work.queue = queue;
+    queue->work.kind = kind;
+    queue->work.label = label ? label : operation_kind_name(kind);
+    queue->work.recorded = queue->graph != NULL;
+    return TWQ_OK;
+}
+
+twq_status operation_end(operation *work, twq_status status) {
+    if (work->recorded) {
+        return graph_end_operation(work->queue->graph, work, status);
+    }
+    if (status == TWQ_OK) {
+        status = queue_run(work->queue, work);
+    }
+    operation_clear(work);
+    return status;
+}
+
+void operation_clear(operation *work) {
+    for (size_t i = 0; i < work->uses.count; i++) {
+        release(work->uses.items[i].range.buffer);
+    }
+    release(work->kernel);
+    release(work->epoch);
+    work->uses.count = 0;
+    work->steps.count = 0;
+    work->kernel = NULL;
+    work->epoch = NULL;
+    work->recipe = NULL;
+    work->scratch = (twq_range){0};
+    arena_reset(&work->memory);
+}
+
+void operation_free(operation *work) {
+    operation_clear(work);
+    free(work->uses.items);
+    free(work->steps.items);
+    arena_free(&work->memory);
+}
+
+static twq_status add_use(operation *work, range_use use) {
+    if (use.range.buffer) {
+        TRY(ARRAY_PUSH(&work->uses, use));
+        retain(use.range.buffer);
+    }
+    return TWQ_OK;
+}
+
+twq_status operation_use(operation *work, twq_range range, twq_access access) {
+    return add_use(work, (range_use){range, access, .own = false});
+}
+
+twq_status operation_use_own(operation *work, twq_range range, twq_access access) {
+    return add_use(work, (range_use){range, access, .own = true});
+}
+
+twq_status scratch_grow(twq_device *device, uint64_t size, twq_buffer **buffer) {
+    if (*buffer && (*buffer)->size >= size) {
+        return TWQ_OK;
+    }
+    twq_buffer *larger = NULL;
+    TRY(buffer_open(device, &(buffer_request){.size = size}, "scratch", &larger));
+    twq_buffer_destroy(*buffer);
+    *buffer = larger;
+    return TWQ_OK;
+}
+
+twq_status operation_scratch(operation *work, uint64_t size, twq_range *scratch) {
+    twq_queue *queue = work->queue;
+    twq_buffer **buffer = queue->graph ? graph_scratch_slot(queue->graph) : &queue->scratch;
+    TRY(scratch_grow(queue->device, size, buffer));
+    work->scratch = twq_whole(*buffer);
+    *scratch = twq_part(*buffer, 0, size);
+    return operation_use_own(work, work->scratch, TWQ_ACCESS_READ_WRITE);
+}
+
+twq_status operation_keep_recipe(operation *work, const void *recipe, size_t size) {
+    if (!work->recorded) {
+        return TWQ_OK;
+    }
+    work->recipe = arena_copy(&work->memory, recipe, size);
+    return work->recipe ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3 groups,
+                            const twq_range *bindings, const void *params) {
+    if (groups.x == 0 || groups.y == 0 || groups.z == 0) {
+        return TWQ_OK;
+    }
+    const shader_interface *interface = &kernel->interface;
+    native_range *ranges = ARENA_NEW(&work->memory, native_range, interface->slot_count);
+    void *params_copy = arena_allocate(&work->memory, round_up(interface->params_size, 4), 1);
+    if (!ranges || !params_copy) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    for (size_t i = 0; i < interface->slot_count; i++) {
+        if (interface->slots[i].info.access) {
+            ranges[i] = range_native(bindings[i]);
+        }
+    }
+    if (interface->params_size > 0) {
+        memcpy(params_copy, params, interface->params_size);
+    }
+    step launch = {STEP_LAUNCH,
+                   .launch = {kernel->native, groups, interface->params_size, ranges, params_copy}};
+    return ARRAY_PUSH(&work->steps, launch);
+}
+
+twq_status operation_copy(operation *work, twq_range to, twq_range from) {
+    step copy = {STEP_COPY, .copy = {range_native(to), range_native(from)}};
+    return to.size > 0 ? ARRAY_PUSH(&work->steps, copy) : TWQ_OK;
+}
+
+twq_status operation_fill(operation *work, twq_range range, uint32_t pattern) {
+    step fill = {STEP_FILL, .fill = {range_native(range), pattern}};
+    return range.size > 0 ? ARRAY_PUSH(&work->steps, fill) : TWQ_OK;
+}

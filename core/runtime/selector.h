@@ -1,0 +1,18 @@
+/* Device selectors, as twinq/device.h describes them. */
+#ifndef TWINQ_RUNTIME_SELECTOR_H
+#define TWINQ_RUNTIME_SELECTOR_H
+
+#include "backend.h"
+
+typedef struct selector {
+    const char *whole;
+    twq_backend backend; /* 0: any */
+    const char *pattern; /* what follows the backend; "" matches every device */
+} selector;
+
+/* Points into `spelled`. */
+selector selector_parse(const char *spelled);
+
+bool selector_matches(const selector *wanted, const twq_device_info *info);
+
+#endif
