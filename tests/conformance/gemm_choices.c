@@ -1,0 +1,224 @@
+/* Every kernel that a device lists is forced, checked and repeated. */
+#include <stdlib.h>
+
+#include "conformance/gemm_trial.h"
+
+enum { ROW_KINDS = 3 };
+
+static void check_description(fixture *f, const twq_gemm_choice *choice) {
+    cr_assert(choice->units == TWQ_UNITS_MATRIX || choice->units == TWQ_UNITS_ORDINARY, "%s", choice->name);
+    cr_assert(choice->tile.m > 0 && choice->tile.n > 0 && choice->tile.k > 0, "%s", choice->name);
+    cr_assert(choice->groups.x > 0 && choice->groups.y > 0 && choice->groups.z > 0, "%s", choice->name);
+    cr_assert(choice->workgroup_size.x > 0 && choice->workgroup_size.x <= f->info.max_invocations, "%s",
+              choice->name);
+    cr_assert(choice->launch_count > 0 && choice->split_k > 0, "%s", choice->name);
+    cr_assert_eq(choice->split_k > 1, strstr(choice->name, "+split") != NULL, "%s", choice->name);
+    cr_assert(choice->scratch_bytes > 0 || !strstr(choice->name, "+pack"), "%s", choice->name);
+    cr_assert_neq(choice->shared_bytes.origin, TWQ_ORIGIN_UNAVAILABLE, "%s", choice->name);
+}
+
+static void force_every_choice(fixture *f, const trial_desc *setup) {
+    trial test;
+    trial_open(f, setup, &test);
+    unsigned char *first_result = malloc(test.out.size);
+    cr_assert_not_null(first_result);
+    size_t count = choice_of(f, &test.problem, 0).choice_count;
+    for (size_t index = 0; index < count; index++) {
+        twq_gemm_choice choice = choice_of(f, &test.problem, index);
+        check_description(f, &choice);
+        test.desc.kernel = choice.name;
+        cr_assert_str_eq(choice_of(f, &test.problem, 0).name, choice.name);
+
+        trial_enqueue(&test, f->queue);
+        trial_check(&test);
+        memcpy(first_result, test.result, test.out.size);
+        trial_enqueue(&test, f->queue);
+        trial_check(&test);
+        cr_assert(memcmp(first_result, test.result, test.out.size) == 0, "%s does not repeat", choice.name);
+        test.desc.kernel = NULL;
+    }
+    free(first_result);
+    trial_close(&test);
+}
+
+/* Ragged tiles with a full epilogue, a deep product that can be split, a skinny one, and on a GPU more tiles
+ * than it holds at once. `turn` varies what the shape leaves open. */
+static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_rows rows, unsigned turn) {
+    trial_desc base = {.type = type, .layout = layout, .rows = rows, .wide = turn % 2, .seed = turn};
+    base.alpha = type == TWQ_TYPE_I8 && !base.wide ? 0x1p-11 : 1;
+    base.flags = type == TWQ_TYPE_F32 && layout == TRANSPOSE_B ? TWQ_GEMM_ALLOW_TF32 : 0;
+
+    trial_desc ragged = base;
+    ragged.shape = is_gpu(f) ? twq_mnk(301, 531, 203) : twq_mnk(70, 139, 75);
+    ragged.beta = -2;
+    ragged.bias = true;
+    ragged.wide_bias = turn % 4 < 2;
+    ragged.separate_c = turn % 3 != 0;
+    ragged.activation = turn % 4;
+    ragged.batches[0] = 2;
+    force_every_choice(f, &ragged);
+
+    trial_desc deep = ragged;
+    deep.shape = is_gpu(f) ? twq_mnk(131, 70, 8203) : twq_mnk(9, 14, 1101);
+    force_every_choice(f, &deep);
+
+    if (is_gpu(f)) {
+        base.wide = !base.wide;
+        base.shape = turn % 2 ? twq_mnk(5, 1100, 2048) : twq_mnk(1100, 8, 2048);
+        force_every_choice(f, &base);
+    }
+    if (is_gpu(f) && layout == (unsigned)type % LAYOUT_COUNT) {
+        base.shape = twq_mnk(2100, 2304, 320);
+        force_every_choice(f, &base);
+    }
+}
+
+/* CUDA's kernels are compiled already, so it gets every pairing of layout and alignment. Each costs Vulkan a
+ * dozen pipelines, so there the types share the pairings out; on a CPU they share one of each layout. */
+static void force_for_type(fixture *f, unsigned type_index) {
+    for (unsigned layout = 0; layout < LAYOUT_COUNT; layout++) {
+        for (unsigned kind = 0; kind < ROW_KINDS; kind++) {
+            bool own_pairing = (layout + kind) % COUNT(gemm_types) == type_index;
+            bool own_on_cpu =
+                own_pairing && (kind == type_index % ROW_KINDS || (type_index == 0 && kind == 2));
+            if (f->info.backend == TWQ_BACKEND_CUDA || (is_gpu(f) ? own_pairing : own_on_cpu)) {
+                force_on_shapes(f, gemm_types[type_index], layout, ROWS_ALIGNED + kind,
+                                layout * ROW_KINDS + kind);
+            }
+        }
+    }
+}
+
+DEVICE_TEST(gemm_choices, f16) {
+    force_for_type(f, 0);
+}
+
+DEVICE_TEST(gemm_choices, bf16) {
+    force_for_type(f, 1);
+}
+
+DEVICE_TEST(gemm_choices, f32) {
+    force_for_type(f, 2);
+}
+
+DEVICE_TEST(gemm_choices, i8) {
+    force_for_type(f, 3);
+}
+
+static bool lists_name(fixture *f, const twq_gemm_problem *problem, const char *name) {
+    twq_gemm_desc desc = *problem->desc;
+    desc.kernel = name;
+    twq_gemm_problem forced = {problem->shape, problem->alpha, problem->beta, &desc};
+    twq_gemm_choice choice = {.struct_size = sizeof choice};
+    return twq_gemm_get_choice(f->device, &forced, 0, &choice, NULL) == TWQ_OK;
+}
+
+DEVICE_TEST(gemm_choices, demands_narrow_the_list) {
+    trial test;
+    trial_open(f, &(trial_desc){.shape = {40, 40, 4096}, .type = TWQ_TYPE_F16, .alpha = 1}, &test);
+    twq_gemm_choice best = {.struct_size = sizeof best};
+    twq_occupancy occupancy = {.struct_size = sizeof occupancy};
+    OK(twq_gemm_get_choice(f->device, &test.problem, 0, &best, &occupancy));
+    cr_assert(occupancy.resident_groups.origin == TWQ_ORIGIN_UNAVAILABLE ||
+              occupancy.resident_groups.value > 0);
+    cr_assert_gt(best.split_k, 1, "one tile of a deep product should be split, but %s is not", best.name);
+    FAILS(twq_gemm_get_choice(f->device, &test.problem, best.choice_count, &best, NULL), TWQ_ERROR_INVALID,
+          "choices");
+
+    trial_enqueue(&test, f->queue);
+    trial_check(&test);
+    twq_queue_info queue = {.struct_size = sizeof queue};
+    OK(twq_queue_get_info(f->queue, &queue));
+    cr_assert_geq(queue.scratch_bytes, best.scratch_bytes);
+
+    test.desc.flags = TWQ_GEMM_NO_SCRATCH | TWQ_GEMM_PORTABLE;
+    twq_gemm_choice frugal = choice_of(f, &test.problem, 0);
+    cr_assert(frugal.scratch_bytes == 0 && frugal.choice_count < best.choice_count);
+    cr_assert(!strstr(frugal.name, "wgmma") && !strstr(frugal.name, "nv2"), "%s is not portable",
+              frugal.name);
+
+    test.desc.units = TWQ_UNITS_ORDINARY;
+    twq_gemm_choice ordinary = choice_of(f, &test.problem, 0);
+    cr_assert_eq(ordinary.units, TWQ_UNITS_ORDINARY);
+    test.desc.units = TWQ_UNITS_MATRIX;
+    if (has_matrix_units(f, TWQ_TYPE_F16)) {
+        cr_assert_eq(choice_of(f, &test.problem, 0).units, TWQ_UNITS_MATRIX);
+        cr_assert_not(lists_name(f, &test.problem, ordinary.name));
+    } else {
+        FAILS(twq_gemm(f->queue, test.problem.shape, 1, 0, &test.desc), TWQ_ERROR_UNSUPPORTED,
+              "no matrix units for f16");
+    }
+    trial_close(&test);
+}
+
+enum { GROUP_SIZE = 9 };
+
+static void check_group(fixture *f, trial *tests, const char *kernel) {
+    twq_gemm_problem problems[GROUP_SIZE];
+    for (size_t index = 0; index < GROUP_SIZE; index++) {
+        tests[index].desc.kernel = kernel;
+        problems[index] = tests[index].problem;
+    }
+    OK(twq_gemm_grouped(f->queue, problems, GROUP_SIZE));
+    for (size_t index = 0; index < GROUP_SIZE; index++) {
+        trial_check(&tests[index]);
+        tests[index].desc.kernel = NULL;
+    }
+}
+
+static void force_on_group(fixture *f, trial *tests) {
+    size_t count = choice_of(f, &tests[0].problem, 0).choice_count;
+    for (size_t index = 0; index < count; index++) {
+        twq_gemm_choice choice = choice_of(f, &tests[0].problem, index);
+        bool fits_all = true;
+        for (size_t other = 1; other < GROUP_SIZE && fits_all; other++) {
+            fits_all = lists_name(f, &tests[other].problem, choice.name);
+        }
+        if (fits_all) {
+            check_group(f, tests, choice.name);
+        }
+    }
+}
+
+/* Among its products are an empty one and one with k = 0. */
+static void run_group(fixture *f, trial_desc setup, bool every_choice) {
+    uint64_t random = setup.seed;
+    uint64_t longest = is_gpu(f) ? 400 : 80;
+    trial tests[GROUP_SIZE];
+    for (size_t index = 0; index < GROUP_SIZE; index++) {
+        setup.shape.m = index == 3 ? 0 : 1 + random_below(&random, longest);
+        setup.shape.n = 1 + random_below(&random, longest);
+        setup.shape.k = index == 5 && !every_choice ? 0 : 1 + random_below(&random, longest);
+        setup.alpha = index % 2 ? 1 : 0.5;
+        setup.beta = (double)(index % 3);
+        setup.bias = index % 4 == 0;
+        setup.separate_c = index > 4;
+        setup.seed++;
+        trial_open(f, &setup, &tests[index]);
+    }
+    check_group(f, tests, NULL);
+    if (every_choice) {
+        force_on_group(f, tests);
+    }
+    for (size_t index = 0; index < GROUP_SIZE; index++) {
+        trial_close(&tests[index]);
+    }
+}
+
+DEVICE_TEST(gemm_choices, grouped) {
+    OK(twq_gemm_grouped(f->queue, NULL, 0));
+    bool on_cuda = f->info.backend == TWQ_BACKEND_CUDA;
+    run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B, .flags = TWQ_GEMM_NO_SCRATCH},
+              false);
+    run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B}, is_gpu(f));
+    for (unsigned turn = 0; turn < (on_cuda ? 16 : 4); turn++) {
+        run_group(f,
+                  (trial_desc){.type = gemm_types[turn % 4],
+                               .wide = turn % 4 == 3 || turn % 3 == 1,
+                               .layout = (turn + turn / 4) % LAYOUT_COUNT,
+                               .rows = (turn + 1 + turn / 8) % 4,
+                               .activation = turn / 2 % 4,
+                               .seed = 100 * (uint64_t)turn},
+                  on_cuda);
+    }
+}

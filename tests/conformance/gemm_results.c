@@ -1,0 +1,218 @@
+/* What GEMM computes, with the kernels that it picks itself. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "conformance/gemm_trial.h"
+
+DEVICE_TEST(gemm, small_shapes) {
+    const twq_shape shapes[] = {{1, 1, 1}, {17, 33, 65}, {17, 33, 0}, {0, 5, 3}, {5, 0, 3}};
+    for (unsigned turn = 0; turn < COUNT(gemm_types) + LAYOUT_COUNT - 1; turn++) {
+        twq_type type = gemm_types[turn < LAYOUT_COUNT ? 0 : turn - LAYOUT_COUNT + 1];
+        for (twq_units units = TWQ_UNITS_MATRIX; units <= TWQ_UNITS_ORDINARY; units++) {
+            for (size_t index = 0;
+                 index < COUNT(shapes) && (units != TWQ_UNITS_MATRIX || has_matrix_units(f, type)); index++) {
+                trial_desc setup = {.shape = shapes[index],
+                                    .type = type,
+                                    .layout = turn % LAYOUT_COUNT,
+                                    .units = units,
+                                    .alpha = 1,
+                                    .seed = turn};
+                trial_run(f, &setup);
+                setup.rows = ROWS_ODD;
+                setup.wide = true;
+                setup.alpha = -1.5;
+                setup.beta = 0.25;
+                trial_run(f, &setup);
+            }
+        }
+    }
+}
+
+static uint64_t random_dimension(uint64_t *random, uint64_t longest) {
+    uint64_t size = 1 + random_below(random, random_below(random, 4) == 0 ? 20 : longest);
+    return random_below(random, 3) == 0 ? (size + 31) / 32 * 32 : size;
+}
+
+static trial_desc random_trial(uint64_t seed, uint64_t longest) {
+    const double factors[] = {0, 1, 1, -2, 0.375};
+    uint64_t random = seed;
+    trial_desc setup = {.seed = seed};
+    setup.shape.m = random_dimension(&random, longest);
+    setup.shape.n = random_dimension(&random, longest);
+    setup.shape.k = random_dimension(&random, 2 * longest);
+    setup.type = gemm_types[random_below(&random, COUNT(gemm_types))];
+    setup.wide = random_below(&random, 2);
+    setup.layout = (unsigned)random_below(&random, LAYOUT_COUNT);
+    setup.rows = (trial_rows)random_below(&random, 4);
+    setup.alpha = factors[1 + random_below(&random, COUNT(factors) - 1)];
+    setup.alpha *= setup.type == TWQ_TYPE_I8 && !setup.wide ? 0x1p-10 : 1;
+    setup.beta = factors[random_below(&random, 2) * random_below(&random, COUNT(factors))];
+    setup.separate_c = random_below(&random, 2);
+    setup.bias = random_below(&random, 2);
+    setup.wide_bias = random_below(&random, 2);
+    setup.activation = (twq_activation)random_below(&random, 4);
+    setup.batches[0] = random_below(&random, 2) * 2;
+    setup.flags = random_below(&random, 3) == 0 ? 1U << random_below(&random, 3) : 0;
+    return setup;
+}
+
+DEVICE_TEST(gemm, random_shapes) {
+    uint64_t count = f->info.backend == TWQ_BACKEND_CUDA ? 100 : is_gpu(f) ? 24 : 10;
+    for (uint64_t seed = 0; seed < count; seed++) {
+        trial_desc setup = random_trial(seed, is_gpu(f) ? 600 : 100);
+        trial_run(f, &setup);
+    }
+}
+
+DEVICE_TEST(gemm, epilogues) {
+    for (unsigned turn = 0; turn < 32; turn++) {
+        trial_desc setup = {.shape = {19, 36 + turn % 3, 48}, .layout = TRANSPOSE_B, .seed = turn};
+        setup.type = gemm_types[turn % 4];
+        setup.activation = turn / 4 % 4;
+        setup.wide = turn / 16;
+        setup.alpha = setup.type == TWQ_TYPE_I8 && !setup.wide ? 0x1p-9 : 2;
+        setup.beta = turn % 3 == 0 ? 0 : -1;
+        setup.separate_c = turn % 5 < 3;
+        setup.bias = turn % 7 != 0;
+        setup.wide_bias = turn % 3 == 1;
+        trial_run(f, &setup);
+    }
+}
+
+DEVICE_TEST(gemm, batches) {
+    /* Attention: three query heads share each of two key heads, and their outputs lie side by side. */
+    trial_desc setup = {.shape = {21, 24, 32},
+                        .type = TWQ_TYPE_F16,
+                        .layout = TRANSPOSE_B,
+                        .alpha = 0.5,
+                        .batches = {3, 2},
+                        .shared_b = 1,
+                        .interleaved = true,
+                        .bias = true};
+    trial_run(f, &setup);
+
+    setup.shape = is_gpu(f) ? twq_mnk(500, 300, 333) : twq_mnk(21, 23, 33);
+    setup.shared_a = 2;
+    setup.beta = 1;
+    setup.separate_c = true;
+    trial_run(f, &setup);
+
+    /* More products than one dimension of a grid may have. */
+    const uint64_t many[][2] = {{66000, 0}, {300, 220}};
+    for (size_t index = 0; index < (is_gpu(f) ? COUNT(many) : 1); index++) {
+        trial_run(f, &(trial_desc){.shape = {2, 1, is_gpu(f) ? 3 : 0},
+                                   .type = TWQ_TYPE_F16,
+                                   .alpha = 1,
+                                   .beta = 2,
+                                   .batches = {many[index][0], many[index][1]}});
+    }
+}
+
+static twq_matrix constant_matrix(fixture *f, twq_type type, uint64_t elements, double value) {
+    uint32_t pattern;
+    element_set(&pattern, type, 0, value);
+    twq_range range = twq_whole(make_buffer(f, NULL, elements * twq_type_size(type)));
+    OK(twq_fill(f->queue, range, &pattern, twq_type_size(type)));
+    return (twq_matrix){.range = range, .type = type};
+}
+
+/* Every element of A is `a`, of B `b` and of C `c`, so every output is exactly `expected`. */
+typedef struct uniform_case {
+    twq_type type, out_type;
+    uint64_t k;
+    double a, b, c, alpha, beta, expected;
+} uniform_case;
+
+static void check_uniform(fixture *f, const uniform_case *test, twq_units units) {
+    enum { M = 3, N = 8, OUTPUTS = M * N };
+    twq_gemm_desc desc = {
+        .struct_size = sizeof desc,
+        .a = constant_matrix(f, test->type, M * test->k, test->a),
+        .b = constant_matrix(f, test->type, N * test->k, test->b),
+        .out = constant_matrix(f, test->out_type, OUTPUTS, test->c),
+        .units = units,
+    };
+    desc.b.transposed = 1;
+    OK(twq_gemm(f->queue, twq_mnk(M, N, test->k), test->alpha, test->beta, &desc));
+    uint32_t result[OUTPUTS];
+    OK(twq_read(f->queue, result, desc.out.range.buffer, 0, desc.out.range.size));
+    for (uint64_t index = 0; index < OUTPUTS; index++) {
+        double got = element_get(result, test->out_type, index);
+        cr_assert(got == test->expected, "%s to %s, k %zu, units %u: %.10g is not %.10g",
+                  twq_type_name(test->type), twq_type_name(test->out_type), (size_t)test->k, units, got,
+                  test->expected);
+    }
+}
+
+DEVICE_TEST(gemm, exact_values) {
+    const twq_type f16 = TWQ_TYPE_F16, bf16 = TWQ_TYPE_BF16, f32 = TWQ_TYPE_F32, i8 = TWQ_TYPE_I8,
+                   i32 = TWQ_TYPE_I32;
+    const uniform_case cases[] = {
+        /* Sums are f32, past the largest f16. */
+        {f16, f32, 512, 16, 16, 0, 1, 0, 131072},
+        {f16, f16, 512, 16, 16, 0, 1, 0, INFINITY},
+        /* Ties round to even, in both directions and among subnormals. */
+        {f16, f16, 16, 8, 16, 1, 1, 1, 2048},
+        {f16, f16, 16, 8, 16, 3, 1, 1, 2052},
+        {f16, f16, 16, 1, 1, 0, 0x3p-29, 0, 0x2p-24},
+        {bf16, bf16, 16, 4, 4, 1, 1, 1, 256},
+        {bf16, bf16, 16, 4, 4, 3, 1, 1, 260},
+        /* TF32 would lose the last bit. */
+        {f32, f32, 16, 1 + 0x1p-18, 1, 0, 1, 0, 16 + 0x1p-14},
+        /* With alpha 0 the inputs are not read, nor is C with beta 0. */
+        {f32, f32, 16, NAN, INFINITY, 3, 0, 2, 6},
+        {f32, f32, 16, 1, 1, NAN, 1, 0, 16},
+        /* Whole factors keep integers exact past 2^24, and wrap. */
+        {i8, i32, 2048, 127, 127, 1, 3, 1, 3.0 * 2048 * 127 * 127 + 1},
+        {i8, i32, 2048, -128, -128, 5, 64, 1, INT32_MIN + 5},
+        {i8, i8, 16, 5, -5, 0, 1, 0, -128},
+        /* Other factors round to even, and saturate. */
+        {i8, i8, 16, 1, 5, 0, 0x1p-5, 0, 2},
+        {i8, i8, 16, 1, 7, 0, 0x1p-5, 0, 4},
+        {i8, i8, 16, 5, 5, 0, 0.5, 0, 127},
+        {i8, i32, 2048, -128, -128, 0, 64.5, 0, INT32_MAX},
+        /* More steps than some drivers let one loop run. */
+        {i8, i32, 1200000, 1, 1, 0, 1, 0, 1200000},
+    };
+    for (size_t index = 0; index < COUNT(cases); index++) {
+        check_uniform(f, &cases[index], TWQ_UNITS_ANY);
+        check_uniform(f, &cases[index], TWQ_UNITS_ORDINARY);
+    }
+}
+
+/* A is m x k and out is m x n, in i8. All rows of A are ones but the last, which is twos. */
+static void check_huge(fixture *f, twq_shape shape, twq_units units) {
+    twq_buffer *a;
+    twq_buffer *out;
+    OK(twq_buffer_create(f->device, TWQ_DESC(twq_buffer_desc, .size = shape.m * shape.k), &a));
+    OK(twq_buffer_create(f->device, TWQ_DESC(twq_buffer_desc, .size = shape.m * shape.n), &out));
+    OK(twq_fill(f->queue, twq_whole(a), &(int8_t){1}, 1));
+    OK(twq_fill(f->queue, twq_part(a, (shape.m - 1) * shape.k, shape.k), &(int8_t){2}, 1));
+    OK(twq_fill(f->queue, twq_whole(out), &(int8_t){0}, 1));
+    OK(twq_gemm(f->queue, shape, 16.0 / (double)shape.k, 0,
+                TWQ_DESC(twq_gemm_desc, .a = {twq_whole(a), TWQ_TYPE_I8},
+                         .b = constant_matrix(f, TWQ_TYPE_I8, shape.k * shape.n, 3),
+                         .out = {twq_whole(out), TWQ_TYPE_I8}, .units = units)));
+    const uint64_t rows[] = {0, shape.m / 2, shape.m - 2, shape.m - 1};
+    for (size_t index = 0; index < COUNT(rows); index++) {
+        int8_t last;
+        OK(twq_read(f->queue, &last, out, (rows[index] + 1) * shape.n - 1, 1));
+        cr_assert_eq(last, rows[index] == shape.m - 1 ? 96 : 48, "row %zu ends with %d", (size_t)rows[index],
+                     last);
+    }
+    twq_buffer_destroy(a);
+    twq_buffer_destroy(out);
+}
+
+DEVICE_TEST(gemm, past_two_billion_elements) {
+    const uint64_t needed = UINT64_C(3) << 30;
+    twq_figure available;
+    OK(twq_device_get_free_memory(f->device, &available));
+    SKIP_UNLESS(f, is_gpu(f) && f->info.max_buffer_bytes >= needed && available.value >= 2 * needed,
+                "it needs a GPU with room for a buffer of 3 GiB");
+    for (twq_units units = TWQ_UNITS_ANY; units <= TWQ_UNITS_ORDINARY; units += TWQ_UNITS_ORDINARY) {
+        check_huge(f, twq_mnk(66000, 16, 32768), units);
+        check_huge(f, twq_mnk(66000, 32768, 16), units);
+        check_huge(f, twq_mnk(135000000, 16, 16), units);
+    }
+}
