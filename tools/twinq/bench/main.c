@@ -7,6 +7,8 @@
 #include "common/parse.h"
 #include "common/session.h"
 #include "common/table.h"
+#include "report/baseline.h"
+#include "report/html.h"
 #include "subcommands.h"
 
 #include <string.h>
@@ -15,6 +17,8 @@ enum {
     OPTION_QUICK = OPTION_FIRST_OWN,
     OPTION_LIST,
     OPTION_TRACE,
+    OPTION_HTML,
+    OPTION_BASELINE,
     OPTION_CASE,
     OPTION_SHAPE,
     OPTION_TYPE,
@@ -33,6 +37,7 @@ typedef struct scenario {
 static const scenario SCENARIOS[] = {
     {"gemm", scenario_gemm, "How fast is matrix multiplication, beside cuBLAS?"},
     {"copy", scenario_copy, "How fast is a copy within the device, beside the CUDA driver's?"},
+    {"kernels", scenario_kernels, "Is a shader as fast translated to CUDA as it is on Vulkan?"},
     {"launch", scenario_launch, "Where does the time go in many tiny launches: host, gaps or kernels?"},
     {"queues", scenario_queues, "Do eight one-block kernels run at once?"},
     {"saturation", scenario_saturation,
@@ -55,6 +60,8 @@ static const char HELP[] =
     "      --quick             fewer cases, sized to take under 30 s on any device\n"
     "      --list              list the scenarios\n"
     "      --case TEXT         only the cases whose name contains TEXT; repeatable\n"
+    "      --html FILE         also write the verdicts, charts and timelines as one page\n"
+    "      --baseline FILE     compare with an earlier --json file; fail on a loss beyond the noise\n"
     "      --trace FILE        write every command with its GPU times, for Perfetto\n" SESSION_HELP "\n"
     "For the scenario gemm:\n"
     "      --shape MxNxK       this shape instead of the standard ones; repeatable\n"
@@ -71,6 +78,9 @@ typedef struct request {
     bool lists;
     bool has_gemm_options;
     const char *trace_path;
+    const char *html_path;
+    const char *baseline_path;
+    json_t *baseline;
 } request;
 
 static bool is_chosen(const request *asked, const char *name) {
@@ -170,6 +180,12 @@ static int take_option(void *state, int option, const char *value) {
     case OPTION_TRACE:
         asked->trace_path = value;
         return strcmp(value, "-") ? 0 : usage_error("--trace needs a file, not standard output");
+    case OPTION_HTML:
+        asked->html_path = value;
+        return 0;
+    case OPTION_BASELINE:
+        asked->baseline_path = value;
+        return 0;
     case OPTION_CASE:
         APPEND(asked->options.case_filters, asked->options.case_filter_count, value);
         return 0;
@@ -184,6 +200,8 @@ static int parse_request(session *s, request *asked, int argc, char **argv) {
         {"quick", no_argument, NULL, OPTION_QUICK},
         {"list", no_argument, NULL, OPTION_LIST},
         {"trace", required_argument, NULL, OPTION_TRACE},
+        {"html", required_argument, NULL, OPTION_HTML},
+        {"baseline", required_argument, NULL, OPTION_BASELINE},
         {"case", required_argument, NULL, OPTION_CASE},
         {"shape", required_argument, NULL, OPTION_SHAPE},
         {"type", required_argument, NULL, OPTION_TYPE},
@@ -267,7 +285,13 @@ static bool run_scenarios(const session *s, const request *asked) {
     return !failed;
 }
 
-static int run_request(session *s, const request *asked) {
+static int run_request(session *s, request *asked) {
+    if (asked->baseline_path) {
+        RETURN_IF_FAILED(baseline_load(asked->baseline_path, &asked->baseline));
+    }
+    if (asked->html_path) {
+        RETURN_IF_FAILED(output_claim("--html", asked->html_path));
+    }
     if (asked->trace_path) {
         RETURN_IF_FAILED(output_claim("--trace", asked->trace_path));
     }
@@ -282,11 +306,20 @@ static int run_request(session *s, const request *asked) {
     if (json_array_size(json_object_get(s->document, "results")) == 0) {
         return usage_error("--case matches no case of these scenarios");
     }
+    if (asked->baseline) {
+        baseline_compare(asked->baseline, asked->baseline_path, s->document);
+    }
     RETURN_IF_FAILED(session_write_json(s));
+    if (asked->html_path) {
+        RETURN_IF_FAILED(html_write(s->document, asked->html_path));
+    }
     if (asked->trace_path) {
         RETURN_IF_FAILED(check(twq_trace_end(s->context, asked->trace_path)));
     }
-    return all_well ? 0 : fail("some results are wrong or could not be had: see FAILED in the table");
+    if (!all_well) {
+        return fail("some results are wrong or could not be had: see FAILED in the table");
+    }
+    return asked->baseline ? baseline_judge(s->document) : 0;
 }
 
 int bench_main(int argc, char **argv) {
@@ -298,5 +331,6 @@ int bench_main(int argc, char **argv) {
     }
     free((void *)asked.options.case_filters);
     free(asked.options.shapes);
+    json_decref(asked.baseline);
     return session_close(&s, status);
 }

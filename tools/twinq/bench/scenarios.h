@@ -6,6 +6,7 @@
 
 void scenario_gemm(bench *b);
 void scenario_copy(bench *b);
+void scenario_kernels(bench *b);
 void scenario_launch(bench *b);
 void scenario_queues(bench *b);
 void scenario_saturation(bench *b);

@@ -54,6 +54,10 @@ const char *text_at(const json_t *object, const char *key) {
     return text ? text : "";
 }
 
+bool text_is(const json_t *object, const char *key, const char *text) {
+    return strcmp(text_at(object, key), text) == 0;
+}
+
 double number_at(const json_t *object, const char *key) {
     const json_t *member = json_object_get(object, key);
     return json_is_number(member) ? json_number_value(member) : NAN;

@@ -3,6 +3,7 @@
 #define TWINQ_COMMAND_JSON_H
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <twinq.h>
 
 /* Goes up only if a field changes its meaning; new fields leave it alone. */
@@ -28,6 +29,8 @@ json_t *json_new_array(json_t *object, const char *key);
 
 /* A member that is a string; "" if it is anything else or missing. */
 const char *text_at(const json_t *object, const char *key);
+
+bool text_is(const json_t *object, const char *key, const char *text);
 
 /* A member that is a number; NaN if it is anything else or missing. */
 double number_at(const json_t *object, const char *key);

@@ -1,5 +1,6 @@
 #include "kernel/pair.h"
 
+#include "bench/statistics.h"
 #include "common/errors.h"
 #include "common/table.h"
 #include "common/text.h"
@@ -26,13 +27,12 @@ static int predict_pair(const target *t, const kernel_specs *specs, const pair_t
 }
 
 static void describe_times(json_t *pair, const pair_times *times) {
-    double sum = times->alone[0] + times->alone[1];
-    double saved = sum - times->together;
+    gain gained = overlap_gain(times->alone, MAX_KERNELS, times->in_turn, times->together);
     json_object_set_new(pair, "in_turn_seconds", json_finite(times->in_turn));
     json_object_set_new(pair, "together_seconds", json_finite(times->together));
-    json_object_set_new(pair, "measured_speedup", json_finite(times->in_turn / times->together));
-    json_object_set_new(pair, "saved_share", json_finite(saved / sum));
-    json_object_set_new(pair, "hidden_share", json_finite(saved / fmin(times->alone[0], times->alone[1])));
+    json_object_set_new(pair, "measured_speedup", json_finite(gained.speedup));
+    json_object_set_new(pair, "saved", json_finite(gained.saved));
+    json_object_set_new(pair, "hidden", json_finite(gained.hidden));
 }
 
 int pair_describe(const target *t, const session *s, const kernel_specs *specs, const pair_times *times) {
@@ -95,8 +95,8 @@ void pairs_print(const session *s) {
     add_row(&t, pairs, "together", "together_seconds", seconds_text);
     add_row(&t, pairs, "predicted speed-up", "predicted_speedup", speedup_text);
     add_row(&t, pairs, "measured speed-up", "measured_speedup", speedup_text);
-    add_row(&t, pairs, "saved, of the sum", "saved_share", percent_text);
-    add_row(&t, pairs, "hidden, of the shorter", "hidden_share", percent_text);
+    add_row(&t, pairs, "saved, of the sum", "saved", percent_text);
+    add_row(&t, pairs, "hidden, of the shorter", "hidden", percent_text);
     table_print(&t);
     putchar('\n');
     for (size_t i = 0; i < json_array_size(pairs); i++) {

@@ -1,11 +1,12 @@
 #include "run/trial.h"
 
+#include "bench/measure.h"
+#include "bench/statistics.h"
 #include "common/errors.h"
 #include "common/memory.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 /* An idle GPU's clock takes about this long to rise. */
 #define WARM_UP_SECONDS 0.5
@@ -55,12 +56,6 @@ static twq_status enqueue(const trial *self, twq_queue *queue) {
                       TWQ_DESC(twq_launch_desc, .bindings = self->bindings,
                                .binding_count = info->binding_count, .params = self->params,
                                .params_size = info->params_size));
-}
-
-static double host_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 /* Which trials one sample launches, and whether each gets its own queue. */
@@ -129,15 +124,6 @@ static int restore_and_sample(arrangement plan, const target *t, double *seconds
     return sample(plan, t, seconds);
 }
 
-static int compare_seconds(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *samples, size_t count) {
-    qsort(samples, count, sizeof *samples, compare_seconds);
-    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
-}
-
 int trials_measure(const trial *trials, size_t count, const target *t, size_t repeats, pair_times *times) {
     const arrangement plans[] = {
         {trials, 1, false}, {trials + 1, 1, false}, {trials, 2, false}, {trials, 2, true}};
@@ -154,7 +140,7 @@ int trials_measure(const trial *trials, size_t count, const target *t, size_t re
             restore_and_sample(plans[i % plan_count], t, &samples[i % plan_count * repeats + i / plan_count]);
     }
     for (size_t i = 0; i < plan_count; i++) {
-        *medians[i] = median(samples + i * repeats, repeats);
+        *medians[i] = summarize(samples + i * repeats, repeats).median;
     }
     free(samples);
     return status;

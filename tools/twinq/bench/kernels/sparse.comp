@@ -1,0 +1,27 @@
+#version 450
+// A compressed sparse row matrix times a vector. LANES neighbours of a subgroup share a row, so that they read
+// its entries together. The count of rows fills whole workgroups.
+#extension GL_KHR_shader_subgroup_clustered : require
+
+const uint LANES = 4;
+
+layout(local_size_x = 256) in;
+layout(binding = 0) readonly restrict buffer Starts { uint row_starts[]; };
+layout(binding = 1) readonly restrict buffer Columns { uint columns[]; };
+layout(binding = 2) readonly restrict buffer Entries { float entries[]; };
+layout(binding = 3) readonly restrict buffer Vector { float vector[]; };
+layout(binding = 4) writeonly restrict buffer Result { float result[]; };
+
+void main() {
+    uint position = gl_WorkGroupID.x * gl_WorkGroupSize.x + gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
+    uint row = position / LANES;
+    uint end = row_starts[row + 1];
+    float sum = 0;
+    for (uint i = row_starts[row] + position % LANES; i < end; i += LANES) {
+        sum += entries[i] * vector[columns[i]];
+    }
+    sum = subgroupClusteredAdd(sum, LANES);
+    if (position % LANES == 0) {
+        result[row] = sum;
+    }
+}

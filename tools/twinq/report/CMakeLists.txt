@@ -1,0 +1,1 @@
+twinq_embed_file(twinq_command report_style page.css)
