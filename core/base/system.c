@@ -121,6 +121,10 @@ void os_handle_close(os_handle handle) {
     }
 }
 
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
 twq_status file_read(const char *path, size_t limit, bytes *contents) {
     FILE *file = fopen(path, "rbe");
     if (!file) {

@@ -36,6 +36,7 @@ typedef int os_handle;
 enum { NO_OS_HANDLE = -1 };
 void os_handle_close(os_handle handle);
 
+bool file_exists(const char *path);
 /* Fails with TWQ_ERROR_FILE, or with TWQ_ERROR_LIMIT for a file of more than `limit` bytes. */
 twq_status file_read(const char *path, size_t limit, bytes *contents);
 /* The file appears whole or not at all. */

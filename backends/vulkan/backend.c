@@ -1,0 +1,35 @@
+#include "vulkan/buffer.h"
+#include "vulkan/driver.h"
+#include "vulkan/event.h"
+#include "vulkan/graph.h"
+#include "vulkan/kernel.h"
+#include "vulkan/timeline.h"
+
+const backend vulkan_backend = {
+    .name = "vulkan",
+    .driver_open = vulkan_driver_open,
+    .driver_close = vulkan_driver_close,
+    .device_create = vulkan_device_create,
+    .device_destroy = vulkan_device_destroy,
+    .device_free_memory = vulkan_memory_available,
+    .buffer_create = vulkan_buffer_create,
+    .buffer_destroy = vulkan_buffer_destroy,
+    .buffer_export = vulkan_buffer_export,
+    .kernel_create = vulkan_kernel_create,
+    .kernel_destroy = vulkan_kernel_destroy,
+    .queue_create = vulkan_queue_create,
+    .queue_destroy = vulkan_queue_destroy,
+    .queue_enqueue = vulkan_queue_enqueue,
+    .queue_flush = vulkan_queue_flush,
+    .queue_wait = vulkan_event_await,
+    .event_record = vulkan_event_record,
+    .event_destroy = vulkan_event_destroy,
+    .event_wait = vulkan_event_wait,
+    .event_elapsed = vulkan_event_elapsed,
+    .graph_create = vulkan_graph_create,
+    .graph_destroy = vulkan_graph_destroy,
+    .graph_replay = vulkan_graph_replay,
+    .timeline_create = vulkan_timeline_create,
+    .timeline_destroy = vulkan_timeline_destroy,
+    .timeline_enqueue = vulkan_timeline_enqueue,
+};

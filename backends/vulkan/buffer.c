@@ -1,0 +1,144 @@
+#include "vulkan/buffer.h"
+
+#include <string.h>
+
+#include "vulkan/device.h"
+
+#define SHARED_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
+#define HOST_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+
+static twq_status create_handle(native_buffer *buffer, const buffer_request *request) {
+    native_device *device = buffer->device;
+    VkExternalMemoryBufferCreateInfo external = {
+        .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+        .handleTypes = request->host_memory ? HOST_HANDLE : SHARED_HANDLE,
+    };
+    buffer->usage = VULKAN_BUFFER_USAGE;
+    if (device->physical.features.v12.bufferDeviceAddress) {
+        buffer->usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    }
+    VkBufferCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .pNext = request->host_memory || request->shareable ? &external : NULL,
+        .size = request->size,
+        .usage = buffer->usage,
+        .sharingMode = device->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = device->family_count,
+        .pQueueFamilyIndices = device->families,
+    };
+    return VULKAN_CREATE(device->vk, vkCreateBuffer, &buffer->handle, device->handle, &info);
+}
+
+static twq_status allocate_shareable(native_buffer *buffer, vulkan_memory_request wanted) {
+    VkMemoryDedicatedAllocateInfo dedicated = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
+        .buffer = buffer->handle,
+    };
+    VkExportMemoryAllocateInfo exportable = {
+        .sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+        .pNext = &dedicated,
+        .handleTypes = SHARED_HANDLE,
+    };
+    wanted.dedicated = &exportable;
+    return vulkan_memory_allocate(buffer->device, &wanted, &buffer->block);
+}
+
+static twq_status import_host_memory(native_buffer *buffer, const buffer_request *request,
+                                     vulkan_memory_request wanted) {
+    native_device *device = buffer->device;
+    VkMemoryHostPointerPropertiesEXT allowed = {.sType =
+                                                    VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
+    TRY(VULKAN_CALL(device->vk, vkGetMemoryHostPointerPropertiesEXT, device->handle, HOST_HANDLE,
+                    request->host_memory, &allowed));
+    if (wanted.needs.size > request->size) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "the driver needs room past the end of the host memory");
+    }
+    VkImportMemoryHostPointerInfoEXT import = {
+        .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+        .handleType = HOST_HANDLE,
+        .pHostPointer = request->host_memory,
+    };
+    wanted.needs.memoryTypeBits &= allowed.memoryTypeBits;
+    wanted.kind = TWQ_MEMORY_READBACK;
+    wanted.dedicated = &import;
+    wanted.imported = true;
+    return vulkan_memory_allocate(device, &wanted, &buffer->block);
+}
+
+static twq_status create_own(native_buffer *buffer, const buffer_request *request) {
+    native_device *device = buffer->device;
+    TRY(create_handle(buffer, request));
+    vulkan_memory_request wanted = {.kind = request->memory};
+    device->vk.vkGetBufferMemoryRequirements(device->handle, buffer->handle, &wanted.needs);
+    if (request->host_memory) {
+        TRY(import_host_memory(buffer, request, wanted));
+    } else if (request->shareable) {
+        TRY(allocate_shareable(buffer, wanted));
+    } else {
+        TRY(vulkan_memory_allocate(device, &wanted, &buffer->block));
+    }
+    return VULKAN_CALL(device->vk, vkBindBufferMemory, device->handle, buffer->handle, buffer->block.memory,
+                       buffer->block.offset);
+}
+
+static uint64_t buffer_address(const native_buffer *buffer) {
+    const native_device *device = buffer->device;
+    if (!device->physical.features.v12.bufferDeviceAddress ||
+        !(buffer->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)) {
+        return 0;
+    }
+    VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                      .buffer = buffer->handle};
+    return device->vk.vkGetBufferDeviceAddress(device->handle, &info);
+}
+
+twq_status vulkan_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
+                                buffer_report *report) {
+    native_buffer *made = NEW(native_buffer);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    made->device = device;
+    made->on_device = request->memory == TWQ_MEMORY_DEVICE && !request->host_memory;
+    made->wrapped = request->wrapped != NULL;
+    twq_status status = TWQ_OK;
+    if (request->wrapped) {
+        memcpy((void *)&made->handle, &request->wrapped->buffer, sizeof(uint64_t));
+        made->usage = request->wrapped->usage;
+    } else {
+        status = create_own(made, request);
+    }
+    if (status != TWQ_OK) {
+        vulkan_buffer_destroy(made);
+        return status;
+    }
+    *report = (buffer_report){
+        .pointer = request->host_memory ? request->host_memory : made->block.pointer,
+        .address = buffer_address(made),
+        .handles = {.buffer = (uint64_t)made->handle, .usage = made->usage},
+    };
+    *buffer = made;
+    return TWQ_OK;
+}
+
+void vulkan_buffer_destroy(native_buffer *buffer) {
+    native_device *device = buffer->device;
+    if (!buffer->wrapped) {
+        device->vk.vkDestroyBuffer(device->handle, buffer->handle, NULL);
+    }
+    if (buffer->block.slab) {
+        vulkan_memory_free(device, &buffer->block);
+    }
+    free(buffer);
+}
+
+twq_status vulkan_buffer_export(native_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes) {
+    native_device *device = buffer->device;
+    VkMemoryGetFdInfoKHR info = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
+        .memory = buffer->block.memory,
+        .handleType = SHARED_HANDLE,
+    };
+    *allocation_bytes = buffer->block.size;
+    return VULKAN_CALL(device->vk, vkGetMemoryFdKHR, device->handle, &info, handle);
+}

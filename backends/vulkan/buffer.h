@@ -1,0 +1,20 @@
+#ifndef TWINQ_VULKAN_BUFFER_H
+#define TWINQ_VULKAN_BUFFER_H
+
+#include "vulkan/memory.h"
+
+struct native_buffer {
+    native_device *device;
+    VkBuffer handle;
+    VkBufferUsageFlags usage;
+    vulkan_block block; /* has no slab if the buffer is wrapped */
+    bool wrapped;
+    bool on_device; /* as opposed to memory that the host maps */
+};
+
+twq_status vulkan_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
+                                buffer_report *report);
+void vulkan_buffer_destroy(native_buffer *buffer);
+twq_status vulkan_buffer_export(native_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes);
+
+#endif

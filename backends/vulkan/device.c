@@ -1,0 +1,236 @@
+#include "vulkan/device.h"
+
+#include "vulkan/buffer.h"
+#include "vulkan/driver.h"
+#include "vulkan/kernel.h"
+
+/* Each hardware queue adds to the time that opening a device takes. */
+enum { MAX_QUEUES_PER_FAMILY = 8, BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
+
+static bool has_family(const native_device *device, uint32_t family) {
+    for (uint32_t i = 0; i < device->family_count; i++) {
+        if (device->families[i] == family) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool can_compute(const native_device *device, uint32_t family) {
+    return family < device->physical.family_count &&
+           (device->physical.families[family].queueFlags & VK_QUEUE_COMPUTE_BIT);
+}
+
+static void add_family(native_device *device, uint32_t family) {
+    if (can_compute(device, family) && !has_family(device, family)) {
+        device->families[device->family_count++] = family;
+    }
+}
+
+static hardware_queue *add_queue(native_device *device, VkQueue handle, uint32_t family, twq_figure index) {
+    hardware_queue *queue = ARENA_NEW(&device->memory, hardware_queue, 1);
+    if (queue) {
+        *queue = (hardware_queue){.next = device->queues, .handle = handle, .family = family, .index = index};
+        mutex_create(&queue->submitting);
+        device->queues = queue;
+    }
+    return queue;
+}
+
+static twq_status fetch_queues(native_device *device, const VkDeviceQueueCreateInfo *created) {
+    for (uint32_t i = 0; i < created->queueCount; i++) {
+        VkQueue handle = NULL;
+        device->vk.vkGetDeviceQueue(device->handle, created->queueFamilyIndex, i, &handle);
+        if (!add_queue(device, handle, created->queueFamilyIndex, figure(i, TWQ_ORIGIN_DRIVER))) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
+    }
+    return TWQ_OK;
+}
+
+static twq_status open_own(native_device *device, const native_driver *driver,
+                           const device_request *request) {
+    vulkan_physical *physical = &device->physical;
+    device->instance = driver->instance;
+    vulkan_physical_request wanted = {
+        .instance = &device->instance,
+        .handle = driver->devices[request->ordinal],
+        .checked = request->checked,
+    };
+    TRY(vulkan_physical_query(physical, &wanted, &device->memory));
+    physical->described.ordinal = request->ordinal;
+    add_family(device, physical->compute_family);
+    add_family(device, physical->graphics_family);
+
+    static const float priorities[MAX_QUEUES_PER_FAMILY] = {1, 1, 1, 1, 1, 1, 1, 1};
+    VkDeviceQueueCreateInfo queues[VULKAN_MAX_FAMILIES];
+    for (uint32_t i = 0; i < device->family_count; i++) {
+        uint32_t family = device->families[i];
+        queues[i] = (VkDeviceQueueCreateInfo){
+            .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+            .queueFamilyIndex = family,
+            .queueCount = (uint32_t)min_u64(physical->families[family].queueCount, MAX_QUEUES_PER_FAMILY),
+            .pQueuePriorities = priorities,
+        };
+    }
+    const char *extensions[EXTENSION_COUNT];
+    VkDeviceCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .pNext = &physical->features.v10,
+        .queueCreateInfoCount = device->family_count,
+        .pQueueCreateInfos = queues,
+        .enabledExtensionCount = vulkan_extension_names(&physical->features, extensions),
+        .ppEnabledExtensionNames = extensions,
+    };
+    VkDevice handle = NULL;
+    TRY(VULKAN_CALL(device->instance, vkCreateDevice, physical->handle, &info, NULL, &handle));
+    device->handle = handle;
+    vulkan_load_device(&device->instance, handle, &device->vk);
+    for (uint32_t i = 0; i < info.queueCreateInfoCount; i++) {
+        TRY(fetch_queues(device, &queues[i]));
+    }
+    return TWQ_OK;
+}
+
+static twq_status open_wrapped(native_device *device, const vendor_handles *own) {
+    const VkDeviceCreateInfo *created = own->device_create_info;
+    device->wrapped = true;
+    device->handle = own->device;
+    device->instance = (vulkan_instance){
+        .handle = own->instance,
+        .get_proc = (PFN_vkGetInstanceProcAddr)own->get_instance_proc,
+        .api_version = own->api_version,
+    };
+    vulkan_load_instance(&device->instance);
+    vulkan_physical_request wanted = {
+        .instance = &device->instance, .handle = own->physical_device, .wrapped = created};
+    TRY(vulkan_physical_query(&device->physical, &wanted, &device->memory));
+    for (uint32_t i = 0; i < created->queueCreateInfoCount; i++) {
+        add_family(device, created->pQueueCreateInfos[i].queueFamilyIndex);
+    }
+    if (device->family_count == 0) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "the VkDevice was created with no compute queue");
+    }
+    vulkan_load_device(&device->instance, device->handle, &device->vk);
+    return TWQ_OK;
+}
+
+static twq_status create_helper_buffers(native_device *device) {
+    buffer_report report;
+    buffer_request values = {.size = BYTE_VALUES, .memory = TWQ_MEMORY_UPLOAD};
+    TRY(vulkan_buffer_create(device, &values, &device->byte_values, &report));
+    for (unsigned i = 0; i < BYTE_VALUES; i++) {
+        ((uint8_t *)report.pointer)[i] = (uint8_t)i;
+    }
+    if (device->physical.features.robustness2.nullDescriptor) {
+        return TWQ_OK;
+    }
+    buffer_request placeholder = {.size = PLACEHOLDER_BYTES, .memory = TWQ_MEMORY_UPLOAD};
+    return vulkan_buffer_create(device, &placeholder, &device->placeholder, &report);
+}
+
+twq_status vulkan_device_create(native_driver *driver, const device_request *request, native_device **device,
+                                device_report *report) {
+    native_device *made = NEW(native_device);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    mutex_create(&made->lock);
+    mutex_create(&made->allocator.lock);
+    twq_status status =
+        request->wrapped ? open_wrapped(made, request->wrapped) : open_own(made, driver, request);
+    if (status == TWQ_OK) {
+        status = create_helper_buffers(made);
+    }
+    if (status != TWQ_OK) {
+        vulkan_device_destroy(made);
+        return status;
+    }
+    report->opened = made->physical.described;
+    report->handles = (vendor_handles){
+        .get_instance_proc = (void (*)(void))made->instance.get_proc,
+        .instance = made->instance.handle,
+        .physical_device = made->physical.handle,
+        .device = made->handle,
+        .api_version = made->instance.api_version,
+    };
+    *device = made;
+    return TWQ_OK;
+}
+
+void vulkan_device_destroy(native_device *device) {
+    if (device->copy_kernel) {
+        vulkan_kernel_destroy(device->copy_kernel);
+    }
+    if (device->byte_values) {
+        vulkan_buffer_destroy(device->byte_values);
+    }
+    if (device->placeholder) {
+        vulkan_buffer_destroy(device->placeholder);
+    }
+    vulkan_memory_trim(device);
+    if (device->handle && !device->wrapped) {
+        device->vk.vkDestroyDevice(device->handle, NULL);
+    }
+    for (hardware_queue *queue = device->queues; queue; queue = queue->next) {
+        mutex_destroy(&queue->submitting);
+    }
+    mutex_destroy(&device->allocator.lock);
+    mutex_destroy(&device->lock);
+    arena_free(&device->memory);
+    free(device);
+}
+
+static twq_status find_least_used(native_device *device, uint64_t flags, hardware_queue **found) {
+    if (device->wrapped) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "a wrapped Vulkan device takes its queues from twq_vulkan_wrap_queue");
+    }
+    const vulkan_physical *physical = &device->physical;
+    uint32_t family =
+        flags & TWQ_QUEUE_GRAPHICS_FAMILY ? physical->graphics_family : physical->compute_family;
+    *found = NULL;
+    /* The list is newest first, so the lowest index wins a tie. */
+    for (hardware_queue *queue = device->queues; queue; queue = queue->next) {
+        if (queue->family == family && (!*found || queue->users <= (*found)->users)) {
+            *found = queue;
+        }
+    }
+    return *found ? TWQ_OK : FAIL(TWQ_ERROR_DRIVER, "queue family %u has no queues", family);
+}
+
+static twq_status find_wrapped(native_device *device, const vendor_handles *own, hardware_queue **found) {
+    if (!has_family(device, own->family)) {
+        return FAIL(TWQ_ERROR_INVALID, "the device has no compute queue of family %u", own->family);
+    }
+    for (*found = device->queues; *found; *found = (*found)->next) {
+        if ((*found)->handle == own->queue) {
+            return (*found)->family == own->family
+                       ? TWQ_OK
+                       : FAIL(TWQ_ERROR_INVALID, "the VkQueue is of family %u, not %u", (*found)->family,
+                              own->family);
+        }
+    }
+    *found = add_queue(device, own->queue, own->family, (twq_figure){0});
+    return *found ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+twq_status vulkan_device_take_queue(native_device *device, const queue_request *request,
+                                    hardware_queue **taken) {
+    hardware_queue *found = NULL;
+    mutex_lock(&device->lock);
+    twq_status status = request->wrapped ? find_wrapped(device, request->wrapped, &found)
+                                         : find_least_used(device, request->desc.flags, &found);
+    if (status == TWQ_OK) {
+        found->users++;
+        *taken = found;
+    }
+    mutex_unlock(&device->lock);
+    return status;
+}
+
+void vulkan_device_return_queue(native_device *device, hardware_queue *taken) {
+    mutex_lock(&device->lock);
+    taken->users--;
+    mutex_unlock(&device->lock);
+}

@@ -1,0 +1,44 @@
+#ifndef TWINQ_VULKAN_DEVICE_H
+#define TWINQ_VULKAN_DEVICE_H
+
+#include "vulkan/memory.h"
+#include "vulkan/physical.h"
+
+/* A VkQueue, shared by the queues that stand on it. */
+typedef struct hardware_queue {
+    struct hardware_queue *next;
+    VkQueue handle;
+    uint32_t family;
+    twq_figure index; /* unavailable for a program's own */
+    size_t users;     /* guarded by the device's lock */
+    mutex submitting;
+} hardware_queue;
+
+struct native_device {
+    VkDevice handle;
+    vulkan_calls vk;
+    vulkan_instance instance;
+    vulkan_physical physical;
+    bool wrapped;
+    uint32_t families[VULKAN_MAX_FAMILIES]; /* that it has queues of; the first is the default */
+    uint32_t family_count;
+    vulkan_allocator allocator;
+    native_buffer *byte_values; /* byte i holds i: the source for the ragged ends of a fill */
+    native_buffer *placeholder; /* bound in place of an empty range, if there are no null descriptors */
+
+    mutex lock; /* guards what follows */
+    native_kernel *copy_kernel;
+    hardware_queue *queues;
+    arena memory;
+};
+
+twq_status vulkan_device_create(native_driver *driver, const device_request *request, native_device **device,
+                                device_report *report);
+void vulkan_device_destroy(native_device *device);
+
+/* The least used hardware queue of the family that the request prefers, or the one that it wraps. */
+twq_status vulkan_device_take_queue(native_device *device, const queue_request *request,
+                                    hardware_queue **taken);
+void vulkan_device_return_queue(native_device *device, hardware_queue *taken);
+
+#endif

@@ -1,0 +1,19 @@
+/* The loader, an instance, and its physical devices. */
+#ifndef TWINQ_VULKAN_DRIVER_H
+#define TWINQ_VULKAN_DRIVER_H
+
+#include "vulkan/physical.h"
+
+struct native_driver {
+    vulkan_instance instance; /* its handle is NULL if Vulkan is unusable */
+    VkDebugUtilsMessengerEXT messenger;
+    twq_message_function *on_message;
+    void *user;
+    VkPhysicalDevice *devices; /* by ordinal */
+    arena memory;
+};
+
+twq_status vulkan_driver_open(const twq_context_desc *desc, native_driver **driver, driver_report *report);
+void vulkan_driver_close(native_driver *driver);
+
+#endif

@@ -1,0 +1,136 @@
+/* An event is a value of its queue's timeline. A timed one owns a timestamp query too, and both go back to
+ * the queue together. The queue runs in order, so a query can be reused while its last write is in flight. */
+#include "vulkan/event.h"
+
+enum { TIMERS_PER_BLOCK = 128, TICK_BITS = 64 };
+
+#define SECONDS_PER_NANOSECOND 1e-9
+
+struct native_event {
+    native_queue *queue;
+    uint64_t value;
+    VkQueryPool queries; /* null if it is not timed */
+    uint32_t query;
+    native_event *next_free;
+};
+
+typedef struct timer_block {
+    struct timer_block *next;
+    VkQueryPool queries;
+    native_event timers[TIMERS_PER_BLOCK];
+} timer_block;
+
+static uint32_t timestamp_bits(const native_queue *queue) {
+    return queue->device->physical.families[queue->hardware->family].timestampValidBits;
+}
+
+static twq_status add_timers(native_queue *queue) {
+    timer_block *block = NEW(timer_block);
+    if (!block) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    VkQueryPoolCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+        .queryType = VK_QUERY_TYPE_TIMESTAMP,
+        .queryCount = TIMERS_PER_BLOCK,
+    };
+    twq_status status =
+        VULKAN_CREATE(queue->device->vk, vkCreateQueryPool, &block->queries, queue->device->handle, &info);
+    if (status != TWQ_OK) {
+        free(block);
+        return status;
+    }
+    block->next = queue->timer_blocks;
+    queue->timer_blocks = block;
+    for (uint32_t i = 0; i < TIMERS_PER_BLOCK; i++) {
+        block->timers[i] =
+            (native_event){.queries = block->queries, .query = i, .next_free = queue->free_timers};
+        queue->free_timers = &block->timers[i];
+    }
+    return TWQ_OK;
+}
+
+void vulkan_timers_free(native_queue *queue) {
+    while (queue->timer_blocks) {
+        timer_block *block = queue->timer_blocks;
+        queue->timer_blocks = block->next;
+        queue->device->vk.vkDestroyQueryPool(queue->device->handle, block->queries, NULL);
+        free(block);
+    }
+}
+
+static twq_status record_timer(native_queue *queue, native_event **event) {
+    if (timestamp_bits(queue) == 0) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "timing is unsupported in queue family %u",
+                    queue->hardware->family);
+    }
+    TRY(ARRAY_RESERVE(&queue->entries, 1));
+    mutex_lock(&queue->timers_lock);
+    twq_status status = queue->free_timers ? TWQ_OK : add_timers(queue);
+    if (status == TWQ_OK) {
+        native_event *timer = queue->free_timers;
+        queue->free_timers = timer->next_free;
+        queue->entries.items[queue->entries.count++] =
+            (vulkan_entry){.queries = timer->queries, .query = timer->query};
+        *event = timer;
+    }
+    mutex_unlock(&queue->timers_lock);
+    return status;
+}
+
+twq_status vulkan_event_record(native_queue *queue, bool timed, native_event **event) {
+    if (timed) {
+        TRY(record_timer(queue, event));
+    } else if (!(*event = NEW(native_event))) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    (*event)->queue = queue;
+    (*event)->value = queue->submitted + 1;
+    queue->awaited = true;
+    return TWQ_OK;
+}
+
+void vulkan_event_destroy(native_event *event) {
+    if (!event->queries) {
+        free(event);
+        return;
+    }
+    native_queue *queue = event->queue;
+    mutex_lock(&queue->timers_lock);
+    event->next_free = queue->free_timers;
+    queue->free_timers = event;
+    mutex_unlock(&queue->timers_lock);
+}
+
+twq_status vulkan_event_wait(native_event *event, uint64_t timeout_ns) {
+    return vulkan_queue_reach(event->queue, event->value, timeout_ns);
+}
+
+twq_status vulkan_event_await(native_queue *queue, native_event *event) {
+    if (event->queue == queue) {
+        return TWQ_OK;
+    }
+    return vulkan_queue_await(queue, (vulkan_point){event->queue->timeline, event->value});
+}
+
+static twq_status read_ticks(const native_event *event, uint64_t *ticks) {
+    const native_device *device = event->queue->device;
+    return VULKAN_CALL(device->vk, vkGetQueryPoolResults, device->handle, event->queries, event->query, 1,
+                       sizeof *ticks, ticks, sizeof *ticks,
+                       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+}
+
+twq_status vulkan_event_elapsed(native_event *start, native_event *end, double *seconds) {
+    uint64_t from = 0;
+    uint64_t to = 0;
+    TRY(read_ticks(start, &from));
+    TRY(read_ticks(end, &to));
+    /* The counter wraps at its valid bits, so the shorter way round is taken. */
+    uint64_t mask =
+        UINT64_MAX >> (TICK_BITS - min_u64(timestamp_bits(start->queue), timestamp_bits(end->queue)));
+    uint64_t forward = (to - from) & mask;
+    uint64_t backward = (from - to) & mask;
+    double ticks = forward <= backward ? (double)forward : -(double)backward;
+    *seconds = ticks * start->queue->device->physical.v10.limits.timestampPeriod * SECONDS_PER_NANOSECOND;
+    return TWQ_OK;
+}

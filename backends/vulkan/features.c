@@ -1,0 +1,215 @@
+#include "vulkan/features.h"
+
+#include <string.h>
+
+#define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
+#define STRUCT(member, name)                                         \
+    .type = TYPE(name), .offset = offsetof(vulkan_features, member), \
+    .size = sizeof((vulkan_features *)0)->member
+
+static const struct extension_entry {
+    const char *name;
+    bool in_vulkan13;
+    VkStructureType type; /* of its feature struct, if the size is not 0 */
+    size_t offset;
+    size_t size;
+} extensions[EXTENSION_COUNT] = {
+    [EXTENSION_AMD_CORE] = {.name = "VK_AMD_shader_core_properties"},
+    [EXTENSION_AMD_CORE2] = {.name = "VK_AMD_shader_core_properties2"},
+    [EXTENSION_AMD_SHADER_INFO] = {.name = "VK_AMD_shader_info"},
+    [EXTENSION_ATOMIC_FLOAT] = {"VK_EXT_shader_atomic_float",
+                                STRUCT(atomic_float, SHADER_ATOMIC_FLOAT_FEATURES_EXT)},
+    [EXTENSION_ATOMIC_FLOAT2] = {"VK_EXT_shader_atomic_float2",
+                                 STRUCT(atomic_float2, SHADER_ATOMIC_FLOAT_2_FEATURES_EXT)},
+    [EXTENSION_BFLOAT16] = {"VK_KHR_shader_bfloat16", STRUCT(bfloat16, SHADER_BFLOAT16_FEATURES_KHR)},
+    /* Makes the timestamps of different queues comparable. */
+    [EXTENSION_CALIBRATED_TIMESTAMPS] = {.name = "VK_EXT_calibrated_timestamps"},
+    [EXTENSION_CLOCK] = {"VK_KHR_shader_clock", STRUCT(clock, SHADER_CLOCK_FEATURES_KHR)},
+    [EXTENSION_EXECUTABLES] = {"VK_KHR_pipeline_executable_properties",
+                               STRUCT(executables, PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR)},
+    [EXTENSION_EXPECT_ASSUME] = {"VK_KHR_shader_expect_assume",
+                                 STRUCT(expect_assume, SHADER_EXPECT_ASSUME_FEATURES_KHR)},
+    [EXTENSION_FLOAT_CONTROLS2] = {"VK_KHR_shader_float_controls2",
+                                   STRUCT(float_controls2, SHADER_FLOAT_CONTROLS_2_FEATURES_KHR)},
+    [EXTENSION_HOST_MEMORY] = {.name = "VK_EXT_external_memory_host"},
+    [EXTENSION_INTEGER_DOT] = {"VK_KHR_shader_integer_dot_product", true,
+                               STRUCT(integer_dot, SHADER_INTEGER_DOT_PRODUCT_FEATURES)},
+    [EXTENSION_MAINTENANCE4] = {"VK_KHR_maintenance4", true, STRUCT(maintenance4, MAINTENANCE_4_FEATURES)},
+    [EXTENSION_MATRIX] = {"VK_KHR_cooperative_matrix", STRUCT(matrix, COOPERATIVE_MATRIX_FEATURES_KHR)},
+    [EXTENSION_MATRIX2] = {"VK_NV_cooperative_matrix2", STRUCT(matrix2, COOPERATIVE_MATRIX_2_FEATURES_NV)},
+    [EXTENSION_MEMORY_BUDGET] = {.name = "VK_EXT_memory_budget"},
+    [EXTENSION_MEMORY_FD] = {.name = "VK_KHR_external_memory_fd"},
+    [EXTENSION_NON_SEMANTIC_INFO] = {.name = "VK_KHR_shader_non_semantic_info", .in_vulkan13 = true},
+    [EXTENSION_PUSH_DESCRIPTOR] = {.name = "VK_KHR_push_descriptor"},
+    [EXTENSION_RECONVERGENCE] = {"VK_KHR_shader_maximal_reconvergence",
+                                 STRUCT(reconvergence, SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR)},
+    [EXTENSION_REPLICATED_COMPOSITES] = {"VK_EXT_shader_replicated_composites",
+                                         STRUCT(replicated_composites,
+                                                SHADER_REPLICATED_COMPOSITES_FEATURES_EXT)},
+    [EXTENSION_ROBUSTNESS2] = {"VK_EXT_robustness2", STRUCT(robustness2, ROBUSTNESS_2_FEATURES_EXT)},
+    [EXTENSION_SEMAPHORE_FD] = {.name = "VK_KHR_external_semaphore_fd"},
+    [EXTENSION_SHARED_LAYOUT] = {"VK_KHR_workgroup_memory_explicit_layout",
+                                 STRUCT(shared_layout, WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR)},
+    [EXTENSION_SM_BUILTINS] = {"VK_NV_shader_sm_builtins",
+                               STRUCT(sm_builtins, SHADER_SM_BUILTINS_FEATURES_NV)},
+    [EXTENSION_SUBGROUP_ROTATE] = {"VK_KHR_shader_subgroup_rotate",
+                                   STRUCT(subgroup_rotate, SHADER_SUBGROUP_ROTATE_FEATURES_KHR)},
+    [EXTENSION_SUBGROUP_SIZE] = {"VK_EXT_subgroup_size_control", true,
+                                 STRUCT(subgroup_size, SUBGROUP_SIZE_CONTROL_FEATURES)},
+    [EXTENSION_UNIFORM_CONTROL_FLOW] = {"VK_KHR_shader_subgroup_uniform_control_flow",
+                                        STRUCT(uniform_control_flow,
+                                               SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR)},
+    [EXTENSION_ZEROED_SHARED] = {"VK_KHR_zero_initialize_workgroup_memory", true,
+                                 STRUCT(zeroed_shared, ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES)},
+};
+
+/* A program can enable most features through either of two structs. Each entry is a run of `count` features
+ * in the struct that vulkan_features does not hold, and the place of the same run in the one that it does. */
+#define RUN(name, type, member, field, count) \
+    { TYPE(name), count, offsetof(VkPhysicalDevice##type, field), offsetof(vulkan_features, member.field) }
+
+static const struct feature_run {
+    VkStructureType type;
+    uint32_t count;
+    size_t from;
+    size_t to;
+} other_spellings[] = {
+    RUN(16BIT_STORAGE_FEATURES, 16BitStorageFeatures, v11, storageBuffer16BitAccess, 3),
+    RUN(VARIABLE_POINTERS_FEATURES, VariablePointersFeatures, v11, variablePointersStorageBuffer, 2),
+    RUN(8BIT_STORAGE_FEATURES, 8BitStorageFeatures, v12, storageBuffer8BitAccess, 3),
+    RUN(SHADER_ATOMIC_INT64_FEATURES, ShaderAtomicInt64Features, v12, shaderBufferInt64Atomics, 2),
+    RUN(SHADER_FLOAT16_INT8_FEATURES, ShaderFloat16Int8Features, v12, shaderFloat16, 2),
+    RUN(DESCRIPTOR_INDEXING_FEATURES, DescriptorIndexingFeatures, v12,
+        shaderUniformBufferArrayNonUniformIndexing, 3),
+    RUN(SCALAR_BLOCK_LAYOUT_FEATURES, ScalarBlockLayoutFeatures, v12, scalarBlockLayout, 1),
+    RUN(SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES, ShaderSubgroupExtendedTypesFeatures, v12,
+        shaderSubgroupExtendedTypes, 1),
+    RUN(TIMELINE_SEMAPHORE_FEATURES, TimelineSemaphoreFeatures, v12, timelineSemaphore, 1),
+    RUN(BUFFER_DEVICE_ADDRESS_FEATURES, BufferDeviceAddressFeatures, v12, bufferDeviceAddress, 1),
+    RUN(VULKAN_MEMORY_MODEL_FEATURES, VulkanMemoryModelFeatures, v12, vulkanMemoryModel, 3),
+    RUN(VULKAN_1_3_FEATURES, Vulkan13Features, subgroup_size, subgroupSizeControl, 2),
+    RUN(VULKAN_1_3_FEATURES, Vulkan13Features, zeroed_shared, shaderZeroInitializeWorkgroupMemory, 1),
+    RUN(VULKAN_1_3_FEATURES, Vulkan13Features, integer_dot, shaderIntegerDotProduct, 1),
+    RUN(VULKAN_1_3_FEATURES, Vulkan13Features, maintenance4, maintenance4, 1),
+    RUN(VULKAN_1_4_FEATURES, Vulkan14Features, subgroup_rotate, shaderSubgroupRotate, 2),
+    RUN(VULKAN_1_4_FEATURES, Vulkan14Features, float_controls2, shaderFloatControls2, 1),
+    RUN(VULKAN_1_4_FEATURES, Vulkan14Features, expect_assume, shaderExpectAssume, 1),
+};
+
+void vulkan_chain(void *head, void *link, VkStructureType type) {
+    VkBaseOutStructure first;
+    memcpy(&first, head, sizeof first);
+    memcpy(link, &(VkBaseOutStructure){type, first.pNext}, sizeof first);
+    first.pNext = link;
+    memcpy(head, &first, sizeof first);
+}
+
+bool vulkan_has(const vulkan_features *features, vulkan_extension extension) {
+    return features->listed[extension] ||
+           (extensions[extension].in_vulkan13 && features->api_version >= VK_API_VERSION_1_3);
+}
+
+uint32_t vulkan_extension_names(const vulkan_features *features, const char *names[EXTENSION_COUNT]) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < EXTENSION_COUNT; i++) {
+        if (features->listed[i]) {
+            names[count++] = extensions[i].name;
+        }
+    }
+    return count;
+}
+
+static void note_extension(vulkan_features *features, const char *name) {
+    for (size_t i = 0; i < EXTENSION_COUNT; i++) {
+        features->listed[i] |= strcmp(extensions[i].name, name) == 0;
+    }
+}
+
+static twq_status list_extensions(vulkan_features *features, const vulkan_instance *instance,
+                                  VkPhysicalDevice physical) {
+    uint32_t count = 0;
+    TRY(VULKAN_CALL(*instance, vkEnumerateDeviceExtensionProperties, physical, NULL, &count, NULL));
+    VkExtensionProperties *offered = NEW_ARRAY(VkExtensionProperties, count);
+    if (!offered) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    twq_status status =
+        VULKAN_CALL(*instance, vkEnumerateDeviceExtensionProperties, physical, NULL, &count, offered);
+    for (uint32_t i = 0; status == TWQ_OK && i < count; i++) {
+        note_extension(features, offered[i].extensionName);
+    }
+    free(offered);
+    return status;
+}
+
+/* Turns off what costs time or serves only graphics. Any other feature merely lets more shaders run. */
+static void drop_unwanted(vulkan_features *features, bool checked) {
+    VkPhysicalDeviceFeatures offered = features->v10.features;
+    features->v10.features = (VkPhysicalDeviceFeatures){
+        .robustBufferAccess = checked,
+        .shaderUniformBufferArrayDynamicIndexing = offered.shaderUniformBufferArrayDynamicIndexing,
+        .shaderStorageBufferArrayDynamicIndexing = offered.shaderStorageBufferArrayDynamicIndexing,
+        .shaderFloat64 = offered.shaderFloat64,
+        .shaderInt64 = offered.shaderInt64,
+        .shaderInt16 = offered.shaderInt16,
+    };
+    features->v11.protectedMemory = VK_FALSE;
+    features->v11.multiview = VK_FALSE;
+    features->v11.multiviewGeometryShader = VK_FALSE;
+    features->v11.multiviewTessellationShader = VK_FALSE;
+    features->v12.bufferDeviceAddressCaptureReplay = VK_FALSE;
+    features->v12.bufferDeviceAddressMultiDevice = VK_FALSE;
+    features->robustness2.robustImageAccess2 = VK_FALSE;
+    features->robustness2.robustBufferAccess2 &= checked;
+    features->matrix.cooperativeMatrixRobustBufferAccess &= checked;
+}
+
+twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
+                                  VkPhysicalDevice physical, bool checked) {
+    TRY(list_extensions(features, instance, physical));
+    features->v10.sType = TYPE(FEATURES_2);
+    vulkan_chain(&features->v10, &features->v11, TYPE(VULKAN_1_1_FEATURES));
+    vulkan_chain(&features->v10, &features->v12, TYPE(VULKAN_1_2_FEATURES));
+    for (vulkan_extension i = 0; i < EXTENSION_COUNT; i++) {
+        if (extensions[i].size > 0 && vulkan_has(features, i)) {
+            vulkan_chain(&features->v10, (char *)features + extensions[i].offset, extensions[i].type);
+        }
+    }
+    instance->vkGetPhysicalDeviceFeatures2(physical, &features->v10);
+    drop_unwanted(features, checked);
+    return TWQ_OK;
+}
+
+static void adopt_struct(vulkan_features *features, const void *given, VkStructureType type) {
+    if (type == TYPE(FEATURES_2)) {
+        features->v10 = *(const VkPhysicalDeviceFeatures2 *)given;
+    } else if (type == TYPE(VULKAN_1_1_FEATURES)) {
+        features->v11 = *(const VkPhysicalDeviceVulkan11Features *)given;
+    } else if (type == TYPE(VULKAN_1_2_FEATURES)) {
+        features->v12 = *(const VkPhysicalDeviceVulkan12Features *)given;
+    }
+    for (size_t i = 0; i < EXTENSION_COUNT; i++) {
+        if (extensions[i].size > 0 && extensions[i].type == type) {
+            memcpy((char *)features + extensions[i].offset, given, extensions[i].size);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(other_spellings); i++) {
+        const struct feature_run *run = &other_spellings[i];
+        if (run->type == type) {
+            memcpy((char *)features + run->to, (const char *)given + run->from,
+                   run->count * sizeof(VkBool32));
+        }
+    }
+}
+
+void vulkan_features_adopt(vulkan_features *features, const VkDeviceCreateInfo *created) {
+    for (uint32_t i = 0; i < created->enabledExtensionCount; i++) {
+        note_extension(features, created->ppEnabledExtensionNames[i]);
+    }
+    if (created->pEnabledFeatures) {
+        features->v10.features = *created->pEnabledFeatures;
+    }
+    for (const VkBaseInStructure *link = created->pNext; link; link = link->pNext) {
+        adopt_struct(features, link, link->sType);
+    }
+}

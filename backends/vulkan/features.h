@@ -1,0 +1,88 @@
+/* The extensions and features that twinq uses. */
+#ifndef TWINQ_VULKAN_FEATURES_H
+#define TWINQ_VULKAN_FEATURES_H
+
+#include "vulkan/api.h"
+
+typedef enum vulkan_extension {
+    EXTENSION_AMD_CORE,
+    EXTENSION_AMD_CORE2,
+    EXTENSION_AMD_SHADER_INFO,
+    EXTENSION_ATOMIC_FLOAT,
+    EXTENSION_ATOMIC_FLOAT2,
+    EXTENSION_BFLOAT16,
+    EXTENSION_CALIBRATED_TIMESTAMPS,
+    EXTENSION_CLOCK,
+    EXTENSION_EXECUTABLES,
+    EXTENSION_EXPECT_ASSUME,
+    EXTENSION_FLOAT_CONTROLS2,
+    EXTENSION_HOST_MEMORY,
+    EXTENSION_INTEGER_DOT,
+    EXTENSION_MAINTENANCE4,
+    EXTENSION_MATRIX,
+    EXTENSION_MATRIX2,
+    EXTENSION_MEMORY_BUDGET,
+    EXTENSION_MEMORY_FD,
+    EXTENSION_NON_SEMANTIC_INFO,
+    EXTENSION_PUSH_DESCRIPTOR,
+    EXTENSION_RECONVERGENCE,
+    EXTENSION_REPLICATED_COMPOSITES,
+    EXTENSION_ROBUSTNESS2,
+    EXTENSION_SEMAPHORE_FD,
+    EXTENSION_SHARED_LAYOUT,
+    EXTENSION_SM_BUILTINS,
+    EXTENSION_SUBGROUP_ROTATE,
+    EXTENSION_SUBGROUP_SIZE,
+    EXTENSION_UNIFORM_CONTROL_FLOW,
+    EXTENSION_ZEROED_SHARED,
+    EXTENSION_COUNT,
+} vulkan_extension;
+
+/* What is enabled on a device, or would be. The struct of an absent extension is zero. */
+typedef struct vulkan_features {
+    uint32_t api_version;          /* the lower of the instance's and the device's */
+    bool listed[EXTENSION_COUNT];  /* by name */
+    VkPhysicalDeviceFeatures2 v10; /* heads the chain */
+    VkPhysicalDeviceVulkan11Features v11;
+    VkPhysicalDeviceVulkan12Features v12;
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
+    VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2;
+    VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16;
+    VkPhysicalDeviceShaderClockFeaturesKHR clock;
+    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
+    VkPhysicalDeviceShaderExpectAssumeFeaturesKHR expect_assume;
+    VkPhysicalDeviceShaderFloatControls2FeaturesKHR float_controls2;
+    VkPhysicalDeviceShaderIntegerDotProductFeatures integer_dot;
+    VkPhysicalDeviceMaintenance4Features maintenance4;
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;
+    VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrix2;
+    VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence;
+    VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT replicated_composites;
+    VkPhysicalDeviceRobustness2FeaturesEXT robustness2;
+    VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR shared_layout;
+    VkPhysicalDeviceShaderSMBuiltinsFeaturesNV sm_builtins;
+    VkPhysicalDeviceShaderSubgroupRotateFeaturesKHR subgroup_rotate;
+    VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_size;
+    VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR uniform_control_flow;
+    VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures zeroed_shared;
+} vulkan_features;
+
+/* Both of these take zeroed features with api_version set. */
+
+/* All that the device offers and twinq can use, chained for vkCreateDevice. */
+twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
+                                  VkPhysicalDevice physical, bool checked);
+
+/* What a program enabled on its own device. */
+void vulkan_features_adopt(vulkan_features *features, const VkDeviceCreateInfo *created);
+
+/* Whether an extension is listed, or is part of the device's version of Vulkan. */
+bool vulkan_has(const vulkan_features *features, vulkan_extension extension);
+
+/* The names of the listed extensions. Returns their count. */
+uint32_t vulkan_extension_names(const vulkan_features *features, const char *names[EXTENSION_COUNT]);
+
+/* Gives a struct its type and puts it second in the chain that starts at `head`. */
+void vulkan_chain(void *head, void *link, VkStructureType type);
+
+#endif

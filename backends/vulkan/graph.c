@@ -1,0 +1,120 @@
+/* A graph is recorded once, level after level. With no barrier inside a level, its steps overlap on one
+ * queue. */
+#include "vulkan/graph.h"
+
+#include "vulkan/queue.h"
+
+/* The graph as command buffers, which belong to one queue family. */
+typedef struct recorded_graph {
+    VkCommandPool pool;
+    ARRAY(vulkan_recording) recordings;
+    ARRAY(VkCommandBuffer) commands; /* of the recordings, side by side for submitting */
+} recorded_graph;
+
+struct native_graph {
+    native_device *device;
+    const graph_node *nodes;
+    size_t count;
+    recorded_graph families[VULKAN_MAX_FAMILIES];
+};
+
+/* How far recording has got. */
+typedef struct graph_cursor {
+    size_t node;
+    VkPipelineStageFlags stages; /* of the level that was begun last */
+} graph_cursor;
+
+static VkPipelineStageFlags level_stages(const native_graph *graph, size_t first) {
+    VkPipelineStageFlags stages = 0;
+    for (size_t i = first; i < graph->count && graph->nodes[i].level == graph->nodes[first].level; i++) {
+        stages |= vulkan_step_stages(graph->nodes[i].work);
+    }
+    return stages;
+}
+
+/* Records as many nodes as one submission may hold. */
+static twq_status record_batch(const native_graph *graph, vulkan_recording *recording, graph_cursor *at) {
+    size_t end = min_u64(at->node + VULKAN_BATCH_STEPS, graph->count);
+    for (uint64_t weight = 0; at->node < end && weight < VULKAN_BATCH_WEIGHT; at->node++) {
+        const graph_node *node = &graph->nodes[at->node];
+        if (at->node == 0 || node->level != node[-1].level) {
+            VkPipelineStageFlags stages = level_stages(graph, at->node);
+            vulkan_record_barrier(recording, at->stages, stages);
+            at->stages = stages;
+        }
+        TRY(vulkan_record_step(recording, node->work));
+        weight += vulkan_step_weight(node->work);
+    }
+    if (at->node == graph->count) {
+        vulkan_record_barrier(recording, at->stages, VK_PIPELINE_STAGE_HOST_BIT);
+    }
+    return vulkan_recording_end(recording);
+}
+
+static twq_status record_batches(const native_graph *graph, uint32_t family, recorded_graph *recorded) {
+    TRY(vulkan_command_pool_create(graph->device, family, &recorded->pool));
+    graph_cursor at = {.stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT};
+    while (at.node < graph->count) {
+        TRY(ARRAY_PUSH(&recorded->recordings, (vulkan_recording){0}));
+        vulkan_recording *recording = &recorded->recordings.items[recorded->recordings.count - 1];
+        TRY(vulkan_recording_begin(recording, graph->device, recorded->pool,
+                                   VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
+        TRY(record_batch(graph, recording, &at));
+        TRY(ARRAY_PUSH(&recorded->commands, recording->commands));
+    }
+    return TWQ_OK;
+}
+
+static void forget_recorded(const native_device *device, recorded_graph *recorded) {
+    if (recorded->pool) {
+        device->vk.vkDestroyCommandPool(device->handle, recorded->pool, NULL);
+    }
+    for (size_t i = 0; i < recorded->recordings.count; i++) {
+        vulkan_recording_free(&recorded->recordings.items[i]);
+    }
+    free(recorded->recordings.items);
+    free((void *)recorded->commands.items);
+    *recorded = (recorded_graph){0};
+}
+
+static twq_status record_for_family(native_graph *graph, uint32_t family) {
+    recorded_graph *recorded = &graph->families[family];
+    twq_status status = recorded->pool ? TWQ_OK : record_batches(graph, family, recorded);
+    if (status != TWQ_OK) {
+        forget_recorded(graph->device, recorded);
+    }
+    return status;
+}
+
+twq_status vulkan_graph_create(native_device *device, const graph_node *nodes, size_t count,
+                               native_graph **graph) {
+    native_graph *made = NEW(native_graph);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    made->device = device;
+    made->nodes = nodes;
+    made->count = count;
+    twq_status status = record_for_family(made, device->families[0]);
+    if (status != TWQ_OK) {
+        free(made);
+        return status;
+    }
+    *graph = made;
+    return TWQ_OK;
+}
+
+void vulkan_graph_destroy(native_graph *graph) {
+    for (size_t i = 0; i < VULKAN_MAX_FAMILIES; i++) {
+        forget_recorded(graph->device, &graph->families[i]);
+    }
+    free(graph);
+}
+
+twq_status vulkan_graph_replay(native_queue *queue, native_graph *graph) {
+    TRY(record_for_family(graph, queue->hardware->family));
+    const recorded_graph *recorded = &graph->families[queue->hardware->family];
+    return recorded->commands.count > 0
+               ? vulkan_queue_submit(queue, recorded->commands.items, recorded->commands.count)
+               : TWQ_OK;
+}

@@ -1,0 +1,233 @@
+#include "vulkan/kernel.h"
+
+#include <string.h>
+
+#include "vulkan/device.h"
+#include "vulkan/profile.h"
+
+static twq_status check_count(const native_device *device, const char *what, uint32_t count, uint64_t limit) {
+    if (count > limit) {
+        return FAIL(TWQ_ERROR_LIMIT, "the shader uses %u %s, but %s allows %u", count, what,
+                    device->physical.v10.deviceName, (uint32_t)limit);
+    }
+    return TWQ_OK;
+}
+
+/* Slots come sorted by set, binding and element. */
+static twq_status gather_bindings(native_kernel *kernel, const shader_interface *interface) {
+    const native_device *device = kernel->device;
+    const VkPhysicalDeviceLimits *limits = &device->physical.v10.limits;
+    uint32_t storage = 0;
+    uint32_t uniform = 0;
+    for (uint32_t slot = 0; slot < interface->slot_count; slot++) {
+        const twq_binding_info *info = &interface->slots[slot].info;
+        if (info->access == 0) {
+            continue;
+        }
+        TRY(check_count(device, "descriptor sets", info->set + 1,
+                        min_u64(limits->maxBoundDescriptorSets, VULKAN_MAX_SETS)));
+        kernel->set_count = info->set + 1;
+        vulkan_set *set = &kernel->sets[info->set];
+        if (set->binding_count == 0) {
+            set->bindings = &kernel->bindings[kernel->binding_count];
+        }
+        if (info->element == 0) {
+            VkDescriptorType type =
+                info->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+            kernel->bindings[kernel->binding_count++] = (vulkan_binding){info->binding, slot, 0, type};
+            set->binding_count++;
+        }
+        kernel->bindings[kernel->binding_count - 1].count++;
+        set->descriptor_count++;
+        ++*(info->uniform ? &uniform : &storage);
+    }
+    TRY(check_count(device, "storage buffers", storage, limits->maxPerStageDescriptorStorageBuffers));
+    TRY(check_count(device, "uniform buffers", uniform, limits->maxPerStageDescriptorUniformBuffers));
+    return check_count(device, "buffers", storage + uniform,
+                       min_u64(limits->maxPerStageResources, VULKAN_MAX_BINDINGS));
+}
+
+static twq_status create_set_layout(native_device *device, vulkan_set *set) {
+    VkDescriptorSetLayoutBinding bindings[VULKAN_MAX_BINDINGS];
+    for (uint32_t i = 0; i < set->binding_count; i++) {
+        bindings[i] = (VkDescriptorSetLayoutBinding){
+            .binding = set->bindings[i].binding,
+            .descriptorType = set->bindings[i].type,
+            .descriptorCount = set->bindings[i].count,
+            .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
+        };
+    }
+    VkDescriptorSetLayoutCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+        .flags = set->pushed ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0,
+        .bindingCount = set->binding_count,
+        .pBindings = bindings,
+    };
+    return VULKAN_CREATE(device->vk, vkCreateDescriptorSetLayout, &set->layout, device->handle, &info);
+}
+
+static twq_status create_layout(native_kernel *kernel) {
+    native_device *device = kernel->device;
+    /* Only one set of a layout can be pushed. */
+    uint32_t first_set = kernel->sets[0].descriptor_count;
+    kernel->sets[0].pushed =
+        first_set > 0 && first_set <= device->physical.push_descriptor.maxPushDescriptors;
+    VkDescriptorSetLayout layouts[VULKAN_MAX_SETS];
+    for (uint32_t i = 0; i < kernel->set_count; i++) {
+        TRY(create_set_layout(device, &kernel->sets[i]));
+        layouts[i] = kernel->sets[i].layout;
+    }
+    VkPushConstantRange params = {.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT, .size = kernel->params_size};
+    VkPipelineLayoutCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+        .setLayoutCount = kernel->set_count,
+        .pSetLayouts = layouts,
+        .pushConstantRangeCount = params.size > 0,
+        .pPushConstantRanges = &params,
+    };
+    return VULKAN_CREATE(device->vk, vkCreatePipelineLayout, &kernel->layout, device->handle, &info);
+}
+
+typedef struct subgroup_choice {
+    uint32_t size;
+    bool required; /* the driver would otherwise choose */
+    bool full;
+} subgroup_choice;
+
+static twq_status choose_subgroups(const native_kernel *kernel, const kernel_request *request,
+                                   subgroup_choice *choice) {
+    const vulkan_physical *physical = &kernel->device->physical;
+    const twq_device_info *info = &physical->described.info;
+    choice->size = request->subgroup_size ? request->subgroup_size : info->subgroup_size;
+    uint32_t count = (uint32_t)divide_up(kernel->invocations, choice->size);
+    uint32_t limit = physical->subgroup_size.maxComputeWorkgroupSubgroups;
+    if (choice->size != info->subgroup_size) {
+        TRY(check_count(kernel->device, "subgroups in a workgroup", count, limit));
+    }
+    choice->required = info->min_subgroup_size < info->max_subgroup_size && count <= limit;
+    choice->full = physical->features.subgroup_size.computeFullSubgroups &&
+                   request->module->interface.workgroup_size.x % choice->size == 0;
+    return TWQ_OK;
+}
+
+static twq_status create_pipeline(native_kernel *kernel, const shader *module, subgroup_choice subgroups,
+                                  VkPipelineCache cache) {
+    native_device *device = kernel->device;
+    VkShaderModuleCreateInfo code = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+        .codeSize = module->word_count * sizeof(uint32_t),
+        .pCode = module->words,
+    };
+    VkShaderModule compiled = VK_NULL_HANDLE;
+    TRY(VULKAN_CREATE(device->vk, vkCreateShaderModule, &compiled, device->handle, &code));
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+        .requiredSubgroupSize = subgroups.size,
+    };
+    VkPipelineShaderStageCreateInfo stage = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+        .pNext = subgroups.required ? &required : NULL,
+        .flags = subgroups.full ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
+        .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+        .module = compiled,
+        .pName = module->entry,
+    };
+    bool statistics = device->physical.features.executables.pipelineExecutableInfo;
+    VkComputePipelineCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .flags = statistics ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR : 0,
+        .stage = stage,
+        .layout = kernel->layout,
+    };
+    twq_status status = VULKAN_CREATE(device->vk, vkCreateComputePipelines, &kernel->pipeline, device->handle,
+                                      cache, 1, &info);
+    device->vk.vkDestroyShaderModule(device->handle, compiled, NULL);
+    return status;
+}
+
+/* Drivers must ignore another driver's blob, but not all of them do. */
+static bool is_own_blob(const vulkan_physical *physical, const kernel_request *request) {
+    VkPipelineCacheHeaderVersionOne header;
+    if (request->binary_size < sizeof header) {
+        return false;
+    }
+    memcpy(&header, request->binary, sizeof header);
+    return header.headerVersion == VK_PIPELINE_CACHE_HEADER_VERSION_ONE &&
+           header.vendorID == physical->v10.vendorID && header.deviceID == physical->v10.deviceID &&
+           memcmp(header.pipelineCacheUUID, physical->v10.pipelineCacheUUID, VK_UUID_SIZE) == 0;
+}
+
+static twq_status save_blob(native_device *device, VkPipelineCache cache, bytes *blob) {
+    size_t size = 0;
+    TRY(VULKAN_CALL(device->vk, vkGetPipelineCacheData, device->handle, cache, &size, NULL));
+    blob->data = memory_allocate(size + 1, 1);
+    if (!blob->data) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    blob->size = size;
+    return VULKAN_CALL(device->vk, vkGetPipelineCacheData, device->handle, cache, &blob->size, blob->data);
+}
+
+static twq_status compile(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    native_device *device = kernel->device;
+    subgroup_choice subgroups;
+    TRY(choose_subgroups(kernel, request, &subgroups));
+    report->subgroup_size = subgroups.size;
+    report->compiled = !is_own_blob(&device->physical, request);
+    VkPipelineCacheCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+        .initialDataSize = report->compiled ? 0 : request->binary_size,
+        .pInitialData = report->compiled ? NULL : request->binary,
+    };
+    VkPipelineCache cache = VK_NULL_HANDLE;
+    TRY(VULKAN_CREATE(device->vk, vkCreatePipelineCache, &cache, device->handle, &info));
+    twq_status status = create_pipeline(kernel, request->module, subgroups, cache);
+    if (status == TWQ_OK && report->compiled) {
+        status = save_blob(device, cache, &report->binary);
+    }
+    device->vk.vkDestroyPipelineCache(device->handle, cache, NULL);
+    return status;
+}
+
+static twq_status build(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    const shader_interface *interface = &request->module->interface;
+    kernel->params_size = (uint32_t)round_up(interface->params_size, sizeof(uint32_t));
+    kernel->invocations =
+        interface->workgroup_size.x * interface->workgroup_size.y * interface->workgroup_size.z;
+    kernel->slot_count = interface->slot_count;
+    TRY(vulkan_check_module(&kernel->device->physical, request->module));
+    TRY(gather_bindings(kernel, interface));
+    TRY(create_layout(kernel));
+    TRY(compile(kernel, request, report));
+    return vulkan_kernel_statistics(kernel, report);
+}
+
+twq_status vulkan_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
+                                kernel_report *report) {
+    *report = (kernel_report){0};
+    native_kernel *made =
+        memory_allocate(1, sizeof *made + request->module->interface.slot_count * sizeof(vulkan_binding));
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    made->device = device;
+    twq_status status = build(made, request, report);
+    if (status != TWQ_OK) {
+        free(report->binary.data);
+        report->binary = (bytes){0};
+        vulkan_kernel_destroy(made);
+        return status;
+    }
+    *kernel = made;
+    return TWQ_OK;
+}
+
+void vulkan_kernel_destroy(native_kernel *kernel) {
+    const native_device *device = kernel->device;
+    device->vk.vkDestroyPipeline(device->handle, kernel->pipeline, NULL);
+    device->vk.vkDestroyPipelineLayout(device->handle, kernel->layout, NULL);
+    for (uint32_t i = 0; i < kernel->set_count; i++) {
+        device->vk.vkDestroyDescriptorSetLayout(device->handle, kernel->sets[i].layout, NULL);
+    }
+    free(kernel);
+}

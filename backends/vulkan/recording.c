@@ -1,0 +1,227 @@
+#include "vulkan/recording.h"
+
+#include <string.h>
+
+#include "vulkan/buffer.h"
+#include "vulkan/kernel.h"
+#include "vulkan/transfer.h"
+
+/* Of each type, and as many sets: whatever fits the count fits the pool. */
+enum { POOL_DESCRIPTORS = VULKAN_MAX_BINDINGS, BYTES_PER_WEIGHT = 16 };
+
+twq_status vulkan_command_pool_create(native_device *device, uint32_t family, VkCommandPool *pool) {
+    VkCommandPoolCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+        .queueFamilyIndex = family,
+    };
+    return VULKAN_CREATE(device->vk, vkCreateCommandPool, pool, device->handle, &info);
+}
+
+static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool pool) {
+    const native_device *device = recording->device;
+    if (recording->commands) { /* beginning would reset it too, but not if a failure left it half recorded */
+        return VULKAN_CALL(device->vk, vkResetCommandBuffer, recording->commands, 0);
+    }
+    VkCommandBufferAllocateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = pool,
+        .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+        .commandBufferCount = 1,
+    };
+    VkCommandBuffer commands = NULL;
+    TRY(VULKAN_CALL(device->vk, vkAllocateCommandBuffers, device->handle, &info, &commands));
+    recording->commands = commands;
+    return TWQ_OK;
+}
+
+twq_status vulkan_recording_begin(vulkan_recording *recording, native_device *device, VkCommandPool pool,
+                                  VkCommandBufferUsageFlags usage) {
+    recording->device = device;
+    recording->pools_used = 0;
+    recording->descriptors_left = 0;
+    recording->kernel = NULL;
+    TRY(prepare_commands(recording, pool));
+    VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
+    return VULKAN_CALL(device->vk, vkBeginCommandBuffer, recording->commands, &info);
+}
+
+twq_status vulkan_recording_end(vulkan_recording *recording) {
+    return VULKAN_CALL(recording->device->vk, vkEndCommandBuffer, recording->commands);
+}
+
+void vulkan_recording_free(vulkan_recording *recording) {
+    const native_device *device = recording->device;
+    for (size_t i = 0; i < recording->pools.count; i++) {
+        device->vk.vkDestroyDescriptorPool(device->handle, recording->pools.items[i], NULL);
+    }
+    free((void *)recording->pools.items);
+}
+
+static VkAccessFlags writes_in(VkPipelineStageFlags stages) {
+    return (stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT ? VK_ACCESS_SHADER_WRITE_BIT : 0) |
+           (stages & VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_WRITE_BIT : 0) |
+           (stages & VK_PIPELINE_STAGE_HOST_BIT ? VK_ACCESS_HOST_WRITE_BIT : 0) |
+           (stages & VK_PIPELINE_STAGE_ALL_COMMANDS_BIT ? VK_ACCESS_MEMORY_WRITE_BIT : 0);
+}
+
+static VkAccessFlags reads_in(VkPipelineStageFlags stages) {
+    return (stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
+                ? VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT
+                : 0) |
+           (stages & VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_READ_BIT : 0) |
+           (stages & VK_PIPELINE_STAGE_HOST_BIT ? VK_ACCESS_HOST_READ_BIT : 0);
+}
+
+void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags before,
+                           VkPipelineStageFlags after) {
+    VkMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = writes_in(before),
+        .dstAccessMask = reads_in(after) | writes_in(after),
+    };
+    recording->device->vk.vkCmdPipelineBarrier(recording->commands, before, after, 0, 1, &barrier, 0, NULL, 0,
+                                               NULL);
+}
+
+static twq_status next_pool(vulkan_recording *recording) {
+    const native_device *device = recording->device;
+    if (recording->pools_used < recording->pools.count) {
+        TRY(VULKAN_CALL(device->vk, vkResetDescriptorPool, device->handle,
+                        recording->pools.items[recording->pools_used], 0));
+    } else {
+        static const VkDescriptorPoolSize sizes[] = {
+            {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, POOL_DESCRIPTORS},
+            {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, POOL_DESCRIPTORS},
+        };
+        VkDescriptorPoolCreateInfo info = {
+            .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+            .maxSets = POOL_DESCRIPTORS,
+            .poolSizeCount = COUNT_OF(sizes),
+            .pPoolSizes = sizes,
+        };
+        TRY(ARRAY_RESERVE(&recording->pools, 1));
+        TRY(VULKAN_CREATE(device->vk, vkCreateDescriptorPool, &recording->pools.items[recording->pools.count],
+                          device->handle, &info));
+        recording->pools.count++;
+    }
+    recording->pools_used++;
+    recording->descriptors_left = POOL_DESCRIPTORS;
+    return TWQ_OK;
+}
+
+static twq_status allocate_set(vulkan_recording *recording, const vulkan_set *set,
+                               VkDescriptorSet *allocated) {
+    if (recording->descriptors_left < set->descriptor_count) {
+        TRY(next_pool(recording));
+    }
+    recording->descriptors_left -= set->descriptor_count;
+    VkDescriptorSetAllocateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+        .descriptorPool = recording->pools.items[recording->pools_used - 1],
+        .descriptorSetCount = 1,
+        .pSetLayouts = &set->layout,
+    };
+    return VULKAN_CALL(recording->device->vk, vkAllocateDescriptorSets, recording->device->handle, &info,
+                       allocated);
+}
+
+static VkDescriptorBufferInfo describe_range(const native_device *device, native_range range) {
+    if (range.buffer) {
+        return (VkDescriptorBufferInfo){range.buffer->handle, range.offset, range.size};
+    }
+    /* A descriptor cannot be empty. One byte holds no element of any array but one of bytes. */
+    return device->placeholder ? (VkDescriptorBufferInfo){device->placeholder->handle, 0, 1}
+                               : (VkDescriptorBufferInfo){VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
+}
+
+static twq_status bind_set(vulkan_recording *recording, const native_kernel *kernel, uint32_t index,
+                           const native_range *ranges) {
+    const native_device *device = recording->device;
+    const vulkan_set *set = &kernel->sets[index];
+    VkDescriptorSet allocated = VK_NULL_HANDLE;
+    if (!set->pushed) {
+        TRY(allocate_set(recording, set, &allocated));
+    }
+    VkDescriptorBufferInfo buffers[VULKAN_MAX_BINDINGS];
+    VkWriteDescriptorSet writes[VULKAN_MAX_BINDINGS];
+    VkDescriptorBufferInfo *next = buffers;
+    for (uint32_t i = 0; i < set->binding_count; i++) {
+        const vulkan_binding *binding = &set->bindings[i];
+        writes[i] = (VkWriteDescriptorSet){
+            .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+            .dstSet = allocated,
+            .dstBinding = binding->binding,
+            .descriptorCount = binding->count,
+            .descriptorType = binding->type,
+            .pBufferInfo = next,
+        };
+        for (uint32_t element = 0; element < binding->count; element++) {
+            *next++ = describe_range(device, ranges[binding->first_slot + element]);
+        }
+    }
+    if (set->pushed) {
+        device->vk.vkCmdPushDescriptorSetKHR(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                             kernel->layout, index, set->binding_count, writes);
+    } else {
+        device->vk.vkUpdateDescriptorSets(device->handle, set->binding_count, writes, 0, NULL);
+        device->vk.vkCmdBindDescriptorSets(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                           kernel->layout, index, 1, &allocated, 0, NULL);
+    }
+    return TWQ_OK;
+}
+
+static twq_status record_launch(vulkan_recording *recording, const step *work) {
+    const vulkan_calls *vk = &recording->device->vk;
+    const native_kernel *kernel = work->launch.kernel;
+    const native_range *ranges = work->launch.bindings;
+    if (recording->kernel != kernel) {
+        vk->vkCmdBindPipeline(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
+        recording->kernel = kernel;
+        recording->bindings = NULL;
+    }
+    if (!recording->bindings ||
+        memcmp(recording->bindings, ranges, kernel->slot_count * sizeof *ranges) != 0) {
+        for (uint32_t i = 0; i < kernel->set_count; i++) {
+            if (kernel->sets[i].binding_count > 0) {
+                TRY(bind_set(recording, kernel, i, ranges));
+            }
+        }
+        recording->bindings = ranges;
+    }
+    if (kernel->params_size > 0) {
+        vk->vkCmdPushConstants(recording->commands, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                               kernel->params_size, work->launch.params);
+    }
+    vk->vkCmdDispatch(recording->commands, work->launch.groups.x, work->launch.groups.y,
+                      work->launch.groups.z);
+    return TWQ_OK;
+}
+
+twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
+    if (work->kind == STEP_LAUNCH) {
+        return record_launch(recording, work);
+    }
+    if (work->kind == STEP_COPY) {
+        return vulkan_record_copy(recording, work->copy.to, work->copy.from);
+    }
+    vulkan_record_fill(recording, work->fill.range, work->fill.pattern);
+    return TWQ_OK;
+}
+
+VkPipelineStageFlags vulkan_step_stages(const step *work) {
+    if (work->kind == STEP_LAUNCH) {
+        return VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    }
+    return work->kind == STEP_COPY ? vulkan_copy_stages(work->copy.to, work->copy.from)
+                                   : VK_PIPELINE_STAGE_TRANSFER_BIT;
+}
+
+uint64_t vulkan_step_weight(const step *work) {
+    if (work->kind != STEP_LAUNCH) {
+        return (work->kind == STEP_COPY ? work->copy.to.size : work->fill.range.size) / BYTES_PER_WEIGHT;
+    }
+    twq_size3 groups = work->launch.groups;
+    uint64_t count = min_u64((uint64_t)groups.x * groups.y, VULKAN_BATCH_WEIGHT) * groups.z;
+    return min_u64(count, VULKAN_BATCH_WEIGHT) * work->launch.kernel->invocations;
+}

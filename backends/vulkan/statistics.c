@@ -1,0 +1,104 @@
+/* A kernel's resource usage. Vulkan leaves the statistics' names and units to each driver. */
+#include <string.h>
+
+#include "vulkan/device.h"
+#include "vulkan/kernel.h"
+
+typedef enum statistic_unit {
+    AS_REPORTED,
+    LOW_WORD,     /* the high word holds flags */
+    PER_SUBGROUP, /* of a figure that twinq gives per invocation */
+} statistic_unit;
+
+#define INTO(field) offsetof(kernel_report, field)
+
+static const struct known_statistic {
+    VkDriverId driver;
+    statistic_unit unit;
+    const char *name;
+    size_t figure; /* in kernel_report */
+} known_statistics[] = {
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Register Count", INTO(registers)},
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Shared Memory Size", INTO(shared_bytes)},
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, LOW_WORD, "Local Memory Size", INTO(local_bytes)},
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Binary Size", INTO(binary_bytes)},
+    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "VGPRs", INTO(registers)},
+    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "LDS size", INTO(shared_bytes)},
+    {VK_DRIVER_ID_MESA_RADV, PER_SUBGROUP, "Scratch size", INTO(local_bytes)},
+    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "Code size", INTO(binary_bytes)},
+};
+
+static void note_statistic(VkDriverId driver, const VkPipelineExecutableStatisticKHR *given,
+                           kernel_report *report) {
+    if (given->format != VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR &&
+        given->format != VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR) {
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(known_statistics); i++) {
+        const struct known_statistic *known = &known_statistics[i];
+        if (known->driver == driver && strcmp(known->name, given->name) == 0) {
+            uint64_t value = known->unit == LOW_WORD ? (uint32_t)given->value.u64 : given->value.u64;
+            value = known->unit == PER_SUBGROUP ? divide_up(value, report->subgroup_size) : value;
+            *(twq_figure *)((char *)report + known->figure) = figure(value, TWQ_ORIGIN_DRIVER);
+        }
+    }
+}
+
+static twq_status read_executable(const native_kernel *kernel, kernel_report *report) {
+    const native_device *device = kernel->device;
+    VkPipelineInfoKHR pipeline = {.sType = VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, .pipeline = kernel->pipeline};
+    uint32_t count = 0;
+    TRY(VULKAN_CALL(device->vk, vkGetPipelineExecutablePropertiesKHR, device->handle, &pipeline, &count,
+                    NULL));
+    if (count == 0) {
+        return TWQ_OK;
+    }
+    VkPipelineExecutableInfoKHR executable = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR,
+        .pipeline = kernel->pipeline,
+    };
+    TRY(VULKAN_CALL(device->vk, vkGetPipelineExecutableStatisticsKHR, device->handle, &executable, &count,
+                    NULL));
+    VkPipelineExecutableStatisticKHR *statistics = NEW_ARRAY(VkPipelineExecutableStatisticKHR, count);
+    if (!statistics) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        statistics[i].sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR;
+    }
+    twq_status status = VULKAN_CALL(device->vk, vkGetPipelineExecutableStatisticsKHR, device->handle,
+                                    &executable, &count, statistics);
+    for (uint32_t i = 0; status == TWQ_OK && i < count; i++) {
+        note_statistic(device->physical.v12.driverID, &statistics[i], report);
+    }
+    free(statistics);
+    return status;
+}
+
+static twq_status read_amd_shader_info(const native_kernel *kernel, kernel_report *report) {
+    const native_device *device = kernel->device;
+    VkShaderStatisticsInfoAMD info = {0};
+    size_t size = sizeof info;
+    VkResult result =
+        device->vk.vkGetShaderInfoAMD(device->handle, kernel->pipeline, VK_SHADER_STAGE_COMPUTE_BIT,
+                                      VK_SHADER_INFO_TYPE_STATISTICS_AMD, &size, &info);
+    if (result == VK_ERROR_FEATURE_NOT_PRESENT) {
+        return TWQ_OK;
+    }
+    TRY(vulkan_check(result, "vkGetShaderInfoAMD"));
+    report->registers = figure(info.resourceUsage.numUsedVgprs, TWQ_ORIGIN_DRIVER);
+    report->shared_bytes = figure(info.resourceUsage.ldsUsageSizeInBytes, TWQ_ORIGIN_DRIVER);
+    report->local_bytes = figure(info.resourceUsage.scratchMemUsageInBytes, TWQ_ORIGIN_DRIVER);
+    return TWQ_OK;
+}
+
+twq_status vulkan_kernel_statistics(const native_kernel *kernel, kernel_report *report) {
+    const vulkan_features *features = &kernel->device->physical.features;
+    if (features->executables.pipelineExecutableInfo) {
+        TRY(read_executable(kernel, report));
+    }
+    if (features->listed[EXTENSION_AMD_SHADER_INFO] && report->registers.origin == TWQ_ORIGIN_UNAVAILABLE) {
+        TRY(read_amd_shader_info(kernel, report));
+    }
+    return TWQ_OK;
+}

@@ -1,0 +1,138 @@
+#include "vulkan/transfer.h"
+
+#include <limits.h>
+
+#include "base/embedded.h"
+#include "vulkan/buffer.h"
+#include "vulkan/kernel.h"
+
+EMBEDDED(vulkan_copy_spirv);
+
+/* As in shaders/copy.comp. */
+enum { COPY_INVOCATIONS = 128, COPY_VECTOR_BYTES = 16, COPY_VECTORS_PER_INVOCATION = 4 };
+enum { COPY_GROUP_BYTES = COPY_INVOCATIONS * COPY_VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
+
+/* On a compute queue, vkCmdCopyBuffer reaches a fraction of the memory's bandwidth. */
+#define SHADER_COPY_MIN_BYTES (256 * KIB)
+
+/* Some drivers hold a transfer's size in 32 bits. */
+#define TRANSFER_PIECE_BYTES GIB
+
+/* A range as a ragged head, an aligned body and a ragged tail. */
+typedef struct range_split {
+    uint64_t head, body, tail;
+} range_split;
+
+static range_split split_range(native_range range, uint64_t start_alignment, uint64_t size_alignment) {
+    uint64_t head = min_u64(round_up(range.offset, start_alignment) - range.offset, range.size);
+    uint64_t tail = (range.size - head) % size_alignment;
+    return (range_split){head, range.size - head - tail, tail};
+}
+
+static native_range part_of(native_range range, uint64_t offset, uint64_t size) {
+    return (native_range){range.buffer, range.offset + offset, size};
+}
+
+/* The body is the shader's part. Host memory is left to the copy engines, which run beside kernels. */
+static range_split split_copy(native_range to, native_range from) {
+    const twq_device_info *info = &to.buffer->device->physical.described.info;
+    uint64_t alignment = max_u64(info->binding_alignment, COPY_VECTOR_BYTES);
+    if (info->type == TWQ_DEVICE_CPU || !to.buffer->on_device || !from.buffer->on_device ||
+        to.size < SHADER_COPY_MIN_BYTES || to.offset % alignment != from.offset % alignment) {
+        return (range_split){.head = to.size};
+    }
+    return split_range(to, alignment, COPY_VECTOR_BYTES);
+}
+
+VkPipelineStageFlags vulkan_copy_stages(native_range to, native_range from) {
+    range_split split = split_copy(to, from);
+    return (split.body ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : 0) |
+           (split.head || split.tail ? VK_PIPELINE_STAGE_TRANSFER_BIT : 0);
+}
+
+static void copy_by_transfer(vulkan_recording *recording, native_range to, native_range from) {
+    for (uint64_t done = 0; done < to.size; done += TRANSFER_PIECE_BYTES) {
+        VkBufferCopy region = {from.offset + done, to.offset + done,
+                               min_u64(to.size - done, TRANSFER_PIECE_BYTES)};
+        recording->device->vk.vkCmdCopyBuffer(recording->commands, from.buffer->handle, to.buffer->handle, 1,
+                                              &region);
+    }
+}
+
+static twq_status create_copy_kernel(native_device *device) {
+    shader_slot slots[] = {
+        {.info = {.binding = 0, .access = TWQ_ACCESS_WRITE}},
+        {.info = {.binding = 1, .access = TWQ_ACCESS_READ}},
+    };
+    shader module = {
+        .words = (const uint32_t *)vulkan_copy_spirv,
+        .word_count = vulkan_copy_spirv_size / sizeof(uint32_t),
+        .entry = "main",
+        .interface = {.workgroup_size = {COPY_INVOCATIONS, 1, 1},
+                      .slots = slots,
+                      .slot_count = COUNT_OF(slots)},
+    };
+    kernel_report report;
+    TRY(vulkan_kernel_create(device, &(kernel_request){.module = &module}, &device->copy_kernel, &report));
+    free(report.binary.data);
+    return TWQ_OK;
+}
+
+static twq_status get_copy_kernel(native_device *device, native_kernel **kernel) {
+    mutex_lock(&device->lock);
+    twq_status status = device->copy_kernel ? TWQ_OK : create_copy_kernel(device);
+    *kernel = device->copy_kernel;
+    mutex_unlock(&device->lock);
+    return status;
+}
+
+static twq_status copy_by_shader(vulkan_recording *recording, native_range to, native_range from) {
+    const twq_device_info *info = &recording->device->physical.described.info;
+    uint64_t most_groups = min_u64(min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES) / COPY_GROUP_BYTES,
+                                   info->max_groups.x);
+    uint64_t piece = most_groups * COPY_GROUP_BYTES;
+    step launch = {.kind = STEP_LAUNCH};
+    TRY(get_copy_kernel(recording->device, &launch.launch.kernel));
+    for (uint64_t done = 0; done < to.size; done += piece) {
+        uint64_t size = min_u64(to.size - done, piece);
+        native_range bindings[] = {part_of(to, done, size), part_of(from, done, size)};
+        launch.launch.groups = twq_groups((uint32_t)divide_up(size, COPY_GROUP_BYTES), 1, 1);
+        launch.launch.bindings = bindings;
+        twq_status status = vulkan_record_step(recording, &launch);
+        recording->bindings = NULL; /* they are about to go out of scope */
+        TRY(status);
+    }
+    return TWQ_OK;
+}
+
+twq_status vulkan_record_copy(vulkan_recording *recording, native_range to, native_range from) {
+    range_split split = split_copy(to, from);
+    uint64_t tail_offset = split.head + split.body;
+    copy_by_transfer(recording, part_of(to, 0, split.head), part_of(from, 0, split.head));
+    copy_by_transfer(recording, part_of(to, tail_offset, split.tail), part_of(from, tail_offset, split.tail));
+    if (split.body == 0) {
+        return TWQ_OK;
+    }
+    return copy_by_shader(recording, part_of(to, split.head, split.body),
+                          part_of(from, split.head, split.body));
+}
+
+/* vkCmdFillBuffer writes only whole words, so single bytes are copied from a table of all values. */
+static void fill_bytes(vulkan_recording *recording, native_range range, uint32_t pattern) {
+    for (uint64_t i = 0; i < range.size; i++) {
+        uint8_t value = (uint8_t)(pattern >> (range.offset + i) % sizeof pattern * CHAR_BIT);
+        copy_by_transfer(recording, part_of(range, i, 1),
+                         (native_range){recording->device->byte_values, value, 1});
+    }
+}
+
+void vulkan_record_fill(vulkan_recording *recording, native_range range, uint32_t pattern) {
+    range_split split = split_range(range, sizeof pattern, sizeof pattern);
+    fill_bytes(recording, part_of(range, 0, split.head), pattern);
+    fill_bytes(recording, part_of(range, split.head + split.body, split.tail), pattern);
+    for (uint64_t done = 0; done < split.body; done += TRANSFER_PIECE_BYTES) {
+        recording->device->vk.vkCmdFillBuffer(recording->commands, range.buffer->handle,
+                                              range.offset + split.head + done,
+                                              min_u64(split.body - done, TRANSFER_PIECE_BYTES), pattern);
+    }
+}

@@ -1,0 +1,1 @@
+twinq_embed_spirv(twinq_objects vulkan_copy_spirv copy.comp)
