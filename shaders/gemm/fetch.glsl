@@ -4,30 +4,24 @@
 // or n it reads the edge again: that only feeds sums which are never stored. A chunk of a row that is not
 // aligned is cut out of the two aligned pieces that hold it.
 //
-// `operand` is A or B, and `index` counts an invocation's chunks of it. Both must fold to constants.
+// `operand` is A or B, and `slot` counts an invocation's chunks, A's first. Both must fold to constants.
 
 const uint CHUNKS_A = (TILE_M * TILE_K / CHUNK_ELEMENTS + THREADS - 1) / THREADS;
-const uint CHUNKS_B = (TILE_N * TILE_K / CHUNK_ELEMENTS + THREADS - 1) / THREADS;
+const uint CHUNKS = CHUNKS_A + (TILE_N * TILE_K / CHUNK_ELEMENTS + THREADS - 1) / THREADS;
 
-#define FOR_EACH_CHUNK(operand, index)                          \
-    [[unroll]] for (uint operand = A; operand <= B; operand++) \
-        [[unroll]] for (uint index = 0; index < (operand == A ? CHUNKS_A : CHUNKS_B); index++)
+#define FOR_EACH_CHUNK(slot) [[unroll]] for (uint slot = 0; slot < CHUNKS; slot++)
 
-Address cursors[2];     // the step to fetch next, rounded down to a chunk
-uint misalignments[2];  // what the rounding took off
-uint edge_bytes[2];     // of each of this invocation's chunks, within m or n
-uint first_offsets[2];  // from the cursor to this invocation's first chunk
-uint edge_offsets[2];   // and to its column in the last row there is
-uvec4 low_chunks[CHUNKS_A + CHUNKS_B];
-uvec4 high_chunks[CHUNKS_A + CHUNKS_B];
-uint last_depth;
+Address cursors[2];    // the step fetched most recently, rounded down to a chunk
+uint misalignments[2]; // what the rounding took off
+uint first_offsets[2]; // from the cursor to this invocation's first chunk
+uint edge_offsets[2];  // and to its column in the last row there is
+uint edge_bytes[2];    // of each of its chunks that lie within m or n
+uint last_depth;       // how much of k the last step has
+uvec4 low_chunks[CHUNKS];
+uvec4 high_chunks[CHUNKS];
 
-bool rows_run_along_k(uint operand) {
-    return operand == A ? !TRANSPOSED_A : TRANSPOSED_B;
-}
-
-uint tile_width(uint operand) {
-    return operand == A ? TILE_M : TILE_N;
+uint operand_of(uint slot) {
+    return slot < CHUNKS_A ? A : B;
 }
 
 uint tile_rows(uint operand) {
@@ -38,29 +32,6 @@ uint row_chunks(uint operand) {
     return (rows_run_along_k(operand) ? TILE_K : tile_width(operand)) / CHUNK_ELEMENTS;
 }
 
-uint slot_of(uint operand, uint index) {
-    return operand == A ? index : CHUNKS_A + index;
-}
-
-// Eight neighbouring invocations take rows that lie apart, so that their stores to padded rows of shared memory
-// fall into different banks.
-uint chunk_row(uint operand, uint index) {
-    uint row = gl_LocalInvocationID.x / row_chunks(operand);
-    if (row_chunks(operand) == 4) {
-        row = (row & ~7u) | (row & 1) << 2 | (row & 7) >> 1;
-    }
-    return row + index * (THREADS / row_chunks(operand));
-}
-
-uint chunk_column(uint operand) {
-    return gl_LocalInvocationID.x % row_chunks(operand);
-}
-
-// A small tile has fewer chunks than the workgroup has invocations.
-bool chunk_exists(uint operand, uint index) {
-    return tile_rows(operand) * row_chunks(operand) >= THREADS || chunk_row(operand, index) < tile_rows(operand);
-}
-
 uint row_bytes(uint operand) {
     return task.leading[operand] * INPUT_BYTES;
 }
@@ -69,39 +40,77 @@ Address step_bytes(uint operand) {
     return Address(rows_run_along_k(operand) ? 1 : task.leading[operand]) * (TILE_K * INPUT_BYTES);
 }
 
+// Where a row has four chunks, neighbouring invocations take rows that lie four apart, so that their stores
+// to padded rows of shared memory fall into different banks.
+uint first_row(uint operand) {
+    uint row = gl_LocalInvocationID.x / row_chunks(operand);
+    return row_chunks(operand) == 4 ? (row & ~7u) | (row & 1) << 2 | (row & 7) >> 1 : row;
+}
+
+uint rows_after_first(uint slot) {
+    return (slot < CHUNKS_A ? slot : slot - CHUNKS_A) * (THREADS / row_chunks(operand_of(slot)));
+}
+
+uint chunk_row(uint slot) {
+    return first_row(operand_of(slot)) + rows_after_first(slot);
+}
+
+uint chunk_column(uint operand) {
+    return gl_LocalInvocationID.x % row_chunks(operand);
+}
+
+// A small tile has fewer chunks than the workgroup has invocations.
+bool all_have_chunks(uint operand) {
+    return tile_rows(operand) * row_chunks(operand) >= THREADS;
+}
+
+bool chunk_exists(uint slot) {
+    return all_have_chunks(operand_of(slot)) || chunk_row(slot) < tile_rows(operand_of(slot));
+}
+
+uint chunk_offset(uint slot) {
+    uint operand = operand_of(slot);
+    uint offset = first_offsets[operand] + rows_after_first(slot) * row_bytes(operand);
+    bool may_pass_edge = rows_run_along_k(operand) || !all_have_chunks(operand);
+    return may_pass_edge ? min(offset, edge_offsets[operand]) : offset;
+}
+
+void begin_operand(uint operand) {
+    Address start = tile_start(operand);
+    misalignments[operand] = ALIGNMENT == CHUNK_BYTES ? 0 : uint(start) % CHUNK_BYTES;
+    cursors[operand] = start - misalignments[operand];
+
+    uint width = tile_size()[operand];
+    uint column = chunk_column(operand);
+    uint rows = width;
+    edge_bytes[operand] = CHUNK_BYTES;
+    if (!rows_run_along_k(operand)) {
+        column = min(column, (width - 1) / CHUNK_ELEMENTS);
+        rows = TILE_K;
+        edge_bytes[operand] = min(width * INPUT_BYTES - column * CHUNK_BYTES, CHUNK_BYTES);
+    }
+    uint within_row = misalignments[operand] + column * CHUNK_BYTES;
+    first_offsets[operand] = within_row + first_row(operand) * row_bytes(operand);
+    edge_offsets[operand] = within_row + (rows - 1) * row_bytes(operand);
+}
+
 // Gives the number of steps.
 uint begin_fetching() {
     uint steps = divide_up(tile_depth(), TILE_K);
     last_depth = tile_depth() - (steps - 1) * TILE_K;
-    [[unroll]] for (uint operand = A; operand <= B; operand++) {
-        bool along_k = rows_run_along_k(operand);
-        uvec2 first = uvec2(corner[operand], split * task.split_depth);
-        Address start = address_of(operand, along_k ? first.x : first.y, along_k ? first.y : first.x, INPUT_BYTES);
-        misalignments[operand] = ALIGNMENT == CHUNK_BYTES ? 0 : uint(start) % CHUNK_BYTES;
-        cursors[operand] = start - misalignments[operand];
-
-        uint width = min((operand == A ? task.m : task.n) - corner[operand], tile_width(operand));
-        uint column = along_k ? chunk_column(operand) : min(chunk_column(operand), (width - 1) / CHUNK_ELEMENTS);
-        uint in_row = misalignments[operand] + column * CHUNK_BYTES;
-        edge_bytes[operand] = along_k ? CHUNK_BYTES : min(width * INPUT_BYTES - column * CHUNK_BYTES, CHUNK_BYTES);
-        first_offsets[operand] = in_row + chunk_row(operand, 0) * row_bytes(operand);
-        edge_offsets[operand] = in_row + ((along_k ? width : TILE_K) - 1) * row_bytes(operand);
-    }
+    begin_operand(A);
+    begin_operand(B);
     return steps;
 }
 
-uint chunk_offset(uint operand, uint index) {
-    uint offset = first_offsets[operand] + index * (THREADS / row_chunks(operand)) * row_bytes(operand);
-    bool may_pass_edge = rows_run_along_k(operand) || tile_rows(operand) * row_chunks(operand) < THREADS;
-    return may_pass_edge ? min(offset, edge_offsets[operand]) : offset;
-}
-
 // Touches no aligned piece that holds none of the chunk's first `count` bytes.
-void fetch_chunk(uint operand, uint slot, Address step, uint offset, uint count) {
+void fetch_chunk(uint slot, Address step, uint offset, uint count) {
+    uint operand = operand_of(slot);
     if (ALIGNMENT == CHUNK_BYTES) {
         low_chunks[slot] = load16(operand, step + offset);
     } else if (ALIGNMENT == 8) {
-        low_chunks[slot] = uvec4(load8(operand, step + offset), load8(operand, step + offset + (count > 8 ? 8 : 0)));
+        uint second = count > 8 ? 8 : 0;
+        low_chunks[slot] = uvec4(load8(operand, step + offset), load8(operand, step + offset + second));
     } else {
         low_chunks[slot] = load16(operand, step + (offset & -CHUNK_BYTES));
         high_chunks[slot] = load16(operand, step + ((offset + count - 1) & -CHUNK_BYTES));
@@ -109,38 +118,38 @@ void fetch_chunk(uint operand, uint slot, Address step, uint offset, uint count)
 }
 
 // The bytes of a chunk that the last step uses.
-uint last_bytes(uint operand, uint index) {
+uint last_bytes(uint slot) {
+    uint operand = operand_of(slot);
     if (rows_run_along_k(operand)) {
-        return clamp(int(last_depth * INPUT_BYTES - chunk_column(operand) * CHUNK_BYTES), 0, int(CHUNK_BYTES));
+        int left = int(last_depth * INPUT_BYTES - chunk_column(operand) * CHUNK_BYTES);
+        return clamp(left, 0, int(CHUNK_BYTES));
     }
-    return chunk_row(operand, index) < last_depth ? edge_bytes[operand] : 0;
+    return chunk_row(slot) < last_depth ? edge_bytes[operand] : 0;
 }
 
 void fetch_last_step(uint steps) {
-    FOR_EACH_CHUNK(operand, index) {
-        uint slot = slot_of(operand, index);
-        uint count = last_bytes(operand, index);
-        fetch_chunk(operand, slot, cursors[operand] + (steps - 1) * step_bytes(operand),
-                    count > 0 ? chunk_offset(operand, index) : misalignments[operand], max(count, 1));
+    FOR_EACH_CHUNK(slot) {
+        uint operand = operand_of(slot);
+        uint count = last_bytes(slot);
+        fetch_chunk(slot, cursors[operand] + (steps - 1) * step_bytes(operand),
+                    count > 0 ? chunk_offset(slot) : misalignments[operand], max(count, 1));
     }
 }
 
-// Fetches the other steps in order, one a call.
-void fetch_next_step() {
-    FOR_EACH_CHUNK(operand, index) {
-        uint slot = slot_of(operand, index);
-        fetch_chunk(operand, slot, cursors[operand], chunk_offset(operand, index), edge_bytes[operand]);
+// Fetches the whole step at the cursors, which start at the first. With `next`, it advances them before.
+void fetch_step(bool next) {
+    cursors[A] += next ? step_bytes(A) : 0;
+    cursors[B] += next ? step_bytes(B) : 0;
+    FOR_EACH_CHUNK(slot) {
+        fetch_chunk(slot, cursors[operand_of(slot)], chunk_offset(slot), edge_bytes[operand_of(slot)]);
     }
-    cursors[A] += step_bytes(A);
-    cursors[B] += step_bytes(B);
 }
 
 // Zero where it lies past k.
-uvec4 fetched_chunk(uint operand, uint index, bool of_last_step) {
-    uint slot = slot_of(operand, index);
+uvec4 fetched_chunk(uint slot, bool of_last_step) {
     uvec4 chunk = low_chunks[slot];
     if (ALIGNMENT < 8) {
-        chunk = realign(chunk, high_chunks[slot], chunk_offset(operand, index));
+        chunk = realign(chunk, high_chunks[slot], chunk_offset(slot));
     }
-    return of_last_step ? keep_bytes(chunk, last_bytes(operand, index)) : chunk;
+    return of_last_step ? keep_bytes(chunk, last_bytes(slot)) : chunk;
 }

@@ -61,23 +61,32 @@ uint cell_elements(uint operand) {
     return operand == A ? CELL_ELEMENTS_A : CELL_ELEMENTS_B;
 }
 
+// From an input's first cell.
 uint cell_at(uint operand, uint row, uint column) {
-    return (operand == A ? row * PITCH_A : CELLS_A + row * PITCH_B) + column / cell_elements(operand);
+    return row * (operand == A ? PITCH_A : PITCH_B) + column / cell_elements(operand);
 }
 
-// `across` is a row of A or a column of B.
+uint first_cell(uint operand) {
+    return operand == A ? 0 : CELLS_A;
+}
+
+// `across` is a row of A or a column of B, within the subgroup's part.
 uint fragment_cell(uint operand, uint across, uint slice) {
-    uint depth = slice * FRAGMENT_K;
     uint part = part_corner()[operand];
-    uint part_cells = rows_run_along_k(operand) ? part * (operand == A ? PITCH_A : PITCH_B) : part / cell_elements(operand);
-    return part_cells + (rows_run_along_k(operand) ? cell_at(operand, across, depth) : cell_at(operand, depth, across));
+    uint depth = slice * FRAGMENT_K;
+    if (rows_run_along_k(operand)) {
+        return first_cell(operand) + cell_at(operand, part, 0) + cell_at(operand, across, depth);
+    }
+    return first_cell(operand) + cell_at(operand, 0, part) + cell_at(operand, depth, across);
 }
 
 void share_fetched(bool of_last_step) {
-    FOR_EACH_CHUNK(operand, index) {
-        if (chunk_exists(operand, index)) {
-            uvec4 chunk = fetched_chunk(operand, index, of_last_step);
-            uint cell = cell_at(operand, chunk_row(operand, index), chunk_column(operand) * CHUNK_ELEMENTS);
+    FOR_EACH_CHUNK(slot) {
+        if (chunk_exists(slot)) {
+            uint operand = operand_of(slot);
+            uint column = chunk_column(operand) * CHUNK_ELEMENTS;
+            uint cell = first_cell(operand) + cell_at(operand, chunk_row(slot), column);
+            uvec4 chunk = fetched_chunk(slot, of_last_step);
             cells[cell] = chunk;
             if (cell_elements(operand) < CHUNK_ELEMENTS) {
                 cells[cell + 1] = chunk.zwzw;
@@ -99,8 +108,8 @@ void load_slice(uint slice) {
     }
 }
 
-void multiply_slice(uint slice, uint first_row, uint end_row) {
-    [[unroll]] for (uint row = first_row; row < end_row; row++) {
+void multiply_slice(uint slice, uint begin_row, uint end_row) {
+    [[unroll]] for (uint row = begin_row; row < end_row; row++) {
         [[unroll]] for (uint column = 0; column < FRAGMENTS_N; column++) {
             sums[row][column] =
                 coopMatMulAdd(fragments_a[slice % 2][row], fragments_b[slice % 2][column], sums[row][column]);
@@ -108,33 +117,37 @@ void multiply_slice(uint slice, uint first_row, uint end_row) {
     }
 }
 
+// Leaves the step's last slice in fragments, and shared memory free.
+void multiply_early_slices() {
+    [[unroll]] for (uint slice = 0; slice < SLICES - 1; slice++) {
+        load_slice(slice + 1);
+        multiply_slice(slice, 0, FRAGMENTS_M);
+    }
+    barrier();
+}
+
 void multiply_tile(uint steps) {
     fetch_last_step(steps);
     share_fetched(true);
     if (steps > 1) {
-        fetch_next_step();
+        fetch_step(false);
     }
     barrier();
     load_slice(0);
+    [[dont_unroll]] for (uint left = steps; left > 1; left--) {
+        multiply_early_slices();
 
-    [[dont_unroll]] for (uint left = steps; left > 0; left--) {
-        [[unroll]] for (uint slice = 0; slice < SLICES - 1; slice++) {
-            load_slice(slice + 1);
-            multiply_slice(slice, 0, FRAGMENTS_M);
-        }
-        // The last slice is in registers, and its products hide the change of step. After the final step,
-        // what is shared and loaded here is stale and goes unused.
-        barrier();
+        // The products of the last slice hide the change of step. The final turn fetches its step again,
+        // which costs less than a branch.
         share_fetched(false);
-        if (left > 2) {
-            fetch_next_step();
-        }
+        fetch_step(left > 2);
         multiply_slice(SLICES - 1, 0, FRAGMENTS_M / 2);
         barrier();
         load_slice(0);
         multiply_slice(SLICES - 1, FRAGMENTS_M / 2, FRAGMENTS_M);
     }
-    barrier();
+    multiply_early_slices();
+    multiply_slice(SLICES - 1, 0, FRAGMENTS_M);
 }
 
 void finish_tile() {

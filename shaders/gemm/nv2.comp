@@ -50,14 +50,9 @@ Tile(float) sums;
         sums = coopMatMulAdd(tile_a, tile_b, sums);                                                      \
     }
 
-Elements input_start(uint operand, bool along_k) {
-    uvec2 first = uvec2(corner[operand], split * task.split_depth);
-    return Elements(address_of(operand, along_k ? first.x : first.y, along_k ? first.y : first.x, INPUT_BYTES));
-}
-
 void multiply_tile(uvec2 size) {
-    Elements a = input_start(A, !TRANSPOSED_A);
-    Elements b = input_start(B, TRANSPOSED_B);
+    Elements a = Elements(tile_start(A));
+    Elements b = Elements(tile_start(B));
     tensorViewNV<2, false, 1, 0> transposed = createTensorViewNV(2, false, 1, 0);
     uint depth = tile_depth();
     uint step = 0;
@@ -127,7 +122,7 @@ void main() {
     if (!begin_tile()) {
         return;
     }
-    uvec2 size = min(uvec2(task.m, task.n) - corner, uvec2(TILE_M, TILE_N));
+    uvec2 size = tile_size();
     sums = Tile(float)(0);
     multiply_tile(size);
     finish_tile(size);

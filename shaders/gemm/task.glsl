@@ -148,3 +148,24 @@ bool begin_tile() {
 uint tile_depth() {
     return min(task.split_depth, task.k - split * task.split_depth);
 }
+
+// The rows and columns of the tile that lie within the output.
+uvec2 tile_size() {
+    return min(uvec2(task.m, task.n) - corner, uvec2(TILE_M, TILE_N));
+}
+
+// `operand` is A or B.
+uint tile_width(uint operand) {
+    return operand == A ? TILE_M : TILE_N;
+}
+
+bool rows_run_along_k(uint operand) {
+    return operand == A ? !TRANSPOSED_A : TRANSPOSED_B;
+}
+
+// The first element of an input that this workgroup reads.
+Address tile_start(uint operand) {
+    uvec2 first = uvec2(operand == A ? corner.x : corner.y, split * task.split_depth);
+    first = rows_run_along_k(operand) ? first : first.yx;
+    return address_of(operand, first.x, first.y, INPUT_BYTES);
+}

@@ -49,12 +49,13 @@ uint quad_at(uint operand, uint depth, uint quad) {
 }
 
 void share_fetched(uint stage, bool of_last_step) {
-    FOR_EACH_CHUNK(operand, index) {
-        if (!chunk_exists(operand, index)) {
+    FOR_EACH_CHUNK(slot) {
+        if (!chunk_exists(slot)) {
             continue;
         }
-        uvec4 chunk = fetched_chunk(operand, index, of_last_step);
-        uint row = chunk_row(operand, index);
+        uint operand = operand_of(slot);
+        uvec4 chunk = fetched_chunk(slot, of_last_step);
+        uint row = chunk_row(slot);
         uint column = chunk_column(operand) * CHUNK_ELEMENTS;
         [[unroll]] for (uint part = 0; part < CHUNK_ELEMENTS / 4; part++) {
             uint word = part * INPUT_BYTES;
@@ -106,7 +107,7 @@ void multiply_tile(uint steps) {
     uint stage = 0;
     [[dont_unroll]] for (uint left = steps; left > 0; left--) {
         if (left > 1) {
-            fetch_next_step();
+            fetch_step(left < steps);
         }
         [[unroll]] for (uint depth = 0; depth < TILE_K - 1; depth++) {
             load_values(stage, depth + 1);
