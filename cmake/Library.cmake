@@ -17,7 +17,7 @@ target_include_directories(twinq_objects PUBLIC core/include core backends)
 target_link_libraries(twinq_objects PUBLIC twinq_native_apis SPIRV-Headers::SPIRV-Headers
     ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})
 
-twinq_add_subdirectories(shaders shaders/*)
+twinq_add_subdirectories(shaders shaders/* backends/cuda/translate/device)
 if(TWINQ_WITH_CUDA)
     twinq_add_subdirectories(cuda cuda/*)
 endif()

@@ -1,0 +1,155 @@
+/* The core instructions on numbers: arithmetic, bits, comparisons, conversions and linear algebra.
+ * Integers are held unsigned, so that they wrap; an instruction that is signed says so in its pattern. */
+#include <string.h>
+
+#include "cuda/translate/formula.h"
+
+static const formula formulas[] = {
+    {SpvOpIAdd, .pattern = "$a + $b"},
+    {SpvOpISub, .pattern = "$a - $b"},
+    {SpvOpIMul, .pattern = "$a * $b"},
+    {SpvOpSNegate, .pattern = "0u - $a"},
+    {SpvOpUDiv, .pattern = "$a / $b"},
+    {SpvOpSDiv, .pattern = "$A / $B"},
+    {SpvOpUMod, .pattern = "$a % $b"},
+    {SpvOpSRem, .pattern = "$A % $B"},
+    {SpvOpSMod, "floored_remainder($A, $B)", .helper = HELPER_INTEGER},
+
+    {SpvOpFAdd, "$a + $b", .strict = "add<$R>($a, $b)", .on_halves = "half_add"},
+    {SpvOpFSub, "$a - $b", .strict = "add<$R>($a, -$b)", .on_halves = "half_subtract"},
+    {SpvOpFMul, "$a * $b", .strict = "multiply<$R>($a, $b)", .on_halves = "half_multiply"},
+    {SpvOpVectorTimesScalar, "$a * $b", .strict = "multiply<$R>($a, $b)", .on_halves = "half_multiply"},
+    {SpvOpFNegate, "-$a", .on_halves = "half_negate"},
+    {SpvOpFDiv, "divide($a, $b)", HELPER_MATH, .strict = "divide<$R>($a, $b)"},
+    {SpvOpFRem, .pattern = "fmod($a, $b)"},
+    {SpvOpFMod, "floored_modulus($a, $b)", .helper = HELPER_MATH},
+
+    /* C lets the compiler drop code that shifts by the width or more. */
+    {SpvOpShiftLeftLogical, .pattern = "$a << ($b & $M)"},
+    {SpvOpShiftRightLogical, .pattern = "$a >> ($b & $M)"},
+    {SpvOpShiftRightArithmetic, .pattern = "$A >> ($b & $M)"},
+    {SpvOpBitwiseAnd, .pattern = "$a & $b"},
+    {SpvOpBitwiseOr, .pattern = "$a | $b"},
+    {SpvOpBitwiseXor, .pattern = "$a ^ $b"},
+    {SpvOpNot, .pattern = "~$a"},
+    {SpvOpBitFieldInsert, "insert_bits($a, $b, $c, $d)", .helper = HELPER_INTEGER},
+    {SpvOpBitFieldUExtract, "extract_bits($a, $b, $c)", .helper = HELPER_INTEGER},
+    {SpvOpBitFieldSExtract, "extract_bits($A, $b, $c)", .helper = HELPER_INTEGER},
+    {SpvOpBitReverse, "reverse_bits<$W>($a)", .helper = HELPER_INTEGER},
+    {SpvOpBitCount, "count_bits($a)", .helper = HELPER_INTEGER},
+
+    {SpvOpIEqual, .pattern = "$a == $b"},
+    {SpvOpINotEqual, .pattern = "$a != $b"},
+    {SpvOpULessThan, .pattern = "$a < $b"},
+    {SpvOpULessThanEqual, .pattern = "$a <= $b"},
+    {SpvOpUGreaterThan, .pattern = "$a > $b"},
+    {SpvOpUGreaterThanEqual, .pattern = "$a >= $b"},
+    {SpvOpSLessThan, .pattern = "$A < $B"},
+    {SpvOpSLessThanEqual, .pattern = "$A <= $B"},
+    {SpvOpSGreaterThan, .pattern = "$A > $B"},
+    {SpvOpSGreaterThanEqual, .pattern = "$A >= $B"},
+    {SpvOpFOrdEqual, .pattern = "$a == $b"},
+    {SpvOpFOrdNotEqual, .pattern = "$a < $b || $a > $b"},
+    {SpvOpFOrdLessThan, .pattern = "$a < $b"},
+    {SpvOpFOrdLessThanEqual, .pattern = "$a <= $b"},
+    {SpvOpFOrdGreaterThan, .pattern = "$a > $b"},
+    {SpvOpFOrdGreaterThanEqual, .pattern = "$a >= $b"},
+    {SpvOpFUnordEqual, .pattern = "!($a < $b || $a > $b)"},
+    {SpvOpFUnordNotEqual, .pattern = "$a != $b"},
+    {SpvOpFUnordLessThan, .pattern = "!($a >= $b)"},
+    {SpvOpFUnordLessThanEqual, .pattern = "!($a > $b)"},
+    {SpvOpFUnordGreaterThan, .pattern = "!($a <= $b)"},
+    {SpvOpFUnordGreaterThanEqual, .pattern = "!($a < $b)"},
+    {SpvOpIsNan, .pattern = "(bool)isnan($a)"},
+    {SpvOpIsInf, .pattern = "(bool)isinf($a)"},
+
+    {SpvOpLogicalAnd, .pattern = "$a && $b"},
+    {SpvOpLogicalOr, .pattern = "$a || $b"},
+    {SpvOpLogicalEqual, .pattern = "$a == $b"},
+    {SpvOpLogicalNotEqual, .pattern = "$a != $b"},
+    {SpvOpLogicalNot, .pattern = "!$a"},
+    {SpvOpAny, "any_of($a)", .flags = FORMULA_WHOLE},
+    {SpvOpAll, "all_of($a)", .flags = FORMULA_WHOLE},
+    {SpvOpSelect, "$a ? $b : $c", .flags = FORMULA_MOVES},
+
+    {SpvOpUConvert, .pattern = "$a"},
+    {SpvOpSConvert, .pattern = "$A"},
+    {SpvOpConvertUToF, "($F)$a", .strict = "convert<$F, $R>($a)"},
+    {SpvOpConvertSToF, "($F)$A", .strict = "convert<$F, $R>($A)"},
+    {SpvOpConvertFToU, .pattern = "to_unsigned<$T>($a)"},
+    {SpvOpConvertFToS, .pattern = "to_signed<$T>($a)"},
+    {SpvOpFConvert, "($F)$a", .strict = "convert<$F, $R>($a)"},
+    {SpvOpQuantizeToF16, "quantize_to_half($a)", .helper = HELPER_ROUNDING},
+    {SpvOpConvertPtrToU, "($T)(u64)$a", .flags = FORMULA_MOVES},
+    {SpvOpConvertUToPtr, "device_address($a)", .flags = FORMULA_MOVES},
+    {SpvOpBitcast, "bit_cast<$T>($a)", .flags = FORMULA_WHOLE | FORMULA_MOVES},
+    /* Types that match logically have one layout in C. */
+    {SpvOpCopyLogical, "bit_cast<$T>($a)", .flags = FORMULA_WHOLE | FORMULA_MOVES},
+    {SpvOpCopyObject, "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES},
+    {SpvOpExpectKHR, "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES},
+
+    {SpvOpDot, "dot<$R>($a, $b)", HELPER_LINEAR, FORMULA_WHOLE, .on_halves = "half_dot"},
+    {SpvOpMatrixTimesScalar, "scale<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {SpvOpMatrixTimesVector, "matrix_times_vector<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {SpvOpVectorTimesMatrix, "matrix_times_vector<$R>(transpose($b), $a)", HELPER_LINEAR,
+     .flags = FORMULA_WHOLE},
+    {SpvOpMatrixTimesMatrix, "matrix_times_matrix<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {SpvOpOuterProduct, "outer_product<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {SpvOpTranspose, "transpose($a)", HELPER_LINEAR, .flags = FORMULA_WHOLE | FORMULA_MOVES},
+};
+
+/* The two members of a result that is a struct. */
+static const formula pairs[][2] = {
+    {{SpvOpIAddCarry, .pattern = "$a + $b"}, {.pattern = "($T)(($T)($a + $b) < $a)"}},
+    {{SpvOpISubBorrow, .pattern = "$a - $b"}, {.pattern = "($T)($a < $b)"}},
+    {{SpvOpUMulExtended, .pattern = "$a * $b"}, {.pattern = "high_product<$W>($a, $b)", HELPER_INTEGER}},
+    {{SpvOpSMulExtended, .pattern = "$a * $b"}, {.pattern = "high_product<$W>($A, $B)", HELPER_INTEGER}},
+};
+
+/* A simpler or more exact formula for these operands, else NULL. */
+static const formula *special_case(translator *t, const instruction *in) {
+    static const formula as_it_is = {.pattern = "$a"};
+    static const formula same_bits = {.pattern = "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES};
+    static const formula to_pointer = {.pattern = "device_address(bit_cast<u64>($a))",
+                                       .flags = FORMULA_WHOLE | FORMULA_MOVES};
+    static const formula by_constant = {
+        .pattern = "divide_by_constant($a, $b)", HELPER_MATH, .strict = "divide<$R>($a, $b)"};
+    type *result = type_of_id(t, in->type_id);
+    const type *first = type_of_value(t, operand_word(t, in, 0));
+    switch (in->opcode) {
+    case SpvOpFConvert: /* narrowing rounds once, even from a double */
+        return type_is_narrow(type_scalar(result)) ? &as_it_is : NULL;
+    case SpvOpFDiv:
+        return constant_is(t, operand_word(t, in, 1)) ? &by_constant : NULL;
+    case SpvOpMatrixTimesScalar:
+        if (result->kind != TYPE_COOPERATIVE) {
+            return NULL;
+        }
+        return formula_find(formulas, COUNT_OF(formulas),
+                            result->element->kind == TYPE_FLOAT ? SpvOpFMul : SpvOpIMul);
+    case SpvOpBitcast:
+        if (result->kind == TYPE_POINTER && first->kind != TYPE_POINTER) {
+            return &to_pointer;
+        }
+        bool same_type = strcmp(type_name(t, result), type_name(t, type_of_value(t, in->operands[0]))) == 0;
+        return same_type ? &same_bits : NULL;
+    default:
+        return NULL;
+    }
+}
+
+bool emit_arithmetic(translator *t, const instruction *in) {
+    const formula *found = formula_find(formulas, COUNT_OF(formulas), in->opcode);
+    if (found) {
+        const formula *special = special_case(t, in);
+        formula_emit(t, in, special ? special : found, 0);
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        if (pairs[i][0].code == in->opcode) {
+            formula_emit_pair(t, in, pairs[i], 0);
+            return true;
+        }
+    }
+    return in->opcode == SpvOpAssumeTrueKHR;
+}

@@ -1,0 +1,150 @@
+/* Atomics, barriers and the clock. An atomic is relaxed, between the fences that its semantics ask for. */
+#include <string.h>
+
+#include "cuda/translate/translator.h"
+
+enum {
+    ORDERS_BOTH = SpvMemorySemanticsAcquireReleaseMask | SpvMemorySemanticsSequentiallyConsistentMask,
+    ACQUIRES = SpvMemorySemanticsAcquireMask | ORDERS_BOTH,
+    RELEASES = SpvMemorySemanticsReleaseMask | ORDERS_BOTH,
+    DEVICE_MEMORY = SpvMemorySemanticsUniformMemoryMask | SpvMemorySemanticsCrossWorkgroupMemoryMask,
+};
+
+static const struct {
+    const char *function;
+    const char *operand; /* where the instruction has none */
+    SpvOp opcode;
+    bool is_signed;
+} updates[] = {
+    {"atomic_exchange", .opcode = SpvOpAtomicExchange},
+    {"atomic_add", "1", .opcode = SpvOpAtomicIIncrement},
+    {"atomic_subtract", "1", .opcode = SpvOpAtomicIDecrement},
+    {"atomic_add", .opcode = SpvOpAtomicIAdd},
+    {"atomic_subtract", .opcode = SpvOpAtomicISub},
+    {"atomic_min", .opcode = SpvOpAtomicSMin, .is_signed = true},
+    {"atomic_min", .opcode = SpvOpAtomicUMin},
+    {"atomic_max", .opcode = SpvOpAtomicSMax, .is_signed = true},
+    {"atomic_max", .opcode = SpvOpAtomicUMax},
+    {"atomic_and", .opcode = SpvOpAtomicAnd},
+    {"atomic_or", .opcode = SpvOpAtomicOr},
+    {"atomic_xor", .opcode = SpvOpAtomicXor},
+    {"atomic_add", .opcode = SpvOpAtomicFAddEXT},
+    {"atomic_float_min", .opcode = SpvOpAtomicFMinEXT},
+    {"atomic_float_max", .opcode = SpvOpAtomicFMaxEXT},
+};
+
+/* The fence for a scope and semantics, given as ids, if they have any of the `orders`. Else NULL. */
+static const char *fence_for(translator *t, uint32_t scope_id, uint32_t semantics_id, uint32_t orders,
+                             bool on_device_memory) {
+    uint32_t scope = constant_required(t, scope_id, "a memory scope");
+    uint32_t semantics = constant_required(t, semantics_id, "memory semantics");
+    if (!(semantics & orders) || scope == SpvScopeInvocation) {
+        return NULL;
+    }
+    bool beyond_workgroup = scope != SpvScopeWorkgroup && scope != SpvScopeSubgroup;
+    return beyond_workgroup && (on_device_memory || semantics & DEVICE_MEMORY) ? "fence_device();"
+                                                                               : "fence_workgroup();";
+}
+
+static void emit_fence(translator *t, const char *fence) {
+    if (fence) {
+        emit_line(t, "%s", fence);
+    }
+}
+
+static const char *atomic_type(translator *t, const instruction *in) {
+    const type *pointer = type_of_value(t, operand_word(t, in, 0));
+    type *held = type_pointee(t, pointer);
+    bool supported =
+        held->kind == TYPE_INTEGER ? held->width >= 32 : held->kind == TYPE_FLOAT && !held->is_bfloat;
+    if (!supported || pointer_is_local(pointer)) {
+        refuse_feature(
+            t, phrase(t, "atomics on %s%s", pointer_is_local(pointer) ? "local " : "", type_name(t, held)));
+    }
+    return type_name(t, held);
+}
+
+/* NULL if the instruction is no atomic. */
+static const char *atomic_call(translator *t, const instruction *in) {
+    if (in->opcode == SpvOpAtomicLoad) {
+        return phrase(t, "load<%s, coherent>(%s)", atomic_type(t, in), use_operand(t, in, 0));
+    }
+    if (in->opcode == SpvOpAtomicStore) {
+        return phrase(t, "store<%s, coherent>(%s, %s)", atomic_type(t, in), use_operand(t, in, 0),
+                      use_operand(t, in, 3));
+    }
+    if (in->opcode == SpvOpAtomicCompareExchange) {
+        need_helper(t, HELPER_ATOMIC);
+        return phrase(t, "atomic_compare_exchange<%s>(%s, %s, %s)", atomic_type(t, in), use_operand(t, in, 0),
+                      use_operand(t, in, 5), use_operand(t, in, 4));
+    }
+    for (size_t i = 0; i < COUNT_OF(updates); i++) {
+        if (updates[i].opcode == in->opcode) {
+            const char *c_type = atomic_type(t, in);
+            need_helper(t, HELPER_ATOMIC);
+            return phrase(t, "%s<%s>(%s, %s)", updates[i].function,
+                          updates[i].is_signed ? phrase(t, "i%s", c_type + 1) : c_type, use_operand(t, in, 0),
+                          updates[i].operand ? updates[i].operand : use_operand(t, in, 3));
+        }
+    }
+    return NULL;
+}
+
+static void emit_ordered(translator *t, const instruction *in, const char *call) {
+    uint32_t scope_id = operand_word(t, in, 1);
+    uint32_t semantics_id = operand_word(t, in, 2);
+    bool on_device = type_of_value(t, in->operands[0])->storage != SpvStorageClassWorkgroup;
+    emit_fence(t, fence_for(t, scope_id, semantics_id, RELEASES, on_device));
+    if (in->result_id && entry_of(t, in->result_id)->use_count > 0) {
+        define_variable(t, in, call);
+    } else {
+        emit_line(t, "%s;", call);
+    }
+    emit_fence(t, fence_for(t, scope_id, semantics_id, ACQUIRES, on_device));
+}
+
+static bool is_workgroup_barrier(translator *t, const instruction *in) {
+    return in->opcode == SpvOpControlBarrier &&
+           constant_required(t, operand_word(t, in, 0), "an execution scope") == SpvScopeWorkgroup;
+}
+
+/* `first` is the index of the memory scope. A barrier orders memory within its workgroup or subgroup itself.
+ */
+static void emit_barrier_fence(translator *t, const instruction *in, uint32_t first, bool beside_barrier) {
+    const char *fence =
+        fence_for(t, operand_word(t, in, first), operand_word(t, in, first + 1), ACQUIRES | RELEASES, false);
+    if (fence && (!beside_barrier || strcmp(fence, "fence_device();") == 0)) {
+        emit_fence(t, fence);
+    }
+}
+
+static void emit_control_barrier(translator *t, const instruction *in) {
+    bool whole_workgroup = is_workgroup_barrier(t, in);
+    bool subgroup_memory = constant_required(t, operand_word(t, in, 1), "a memory scope") == SpvScopeSubgroup;
+    emit_barrier_fence(t, in, 1, whole_workgroup || subgroup_memory);
+    emit_line(t, whole_workgroup ? "__syncthreads();" : "__syncwarp(lanes);");
+}
+
+static void emit_clock(translator *t, const instruction *in) {
+    bool of_device = constant_required(t, operand_word(t, in, 0), "a clock's scope") == SpvScopeDevice;
+    define_variable(t, in,
+                    phrase(t, "bit_cast<%s>(%s)", type_name(t, type_of_id(t, in->type_id)),
+                           of_device ? "device_clock()" : "clock64()"));
+}
+
+bool emit_atomic(translator *t, const instruction *in) {
+    if (in->opcode == SpvOpControlBarrier) {
+        emit_control_barrier(t, in);
+    } else if (in->opcode == SpvOpMemoryBarrier) {
+        emit_barrier_fence(t, in, 0, is_workgroup_barrier(t, in + 1));
+    } else if (in->opcode == SpvOpReadClockKHR) {
+        emit_clock(t, in);
+    } else {
+        const char *call = atomic_call(t, in);
+        if (!call) {
+            return false;
+        }
+        emit_ordered(t, in, call);
+    }
+    return true;
+}

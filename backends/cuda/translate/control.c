@@ -1,0 +1,308 @@
+/* Writes a function's tree as C statements.
+ *
+ * Where there are subgroup operations, the variable `lanes` holds the lanes that are on the same path. A
+ * divergent construct saves it, splits it at each branch, and restores it at its end. Lanes that break,
+ * continue or return out of such a construct must be taken out of the others' mask, so they set the flag
+ * `leaving` to their target's depth and stop at the end of each construct on the way, for one ballot. */
+#include <inttypes.h>
+
+#include "cuda/translate/flow.h"
+
+typedef struct writer {
+    translator *t;
+    function *function;
+    construct *breakable; /* what a C break would leave */
+    bool has_flag;
+    bool has_result;
+} writer;
+
+static bool splits_lanes(const construct *c) {
+    return c->divergence.divergent && c->needs_lanes;
+}
+
+/* Whether lanes that escape from it must stop at its end. */
+static bool gathers_lanes(const construct *c) {
+    return c->divergence.divergent && c->escapes && c->parent->needs_lanes;
+}
+
+/* A phi has a second variable that its predecessors write, so that all of a block's phis change at once. */
+static const char *phi_variable(translator *t, const instruction *phi) {
+    entry *result = entry_of(t, phi->result_id);
+    const char *name = phrase(t, "next%u", phi->result_id);
+    if (result->write_count++ == 0) {
+        emit_hoisted(t, phrase(t, "%s %s{};", type_name(t, type_of_id(t, phi->type_id)), name));
+    }
+    return name;
+}
+
+static void write_block(translator *t, const block *written) {
+    const instruction *end = written->merge ? written->merge : written->terminator;
+    for (const instruction *in = written->label + 1; in < end; in++) {
+        t->current = in;
+        if (in->opcode == SpvOpPhi) {
+            define_variable(t, in, phi_variable(t, in));
+        } else {
+            emit_instruction(t, in);
+        }
+    }
+    t->current = written->terminator;
+    for (const phi_input *input = written->phi_inputs; input; input = input->next) {
+        emit_line(t, "%s = %s;", phi_variable(t, input->phi), use_argument(t, input->value_id));
+    }
+}
+
+static void need_flag(writer *w) {
+    if (!w->has_flag) {
+        w->has_flag = true;
+        emit_hoisted(w->t, "u32 leaving = 0;");
+    }
+}
+
+/* The variable that holds a function's result on the way out, or NULL if it returns nothing. */
+static const char *result_variable(writer *w) {
+    type *returned = type_of_id(w->t, w->function->definition->type_id);
+    if (returned->kind == TYPE_VOID) {
+        return NULL;
+    }
+    if (!w->has_result) {
+        w->has_result = true;
+        emit_hoisted(w->t, phrase(w->t, "%s result{};", type_name(w->t, returned)));
+    }
+    return "result";
+}
+
+static const char *jump_to_end(writer *w, construct *target) {
+    if (!target->parent) {
+        return result_variable(w) ? "return result;" : "return;";
+    }
+    if (target == w->breakable) {
+        return "break;";
+    }
+    target->has_label = true;
+    return phrase(w->t, "goto end%u;", target->number);
+}
+
+/* `last` says that nothing follows before the end of `within`. */
+static void write_exit(writer *w, const step *exit, construct *within, bool last) {
+    translator *t = w->t;
+    construct *target = exit->construct;
+    construct *stop = within;
+    while (stop != target && !gathers_lanes(stop)) {
+        stop = stop->parent;
+    }
+    if (exit->branch->opcode == SpvOpReturnValue) {
+        const char *returned = use_operand(t, exit->branch, 0);
+        if (stop == target) {
+            emit_line(t, "return %s;", returned);
+            return;
+        }
+        emit_line(t, "%s = %s;", result_variable(w), returned);
+    }
+    if (target->kind == CONSTRUCT_CASE && splits_lanes(target->parent)) {
+        emit_line(t, "case%u = %u;", target->parent->number, target->falls_into->number);
+    }
+    if (stop != target) {
+        need_flag(w);
+        target->receives_flag = true;
+        emit_line(t, "leaving = %u;", target->depth);
+    }
+    bool falls_there = last && stop == within && within->kind != CONSTRUCT_LOOP;
+    if (!falls_there) {
+        emit_line(t, "%s", jump_to_end(w, stop));
+    }
+}
+
+static void write_steps(writer *w, const step *steps, construct *within, bool last);
+
+static bool does_nothing(const step *steps, const construct *within, bool last) {
+    return !steps || (last && steps->kind == STEP_EXIT && steps->construct == within &&
+                      within->kind == CONSTRUCT_SELECTION);
+}
+
+static void write_if(writer *w, const step *choice, construct *within, bool last) {
+    translator *t = w->t;
+    t->current = choice->branch;
+    const char *condition = use_operand(t, choice->branch, 0);
+    if (splits_lanes(within)) {
+        emit_line(t, "lanes = lanes_that_agree(lanes, %s);", condition);
+    }
+    emit_open(t, "if (%s) {", choice->negated ? phrase(t, "!%s", parenthesize(t, condition)) : condition);
+    write_steps(w, choice->then_steps, within, last);
+    if (!does_nothing(choice->else_steps, within, last)) {
+        emit_else(t);
+        write_steps(w, choice->else_steps, within, last);
+    }
+    emit_close(t, "}");
+}
+
+static void write_unroll_hint(translator *t, const instruction *merge) {
+    uint32_t control = operand_word(t, merge, 2);
+    if (control & SpvLoopControlDontUnrollMask) {
+        emit_line(t, "#pragma unroll 1");
+    } else if (control & SpvLoopControlPartialCountMask) {
+        /* Each control from DependencyLength up has one parameter, in the order of the bits. */
+        uint32_t earlier = control & (SpvLoopControlPartialCountMask - SpvLoopControlDependencyLengthMask);
+        uint32_t count = operand_word(t, merge, 3 + __builtin_popcount(earlier));
+        emit_line(t, "#pragma unroll %u", (unsigned)min_u64(max_u64(count, 1), INT16_MAX));
+    } else if (control & SpvLoopControlUnrollMask) {
+        emit_line(t, "#pragma unroll");
+    }
+}
+
+static void write_loop(writer *w, construct *loop) {
+    construct *outer = w->breakable;
+    w->t->current = loop->header->merge;
+    write_unroll_hint(w->t, loop->header->merge);
+    emit_open(w->t, "for (;;) {");
+    w->breakable = loop;
+    write_steps(w, loop->steps, loop, true);
+    w->breakable = outer;
+    emit_close(w->t, "}");
+}
+
+/* An iteration needs a scope of its own only if a jump to its end could pass a declaration. */
+static void write_iteration(writer *w, construct *iteration) {
+    const step *final = iteration->steps;
+    while (final->next) {
+        final = final->next;
+    }
+    bool runs_through =
+        final->kind == STEP_EXIT && final->construct == iteration && iteration->exit_count == 1;
+    bool scoped = !runs_through || (iteration->divergence.divergent && iteration->parent->needs_lanes);
+    if (scoped) {
+        emit_open(w->t, "{");
+    }
+    write_steps(w, iteration->steps, iteration, true);
+    if (scoped) {
+        emit_close(w->t, "}");
+    }
+}
+
+static const char *case_labels(translator *t, const construct *labelled) {
+    uint32_t width = type_of_value(t, operand_word(t, labelled->parent->header->terminator, 0))->width;
+    size_t count = labelled->is_default;
+    for (const case_literal *literal = labelled->literals; literal; literal = literal->next) {
+        count++;
+    }
+    const char **labels = TRANSLATOR_NEW(t, const char *, count);
+    size_t unset = count;
+    if (labelled->is_default) {
+        labels[--unset] = "default:";
+    }
+    for (const case_literal *literal = labelled->literals; literal; literal = literal->next) {
+        uint64_t bits = width < 64 ? literal->bits & ((UINT64_C(1) << width) - 1) : literal->bits;
+        labels[--unset] = phrase(t, "case %" PRIu64 ":", bits);
+    }
+    return phrase_join(t, labels, count, " ");
+}
+
+/* A switch that splits lanes only picks a case. The cases then run in turn, each after a ballot, so that
+ * lanes which fall through join those that start there. */
+static void write_switch(writer *w, construct *written) {
+    translator *t = w->t;
+    t->current = written->header->terminator;
+    if (splits_lanes(written)) {
+        emit_line(t, "u32 case%u;", written->number);
+    }
+    emit_open(t, "switch (%s) {", use_operand(t, written->header->terminator, 0));
+    if (splits_lanes(written)) {
+        for (const step *next = written->steps; next; next = next->next) {
+            emit_line(t, "%s case%u = %u; break;", case_labels(t, next->construct), written->number,
+                      next->construct->number);
+        }
+        emit_close(t, "}");
+        write_steps(w, written->steps, written, true);
+        return;
+    }
+    construct *outer = w->breakable;
+    w->breakable = written;
+    write_steps(w, written->steps, written, true);
+    w->breakable = outer;
+    emit_close(t, "}");
+}
+
+static void write_end(writer *w, const construct *ended) {
+    if (ended->has_label) {
+        emit_line(w->t, "end%u:;", ended->number);
+    }
+    if (ended->receives_flag) {
+        emit_line(w->t, "if (leaving == %u) leaving = 0;", ended->depth);
+    }
+}
+
+static void write_case(writer *w, construct *written) {
+    translator *t = w->t;
+    uint32_t number = written->parent->number;
+    if (splits_lanes(written->parent)) {
+        emit_line(t, "lanes = __ballot_sync(lanes%u, case%u == %u);", number, number, written->number);
+        emit_open(t, "if (case%u == %u) {", number, written->number);
+    } else {
+        emit_open(t, "%s {", case_labels(t, written));
+    }
+    write_steps(w, written->steps, written, true);
+    emit_close(t, "}");
+    write_end(w, written);
+}
+
+static void write_gathering(writer *w, const construct *ended) {
+    need_flag(w);
+    emit_line(w->t, "lanes = __ballot_sync(lanes%u, !leaving);", ended->number);
+    /* Only a return from the entry point leaves a divergent construct for a uniform one. */
+    construct *onward = ended->parent->divergence.divergent ? ended->parent : w->function->root;
+    emit_line(w->t, "if (leaving) %s", jump_to_end(w, onward));
+}
+
+static void write_construct(writer *w, construct *written) {
+    if (written->kind == CONSTRUCT_CASE) {
+        write_case(w, written);
+        return;
+    }
+    if (splits_lanes(written) || gathers_lanes(written)) {
+        emit_line(w->t, "const u32 lanes%u = lanes;", written->number);
+    }
+    if (written->kind == CONSTRUCT_LOOP) {
+        write_loop(w, written);
+    } else if (written->kind == CONSTRUCT_ITERATION) {
+        write_iteration(w, written);
+    } else if (written->kind == CONSTRUCT_SWITCH) {
+        write_switch(w, written);
+    } else if (written->steps->kind == STEP_IF) {
+        write_steps(w, written->steps, written, true);
+    } else {
+        emit_open(w->t, "{");
+        write_steps(w, written->steps, written, true);
+        emit_close(w->t, "}");
+    }
+    write_end(w, written);
+    if (gathers_lanes(written)) {
+        write_gathering(w, written);
+    } else if (splits_lanes(written)) {
+        emit_line(w->t, "lanes = lanes%u;", written->number);
+    }
+}
+
+static void write_steps(writer *w, const step *steps, construct *within, bool last) {
+    for (const step *next = steps; next; next = next->next) {
+        switch (next->kind) {
+        case STEP_BLOCK:
+            write_block(w->t, next->block);
+            break;
+        case STEP_CONSTRUCT:
+            write_construct(w, next->construct);
+            break;
+        case STEP_IF:
+            write_if(w, next, within, last && !next->next);
+            break;
+        case STEP_EXIT:
+            write_exit(w, next, within, last);
+            break;
+        }
+    }
+}
+
+void emit_function_body(translator *t, function *written) {
+    writer w = {.t = t, .function = written};
+    /* Only a function with no result may run off its end. */
+    bool returns_nothing = type_of_id(t, written->definition->type_id)->kind == TYPE_VOID;
+    write_steps(&w, written->root->steps, written->root, returns_nothing);
+}

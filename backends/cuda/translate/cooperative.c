@@ -1,0 +1,141 @@
+/* KHR cooperative matrices, on tensor cores. device/cooperative.cuh says which lane holds which element. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cuda/translate/translator.h"
+
+/* Those of NVIDIA's Vulkan driver, so that one shader fits both backends. */
+static const twq_matrix_shape offered[] = {
+    {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F32},  {16, 8, 16, TWQ_TYPE_F16, TWQ_TYPE_F32},
+    {16, 8, 8, TWQ_TYPE_F16, TWQ_TYPE_F32},    {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F16},
+    {16, 8, 16, TWQ_TYPE_F16, TWQ_TYPE_F16},   {16, 8, 8, TWQ_TYPE_F16, TWQ_TYPE_F16},
+    {16, 16, 16, TWQ_TYPE_BF16, TWQ_TYPE_F32}, {16, 16, 32, TWQ_TYPE_U8, TWQ_TYPE_U32},
+    {16, 8, 32, TWQ_TYPE_U8, TWQ_TYPE_U32},    {16, 16, 32, TWQ_TYPE_I8, TWQ_TYPE_I32},
+    {16, 8, 32, TWQ_TYPE_I8, TWQ_TYPE_I32},
+};
+
+static bool is_available(const twq_matrix_shape *shape, uint32_t architecture) {
+    return shape->input_type != TWQ_TYPE_BF16 || architecture >= FIRST_BFLOAT_ARCHITECTURE;
+}
+
+size_t translate_matrix_shapes(uint32_t architecture, twq_matrix_shape *shapes, size_t capacity) {
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(offered) && count < capacity; i++) {
+        if (is_available(&offered[i], architecture)) {
+            shapes[count++] = offered[i];
+        }
+    }
+    return count;
+}
+
+static type *matrix_type(translator *t, uint32_t type_id) {
+    type *matrix = type_of_id(t, type_id);
+    if (matrix->kind != TYPE_COOPERATIVE) {
+        refuse_malformed(t, "an operand is not a cooperative matrix");
+    }
+    need_helper(t, HELPER_COOPERATIVE);
+    return matrix;
+}
+
+/* The call up to its pointer and stride. Operand `layout_index` is the layout, then come stride and the rest.
+ */
+static const char *transfer_call(translator *t, const instruction *in, type *matrix, uint32_t layout_index) {
+    const value *pointer = value_of(t, operand_word(t, in, 0));
+    const type *pointee = type_pointee(t, pointer->type);
+    uint32_t order = constant_required(t, operand_word(t, in, layout_index), "a cooperative matrix's layout");
+    if (order != SpvCooperativeMatrixLayoutRowMajorKHR && order != SpvCooperativeMatrixLayoutColumnMajorKHR) {
+        refuse_feature(t, "blocked layouts of cooperative matrices");
+    }
+    if (pointer_is_local(pointer->type)) {
+        refuse_feature(t, "cooperative matrices in local memory");
+    }
+    pointer_facts facts = pointer->pointer;
+    memory_operands_read(t, in, layout_index + 2, pointer->type, &facts);
+
+    bool by_columns = matrix->use == SpvCooperativeMatrixUseMatrixBKHR;
+    uint32_t depth = by_columns ? matrix->rows : matrix->columns;
+    bool is_factor = matrix->use != SpvCooperativeMatrixUseMatrixAccumulatorKHR;
+    const char *tiling =
+        phrase(t, "tiling<%s, %u, %u, %u>", type_name(t, matrix->element),
+               by_columns ? matrix->columns : matrix->rows, depth, is_factor && depth == 32 ? 4 : 2);
+    bool along = by_columns == (order == SpvCooperativeMatrixLayoutColumnMajorKHR);
+    bool in_shared = pointer->type->storage == SpvStorageClassWorkgroup;
+    const char *verb = in->opcode == SpvOpCooperativeMatrixStoreKHR ? "store_matrix"
+                       : in_shared && facts.access == ACCESS_PLAIN  ? "load_shared_matrix"
+                                                                    : "load_matrix";
+    const char *stride =
+        layout_index + 1 < in->operand_count ? use_value(t, in->operands[layout_index + 1]) : "0u";
+    return phrase(t, "%s<%s, %s%s>(%s, %" PRIu64 "ll * %s", verb, tiling, along ? "along" : "across",
+                  memory_access_argument(facts.access), use_operand(t, in, 0), pointee->size, stride);
+}
+
+static twq_type public_type(const type *matrix, bool is_signed) {
+    const type *element = matrix->element;
+    if (element->kind == TYPE_FLOAT) {
+        return element->is_bfloat     ? TWQ_TYPE_BF16
+               : element->width == 16 ? TWQ_TYPE_F16
+               : element->width == 32 ? TWQ_TYPE_F32
+                                      : TWQ_TYPE_F64;
+    }
+    /* Unsigned and signed integers alternate, in rising width. */
+    return TWQ_TYPE_U8 + 2 * __builtin_ctz(element->width / 8) + is_signed;
+}
+
+static bool is_offered(const translator *t, const twq_matrix_shape *asked) {
+    for (size_t i = 0; i < COUNT_OF(offered); i++) {
+        if (memcmp(&offered[i], asked, sizeof *asked) == 0) {
+            return is_available(asked, t->options->architecture);
+        }
+    }
+    return false;
+}
+
+static void emit_multiply_add(translator *t, const instruction *in) {
+    const type *a = matrix_type(t, definition_of(t, operand_word(t, in, 0))->type_id);
+    const type *b = matrix_type(t, definition_of(t, operand_word(t, in, 1))->type_id);
+    const type *c = matrix_type(t, definition_of(t, operand_word(t, in, 2))->type_id);
+    const type *result = matrix_type(t, in->type_id);
+    uint32_t flags = in->operand_count > 3 ? in->operands[3] : 0;
+    twq_matrix_shape asked = {
+        a->rows, b->columns, a->columns,
+        public_type(a, flags & SpvCooperativeMatrixOperandsMatrixASignedComponentsKHRMask),
+        public_type(c, flags & SpvCooperativeMatrixOperandsMatrixCSignedComponentsKHRMask)};
+    twq_type second = public_type(b, flags & SpvCooperativeMatrixOperandsMatrixBSignedComponentsKHRMask);
+    twq_type sum =
+        public_type(result, flags & SpvCooperativeMatrixOperandsMatrixResultSignedComponentsKHRMask);
+    bool saturates = flags & SpvCooperativeMatrixOperandsSaturatingAccumulationKHRMask;
+    if (!is_offered(t, &asked) || second != asked.input_type || sum != asked.sum_type) {
+        refuse_feature(
+            t, phrase(t, "the cooperative-matrix shape %ux%ux%u with %s times %s plus %s to %s on sm_%u",
+                      asked.m, asked.n, asked.k, twq_type_name(asked.input_type), twq_type_name(second),
+                      twq_type_name(asked.sum_type), twq_type_name(sum), t->options->architecture));
+    }
+    const char *operands =
+        phrase(t, "%s, %s, %s", use_operand(t, in, 0), use_operand(t, in, 1), use_operand(t, in, 2));
+    const char *input = asked.input_type == TWQ_TYPE_I8 ? "i8" : type_name(t, a->element);
+    define_variable(t, in,
+                    phrase(t, "multiply_add%s<%s, %u, %u>(%s)",
+                           saturates && a->element->kind == TYPE_INTEGER ? "_saturated" : "", input, asked.n,
+                           asked.k, operands));
+}
+
+bool emit_cooperative(translator *t, const instruction *in) {
+    switch (in->opcode) {
+    case SpvOpCooperativeMatrixLoadKHR:
+        define_variable(t, in, phrase(t, "%s)", transfer_call(t, in, matrix_type(t, in->type_id), 1)));
+        return true;
+    case SpvOpCooperativeMatrixStoreKHR: {
+        type *matrix = matrix_type(t, definition_of(t, operand_word(t, in, 1))->type_id);
+        emit_line(t, "%s, %s);", transfer_call(t, in, matrix, 2), use_operand(t, in, 1));
+        return true;
+    }
+    case SpvOpCooperativeMatrixMulAddKHR:
+        emit_multiply_add(t, in);
+        return true;
+    case SpvOpCooperativeMatrixLengthKHR:
+        define_pure(t, in, phrase(t, "%uu", matrix_type(t, operand_word(t, in, 0))->count));
+        return true;
+    default:
+        return false;
+    }
+}

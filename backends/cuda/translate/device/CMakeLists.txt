@@ -1,0 +1,6 @@
+# The device code that goes before translated shaders, as text.
+file(GLOB helpers CONFIGURE_DEPENDS *.cuh)
+foreach(helper IN LISTS helpers)
+    cmake_path(GET helper STEM name)
+    twinq_embed_file(twinq_objects translate_${name} ${helper})
+endforeach()

@@ -1,0 +1,56 @@
+// Relaxed atomics. Out of range in checked mode, they give zero and change nothing.
+DEVICE half atomicAdd(half *place, half x) {
+    asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(x.bits) : "l"(place), "h"(x.bits) : "memory");
+    return x;
+}
+
+#define ATOMIC(name, call)                                                        \
+    template <typename T, typename Pointer> DEVICE T name(Pointer pointer, T x) { \
+        T *place = (T *)raw(pointer);                                             \
+        return reaches(pointer, sizeof(T)) ? call : T{};                          \
+    }
+
+template <typename T, typename Update> DEVICE T update_in_place(T *place, Update update) {
+    word_for<T> seen = *(volatile word_for<T> *)place;
+    for (;;) {
+        const word_for<T> expected = seen;
+        seen =
+            atomicCAS((word_for<T> *)place, expected, bit_cast<word_for<T>>(update(bit_cast<T>(expected))));
+        if (seen == expected) {
+            return bit_cast<T>(seen);
+        }
+    }
+}
+
+template <typename T> DEVICE T exchange(T *place, T x) {
+    if constexpr (sizeof(T) == 2) {
+        return update_in_place(place, [x](T) { return x; });
+    } else {
+        return bit_cast<T>(atomicExch((word_for<T> *)place, bit_cast<word_for<T>>(x)));
+    }
+}
+
+template <bool Greater, typename T> DEVICE T keep_extreme(T *place, T x) {
+    return update_in_place(place, [x](T old) {
+        if constexpr (sizeof(T) == 2) {
+            return narrow<half>(Greater ? fmax(widen(old), widen(x)) : fmin(widen(old), widen(x)));
+        } else {
+            return Greater ? fmax(old, x) : fmin(old, x);
+        }
+    });
+}
+
+ATOMIC(atomic_add, atomicAdd(place, x))
+ATOMIC(atomic_subtract, atomicAdd(place, 0 - x))
+ATOMIC(atomic_min, atomicMin(place, x))
+ATOMIC(atomic_max, atomicMax(place, x))
+ATOMIC(atomic_and, atomicAnd(place, x))
+ATOMIC(atomic_or, atomicOr(place, x))
+ATOMIC(atomic_xor, atomicXor(place, x))
+ATOMIC(atomic_exchange, exchange(place, x))
+ATOMIC(atomic_float_min, keep_extreme<false>(place, x))
+ATOMIC(atomic_float_max, keep_extreme<true>(place, x))
+
+template <typename T, typename Pointer> DEVICE T atomic_compare_exchange(Pointer pointer, T expected, T x) {
+    return reaches(pointer, sizeof(T)) ? atomicCAS((T *)raw(pointer), expected, x) : T{};
+}

@@ -1,0 +1,103 @@
+/* Functions as trees of structured control flow. */
+#ifndef TWINQ_CUDA_TRANSLATE_FLOW_H
+#define TWINQ_CUDA_TRANSLATE_FLOW_H
+
+#include "cuda/translate/translator.h"
+
+/* What a block hands to a phi of one of its successors. */
+typedef struct phi_input {
+    struct phi_input *next;
+    const instruction *phi;
+    uint32_t value_id;
+} phi_input;
+
+typedef struct block {
+    const instruction *label;
+    const instruction *merge; /* of a header */
+    const instruction *terminator;
+    phi_input *phi_inputs;
+    struct construct *owner; /* the innermost construct that holds it; NULL if it cannot be reached */
+
+    /* While the constructs are being built: what a branch to this block means. */
+    struct construct *ends;
+    struct construct *repeats;
+    struct construct *starts_case;
+} block;
+
+typedef enum step_kind {
+    STEP_BLOCK,     /* a block's instructions, but for its terminator */
+    STEP_CONSTRUCT, /* a nested construct */
+    STEP_IF,
+    STEP_EXIT, /* to the end of an enclosing construct */
+} step_kind;
+
+typedef struct step {
+    struct step *next;
+    step_kind kind;
+    block *block;
+    struct construct *construct;
+    const instruction *branch; /* of an if or an exit */
+    bool negated;              /* the condition of an if */
+    struct step *then_steps;
+    struct step *else_steps;
+} step;
+
+typedef enum construct_kind {
+    CONSTRUCT_FUNCTION,
+    CONSTRUCT_SELECTION,
+    CONSTRUCT_LOOP,      /* holds an iteration, then the continue blocks */
+    CONSTRUCT_ITERATION, /* ends at the continue target */
+    CONSTRUCT_SWITCH,    /* holds its cases */
+    CONSTRUCT_CASE,      /* ends by falling through */
+} construct_kind;
+
+typedef struct case_literal {
+    struct case_literal *next;
+    uint64_t bits;
+} case_literal;
+
+typedef struct construct {
+    construct_kind kind;
+    struct construct *parent;
+    uint32_t depth; /* 1 for a function */
+    uint32_t number;
+    block *header;
+    step *steps;
+    uint32_t exit_count; /* of the exits to its end */
+
+    case_literal *literals; /* of a case */
+    bool is_default;
+    struct construct *falls_into;
+    bool is_fallen_into;
+
+    bool escapes;     /* something in it exits to an enclosing construct's end */
+    bool needs_lanes; /* something in it is a subgroup operation */
+    divergence divergence;
+
+    /* While it is being written. */
+    bool has_label;
+    bool receives_flag;
+} construct;
+
+typedef struct function {
+    struct function *next;
+    const instruction *definition;
+    const instruction *end;
+    block *first_block;
+    construct *root;
+    divergence result_divergence;
+    uint64_t inlined_size; /* in instructions; 0 until its callees are known */
+    bool entered;
+} function;
+
+/* structure.c: lists the functions that the entry point reaches, and builds their trees. */
+void structure_build(translator *t);
+function *function_of(translator *t, uint32_t id);
+
+/* divergence.c: finds the constructs in which the lanes of a subgroup may take different paths. */
+void divergence_find(translator *t);
+
+/* control.c */
+void emit_function_body(translator *t, function *written);
+
+#endif

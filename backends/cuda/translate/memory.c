@@ -1,0 +1,300 @@
+/* Loads and stores. A value in memory is taken apart into scalars by its layout, and neighbouring scalars
+ * move in one wide access wherever the address is known to be aligned for it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cuda/translate/translator.h"
+
+/* Larger values move in loops, a part at a time. */
+enum { MOST_UNROLLED_SCALARS = 64 };
+
+typedef struct scalar {
+    type *type;
+    uint64_t offset;
+    const char *path; /* the C expression for it within the value */
+} scalar;
+
+typedef struct transfer {
+    translator *t;
+    bool stores;
+    const char *pointer;
+    pointer_facts facts;
+    scalar scalars[MOST_UNROLLED_SCALARS];
+    size_t count;
+} transfer;
+
+const char *memory_access_argument(access_kind access) {
+    return access == ACCESS_COHERENT ? ", coherent" : access == ACCESS_CONSTANT ? ", unchanging" : "";
+}
+
+uint32_t memory_operands_read(translator *t, const instruction *in, uint32_t index, const type *pointer,
+                              pointer_facts *facts) {
+    const uint32_t scoped = SpvMemoryAccessMakePointerAvailableMask | SpvMemoryAccessMakePointerVisibleMask;
+    const uint32_t known = SpvMemoryAccessVolatileMask | SpvMemoryAccessAlignedMask | scoped |
+                           SpvMemoryAccessNontemporalMask | SpvMemoryAccessNonPrivatePointerMask;
+    if (index >= in->operand_count) {
+        return index;
+    }
+    uint32_t mask = in->operands[index++];
+    if (mask & ~known) {
+        refuse_feature(t, phrase(t, "the memory operands 0x%x", mask & ~known));
+    }
+    if (mask & SpvMemoryAccessAlignedMask) {
+        uint32_t promised = operand_word(t, in, index++) | WIDEST_ACCESS_BYTES;
+        if ((promised & -promised) > facts->alignment) {
+            facts->alignment = promised & -promised;
+            facts->remainder = 0;
+        }
+    }
+    /* Shared memory has no cache to go stale: barriers alone order it. */
+    if (mask & SpvMemoryAccessVolatileMask ||
+        (mask & scoped && pointer->storage != SpvStorageClassWorkgroup)) {
+        facts->access = ACCESS_COHERENT;
+    }
+    return index + __builtin_popcount(mask & scoped);
+}
+
+static const char *part_path(translator *t, const type *whole, const char *path, uint32_t index) {
+    return whole->kind == TYPE_STRUCT ? phrase(t, "%s.%s", path, whole->members[index].name)
+                                      : phrase(t, "%s.e[%u]", path, index);
+}
+
+static uint64_t part_offset(layout whole, uint32_t index) {
+    return whole.type->kind == TYPE_STRUCT ? whole.type->members[index].offset : index * layout_stride(whole);
+}
+
+static void list_scalars(transfer *x, layout of, uint64_t offset, const char *path) {
+    if (of.type->kind < TYPE_VECTOR && of.type->scalar_count > 0) {
+        x->scalars[x->count++] = (scalar){of.type, offset, path};
+    }
+    for (uint32_t i = 0; i < of.type->count && of.type->scalar_count > 0; i++) {
+        if (of.type->kind == TYPE_STRUCT &&
+            is_decorated(&of.type->members[i].decorations, DECORATION_COHERENT)) {
+            x->facts.access = ACCESS_COHERENT;
+        }
+        list_scalars(x, layout_element(x->t, of, i), offset + part_offset(of, i),
+                     part_path(x->t, of.type, path, i));
+    }
+}
+
+/* How many scalars from `first` on can move as one. */
+static size_t run_length(const transfer *x, size_t first) {
+    const scalar *start = &x->scalars[first];
+    /* Each scalar is checked by itself, so that one past the end does not take its neighbours along. */
+    if (x->facts.access == ACCESS_COHERENT || x->t->options->checked) {
+        return 1;
+    }
+    uint64_t address = (x->facts.remainder + start->offset) | x->facts.alignment;
+    uint64_t size = start->type->size;
+    size_t length = 1;
+    while (first + length < x->count && (length + 1) * size <= (address & -address) &&
+           start[length].type->size == size && start[length].offset == start->offset + length * size) {
+        length++;
+    }
+    while (length & (length - 1)) {
+        length--;
+    }
+    return length;
+}
+
+/* The type in which a run lies in memory: that of its scalars if they are numbers and agree. */
+static const char *stored_type(translator *t, const scalar *run, size_t length) {
+    bool natural = run->type->kind == TYPE_FLOAT;
+    for (size_t i = 1; i < length; i++) {
+        natural &= run[i].type == run->type;
+    }
+    return natural ? type_name(t, run->type) : phrase(t, "u%u", run->type->width);
+}
+
+static const char *from_stored(translator *t, type *of, bool as_bits, const char *stored) {
+    switch (of->kind) {
+    case TYPE_BOOL:
+        return phrase(t, "%s != 0", stored);
+    case TYPE_POINTER:
+        return phrase(t, "device_address(%s)", stored);
+    default:
+        return as_bits && of->kind == TYPE_FLOAT ? phrase(t, "bit_cast<%s>(%s)", type_name(t, of), stored)
+                                                 : stored;
+    }
+}
+
+static const char *to_stored(translator *t, const type *of, bool as_bits, const char *held) {
+    bool needs_cast = of->kind == TYPE_POINTER || (as_bits && of->kind == TYPE_FLOAT);
+    return needs_cast ? phrase(t, "bit_cast<u%u>(%s)", of->width, held) : held;
+}
+
+static const char *access_text(const transfer *x, const char *c_type, uint64_t offset, const char *stored) {
+    const char *where = pointer_offset(x->t, x->pointer, offset);
+    const char *kind = memory_access_argument(x->facts.access);
+    return stored ? phrase(x->t, "store<%s%s>(%s, %s)", c_type, kind, where, stored)
+                  : phrase(x->t, "load<%s%s>(%s)", c_type, kind, where);
+}
+
+static void move_run(const transfer *x, const scalar *run, size_t length) {
+    translator *t = x->t;
+    const char *element = stored_type(t, run, length);
+    bool as_bits = element[0] == 'u';
+    const char *c_type = length > 1 ? phrase(t, "vec<%s, %zu>", element, length) : element;
+    if (x->stores) {
+        const char *parts[WIDEST_ACCESS_BYTES];
+        for (size_t i = 0; i < length; i++) {
+            parts[i] = to_stored(t, run[i].type, as_bits, run[i].path);
+        }
+        const char *stored = length > 1 ? phrase(t, "{{%s}}", phrase_join(t, parts, length, ", ")) : parts[0];
+        emit_line(t, "%s;", access_text(x, c_type, run->offset, stored));
+        return;
+    }
+    const char *loaded = access_text(x, c_type, run->offset, NULL);
+    loaded = length > 1 ? define_temporary(t, c_type, loaded) : loaded;
+    for (size_t i = 0; i < length; i++) {
+        const char *part = length > 1 ? phrase(t, "%s.e[%zu]", loaded, i) : loaded;
+        emit_line(t, "%s = %s;", run[i].path, from_stored(t, run[i].type, as_bits, part));
+    }
+}
+
+static void move_small(translator *t, bool stores, const char *pointer, pointer_facts facts,
+                       const char *path) {
+    transfer x = {.t = t, .stores = stores, .pointer = pointer, .facts = facts};
+    list_scalars(&x, facts.layout, 0, path);
+    for (size_t first = 0, length = 0; first < x.count; first += length) {
+        length = run_length(&x, first);
+        move_run(&x, &x.scalars[first], length);
+    }
+}
+
+static void move(translator *t, bool stores, const char *pointer, pointer_facts facts, const char *path) {
+    const layout whole = facts.layout;
+    if (whole.type->scalar_count <= MOST_UNROLLED_SCALARS) {
+        move_small(t, stores, pointer, facts, path);
+        return;
+    }
+    if (whole.type->kind != TYPE_STRUCT) {
+        const char *index = phrase(t, "t%u", t->temporary_count++);
+        emit_open(t, "for (u32 %s = 0; %s < %u; %s++) {", index, index, whole.type->count, index);
+        facts.layout = layout_element(t, whole, 0);
+        pointer_step(&facts, layout_stride(whole));
+        move(t, stores, phrase(t, "%s + %" PRIu64 "ll * %s", pointer, layout_stride(whole), index), facts,
+             phrase(t, "%s.e[%s]", path, index));
+        emit_close(t, "}");
+        return;
+    }
+    for (uint32_t i = 0; i < whole.type->count; i++) {
+        const member *next = &whole.type->members[i];
+        pointer_facts part = facts;
+        part.layout = next->layout;
+        part.remainder = (uint32_t)((facts.remainder + next->offset) % facts.alignment);
+        part.access = is_decorated(&next->decorations, DECORATION_COHERENT) ? ACCESS_COHERENT : facts.access;
+        move(t, stores, pointer_offset(t, pointer, next->offset), part, part_path(t, whole.type, path, i));
+    }
+}
+
+/* The one access that moves a number or a whole vector of them, or NULL if there is none. */
+static const char *single_access(translator *t, const char *pointer, pointer_facts facts,
+                                 const char *stored) {
+    type *of = facts.layout.type;
+    const type *number = of->kind == TYPE_VECTOR ? of->element : of;
+    if (number->kind != TYPE_INTEGER && number->kind != TYPE_FLOAT) {
+        return NULL;
+    }
+    transfer x = {.t = t, .pointer = pointer, .facts = facts};
+    list_scalars(&x, facts.layout, 0, "");
+    return run_length(&x, 0) == x.count ? access_text(&x, type_name(t, of), 0, stored) : NULL;
+}
+
+static pointer_facts facts_for_access(translator *t, uint32_t pointer_id) {
+    const value *pointer = value_of(t, pointer_id);
+    type_name(t, type_pointee(t, pointer->type)); /* refuses what cannot be a value */
+    if (pointer->pointer.slot_count > 0) {
+        refuse_feature(t, "a whole array of buffers as a value");
+    }
+    return pointer->pointer;
+}
+
+static void store_through(translator *t, uint32_t pointer_id, pointer_facts facts, const char *stored) {
+    const char *pointer = use_argument(t, pointer_id);
+    if (pointer_is_local(type_of_value(t, pointer_id))) {
+        if (facts.vector) {
+            emit_line(t, "set_component(%s, %s, %s);", facts.vector, facts.component, stored);
+        } else if (facts.access != ACCESS_CONSTANT) { /* a lookup table holds its contents already */
+            emit_line(t, "%s = %s;", pointer, stored);
+        }
+        return;
+    }
+    const char *access = single_access(t, pointer, facts, stored);
+    if (access) {
+        emit_line(t, "%s;", access);
+        return;
+    }
+    if (strpbrk(stored, "({ *")) { /* more than a name or a part of one */
+        stored = define_temporary(t, type_name(t, facts.layout.type), stored);
+    }
+    move(t, true, parenthesize(t, pointer), facts, stored);
+}
+
+void memory_store(translator *t, uint32_t pointer_id, const char *stored) {
+    store_through(t, pointer_id, facts_for_access(t, pointer_id), stored);
+}
+
+static void emit_load(translator *t, const instruction *in) {
+    uint32_t pointer_id = operand_word(t, in, 0);
+    const type *pointer_type = type_of_value(t, pointer_id);
+    pointer_facts facts = facts_for_access(t, pointer_id);
+    const char *pointer = use_argument(t, pointer_id);
+    if (pointer_is_local(pointer_type)) {
+        define_pure(t, in,
+                    facts.vector ? phrase(t, "component(%s, %s)", facts.vector, facts.component) : pointer);
+        return;
+    }
+    memory_operands_read(t, in, 1, pointer_type, &facts);
+    const char *access = single_access(t, pointer, facts, NULL);
+    if (!access) {
+        move(t, false, parenthesize(t, pointer), facts, define_variable(t, in, "{}")->name);
+    } else if (pointer_type->storage == SpvStorageClassPushConstant) {
+        define_pure(t, in, access);
+    } else {
+        define_variable(t, in, access);
+    }
+}
+
+static void emit_store(translator *t, const instruction *in) {
+    uint32_t pointer_id = operand_word(t, in, 0);
+    const type *pointer_type = type_of_value(t, pointer_id);
+    pointer_facts facts = facts_for_access(t, pointer_id);
+    if (!pointer_is_local(pointer_type)) {
+        memory_operands_read(t, in, 2, pointer_type, &facts);
+    }
+    store_through(t, pointer_id, facts, use_operand(t, in, 1));
+}
+
+static void emit_copy(translator *t, const instruction *in) {
+    uint32_t target_id = operand_word(t, in, 0);
+    uint32_t source_id = operand_word(t, in, 1);
+    pointer_facts target = facts_for_access(t, target_id);
+    pointer_facts source = facts_for_access(t, source_id);
+    /* One set of memory operands is for both sides. */
+    uint32_t second = memory_operands_read(t, in, 2, type_of_value(t, target_id), &target);
+    memory_operands_read(t, in, second < in->operand_count ? second : 2, type_of_value(t, source_id),
+                         &source);
+    const char *copied = use_argument(t, source_id);
+    if (!pointer_is_local(type_of_value(t, source_id))) {
+        copied = define_temporary(t, type_name(t, source.layout.type), "{}");
+        move(t, false, use_value(t, source_id), source, copied);
+    }
+    store_through(t, target_id, target, copied);
+}
+
+bool emit_memory(translator *t, const instruction *in) {
+    switch (in->opcode) {
+    case SpvOpLoad:
+        emit_load(t, in);
+        return true;
+    case SpvOpStore:
+        emit_store(t, in);
+        return true;
+    case SpvOpCopyMemory:
+        emit_copy(t, in);
+        return true;
+    default:
+        return false;
+    }
+}

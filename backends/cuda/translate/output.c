@@ -1,0 +1,161 @@
+/* Lines of output. They are kept until the end, because a later use can move a declaration. */
+#include <string.h>
+
+#include "base/embedded.h"
+#include "cuda/translate/translator.h"
+
+enum { INDENT_WIDTH = 4, DEEPEST_INDENT = 24 };
+
+typedef struct scope {
+    struct scope *outer;
+    int depth;
+    bool closed;
+} scope;
+
+typedef struct line {
+    struct line *next;
+    const char *text;
+    const value *defined; /* if set, the text is its expression */
+    int depth;
+} line;
+
+EMBEDDED(translate_core);
+EMBEDDED(translate_memory);
+EMBEDDED(translate_half);
+EMBEDDED(translate_rounding);
+EMBEDDED(translate_integer);
+EMBEDDED(translate_math);
+EMBEDDED(translate_linear);
+EMBEDDED(translate_packing);
+EMBEDDED(translate_atomic);
+EMBEDDED(translate_subgroup);
+EMBEDDED(translate_cooperative);
+
+static const struct {
+    const unsigned char *source;
+    uint32_t needs; /* beyond the first two, which every shader has */
+} helper_files[HELPER_COUNT] = {
+    [HELPER_CORE] = {translate_core, 0},
+    [HELPER_MEMORY] = {translate_memory, 0},
+    [HELPER_HALF] = {translate_half, 0},
+    [HELPER_ROUNDING] = {translate_rounding, 1U << HELPER_HALF},
+    [HELPER_INTEGER] = {translate_integer, 0},
+    [HELPER_MATH] = {translate_math, 0},
+    [HELPER_LINEAR] = {translate_linear, 1U << HELPER_MATH},
+    [HELPER_PACKING] = {translate_packing, 0},
+    [HELPER_ATOMIC] = {translate_atomic, 1U << HELPER_HALF},
+    [HELPER_SUBGROUP] = {translate_subgroup, 0},
+    [HELPER_COOPERATIVE] = {translate_cooperative, 1U << HELPER_HALF | 1U << HELPER_INTEGER},
+};
+
+void need_helper(translator *t, helper which) {
+    t->helpers |= 1U << which | helper_files[which].needs;
+}
+
+static line *insert_line(translator *t, section *to, line *after, const char *words) {
+    line *added = TRANSLATOR_NEW(t, line, 1);
+    line **link = after ? &after->next : &to->first;
+    *added = (line){.next = *link, .text = words, .depth = to->scope ? to->scope->depth : 0};
+    *link = added;
+    if (!added->next) {
+        to->last = added;
+    }
+    return added;
+}
+
+static line *append_statement(translator *t, const char *words) {
+    section *to = t->section;
+    if (t->current && t->current->line && t->current->line != t->commented_line && to == &t->body) {
+        t->commented_line = t->current->line;
+        insert_line(t, to, to->last, phrase(t, "// line %u", t->commented_line));
+    }
+    return insert_line(t, to, to->last, words);
+}
+
+void emit_line(translator *t, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    append_statement(t, phrase_list(t, format, arguments));
+    va_end(arguments);
+}
+
+void emit_line_to(translator *t, section *to, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    insert_line(t, to, to->last, phrase_list(t, format, arguments));
+    va_end(arguments);
+}
+
+void emit_definition(translator *t, value *defined, const char *expression) {
+    defined->scope = t->section->scope;
+    append_statement(t, expression)->defined = defined;
+}
+
+void emit_hoisted(translator *t, const char *declaration) {
+    line *top = t->function_top;
+    line *added = insert_line(t, &t->body, top, declaration);
+    added->depth = top ? top->depth + 1 : 0;
+}
+
+static void enter_scope(translator *t) {
+    scope *outer = t->section->scope;
+    t->section->scope = TRANSLATOR_NEW(t, scope, 1);
+    *t->section->scope = (scope){.outer = outer, .depth = outer ? outer->depth + 1 : 1};
+}
+
+void emit_open(translator *t, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    append_statement(t, phrase_list(t, format, arguments));
+    va_end(arguments);
+    enter_scope(t);
+}
+
+void emit_close(translator *t, const char *closing) {
+    t->section->scope->closed = true;
+    t->section->scope = t->section->scope->outer;
+    emit_line_to(t, t->section, "%s", closing);
+}
+
+void emit_else(translator *t) {
+    emit_close(t, "} else {");
+    enter_scope(t);
+}
+
+bool scope_is_open(const scope *asked) {
+    return !asked || !asked->closed;
+}
+
+void output_helpers(const translator *t, text *out) {
+    for (helper which = 0; which < HELPER_COUNT; which++) {
+        if (t->helpers >> which & 1) {
+            text_format(out, "%s\n", (const char *)helper_files[which].source);
+        }
+    }
+}
+
+static void output_definition(const value *defined, const char *expression, text *out) {
+    if (defined->type->kind == TYPE_POINTER && pointer_is_local(defined->type)) {
+        const char *pointee = defined->pointer.layout.type->name;
+        if (!defined->hoisted) {
+            text_format(out, "%s *", pointee);
+        }
+        text_format(out, "%s = (%s *)&%s;\n", defined->name, pointee, expression);
+    } else if (defined->hoisted) {
+        text_format(out, "%s = %s;\n", defined->name, expression);
+    } else {
+        text_format(out, "%s %s = %s;\n", defined->type->name, defined->name, expression);
+    }
+}
+
+void output_section(const section *lines, int indent, text *out) {
+    for (const line *next = lines->first; next; next = next->next) {
+        int depth = (int)min_u64(indent + next->depth, DEEPEST_INDENT);
+        text_format(out, "%*s", next->text[0] ? depth * INDENT_WIDTH : 0, "");
+        if (next->defined) {
+            output_definition(next->defined, next->text, out);
+        } else {
+            text_format(out, "%s\n", next->text);
+        }
+    }
+}

@@ -1,0 +1,225 @@
+/* Access chains and the other instructions that make or compare pointers.
+ *
+ * A pointer into a local variable is a C lvalue. Any other is a byte address, computed from the layout. */
+#include <inttypes.h>
+
+#include "cuda/translate/translator.h"
+
+/* An access chain so far. Constant steps add up in `offset`, which is written last. */
+typedef struct chain {
+    const char *text;
+    uint64_t offset;
+    pointer_facts facts;
+    bool clamps; /* its indices, because nothing else keeps them in range in checked mode */
+} chain;
+
+bool pointer_is_local(const type *pointer) {
+    return pointer->storage == SpvStorageClassFunction || pointer->storage == SpvStorageClassPrivate ||
+           pointer->storage == SpvStorageClassInput;
+}
+
+pointer_facts pointer_unknown(translator *t, const type *pointer) {
+    bool in_buffer =
+        pointer->storage == SpvStorageClassStorageBuffer || pointer->storage == SpvStorageClassUniform;
+    return (pointer_facts){.layout = {.type = type_pointee(t, pointer)},
+                           .access = in_buffer && t->has_coherent_memory ? ACCESS_COHERENT : ACCESS_PLAIN,
+                           .alignment = 1};
+}
+
+const char *pointer_offset(translator *t, const char *pointer, uint64_t offset) {
+    return offset ? phrase(t, "%s + %" PRId64, pointer, (int64_t)offset) : pointer;
+}
+
+void pointer_step(pointer_facts *facts, uint64_t stride) {
+    if (stride % facts->alignment != 0) {
+        facts->alignment = (uint32_t)(stride & -stride);
+        facts->remainder %= facts->alignment;
+    }
+}
+
+const char *index_text(translator *t, uint32_t index_id, uint32_t count) {
+    uint64_t constant = 0;
+    if (constant_scalar(t, index_id, &constant)) {
+        return phrase(t, "%" PRIu64, min_u64(constant, count - 1));
+    }
+    const char *index = use_argument(t, index_id);
+    return t->options->checked ? phrase(t, "index_below(%s, %u)", index, count) : index;
+}
+
+static void step_into_local(translator *t, chain *c, uint32_t index_id) {
+    const type *whole = c->facts.layout.type;
+    const char *base = parenthesize(t, c->text);
+    uint64_t constant = 0;
+    bool is_constant = constant_scalar(t, index_id, &constant);
+    c->facts.layout.type = type_element(t, whole, is_constant ? constant : UINT64_MAX);
+    if (whole->kind == TYPE_STRUCT) {
+        c->text = phrase(t, "%s.%s", base, whole->members[constant].name);
+        return;
+    }
+    const char *index = index_text(t, index_id, whole->count);
+    if (!is_constant && whole->kind == TYPE_VECTOR) {
+        c->facts.vector = c->text;
+        c->facts.component = index;
+    }
+    c->text = phrase(t, "%s.e[%s]", base, index);
+}
+
+static uint64_t sign_extend(uint64_t bits, uint32_t width) {
+    uint64_t sign = UINT64_C(1) << (width - 1);
+    return (bits ^ sign) - sign;
+}
+
+/* A valid index is not negative, unless it moves the base. So an unsigned one may use all its bits. */
+static void add_scaled(translator *t, chain *c, uint32_t index_id, uint64_t stride, bool moves_base) {
+    const type *index_type = type_of_value(t, index_id);
+    if (index_type->kind != TYPE_INTEGER) {
+        refuse_malformed(t, "an index is not an integer");
+    }
+    bool is_signed = moves_base || index_type->is_signed;
+    uint64_t constant = 0;
+    if (constant_scalar(t, index_id, &constant)) {
+        c->offset += stride * (is_signed ? sign_extend(constant, index_type->width) : constant);
+        return;
+    }
+    const char *index = use_value(t, index_id);
+    if (c->clamps && !moves_base && c->facts.layout.type->count > 0) {
+        index = index_text(t, index_id, c->facts.layout.type->count);
+    } else if (is_signed) {
+        index = phrase(t, "(i%u)%s", index_type->width, index);
+    }
+    c->text = phrase(t, "%s + %" PRIu64 "ll * %s", c->text, stride, index);
+    pointer_step(&c->facts, stride);
+}
+
+static void step_into_member(chain *c, const member *entered) {
+    const uint32_t unchanging = 1U << DECORATION_READ_ONLY | 1U << DECORATION_RESTRICT;
+    c->offset += entered->offset;
+    c->facts.promises |= entered->decorations.present;
+    if (is_decorated(&entered->decorations, DECORATION_COHERENT)) {
+        c->facts.access = ACCESS_COHERENT;
+    } else if (c->facts.access == ACCESS_PLAIN && (c->facts.promises & unchanging) == unchanging) {
+        c->facts.access = ACCESS_CONSTANT;
+    }
+}
+
+static void step_into_memory(translator *t, chain *c, uint32_t index_id) {
+    layout whole = c->facts.layout;
+    uint64_t constant = UINT64_MAX;
+    constant_scalar(t, index_id, &constant);
+    layout part = layout_element(t, whole, constant);
+    if (c->facts.slot_count > 0) {
+        c->text = phrase(t, "bind(arguments.bindings[%u + %s])", c->facts.first_slot,
+                         parenthesize(t, index_text(t, index_id, c->facts.slot_count)));
+        c->facts.slot_count = 0;
+    } else if (whole.type->kind == TYPE_STRUCT) {
+        step_into_member(c, &whole.type->members[constant]);
+    } else if (c->clamps && constant != UINT64_MAX && whole.type->count > 0) {
+        c->offset += layout_stride(whole) * min_u64(constant, whole.type->count - 1);
+    } else {
+        add_scaled(t, c, index_id, layout_stride(whole), false);
+    }
+    c->facts.layout = part;
+}
+
+static uint64_t element_stride(translator *t, const type *pointer) {
+    return pointer->stride ? pointer->stride : type_pointee(t, pointer)->size;
+}
+
+static void define_pointer(translator *t, const instruction *in, const char *expression,
+                           pointer_facts facts) {
+    value *made = define_pure(t, in, expression);
+    if (made->name) {
+        facts.vector = NULL; /* its text may go out of scope */
+    }
+    made->pointer = facts;
+}
+
+static void emit_access_chain(translator *t, const instruction *in, bool moves_base) {
+    const value *base = value_of(t, operand_word(t, in, 0));
+    type_pointee(t, base->type);
+    SpvStorageClass storage = base->type->storage;
+    chain c = {.text = use_operand(t, in, 0),
+               .facts = base->pointer,
+               .clamps = t->options->checked &&
+                         (storage == SpvStorageClassWorkgroup || storage == SpvStorageClassPushConstant)};
+    if (pointer_is_local(base->type) && moves_base) {
+        refuse_feature(t, "arithmetic on pointers to local variables");
+    } else if (!pointer_is_local(base->type)) {
+        c.text = parenthesize(t, c.text);
+    }
+    if (moves_base) {
+        add_scaled(t, &c, operand_word(t, in, 1), element_stride(t, base->type), true);
+    }
+    for (uint32_t i = 1 + moves_base; i < in->operand_count; i++) {
+        if (pointer_is_local(base->type)) {
+            step_into_local(t, &c, in->operands[i]);
+        } else {
+            step_into_memory(t, &c, in->operands[i]);
+        }
+    }
+    c.facts.remainder = (uint32_t)((c.facts.remainder + c.offset) % c.facts.alignment);
+    define_pointer(t, in, pointer_offset(t, c.text, c.offset), c.facts);
+}
+
+static void emit_array_length(translator *t, const instruction *in) {
+    const value *block = value_of(t, operand_word(t, in, 0));
+    const type *holder = type_pointee(t, block->type);
+    uint32_t index = operand_word(t, in, 1);
+    const type *array = type_element(t, holder, index);
+    if (block->type->storage == SpvStorageClassPhysicalStorageBuffer || holder->kind != TYPE_STRUCT ||
+        array->stride == 0) {
+        refuse_feature(t, "the length of an array outside a bound buffer");
+    }
+    define_pure(t, in,
+                phrase(t, "(%s)array_length(%s, %" PRIu64 ")", type_name(t, type_of_id(t, in->type_id)),
+                       pointer_offset(t, use_value(t, in->operands[0]), holder->members[index].offset),
+                       array->stride));
+}
+
+static void emit_comparison(translator *t, const instruction *in) {
+    type *pointer = type_of_value(t, operand_word(t, in, 0));
+    type_name(t, pointer); /* refuses local pointers */
+    const char *left = phrase(t, "raw(%s)", use_operand(t, in, 0));
+    const char *right = phrase(t, "raw(%s)", use_operand(t, in, 1));
+    if (in->opcode == SpvOpPtrDiff) {
+        define_pure(t, in,
+                    phrase(t, "(%s)((%s - %s) / %" PRIu64 ")", type_name(t, type_of_id(t, in->type_id)), left,
+                           right, max_u64(element_stride(t, pointer), 1)));
+    } else {
+        define_pure(t, in, phrase(t, "%s %s %s", left, in->opcode == SpvOpPtrEqual ? "==" : "!=", right));
+    }
+}
+
+bool emit_pointer(translator *t, const instruction *in) {
+    switch (in->opcode) {
+    case SpvOpVariable:
+        if (entry_of(t, in->result_id)->use_count > 0) {
+            variable_declare(t, in);
+        }
+        return true;
+    case SpvOpAccessChain:
+    case SpvOpInBoundsAccessChain:
+        emit_access_chain(t, in, false);
+        return true;
+    case SpvOpPtrAccessChain:
+    case SpvOpInBoundsPtrAccessChain:
+        emit_access_chain(t, in, true);
+        return true;
+    case SpvOpCopyObject:
+        if (type_of_id(t, in->type_id)->kind != TYPE_POINTER) {
+            return false;
+        }
+        emit_access_chain(t, in, false);
+        return true;
+    case SpvOpArrayLength:
+        emit_array_length(t, in);
+        return true;
+    case SpvOpPtrEqual:
+    case SpvOpPtrNotEqual:
+    case SpvOpPtrDiff:
+        emit_comparison(t, in);
+        return true;
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,358 @@
+/* From blocks and branches to a tree of constructs for each function. */
+#include "cuda/translate/flow.h"
+
+enum { MAX_NESTING = 1024, MAX_CALL_DEPTH = 256, MAX_INLINED_INSTRUCTIONS = 1 << 22 };
+
+/* The end of a list of steps, within a construct. */
+typedef struct cursor {
+    construct *within;
+    step **link;
+} cursor;
+
+function *function_of(translator *t, uint32_t id) {
+    function *found = entry_of(t, id)->function;
+    if (!found || !found->first_block) {
+        refuse_malformed(t, "a function has no body");
+    }
+    return found;
+}
+
+static block *block_of(translator *t, uint32_t id) {
+    entry *label = entry_of(t, id);
+    if (definition_of(t, id)->opcode != SpvOpLabel) {
+        refuse_malformed(t, "a branch does not lead to a block");
+    }
+    if (!label->block) {
+        label->block = TRANSLATOR_NEW(t, block, 1);
+        label->block->label = label->definition;
+    }
+    return label->block;
+}
+
+static void note_phi(translator *t, const instruction *phi) {
+    for (uint32_t i = 0; i + 1 < phi->operand_count; i += 2) {
+        block *from = block_of(t, phi->operands[i + 1]);
+        phi_input *input = TRANSLATOR_NEW(t, phi_input, 1);
+        *input = (phi_input){.next = from->phi_inputs, .phi = phi, .value_id = phi->operands[i]};
+        from->phi_inputs = input;
+    }
+}
+
+/* Returns the function's OpFunctionEnd. */
+static const instruction *find_blocks(translator *t, const instruction *definition) {
+    function *found = TRANSLATOR_NEW(t, function, 1);
+    entry_of(t, definition->result_id)->function = found;
+    found->definition = definition;
+    block *current = NULL;
+    const instruction *in = definition;
+    for (; in->opcode != SpvOpFunctionEnd; in++) {
+        if (in + 1 == t->instructions + t->instruction_count) {
+            refuse_malformed(t, "a function has no end");
+        }
+        if (in->opcode == SpvOpLabel) {
+            current = block_of(t, in->result_id);
+            found->first_block = found->first_block ? found->first_block : current;
+        } else if (in->opcode == SpvOpPhi) {
+            note_phi(t, in);
+        } else if (current && (in->opcode == SpvOpSelectionMerge || in->opcode == SpvOpLoopMerge)) {
+            current->merge = in;
+        }
+        if (current) {
+            current->terminator = in;
+        }
+    }
+    found->end = in;
+    return in;
+}
+
+static step *add_step(translator *t, cursor *at, step added) {
+    step *made = TRANSLATOR_NEW(t, step, 1);
+    *made = added;
+    *at->link = made;
+    at->link = &made->next;
+    return made;
+}
+
+static construct *new_construct(translator *t, construct_kind kind, construct *parent, block *header) {
+    construct *made = TRANSLATOR_NEW(t, construct, 1);
+    *made = (construct){.kind = kind,
+                        .parent = parent,
+                        .depth = parent ? parent->depth + 1 : 1,
+                        .number = t->temporary_count++,
+                        .header = header};
+    return made;
+}
+
+static cursor add_construct(translator *t, cursor *at, construct *added) {
+    add_step(t, at, (step){.kind = STEP_CONSTRUCT, .construct = added});
+    return (cursor){added, &added->steps};
+}
+
+static void add_exit(translator *t, cursor *at, construct *target, const instruction *branch) {
+    for (construct *left = at->within; left != target; left = left->parent) {
+        if (!left->parent) {
+            refuse_feature(t, "a branch between constructs that are not nested");
+        }
+        left->escapes = true;
+    }
+    target->exit_count++;
+    add_step(t, at, (step){.kind = STEP_EXIT, .construct = target, .branch = branch});
+}
+
+static construct *enclosing(construct *inner, const construct *parent) {
+    while (inner && inner->parent != parent) {
+        inner = inner->parent;
+    }
+    return inner;
+}
+
+static bool is_exit(const block *target) {
+    return target->ends || target->starts_case;
+}
+
+/* Returns the block if it is the next to be walked, and NULL if the branch leaves the list. */
+static block *follow(translator *t, cursor *at, block *target, const instruction *branch) {
+    if (target->ends) {
+        add_exit(t, at, target->ends, branch);
+    } else if (target->starts_case) {
+        construct *into = target->starts_case;
+        construct *from = enclosing(at->within, into->parent);
+        if (!from || from == into || (from->falls_into ? from->falls_into != into : into->is_fallen_into)) {
+            refuse_feature(t, "a branch into a case that is not a fall-through");
+        }
+        from->falls_into = into;
+        into->is_fallen_into = true;
+        add_exit(t, at, from, branch);
+    } else if (!target->repeats) {
+        return target;
+    } else if (target->repeats != at->within) {
+        refuse_feature(t, "a back edge from within a nested construct");
+    }
+    return NULL;
+}
+
+static void walk(translator *t, cursor *at, block *next);
+
+static void walk_arm(translator *t, construct *within, step **steps, block *target,
+                     const instruction *branch) {
+    cursor arm = {within, steps};
+    walk(t, &arm, follow(t, &arm, target, branch));
+}
+
+static block *add_conditional(translator *t, cursor *at, const instruction *branch) {
+    block *taken = block_of(t, operand_word(t, branch, 1));
+    block *other = block_of(t, operand_word(t, branch, 2));
+    if (taken == other) {
+        return follow(t, at, taken, branch);
+    }
+    /* The side that leaves goes into the if, so that the other can follow without nesting. */
+    bool negated = is_exit(other) && (!is_exit(taken) || taken->ends == at->within);
+    step *choice = add_step(t, at, (step){.kind = STEP_IF, .branch = branch, .negated = negated});
+    block *first = negated ? other : taken;
+    block *second = negated ? taken : other;
+    walk_arm(t, at->within, &choice->then_steps, first, branch);
+    if (is_exit(first)) {
+        return follow(t, at, second, branch);
+    }
+    walk_arm(t, at->within, &choice->else_steps, second, branch);
+    return NULL;
+}
+
+/* A header's two arms, of which one may be empty. */
+static void add_arms(translator *t, cursor *at, const instruction *branch) {
+    block *taken = block_of(t, operand_word(t, branch, 1));
+    block *other = block_of(t, operand_word(t, branch, 2));
+    if (taken == other) {
+        walk(t, at, follow(t, at, taken, branch));
+        return;
+    }
+    bool negated = taken->ends == at->within;
+    step *choice = add_step(t, at, (step){.kind = STEP_IF, .branch = branch, .negated = negated});
+    walk_arm(t, at->within, &choice->then_steps, negated ? other : taken, branch);
+    walk_arm(t, at->within, &choice->else_steps, negated ? taken : other, branch);
+}
+
+static block *add_terminator(translator *t, cursor *at, const instruction *terminator) {
+    t->current = terminator;
+    switch (terminator->opcode) {
+    case SpvOpBranch:
+        return follow(t, at, block_of(t, operand_word(t, terminator, 0)), terminator);
+    case SpvOpBranchConditional:
+        return add_conditional(t, at, terminator);
+    case SpvOpReturn:
+    case SpvOpReturnValue:
+    case SpvOpUnreachable:
+        add_exit(t, at, enclosing(at->within, NULL), terminator);
+        return NULL;
+    default:
+        refuse_instruction(t, terminator);
+    }
+}
+
+static void add_block(translator *t, cursor *at, block *added) {
+    if (added->owner) {
+        t->current = added->terminator;
+        refuse_feature(t, "control flow that joins anywhere but at a merge block");
+    }
+    added->owner = at->within;
+    add_step(t, at, (step){.kind = STEP_BLOCK, .block = added});
+    for (const instruction *in = added->label; in != added->terminator; in++) {
+        t->current = in;
+        bool needs_lanes = in->opcode == SpvOpFunctionCall
+                               ? function_of(t, operand_word(t, in, 0))->root->needs_lanes
+                               : subgroup_needs_lanes(t, in);
+        for (construct *c = at->within; needs_lanes && c && !c->needs_lanes; c = c->parent) {
+            c->needs_lanes = true;
+        }
+    }
+}
+
+/* The case that a target of the switch starts, which is added to `cases` if it is new. */
+static construct *case_of(translator *t, construct *owner, block *target, construct **cases, size_t *count) {
+    if (target->starts_case && target->starts_case->parent == owner) {
+        return target->starts_case;
+    }
+    construct *made = new_construct(t, CONSTRUCT_CASE, owner, target);
+    if (!is_exit(target)) {
+        target->starts_case = made;
+    }
+    cases[(*count)++] = made;
+    return made;
+}
+
+static size_t find_cases(translator *t, construct *owner, const instruction *branch, construct **cases) {
+    size_t count = 0;
+    uint32_t literal_words = type_of_value(t, operand_word(t, branch, 0))->width > 32 ? 2 : 1;
+    for (uint32_t i = 2; i < branch->operand_count; i += literal_words + 1) {
+        block *target = block_of(t, operand_word(t, branch, i + literal_words));
+        construct *owning = case_of(t, owner, target, cases, &count);
+        case_literal *literal = TRANSLATOR_NEW(t, case_literal, 1);
+        literal->bits =
+            branch->operands[i] | (literal_words == 2 ? (uint64_t)branch->operands[i + 1] << 32 : 0);
+        literal->next = owning->literals;
+        owning->literals = literal;
+    }
+    case_of(t, owner, block_of(t, operand_word(t, branch, 1)), cases, &count)->is_default = true;
+    return count;
+}
+
+static void add_cases(translator *t, cursor *at, const instruction *branch) {
+    construct **cases = TRANSLATOR_NEW(t, construct *, branch->operand_count);
+    size_t count = find_cases(t, at->within, branch, cases);
+    for (size_t i = 0; i < count; i++) {
+        block *start = cases[i]->header;
+        cursor inner = {cases[i], &cases[i]->steps};
+        walk(t, &inner, start->starts_case == cases[i] ? start : follow(t, &inner, start, branch));
+    }
+    /* A case must stand just before the one that it falls into. */
+    size_t placed = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (construct *next = cases[i]; next && !cases[i]->is_fallen_into; next = next->falls_into) {
+            add_construct(t, at, next);
+            placed++;
+        }
+        if (cases[i]->header->starts_case == cases[i]) {
+            cases[i]->header->starts_case = NULL;
+        }
+    }
+    if (placed != count) {
+        refuse_malformed(t, "cases fall through in a circle");
+    }
+}
+
+static void add_loop(translator *t, cursor *at, block *header) {
+    construct *loop = at->within;
+    construct *iteration = new_construct(t, CONSTRUCT_ITERATION, loop, header);
+    block *continue_target = block_of(t, operand_word(t, header->merge, 1));
+    cursor inner = add_construct(t, at, iteration);
+    add_block(t, &inner, header);
+    continue_target->ends = iteration;
+    walk(t, &inner, add_terminator(t, &inner, header->terminator));
+    continue_target->ends = NULL;
+    if (continue_target != header && iteration->exit_count > 0) {
+        construct *started = header->starts_case;
+        header->starts_case = NULL;
+        header->repeats = loop;
+        walk(t, at, continue_target);
+        header->repeats = NULL;
+        header->starts_case = started;
+    }
+}
+
+/* Adds the construct that the block heads. Returns the block to go on with. */
+static block *add_structured(translator *t, cursor *at, block *header) {
+    construct_kind kind = header->merge->opcode == SpvOpLoopMerge     ? CONSTRUCT_LOOP
+                          : header->terminator->opcode == SpvOpSwitch ? CONSTRUCT_SWITCH
+                                                                      : CONSTRUCT_SELECTION;
+    if (kind != CONSTRUCT_LOOP) {
+        add_block(t, at, header);
+    }
+    t->current = header->merge;
+    construct *made = new_construct(t, kind, at->within, header);
+    cursor inner = add_construct(t, at, made);
+    block *merge = block_of(t, operand_word(t, header->merge, 0));
+    construct *also_ends = merge->ends;
+    merge->ends = made;
+    if (kind == CONSTRUCT_LOOP) {
+        add_loop(t, &inner, header);
+    } else if (kind == CONSTRUCT_SWITCH) {
+        add_cases(t, &inner, header->terminator);
+    } else {
+        add_arms(t, &inner, header->terminator);
+    }
+    merge->ends = also_ends;
+    return made->exit_count > 0 ? follow(t, at, merge, header->merge) : NULL;
+}
+
+static void walk(translator *t, cursor *at, block *next) {
+    if (++t->walk_depth > MAX_NESTING) {
+        translator_fail(t, TWQ_ERROR_LIMIT, "control flow nests more than %d deep", MAX_NESTING);
+    }
+    while (next) {
+        if (next->merge) {
+            next = add_structured(t, at, next);
+        } else {
+            add_block(t, at, next);
+            next = add_terminator(t, at, next->terminator);
+        }
+    }
+    t->walk_depth--;
+}
+
+/* Appends the function's callees to the list and then the function itself. Returns the list's new end. */
+static function **list_function(translator *t, function *listed, function **end, int call_depth) {
+    if (listed->entered || call_depth > MAX_CALL_DEPTH) {
+        translator_fail(t, TWQ_ERROR_LIMIT, "calls nest more than %d deep", MAX_CALL_DEPTH);
+    }
+    listed->entered = true;
+    uint64_t size = listed->end - listed->definition;
+    for (const instruction *in = listed->definition; in != listed->end; in++) {
+        if (in->opcode == SpvOpFunctionCall) {
+            t->current = in;
+            function *callee = function_of(t, operand_word(t, in, 0));
+            end = callee->inlined_size ? end : list_function(t, callee, end, call_depth + 1);
+            size += callee->inlined_size;
+        }
+    }
+    if (size > MAX_INLINED_INSTRUCTIONS) {
+        translator_fail(t, TWQ_ERROR_LIMIT,
+                        "with its calls inlined, the shader has more than %d instructions",
+                        MAX_INLINED_INSTRUCTIONS);
+    }
+    listed->inlined_size = size;
+    *end = listed;
+    return &listed->next;
+}
+
+void structure_build(translator *t) {
+    for (const instruction *in = t->instructions; in != t->instructions + t->instruction_count; in++) {
+        if (in->opcode == SpvOpFunction) {
+            in = find_blocks(t, in);
+        }
+    }
+    list_function(t, function_of(t, t->entry_point_id), &t->first_function, 0);
+    for (function *built = t->first_function; built; built = built->next) {
+        built->root = new_construct(t, CONSTRUCT_FUNCTION, NULL, built->first_block);
+        walk(t, &(cursor){built->root, &built->root->steps}, built->first_block);
+    }
+}

@@ -1,0 +1,158 @@
+/* Subgroup operations. They involve the lanes in the variable `lanes`, which control.c keeps. */
+#include <string.h>
+
+#include "cuda/translate/formula.h"
+
+enum { AS_THEY_ARE = FORMULA_WHOLE | FORMULA_MOVES };
+
+/* Their operands follow the scope, if they have one. */
+static const formula formulas[] = {
+    {SpvOpGroupNonUniformElect, "lane_id() == first_lane(lanes)", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformAll, "(bool)__all_sync(lanes, $a)", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformAny, "(bool)__any_sync(lanes, $a)", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformAllEqual, "all_equal(lanes, $a)", .flags = FORMULA_WHOLE},
+    {SpvOpGroupNonUniformBallot, "as_ballot(__ballot_sync(lanes, $a))", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformInverseBallot, "ballot_bit($a, lane_id())", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformBallotBitExtract, "ballot_bit($a, $b)", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformBallotFindLSB, "($T)first_lane($a.e[0])", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformBallotFindMSB, "($T)last_lane($a.e[0])", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformBroadcast, "shuffle(lanes, $a, $b)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformBroadcastFirst, "shuffle(lanes, $a, first_lane(lanes))", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformShuffle, "shuffle(lanes, $a, $b)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformShuffleXor, "shuffle_xor(lanes, $a, $b)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformShuffleUp, "shuffle_up(lanes, $a, $b)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformShuffleDown, "shuffle_down(lanes, $a, $b)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformQuadBroadcast, "shuffle(lanes, $a, $b, 4)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformQuadSwap, "shuffle_xor(lanes, $a, $b + 1)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformRotateKHR, "shuffle(lanes, $a, lane_id() + $b)", .flags = FORMULA_MOVES},
+};
+
+/* Those of the older extensions and of quad control have no scope. */
+static const formula unscoped_formulas[] = {
+    {SpvOpSubgroupAllKHR, "(bool)__all_sync(lanes, $a)", .flags = AS_THEY_ARE},
+    {SpvOpSubgroupAnyKHR, "(bool)__any_sync(lanes, $a)", .flags = AS_THEY_ARE},
+    {SpvOpSubgroupAllEqualKHR, "all_equal(lanes, $a)", .flags = FORMULA_WHOLE},
+    {SpvOpSubgroupBallotKHR, "as_ballot(__ballot_sync(lanes, $a))", .flags = AS_THEY_ARE},
+    {SpvOpSubgroupFirstInvocationKHR, "shuffle(lanes, $a, first_lane(lanes))", .flags = FORMULA_MOVES},
+    {SpvOpSubgroupReadInvocationKHR, "shuffle(lanes, $a, $b)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformQuadAllKHR, "!quad_any(lanes, !$a)", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformQuadAnyKHR, "quad_any(lanes, $a)", .flags = AS_THEY_ARE},
+};
+
+typedef struct reduction {
+    SpvOp opcode;
+    const char *operation;
+    const char *operand;
+    const char *identity;
+} reduction;
+
+static const reduction reductions[] = {
+    {SpvOpGroupNonUniformIAdd, "sum_of", "$a", "0"},
+    {SpvOpGroupNonUniformFAdd, "sum_of", "$a", "0"},
+    {SpvOpGroupNonUniformIMul, "product_of", "$a", "1"},
+    {SpvOpGroupNonUniformFMul, "product_of", "$a", "1"},
+    {SpvOpGroupNonUniformSMin, "least_of", "$A", "~(~0ull << $M)"},
+    {SpvOpGroupNonUniformUMin, "least_of", "$a", "~0ull"},
+    {SpvOpGroupNonUniformFMin, "least_of", "$a", "infinity()"},
+    {SpvOpGroupNonUniformSMax, "greatest_of", "$A", "~0ull << $M"},
+    {SpvOpGroupNonUniformUMax, "greatest_of", "$a", "0"},
+    {SpvOpGroupNonUniformFMax, "greatest_of", "$a", "-infinity()"},
+    {SpvOpGroupNonUniformBitwiseAnd, "and_of", "$a", "~0ull"},
+    {SpvOpGroupNonUniformBitwiseOr, "or_of", "$a", "0"},
+    {SpvOpGroupNonUniformBitwiseXor, "xor_of", "$a", "0"},
+    {SpvOpGroupNonUniformLogicalAnd, "and_of", "$a", "true"},
+    {SpvOpGroupNonUniformLogicalOr, "or_of", "$a", "false"},
+    {SpvOpGroupNonUniformLogicalXor, "xor_of", "$a", "false"},
+};
+
+static const reduction *find_reduction(SpvOp opcode) {
+    for (size_t i = 0; i < COUNT_OF(reductions); i++) {
+        if (reductions[i].opcode == opcode) {
+            return &reductions[i];
+        }
+    }
+    return NULL;
+}
+
+static const formula *find_formula(SpvOp opcode, uint32_t *first_operand) {
+    const formula *scoped = formula_find(formulas, COUNT_OF(formulas), opcode);
+    *first_operand = scoped != NULL;
+    return scoped ? scoped : formula_find(unscoped_formulas, COUNT_OF(unscoped_formulas), opcode);
+}
+
+bool subgroup_involves_lane(const instruction *in) {
+    uint32_t first_operand = 0;
+    return in->opcode == SpvOpGroupNonUniformBallotBitCount || find_reduction(in->opcode) ||
+           find_formula(in->opcode, &first_operand);
+}
+
+bool subgroup_needs_lanes(translator *t, const instruction *in) {
+    if (in->opcode == SpvOpControlBarrier) {
+        return constant_required(t, operand_word(t, in, 0), "an execution scope") != SpvScopeWorkgroup;
+    }
+    uint32_t first_operand = 0;
+    const formula *found = find_formula(in->opcode, &first_operand);
+    return found ? strstr(found->pattern, "lanes") != NULL : find_reduction(in->opcode) != NULL;
+}
+
+static uint32_t cluster_size(translator *t, uint32_t id) {
+    uint32_t size = constant_required(t, id, "a cluster size");
+    if (size == 0 || size & (size - 1)) {
+        refuse_malformed(t, "a cluster size is not a power of two");
+    }
+    /* A larger cluster has no meaning, but may stand in code that this subgroup size never reaches. */
+    return (uint32_t)min_u64(size, SUBGROUP_LANES);
+}
+
+static const char *reduction_pattern(translator *t, const instruction *in, const reduction *used) {
+    switch (operand_word(t, in, 1)) {
+    case SpvGroupOperationReduce:
+        return phrase(t, "reduce<%s>(lanes, %s)", used->operation, used->operand);
+    case SpvGroupOperationClusteredReduce:
+        return phrase(t, "reduce<%s, %u>(lanes, %s)", used->operation,
+                      cluster_size(t, operand_word(t, in, 3)), used->operand);
+    case SpvGroupOperationInclusiveScan:
+        return phrase(t, "inclusive_scan<%s>(lanes, %s)", used->operation, used->operand);
+    case SpvGroupOperationExclusiveScan:
+        return phrase(t, "exclusive_scan<%s>(lanes, %s, %s)", used->operation, used->operand, used->identity);
+    default:
+        refuse_feature(t, "partitioned subgroup operations");
+    }
+}
+
+static const char *bit_count_pattern(translator *t, const instruction *in) {
+    switch (operand_word(t, in, 1)) {
+    case SpvGroupOperationInclusiveScan:
+        return "($T)__popc($a.e[0] & ~(~1u << lane_id()))";
+    case SpvGroupOperationExclusiveScan:
+        return "($T)__popc($a.e[0] & ~(~0u << lane_id()))";
+    default:
+        return "($T)__popc($a.e[0])";
+    }
+}
+
+bool emit_subgroup(translator *t, const instruction *in) {
+    if (!subgroup_involves_lane(in)) {
+        return false;
+    }
+    uint32_t first = 0;
+    const formula *found = find_formula(in->opcode, &first);
+    const reduction *reducing = find_reduction(in->opcode);
+    if ((!found || first) &&
+        constant_required(t, operand_word(t, in, 0), "an execution scope") != SpvScopeSubgroup) {
+        refuse_feature(t, "group operations beyond a subgroup");
+    }
+    formula used = found ? *found : (formula){.flags = reducing ? 0 : AS_THEY_ARE};
+    used.helper = HELPER_SUBGROUP;
+    uint32_t count = in->operand_count - first;
+    if (!found) {
+        used.pattern = reducing ? reduction_pattern(t, in, reducing) : bit_count_pattern(t, in);
+        first = 2;
+        count = in->operand_count > first;
+    } else if (in->opcode == SpvOpGroupNonUniformRotateKHR && count > 2) {
+        used.pattern = phrase(t, "shuffle(lanes, $a, lane_id() + $b, %u)", cluster_size(t, in->operands[3]));
+    }
+    define_variable(t, in,
+                    formula_text(t, in, &used, type_of_id(t, in->type_id), in->operands + first, count));
+    return true;
+}

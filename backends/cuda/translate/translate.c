@@ -1,0 +1,89 @@
+/* The steps of a translation, and the frame of the kernel. */
+#include "cuda/translate/flow.h"
+
+static void analyse(translator *t) {
+    module_read(t);
+    types_read(t);
+    for (size_t i = 0; i < t->instruction_count; i++) {
+        const instruction *in = &t->instructions[i];
+        if (in->opcode == SpvOpExecutionMode || in->opcode == SpvOpExecutionModeId) {
+            execution_mode_read(t, in);
+        }
+    }
+    uses_count(t);
+    structure_build(t);
+    divergence_find(t);
+}
+
+static void output_settings(const translator *t, text *out) {
+    twq_size3 size = t->module->interface.workgroup_size;
+    text_format(out, "// Translated from SPIR-V by twinq. The shader's own code comes last.\n");
+    text_format(out, "constexpr unsigned size_x = %u, size_y = %u, size_z = %u;\n", size.x, size.y, size.z);
+    text_format(out, "constexpr bool checked = %s;\n", t->options->checked ? "true" : "false");
+    text_format(out, "#define FTZ \"%s\"\n\n", t->float_modes.preserve_denormals & 32 ? "" : ".ftz");
+}
+
+static void output_signature(const translator *t, text *out) {
+    const shader_interface *interface = &t->module->interface;
+    bool has_arguments = interface->slot_count > 0 || interface->params_size > 0;
+    if (has_arguments) {
+        text_format(out, "struct shader_arguments {\n");
+        if (interface->slot_count > 0) {
+            text_format(out, "    binding bindings[%zu];\n", interface->slot_count);
+        }
+        if (interface->params_size > 0) {
+            text_format(out, "    __align__(16) char params[%zu];\n",
+                        (size_t)round_up(interface->params_size, WIDEST_ACCESS_BYTES));
+        }
+        text_format(out, "};\n\n");
+    }
+    text_format(out, "extern \"C\" __global__ void __launch_bounds__(size_x * size_y * size_z)\n%s(%s) {\n",
+                TRANSLATED_ENTRY, has_arguments ? "const __grid_constant__ shader_arguments arguments" : "");
+}
+
+static twq_status run(translator *t, bytes *source) {
+    if (setjmp(t->failure)) {
+        return t->status;
+    }
+    analyse(t);
+    need_helper(t, HELPER_CORE);
+    need_helper(t, HELPER_MEMORY);
+    emit_functions(t);
+    section shared = {0};
+    t->current = NULL;
+    variables_declare_shared(t, &shared);
+
+    text out = {0};
+    output_settings(t, &out);
+    output_helpers(t, &out);
+    output_section(&t->declarations, 0, &out);
+    output_signature(t, &out);
+    output_section(&shared, 1, &out);
+    output_section(&t->prologue, 1, &out);
+    output_section(&t->body, 1, &out);
+    text_format(&out, "}\n");
+    return text_finish(&out, source);
+}
+
+twq_status translate_shader(const shader *module, const translate_options *options, bytes *source) {
+    translator t = {.module = module, .options = options};
+    twq_status status = run(&t, source);
+    arena_free(&t.memory);
+    return status;
+}
+
+twq_features translate_features(uint32_t architecture) {
+    twq_features features =
+        TWQ_FEATURE_FLOAT16 | TWQ_FEATURE_FLOAT64 | TWQ_FEATURE_INT8 | TWQ_FEATURE_INT16 | TWQ_FEATURE_INT64 |
+        TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16 | TWQ_FEATURE_SCALAR_LAYOUT | TWQ_FEATURE_ADDRESSES |
+        TWQ_FEATURE_MEMORY_MODEL | TWQ_FEATURE_INTEGER_DOT | TWQ_FEATURE_ATOMIC_INT64 |
+        TWQ_FEATURE_ATOMIC_FLOAT32_ADD | TWQ_FEATURE_ATOMIC_FLOAT32_MIN_MAX | TWQ_FEATURE_ATOMIC_FLOAT64_ADD |
+        TWQ_FEATURE_ATOMIC_FLOAT64_MIN_MAX | TWQ_FEATURE_ATOMIC_FLOAT16_ADD |
+        TWQ_FEATURE_ATOMIC_FLOAT16_MIN_MAX | TWQ_FEATURE_SUBGROUP_VOTE | TWQ_FEATURE_SUBGROUP_ARITHMETIC |
+        TWQ_FEATURE_SUBGROUP_BALLOT | TWQ_FEATURE_SUBGROUP_SHUFFLE | TWQ_FEATURE_SUBGROUP_SHUFFLE_RELATIVE |
+        TWQ_FEATURE_SUBGROUP_CLUSTERED | TWQ_FEATURE_SUBGROUP_QUAD | TWQ_FEATURE_SUBGROUP_ROTATE |
+        TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES | TWQ_FEATURE_MAXIMAL_RECONVERGENCE |
+        TWQ_FEATURE_ZEROED_SHARED_MEMORY | TWQ_FEATURE_ALIASED_SHARED_MEMORY |
+        TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS;
+    return features | (architecture >= FIRST_BFLOAT_ARCHITECTURE ? TWQ_FEATURE_BFLOAT16 : 0);
+}

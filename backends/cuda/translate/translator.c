@@ -1,0 +1,96 @@
+/* The one failure exit, and memory and text that need no checks. */
+#include "cuda/translate/translator.h"
+
+#include <spirv-tools/libspirv.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { REASON_CAPACITY = 512 };
+
+/* A small module can ask for a great deal of text, through large types that it copies often. */
+static const size_t max_text_bytes = 512 * MIB;
+
+static const char *file_name(const translator *t, uint32_t file_id) {
+    const entry *file = file_id < t->id_bound ? t->entries[file_id] : NULL;
+    return file && file->name && file->name[0] ? file->name : NULL;
+}
+
+void translator_fail(translator *t, twq_status status, const char *format, ...) {
+    char reason[REASON_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+
+    const instruction *in = t->current;
+    if (!in || in->line == 0) {
+        error_set("%s", reason);
+    } else if (file_name(t, in->file_id)) {
+        error_set("%s:%u: %s", file_name(t, in->file_id), in->line, reason);
+    } else {
+        error_set("line %u: %s", in->line, reason);
+    }
+    t->status = status;
+    longjmp(t->failure, 1);
+}
+
+void refuse_feature(translator *t, const char *feature) {
+    translator_fail(t, TWQ_ERROR_UNSUPPORTED, "the CUDA backend does not support %s", feature);
+}
+
+void refuse_instruction(translator *t, const instruction *in) {
+    refuse_feature(t, phrase(t, "the instruction Op%s", spvOpcodeString(in->opcode)));
+}
+
+void refuse_malformed(translator *t, const char *what) {
+    translator_fail(t, TWQ_ERROR_COMPILE, "malformed SPIR-V: %s", what);
+}
+
+void *translator_allocate(translator *t, size_t count, size_t size) {
+    void *allocation = arena_allocate(&t->memory, count, size);
+    if (!allocation) {
+        t->current = NULL;
+        translator_fail(t, TWQ_ERROR_OUT_OF_HOST_MEMORY, "out of host memory");
+    }
+    return allocation;
+}
+
+static char *allocate_text(translator *t, size_t length) {
+    t->text_bytes += length;
+    if (t->text_bytes > max_text_bytes) {
+        translator_fail(t, TWQ_ERROR_LIMIT, "the translation to CUDA takes more than %zu MiB of text",
+                        (size_t)(max_text_bytes / MIB));
+    }
+    return TRANSLATOR_NEW(t, char, length + 1);
+}
+
+const char *phrase_list(translator *t, const char *format, va_list arguments) {
+    va_list measured;
+    va_copy(measured, arguments);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, measured);
+    va_end(measured);
+    char *result = allocate_text(t, length);
+    vsnprintf(result, length + 1, format, arguments);
+    return result;
+}
+
+const char *phrase(translator *t, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *result = phrase_list(t, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+const char *phrase_join(translator *t, const char *const *parts, size_t count, const char *separator) {
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++) {
+        length += strlen(parts[i]) + strlen(separator);
+    }
+    char *result = allocate_text(t, length);
+    char *end = result;
+    for (size_t i = 0; i < count; i++) {
+        end = stpcpy(stpcpy(end, i > 0 ? separator : ""), parts[i]);
+    }
+    return result;
+}

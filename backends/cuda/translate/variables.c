@@ -1,0 +1,253 @@
+/* Variables of every storage class. Those outside functions are declared when they are first used. */
+#include <inttypes.h>
+
+#include "cuda/translate/translator.h"
+
+/* Far above what any GPU offers, and within the 32 bits of a shared address. */
+static const uint64_t max_shared_bytes = 16 * MIB;
+
+typedef struct shared_variable {
+    struct shared_variable *next;
+    const char *name;
+    uint64_t offset;
+    uint64_t size;
+    uint32_t alignment;
+    bool aliased; /* all blocks start at the same address */
+    bool zeroed;
+} shared_variable;
+
+static const struct {
+    const char *expression;
+    SpvBuiltIn built_in;
+    bool uniform; /* within a subgroup */
+} built_ins[] = {
+    {"workgroup_count()", SpvBuiltInNumWorkgroups, true},
+    {"vec<u32, 3>{{size_x, size_y, size_z}}", SpvBuiltInWorkgroupSize, true},
+    {"workgroup_id()", SpvBuiltInWorkgroupId, true},
+    {"local_id()", SpvBuiltInLocalInvocationId, false},
+    {"global_id()", SpvBuiltInGlobalInvocationId, false},
+    {"local_index()", SpvBuiltInLocalInvocationIndex, false},
+    {"32", SpvBuiltInSubgroupSize, true},
+    {"(size_x * size_y * size_z + 31) / 32", SpvBuiltInNumSubgroups, true},
+    {"local_index() / 32", SpvBuiltInSubgroupId, true},
+    {"lane_id()", SpvBuiltInSubgroupLocalInvocationId, false},
+    {"as_ballot(1u << lane_id())", SpvBuiltInSubgroupEqMask, false},
+    {"as_ballot(~0u << lane_id())", SpvBuiltInSubgroupGeMask, false},
+    {"as_ballot(~1u << lane_id())", SpvBuiltInSubgroupGtMask, false},
+    {"as_ballot(~(~1u << lane_id()))", SpvBuiltInSubgroupLeMask, false},
+    {"as_ballot(~(~0u << lane_id()))", SpvBuiltInSubgroupLtMask, false},
+    {"0", SpvBuiltInDeviceIndex, true},
+    {"special_nwarpid()", SpvBuiltInWarpsPerSMNV, true},
+    {"special_nsmid()", SpvBuiltInSMCountNV, true},
+    {"special_warpid()", SpvBuiltInWarpIDNV, false},
+    {"special_smid()", SpvBuiltInSMIDNV, false},
+};
+
+static size_t find_built_in(SpvBuiltIn built_in) {
+    size_t index = 0;
+    while (index < COUNT_OF(built_ins) && built_ins[index].built_in != built_in) {
+        index++;
+    }
+    return index;
+}
+
+bool built_in_is_uniform(SpvBuiltIn built_in) {
+    size_t index = find_built_in(built_in);
+    return index < COUNT_OF(built_ins) && built_ins[index].uniform;
+}
+
+static bool is_array(const type *of) {
+    return of->kind == TYPE_ARRAY || of->kind == TYPE_RUNTIME_ARRAY;
+}
+
+/* The block that a variable is, or is an array of. */
+static const type *block_type(translator *t, const type *pointer) {
+    const type *pointee = type_pointee(t, pointer);
+    return is_array(pointee) ? pointee->element : pointee;
+}
+
+bool variable_is_uniform_block(translator *t, const type *pointer) {
+    return pointer->storage == SpvStorageClassUniform &&
+           is_decorated(&entry_of(t, block_type(t, pointer)->id)->decorations, DECORATION_BLOCK);
+}
+
+static void declare_local(translator *t, const instruction *in, type *pointer, const char *name) {
+    type *pointee = type_pointee(t, pointer);
+    uint32_t contents_id = uses_constant_contents(t, in->result_id);
+    if (contents_id && pointee->kind > TYPE_COOPERATIVE) {
+        /* A lookup table stays in device memory, instead of being copied to each invocation. */
+        value_declare(t, in->result_id, pointer, use_argument(t, contents_id))->pointer.access =
+            ACCESS_CONSTANT;
+        return;
+    }
+    /* C would let the compiler drop code that reads an unset variable. Clearing an array could cost time. */
+    const char *initializer = in->operand_count > 1         ? phrase(t, " = %s", use_operand(t, in, 1))
+                              : pointee->kind == TYPE_ARRAY ? ""
+                                                            : "{}";
+    section *to = pointer->storage == SpvStorageClassFunction ? &t->body : &t->prologue;
+    emit_line_to(t, to, "%s %s%s;", type_name(t, pointee), name, initializer);
+    value_declare(t, in->result_id, pointer, name);
+}
+
+static void declare_built_in(translator *t, const instruction *in, type *pointer, const char *name) {
+    const decorations *decorated = &entry_of(t, in->result_id)->decorations;
+    if (!is_decorated(decorated, DECORATION_BUILT_IN)) {
+        refuse_feature(t, "inputs that are not built-in variables");
+    }
+    size_t index = find_built_in(decorated->values[DECORATION_BUILT_IN]);
+    if (index == COUNT_OF(built_ins)) {
+        const char *unknown = name_of_built_in(decorated->values[DECORATION_BUILT_IN]);
+        refuse_feature(t, phrase(t, "the built-in variable %s", unknown));
+    }
+    emit_line_to(t, &t->prologue, "%s %s = %s;", type_name(t, type_pointee(t, pointer)), name,
+                 built_ins[index].expression);
+    value_declare(t, in->result_id, pointer, name);
+}
+
+static pointer_facts *declare_aligned(translator *t, const instruction *in, type *pointer, const char *name) {
+    pointer_facts *facts = &value_declare(t, in->result_id, pointer, name)->pointer;
+    facts->alignment = WIDEST_ACCESS_BYTES;
+    bool coherent = is_decorated(&entry_of(t, in->result_id)->decorations, DECORATION_COHERENT);
+    facts->access = coherent ? ACCESS_COHERENT : ACCESS_PLAIN;
+    return facts;
+}
+
+static void find_slots(translator *t, const decorations *decorated, pointer_facts *facts) {
+    const shader_interface *interface = &t->module->interface;
+    for (size_t slot = interface->slot_count; slot-- > 0;) {
+        const twq_binding_info *info = &interface->slots[slot].info;
+        if (info->set == decorated->values[DECORATION_SET] &&
+            info->binding == decorated->values[DECORATION_BINDING]) {
+            facts->first_slot = (uint32_t)slot;
+            facts->slot_count++;
+        }
+    }
+    if (facts->slot_count == 0) {
+        refuse_malformed(t, "a buffer is not in the shader's interface");
+    }
+}
+
+static void declare_buffer(translator *t, const instruction *in, type *pointer, const char *name) {
+    const decorations *decorated = &entry_of(t, in->result_id)->decorations;
+    pointer_facts *facts = declare_aligned(t, in, pointer, name);
+    facts->promises = decorated->present;
+    if (variable_is_uniform_block(t, pointer)) {
+        facts->access = ACCESS_CONSTANT;
+    }
+    find_slots(t, decorated, facts);
+    if (!is_array(facts->layout.type)) {
+        emit_line_to(t, &t->prologue, "const buffer_pointer %s = bind(arguments.bindings[%u]);", name,
+                     facts->first_slot);
+        facts->slot_count = 0;
+    }
+}
+
+static void declare_params(translator *t, const instruction *in, type *pointer, const char *name) {
+    if (t->module->interface.params_size == 0) {
+        refuse_malformed(t, "a push-constant block is not in the shader's interface");
+    }
+    emit_line_to(t, &t->prologue, "const address %s = (address)arguments.params;", name);
+    declare_aligned(t, in, pointer, name);
+}
+
+static void declare_shared(translator *t, const instruction *in, type *pointer, const char *name) {
+    const type *pointee = type_pointee(t, pointer);
+    if (pointee->size > max_shared_bytes) {
+        translator_fail(t, TWQ_ERROR_LIMIT, "a shared variable has more than %" PRIu64 " bytes",
+                        max_shared_bytes);
+    }
+    shared_variable *added = TRANSLATOR_NEW(t, shared_variable, 1);
+    *added = (shared_variable){
+        .next = t->shared_variables,
+        .name = name,
+        .size = max_u64(pointee->size, 1),
+        .aliased = is_decorated(&entry_of(t, pointee->id)->decorations, DECORATION_BLOCK),
+        .zeroed = in->operand_count > 1,
+    };
+    /* As much as a wide access could use. Sorted by it, small variables then need no padding. */
+    added->alignment = added->size >= WIDEST_ACCESS_BYTES ? WIDEST_ACCESS_BYTES : pointee->alignment;
+    t->shared_variables = added;
+    declare_aligned(t, in, pointer, name)->alignment = added->alignment;
+}
+
+void variable_declare(translator *t, const instruction *in) {
+    type *pointer = type_of_id(t, in->type_id);
+    const type *pointee = type_pointee(t, pointer);
+    const char *given = entry_of(t, in->result_id)->name;
+    /* The variable of a block with no instance name goes by the block's. */
+    given = given && given[0] ? given : entry_of(t, pointee->id)->name;
+    const char *name = identifier_from(t, given, "variable", in->result_id);
+    switch (pointer->storage) {
+    case SpvStorageClassFunction:
+    case SpvStorageClassPrivate:
+        declare_local(t, in, pointer, name);
+        break;
+    case SpvStorageClassInput:
+        declare_built_in(t, in, pointer, name);
+        break;
+    case SpvStorageClassStorageBuffer:
+    case SpvStorageClassUniform:
+        declare_buffer(t, in, pointer, name);
+        break;
+    case SpvStorageClassPushConstant:
+        declare_params(t, in, pointer, name);
+        break;
+    case SpvStorageClassWorkgroup:
+        declare_shared(t, in, pointer, name);
+        break;
+    default:
+        refuse_feature(t, phrase(t, "the storage class %s", name_of_storage_class(pointer->storage)));
+    }
+}
+
+/* Returns the total. */
+static uint64_t place_shared(translator *t, bool *aliased) {
+    uint64_t total = 0;
+    for (const shared_variable *next = t->shared_variables; next; next = next->next) {
+        total = next->aliased ? max_u64(total, next->size) : total;
+        *aliased |= next->aliased;
+    }
+    for (uint32_t alignment = WIDEST_ACCESS_BYTES; alignment > 0; alignment /= 2) {
+        for (shared_variable *next = t->shared_variables; next; next = next->next) {
+            if (!next->aliased && next->alignment == alignment) {
+                next->offset = round_up(total, alignment);
+                total = next->offset + next->size;
+            }
+        }
+    }
+    if (total > max_shared_bytes) {
+        translator_fail(t, TWQ_ERROR_LIMIT, "shared variables have more than %" PRIu64 " bytes",
+                        max_shared_bytes);
+    }
+    return total;
+}
+
+void variables_declare_shared(translator *t, section *to) {
+    bool aliased = false;
+    uint64_t total = place_shared(t, &aliased);
+    /* Separate arrays tell the compiler more, but it pads them in an order of its own. */
+    bool pooled = aliased || total > TRANSLATED_STATIC_SHARED_BYTES - KIB;
+    if (total > TRANSLATED_STATIC_SHARED_BYTES) {
+        emit_line_to(t, &t->declarations, "extern \"C\" { __device__ unsigned %s = %" PRIu64 "; }",
+                     TRANSLATED_SHARED_SYMBOL, total);
+        emit_line_to(t, to, "extern __shared__ __align__(16) char shared[];");
+    } else if (pooled) {
+        emit_line_to(t, to, "__shared__ __align__(16) char shared[%" PRIu64 "];", total);
+    }
+    bool zeroed = false;
+    for (const shared_variable *next = t->shared_variables; next; next = next->next) {
+        if (pooled) {
+            emit_line_to(t, to, "const address %s = shared + %" PRIu64 ";", next->name, next->offset);
+        } else {
+            emit_line_to(t, to, "__shared__ __align__(%u) char %s[%" PRIu64 "];", next->alignment, next->name,
+                         next->size);
+        }
+        if (next->zeroed) {
+            emit_line_to(t, to, "clear<%u>(%s, %" PRIu64 ");", next->alignment, next->name, next->size);
+            zeroed = true;
+        }
+    }
+    if (zeroed) {
+        emit_line_to(t, to, "__syncthreads();");
+    }
+}
