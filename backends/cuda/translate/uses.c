@@ -47,6 +47,9 @@ static void note_use(translator *t, const instruction *in, uint32_t index) {
 }
 
 static void note_root(translator *t, const instruction *in) {
+    if (definition_of(t, in->type_id)->opcode != SpvOpTypePointer) {
+        return;
+    }
     entry *root = entry_of(t, in->result_id);
     root->root_id = in->result_id;
     if (in->opcode == SpvOpVariable && in->operand_count > 1) {

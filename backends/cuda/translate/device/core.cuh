@@ -1,5 +1,5 @@
 // Types and built-in variables. Integers are held unsigned, so that they wrap.
-#pragma nv_diag_suppress 177, 550, 111, 128, 186, 549, 940 // about unused and unreachable code
+#pragma nv_diag_suppress 39, 111, 128, 177, 179, 186, 549, 550, 940 // about code that never runs
 #define INLINED __attribute__((always_inline))
 #define DEVICE __device__ __forceinline__
 #define FOR_EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
