@@ -52,6 +52,7 @@ void print_heading(const json_t *document) {
     }
     table_print(&devices);
     puts("Each figure is a median ± its interquartile range, from runs whose outputs were checked.");
+    fflush(stdout);
 }
 
 static bool has_text(const json_t *entry, const char *key, const char *text) {

@@ -15,6 +15,8 @@ static const struct {
     [UNIT_RATIO] = {"x", 1, false},           [UNIT_PERCENT] = {"%", 1, false},
 };
 
+static const double NOISY_SPREAD = 0.1;
+
 void results_begin(json_t *document, bool quick) {
     static const char *const lists[] = {"notes",     "scenarios", "verdicts", "predictions",
                                         "summaries", "results",   "overlaps", "timelines"};
@@ -129,12 +131,33 @@ double bench_report_summary(bench *b, const char *name, const double *ratios, si
     return mean;
 }
 
+/* The median spread of the scenario's timings on this device. */
+static double typical_spread(bench *b) {
+    const json_t *results = json_object_get(b->document, "results");
+    double *spreads = bench_allocate(b, json_array_size(results), sizeof *spreads);
+    size_t count = 0;
+    size_t index;
+    json_t *result;
+    json_array_foreach(results, index, result) {
+        if (json_object_get(result, "samples") && strcmp(text_at(result, "scenario"), b->scenario) == 0 &&
+            strcmp(text_at(result, "device"), b->info.id) == 0) {
+            spreads[count++] = number_at(result, "spread");
+        }
+    }
+    return count ? summarize(spreads, count).median : 0;
+}
+
 void bench_verdict(bench *b, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char *text = format_text_list(format, arguments);
     va_end(arguments);
-    json_object_set_new(results_add(b, "verdicts", NULL), "text", json_text(text));
+    double spread = typical_spread(b);
+    const char *sentence = spread > NOISY_SPREAD
+                               ? bench_text(b, "(Unsure: the samples spread by %.0f%%.) %s",
+                                            100 * spread, text)
+                               : text;
+    json_object_set_new(results_add(b, "verdicts", NULL), "text", json_text(sentence));
     free(text);
 }
 
