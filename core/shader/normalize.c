@@ -57,7 +57,7 @@ static bool has_capability(const spirv_module *module, SpvCapability first, SpvC
 /* Of what became core in SPIR-V 1.6, a compute shader can use only the integer dot product, which 1.5 has as
  * an extension. NVIDIA's second cooperative matrix needs 1.6, and its devices all take that. */
 static bool can_lower(const spirv_module *module) {
-    return module->words[1] == SPIRV_VERSION_1_6 &&
+    return module->words[SPIRV_VERSION_WORD] == SPIRV_VERSION_1_6 &&
            !has_capability(module, SpvCapabilityCooperativeMatrixReductionsNV,
                            SpvCapabilityCooperativeMatrixBlockLoadsNV) &&
            !has_capability(module, SpvCapabilityTensorAddressingNV, SpvCapabilityTensorAddressingNV);
@@ -89,7 +89,7 @@ twq_status rewrite_normalize(const spirv_module *module, bytes *words) {
     uint32_t header[SPIRV_HEADER_WORDS];
     memcpy(header, module->words, sizeof header);
     bool lowers = can_lower(module);
-    header[1] = lowers ? SPIRV_VERSION_1_5 : header[1];
+    header[SPIRV_VERSION_WORD] = lowers ? SPIRV_VERSION_1_5 : header[SPIRV_VERSION_WORD];
     bool lacks_extension =
         lowers && has_capability(module, SpvCapabilityDotProductInputAll, SpvCapabilityDotProduct);
 

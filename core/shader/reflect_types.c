@@ -87,7 +87,8 @@ static twq_status type_facts(const reflection *state, const spirv_instruction *t
         break;
     case SpvOpTypeArray:
         if (!spirv_constant(state->module, type->words[3], &length)) {
-            return FAIL(TWQ_ERROR_UNSUPPORTED, "the length of an array does not fold to a constant");
+            return FAIL(TWQ_ERROR_UNSUPPORTED, "the length of an array does not fold to a constant: shifts, "
+                                               "bit operations and comparisons fold only at 32 bits");
         }
         *facts = repeated_facts(state, type->words[2], length);
         break;

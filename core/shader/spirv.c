@@ -7,8 +7,6 @@
 #include "base/numbers.h"
 #include "shader/bounds.h"
 
-enum { VERSION_WORD = 1, BOUND_WORD = 3 };
-
 bool spirv_has_magic(const void *data, size_t size) {
     uint32_t first = 0;
     memcpy(&first, data, min_u64(size, sizeof first));
@@ -160,12 +158,12 @@ static void annotate(spirv_module *module, const spirv_instruction *instruction)
 
 twq_status spirv_parse(bytes words, spirv_module *module) {
     *module = (spirv_module){.words = words.data};
-    uint32_t version = module->words[VERSION_WORD];
+    uint32_t version = module->words[SPIRV_VERSION_WORD];
     if (version > SPIRV_VERSION_1_6) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "SPIR-V %" PRIu32 ".%" PRIu32 " is newer than 1.6", version >> 16,
                     version >> 8 & UINT8_MAX);
     }
-    module->id_count = module->words[BOUND_WORD];
+    module->id_count = module->words[SPIRV_BOUND_WORD];
     if (module->id_count > SHADER_MAX_IDS) {
         return FAIL(TWQ_ERROR_LIMIT, "the SPIR-V has %" PRIu32 " ids, past the limit of %d", module->id_count,
                     SHADER_MAX_IDS);

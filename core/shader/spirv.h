@@ -9,7 +9,8 @@
 #include "base/array.h"
 #include "base/text.h"
 
-enum { SPIRV_HEADER_WORDS = 5, SPIRV_VERSION_1_5 = 0x10500, SPIRV_VERSION_1_6 = 0x10600 };
+enum { SPIRV_VERSION_WORD = 1, SPIRV_BOUND_WORD = 3, SPIRV_HEADER_WORDS = 5 };
+enum { SPIRV_VERSION_1_5 = 0x10500, SPIRV_VERSION_1_6 = 0x10600 };
 
 /* The parser guarantees the operands that the grammar demands, and no more than that. */
 typedef struct spirv_instruction {

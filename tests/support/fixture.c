@@ -38,7 +38,7 @@ void test_context_close(twq_context *context) {
     cr_assert_eq(take_validation_messages(), 0, "the validation layer complained");
 }
 
-static void fixture_close(fixture *f) {
+void fixture_close(fixture *f) {
     OK(twq_queue_finish(f->queue));
     for (size_t i = 0; i < f->buffer_count; i++) {
         twq_buffer_destroy(f->buffers[i]);

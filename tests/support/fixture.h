@@ -64,6 +64,9 @@ void check_status(twq_status got, twq_status wanted, const char *words, const ch
 /* A backend with no device skips the test, unless $TWINQ_TEST_BACKENDS (default "vulkan") names it. */
 void fixture_run(twq_backend backend, void (*body)(fixture *f));
 
+/* For a test that makes a fixture of its own: destroys all in it but the context. */
+void fixture_close(fixture *f);
+
 /* A context like the fixture's, for tests that open devices themselves. Closing it checks for messages. */
 twq_context *test_context_open(void);
 void test_context_close(twq_context *context);
