@@ -1,0 +1,35 @@
+/* A libFuzzer target: any bytes as SPIR-V, through specialisation, reflection and the translator. */
+#include "base/numbers.h"
+#include "cuda/translate/translate.h"
+#include "shader/build.h"
+
+enum { ARCHITECTURE = 80, MAX_SHAPES = 32 };
+
+static void translate(const shader *module, bool checked) {
+    twq_matrix_shape shapes[MAX_SHAPES];
+    const twq_device_info device = {
+        .id = "fuzz",
+        .matrix_shapes = shapes,
+        .matrix_shape_count = translate_matrix_shapes(ARCHITECTURE, shapes, MAX_SHAPES),
+    };
+    shader_locate_features(shader_check_matrices(module, &device), module, module->interface.features);
+    bytes code = {0};
+    translate_shader(module, &(translate_options){ARCHITECTURE, checked}, &code);
+    free(code.data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const twq_constant constants[] = {twq_integer_constant(0, 64), twq_integer_constant(2, 1)};
+    const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .spirv = data, .spirv_size = size,
+                                           .constants = constants, .constant_count = COUNT_OF(constants));
+    shader_source source;
+    shader module = {0};
+    include_list included = {0};
+    if (source_open(desc, &source) == TWQ_OK && shader_build(&source, &included, &module) == TWQ_OK) {
+        translate(&module, size / sizeof(uint32_t) % 2);
+    }
+    include_list_free(&included);
+    shader_free(&module);
+    source_free(&source);
+    return 0;
+}
