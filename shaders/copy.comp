@@ -1,25 +1,34 @@
 #version 450
-// Copies one range to another of the same size. A workgroup moves 8 KiB: each invocation loads four 16-byte
-// vectors, a workgroup's width apart, before it stores any, so that enough loads are in flight.
+// Copies to a range of whole 16-byte vectors, one per invocation, from a source at any alignment.
 
-const uint INVOCATIONS = 128;
-const uint VECTORS_PER_INVOCATION = 4;
+layout(local_size_x = 128) in;
 
-layout(local_size_x = INVOCATIONS) in;
+layout(binding = 0) writeonly buffer To { uvec4 to[]; };
+layout(binding = 1) readonly buffer FromVectors { uvec4 from_vectors[]; };
+layout(binding = 1) readonly buffer FromWords { uint from_words[]; };
 
-layout(binding = 0) restrict writeonly buffer To { uvec4 to[]; };
-layout(binding = 1) restrict readonly buffer From { uvec4 from[]; };
+layout(push_constant) uniform Params {
+    uint skew; // the bytes that the source's binding starts before the source
+};
+
+uvec4 load_skewed(uint vector) {
+    uint first = 4 * vector + skew / 4;
+    uvec4 low = uvec4(from_words[first], from_words[first + 1], from_words[first + 2], from_words[first + 3]);
+    uint shift = 8 * (skew % 4);
+    if (shift == 0) {
+        return low;
+    }
+    return low >> shift | uvec4(low.yzw, from_words[first + 4]) << (32 - shift);
+}
 
 void main() {
-    uint count = uint(to.length());
-    uint first = gl_WorkGroupID.x * INVOCATIONS * VECTORS_PER_INVOCATION + gl_LocalInvocationID.x;
-    uvec4 vectors[VECTORS_PER_INVOCATION];
-    for (uint i = 0; i < VECTORS_PER_INVOCATION; i++) {
-        vectors[i] = from[min(first + i * INVOCATIONS, count - 1)];
+    uint vector = gl_GlobalInvocationID.x;
+    if (vector >= to.length()) {
+        return;
     }
-    for (uint i = 0; i < VECTORS_PER_INVOCATION; i++) {
-        if (first + i * INVOCATIONS < count) {
-            to[first + i * INVOCATIONS] = vectors[i];
-        }
+    if (skew == 0) {
+        to[vector] = from_vectors[vector];
+    } else {
+        to[vector] = load_skewed(vector);
     }
 }

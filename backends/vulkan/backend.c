@@ -31,5 +31,5 @@ const backend vulkan_backend = {
     .graph_replay = vulkan_graph_replay,
     .timeline_create = vulkan_timeline_create,
     .timeline_destroy = vulkan_timeline_destroy,
-    .timeline_enqueue = vulkan_timeline_enqueue,
+    .timeline_enqueue = vulkan_queue_synchronize,
 };

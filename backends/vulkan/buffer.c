@@ -7,6 +7,9 @@
 #define SHARED_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 #define HOST_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 
+/* GEMM reads whole 16-byte pieces, and binds whole words, up to the end of a buffer. */
+enum { BUFFER_GRANULE = 16 };
+
 static twq_status create_handle(native_buffer *buffer, const buffer_request *request) {
     native_device *device = buffer->device;
     VkExternalMemoryBufferCreateInfo external = {
@@ -20,7 +23,7 @@ static twq_status create_handle(native_buffer *buffer, const buffer_request *req
     VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .pNext = request->host_memory || request->shareable ? &external : NULL,
-        .size = request->size,
+        .size = round_up(request->size, BUFFER_GRANULE),
         .usage = buffer->usage,
         .sharingMode = device->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
         .queueFamilyIndexCount = device->family_count,

@@ -5,7 +5,9 @@
 #include "vulkan/kernel.h"
 
 /* Each hardware queue adds to the time that opening a device takes. */
-enum { MAX_QUEUES_PER_FAMILY = 8, BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
+enum { MAX_QUEUES_PER_FAMILY = 8, COPY_ENGINES = 2 };
+
+enum { BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
 
 static bool has_family(const native_device *device, uint32_t family) {
     for (uint32_t i = 0; i < device->family_count; i++) {
@@ -22,7 +24,7 @@ static bool can_compute(const native_device *device, uint32_t family) {
 }
 
 static void add_family(native_device *device, uint32_t family) {
-    if (can_compute(device, family) && !has_family(device, family)) {
+    if (family != VULKAN_NO_FAMILY && !has_family(device, family)) {
         device->families[device->family_count++] = family;
     }
 }
@@ -44,8 +46,17 @@ static twq_status fetch_queues(native_device *device, const VkDeviceQueueCreateI
         if (!add_queue(device, handle, created->queueFamilyIndex, figure(i, TWQ_ORIGIN_DRIVER))) {
             return TWQ_ERROR_OUT_OF_HOST_MEMORY;
         }
+        if (created->queueFamilyIndex == device->physical.transfer_family) {
+            device->upload_engine = i == 0 ? device->queues : device->upload_engine;
+            device->download_engine = device->queues;
+        }
     }
     return TWQ_OK;
+}
+
+static uint32_t queues_to_create(const vulkan_physical *physical, uint32_t family) {
+    uint32_t wanted = family == physical->transfer_family ? COPY_ENGINES : MAX_QUEUES_PER_FAMILY;
+    return (uint32_t)min_u64(physical->families[family].queueCount, wanted);
 }
 
 static twq_status open_own(native_device *device, const native_driver *driver,
@@ -61,6 +72,7 @@ static twq_status open_own(native_device *device, const native_driver *driver,
     physical->described.ordinal = request->ordinal;
     add_family(device, physical->compute_family);
     add_family(device, physical->graphics_family);
+    add_family(device, physical->transfer_family);
 
     static const float priorities[MAX_QUEUES_PER_FAMILY] = {1, 1, 1, 1, 1, 1, 1, 1};
     VkDeviceQueueCreateInfo queues[VULKAN_MAX_FAMILIES];
@@ -69,7 +81,7 @@ static twq_status open_own(native_device *device, const native_driver *driver,
         queues[i] = (VkDeviceQueueCreateInfo){
             .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
             .queueFamilyIndex = family,
-            .queueCount = (uint32_t)min_u64(physical->families[family].queueCount, MAX_QUEUES_PER_FAMILY),
+            .queueCount = queues_to_create(physical, family),
             .pQueuePriorities = priorities,
         };
     }
@@ -106,7 +118,10 @@ static twq_status open_wrapped(native_device *device, const vendor_handles *own)
         .instance = &device->instance, .handle = own->physical_device, .wrapped = created};
     TRY(vulkan_physical_query(&device->physical, &wanted, &device->memory));
     for (uint32_t i = 0; i < created->queueCreateInfoCount; i++) {
-        add_family(device, created->pQueueCreateInfos[i].queueFamilyIndex);
+        uint32_t family = created->pQueueCreateInfos[i].queueFamilyIndex;
+        if (can_compute(device, family)) {
+            add_family(device, family);
+        }
     }
     if (device->family_count == 0) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the VkDevice was created with no compute queue");

@@ -22,6 +22,7 @@ struct native_device {
     bool wrapped;
     uint32_t families[VULKAN_MAX_FAMILIES]; /* that it has queues of; the first is the default */
     uint32_t family_count;
+    hardware_queue *upload_engine, *download_engine; /* NULL if it has no copy engine */
     vulkan_allocator allocator;
     native_buffer *byte_values; /* byte i holds i: the source for the ragged ends of a fill */
     native_buffer *placeholder; /* bound in place of an empty range, if there are no null descriptors */

@@ -103,14 +103,11 @@ void vulkan_event_destroy(native_event *event) {
 }
 
 twq_status vulkan_event_wait(native_event *event, uint64_t timeout_ns) {
-    return vulkan_queue_reach(event->queue, event->value, timeout_ns);
+    return vulkan_timeline_wait(event->queue->timeline, event->value, timeout_ns);
 }
 
 twq_status vulkan_event_await(native_queue *queue, native_event *event) {
-    if (event->queue == queue) {
-        return TWQ_OK;
-    }
-    return vulkan_queue_await(queue, (vulkan_point){event->queue->timeline, event->value});
+    return vulkan_queue_synchronize(queue, event->queue->timeline, event->value, false);
 }
 
 static twq_status read_ticks(const native_event *event, uint64_t *ticks) {

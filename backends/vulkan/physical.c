@@ -44,9 +44,10 @@ static void query_memory(vulkan_physical *physical, const vulkan_instance *insta
     }
 }
 
-static uint32_t find_family(const vulkan_physical *physical, VkQueueFlags flags) {
+/* The first family that has all the wanted flags and none of the unwanted. */
+static uint32_t find_family(const vulkan_physical *physical, VkQueueFlags wanted, VkQueueFlags unwanted) {
     for (uint32_t i = 0; i < physical->family_count; i++) {
-        if ((physical->families[i].queueFlags & (VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT)) == flags) {
+        if ((physical->families[i].queueFlags & (wanted | unwanted)) == wanted) {
             return i;
         }
     }
@@ -57,8 +58,13 @@ static twq_status query_families(vulkan_physical *physical, const vulkan_instanc
     physical->family_count = VULKAN_MAX_FAMILIES;
     instance->vkGetPhysicalDeviceQueueFamilyProperties(physical->handle, &physical->family_count,
                                                        physical->families);
-    uint32_t compute = find_family(physical, VK_QUEUE_COMPUTE_BIT);
-    uint32_t graphics = find_family(physical, VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT);
+    uint32_t compute = find_family(physical, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
+    uint32_t graphics = find_family(physical, VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT, 0);
+    uint32_t transfer = find_family(
+        physical, VK_QUEUE_TRANSFER_BIT,
+        ~(VkQueueFlags)(VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT));
+    bool discrete = physical->v10.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    physical->transfer_family = discrete ? transfer : VULKAN_NO_FAMILY;
     physical->compute_family = compute != VULKAN_NO_FAMILY ? compute : graphics;
     physical->graphics_family = graphics != VULKAN_NO_FAMILY ? graphics : compute;
     if (physical->compute_family == VULKAN_NO_FAMILY) {

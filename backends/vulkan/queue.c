@@ -2,28 +2,18 @@
 
 #include "vulkan/event.h"
 #include "vulkan/kernel.h"
-#include "vulkan/timeline.h"
+#include "vulkan/transfer.h"
 
 /* Nothing tells how long a kernel runs, so a batch holds no more steps than the GPU was seen to finish within
  * the current window of time. Long kernels stay in small batches, and short ones soon get large ones. */
 #define WINDOW_NS UINT64_C(100000000)
 enum { SMALLEST_BATCH_STEPS = 8 };
 
-/* A thread that sleeps in the driver takes longer to wake than a short kernel takes to run. */
-#define SPIN_NS UINT64_C(2000000)
-
-typedef struct batch {
-    struct batch *next;
-    vulkan_recording recording;
+/* A value of a timeline semaphore; none if that is null. */
+typedef struct timeline_point {
+    VkSemaphore semaphore;
     uint64_t value;
-    size_t steps;
-} batch;
-
-static twq_status open_queue(native_queue *queue, const queue_request *request) {
-    TRY(vulkan_device_take_queue(queue->device, request, &queue->hardware));
-    TRY(vulkan_command_pool_create(queue->device, queue->hardware->family, &queue->pool));
-    return vulkan_semaphore_create(queue->device, NULL, &queue->timeline);
-}
+} timeline_point;
 
 twq_status vulkan_queue_create(native_device *device, const queue_request *request, native_queue **queue,
                                queue_report *report) {
@@ -33,7 +23,10 @@ twq_status vulkan_queue_create(native_device *device, const queue_request *reque
     }
     made->device = device;
     mutex_create(&made->timers_lock);
-    twq_status status = open_queue(made, request);
+    twq_status status = vulkan_timeline_create(device, NULL, &made->timeline);
+    if (status == TWQ_OK) {
+        status = vulkan_device_take_queue(device, request, &made->hardware);
+    }
     if (status != TWQ_OK) {
         vulkan_queue_destroy(made);
         return status;
@@ -48,18 +41,9 @@ twq_status vulkan_queue_create(native_device *device, const queue_request *reque
     return TWQ_OK;
 }
 
-static void free_batches(batch *first) {
-    while (first) {
-        batch *next = first->next;
-        vulkan_recording_free(&first->recording);
-        free(first);
-        first = next;
-    }
-}
-
-/* The last submission may have followed the last event that the runtime saw complete. */
+/* A submission may have followed the last event that the runtime saw complete. */
 static void drain(native_queue *queue) {
-    if (vulkan_queue_reach(queue, queue->submitted, TWQ_FOREVER) != TWQ_OK) {
+    if (vulkan_timeline_wait(queue->timeline, queue->submitted, TWQ_FOREVER) != TWQ_OK) {
         mutex_lock(&queue->hardware->submitting);
         queue->device->vk.vkQueueWaitIdle(queue->hardware->handle);
         mutex_unlock(&queue->hardware->submitting);
@@ -72,79 +56,92 @@ void vulkan_queue_destroy(native_queue *queue) {
         drain(queue);
         vulkan_device_return_queue(device, queue->hardware);
     }
-    device->vk.vkDestroyCommandPool(device->handle, queue->pool, NULL);
-    device->vk.vkDestroySemaphore(device->handle, queue->timeline, NULL);
-    free_batches(queue->oldest);
-    free_batches(queue->idle);
+    vulkan_batches_free(&queue->batches, device);
+    vulkan_batches_free(&queue->engine_batches, device);
+    if (queue->timeline) {
+        vulkan_timeline_destroy(queue->timeline);
+    }
     vulkan_timers_free(queue);
     mutex_destroy(&queue->timers_lock);
-    free((void *)queue->wait_semaphores.items);
-    free(queue->wait_values.items);
-    free(queue->wait_stages.items);
+    free((void *)queue->waits.semaphores.items);
+    free(queue->waits.values.items);
+    free(queue->waits.stages.items);
     free(queue->entries.items);
     arena_free(&queue->arguments);
     free(queue);
 }
 
-static void note_completed(native_queue *queue, uint64_t value) {
-    uint64_t known = atomic_load(&queue->completed);
-    while (known < value && !atomic_compare_exchange_weak(&queue->completed, &known, value)) {
+static twq_status add_wait(vulkan_waits *waits, timeline_point point) {
+    for (size_t i = 0; i < waits->semaphores.count; i++) {
+        if (waits->semaphores.items[i] == point.semaphore) {
+            waits->values.items[i] = max_u64(waits->values.items[i], point.value);
+            return TWQ_OK;
+        }
     }
-}
-
-static twq_status poll_timeline(native_queue *queue) {
-    const native_device *device = queue->device;
-    uint64_t value = 0;
-    TRY(VULKAN_CALL(device->vk, vkGetSemaphoreCounterValue, device->handle, queue->timeline, &value));
-    if (value == UINT64_MAX) { /* how some drivers release the waiters of a lost device */
-        return vulkan_check(VK_ERROR_DEVICE_LOST, "vkGetSemaphoreCounterValue");
-    }
-    note_completed(queue, value);
+    TRY(ARRAY_RESERVE(&waits->semaphores, 1));
+    TRY(ARRAY_RESERVE(&waits->values, 1));
+    TRY(ARRAY_RESERVE(&waits->stages, 1));
+    waits->semaphores.items[waits->semaphores.count++] = point.semaphore;
+    waits->values.items[waits->values.count++] = point.value;
+    waits->stages.items[waits->stages.count++] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     return TWQ_OK;
 }
 
-static twq_status sleep_until(native_queue *queue, uint64_t value, uint64_t timeout_ns) {
-    VkSemaphoreWaitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-        .semaphoreCount = 1,
-        .pSemaphores = &queue->timeline,
-        .pValues = &value,
+/* One vkQueueSubmit, so that all of it happens or none. The first part takes the queue's waits, and the last
+ * signals its timeline and `also`. */
+static twq_status submit(native_queue *queue, hardware_queue *target, VkSubmitInfo *parts, size_t count,
+                         timeline_point also) {
+    vulkan_waits *waits = &queue->waits;
+    VkTimelineSemaphoreSubmitInfo first = {
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .waitSemaphoreValueCount = (uint32_t)waits->values.count,
+        .pWaitSemaphoreValues = waits->values.items,
     };
-    TRY(VULKAN_CALL(queue->device->vk, vkWaitSemaphores, queue->device->handle, &info, timeout_ns));
-    return poll_timeline(queue);
+    parts[0].pNext = &first;
+    parts[0].waitSemaphoreCount = first.waitSemaphoreValueCount;
+    parts[0].pWaitSemaphores = waits->semaphores.items;
+    parts[0].pWaitDstStageMask = waits->stages.items;
+
+    VkSemaphore semaphores[] = {queue->timeline->semaphore, also.semaphore};
+    uint64_t values[] = {queue->submitted + 1, also.value};
+    VkTimelineSemaphoreSubmitInfo later = {.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
+    VkTimelineSemaphoreSubmitInfo *last = count > 1 ? &later : &first;
+    last->signalSemaphoreValueCount = also.semaphore ? 2 : 1;
+    last->pSignalSemaphoreValues = values;
+    parts[count - 1].pNext = last;
+    parts[count - 1].signalSemaphoreCount = last->signalSemaphoreValueCount;
+    parts[count - 1].pSignalSemaphores = semaphores;
+
+    mutex_lock(&target->submitting);
+    twq_status status =
+        VULKAN_CALL(queue->device->vk, vkQueueSubmit, target->handle, (uint32_t)count, parts, VK_NULL_HANDLE);
+    mutex_unlock(&target->submitting);
+    if (status == TWQ_OK) {
+        queue->submitted++;
+        queue->awaited = false;
+        waits->semaphores.count = 0;
+        waits->values.count = 0;
+        waits->stages.count = 0;
+    }
+    return status;
 }
 
-static bool has_reached(native_queue *queue, uint64_t value) {
-    return atomic_load(&queue->completed) >= value;
-}
-
-twq_status vulkan_queue_reach(native_queue *queue, uint64_t value, uint64_t timeout_ns) {
-    /* A CPU device needs the core that spinning would take. */
-    bool on_cpu = queue->device->physical.described.info.type == TWQ_DEVICE_CPU;
-    uint64_t spin = on_cpu ? 0 : min_u64(timeout_ns, SPIN_NS);
-    uint64_t start = system_nanoseconds();
-    for (uint64_t spun = 0; !has_reached(queue, value) && spun <= spin;
-         spun = system_nanoseconds() - start + 1) {
-        TRY(poll_timeline(queue));
-    }
-    if (!has_reached(queue, value) && timeout_ns > spin) {
-        TRY(sleep_until(queue, value, timeout_ns == TWQ_FOREVER ? UINT64_MAX : timeout_ns - spin));
-    }
-    return has_reached(queue, value) ? TWQ_OK : TWQ_NOT_READY;
+static VkSubmitInfo submission_of(const VkCommandBuffer *commands) {
+    return (VkSubmitInfo){
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .commandBufferCount = commands != NULL,
+        .pCommandBuffers = commands,
+    };
 }
 
 /* Makes the finished batches idle, and counts their steps towards the size of the next. */
 static twq_status retire_batches(native_queue *queue) {
-    if (queue->oldest && !has_reached(queue, queue->oldest->value)) {
-        TRY(poll_timeline(queue));
+    if (atomic_load(&queue->timeline->reached) < queue->submitted) {
+        TRY(vulkan_timeline_poll(queue->timeline));
     }
-    while (queue->oldest && has_reached(queue, queue->oldest->value)) {
-        batch *finished = queue->oldest;
-        queue->oldest = finished->next;
-        finished->next = queue->idle;
-        queue->idle = finished;
-        queue->window_steps += finished->steps;
-    }
+    uint64_t reached = atomic_load(&queue->timeline->reached);
+    vulkan_batches_retire(&queue->engine_batches, reached);
+    queue->window_steps += vulkan_batches_retire(&queue->batches, reached);
     uint64_t now = system_nanoseconds();
     if (now - queue->window_start > WINDOW_NS) {
         queue->window_start = now;
@@ -153,10 +150,8 @@ static twq_status retire_batches(native_queue *queue) {
     return TWQ_OK;
 }
 
-static twq_status record_entries(native_queue *queue, vulkan_recording *recording) {
+static twq_status record_entries(const native_queue *queue, vulkan_recording *recording) {
     const vulkan_calls *vk = &queue->device->vk;
-    TRY(vulkan_recording_begin(recording, queue->device, queue->pool,
-                               VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
     /* What ran before may be a graph, or the program's own work. */
     VkPipelineStageFlags before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     for (size_t i = 0; i < queue->entries.count; i++) {
@@ -178,64 +173,18 @@ static twq_status record_entries(native_queue *queue, vulkan_recording *recordin
     return vulkan_recording_end(recording);
 }
 
-/* One vkQueueSubmit, so that all of it happens or none. Each command buffer is a submission of its own: the
- * first waits, and the last signals the timeline and `also`. */
-static twq_status submit(native_queue *queue, VkSubmitInfo *infos, size_t count, vulkan_point also) {
-    VkTimelineSemaphoreSubmitInfo first = {
-        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-        .waitSemaphoreValueCount = (uint32_t)queue->wait_values.count,
-        .pWaitSemaphoreValues = queue->wait_values.items,
-    };
-    infos[0].pNext = &first;
-    infos[0].waitSemaphoreCount = first.waitSemaphoreValueCount;
-    infos[0].pWaitSemaphores = queue->wait_semaphores.items;
-    infos[0].pWaitDstStageMask = queue->wait_stages.items;
-
-    VkSemaphore semaphores[] = {queue->timeline, also.semaphore};
-    uint64_t values[] = {queue->submitted + 1, also.value};
-    VkTimelineSemaphoreSubmitInfo later = {.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
-    VkTimelineSemaphoreSubmitInfo *last = count > 1 ? &later : &first;
-    last->signalSemaphoreValueCount = also.semaphore ? 2 : 1;
-    last->pSignalSemaphoreValues = values;
-    infos[count - 1].pNext = last;
-    infos[count - 1].signalSemaphoreCount = last->signalSemaphoreValueCount;
-    infos[count - 1].pSignalSemaphores = semaphores;
-
-    mutex_lock(&queue->hardware->submitting);
-    twq_status status = VULKAN_CALL(queue->device->vk, vkQueueSubmit, queue->hardware->handle,
-                                    (uint32_t)count, infos, VK_NULL_HANDLE);
-    mutex_unlock(&queue->hardware->submitting);
-    if (status == TWQ_OK) {
-        queue->submitted++;
-        queue->awaited = false;
-        queue->wait_semaphores.count = 0;
-        queue->wait_values.count = 0;
-        queue->wait_stages.count = 0;
-    }
-    return status;
-}
-
-static twq_status submit_entries(native_queue *queue, vulkan_point also) {
-    VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO};
+static twq_status submit_entries(native_queue *queue, timeline_point also) {
+    VkSubmitInfo part = submission_of(NULL);
     if (queue->entries.count == 0) {
-        return submit(queue, &info, 1, also);
+        return submit(queue, queue->hardware, &part, 1, also);
     }
+    vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
-    if (!queue->idle && !(queue->idle = NEW(batch))) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
-    }
-    batch *next = queue->idle;
-    TRY(record_entries(queue, &next->recording));
-    info.commandBufferCount = 1;
-    info.pCommandBuffers = &next->recording.commands;
-    TRY(submit(queue, &info, 1, also));
-
-    queue->idle = next->next;
-    next->next = NULL;
-    next->value = queue->submitted;
-    next->steps = queue->steps;
-    *(queue->oldest ? &queue->newest->next : &queue->oldest) = next;
-    queue->newest = next;
+    TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &recording));
+    TRY(record_entries(queue, recording));
+    part = submission_of(&recording->commands);
+    TRY(submit(queue, queue->hardware, &part, 1, also));
+    vulkan_batches_commit(&queue->batches, queue->submitted, queue->steps);
     queue->entries.count = 0;
     queue->steps = 0;
     queue->weight = 0;
@@ -245,35 +194,51 @@ static twq_status submit_entries(native_queue *queue, vulkan_point also) {
 
 /* Waits alone stay behind, to join the submission that they hold back. */
 static twq_status flush_work(native_queue *queue) {
-    return queue->entries.count > 0 || queue->awaited ? submit_entries(queue, (vulkan_point){0}) : TWQ_OK;
+    return queue->entries.count > 0 || queue->awaited ? submit_entries(queue, (timeline_point){0}) : TWQ_OK;
 }
 
 twq_status vulkan_queue_flush(native_queue *queue) {
-    queue->awaited |= queue->wait_semaphores.count > 0;
+    queue->awaited |= queue->waits.semaphores.count > 0;
     return flush_work(queue);
+}
+
+static twq_status await_last_submission(native_queue *queue) {
+    return add_wait(&queue->waits, (timeline_point){queue->timeline->semaphore, queue->submitted});
+}
+
+/* The timeline hands the order to the copy engine and back. Both handovers go through the queue's own
+ * VkQueue, so that they hold for what the program submits there too. */
+static twq_status copy_on_engine(native_queue *queue, hardware_queue *engine, const step *work) {
+    TRY(submit_entries(queue, (timeline_point){0}));
+    TRY(await_last_submission(queue));
+    vulkan_recording *recording = NULL;
+    TRY(retire_batches(queue));
+    TRY(vulkan_batches_begin(&queue->engine_batches, queue->device, engine->family, &recording));
+    TRY(vulkan_record_step(recording, work));
+    vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
+    TRY(vulkan_recording_end(recording));
+    VkSubmitInfo part = submission_of(&recording->commands);
+    TRY(submit(queue, engine, &part, 1, (timeline_point){0}));
+    vulkan_batches_commit(&queue->engine_batches, queue->submitted, 1);
+    return await_last_submission(queue); /* cannot fail: the first wait made room */
 }
 
 static twq_status keep_arguments(arena *memory, step *work) {
     const native_kernel *kernel = work->launch.kernel;
-    if (kernel->slot_count > 0) {
-        work->launch.bindings =
-            arena_copy(memory, work->launch.bindings, kernel->slot_count * sizeof(native_range));
-        if (!work->launch.bindings) {
-            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
-        }
-    } else {
-        work->launch.bindings = NULL;
-    }
-    if (kernel->params_size > 0) {
-        work->launch.params = arena_copy(memory, work->launch.params, kernel->params_size);
-        if (!work->launch.params) {
-            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
-        }
-    }
-    return TWQ_OK;
+    size_t bindings_size = kernel->slot_count * sizeof(native_range);
+    work->launch.bindings = bindings_size ? arena_copy(memory, work->launch.bindings, bindings_size) : NULL;
+    work->launch.params =
+        kernel->params_size ? arena_copy(memory, work->launch.params, kernel->params_size) : NULL;
+    bool failed = (bindings_size && !work->launch.bindings) || (kernel->params_size && !work->launch.params);
+    return failed ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_OK;
 }
 
 twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
+    hardware_queue *engine =
+        work->kind == STEP_COPY ? vulkan_copy_engine(work->copy.to, work->copy.from) : NULL;
+    if (engine) {
+        return copy_on_engine(queue, engine, work);
+    }
     size_t most_steps = min_u64(max_u64(queue->window_steps, SMALLEST_BATCH_STEPS), VULKAN_BATCH_STEPS);
     uint64_t weight = vulkan_step_weight(work);
     if (queue->steps > 0 && (queue->steps >= most_steps || queue->weight + weight > VULKAN_BATCH_WEIGHT)) {
@@ -289,38 +254,26 @@ twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
     return TWQ_OK;
 }
 
-twq_status vulkan_queue_await(native_queue *queue, vulkan_point point) {
-    TRY(flush_work(queue));
-    for (size_t i = 0; i < queue->wait_semaphores.count; i++) {
-        if (queue->wait_semaphores.items[i] == point.semaphore) {
-            queue->wait_values.items[i] = max_u64(queue->wait_values.items[i], point.value);
-            return TWQ_OK;
-        }
+twq_status vulkan_queue_synchronize(native_queue *queue, native_timeline *timeline, uint64_t value,
+                                    bool signal) {
+    timeline_point point = {timeline->semaphore, value};
+    if (signal) {
+        return submit_entries(queue, point);
     }
-    TRY(ARRAY_RESERVE(&queue->wait_semaphores, 1));
-    TRY(ARRAY_RESERVE(&queue->wait_values, 1));
-    TRY(ARRAY_RESERVE(&queue->wait_stages, 1));
-    queue->wait_semaphores.items[queue->wait_semaphores.count++] = point.semaphore;
-    queue->wait_values.items[queue->wait_values.count++] = point.value;
-    queue->wait_stages.items[queue->wait_stages.count++] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    return TWQ_OK;
-}
-
-twq_status vulkan_queue_signal(native_queue *queue, vulkan_point point) {
-    return submit_entries(queue, point);
+    TRY(flush_work(queue));
+    return add_wait(&queue->waits, point);
 }
 
 twq_status vulkan_queue_submit(native_queue *queue, const VkCommandBuffer *commands, size_t count) {
     TRY(flush_work(queue));
-    VkSubmitInfo *infos = NEW_ARRAY(VkSubmitInfo, count);
-    if (!infos) {
+    VkSubmitInfo *parts = NEW_ARRAY(VkSubmitInfo, count);
+    if (!parts) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     for (size_t i = 0; i < count; i++) {
-        infos[i] = (VkSubmitInfo){
-            .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands[i]};
+        parts[i] = submission_of(&commands[i]);
     }
-    twq_status status = submit(queue, infos, count, (vulkan_point){0});
-    free(infos);
+    twq_status status = submit(queue, queue->hardware, parts, count, (timeline_point){0});
+    free(parts);
     return status;
 }

@@ -3,9 +3,8 @@
 #ifndef TWINQ_VULKAN_QUEUE_H
 #define TWINQ_VULKAN_QUEUE_H
 
-#include <stdatomic.h>
-
-#include "vulkan/recording.h"
+#include "vulkan/batch.h"
+#include "vulkan/timeline.h"
 
 /* A step, or a timestamp if `queries` is set. */
 typedef struct vulkan_entry {
@@ -14,34 +13,30 @@ typedef struct vulkan_entry {
     uint32_t query;
 } vulkan_entry;
 
-/* A value of a timeline semaphore. */
-typedef struct vulkan_point {
-    VkSemaphore semaphore;
-    uint64_t value;
-} vulkan_point;
+/* Points of timelines to wait for, as vkQueueSubmit takes them. */
+typedef struct vulkan_waits {
+    ARRAY(VkSemaphore) semaphores;
+    ARRAY(uint64_t) values;
+    ARRAY(VkPipelineStageFlags) stages;
+} vulkan_waits;
 
 struct native_queue {
     native_device *device;
     hardware_queue *hardware;
-    VkCommandPool pool;
-    VkSemaphore timeline;
-    uint64_t submitted;              /* the value that the last submission signals */
-    atomic_uint_least64_t completed; /* a value that the timeline is known to have reached */
+    native_timeline *timeline;
+    uint64_t submitted; /* the value that the last submission signals */
+    vulkan_batches batches;
+    vulkan_batches engine_batches; /* on the device's copy engines */
+    uint64_t window_start;         /* the time since which `window_steps` have run */
+    size_t window_steps;
 
     /* The next submission. */
-    ARRAY(VkSemaphore) wait_semaphores;
-    ARRAY(uint64_t) wait_values;
-    ARRAY(VkPipelineStageFlags) wait_stages;
+    vulkan_waits waits;
     ARRAY(vulkan_entry) entries;
     arena arguments; /* what the entries point to */
     size_t steps;
     uint64_t weight;
-    bool awaited; /* an event needs it, even if it is empty */
-
-    struct batch *oldest, *newest; /* in flight */
-    struct batch *idle;
-    uint64_t window_start; /* the time since which `window_steps` have run */
-    size_t window_steps;
+    bool awaited; /* something needs its signal, even if it is empty */
 
     mutex timers_lock; /* guards what follows */
     struct timer_block *timer_blocks;
@@ -54,16 +49,11 @@ void vulkan_queue_destroy(native_queue *queue);
 twq_status vulkan_queue_enqueue(native_queue *queue, const step *work);
 twq_status vulkan_queue_flush(native_queue *queue);
 
-/* Later work waits for the point. */
-twq_status vulkan_queue_await(native_queue *queue, vulkan_point point);
-
-/* Flushes, and signals the point after that work. */
-twq_status vulkan_queue_signal(native_queue *queue, vulkan_point point);
+/* Signals a timeline's value after earlier work, or waits for it before later work. */
+twq_status vulkan_queue_synchronize(native_queue *queue, native_timeline *timeline, uint64_t value,
+                                    bool signal);
 
 /* Flushes, then submits finished command buffers, each on its own for the watchdog. */
 twq_status vulkan_queue_submit(native_queue *queue, const VkCommandBuffer *commands, size_t count);
-
-/* Waits on the host, from any thread, until the queue's timeline has the value. */
-twq_status vulkan_queue_reach(native_queue *queue, uint64_t value, uint64_t timeout_ns);
 
 #endif

@@ -6,8 +6,9 @@
 
 typedef enum statistic_unit {
     AS_REPORTED,
-    LOW_WORD,     /* the high word holds flags */
-    PER_SUBGROUP, /* of a figure that twinq gives per invocation */
+    LOW_WORD,        /* the high word holds flags */
+    PER_SUBGROUP,    /* of a figure that twinq gives per invocation */
+    INTEL_REGISTERS, /* a subgroup's, each as wide as the smallest subgroup */
 } statistic_unit;
 
 #define INTO(field) offsetof(kernel_report, field)
@@ -26,9 +27,28 @@ static const struct known_statistic {
     {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "LDS size", INTO(shared_bytes)},
     {VK_DRIVER_ID_MESA_RADV, PER_SUBGROUP, "Scratch size", INTO(local_bytes)},
     {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "Code size", INTO(binary_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, INTEL_REGISTERS, "GRF registers", INTO(registers)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Workgroup Memory Size", INTO(shared_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, PER_SUBGROUP, "Scratch Memory Size", INTO(local_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Code size", INTO(binary_bytes)},
 };
 
-static void note_statistic(VkDriverId driver, const VkPipelineExecutableStatisticKHR *given,
+static twq_figure convert(const vulkan_physical *physical, uint64_t value, statistic_unit unit,
+                          uint32_t subgroup_size) {
+    switch (unit) {
+    case LOW_WORD:
+        return figure((uint32_t)value, TWQ_ORIGIN_DRIVER);
+    case PER_SUBGROUP:
+        return figure(divide_up(value, subgroup_size), TWQ_ORIGIN_DRIVER);
+    case INTEL_REGISTERS:
+        return figure(divide_up(value * physical->described.info.min_subgroup_size, subgroup_size),
+                      TWQ_ORIGIN_COMPUTED);
+    default:
+        return figure(value, TWQ_ORIGIN_DRIVER);
+    }
+}
+
+static void note_statistic(const vulkan_physical *physical, const VkPipelineExecutableStatisticKHR *given,
                            kernel_report *report) {
     if (given->format != VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR &&
         given->format != VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR) {
@@ -36,10 +56,9 @@ static void note_statistic(VkDriverId driver, const VkPipelineExecutableStatisti
     }
     for (size_t i = 0; i < COUNT_OF(known_statistics); i++) {
         const struct known_statistic *known = &known_statistics[i];
-        if (known->driver == driver && strcmp(known->name, given->name) == 0) {
-            uint64_t value = known->unit == LOW_WORD ? (uint32_t)given->value.u64 : given->value.u64;
-            value = known->unit == PER_SUBGROUP ? divide_up(value, report->subgroup_size) : value;
-            *(twq_figure *)((char *)report + known->figure) = figure(value, TWQ_ORIGIN_DRIVER);
+        if (known->driver == physical->v12.driverID && strcmp(known->name, given->name) == 0) {
+            *(twq_figure *)((char *)report + known->figure) =
+                convert(physical, given->value.u64, known->unit, report->subgroup_size);
         }
     }
 }
@@ -69,7 +88,7 @@ static twq_status read_executable(const native_kernel *kernel, kernel_report *re
     twq_status status = VULKAN_CALL(device->vk, vkGetPipelineExecutableStatisticsKHR, device->handle,
                                     &executable, &count, statistics);
     for (uint32_t i = 0; status == TWQ_OK && i < count; i++) {
-        note_statistic(device->physical.v12.driverID, &statistics[i], report);
+        note_statistic(&device->physical, &statistics[i], report);
     }
     free(statistics);
     return status;

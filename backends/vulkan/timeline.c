@@ -1,35 +1,34 @@
 #include "vulkan/timeline.h"
 
-#include "vulkan/queue.h"
+#include "vulkan/device.h"
 
-struct native_timeline {
-    native_device *device;
-    VkSemaphore semaphore;
-};
+/* A thread that sleeps in the driver takes longer to wake than a short kernel takes to run. */
+#define SPIN_NS UINT64_C(2000000)
 
-twq_status vulkan_semaphore_create(native_device *device, const void *chain, VkSemaphore *semaphore) {
-    VkSemaphoreTypeCreateInfo type = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-        .pNext = chain,
-        .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE,
-    };
-    VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
-    return VULKAN_CREATE(device->vk, vkCreateSemaphore, semaphore, device->handle, &info);
-}
+#define SHARED_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
 
-static twq_status create_exported(native_timeline *timeline, os_handle *handle) {
+static twq_status create_semaphore(native_timeline *timeline, os_handle *handle) {
     native_device *device = timeline->device;
     VkExportSemaphoreCreateInfo exportable = {
         .sType = VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO,
-        .handleTypes = VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
+        .handleTypes = SHARED_HANDLE,
     };
-    TRY(vulkan_semaphore_create(device, &exportable, &timeline->semaphore));
-    VkSemaphoreGetFdInfoKHR info = {
+    VkSemaphoreTypeCreateInfo type = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+        .pNext = handle ? &exportable : NULL,
+        .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE,
+    };
+    VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
+    TRY(VULKAN_CREATE(device->vk, vkCreateSemaphore, &timeline->semaphore, device->handle, &info));
+    if (!handle) {
+        return TWQ_OK;
+    }
+    VkSemaphoreGetFdInfoKHR exported = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR,
         .semaphore = timeline->semaphore,
-        .handleType = VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
+        .handleType = SHARED_HANDLE,
     };
-    return VULKAN_CALL(device->vk, vkGetSemaphoreFdKHR, device->handle, &info, handle);
+    return VULKAN_CALL(device->vk, vkGetSemaphoreFdKHR, device->handle, &exported, handle);
 }
 
 twq_status vulkan_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline) {
@@ -38,7 +37,7 @@ twq_status vulkan_timeline_create(native_device *device, os_handle *handle, nati
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     made->device = device;
-    twq_status status = create_exported(made, handle);
+    twq_status status = create_semaphore(made, handle);
     if (status != TWQ_OK) {
         vulkan_timeline_destroy(made);
         return status;
@@ -52,8 +51,53 @@ void vulkan_timeline_destroy(native_timeline *timeline) {
     free(timeline);
 }
 
-twq_status vulkan_timeline_enqueue(native_queue *queue, native_timeline *timeline, uint64_t value,
-                                   bool signal) {
-    vulkan_point point = {timeline->semaphore, value};
-    return signal ? vulkan_queue_signal(queue, point) : vulkan_queue_await(queue, point);
+twq_status vulkan_timeline_poll(native_timeline *timeline) {
+    const native_device *device = timeline->device;
+    uint64_t value = 0;
+    TRY(VULKAN_CALL(device->vk, vkGetSemaphoreCounterValue, device->handle, timeline->semaphore, &value));
+    if (value == UINT64_MAX) { /* how some drivers release the waiters of a lost device */
+        return vulkan_check(VK_ERROR_DEVICE_LOST, "vkGetSemaphoreCounterValue");
+    }
+    uint64_t known = atomic_load(&timeline->reached);
+    while (known < value && !atomic_compare_exchange_weak(&timeline->reached, &known, value)) {
+    }
+    return TWQ_OK;
+}
+
+static bool has_reached(native_timeline *timeline, uint64_t value) {
+    return atomic_load(&timeline->reached) >= value;
+}
+
+/* Polls at least once, unless the value is known to be reached. */
+static twq_status spin_until(native_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
+    uint64_t start = system_nanoseconds();
+    while (!has_reached(timeline, value)) {
+        TRY(vulkan_timeline_poll(timeline));
+        if (system_nanoseconds() - start >= timeout_ns) {
+            break;
+        }
+    }
+    return TWQ_OK;
+}
+
+static twq_status sleep_until(native_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
+    VkSemaphoreWaitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+        .semaphoreCount = 1,
+        .pSemaphores = &timeline->semaphore,
+        .pValues = &value,
+    };
+    TRY(VULKAN_CALL(timeline->device->vk, vkWaitSemaphores, timeline->device->handle, &info, timeout_ns));
+    return vulkan_timeline_poll(timeline);
+}
+
+twq_status vulkan_timeline_wait(native_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
+    /* A CPU device needs the core that spinning would take. */
+    bool on_cpu = timeline->device->physical.described.info.type == TWQ_DEVICE_CPU;
+    uint64_t spin = on_cpu ? 0 : min_u64(timeout_ns, SPIN_NS);
+    TRY(spin_until(timeline, value, spin));
+    if (!has_reached(timeline, value) && timeout_ns > spin) {
+        TRY(sleep_until(timeline, value, timeout_ns == TWQ_FOREVER ? UINT64_MAX : timeout_ns - spin));
+    }
+    return has_reached(timeline, value) ? TWQ_OK : TWQ_NOT_READY;
 }

@@ -2,13 +2,22 @@
 #ifndef TWINQ_VULKAN_TIMELINE_H
 #define TWINQ_VULKAN_TIMELINE_H
 
+#include <stdatomic.h>
+
 #include "vulkan/api.h"
 
-twq_status vulkan_semaphore_create(native_device *device, const void *chain, VkSemaphore *semaphore);
+struct native_timeline {
+    native_device *device;
+    VkSemaphore semaphore;
+    atomic_uint_least64_t reached; /* a value that it is known to have had */
+};
 
+/* With a handle, the semaphore is exported to it. */
 twq_status vulkan_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline);
 void vulkan_timeline_destroy(native_timeline *timeline);
-twq_status vulkan_timeline_enqueue(native_queue *queue, native_timeline *timeline, uint64_t value,
-                                   bool signal);
+
+/* Brings `reached` up to date. This and the wait may be called from any thread. */
+twq_status vulkan_timeline_poll(native_timeline *timeline);
+twq_status vulkan_timeline_wait(native_timeline *timeline, uint64_t value, uint64_t timeout_ns);
 
 #endif

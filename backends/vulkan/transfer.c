@@ -9,11 +9,17 @@
 EMBEDDED(vulkan_copy_spirv);
 
 /* As in shaders/copy.comp. */
-enum { COPY_INVOCATIONS = 128, COPY_VECTOR_BYTES = 16, COPY_VECTORS_PER_INVOCATION = 4 };
-enum { COPY_GROUP_BYTES = COPY_INVOCATIONS * COPY_VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
+enum {
+    COPY_INVOCATIONS = 128,
+    COPY_VECTOR_BYTES = 16,
+    COPY_GROUP_BYTES = COPY_INVOCATIONS * COPY_VECTOR_BYTES
+};
 
 /* On a compute queue, vkCmdCopyBuffer reaches a fraction of the memory's bandwidth. */
-#define SHADER_COPY_MIN_BYTES (256 * KIB)
+#define SHADER_COPY_MIN_BYTES (64 * KIB)
+
+/* A copy engine runs beside kernels, but handing over to it and back takes as long as a smaller copy. */
+#define ENGINE_COPY_MIN_BYTES MIB
 
 /* Some drivers hold a transfer's size in 32 bits. */
 #define TRANSFER_PIECE_BYTES GIB
@@ -33,15 +39,36 @@ static native_range part_of(native_range range, uint64_t offset, uint64_t size) 
     return (native_range){range.buffer, range.offset + offset, size};
 }
 
-/* The body is the shader's part. Host memory is left to the copy engines, which run beside kernels. */
+hardware_queue *vulkan_copy_engine(native_range to, native_range from) {
+    const native_device *device = to.buffer->device;
+    /* A program's own buffer may be exclusive to one queue family. */
+    if (to.size < ENGINE_COPY_MIN_BYTES || to.buffer->on_device == from.buffer->on_device ||
+        to.buffer->wrapped || from.buffer->wrapped) {
+        return NULL;
+    }
+    return to.buffer->on_device ? device->upload_engine : device->download_engine;
+}
+
+static uint64_t shader_alignment(const native_device *device) {
+    return max_u64(device->physical.described.info.binding_alignment, COPY_VECTOR_BYTES);
+}
+
+/* The body is the shader's part. */
 static range_split split_copy(native_range to, native_range from) {
-    const twq_device_info *info = &to.buffer->device->physical.described.info;
-    uint64_t alignment = max_u64(info->binding_alignment, COPY_VECTOR_BYTES);
-    if (info->type == TWQ_DEVICE_CPU || !to.buffer->on_device || !from.buffer->on_device ||
-        to.size < SHADER_COPY_MIN_BYTES || to.offset % alignment != from.offset % alignment) {
+    const native_device *device = to.buffer->device;
+    if (device->physical.described.info.type == TWQ_DEVICE_CPU || !to.buffer->on_device ||
+        !from.buffer->on_device || to.size < SHADER_COPY_MIN_BYTES) {
         return (range_split){.head = to.size};
     }
-    return split_range(to, alignment, COPY_VECTOR_BYTES);
+    uint64_t alignment = shader_alignment(device);
+    range_split split = split_range(to, alignment, COPY_VECTOR_BYTES);
+    if (to.offset % alignment != from.offset % alignment) {
+        /* The source's binding is wider than the body, but must not take in bytes that other steps use. */
+        split.head += alignment;
+        split.body -= alignment + COPY_VECTOR_BYTES;
+        split.tail += COPY_VECTOR_BYTES;
+    }
+    return split;
 }
 
 VkPipelineStageFlags vulkan_copy_stages(native_range to, native_range from) {
@@ -70,7 +97,8 @@ static twq_status create_copy_kernel(native_device *device) {
         .entry = "main",
         .interface = {.workgroup_size = {COPY_INVOCATIONS, 1, 1},
                       .slots = slots,
-                      .slot_count = COUNT_OF(slots)},
+                      .slot_count = COUNT_OF(slots),
+                      .params_size = sizeof(uint32_t)},
     };
     kernel_report report;
     TRY(vulkan_kernel_create(device, &(kernel_request){.module = &module}, &device->copy_kernel, &report));
@@ -88,14 +116,17 @@ static twq_status get_copy_kernel(native_device *device, native_kernel **kernel)
 
 static twq_status copy_by_shader(vulkan_recording *recording, native_range to, native_range from) {
     const twq_device_info *info = &recording->device->physical.described.info;
-    uint64_t most_groups = min_u64(min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES) / COPY_GROUP_BYTES,
-                                   info->max_groups.x);
-    uint64_t piece = most_groups * COPY_GROUP_BYTES;
-    step launch = {.kind = STEP_LAUNCH};
+    /* A piece leaves a workgroup's worth of its binding for the skew. */
+    uint64_t most_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES + COPY_GROUP_BYTES);
+    uint64_t piece = min_u64(most_bytes / COPY_GROUP_BYTES - 1, info->max_groups.x) * COPY_GROUP_BYTES;
+    uint32_t skew = (uint32_t)(from.offset % shader_alignment(recording->device));
+    step launch = {.kind = STEP_LAUNCH, .launch.params = &skew};
     TRY(get_copy_kernel(recording->device, &launch.launch.kernel));
     for (uint64_t done = 0; done < to.size; done += piece) {
         uint64_t size = min_u64(to.size - done, piece);
-        native_range bindings[] = {part_of(to, done, size), part_of(from, done, size)};
+        native_range bindings[] = {
+            part_of(to, done, size),
+            {from.buffer, from.offset + done - skew, round_up(size + skew, sizeof(uint32_t))}};
         launch.launch.groups = twq_groups((uint32_t)divide_up(size, COPY_GROUP_BYTES), 1, 1);
         launch.launch.bindings = bindings;
         twq_status status = vulkan_record_step(recording, &launch);
