@@ -25,14 +25,17 @@ typedef enum vulkan_extension {
     EXTENSION_MEMORY_FD,
     EXTENSION_NON_SEMANTIC_INFO,
     EXTENSION_PUSH_DESCRIPTOR,
+    EXTENSION_QUAD_CONTROL,
     EXTENSION_RECONVERGENCE,
     EXTENSION_REPLICATED_COMPOSITES,
     EXTENSION_ROBUSTNESS2,
     EXTENSION_SEMAPHORE_FD,
     EXTENSION_SHARED_LAYOUT,
     EXTENSION_SM_BUILTINS,
+    EXTENSION_SUBGROUP_BALLOT,
     EXTENSION_SUBGROUP_ROTATE,
     EXTENSION_SUBGROUP_SIZE,
+    EXTENSION_SUBGROUP_VOTE,
     EXTENSION_UNIFORM_CONTROL_FLOW,
     EXTENSION_ZEROED_SHARED,
     EXTENSION_COUNT,
@@ -56,6 +59,7 @@ typedef struct vulkan_features {
     VkPhysicalDeviceMaintenance4Features maintenance4;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrix2;
+    VkPhysicalDeviceShaderQuadControlFeaturesKHR quad_control;
     VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence;
     VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT replicated_composites;
     VkPhysicalDeviceRobustness2FeaturesEXT robustness2;

@@ -111,6 +111,7 @@ static const requirement requirements[] = {
     CAPABILITY(BFloat16CooperativeMatrixKHR, bfloat16, shaderBFloat16CooperativeMatrix),
     CAPABILITY(ExpectAssumeKHR, expect_assume, shaderExpectAssume),
     CAPABILITY(FloatControls2, float_controls2, shaderFloatControls2),
+    CAPABILITY(QuadControlKHR, quad_control, shaderQuadControl),
     CAPABILITY(ReplicatedCompositesEXT, replicated_composites, shaderReplicatedComposites),
     MODE(SpvOpExecutionModeId, LocalSizeId, maintenance4, maintenance4),
     MODE(SpvOpExecutionMode, SubgroupUniformControlFlowKHR, uniform_control_flow,
@@ -131,6 +132,14 @@ static bool calls_for(const uint32_t *instruction, const requirement *needed) {
     return operands[0] == needed->value && (needed->width == 0 || operands[1] == needed->width);
 }
 
+/* These two have no feature to test. */
+static bool lacks_older_subgroup_extension(const vulkan_physical *physical, const uint32_t *instruction) {
+    const bool *listed = physical->features.listed;
+    return (instruction[0] & SpvOpCodeMask) == SpvOpCapability &&
+           ((instruction[1] == SpvCapabilitySubgroupBallotKHR && !listed[EXTENSION_SUBGROUP_BALLOT]) ||
+            (instruction[1] == SpvCapabilitySubgroupVoteKHR && !listed[EXTENSION_SUBGROUP_VOTE]));
+}
+
 twq_status vulkan_check_module(const vulkan_physical *physical, const shader *module) {
     const char *device = physical->v10.deviceName;
     if (module->words[SPIRV_VERSION_WORD] >= SPIRV_1_6 &&
@@ -140,6 +149,12 @@ twq_status vulkan_check_module(const vulkan_physical *physical, const shader *mo
     const uint32_t *end = module->words + module->word_count;
     for (const uint32_t *at = module->words + SPIRV_HEADER_WORDS;
          at < end && (*at & SpvOpCodeMask) != SpvOpFunction; at += *at >> SpvWordCountShift) {
+        if (lacks_older_subgroup_extension(physical, at)) {
+            return FAIL(TWQ_ERROR_UNSUPPORTED,
+                        "the shader needs VK_EXT_shader_subgroup_ballot or VK_EXT_shader_subgroup_vote, "
+                        "which %s lacks",
+                        device);
+        }
         for (size_t i = 0; i < COUNT_OF(requirements); i++) {
             const requirement *needed = &requirements[i];
             if (calls_for(at, needed) && !*(const VkBool32 *)((const char *)physical + needed->offset)) {

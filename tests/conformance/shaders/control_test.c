@@ -131,6 +131,31 @@ static void run_unrolled(probe *t) {
                           .list = unrolled_rows});
 }
 
+static void hint_rows(rows *r) {
+    row(r, "(assumeEXT(id < 1000), expectEXT(in_a.x, 7u))", r->in.a);
+    row(r, "uvec3(in_b.x)[id % 3] + uvec4(5)[id % 4]", r->in.b + 5);
+}
+
+static void hardware_rows(rows *r) {
+    row(r, "gl_SMIDNV < gl_SMCountNV && gl_WarpIDNV < gl_WarpsPerSMNV", true);
+    row(r, "start != 0 && clockRealtimeEXT() >= start", true);
+}
+
+static void run_extras(probe *t) {
+    table_run(
+        t, &(table){.shader = {"hints",
+                               "#extension GL_EXT_expect_assume : require\n#pragma use_replicated_composites",
+                               .is_optional = true},
+                    .list = hint_rows});
+    table_run(t, &(table){.shader = {"clock and SM ids",
+                                     "#extension GL_NV_shader_sm_builtins : require\n"
+                                     "#extension GL_EXT_shader_realtime_clock : require\n#extension "
+                                     "GL_ARB_gpu_shader_int64 : require",
+                                     .needs = TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS | TWQ_FEATURE_INT64},
+                          .setup = "uint64_t start = clockRealtimeEXT();",
+                          .list = hardware_rows});
+}
+
 static void run_barriers(probe *t, const char *define, twq_features needs) {
     enum { X = 4, Y = 3, Z = 5, INVOCATIONS = 64 };
     struct {
@@ -195,6 +220,7 @@ SHADER_TEST(control) {
     run_barriers(t, "MEMORY_MODEL=1", TWQ_FEATURE_MEMORY_MODEL);
     run_polling(t, "QUALIFIER=coherent");
     run_polling(t, "QUALIFIER=volatile");
+    run_extras(t);
     run_handmade(t);
     RUN_VERSION(t, 0);
     RUN_VERSION(t, 1);

@@ -6,6 +6,7 @@
 EMBEDDED_TEXT(addresses_text);
 EMBEDDED_TEXT(bindings_text);
 EMBEDDED_TEXT(overrun_text);
+EMBEDDED_TEXT(pointers_text);
 EMBEDDED_TEXT(stores_text);
 
 #define SMALL_TYPES                                                                        \
@@ -212,6 +213,33 @@ static void run_addresses(probe *t) {
     expect_buffer(t, "addresses", results, expected, sizeof expected);
 }
 
+static void run_pointers(probe *t) {
+    uint32_t words[2][8] = {{1, 2, 3, 4, 5, 6, 7, 8}, {10, 20, 30, 40, 50, 60, 70, 80}};
+    const uint32_t expected[2][8] = {{1, 2, 3, 4, 1, 6, 6, 8}, {10, 20, 30, 40, 50, 30, 70, 100}};
+    /* The validation layer cannot follow these pointers, and reports false hazards. */
+    if (probe_on_cuda(t) &&
+        probe_run(t, &(probe_shader){"variable pointers", .assembly = pointers_text},
+                  &(probe_launch){{1, 1, 1}, .buffers = {HOST(words[0]), HOST(words[1])}})) {
+        probe_expect_words(t, "variable pointers", words, expected, sizeof words);
+    }
+}
+
+static void nonuniform_rows(rows *r) {
+    real_row(r, "parts[nonuniformEXT(id % 2)].items[id % 5]",
+             (double)(r->invocation % 2 * 100 + r->invocation % 5), 0);
+    row(r, "parts[nonuniformEXT(id % 2)].items.length()", r->invocation % 2 ? 8 : 16);
+    defined_if(r, probe_on_cuda(r->t)); /* lavapipe takes the first lane's buffer */
+}
+
+static void run_nonuniform(probe *t) {
+    table_run(t, &(table){.shader = {"non-uniform indexing",
+                                     "#extension GL_EXT_nonuniform_qualifier : require\n"
+                                     "layout(binding = 2) buffer Part { float items[]; } parts[2];",
+                                     .is_optional = true},
+                          .list = nonuniform_rows,
+                          .buffers = {{numbered, 16 * sizeof(float)}, {numbered + 100, 8 * sizeof(float)}}});
+}
+
 /* The invocation that wrote what this one reads. */
 static uint64_t mirrored(const rows *r) {
     size_t local = r->invocation % TABLE_WORKGROUP;
@@ -315,6 +343,8 @@ SHADER_TEST(memory) {
     run_stores(t);
     run_bindings(t);
     run_addresses(t);
+    run_pointers(t);
+    run_nonuniform(t);
     run_shared(t);
     run_checked(t);
 }

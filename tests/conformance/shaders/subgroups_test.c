@@ -6,12 +6,14 @@
 
 #define SUBGROUP(name) "#extension GL_KHR_shader_subgroup_" name " : require\n"
 #define EXTENDED(name) "#extension GL_EXT_shader_subgroup_extended_types_" name " : require\n"
-#define EXTENSIONS                                                                          \
-    SUBGROUP("vote")                                                                        \
-    SUBGROUP("ballot")                                                                      \
-    SUBGROUP("arithmetic")                                                                  \
-    SUBGROUP("clustered") SUBGROUP("shuffle") SUBGROUP("shuffle_relative") SUBGROUP("quad") \
-        SUBGROUP("rotate") EXTENDED("int8") EXTENDED("int16") EXTENDED("int64")             \
+#define EXTENSIONS                                                                                      \
+    SUBGROUP("vote")                                                                                    \
+    SUBGROUP("ballot")                                                                                  \
+    SUBGROUP("arithmetic")                                                                              \
+    SUBGROUP("clustered")                                                                               \
+    SUBGROUP("shuffle")                                                                                 \
+    SUBGROUP("shuffle_relative") SUBGROUP("quad") SUBGROUP("rotate") EXTENDED("int8") EXTENDED("int16") \
+        EXTENDED("int64")                                                                               \
             EXTENDED("float16") "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
 
 #define ALL_OPERATIONS                                                                           \
@@ -156,17 +158,25 @@ static void typed_rows(rows *r) {
     row(r, "subgroupAllEqual(T2(subgroupMax(x), gl_SubgroupID))", true);
 }
 
+#define FOLD "uint fold(uvec4 mask) { return mask.x ^ mask.y ^ mask.z ^ mask.w; }\n"
+
 static uint64_t fold(uint64_t mask) {
     return mask ^ mask >> 32;
 }
 
+static uint64_t odd_lanes(const subgroup *group) {
+    uint64_t odd = 0;
+    for (unsigned lane = 0; lane < group->size; lane++) {
+        odd |= is_active(group, lane) ? (group->in[lane].a & 1) << lane : 0;
+    }
+    return odd;
+}
+
 static void ballot_rows(rows *r) {
     subgroup group = find_subgroup(r);
-    uint64_t odd = 0, whole = low_bits(UINT64_MAX, group.size), below = low_bits(UINT64_MAX, group.lane);
+    uint64_t odd = odd_lanes(&group), whole = low_bits(UINT64_MAX, group.size),
+             below = low_bits(UINT64_MAX, group.lane);
     uint64_t own = UINT64_C(1) << group.lane;
-    for (unsigned lane = 0; lane < group.size; lane++) {
-        odd |= is_active(&group, lane) ? (group.in[lane].a & 1) << lane : 0;
-    }
     row(r, "gl_SubgroupSize << 24 | gl_NumSubgroups << 16 | gl_SubgroupID << 8 | gl_SubgroupInvocationID",
         group.size << 24 | group.count << 16 | r->invocation % TABLE_WORKGROUP / group.size << 8 |
             group.lane);
@@ -202,8 +212,7 @@ static void ballot_rows(rows *r) {
     defined_if(r, is_active(&group, group.lane ^ 1));
 }
 
-static const char *const ballot_functions = EXTENSIONS
-    "uint fold(uvec4 mask) { return mask.x ^ mask.y ^ mask.z ^ mask.w; }\n"
+static const char *const ballot_functions = EXTENSIONS FOLD
     "uint count_alike(bool odd) { if (odd) { return subgroupAdd(1) + 100; } return subgroupAdd(1); }\n"
     "shared uint mailbox[128];\n"
     "uint neighbour_through_memory(uint value) {\n"
@@ -211,6 +220,29 @@ static const char *const ballot_functions = EXTENSIONS
     "    subgroupBarrier();\n"
     "    return mailbox[gl_LocalInvocationIndex ^ 1];\n"
     "}\n";
+
+static void older_rows(rows *r) {
+    subgroup group = find_subgroup(r);
+    uint64_t odd = odd_lanes(&group);
+    row(r, "fold(uvec4(unpackUint2x32(ballotARB(odd)), 0, 0))", fold(odd));
+    row(r, "uint(gl_SubGroupLtMaskARB)", low_bits(UINT64_MAX, group.lane));
+    row(r,
+        "int(anyInvocationARB(odd)) + 2 * int(allInvocationsARB(odd)) + 4 * int(allInvocationsEqualARB(odd))",
+        (odd != 0) + 2 * (odd == group.active) + 4 * (odd == 0 || odd == group.active));
+    lane_row(r, &group, "readFirstInvocationARB(in_a.x)", group.active ? __builtin_ctzll(group.active) : 0);
+    lane_row(r, &group, "readInvocationARB(in_a.x, 1)", 1);
+}
+
+static void quad_rows(rows *r) {
+    subgroup group = find_subgroup(r);
+    uint64_t quad = group.active & UINT64_C(0xf) << (group.lane / 4 * 4);
+    row(r, "subgroupQuadAny(odd)", (odd_lanes(&group) & quad) != 0);
+    row(r, "subgroupQuadAll(odd)", (odd_lanes(&group) & quad) == quad);
+}
+
+static void run_votes(probe *t, probe_shader shader, void (*list)(rows *)) {
+    table_run(t, &(table){shader, .setup = "bool odd = (in_a.x & 1) != 0;", .guard = GUARD, .list = list});
+}
 
 SHADER_TEST(subgroups) {
     static const struct {
@@ -233,6 +265,10 @@ SHADER_TEST(subgroups) {
         return;
     }
     for (size_t i = 0; i < COUNT(types); i++) {
+        if (types[i].type == TWQ_TYPE_I64 && t->f->info.type == TWQ_DEVICE_CPU &&
+            t->f->info.subgroup_size > 8) {
+            continue; /* lavapipe overruns its stack compiling this */
+        }
         twq_features needs =
             ALL_OPERATIONS | types[i].needs | (types[i].needs ? TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES : 0);
         table_run(t, &(table){.shader = {twq_type_name(types[i].type), EXTENSIONS, .needs = needs,
@@ -244,8 +280,17 @@ SHADER_TEST(subgroups) {
                               .operand = lane_operand,
                               .list = typed_rows});
     }
-    table_run(t, &(table){.shader = {"ballots", ballot_functions, .needs = ALL_OPERATIONS},
-                          .setup = "bool odd = (in_a.x & 1) != 0;",
-                          .guard = GUARD,
-                          .list = ballot_rows});
+    run_votes(t, (probe_shader){"ballots", ballot_functions, .needs = ALL_OPERATIONS}, ballot_rows);
+    run_votes(t,
+              (probe_shader){
+                  "older ballots",
+                  "#extension GL_ARB_shader_ballot : require\n#extension GL_ARB_shader_group_vote : require\n"
+                  "#extension GL_ARB_gpu_shader_int64 : require\n" FOLD,
+                  .needs = ALL_OPERATIONS | TWQ_FEATURE_INT64, .is_optional = true},
+              older_rows);
+    run_votes(t,
+              (probe_shader){"quad votes",
+                             SUBGROUP("vote") "#extension GL_EXT_shader_quad_control : require\n",
+                             .needs = ALL_OPERATIONS, .is_optional = true},
+              quad_rows);
 }
