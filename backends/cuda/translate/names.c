@@ -3,9 +3,14 @@
 /* The header defines its name tables as inline functions with no external definition. */
 #define SPV_ENABLE_UTILITY_CODE
 #include <stdbool.h>
+#pragma GCC diagnostic push
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wkeyword-macro"
+#endif
 #define inline static inline
 #include <spirv/unified1/spirv.h>
 #undef inline
+#pragma GCC diagnostic pop
 
 #include "cuda/translate/translator.h"
 
