@@ -57,16 +57,26 @@ static bool is_special(const char *path) {
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-/* The file behind a symbolic link is replaced, not the link. */
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* One name for a file, even if it is yet to be made. Of a symbolic link, that of the file behind it. */
 static char *resolve(const char *path) {
-    char *resolved = realpath(path, NULL);
-    return resolved ? resolved : format_text("%s", path);
+    char real[PATH_MAX];
+    if (realpath(path, real)) {
+        return format_text("%s", real);
+    }
+    char *folder = format_text("%.*s.", folder_length(path), path);
+    char *resolved = realpath(folder, real) ? format_text("%s/%s", real, path + folder_length(path))
+                                            : format_text("%s", path);
+    free(folder);
+    return resolved;
 }
 
 static int open_temporary(const char *target) {
-    const char *slash = strrchr(target, '/');
-    int folder_length = slash ? (int)(slash + 1 - target) : 0;
-    if (snprintf(temporary_path, sizeof temporary_path, "%.*s.twinq-XXXXXX", folder_length, target) >=
+    if (snprintf(temporary_path, sizeof temporary_path, "%.*s.twinq-XXXXXX", folder_length(target), target) >=
         PATH_MAX) {
         errno = ENAMETOOLONG;
         return -1;

@@ -5,7 +5,13 @@
 
 DECLARE_SHADER(kernels_gemm);
 
-enum { SUBGROUPS_A_SIDE = 2, FRAGMENTS_A_SIDE = 4, LEAST_SIZE = 256, OPTION_NARROW_OUT = 16 };
+enum {
+    SUBGROUPS_A_SIDE = 2,
+    FRAGMENTS_A_SIDE = 4,
+    LEAST_SLICES = 2,
+    LEAST_SIZE = 256,
+    OPTION_NARROW_OUT = 16
+};
 enum { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_OUT, MATRIX_BIAS, MATRIX_COUNT };
 
 enum {
@@ -121,8 +127,10 @@ workload gemm_shader_workload(bench *b, uint64_t bytes) {
     while (4 * sizeof(float) * size * size < bytes) {
         size *= 2;
     }
-    uint64_t cells = SUBGROUPS_A_SIDE * FRAGMENTS_A_SIDE;
-    twq_shape tile = twq_mnk(cells * fragment->m, cells * fragment->n, FRAGMENTS_A_SIDE * fragment->k);
+    /* A CPU driver takes minutes to compile the large tile. */
+    uint64_t side = SUBGROUPS_A_SIDE * (bench_on_cpu(b) ? 1 : FRAGMENTS_A_SIDE);
+    uint64_t slices = bench_on_cpu(b) ? LEAST_SLICES : FRAGMENTS_A_SIDE;
+    twq_shape tile = twq_mnk(side * fragment->m, side * fragment->n, slices * fragment->k);
     product *self = make_product(b, size);
     job work = {.label = "KHR GEMM",
                 .enqueue = enqueue_product,
