@@ -123,7 +123,7 @@ static void write_if(writer *w, const step *choice, construct *within, bool last
     translator *t = w->t;
     t->current = choice->branch;
     const char *condition = use_operand(t, choice->branch, 0);
-    if (splits_lanes(within)) {
+    if (splits_lanes(within) && choice->divergence.divergent) {
         emit_line(t, "lanes = lanes_that_agree(lanes, %s);", condition);
     }
     emit_open(t, "if (%s) {", choice->negated ? phrase(t, "!%s", parenthesize(t, condition)) : condition);
@@ -248,7 +248,10 @@ static void write_gathering(writer *w, const construct *ended) {
     need_flag(w);
     emit_line(w->t, "lanes = __ballot_sync(lanes%u, !leaving);", ended->number);
     /* Only a return from the entry point leaves a divergent construct for a uniform one. */
-    construct *onward = ended->parent->divergence.divergent ? ended->parent : w->function->root;
+    construct *onward = ended->parent;
+    while (onward->parent && !onward->divergence.divergent) {
+        onward = onward->parent;
+    }
     emit_line(w->t, "if (leaving) %s", jump_to_end(w, onward));
 }
 

@@ -56,8 +56,9 @@ static const char *transfer_call(translator *t, const instruction *in, type *mat
     uint32_t depth = by_columns ? matrix->rows : matrix->columns;
     bool is_factor = matrix->use != SpvCooperativeMatrixUseMatrixAccumulatorKHR;
     const char *tiling =
-        phrase(t, "tiling<%s, %u, %u, %u>", type_name(t, matrix->element),
-               by_columns ? matrix->columns : matrix->rows, depth, is_factor && depth == 32 ? 4 : 2);
+        phrase(t, "tiling<%s, %u, %s, %u, %u>", type_name(t, matrix->element),
+               by_columns ? matrix->columns : matrix->rows, by_columns ? "of_columns" : "of_rows", depth,
+               is_factor && depth == 32 ? 4 : 2);
     bool along = by_columns == (order == SpvCooperativeMatrixLayoutColumnMajorKHR);
     bool in_shared = pointer->type->storage == SpvStorageClassWorkgroup;
     const char *verb = in->opcode == SpvOpCooperativeMatrixStoreKHR ? "store_matrix"

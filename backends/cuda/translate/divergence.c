@@ -1,6 +1,7 @@
-/* Finds the constructs in which the lanes of a subgroup may take different paths, so that only those pay for
- * lane masks. Values, variables and constructs are the nodes of a graph in which divergence spreads from the
- * values that differ by nature. Whatever is in doubt is divergent. */
+/* Finds the constructs that may split the lanes which enter them together, so that only those pay for lane
+ * masks, and the compiler can still unroll the rest. Values, variables and constructs are the nodes of a
+ * graph in which divergence spreads from the values that differ by nature. Whatever is in doubt is divergent.
+ */
 #include "cuda/translate/flow.h"
 
 typedef struct dependent {
@@ -8,9 +9,24 @@ typedef struct dependent {
     divergence *node;
 } dependent;
 
+typedef struct step_list {
+    const construct *owner;
+    bool is_closed;
+} step_list;
+
+typedef struct local_write {
+    struct local_write *next;
+    uint32_t root_id;
+    construct *within;
+    function *function;
+} local_write;
+
 typedef struct analysis {
     translator *t;
     function *function;
+    construct *just_ended; /* whose paths the next block's phis join */
+    local_write *writes;
+    step_list whole_function;
     divergence source; /* what differs by nature depends on this */
 } analysis;
 
@@ -75,9 +91,10 @@ static bool is_collective(translator *t, const instruction *in) {
 static bool differs_by_nature(translator *t, const instruction *in) {
     switch (in->opcode) {
     case SpvOpLoad:
-        /* Memory operands may make it volatile. */
         return !is_steady(t, operand_word(t, in, 0)) ||
-               (in->operand_count > 1 && !local_root(t, in->operands[0]));
+               (in->operand_count > 1 &&
+                in->operands[1] & (SpvMemoryAccessVolatileMask | SpvMemoryAccessMakePointerVisibleMask));
+    case SpvOpCopyMemory:
     case SpvOpCooperativeMatrixLoadKHR:
     case SpvOpCooperativeMatrixMulAddKHR:
     case SpvOpReadClockKHR:
@@ -90,18 +107,64 @@ static bool differs_by_nature(translator *t, const instruction *in) {
     }
 }
 
+/* A value that outlives a divergent construct may come from different iterations in different lanes. */
+static void link_use(analysis *a, divergence *node, uint32_t id) {
+    depends(a, node, node_of(a, id));
+    for (construct *left = entry_of(a->t, id)->home; left && left->is_closed; left = left->parent) {
+        depends(a, node, &left->divergence);
+    }
+}
+
+static void link_operands(analysis *a, divergence *node, const instruction *in) {
+    for (uint32_t i = 0; i < in->id_count && !is_collective(a->t, in); i++) {
+        link_use(a, node, in->ids[i]);
+    }
+    if (differs_by_nature(a->t, in)) {
+        depends(a, node, &a->source);
+    }
+}
+
+static void note_write(analysis *a, uint32_t root_id, construct *within) {
+    local_write *added = TRANSLATOR_NEW(a->t, local_write, 1);
+    *added = (local_write){a->writes, root_id, within, a->function};
+    a->writes = added;
+}
+
+/* A variable lives in the list of steps that first sets the whole of it, if no use lies outside that list. */
+static void note_accesses(analysis *a, const instruction *in, step_list *list) {
+    for (uint32_t i = 0; i < in->id_count; i++) {
+        uint32_t root_id = local_root(a->t, in->ids[i]);
+        if (!root_id) {
+            continue;
+        }
+        entry *variable = entry_of(a->t, root_id);
+        bool sets_whole = in->opcode == SpvOpStore && i == 0 && in->ids[0] == root_id &&
+                          variable->definition->opcode == SpvOpVariable;
+        if (!variable->lifetime && sets_whole) {
+            variable->lifetime = list;
+        } else if (!variable->lifetime || variable->lifetime->is_closed) {
+            variable->lifetime = &a->whole_function;
+        }
+    }
+}
+
 static void link_call(analysis *a, const instruction *call, construct *within) {
     function *callee = function_of(a->t, operand_word(a->t, call, 0));
-    depends(a, &callee->root->divergence, &within->divergence);
+    depends(a, &callee->caller_divergence, &a->function->caller_divergence);
+    for (construct *around = within; around; around = around->parent) {
+        depends(a, &callee->caller_divergence, &around->divergence);
+    }
     depends(a, node_of(a, call->result_id), &callee->result_divergence);
     const instruction *parameter = callee->definition + 1;
     for (uint32_t i = 1; i < call->operand_count && parameter->opcode == SpvOpFunctionParameter; i++) {
-        divergence *passed = node_of(a, parameter++->result_id);
-        depends(a, passed, node_of(a, call->operands[i]));
+        const entry *passed = entry_of(a->t, parameter->result_id);
+        link_use(a, node_of(a, parameter->result_id), call->operands[i]);
         uint32_t root_id = local_root(a->t, call->operands[i]);
-        if (root_id) {
-            depends(a, node_of(a, root_id), passed);
+        if (root_id && passed->write_count > 0) {
+            depends(a, node_of(a, root_id), node_of(a, parameter->result_id));
+            note_write(a, root_id, within);
         }
+        parameter++;
     }
 }
 
@@ -110,58 +173,73 @@ static uint32_t written_root(translator *t, const instruction *in) {
     if (in->opcode == SpvOpStore || in->opcode == SpvOpCopyMemory) {
         return local_root(t, operand_word(t, in, 0));
     }
-    return in->opcode == SpvOpExtInst ? local_root(t, in->operands[in->operand_count - 1]) : 0;
+    return in->opcode == SpvOpExtInst ? local_root(t, in->ids[in->id_count - 1]) : 0;
 }
 
-static void link_node(analysis *a, divergence *node, const instruction *in, construct *within) {
-    depends(a, node, &within->divergence);
-    if (is_collective(a->t, in)) {
-        return;
-    }
-    for (uint32_t i = 0; i < in->id_count; i++) {
-        depends(a, node, node_of(a, in->ids[i]));
-    }
-    if (differs_by_nature(a->t, in) || in->opcode == SpvOpCopyMemory) {
-        depends(a, node, &a->source);
-    }
-}
-
-static void link_block(analysis *a, const block *linked) {
-    for (const instruction *in = linked->label; in != linked->terminator; in++) {
+static void link_block(analysis *a, const block *linked, step_list *list) {
+    for (const instruction *in = linked->label + 1; in < linked->terminator; in++) {
         a->t->current = in;
-        /* Through the label, a phi depends on the constructs that its inputs come from. */
-        if (in->result_id) {
-            link_node(a, node_of(a, in->result_id), in, linked->owner);
+        note_accesses(a, in, list);
+        if (in->opcode == SpvOpPhi && a->just_ended) {
+            depends(a, node_of(a, in->result_id), &a->just_ended->divergence);
+        }
+        if (in->result_id && in->opcode != SpvOpPhi) {
+            link_operands(a, node_of(a, in->result_id), in);
+        }
+        if (in->result_id && in->opcode != SpvOpVariable) {
+            entry_of(a->t, in->result_id)->home = linked->owner;
         }
         uint32_t root_id = written_root(a->t, in);
         if (root_id) {
-            link_node(a, node_of(a, root_id), in, linked->owner);
+            link_operands(a, node_of(a, root_id), in);
+            note_write(a, root_id, linked->owner);
         }
         if (in->opcode == SpvOpFunctionCall) {
             link_call(a, in, linked->owner);
         }
     }
+    for (const phi_input *input = linked->phi_inputs; input; input = input->next) {
+        link_use(a, node_of(a, input->phi->result_id), input->value_id);
+    }
+    a->just_ended = NULL;
 }
 
 static void link_exit(analysis *a, const step *exit, construct *within) {
     if (exit->branch->opcode == SpvOpReturnValue) {
-        depends(a, &a->function->result_divergence, node_of(a, operand_word(a->t, exit->branch, 0)));
+        link_use(a, &a->function->result_divergence, operand_word(a->t, exit->branch, 0));
     }
     /* Lanes that leave the entry point never meet the others again. */
-    if (exit->construct->parent || a->function->next) {
-        depends(a, &exit->construct->divergence, &within->divergence);
+    bool meets_again = exit->construct->parent || a->function->next;
+    for (construct *left = within; meets_again && left != exit->construct; left = left->parent) {
+        depends(a, &left->parent->divergence, &left->divergence);
     }
 }
 
-static void link_steps(analysis *a, const step *steps, construct *within) {
-    for (const step *next = steps; next; next = next->next) {
-        construct *inner = next->construct;
+static void link_steps(analysis *a, step *steps, construct *within);
+
+static void link_construct(analysis *a, construct *inner) {
+    if (inner->kind == CONSTRUCT_SWITCH) {
+        link_use(a, &inner->divergence, operand_word(a->t, inner->header->terminator, 0));
+    } else if (inner->kind == CONSTRUCT_CASE) {
+        depends(a, &inner->parent->divergence, &inner->divergence);
+        depends(a, &inner->divergence, &inner->parent->divergence);
+    }
+    link_steps(a, inner->steps, inner);
+    inner->is_closed = true;
+    a->just_ended = inner;
+}
+
+static void link_steps(analysis *a, step *steps, construct *within) {
+    step_list *list = TRANSLATOR_NEW(a->t, step_list, 1);
+    list->owner = within;
+    for (step *next = steps; next; next = next->next) {
         switch (next->kind) {
         case STEP_BLOCK:
-            link_block(a, next->block);
+            link_block(a, next->block, list);
             break;
         case STEP_IF:
-            depends(a, &within->divergence, node_of(a, operand_word(a->t, next->branch, 0)));
+            link_use(a, &next->divergence, operand_word(a->t, next->branch, 0));
+            depends(a, &within->divergence, &next->divergence);
             link_steps(a, next->then_steps, within);
             link_steps(a, next->else_steps, within);
             break;
@@ -169,15 +247,26 @@ static void link_steps(analysis *a, const step *steps, construct *within) {
             link_exit(a, next, within);
             break;
         case STEP_CONSTRUCT:
-            depends(a, &inner->divergence, &within->divergence);
-            if (inner->kind == CONSTRUCT_SWITCH) {
-                depends(a, &inner->divergence, node_of(a, operand_word(a->t, inner->header->terminator, 0)));
-            } else if (inner->kind == CONSTRUCT_CASE) {
-                depends(a, &within->divergence, &inner->divergence);
-            }
-            link_steps(a, inner->steps, inner);
+            link_construct(a, next->construct);
             break;
         }
+    }
+    list->is_closed = true;
+}
+
+/* Only some of the lanes that share a variable's lifetime make a write that lies in a divergent construct. */
+static void link_write(analysis *a, const local_write *write) {
+    entry *variable = entry_of(a->t, write->root_id);
+    bool is_private = type_of_value(a->t, write->root_id)->storage == SpvStorageClassPrivate;
+    const construct *lifetime = is_private ? NULL : variable->lifetime->owner;
+    bool outlives_call = is_private || variable->definition->opcode == SpvOpFunctionParameter;
+    for (construct *around = write->within; around != lifetime; around = around->parent) {
+        if (around->parent || outlives_call) {
+            depends(a, &variable->divergence, &around->divergence);
+        }
+    }
+    if (is_private) {
+        depends(a, &variable->divergence, &write->function->caller_divergence);
     }
 }
 
@@ -203,6 +292,9 @@ void divergence_find(translator *t) {
     for (a.function = t->first_function; a.function; a.function = a.function->next) {
         depends(&a, &a.function->result_divergence, &a.function->root->divergence);
         link_steps(&a, a.function->root->steps, a.function->root);
+    }
+    for (const local_write *write = a.writes; write; write = write->next) {
+        link_write(&a, write);
     }
     spread(&a.source);
 }

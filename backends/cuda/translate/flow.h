@@ -38,6 +38,7 @@ typedef struct step {
     struct construct *construct;
     const instruction *branch; /* of an if or an exit */
     bool negated;              /* the condition of an if */
+    divergence divergence;     /* of an if */
     struct step *then_steps;
     struct step *else_steps;
 } step;
@@ -73,6 +74,7 @@ typedef struct construct {
     bool escapes;     /* something in it exits to an enclosing construct's end */
     bool needs_lanes; /* something in it is a subgroup operation */
     divergence divergence;
+    bool is_closed; /* the search for divergence has passed its end */
 
     /* While it is being written. */
     bool has_label;
@@ -86,7 +88,8 @@ typedef struct function {
     block *first_block;
     construct *root;
     divergence result_divergence;
-    uint64_t inlined_size; /* in instructions; 0 until its callees are known */
+    divergence caller_divergence; /* some call lies in a divergent construct */
+    uint64_t inlined_size;        /* in instructions; 0 until its callees are known */
     bool entered;
 } function;
 

@@ -72,10 +72,13 @@ typedef struct entry {
     bool is_computed; /* a specialization constant that the kernel works out */
     uint32_t use_count;
     const instruction *last_user;
-    uint32_t root_id;      /* of a pointer: the variable or parameter that it points into, if known */
-    uint32_t write_count;  /* of a variable: the uses that may change it, its initializer among them */
-    uint32_t contents_id;  /* of a variable: what was last written to the whole of it */
-    divergence divergence; /* of a variable: that of its contents */
+    uint32_t root_id;     /* of a pointer: the variable or parameter that it points into, if known */
+    uint32_t write_count; /* of a variable: the uses that may change it, its initializer among them */
+    uint32_t contents_id; /* of a variable: what was last written to the whole of it */
+
+    divergence divergence;            /* of a variable: that of its contents */
+    struct construct *home;           /* of a result: where it is computed */
+    const struct step_list *lifetime; /* of a local variable */
 
     /* What the id stands for. */
     struct type *type;

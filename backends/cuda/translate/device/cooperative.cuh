@@ -1,18 +1,21 @@
 // Cooperative matrices, as the operands of mma.sync.
 //
 // A matrix has Lines lines of Depth elements: rows, but for B, whose lines are its columns. It is cut into
-// tiles of 8 lines by 4 runs of Run elements, numbered down the lines first. Lane l holds run l % 4 of line
+// tiles of 8 lines by 4 runs of Run elements, numbered down the rows first. Lane l holds run l % 4 of line
 // l / 4 of each tile. Run depends on the shape alone, so that conversions work lane by lane.
-template <typename T, int Lines, int Depth, int Run> struct tiling {
+enum lines { of_rows, of_columns };
+
+template <typename T, int Lines, lines Kind, int Depth, int Run> struct tiling {
     using element = T;
     using fragment = vec<T, Lines * Depth / 32>;
-    static constexpr int run = Run, line_tiles = Lines / 8, tiles = Lines * Depth / 32 / Run;
+    static constexpr int run = Run, line_tiles = Lines / 8, depth_tiles = Depth / 4 / Run;
+    static constexpr int tiles = line_tiles * depth_tiles;
 
     static DEVICE u32 first_line(u32 tile) {
-        return tile % line_tiles * 8;
+        return (Kind == of_rows ? tile % line_tiles : tile / depth_tiles) * 8;
     }
     static DEVICE u32 first_depth(u32 tile) {
-        return tile / line_tiles * 4 * Run;
+        return (Kind == of_rows ? tile / line_tiles : tile % depth_tiles) * 4 * Run;
     }
 };
 
@@ -176,7 +179,7 @@ DEVICE vec<Sum, Length> multiply_add(A a, B b, vec<Sum, Length> c) {
         if constexpr (K == 8) {
             shallow_product(sums.e + i * tile_registers, a_words.e, b_words.e[i]);
         } else {
-            deep_product(sums.e + i * tile_registers, a_words.e, b_words.e[i], b_words.e[column_tiles + i],
+            deep_product(sums.e + i * tile_registers, a_words.e, b_words.e[2 * i], b_words.e[2 * i + 1],
                          Input{});
         }
     }
