@@ -257,7 +257,7 @@ typedef struct backend {
                                    bool signal);
 
     /* CUDA only: writes TENSOR_MAP_BYTES, at any alignment. Out-of-range elements read as zero. */
-    twq_status (*tensor_map_encode)(const tensor_view *view, void *map);
+    twq_status (*tensor_map_encode)(native_device *device, const tensor_view *view, void *map);
 } backend;
 
 /* The registry: backends/registry.c. */

@@ -115,6 +115,15 @@ bool library_function(void *library, const char *name, void *function) {
     return address != NULL;
 }
 
+const char *library_path(void *library, const char *function) {
+    Dl_info file;
+    return dladdr(dlsym(library, function), &file) ? file.dli_fname : NULL;
+}
+
+os_handle os_handle_copy(os_handle handle) {
+    return fcntl(handle, F_DUPFD_CLOEXEC, 0);
+}
+
 void os_handle_close(os_handle handle) {
     if (handle != NO_OS_HANDLE) {
         close(handle);

@@ -28,12 +28,15 @@ bytes system_build_id(void);
 
 /* NULL if the library cannot be loaded. Libraries stay loaded. */
 void *library_open(const char *name);
+/* The file that holds a function of a loaded library; NULL if it has none of that name. */
+const char *library_path(void *library, const char *function);
 /* Stores the function's address, or NULL, in the function pointer at `function`. */
 bool library_function(void *library, const char *name, void *function);
 
 /* A driver object passed from one API to the other: a file descriptor. */
 typedef int os_handle;
 enum { NO_OS_HANDLE = -1 };
+os_handle os_handle_copy(os_handle handle);
 void os_handle_close(os_handle handle);
 
 bool file_exists(const char *path);

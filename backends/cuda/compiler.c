@@ -1,0 +1,266 @@
+#include "cuda/compiler.h"
+
+#include <cuda.h>
+#include <limits.h>
+#include <nvrtc.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "cuda/translate/translate.h"
+
+enum { MAX_ARCHITECTURES = 128, FIRST_SPECIFIC_ARCHITECTURE = 90, OWN_OPTION_COUNT = 4 };
+
+#define NVRTC_FUNCTIONS(X)                                                                              \
+    X(nvrtcAddNameExpression)                                                                           \
+    X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN)                \
+        X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetNumSupportedArchs) \
+            X(nvrtcGetPTX) X(nvrtcGetPTXSize) X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)           \
+                X(nvrtcGetSupportedArchs) X(nvrtcVersion)
+
+static struct {
+#define NVRTC_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */
+    NVRTC_FUNCTIONS(NVRTC_MEMBER)
+#undef NVRTC_MEMBER
+    int version;                          /* 0 until loaded */
+    int architectures[MAX_ARCHITECTURES]; /* ascending, then zeros */
+    const char *path;
+} rtc;
+
+/* NVRTC has no host headers. Kernels include these for what it has built in, or for the integer types. */
+#define INTEGER_TYPES                                                                                 \
+    "#pragma once\n"                                                                                  \
+    "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;\n" \
+    "typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;\n"    \
+    "typedef unsigned long uint64_t; typedef long intptr_t; typedef unsigned long uintptr_t;\n"
+#define FLOAT_LIMITS                                                                           \
+    "#define FLT_MAX 3.402823466e+38f\n#define FLT_MIN 1.175494351e-38f\n#define FLT_EPSILON " \
+    "1.192092896e-7f\n"
+#define MATH_CONSTANTS                                                                      \
+    "#define INFINITY __int_as_float(0x7f800000)\n#define NAN __int_as_float(0x7fc00000)\n" \
+    "#define M_PI 3.14159265358979323846\n"
+
+static const struct {
+    const char *name;
+    const char *contents;
+} stand_ins[] = {
+    {"stdint.h", INTEGER_TYPES},
+    {"cstdint", INTEGER_TYPES},
+    {"float.h", FLOAT_LIMITS},
+    {"cfloat", FLOAT_LIMITS},
+    {"math.h", MATH_CONSTANTS},
+    {"cmath", MATH_CONSTANTS},
+    {"stdio.h", ""},
+    {"cstdio", ""},
+    {"stdlib.h", ""},
+    {"cstdlib", ""},
+    {"stddef.h", ""},
+    {"cstddef", ""},
+    {"assert.h", ""},
+    {"cassert", ""},
+    {"cuda.h", ""},
+    {"cuda_runtime.h", ""},
+    {"device_launch_parameters.h", ""},
+};
+
+/* On the library path, else in the toolkit's usual places. */
+static void *open_library(const char *name) {
+    const char *const toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    void *library = library_open(name);
+    for (size_t i = 0; !library && i < COUNT_OF(toolkits); i++) {
+        char path[PATH_MAX];
+        if (toolkits[i]) {
+            snprintf(path, sizeof path, "%s/lib64/%s", toolkits[i], name);
+            library = library_open(path);
+        }
+    }
+    return library;
+}
+
+static twq_status load(void) {
+    char name[32];
+    snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
+    void *library = open_library(name);
+    bool whole = library != NULL;
+#define NVRTC_FIND(function) whole = whole && library_function(library, #function, &rtc.function);
+    NVRTC_FUNCTIONS(NVRTC_FIND)
+#undef NVRTC_FIND
+    int major = 0;
+    int minor = 0;
+    int count = 0;
+    if (!whole || rtc.nvrtcVersion(&major, &minor) != NVRTC_SUCCESS ||
+        rtc.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count >= MAX_ARCHITECTURES ||
+        rtc.nvrtcGetSupportedArchs(rtc.architectures) != NVRTC_SUCCESS) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "NVRTC (%s) is missing, so CUDA cannot compile shaders or source: install the "
+                    "CUDA Toolkit, and set CUDA_HOME or the library path to it",
+                    name);
+    }
+    rtc.path = library_path(library, "nvrtcVersion");
+    rtc.version = 1000 * major + 10 * minor;
+    return TWQ_OK;
+}
+
+twq_status cuda_compiler_load(int *version) {
+    static mutex lock = MUTEX_INITIALIZER;
+    mutex_lock(&lock);
+    twq_status status = rtc.version > 0 ? TWQ_OK : load();
+    *version = rtc.version;
+    mutex_unlock(&lock);
+    return status;
+}
+
+typedef struct compilation {
+    const twq_cuda_desc *desc;
+    bool is_translation; /* self-contained, and its entry is not mangled */
+    uint32_t architecture;
+    bool to_ptx;
+    arena memory;
+    nvrtcProgram program;
+    const char **options;
+    int option_count;
+} compilation;
+
+static twq_status check_result(nvrtcResult result) {
+    if (result == NVRTC_SUCCESS) {
+        return TWQ_OK;
+    }
+    return FAIL(result == NVRTC_ERROR_OUT_OF_MEMORY ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_ERROR_COMPILE,
+                "NVRTC: %s", rtc.nvrtcGetErrorString(result));
+}
+
+static twq_status settle_architecture(compilation *job) {
+    uint32_t nearest = 0;
+    for (const int *known = rtc.architectures; *known && (uint32_t)*known <= job->architecture; known++) {
+        nearest = (uint32_t)*known;
+    }
+    if (nearest == 0) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "NVRTC needs sm_%d or later, not sm_%u", rtc.architectures[0],
+                    job->architecture);
+    }
+    job->to_ptx |= nearest != job->architecture;
+    job->architecture = nearest;
+    return TWQ_OK;
+}
+
+static twq_status gather_options(compilation *job) {
+    const twq_cuda_desc *desc = job->desc;
+    job->options = ARENA_NEW(&job->memory, const char *, desc->option_count + OWN_OPTION_COUNT);
+    if (!job->options) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    bool has_architecture = false;
+    for (size_t i = 0; i < desc->option_count; i++) {
+        const char *option = desc->options[i];
+        has_architecture |=
+            strstr(option, "-arch") == option || strstr(option, "--gpu-architecture") == option;
+        job->options[job->option_count++] = option;
+    }
+    if (!has_architecture) { /* the "a" targets add instructions such as wgmma, and run only on their own GPU
+                              */
+        bool specific =
+            !job->is_translation && !job->to_ptx && job->architecture >= FIRST_SPECIFIC_ARCHITECTURE;
+        job->options[job->option_count++] =
+            arena_format(&job->memory, "-arch=%s_%u%s", job->to_ptx ? "compute" : "sm", job->architecture,
+                         specific ? "a" : "");
+    }
+    const char *last_slash = rtc.path ? strrchr(rtc.path, '/') : NULL;
+    if (!job->is_translation && last_slash) { /* the toolkit's headers lie beside its libraries */
+        int length = (int)(last_slash - rtc.path);
+        job->options[job->option_count++] = arena_format(&job->memory, "-I%.*s/../include", length, rtc.path);
+        job->options[job->option_count++] =
+            arena_format(&job->memory, "-I%.*s/../include/cccl", length, rtc.path);
+    }
+    for (int i = 0; i < job->option_count; i++) {
+        TRY(job->options[i] ? TWQ_OK : FAIL_HOST_MEMORY());
+    }
+    return TWQ_OK;
+}
+
+static twq_status create_program(compilation *job) {
+    const char *names[COUNT_OF(stand_ins)];
+    const char *contents[COUNT_OF(stand_ins)];
+    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+        names[i] = stand_ins[i].name;
+        contents[i] = stand_ins[i].contents;
+    }
+    const twq_cuda_desc *desc = job->desc;
+    TRY(check_result(
+        rtc.nvrtcCreateProgram(&job->program, desc->source, desc->path ? desc->path : "source.cu",
+                               job->is_translation ? 0 : (int)COUNT_OF(stand_ins), contents, names)));
+    return job->is_translation ? TWQ_OK : check_result(rtc.nvrtcAddNameExpression(job->program, desc->entry));
+}
+
+static twq_status explain_failure(compilation *job, twq_status status) {
+    size_t size = 0;
+    rtc.nvrtcGetProgramLogSize(job->program, &size);
+    char *log = size > 1 ? arena_allocate(&job->memory, size, 1) : NULL;
+    if (log && rtc.nvrtcGetProgramLog(job->program, log) == NVRTC_SUCCESS) {
+        error_set("%.*s", (int)size - 1 - (log[size - 2] == '\n'), log);
+    }
+    return status;
+}
+
+static twq_status take_code(const compilation *job, bytes *code) {
+    size_t size = 0;
+    TRY(job->to_ptx ? TWQ_OK : check_result(rtc.nvrtcGetCUBINSize(job->program, &size)));
+    bool is_ptx = size == 0; /* also if the caller's options asked for it */
+    TRY(is_ptx ? check_result(rtc.nvrtcGetPTXSize(job->program, &size)) : TWQ_OK);
+    char *data = memory_allocate(size + 1, 1);
+    if (!data) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    twq_status status = check_result((is_ptx ? rtc.nvrtcGetPTX : rtc.nvrtcGetCUBIN)(job->program, data));
+    if (status != TWQ_OK) {
+        free(data);
+        return status;
+    }
+    *code = (bytes){data, is_ptx ? strlen(data) : size};
+    return TWQ_OK;
+}
+
+static twq_status run(compilation *job, bytes *code, char **symbol) {
+    TRY(cuda_compiler_load(&(int){0}));
+    TRY(settle_architecture(job));
+    TRY(gather_options(job));
+    TRY(create_program(job));
+    twq_status status = check_result(rtc.nvrtcCompileProgram(job->program, job->option_count, job->options));
+    TRY(status == TWQ_OK ? TWQ_OK : explain_failure(job, status));
+    if (symbol) {
+        const char *lowered = NULL;
+        TRY(check_result(rtc.nvrtcGetLoweredName(job->program, job->desc->entry, &lowered)));
+        *symbol = string_copy(lowered);
+        TRY(*symbol ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+    }
+    return take_code(job, code);
+}
+
+static twq_status compile(compilation job, bytes *code, char **symbol) {
+    twq_status status = run(&job, code, symbol);
+    if (job.program) {
+        rtc.nvrtcDestroyProgram(&job.program);
+    }
+    arena_free(&job.memory);
+    return status;
+}
+
+twq_status cuda_compile_source(const twq_cuda_desc *desc, uint32_t architecture, bytes *code, char **symbol) {
+    return compile((compilation){.desc = desc, .architecture = architecture}, code, symbol);
+}
+
+twq_status cuda_compile_shader(const compile_request *request, bytes *code) {
+    bytes source = {0};
+    TRY(translate_shader(request->module, &(translate_options){request->architecture, request->checked},
+                         &source));
+    if (request->target == TARGET_SOURCE) {
+        *code = source;
+        return TWQ_OK;
+    }
+    compilation job = {.desc = &(twq_cuda_desc){.source = source.data, .path = "translation.cu"},
+                       .is_translation = true,
+                       .architecture = request->architecture,
+                       .to_ptx = request->target == TARGET_PTX};
+    twq_status status = compile(job, code, NULL);
+    free(source.data);
+    return status;
+}

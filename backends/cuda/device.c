@@ -1,0 +1,97 @@
+#include "base/embedded.h"
+#include "base/numbers.h"
+#include "cuda/objects.h"
+
+/* Freed memory that the pool keeps for the next allocations; the rest goes back to the driver. */
+#define POOL_KEPT_BYTES (256 * MIB)
+
+enum { TRANSFER_WORKGROUP_SIZE = 256 };
+
+EMBEDDED(cuda_transfer_fatbin);
+
+static twq_status load_transfer_kernel(native_device *device, const char *entry, native_kernel **kernel) {
+    twq_cuda_desc desc = {.binary = cuda_transfer_fatbin,
+                          .binary_size = cuda_transfer_fatbin_size,
+                          .entry = entry,
+                          .workgroup_size = {TRANSFER_WORKGROUP_SIZE, 1, 1}};
+    return cuda_kernel_create(device, &(kernel_request){.label = entry, .cuda = &desc}, kernel,
+                              &(kernel_report){0});
+}
+
+/* A pool of its own, so that the program's default pool keeps its settings. */
+static twq_status create_pool(native_device *device) {
+    CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->described->ordinal}};
+    cuuint64_t kept = POOL_KEPT_BYTES;
+    TRY(CUDA(device, cuMemPoolCreate, &device->pool, &properties));
+    return CUDA(device, cuMemPoolSetAttribute, device->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
+}
+
+static twq_status open_device(native_device *device) {
+    TRY(CUDA_PLAIN(cuDeviceGet, &device->handle, device->described->ordinal));
+    TRY(CUDA_PLAIN(cuDevicePrimaryCtxRetain, &device->context, device->handle));
+    TRY(CUDA(device, cuStreamCreateWithPriority, &device->chores, CU_STREAM_NON_BLOCKING, 0));
+    TRY(cuda_attribute(device->handle, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) ? create_pool(device)
+                                                                                   : TWQ_OK);
+    TRY(load_transfer_kernel(device, "twinq_copy", &device->copy_kernel));
+    return load_transfer_kernel(device, "twinq_fill", &device->fill_kernel);
+}
+
+twq_status cuda_device_create(native_driver *driver, const device_request *request, native_device **device,
+                              device_report *report) {
+    native_device *made = NEW(native_device);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    mutex_create(&made->lock);
+    made->checked = request->checked;
+    made->described = driver->adapters;
+    while (made->described->ordinal != request->ordinal) {
+        made->described++;
+    }
+    twq_status status = open_device(made);
+    if (status != TWQ_OK) {
+        cuda_device_destroy(made);
+        return status;
+    }
+    *device = made;
+    *report = (device_report){.opened = *made->described, .handles.ordinal = request->ordinal};
+    return TWQ_OK;
+}
+
+void cuda_device_destroy(native_device *device) {
+    if (device->context) {
+        cuda_kernel_destroy(device->copy_kernel);
+        cuda_kernel_destroy(device->fill_kernel);
+        cuda_free_parked(device);
+        cuda_free_spare_events(device);
+        if (device->chores) {
+            CUDA_QUIET(device, cuStreamSynchronize, device->chores);
+            CUDA_QUIET(device, cuStreamDestroy, device->chores);
+        }
+        if (device->pool) {
+            CUDA_QUIET(device, cuMemPoolDestroy, device->pool);
+        }
+        cu.cuDevicePrimaryCtxRelease(device->handle);
+    }
+    free(device->streams.items);
+    free(device->sm_groups);
+    mutex_destroy(&device->lock);
+    free(device);
+}
+
+twq_status cuda_device_free_memory(native_device *device, twq_figure *free_bytes) {
+    size_t unused = 0;
+    size_t total = 0;
+    cuuint64_t reserved = 0;
+    cuuint64_t used = 0;
+    if (device->pool) {
+        TRY(CUDA(device, cuStreamSynchronize, device->chores));
+        TRY(CUDA(device, cuMemPoolGetAttribute, device->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
+                 &reserved));
+        TRY(CUDA(device, cuMemPoolGetAttribute, device->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used));
+    }
+    TRY(CUDA(device, cuMemGetInfo, &unused, &total));
+    *free_bytes = figure(unused + reserved - min_u64(used, reserved), TWQ_ORIGIN_DRIVER);
+    return TWQ_OK;
+}

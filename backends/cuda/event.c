@@ -1,0 +1,80 @@
+#include "base/numbers.h"
+#include "cuda/objects.h"
+
+/* CUDA has no wait with a timeout. Polling spins at first, and then sleeps between polls. */
+enum { SPIN_NS = 200000, SLEEP_NS = 50000 };
+
+static twq_status take_event(native_device *device, bool timed, native_event **event) {
+    mutex_lock(&device->lock);
+    *event = device->spare_events[timed];
+    device->spare_events[timed] = *event ? (*event)->next_spare : NULL;
+    mutex_unlock(&device->lock);
+    if (*event) {
+        return TWQ_OK;
+    }
+    native_event *made = NEW(native_event);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    *made = (native_event){.device = device, .timed = timed};
+    twq_status status =
+        CUDA(device, cuEventCreate, &made->handle, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
+    if (status != TWQ_OK) {
+        free(made);
+        return status;
+    }
+    *event = made;
+    return TWQ_OK;
+}
+
+twq_status cuda_event_record(native_queue *queue, bool timed, native_event **event) {
+    TRY(take_event(queue->device, timed, event));
+    twq_status status = CUDA(queue->device, cuEventRecord, (*event)->handle, queue->stream);
+    if (status != TWQ_OK) {
+        cuda_event_destroy(*event);
+    }
+    return status;
+}
+
+void cuda_event_destroy(native_event *event) {
+    native_device *device = event->device;
+    mutex_lock(&device->lock);
+    event->next_spare = device->spare_events[event->timed];
+    device->spare_events[event->timed] = event;
+    mutex_unlock(&device->lock);
+}
+
+void cuda_free_spare_events(native_device *device) {
+    for (size_t i = 0; i < COUNT_OF(device->spare_events); i++) {
+        while (device->spare_events[i]) {
+            native_event *event = device->spare_events[i];
+            device->spare_events[i] = event->next_spare;
+            CUDA_QUIET(device, cuEventDestroy, event->handle);
+            free(event);
+        }
+    }
+}
+
+twq_status cuda_event_wait(native_event *event, uint64_t timeout_ns) {
+    if (timeout_ns == TWQ_FOREVER) {
+        return CUDA(event->device, cuEventSynchronize, event->handle);
+    }
+    uint64_t start = system_nanoseconds();
+    for (;;) {
+        twq_status status = CUDA(event->device, cuEventQuery, event->handle);
+        uint64_t waited = system_nanoseconds() - start;
+        if (status != TWQ_NOT_READY || waited >= timeout_ns) {
+            return status;
+        }
+        if (waited > SPIN_NS) {
+            system_sleep(min_u64(SLEEP_NS, timeout_ns - waited));
+        }
+    }
+}
+
+twq_status cuda_event_elapsed(native_event *start, native_event *end, double *seconds) {
+    float milliseconds = 0;
+    TRY(CUDA(start->device, cuEventElapsedTime, &milliseconds, start->handle, end->handle));
+    *seconds = milliseconds * 1e-3;
+    return TWQ_OK;
+}

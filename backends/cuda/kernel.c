@@ -1,0 +1,145 @@
+/* A loaded kernel's arguments, shared memory and resources. */
+#include "base/numbers.h"
+#include "cuda/kernel_code.h"
+#include "cuda/translate/translate.h"
+
+static twq_status read_shared_bytes(native_kernel *kernel) {
+    native_device *device = kernel->device;
+    CUdeviceptr address = 0;
+    cuda_enter(device);
+    CUresult result = cu.cuLibraryGetGlobal(&address, NULL, kernel->library, TRANSLATED_SHARED_SYMBOL);
+    TRY(cuda_leave(result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result, "cuLibraryGetGlobal"));
+    if (result == CUDA_ERROR_NOT_FOUND) {
+        return TWQ_OK;
+    }
+    uint32_t *size = &kernel->dynamic_shared_bytes;
+    TRY(CUDA(device, cuMemcpyAsync, (uintptr_t)size, address, sizeof *size, device->chores));
+    return CUDA(device, cuStreamSynchronize, device->chores);
+}
+
+/* Offsets count from the first argument, which the driver may have moved up to align it. */
+static twq_status read_layout(native_kernel *kernel) {
+    ARRAY(twq_param_info) layout = {0};
+    twq_status status = TWQ_OK;
+    size_t first = 0;
+    size_t offset = 0;
+    size_t size = 0;
+    cuda_enter(kernel->device);
+    while (status == TWQ_OK &&
+           cu.cuFuncGetParamInfo(kernel->function, layout.count, &offset, &size) == CUDA_SUCCESS) {
+        first = layout.count == 0 ? offset : first;
+        status = ARRAY_PUSH(&layout,
+                            (twq_param_info){.offset = (uint32_t)(offset - first), .size = (uint32_t)size});
+    }
+    cuda_leave(CUDA_SUCCESS, NULL);
+    kernel->layout = layout.items;
+    kernel->argument_count = layout.count;
+    if (layout.count > CUDA_MAX_ARGUMENTS) {
+        return FAIL(TWQ_ERROR_LIMIT, "it takes %zu arguments, past the limit of %d", layout.count,
+                    CUDA_MAX_ARGUMENTS);
+    }
+    return status;
+}
+
+/* Described arguments that disagree with the layout make the runtime refuse the kernel. */
+static twq_status settle_arguments(native_kernel *kernel, const twq_cuda_desc *desc) {
+    TRY(read_layout(kernel));
+    kernel->arguments = NEW_ARRAY(twq_argument, kernel->argument_count);
+    if (!kernel->arguments) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    for (size_t i = 0; i < kernel->argument_count; i++) {
+        kernel->arguments[i] = i < desc->argument_count
+                                   ? desc->arguments[i]
+                                   : twq_param_argument(kernel->layout[i].offset, kernel->layout[i].size);
+    }
+    return TWQ_OK;
+}
+
+static twq_figure attribute(const native_kernel *kernel, CUfunction_attribute which) {
+    int value = 0;
+    bool known = CUDA(kernel->device, cuFuncGetAttribute, &value, which, kernel->function) == TWQ_OK;
+    return known ? figure((uint64_t)value, TWQ_ORIGIN_DRIVER) : (twq_figure){0};
+}
+
+static twq_status measure(native_kernel *kernel, kernel_report *report) {
+    native_device *device = kernel->device;
+    const twq_device_info *info = &device->described->info;
+    uint32_t threads = kernel->workgroup_size.x * kernel->workgroup_size.y * kernel->workgroup_size.z;
+    report->subgroup_size = info->subgroup_size;
+    report->registers = attribute(kernel, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    report->local_bytes = attribute(kernel, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+    report->shared_bytes = attribute(kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    report->shared_bytes.value += kernel->dynamic_shared_bytes;
+    if (report->shared_bytes.value > info->max_shared_bytes) {
+        return FAIL(TWQ_ERROR_LIMIT, "it needs %llu bytes of shared memory, but max_shared_bytes is %u",
+                    (unsigned long long)report->shared_bytes.value, info->max_shared_bytes);
+    }
+    uint32_t most = (uint32_t)attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).value;
+    if (threads > most) {
+        return FAIL(TWQ_ERROR_LIMIT,
+                    "its workgroup has %u invocations, but its registers or launch bounds allow %u", threads,
+                    most);
+    }
+    if (kernel->dynamic_shared_bytes > 0) {
+        TRY(CUDA(device, cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                 (int)kernel->dynamic_shared_bytes, kernel->handle, device->handle));
+    }
+    int resident = 0;
+    if (CUDA(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, kernel->function, (int)threads,
+             kernel->dynamic_shared_bytes) == TWQ_OK &&
+        resident > 0) {
+        report->resident_groups = figure((uint64_t)resident, TWQ_ORIGIN_DRIVER);
+    }
+    return TWQ_OK;
+}
+
+static twq_status build(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    TRY(cuda_kernel_load(kernel, request, report));
+    if (request->module) {
+        kernel->translated = true;
+        kernel->slot_count = request->module->interface.slot_count;
+        kernel->workgroup_size = request->module->interface.workgroup_size;
+        TRY(read_shared_bytes(kernel));
+    } else {
+        kernel->workgroup_size = request->cuda->workgroup_size;
+        kernel->dynamic_shared_bytes = request->cuda->shared_bytes;
+        kernel->overlaps_launch =
+            request->overlaps_launch && kernel->device->described->info.compute_capability >= 90;
+        TRY(settle_arguments(kernel, request->cuda));
+        report->arguments = kernel->layout;
+        report->argument_count = kernel->argument_count;
+    }
+    return measure(kernel, report);
+}
+
+twq_status cuda_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
+                              kernel_report *report) {
+    *report = (kernel_report){0};
+    native_kernel *made = NEW(native_kernel);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    made->device = device;
+    twq_status status = build(made, request, report);
+    if (status != TWQ_OK) {
+        free(report->binary.data);
+        *report = (kernel_report){0};
+        cuda_kernel_destroy(made);
+        return status;
+    }
+    *kernel = made;
+    return TWQ_OK;
+}
+
+void cuda_kernel_destroy(native_kernel *kernel) {
+    if (!kernel) {
+        return;
+    }
+    if (kernel->library) {
+        CUDA_QUIET(kernel->device, cuLibraryUnload, kernel->library);
+    }
+    free(kernel->arguments);
+    free(kernel->layout);
+    free(kernel);
+}

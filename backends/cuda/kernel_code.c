@@ -1,0 +1,170 @@
+#include "cuda/kernel_code.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "cuda/compiler.h"
+#include "cuda/translate/translate.h"
+
+#define CUBIN_MAGIC "\177ELF"
+enum { LOG_BYTES = 4096 };
+
+static bool is_cubin(const void *code, size_t size) {
+    return size >= strlen(CUBIN_MAGIC) && memcmp(code, CUBIN_MAGIC, strlen(CUBIN_MAGIC)) == 0;
+}
+
+/* The driver's own assembler. Unlike loading PTX, it gives a log at once, and a cubin to cache. */
+static twq_status assemble(const native_device *device, const void *ptx, size_t size, bytes *cubin) {
+    char log[LOG_BYTES] = "";
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log,
+                      (void *)sizeof log}; /* NOLINT(performance-no-int-to-ptr): as the driver wants it */
+    CUlinkState link = NULL;
+    TRY(CUDA(device, cuLinkCreate, COUNT_OF(options), options, values, &link));
+    char *terminated = memory_copy(ptx, size);
+    void *linked = NULL;
+    twq_status status = terminated ? CUDA(device, cuLinkAddData, link, CU_JIT_INPUT_PTX, terminated, size + 1,
+                                          "ptx", 0, NULL, NULL)
+                                   : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    if (status == TWQ_OK) {
+        status = CUDA(device, cuLinkComplete, link, &linked, &cubin->size);
+    }
+    if (status == TWQ_OK) {
+        cubin->data = memory_copy(linked, cubin->size);
+        status = cubin->data ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    } else if (log[0]) {
+        error_append(": %s", log);
+    }
+    CUDA_QUIET(device, cuLinkDestroy, link);
+    free(terminated);
+    return status == TWQ_ERROR_DRIVER ? TWQ_ERROR_COMPILE : status;
+}
+
+static twq_status find_entry(native_kernel *kernel, const char *symbol) {
+    CUresult result = cu.cuLibraryGetKernel(&kernel->handle, kernel->library, symbol);
+    if (result == CUDA_ERROR_NOT_FOUND) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "the code has no kernel named \"%s\"; a C++ kernel's symbol is its mangled name", symbol);
+    }
+    TRY(cuda_status(result, "cuLibraryGetKernel"));
+    return CUDA(kernel->device, cuKernelGetFunction, &kernel->function, kernel->handle);
+}
+
+static twq_status load_binary(native_kernel *kernel, const void *binary, size_t size, const char *symbol,
+                              kernel_report *report) {
+    CUlibrary library = NULL;
+    TRY(CUDA(kernel->device, cuLibraryLoadData, &library, binary, NULL, NULL, 0, NULL, NULL, 0));
+    kernel->library = library;
+    twq_status status = find_entry(kernel, symbol);
+    if (status != TWQ_OK) {
+        CUDA_QUIET(kernel->device, cuLibraryUnload, library);
+        kernel->library = NULL;
+        return status;
+    }
+    /* A fatbin's size says nothing about the one kernel. */
+    report->binary_bytes = is_cubin(binary, size) ? figure(size, TWQ_ORIGIN_COMPUTED) : (twq_figure){0};
+    return TWQ_OK;
+}
+
+/* Loads a cubin or PTX, and leaves the cubin in the report. */
+static twq_status load_compiled(native_kernel *kernel, const void *code, size_t size, const char *symbol,
+                                kernel_report *report) {
+    bytes cubin = {0};
+    if (is_cubin(code, size)) {
+        cubin = (bytes){memory_copy(code, size), size};
+        TRY(cubin.data ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+    } else {
+        TRY(assemble(kernel->device, code, size, &cubin));
+    }
+    twq_status status = load_binary(kernel, cubin.data, cubin.size, symbol, report);
+    if (status != TWQ_OK) {
+        free(cubin.data);
+        return status;
+    }
+    report->binary = cubin;
+    report->compiled = true;
+    return TWQ_OK;
+}
+
+/* What the cache or a package offers. */
+static twq_status load_offered(native_kernel *kernel, const kernel_request *request, const char *symbol,
+                               kernel_report *report) {
+    return is_cubin(request->binary, request->binary_size)
+               ? load_binary(kernel, request->binary, request->binary_size, symbol, report)
+               : load_compiled(kernel, request->binary, request->binary_size, symbol, report);
+}
+
+static twq_status load_shader(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    if (request->binary_size > 0 && load_offered(kernel, request, TRANSLATED_ENTRY, report) == TWQ_OK) {
+        return TWQ_OK;
+    }
+    const native_device *device = kernel->device;
+    compile_request wanted = {request->module, TARGET_CUBIN, device->described->info.compute_capability,
+                              device->checked};
+    bytes code = {0};
+    TRY(cuda_compile_shader(&wanted, &code));
+    twq_status status = load_compiled(kernel, code.data, code.size, TRANSLATED_ENTRY, report);
+    free(code.data);
+    return status;
+}
+
+/* Source that includes files may change behind the cache's back. */
+static bool stands_alone(const twq_cuda_desc *desc) {
+    bool alone = !strstr(desc->source, "include");
+    for (size_t i = 0; i < desc->option_count; i++) {
+        alone &= !strstr(desc->options[i], "-include");
+    }
+    return alone;
+}
+
+/* The cached form of source is the cubin, a zero byte, the entry's symbol and another zero byte. */
+static void append_symbol(const twq_cuda_desc *desc, const char *symbol, kernel_report *report) {
+    bytes cubin = report->binary;
+    report->binary = (bytes){0};
+    if (stands_alone(desc)) {
+        text entry = {0};
+        text_append(&entry, cubin.data, cubin.size + 1);
+        text_append(&entry, symbol, strlen(symbol) + 1);
+        text_finish(&entry, &report->binary); /* if this fails, nothing is cached */
+    }
+    free(cubin.data);
+}
+
+static twq_status load_source(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    const char *cached = request->binary;
+    const char *end = request->binary_size > 0 ? memrchr(cached, 0, request->binary_size - 1) : NULL;
+    if (end && load_binary(kernel, cached, (size_t)(end - cached), end + 1, report) == TWQ_OK) {
+        return TWQ_OK;
+    }
+    bytes code = {0};
+    char *symbol = NULL;
+    twq_status status = cuda_compile_source(request->cuda, kernel->device->described->info.compute_capability,
+                                            &code, &symbol);
+    if (status == TWQ_OK) {
+        status = load_compiled(kernel, code.data, code.size, symbol, report);
+    }
+    if (status == TWQ_OK) {
+        append_symbol(request->cuda, symbol, report);
+    }
+    free(code.data);
+    free(symbol);
+    return status;
+}
+
+twq_status cuda_kernel_load(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    const twq_cuda_desc *desc = request->cuda;
+    if (!desc) {
+        return load_shader(kernel, request, report);
+    }
+    if (desc->source) {
+        return load_source(kernel, request, report);
+    }
+    if (desc->binary) {
+        return load_binary(kernel, desc->binary, desc->binary_size, desc->entry, report);
+    }
+    if (request->binary_size > 0 && load_offered(kernel, request, desc->entry, report) == TWQ_OK) {
+        return TWQ_OK;
+    }
+    return load_compiled(kernel, desc->ptx, strlen(desc->ptx), desc->entry, report);
+}

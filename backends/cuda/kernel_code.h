@@ -1,0 +1,10 @@
+/* From a kernel request to a loaded library and the entry in it. */
+#ifndef TWINQ_CUDA_KERNEL_CODE_H
+#define TWINQ_CUDA_KERNEL_CODE_H
+
+#include "cuda/objects.h"
+
+/* Sets the kernel's library, handle and function, and the report's binary, compiled and binary_bytes. */
+twq_status cuda_kernel_load(native_kernel *kernel, const kernel_request *request, kernel_report *report);
+
+#endif

@@ -1,0 +1,67 @@
+/* Turning steps into kernel launches, for streams and graphs alike. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "cuda/objects.h"
+#include "cuda/translate/translate.h"
+
+enum { TRANSFER_BYTES_PER_THREAD = 64, TRANSLATED_PARAMS_GRANULE = 16 };
+
+static void prepare_translated(const step *work, cuda_launch *launch) {
+    char *at = (char *)launch->values;
+    for (size_t i = 0; i < launch->kernel->slot_count; i++, at += sizeof(translated_binding)) {
+        translated_binding binding = {cuda_address(work->launch.bindings[i]), work->launch.bindings[i].size};
+        memcpy(at, &binding, sizeof binding);
+    }
+    memset(at, 0, round_up(work->launch.params_size, TRANSLATED_PARAMS_GRANULE));
+    memcpy(at, work->launch.params, work->launch.params_size);
+    launch->arguments[0] = launch->values;
+}
+
+static void prepare_native(const step *work, cuda_launch *launch) {
+    for (size_t i = 0; i < launch->kernel->argument_count; i++) {
+        const twq_argument *argument = &launch->kernel->arguments[i];
+        if (argument->kind == TWQ_ARGUMENT_BINDING) {
+            launch->values[i] = cuda_address(work->launch.bindings[argument->position]);
+            launch->arguments[i] = &launch->values[i];
+        } else {
+            launch->arguments[i] = (char *)work->launch.params + argument->position;
+        }
+    }
+}
+
+/* Both transfer kernels take the destination, a 64-bit source or pattern, and the size. */
+static void prepare_transfer(const native_kernel *kernel, native_range to, uint64_t source,
+                             cuda_launch *launch) {
+    const uint64_t values[] = {cuda_address(to), source, to.size};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        launch->values[i] = values[i];
+        launch->arguments[i] = &launch->values[i];
+    }
+    uint64_t groups = divide_up(to.size, (uint64_t)kernel->workgroup_size.x * TRANSFER_BYTES_PER_THREAD);
+    launch->kernel = kernel;
+    launch->groups = twq_groups((uint32_t)min_u64(groups, INT32_MAX), 1, 1);
+}
+
+/* The step's pattern is in phase with its buffer, and the kernel's with addresses: a wrapped pointer may
+ * differ. */
+static uint32_t pattern_by_address(const step *work) {
+    unsigned shift = work->fill.range.buffer->address % sizeof(uint32_t) * 8;
+    return work->fill.pattern << shift | work->fill.pattern >> (32 - shift) % 32;
+}
+
+bool cuda_launch_prepare(const native_device *device, const step *work, cuda_launch *launch) {
+    if (work->kind == STEP_LAUNCH) {
+        launch->kernel = work->launch.kernel;
+        launch->groups = work->launch.groups;
+        (launch->kernel->translated ? prepare_translated : prepare_native)(work, launch);
+    } else if (work->kind == STEP_FILL) {
+        prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
+    } else if (work->copy.to.buffer->pointer && work->copy.from.buffer->pointer) {
+        /* The driver would do this copy on the host, and block until the stream reaches it. */
+        prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
+    } else {
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,162 @@
+/* The CUDA backend's objects, and the slots of its table. */
+#ifndef TWINQ_CUDA_OBJECTS_H
+#define TWINQ_CUDA_OBJECTS_H
+
+#include "base/array.h"
+#include "cuda/api.h"
+
+enum { CUDA_MAX_PARAMS_BYTES = 4096, CUDA_MAX_ARGUMENTS = 1024 };
+
+struct native_driver {
+    arena memory;
+    adapter *adapters;
+    size_t adapter_count;
+};
+
+typedef struct sm_group {
+    CUdevResource resource;
+    const native_queue *owner;
+} sm_group;
+
+struct native_device {
+    CUdevice handle;
+    CUcontext context; /* the primary one */
+    const adapter *described;
+    bool checked;
+    CUmemoryPool pool; /* NULL if the device has no stream-ordered allocation */
+    CUstream chores;   /* for the backend's own small jobs: it never waits for a queue or for the program */
+    native_kernel *copy_kernel;
+    native_kernel *fill_kernel;
+
+    mutex lock;                    /* guards what follows */
+    native_event *spare_events[2]; /* untimed and timed */
+    native_buffer *parked;         /* destroyed, but freeing them would wait for the device */
+    uint64_t parked_bytes;
+    ARRAY(CUstream) streams;
+    sm_group *sm_groups; /* NULL until the first partition */
+    size_t sm_group_count;
+};
+
+typedef enum buffer_source {
+    BUFFER_POOLED,
+    BUFFER_PLAIN,
+    BUFFER_PINNED,
+    BUFFER_REGISTERED,
+    BUFFER_IMPORTED,
+    BUFFER_WRAPPED,
+} buffer_source;
+
+struct native_buffer {
+    native_device *device;
+    buffer_source source;
+    CUdeviceptr address;
+    void *pointer;
+    uint64_t capacity;
+    CUexternalMemory external;
+    native_buffer *next_parked;
+};
+
+struct native_kernel {
+    native_device *device;
+    CUlibrary library;
+    CUkernel handle;     /* runs in any context, a partition's too */
+    CUfunction function; /* the same in the primary context */
+    twq_size3 workgroup_size;
+    uint32_t dynamic_shared_bytes;
+    bool overlaps_launch;
+    bool translated;
+    size_t slot_count;       /* translated */
+    twq_argument *arguments; /* native, as is the layout */
+    twq_param_info *layout;
+    size_t argument_count;
+};
+
+struct native_queue {
+    native_device *device;
+    CUstream stream;
+    bool wrapped;
+    CUgreenCtx partition;
+};
+
+struct native_event {
+    native_device *device;
+    CUevent handle;
+    bool timed;
+    native_event *next_spare;
+};
+
+/* Calls a function in the device's context, leaves the caller's as it was, and evaluates to the status. */
+#define CUDA(device, function, ...) cuda_leave((cuda_enter(device), cu.function(__VA_ARGS__)), #function)
+
+/* The same for cleaning up: a failure changes nothing, not even the error message. */
+#define CUDA_QUIET(device, function, ...) \
+    ((void)(cuda_enter(device), cu.function(__VA_ARGS__)), (void)cuda_leave(CUDA_SUCCESS, NULL))
+
+static inline void cuda_enter(const native_device *device) {
+    cu.cuCtxPushCurrent(device->context);
+}
+
+static inline twq_status cuda_leave(CUresult result, const char *function) {
+    CUcontext left = NULL;
+    cu.cuCtxPopCurrent(&left);
+    return cuda_status(result, function);
+}
+
+/* A step as a kernel launch. It points into itself and into the step. */
+typedef struct cuda_launch {
+    const native_kernel *kernel;
+    twq_size3 groups;
+    void *arguments[CUDA_MAX_ARGUMENTS];
+    uint64_t values[CUDA_MAX_ARGUMENTS]; /* also holds the CUDA_MAX_PARAMS_BYTES of a translated shader */
+} cuda_launch;
+
+/* Returns false for a copy that is better left to the driver. */
+bool cuda_launch_prepare(const native_device *device, const step *work, cuda_launch *launch);
+
+static inline CUdeviceptr cuda_address(native_range range) {
+    return range.buffer ? range.buffer->address + range.offset : 0;
+}
+
+/* 0 if the driver does not know it. */
+uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
+
+/* Really frees the parked buffers, which may wait for the device. */
+void cuda_free_parked(native_device *device);
+void cuda_free_spare_events(native_device *device);
+
+twq_status cuda_partition_create(native_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count);
+void cuda_partition_destroy(native_queue *queue);
+
+twq_status cuda_driver_open(const twq_context_desc *desc, native_driver **driver, driver_report *report);
+void cuda_driver_close(native_driver *driver);
+twq_status cuda_device_create(native_driver *driver, const device_request *request, native_device **device,
+                              device_report *report);
+void cuda_device_destroy(native_device *device);
+twq_status cuda_device_free_memory(native_device *device, twq_figure *free_bytes);
+twq_status cuda_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
+                              buffer_report *report);
+void cuda_buffer_destroy(native_buffer *buffer);
+twq_status cuda_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
+                              kernel_report *report);
+void cuda_kernel_destroy(native_kernel *kernel);
+twq_status cuda_queue_create(native_device *device, const queue_request *request, native_queue **queue,
+                             queue_report *report);
+void cuda_queue_destroy(native_queue *queue);
+twq_status cuda_queue_enqueue(native_queue *queue, const step *work);
+twq_status cuda_queue_flush(native_queue *queue);
+twq_status cuda_queue_wait(native_queue *queue, native_event *event);
+twq_status cuda_event_record(native_queue *queue, bool timed, native_event **event);
+void cuda_event_destroy(native_event *event);
+twq_status cuda_event_wait(native_event *event, uint64_t timeout_ns);
+twq_status cuda_event_elapsed(native_event *start, native_event *end, double *seconds);
+twq_status cuda_graph_create(native_device *device, const graph_node *nodes, size_t count,
+                             native_graph **graph);
+void cuda_graph_destroy(native_graph *graph);
+twq_status cuda_graph_update(native_graph *graph, size_t node);
+twq_status cuda_graph_replay(native_queue *queue, native_graph *graph);
+twq_status cuda_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline);
+void cuda_timeline_destroy(native_timeline *timeline);
+twq_status cuda_timeline_enqueue(native_queue *queue, native_timeline *timeline, uint64_t value, bool signal);
+twq_status cuda_tensor_map_encode(native_device *device, const tensor_view *view, void *map);
+
+#endif

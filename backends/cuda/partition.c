@@ -1,0 +1,82 @@
+/* Queues that own a share of the SMs, through green contexts.
+ *
+ * The driver combines only groups of SMs that come from one split. So the device is split once, as finely as
+ * it allows, and each partition takes whole groups. */
+#include <inttypes.h>
+
+#include "cuda/objects.h"
+
+static twq_status split_device(native_device *device) {
+    CUdevResource all;
+    TRY(CUDA(device, cuDeviceGetDevResource, device->handle, &all, CU_DEV_RESOURCE_TYPE_SM));
+    unsigned count = all.sm.smCount;
+    CUdevResource *parts = NEW_ARRAY(CUdevResource, count + 1);
+    sm_group *groups = NEW_ARRAY(sm_group, count + 1);
+    CUdevResource rest = {0};
+    twq_status status = parts && groups
+                            ? CUDA(device, cuDevSmResourceSplitByCount, parts, &count, &all, &rest, 0, 1)
+                            : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    if (status == TWQ_OK) {
+        parts[count] = rest;
+        device->sm_group_count = count + (rest.type == CU_DEV_RESOURCE_TYPE_SM && rest.sm.smCount > 0);
+        for (size_t i = 0; i < device->sm_group_count; i++) {
+            groups[i].resource = parts[i];
+        }
+        device->sm_groups = groups;
+    } else {
+        free(groups);
+    }
+    free(parts);
+    return status;
+}
+
+static twq_status claim(native_queue *queue, uint64_t wanted, CUdevResource *taken, uint64_t *sm_count) {
+    native_device *device = queue->device;
+    unsigned count = 0;
+    *sm_count = 0;
+    for (size_t i = 0; i < device->sm_group_count && (wanted == 0 || *sm_count < wanted); i++) {
+        sm_group *group = &device->sm_groups[i];
+        if (!group->owner) {
+            group->owner = queue;
+            taken[count++] = group->resource;
+            *sm_count += group->resource.sm.smCount;
+        }
+    }
+    if (count == 0 || *sm_count < wanted) {
+        return FAIL(TWQ_ERROR_LIMIT,
+                    "a partition of %" PRIu64 " SMs does not fit: %" PRIu64 " of the %" PRIu64
+                    " belong to no other",
+                    wanted ? wanted : 1, *sm_count, device->described->info.sm_count.value);
+    }
+    CUdevResourceDesc description = NULL;
+    TRY(CUDA(device, cuDevResourceGenerateDesc, &description, taken, count));
+    return CUDA(device, cuGreenCtxCreate, &queue->partition, description, device->handle,
+                CU_GREEN_CTX_DEFAULT_STREAM);
+}
+
+twq_status cuda_partition_create(native_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count) {
+    native_device *device = queue->device;
+    mutex_lock(&device->lock);
+    twq_status status = device->sm_groups ? TWQ_OK : split_device(device);
+    if (status == TWQ_OK) {
+        CUdevResource *taken = NEW_ARRAY(CUdevResource, device->sm_group_count);
+        status = taken ? claim(queue, desc->sm_count, taken, sm_count) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        free(taken);
+    }
+    mutex_unlock(&device->lock);
+    return status;
+}
+
+void cuda_partition_destroy(native_queue *queue) {
+    native_device *device = queue->device;
+    if (queue->partition) {
+        CUDA_QUIET(device, cuGreenCtxDestroy, queue->partition);
+    }
+    mutex_lock(&device->lock);
+    for (size_t i = 0; i < device->sm_group_count; i++) {
+        if (device->sm_groups[i].owner == queue) {
+            device->sm_groups[i].owner = NULL;
+        }
+    }
+    mutex_unlock(&device->lock);
+}

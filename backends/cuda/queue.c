@@ -1,0 +1,94 @@
+#include "cuda/objects.h"
+
+static twq_status create_stream(native_queue *queue, const twq_queue_desc *desc, queue_report *report) {
+    native_device *device = queue->device;
+    int least = 0;
+    int greatest = 0;
+    TRY(CUDA(device, cuCtxGetStreamPriorityRange, &least, &greatest));
+    int priority = desc->priority == TWQ_PRIORITY_HIGH ? greatest : least;
+    if (desc->sm_count > 0 || desc->flags & TWQ_QUEUE_REMAINING_SMS) {
+        TRY(cuda_partition_create(queue, desc, &report->sm_count.value));
+        TRY(CUDA(device, cuGreenCtxStreamCreate, &queue->stream, queue->partition, CU_STREAM_NON_BLOCKING,
+                 priority));
+    } else {
+        TRY(CUDA(device, cuStreamCreateWithPriority, &queue->stream, CU_STREAM_NON_BLOCKING, priority));
+    }
+    mutex_lock(&device->lock);
+    twq_status status = ARRAY_PUSH(&device->streams, queue->stream);
+    mutex_unlock(&device->lock);
+    return status;
+}
+
+twq_status cuda_queue_create(native_device *device, const queue_request *request, native_queue **queue,
+                             queue_report *report) {
+    native_queue *made = NEW(native_queue);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    made->device = device;
+    made->wrapped = request->wrapped != NULL;
+    /* The driver does not say which hardware connection a stream has. */
+    *report = (queue_report){.sm_count = device->described->info.sm_count};
+    if (made->wrapped) {
+        made->stream = request->wrapped->queue;
+    } else {
+        twq_status status = create_stream(made, &request->desc, report);
+        if (status != TWQ_OK) {
+            cuda_queue_destroy(made);
+            return status;
+        }
+    }
+    report->handles.queue = made->stream;
+    *queue = made;
+    return TWQ_OK;
+}
+
+void cuda_queue_destroy(native_queue *queue) {
+    native_device *device = queue->device;
+    if (queue->stream && !queue->wrapped) {
+        mutex_lock(&device->lock);
+        for (size_t i = device->streams.count; i-- > 0;) {
+            if (device->streams.items[i] == queue->stream) {
+                device->streams.items[i] = device->streams.items[--device->streams.count];
+                break;
+            }
+        }
+        mutex_unlock(&device->lock);
+        CUDA_QUIET(device, cuStreamDestroy, queue->stream);
+    }
+    cuda_partition_destroy(queue);
+    free(queue);
+}
+
+twq_status cuda_queue_enqueue(native_queue *queue, const step *work) {
+    cuda_launch launch;
+    if (!cuda_launch_prepare(queue->device, work, &launch)) {
+        return CUDA(queue->device, cuMemcpyAsync, cuda_address(work->copy.to), cuda_address(work->copy.from),
+                    work->copy.to.size, queue->stream);
+    }
+    const native_kernel *kernel = launch.kernel;
+    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                 .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {.gridDimX = launch.groups.x,
+                             .gridDimY = launch.groups.y,
+                             .gridDimZ = launch.groups.z,
+                             .blockDimX = kernel->workgroup_size.x,
+                             .blockDimY = kernel->workgroup_size.y,
+                             .blockDimZ = kernel->workgroup_size.z,
+                             .sharedMemBytes = kernel->dynamic_shared_bytes,
+                             .hStream = queue->stream,
+                             .attrs = &overlap,
+                             .numAttrs = kernel->overlaps_launch};
+    CUfunction function = queue->partition || queue->wrapped ? (CUfunction)kernel->handle : kernel->function;
+    return CUDA(queue->device, cuLaunchKernelEx, &config, function, launch.arguments, NULL);
+}
+
+/* A stream starts its work by itself. */
+twq_status cuda_queue_flush(native_queue *queue) {
+    (void)queue;
+    return TWQ_OK;
+}
+
+twq_status cuda_queue_wait(native_queue *queue, native_event *event) {
+    return CUDA(queue->device, cuStreamWaitEvent, queue->stream, event->handle, CU_EVENT_WAIT_DEFAULT);
+}

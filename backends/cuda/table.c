@@ -1,0 +1,33 @@
+#include "cuda/compiler.h"
+#include "cuda/objects.h"
+
+const backend cuda_backend = {
+    .name = "cuda",
+    .compile = cuda_compile_shader,
+    .driver_open = cuda_driver_open,
+    .driver_close = cuda_driver_close,
+    .device_create = cuda_device_create,
+    .device_destroy = cuda_device_destroy,
+    .device_free_memory = cuda_device_free_memory,
+    .buffer_create = cuda_buffer_create,
+    .buffer_destroy = cuda_buffer_destroy,
+    .kernel_create = cuda_kernel_create,
+    .kernel_destroy = cuda_kernel_destroy,
+    .queue_create = cuda_queue_create,
+    .queue_destroy = cuda_queue_destroy,
+    .queue_enqueue = cuda_queue_enqueue,
+    .queue_flush = cuda_queue_flush,
+    .queue_wait = cuda_queue_wait,
+    .event_record = cuda_event_record,
+    .event_destroy = cuda_event_destroy,
+    .event_wait = cuda_event_wait,
+    .event_elapsed = cuda_event_elapsed,
+    .graph_create = cuda_graph_create,
+    .graph_destroy = cuda_graph_destroy,
+    .graph_update = cuda_graph_update,
+    .graph_replay = cuda_graph_replay,
+    .timeline_create = cuda_timeline_create,
+    .timeline_destroy = cuda_timeline_destroy,
+    .timeline_enqueue = cuda_timeline_enqueue,
+    .tensor_map_encode = cuda_tensor_map_encode,
+};

@@ -1,0 +1,41 @@
+/* Vulkan's timeline semaphores, imported. */
+#include "cuda/objects.h"
+
+struct native_timeline {
+    native_device *device;
+    CUexternalSemaphore handle;
+};
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): Vulkan's slot writes it */
+twq_status cuda_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline) {
+    native_timeline *made = NEW(native_timeline);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    made->device = device;
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {
+        .type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD, .handle.fd = *handle};
+    twq_status status = CUDA(device, cuImportExternalSemaphore, &made->handle, &desc);
+    if (status != TWQ_OK) {
+        free(made);
+        return status;
+    }
+    *timeline = made;
+    return TWQ_OK;
+}
+
+void cuda_timeline_destroy(native_timeline *timeline) {
+    CUDA_QUIET(timeline->device, cuDestroyExternalSemaphore, timeline->handle);
+    free(timeline);
+}
+
+twq_status cuda_timeline_enqueue(native_queue *queue, native_timeline *timeline, uint64_t value,
+                                 bool signal) {
+    if (signal) {
+        CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS params = {.params.fence.value = value};
+        return CUDA(queue->device, cuSignalExternalSemaphoresAsync, &timeline->handle, &params, 1,
+                    queue->stream);
+    }
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS params = {.params.fence.value = value};
+    return CUDA(queue->device, cuWaitExternalSemaphoresAsync, &timeline->handle, &params, 1, queue->stream);
+}

@@ -1,0 +1,13 @@
+/* UUIDs as text, the same on both backends so that they pair devices. */
+#ifndef TWINQ_BASE_UUID_H
+#define TWINQ_BASE_UUID_H
+
+#include "base/arena.h"
+
+static inline const char *uuid_format(arena *pool, const uint8_t uuid[16]) {
+    return arena_format(pool, "%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x", uuid[0],
+                        uuid[1], uuid[2], uuid[3], uuid[4], uuid[5], uuid[6], uuid[7], uuid[8], uuid[9],
+                        uuid[10], uuid[11], uuid[12], uuid[13], uuid[14], uuid[15]);
+}
+
+#endif
