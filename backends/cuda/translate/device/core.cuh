@@ -13,8 +13,21 @@ using i16 = short;
 using i32 = int;
 using i64 = long long;
 
-// A vector or an array. A matrix is an array of its columns.
-template <typename T, int N> struct vec { T e[N]; };
+template <typename T, int N> struct array { T e[N]; };
+
+// A matrix is a vector of its columns.
+template <typename T, int N, bool Packed = (sizeof(T) == 2 && N % 2 == 0) || (sizeof(T) == 1 && N % 8 == 0)>
+struct vec {
+    T e[N];
+};
+
+// The union makes the compiler keep narrow elements together in their registers.
+template <typename T, int N> struct vec<T, N, true> {
+    union {
+        T e[N];
+        u32 words[sizeof(T) * N / 4];
+    };
+};
 
 // With `fused`, the compiler may contract a product and a sum.
 enum rounding { fused, nearest, toward_zero };
