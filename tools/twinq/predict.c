@@ -1,7 +1,7 @@
 /* The prediction plays the GPU's workgroup scheduler. Jobs are served in launch order: a job gets no room
  * until the one before it has no workgroup left waiting. Each workgroup goes to the emptiest SM that has the
- * threads, registers, shared memory and slot for it. The workgroups on an SM run at full speed until their
- * loads add up to 1, and share its throughput from there on. */
+ * threads, registers, shared memory and slot for it. An SM favours its oldest workgroups: as many of them as
+ * it takes for their loads to reach 1 share its throughput, and the younger ones stand still. */
 #include "predict.h"
 
 #include <math.h>
@@ -43,10 +43,9 @@ typedef struct running_group {
 } running_group;
 
 typedef struct sm {
-    running_group groups[MAX_SM_GROUPS];
+    running_group groups[MAX_SM_GROUPS]; /* oldest first */
     size_t group_count;
     double used[RESOURCE_COUNT];
-    double load;
 } sm;
 
 typedef struct machine {
@@ -95,7 +94,6 @@ static void account(sm *place, const grid *job, double sign) {
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         place->used[i] += sign * job->shares[i];
     }
-    place->load += sign * job->load;
 }
 
 static bool start_group(machine *gpu, const grid *job) {
@@ -112,14 +110,43 @@ static bool start_group(machine *gpu, const grid *job) {
     return emptiest != NULL;
 }
 
+/* How many of an SM's workgroups make progress, and how many times slower than alone. */
+static size_t count_active(const sm *place, double *slowdown) {
+    double load = 0;
+    size_t active = 0;
+    while (active < place->group_count && load < 1 - ROUNDING) {
+        load += place->groups[active++].grid->load;
+    }
+    *slowdown = fmax(1, load);
+    return active;
+}
+
+static void run_for(sm *place, double seconds) {
+    double slowdown;
+    size_t active = count_active(place, &slowdown);
+    size_t kept = 0;
+    for (size_t i = 0; i < place->group_count; i++) {
+        running_group group = place->groups[i];
+        group.seconds_left -= i < active ? seconds / slowdown : 0;
+        if (group.seconds_left > ROUNDING * group.grid->group_seconds) {
+            place->groups[kept++] = group;
+        } else {
+            account(place, group.grid, -1);
+        }
+    }
+    place->group_count = kept;
+}
+
 /* Moves the clock to when the next workgroup ends. Gives false if none is running. */
 static bool advance(machine *gpu) {
     double step = INFINITY;
     const grid *seen = NULL;
     bool shared = false;
-    for (sm *place = gpu->sms; place < gpu->sms + gpu->sm_count; place++) {
+    for (const sm *place = gpu->sms; place < gpu->sms + gpu->sm_count; place++) {
+        double slowdown;
+        size_t active = count_active(place, &slowdown);
         for (size_t i = 0; i < place->group_count; i++) {
-            step = fmin(step, place->groups[i].seconds_left * fmax(1, place->load));
+            step = i < active ? fmin(step, place->groups[i].seconds_left * slowdown) : step;
             shared = shared || (seen && seen != place->groups[i].grid);
             seen = place->groups[i].grid;
         }
@@ -128,15 +155,7 @@ static bool advance(machine *gpu) {
         return false;
     }
     for (sm *place = gpu->sms; place < gpu->sms + gpu->sm_count; place++) {
-        double progress = step / fmax(1, place->load);
-        for (size_t i = place->group_count; i-- > 0;) {
-            running_group *group = &place->groups[i];
-            group->seconds_left -= progress;
-            if (group->seconds_left <= ROUNDING * group->grid->group_seconds) {
-                account(place, group->grid, -1);
-                *group = place->groups[--place->group_count];
-            }
-        }
+        run_for(place, step);
     }
     gpu->now += step;
     gpu->shared_seconds += shared ? step : 0;

@@ -29,6 +29,8 @@ static const pace QUICK_PACE = {0.015, 0.004, 0.06, 5};
 /* A GPU that has idled this long may have let its clock fall, and takes this long to raise it. */
 static const double IDLE_SECONDS = 1;
 static const double COLD_WARM_UP_SECONDS = 0.5;
+/* Runs that each wait have no start and end to spread over a long sample. */
+static const double WAITING_SAMPLE_SECONDS = 0.002;
 static const double CALIBRATION_SECONDS = 0.0005;
 
 typedef struct sampler {
@@ -61,9 +63,25 @@ static void flush(bench *b, const variant *v) {
     }
 }
 
+/* A Vulkan driver that has waited for a millisecond goes to sleep, and waking costs up to half of another. */
+static void poll_until_idle(bench *b, twq_queue *queue) {
+    twq_event *end = NULL;
+    twq_status status = twq_event_record(queue, NULL, &end);
+    if (!status) {
+        do {
+            status = twq_event_wait(end, 0);
+        } while (status == TWQ_NOT_READY);
+    }
+    bench_try(b, status);
+    twq_event_destroy(end);
+}
+
 void variant_finish(bench *b, const variant *v) {
     flush(b, v);
     for (size_t i = 0; i < variant_queue_count(v); i++) {
+        if (b->info.backend == TWQ_BACKEND_VULKAN && !bench_on_cpu(b)) {
+            poll_until_idle(b, variant_queue(b, v, i));
+        }
         bench_try(b, twq_queue_finish(variant_queue(b, v, i)));
     }
 }
@@ -109,7 +127,8 @@ static void warm_up(bench *b, variant *variants, sampler *samplers, size_t count
         any_runs = false;
         for (size_t i = 0; i < count; i++) {
             double seconds = sample_variant(b, &variants[i], samplers[i].repeats);
-            double repeats = variants[i].time_run ? 1 : round(wanted->sample / seconds);
+            double length = variants[i].waits ? WAITING_SAMPLE_SECONDS : wanted->sample;
+            double repeats = variants[i].time_run ? 1 : round(length / seconds);
             samplers[i].repeats = (size_t)fmax(1, fmin(MAX_REPEATS, repeats));
             any_runs = any_runs || !variants[i].problem.text;
         }

@@ -201,7 +201,7 @@ static void add_case(section *part, const json_t *first) {
             add_row(part, &PREDICTION_ROW, result, "", "  predicted");
             add_row(part, &SPEEDUP_ROW, result, "", "  predicted");
             add_row(part, &OVERLAP_ROW, result, "", "  overlap");
-            add_row(part, &DETAIL_ROW, result, "", "  by");
+            add_row(part, &DETAIL_ROW, result, "", "  with");
         }
     }
 }

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 
+DECLARE_SHADER(bench_block_k);
 DECLARE_SHADER(bench_hybrid_gemm);
 
 /* As in shaders/hybrid_gemm.comp. */
@@ -84,6 +85,19 @@ static void check_divided(bench *b, const job *work, twq_queue *queue) {
     products_check(b, work, queue, work->state);
 }
 
+/* A copy of a matrix in the order that the divided GEMM reads. Making it is not timed. */
+static twq_range blocked_copy(bench *b, twq_range plain, uint64_t rows, uint32_t k, uint32_t block) {
+    twq_range blocked = twq_whole(bench_buffer(b, plain.size));
+    job reorder = {.kernel = bench_kernel(b, SHADER(bench_block_k), NULL, 0),
+                   .groups = twq_groups((uint32_t)rows, 1, 1),
+                   .bindings = {blocked, plain},
+                   .binding_count = 2,
+                   .params = {{k / VECTOR_HALVES}, {block / VECTOR_HALVES}},
+                   .param_count = 2};
+    job_enqueue(b, &reorder, b->queues[0]);
+    return blocked;
+}
+
 /* A cube for the tensor subgroups, and below it `strip_rows` more rows a tile for each ordinary subgroup. */
 static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
     twq_matrix_shape fragment = roles_matrix_shape(b);
@@ -96,17 +110,20 @@ static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
         &(products_desc){
             .type = TWQ_TYPE_F16, .layout = TRANSPOSED_B, .shapes = shape, .count = 1, .keeps_sums = true});
     const twq_gemm_desc *matrices = set->problems->desc;
-    uint32_t constants[] = {GEMM_SUBGROUPS * b->info.subgroup_size, fragment.m, fragment.n, fragment.k};
+    uint32_t constants[] = {GEMM_SUBGROUPS * b->info.subgroup_size, fragment.m, fragment.n, fragment.k,
+                            strip_rows};
     return (job){.label = "divided gemm",
                  .check = check_divided,
                  .output = twq_whole(set->out),
                  .state = set,
                  .kernel = bench_kernel(b, SHADER(bench_hybrid_gemm), constants, COUNT_OF(constants)),
                  .groups = groups,
-                 .bindings = {matrices->out.range, matrices->a.range, matrices->b.range},
+                 .bindings = {matrices->out.range,
+                              blocked_copy(b, matrices->a.range, shape->m, size, fragment.k),
+                              blocked_copy(b, matrices->b.range, shape->n, size, fragment.k)},
                  .binding_count = 3,
-                 .params = {{size}, {size}, {size / VECTOR_HALVES}, {strip_rows}},
-                 .param_count = 4};
+                 .params = {{(uint32_t)shape->m}, {size}, {size / fragment.k}},
+                 .param_count = 3};
 }
 
 /* Gives the best divided rate over the rate of the same kernel's tensor subgroups alone, or 0. */

@@ -91,12 +91,14 @@ void scenario_latency(bench *b) {
     variant variants[VARIANT_COUNT] = {[IDLE] = {.name = "idle device", .jobs = &jobs[SMALL], .waits = true}};
     variants[PLAIN] = behind_big(b, "plain", jobs, b->queues);
     variants[PLAIN].is_reference = true;
-    twq_queue *ranked[] = {b->queues[0],
-                           bench_queue(b, TWQ_DESC(twq_queue_desc, .priority = TWQ_PRIORITY_HIGH))};
+    twq_queue *ranked[] = {b->queues[0], bench_queue(b, TWQ_DESC(twq_queue_desc, .label = "urgent",
+                                                                 .priority = TWQ_PRIORITY_HIGH))};
     variants[PRIORITY] = behind_big(b, "priority", jobs, ranked);
     twq_queue *partitions[2];
-    partitions[SMALL] = bench_queue(b, TWQ_DESC(twq_queue_desc, .sm_count = PARTITION_SMS));
-    partitions[BIG] = bench_queue(b, TWQ_DESC(twq_queue_desc, .flags = TWQ_QUEUE_REMAINING_SMS));
+    partitions[SMALL] =
+        bench_queue(b, TWQ_DESC(twq_queue_desc, .label = "partition", .sm_count = PARTITION_SMS));
+    partitions[BIG] =
+        bench_queue(b, TWQ_DESC(twq_queue_desc, .label = "other SMs", .flags = TWQ_QUEUE_REMAINING_SMS));
     variants[PARTITION] = behind_big(b, "partition", jobs, partitions);
     variants[PRIORITY].ratio_to = "plain";
     variants[PARTITION].ratio_to = "plain";

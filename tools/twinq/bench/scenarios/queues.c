@@ -45,6 +45,17 @@ static void describe_variants(bench *b, const job *jobs, twq_queue *const *queue
     variants[GRAPH].graph = job_record(b, jobs, KERNELS);
 }
 
+/* The least time from one launch to the next, which kernels that do next to nothing show. */
+static double launch_seconds(bench *b, chain *kernel) {
+    job jobs[KERNELS];
+    for (size_t i = 0; i < KERNELS; i++) {
+        jobs[i] = chain_job(b, kernel, "empty", 1, 0);
+    }
+    variant empty = {.jobs = jobs, .job_count = KERNELS, .queue_count = BENCH_QUEUES, .flushes = true};
+    bench_measure(b, &empty, 1);
+    return empty.seconds / KERNELS;
+}
+
 static finding run_length(bench *b, chain *kernel, double length, twq_queue *const *queues) {
     job jobs[KERNELS];
     for (size_t i = 0; i < KERNELS; i++) {
@@ -62,7 +73,7 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     }
     bench_compare(b, variants, VARIANT_COUNT, UNIT_MILLISECONDS);
     model.seconds = variants[ALONE].seconds;
-    model.launch_seconds = bench_enqueue_seconds(b, &variants[ONE_QUEUE]) / KERNELS;
+    model.launch_seconds = launch_seconds(b, kernel);
     overlap gains[VARIANT_COUNT];
     for (size_t i = TWO_QUEUES; i < VARIANT_COUNT; i++) {
         gains[i] = overlap_report(b, variants, KERNELS, true, &variants[ONE_QUEUE], &variants[i],
@@ -95,9 +106,9 @@ static overlap run_graphics_family(bench *b, chain *kernel) {
 }
 
 static void give_verdict(bench *b, const finding *shortest, const finding *longest, const overlap *graphics) {
-    short_text family = graphics->measured ? format_short(" but %.1f times on the graphics family's",
-                                                          graphics->gained.speedup)
-                                           : format_short("%s", "");
+    short_text family = graphics->measured
+                            ? format_short(" (%.1f times in the graphics family)", graphics->gained.speedup)
+                            : format_short("%s", "");
     const char *shorter =
         shortest->length == longest->length
             ? ""

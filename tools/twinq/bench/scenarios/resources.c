@@ -16,7 +16,7 @@ typedef struct demand {
     bool is_quick;
 } demand;
 
-static const demand DEMANDS[] = {{0, 0, true},   {16, 0, false}, {32, 0, true},
+static const demand DEMANDS[] = {{0, 0, true},   {4, 0, false},  {16, 0, false}, {32, 0, true},
                                  {48, 0, false}, {0, 64, false}, {0, 200, false}};
 
 typedef struct finding {
@@ -127,8 +127,7 @@ static const char *describe_loss(bench *b, const finding *loss) {
     short_text room = loss->resident ? format_short(" (an SM holds %u of the pair's %d workgroups)",
                                                     (unsigned)loss->resident, 2 * GROUPS_PER_SM)
                                      : format_short("%s", "");
-    return bench_text(b, ", but %.1f times with %s%s", loss->pair.gained.speedup, loss->demand.text,
-                      room.text);
+    return bench_text(b, ", %.1f times with %s%s", loss->pair.gained.speedup, loss->demand.text, room.text);
 }
 
 void scenario_resources(bench *b) {

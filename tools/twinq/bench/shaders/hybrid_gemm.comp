@@ -1,8 +1,8 @@
 #version 450
 // A x B^T in fp16 with fp32 results, divided between both kinds of core. Eight subgroups (2 x 4) make a tile
-// of 8M x 8N from the first `tensor_rows` rows with matrix instructions. Four more make `strip_rows` each of
+// of 8M x 8N from the upper rows with matrix instructions. Four more make STRIP_ROWS each of
 // the rows after those, over the same columns, with FMAs. All read global memory, so there is no barrier.
-// Sizes must be whole tiles.
+// The inputs are in the order of block_k.comp, which makes a fragment contiguous. Sizes are whole tiles.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
@@ -13,22 +13,23 @@ layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint M = 16;
 layout(constant_id = 2) const uint N = 16;
 layout(constant_id = 3) const uint K = 16;
+layout(constant_id = 4) const uint STRIP_ROWS = 1;
 
 const uint TENSOR_SUBGROUPS = 8, ORDINARY_SUBGROUPS = 4;
 const uint SUBGROUPS_ACROSS = 4;
 const uint FRAGMENTS_DOWN = 4, FRAGMENTS_ACROSS = 2; // of one subgroup
 const uint TILE_FRAGMENTS = 8;                       // each way
-const uint MAX_STRIP_ROWS = 2;
-const uint VECTOR_HALVES = 8;
+const uint STRIP_HEIGHT = ORDINARY_SUBGROUPS * STRIP_ROWS;
+const uint MAX_STRIP_HEIGHT = 8;
+const uint BLOCK_VECTORS = K / 8;
 
 layout(binding = 0) writeonly buffer Results { float results[]; };
 layout(binding = 1) readonly buffer A { uvec4 a[]; };
 layout(binding = 2) readonly buffer B { uvec4 b[]; };
 layout(push_constant) uniform Params {
-    uint tensor_rows;
+    uint rows;
     uint columns;
-    uint row_vectors; // K, in vectors
-    uint strip_rows;
+    uint k_blocks;
 };
 
 #define Sums coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
@@ -40,15 +41,15 @@ void multiply_tile(uint subgroup) {
     [[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN * FRAGMENTS_ACROSS; i++) {
         sums[i] = Sums(0);
     }
-    for (uint k = 0; k < row_vectors; k += K / VECTOR_HALVES) {
+    for (uint block = 0; block < k_blocks; block++) {
         coopmat<float16_t, gl_ScopeSubgroup, K, N, gl_MatrixUseB> right[FRAGMENTS_ACROSS];
         [[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) {
-            coopMatLoad(right[j], b, (column + j * N) * row_vectors + k, row_vectors,
+            coopMatLoad(right[j], b, (block * columns + column + j * N) * BLOCK_VECTORS, BLOCK_VECTORS,
                         gl_CooperativeMatrixLayoutColumnMajor);
         }
         [[unroll]] for (uint i = 0; i < FRAGMENTS_DOWN; i++) {
             coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> left;
-            coopMatLoad(left, a, (row + i * M) * row_vectors + k, row_vectors,
+            coopMatLoad(left, a, (block * rows + row + i * M) * BLOCK_VECTORS, BLOCK_VECTORS,
                         gl_CooperativeMatrixLayoutRowMajor);
             [[unroll]] for (uint j = 0; j < FRAGMENTS_ACROSS; j++) {
                 sums[i * FRAGMENTS_ACROSS + j] = coopMatMulAdd(left, right[j], sums[i * FRAGMENTS_ACROSS + j]);
@@ -72,32 +73,29 @@ float add_products(float sum, uvec4 left, uvec4 right) {
 
 // An invocation takes one column of the strip, which is as high as all four subgroups' rows.
 void multiply_strip(uint invocation) {
-    const uint MAX_ROWS = ORDINARY_SUBGROUPS * MAX_STRIP_ROWS;
-    uint rows = ORDINARY_SUBGROUPS * strip_rows;
-    uint row = tensor_rows + gl_WorkGroupID.y * rows;
+    uint row = gl_NumWorkGroups.y * TILE_FRAGMENTS * M + gl_WorkGroupID.y * STRIP_HEIGHT;
     for (uint j = invocation; j < TILE_FRAGMENTS * N; j += ORDINARY_SUBGROUPS * gl_SubgroupSize) {
         uint column = gl_WorkGroupID.x * TILE_FRAGMENTS * N + j;
-        float sums[MAX_ROWS] = {0, 0, 0, 0, 0, 0, 0, 0};
-        for (uint k = 0; k < row_vectors; k++) {
-            uvec4 right = b[column * row_vectors + k];
-            [[unroll]] for (uint i = 0; i < MAX_ROWS; i++) {
-                if (i < rows) {
-                    sums[i] = add_products(sums[i], a[(row + i) * row_vectors + k], right);
+        float sums[MAX_STRIP_HEIGHT] = {0, 0, 0, 0, 0, 0, 0, 0};
+        for (uint block = 0; block < k_blocks; block++) {
+            [[unroll]] for (uint k = 0; k < BLOCK_VECTORS; k++) {
+                uvec4 right = b[(block * columns + column) * BLOCK_VECTORS + k];
+                [[unroll]] for (uint i = 0; i < STRIP_HEIGHT; i++) {
+                    sums[i] = add_products(sums[i], a[(block * rows + row + i) * BLOCK_VECTORS + k], right);
                 }
             }
         }
-        [[unroll]] for (uint i = 0; i < MAX_ROWS; i++) {
-            if (i < rows) {
-                results[(row + i) * columns + column] = sums[i];
-            }
+        [[unroll]] for (uint i = 0; i < STRIP_HEIGHT; i++) {
+            results[(row + i) * columns + column] = sums[i];
         }
     }
 }
 
 void main() {
+    uint invocation = (gl_SubgroupID - TENSOR_SUBGROUPS) * gl_SubgroupSize + gl_SubgroupInvocationID;
     if (gl_SubgroupID < TENSOR_SUBGROUPS) {
         multiply_tile(gl_SubgroupID);
-    } else if (strip_rows > 0) {
-        multiply_strip((gl_SubgroupID - TENSOR_SUBGROUPS) * gl_SubgroupSize + gl_SubgroupInvocationID);
+    } else if (STRIP_ROWS > 0) {
+        multiply_strip(invocation);
     }
 }

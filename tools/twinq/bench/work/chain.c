@@ -14,7 +14,7 @@ enum {
 };
 
 static const double CALIBRATED_SECONDS = 0.0005;
-static const double PAIR_SECONDS = 0.002; /* long enough that starting and waiting hardly count */
+static const double PAIR_SECONDS = 0.0015; /* long enough that starting and waiting hardly count */
 
 static uint32_t step_length(const chain *kernel) {
     return kernel->desc.held_values > 1 ? kernel->desc.held_values : MIN_STEP_LENGTH;
