@@ -264,7 +264,7 @@ static bool is_of_interest(const session *s, twq_backend backend) {
             return true;
         }
     }
-    return s->device_count == 0 || !session_names_devices(s);
+    return !session_names_devices(s);
 }
 
 static int report_backend(const session *s, twq_backend backend, table *t) {
@@ -296,16 +296,20 @@ static int report_backends(const session *s) {
     for (twq_backend backend = TWQ_BACKEND_CUDA; !status && backend <= TWQ_BACKEND_VULKAN; backend++) {
         status = is_of_interest(s, backend) ? report_backend(s, backend, &t) : 0;
     }
-    printf("\nBackends\n");
+    printf("%sBackends\n", s->device_count ? "\n" : "");
     table_print(&t);
     return status;
 }
 
 static int report(session *s) {
-    /* With no device at all, the diagnoses matter most. */
-    int choice_status = session_choose_devices(s);
-    if (choice_status && session_names_devices(s)) {
-        return choice_status;
+    /* Having no device at all does not end the report: the diagnoses matter most then. */
+    size_t count = 1;
+    if (!session_names_devices(s)) {
+        RETURN_IF_FAILED(check(
+            twq_context_count_devices(s->context, TWQ_DESC(twq_device_desc, .selector = "all"), &count)));
+    }
+    if (count > 0) {
+        RETURN_IF_FAILED(session_choose_devices(s));
     }
     json_object_set_new(s->document, "default", json_null());
     if (s->device_count > 0) {
@@ -320,7 +324,7 @@ static int report(session *s) {
                         twin_of(s, device));
     }
     RETURN_IF_FAILED(session_write_json(s));
-    return choice_status;
+    return count > 0 ? 0 : fail("neither CUDA nor Vulkan has a usable device");
 }
 
 int devices_main(int argc, char **argv) {

@@ -95,8 +95,8 @@ void pairs_print(const session *s) {
     add_row(&t, pairs, "together", "together_seconds", seconds_text);
     add_row(&t, pairs, "predicted speed-up", "predicted_speedup", speedup_text);
     add_row(&t, pairs, "measured speed-up", "measured_speedup", speedup_text);
-    add_row(&t, pairs, "saved, of the sum", "saved", percent_text);
-    add_row(&t, pairs, "hidden, of the shorter", "hidden", percent_text);
+    add_row(&t, pairs, "time saved", "saved", percent_text);
+    add_row(&t, pairs, "shorter kernel hidden", "hidden", percent_text);
     table_print(&t);
     putchar('\n');
     for (size_t i = 0; i < json_array_size(pairs); i++) {

@@ -30,6 +30,29 @@ bool arguments_find_param(const arguments *a, const char *name, size_t *index) {
     return is_index(name, a->info->param_count, index) || find_named_param(a, name, index);
 }
 
+/* "1 (y)", or "1" for one with no name. */
+static char *numbered_name(size_t number, const char *name) {
+    return name[0] ? format_text("%zu (%s)", number, name) : format_text("%zu", number);
+}
+
+static int refuse_place(const arguments *a, const char *flag, const char *name) {
+    if (a->spec->is_native) {
+        return usage_error("%s: %s has no argument \"%s\"; it has %zu, numbered from 0", flag, a->spec->path,
+                           name, a->info->param_count);
+    }
+    char *slots = NULL;
+    for (size_t slot = 0; slot < a->info->binding_count; slot++) {
+        if (a->binding_infos[slot].access) {
+            char *one = numbered_name(slot, a->binding_infos[slot].name);
+            append_text(&slots, "%s%s", slots ? ", " : "", one);
+            free(one);
+        }
+    }
+    complain("%s: %s has no slot \"%s\"; it uses %s", flag, a->spec->path, name, slots ? slots : "none");
+    free(slots);
+    return EXIT_USAGE;
+}
+
 static int find_place(const arguments *a, const char *flag, const char *name, buffer_place *place) {
     place->by_address = false;
     if (is_index(name, a->info->binding_count, &place->index) ||
@@ -40,8 +63,7 @@ static int find_place(const arguments *a, const char *flag, const char *name, bu
     bool found = a->spec->is_native ? arguments_find_param(a, name, &place->index)
                                     : find_named_param(a, name, &place->index);
     if (!found) {
-        return usage_error("%s: %s has no %s \"%s\"; twinq inspect lists what it has", flag, a->spec->path,
-                           a->spec->is_native ? "argument" : "slot", name);
+        return refuse_place(a, flag, name);
     }
     if (a->param_infos[place->index].size != sizeof(uint64_t)) {
         return usage_error("%s: param %s of %s is not the size of an address; set it with --push", flag, name,
@@ -66,26 +88,22 @@ static int find_buffer(const arguments *a, const char *flag, const char *name, b
     return *buffer ? 0 : usage_error("%s: no --buffer is given for %s", flag, name);
 }
 
-static int describe_buffer(const arguments *a, buffer_argument *buffer) {
+static void describe_buffer(const arguments *a, buffer_argument *buffer) {
     if (buffer->place.by_address) {
         const twq_param_info *param = &a->param_infos[buffer->place.index];
         buffer->address_offset = param->offset;
         buffer->name = param->name;
         buffer->is_written = true;
     } else {
-        twq_binding_info binding = {.struct_size = sizeof binding};
-        RETURN_IF_FAILED(check(twq_kernel_get_binding(a->kernel, buffer->place.index, &binding)));
-        buffer->name = binding.name;
-        buffer->is_written = binding.access & TWQ_ACCESS_WRITE;
-        buffer->type = buffer->type ? buffer->type : binding.type;
+        const twq_binding_info *binding = &a->binding_infos[buffer->place.index];
+        buffer->name = binding->name;
+        buffer->is_written = binding->access & TWQ_ACCESS_WRITE;
+        buffer->type = buffer->type ? buffer->type : binding->type;
     }
-    if (buffer->place.by_address && !a->spec->is_native) {
-        buffer->label = format_text("buffer %s", buffer->name);
-    } else {
-        buffer->label = format_text(buffer->name[0] ? "buffer %zu (%s)" : "buffer %zu", buffer->place.index,
-                                    buffer->name);
-    }
-    return 0;
+    char *numbered = numbered_name(buffer->place.index, buffer->name);
+    buffer->label =
+        format_text("buffer %s", buffer->place.by_address && !a->spec->is_native ? buffer->name : numbered);
+    free(numbered);
 }
 
 static int add_buffer(arguments *a, const buffer_request *wanted) {
@@ -99,21 +117,20 @@ static int add_buffer(arguments *a, const buffer_request *wanted) {
            (buffer_argument){
                .place = place, .source = wanted->source, .type = wanted->type, .size = wanted->size});
     buffer_argument *buffer = &a->buffers[a->buffer_count - 1];
-    RETURN_IF_FAILED(describe_buffer(a, buffer));
+    describe_buffer(a, buffer);
     return wanted->source == SOURCE_FILE ? input_read(wanted->flag.value, &buffer->initial, &buffer->size)
                                          : 0;
 }
 
 static int check_slots_filled(const arguments *a) {
     for (size_t slot = 0; slot < a->info->binding_count; slot++) {
-        twq_binding_info binding = {.struct_size = sizeof binding};
-        RETURN_IF_FAILED(check(twq_kernel_get_binding(a->kernel, slot, &binding)));
-        if (binding.access && !arguments_buffer_at(a, (buffer_place){.index = slot})) {
-            return usage_error(
-                "%s needs a buffer in slot %zu%s%s%s: give --buffer %zu=FILE, %zu=zeros:BYTES or "
-                "%zu=random:TYPE:COUNT",
-                a->spec->path, slot, binding.name[0] ? " (" : "", binding.name, binding.name[0] ? ")" : "",
-                slot, slot, slot);
+        if (a->binding_infos[slot].access && !arguments_buffer_at(a, (buffer_place){.index = slot})) {
+            char *missing = numbered_name(slot, a->binding_infos[slot].name);
+            complain("%s needs a buffer in slot %s: give --buffer %zu=FILE, %zu=zeros:BYTES or "
+                     "%zu=random:TYPE:COUNT",
+                     a->spec->path, missing, slot, slot, slot);
+            free(missing);
+            return EXIT_USAGE;
         }
     }
     return 0;
@@ -138,13 +155,23 @@ static int apply_types_and_saves(const arguments *a, const request *r) {
     return 0;
 }
 
-int arguments_resolve(arguments *a, const request *r) {
-    a->params = allocate(a->info->params_size, 1);
+static int read_interface(arguments *a) {
+    a->binding_infos = allocate(a->info->binding_count, sizeof *a->binding_infos);
+    for (size_t i = 0; i < a->info->binding_count; i++) {
+        a->binding_infos[i].struct_size = sizeof a->binding_infos[i];
+        RETURN_IF_FAILED(check(twq_kernel_get_binding(a->kernel, i, &a->binding_infos[i])));
+    }
     a->param_infos = allocate(a->info->param_count, sizeof *a->param_infos);
     for (size_t i = 0; i < a->info->param_count; i++) {
         a->param_infos[i].struct_size = sizeof a->param_infos[i];
         RETURN_IF_FAILED(check(twq_kernel_get_param(a->kernel, i, &a->param_infos[i])));
     }
+    return 0;
+}
+
+int arguments_resolve(arguments *a, const request *r) {
+    a->params = allocate(a->info->params_size, 1);
+    RETURN_IF_FAILED(read_interface(a));
     for (size_t i = 0; i < r->buffer_count; i++) {
         RETURN_IF_FAILED(add_buffer(a, &r->buffers[i]));
     }
@@ -169,6 +196,7 @@ void arguments_release(arguments *a) {
         free(a->buffers[i].initial);
     }
     free(a->buffers);
+    free(a->binding_infos);
     free(a->param_infos);
     free(a->params);
 }

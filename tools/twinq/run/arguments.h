@@ -31,6 +31,7 @@ typedef struct arguments {
     const twq_kernel_info *info;
     buffer_argument *buffers;
     size_t buffer_count;
+    twq_binding_info *binding_infos;
     twq_param_info *param_infos;
     char *params; /* info->params_size bytes */
 } arguments;

@@ -33,7 +33,7 @@ static const char help[] =
     "      --repeat N          warm up, then report the median time of N more launches\n"
     "                          (default: none for one kernel, 7 for two)\n" CHECKED_HELP SESSION_HELP "\n"
     "Example:\n"
-    "  twinq run saxpy.comp --groups 4 --buffer x=random:f32:1K --buffer y=zeros:4K --push a=2\n";
+    "  twinq run saxpy.comp --groups 4 --buffer 0=random:f32:1K --buffer 1=zeros:4K --push a=2\n";
 
 enum {
     OPTION_BUFFER = OPTION_AFTER_KERNEL,
