@@ -9,7 +9,7 @@
 
 int backend_get, vulkan_backend, cuda_backend, options_read;
 
-int main(void) {
+int main(int argc, char **argv) {
     VkInstance instance = VK_NULL_HANDLE;
     VkInstanceCreateInfo create_info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
     if (volkInitialize() != VK_SUCCESS || vkCreateInstance(&create_info, NULL, &instance) != VK_SUCCESS) {
@@ -20,7 +20,7 @@ int main(void) {
 
     float values[16], copy[16];
     fill_with_samples(values, 16, 1);
-    gpu on = gpu_open("vulkan");
+    gpu on = gpu_open(argc > 1 ? argv[1] : NULL);
     twq_buffer *buffer = device_buffer(&on, values, sizeof values);
     TRY(twq_read(on.queue, copy, buffer, 0, sizeof copy));
     expect_equal(copy, values, 16);
