@@ -6,6 +6,7 @@ include(../programs.cmake)
 
 # With a volk, a Vulkan loader and a cudart of its own.
 find_path(VOLK_DIR volk.c REQUIRED)
+set_source_files_properties(${VOLK_DIR}/volk.c PROPERTIES COMPILE_OPTIONS -w)
 find_package(VulkanHeaders REQUIRED)
 find_package(CUDAToolkit QUIET)
 foreach(library twinq static)
