@@ -22,7 +22,9 @@ enum {
     MIN_FRAGMENT_SIDE = 8,
     MAX_FRAGMENT_SIDE = 32,
     MIN_INVOCATIONS = 32,
-    MIN_SLICES = 2, /* fragments of k in a step */
+    MIN_SLICES = 2,                    /* fragments of k in a step */
+    MIN_TILE_SIDE = GEMM_VECTOR_BYTES, /* a chunk of the narrowest type */
+    CPU_MAX_CELLS = 2,
     NV2_UNROLLED_STEPS = 4,
     LABEL_BYTES = 96,
 };
@@ -42,7 +44,7 @@ enum {
     CONSTANT_OWN,
     KHR_SUBGROUPS_M = CONSTANT_OWN,
     KHR_SUBGROUP_SIZE,
-    KHR_FRAGMENT_M = CONSTANT_OWN + 3,
+    KHR_FRAGMENT_M,
     KHR_FRAGMENT_N,
     KHR_FRAGMENT_K,
     CONSTANT_COUNT,
@@ -119,15 +121,18 @@ bool gemm_vulkan_size(const twq_device *device, const gemm_problem *problem, gem
         return false;
     }
 
-    /* No side is shorter than a chunk of the narrowest type. */
+    /* A CPU driver expands every product of fragments, and would take minutes to compile many. */
+    bool few_cells = geometry->fragment && info->type == TWQ_DEVICE_CPU;
+    uint64_t most_cells = few_cells ? CPU_MAX_CELLS : UINT64_MAX;
     twq_shape *tile = &geometry->tile;
-    tile->m = max_u64((uint64_t)variant->holders_m * variant->cells_m * cell->m, GEMM_VECTOR_BYTES);
-    tile->n = max_u64((uint64_t)variant->holders_n * variant->cells_n * cell->n, GEMM_VECTOR_BYTES);
-    tile->k = (uint64_t)variant->cells_k * cell->k;
-    if (geometry->fragment && geometry->alignment == 1) {
+    tile->m = max_u64(variant->holders_m * min_u64(variant->cells_m, most_cells) * cell->m, MIN_TILE_SIDE);
+    tile->n = max_u64(variant->holders_n * min_u64(variant->cells_n, most_cells) * cell->n, MIN_TILE_SIDE);
+    tile->k = min_u64(variant->cells_k, most_cells) * cell->k;
+    uint64_t min_depth = max_u64((uint64_t)MIN_SLICES * cell->k, MIN_TILE_SIDE);
+    if (geometry->fragment && geometry->alignment == 1 && tile->k > min_depth) {
         tile->k /= 2; /* each chunk in flight takes twice the registers */
     }
-    for (; tile->k >= max_u64((uint64_t)MIN_SLICES * cell->k, GEMM_VECTOR_BYTES); tile->k /= 2) {
+    for (; tile->k >= min_depth; tile->k /= 2) {
         if (shared_bytes(problem, geometry) <= info->max_shared_bytes) {
             return true;
         }

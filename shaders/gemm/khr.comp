@@ -18,9 +18,9 @@
 
 layout(constant_id = 10) const uint SUBGROUPS_M = 2;
 layout(constant_id = 11) const uint SUBGROUP_SIZE = 32;
-layout(constant_id = 13) const uint FRAGMENT_M = 16;
-layout(constant_id = 14) const uint FRAGMENT_N = 16;
-layout(constant_id = 15) const uint FRAGMENT_K = 16;
+layout(constant_id = 12) const uint FRAGMENT_M = 16;
+layout(constant_id = 13) const uint FRAGMENT_N = 16;
+layout(constant_id = 14) const uint FRAGMENT_K = 16;
 
 const uint SUBGROUPS = THREADS / SUBGROUP_SIZE;
 const uint PART_M = TILE_M / SUBGROUPS_M;
