@@ -32,6 +32,8 @@ add_library(twinq::twinq ALIAS twinq)
 
 # The static library is one object, linked with cudart and volk, in which only twq_* stays global. So it
 # cannot clash with a program's own copies of those, or with its names.
+find_program(TWINQ_GNU_LINKER NAMES ${_CMAKE_TOOLCHAIN_PREFIX}ld.bfd REQUIRED) # lld cannot merge cudart's groups
+target_compile_options(twinq_objects PRIVATE -fno-lto)
 set(prelinked ${PROJECT_BINARY_DIR}/twinq.o)
 get_target_property(embedded_objects twinq_objects INTERFACE_SOURCES)
 set(parts $<TARGET_OBJECTS:twinq_objects>)
@@ -43,7 +45,7 @@ if(TWINQ_WITH_CUDA)
 endif()
 string(REGEX MATCHALL "embedded_[A-Za-z0-9_]+" embedded_targets "${parts}")
 add_custom_command(OUTPUT ${prelinked}
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${prelinked} ${parts}
+    COMMAND ${TWINQ_GNU_LINKER} -r --force-group-allocation -o ${prelinked} ${parts}
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=twq_* ${prelinked}
     DEPENDS twinq_objects ${embedded_targets} ${parts} COMMENT "Prelinking twinq.o" COMMAND_EXPAND_LISTS VERBATIM)
 add_library(twinq_static STATIC ${prelinked})
