@@ -76,6 +76,14 @@ twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
     return TWQ_OK;
 }
 
+twq_status queue_insist_on_closing(twq_queue *queue, twq_event **event) {
+    twq_status status = queue_close_batch(queue, false, event);
+    for (int i = 1; i < FINISH_ATTEMPTS && status != TWQ_OK && status != TWQ_ERROR_DEVICE_LOST; i++) {
+        status = queue_close_batch(queue, false, event);
+    }
+    return status;
+}
+
 static void let_go(batch *done) {
     for (size_t i = 0; i < done->kept.count; i++) {
         release(done->kept.items[i]);

@@ -91,7 +91,7 @@ static twq_status replay(twq_queue *queue, twq_graph *graph) {
     TRY(graph->last_replay ? queue_wait_for(queue, graph->last_replay) : TWQ_OK);
     TRY(enqueue_replay(queue, graph));
     twq_event *end = NULL;
-    TRY(queue_close_batch(queue, false, &end));
+    TRY(queue_insist_on_closing(queue, &end));
     release(graph->last_replay);
     graph->last_replay = end;
     return TWQ_OK;

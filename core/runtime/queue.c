@@ -7,8 +7,6 @@
 #include "runtime/bridge.h"
 #include "runtime/trace.h"
 
-enum { FINISH_ATTEMPTS = 4 };
-
 static void queue_free(object *self) {
     twq_queue *queue = (twq_queue *)self;
     if (queue->native) {

@@ -7,6 +7,8 @@
 
 #include "runtime/operation.h"
 
+enum { FINISH_ATTEMPTS = 4 };
+
 struct twq_event {
     object counted;
     twq_queue *queue;
@@ -69,6 +71,9 @@ void queue_keep(twq_queue *queue, void *counted);
 
 /* Records an event, flushes and closes the batch. `event` receives a reference, unless it is NULL. */
 twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event);
+
+/* The same for callers that cannot take their work back: a lack of memory may pass, so it tries again. */
+twq_status queue_insist_on_closing(twq_queue *queue, twq_event **event);
 
 /* Waits for the oldest closed batch and retires it. TWQ_NOT_READY after the timeout, or if there is none. */
 twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns);

@@ -1,0 +1,222 @@
+/* Fails each of the library's host allocations in turn. Every call must then give a status or cope, the
+ * device must go on working, and nothing may leak. The linker sends base/memory.h's calls through here. */
+#include <search.h>
+
+#include "base/memory.h"
+#include "base/system.h"
+#include "support/kernels.h"
+
+static _Thread_local size_t countdown; /* the allocation that brings it to 0 fails */
+static _Thread_local bool fired;
+static mutex live_lock = MUTEX_INITIALIZER; /* the CUDA runtime's threads free through here too */
+static void *live;
+static size_t live_count;
+
+static int compare_pointers(const void *a, const void *b) {
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static bool must_fail(void) {
+    if (countdown == 0 || --countdown > 0) {
+        return false;
+    }
+    fired = true;
+    error_set("out of host memory, on purpose");
+    return true;
+}
+
+static void *track(void *old, void *fresh) {
+    mutex_lock(&live_lock);
+    live_count -= old && tdelete(old, &live, compare_pointers);
+    live_count += fresh && tsearch(fresh, &live, compare_pointers);
+    mutex_unlock(&live_lock);
+    return fresh;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names */
+void *__real_memory_allocate(size_t count, size_t size);
+void *__real_memory_resize(void *old, size_t count, size_t size);
+void *__real_memory_copy(const void *data, size_t size);
+char *__real_string_copy(const char *string);
+void __real_free(void *data);
+
+void *__wrap_memory_allocate(size_t count, size_t size) {
+    return must_fail() ? NULL : track(NULL, __real_memory_allocate(count, size));
+}
+
+void *__wrap_memory_resize(void *old, size_t count, size_t size) {
+    return must_fail() ? NULL : track(old, __real_memory_resize(old, count, size));
+}
+
+void *__wrap_memory_copy(const void *data, size_t size) {
+    return must_fail() ? NULL : track(NULL, __real_memory_copy(data, size));
+}
+
+char *__wrap_string_copy(const char *string) {
+    return must_fail() ? NULL : track(NULL, __real_string_copy(string));
+}
+
+void __wrap_free(void *data) {
+    track(data, NULL);
+    __real_free(data);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+typedef struct attempt {
+    size_t failing; /* which of the call's allocations */
+    size_t live_before;
+} attempt;
+
+static size_t failures_injected;
+
+static void arm(attempt *state) {
+    state->live_before = live_count;
+    countdown = state->failing;
+    fired = false;
+}
+
+/* Whether to call again. A failed call may have filled a pool, which gives the next allocation the same
+ * number. */
+static bool judge(attempt *state, twq_status status, bool undone, const char *call) {
+    countdown = 0;
+    cr_assert(status == TWQ_OK || (fired && status == TWQ_ERROR_OUT_OF_HOST_MEMORY),
+              "%s gave %s \"%s\" at allocation %zu", call, twq_status_name(status), twq_last_error(),
+              state->failing);
+    cr_assert(status == TWQ_OK || strstr(twq_last_error(), "out of host memory"), "%s said \"%s\"", call,
+              twq_last_error());
+    cr_assert_lt(++failures_injected, 100000, "%s leaks at allocation %zu", call, state->failing);
+    state->failing += status == TWQ_OK || live_count <= state->live_before;
+    return status != TWQ_OK || (fired && undone);
+}
+
+/* Repeats a call until it succeeds. */
+#define SURVIVE(call)                                                                       \
+    for (attempt state = {.failing = 1}; arm(&state), judge(&state, call, false, #call);) { \
+    }
+
+/* The same for a call that makes something, until it needs no luck: what it made despite a failure is
+ * destroyed. */
+#define SURVIVE_MAKING(call, destroy)                                                      \
+    for (attempt state = {.failing = 1}; arm(&state), judge(&state, call, true, #call);) { \
+        destroy;                                                                           \
+    }
+
+enum { SIDE = 24, ELEMENTS = SIDE * SIDE };
+
+static void multiply(twq_device *device, twq_queue *queue) {
+    float values[ELEMENTS];
+    twq_buffer *buffers[2] = {0};
+    for (size_t i = 0; i < COUNT(buffers); i++) {
+        SURVIVE(twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = sizeof values), &buffers[i]));
+    }
+    SURVIVE(twq_fill(queue, twq_whole(buffers[0]), &(float){2}, sizeof(float)));
+    twq_matrix input = {twq_whole(buffers[0]), .type = TWQ_TYPE_F32};
+    const twq_gemm_desc *desc =
+        TWQ_DESC(twq_gemm_desc, .a = input, .b = input, .out = {twq_whole(buffers[1]), .type = TWQ_TYPE_F32});
+    twq_gemm_problem problem = {twq_mnk(SIDE, SIDE, SIDE), 1, 0, desc};
+    SURVIVE(twq_gemm(queue, problem.shape, 1, 0, desc));
+    SURVIVE(twq_gemm_grouped(queue, &problem, 1));
+    SURVIVE(twq_gemm_get_choice(device, &problem, 0,
+                                &(twq_gemm_choice){.struct_size = sizeof(twq_gemm_choice)}, NULL));
+    twq_graph *graph = NULL;
+    twq_queue *recorder = NULL;
+    SURVIVE(twq_graph_create(device, NULL, &graph, &recorder));
+    SURVIVE(twq_gemm(recorder, problem.shape, 1, 0, desc));
+    SURVIVE(twq_graph_seal(graph));
+    SURVIVE(twq_graph_update_gemm(graph, 0, problem.shape, 1, 1));
+    SURVIVE(twq_replay(queue, graph));
+    SURVIVE(twq_read(queue, values, buffers[1], 0, sizeof values));
+    cr_assert_eq(values[ELEMENTS - 1], 2 * 4 * SIDE);
+    twq_graph_destroy(graph);
+    twq_buffer_destroy(buffers[0]);
+    twq_buffer_destroy(buffers[1]);
+}
+
+/* Each launch doubles the word, so one that ran although it failed would show. */
+static void launch(twq_device *device, twq_queue *queue, twq_kernel *mix) {
+    twq_buffer *word = NULL;
+    twq_queue *second = NULL;
+    twq_queue *recorder = NULL;
+    twq_graph *graph = NULL;
+    twq_event *event = NULL;
+    const mix_params twice = {1, 0};
+    SURVIVE(twq_queue_create(device, NULL, &second));
+    SURVIVE(twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = 8), &word));
+    twq_range first = twq_part(word, 0, 4);
+    SURVIVE(twq_write(queue, word, 0, &(uint32_t){1}, 4));
+    SURVIVE(launch_mix(queue, mix, first, first, twice));
+    SURVIVE(twq_event_record(queue, TWQ_DESC(twq_event_desc, .flags = TWQ_EVENT_TIMED), &event));
+    SURVIVE(twq_queue_wait(second, event));
+    SURVIVE(twq_graph_create(device, NULL, &graph, &recorder));
+    SURVIVE(launch_mix(recorder, mix, first, first, twice));
+    SURVIVE(twq_copy(recorder, twq_part(word, 4, 4), first));
+    SURVIVE(twq_graph_seal(graph));
+    SURVIVE(twq_replay(second, graph));
+    SURVIVE(
+        twq_graph_update_launch(graph, 0, twq_groups(1, 1, 1), &(mix_params){1, 100}, sizeof(mix_params)));
+    SURVIVE(twq_replay(queue, graph));
+    uint32_t result = 0;
+    SURVIVE(twq_read(queue, &result, word, 4, sizeof result));
+    cr_assert_eq(result, 108);
+    twq_event_destroy(event);
+    twq_graph_destroy(graph);
+    SURVIVE(twq_fill(second, twq_whole(word), "", 1));
+    twq_buffer_destroy(word);
+    countdown = 1; /* destroying has no status to give */
+    twq_queue_destroy(second);
+    countdown = 0;
+}
+
+static void compile(twq_context *context, twq_device *device, twq_kernel **mix) {
+    const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .glsl = mix_source);
+    void *data = NULL;
+    size_t size = 0;
+    SURVIVE_MAKING(twq_compile(context, desc, TWQ_OUTPUT_CUDA, NULL, &data, &size),
+                   (twq_free(data), data = NULL));
+    twq_free(data);
+    data = NULL;
+    SURVIVE_MAKING(twq_compile(context, desc, TWQ_OUTPUT_PACKAGE, NULL, &data, &size),
+                   (twq_free(data), data = NULL));
+    SURVIVE_MAKING(
+        twq_kernel_create(device, TWQ_DESC(twq_kernel_desc, .package = data, .package_size = size), mix),
+        twq_kernel_destroy(*mix));
+    twq_kernel_destroy(*mix);
+    twq_free(data);
+    SURVIVE_MAKING(twq_kernel_create(device, desc, mix), twq_kernel_destroy(*mix));
+}
+
+static void fail_everything(twq_backend backend) {
+    twq_context *context = NULL;
+    twq_backend_info info = {.struct_size = sizeof info};
+    SURVIVE(twq_context_create(NULL, &context));
+    SURVIVE(twq_context_get_backend_info(context, backend, &info));
+    if (info.device_count == 0) {
+        twq_context_destroy(context);
+        cr_skip_test("the backend has no device");
+    }
+    twq_device *device = NULL;
+    twq_queue *queue = NULL;
+    twq_kernel *mix = NULL;
+    SURVIVE(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = info.name), &device));
+    SURVIVE(twq_queue_create(device, NULL, &queue));
+    compile(context, device, &mix);
+    launch(device, queue, mix);
+    multiply(device, queue);
+    SURVIVE(twq_trace_begin(context));
+    launch(device, queue, mix);
+    SURVIVE(twq_trace_end(context, "/dev/null"));
+    twq_kernel_destroy(mix);
+    twq_queue_destroy(queue);
+    twq_device_destroy(device);
+    twq_context_destroy(context);
+    cr_assert_gt(failures_injected, 200);
+    cr_assert_eq(live_count, 0, "%zu allocations leaked", live_count);
+}
+
+Test(allocations, each_may_fail_cuda) {
+    fail_everything(TWQ_BACKEND_CUDA);
+}
+
+Test(allocations, each_may_fail_vulkan) {
+    fail_everything(TWQ_BACKEND_VULKAN);
+}
