@@ -71,7 +71,7 @@ static const char *operand_text(const expansion *x, uint32_t index, bool as_sign
     if (x->formula->flags & FORMULA_MOVES) {
         return operand;
     }
-    if (scalar->kind == TYPE_INTEGER && (as_signed || scalar->width < 32)) {
+    if (scalar->kind == TYPE_INTEGER && component != WHOLE_VALUE && (as_signed || scalar->width < 32)) {
         const char *cast = !as_signed           ? "(u32)"
                            : scalar->width < 32 ? phrase(t, "(i32)(i%u)", scalar->width)
                                                 : phrase(t, "(i%u)", scalar->width);

@@ -317,7 +317,8 @@ static const char *make_name(translator *t, const type *of) {
     case TYPE_RUNTIME_ARRAY:
         refuse_feature(t, "run-time arrays as values");
     default:
-        return phrase(t, "%s<%s, %u>", of->kind == TYPE_ARRAY ? "array" : "vec", type_name(t, of->element), of->count);
+        return phrase(t, "%s<%s, %u>", of->kind == TYPE_ARRAY ? "array" : "vec", type_name(t, of->element),
+                      of->count);
     }
 }
 

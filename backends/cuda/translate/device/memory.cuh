@@ -21,8 +21,9 @@ DEVICE buffer_pointer bind(const binding &bound) {
     return {bound.base, bound.size, 0};
 }
 
+// A generic address: with __cvta_global_to_generic, NVRTC 13.0 never finishes some loops over linked lists.
 DEVICE address device_address(u64 bits) {
-    return (address)__cvta_global_to_generic(bits);
+    return (address)bits;
 }
 
 DEVICE address raw(address pointer) {
