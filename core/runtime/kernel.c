@@ -32,6 +32,7 @@ static void make_key(const twq_device *device, const kernel_request *request, te
         return;
     }
     record_put_string(key, request->cuda->source);
+    record_put_string(key, request->cuda->ptx);
     record_put_string(key, request->cuda->path);
     record_put_string(key, request->cuda->entry);
     record_put_strings(key, request->cuda->options, request->cuda->option_count);
@@ -108,8 +109,8 @@ static twq_status create_from_cuda(kernel_build *build) {
 
     kernel_request request = {
         .cuda = cuda, .subgroup_size = subgroup_size, .overlaps_launch = build->request->overlaps_launch};
-    TRY(cuda->source ? create_through_cache(kernel, request, (bytes){0})
-                     : create_native(kernel, request, (bytes){0}));
+    TRY(cuda->binary ? create_native(kernel, request, (bytes){0})
+                     : create_through_cache(kernel, request, (bytes){0}));
     if (!kernel->is_native) {
         return native_interface_check(cuda, &kernel->report, interface);
     }
