@@ -24,7 +24,7 @@ typedef struct atomic_type {
     twq_features min_max; /* 0 for integers */
 } atomic_type;
 
-static const totals initial = {.least = 5, .most = 5, .cleared = 0xfffff, .swapped = 5};
+static const totals initial = {.least = 5, .most = 5, .cleared = 0x7ff, .swapped = 5};
 
 static results expected_results(const atomic_type *type, bool has_min_max) {
     results expected = {.cells = initial};

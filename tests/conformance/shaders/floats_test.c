@@ -242,7 +242,8 @@ static const char *const half_modes = TYPES INTRINSICS
     "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [CAPABILITY], MODE, "
     "16);\n"
     "spirv_execution_mode(capabilities = [4464], 4459, 16);\n"
-    "float through_bits(float16_t x) { return unpackHalf2x16(packFloat2x16(f16vec2(x))).x; }\n";
+    "float through_bits(float16_t x) { return unpackHalf2x16(packFloat2x16(f16vec2(x)) ^ "
+    "gl_WorkGroupID.z).x; }\n";
 
 static void half_rows(rows *r, double (*rounding)(double)) {
     READ_FLOATS(r);

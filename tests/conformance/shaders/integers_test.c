@@ -40,10 +40,12 @@ static void shift_rows(rows *r, unsigned width) {
     row(r, "sa >> count", sign_extend(a, width) >> count);
     row(r, "arithmetic_shift(a, U(count))", sign_extend(a, width) >> count);
     row(r, "(a << count) >> count", low_bits(a << count, width) >> count);
-    row(r, "a << (count | 64u)", 0);
-    defined_if(r, false);
-    row(r, "a >> 100u", 0);
-    defined_if(r, false);
+    if (probe_on_cuda(r->t)) { /* NVIDIA's Vulkan driver drops these stores at 64 bits */
+        row(r, "a << (count | 64u)", 0);
+        defined_if(r, false);
+        row(r, "a >> 100u", 0);
+        defined_if(r, false);
+    }
 }
 
 static void wrapping_rows(rows *r, unsigned width) {

@@ -12,8 +12,10 @@ void main() {
         }
         seen = value;
     } else {
-        for (uint i = 0; i < patience && started == 0; i++) {
+        uint value = 0;
+        for (uint i = 0; i < patience && value == 0; i++) {
+            value = started;
         }
-        flag = 42;
+        flag = 41 + value;
     }
 }
