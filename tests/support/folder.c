@@ -10,9 +10,10 @@
 
 enum { OPEN_FOLDERS = 16 };
 
-static char folder[] = P_tmpdir "/twinq-test-XXXXXX";
+static char folder[PATH_MAX];
 
 void folder_enter(void) {
+    snprintf(folder, sizeof folder, "%s/twinq-test-XXXXXX", P_tmpdir);
     cr_assert_not_null(mkdtemp(folder));
     cr_assert_eq(chdir(folder), 0);
 }
