@@ -114,7 +114,7 @@ typedef struct twq_backend_info {
 } twq_backend_info;
 TWQ_API twq_status twq_context_create(const twq_context_desc *desc, twq_context **context);
 TWQ_API void twq_context_destroy(twq_context *context);
-TWQ_API twq_status twq_context_get_backend_info(twq_context *context, twq_backend backend,
+TWQ_API twq_status twq_context_get_backend_info(twq_context *context, twq_backend which,
                                                 twq_backend_info *info);
 #endif
 #ifndef TWINQ_DEVICE_H
@@ -253,7 +253,7 @@ TWQ_API twq_status twq_context_choose_device(twq_context *context, const twq_dev
 TWQ_API twq_status twq_device_create(twq_context *context, const twq_device_desc *desc, twq_device **device);
 TWQ_API void twq_device_destroy(twq_device *device);
 TWQ_API twq_status twq_device_get_info(twq_device *device, twq_device_info *info);
-TWQ_API twq_status twq_device_get_free_memory(twq_device *device, twq_figure *bytes);
+TWQ_API twq_status twq_device_get_free_memory(twq_device *device, twq_figure *free_bytes);
 TWQ_API const char *twq_feature_name(twq_features feature);
 TWQ_API const char *twq_device_type_name(twq_device_type type);
 #endif
