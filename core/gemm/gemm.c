@@ -218,10 +218,12 @@ static twq_status describe_plan(twq_device *device, const gemm_problem *problem,
     choice->scratch_bytes = plan->scratch_bytes;
     choice->tile = plan->tile;
     choice->split_k = plan->split_k;
-    choice->workgroup_size = kernel->interface.workgroup_size;
-    choice->registers = kernel->report.registers;
-    choice->shared_bytes = kernel->report.shared_bytes;
-    choice->local_bytes = kernel->report.local_bytes;
+    twq_kernel_info info = {.struct_size = sizeof info};
+    TRY(twq_kernel_get_info(kernel, &info));
+    choice->workgroup_size = info.workgroup_size;
+    choice->registers = info.registers;
+    choice->shared_bytes = info.shared_bytes;
+    choice->local_bytes = info.local_bytes;
     return twq_kernel_get_occupancy(kernel, choice->groups, occupancy);
 }
 

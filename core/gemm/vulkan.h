@@ -21,6 +21,7 @@ typedef struct gemm_variant {
     uint32_t cells_m, cells_n;     /* of each holder */
     uint32_t cells_k;              /* in a step, at most */
     bool packs;                    /* it is fast enough to repay repacking */
+    bool on_cpus;                  /* on a CPU it differs enough from the others to be worth compiling */
     /* For the cost estimate: the workgroups that an SM holds, and its multiply-adds a clock when it is full.
      * On the matrix units, that is for 16-bit inputs. */
     uint32_t resident;

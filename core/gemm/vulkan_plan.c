@@ -6,18 +6,18 @@
 
 /* clang-format off */
 static const gemm_variant variants[] = {
-    /* name          family      holders  cells     packs  resident  rate */
-    {"khr_large",    GEMM_KHR,    2,  2,  4, 4,  4, true,  2,        820},
-    {"khr_medium",   GEMM_KHR,    2,  2,  2, 2,  4, false, 4,        500},
-    {"khr_deep",     GEMM_KHR,    2,  2,  2, 2,  8, false, 3,        470},
-    {"khr_small",    GEMM_KHR,    2,  2,  1, 1,  8, false, 5,        220},
-    {"khr_wide",     GEMM_KHR,    1,  4,  1, 1, 16, false, 3,        180},
-    {"khr_tall",     GEMM_KHR,    4,  1,  1, 1, 16, false, 3,        180},
-    {"nv2_large",    GEMM_NV2,    2,  2,  4, 4,  4, true,  2,        700},
-    {"tiled_large",  GEMM_TILED, 16, 16,  8, 8, 16, false, 1,        103},
-    {"tiled_medium", GEMM_TILED,  8, 16,  8, 4, 16, false, 4,        92},
-    {"tiled_wide",   GEMM_TILED,  4, 16,  4, 4, 32, false, 8,        50},
-    {"bound",        GEMM_BOUND,  8, 16,  8, 4, 16, false, 4,        45},
+    /* name          family      holders  cells     packs  on CPUs  resident  rate */
+    {"khr_large",    GEMM_KHR,    2,  2,  4, 4,  4, true,  true,    2,        820},
+    {"khr_medium",   GEMM_KHR,    2,  2,  2, 2,  4, false, false,   4,        500},
+    {"khr_deep",     GEMM_KHR,    2,  2,  2, 2,  8, false, false,   3,        470},
+    {"khr_small",    GEMM_KHR,    2,  2,  1, 1,  8, false, true,    5,        220},
+    {"khr_wide",     GEMM_KHR,    1,  4,  1, 1, 16, false, false,   3,        180},
+    {"khr_tall",     GEMM_KHR,    4,  1,  1, 1, 16, false, false,   3,        180},
+    {"nv2_large",    GEMM_NV2,    2,  2,  4, 4,  4, true,  false,   2,        700},
+    {"tiled_large",  GEMM_TILED, 16, 16,  8, 8, 16, false, false,   1,        103},
+    {"tiled_medium", GEMM_TILED,  8, 16,  8, 4, 16, false, true,    4,        92},
+    {"tiled_wide",   GEMM_TILED,  4, 16,  4, 4, 32, false, true,    8,        50},
+    {"bound",        GEMM_BOUND,  8, 16,  8, 4, 16, false, true,    4,        45},
 };
 /* clang-format on */
 
@@ -98,7 +98,8 @@ static bool begin_plan(const survey *facts, const gemm_variant *variant, uint32_
     bool on_matrices = family == GEMM_KHR || family == GEMM_NV2;
     twq_units units = on_matrices ? TWQ_UNITS_MATRIX : TWQ_UNITS_ORDINARY;
     twq_features needed = needed_features(family, problem->a.type);
-    if (!gemm_allows(problem, units, family != GEMM_NV2) || (family != GEMM_BOUND && !facts->addressed) ||
+    if ((facts->device->info.type == TWQ_DEVICE_CPU && !variant->on_cpus) ||
+        !gemm_allows(problem, units, family != GEMM_NV2) || (family != GEMM_BOUND && !facts->addressed) ||
         (on_matrices && (!facts->fragment || (facts->device->info.features & needed) != needed)) ||
         (family == GEMM_NV2 && (problem->a.type == TWQ_TYPE_I8 || alignment < GEMM_VECTOR_BYTES))) {
         return false;

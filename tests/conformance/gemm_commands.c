@@ -229,7 +229,7 @@ static void refuse_bad_groups(fixture *f, const trial *test) {
     FAILS(twq_gemm_grouped(f->queue, NULL, 2), TWQ_ERROR_INVALID, "problems is NULL");
     FAILS(twq_gemm_grouped(f->queue, group, 2), TWQ_ERROR_INVALID, "product 1: desc is NULL");
     group[1].desc = &second;
-    FAILS(twq_gemm_grouped(f->queue, group, 2), TWQ_ERROR_INVALID, "overlaps the output of product");
+    FAILS(twq_gemm_grouped(f->queue, group, 2), TWQ_ERROR_INVALID, "the output of product 1 overlaps");
     second.out.range = twq_whole(make_buffer(f, NULL, 256));
     second.b = test->desc.out;
     FAILS(twq_gemm_grouped(f->queue, group, 2), TWQ_ERROR_INVALID,
