@@ -1,14 +1,18 @@
 #version 450
-// Copies to a range of whole 16-byte vectors, one per invocation, from a source at any alignment.
+// Copies to a range of whole 16-byte vectors from a source at any alignment. Each invocation loads two vectors,
+// a workgroup's width apart, before it stores either.
 
-layout(local_size_x = 128) in;
+const uint INVOCATIONS = 128;
+
+layout(local_size_x = INVOCATIONS) in;
 
 layout(binding = 0) writeonly buffer To { uvec4 to[]; };
 layout(binding = 1) readonly buffer FromVectors { uvec4 from_vectors[]; };
 layout(binding = 1) readonly buffer FromWords { uint from_words[]; };
 
 layout(push_constant) uniform Params {
-    uint skew; // the bytes that the source's binding starts before the source
+    uint count; // of vectors
+    uint skew;  // the bytes that the source's binding starts before the source
 };
 
 uvec4 load_skewed(uint vector) {
@@ -22,13 +26,17 @@ uvec4 load_skewed(uint vector) {
 }
 
 void main() {
-    uint vector = gl_GlobalInvocationID.x;
-    if (vector >= to.length()) {
+    uint first = 2 * INVOCATIONS * gl_WorkGroupID.x + gl_LocalInvocationID.x;
+    if (first >= count) {
         return;
     }
+    uint second = first + INVOCATIONS < count ? first + INVOCATIONS : first;
+    uvec4 vectors[2];
     if (skew == 0) {
-        to[vector] = from_vectors[vector];
+        vectors = uvec4[](from_vectors[first], from_vectors[second]);
     } else {
-        to[vector] = load_skewed(vector);
+        vectors = uvec4[](load_skewed(first), load_skewed(second));
     }
+    to[first] = vectors[0];
+    to[second] = vectors[1];
 }

@@ -4,8 +4,9 @@
 #include "vulkan/driver.h"
 #include "vulkan/kernel.h"
 
-/* Each hardware queue adds to the time that opening a device takes. */
-enum { MAX_QUEUES_PER_FAMILY = 8, COPY_ENGINES = 2 };
+/* Each hardware queue adds tens of milliseconds to opening a device, so the families beside the default one
+ * get just enough to tell whether their queues overlap, and to copy in both directions. */
+enum { DEFAULT_FAMILY_QUEUES = 8, OTHER_FAMILY_QUEUES = 2 };
 
 enum { BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
 
@@ -55,7 +56,7 @@ static twq_status fetch_queues(native_device *device, const VkDeviceQueueCreateI
 }
 
 static uint32_t queues_to_create(const vulkan_physical *physical, uint32_t family) {
-    uint32_t wanted = family == physical->transfer_family ? COPY_ENGINES : MAX_QUEUES_PER_FAMILY;
+    uint32_t wanted = family == physical->compute_family ? DEFAULT_FAMILY_QUEUES : OTHER_FAMILY_QUEUES;
     return (uint32_t)min_u64(physical->families[family].queueCount, wanted);
 }
 
@@ -74,7 +75,7 @@ static twq_status open_own(native_device *device, const native_driver *driver,
     add_family(device, physical->graphics_family);
     add_family(device, physical->transfer_family);
 
-    static const float priorities[MAX_QUEUES_PER_FAMILY] = {1, 1, 1, 1, 1, 1, 1, 1};
+    static const float priorities[DEFAULT_FAMILY_QUEUES] = {1, 1, 1, 1, 1, 1, 1, 1};
     VkDeviceQueueCreateInfo queues[VULKAN_MAX_FAMILIES];
     for (uint32_t i = 0; i < device->family_count; i++) {
         uint32_t family = device->families[i];

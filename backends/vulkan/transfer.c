@@ -9,11 +9,13 @@
 EMBEDDED(vulkan_copy_spirv);
 
 /* As in shaders/copy.comp. */
-enum {
-    COPY_INVOCATIONS = 128,
-    COPY_VECTOR_BYTES = 16,
-    COPY_GROUP_BYTES = COPY_INVOCATIONS * COPY_VECTOR_BYTES
-};
+enum { COPY_INVOCATIONS = 128, COPY_VECTOR_BYTES = 16, COPY_VECTORS_PER_INVOCATION = 2 };
+enum { COPY_GROUP_BYTES = COPY_INVOCATIONS * COPY_VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
+
+typedef struct copy_params {
+    uint32_t count;
+    uint32_t skew;
+} copy_params;
 
 /* On a compute queue, vkCmdCopyBuffer reaches a fraction of the memory's bandwidth. */
 #define SHADER_COPY_MIN_BYTES (64 * KIB)
@@ -98,7 +100,7 @@ static twq_status create_copy_kernel(native_device *device) {
         .interface = {.workgroup_size = {COPY_INVOCATIONS, 1, 1},
                       .slots = slots,
                       .slot_count = COUNT_OF(slots),
-                      .params_size = sizeof(uint32_t)},
+                      .params_size = sizeof(copy_params)},
     };
     kernel_report report;
     TRY(vulkan_kernel_create(device, &(kernel_request){.module = &module}, &device->copy_kernel, &report));
@@ -120,7 +122,7 @@ static twq_status copy_by_shader(vulkan_recording *recording, native_range to, n
     uint64_t most_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES + COPY_GROUP_BYTES);
     uint64_t piece = min_u64(most_bytes / COPY_GROUP_BYTES - 1, info->max_groups.x) * COPY_GROUP_BYTES;
     uint32_t skew = (uint32_t)(from.offset % shader_alignment(recording->device));
-    step launch = {.kind = STEP_LAUNCH, .launch.params = &skew};
+    step launch = {.kind = STEP_LAUNCH};
     TRY(get_copy_kernel(recording->device, &launch.launch.kernel));
     for (uint64_t done = 0; done < to.size; done += piece) {
         uint64_t size = min_u64(to.size - done, piece);
@@ -129,6 +131,7 @@ static twq_status copy_by_shader(vulkan_recording *recording, native_range to, n
             {from.buffer, from.offset + done - skew, round_up(size + skew, sizeof(uint32_t))}};
         launch.launch.groups = twq_groups((uint32_t)divide_up(size, COPY_GROUP_BYTES), 1, 1);
         launch.launch.bindings = bindings;
+        launch.launch.params = &(copy_params){(uint32_t)(size / COPY_VECTOR_BYTES), skew};
         twq_status status = vulkan_record_step(recording, &launch);
         recording->bindings = NULL; /* they are about to go out of scope */
         TRY(status);
