@@ -38,6 +38,14 @@ void test_context_close(twq_context *context) {
     cr_assert_eq(take_validation_messages(), 0, "the validation layer complained");
 }
 
+fixture fixture_open(twq_context *context, const char *selector) {
+    fixture f = {.context = context, .info.struct_size = sizeof f.info};
+    OK(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = selector), &f.device));
+    OK(twq_device_get_info(f.device, &f.info));
+    OK(twq_queue_create(f.device, NULL, &f.queue));
+    return f;
+}
+
 void fixture_close(fixture *f) {
     OK(twq_queue_finish(f->queue));
     for (size_t i = 0; i < f->buffer_count; i++) {
@@ -66,11 +74,8 @@ void fixture_run(twq_backend backend, void (*body)(fixture *f)) {
     for (size_t i = 0; i < found.device_count; i++) {
         char id[32];
         snprintf(id, sizeof id, "%s:%zu", found.name, i);
-        fixture f = {.context = context, .info.struct_size = sizeof f.info};
-        OK(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = id), &f.device));
-        OK(twq_device_get_info(f.device, &f.info));
+        fixture f = fixture_open(context, id);
         current_device = f.info.name;
-        OK(twq_queue_create(f.device, NULL, &f.queue));
         body(&f);
         fixture_close(&f);
         current_device = "no device";

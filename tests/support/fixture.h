@@ -65,7 +65,8 @@ void check_status(twq_status got, twq_status wanted, const char *words, const ch
 /* A backend with no device skips the test, unless $TWINQ_TEST_BACKENDS (default "vulkan") names it. */
 void fixture_run(twq_backend backend, void (*body)(fixture *f));
 
-/* For a test that makes a fixture of its own: destroys all in it but the context. */
+/* For a test that makes a fixture of its own. Closing destroys all in it but the context. */
+fixture fixture_open(twq_context *context, const char *selector);
 void fixture_close(fixture *f);
 
 /* A context like the fixture's, for tests that open devices themselves. Closing it checks for messages. */
