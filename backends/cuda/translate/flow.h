@@ -16,6 +16,7 @@ typedef struct block {
     const instruction *merge; /* of a header */
     const instruction *terminator;
     phi_input *phi_inputs;
+    uint32_t earlier_predecessors;
     struct construct *owner; /* the innermost construct that holds it; NULL if it cannot be reached */
 
     /* While the constructs are being built: what a branch to this block means. */
@@ -93,9 +94,13 @@ typedef struct function {
     bool entered;
 } function;
 
-/* structure.c: lists the functions that the entry point reaches, and builds their trees. */
-void structure_build(translator *t);
+/* blocks.c: lists the functions that the entry point reaches. */
+void blocks_find(translator *t);
 function *function_of(translator *t, uint32_t id);
+block *block_of(translator *t, uint32_t id);
+
+/* structure.c: builds their trees. */
+void structure_build(translator *t);
 
 /* divergence.c: finds the constructs in which the lanes of a subgroup may take different paths. */
 void divergence_find(translator *t);

@@ -1,69 +1,13 @@
 /* From blocks and branches to a tree of constructs for each function. */
 #include "cuda/translate/flow.h"
 
-enum { MAX_NESTING = 1024, MAX_CALL_DEPTH = 256, MAX_INLINED_INSTRUCTIONS = 1 << 22 };
+enum { MAX_NESTING = 1024 };
 
 /* The end of a list of steps, within a construct. */
 typedef struct cursor {
     construct *within;
     step **link;
 } cursor;
-
-function *function_of(translator *t, uint32_t id) {
-    function *found = entry_of(t, id)->function;
-    if (!found || !found->first_block) {
-        refuse_malformed(t, "a function has no body");
-    }
-    return found;
-}
-
-static block *block_of(translator *t, uint32_t id) {
-    entry *label = entry_of(t, id);
-    if (definition_of(t, id)->opcode != SpvOpLabel) {
-        refuse_malformed(t, "a branch does not lead to a block");
-    }
-    if (!label->block) {
-        label->block = TRANSLATOR_NEW(t, block, 1);
-        label->block->label = label->definition;
-    }
-    return label->block;
-}
-
-static void note_phi(translator *t, const instruction *phi) {
-    for (uint32_t i = 0; i + 1 < phi->operand_count; i += 2) {
-        block *from = block_of(t, phi->operands[i + 1]);
-        phi_input *input = TRANSLATOR_NEW(t, phi_input, 1);
-        *input = (phi_input){.next = from->phi_inputs, .phi = phi, .value_id = phi->operands[i]};
-        from->phi_inputs = input;
-    }
-}
-
-/* Returns the function's OpFunctionEnd. */
-static const instruction *find_blocks(translator *t, const instruction *definition) {
-    function *found = TRANSLATOR_NEW(t, function, 1);
-    entry_of(t, definition->result_id)->function = found;
-    found->definition = definition;
-    block *current = NULL;
-    const instruction *in = definition;
-    for (; in->opcode != SpvOpFunctionEnd; in++) {
-        if (in + 1 == t->instructions + t->instruction_count) {
-            refuse_malformed(t, "a function has no end");
-        }
-        if (in->opcode == SpvOpLabel) {
-            current = block_of(t, in->result_id);
-            found->first_block = found->first_block ? found->first_block : current;
-        } else if (in->opcode == SpvOpPhi) {
-            note_phi(t, in);
-        } else if (current && (in->opcode == SpvOpSelectionMerge || in->opcode == SpvOpLoopMerge)) {
-            current->merge = in;
-        }
-        if (current) {
-            current->terminator = in;
-        }
-    }
-    found->end = in;
-    return in;
-}
 
 static step *add_step(translator *t, cursor *at, step added) {
     step *made = TRANSLATOR_NEW(t, step, 1);
@@ -172,6 +116,41 @@ static void add_arms(translator *t, cursor *at, const instruction *branch) {
     walk_arm(t, at->within, &choice->else_steps, negated ? taken : other, branch);
 }
 
+/* The block before the merge at which a header's two arms meet, if there is one. It lies on the first arm. */
+static block *find_join(translator *t, const block *header) {
+    const block *from = header;
+    block *next = block_of(t, operand_word(t, header->terminator, 1));
+    while (next->label > from->label && !is_exit(next)) {
+        bool merges = from != header && from->merge;
+        if (next->earlier_predecessors > 1 && !merges) {
+            return next;
+        }
+        from = next;
+        const instruction *branch = from->merge ? from->merge : from->terminator;
+        if (branch->opcode == SpvOpBranchConditional) {
+            next = block_of(
+                t, operand_word(t, branch, is_exit(block_of(t, operand_word(t, branch, 1))) ? 2 : 1));
+        } else if (from->merge || branch->opcode == SpvOpBranch) {
+            next = block_of(t, operand_word(t, branch, 0));
+        }
+    }
+    return NULL;
+}
+
+static void add_selection(translator *t, cursor *at, block *header) {
+    block *join = find_join(t, header);
+    if (!join) {
+        add_arms(t, at, header->terminator);
+        return;
+    }
+    construct *arms = new_construct(t, CONSTRUCT_SELECTION, at->within, header);
+    cursor inner = add_construct(t, at, arms);
+    join->ends = arms;
+    add_arms(t, &inner, header->terminator);
+    join->ends = NULL;
+    walk(t, at, arms->exit_count > 0 ? join : NULL);
+}
+
 static block *add_terminator(translator *t, cursor *at, const instruction *terminator) {
     t->current = terminator;
     switch (terminator->opcode) {
@@ -192,7 +171,7 @@ static block *add_terminator(translator *t, cursor *at, const instruction *termi
 static void add_block(translator *t, cursor *at, block *added) {
     if (added->owner) {
         t->current = added->terminator;
-        refuse_feature(t, "control flow that joins anywhere but at a merge block");
+        refuse_feature(t, "control flow that is not structured");
     }
     added->owner = at->within;
     add_step(t, at, (step){.kind = STEP_BLOCK, .block = added});
@@ -298,7 +277,7 @@ static block *add_structured(translator *t, cursor *at, block *header) {
     } else if (kind == CONSTRUCT_SWITCH) {
         add_cases(t, &inner, header->terminator);
     } else {
-        add_arms(t, &inner, header->terminator);
+        add_selection(t, &inner, header);
     }
     merge->ends = also_ends;
     return made->exit_count > 0 ? follow(t, at, merge, header->merge) : NULL;
@@ -319,38 +298,7 @@ static void walk(translator *t, cursor *at, block *next) {
     t->walk_depth--;
 }
 
-/* Appends the function's callees to the list and then the function itself. Returns the list's new end. */
-static function **list_function(translator *t, function *listed, function **end, int call_depth) {
-    if (listed->entered || call_depth > MAX_CALL_DEPTH) {
-        translator_fail(t, TWQ_ERROR_LIMIT, "calls nest more than %d deep", MAX_CALL_DEPTH);
-    }
-    listed->entered = true;
-    uint64_t size = listed->end - listed->definition;
-    for (const instruction *in = listed->definition; in != listed->end; in++) {
-        if (in->opcode == SpvOpFunctionCall) {
-            t->current = in;
-            function *callee = function_of(t, operand_word(t, in, 0));
-            end = callee->inlined_size ? end : list_function(t, callee, end, call_depth + 1);
-            size += callee->inlined_size;
-        }
-    }
-    if (size > MAX_INLINED_INSTRUCTIONS) {
-        translator_fail(t, TWQ_ERROR_LIMIT,
-                        "with its calls inlined, the shader has more than %d instructions",
-                        MAX_INLINED_INSTRUCTIONS);
-    }
-    listed->inlined_size = size;
-    *end = listed;
-    return &listed->next;
-}
-
 void structure_build(translator *t) {
-    for (const instruction *in = t->instructions; in != t->instructions + t->instruction_count; in++) {
-        if (in->opcode == SpvOpFunction) {
-            in = find_blocks(t, in);
-        }
-    }
-    list_function(t, function_of(t, t->entry_point_id), &t->first_function, 0);
     for (function *built = t->first_function; built; built = built->next) {
         built->root = new_construct(t, CONSTRUCT_FUNCTION, NULL, built->first_block);
         walk(t, &(cursor){built->root, &built->root->steps}, built->first_block);

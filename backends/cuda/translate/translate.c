@@ -11,6 +11,7 @@ static void analyse(translator *t) {
         }
     }
     uses_count(t);
+    blocks_find(t);
     structure_build(t);
     divergence_find(t);
 }

@@ -1,0 +1,103 @@
+/* Finds the functions and their blocks, and the order in which to write the functions. */
+#include "cuda/translate/flow.h"
+
+enum { MAX_CALL_DEPTH = 256, MAX_INLINED_INSTRUCTIONS = 1 << 22 };
+
+function *function_of(translator *t, uint32_t id) {
+    function *found = entry_of(t, id)->function;
+    if (!found || !found->first_block) {
+        refuse_malformed(t, "a function has no body");
+    }
+    return found;
+}
+
+block *block_of(translator *t, uint32_t id) {
+    entry *label = entry_of(t, id);
+    if (definition_of(t, id)->opcode != SpvOpLabel) {
+        refuse_malformed(t, "a branch does not lead to a block");
+    }
+    if (!label->block) {
+        label->block = TRANSLATOR_NEW(t, block, 1);
+        label->block->label = label->definition;
+    }
+    return label->block;
+}
+
+static void note_phi(translator *t, const instruction *phi) {
+    for (uint32_t i = 0; i + 1 < phi->operand_count; i += 2) {
+        block *from = block_of(t, phi->operands[i + 1]);
+        phi_input *input = TRANSLATOR_NEW(t, phi_input, 1);
+        *input = (phi_input){.next = from->phi_inputs, .phi = phi, .value_id = phi->operands[i]};
+        from->phi_inputs = input;
+    }
+}
+
+static void note_branch(translator *t, const instruction *branch) {
+    for (uint32_t i = branch->opcode == SpvOpBranchConditional; i < branch->id_count; i++) {
+        block *target = block_of(t, branch->ids[i]);
+        target->earlier_predecessors += target->label > branch;
+    }
+}
+
+/* Returns the function's OpFunctionEnd. */
+static const instruction *find_blocks(translator *t, const instruction *definition) {
+    function *found = TRANSLATOR_NEW(t, function, 1);
+    entry_of(t, definition->result_id)->function = found;
+    found->definition = definition;
+    block *current = NULL;
+    const instruction *in = definition;
+    for (; in->opcode != SpvOpFunctionEnd; in++) {
+        if (in + 1 == t->instructions + t->instruction_count) {
+            refuse_malformed(t, "a function has no end");
+        }
+        if (in->opcode == SpvOpLabel) {
+            current = block_of(t, in->result_id);
+            found->first_block = found->first_block ? found->first_block : current;
+        } else if (in->opcode == SpvOpPhi) {
+            note_phi(t, in);
+        } else if (in->opcode == SpvOpBranch || in->opcode == SpvOpBranchConditional) {
+            note_branch(t, in);
+        } else if (current && (in->opcode == SpvOpSelectionMerge || in->opcode == SpvOpLoopMerge)) {
+            current->merge = in;
+        }
+        if (current) {
+            current->terminator = in;
+        }
+    }
+    found->end = in;
+    return in;
+}
+
+/* Appends the function's callees to the list and then the function itself. Returns the list's new end. */
+static function **list_function(translator *t, function *listed, function **end, int call_depth) {
+    if (listed->entered || call_depth > MAX_CALL_DEPTH) {
+        translator_fail(t, TWQ_ERROR_LIMIT, "calls nest more than %d deep", MAX_CALL_DEPTH);
+    }
+    listed->entered = true;
+    uint64_t size = listed->end - listed->definition;
+    for (const instruction *in = listed->definition; in != listed->end; in++) {
+        if (in->opcode == SpvOpFunctionCall) {
+            t->current = in;
+            function *callee = function_of(t, operand_word(t, in, 0));
+            end = callee->inlined_size ? end : list_function(t, callee, end, call_depth + 1);
+            size += callee->inlined_size;
+        }
+    }
+    if (size > MAX_INLINED_INSTRUCTIONS) {
+        translator_fail(t, TWQ_ERROR_LIMIT,
+                        "with its calls inlined, the shader has more than %d instructions",
+                        MAX_INLINED_INSTRUCTIONS);
+    }
+    listed->inlined_size = size;
+    *end = listed;
+    return &listed->next;
+}
+
+void blocks_find(translator *t) {
+    for (const instruction *in = t->instructions; in != t->instructions + t->instruction_count; in++) {
+        if (in->opcode == SpvOpFunction) {
+            in = find_blocks(t, in);
+        }
+    }
+    list_function(t, function_of(t, t->entry_point_id), &t->first_function, 0);
+}

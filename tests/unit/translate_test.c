@@ -1,0 +1,267 @@
+/* SPIR-V to CUDA C: what is refused, and what the generated source says. The conformance suite runs it. */
+#include <locale.h>
+#include <spirv-tools/libspirv.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cuda/translate/translate.h"
+#include "shader/build.h"
+#include "support/fixture.h"
+
+#define PREAMBLE                                                                                  \
+    "#version 450\n#extension GL_KHR_shader_subgroup_arithmetic : require\n"                      \
+    "#extension GL_EXT_control_flow_attributes : require\n"                                       \
+    "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"                              \
+    "#extension GL_KHR_cooperative_matrix : require\n#extension GL_KHR_memory_scope_semantics : " \
+    "require\n"                                                                                   \
+    "layout(local_size_x = 64) in; layout(push_constant) uniform P { uint n; };\n"                \
+    "layout(binding = 0) buffer Out { uint y[]; };\n#define ID gl_LocalInvocationIndex\n#line 1\n"
+
+#define ASSEMBLY_HEAD \
+    "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\" "
+#define ASSEMBLY_SIZE "OpExecutionMode %main LocalSize 1 1 1 "
+#define ASSEMBLY_TYPES \
+    "%void = OpTypeVoid %signature = OpTypeFunction %void %uint = OpTypeInt 32 0 %one = OpConstant %uint 1 "
+#define ASSEMBLY_MAIN "%main = OpFunction %void None %signature %start = OpLabel "
+#define ASSEMBLY_END " OpReturn OpFunctionEnd"
+
+static translate_options options = {.architecture = 90};
+static bytes result;
+
+static void forget(void) {
+    free(result.data);
+    result = (bytes){0};
+}
+
+TestSuite(translate, .fini = forget);
+
+static twq_status translate_desc(const twq_kernel_desc *desc) {
+    shader_source source;
+    include_list included = {0};
+    shader module = {0};
+    OK(source_open(desc, &source));
+    OK(shader_build(&source, &included, &module));
+    forget();
+    twq_status status = translate_shader(&module, &options, &result);
+    shader_free(&module);
+    include_list_free(&included);
+    source_free(&source);
+    return status;
+}
+
+#define GLSL(code) translate_desc(TWQ_DESC(twq_kernel_desc, .glsl = PREAMBLE code, .path = "case.comp"))
+
+static spv_binary assemble(const char *assembly) {
+    spv_context tools = spvContextCreate(SPV_ENV_UNIVERSAL_1_3);
+    spv_binary binary = NULL;
+    cr_assert_eq(spvTextToBinary(tools, assembly, strlen(assembly), &binary, NULL), SPV_SUCCESS);
+    spvContextDestroy(tools);
+    return binary;
+}
+
+static twq_status translate_valid(const char *assembly) {
+    spv_binary binary = assemble(assembly);
+    twq_status status = translate_desc(
+        TWQ_DESC(twq_kernel_desc, .spirv = binary->code, .spirv_size = binary->wordCount * sizeof(uint32_t)));
+    spvBinaryDestroy(binary);
+    return status;
+}
+
+/* Goes around the validator and the profile, which would refuse it first. */
+static twq_status translate_unchecked(const char *assembly) {
+    spv_binary binary = assemble(assembly);
+    const shader module = {
+        .words = binary->code, .word_count = binary->wordCount, .interface.workgroup_size = {1, 1, 1}};
+    forget();
+    twq_status status = translate_shader(&module, &options, &result);
+    spvBinaryDestroy(binary);
+    return status;
+}
+
+static size_t count_in(const char *haystack, const char *words) {
+    size_t count = 0;
+    for (const char *at = strstr(haystack, words); at; at = strstr(at + 1, words)) {
+        count++;
+    }
+    return count;
+}
+
+static const char *kernel_text(void) {
+    return strstr(result.data, TRANSLATED_ENTRY);
+}
+
+#define KERNEL_HAS(words, times) \
+    cr_expect_eq(count_in(kernel_text(), words), times, "%s in\n%s", words, kernel_text())
+
+Test(translate, what_is_unknown_is_refused_by_name) {
+    FAILS(translate_unchecked(ASSEMBLY_HEAD "%file = OpString \"odd.comp\" " ASSEMBLY_TYPES ASSEMBLY_MAIN
+                                            "OpLine %file 7 0 %slope = OpDPdx %uint %one" ASSEMBLY_END),
+          TWQ_ERROR_UNSUPPORTED, "odd.comp:7: the CUDA backend does not support the instruction OpDPdx");
+    FAILS(translate_unchecked(
+              ASSEMBLY_HEAD
+              "OpExecutionMode %main DerivativeGroupQuadsKHR " ASSEMBLY_TYPES ASSEMBLY_MAIN ASSEMBLY_END),
+          TWQ_ERROR_UNSUPPORTED, "the execution mode DerivativeGroupQuads");
+    FAILS(translate_unchecked(
+              ASSEMBLY_HEAD "OpDecorate %one SaturatedConversion " ASSEMBLY_TYPES ASSEMBLY_MAIN ASSEMBLY_END),
+          TWQ_ERROR_UNSUPPORTED, "the decoration SaturatedConversion");
+    FAILS(translate_unchecked(
+              ASSEMBLY_HEAD
+              "OpDecorate %in BuiltIn ViewIndex " ASSEMBLY_TYPES
+              "%pointer = OpTypePointer Input %uint %in = OpVariable %pointer Input " ASSEMBLY_MAIN
+              "%view = OpLoad %uint %in" ASSEMBLY_END),
+          TWQ_ERROR_UNSUPPORTED, "the built-in variable ViewIndex");
+    FAILS(translate_unchecked(
+              ASSEMBLY_HEAD ASSEMBLY_TYPES
+              "%image = OpTypeImage %uint 2D 0 0 0 2 R32ui %pointer = OpTypePointer UniformConstant %image "
+              "%in = OpVariable %pointer UniformConstant " ASSEMBLY_MAIN
+              "%loaded = OpLoad %image %in" ASSEMBLY_END),
+          TWQ_ERROR_UNSUPPORTED, "does not support images");
+    FAILS(translate_unchecked(ASSEMBLY_HEAD ASSEMBLY_TYPES ASSEMBLY_MAIN "OpBranch %start OpFunctionEnd"),
+          TWQ_ERROR_UNSUPPORTED, "control flow that is not structured");
+    cr_expect_null(result.data);
+}
+
+#define PRODUCT(type, scope, side)                                                              \
+    "void main() {\n"                                                                           \
+    "coopmat<float, " scope ", " side ", " side ", gl_MatrixUseAccumulator> c = coopMatMulAdd(" \
+    "coopmat<" type ", " scope ", " side ", " side ", gl_MatrixUseA>(1.0), "                    \
+    "coopmat<" type ", " scope ", " side ", " side ", gl_MatrixUseB>(1.0), "                    \
+    "coopmat<float, " scope ", " side ", " side ", gl_MatrixUseAccumulator>(0));\ny[0] = uint(c[0]); }"
+
+Test(translate, only_the_listed_matrix_shapes_are_taken) {
+    OK(GLSL(PRODUCT("float16_t", "gl_ScopeSubgroup", "16")));
+    KERNEL_HAS("multiply_add<half, 16, 16>", 1);
+    FAILS(GLSL(PRODUCT("float16_t", "gl_ScopeSubgroup", "8")), TWQ_ERROR_UNSUPPORTED,
+          "case.comp:2: the CUDA backend does not support the cooperative-matrix shape 8x8x8 with f16");
+    FAILS(GLSL(PRODUCT("float", "gl_ScopeSubgroup", "16")), TWQ_ERROR_UNSUPPORTED, "16x16x16 with f32");
+    FAILS(GLSL(PRODUCT("float16_t", "gl_ScopeWorkgroup", "16")), TWQ_ERROR_UNSUPPORTED, "workgroup scope");
+
+    twq_matrix_shape shapes[16];
+    cr_expect_eq(translate_matrix_shapes(80, shapes, 2), 2);
+    size_t on_turing = translate_matrix_shapes(75, shapes, COUNT(shapes));
+    cr_expect_eq(translate_matrix_shapes(80, shapes, COUNT(shapes)), on_turing + 1);
+    cr_expect_eq(translate_features(80) ^ translate_features(75), TWQ_FEATURE_BFLOAT16);
+}
+
+Test(translate, names_and_paths_stay_harmless) {
+    OK(translate_valid(
+        ASSEMBLY_HEAD ASSEMBLY_SIZE
+        "%file = OpString \"*/\n#include <evil>\" OpName %a \"x; evil() /*\" OpName %b \"__größe\" "
+        "OpName %c \"while\" OpName %d \"9\" " ASSEMBLY_TYPES
+        "%pointer = OpTypePointer Function %uint " ASSEMBLY_MAIN
+        "%a = OpVariable %pointer Function %b = OpVariable %pointer Function "
+        "%c = OpVariable %pointer Function %d = OpVariable %pointer Function OpLine %file 3 0 "
+        "OpStore %a %one OpStore %b %one OpStore %c %one OpStore %d %one" ASSEMBLY_END));
+    KERNEL_HAS("u32 x_evil_", 1);
+    KERNEL_HAS("u32 gr_e_", 1);
+    KERNEL_HAS("u32 while_", 1);
+    KERNEL_HAS("u32 variable", 1);
+    KERNEL_HAS("// line 3", 1);
+    cr_expect_null(strstr(result.data, "#include"));
+}
+
+Test(translate, float_constants_are_exact_in_any_locale) {
+    setlocale(LC_NUMERIC, "de_DE.UTF-8"); /* where it is installed */
+    OK(GLSL("void main() { float x = n; y[0] = uint(x * 0.1 + 3e20); y[1] = uint(x * 16777215.0 - 1e-40);"
+            "y[2] = uint(min(x, 1.0 / 0.0)); y[3] = uint(x * 0.1lf); }"));
+    KERNEL_HAS("* 0.1f) + 3.0e+20f", 1);
+    KERNEL_HAS("16777215.0f", 1);
+    KERNEL_HAS("(float, 0x7f800000u)", 1);
+    KERNEL_HAS("* 0.1)", 1);
+}
+
+Test(translate, only_divergent_subgroup_code_pays_for_lane_masks) {
+    OK(GLSL("void main() { if (ID > 3) { return; } for (uint i = ID; i < n; i++) { y[i] = i; } }"));
+    KERNEL_HAS("lanes", 0);
+    cr_expect_null(strstr(result.data, "__shfl"), "helpers come only as they are needed");
+
+    OK(GLSL("uint twice(uint x) { return subgroupAdd(2 * x); } void main() { uint sum = 0;"
+            "if (gl_WorkGroupID.x > n) { return; } for (uint i = ID; i < n; i += 64) { sum += y[i]; }"
+            "for (uint i = 0; i < n; i++) { if (gl_SubgroupID == i) { sum = twice(sum); } } y[ID] = sum; }"));
+    KERNEL_HAS("lanes = ", 1);
+
+    OK(GLSL("void main() { uint sum = ID; if (ID > 3) {"
+            "[[unroll]] for (uint i = 0; i < 4; i++) { sum = subgroupAdd(sum); } } y[ID] = sum; }"));
+    KERNEL_HAS("lanes_that_agree", 1);
+    KERNEL_HAS("leaving", 0);
+    KERNEL_HAS("#pragma unroll\n", 1);
+
+    OK(GLSL("void main() { uint i = 0; while (i < ID) { i++; } if (i > 3) { y[ID] = subgroupAdd(1); } }"));
+    KERNEL_HAS("lanes_that_agree", 1);
+    OK(GLSL("uint flag = 0; void raise() { flag = 1; }"
+            "void main() { if (ID > 3) { raise(); } if (flag == 1) { y[ID] = subgroupAdd(1); } }"));
+    KERNEL_HAS("lanes_that_agree", 1);
+    OK(GLSL("void main() { if (ID > 3) { return; } y[ID] = subgroupAdd(1); }"));
+    KERNEL_HAS("!leaving", 1);
+}
+
+Test(translate, accesses_are_as_wide_as_their_proven_alignment) {
+    const char *const copy = PREAMBLE "#extension GL_EXT_scalar_block_layout : require\n"
+                                      "layout(binding = 1, scalar) buffer B { LEAD; vec4 v[]; };"
+                                      "void main() { v[ID] = v[n]; }";
+    const struct {
+        const char *lead;
+        const char *load;
+        size_t times;
+    } cases[] = {{"LEAD=vec4 lead", "load<vec<float, 4>>", 1},
+                 {"LEAD=vec2 lead", "load<vec<float, 2>>", 2},
+                 {"LEAD=float lead", "load<float>", 2}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        OK(translate_desc(
+            TWQ_DESC(twq_kernel_desc, .glsl = copy, .defines = &cases[i].lead, .define_count = 1)));
+        KERNEL_HAS(cases[i].load, cases[i].times);
+    }
+    OK(GLSL(
+        "layout(binding = 1) readonly buffer A { uint a; }; layout(binding = 2) readonly restrict buffer B "
+        "{ uint b; }; layout(binding = 3) coherent buffer C { uint c; }; void main() { y[0] = a + b + c; }"));
+    KERNEL_HAS("load<u32>(a_", 1);
+    KERNEL_HAS("load<u32, unchanging>(b_", 1);
+    KERNEL_HAS("load<u32, coherent>(c_", 1);
+}
+
+Test(translate, lookup_tables_and_large_shared_memory_leave_the_invocation) {
+    OK(GLSL("const uint primes[] = {2, 3, 5, 7}; shared uint s[12288];"
+            "void main() { s[ID] = primes[n]; barrier(); y[ID] = s[n]; }"));
+    KERNEL_HAS("array<u32, 4>", 0);
+    cr_expect_not_null(strstr(result.data, "array<u32, 4>{{2u, 3u, 5u, 7u}}"));
+    cr_expect_null(strstr(result.data, TRANSLATED_SHARED_SYMBOL));
+    OK(GLSL("shared uint s[12289]; void main() { s[ID] = n; barrier(); y[ID] = s[n]; }"));
+    cr_expect_not_null(strstr(result.data, TRANSLATED_SHARED_SYMBOL " = 49156"));
+}
+
+Test(translate, arms_may_meet_before_their_merge_block) {
+    OK(translate_valid(
+        ASSEMBLY_HEAD ASSEMBLY_SIZE ASSEMBLY_TYPES
+        "%bool = OpTypeBool %two = OpConstant %uint 2 %pointer = OpTypePointer Workgroup %uint "
+        "%cell = OpVariable %pointer Workgroup " ASSEMBLY_MAIN
+        "%x = OpLoad %uint %cell %small = OpULessThan %bool %x %two %odd = OpIEqual %bool %x %one "
+        "OpSelectionMerge %merge None OpBranchConditional %small %first %second "
+        "%first = OpLabel OpBranchConditional %odd %merge %join %second = OpLabel OpBranch %join "
+        "%join = OpLabel %met = OpPhi %uint %one %first %two %second OpStore %cell %met "
+        "OpBranch %merge %merge = OpLabel" ASSEMBLY_END));
+    KERNEL_HAS("store<u32>", 1);
+    KERNEL_HAS("goto end", 1);
+}
+
+/* Each function calls the one before it `calls` times. */
+static twq_status translate_call_tree(int depth, int calls) {
+    text glsl = {0};
+    text_format(&glsl, PREAMBLE "void f0() { y[ID]++; }");
+    for (int i = 1; i <= depth; i++) {
+        text_format(&glsl, "void f%d() { f%d(); ", i, i - 1);
+        text_format(&glsl, calls > 1 ? "f%d(); }" : "}", i - 1);
+    }
+    text_format(&glsl, "void main() { f%d(); }", depth);
+    twq_status status = translate_desc(TWQ_DESC(twq_kernel_desc, .glsl = glsl.data));
+    text_free(&glsl);
+    return status;
+}
+
+Test(translate, what_would_swamp_the_compiler_is_refused) {
+    OK(translate_call_tree(200, 1));
+    FAILS(translate_call_tree(300, 1), TWQ_ERROR_LIMIT, "calls nest more than 256 deep");
+    FAILS(translate_call_tree(40, 2), TWQ_ERROR_LIMIT, "with its calls inlined");
+    FAILS(GLSL("void main() { uint big[1 << 20]; big[n] = 1; y[0] = big[ID]; }"), TWQ_ERROR_LIMIT, "scalars");
+    FAILS(GLSL("shared uint big[1 << 28]; void main() { y[0] = big[ID]; }"), TWQ_ERROR_LIMIT,
+          "shared variable");
+}
