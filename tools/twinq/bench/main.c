@@ -270,10 +270,13 @@ static bool run_scenarios(const session *s, const request *asked) {
         bench_open(&benches[i], &s->devices[i]);
     }
     for (size_t i = 0; i < asked->chosen_count; i++) {
+        double start = host_seconds();
         for (bench *b = benches; b < benches + s->device_count; b++) {
             bench_run_scenario(b, asked->chosen[i]->name, asked->chosen[i]->run);
         }
-        print_scenario(s->document, add_scenario(s, asked->chosen[i]));
+        json_t *entry = add_scenario(s, asked->chosen[i]);
+        results_set_number(entry, "seconds", host_seconds() - start);
+        print_scenario(s->document, entry);
     }
     bool failed = false;
     for (bench *b = benches; b < benches + s->device_count; b++) {

@@ -14,6 +14,7 @@ enum {
     NN = 1 << 0,
     NT = 1 << TRANSPOSED_B,
     MANY_PRODUCTS = 64,
+    LEAST_STANDARD_CUBE = 1024,
     GROUPED_LEAST = 100,
     GROUPED_MOST = 800,
     /* A standard case may have this many times the work of the cube that fits the device. */
@@ -31,22 +32,27 @@ typedef struct group {
     products_method method; /* batched and grouped have MANY_PRODUCTS products */
     bool portable;
     bool ordinary;
+    bool prefers_matrix_units; /* even where, as on a CPU, they are the slower */
 } group;
 
 static const twq_shape LARGE[] = {
     {2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192}, {512, 14336, 4096}};
+static const twq_shape CUBE[] = {{4096, 4096, 4096}};
+static const twq_shape TYPICAL[] = {{500, 500, 500}}; /* of the many small products */
 static const twq_shape UNALIGNED[] = {{4097, 4095, 4093}, {4100, 4100, 4100}};
 static const twq_shape SMALL[] = {
     {500, 500, 500}, {1024, 1024, 1024}, {800, 400, 800}, {16, 14336, 4096}, {256, 256, 65536}};
 
+#define SHAPES(array) .shapes = (array), .shape_count = COUNT_OF(array)
+
 static const group STANDARD_GROUPS[] = {
-    {"large", LARGE, COUNT_OF(LARGE), F16 | BF16, NN | NT, PRODUCTS_ONE_BY_ONE, false, false},
-    {"portable path", &LARGE[1], 1, F16, NT, PRODUCTS_ONE_BY_ONE, true, false},
-    {"unaligned", UNALIGNED, COUNT_OF(UNALIGNED), F16, NT, PRODUCTS_ONE_BY_ONE, false, false},
-    {"small and skinny", SMALL, COUNT_OF(SMALL), F16, NT, PRODUCTS_ONE_BY_ONE, false, false},
-    {"batched", SMALL, 1, F16, NT, PRODUCTS_BATCHED, false, false},
-    {"grouped", SMALL, 1, F16, NT, PRODUCTS_GROUPED, false, false},
-    {"fp32", &LARGE[1], 1, F32, NT, PRODUCTS_ONE_BY_ONE, false, false},
+    {.name = "large", SHAPES(LARGE), .types = F16 | BF16, .layouts = NN | NT},
+    {.name = "portable path", SHAPES(CUBE), .types = F16, .layouts = NT, .portable = true},
+    {.name = "unaligned", SHAPES(UNALIGNED), .types = F16, .layouts = NT},
+    {.name = "small and skinny", SHAPES(SMALL), .types = F16, .layouts = NT},
+    {.name = "batched", SHAPES(TYPICAL), .types = F16, .layouts = NT, .method = PRODUCTS_BATCHED},
+    {.name = "grouped", SHAPES(TYPICAL), .types = F16, .layouts = NT, .method = PRODUCTS_GROUPED},
+    {.name = "fp32", SHAPES(CUBE), .types = F32, .layouts = NT},
 };
 
 /* What the cases so far have shown. */
@@ -110,10 +116,15 @@ static void note_result(bench *b, tally *seen, const variant *twinq, const varia
     if (was_measured(twinq) && was_measured(yardstick)) {
         APPEND(seen->ratios, seen->ratio_count, yardstick->seconds / twinq->seconds);
     }
-    if (was_measured(twinq) && variant_value(twinq, UNIT_TFLOPS) > seen->best_rate && units) {
+    /* The verdict names the fastest case on the matrix units, if there is one. */
+    bool on_matrix_units = units == TWQ_UNITS_MATRIX;
+    bool is_best = on_matrix_units == seen->best_on_matrix_units
+                       ? variant_value(twinq, UNIT_TFLOPS) > seen->best_rate
+                       : on_matrix_units;
+    if (was_measured(twinq) && units && is_best) {
         seen->best_rate = variant_value(twinq, UNIT_TFLOPS);
         seen->best_case = format_short("%s", b->case_name);
-        seen->best_on_matrix_units = units == TWQ_UNITS_MATRIX;
+        seen->best_on_matrix_units = on_matrix_units;
     }
 }
 
@@ -149,6 +160,18 @@ static void measure_case(bench *b, tally *seen, const products_desc *desc, produ
     note_result(b, seen, &variants[0], &variants[1], choice.units);
 }
 
+static twq_units units_for(const bench *b, const group *cases, twq_type type) {
+    if (cases->ordinary) {
+        return TWQ_UNITS_ORDINARY;
+    }
+    for (size_t i = 0; i < b->info.matrix_shape_count && cases->prefers_matrix_units; i++) {
+        if (b->info.matrix_shapes[i].input_type == type && type != TWQ_TYPE_F32) {
+            return TWQ_UNITS_MATRIX;
+        }
+    }
+    return TWQ_UNITS_ANY;
+}
+
 static void run_case(bench *b, tally *seen, const group *cases, twq_shape shape, twq_type type,
                      unsigned layout) {
     size_t count = cases->method == PRODUCTS_ONE_BY_ONE ? 1 : MANY_PRODUCTS;
@@ -169,7 +192,7 @@ static void run_case(bench *b, tally *seen, const group *cases, twq_shape shape,
                           .layout = layout,
                           .shapes = shapes_of_case(b, shape, cases->method, count),
                           .count = count,
-                          .units = cases->ordinary ? TWQ_UNITS_ORDINARY : TWQ_UNITS_ANY,
+                          .units = units_for(b, cases, type),
                           .flags = cases->portable ? TWQ_GEMM_PORTABLE : 0,
                           .rotates = true};
     measure_case(b, seen, &desc, cases->method);
@@ -199,16 +222,21 @@ static void run_group(bench *b, tally *seen, group cases) {
 static bool repeats_large_case(const bench_options *options, const group *cases) {
     bool same_path = !cases->portable || options->portable;
     bool same_type = options->types || (cases->types & STANDARD_GROUPS[0].types);
-    return cases->shapes == &LARGE[1] && same_path && same_type;
+    return cases->shapes == CUBE && same_path && same_type;
 }
 
 static void run_fitted_groups(bench *b, tally *seen) {
     uint64_t size = products_fitted_size(b);
     twq_shape cube = twq_mnk(size, size, size);
     seen->most_operations = AFFORDABLE_CUBES * 2 * pow((double)size, 3);
-    /* The standard shapes are mostly too much for a device whose cube is not among them. */
-    if (b->options->quick || size < SMALL[1].m) {
-        run_group(b, seen, (group){.shapes = &cube, .shape_count = 1, .types = F16 | F32, .layouts = NT});
+    /* Most standard shapes are too much for a slow device, so it gets a cube of its own. */
+    if (b->options->quick || size < LEAST_STANDARD_CUBE) {
+        run_group(b, seen,
+                  (group){.shapes = &cube,
+                          .shape_count = 1,
+                          .types = F16 | F32,
+                          .layouts = NT,
+                          .prefers_matrix_units = true});
     }
     for (size_t i = 0; i < COUNT_OF(STANDARD_GROUPS) && !b->options->quick; i++) {
         if (!repeats_large_case(b->options, &STANDARD_GROUPS[i])) {

@@ -3,6 +3,8 @@
 #include "bench/scenarios.h"
 #include "bench/work/chain.h"
 
+#include <math.h>
+
 enum { KERNELS = BENCH_QUEUES, INVOCATIONS = 128, WIDE_INVOCATIONS = 1000, WIDE_GROUPS = 10 };
 enum { ALONE, ONE_QUEUE, TWO_QUEUES, FOUR_QUEUES, EIGHT_QUEUES, GRAPH, VARIANT_COUNT };
 
@@ -17,18 +19,42 @@ typedef struct finding {
     overlap on_queues, in_graph;
 } finding;
 
-static prediction predict_variant(bench *b, const variant *v, predict_job model) {
-    size_t count = v->graph ? KERNELS : v->queue_count;
-    size_t parallel = predict_parallel_queues(&b->info, v->queues, count);
-    if (v->graph) {
-        model.launch_seconds = 0;
-        parallel = bench_on_cpu(b) ? 1 : count; /* a GPU overlaps a graph's launches even on one queue */
+/* What kernels that do next to nothing cost, in seconds. */
+typedef struct overhead {
+    double launch; /* each, when they are spread over the queues */
+    double replay; /* a graph of them all */
+} overhead;
+
+static overhead measure_overhead(bench *b, chain *kernel) {
+    job jobs[KERNELS];
+    for (size_t i = 0; i < KERNELS; i++) {
+        jobs[i] = chain_job(b, kernel, "empty", 1, 0);
     }
+    variant variants[] = {
+        {.jobs = jobs, .job_count = KERNELS, .queue_count = BENCH_QUEUES, .flushes = true},
+        {.jobs = jobs, .job_count = KERNELS, .graph = job_record(b, jobs, KERNELS)},
+    };
+    if (bench_well(b)) {
+        bench_measure(b, variants, COUNT_OF(variants));
+    }
+    return (overhead){variants[0].seconds / KERNELS, variants[1].seconds};
+}
+
+static prediction predict_variant(bench *b, const variant *v, predict_job model, double length,
+                                  overhead cost) {
+    size_t count = v->graph ? KERNELS : v->queue_count;
+    model.launch_seconds = v->graph ? 0 : cost.launch;
     predict_job models[KERNELS];
     for (size_t i = 0; i < count; i++) {
         models[i] = model;
     }
-    return predict_overlap(&b->info, parallel, models, count);
+    if (!v->graph) {
+        return predict_overlap(&b->info, predict_parallel_queues(&b->info, v->queues, count), models, count);
+    }
+    /* A GPU overlaps a graph's launches even on one queue, but the replay has its own cost. */
+    prediction result = predict_overlap(&b->info, bench_on_cpu(b) ? 1 : count, models, count);
+    result.speedup = fmin(result.speedup, KERNELS * model.seconds / (length + cost.replay));
+    return result;
 }
 
 static void describe_variants(bench *b, const job *jobs, twq_queue *const *queues, variant *variants) {
@@ -45,17 +71,6 @@ static void describe_variants(bench *b, const job *jobs, twq_queue *const *queue
     variants[GRAPH].graph = job_record(b, jobs, KERNELS);
 }
 
-/* The least time from one launch to the next, which kernels that do next to nothing show. */
-static double launch_seconds(bench *b, chain *kernel) {
-    job jobs[KERNELS];
-    for (size_t i = 0; i < KERNELS; i++) {
-        jobs[i] = chain_job(b, kernel, "empty", 1, 0);
-    }
-    variant empty = {.jobs = jobs, .job_count = KERNELS, .queue_count = BENCH_QUEUES, .flushes = true};
-    bench_measure(b, &empty, 1);
-    return empty.seconds / KERNELS;
-}
-
 static finding run_length(bench *b, chain *kernel, double length, twq_queue *const *queues) {
     job jobs[KERNELS];
     for (size_t i = 0; i < KERNELS; i++) {
@@ -64,6 +79,7 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     variant variants[VARIANT_COUNT];
     describe_variants(b, jobs, queues, variants);
     predict_job model = chain_model(b, &jobs[0]);
+    overhead cost = measure_overhead(b, kernel);
     finding found = {.length = length};
     if (!bench_well(b)) {
         return found;
@@ -73,11 +89,10 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     }
     bench_compare(b, variants, VARIANT_COUNT, UNIT_MILLISECONDS);
     model.seconds = variants[ALONE].seconds;
-    model.launch_seconds = launch_seconds(b, kernel);
     overlap gains[VARIANT_COUNT];
     for (size_t i = TWO_QUEUES; i < VARIANT_COUNT; i++) {
         gains[i] = overlap_report(b, variants, KERNELS, true, &variants[ONE_QUEUE], &variants[i],
-                                  predict_variant(b, &variants[i], model));
+                                  predict_variant(b, &variants[i], model, length, cost));
     }
     overlap_timeline(b, &variants[EIGHT_QUEUES]);
     found.on_queues = gains[EIGHT_QUEUES];

@@ -14,6 +14,7 @@ enum {
 };
 
 static const double CALIBRATED_SECONDS = 0.0005;
+static const double SATURATED_SLOWDOWN = 1.2;
 static const double PAIR_SECONDS = 0.0015; /* long enough that starting and waiting hardly count */
 
 static uint32_t step_length(const chain *kernel) {
@@ -47,26 +48,33 @@ static job job_of_steps(bench *b, chain *kernel, const char *label, uint32_t gro
                  .param_count = 2};
 }
 
-/* The time that a grid's steps take, without that of starting it and waiting for it. */
-static double stepping_seconds(bench *b, job work) {
-    double whole = bench_rough_seconds(b, &work);
-    work.params[STEPS].integer = 0;
-    return fmax(whole - bench_rough_seconds(b, &work), whole / 2);
+/* Adds workgroups to every SM for as long as they hardly slow each other. That many saturate it. */
+static double measure_load(bench *b, const job *one, double fixed_seconds, uint32_t resident) {
+    chain *kernel = one->state;
+    job grid = job_of_steps(b, kernel, one->label, kernel->wave_groups, one->params[STEPS].integer);
+    double one_seconds = kernel->step_seconds * one->params[STEPS].integer;
+    double load = 1;
+    for (uint32_t per_sm = 2; per_sm <= resident && bench_well(b); per_sm++) {
+        grid.groups.x = per_sm * bench_sm_count(b);
+        double slowdown = (bench_rough_seconds(b, &grid) - fixed_seconds) / one_seconds;
+        if (slowdown > SATURATED_SLOWDOWN) {
+            break;
+        }
+        load = fmax(1, slowdown) / per_sm;
+    }
+    return load;
 }
 
-/* One workgroup shows the chain's speed. A full wave is slower by as much as it overloads the SMs. */
 static void measure_alone(bench *b, chain *kernel) {
-    job one = job_of_steps(b, kernel, "calibration", 1, 1);
+    job one = job_of_steps(b, kernel, "calibration", 1, 0);
+    double fixed_seconds = bench_rough_seconds(b, &one); /* of starting a grid and waiting for it */
     bench_calibrate(b, &one, STEPS, MAX_EXACT_COUNT / step_length(kernel), CALIBRATED_SECONDS);
-    uint32_t steps = one.params[STEPS].integer;
-    double one_seconds = stepping_seconds(b, one);
+    double whole = bench_rough_seconds(b, &one);
+    kernel->step_seconds = fmax(whole - fixed_seconds, whole / 2) / one.params[STEPS].integer;
     twq_figure resident = overlap_model(b, &one).occupancy.resident_groups;
     uint32_t per_sm = resident.origin && resident.value ? (uint32_t)resident.value : ASSUMED_RESIDENT_GROUPS;
     kernel->wave_groups = per_sm * bench_sm_count(b);
-    double wave_seconds =
-        stepping_seconds(b, job_of_steps(b, kernel, "calibration", kernel->wave_groups, steps));
-    kernel->step_seconds = one_seconds / steps;
-    kernel->group_load = fmax(1, wave_seconds / one_seconds) / per_sm;
+    kernel->group_load = measure_load(b, &one, fixed_seconds, per_sm);
 }
 
 chain *chain_create(bench *b, chain_desc desc) {

@@ -251,7 +251,7 @@ static job part_job(bench *b, part some, twq_range output) {
     part *kept = bench_allocate(b, 1, sizeof *kept);
     *kept = some;
     return (job){
-        .label = "gemm", .enqueue = enqueue_part, .check = check_part, .output = output, .state = kept};
+        .label = "product", .enqueue = enqueue_part, .check = check_part, .output = output, .state = kept};
 }
 
 job products_job(bench *b, products *set, products_method method, const char *kernel) {
