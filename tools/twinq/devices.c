@@ -2,7 +2,7 @@
 #include "common/errors.h"
 #include "common/features.h"
 #include "common/memory.h"
-#include "common/session.h"
+#include "common/setup.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "subcommands.h"
@@ -15,10 +15,10 @@ static const char help[] =
     "Usage: twinq devices [OPTION]...\n"
     "Lists the devices of both APIs in ranked order, says which one is the default and why,\n"
     "and names the cause if a backend is unusable or limited.\n"
-    "\n" SESSION_HELP;
+    "\n" SETUP_HELP;
 
 /* Another id of the same GPU, or NULL. */
-static const char *twin_of(const session *s, const twq_device_info *device) {
+static const char *twin_of(const setup *s, const twq_device_info *device) {
     for (size_t i = 0; i < s->device_count; i++) {
         const twq_device_info *other = &s->devices[i];
         if (other->backend != device->backend && strcmp(other->uuid, device->uuid) == 0) {
@@ -225,7 +225,7 @@ static void print_device(const twq_device_info *device) {
     table_print(&t);
 }
 
-static void print_ranking(const session *s) {
+static void print_ranking(const setup *s) {
     table t = {.alignment = "lllrl"};
     for (size_t i = 0; i < s->device_count; i++) {
         const twq_device_info *device = &s->devices[i];
@@ -244,7 +244,7 @@ static void print_ranking(const session *s) {
 }
 
 /* What a program would open with the same selector. With several, the first counts. */
-static void report_default(const session *s) {
+static void report_default(const setup *s) {
     const char *selector = s->selector_count ? s->selectors[0] : NULL;
     twq_device_choice choice = {.struct_size = sizeof choice};
     if (twq_context_choose_device(s->context, TWQ_DESC(twq_device_desc, .selector = selector), &choice) !=
@@ -258,16 +258,16 @@ static void report_default(const session *s) {
 }
 
 /* A backend that the selectors leave out stays closed: opening one can take a second. */
-static bool is_of_interest(const session *s, twq_backend backend) {
+static bool is_of_interest(const setup *s, twq_backend backend) {
     for (size_t i = 0; i < s->device_count; i++) {
         if (s->devices[i].backend == backend) {
             return true;
         }
     }
-    return !session_names_devices(s);
+    return !setup_names_devices(s);
 }
 
-static int report_backend(const session *s, twq_backend backend, table *t) {
+static int report_backend(const setup *s, twq_backend backend, table *t) {
     twq_backend_info info = {.struct_size = sizeof info};
     RETURN_IF_FAILED(check(twq_context_get_backend_info(s->context, backend, &info)));
     json_t *object = json_pack("{s:s, s:o, s:I}", "name", info.name, "version",
@@ -289,7 +289,7 @@ static int report_backend(const session *s, twq_backend backend, table *t) {
     return 0;
 }
 
-static int report_backends(const session *s) {
+static int report_backends(const setup *s) {
     json_new_array(s->document, "backends");
     table t = {.indent = 2};
     int status = 0;
@@ -301,15 +301,15 @@ static int report_backends(const session *s) {
     return status;
 }
 
-static int report(session *s) {
+static int report(setup *s) {
     /* Having no device at all does not end the report: the diagnoses matter most then. */
     size_t count = 1;
-    if (!session_names_devices(s)) {
+    if (!setup_names_devices(s)) {
         RETURN_IF_FAILED(check(
             twq_context_count_devices(s->context, TWQ_DESC(twq_device_desc, .selector = "all"), &count)));
     }
     if (count > 0) {
-        RETURN_IF_FAILED(session_choose_devices(s));
+        RETURN_IF_FAILED(setup_choose_devices(s));
     }
     json_object_set_new(s->document, "default", json_null());
     if (s->device_count > 0) {
@@ -323,14 +323,14 @@ static int report(session *s) {
         describe_device(json_array_get(json_object_get(s->document, "devices"), i), device,
                         twin_of(s, device));
     }
-    RETURN_IF_FAILED(session_write_json(s));
+    RETURN_IF_FAILED(setup_write_json(s));
     return count > 0 ? 0 : fail("neither CUDA nor Vulkan has a usable device");
 }
 
 int devices_main(int argc, char **argv) {
-    session s = {0};
-    int status = session_parse(&s, &(command_line){.help = help}, NULL, argc, argv);
-    status = status ? status : session_open_context(&s);
+    setup s = {0};
+    int status = setup_parse(&s, &(command_line){.help = help}, NULL, argc, argv);
+    status = status ? status : setup_open_context(&s);
     status = status ? status : report(&s);
-    return session_close(&s, status);
+    return setup_close(&s, status);
 }

@@ -23,7 +23,7 @@ static const char help[] =
     "Other options:\n"
     "      --emit cuda         print the shader's translation to CUDA C instead; needs no GPU\n"
     "      --arch N            the compute capability for --emit (default: that of --device, else "
-    "80)\n" CHECKED_HELP SESSION_HELP;
+    "80)\n" CHECKED_HELP SETUP_HELP;
 
 enum { OPTION_EMIT = OPTION_AFTER_KERNEL };
 
@@ -56,7 +56,7 @@ static int check_options(inspect_options *options) {
     return 0;
 }
 
-static int emit_cuda(session *s, kernel_specs *specs) {
+static int emit_cuda(setup *s, kernel_specs *specs) {
     RETURN_IF_FAILED(specs_add_device_architectures(specs, s));
     twq_kernel_desc kernel = spec_describe(&specs->items[0], NULL);
     void *source = NULL;
@@ -238,7 +238,7 @@ static void print_columns(const target_list *targets, const column *columns, int
     table_print(&t);
 }
 
-static int report_resources(const session *s, const target_list *targets, const kernel_spec *spec,
+static int report_resources(const setup *s, const target_list *targets, const kernel_spec *spec,
                             size_t index) {
     column *columns = allocate(targets->count, sizeof *columns);
     int status = 0;
@@ -253,7 +253,7 @@ static int report_resources(const session *s, const target_list *targets, const 
     return status;
 }
 
-static int report(const session *s, const target_list *targets, const kernel_specs *specs) {
+static int report(const setup *s, const target_list *targets, const kernel_specs *specs) {
     for (size_t i = 0; i < specs->count; i++) {
         json_t *object = json_array_get(json_object_get(s->document, "kernels"), i);
         fputs(i > 0 ? "\n" : "", stdout);
@@ -267,9 +267,9 @@ static int report(const session *s, const target_list *targets, const kernel_spe
     return 0;
 }
 
-static int inspect_on_devices(session *s, const kernel_specs *specs) {
+static int inspect_on_devices(setup *s, const kernel_specs *specs) {
     target_list targets = {0};
-    int status = session_choose_devices(s);
+    int status = setup_choose_devices(s);
     status = status ? status : targets_open(&targets, s, specs);
     status = status ? status : report(s, &targets, specs);
     targets_close(&targets);
@@ -285,15 +285,15 @@ int inspect_main(int argc, char **argv) {
         {0},
     };
     static const command_line line = {help, SOURCE_SHORT_OPTIONS, long_options, take_option};
-    session s = {0};
+    setup s = {0};
     inspect_options options = {0};
-    int status = session_parse(&s, &line, &options, argc, argv);
+    int status = setup_parse(&s, &line, &options, argc, argv);
     status = status ? status : check_options(&options);
-    status = status ? status : session_open_context(&s);
+    status = status ? status : setup_open_context(&s);
     if (!status) {
         status = options.emit ? emit_cuda(&s, &options.specs) : inspect_on_devices(&s, &options.specs);
     }
-    status = status ? status : session_write_json(&s);
+    status = status ? status : setup_write_json(&s);
     specs_release(&options.specs);
-    return session_close(&s, status);
+    return setup_close(&s, status);
 }

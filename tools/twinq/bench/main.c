@@ -5,7 +5,7 @@
 #include "common/errors.h"
 #include "common/output.h"
 #include "common/parse.h"
-#include "common/session.h"
+#include "common/setup.h"
 #include "common/table.h"
 #include "report/baseline.h"
 #include "report/html.h"
@@ -62,7 +62,7 @@ static const char HELP[] =
     "      --case TEXT         only the cases whose name contains TEXT; repeatable\n"
     "      --html FILE         also write the verdicts, charts and timelines as one page\n"
     "      --baseline FILE     compare with an earlier --json file; fail on a loss beyond the noise\n"
-    "      --trace FILE        write every command with its GPU times, for Perfetto\n" SESSION_HELP "\n"
+    "      --trace FILE        write every command with its GPU times, for Perfetto\n" SETUP_HELP "\n"
     "For the scenario gemm:\n"
     "      --shape MxNxK       this shape instead of the standard ones; repeatable\n"
     "      --type TYPE         f16 (default), bf16, f32 or i8; repeatable\n"
@@ -195,7 +195,7 @@ static int take_option(void *state, int option, const char *value) {
     }
 }
 
-static int parse_request(session *s, request *asked, int argc, char **argv) {
+static int parse_request(setup *s, request *asked, int argc, char **argv) {
     static const struct option long_options[] = {
         {"quick", no_argument, NULL, OPTION_QUICK},
         {"list", no_argument, NULL, OPTION_LIST},
@@ -212,7 +212,7 @@ static int parse_request(session *s, request *asked, int argc, char **argv) {
         {0},
     };
     static const command_line line = {.help = HELP, .long_options = long_options, .take = take_option};
-    RETURN_IF_FAILED(session_parse(s, &line, asked, argc, argv));
+    RETURN_IF_FAILED(setup_parse(s, &line, asked, argc, argv));
     if (asked->chosen_count == 0) {
         for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
             asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
@@ -225,14 +225,14 @@ static int parse_request(session *s, request *asked, int argc, char **argv) {
     return 0;
 }
 
-static json_t *add_scenario(const session *s, const scenario *described) {
+static json_t *add_scenario(const setup *s, const scenario *described) {
     json_t *entry = json_pack("{s:s, s:s}", "name", described->name, "question", described->question);
     json_array_append_new(json_object_get(s->document, "scenarios"), entry);
     return entry;
 }
 
-static int list_scenarios(session *s, const request *asked) {
-    RETURN_IF_FAILED(session_open_context(s));
+static int list_scenarios(setup *s, const request *asked) {
+    RETURN_IF_FAILED(setup_open_context(s));
     table list = {0};
     for (size_t i = 0; i < asked->chosen_count; i++) {
         add_scenario(s, asked->chosen[i]);
@@ -240,10 +240,10 @@ static int list_scenarios(session *s, const request *asked) {
         table_remark(&list, "%s", asked->chosen[i]->question);
     }
     table_print(&list);
-    return session_write_json(s);
+    return setup_write_json(s);
 }
 
-static void add_device_notes(const session *s) {
+static void add_device_notes(const setup *s) {
     json_t *notes = json_object_get(s->document, "notes");
     for (const twq_device_info *device = s->devices; device < s->devices + s->device_count; device++) {
         if (device->type == TWQ_DEVICE_CPU) {
@@ -262,7 +262,7 @@ static void add_device_notes(const session *s) {
 }
 
 /* Gives whether all went well. */
-static bool run_scenarios(const session *s, const request *asked) {
+static bool run_scenarios(const setup *s, const request *asked) {
     bench *benches = allocate(s->device_count, sizeof *benches);
     for (size_t i = 0; i < s->device_count; i++) {
         print_progress("opening %s", s->devices[i].id);
@@ -288,7 +288,7 @@ static bool run_scenarios(const session *s, const request *asked) {
     return !failed;
 }
 
-static int run_request(session *s, request *asked) {
+static int run_request(setup *s, request *asked) {
     if (asked->baseline_path) {
         RETURN_IF_FAILED(baseline_load(asked->baseline_path, &asked->baseline));
     }
@@ -298,7 +298,7 @@ static int run_request(session *s, request *asked) {
     if (asked->trace_path) {
         RETURN_IF_FAILED(output_claim("--trace", asked->trace_path));
     }
-    RETURN_IF_FAILED(session_open(s));
+    RETURN_IF_FAILED(setup_open(s));
     if (asked->trace_path) {
         RETURN_IF_FAILED(check(twq_trace_begin(s->context)));
     }
@@ -312,7 +312,7 @@ static int run_request(session *s, request *asked) {
     if (asked->baseline) {
         baseline_compare(asked->baseline, asked->baseline_path, s->document);
     }
-    RETURN_IF_FAILED(session_write_json(s));
+    RETURN_IF_FAILED(setup_write_json(s));
     if (asked->html_path) {
         RETURN_IF_FAILED(html_write(s->document, asked->html_path));
     }
@@ -326,7 +326,7 @@ static int run_request(session *s, request *asked) {
 }
 
 int bench_main(int argc, char **argv) {
-    session s = {0};
+    setup s = {0};
     request asked = {0};
     int status = parse_request(&s, &asked, argc, argv);
     if (!status) {
@@ -335,5 +335,5 @@ int bench_main(int argc, char **argv) {
     free((void *)asked.options.case_filters);
     free(asked.options.shapes);
     json_decref(asked.baseline);
-    return session_close(&s, status);
+    return setup_close(&s, status);
 }

@@ -70,7 +70,7 @@ static int parse_variant(const char *text, const constant_list *common, twq_cons
     return status;
 }
 
-static void describe_package(const session *s, const compile_options *options, size_t size) {
+static void describe_package(const setup *s, const compile_options *options, size_t size) {
     json_t *package =
         json_pack("{s:o, s:o}", "path", json_text(options->output), "bytes", json_unsigned(size));
     json_t *architectures = json_new_array(package, "architectures");
@@ -80,7 +80,7 @@ static void describe_package(const session *s, const compile_options *options, s
     json_object_set_new(s->document, "package", package);
 }
 
-static int write_package(const session *s, const compile_options *options, const twq_constant_set *sets) {
+static int write_package(const setup *s, const compile_options *options, const twq_constant_set *sets) {
     const kernel_specs *specs = &options->specs;
     twq_kernel_desc kernel = spec_describe(&specs->items[0], NULL);
     void *package = NULL;
@@ -100,7 +100,7 @@ static int write_package(const session *s, const compile_options *options, const
     return status;
 }
 
-static int compile(session *s, compile_options *options) {
+static int compile(setup *s, compile_options *options) {
     twq_constant_set *sets = allocate(options->variant_count, sizeof *sets);
     int status = 0;
     for (size_t i = 0; !status && i < options->variant_count; i++) {
@@ -125,14 +125,14 @@ int compile_main(int argc, char **argv) {
         {0},
     };
     static const command_line line = {help, SOURCE_SHORT_OPTIONS "o:", long_options, take_option};
-    session s = {0};
+    setup s = {0};
     compile_options options = {0};
-    int status = session_parse(&s, &line, &options, argc, argv);
+    int status = setup_parse(&s, &line, &options, argc, argv);
     status = status ? status : check_options(&options);
-    status = status ? status : session_open_context(&s);
+    status = status ? status : setup_open_context(&s);
     status = status ? status : compile(&s, &options);
-    status = status ? status : session_write_json(&s);
+    status = status ? status : setup_write_json(&s);
     free((void *)options.variants);
     specs_release(&options.specs);
-    return session_close(&s, status);
+    return setup_close(&s, status);
 }

@@ -35,7 +35,7 @@ static void describe_times(json_t *pair, const pair_times *times) {
     json_object_set_new(pair, "hidden", json_finite(gained.hidden));
 }
 
-int pair_describe(const target *t, const session *s, const kernel_specs *specs, const pair_times *times) {
+int pair_describe(const target *t, const setup *s, const kernel_specs *specs, const pair_times *times) {
     prediction predicted;
     RETURN_IF_FAILED(predict_pair(t, specs, times, &predicted));
     json_t *pair =
@@ -79,7 +79,7 @@ static const char *sharing_text(const json_t *can_share) {
     return json_is_true(can_share) ? "they can share the device" : "they cannot share the device";
 }
 
-void pairs_print(const session *s) {
+void pairs_print(const setup *s) {
     const json_t *pairs = json_object_get(s->document, "pairs");
     if (!pairs) {
         return;

@@ -12,9 +12,9 @@ typedef struct pair_times {
 
 /* Adds the target's entry to the document's "pairs". `times` is NULL if nothing was run; the prediction uses
  * only the times alone. */
-int pair_describe(const target *t, const session *s, const kernel_specs *specs, const pair_times *times);
+int pair_describe(const target *t, const setup *s, const kernel_specs *specs, const pair_times *times);
 
 /* Prints the document's "pairs", if it has any. */
-void pairs_print(const session *s);
+void pairs_print(const setup *s);
 
 #endif

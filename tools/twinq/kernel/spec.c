@@ -180,9 +180,9 @@ int specs_finish(kernel_specs *specs, const char *command) {
     return 0;
 }
 
-int specs_add_device_architectures(kernel_specs *specs, session *s) {
+int specs_add_device_architectures(kernel_specs *specs, setup *s) {
     if (s->selector_count > 0) {
-        RETURN_IF_FAILED(session_choose_devices(s));
+        RETURN_IF_FAILED(setup_choose_devices(s));
     }
     for (size_t i = 0; i < s->device_count; i++) {
         if (s->devices[i].compute_capability) {

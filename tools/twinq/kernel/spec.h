@@ -3,7 +3,7 @@
 #ifndef TWINQ_COMMAND_KERNEL_SPEC_H
 #define TWINQ_COMMAND_KERNEL_SPEC_H
 
-#include "common/session.h"
+#include "common/setup.h"
 
 enum { MAX_KERNELS = 2 };
 
@@ -83,7 +83,7 @@ int specs_take(kernel_specs *specs, int option, const char *value);
 int specs_finish(kernel_specs *specs, const char *command);
 
 /* Adds to the architectures those of the CUDA devices that --device names. */
-int specs_add_device_architectures(kernel_specs *specs, session *s);
+int specs_add_device_architectures(kernel_specs *specs, setup *s);
 
 void specs_release(kernel_specs *specs);
 

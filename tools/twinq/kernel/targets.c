@@ -14,8 +14,8 @@ static void close_target(target *t) {
     twq_device_destroy(t->device);
 }
 
-static twq_status open_target(target *t, const session *s, size_t index, const kernel_specs *specs) {
-    twq_status status = session_create_device(s, index, specs->device_flags, &t->device);
+static twq_status open_target(target *t, const setup *s, size_t index, const kernel_specs *specs) {
+    twq_status status = setup_create_device(s, index, specs->device_flags, &t->device);
     for (size_t i = 0; !status && i < specs->count; i++) {
         twq_cuda_desc cuda;
         twq_kernel_desc desc = spec_describe(&specs->items[i], &cuda);
@@ -36,12 +36,12 @@ static const kernel_spec *first_native(const kernel_specs *specs) {
     return NULL;
 }
 
-static void skip(const session *s, const twq_device_info *device, const char *reason) {
+static void skip(const setup *s, const twq_device_info *device, const char *reason) {
     json_array_append_new(json_object_get(s->document, "results"),
                           json_pack("{s:s, s:o}", "device", device->id, "skipped", json_text(reason)));
 }
 
-static int add_target(target_list *targets, const session *s, size_t index, const kernel_specs *specs) {
+static int add_target(target_list *targets, const setup *s, size_t index, const kernel_specs *specs) {
     target t = {.info = &s->devices[index]};
     twq_status status = open_target(&t, s, index, specs);
     if (status == TWQ_OK) {
@@ -49,7 +49,7 @@ static int add_target(target_list *targets, const session *s, size_t index, cons
         return 0;
     }
     int exit_status = 0;
-    if ((status == TWQ_ERROR_UNSUPPORTED || status == TWQ_ERROR_LIMIT) && !session_names_devices(s)) {
+    if ((status == TWQ_ERROR_UNSUPPORTED || status == TWQ_ERROR_LIMIT) && !setup_names_devices(s)) {
         skip(s, t.info, twq_last_error());
     } else {
         exit_status = check(status);
@@ -58,7 +58,7 @@ static int add_target(target_list *targets, const session *s, size_t index, cons
     return exit_status;
 }
 
-static int report_skipped(const target_list *targets, const session *s) {
+static int report_skipped(const target_list *targets, const setup *s) {
     const json_t *skipped = json_object_get(s->document, "results");
     if (targets->count == 0) {
         return fail("%s", text_at(json_array_get(skipped, 0), "skipped"));
@@ -70,7 +70,7 @@ static int report_skipped(const target_list *targets, const session *s) {
     return 0;
 }
 
-static void describe_kernels(const target *t, const session *s, const kernel_specs *specs) {
+static void describe_kernels(const target *t, const setup *s, const kernel_specs *specs) {
     json_t *kernels = json_new_array(s->document, "kernels");
     for (size_t i = 0; i < specs->count; i++) {
         const kernel_spec *spec = &specs->items[i];
@@ -81,7 +81,7 @@ static void describe_kernels(const target *t, const session *s, const kernel_spe
     }
 }
 
-int targets_open(target_list *targets, const session *s, const kernel_specs *specs) {
+int targets_open(target_list *targets, const setup *s, const kernel_specs *specs) {
     json_new_array(s->document, "results");
     const kernel_spec *native = first_native(specs);
     for (size_t i = 0; i < s->device_count; i++) {
@@ -98,7 +98,7 @@ int targets_open(target_list *targets, const session *s, const kernel_specs *spe
     return 0;
 }
 
-json_t *target_add_result(const target *t, const session *s, size_t kernel) {
+json_t *target_add_result(const target *t, const setup *s, size_t kernel) {
     json_t *result = json_pack("{s:I, s:s}", "kernel", (json_int_t)kernel, "device", t->info->id);
     json_array_append_new(json_object_get(s->document, "results"), result);
     return result;

@@ -20,10 +20,10 @@ typedef struct target_list {
 /* Lists at least one target, or fails. A device that cannot take a kernel is left out, with a line of text
  * and an entry in the document's "results"; but that is an error if the user asked for devices by name. Also
  * gives the document its "kernels". */
-int targets_open(target_list *targets, const session *s, const kernel_specs *specs);
+int targets_open(target_list *targets, const setup *s, const kernel_specs *specs);
 
 /* Adds an entry to the document's "results", for the caller to fill. */
-json_t *target_add_result(const target *t, const session *s, size_t kernel);
+json_t *target_add_result(const target *t, const setup *s, size_t kernel);
 
 void targets_close(target_list *targets);
 

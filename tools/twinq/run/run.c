@@ -31,7 +31,7 @@ static const char help[] =
     "      --rtol X            reals agree if they differ by at most atol + rtol * |the first device's|\n"
     "      --atol X            (default: both 0)\n"
     "      --repeat N          warm up, then report the median time of N more launches\n"
-    "                          (default: none for one kernel, 7 for two)\n" CHECKED_HELP SESSION_HELP "\n"
+    "                          (default: none for one kernel, 7 for two)\n" CHECKED_HELP SETUP_HELP "\n"
     "Example:\n"
     "  twinq run saxpy.comp --groups 4 --buffer 0=random:f32:1K --buffer 1=zeros:4K --push a=2\n";
 
@@ -47,7 +47,7 @@ enum {
 enum { PAIR_REPEATS = 7, MAX_REPEATS = 1000000 };
 
 typedef struct run {
-    session session;
+    setup setup;
     kernel_specs specs;
     request requests[MAX_KERNELS];
     tolerance allowed;
@@ -98,8 +98,8 @@ static int prepare(run *r) {
     if (r->specs.count > 1 && r->repeats == 0) {
         r->repeats = PAIR_REPEATS;
     }
-    RETURN_IF_FAILED(session_open(&r->session));
-    RETURN_IF_FAILED(targets_open(&r->targets, &r->session, &r->specs));
+    RETURN_IF_FAILED(setup_open(&r->setup));
+    RETURN_IF_FAILED(targets_open(&r->targets, &r->setup, &r->specs));
     const target *first = &r->targets.items[0];
     for (size_t i = 0; i < r->specs.count; i++) {
         r->arguments[i] = (arguments){
@@ -115,7 +115,7 @@ static int run_trials(run *r, const target *t, trial *trials) {
     json_t *results[MAX_KERNELS] = {0};
     pair_times times = {0};
     for (size_t i = 0; i < count; i++) {
-        results[i] = target_add_result(t, &r->session, i);
+        results[i] = target_add_result(t, &r->setup, i);
         RETURN_IF_FAILED(trial_open(&trials[i], t, i, &r->arguments[i]));
         RETURN_IF_FAILED(trial_launch(&trials[i], t, &times.alone[i]));
         RETURN_IF_FAILED(outcome_add_device(&r->outcomes[i], &trials[i], t, results[i]));
@@ -126,7 +126,7 @@ static int run_trials(run *r, const target *t, trial *trials) {
     for (size_t i = 0; i < count; i++) {
         outcome_add_time(&r->outcomes[i], t, times.alone[i], results[i]);
     }
-    return count > 1 ? pair_describe(t, &r->session, &r->specs, &times) : 0;
+    return count > 1 ? pair_describe(t, &r->setup, &r->specs, &times) : 0;
 }
 
 static int run_on_target(run *r, const target *t) {
@@ -150,7 +150,7 @@ static void print_outcomes(run *r) {
         table_print(&title);
         outcome_print(&r->outcomes[i]);
     }
-    pairs_print(&r->session);
+    pairs_print(&r->setup);
 }
 
 /* Does all that it can even if a part fails, as the results may have been long in the making. */
@@ -166,10 +166,10 @@ static int report(run *r) {
         }
         written &= outcome_save(o) == 0;
     }
-    json_object_update_new(r->session.document,
+    json_object_update_new(r->setup.document,
                            json_pack("{s:b, s:f, s:f, s:o}", "agree", agree, "rtol", r->allowed.relative,
                                      "atol", r->allowed.absolute, "repeats", json_unsigned(r->repeats)));
-    written &= session_write_json(&r->session) == 0;
+    written &= setup_write_json(&r->setup) == 0;
     return agree && written ? 0 : EXIT_FAILED;
 }
 
@@ -188,7 +188,7 @@ int run_main(int argc, char **argv) {
     };
     static const command_line line = {help, SOURCE_SHORT_OPTIONS, long_options, take_option};
     run r = {0};
-    int status = session_parse(&r.session, &line, &r, argc, argv);
+    int status = setup_parse(&r.setup, &line, &r, argc, argv);
     status = status ? status : prepare(&r);
     for (size_t i = 0; !status && i < r.targets.count; i++) {
         status = run_on_target(&r, &r.targets.items[i]);
@@ -201,5 +201,5 @@ int run_main(int argc, char **argv) {
     }
     targets_close(&r.targets);
     specs_release(&r.specs);
-    return session_close(&r.session, status);
+    return setup_close(&r.setup, status);
 }

@@ -1,4 +1,4 @@
-#include "common/session.h"
+#include "common/setup.h"
 
 #include "common/errors.h"
 #include "common/memory.h"
@@ -39,7 +39,7 @@ static int refuse_option(const char *command, const char *word, int problem) {
     return usage_error("%s has no option %s; see twinq %s --help", command, word, command);
 }
 
-static int take_option(session *s, const command_line *line, void *options, int option, const char *value) {
+static int take_option(setup *s, const command_line *line, void *options, int option, const char *value) {
     switch (option) {
     case OPTION_DEVICE:
         APPEND(s->selectors, s->selector_count, value);
@@ -59,7 +59,7 @@ static int take_option(session *s, const command_line *line, void *options, int 
     }
 }
 
-int session_parse(session *s, const command_line *line, void *options, int argc, char **argv) {
+int setup_parse(setup *s, const command_line *line, void *options, int argc, char **argv) {
     s->document = json_pack("{s:i, s:s, s:s, s:[]}", "schema", JSON_SCHEMA, "version", twq_version(),
                             "command", argv[0], "devices");
     /* "-" keeps operands in their place among the flags; ":" tells a missing value from an unknown flag. */
@@ -82,14 +82,14 @@ int session_parse(session *s, const command_line *line, void *options, int argc,
     return status;
 }
 
-int session_open_context(session *s) {
+int setup_open_context(setup *s) {
     if (s->json_path) {
         RETURN_IF_FAILED(output_claim("--json", s->json_path));
     }
     return check(twq_context_create(NULL, &s->context));
 }
 
-static void add_device(session *s, const twq_device_info *info) {
+static void add_device(setup *s, const twq_device_info *info) {
     for (size_t i = 0; i < s->device_count; i++) {
         if (strcmp(s->devices[i].id, info->id) == 0) {
             return;
@@ -103,7 +103,7 @@ static void add_device(session *s, const twq_device_info *info) {
                                     "driver", json_text(info->driver)));
 }
 
-static int add_matches(session *s, const char *selector) {
+static int add_matches(setup *s, const char *selector) {
     const twq_device_desc *desc = TWQ_DESC(twq_device_desc, .selector = selector);
     size_t count = 0;
     RETURN_IF_FAILED(check(twq_context_count_devices(s->context, desc, &count)));
@@ -121,7 +121,7 @@ static int add_matches(session *s, const char *selector) {
     return 0;
 }
 
-int session_choose_devices(session *s) {
+int setup_choose_devices(setup *s) {
     if (s->selector_count == 0) {
         return add_matches(s, NULL);
     }
@@ -131,26 +131,26 @@ int session_choose_devices(session *s) {
     return 0;
 }
 
-int session_open(session *s) {
-    RETURN_IF_FAILED(session_open_context(s));
-    return session_choose_devices(s);
+int setup_open(setup *s) {
+    RETURN_IF_FAILED(setup_open_context(s));
+    return setup_choose_devices(s);
 }
 
-bool session_names_devices(const session *s) {
+bool setup_names_devices(const setup *s) {
     const char *selector = s->selector_count ? s->selectors[0] : getenv("TWINQ_DEVICE");
     return s->selector_count > 1 || (selector && selector[0] && strcasecmp(selector, "all") != 0);
 }
 
-twq_status session_create_device(const session *s, size_t index, uint64_t flags, twq_device **device) {
+twq_status setup_create_device(const setup *s, size_t index, uint64_t flags, twq_device **device) {
     return twq_device_create(
         s->context, TWQ_DESC(twq_device_desc, .selector = s->devices[index].id, .flags = flags), device);
 }
 
-int session_write_json(const session *s) {
+int setup_write_json(const setup *s) {
     return s->json_path ? json_write(s->document, s->json_path) : 0;
 }
 
-int session_close(session *s, int status) {
+int setup_close(setup *s, int status) {
     json_decref(s->document);
     free(s->devices);
     twq_context_destroy(s->context);

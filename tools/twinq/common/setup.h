@@ -1,13 +1,13 @@
 /* What every subcommand shares: its command line, --device, --json and the JSON document.
  *
- *     session s = {0};
- *     int status = session_parse(&s, &line, &my_options, argc, argv);
- *     status = status ? status : session_open(&s);
+ *     setup s = {0};
+ *     int status = setup_parse(&s, &line, &my_options, argc, argv);
+ *     status = status ? status : setup_open(&s);
  *     status = status ? status : work(&s, &my_options);
- *     return session_close(&s, status);
+ *     return setup_close(&s, status);
  */
-#ifndef TWINQ_COMMAND_SESSION_H
-#define TWINQ_COMMAND_SESSION_H
+#ifndef TWINQ_COMMAND_SETUP_H
+#define TWINQ_COMMAND_SETUP_H
 
 #include "common/json.h"
 
@@ -23,7 +23,7 @@ enum {
 };
 
 /* The end of a subcommand's help. */
-#define SESSION_HELP                                                                        \
+#define SETUP_HELP                                                                          \
     "      --device SELECTOR   cuda, vulkan:1, all, a UUID or part of a name; repeatable\n" \
     "                          (default: $TWINQ_DEVICE, else all)\n"                        \
     "      --json FILE         also write the results as JSON; with -, print only JSON\n"   \
@@ -37,7 +37,7 @@ typedef struct command_line {
     int (*take)(void *options, int option, const char *value);
 } command_line;
 
-typedef struct session {
+typedef struct setup {
     const char **selectors;
     size_t selector_count;
     const char *json_path; /* NULL without --json */
@@ -45,30 +45,30 @@ typedef struct session {
     twq_device_info *devices; /* those chosen, each once, in ranked order within each selector */
     size_t device_count;
     json_t *document; /* has "schema", "version", "command" and "devices", in the order of `devices` */
-} session;
+} setup;
 
 /* argv[0] is the subcommand's name. For --help, prints the help and exits. */
-int session_parse(session *s, const command_line *line, void *options, int argc, char **argv);
+int setup_parse(setup *s, const command_line *line, void *options, int argc, char **argv);
 
 /* Claims the --json file and creates the context, for work that needs no device. */
-int session_open_context(session *s);
+int setup_open_context(setup *s);
 
 /* Lists the chosen devices, without opening them. A selector that matches nothing is an error. */
-int session_choose_devices(session *s);
+int setup_choose_devices(setup *s);
 
 /* Both of the above. */
-int session_open(session *s);
+int setup_open(setup *s);
 
 /* Whether --device or $TWINQ_DEVICE asks for anything but "all". */
-bool session_names_devices(const session *s);
+bool setup_names_devices(const setup *s);
 
 /* Opens s->devices[index]. `flags` are those of twq_device_desc. */
-twq_status session_create_device(const session *s, size_t index, uint64_t flags, twq_device **device);
+twq_status setup_create_device(const setup *s, size_t index, uint64_t flags, twq_device **device);
 
 /* Writes the document if --json was given. Call it once there are results, good or bad. */
-int session_write_json(const session *s);
+int setup_write_json(const setup *s);
 
 /* Releases everything and returns `status`. */
-int session_close(session *s, int status);
+int setup_close(setup *s, int status);
 
 #endif
