@@ -17,8 +17,9 @@ struct buffer_pointer {
     }
 };
 
+// With the alignment known, the compiler joins neighbouring accesses that the shader makes one by one.
 DEVICE buffer_pointer bind(const binding &bound) {
-    return {bound.base, bound.size, 0};
+    return {(address)__builtin_assume_aligned(bound.base, 16), bound.size, 0};
 }
 
 // A generic address: with __cvta_global_to_generic, NVRTC 13.0 never finishes some loops over linked lists.
