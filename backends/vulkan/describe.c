@@ -1,4 +1,5 @@
 /* A physical device in twinq's terms. */
+#include "base/uuid.h"
 #include "vulkan/physical.h"
 
 /* lavapipe lists cooperative matrices at other subgroup sizes too, but crashes compiling a multiplication. */
@@ -19,12 +20,6 @@ static twq_device_type device_type(VkPhysicalDeviceType type) {
     }
 }
 
-static char *uuid_text(arena *memory, const uint8_t id[VK_UUID_SIZE]) {
-    return arena_format(memory, "%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x", id[0],
-                        id[1], id[2], id[3], id[4], id[5], id[6], id[7], id[8], id[9], id[10], id[11], id[12],
-                        id[13], id[14], id[15]);
-}
-
 static twq_status describe_identity(vulkan_physical *physical, arena *memory) {
     twq_device_info *info = &physical->described.info;
     uint32_t version = physical->v10.apiVersion;
@@ -32,11 +27,11 @@ static twq_status describe_identity(vulkan_physical *physical, arena *memory) {
     info->name = physical->v10.deviceName;
     info->type = device_type(physical->v10.deviceType);
     info->vendor_id = physical->v10.vendorID;
-    info->uuid = uuid_text(memory, physical->v11.deviceUUID);
+    info->uuid = uuid_format(memory, physical->v11.deviceUUID);
     info->driver = arena_format(memory, "%s %s, Vulkan %u.%u.%u", physical->v12.driverName,
                                 physical->v12.driverInfo, VK_API_VERSION_MAJOR(version),
                                 VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version));
-    const char *cache = uuid_text(memory, physical->v10.pipelineCacheUUID);
+    const char *cache = uuid_format(memory, physical->v10.pipelineCacheUUID);
     if (!info->uuid || !info->driver || !cache) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }

@@ -1,0 +1,176 @@
+/* twinq beside a program's own Vulkan code. */
+#include <twinq_vulkan.h>
+
+#include "support/kernels.h"
+
+enum { WORDS = 64, BYTES = WORDS * sizeof(uint32_t) };
+
+static twq_vulkan_device native = {.struct_size = sizeof native};
+
+#define VK(name) ((PFN_##name)native.get_instance_proc_addr(native.instance, #name))
+#define VK_OK(call) cr_assert_eq(call, VK_SUCCESS)
+
+typedef struct own_commands {
+    VkCommandPool pool;
+    VkCommandBuffer buffer;
+} own_commands;
+
+static own_commands begin_commands(uint32_t family) {
+    own_commands commands = {0};
+    VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .queueFamilyIndex = family};
+    VK_OK(VK(vkCreateCommandPool)(native.device, &pool, NULL, &commands.pool));
+    VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                       .commandPool = commands.pool,
+                                       .commandBufferCount = 1};
+    VK_OK(VK(vkAllocateCommandBuffers)(native.device, &one, &commands.buffer));
+    VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+    VK_OK(VK(vkBeginCommandBuffer)(commands.buffer, &begin));
+    return commands;
+}
+
+static void add_barrier(own_commands commands) {
+    VkMemoryBarrier all = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
+                           VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+    VK(vkCmdPipelineBarrier)
+    (commands.buffer, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &all, 0,
+     NULL, 0, NULL);
+}
+
+static void copy_word(own_commands commands, VkBuffer buffer, uint64_t to, uint64_t from) {
+    VK(vkCmdCopyBuffer)(commands.buffer, buffer, buffer, 1, &(VkBufferCopy){from, to, sizeof(uint32_t)});
+}
+
+static void submit(VkQueue queue, own_commands commands) {
+    VK_OK(VK(vkEndCommandBuffer)(commands.buffer));
+    VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands.buffer};
+    VK_OK(VK(vkQueueSubmit)(queue, 1, &info, VK_NULL_HANDLE));
+}
+
+/* Has the program copy the word that a kernel wrote, with no wait on the host. Returns what twinq then reads.
+ */
+static uint32_t copy_behind_a_kernel(fixture *f, bool with_barrier) {
+    twq_buffer *buffer = make_buffer(f, (uint32_t[WORDS]){0}, BYTES);
+    VkBuffer handle = VK_NULL_HANDLE;
+    VkQueue queue = NULL;
+    uint32_t family = 0;
+    launch_slow_store(f, f->queue, buffer, 77);
+    OK(twq_vulkan_get_buffer(buffer, &handle));
+    OK(twq_vulkan_get_queue(f->queue, &queue, &family));
+    own_commands commands = begin_commands(family);
+    add_barrier(commands);
+    copy_word(commands, handle, 4, 0);
+    if (with_barrier) {
+        add_barrier(commands);
+    }
+    copy_word(commands, handle, 8, 4);
+    submit(queue, commands);
+    uint32_t word = read_word(f->queue, buffer, 8);
+    VK(vkDestroyCommandPool)(native.device, commands.pool, NULL);
+    return word;
+}
+
+BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_commands_run_in_order_and_a_hazard_is_reported_vulkan) {
+    OK(twq_vulkan_get_device(f->device, &native));
+    cr_assert_eq(copy_behind_a_kernel(f, true), 77);
+    cr_assert_eq(take_validation_messages(), 0);
+    /* If this goes unnoticed, the other tests prove nothing about synchronization. */
+    puts("The next validation message is expected.");
+    copy_behind_a_kernel(f, false);
+    cr_assert_gt(take_validation_messages(), 0, "synchronization validation is not on");
+}
+
+typedef struct own_buffer {
+    VkBuffer handle;
+    VkDeviceMemory memory;
+} own_buffer;
+
+#define USAGE \
+    (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
+
+static own_buffer create_own_buffer(void) {
+    own_buffer buffer = {0};
+    VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = BYTES, .usage = USAGE};
+    VK_OK(VK(vkCreateBuffer)(native.device, &info, NULL, &buffer.handle));
+    VkMemoryRequirements needs;
+    VK(vkGetBufferMemoryRequirements)(native.device, buffer.handle, &needs);
+    VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size,
+                                   (uint32_t)__builtin_ctz(needs.memoryTypeBits)};
+    VK_OK(VK(vkAllocateMemory)(native.device, &memory, NULL, &buffer.memory));
+    VK_OK(VK(vkBindBufferMemory)(native.device, buffer.handle, buffer.memory, 0));
+    return buffer;
+}
+
+static void use_own_buffer(fixture *wrapped, own_buffer own) {
+    twq_buffer *buffer = NULL;
+    FAILS(twq_vulkan_wrap_buffer(wrapped->device, own.handle, BYTES, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT,
+                                 &buffer),
+          TWQ_ERROR_INVALID, "usage");
+    OK(twq_vulkan_wrap_buffer(wrapped->device, own.handle, BYTES, USAGE, &buffer));
+    OK(twq_fill(wrapped->queue, twq_whole(buffer), &(uint32_t){5}, sizeof(uint32_t)));
+    twq_buffer *ones = make_buffer(wrapped, (uint32_t[WORDS]){[WORDS - 1] = 1}, BYTES);
+    OK(launch_mix(wrapped->queue, make_mix(wrapped), twq_whole(buffer), twq_whole(ones),
+                  (mix_params){10, 2}));
+    cr_assert_eq(read_word(wrapped->queue, buffer, BYTES - sizeof(uint32_t)), 53);
+
+    twq_kernel *uniform = make_kernel(
+        wrapped, TWQ_DESC(twq_kernel_desc,
+                          .glsl = "#version 450\n layout(binding = 0) buffer B { uint x; }; layout(binding = "
+                                  "1) uniform U { uint y; }; void main() { x = y; }"));
+    twq_range bindings[] = {twq_whole(ones), twq_whole(buffer)};
+    FAILS(twq_launch(wrapped->queue, uniform, twq_groups(1, 1, 1),
+                     TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = COUNT(bindings))),
+          TWQ_ERROR_INVALID, "uniform");
+    twq_buffer_destroy(buffer);
+}
+
+BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrapped_vulkan) {
+    OK(twq_vulkan_get_device(f->device, &native)); /* for its instance, which is validated */
+    twq_queue_info usual = {.struct_size = sizeof usual};
+    OK(twq_queue_get_info(f->queue, &usual));
+    VkDeviceQueueCreateInfo one_queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                         .queueFamilyIndex = usual.family,
+                                         .queueCount = 1,
+                                         .pQueuePriorities = &(float){1}};
+    VkPhysicalDeviceTimelineSemaphoreFeatures timeline = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, NULL, VK_TRUE};
+    VkPhysicalDeviceFeatures features = {.shaderInt64 = (f->info.features & TWQ_FEATURE_INT64) != 0};
+    VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                               .pNext = &timeline,
+                               .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &one_queue,
+                               .pEnabledFeatures = &features};
+    VK_OK(VK(vkCreateDevice)(native.physical_device, &info, NULL, &native.device));
+    VkQueue queue = NULL;
+    VK(vkGetDeviceQueue)(native.device, usual.family, 0, &queue);
+    own_buffer own = create_own_buffer();
+
+    fixture wrapped = {.context = f->context, .info.struct_size = sizeof wrapped.info};
+    native.create_info = &info;
+    timeline.timelineSemaphore = VK_FALSE;
+    FAILS(twq_vulkan_wrap_device(f->context, &native, &wrapped.device), TWQ_ERROR_UNSUPPORTED,
+          "timelineSemaphore");
+    timeline.timelineSemaphore = VK_TRUE;
+    OK(twq_vulkan_wrap_device(f->context, &native, &wrapped.device));
+    OK(twq_device_get_info(wrapped.device, &wrapped.info));
+    cr_assert_str_eq(wrapped.info.uuid, f->info.uuid);
+    cr_assert_eq(wrapped.info.features & (TWQ_FEATURE_INT64 | TWQ_FEATURE_FLOAT16 | TWQ_FEATURE_ADDRESSES),
+                 f->info.features & TWQ_FEATURE_INT64);
+    FAILS(twq_queue_create(wrapped.device, NULL, &wrapped.queue), TWQ_ERROR_UNSUPPORTED,
+          "twq_vulkan_wrap_queue");
+    OK(twq_vulkan_wrap_queue(wrapped.device, queue, usual.family, &wrapped.queue));
+    use_own_buffer(&wrapped, own);
+    fixture_close(&wrapped);
+
+    /* All three are still the program's. */
+    own_commands commands = begin_commands(usual.family);
+    add_barrier(commands);
+    copy_word(commands, own.handle, 4, 0);
+    submit(queue, commands);
+    VK_OK(VK(vkQueueWaitIdle)(queue));
+    VK(vkDestroyCommandPool)(native.device, commands.pool, NULL);
+    VK(vkDestroyBuffer)(native.device, own.handle, NULL);
+    VK(vkFreeMemory)(native.device, own.memory, NULL);
+    VK(vkDestroyDevice)(native.device, NULL);
+}

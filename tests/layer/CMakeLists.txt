@@ -1,0 +1,14 @@
+# A Vulkan layer that makes lavapipe pose as other devices and fail on demand, and the tests that use it.
+file(GLOB layer_sources CONFIGURE_DEPENDS layer/*.c)
+add_library(test_layer SHARED ${layer_sources})
+set_target_properties(test_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_include_directories(test_layer PRIVATE ${PROJECT_SOURCE_DIR}/core)
+target_link_libraries(test_layer PUBLIC Vulkan::Headers)
+twinq_embed_spirv(test_layer empty_shader layer/empty.comp)
+configure_file(layer/test_layer.json ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/layers/test_layer.json COPYONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(layer_tests ${sources} ../conformance/gemm_trial.c)
+target_link_libraries(layer_tests PRIVATE test_support test_layer twinq_objects)
+# So that a test can describe CUDA devices too.
+target_link_options(layer_tests PRIVATE LINKER:--wrap=backend_get)

@@ -1,0 +1,122 @@
+#include "layer/fake_cuda.h"
+
+#include "backend.h"
+#include "base/numbers.h"
+
+static adapter gpus[4];
+static size_t gpu_count;
+
+/* Behind every handle. */
+static max_align_t nothing;
+
+void fake_cuda_add(const char *name, const char *uuid) {
+    gpus[gpu_count] = (adapter){
+        .info = {.name = name,
+                 .driver = "",
+                 .uuid = uuid,
+                 .type = TWQ_DEVICE_DISCRETE,
+                 .features = TWQ_FEATURE_SHADERS | TWQ_FEATURE_SHARING,
+                 .device_local_bytes = GIB,
+                 .max_buffer_bytes = GIB},
+        .compiler = "",
+        .ordinal = (int)gpu_count,
+    };
+    gpu_count++;
+}
+
+static twq_status open_driver(const twq_context_desc *desc, native_driver **driver, driver_report *report) {
+    (void)desc;
+    *driver = (void *)&nothing;
+    *report = (driver_report){.version = "", .diagnosis = "", .adapters = gpus, .adapter_count = gpu_count};
+    return TWQ_OK;
+}
+
+static twq_status create_device(native_driver *driver, const device_request *request, native_device **device,
+                                device_report *report) {
+    *device = (void *)driver;
+    *report = (device_report){.opened = gpus[request->ordinal]};
+    return TWQ_OK;
+}
+
+static twq_status create_buffer(native_device *device, const buffer_request *request, native_buffer **buffer,
+                                buffer_report *report) {
+    os_handle_close(request->imported);
+    *buffer = (void *)device;
+    *report = (buffer_report){0};
+    return TWQ_OK;
+}
+
+static twq_status create_queue(native_device *device, const queue_request *request, native_queue **queue,
+                               queue_report *report) {
+    (void)request;
+    *queue = (void *)device;
+    *report = (queue_report){0};
+    return TWQ_OK;
+}
+
+static twq_status flush_queue(native_queue *queue) {
+    (void)queue;
+    return TWQ_OK;
+}
+
+static twq_status record_event(native_queue *queue, bool timed, native_event **event) {
+    (void)timed;
+    *event = (void *)queue;
+    return TWQ_OK;
+}
+
+static twq_status wait_for_event(native_event *event, uint64_t timeout_ns) {
+    (void)event;
+    (void)timeout_ns;
+    return TWQ_OK;
+}
+
+static twq_status import_timeline(native_device *device, os_handle *handle, native_timeline **timeline) {
+    os_handle_close(*handle);
+    *timeline = (void *)device;
+    return TWQ_OK;
+}
+
+static twq_status enqueue_timeline(native_queue *queue, native_timeline *timeline, uint64_t value,
+                                   bool signal) {
+    (void)timeline;
+    (void)value;
+    (void)signal;
+    return flush_queue(queue);
+}
+
+#define FORGET(kind)                                      \
+    static void forget_##kind(native_##kind *forgotten) { \
+        (void)forgotten;                                  \
+    }
+
+FORGET(driver)
+FORGET(device)
+FORGET(buffer)
+FORGET(queue)
+FORGET(event)
+FORGET(timeline)
+
+const backend *__real_backend_get(twq_backend which);
+
+const backend *__wrap_backend_get(twq_backend which) {
+    static const backend fake = {
+        .name = "cuda",
+        .driver_open = open_driver,
+        .driver_close = forget_driver,
+        .device_create = create_device,
+        .device_destroy = forget_device,
+        .buffer_create = create_buffer,
+        .buffer_destroy = forget_buffer,
+        .queue_create = create_queue,
+        .queue_destroy = forget_queue,
+        .queue_flush = flush_queue,
+        .event_record = record_event,
+        .event_destroy = forget_event,
+        .event_wait = wait_for_event,
+        .timeline_create = import_timeline,
+        .timeline_destroy = forget_timeline,
+        .timeline_enqueue = enqueue_timeline,
+    };
+    return which == TWQ_BACKEND_CUDA ? &fake : __real_backend_get(which);
+}
