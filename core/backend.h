@@ -82,8 +82,9 @@ typedef struct buffer_request {
 } buffer_request;
 
 typedef struct buffer_report {
-    void *pointer;    /* NULL for device memory */
-    uint64_t address; /* 0 if the buffer has none */
+    void *pointer;     /* NULL for device memory */
+    uint64_t address;  /* 0 if the buffer has none */
+    bool storage_only; /* it cannot be bound to a uniform block */
     vendor_handles handles;
 } buffer_report;
 

@@ -118,6 +118,7 @@ twq_status vulkan_buffer_create(native_device *device, const buffer_request *req
     *report = (buffer_report){
         .pointer = request->host_memory ? request->host_memory : made->block.pointer,
         .address = buffer_address(made),
+        .storage_only = !(made->usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
         .handles = {.buffer = (uint64_t)made->handle, .usage = made->usage},
     };
     *buffer = made;

@@ -66,6 +66,10 @@ static twq_status check_binding(const twq_kernel *kernel, size_t slot, twq_range
                     "binding %zu has %" PRIu64 " bytes, but the shader's block needs %" PRIu64, slot,
                     range.size, binding->min_size);
     }
+    if (binding->uniform && range.buffer && range.buffer->report.storage_only) {
+        return FAIL(TWQ_ERROR_INVALID, "binding %zu is a uniform block, but its buffer lacks that usage",
+                    slot);
+    }
     uint64_t most = binding->uniform ? info->max_uniform_bytes : info->max_binding_bytes;
     if (range.size > most) {
         return FAIL(TWQ_ERROR_LIMIT, "binding %zu has %" PRIu64 " bytes, but %s of %s is %" PRIu64, slot,

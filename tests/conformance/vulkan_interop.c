@@ -76,7 +76,7 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_commands_run_in_order_and_a_hazard
     cr_assert_eq(copy_behind_a_kernel(f, true), 77);
     cr_assert_eq(take_validation_messages(), 0);
     /* If this goes unnoticed, the other tests prove nothing about synchronization. */
-    puts("The next validation message is expected.");
+    fputs("The next validation message is expected.\n", stderr);
     copy_behind_a_kernel(f, false);
     cr_assert_gt(take_validation_messages(), 0, "synchronization validation is not on");
 }
