@@ -22,6 +22,7 @@ static void force_every_choice(fixture *f, const trial_desc *setup) {
     trial_open(f, setup, &test);
     unsigned char *first_result = malloc(test.out.size);
     cr_assert_not_null(first_result);
+    build_choices(f, &test.problem);
     size_t count = choice_of(f, &test.problem, 0).choice_count;
     for (size_t index = 0; index < count; index++) {
         twq_gemm_choice choice = choice_of(f, &test.problem, index);

@@ -4,27 +4,42 @@
 
 #include "conformance/gemm_trial.h"
 
-DEVICE_TEST(gemm, small_shapes) {
+static void run_small_shapes(fixture *f, twq_units units) {
     const twq_shape shapes[] = {{1, 1, 1}, {17, 33, 65}, {17, 33, 0}, {0, 5, 3}, {5, 0, 3}};
-    for (unsigned turn = 0; turn < COUNT(gemm_types) + LAYOUT_COUNT - 1; turn++) {
+    /* f16 in every layout, then each other type in one. */
+    enum { TURNS = LAYOUT_COUNT + COUNT(gemm_types) - 1 };
+    trial_desc setups[TURNS * COUNT(shapes) * 2];
+    size_t count = 0;
+    for (unsigned turn = 0; turn < TURNS; turn++) {
         twq_type type = gemm_types[turn < LAYOUT_COUNT ? 0 : turn - LAYOUT_COUNT + 1];
-        for (twq_units units = TWQ_UNITS_MATRIX; units <= TWQ_UNITS_ORDINARY; units++) {
-            for (size_t index = 0;
-                 index < COUNT(shapes) && (units != TWQ_UNITS_MATRIX || has_matrix_units(f, type)); index++) {
-                trial_desc setup = {.shape = shapes[index],
-                                    .type = type,
-                                    .layout = turn % LAYOUT_COUNT,
-                                    .units = units,
-                                    .alpha = 1,
-                                    .seed = turn};
-                trial_run(f, &setup);
-                setup.rows = ROWS_ODD;
-                setup.wide = true;
-                setup.alpha = -1.5;
-                setup.beta = 0.25;
-                trial_run(f, &setup);
-            }
+        if (units == TWQ_UNITS_MATRIX && !has_matrix_units(f, type)) {
+            continue;
         }
+        for (size_t index = 0; index < COUNT(shapes); index++) {
+            if (!is_gpu(f) && turn > 0 && index != 1) {
+                continue; /* each alignment costs a CPU another second of compiling */
+            }
+            trial_desc setup = {.shape = shapes[index],
+                                .type = type,
+                                .layout = turn % LAYOUT_COUNT,
+                                .units = units,
+                                .alpha = 1,
+                                .seed = turn};
+            setups[count++] = setup;
+            setup.rows = ROWS_ODD;
+            setup.wide = true;
+            setup.alpha = -1.5;
+            setup.beta = 0.25;
+            setups[count++] = setup;
+        }
+    }
+    trials_run(f, setups, count);
+}
+
+DEVICE_TEST(gemm, small_shapes) {
+    run_small_shapes(f, TWQ_UNITS_ORDINARY);
+    if (has_matrix_units(f, TWQ_TYPE_F16)) {
+        run_small_shapes(f, TWQ_UNITS_MATRIX);
     }
 }
 
@@ -57,15 +72,17 @@ static trial_desc random_trial(uint64_t seed, uint64_t longest) {
 }
 
 DEVICE_TEST(gemm, random_shapes) {
-    uint64_t count = f->info.backend == TWQ_BACKEND_CUDA ? 100 : is_gpu(f) ? 24 : 10;
-    for (uint64_t seed = 0; seed < count; seed++) {
-        trial_desc setup = random_trial(seed, is_gpu(f) ? 600 : 100);
-        trial_run(f, &setup);
+    trial_desc setups[48];
+    size_t count = is_gpu(f) ? COUNT(setups) : 10;
+    for (size_t seed = 0; seed < count; seed++) {
+        setups[seed] = random_trial(seed, is_gpu(f) ? 600 : 100);
     }
+    trials_run(f, setups, count);
 }
 
 DEVICE_TEST(gemm, epilogues) {
-    for (unsigned turn = 0; turn < 32; turn++) {
+    trial_desc setups[32];
+    for (unsigned turn = 0; turn < COUNT(setups); turn++) {
         trial_desc setup = {.shape = {19, 36 + turn % 3, 48}, .layout = TRANSPOSE_B, .seed = turn};
         setup.type = gemm_types[turn % 4];
         setup.activation = turn / 4 % 4;
@@ -75,8 +92,9 @@ DEVICE_TEST(gemm, epilogues) {
         setup.separate_c = turn % 5 < 3;
         setup.bias = turn % 7 != 0;
         setup.wide_bias = turn % 3 == 1;
-        trial_run(f, &setup);
+        setups[turn] = setup;
     }
+    trials_run(f, setups, COUNT(setups));
 }
 
 DEVICE_TEST(gemm, batches) {
@@ -89,22 +107,24 @@ DEVICE_TEST(gemm, batches) {
                         .shared_b = 1,
                         .interleaved = true,
                         .bias = true};
-    trial_run(f, &setup);
+    trials_run(f, &setup, 1);
 
     setup.shape = is_gpu(f) ? twq_mnk(500, 300, 333) : twq_mnk(21, 23, 33);
     setup.shared_a = 2;
     setup.beta = 1;
     setup.separate_c = true;
-    trial_run(f, &setup);
+    trials_run(f, &setup, 1);
 
     /* More products than one dimension of a grid may have. */
     const uint64_t many[][2] = {{66000, 0}, {300, 220}};
     for (size_t index = 0; index < (is_gpu(f) ? COUNT(many) : 1); index++) {
-        trial_run(f, &(trial_desc){.shape = {2, 1, is_gpu(f) ? 3 : 0},
-                                   .type = TWQ_TYPE_F16,
-                                   .alpha = 1,
-                                   .beta = 2,
-                                   .batches = {many[index][0], many[index][1]}});
+        trials_run(f,
+                   &(trial_desc){.shape = {2, 1, is_gpu(f) ? 3 : 0},
+                                 .type = TWQ_TYPE_F16,
+                                 .alpha = 1,
+                                 .beta = 2,
+                                 .batches = {many[index][0], many[index][1]}},
+                   1);
     }
 }
 

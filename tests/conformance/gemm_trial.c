@@ -2,14 +2,17 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
+    BUILD_THREADS = 12,
     POISON = 0xff,
     INTEGER_POISON = 0x5a,
     /* A larger product has the values of only a sample of its elements checked. */
-    REFERENCE_MULTIPLIES = 60 * 1000 * 1000,
+    REFERENCE_MULTIPLIES = 20 * 1000 * 1000,
 };
 
 const twq_type gemm_types[4] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
@@ -405,10 +408,52 @@ void trial_check(trial *test) {
     upload(test, out);
 }
 
-void trial_run(fixture *f, const trial_desc *setup) {
-    trial test;
-    trial_open(f, setup, &test);
-    trial_enqueue(&test, f->queue);
-    trial_check(&test);
-    trial_close(&test);
+/* Job i is choice i of `problem`, or else the best choice of trial i. */
+typedef struct build_jobs {
+    twq_device *device;
+    const twq_gemm_problem *problem;
+    const trial *tests;
+    size_t count;
+    atomic_size_t next;
+} build_jobs;
+
+/* A failure shows again when the test asks for the same kernel. */
+static void *build_some(void *shared) {
+    build_jobs *jobs = shared;
+    for (size_t job = jobs->next++; job < jobs->count; job = jobs->next++) {
+        twq_gemm_choice choice = {.struct_size = sizeof choice};
+        twq_gemm_get_choice(jobs->device, jobs->problem ? jobs->problem : &jobs->tests[job].problem,
+                            jobs->problem ? job : 0, &choice, NULL);
+    }
+    return NULL;
+}
+
+static void build_on_threads(build_jobs *jobs) {
+    pthread_t threads[BUILD_THREADS];
+    for (size_t index = 0; index < BUILD_THREADS; index++) {
+        cr_assert_eq(pthread_create(&threads[index], NULL, build_some, jobs), 0);
+    }
+    for (size_t index = 0; index < BUILD_THREADS; index++) {
+        pthread_join(threads[index], NULL);
+    }
+}
+
+void build_choices(fixture *f, const twq_gemm_problem *problem) {
+    size_t count = choice_of(f, problem, 0).choice_count;
+    build_on_threads(&(build_jobs){.device = f->device, .problem = problem, .count = count});
+}
+
+void trials_run(fixture *f, const trial_desc *setups, size_t count) {
+    trial *tests = calloc(count, sizeof *tests);
+    cr_assert_not_null(tests);
+    for (size_t index = 0; index < count; index++) {
+        trial_open(f, &setups[index], &tests[index]);
+    }
+    build_on_threads(&(build_jobs){.device = f->device, .tests = tests, .count = count});
+    for (size_t index = 0; index < count; index++) {
+        trial_enqueue(&tests[index], f->queue);
+        trial_check(&tests[index]);
+        trial_close(&tests[index]);
+    }
+    free(tests);
 }

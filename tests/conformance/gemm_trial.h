@@ -79,8 +79,11 @@ void trial_check(trial *test);
 /* Expects a smaller product of the same matrices from now on. Their rows must not be ROWS_DENSE. */
 void trial_reshape(trial *test, twq_shape shape, double alpha, double beta);
 
-/* Opens, enqueues, checks and closes. */
-void trial_run(fixture *f, const trial_desc *setup);
+/* Opens, enqueues, checks and closes each. */
+void trials_run(fixture *f, const trial_desc *setups, size_t count);
+
+/* Builds the kernels of all a problem's choices, on several threads: Vulkan compiles them at first use. */
+void build_choices(fixture *f, const twq_gemm_problem *problem);
 
 /* The choice at this place in the problem's list. */
 twq_gemm_choice choice_of(fixture *f, const twq_gemm_problem *problem, size_t index);
