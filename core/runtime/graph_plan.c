@@ -13,15 +13,24 @@ typedef struct member_set {
     uint64_t words[SET_WORDS];
 } member_set;
 
-/* A command of the window. The masks have a bit for each buffer's hash, to rule most pairs out quickly. */
+/* A summary of some ranges, which rules out most pairs of commands without a look at the ranges themselves.
+ */
+typedef struct outline {
+    uint64_t buffers; /* a bit for each one's hash */
+    uint64_t start;   /* the least offset and the greatest end, in whichever buffer */
+    uint64_t end;
+} outline;
+
+/* A command of the window. */
 typedef struct member {
+    outline read; /* only read */
+    outline written;
     const operation *work;
-    uint64_t touched_mask;
-    uint64_t written_mask;
+    size_t depth;
+    uint32_t last_step;
+    bool uses_addresses;
     bool touches_addressable;
     bool followed;
-    uint32_t last_step;
-    size_t depth;
 } member;
 
 typedef struct planner {
@@ -37,23 +46,34 @@ typedef struct planner {
     uint32_t found_count;
 } planner;
 
+static void outline_add(outline *summary, twq_range range) {
+    summary->start = summary->buffers ? min_u64(summary->start, range.offset) : range.offset;
+    summary->end = max_u64(summary->end, range.offset + range.size);
+    summary->buffers |= UINT64_C(1) << ((uintptr_t)range.buffer * UINT64_C(0x9e3779b97f4a7c15) >> 58);
+}
+
+static bool outlines_meet(const outline *a, const outline *b) {
+    return a->buffers & b->buffers && a->start < b->end && b->start < a->end;
+}
+
 static member describe(const operation *work) {
-    member described = {.work = work, .touches_addressable = work->epoch != NULL};
+    bool uses_addresses = work->epoch != NULL;
+    member described = {
+        .work = work, .uses_addresses = uses_addresses, .touches_addressable = uses_addresses};
     for (size_t i = 0; i < work->uses.count; i++) {
         const range_use *use = &work->uses.items[i];
-        uint64_t bit = UINT64_C(1) << ((uintptr_t)use->range.buffer * UINT64_C(0x9e3779b97f4a7c15) >> 58);
-        described.touched_mask |= bit;
-        described.written_mask |= use->access & TWQ_ACCESS_WRITE ? bit : 0;
+        outline_add(use->access & TWQ_ACCESS_WRITE ? &described.written : &described.read, use->range);
         described.touches_addressable |= atomic_load(&use->range.buffer->addressable);
     }
     return described;
 }
 
 static bool conflict(const member *a, const member *b) {
-    if (a->touches_addressable && b->touches_addressable && (a->work->epoch || b->work->epoch)) {
+    if (a->touches_addressable && b->touches_addressable && (a->uses_addresses || b->uses_addresses)) {
         return true;
     }
-    if (!(a->written_mask & b->touched_mask) && !(a->touched_mask & b->written_mask)) {
+    if (!outlines_meet(&a->written, &b->written) && !outlines_meet(&a->written, &b->read) &&
+        !outlines_meet(&a->read, &b->written)) {
         return false;
     }
     for (size_t i = 0; i < a->work->uses.count; i++) {
@@ -143,7 +163,7 @@ static twq_status add_command(planner *state, const graph_command *command) {
     state->members[state->member_count++] = next;
     state->plan->dependency_count += state->found_count;
     state->plan->depth = max_u64(state->plan->depth, next.depth);
-    state->plan->uses_addresses |= next.work->epoch != NULL;
+    state->plan->uses_addresses |= next.uses_addresses;
     return TWQ_OK;
 }
 
