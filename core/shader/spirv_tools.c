@@ -30,6 +30,7 @@ twq_status spirv_validate(bytes words, bool scalar_layout) {
     spvValidatorOptionsSetScalarBlockLayout(options, scalar_layout);
     spvValidatorOptionsSetWorkgroupScalarBlockLayout(options, scalar_layout);
     spvValidatorOptionsSetAllowLocalSizeId(options, true);
+    spvValidatorOptionsSetFriendlyNames(options, false); /* they take quadratic time where names repeat */
     spv_const_binary_t binary = {words.data, words.size / sizeof(uint32_t)};
     spv_diagnostic diagnostic = NULL;
     spv_result_t result = spvValidateWithOptions(tools, options, &binary, &diagnostic);

@@ -1,6 +1,6 @@
 /* Measures how long shaders take to become ready.
  *   shader_times SELECTOR [SHADER]   on a device; run it twice, for an empty cache and then a filled one
- *   shader_times                     with no device: how time and memory grow with a shader's size */
+ *   shader_times                     with no device: how CPU time and memory grow with a shader's size */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -17,9 +17,9 @@
 
 enum { TYPICAL_STEPS = 20, USUAL_STEPS = 100, STEPS_PER_FUNCTION = 10, LARGEST_FACTOR = 100 };
 
-static double milliseconds(void) {
+static double milliseconds(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
@@ -58,9 +58,9 @@ static void time_on_device(const char *selector, const char *path) {
     char *glsl = path ? NULL : write_shader(TYPICAL_STEPS);
     TRY(twq_context_create(NULL, &context));
     TRY(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = selector), &device));
-    double start = milliseconds();
+    double start = milliseconds(CLOCK_MONOTONIC);
     TRY(twq_kernel_create(device, TWQ_DESC(twq_kernel_desc, .glsl = glsl, .path = path), &kernel));
-    double elapsed = milliseconds() - start;
+    double elapsed = milliseconds(CLOCK_MONOTONIC) - start;
     TRY(twq_kernel_get_info(kernel, &info));
     printf("%s on %s: %.2f ms, %s\n", info.label, selector, elapsed, info.cached ? "cached" : "compiled");
     twq_kernel_destroy(kernel);
@@ -73,9 +73,9 @@ static double time_translation(twq_context *context, int steps) {
     char *glsl = write_shader(steps);
     void *code = NULL;
     size_t size = 0;
-    double start = milliseconds();
+    double start = milliseconds(CLOCK_PROCESS_CPUTIME_ID);
     TRY(twq_compile(context, TWQ_DESC(twq_kernel_desc, .glsl = glsl), TWQ_OUTPUT_CUDA, NULL, &code, &size));
-    double elapsed = milliseconds() - start;
+    double elapsed = milliseconds(CLOCK_PROCESS_CPUTIME_ID) - start;
     twq_free(code);
     free(glsl);
     return elapsed;
