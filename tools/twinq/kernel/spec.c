@@ -151,8 +151,10 @@ static int check_spec(const kernel_spec *spec) {
     if (access(spec->path, R_OK) != 0) {
         return fail("cannot read %s: %s", spec->path, strerror(errno));
     }
-    if (spec->is_native && spec->block.x == 0) {
-        return usage_error("%s is a native CUDA kernel: give its workgroup size with --block", spec->path);
+    if (spec->is_native && (!spec->entry || spec->block.x == 0)) {
+        return usage_error(
+            "%s is a native CUDA kernel: give its name with --entry and its workgroup size with --block",
+            spec->path);
     }
     if (spec->is_native && (spec->constants.count || spec->subgroup_size)) {
         return usage_error("%s is a native CUDA kernel, but --const and --subgroup-size are for shaders",

@@ -36,7 +36,7 @@ enum {
     "  -D NAME[=VALUE]         define a macro; repeatable\n"                   \
     "  -I DIR                  look for included files here too; repeatable\n" \
     "      --const ID=VALUE    set a specialization constant; repeatable\n"    \
-    "      --entry NAME        the entry point, if the file has several\n"
+    "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n"
 #define LAUNCH_HELP                                                                          \
     "      --groups X[,Y[,Z]]  the grid, in workgroups\n"                                    \
     "      --subgroup-size N   demand this subgroup size for a shader\n"                     \

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-enum { WIDTH = 540, HEIGHT = 270, LEFT = 52, RIGHT = 526, TOP = 12, BOTTOM = 226, TICKS = 5, LOG_TICKS = 9 };
-enum { LOGARITHMIC_FROM = 30 }; /* the ratio of an axis's ends */
+enum { WIDTH = 540, HEIGHT = 270, LEFT = 52, RIGHT = 516, TOP = 12, BOTTOM = 226, TICKS = 5, LOG_TICKS = 9 };
+enum { LOGARITHMIC_FROM = 20 }; /* the ratio of an axis's ends */
 
 typedef struct axis {
     double low, high;
@@ -81,7 +81,7 @@ static void put_line(const page *p, const chart *c, const json_t *points, const 
 }
 
 static void put_curve(const page *p, const chart *c, const json_t *points, size_t color) {
-    page_put(p, "<g class=c%zu>", color % PAGE_COLORS);
+    page_put(p, "<g class=c%zu>", series_color(color));
     put_line(p, c, points, "predicted");
     put_line(p, c, points, "value");
     FOR_EACH_ENTRY(point, points) {
@@ -113,7 +113,7 @@ static void put_chart(const page *p, const json_t *points) {
     page_put(p, "<figure><figcaption><b>%s</b>",
              json_object_get(first, "quantity") ? text_at(first, "quantity") : entry_unit(first));
     FOR_EACH_ENTRY(curve, c.curves) {
-        page_put(p, "<span class='key line c%zu'>%s</span>", curve_index % PAGE_COLORS,
+        page_put(p, "<span class='key line c%zu'>%s</span>", series_color(curve_index),
                  text_at(json_array_get(curve, 0), "name"));
     }
     if (entries_largest(points, "predicted") > 0) {
@@ -155,6 +155,15 @@ static void add_points(json_t *points, const json_t *entries, json_t *(*make_poi
     }
 }
 
+static bool spans_an_axis(const json_t *points) {
+    FOR_EACH_ENTRY(point, points) {
+        if (number_at(point, "x") != number_at(json_array_get(points, 0), "x")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool page_put_curves(const page *p, const json_t *results, const json_t *overlaps) {
     json_t *points = json_array();
     add_points(points, overlaps, overlap_point);
@@ -162,10 +171,13 @@ bool page_put_curves(const page *p, const json_t *results, const json_t *overlap
         add_points(points, results, json_copy);
     }
     json_t *charts = GROUPED_BY(points, "axis", "unit");
+    bool any = false;
     FOR_EACH_ENTRY(of_chart, charts) {
-        put_chart(p, of_chart);
+        if (spans_an_axis(of_chart)) {
+            put_chart(p, of_chart);
+            any = true;
+        }
     }
-    bool any = json_array_size(charts) > 0;
     json_decref(charts);
     json_decref(points);
     return any;

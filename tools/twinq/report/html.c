@@ -40,7 +40,8 @@ static void put_header(const page *p) {
              "<title>twinq benchmark: %s</title>\n<style>\n",
              text_at(json_array_get(p->devices, 0), "name"));
     fputs(report_style, p->out);
-    page_put(p, "</style>\n<header><h1>twinq benchmark</h1><ul>");
+    page_put(p, "</style>\n<body class=devices-%zu>\n<header><h1>twinq benchmark</h1><ul>",
+             json_array_size(p->devices));
     FOR_EACH_ENTRY(device, p->devices) {
         page_put(p, "<li>");
         page_put_device(p, device_index);
@@ -139,9 +140,14 @@ static void put_scenario(const page *p, const json_t *scenario) {
     bool has_curves = page_put_curves(p, results, overlaps);
     page_put_timelines(p, timelines);
     /* Where curves tell the story, the long table starts folded. */
-    page_put(p, "<details%s><summary>All figures</summary>", has_curves ? "" : " open");
-    page_put_bars(p, results, overlaps);
-    page_put(p, "</details></section>\n");
+    if (has_curves) {
+        page_put(p, "<details><summary>All figures</summary>");
+        page_put_bars(p, results, overlaps);
+        page_put(p, "</details>");
+    } else {
+        page_put_bars(p, results, overlaps);
+    }
+    page_put(p, "</section>\n");
     json_decref(summaries);
     json_decref(timelines);
     json_decref(overlaps);

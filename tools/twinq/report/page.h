@@ -17,6 +17,12 @@ typedef struct page {
 /* Writes markup. Its only conversions are %s, %zu and %.Nf, and each %s is escaped, so text stays text. */
 void page_put(const page *p, const char *markup, ...) __attribute__((format(printf, 2, 3)));
 
+/* The class of a curve or a job. These begin after the colours of the first two devices, to tell them apart.
+ */
+static inline size_t series_color(size_t index) {
+    return (index + 2) % PAGE_COLORS;
+}
+
 /* A device's id, in its colour. */
 void page_put_device(const page *p, size_t index);
 

@@ -5,7 +5,6 @@
 #include "common/errors.h"
 #include "common/memory.h"
 
-#include <math.h>
 #include <string.h>
 
 /* An idle GPU's clock takes about this long to rise. */
@@ -65,42 +64,40 @@ typedef struct arrangement {
     bool together;
 } arrangement;
 
-static twq_status enqueue_between_events(arrangement plan, uint64_t flags, twq_event **start,
-                                         twq_event **ends) {
-    const twq_event_desc *desc = TWQ_DESC(twq_event_desc, .flags = flags);
-    twq_status status = twq_event_record(plan.trials[0].queue, desc, start);
-    for (size_t i = 0; !status && i < plan.count; i++) {
-        twq_queue *queue = plan.trials[plan.together ? i : 0].queue;
-        status = enqueue(&plan.trials[i], queue);
-        if (!status && (plan.together || i + 1 == plan.count)) {
-            status = twq_event_record(queue, desc, &ends[i]);
-        }
-    }
-    return status;
+static int sample_by_device_clock(const trial *self, double *seconds) {
+    const twq_event_desc *timed = TWQ_DESC(twq_event_desc, .flags = TWQ_EVENT_TIMED);
+    twq_event *start = NULL;
+    twq_event *end = NULL;
+    twq_status status = twq_event_record(self->queue, timed, &start);
+    status = status ? status : enqueue(self, self->queue);
+    status = status ? status : twq_event_record(self->queue, timed, &end);
+    status = status ? status : twq_event_wait(end, TWQ_FOREVER);
+    int exit_status = check(status ? status : twq_event_elapsed(start, end, seconds));
+    twq_event_destroy(start);
+    twq_event_destroy(end);
+    return exit_status;
 }
 
-/* By the device's clock, or else by the host's. */
-static int sample(arrangement plan, const target *t, double *seconds) {
-    bool timed = t->info->features & TWQ_FEATURE_TIMING;
-    twq_event *start = NULL;
-    twq_event *ends[MAX_KERNELS] = {0};
-    double host_start = host_seconds();
-    twq_status status = enqueue_between_events(plan, timed ? TWQ_EVENT_TIMED : 0, &start, ends);
-    *seconds = 0;
-    for (size_t i = 0; !status && i < plan.count; i++) {
-        if (ends[i]) {
-            status = twq_event_wait(ends[i], TWQ_FOREVER);
-            double elapsed = host_seconds() - host_start;
-            status = status || !timed ? status : twq_event_elapsed(start, ends[i], &elapsed);
-            *seconds = fmax(*seconds, elapsed);
-        }
-    }
-    int exit_status = check(status);
-    twq_event_destroy(start);
+static int sample_by_host_clock(arrangement plan, double *seconds) {
+    double start = host_seconds();
     for (size_t i = 0; i < plan.count; i++) {
-        twq_event_destroy(ends[i]);
+        twq_queue *queue = plan.trials[plan.together ? i : 0].queue;
+        RETURN_IF_FAILED(check(enqueue(&plan.trials[i], queue)));
+        RETURN_IF_FAILED(check(twq_queue_flush(queue)));
     }
-    return exit_status;
+    for (size_t i = 0; i < (plan.together ? plan.count : 1); i++) {
+        RETURN_IF_FAILED(check(twq_queue_finish(plan.trials[i].queue)));
+    }
+    *seconds = host_seconds() - start;
+    return 0;
+}
+
+/* A pair is timed by the host, because a timestamp can keep a Vulkan driver's queues from overlapping. */
+static int sample(arrangement plan, const target *t, double *seconds) {
+    if (plan.count == 1 && (t->info->features & TWQ_FEATURE_TIMING)) {
+        return sample_by_device_clock(plan.trials, seconds);
+    }
+    return sample_by_host_clock(plan, seconds);
 }
 
 int trial_launch(const trial *self, const target *t, double *seconds) {

@@ -108,18 +108,14 @@ static json_t *find_result(const bench *b, const char *device, const char *kerne
     return NULL;
 }
 
-/* Does nothing until both sides have run. The findings belong to CUDA, whichever came last. */
-static void compare_with_twin(const bench *b, const char *twin) {
-    bool on_cuda = b->info.backend == TWQ_BACKEND_CUDA;
-    bench cuda_side = {
-        .document = b->document, .scenario = b->scenario, .info.id = on_cuda ? b->info.id : twin};
-    const char *vulkan = on_cuda ? twin : b->info.id;
+/* Does nothing until both sides have run. */
+static void compare_with_vulkan(bench *b, const char *vulkan) {
     double ratios[COUNT_OF(KERNELS)];
     size_t count = 0;
     double lowest = INFINITY;
     const char *slowest = NULL;
     for (size_t i = 0; i < COUNT_OF(KERNELS); i++) {
-        json_t *translated = find_result(b, cuda_side.info.id, KERNELS[i].name);
+        json_t *translated = find_result(b, b->info.id, KERNELS[i].name);
         double ratio =
             number_at(translated, "value") / number_at(find_result(b, vulkan, KERNELS[i].name), "value");
         if (isfinite(ratio)) {
@@ -131,12 +127,21 @@ static void compare_with_twin(const bench *b, const char *twin) {
         }
     }
     if (count > 0) {
-        double mean = bench_report_summary(&cuda_side, "CUDA over Vulkan", ratios, count);
-        bench_verdict(&cuda_side,
+        double mean = bench_report_summary(b, "CUDA over Vulkan", ratios, count);
+        bench_verdict(b,
                       "Translated to CUDA, the shaders run %.2f times as fast as on %s (the geometric "
                       "mean of %zu); the lowest is %s, at %.2f.",
                       mean, vulkan, count, slowest, lowest);
     }
+}
+
+/* The findings are reported for the CUDA device, whichever side came last. */
+static void compare_with_twin(bench *b, const char *twin) {
+    const char *own = b->info.id;
+    bool on_cuda = b->info.backend == TWQ_BACKEND_CUDA;
+    b->info.id = on_cuda ? own : twin;
+    compare_with_vulkan(b, on_cuda ? twin : own);
+    b->info.id = own;
 }
 
 void scenario_kernels(bench *b) {
