@@ -1,0 +1,6 @@
+# The page and the comparison of buffers are also tested directly, on data that no device here would give.
+set(command ${PROJECT_SOURCE_DIR}/tools/twinq)
+file(GLOB command_parts CONFIGURE_DEPENDS ${command}/common/*.c ${command}/report/*.c ${command}/run/compare.c)
+target_sources(command_tests PRIVATE ${command_parts} $<TARGET_OBJECTS:embedded_report_style>)
+target_include_directories(command_tests PRIVATE ${command})
+twinq_embed_file(command_tests stored_benchmark benchmark-0.1.json)
