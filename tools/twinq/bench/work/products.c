@@ -14,7 +14,8 @@ enum {
     MAX_CHECKED_ROWS = 128,
     MIN_CHECKED_ROWS = 3,
     CHECK_MULTIPLICATIONS = 1 << 20,
-    FIRST_FITTED_SIZE = 128,
+    CPU_FITTED_SIZE = 256,
+    FIRST_FITTED_SIZE = 1024,
     LAST_FITTED_SIZE = 4096,
 };
 
@@ -283,19 +284,23 @@ predict_job products_model(bench *b, const products *set) {
     return model;
 }
 
+static double cube_seconds(bench *b, uint64_t size) {
+    twq_shape cube = twq_mnk(size, size, size);
+    products_desc desc = {.type = TWQ_TYPE_F32, .layout = TRANSPOSED_B, .shapes = &cube, .count = 1};
+    job work = products_job(b, products_create(b, &desc), PRODUCTS_ONE_BY_ONE, NULL);
+    return bench_rough_seconds(b, &work);
+}
+
 uint64_t products_fitted_size(bench *b) {
+    if (bench_on_cpu(b)) {
+        return CPU_FITTED_SIZE; /* a probe's answer would change with the machine's load */
+    }
     if (b->fitted_gemm_size) {
         return b->fitted_gemm_size;
     }
     uint64_t size = FIRST_FITTED_SIZE;
-    /* Each size may compile a kernel, so start where even a small GPU is quick. */
-    for (size *= bench_on_cpu(b) ? 1 : 8; size < LAST_FITTED_SIZE; size *= 2) {
-        twq_shape cube = twq_mnk(size, size, size);
-        products_desc desc = {.type = TWQ_TYPE_F32, .layout = TRANSPOSED_B, .shapes = &cube, .count = 1};
-        job work = products_job(b, products_create(b, &desc), PRODUCTS_ONE_BY_ONE, NULL);
-        if (bench_rough_seconds(b, &work) > FITTED_SECONDS || !bench_well(b)) {
-            break;
-        }
+    while (size < LAST_FITTED_SIZE && cube_seconds(b, size) < FITTED_SECONDS && bench_well(b)) {
+        size *= 2;
     }
     b->fitted_gemm_size = bench_well(b) ? size : 0;
     return size;
