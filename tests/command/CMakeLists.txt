@@ -4,3 +4,10 @@ file(GLOB command_parts CONFIGURE_DEPENDS ${command}/common/*.c ${command}/repor
 target_sources(command_tests PRIVATE ${command_parts} $<TARGET_OBJECTS:embedded_report_style>)
 target_include_directories(command_tests PRIVATE ${command})
 twinq_embed_file(command_tests stored_benchmark benchmark-0.1.json)
+
+# So are the prediction, on a described GPU, and the benchmark's harness, on work that is wrong on purpose.
+target_sources(command_tests PRIVATE ${command}/predict.c)
+foreach(part harness job measure print results statistics work/data work/products
+        yardsticks/cublas yardsticks/cuda_driver yardsticks/library)
+    target_sources(command_tests PRIVATE ${command}/bench/${part}.c)
+endforeach()
