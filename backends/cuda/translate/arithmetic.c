@@ -80,8 +80,8 @@ static const formula formulas[] = {
     {SpvOpConvertFToS, .pattern = "to_signed<$T>($a)"},
     {SpvOpFConvert, "($F)$a", .strict = "convert<$F, $R>($a)"},
     {SpvOpQuantizeToF16, "quantize_to_half($a)", .helper = HELPER_ROUNDING},
-    {SpvOpConvertPtrToU, "($T)(u64)$a", .flags = FORMULA_MOVES},
-    {SpvOpConvertUToPtr, "device_address($a)", .flags = FORMULA_MOVES},
+    {SpvOpConvertPtrToU, "($T)$a", .flags = FORMULA_MOVES},
+    {SpvOpConvertUToPtr, "(u64)$a", .flags = FORMULA_MOVES},
     {SpvOpBitcast, "bit_cast<$T>($a)", .flags = FORMULA_WHOLE | FORMULA_MOVES},
     /* Types that match logically have one layout in C. */
     {SpvOpCopyLogical, "bit_cast<$T>($a)", .flags = FORMULA_WHOLE | FORMULA_MOVES},
@@ -110,12 +110,9 @@ static const formula pairs[][2] = {
 static const formula *special_case(translator *t, const instruction *in) {
     static const formula as_it_is = {.pattern = "$a"};
     static const formula same_bits = {.pattern = "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES};
-    static const formula to_pointer = {.pattern = "device_address(bit_cast<u64>($a))",
-                                       .flags = FORMULA_WHOLE | FORMULA_MOVES};
     static const formula by_constant = {
         .pattern = "divide_by_constant($a, $b)", HELPER_MATH, .strict = "divide<$R>($a, $b)"};
     type *result = type_of_id(t, in->type_id);
-    const type *first = type_of_value(t, operand_word(t, in, 0));
     switch (in->opcode) {
     case SpvOpFConvert: /* narrowing rounds once, even from a double */
         return type_is_narrow(type_scalar(result)) ? &as_it_is : NULL;
@@ -128,11 +125,9 @@ static const formula *special_case(translator *t, const instruction *in) {
         return formula_find(formulas, COUNT_OF(formulas),
                             result->element->kind == TYPE_FLOAT ? SpvOpFMul : SpvOpIMul);
     case SpvOpBitcast:
-        if (result->kind == TYPE_POINTER && first->kind != TYPE_POINTER) {
-            return &to_pointer;
-        }
-        bool same_type = strcmp(type_name(t, result), type_name(t, type_of_value(t, in->operands[0]))) == 0;
-        return same_type ? &same_bits : NULL;
+        return strcmp(type_name(t, result), type_name(t, type_of_value(t, operand_word(t, in, 0)))) == 0
+                   ? &same_bits
+                   : NULL;
     default:
         return NULL;
     }

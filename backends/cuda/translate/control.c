@@ -135,24 +135,10 @@ static void write_if(writer *w, const step *choice, construct *within, bool last
     emit_close(t, "}");
 }
 
-static void write_unroll_hint(translator *t, const instruction *merge) {
-    uint32_t control = operand_word(t, merge, 2);
-    if (control & SpvLoopControlDontUnrollMask) {
-        emit_line(t, "#pragma unroll 1");
-    } else if (control & SpvLoopControlPartialCountMask) {
-        /* Each control from DependencyLength up has one parameter, in the order of the bits. */
-        uint32_t earlier = control & (SpvLoopControlPartialCountMask - SpvLoopControlDependencyLengthMask);
-        uint32_t count = operand_word(t, merge, 3 + __builtin_popcount(earlier));
-        emit_line(t, "#pragma unroll %u", (unsigned)min_u64(max_u64(count, 1), INT16_MAX));
-    } else if (control & SpvLoopControlUnrollMask) {
-        emit_line(t, "#pragma unroll");
-    }
-}
-
 static void write_loop(writer *w, construct *loop) {
     construct *outer = w->breakable;
     w->t->current = loop->header->merge;
-    write_unroll_hint(w->t, loop->header->merge);
+    emit_unroll_hint(w->t, loop);
     emit_open(w->t, "for (;;) {");
     w->breakable = loop;
     write_steps(w, loop->steps, loop, true);

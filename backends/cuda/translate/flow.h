@@ -105,6 +105,9 @@ void structure_build(translator *t);
 /* divergence.c: finds the constructs in which the lanes of a subgroup may take different paths. */
 void divergence_find(translator *t);
 
+/* unroll.c */
+void emit_unroll_hint(translator *t, const construct *loop);
+
 /* control.c */
 void emit_function_body(translator *t, function *written);
 

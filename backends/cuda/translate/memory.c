@@ -64,6 +64,9 @@ static uint64_t part_offset(layout whole, uint32_t index) {
 }
 
 static void list_scalars(transfer *x, layout of, uint64_t offset, const char *path) {
+    if (of.type->kind == TYPE_POINTER && of.type->storage != SpvStorageClassPhysicalStorageBuffer) {
+        refuse_feature(x->t, "pointers in memory, other than buffer addresses");
+    }
     if (of.type->kind < TYPE_VECTOR && of.type->scalar_count > 0) {
         x->scalars[x->count++] = (scalar){of.type, offset, path};
     }
@@ -107,20 +110,15 @@ static const char *stored_type(translator *t, const scalar *run, size_t length) 
 }
 
 static const char *from_stored(translator *t, type *of, bool as_bits, const char *stored) {
-    switch (of->kind) {
-    case TYPE_BOOL:
+    if (of->kind == TYPE_BOOL) {
         return phrase(t, "%s != 0", stored);
-    case TYPE_POINTER:
-        return phrase(t, "device_address(%s)", stored);
-    default:
-        return as_bits && of->kind == TYPE_FLOAT ? phrase(t, "bit_cast<%s>(%s)", type_name(t, of), stored)
-                                                 : stored;
     }
+    return as_bits && of->kind == TYPE_FLOAT ? phrase(t, "bit_cast<%s>(%s)", type_name(t, of), stored)
+                                             : stored;
 }
 
 static const char *to_stored(translator *t, const type *of, bool as_bits, const char *held) {
-    bool needs_cast = of->kind == TYPE_POINTER || (as_bits && of->kind == TYPE_FLOAT);
-    return needs_cast ? phrase(t, "bit_cast<u%u>(%s)", of->width, held) : held;
+    return as_bits && of->kind == TYPE_FLOAT ? phrase(t, "bit_cast<u%u>(%s)", of->width, held) : held;
 }
 
 static const char *access_text(const transfer *x, const char *c_type, uint64_t offset, const char *stored) {
@@ -193,7 +191,7 @@ static const char *single_access(translator *t, const char *pointer, pointer_fac
                                  const char *stored) {
     type *of = facts.layout.type;
     const type *number = of->kind == TYPE_VECTOR ? of->element : of;
-    if (number->kind != TYPE_INTEGER && number->kind != TYPE_FLOAT) {
+    if (number->kind != TYPE_INTEGER && number->kind != TYPE_FLOAT && number->kind != TYPE_POINTER) {
         return NULL;
     }
     transfer x = {.t = t, .pointer = pointer, .facts = facts};

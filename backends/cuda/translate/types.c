@@ -291,9 +291,15 @@ static const char *pointer_name(translator *t, const type *pointer) {
     if (pointer_is_local(pointer)) {
         refuse_feature(t, "pointers to local variables as values");
     }
-    bool bound =
-        pointer->storage == SpvStorageClassStorageBuffer || pointer->storage == SpvStorageClassUniform;
-    return bound ? "buffer_pointer" : "address";
+    switch (pointer->storage) {
+    case SpvStorageClassPhysicalStorageBuffer:
+        return "u64";
+    case SpvStorageClassStorageBuffer:
+    case SpvStorageClassUniform:
+        return "buffer_pointer";
+    default:
+        return "near_pointer";
+    }
 }
 
 static const char *make_name(translator *t, const type *of) {

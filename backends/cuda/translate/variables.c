@@ -146,7 +146,7 @@ static void declare_params(translator *t, const instruction *in, type *pointer, 
     if (t->module->interface.params_size == 0) {
         refuse_malformed(t, "a push-constant block is not in the shader's interface");
     }
-    emit_line_to(t, &t->prologue, "const address %s = (address)arguments.params;", name);
+    emit_line_to(t, &t->prologue, "const near_pointer %s = {(char *)arguments.params};", name);
     declare_aligned(t, in, pointer, name);
 }
 
@@ -237,10 +237,11 @@ void variables_declare_shared(translator *t, section *to) {
     bool zeroed = false;
     for (const shared_variable *next = t->shared_variables; next; next = next->next) {
         if (pooled) {
-            emit_line_to(t, to, "const address %s = shared + %" PRIu64 ";", next->name, next->offset);
+            emit_line_to(t, to, "const near_pointer %s = {shared + %" PRIu64 "};", next->name, next->offset);
         } else {
-            emit_line_to(t, to, "__shared__ __align__(%u) char %s[%" PRIu64 "];", next->alignment, next->name,
-                         next->size);
+            emit_line_to(t, to, "__shared__ __align__(%u) char %s_bytes[%" PRIu64 "];", next->alignment,
+                         next->name, next->size);
+            emit_line_to(t, to, "const near_pointer %s = {%s_bytes};", next->name, next->name);
         }
         if (next->zeroed) {
             emit_line_to(t, to, "clear<%u>(%s, %" PRIu64 ");", next->alignment, next->name, next->size);

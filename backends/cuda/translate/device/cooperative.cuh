@@ -94,7 +94,7 @@ template <int Count, direction Direction> DEVICE void load_tiles(u32 *to, u32 ro
 
 // ldmatrix serves tiles whose rows in memory have 16 bytes. Each lane names one row of one tile.
 template <typename Tiling, direction Direction>
-DEVICE typename Tiling::fragment load_shared_matrix(address base, i64 stride) {
+DEVICE typename Tiling::fragment load_shared_matrix(near_pointer base, i64 stride) {
     constexpr int size = sizeof(typename Tiling::element);
     if constexpr (size * Tiling::run == 4 && (Direction == along || size == 2) && Tiling::tiles <= 4) {
         const u32 tile = lane_id() / 8 % Tiling::tiles;
@@ -102,7 +102,8 @@ DEVICE typename Tiling::fragment load_shared_matrix(address base, i64 stride) {
         const u32 offset = Direction == along ? (line + lane_id() % 8) * (u32)stride + depth * size
                                               : (depth + lane_id() % 8) * (u32)stride + line * size;
         vec<u32, Tiling::tiles> words;
-        load_tiles<Tiling::tiles, Direction>(words.e, (u32)__cvta_generic_to_shared(base) + offset);
+        load_tiles<Tiling::tiles, Direction>(words.e,
+                                             (u32)__cvta_generic_to_shared(base.base) + base.offset + offset);
         return bit_cast<typename Tiling::fragment>(words);
     } else {
         return load_matrix<Tiling, Direction>(base, stride);

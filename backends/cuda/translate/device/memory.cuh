@@ -1,14 +1,12 @@
 // Memory is reached by byte addresses. Each access is aligned to its own size.
-using address = char *;
-
 struct binding {
-    address base;
+    char *base;
     u64 size;
 };
 
 // A place in a bound buffer. The size is used only in checked mode and for an array's length.
 struct buffer_pointer {
-    address base;
+    char *base;
     u64 size;
     u64 offset;
 
@@ -17,25 +15,34 @@ struct buffer_pointer {
     }
 };
 
-// With the alignment known, the compiler joins neighbouring accesses that the shader makes one by one.
+// A place in shared memory or in the params. In 32 bits, constant steps fold into the instructions.
+struct near_pointer {
+    char *base;
+    u32 offset;
+
+    DEVICE near_pointer operator+(u32 bytes) const {
+        return {base, offset + bytes};
+    }
+};
+
 DEVICE buffer_pointer bind(const binding &bound) {
-    return {(address)__builtin_assume_aligned(bound.base, 16), bound.size, 0};
+    return {bound.base, bound.size, 0};
 }
 
-// A generic address: with __cvta_global_to_generic, NVRTC 13.0 never finishes some loops over linked lists.
-DEVICE address device_address(u64 bits) {
-    return (address)bits;
-}
-
-DEVICE address raw(address pointer) {
-    return pointer;
-}
-
-DEVICE address raw(buffer_pointer pointer) {
+DEVICE char *raw(buffer_pointer pointer) {
     return pointer.base + pointer.offset;
 }
 
-DEVICE bool reaches(address, u32) {
+DEVICE char *raw(near_pointer pointer) {
+    return pointer.base + (i32)pointer.offset;
+}
+
+// A buffer address is an integer until it is used: NVRTC 13.0 never finishes a loop that carries the pointer.
+DEVICE char *raw(u64 address) {
+    return (char *)__cvta_global_to_generic(address);
+}
+
+template <typename Pointer> DEVICE bool reaches(Pointer, u32) {
     return true;
 }
 
@@ -87,13 +94,13 @@ template <typename T, access Access = plain, typename Pointer> DEVICE void store
 }
 
 // The workgroup zeroes a shared variable together.
-template <int Alignment> DEVICE void clear(address variable, u32 bytes) {
+template <int Alignment> DEVICE void clear(near_pointer variable, u32 bytes) {
     constexpr u32 invocations = size_x * size_y * size_z;
     for (u32 i = local_index(); i < bytes / Alignment; i += invocations) {
         store(variable + i * Alignment, vec<u8, Alignment>{});
     }
     for (u32 i = bytes / Alignment * Alignment + local_index(); i < bytes; i += invocations) {
-        variable[i] = 0;
+        store(variable + i, u8(0));
     }
 }
 

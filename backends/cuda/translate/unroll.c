@@ -1,0 +1,57 @@
+/* Unroll hints. NVRTC obeys one whatever it costs, and takes many seconds over a long loop with a large body.
+ * Such a loop cannot be indexing registers, so it is left to the compiler's own judgement. */
+#include "cuda/translate/flow.h"
+
+enum { MOST_CHEAP_TRIPS = 64, MOST_UNROLLED_INSTRUCTIONS = 8192 };
+
+/* The constant in the first comparison that can end the loop, else 0. */
+static uint64_t constant_bound(translator *t, const construct *iteration) {
+    const step *test = iteration->steps;
+    while (test && test->kind == STEP_BLOCK) {
+        test = test->next;
+    }
+    uint64_t bound = 0;
+    if (test && test->kind == STEP_IF) {
+        const instruction *comparison = definition_of(t, operand_word(t, test->branch, 0));
+        if (comparison->opcode >= SpvOpULessThan && comparison->opcode <= SpvOpSLessThanEqual) {
+            constant_scalar(t, operand_word(t, comparison, 1), &bound);
+        }
+    }
+    return bound;
+}
+
+/* The largest constant that the continue block adds to anything, else 0. */
+static uint64_t constant_step(translator *t, const block *continuing) {
+    uint64_t largest = 0;
+    for (const instruction *in = continuing->label; in < continuing->terminator; in++) {
+        uint64_t added = 0;
+        if (in->opcode == SpvOpIAdd && constant_scalar(t, operand_word(t, in, 1), &added)) {
+            largest = max_u64(largest, added);
+        }
+    }
+    return largest;
+}
+
+/* A guess, which decides only speed. */
+static bool is_too_long(translator *t, const construct *loop) {
+    const instruction *merge = loop->header->merge;
+    uint64_t increment = constant_step(t, block_of(t, operand_word(t, merge, 1)));
+    uint64_t trips = increment ? constant_bound(t, loop->steps->construct) / increment : 0;
+    ptrdiff_t size = block_of(t, merge->operands[0])->label - merge;
+    return trips > MOST_CHEAP_TRIPS && size > (ptrdiff_t)(MOST_UNROLLED_INSTRUCTIONS / trips);
+}
+
+void emit_unroll_hint(translator *t, const construct *loop) {
+    const instruction *merge = loop->header->merge;
+    uint32_t control = operand_word(t, merge, 2);
+    if (control & SpvLoopControlDontUnrollMask) {
+        emit_line(t, "#pragma unroll 1");
+    } else if (control & SpvLoopControlPartialCountMask) {
+        /* Each control from DependencyLength up has one parameter, in the order of the bits. */
+        uint32_t earlier = control & (SpvLoopControlPartialCountMask - SpvLoopControlDependencyLengthMask);
+        uint32_t count = operand_word(t, merge, 3 + __builtin_popcount(earlier));
+        emit_line(t, "#pragma unroll %u", (unsigned)min_u64(max_u64(count, 1), MOST_CHEAP_TRIPS));
+    } else if (control & SpvLoopControlUnrollMask && !is_too_long(t, loop)) {
+        emit_line(t, "#pragma unroll");
+    }
+}
