@@ -25,8 +25,9 @@ struct near_pointer {
     }
 };
 
+// With the alignment known, the compiler joins neighbouring accesses that the shader makes one by one.
 DEVICE buffer_pointer bind(const binding &bound) {
-    return {bound.base, bound.size, 0};
+    return {(char *)__builtin_assume_aligned(bound.base, 16), bound.size, 0};
 }
 
 DEVICE char *raw(buffer_pointer pointer) {
