@@ -1,8 +1,7 @@
 #include "command/program.h"
 
-#include "common/json.h"
-
 #include <math.h>
+#include <stdlib.h>
 
 COMMAND_SUITE(run);
 
@@ -96,6 +95,25 @@ Test(run, measures_a_pair) {
     EXPECT_IN(text, string_at(pair, "reason"));
 }
 
+static size_t count_devices(void) {
+    return json_array_size(at(succeeds_with_json("twinq devices --json -"), "devices"));
+}
+
+/* A second copy of a driver's manifest makes the Vulkan loader list its device twice. */
+static void need_two_devices(void) {
+    if (count_devices() >= 2) {
+        return;
+    }
+    if (shell("mkdir drivers; cp \"${VK_DRIVER_FILES:-${VK_ADD_DRIVER_FILES%%:*}}\" drivers/a.json; cp "
+              "drivers/a.json drivers/b.json")
+            .status == 0) {
+        setenv("VK_DRIVER_FILES", "drivers", true);
+    }
+    if (count_devices() < 2) {
+        cr_skip_test("there is only one device");
+    }
+}
+
 /* A buffer's address is the one thing that two devices of a working machine see differently. */
 Test(run, reports_a_disagreement) {
     folder_write("address.comp",
@@ -103,9 +121,7 @@ Test(run, reports_a_disagreement) {
                  "layout(push_constant) uniform P { uvec2 spare; };\n"
                  "layout(binding = 0) buffer Out { float values[]; };\n"
                  "void main() { values[2] = 1 + float((spare.x ^ spare.y) % 1000003u) / 1048576; }\n");
-    if (json_array_size(at(succeeds_with_json("twinq devices --json -"), "devices")) < 2) {
-        cr_skip_test("there is only one device");
-    }
+    need_two_devices();
 #define ADDRESS "twinq run address.comp --buffer 0=zeros:16 --buffer spare=zeros:16 --json run.json"
     ending end = shell(ADDRESS);
     cr_expect_eq(end.status, 1);

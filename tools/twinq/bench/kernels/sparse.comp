@@ -1,7 +1,8 @@
 #version 450
 // A compressed sparse row matrix times a vector. LANES neighbours of a subgroup share a row, so that they read
 // its entries together. The count of rows fills whole workgroups.
-#extension GL_KHR_shader_subgroup_clustered : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_KHR_shader_subgroup_shuffle : require
 
 const uint LANES = 4;
 
@@ -20,7 +21,9 @@ void main() {
     for (uint i = row_starts[row] + position % LANES; i < end; i += LANES) {
         sum += entries[i] * vector[columns[i]];
     }
-    sum = subgroupClusteredAdd(sum, LANES);
+    [[unroll]] for (uint distance = 1; distance < LANES; distance *= 2) {
+        sum += subgroupShuffleXor(sum, distance);
+    }
     if (position % LANES == 0) {
         result[row] = sum;
     }
