@@ -1,6 +1,5 @@
 #include "conformance/shaders/probe.h"
 
-#include <spirv-tools/libspirv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -37,7 +36,7 @@ static spv_binary assemble(const char *assembly) {
     return binary;
 }
 
-static spv_binary optimize(const void *words, size_t size) {
+spv_binary probe_optimize(const void *words, size_t size) {
     spv_optimizer_t *optimizer = spvOptimizerCreate(SPV_ENV_VULKAN_1_2);
     spv_optimizer_options options = spvOptimizerOptionsCreate();
     spv_binary binary = NULL;
@@ -129,7 +128,7 @@ twq_kernel *probe_compile(probe *t, const probe_shader *shader) {
     size_t size = 0;
     twq_kernel *kernel = NULL;
     if (succeeds(t, shader, twq_compile(t->f->context, &desc, TWQ_OUTPUT_SPIRV, NULL, &words, &size))) {
-        spv_binary optimized = t->optimized ? optimize(words, size) : NULL;
+        spv_binary optimized = t->optimized ? probe_optimize(words, size) : NULL;
         if (optimized) {
             use_binary(&desc, optimized);
         }

@@ -3,6 +3,8 @@
 #ifndef TWINQ_TESTS_PROBE_H
 #define TWINQ_TESTS_PROBE_H
 
+#include <spirv-tools/libspirv.h>
+
 #include "support/fixture.h"
 
 typedef struct probe {
@@ -49,6 +51,9 @@ twq_kernel *probe_compile(probe *t, const probe_shader *shader);
 
 /* Compiles, launches and reads back. False as for probe_compile. */
 bool probe_run(probe *t, const probe_shader *shader, const probe_launch *launch);
+
+/* As spirv-opt -O does. */
+spv_binary probe_optimize(const void *words, size_t size);
 
 /* Fails the test, and goes on, at the first word that differs. */
 void probe_expect_words(const probe *t, const char *what, const void *got, const void *expected, size_t size);

@@ -17,6 +17,7 @@ typedef struct scope {
     uint32_t depth, loops;
     bool in_switch; /* in which Vulkan leaves open which lanes run together */
     bool can_break;
+    bool looks_uniform; /* its operands are alike in all lanes, unless divergent control flow changed them */
 } scope;
 
 static uint32_t pick(generator *g, uint32_t bound) {
@@ -42,8 +43,10 @@ static const node *make_leaf(generator *g, scope at) {
         uint32_t bits = (uint32_t)random_next(&g->random);
         return add_node(g, CONSTANT, bits >> pick(g, 32));
     }
-    return choice == 1 && at.loops > 0 ? add_node(g, COUNTER, pick(g, at.loops))
-                                       : add_node(g, VARIABLE, pick(g, RANDOM_VARIABLES));
+    return choice == 1 && at.loops > 0
+               ? add_node(g, COUNTER, pick(g, at.loops))
+               : add_node(g, VARIABLE,
+                          at.looks_uniform ? RANDOM_UNIFORM_VARIABLE : pick(g, RANDOM_VARIABLES));
 }
 
 static const node *make_expression(generator *g, scope at, int depth) {
@@ -54,6 +57,7 @@ static const node *make_expression(generator *g, scope at, int depth) {
     node_kind kind =
         is_collective ? GROUP_ADD + pick(g, GROUP_ELECT - GROUP_ADD + 1) : ADD + pick(g, SELECT - ADD + 1);
     node *made = add_node(g, kind, 0);
+    at.looks_uniform &= !is_collective;
     for (size_t i = 0; i < operand_count(kind); i++) {
         made->parts[i] = make_expression(g, at, (int)pick(g, (uint32_t)depth));
     }
@@ -80,6 +84,7 @@ static const node *make_cases(generator *g, scope at) {
 static node *make_exit(generator *g, scope at) {
     const node_kind kinds[] = {RETURN, at.loops ? CONTINUE : RETURN, at.can_break ? BREAK : RETURN};
     node *made = add_node(g, IF, 0);
+    at.looks_uniform = pick(g, 3) == 0;
     made->parts[0] = make_expression(g, at, 1);
     made->parts[1] = add_node(g, kinds[pick(g, 5) == 0 ? 0 : 1 + pick(g, 2)], 0);
     return made;
@@ -97,11 +102,12 @@ static node *make_statement(generator *g, scope at) {
         return add_node(g, CALL, pick(g, g->function));
     }
     node *made = add_node(g, kind >= CALL ? ASSIGN : kind, at.loops);
+    at.looks_uniform = pick(g, made->kind == ASSIGN ? 6 : 2) == 0;
     made->parts[0] = make_expression(g, at, EXPRESSION_DEPTH);
     scope inner = {at.depth + 1, at.loops + (kind == FOR || kind == DO_WHILE), at.in_switch || kind == SWITCH,
-                   at.can_break || kind != IF};
+                   at.can_break || kind != IF, false};
     if (made->kind == ASSIGN) {
-        made->value = pick(g, RANDOM_VARIABLES);
+        made->value = at.looks_uniform ? RANDOM_UNIFORM_VARIABLE : pick(g, RANDOM_UNIFORM_VARIABLE);
     } else if (kind == SWITCH) {
         made->parts[1] = make_cases(g, inner);
     } else {
@@ -134,7 +140,7 @@ void random_shader_generate(uint64_t seed, random_shader *shader) {
 /* $0 to $2 stand for a node's parts, and # for its value. */
 static const char *const patterns[] = {
     [CONSTANT] = "#u",
-    [VARIABLE] = "v[#]",
+    [VARIABLE] = "v#",
     [COUNTER] = "i#",
     [ADD] = "($0 + $1)",
     [SUBTRACT] = "($0 - $1)",
@@ -162,7 +168,7 @@ static const char *const patterns[] = {
     [GROUP_BALLOT] = "subgroupBallot(odd($0)).x",
     [GROUP_ANY] = "uint(subgroupAny($0 % 16u == 0u))",
     [GROUP_ELECT] = "uint(subgroupElect())",
-    [ASSIGN] = "v[#] = v[#] * 5u + $0;\n",
+    [ASSIGN] = "v# = v# * 5u + $0;\n",
     [IF] = "if (odd($0)) {\n$1} else {\n$2}\n",
     [FOR] = "for (uint i# = 0u, n# = $0 % 4u; i# < n#; i#++) {\n$1}\n",
     [DO_WHILE] = "{ uint i# = $0 % 3u; do {\n$1} while (i#-- > 0u); }\n",
@@ -171,7 +177,7 @@ static const char *const patterns[] = {
     [CALL] = "f#();\n",
     [BREAK] = "break;\n",
     [CONTINUE] = "continue;\n",
-    [RETURN] = "return;\n",
+    [RETURN] = "save();\nreturn;\n",
 };
 
 static void print_nodes(FILE *out, const node *at) {
@@ -189,28 +195,37 @@ static void print_nodes(FILE *out, const node *at) {
     }
 }
 
+/* The variables lie in a buffer, in shared memory and in private memory. */
+static const char *const declarations = "#version 450\n"
+                                        "#extension GL_EXT_maximal_reconvergence : require\n"
+                                        "#extension GL_KHR_shader_subgroup_arithmetic : require\n"
+                                        "#extension GL_KHR_shader_subgroup_ballot : require\n"
+                                        "#extension GL_KHR_shader_subgroup_shuffle : require\n"
+                                        "#extension GL_KHR_shader_subgroup_vote : require\n"
+                                        "layout(binding = 0) buffer Variables { uvec4 variables[]; };\n"
+                                        "shared uint own[128];\n"
+                                        "#define saved variables[gl_GlobalInvocationID.x]\n"
+                                        "#define v0 saved.x\n"
+                                        "#define v1 own[gl_LocalInvocationIndex]\n"
+                                        "uint v2, v3;\n"
+                                        "bool odd(uint x) { return bitCount(x) % 2 == 1; }\n"
+                                        "void save() { saved.yzw = uvec3(v1, v2, v3); }\n";
+
 char *random_shader_print(const random_shader *shader) {
     char *glsl = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&glsl, &size);
-    fprintf(out,
-            "#version 450\n#extension GL_EXT_maximal_reconvergence : require\n"
-            "#extension GL_KHR_shader_subgroup_arithmetic : require\n#extension GL_KHR_shader_subgroup_vote "
-            ": require\n"
-            "#extension GL_KHR_shader_subgroup_ballot : require\n#extension GL_KHR_shader_subgroup_shuffle : "
-            "require\n"
-            "layout(local_size_x = %d) in;\nlayout(binding = 0) buffer Variables { uvec4 variables[]; };\n"
-            "uvec4 v;\nbool odd(uint x) { return bitCount(x) %% 2 == 1; }\n",
-            RANDOM_WORKGROUP);
-    for (int i = 0; i < RANDOM_FUNCTIONS; i++) {
+    fprintf(out, "%slayout(local_size_x = %d) in;\n", declarations, RANDOM_WORKGROUP);
+    for (int i = 0; i < RANDOM_FUNCTIONS - 1; i++) {
         fprintf(out, "void f%d() {\n", i);
         print_nodes(out, shader->functions[i]);
         fprintf(out, "}\n");
     }
-    fprintf(out,
-            "void main() [[maximally_reconverges]] {\nv = variables[gl_GlobalInvocationID.x];\nf%d();\n"
-            "variables[gl_GlobalInvocationID.x] = v + subgroupAdd(v.x);\n}\n",
-            RANDOM_FUNCTIONS - 1);
+    fprintf(
+        out,
+        "void main() [[maximally_reconverges]] {\nv1 = saved.y;\nv2 = saved.z;\nv3 = gl_WorkGroupID.x;\n");
+    print_nodes(out, shader->functions[RANDOM_FUNCTIONS - 1]);
+    fprintf(out, "v2 += subgroupAdd(v0);\nsave();\n}\n");
     fclose(out);
     return glsl;
 }

@@ -175,19 +175,22 @@ static lane_mask run_statements(frame *call, const node *statement, lane_mask ac
     return active;
 }
 
-void random_shader_interpret(const random_shader *shader, uint32_t subgroup_size,
+void random_shader_interpret(const random_shader *shader, uint32_t subgroup_size, uint32_t workgroup,
                              uint32_t variables[RANDOM_WORKGROUP][RANDOM_VARIABLES]) {
+    for (uint32_t i = 0; i < RANDOM_WORKGROUP; i++) {
+        variables[i][RANDOM_UNIFORM_VARIABLE] = workgroup;
+    }
     for (uint32_t first = 0; first < RANDOM_WORKGROUP; first += subgroup_size) {
         uint32_t count = RANDOM_WORKGROUP - first < subgroup_size ? RANDOM_WORKGROUP - first : subgroup_size;
         frame call = {shader, .variables = variables + first};
-        run_statements(&call, shader->functions[RANDOM_FUNCTIONS - 1],
-                       UINT64_MAX >> (RANDOM_MAX_LANES - count));
+        lane_mask remaining = run_statements(&call, shader->functions[RANDOM_FUNCTIONS - 1],
+                                             UINT64_MAX >> (RANDOM_MAX_LANES - count));
         uint32_t sum = 0;
-        for (uint32_t lane = 0; lane < count; lane++) {
+        FOR_EACH_LANE(lane, remaining) {
             sum += call.variables[lane][0];
         }
-        for (uint32_t i = 0; i < count * RANDOM_VARIABLES; i++) {
-            call.variables[i / RANDOM_VARIABLES][i % RANDOM_VARIABLES] += sum;
+        FOR_EACH_LANE(lane, remaining) {
+            call.variables[lane][2] += sum;
         }
     }
 }

@@ -7,8 +7,9 @@
 #include <stdint.h>
 
 enum {
-    RANDOM_VARIABLES = 4,  /* that each invocation loads, changes and stores */
-    RANDOM_WORKGROUP = 75, /* so that the last subgroup is partial */
+    RANDOM_VARIABLES = 4,        /* that each invocation loads, changes and stores */
+    RANDOM_UNIFORM_VARIABLE = 3, /* starts as the workgroup's number instead */
+    RANDOM_WORKGROUP = 75,       /* so that the last subgroup is partial */
     RANDOM_MAX_LANES = 64,
     RANDOM_MAX_DEPTH = 4,
     RANDOM_MAX_NODES = 4096,
@@ -71,7 +72,7 @@ enum { RANDOM_FUNCTIONS = 2 };
 typedef struct random_shader {
     node nodes[RANDOM_MAX_NODES];
     size_t node_count;
-    const node *functions[RANDOM_FUNCTIONS]; /* each may call those before it; main calls the last */
+    const node *functions[RANDOM_FUNCTIONS]; /* each may call those before it; the last is main */
 } random_shader;
 
 void random_shader_generate(uint64_t seed, random_shader *shader);
@@ -80,7 +81,7 @@ void random_shader_generate(uint64_t seed, random_shader *shader);
 char *random_shader_print(const random_shader *shader);
 
 /* Does to one workgroup's variables what the shader does. */
-void random_shader_interpret(const random_shader *shader, uint32_t subgroup_size,
+void random_shader_interpret(const random_shader *shader, uint32_t subgroup_size, uint32_t workgroup,
                              uint32_t variables[RANDOM_WORKGROUP][RANDOM_VARIABLES]);
 
 #endif

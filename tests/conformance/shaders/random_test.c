@@ -23,14 +23,31 @@ typedef struct batch {
     twq_kernel *kernels[SHADERS_ON_A_GPU];
 } batch;
 
+static twq_status create_kernel(const fixture *f, const char *glsl, bool optimized, twq_kernel **kernel) {
+    void *words = NULL;
+    size_t size = 0;
+    twq_status status = twq_compile(f->context, TWQ_DESC(twq_kernel_desc, .glsl = glsl), TWQ_OUTPUT_SPIRV,
+                                    NULL, &words, &size);
+    if (status == TWQ_OK) {
+        spv_binary binary = optimized ? probe_optimize(words, size) : NULL;
+        status =
+            twq_kernel_create(f->device,
+                              TWQ_DESC(twq_kernel_desc, .spirv = binary ? binary->code : words,
+                                       .spirv_size = binary ? binary->wordCount * sizeof(uint32_t) : size),
+                              kernel);
+        spvBinaryDestroy(binary);
+    }
+    twq_free(words);
+    return status;
+}
+
 static void *compile_some(void *shared) {
     batch *work = shared;
     random_shader *shader = malloc(sizeof *shader);
     for (size_t seed = work->next++; seed < work->count; seed = work->next++) {
         random_shader_generate(seed, shader);
         char *glsl = random_shader_print(shader);
-        if (twq_kernel_create(work->f->device, TWQ_DESC(twq_kernel_desc, .glsl = glsl),
-                              &work->kernels[seed])) {
+        if (create_kernel(work->f, glsl, seed % 2, &work->kernels[seed]) != TWQ_OK) {
             fprintf(stderr, "seed %zu: %s\n", seed, twq_last_error());
         }
         free(glsl);
@@ -59,8 +76,8 @@ static bool gives_expected_bytes(fixture *f, twq_kernel *kernel, const random_sh
     OK(twq_launch(f->queue, kernel, twq_groups(GROUPS, 1, 1),
                   TWQ_DESC(twq_launch_desc, .bindings = &all, .binding_count = 1)));
     OK(twq_read(f->queue, got, all.buffer, 0, sizeof got));
-    for (size_t group = 0; group < GROUPS; group++) {
-        random_shader_interpret(shader, f->info.subgroup_size, expected[group]);
+    for (uint32_t group = 0; group < GROUPS; group++) {
+        random_shader_interpret(shader, f->info.subgroup_size, group, expected[group]);
     }
     return memcmp(got, expected, sizeof got) == 0;
 }
