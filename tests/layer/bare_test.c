@@ -140,23 +140,27 @@ BARE_TEST(copies_by_shader_at_any_offset_and_past_the_binding_limit) {
 
 BARE_TEST(multiplies_every_type) {
     for (unsigned i = 0; i < COUNT(gemm_types); i++) {
-        trial_run(f, &(trial_desc){.shape = {17, 33, 65},
-                                   .type = gemm_types[i],
-                                   .layout = i,
-                                   .rows = ROWS_ODD,
-                                   .alpha = 2,
-                                   .beta = 1,
-                                   .separate_c = true,
-                                   .bias = true,
-                                   .seed = i});
-        trial_run(f, &(trial_desc){.shape = {70, 9, 40},
-                                   .type = gemm_types[i],
-                                   .wide = true,
-                                   .layout = i,
-                                   .rows = ROWS_DENSE,
-                                   .alpha = 1,
-                                   .batches = {3, 2},
-                                   .seed = i});
+        trials_run(f,
+                   &(trial_desc){.shape = {17, 33, 65},
+                                 .type = gemm_types[i],
+                                 .layout = i,
+                                 .rows = ROWS_ODD,
+                                 .alpha = 2,
+                                 .beta = 1,
+                                 .separate_c = true,
+                                 .bias = true,
+                                 .seed = i},
+                   1);
+        trials_run(f,
+                   &(trial_desc){.shape = {70, 9, 40},
+                                 .type = gemm_types[i],
+                                 .wide = true,
+                                 .layout = i,
+                                 .rows = ROWS_DENSE,
+                                 .alpha = 1,
+                                 .batches = {3, 2},
+                                 .seed = i},
+                   1);
     }
     trial test;
     trial_open(
