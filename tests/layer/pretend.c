@@ -90,7 +90,7 @@ void pretend_run(void (*body)(fixture *f)) {
     /* The loader would put the layer that the context asks for beneath this one. */
     setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation:VK_LAYER_TWINQ_test", 1);
     fixture_run(TWQ_BACKEND_VULKAN, body);
-    cr_assert_gt(seen.fallible_calls, 0, "the test layer was not loaded");
+    cr_assert(seen.is_lowest, "the validation layer did not see the pretended device");
     cr_assert_eq(seen.objects, 0, "%ld Vulkan objects were left", seen.objects);
 }
 

@@ -124,13 +124,15 @@ static void check_matrix_choices(fixture *f, const trial_desc *setup) {
 static void check_matrix_kernels(fixture *f) {
     cr_assert_eq(f->info.matrix_shape_count, 3, "a saturating or mixed shape was listed");
     static const twq_type types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_I8};
-    /* Between them, the devices try every type in every layout. */
-    unsigned variety = gpu.subgroup_size / 32 + (unsigned)(gpu.fragment.m + gpu.fragment.n) / 8;
-    check_matrix_choices(f, &(trial_desc){.shape = {64, 64, 256},
-                                          .type = types[variety % COUNT(types)],
-                                          .layout = (variety + gpu.subgroup_size / 32) % LAYOUT_COUNT,
-                                          .rows = ROWS_ALIGNED,
-                                          .alpha = 1});
+    for (unsigned i = 0; i < COUNT(types); i++) {
+        /* Between them, a shape's three devices try every layout. */
+        unsigned layout = (i + gpu.subgroup_size / 32) % LAYOUT_COUNT;
+        check_matrix_choices(f, &(trial_desc){.shape = {64, 64, 256},
+                                              .type = types[i],
+                                              .layout = layout,
+                                              .rows = ROWS_ALIGNED,
+                                              .alpha = 1});
+    }
     cr_assert_eq(seen.required_subgroup_size, gpu.subgroup_size);
     cr_assert(seen.full_subgroups);
 }

@@ -96,6 +96,7 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
     VkLayerInstanceCreateInfo *link = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
     next_instance_proc = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    seen.is_lowest = link->u.pLayerInfo == NULL;
     VkResult result =
         ((PFN_vkCreateInstance)next_instance_proc(NULL, "vkCreateInstance"))(info, allocator, instance);
     if (result == VK_SUCCESS) {

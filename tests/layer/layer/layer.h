@@ -49,6 +49,7 @@ typedef struct seen_barrier {
 enum { MAX_SEEN_COMMANDS = 8192 };
 
 typedef struct layer_record {
+    bool is_lowest; /* no layer is between this one and lavapipe */
     size_t fallible_calls;
     const char *last_call; /* of those */
     const char *failed_call;
