@@ -1,5 +1,5 @@
-/* An event is a value of its queue's timeline. A timed one owns a timestamp query too, and both go back to
- * the queue together. The queue runs in order, so a query can be reused while its last write is in flight. */
+/* An event is a value of its queue's timeline. A timed one owns a timestamp query too. Both go back to the
+ * queue together, and are reused once the timeline has passed them. */
 #include "vulkan/event.h"
 
 enum { TIMERS_PER_BLOCK = 128, TICK_BITS = 64 };
@@ -42,10 +42,13 @@ static twq_status add_timers(native_queue *queue) {
     }
     block->next = queue->timer_blocks;
     queue->timer_blocks = block;
+    if (!queue->first_free_timer) {
+        queue->last_free_timer = &block->timers[0];
+    }
     for (uint32_t i = 0; i < TIMERS_PER_BLOCK; i++) {
         block->timers[i] =
-            (native_event){.queries = block->queries, .query = i, .next_free = queue->free_timers};
-        queue->free_timers = &block->timers[i];
+            (native_event){.queries = block->queries, .query = i, .next_free = queue->first_free_timer};
+        queue->first_free_timer = &block->timers[i];
     }
     return TWQ_OK;
 }
@@ -66,10 +69,12 @@ static twq_status record_timer(native_queue *queue, native_event **event) {
     }
     TRY(ARRAY_RESERVE(&queue->entries, 1));
     mutex_lock(&queue->timers_lock);
-    twq_status status = queue->free_timers ? TWQ_OK : add_timers(queue);
+    bool reusable =
+        queue->first_free_timer && queue->first_free_timer->value <= atomic_load(&queue->timeline->reached);
+    twq_status status = reusable ? TWQ_OK : add_timers(queue);
     if (status == TWQ_OK) {
-        native_event *timer = queue->free_timers;
-        queue->free_timers = timer->next_free;
+        native_event *timer = queue->first_free_timer;
+        queue->first_free_timer = timer->next_free;
         queue->entries.items[queue->entries.count++] =
             (vulkan_entry){.queries = timer->queries, .query = timer->query};
         *event = timer;
@@ -97,8 +102,9 @@ void vulkan_event_destroy(native_event *event) {
     }
     native_queue *queue = event->queue;
     mutex_lock(&queue->timers_lock);
-    event->next_free = queue->free_timers;
-    queue->free_timers = event;
+    event->next_free = NULL;
+    *(queue->first_free_timer ? &queue->last_free_timer->next_free : &queue->first_free_timer) = event;
+    queue->last_free_timer = event;
     mutex_unlock(&queue->timers_lock);
 }
 

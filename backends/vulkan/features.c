@@ -88,6 +88,7 @@ static const struct feature_run {
     RUN(SCALAR_BLOCK_LAYOUT_FEATURES, ScalarBlockLayoutFeatures, v12, scalarBlockLayout, 1),
     RUN(SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES, ShaderSubgroupExtendedTypesFeatures, v12,
         shaderSubgroupExtendedTypes, 1),
+    RUN(HOST_QUERY_RESET_FEATURES, HostQueryResetFeatures, v12, hostQueryReset, 1),
     RUN(TIMELINE_SEMAPHORE_FEATURES, TimelineSemaphoreFeatures, v12, timelineSemaphore, 1),
     RUN(BUFFER_DEVICE_ADDRESS_FEATURES, BufferDeviceAddressFeatures, v12, bufferDeviceAddress, 1),
     RUN(VULKAN_MEMORY_MODEL_FEATURES, VulkanMemoryModelFeatures, v12, vulkanMemoryModel, 3),

@@ -151,15 +151,12 @@ static twq_status retire_batches(native_queue *queue) {
 }
 
 static twq_status record_entries(const native_queue *queue, vulkan_recording *recording) {
-    const vulkan_calls *vk = &queue->device->vk;
     /* What ran before may be a graph, or the program's own work. */
     VkPipelineStageFlags before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     for (size_t i = 0; i < queue->entries.count; i++) {
         const vulkan_entry *entry = &queue->entries.items[i];
         if (entry->queries) {
-            vk->vkCmdResetQueryPool(recording->commands, entry->queries, entry->query, 1);
-            vk->vkCmdWriteTimestamp(recording->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, entry->queries,
-                                    entry->query);
+            vulkan_record_timestamp(recording, entry->queries, entry->query);
         } else {
             VkPipelineStageFlags stages = vulkan_step_stages(&entry->work);
             vulkan_record_barrier(recording, before, stages);

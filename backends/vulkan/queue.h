@@ -40,7 +40,7 @@ struct native_queue {
 
     mutex timers_lock; /* guards what follows */
     struct timer_block *timer_blocks;
-    native_event *free_timers;
+    native_event *first_free_timer, *last_free_timer;
 };
 
 twq_status vulkan_queue_create(native_device *device, const queue_request *request, native_queue **queue,

@@ -209,6 +209,17 @@ twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
     return TWQ_OK;
 }
 
+void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, uint32_t query) {
+    const native_device *device = recording->device;
+    /* On NVIDIA's driver, a reset among the commands stops the queues from overlapping. */
+    if (device->physical.features.v12.hostQueryReset) {
+        device->vk.vkResetQueryPool(device->handle, queries, query, 1);
+    } else {
+        device->vk.vkCmdResetQueryPool(recording->commands, queries, query, 1);
+    }
+    device->vk.vkCmdWriteTimestamp(recording->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, query);
+}
+
 VkPipelineStageFlags vulkan_step_stages(const step *work) {
     if (work->kind == STEP_LAUNCH) {
         return VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;

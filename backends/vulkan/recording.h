@@ -35,6 +35,9 @@ void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags bef
 /* The step must stay as it is until the recording ends. */
 twq_status vulkan_record_step(vulkan_recording *recording, const step *work);
 
+/* Stamps the end of all earlier work. The GPU must have finished with the query. */
+void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, uint32_t query);
+
 /* The stages in which a step runs. */
 VkPipelineStageFlags vulkan_step_stages(const step *work);
 

@@ -16,21 +16,18 @@ enum {
 static const struct nvidia_architecture {
     uint32_t first_id, last_id;
     uint32_t groups;
-    uint32_t shared_kib;
     uint32_t shared_granule;
-    uint32_t shared_reserved;
 } nvidia_architectures[] = {
-    {0x1b00, 0x1d7f, 32, 96, 256, 0},     /* Pascal GP10x */
-    {0x1d80, 0x1dff, 32, 96, 256, 0},     /* Volta */
-    {0x1e00, 0x1fff, 16, 64, 256, 0},     /* Turing TU10x and TU117 */
-    {0x2080, 0x20ff, 32, 164, 128, 1024}, /* Ampere GA100 */
-    {0x2180, 0x21ff, 16, 64, 256, 0},     /* Turing TU116 */
-    {0x2200, 0x22ff, 16, 100, 128, 1024}, /* Ampere GA102 */
-    {0x2300, 0x237f, 32, 228, 128, 1024}, /* Hopper */
-    {0x2400, 0x25ff, 16, 100, 128, 1024}, /* Ampere GA103 to GA107 */
-    {0x2680, 0x28ff, 24, 100, 128, 1024}, /* Ada */
-    {0x2900, 0x29ff, 32, 228, 128, 1024}, /* Blackwell GB100 */
-    {0x2b00, 0x2fff, 24, 100, 128, 1024}, /* Blackwell GB20x */
+    {0x1b00, 0x1dff, 32, 256}, /* Pascal GP10x and Volta */
+    {0x1e00, 0x1fff, 16, 256}, /* Turing TU10x and TU117 */
+    {0x2080, 0x20ff, 32, 128}, /* Ampere GA100 */
+    {0x2180, 0x21ff, 16, 256}, /* Turing TU116 */
+    {0x2200, 0x22ff, 16, 128}, /* Ampere GA102 */
+    {0x2300, 0x237f, 32, 128}, /* Hopper */
+    {0x2400, 0x25ff, 16, 128}, /* Ampere GA103 to GA107 */
+    {0x2680, 0x28ff, 24, 128}, /* Ada */
+    {0x2900, 0x29ff, 32, 128}, /* Blackwell GB100 */
+    {0x2b00, 0x2fff, 24, 128}, /* Blackwell GB20x */
 };
 
 static void describe_nvidia(vulkan_physical *physical) {
@@ -43,9 +40,12 @@ static void describe_nvidia(vulkan_physical *physical) {
         if (physical->v10.deviceID >= known->first_id && physical->v10.deviceID <= known->last_id) {
             info->sm_groups = figure(known->groups, TWQ_ORIGIN_COMPUTED);
             info->sm_registers = figure(NVIDIA_REGISTERS, TWQ_ORIGIN_COMPUTED);
-            info->sm_shared_bytes = figure(known->shared_kib * KIB, TWQ_ORIGIN_COMPUTED);
-            physical->described.sm = (sm_model){NVIDIA_PARTITIONS, NVIDIA_REGISTER_GRANULE,
-                                                known->shared_granule, known->shared_reserved};
+            /* Unlike CUDA, this driver gives a whole SM no more than one workgroup may have. */
+            info->sm_shared_bytes =
+                figure(physical->v10.limits.maxComputeSharedMemorySize, TWQ_ORIGIN_COMPUTED);
+            physical->described.sm = (sm_model){.partitions = NVIDIA_PARTITIONS,
+                                                .register_granule = NVIDIA_REGISTER_GRANULE,
+                                                .shared_granule = known->shared_granule};
         }
     }
 }

@@ -134,6 +134,31 @@ Test(ordering, long_batches_are_split_for_the_watchdog) {
     pretend_run_unvalidated(launch_many);
 }
 
+static void time_often(fixture *f) {
+    enum { EVENTS = 600 };
+    const twq_event_desc *timed = TWQ_DESC(twq_event_desc, .flags = TWQ_EVENT_TIMED);
+    twq_event *first = NULL;
+    OK(twq_event_record(f->queue, timed, &first));
+    long objects = seen.objects;
+    for (int i = 0; i < EVENTS; i++) {
+        twq_event *event = NULL;
+        OK(twq_event_record(f->queue, timed, &event));
+        if (i % 10 == 0) { /* the others are destroyed in flight */
+            double seconds = 0;
+            OK(twq_event_wait(event, TWQ_FOREVER));
+            OK(twq_event_elapsed(first, event, &seconds));
+            cr_assert_gt(seconds, 0);
+        }
+        twq_event_destroy(event);
+    }
+    cr_assert_eq(seen.objects, objects, "queries were not reused");
+    twq_event_destroy(first);
+}
+
+Test(ordering, timestamp_queries_are_reused_once_they_are_written) {
+    pretend_run(time_often);
+}
+
 static twq_queue *open_queue(fixture *f, uint64_t flags, uint32_t family, uint64_t hardware_queue) {
     twq_queue *queue = NULL;
     twq_queue_info info = {.struct_size = sizeof info};

@@ -327,7 +327,7 @@ Test(vendors, intel) {
 static void check_nvidia(fixture *f) {
     ASSERT_FIGURE(f->info.sm_count, NVIDIA_SMS, DRIVER);
     ASSERT_FIGURE(f->info.sm_threads, 1536, DRIVER);
-    ASSERT_FIGURE(f->info.sm_shared_bytes, 100 * KIB, COMPUTED);
+    ASSERT_FIGURE(f->info.sm_shared_bytes, f->info.max_shared_bytes, COMPUTED);
     usage found = usage_of(f, 32, 0);
     ASSERT_FIGURE(found.info.registers, 32, DRIVER);
     ASSERT_FIGURE(found.info.local_bytes, 112, DRIVER);
