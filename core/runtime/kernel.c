@@ -75,6 +75,15 @@ static twq_status create_through_cache(twq_kernel *kernel, kernel_request reques
     return status;
 }
 
+/* Only a CUDA device can lack a compiler. */
+static twq_status require_compiler(const twq_device *device, twq_features features) {
+    twq_status status = device_require(device, features);
+    if (status != TWQ_OK) {
+        error_append(", which it cannot compile without NVRTC");
+    }
+    return status;
+}
+
 static twq_status create_from_shader(kernel_build *build) {
     twq_kernel *kernel = build->kernel;
     const twq_device *device = kernel->device;
@@ -83,7 +92,7 @@ static twq_status create_from_shader(kernel_build *build) {
     bytes packaged =
         package_find_code(&build->shader.variant, device->info.compute_capability, device->checked);
     if (packaged.size == 0) {
-        twq_status status = device_require(device, TWQ_FEATURE_SHADERS);
+        twq_status status = require_compiler(device, TWQ_FEATURE_SHADERS);
         TRY(build->source.kind == SOURCE_PACKAGE
                 ? error_prefix(status, "the package has no %scode for sm_%u",
                                device->checked ? "checked " : "", device->info.compute_capability)
@@ -104,7 +113,7 @@ static twq_status create_from_cuda(kernel_build *build) {
     interface->features = TWQ_FEATURE_CUDA_KERNELS | (cuda->source ? TWQ_FEATURE_CUDA_SOURCE : 0);
     interface->workgroup_size = cuda->workgroup_size;
     interface->shared_bytes = cuda->shared_bytes;
-    TRY(device_require(kernel->device, interface->features));
+    TRY(require_compiler(kernel->device, interface->features));
     TRY(kernel_check_limits(&kernel->device->info, interface, subgroup_size));
 
     kernel_request request = {

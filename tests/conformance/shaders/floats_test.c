@@ -147,12 +147,21 @@ static void matrix_rows(rows *r) {
     real_row(r, "(inverse(square) * (square * V4(u, 1)))[id % 4]", vector[r->invocation % 4], close);
 }
 
+static void double_rows(rows *r) {
+    READ_FLOATS(r);
+    real_row(r, "packDouble2x32(unpackDouble2x32(a) ^ uvec2(1, 1u << 31))", -nextafter(a, 2 * a), 0);
+    real_row(r, "double(int64_t(b * 1099511627776.0lf) + 1)", b * 0x1p40 + 1, 0);
+    real_row(r, "float(c + 1e-12lf)", c, 0);
+}
+
 static void function_rows(rows *r) {
     common_rows(r);
     matrix_rows(r);
     geometric_rows(r);
     if (r->of->type != TWQ_TYPE_F64) {
         transcendental_rows(r);
+    } else {
+        double_rows(r);
     }
 }
 

@@ -23,6 +23,11 @@ layout(binding = 3) writeonly buffer D { SUM d_values[]; };
 layout(binding = 4) readonly buffer E { float16_t e_values[]; };
 shared INPUT staged[SUBGROUPS * AREA];
 
+SUMS(SUM) twice_plus_three(SUMS(SUM) x) {
+    SUMS(SUM) terms[2] = {x * SUM(4), -SUMS(SUM)(SUM(3))};
+    return terms[0] / SUMS(SUM)(SUM(2)) - terms[1 + gl_WorkGroupID.x];
+}
+
 void main() {
     // Never run. Synchronization validation reports false hazards on a buffer that only matrices touch.
     if (gl_WorkGroupID.x > 0) {
@@ -42,7 +47,7 @@ void main() {
     SUMS(SUM) product = coopMatMulAdd(a, b, c);
     coopMatStore(product, c_values, start, PITCH, BY_ROWS);
 
-    SUMS(SUM) mapped = product * SUM(2) + SUMS(SUM)(SUM(3)) - c;
+    SUMS(SUM) mapped = twice_plus_three(product) - c;
     for (int i = 0; i < mapped.length(); i++) {
         mapped[i] += c[i] * c[i];
     }

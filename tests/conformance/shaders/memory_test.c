@@ -224,6 +224,30 @@ static void run_pointers(probe *t) {
     }
 }
 
+static const char *const views =
+    "#define VIEW(type, name) layout(binding = 2) buffer View##name { type name[]; };\n"
+    "VIEW(uint, words) VIEW(float, floats) VIEW(uvec4, quads)"
+    "uint replace(uint at, uint value) { uint old = words[at]; words[at] = value; return old; }";
+
+/* gl_WorkGroupID.z is 0, but no compiler knows that. */
+static void view_rows(rows *r) {
+    uint64_t a = r->in.a, b = r->in.b;
+    row(r, "(words[own] = 1, floats[same] = 2.0, words[own])", float_bits(2));
+    row(r, "(floats[own] = 1.0, words[same] = 0x40400000, floats[own])", 3);
+    row(r, "(words[own + 2] = 1, quads[same / 4] = uvec4(5, 6, in_a.x, 8), words[own + 2])", a);
+    row(r, "words[own] + 3 * replace(same, in_b.x) + 7 * words[own]", 5 + 3 * 5 + 7 * b);
+    row(r, "(quads[own / 4] = quads[same / 4].wzyx, words[own + 1] - words[own + 3])", a - b);
+}
+
+/* Variables on one binding see each other's stores, whatever their types. */
+static void run_views(probe *t) {
+    static uint32_t words[4 * TABLE_INVOCATIONS];
+    table_run(t, &(table){.shader = {"views", .glsl = views},
+                          .setup = "uint own = 4 * id, same = own + gl_WorkGroupID.z;",
+                          .list = view_rows,
+                          .buffers = {HOST(words)}});
+}
+
 static void nonuniform_rows(rows *r) {
     real_row(r, "parts[nonuniformEXT(id % 2)].items[id % 5]",
              (double)(r->invocation % 2 * 100 + r->invocation % 5), 0);
@@ -343,6 +367,7 @@ SHADER_TEST(memory) {
     run_stores(t);
     run_bindings(t);
     run_addresses(t);
+    run_views(t);
     run_pointers(t);
     run_nonuniform(t);
     run_shared(t);
