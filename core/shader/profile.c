@@ -158,7 +158,8 @@ static twq_status refuse(const char *kind, const char *name) {
     return FAIL(TWQ_ERROR_UNSUPPORTED, "the %s %s is outside twinq's shader profile", kind, name);
 }
 
-static twq_status check_declaration(const spirv_instruction *instruction, twq_features *features) {
+static twq_status check_declaration(const spirv_module *module, const spirv_instruction *instruction,
+                                    twq_features *features) {
     const uint32_t *words = instruction->words;
     switch (instruction->opcode) {
     case SpvOpCapability:
@@ -170,6 +171,10 @@ static twq_status check_declaration(const spirv_instruction *instruction, twq_fe
         return add_row(execution_modes, COUNT_OF(execution_modes), words[2], features)
                    ? TWQ_OK
                    : refuse("execution mode", SpvExecutionModeToString(words[2]));
+    case SpvOpVariable:
+        return words[3] == SpvStorageClassInput && !spirv_lookup(module, instruction->result)->is_built_in
+                   ? refuse("storage class", "Input, other than for built-in variables,")
+                   : TWQ_OK;
     case SpvOpExtension:
         return is_known_extension(spirv_string(instruction, 1))
                    ? TWQ_OK
@@ -257,7 +262,7 @@ twq_status profile_check(const spirv_module *module, bool trusted, twq_features 
         TRY(check_opaque_variable(module, instruction));
     }
     FOR_EACH_INSTRUCTION(instruction, module) {
-        twq_status status = check_declaration(instruction, features);
+        twq_status status = check_declaration(module, instruction, features);
         if (status != TWQ_OK && !trusted) {
             return status;
         }

@@ -113,6 +113,7 @@ static twq_access forbidden_by(SpvDecoration decoration) {
 
 static void decorate(spirv_id *id, SpvDecoration decoration, uint32_t value) {
     id->forbidden |= forbidden_by(decoration);
+    id->is_built_in |= decoration == SpvDecorationBuiltIn;
     id->is_block |= decoration == SpvDecorationBlock;
     id->is_buffer_block |= decoration == SpvDecorationBufferBlock;
     if (decoration == SpvDecorationDescriptorSet) {

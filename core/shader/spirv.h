@@ -43,6 +43,7 @@ typedef struct spirv_id {
     uint32_t constant_id;
     twq_access forbidden;
     bool has_constant_id;
+    bool is_built_in;
     bool is_block;
     bool is_buffer_block;
 } spirv_id;
