@@ -62,6 +62,17 @@ gemm_matrix gemm_packed(const gemm_matrix *matrix, const uint64_t batches[GEMM_L
     return packed;
 }
 
+gemm_matrix gemm_packed_input(const gemm_problem *problem, const gemm_matrix *input, const gemm_plan *plan,
+                              const uint64_t batches[GEMM_LEVELS]) {
+    gemm_matrix copy = *input;
+    if (plan->packs_along_k && input->transposed != (input == &problem->b)) {
+        copy.transposed = !input->transposed;
+        copy.rows = input->columns;
+        copy.columns = input->rows;
+    }
+    return gemm_packed(&copy, batches);
+}
+
 /* The sums of one split. */
 static gemm_matrix partial_sums(const gemm_problem *problem, const uint64_t batches[GEMM_LEVELS]) {
     gemm_matrix sums = problem->out;
@@ -79,10 +90,12 @@ static scratch_layout lay_out(const gemm_problem *problem, const gemm_plan *plan
                               const uint64_t batches[GEMM_LEVELS]) {
     scratch_layout layout = {0};
     if (plan->pack_a) {
-        layout.a = round_up(gemm_packed(&problem->a, batches).range.size, GEMM_SCRATCH_ALIGNMENT);
+        layout.a = round_up(gemm_packed_input(problem, &problem->a, plan, batches).range.size,
+                            GEMM_SCRATCH_ALIGNMENT);
     }
     if (plan->pack_b) {
-        layout.b = round_up(gemm_packed(&problem->b, batches).range.size, GEMM_SCRATCH_ALIGNMENT);
+        layout.b = round_up(gemm_packed_input(problem, &problem->b, plan, batches).range.size,
+                            GEMM_SCRATCH_ALIGNMENT);
     }
     if (plan->split_k > 1) {
         uint64_t size = multiply_capped(partial_sums(problem, batches).range.size, plan->split_k);
@@ -179,8 +192,9 @@ static twq_range carve(twq_range *scratch, uint64_t size) {
     return part;
 }
 
-static void move_to_scratch(gemm_matrix *matrix, const uint64_t batches[GEMM_LEVELS], twq_range *scratch) {
-    *matrix = gemm_packed(matrix, batches);
+static void move_to_scratch(const gemm_problem *part, gemm_matrix *matrix, const gemm_plan *plan,
+                            twq_range *scratch) {
+    *matrix = gemm_packed_input(part, matrix, plan, part->batches);
     matrix->range = carve(scratch, matrix->range.size);
 }
 
@@ -201,10 +215,10 @@ void gemm_make_pass(const gemm_problem *problem, const gemm_plan *plan, const ui
     /* First, so that it stays in one place when the last pass is smaller. */
     pass->own = carve(&scratch, plan->own_bytes);
     if (plan->pack_a) {
-        move_to_scratch(&part->a, part->batches, &scratch);
+        move_to_scratch(part, &part->a, plan, &scratch);
     }
     if (plan->pack_b) {
-        move_to_scratch(&part->b, part->batches, &scratch);
+        move_to_scratch(part, &part->b, plan, &scratch);
     }
     if (plan->split_k > 1) {
         pass->partials = partial_sums(part, part->batches);

@@ -23,6 +23,7 @@ typedef struct gemm_plan {
     twq_units units;        /* TWQ_UNITS_MATRIX or TWQ_UNITS_ORDINARY */
     bool portable;          /* TWQ_GEMM_PORTABLE allows it */
     bool pack_a, pack_b;    /* a launch first copies the input to aligned rows in scratch memory */
+    bool packs_along_k;     /* that launch also transposes an input whose rows do not run along k */
     bool sums_in_place;     /* the main launch adds up its own split, with no launch after it */
     int32_t extra_launches; /* in a pass, beyond the count that the flags above imply; may be negative */
     uint32_t alignment; /* in bytes, that the kernel assumes of the inputs' rows; for the planner's own use */
@@ -121,6 +122,10 @@ double gemm_extra_traffic(const gemm_problem *problem, const gemm_plan *plan);
 /* `matrix` with padded rows and no gaps between its batches; an input that batches share stays shared. Its
  * range has a size but no buffer. The padding holds whatever the planner's repacking puts there. */
 gemm_matrix gemm_packed(const gemm_matrix *matrix, const uint64_t batches[GEMM_LEVELS]);
+
+/* The same for the problem's A or B, as the plan repacks it. */
+gemm_matrix gemm_packed_input(const gemm_problem *problem, const gemm_matrix *input, const gemm_plan *plan,
+                              const uint64_t batches[GEMM_LEVELS]);
 
 /* ---- For the calls ---- */
 
