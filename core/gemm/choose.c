@@ -5,7 +5,13 @@
 #include <string.h>
 
 const gemm_planner *gemm_planner_of(const twq_device *device) {
-    return device->info.backend == TWQ_BACKEND_VULKAN ? &gemm_vulkan_planner : NULL;
+#if TWINQ_WITH_CUDA
+    if (device->info.backend == TWQ_BACKEND_CUDA) {
+        return &gemm_cuda_planner;
+    }
+#endif
+    (void)device;
+    return &gemm_vulkan_planner;
 }
 
 void gemm_name(const gemm_plan *plan, char name[GEMM_NAME_BYTES]) {
@@ -68,9 +74,7 @@ twq_status gemm_list(const twq_device *device, const gemm_problem *problem, cons
                      gemm_plans *plans) {
     const gemm_planner *planner = gemm_planner_of(device);
     begin_list(device, problem, false, plans);
-    if (planner) {
-        planner->list(device, problem, plans);
-    }
+    planner->list(device, problem, plans);
     if (plans->count == 0) {
         return refuse_problem(plans);
     }
@@ -81,9 +85,7 @@ void gemm_list_group(const twq_device *device, const gemm_problem *problems, siz
                      gemm_plans *plans) {
     const gemm_planner *planner = gemm_planner_of(device);
     begin_list(device, &problems[0], true, plans);
-    if (planner) {
-        planner->list_group(device, problems, count, plans);
-    }
+    planner->list_group(device, problems, count, plans);
     if (forced && !keep_named(plans, forced)) {
         plans->count = 0;
     }
