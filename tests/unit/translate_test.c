@@ -229,6 +229,16 @@ Test(translate, lookup_tables_and_large_shared_memory_leave_the_invocation) {
     cr_expect_not_null(strstr(result.data, TRANSLATED_SHARED_SYMBOL " = 49156"));
 }
 
+Test(translate, unroll_hints_are_passed_on_unless_they_may_cost_minutes) {
+    OK(GLSL("void fill(uint count) { uint a[8]; [[unroll]] for (uint i = 0; i < count; i++) { a[i] = y[i]; }"
+            "[[dont_unroll]] for (uint i = 0; i < 4; i++) { y[i] = a[1]; } } void main() { fill(8); }"));
+    KERNEL_HAS("#pragma unroll\n", 1);
+    KERNEL_HAS("#pragma unroll 1\n", 1);
+    OK(GLSL("void fill(uint count) { [[unroll]] for (uint i = 0; i < count; i++) { y[i] = ID; } }"
+            "void main() { fill(4096); [[unroll]] for (uint i = 0; i < 4096; i++) { y[i]++; } }"));
+    KERNEL_HAS("#pragma unroll", 0);
+}
+
 Test(translate, arms_may_meet_before_their_merge_block) {
     OK(translate_valid(
         ASSEMBLY_HEAD ASSEMBLY_SIZE ASSEMBLY_TYPES

@@ -72,8 +72,9 @@ typedef struct construct {
     struct construct *falls_into;
     bool is_fallen_into;
 
-    bool escapes;     /* something in it exits to an enclosing construct's end */
-    bool needs_lanes; /* something in it is a subgroup operation */
+    bool escapes;        /* something in it exits to an enclosing construct's end */
+    bool needs_lanes;    /* something in it is a subgroup operation */
+    bool indexes_locals; /* or chooses a part of a local variable at run time */
     divergence divergence;
     bool is_closed; /* the search for divergence has passed its end */
 
@@ -106,6 +107,7 @@ void structure_build(translator *t);
 void divergence_find(translator *t);
 
 /* unroll.c */
+bool unroll_would_fix_index(translator *t, const instruction *in);
 void emit_unroll_hint(translator *t, const construct *loop);
 
 /* control.c */

@@ -177,11 +177,15 @@ static void add_block(translator *t, cursor *at, block *added) {
     add_step(t, at, (step){.kind = STEP_BLOCK, .block = added});
     for (const instruction *in = added->label; in != added->terminator; in++) {
         t->current = in;
-        bool needs_lanes = in->opcode == SpvOpFunctionCall
-                               ? function_of(t, operand_word(t, in, 0))->root->needs_lanes
-                               : subgroup_needs_lanes(t, in);
+        const construct *callee =
+            in->opcode == SpvOpFunctionCall ? function_of(t, operand_word(t, in, 0))->root : NULL;
+        bool needs_lanes = callee ? callee->needs_lanes : subgroup_needs_lanes(t, in);
         for (construct *c = at->within; needs_lanes && c && !c->needs_lanes; c = c->parent) {
             c->needs_lanes = true;
+        }
+        bool indexes_locals = callee ? callee->indexes_locals : unroll_would_fix_index(t, in);
+        for (construct *c = at->within; indexes_locals && c && !c->indexes_locals; c = c->parent) {
+            c->indexes_locals = true;
         }
     }
 }

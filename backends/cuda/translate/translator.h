@@ -142,7 +142,7 @@ void output_section(const section *lines, int indent, text *out);
 
 /* values.c */
 value *value_of(translator *t, uint32_t id);
-value *value_declare(translator *t, uint32_t id, type *of, const char *text);
+value *value_declare(translator *t, uint32_t id, type *of, const char *spelling);
 
 /* The value as an operand of any C operator, and as an argument of a call. */
 const char *use_value(translator *t, uint32_t id);

@@ -1,23 +1,33 @@
-/* Unroll hints. NVRTC obeys one whatever it costs, and takes many seconds over a long loop with a large body.
- * Such a loop cannot be indexing registers, so it is left to the compiler's own judgement. */
+/* Unroll hints. NVRTC obeys one whatever it costs, and takes minutes over a loop of thousands of turns. So a
+ * hint is passed on only if the loop is known to be short, or if unrolling may keep an array in registers.
+ * The other loops are left to the compiler's own judgement. */
 #include "cuda/translate/flow.h"
 
 enum { MOST_CHEAP_TRIPS = 64, MOST_UNROLLED_INSTRUCTIONS = 8192 };
 
-/* The constant in the first comparison that can end the loop, else 0. */
-static uint64_t constant_bound(translator *t, const construct *iteration) {
+bool unroll_would_fix_index(translator *t, const instruction *in) {
+    if (in->opcode != SpvOpAccessChain && in->opcode != SpvOpInBoundsAccessChain) {
+        return false;
+    }
+    bool varies = false;
+    for (uint32_t i = 1; i < in->id_count; i++) {
+        varies |= !constant_is(t, in->ids[i]);
+    }
+    return varies && pointer_is_local(type_of_id(t, in->type_id));
+}
+
+/* Whether the iteration starts by comparing an integer with a constant. */
+static bool find_bound(translator *t, const construct *iteration, uint64_t *bound) {
     const step *test = iteration->steps;
     while (test && test->kind == STEP_BLOCK) {
         test = test->next;
     }
-    uint64_t bound = 0;
-    if (test && test->kind == STEP_IF) {
-        const instruction *comparison = definition_of(t, operand_word(t, test->branch, 0));
-        if (comparison->opcode >= SpvOpULessThan && comparison->opcode <= SpvOpSLessThanEqual) {
-            constant_scalar(t, operand_word(t, comparison, 1), &bound);
-        }
+    if (!test || test->kind != STEP_IF) {
+        return false;
     }
-    return bound;
+    const instruction *comparison = definition_of(t, operand_word(t, test->branch, 0));
+    bool on_integers = comparison->opcode >= SpvOpIEqual && comparison->opcode <= SpvOpSLessThanEqual;
+    return on_integers && constant_scalar(t, operand_word(t, comparison, 1), bound);
 }
 
 /* The largest constant that the continue block adds to anything, else 0. */
@@ -33,12 +43,16 @@ static uint64_t constant_step(translator *t, const block *continuing) {
 }
 
 /* A guess, which decides only speed. */
-static bool is_too_long(translator *t, const construct *loop) {
+static bool is_worth_unrolling(translator *t, const construct *loop) {
+    uint64_t bound = 0;
+    if (!find_bound(t, loop->steps->construct, &bound)) {
+        return loop->indexes_locals;
+    }
     const instruction *merge = loop->header->merge;
     uint64_t increment = constant_step(t, block_of(t, operand_word(t, merge, 1)));
-    uint64_t trips = increment ? constant_bound(t, loop->steps->construct) / increment : 0;
+    uint64_t trips = increment ? bound / increment : 0;
     ptrdiff_t size = block_of(t, merge->operands[0])->label - merge;
-    return trips > MOST_CHEAP_TRIPS && size > (ptrdiff_t)(MOST_UNROLLED_INSTRUCTIONS / trips);
+    return trips <= MOST_CHEAP_TRIPS || size <= (ptrdiff_t)(MOST_UNROLLED_INSTRUCTIONS / trips);
 }
 
 void emit_unroll_hint(translator *t, const construct *loop) {
@@ -51,7 +65,7 @@ void emit_unroll_hint(translator *t, const construct *loop) {
         uint32_t earlier = control & (SpvLoopControlPartialCountMask - SpvLoopControlDependencyLengthMask);
         uint32_t count = operand_word(t, merge, 3 + __builtin_popcount(earlier));
         emit_line(t, "#pragma unroll %u", (unsigned)min_u64(max_u64(count, 1), MOST_CHEAP_TRIPS));
-    } else if (control & SpvLoopControlUnrollMask && !is_too_long(t, loop)) {
+    } else if (control & SpvLoopControlUnrollMask && is_worth_unrolling(t, loop)) {
         emit_line(t, "#pragma unroll");
     }
 }
