@@ -43,16 +43,30 @@ static double elapsed(bench *b, twq_event *start, twq_event *end) {
     return seconds;
 }
 
+/* Jobs on different queues. On NVIDIA's Vulkan driver a timestamp that waits for one queue holds up what the
+ * others submit after it, so every job is started before any is timed. */
+static void enqueue_between_events(bench *b, const variant *v, size_t first, size_t end, twq_event **events) {
+    for (size_t i = first; i < end; i++) {
+        events[2 * i] = bench_timed_event(b, variant_queue(b, v, i));
+    }
+    for (size_t i = first; i < end; i++) {
+        job_enqueue(b, &v->jobs[i], variant_queue(b, v, i));
+        bench_try(b, twq_queue_flush(variant_queue(b, v, i)));
+    }
+    for (size_t i = first; i < end; i++) {
+        events[2 * i + 1] = bench_timed_event(b, variant_queue(b, v, i));
+    }
+}
+
 void overlap_timeline(bench *b, const variant *v) {
     if (!was_measured(v) || !(b->info.features & TWQ_FEATURE_TIMING)) {
         return;
     }
     size_t count = variant_job_count(v);
     twq_event **events = (twq_event **)bench_allocate(b, 2 * count, sizeof(twq_event *));
-    for (size_t i = 0; i < count; i++) {
-        events[2 * i] = bench_timed_event(b, variant_queue(b, v, i));
-        job_enqueue(b, &v->jobs[i], variant_queue(b, v, i));
-        events[2 * i + 1] = bench_timed_event(b, variant_queue(b, v, i));
+    for (size_t first = 0; first < count; first += variant_queue_count(v)) {
+        size_t end = first + variant_queue_count(v);
+        enqueue_between_events(b, v, first, end < count ? end : count, events);
     }
     variant_finish(b, v);
     double origin = 0;
