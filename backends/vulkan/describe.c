@@ -5,6 +5,9 @@
 /* lavapipe lists cooperative matrices at other subgroup sizes too, but crashes compiling a multiplication. */
 enum { LAVAPIPE_MATRIX_SUBGROUP = 8 };
 
+/* A buffer and its allocation are rounded up to a power of two no larger than this. */
+#define LARGEST_PADDING (64 * KIB)
+
 static twq_device_type device_type(VkPhysicalDeviceType type) {
     switch (type) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
@@ -51,6 +54,7 @@ static void describe_limits(vulkan_physical *physical) {
     if (physical->maintenance4.maxBufferSize > 0) {
         info->max_buffer_bytes = min_u64(info->max_buffer_bytes, physical->maintenance4.maxBufferSize);
     }
+    info->max_buffer_bytes -= info->max_buffer_bytes % LARGEST_PADDING;
     info->max_binding_bytes = limits->maxStorageBufferRange;
     info->max_uniform_bytes = limits->maxUniformBufferRange;
     info->binding_alignment = (uint32_t)limits->minStorageBufferOffsetAlignment;

@@ -4,6 +4,9 @@
 
 #include "vulkan/queue.h"
 
+/* A graph is recorded before anything is known of its kernels' lengths, so its batches stay shallow. */
+enum { BATCH_LEVELS = 64 };
+
 /* The graph as command buffers, which belong to one queue family. */
 typedef struct recorded_graph {
     VkCommandPool pool;
@@ -35,7 +38,10 @@ static VkPipelineStageFlags level_stages(const native_graph *graph, size_t first
 /* Records as many nodes as one submission may hold. */
 static twq_status record_batch(const native_graph *graph, vulkan_recording *recording, graph_cursor *at) {
     size_t end = min_u64(at->node + VULKAN_BATCH_STEPS, graph->count);
-    for (uint64_t weight = 0; at->node < end && weight < VULKAN_BATCH_WEIGHT; at->node++) {
+    uint32_t end_level = graph->nodes[at->node].level + BATCH_LEVELS;
+    uint64_t weight = 0;
+    for (; at->node < end && graph->nodes[at->node].level < end_level && weight < VULKAN_BATCH_WEIGHT;
+         at->node++) {
         const graph_node *node = &graph->nodes[at->node];
         if (at->node == 0 || node->level != node[-1].level) {
             VkPipelineStageFlags stages = level_stages(graph, at->node);

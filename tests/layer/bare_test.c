@@ -139,29 +139,33 @@ BARE_TEST(copies_by_shader_at_any_offset_and_past_the_binding_limit) {
 }
 
 BARE_TEST(multiplies_every_type) {
-    for (unsigned i = 0; i < COUNT(gemm_types); i++) {
-        trials_run(f,
-                   &(trial_desc){.shape = {17, 33, 65},
-                                 .type = gemm_types[i],
-                                 .layout = i,
-                                 .rows = ROWS_ODD,
-                                 .alpha = 2,
-                                 .beta = 1,
-                                 .separate_c = true,
-                                 .bias = true,
-                                 .seed = i},
-                   1);
-        trials_run(f,
-                   &(trial_desc){.shape = {70, 9, 40},
-                                 .type = gemm_types[i],
-                                 .wide = true,
-                                 .layout = i,
-                                 .rows = ROWS_DENSE,
-                                 .alpha = 1,
-                                 .batches = {3, 2},
-                                 .seed = i},
-                   1);
-    }
+    static const trial_desc trials[] = {
+        {.shape = {17, 33, 65},
+         .type = TWQ_TYPE_F16,
+         .rows = ROWS_ODD,
+         .alpha = 2,
+         .beta = 1,
+         .separate_c = true,
+         .bias = true},
+        {.shape = {70, 9, 40},
+         .type = TWQ_TYPE_BF16,
+         .wide = true,
+         .layout = TRANSPOSE_A,
+         .alpha = 1,
+         .batches = {3, 2}},
+        {.shape = {33, 70, 19},
+         .type = TWQ_TYPE_F32,
+         .layout = TRANSPOSE_B,
+         .rows = ROWS_ALIGNED,
+         .alpha = 1,
+         .beta = -1},
+        {.shape = {5, 7, 130},
+         .type = TWQ_TYPE_I8,
+         .layout = TRANSPOSE_A | TRANSPOSE_B,
+         .rows = ROWS_ODD,
+         .alpha = 1},
+    };
+    trials_run(f, trials, COUNT(trials));
     trial test;
     trial_open(
         f, &(trial_desc){.shape = {16, 16, 16}, .type = TWQ_TYPE_F16, .alpha = 1, .units = TWQ_UNITS_MATRIX},

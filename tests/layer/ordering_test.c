@@ -98,14 +98,18 @@ static size_t longest_batch(void) {
     return longest;
 }
 
-static size_t longest_batch_of(fixture *f, twq_kernel *kernel, twq_size3 groups, bool in_graph) {
+/* With a binding, each launch depends on the one before. */
+static size_t longest_batch_of(fixture *f, twq_kernel *kernel, twq_size3 groups, twq_buffer *binding,
+                               bool in_graph) {
     enum { LAUNCHES = 1000 };
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
     OK(twq_graph_create(f->device, NULL, &graph, &recorder));
     seen.command_count = 0;
     for (unsigned i = 0; i < LAUNCHES; i++) {
-        OK(twq_launch(in_graph ? recorder : f->queue, kernel, groups, NULL));
+        twq_queue *queue = in_graph ? recorder : f->queue;
+        OK(binding ? launch_add(queue, kernel, twq_whole(binding), 1)
+                   : twq_launch(queue, kernel, groups, NULL));
     }
     OK(twq_graph_seal(graph));
     OK(twq_replay(f->queue, graph));
@@ -119,13 +123,16 @@ static void launch_many(fixture *f) {
         f, TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\n layout(local_size_x = 128) in; void main() {}"));
     twq_size3 one = twq_groups(1, 1, 1);
     script.hides_progress = true;
-    cr_assert_eq(longest_batch_of(f, kernel, one, false), 8, "kernels that may be long shared a large batch");
+    cr_assert_eq(longest_batch_of(f, kernel, one, NULL, false), 8,
+                 "kernels that may be long shared a large batch");
     script.hides_progress = false;
     OK(twq_queue_finish(f->queue));
-    cr_assert_leq(longest_batch_of(f, kernel, one, false), 256);
-    cr_assert_eq(longest_batch_of(f, kernel, one, true), 256);
-    cr_assert_eq(longest_batch_of(f, kernel, twq_groups(1024, 1024, 1), false), 1);
-    cr_assert_eq(longest_batch_of(f, kernel, twq_groups(1024, 1024, 1), true), 1);
+    cr_assert_leq(longest_batch_of(f, kernel, one, NULL, false), 256);
+    cr_assert_eq(longest_batch_of(f, kernel, one, NULL, true), 256);
+    cr_assert_eq(longest_batch_of(f, kernel, twq_groups(1024, 1024, 1), NULL, false), 1);
+    cr_assert_eq(longest_batch_of(f, kernel, twq_groups(1024, 1024, 1), NULL, true), 1);
+    twq_kernel *add = make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = adding_shader));
+    cr_assert_eq(longest_batch_of(f, add, one, make_buffer(f, NULL, sizeof(uint32_t)), true), 64);
     cr_assert_eq(seen.most_submitted_buffers, 1);
 }
 

@@ -6,16 +6,17 @@
 
 #define SUBGROUP(name) "#extension GL_KHR_shader_subgroup_" name " : require\n"
 #define EXTENDED(name) "#extension GL_EXT_shader_subgroup_extended_types_" name " : require\n"
-#define EXTENSIONS                                       \
-    SUBGROUP("vote")                                     \
-    SUBGROUP("ballot")                                   \
-    SUBGROUP("arithmetic")                               \
-    SUBGROUP("clustered")                                \
-    SUBGROUP("shuffle")                                  \
-    SUBGROUP("shuffle_relative")                         \
-    SUBGROUP("quad")                                     \
-    SUBGROUP("rotate")                                   \
-    EXTENDED("int8") EXTENDED("int16") EXTENDED("int64") \
+#define EXTENSIONS                      \
+    SUBGROUP("vote")                    \
+    SUBGROUP("ballot")                  \
+    SUBGROUP("arithmetic")              \
+    SUBGROUP("clustered")               \
+    SUBGROUP("shuffle")                 \
+    SUBGROUP("shuffle_relative")        \
+    SUBGROUP("quad")                    \
+    SUBGROUP("rotate")                  \
+    EXTENDED("int8")                    \
+    EXTENDED("int16") EXTENDED("int64") \
         EXTENDED("float16") "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
 
 #define ALL_OPERATIONS                                                                           \
@@ -174,6 +175,10 @@ static uint64_t odd_lanes(const subgroup *group) {
     return odd;
 }
 
+static bool is_old_lavapipe(const probe *t) {
+    return strstr(t->f->info.driver, "llvmpipe Mesa 22.") != NULL;
+}
+
 static void ballot_rows(rows *r) {
     subgroup group = find_subgroup(r);
     uint64_t odd = odd_lanes(&group), whole = low_bits(UINT64_MAX, group.size),
@@ -182,6 +187,7 @@ static void ballot_rows(rows *r) {
     row(r, "gl_SubgroupSize << 24 | gl_NumSubgroups << 16 | gl_SubgroupID << 8 | gl_SubgroupInvocationID",
         group.size << 24 | group.count << 16 | r->invocation % TABLE_WORKGROUP / group.size << 8 |
             group.lane);
+    defined_if(r, !is_old_lavapipe(r->t)); /* it does not count a partial subgroup */
     row(r, "fold(gl_SubgroupEqMask)", fold(own));
     row(r, "fold(gl_SubgroupLtMask)", fold(below));
     row(r, "fold(gl_SubgroupLeMask)", fold(below | own));
@@ -270,6 +276,9 @@ SHADER_TEST(subgroups) {
         if (types[i].type == TWQ_TYPE_I64 && t->f->info.type == TWQ_DEVICE_CPU &&
             t->f->info.subgroup_size > 8) {
             continue; /* lavapipe overruns its stack compiling this */
+        }
+        if (twq_type_size(types[i].type) != sizeof(uint32_t) && is_old_lavapipe(t)) {
+            continue; /* it offers the extended types, but crashes compiling them */
         }
         twq_features needs =
             ALL_OPERATIONS | types[i].needs | (types[i].needs ? TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES : 0);
