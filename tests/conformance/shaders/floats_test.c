@@ -151,7 +151,7 @@ static void double_rows(rows *r) {
     READ_FLOATS(r);
     real_row(r, "packDouble2x32(unpackDouble2x32(a) ^ uvec2(1, 1u << 31))", -nextafter(a, 2 * a), 0);
     real_row(r, "double(int64_t(b * 1099511627776.0lf) + 1)", b * 0x1p40 + 1, 0);
-    row(r, "floatBitsToUint(float(c + 1e-12lf))", r->in.c);
+    row(r, "floatBitsToUint(float(c + 1e-12lf))", float_bits((float)c));
 }
 
 static void function_rows(rows *r) {
