@@ -69,8 +69,10 @@ static const struct extension_entry {
 
 /* A program can enable most features through either of two structs. Each entry is a run of `count` features
  * in the struct that vulkan_features does not hold, and the place of the same run in the one that it does. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a member designator cannot stand in parentheses */
 #define RUN(name, type, member, field, count) \
     { TYPE(name), count, offsetof(VkPhysicalDevice##type, field), offsetof(vulkan_features, member.field) }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct feature_run {
     VkStructureType type;
