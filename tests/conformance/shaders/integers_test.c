@@ -182,7 +182,7 @@ SHADER_TEST(integers) {
         memcpy(arithmetic.shader.defines, widths[i].defines, sizeof widths[i].defines);
         table_run(t, &arithmetic);
     }
-    table_run(t, &(table){.shader = {"bits"},
+    table_run(t, &(table){.shader = {.name = "bits"},
                           .setup = "uint a = in_a.x, b = in_b.x, high, low; ivec2 highs, lows;"
                                    "int bits = int(id % 33), offset = int(in_c.x % (33 - id % 33));",
                           .list = bit_rows});

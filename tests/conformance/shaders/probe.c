@@ -186,6 +186,7 @@ void probe_on_device(fixture *f, void (*body)(probe *t)) {
 
 void probe_without_device(void (*body)(probe *t)) {
     fixture f = {.info = {.id = "nvrtc",
+                          .driver = "",
                           .backend = TWQ_BACKEND_CUDA,
                           .features = ~TWQ_FEATURE_COOPERATIVE_MATRIX2,
                           .max_shared_bytes = 96 << 10,

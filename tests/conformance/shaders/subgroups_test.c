@@ -6,18 +6,18 @@
 
 #define SUBGROUP(name) "#extension GL_KHR_shader_subgroup_" name " : require\n"
 #define EXTENDED(name) "#extension GL_EXT_shader_subgroup_extended_types_" name " : require\n"
-#define EXTENSIONS                      \
-    SUBGROUP("vote")                    \
-    SUBGROUP("ballot")                  \
-    SUBGROUP("arithmetic")              \
-    SUBGROUP("clustered")               \
-    SUBGROUP("shuffle")                 \
-    SUBGROUP("shuffle_relative")        \
-    SUBGROUP("quad")                    \
-    SUBGROUP("rotate")                  \
-    EXTENDED("int8")                    \
-    EXTENDED("int16") EXTENDED("int64") \
-        EXTENDED("float16") "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
+#define EXTENSIONS               \
+    SUBGROUP("vote")             \
+    SUBGROUP("ballot")           \
+    SUBGROUP("arithmetic")       \
+    SUBGROUP("clustered")        \
+    SUBGROUP("shuffle")          \
+    SUBGROUP("shuffle_relative") \
+    SUBGROUP("quad")             \
+    SUBGROUP("rotate")           \
+    EXTENDED("int8")             \
+    EXTENDED("int16")            \
+    EXTENDED("int64") EXTENDED("float16") "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
 
 #define ALL_OPERATIONS                                                                           \
     (TWQ_FEATURE_SUBGROUP_VOTE | TWQ_FEATURE_SUBGROUP_BALLOT | TWQ_FEATURE_SUBGROUP_ARITHMETIC | \
