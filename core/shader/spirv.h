@@ -58,10 +58,11 @@ typedef struct spirv_module {
     arena memory;
 } spirv_module;
 
-#define FOR_EACH_INSTRUCTION(name, module)                                          \
-    for (const spirv_instruction *name =                                            \
-             (module)->instructions.items; /* NOLINT(bugprone-macro-parentheses) */ \
-         (name) < (module)->instructions.items + (module)->instructions.count; (name)++)
+// NOLINTBEGIN(bugprone-macro-parentheses): a declarator
+#define FOR_EACH_INSTRUCTION(name, module)                             \
+    for (const spirv_instruction *name = (module)->instructions.items; \
+         name < (module)->instructions.items + (module)->instructions.count; name++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* In either byte order. */
 bool spirv_has_magic(const void *data, size_t size);
