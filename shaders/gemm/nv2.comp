@@ -10,109 +10,121 @@
 #extension GL_NV_cooperative_matrix2 : require
 #include "cooperative.glsl"
 #include "task.glsl"
+#include "memory.glsl"
 #include "activation.glsl"
+#include "elements.glsl"
 
 layout(constant_id = 10) const uint UNROLLED_STEPS = 4;
 layout(constant_id = 11) const uint OPTIONS = 0;
 
+const bool NARROW = (OPTIONS & NARROW_OUT) != 0;
+
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Elements { Element values[]; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Floats { float values[]; };
 
-#define Tile(Type) coopmat<Type, gl_ScopeWorkgroup, TILE_M, TILE_N, gl_MatrixUseAccumulator>
-Tile(float) sums;
+#define Matrix(Type, rows, columns, Use) coopmat<Type, gl_ScopeWorkgroup, rows, columns, gl_MatrixUse##Use>
+#define Sums Matrix(float, TILE_M, TILE_N, Accumulator)
+Sums sums;
 
-// Of this workgroup's part of an input. The masks change nothing, but show the alignment to the compiler.
-#define DECLARE_LAYOUT(name, CLAMP, operand, rows, columns)                          \
-    tensorLayoutNV<2, CLAMP> name = createTensorLayoutNV(2, CLAMP);                  \
-    name = setTensorLayoutDimensionNV(name, rows, columns);                          \
-    name = setTensorLayoutStrideNV(name, task.leading[operand] & -CHUNK_ELEMENTS, 1)
+// Layouts that clamp in different ways have different types, so what follows shares its code as macros.
+#define DECLARE_LAYOUT(name, Clamp, size, leading)                                                 \
+    tensorLayoutNV<2, gl_CooperativeMatrixClampMode##Clamp##NV> name =                             \
+        createTensorLayoutNV(2, gl_CooperativeMatrixClampMode##Clamp##NV);                         \
+    name = setTensorLayoutStrideNV(setTensorLayoutDimensionNV(name, size.x, size.y), leading, 1)
 
-#define DECLARE_LAYOUTS(CLAMP)                                                                             \
-    DECLARE_LAYOUT(layout_a, CLAMP, A, TRANSPOSED_A ? depth : size.x, TRANSPOSED_A ? size.x : depth);      \
-    DECLARE_LAYOUT(layout_b, CLAMP, B, TRANSPOSED_B ? size.y : depth, TRANSPOSED_B ? depth : size.y)
+// The masks change nothing, but show the alignment to the compiler.
+#define DECLARE_INPUT_LAYOUTS(Clamp)                                                               \
+    DECLARE_LAYOUT(layout_a, Clamp, stored_size(A), task.leading[A] & -CHUNK_ELEMENTS);            \
+    DECLARE_LAYOUT(layout_b, Clamp, stored_size(B), task.leading[B] & -CHUNK_ELEMENTS)
 
-// A macro, since layouts that clamp and those that do not are different types.
-#define MULTIPLY_STEP(step)                                                                              \
-    {                                                                                                    \
-        coopmat<Element, gl_ScopeWorkgroup, TILE_M, TILE_K, gl_MatrixUseA> tile_a;                       \
-        coopmat<Element, gl_ScopeWorkgroup, TILE_K, TILE_N, gl_MatrixUseB> tile_b;                       \
-        uint at = (step) * TILE_K;                                                                       \
-        if (TRANSPOSED_A) {                                                                              \
-            coopMatLoadTensorNV(tile_a, a.values, 0, sliceTensorLayoutNV(layout_a, at, TILE_K, 0, TILE_M), transposed); \
-        } else {                                                                                         \
-            coopMatLoadTensorNV(tile_a, a.values, 0, sliceTensorLayoutNV(layout_a, 0, TILE_M, at, TILE_K)); \
-        }                                                                                                \
-        if (TRANSPOSED_B) {                                                                              \
-            coopMatLoadTensorNV(tile_b, b.values, 0, sliceTensorLayoutNV(layout_b, 0, TILE_N, at, TILE_K), transposed); \
-        } else {                                                                                         \
-            coopMatLoadTensorNV(tile_b, b.values, 0, sliceTensorLayoutNV(layout_b, at, TILE_K, 0, TILE_N)); \
-        }                                                                                                \
-        sums = coopMatMulAdd(tile_a, tile_b, sums);                                                      \
+#define LOAD_INPUT(matrix, operand, place, TRANSPOSED, row, rows, column, columns)                 \
+    if (TRANSPOSED) {                                                                              \
+        coopMatLoadTensorNV(matrix, Elements(tile_start(operand)).values, 0,                       \
+                            sliceTensorLayoutNV(place, column, columns, row, rows),                \
+                            createTensorViewNV(2, false, 1, 0));                                   \
+    } else {                                                                                       \
+        coopMatLoadTensorNV(matrix, Elements(tile_start(operand)).values, 0,                       \
+                            sliceTensorLayoutNV(place, row, rows, column, columns));               \
     }
 
-void multiply_tile(uvec2 size) {
-    Elements a = Elements(tile_start(A));
-    Elements b = Elements(tile_start(B));
-    tensorViewNV<2, false, 1, 0> transposed = createTensorViewNV(2, false, 1, 0);
-    uint depth = tile_depth();
+#define MULTIPLY_STEP(step)                                                                        \
+    Matrix(Element, TILE_M, TILE_K, A) a;                                                          \
+    Matrix(Element, TILE_K, TILE_N, B) b;                                                          \
+    LOAD_INPUT(a, A, layout_a, TRANSPOSED_A, 0, TILE_M, (step) * TILE_K, TILE_K)                   \
+    LOAD_INPUT(b, B, layout_b, TRANSPOSED_B, (step) * TILE_K, TILE_K, 0, TILE_N)                   \
+    sums = coopMatMulAdd(a, b, sums)
+
+// The rows and columns of an input that this workgroup reads.
+uvec2 stored_size(uint operand) {
+    uvec2 size = uvec2(operand == A ? tile_size().x : tile_size().y, tile_depth());
+    return rows_run_along_k(operand) ? size : size.yx;
+}
+
+void multiply_tile() {
     uint step = 0;
-    if (size == uvec2(TILE_M, TILE_N)) {
-        DECLARE_LAYOUTS(gl_CooperativeMatrixClampModeUndefinedNV);
-        [[dont_unroll]] for (; step + UNROLLED_STEPS <= depth / TILE_K; step += UNROLLED_STEPS) {
+    if (tile_size() == uvec2(TILE_M, TILE_N)) {
+        DECLARE_INPUT_LAYOUTS(Undefined);
+        [[dont_unroll]] for (; step + UNROLLED_STEPS <= tile_depth() / TILE_K; step += UNROLLED_STEPS) {
             [[unroll]] for (uint index = 0; index < UNROLLED_STEPS; index++) {
-                MULTIPLY_STEP(step + index)
+                MULTIPLY_STEP(step + index);
             }
         }
     }
-    DECLARE_LAYOUTS(gl_CooperativeMatrixClampModeConstantNV);
-    [[dont_unroll]] for (; step < divide_up(depth, TILE_K); step++) {
-        MULTIPLY_STEP(step)
+    DECLARE_INPUT_LAYOUTS(Constant);
+    [[dont_unroll]] for (; step < divide_up(tile_depth(), TILE_K); step++) {
+        MULTIPLY_STEP(step);
     }
 }
 
-// Declares `base`, an aligned address, and `place`, where the tile lies from there.
-#define DECLARE_PLACE(CLAMP, matrix, narrow)                                             \
-    uint element_bytes = narrow ? INPUT_BYTES : 4;                                       \
-    Address start = address_of(matrix, corner.x, corner.y, element_bytes);               \
-    Address base = start - uint(start) % CHUNK_BYTES;                                    \
-    uint skip = uint(start) % CHUNK_BYTES / element_bytes;                               \
-    tensorLayoutNV<2, CLAMP> place = createTensorLayoutNV(2, CLAMP);                     \
-    place = setTensorLayoutDimensionNV(place, matrix == BIAS ? 1 : size.x, skip + size.y); \
-    place = setTensorLayoutStrideNV(place, matrix == BIAS ? 2 * TILE_N : task.leading[matrix % 4], 1); \
+// Declares `base`, an aligned address, and `place`, where the tile lies from there. The bias has one row,
+// whose stride need only exceed its length.
+#define DECLARE_PLACE(Clamp, matrix, narrow)                                                       \
+    uint element_bytes = narrow ? INPUT_BYTES : 4;                                                 \
+    Address start = address_of(matrix, corner.x, corner.y, element_bytes);                         \
+    Address base = start - uint(start) % CHUNK_BYTES;                                              \
+    uint skip = uint(start - base) / element_bytes;                                                \
+    uvec2 size = uvec2(matrix == BIAS ? 1 : tile_size().x, skip + tile_size().y);                  \
+    DECLARE_LAYOUT(place, Clamp, size, matrix == BIAS ? 2 * TILE_N : task.leading[matrix % 4]);    \
     place = sliceTensorLayoutNV(place, 0, TILE_M, skip, TILE_N)
 
-// Clamping to the edge repeats the bias's one row.
-Tile(float) load_addend(uint matrix, bool narrow, uvec2 size) {
-    DECLARE_PLACE(gl_CooperativeMatrixClampModeClampToEdgeNV, matrix, narrow);
+float widen_element(const Bytes2 element, const uint block[2], const uint within[2]) {
+    return uintBitsToFloat(widen(uvec4(uint(element.value)), INPUT_TYPE).x);
+}
+
+// Clamping to the edge repeats the bias's row.
+Sums load_addend(uint matrix, bool narrow) {
+    DECLARE_PLACE(ClampToEdge, matrix, narrow);
+    Sums terms;
     if (narrow) {
-        Tile(Element) terms;
-        coopMatLoadTensorNV(terms, Elements(base).values, 0, place);
-        return Tile(float)(terms);
+        coopMatLoadTensorNV(terms, Elements(base).values, 0, place, widen_element);
+    } else {
+        coopMatLoadTensorNV(terms, Floats(base).values, 0, place);
     }
-    Tile(float) terms;
-    coopMatLoadTensorNV(terms, Floats(base).values, 0, place);
     return terms;
 }
 
-float activate_element(const uint row, const uint column, const float value) {
-    return activate(vec4(value), OPTIONS).x;
+// The conversion to bf16 truncates, so this rounds before it.
+float finish_element(const uint row, const uint column, const float value) {
+    vec4 result = activate(vec4(value), OPTIONS);
+    if (NARROW && INPUT_TYPE == BF16) {
+        result = uintBitsToFloat(unpack_quad(pack_quad(floatBitsToUint(result)), BF16));
+    }
+    return result.x;
 }
 
-void finish_tile(uvec2 size) {
-    const bool NARROW = (OPTIONS & NARROW_OUT) != 0;
+void finish_tile() {
     sums *= uintBitsToFloat(task.alpha);
     if ((OPTIONS & ADDS_C) != 0) {
-        sums += load_addend(C, NARROW, size) * uintBitsToFloat(task.beta);
+        sums += load_addend(C, NARROW) * uintBitsToFloat(task.beta);
     }
     if ((OPTIONS & ADDS_BIAS) != 0) {
-        sums += load_addend(BIAS, (OPTIONS & NARROW_BIAS) != 0, size);
+        sums += load_addend(BIAS, (OPTIONS & NARROW_BIAS) != 0);
     }
-    if ((OPTIONS & ACTIVATION_MASK) != 0) {
-        coopMatPerElementNV(sums, sums, activate_element);
-    }
-    DECLARE_PLACE(gl_CooperativeMatrixClampModeConstantNV, OUT, NARROW);
+    coopMatPerElementNV(sums, sums, finish_element);
+    DECLARE_PLACE(Constant, OUT, NARROW);
     if (NARROW) {
-        coopMatStoreTensorNV(Tile(Element)(sums), Elements(base).values, 0, place);
+        // No device has accumulators of bf16.
+        coopMatStoreTensorNV(Matrix(Element, TILE_M, TILE_N, A)(sums), Elements(base).values, 0, place);
     } else {
         coopMatStoreTensorNV(sums, Floats(base).values, 0, place);
     }
@@ -122,8 +134,7 @@ void main() {
     if (!begin_tile()) {
         return;
     }
-    uvec2 size = tile_size();
-    sums = Tile(float)(0);
-    multiply_tile(size);
-    finish_tile(size);
+    sums = Sums(0);
+    multiply_tile();
+    finish_tile();
 }

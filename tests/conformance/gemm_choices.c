@@ -106,12 +106,13 @@ DEVICE_TEST(gemm_choices, i8) {
     force_for_type(f, 3);
 }
 
+/* Asks for a choice past the last, so that no kernel is built: an unknown name is refused before that. */
 static bool lists_name(fixture *f, const twq_gemm_problem *problem, const char *name) {
     twq_gemm_desc desc = *problem->desc;
     desc.kernel = name;
     twq_gemm_problem forced = {problem->shape, problem->alpha, problem->beta, &desc};
     twq_gemm_choice choice = {.struct_size = sizeof choice};
-    return twq_gemm_get_choice(f->device, &forced, 0, &choice, NULL) == TWQ_OK;
+    return twq_gemm_get_choice(f->device, &forced, SIZE_MAX, &choice, NULL) != TWQ_ERROR_UNSUPPORTED;
 }
 
 DEVICE_TEST(gemm_choices, demands_narrow_the_list) {
@@ -168,6 +169,7 @@ static void check_group(fixture *f, trial *tests, const char *kernel) {
 }
 
 static void force_on_group(fixture *f, trial *tests) {
+    build_choices(f, &tests[0].problem);
     size_t count = choice_of(f, &tests[0].problem, 0).choice_count;
     for (size_t index = 0; index < count; index++) {
         twq_gemm_choice choice = choice_of(f, &tests[0].problem, index);
