@@ -20,11 +20,11 @@ void gemm_name(const gemm_plan *plan, char name[GEMM_NAME_BYTES]) {
 }
 
 /* Leaves the items alone: they are large, and written before they are read. */
-static void begin_list(const twq_device *device, const gemm_problem *problem, bool grouped,
-                       gemm_plans *plans) {
+static void begin_list(const twq_device *device, const gemm_problem *problem, gemm_plans *plans) {
     plans->device = device;
     plans->problem = problem;
-    plans->grouped = grouped;
+    plans->grouped = false;
+    plans->only_best = false;
     plans->count = 0;
     plans->limit_name = NULL;
 }
@@ -70,25 +70,41 @@ static twq_status refuse_problem(const gemm_plans *plans) {
     return FAIL(TWQ_ERROR_UNSUPPORTED, "this build has no GEMM kernel for %s", id);
 }
 
-twq_status gemm_list(const twq_device *device, const gemm_problem *problem, const char *forced,
-                     gemm_plans *plans) {
-    const gemm_planner *planner = gemm_planner_of(device);
-    begin_list(device, problem, false, plans);
-    planner->list(device, problem, plans);
+static twq_status finish_list(gemm_plans *plans, const char *forced) {
+    gemm_planner_of(plans->device)->list(plans->device, plans->problem, plans);
     if (plans->count == 0) {
         return refuse_problem(plans);
     }
     return forced && !keep_named(plans, forced) ? refuse_name(plans, forced) : TWQ_OK;
 }
 
-void gemm_list_group(const twq_device *device, const gemm_problem *problems, size_t count, const char *forced,
+twq_status gemm_list(const twq_device *device, const gemm_problem *problem, const char *forced,
                      gemm_plans *plans) {
-    const gemm_planner *planner = gemm_planner_of(device);
-    begin_list(device, &problems[0], true, plans);
-    planner->list_group(device, problems, count, plans);
-    if (forced && !keep_named(plans, forced)) {
-        plans->count = 0;
+    begin_list(device, problem, plans);
+    return finish_list(plans, forced);
+}
+
+twq_status gemm_choose(const twq_device *device, const gemm_problem *problem, const char *forced,
+                       gemm_plan *best) {
+    gemm_plans plans;
+    begin_list(device, problem, &plans);
+    plans.only_best = !forced;
+    TRY(finish_list(&plans, forced));
+    *best = *gemm_ranked(&plans, 0);
+    return TWQ_OK;
+}
+
+bool gemm_choose_for_group(const twq_device *device, const gemm_problem *problems, size_t count,
+                           const char *forced, gemm_plan *best) {
+    gemm_plans plans;
+    begin_list(device, &problems[0], &plans);
+    plans.grouped = true;
+    gemm_planner_of(device)->list_group(device, problems, count, &plans);
+    if (plans.count == 0 || (forced && !keep_named(&plans, forced))) {
+        return false;
     }
+    *best = *gemm_ranked(&plans, 0);
+    return true;
 }
 
 const gemm_plan *gemm_ranked(const gemm_plans *plans, size_t rank) {

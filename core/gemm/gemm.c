@@ -60,12 +60,11 @@ static twq_status lower_gemm(operation *work, twq_shape shape, double alpha, dou
     if (gemm_is_empty(&problem)) {
         return TWQ_OK;
     }
-    gemm_plans plans;
-    TRY(gemm_list(device, &problem, desc->kernel, &plans));
-    const gemm_plan *plan = gemm_ranked(&plans, 0);
+    gemm_plan plan;
+    TRY(gemm_choose(device, &problem, desc->kernel, &plan));
     twq_range scratch;
-    TRY(take_scratch(work, plan->scratch_bytes, &scratch));
-    return gemm_lower(work, &problem, plan, scratch);
+    TRY(take_scratch(work, plan.scratch_bytes, &scratch));
+    return gemm_lower(work, &problem, &plan, scratch);
 }
 
 twq_status twq_gemm(twq_queue *queue, twq_shape shape, double alpha, double beta, const twq_gemm_desc *desc) {
@@ -137,15 +136,14 @@ static void drop_empty_products(gemm_group *group) {
 }
 
 /* For a group that no single launch suits. The products take turns with the scratch memory. */
-static twq_status lower_in_turn(operation *work, const gemm_group *group, gemm_plans *plans) {
+static twq_status lower_in_turn(operation *work, const gemm_group *group) {
     gemm_plan *chosen = ARENA_NEW(&work->memory, gemm_plan, group->count);
     if (!chosen) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     uint64_t scratch_bytes = 0;
     for (size_t index = 0; index < group->count; index++) {
-        TRY(gemm_list(queue_device(work->queue), &group->problems[index], group->kernel, plans));
-        chosen[index] = *gemm_ranked(plans, 0);
+        TRY(gemm_choose(queue_device(work->queue), &group->problems[index], group->kernel, &chosen[index]));
         scratch_bytes = max_u64(scratch_bytes, chosen[index].scratch_bytes);
     }
     twq_range scratch;
@@ -171,15 +169,13 @@ static twq_status lower_group(operation *work, const twq_gemm_problem *products,
         return TWQ_OK;
     }
     const twq_device *device = queue_device(work->queue);
-    gemm_plans plans;
-    gemm_list_group(device, group.problems, group.count, group.kernel, &plans);
-    if (plans.count == 0) {
-        return lower_in_turn(work, &group, &plans);
+    gemm_plan plan;
+    if (!gemm_choose_for_group(device, group.problems, group.count, group.kernel, &plan)) {
+        return lower_in_turn(work, &group);
     }
-    const gemm_plan *plan = gemm_ranked(&plans, 0);
     twq_range scratch;
-    TRY(take_scratch(work, plan->scratch_bytes, &scratch));
-    return gemm_planner_of(device)->lower_group(work, group.problems, group.count, plan, scratch);
+    TRY(take_scratch(work, plan.scratch_bytes, &scratch));
+    return gemm_planner_of(device)->lower_group(work, group.problems, group.count, &plan, scratch);
 }
 
 twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *problems, size_t count) {

@@ -159,7 +159,8 @@ static void settle_split(const gemm_problem *problem, gemm_plan *plan) {
 
 void gemm_offer(gemm_plans *plans, const gemm_plan *plan) {
     const gemm_problem *problem = plans->problem;
-    if (!gemm_allows(problem, plan->units, plan->portable) || plans->count == GEMM_MAX_PLANS) {
+    if (!gemm_could_keep(plans, plan->microseconds) || !gemm_allows(problem, plan->units, plan->portable) ||
+        plans->count == GEMM_MAX_PLANS) {
         return;
     }
     gemm_plan *kept = &plans->items[plans->count];

@@ -45,6 +45,7 @@ typedef struct gemm_plans {
     const twq_device *device;
     const gemm_problem *problem; /* for a group, its first */
     bool grouped;
+    bool only_best;         /* a plan is kept only if it is cheaper than all before it */
     const char *limit_name; /* the last limit that ruled a plan out, if any */
     uint64_t limit;
     size_t count;
@@ -93,6 +94,12 @@ void gemm_offer(gemm_plans *plans, const gemm_plan *plan);
 static inline bool gemm_allows(const gemm_problem *problem, twq_units units, bool portable) {
     return (problem->units == TWQ_UNITS_ANY || problem->units == units) &&
            (portable || !(problem->flags & TWQ_GEMM_PORTABLE));
+}
+
+/* Whether a plan of this cost could still be kept: a planner can skip one that costs at least this much. */
+static inline bool gemm_could_keep(const gemm_plans *plans, double microseconds) {
+    return !plans->only_best || plans->count == 0 ||
+           microseconds < plans->items[plans->count - 1].microseconds;
 }
 
 /* Notes why an allowed plan does not fit, for the message "at most <limit> <name>" if none does. */

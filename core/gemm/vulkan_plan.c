@@ -215,6 +215,9 @@ static void offer_whole_and_split(const survey *facts, gemm_plan *plan, gemm_pla
     const gemm_problem *problem = &facts->problems[0];
     bound_passes(facts, plan);
     offer_priced(facts, plan, plans);
+    if (!gemm_could_keep(plans, 2 * LAUNCH_MICROSECONDS + MIN_SPLIT_STEPS * STEP_LATENCY_MICROSECONDS)) {
+        return;
+    }
     uint64_t slots = facts->sms * ((const gemm_variant *)plan->variant)->resident;
     plan->split_k = (uint32_t)max_u64(gemm_split_count(problem, plan->tile, slots, MIN_SPLIT_STEPS),
                                       divide_up(problem->k, max_depth(facts, plan->tile)));
