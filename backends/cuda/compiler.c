@@ -11,12 +11,13 @@
 
 enum { MAX_ARCHITECTURES = 128, FIRST_SPECIFIC_ARCHITECTURE = 90, OWN_OPTION_COUNT = 4 };
 
-#define NVRTC_FUNCTIONS(X)                                                                              \
-    X(nvrtcAddNameExpression)                                                                           \
-    X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN)                \
-        X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetNumSupportedArchs) \
-            X(nvrtcGetPTX) X(nvrtcGetPTXSize) X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)           \
-                X(nvrtcGetSupportedArchs) X(nvrtcVersion)
+/* clang-format off */
+#define NVRTC_FUNCTIONS(X) \
+    X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
+    X(nvrtcGetCUBIN) X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) \
+    X(nvrtcGetNumSupportedArchs) X(nvrtcGetPTX) X(nvrtcGetPTXSize) X(nvrtcGetProgramLog) \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetSupportedArchs) X(nvrtcVersion)
+/* clang-format on */
 
 static struct {
 #define NVRTC_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */

@@ -222,7 +222,8 @@ Test(shader_source, one_entry_point_is_kept_and_lowered_for_vulkan_1_2) {
         "%one = OpConstant %uint 1 %five = OpSpecConstant %uint 5 %texels = OpTypeImage %uint 2D 0 0 0 2 "
         "R32ui "
         "%to_image = OpTypePointer UniformConstant %texels %image = OpVariable %to_image UniformConstant "
-        "%pair = OpTypeVector %uint 2 %to_double = OpTypePointer Workgroup %double %big = OpVariable %to_double Workgroup "
+        "%pair = OpTypeVector %uint 2 %to_double = OpTypePointer Workgroup %double %big = OpVariable "
+        "%to_double Workgroup "
         "%first = OpFunction %void None %function %1 = OpLabel OpReturn OpFunctionEnd "
         "%second = OpFunction %void None %function %2 = OpLabel %3 = OpLoad %texels %image "
         "%4 = OpCompositeConstruct %pair %one %one OpImageWrite %3 %4 %one OpReturn OpFunctionEnd";

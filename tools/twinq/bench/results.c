@@ -153,10 +153,9 @@ void bench_verdict(bench *b, const char *format, ...) {
     char *text = format_text_list(format, arguments);
     va_end(arguments);
     double spread = typical_spread(b);
-    const char *sentence = spread > NOISY_SPREAD
-                               ? bench_text(b, "(Unsure: the samples spread by %.0f%%.) %s",
-                                            100 * spread, text)
-                               : text;
+    const char *sentence = spread > NOISY_SPREAD ? bench_text(b, "(Unsure: the samples spread by %.0f%%.) %s",
+                                                              100 * spread, text)
+                                                 : text;
     json_object_set_new(results_add(b, "verdicts", NULL), "text", json_text(sentence));
     free(text);
 }
