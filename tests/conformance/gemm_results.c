@@ -210,9 +210,9 @@ static void check_huge(fixture *f, twq_shape shape, twq_units units) {
     OK(twq_fill(f->queue, twq_part(a, (shape.m - 1) * shape.k, shape.k), &(int8_t){2}, 1));
     OK(twq_fill(f->queue, twq_whole(out), &(int8_t){0}, 1));
     OK(twq_gemm(f->queue, shape, 16.0 / (double)shape.k, 0,
-                TWQ_DESC(twq_gemm_desc, .a = {twq_whole(a), TWQ_TYPE_I8},
+                TWQ_DESC(twq_gemm_desc, .a = {.range = twq_whole(a), .type = TWQ_TYPE_I8},
                          .b = constant_matrix(f, TWQ_TYPE_I8, shape.k * shape.n, 3),
-                         .out = {twq_whole(out), TWQ_TYPE_I8}, .units = units)));
+                         .out = {.range = twq_whole(out), .type = TWQ_TYPE_I8}, .units = units)));
     const uint64_t rows[] = {0, shape.m / 2, shape.m - 2, shape.m - 1};
     for (size_t index = 0; index < COUNT(rows); index++) {
         int8_t last;
