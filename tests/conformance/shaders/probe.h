@@ -69,6 +69,10 @@ static inline bool probe_on_cuda(const probe *t) {
     return t->f->info.backend == TWQ_BACKEND_CUDA;
 }
 
+static inline bool probe_on_old_lavapipe(const probe *t) {
+    return strstr(t->f->info.driver, "llvmpipe Mesa 22.") != NULL;
+}
+
 static inline uint32_t float_bits(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);

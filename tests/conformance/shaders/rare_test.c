@@ -34,8 +34,10 @@ static void try_rare(probe *t, uint32_t integer, uint32_t met, uint32_t merged) 
 }
 
 SHADER_TEST(rare_forms) {
-    try_rare(t, 11, 5, 3);
-    try_rare(t, 14, 0, 2);
+    if (!probe_on_old_lavapipe(t)) { /* it cannot compile the early join */
+        try_rare(t, 11, 5, 3);
+        try_rare(t, 14, 0, 2);
+    }
 
     float numbers[] = {0x1p-126F, 0x1p-125F};
     const float expected[] = {0, 0x1p-126F};

@@ -175,10 +175,6 @@ static uint64_t odd_lanes(const subgroup *group) {
     return odd;
 }
 
-static bool is_old_lavapipe(const probe *t) {
-    return strstr(t->f->info.driver, "llvmpipe Mesa 22.") != NULL;
-}
-
 static void ballot_rows(rows *r) {
     subgroup group = find_subgroup(r);
     uint64_t odd = odd_lanes(&group), whole = low_bits(UINT64_MAX, group.size),
@@ -187,7 +183,7 @@ static void ballot_rows(rows *r) {
     row(r, "gl_SubgroupSize << 24 | gl_NumSubgroups << 16 | gl_SubgroupID << 8 | gl_SubgroupInvocationID",
         group.size << 24 | group.count << 16 | r->invocation % TABLE_WORKGROUP / group.size << 8 |
             group.lane);
-    defined_if(r, !is_old_lavapipe(r->t)); /* it does not count a partial subgroup */
+    defined_if(r, !probe_on_old_lavapipe(r->t)); /* it does not count a partial subgroup */
     row(r, "fold(gl_SubgroupEqMask)", fold(own));
     row(r, "fold(gl_SubgroupLtMask)", fold(below));
     row(r, "fold(gl_SubgroupLeMask)", fold(below | own));
@@ -277,7 +273,7 @@ SHADER_TEST(subgroups) {
             t->f->info.subgroup_size > 8) {
             continue; /* lavapipe overruns its stack compiling this */
         }
-        if (twq_type_size(types[i].type) != sizeof(uint32_t) && is_old_lavapipe(t)) {
+        if (twq_type_size(types[i].type) != sizeof(uint32_t) && probe_on_old_lavapipe(t)) {
             continue; /* it offers the extended types, but crashes compiling them */
         }
         twq_features needs =
@@ -292,13 +288,17 @@ SHADER_TEST(subgroups) {
                               .list = typed_rows});
     }
     run_votes(t, (probe_shader){"ballots", ballot_functions, .needs = ALL_OPERATIONS}, ballot_rows);
-    run_votes(t,
-              (probe_shader){
-                  "older ballots",
-                  "#extension GL_ARB_shader_ballot : require\n#extension GL_ARB_shader_group_vote : require\n"
-                  "#extension GL_ARB_gpu_shader_int64 : require\n" FOLD,
-                  .needs = ALL_OPERATIONS | TWQ_FEATURE_INT64, .is_optional = true},
-              older_rows);
+    /* Old lavapipe gets these right only at its default size. */
+    if (!probe_on_old_lavapipe(t) || t->f->info.subgroup_size == 8) {
+        run_votes(
+            t,
+            (probe_shader){
+                "older ballots",
+                "#extension GL_ARB_shader_ballot : require\n#extension GL_ARB_shader_group_vote : require\n"
+                "#extension GL_ARB_gpu_shader_int64 : require\n" FOLD,
+                .needs = ALL_OPERATIONS | TWQ_FEATURE_INT64, .is_optional = true},
+            older_rows);
+    }
     run_votes(t,
               (probe_shader){"quad votes",
                              SUBGROUP("vote") "#extension GL_EXT_shader_quad_control : require\n",
