@@ -54,6 +54,10 @@ Test(prediction, small_grids_gain_as_far_as_the_queues_and_the_host_allow) {
     one.seconds = 20e-6;
     one.launch_seconds = 5e-6;
     expect_prediction(predict_copies(one, 8, 8), 4, "host");
+    for (int microseconds = 100; microseconds < 200; microseconds++) { /* whichever way the sums round */
+        one.seconds = microseconds * 1e-6;
+        expect_prediction(predict_copies(one, 8, 8), 8, "idle-sms");
+    }
 }
 
 Test(prediction, the_longer_job_bounds_the_gain) {

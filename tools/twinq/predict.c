@@ -295,7 +295,7 @@ prediction predict_overlap(const twq_device_info *device, size_t parallel_queues
     }
     prediction result = predict_on(&gpu, device, jobs, count);
     free(gpu.sms);
-    if (result.speedup > (double)parallel_queues) {
+    if (result.speedup > (double)parallel_queues + ROUNDING) {
         result.speedup = (double)parallel_queues;
         result.cause = "one-queue";
         snprintf(result.reason, sizeof result.reason, "the device runs only %zu of these queues at once",
