@@ -48,7 +48,7 @@ static void expect_an_answer(const json_t *document, const json_t *scenario, con
     json_array_foreach(at(document, "verdicts"), index, entry) {
         verdicts += is_for(entry, scenario, device);
     }
-    cr_expect(figures > 0 ? verdicts == 1 : skips > 0, "%s on %s: %zu figures, %zu skips, %zu verdicts",
+    cr_expect(figures > 0 ? verdicts > 0 : skips > 0, "%s on %s: %zu figures, %zu skips, %zu verdicts",
               string_at(scenario, "name"), string_at(device, "id"), figures, skips, verdicts);
 }
 

@@ -126,8 +126,8 @@ static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
                  .param_count = 3};
 }
 
-/* Gives the best divided rate over the rate of the same kernel's tensor subgroups alone, or 0. */
-static double run_divided_gemm(bench *b) {
+/* Gives the verdict's clause. To win, dividing must beat the fastest GEMM on the tensor cores alone. */
+static const char *run_divided_gemm(bench *b) {
     enum { LIBRARY = MAX_STRIP_ROWS + 1, VARIANT_COUNT };
     uint32_t size = (uint32_t)products_fitted_size(b);
     job jobs[VARIANT_COUNT];
@@ -145,20 +145,22 @@ static double run_divided_gemm(bench *b) {
     variants[LIBRARY] = (variant){.name = "twq_gemm", .jobs = &jobs[LIBRARY], .amount = variants[0].amount};
     bench_compare(b, variants, VARIANT_COUNT, UNIT_TFLOPS);
     double best = 0;
-    for (size_t i = 1; i <= MAX_STRIP_ROWS && was_measured(&variants[0]) && was_measured(&variants[i]); i++) {
-        best =
-            fmax(best, variant_value(&variants[i], UNIT_TFLOPS) / variant_value(&variants[0], UNIT_TFLOPS));
+    for (size_t i = 0; i < VARIANT_COUNT; i++) {
+        if (!was_measured(&variants[i])) {
+            return "";
+        }
+        best = i > 0 && i < LIBRARY ? fmax(best, variant_value(&variants[i], UNIT_TFLOPS)) : best;
     }
-    return best;
+    double over_own = best / variant_value(&variants[0], UNIT_TFLOPS);
+    double over_library = best / variant_value(&variants[LIBRARY], UNIT_TFLOPS);
+    return bench_text(b,
+                      "; a GEMM divided between both kinds of core %s, at %.2f times the rate of its tensor "
+                      "subgroups alone and %.2f times twq_gemm's",
+                      fmin(over_own, over_library) > CLEAR_WIN ? "wins" : "does not win", over_own,
+                      over_library);
 }
 
-static void give_verdict(bench *b, const double *hidden, double gemm_ratio) {
-    const char *gemm = gemm_ratio > 0
-                           ? bench_text(b,
-                                        "; a GEMM divided between both kinds of core %s, at %.2f "
-                                        "times the rate of its tensor subgroups alone",
-                                        gemm_ratio > CLEAR_WIN ? "wins" : "does not win", gemm_ratio)
-                           : "";
+static void give_verdict(bench *b, const double *hidden, const char *gemm) {
     bench_verdict(b,
                   "Beside tensor subgroups, up to %ld%% of a memory-bound partner's time is hidden, %ld%% of "
                   "special functions and %ld%% of saturating FMA%s.",
@@ -179,8 +181,8 @@ void scenario_hybrid(bench *b) {
             hidden[split.kind] = fmax(hidden[split.kind], pair.measured ? pair.gained.hidden : NAN);
         }
     }
-    double gemm_ratio = !quick && bench_case(b, "a divided GEMM") ? run_divided_gemm(b) : 0;
+    const char *gemm = !quick && bench_case(b, "a divided GEMM") ? run_divided_gemm(b) : "";
     if (!isnan(hidden[PARTNER_MEMORY] + hidden[PARTNER_SPECIAL] + hidden[PARTNER_FMA_4])) {
-        give_verdict(b, hidden, gemm_ratio);
+        give_verdict(b, hidden, gemm);
     }
 }

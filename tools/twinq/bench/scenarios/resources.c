@@ -92,10 +92,10 @@ static void report_occupancy(bench *b, const chain *kernel, const twq_occupancy 
         return;
     }
     json_t *entry = bench_report_figure(b, "most occupancy", 100 * occupancy->occupancy, UNIT_PERCENT);
-    json_object_set_new(entry, "detail",
-                        json_sprintf("%u groups an SM, %u registers",
-                                     (unsigned)occupancy->resident_groups.value,
-                                     (unsigned)info.registers.value));
+    json_object_set_new(
+        entry, "detail",
+        json_sprintf("%u group%s an SM, %u registers", (unsigned)occupancy->resident_groups.value,
+                     occupancy->resident_groups.value == 1 ? "" : "s", (unsigned)info.registers.value));
 }
 
 static finding run_demand(bench *b, demand asked) {
