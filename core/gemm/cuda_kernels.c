@@ -15,6 +15,7 @@ enum {
     AMPERE = 80, /* brings cp.async, bf16 and TF32 */
     HOPPER = 90, /* brings overlapped launches; wgmma is its alone */
     TURING_MAX_WIDTH = 128,
+    COPY_CACHE_BYTES = 64 * 1024,
     LABEL_BYTES = 64,
 };
 
@@ -67,6 +68,10 @@ uint32_t gemm_cuda_stages(const twq_device *device, const gemm_cuda_variant *var
         return code_architecture(device) >= AMPERE ? CUDA_MMA_STAGES : CUDA_MMA_STAGES_BEFORE_80;
     }
     uint32_t room = device->info.max_shared_bytes - wgmma_own_bytes(variant);
+    if (variant->family == GEMM_CUDA_COPY) {
+        /* Copies of under 16 bytes pass through L1, which is what shared memory leaves over. */
+        room -= COPY_CACHE_BYTES;
+    }
     return min_u64(room / stage_bytes(variant), CUDA_WGMMA_MAX_STAGES);
 }
 
