@@ -10,6 +10,8 @@
 static const double CYCLES_PER_MICROSECOND = 1700;
 static const double LAUNCH_MICROSECONDS = 2;
 static const double DEFAULT_MEMORY_BYTES = 3e6; /* in a microsecond */
+static const double EXPOSED_SHARE =
+    0.125; /* of the SMs' time, that even a longer wait for memory does not hide */
 
 /* What one SM does in a cycle. */
 static const double WGMMA_BYTES = 4096; /* products, times the bytes of an element */
@@ -104,8 +106,9 @@ double gemm_cuda_cost(const gemm_cuda_facts *facts, const gemm_plan *plan, doubl
         ceil(tiles * plan->split_k * gemm_cuda_cluster(plan->variant) / (double)sm_count(facts->device));
     double traffic =
         facts->a_bytes + facts->b_bytes + facts->out_elements * facts->problem->out.element_bytes;
-    double cost = LAUNCH_MICROSECONDS + larger(waves * tile_cycles(facts, plan) / CYCLES_PER_MICROSECOND,
-                                               traffic / DEFAULT_MEMORY_BYTES);
+    double working = waves * tile_cycles(facts, plan) / CYCLES_PER_MICROSECOND;
+    double moving = traffic / DEFAULT_MEMORY_BYTES;
+    double cost = LAUNCH_MICROSECONDS + larger(working, moving + working * EXPOSED_SHARE);
     cost += repack_cost(plan->pack_a * facts->a_bytes + plan->pack_b * facts->b_bytes);
     if (plan->split_k > 1) {
         cost += LAUNCH_MICROSECONDS +
