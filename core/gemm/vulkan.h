@@ -19,7 +19,7 @@ typedef struct gemm_variant {
     gemm_family family;
     uint32_t holders_m, holders_n; /* in a workgroup */
     uint32_t cells_m, cells_n;     /* of each holder */
-    uint32_t cells_k;              /* in a step, at most */
+    uint32_t cells_k;              /* in a step, if shared memory allows */
     bool packs;                    /* it is fast enough to repay repacking */
     bool on_cpus;                  /* on a CPU it differs enough from the others to be worth compiling */
     /* For the cost estimate: the workgroups that an SM holds, and its multiply-adds a clock when it is full.

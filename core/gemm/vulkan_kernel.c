@@ -25,7 +25,7 @@ enum {
     MIN_SLICES = 2,                    /* fragments of k in a step */
     MIN_TILE_SIDE = GEMM_VECTOR_BYTES, /* a chunk of the narrowest type */
     CPU_MAX_CELLS = 2,
-    NV2_UNROLLED_STEPS = 4,
+    NV2_UNROLLED_STEPS = 8,
     LABEL_BYTES = 96,
 };
 
@@ -127,8 +127,9 @@ bool gemm_vulkan_size(const twq_device *device, const gemm_problem *problem, gem
     twq_shape *tile = &geometry->tile;
     tile->m = max_u64(variant->holders_m * min_u64(variant->cells_m, most_cells) * cell->m, MIN_TILE_SIDE);
     tile->n = max_u64(variant->holders_n * min_u64(variant->cells_n, most_cells) * cell->n, MIN_TILE_SIDE);
-    tile->k = min_u64(variant->cells_k, most_cells) * cell->k;
-    uint64_t min_depth = max_u64((uint64_t)MIN_SLICES * cell->k, MIN_TILE_SIDE);
+    uint64_t min_depth =
+        max_u64((uint64_t)MIN_SLICES * cell->k, GEMM_VECTOR_BYTES / problem->a.element_bytes);
+    tile->k = max_u64(min_u64(variant->cells_k, most_cells) * cell->k, min_depth);
     if (geometry->fragment && geometry->alignment == 1 && tile->k > min_depth) {
         tile->k /= 2; /* each chunk in flight takes twice the registers */
     }

@@ -7,27 +7,30 @@
 /* clang-format off */
 static const gemm_variant variants[] = {
     /* name          family      holders  cells     packs  on CPUs  resident  rate */
-    {"khr_large",    GEMM_KHR,    2,  2,  4, 4,  4, true,  true,    2,        820},
-    {"khr_medium",   GEMM_KHR,    2,  2,  2, 2,  4, false, false,   4,        500},
-    {"khr_deep",     GEMM_KHR,    2,  2,  2, 2,  8, false, false,   3,        470},
-    {"khr_small",    GEMM_KHR,    2,  2,  1, 1,  8, false, true,    5,        220},
-    {"khr_wide",     GEMM_KHR,    1,  4,  1, 1, 16, false, false,   3,        180},
-    {"khr_tall",     GEMM_KHR,    4,  1,  1, 1, 16, false, false,   3,        180},
-    {"nv2_large",    GEMM_NV2,    2,  2,  4, 4,  4, true,  false,   2,        700},
-    {"tiled_large",  GEMM_TILED, 16, 16,  8, 8, 16, false, false,   1,        103},
-    {"tiled_medium", GEMM_TILED,  8, 16,  8, 4, 16, false, true,    4,        92},
-    {"tiled_wide",   GEMM_TILED,  4, 16,  4, 4, 32, false, true,    8,        50},
-    {"bound",        GEMM_BOUND,  8, 16,  8, 4, 16, false, true,    4,        45},
+    {"khr_huge",     GEMM_KHR,    2,  4,  4, 4,  2, true,  false,   1,        1150},
+    {"khr_large",    GEMM_KHR,    2,  2,  4, 4,  2, true,  true,    2,        735},
+    {"khr_long",     GEMM_KHR,    2,  4,  4, 2,  4, false, false,   1,        900},
+    {"khr_medium",   GEMM_KHR,    2,  2,  2, 2,  4, false, false,   2,        420},
+    {"khr_deep",     GEMM_KHR,    2,  2,  2, 2,  8, false, false,   1,        480},
+    {"khr_small",    GEMM_KHR,    2,  2,  1, 1,  8, false, true,    2,        205},
+    {"khr_wide",     GEMM_KHR,    1,  4,  1, 1, 16, false, false,   1,        245},
+    {"khr_tall",     GEMM_KHR,    4,  1,  1, 1, 16, false, false,   1,        245},
+    {"nv2_large",    GEMM_NV2,    2,  4,  4, 2,  4, true,  false,   1,        680},
+    {"tiled_large",  GEMM_TILED, 16, 16,  8, 8,  8, false, false,   2,        110},
+    {"tiled_medium", GEMM_TILED,  8, 16,  8, 4, 16, false, true,    3,        80},
+    {"tiled_wide",   GEMM_TILED,  4, 16,  4, 4, 32, false, true,    2,        45},
+    {"bound",        GEMM_BOUND,  8, 16,  8, 4, 16, false, true,    3,        40},
 };
 /* clang-format on */
 
-/* The cost model. Only the order of the estimates matters, so one GPU's figures stand for all. */
+/* The cost model. Only the order of the estimates matters, so figures fitted on an H100 stand for all.
+ * Its driver gives an SM 48 KiB of shared memory in all, which is why so few workgroups are resident. */
 static const double CLOCKS_PER_MICROSECOND = 1750;
 static const double LAUNCH_MICROSECONDS = 3;
-static const double STEP_LATENCY_MICROSECONDS = 0.35; /* that other workgroups on the SM can hide */
-static const double OUTPUTS_PER_MICROSECOND = 12e3;   /* that an SM finishes */
+static const double STEP_LATENCY_MICROSECONDS = 0.23; /* that other workgroups on the SM can hide */
+static const double OUTPUTS_PER_MICROSECOND = 10e3;   /* that an SM finishes */
 static const double BYTES_PER_MICROSECOND = 20e3;     /* an SM's share of the memory bandwidth */
-static const double HALF_ALIGNED_SLOWDOWN = 1.08;
+static const double HALF_ALIGNED_SLOWDOWN = 1.25;
 static const double UNALIGNED_SLOWDOWN = 1.7;
 
 enum {
@@ -178,13 +181,12 @@ static double multiply_time(const survey *facts, const gemm_plan *plan, uint64_t
     if (plan->units == TWQ_UNITS_MATRIX) {
         busy *= facts->problems[0].a.element_bytes / 2.0;
     }
-    if (plan->alignment < GEMM_VECTOR_BYTES) {
-        busy *= plan->alignment == 1 && plan->units == TWQ_UNITS_MATRIX ? UNALIGNED_SLOWDOWN
-                                                                        : HALF_ALIGNED_SLOWDOWN;
+    if (plan->units == TWQ_UNITS_MATRIX && plan->alignment < GEMM_VECTOR_BYTES) {
+        busy *= plan->alignment == 1 ? UNALIGNED_SLOWDOWN : HALF_ALIGNED_SLOWDOWN;
     }
     uint64_t each = divide_up(workgroups, facts->sms);
     uint64_t rounds = (each - 1) / variant->resident;
-    double alone = variant->resident > 1 ? busy + STEP_LATENCY_MICROSECONDS : busy;
+    double alone = busy + STEP_LATENCY_MICROSECONDS;
     double full = variant->resident * busy;
     double last = (double)(each - rounds * variant->resident) * busy;
     return steps * ((double)rounds * (full > alone ? full : alone) + (last > alone ? last : alone)) +

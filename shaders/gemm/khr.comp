@@ -5,7 +5,7 @@
 // its part as fragments of the device's shape.
 // Pipeline: inputs pass from memory through registers and shared memory into fragments. While one slice of
 // FRAGMENT_K is multiplied, the next is loaded into fragments and the next step is on its way from memory.
-// Shared memory holds a single step: deep steps, which read whole cache lines, gain more than a second stage.
+// Shared memory holds a single step: in 48 KiB, a larger tile gains more than a second stage.
 // Limits: all sizes are powers of two, a step has at least two slices, and a fragment's rows are at least 8
 // bytes long.
 #extension GL_GOOGLE_include_directive : require

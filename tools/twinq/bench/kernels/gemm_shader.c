@@ -1,17 +1,11 @@
 /* The library's own KHR GEMM shader, launched as any user's shader is. On CUDA, twq_gemm would never choose
- * it. The task and the constants are those of shaders/gemm/task.glsl and khr.comp. */
+ * it. The task and the constants are those of shaders/gemm/task.glsl and khr.comp, set as for khr_large. */
 #include "bench/kernels/workloads.h"
 #include "bench/work/products.h"
 
 DECLARE_SHADER(kernels_gemm);
 
-enum {
-    SUBGROUPS_A_SIDE = 2,
-    FRAGMENTS_A_SIDE = 4,
-    LEAST_SLICES = 2,
-    LEAST_SIZE = 256,
-    OPTION_NARROW_OUT = 16
-};
+enum { SUBGROUPS_A_SIDE = 2, FRAGMENTS_A_SIDE = 4, SLICES = 2, LEAST_SIZE = 256, OPTION_NARROW_OUT = 16 };
 enum { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_OUT, MATRIX_BIAS, MATRIX_COUNT };
 
 enum {
@@ -129,8 +123,7 @@ workload gemm_shader_workload(bench *b, uint64_t bytes) {
     }
     /* A CPU driver takes minutes to compile the large tile. */
     uint64_t side = SUBGROUPS_A_SIDE * (bench_on_cpu(b) ? 1 : FRAGMENTS_A_SIDE);
-    uint64_t slices = bench_on_cpu(b) ? LEAST_SLICES : FRAGMENTS_A_SIDE;
-    twq_shape tile = twq_mnk(side * fragment->m, side * fragment->n, slices * fragment->k);
+    twq_shape tile = twq_mnk(side * fragment->m, side * fragment->n, (uint64_t)SLICES * fragment->k);
     product *self = make_product(b, size);
     job work = {.label = "KHR GEMM",
                 .enqueue = enqueue_product,
