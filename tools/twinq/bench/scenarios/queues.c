@@ -19,29 +19,38 @@ typedef struct finding {
     overlap on_queues, in_graph;
 } finding;
 
-/* What kernels that do next to nothing cost, in seconds. */
-typedef struct overhead {
-    double launch; /* each, when they are spread over the queues */
-    double replay; /* a graph of them all */
-} overhead;
+/* In seconds. */
+typedef struct costs {
+    double launch; /* of a kernel that does next to nothing, when they are spread over the queues */
+    double replay; /* of a graph of all the kernels, if they overlap fully */
+} costs;
 
-static overhead measure_overhead(bench *b, chain *kernel) {
-    job jobs[KERNELS];
+static variant graph_of(bench *b, const job *jobs, size_t count) {
+    return (variant){.jobs = jobs, .job_count = count, .graph = job_record(b, jobs, count)};
+}
+
+/* Replays follow each other with no wait, so part of their cost hides behind the kernels. A graph of one
+ * kernel shows how much. Each further kernel adds what an empty one does. */
+static costs measure_costs(bench *b, chain *kernel, const job *one) {
+    job empty[KERNELS];
     for (size_t i = 0; i < KERNELS; i++) {
-        jobs[i] = chain_job(b, kernel, "empty", 1, 0);
+        empty[i] = chain_job(b, kernel, "empty", 1, 0);
     }
+    enum { SPREAD, ONE_EMPTY, ALL_EMPTY, ONE_FULL };
     variant variants[] = {
-        {.jobs = jobs, .job_count = KERNELS, .queue_count = BENCH_QUEUES, .flushes = true},
-        {.jobs = jobs, .job_count = KERNELS, .graph = job_record(b, jobs, KERNELS)},
+        [SPREAD] = {.jobs = empty, .job_count = KERNELS, .queue_count = BENCH_QUEUES, .flushes = true},
+        [ONE_EMPTY] = graph_of(b, empty, 1),
+        [ALL_EMPTY] = graph_of(b, empty, KERNELS),
+        [ONE_FULL] = graph_of(b, one, 1),
     };
     if (bench_well(b)) {
         bench_measure(b, variants, COUNT_OF(variants));
     }
-    return (overhead){variants[0].seconds / KERNELS, variants[1].seconds};
+    double further = fmax(0, variants[ALL_EMPTY].seconds - variants[ONE_EMPTY].seconds);
+    return (costs){variants[SPREAD].seconds / KERNELS, variants[ONE_FULL].seconds + further};
 }
 
-static prediction predict_variant(bench *b, const variant *v, predict_job model, double length,
-                                  overhead cost) {
+static prediction predict_variant(bench *b, const variant *v, predict_job model, costs cost) {
     size_t count = v->graph ? KERNELS : v->queue_count;
     model.launch_seconds = v->graph ? 0 : cost.launch;
     predict_job models[KERNELS];
@@ -53,7 +62,7 @@ static prediction predict_variant(bench *b, const variant *v, predict_job model,
     }
     /* A GPU overlaps a graph's launches even on one queue, but the replay has its own cost. */
     prediction result = predict_overlap(&b->info, bench_on_cpu(b) ? 1 : count, models, count);
-    result.speedup = fmin(result.speedup, KERNELS * model.seconds / (length + cost.replay));
+    result.speedup = fmin(result.speedup, KERNELS * model.seconds / cost.replay);
     return result;
 }
 
@@ -79,7 +88,7 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     variant variants[VARIANT_COUNT];
     describe_variants(b, jobs, queues, variants);
     predict_job model = chain_model(b, &jobs[0]);
-    overhead cost = measure_overhead(b, kernel);
+    costs cost = measure_costs(b, kernel, &jobs[0]);
     finding found = {.length = length};
     if (!bench_well(b)) {
         return found;
@@ -92,7 +101,7 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     overlap gains[VARIANT_COUNT];
     for (size_t i = TWO_QUEUES; i < VARIANT_COUNT; i++) {
         gains[i] = overlap_report(b, variants, KERNELS, true, &variants[ONE_QUEUE], &variants[i],
-                                  predict_variant(b, &variants[i], model, length, cost));
+                                  predict_variant(b, &variants[i], model, cost));
     }
     overlap_timeline(b, &variants[EIGHT_QUEUES]);
     found.on_queues = gains[EIGHT_QUEUES];
