@@ -27,20 +27,31 @@ static double close_for(const rows *r) {
     return r->of->type == TWQ_TYPE_F16 ? 3e-2 : 1e-5;
 }
 
+/* lavapipe does in vectors wider than the CPU's, as a subgroup of doubles is without AVX-512. */
+static bool misrounds_ties(const rows *r) {
+    bool is_too_wide = r->of->type == TWQ_TYPE_F64;
+#ifdef __x86_64__
+    is_too_wide &= !__builtin_cpu_supports("avx512f");
+#endif
+    return is_too_wide && strstr(r->t->f->info.driver, "llvmpipe");
+}
+
 static void common_rows(rows *r) {
     READ_FLOATS(r);
     double close = close_for(r);
     int exponent = 0;
     double fraction = frexp(a, &exponent);
     double ramp = fmin(fmax((a + 1) / 4, 0), 1);
+    bool is_tie = a - floor(a) == 0.5;
     real_row(r, "-a + b - c", -a + b - c, 0);
     real_row(r, "fma(a, b, c)", a * b + c, 0);
     real_row(r, "a / b", a / b, close);
     real_row(r, "mod(a + F(0.0625), b)", a + 0.0625 - b * floor((a + 0.0625) / b), close);
     real_row(r, "remainder(a + F(0.0625), b)", fmod(a + 0.0625, b), close);
     real_row(r, "roundEven(a)", rint(a), 0);
+    defined_if(r, !is_tie || !misrounds_ties(r));
     real_row(r, "round(a)", round(a), 0);
-    defined_if(r, a - floor(a) != 0.5);
+    defined_if(r, !is_tie);
     real_row(r, "trunc(a)", trunc(a), 0);
     real_row(r, "floor(a)", floor(a), 0);
     real_row(r, "ceil(a)", ceil(a), 0);
