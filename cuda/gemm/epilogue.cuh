@@ -39,6 +39,12 @@ DEVICE uint64_t out_corner(const cuda_gemm_launch &launch, const Tile &tile, Win
     return window.corner(start, out.pitch, type_bytes(launch.out_type));
 }
 
+/* Whether the epilogue only scales the sums and rounds them to 16 bits. */
+DEVICE bool is_plain(const cuda_gemm_launch &launch, const cuda_product &product) {
+    return type_bytes(launch.out_type) == 2 && launch.activation == TWQ_ACTIVATION_NONE &&
+           !product.c.address && !product.bias.address;
+}
+
 template <int Count> DEVICE void copy_registers(uint32_t (&to)[Count], const uint32_t (&from)[Count]) {
 #pragma unroll
     for (int i = 0; i < Count; i++) {

@@ -239,7 +239,7 @@ template <twq_type Type, int Height, int Width> struct Pipeline {
     DEVICE void multiply_stage() {
         bool turn_a = TURNS && !a.along_k;
         bool turn_b = TURNS && !b.along_k;
-#pragma unroll 2
+#pragma unroll 1
         for (int slice = 0; slice < SLICES; slice++) {
             Fragment a_fragments[BLOCKS];
             Fragment b_fragments[SLAB_COLUMNS / BLOCK];
@@ -291,24 +291,27 @@ template <twq_type Type, int Height, int Width> struct Pipeline {
         }
     }
 
+    DEVICE void run_slow(int tile_depth) {
+#pragma unroll 1
+        for (int turn = 0; turn < steps; turn++) {
+            await_stage();
+            copy_step(writing, turn + STAGES - 1, tile_depth);
+            multiply_stage();
+            rotate();
+        }
+    }
+
+    /* ptxas loads the fast route's fragments ahead of their use only with the route chosen first, and with no
+     * other loop of products before it. Check the SASS after a change here. */
     DEVICE void run(int tile_depth) {
         bool fast = is_fast(a) && is_fast(b);
 #pragma unroll 1
-        for (int turn = 0; turn < (fast ? 0 : steps) + STAGES - 1; turn++) {
-            bool filled = turn >= STAGES - 1;
-            if (filled) {
-                await_stage();
-            }
-            copy_step(filled ? writing : reading + turn * STAGE_BYTES, turn, tile_depth);
-            if (filled) {
-                multiply_stage();
-                rotate();
-            }
+        for (int turn = 0; turn < STAGES - 1; turn++) {
+            copy_step(reading + turn * STAGE_BYTES, turn, tile_depth);
         }
         if (!fast) {
-            return;
-        }
-        if (!TURNS || (a.along_k && b.along_k)) {
+            run_slow(tile_depth);
+        } else if (!TURNS || (a.along_k && b.along_k)) {
             run_fast<false, false>();
         } else if (a.along_k) {
             run_fast<false, TURNS>();
@@ -330,9 +333,13 @@ template <twq_type Type, int Height, int Width> DEVICE void multiply(const cuda_
     admit_next_launch();
 
     __syncthreads(); /* the stages become the warps' buffers */
-    uint32_t buffer = shared_start() + threadIdx.x / WARP * CUDA_SLAB_BYTES;
+    uint32_t buffer = shared_start() + threadIdx.x / WARP * Work::BLOCKS * CUDA_SLAB_BYTES;
     Window window = tile_window(tile, Width).moved(Work::first_row(), Work::first_column());
-    write_slabs<Type == TWQ_TYPE_I8, SLAB_ROWS, 0>(launch, tile, window, work.sums, buffer);
+    if (Work::ELEMENT_BYTES == 2 && is_plain(launch, *tile.product)) {
+        write_plain_slabs(launch, tile, window, work.sums, buffer);
+    } else {
+        write_slabs<Type == TWQ_TYPE_I8, SLAB_ROWS, 0>(launch, tile, window, work.sums, buffer);
+    }
 }
 
 #define MMA_KERNEL(type, Type, height, width)                                              \

@@ -32,12 +32,12 @@ DEVICE void stage_slab(uint32_t buffer, const SlabPairs &pairs) {
 #endif
 }
 
-template <class Word>
+template <int Slabs, class Word>
 DEVICE void store_words(uint32_t buffer, uint64_t corner, uint64_t pitch, int rows, int bytes) {
     constexpr int BATCH = 4; /* loads in flight */
     constexpr int ROW_WORDS = CUDA_PANEL_ROW_BYTES / sizeof(Word);
 #pragma unroll 1
-    for (int first = 0; first < SLAB_ROWS * ROW_WORDS; first += BATCH * WARP) {
+    for (int first = 0; first < Slabs * SLAB_ROWS * ROW_WORDS; first += BATCH * WARP) {
         auto row = [&](int i) { return int((first + i * WARP + threadIdx.x % WARP) / ROW_WORDS); };
         auto byte = [&](int i) { return int((i * WARP + threadIdx.x % WARP) % ROW_WORDS * sizeof(Word)); };
         Word words[BATCH];
@@ -54,21 +54,39 @@ DEVICE void store_words(uint32_t buffer, uint64_t corner, uint64_t pitch, int ro
     }
 }
 
-/* Stores the staged slab in the widest words that its rows allow. */
-DEVICE void store_staged_slab(uint32_t buffer, uint64_t corner, uint64_t pitch, int rows, int columns) {
+/* Stores staged slabs, one below the other, in the widest words that their rows allow. */
+template <int Slabs>
+DEVICE void store_staged(uint32_t buffer, uint64_t corner, uint64_t pitch, int rows, int columns) {
     int bytes = min(columns, SLAB_COLUMNS) * int(sizeof(uint16_t));
     uint32_t offsets = corner | pitch | bytes;
     __syncwarp();
     if (offsets % sizeof(uint4) == 0) {
-        store_words<uint4>(buffer, corner, pitch, rows, bytes);
+        store_words<Slabs, uint4>(buffer, corner, pitch, rows, bytes);
     } else if (offsets % sizeof(uint2) == 0) {
-        store_words<uint2>(buffer, corner, pitch, rows, bytes);
+        store_words<Slabs, uint2>(buffer, corner, pitch, rows, bytes);
     } else if (offsets % sizeof(uint32_t) == 0) {
-        store_words<uint32_t>(buffer, corner, pitch, rows, bytes);
+        store_words<Slabs, uint32_t>(buffer, corner, pitch, rows, bytes);
     } else {
-        store_words<uint16_t>(buffer, corner, pitch, rows, bytes);
+        store_words<Slabs, uint16_t>(buffer, corner, pitch, rows, bytes);
     }
     __syncwarp();
+}
+
+/* The short way for a plain epilogue and slabs that lie one below the other. The buffer holds them all. */
+template <int Slabs>
+DEVICE void write_plain_slabs(const cuda_gemm_launch &launch, const Tile &tile, Window window,
+                              const SlabSums (&sums)[Slabs], uint32_t buffer) {
+#pragma unroll
+    for (int slab = 0; slab < Slabs; slab++) {
+        SlabPairs pairs;
+        round_pairs(pairs, sums[slab], __uint_as_float(tile.product->alpha),
+                    launch.out_type == TWQ_TYPE_BF16);
+        stage_slab(buffer + slab * CUDA_SLAB_BYTES, pairs);
+    }
+    if (!window.is_empty()) {
+        store_staged<Slabs>(buffer, out_corner(launch, tile, window), tile.product->out.pitch, window.rows,
+                            window.columns);
+    }
 }
 
 /* Finishes and stores a warp's slabs, which lie Down rows and Right columns apart from `first` on. */
@@ -91,7 +109,7 @@ DEVICE void write_slabs(const cuda_gemm_launch &launch, const Tile &tile, Window
             SlabPairs pairs;
             round_pairs(pairs, patch.values, 1, launch.out_type == TWQ_TYPE_BF16);
             stage_slab(buffer, pairs);
-            store_staged_slab(buffer, out_corner(launch, tile, window), pitch, window.rows, window.columns);
+            store_staged<1>(buffer, out_corner(launch, tile, window), pitch, window.rows, window.columns);
         } else {
             patch.store_unrounded<Integer>(out_corner(launch, tile, own), pitch, launch.out_type, own);
         }

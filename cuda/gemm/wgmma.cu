@@ -213,7 +213,7 @@ template <int Slabs> struct Backlog {
         for (int slab = 1; slab < Slabs; slab++) {
             copy_registers(pairs[slab - 1], pairs[slab]);
         }
-        store_staged_slab(buffer, corner, pitch, rows, columns);
+        store_staged<1>(buffer, corner, pitch, rows, columns);
         corner += SLAB_COLUMNS * sizeof(uint16_t);
         columns -= SLAB_COLUMNS;
     }
@@ -224,11 +224,6 @@ template <int Slabs> struct Backlog {
         }
     }
 };
-
-DEVICE bool is_plain(const cuda_gemm_launch &launch, const cuda_product &product) {
-    return type_bytes(launch.out_type) == 2 && launch.activation == TWQ_ACTIVATION_NONE &&
-           !product.c.address && !product.bias.address;
-}
 
 template <class S> DEVICE void release(uint32_t empty) {
     uint32_t lane = threadIdx.x % WARP;
