@@ -89,8 +89,8 @@ struct FragmentReader {
     }
 };
 
-/* The fast route of one input to shared memory, for whole steps. Each thread copies CHUNKS chunks a step, a
- * few at a time between the products, and leaves out those whose results nobody keeps. */
+/* The fast route of one input to shared memory, for whole steps. Each thread copies CHUNKS chunks a step,
+ * and leaves out those whose results nobody keeps. */
 template <int Threads, int Extent, bool Turned> struct Feed {
     static constexpr int ROW_THREADS = CUDA_PANEL_ROW_BYTES / CHUNK_BYTES;
     static constexpr int PASS_ROWS = Threads / ROW_THREADS;
@@ -115,7 +115,12 @@ template <int Threads, int Extent, bool Turned> struct Feed {
         }
     }
 
-    /* Starts the copies that go with a slice or, before sm_80, ends them. None go with the last. */
+    /* Asynchronous copies cost least in one run. The others take registers, so each early slice has a few. */
+    DEVICE static constexpr int slice_of(int chunk) {
+        return ASYNC ? 0 : chunk * (SLICES - 1) / CHUNKS;
+    }
+
+    /* Starts the copies that go with a slice or, before sm_80, ends them. */
     template <bool End> DEVICE void copy(uint32_t panels, int slice) {
 #pragma unroll
         for (int chunk = 0; chunk < CHUNKS; chunk++) {
@@ -123,7 +128,7 @@ template <int Threads, int Extent, bool Turned> struct Feed {
             uint64_t from = address +
                             uint64_t(pitch) * uint32_t((Turned ? chunk % PASSES : chunk) * PASS_ROWS) +
                             (Turned ? chunk / PASSES * CUDA_PANEL_ROW_BYTES : 0);
-            if (chunk * (SLICES - 1) / CHUNKS != slice || !(wanted >> chunk & 1)) {
+            if (slice_of(chunk) != slice || !(wanted >> chunk & 1)) {
                 continue;
             }
             if constexpr (ASYNC && !End) {
@@ -224,8 +229,11 @@ template <twq_type Type, int Height, int Width> struct Pipeline {
     DEVICE void copy_step(uint32_t stage, int turn, int tile_depth) const {
         if (turn < steps) {
             int step = turn == 0 ? steps - 1 : turn - 1;
-            copy_input(stage, a, step, tile_depth - step * DEPTH);
-            copy_input(stage + A_BYTES, b, step, tile_depth - step * DEPTH);
+#pragma unroll 1
+            for (int is_b = 0; is_b < 2; is_b++) {
+                copy_input(stage + is_b * A_BYTES, is_b ? Source(b) : Source(a), step,
+                           tile_depth - step * DEPTH);
+            }
         }
         commit_copies();
     }

@@ -28,6 +28,7 @@ const uint PART_N = TILE_N / (SUBGROUPS / SUBGROUPS_M);
 const uint FRAGMENTS_M = PART_M / FRAGMENT_M;
 const uint FRAGMENTS_N = PART_N / FRAGMENT_N;
 const uint SLICES = TILE_K / FRAGMENT_K;
+const uint ROWS_WHILE_SHARING = FRAGMENTS_M > 1 ? 1 : 0; // of the last slice, multiplied beside the stores
 
 // Shared memory is an array of 16-byte cells, and a fragment can only start at a cell. So where its rows are
 // 8 bytes long, a chunk is spread over two cells. A row ends with one spare cell, against bank conflicts.
@@ -141,10 +142,10 @@ void multiply_tile(uint steps) {
         // which costs less than a branch.
         share_fetched(false);
         fetch_step(left > 2);
-        multiply_slice(SLICES - 1, 0, FRAGMENTS_M / 2);
+        multiply_slice(SLICES - 1, 0, ROWS_WHILE_SHARING);
         barrier();
         load_slice(0);
-        multiply_slice(SLICES - 1, FRAGMENTS_M / 2, FRAGMENTS_M);
+        multiply_slice(SLICES - 1, ROWS_WHILE_SHARING, FRAGMENTS_M);
     }
     multiply_early_slices();
     multiply_slice(SLICES - 1, 0, FRAGMENTS_M);
