@@ -116,8 +116,7 @@ static inline twq_size3 twq_groups(uint32_t x, uint32_t y, uint32_t z) {
 /* The version of the loaded library, such as "0.1.0". */
 TWQ_API const char *twq_version(void);
 
-/* Why this thread's last call failed. Valid until the thread's next twinq call; meaningless after a success.
- */
+/* Why this thread's last call failed, if it did. Valid until the thread's next twinq call. */
 TWQ_API const char *twq_last_error(void);
 
 /* A status as its constant is spelled, such as "TWQ_ERROR_LIMIT". Never NULL. */
