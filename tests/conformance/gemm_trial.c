@@ -224,6 +224,8 @@ static void expect_element(trial *test, uint64_t element, double sum, double mag
     bool tf32 = setup->type == TWQ_TYPE_F32 && (setup->flags & TWQ_GEMM_ALLOW_TF32);
     double error =
         fabs(setup->alpha) * magnitude * (tf32 ? 0x1p-9 : 0x1p-20) + (fabs(scaled_c) + fabs(bias)) * 0x1p-21;
+    /* Matrix units may cut the running sum's last bit off after every 8 products. */
+    error += fabs(setup->alpha * sum) * (double)setup->shape.k / 8 * 0x1p-23;
     error = smooth ? 1.2 * error + fabs(before) * 2e-5 : error;
     error += rounding_error(test->out.device.type, fabs(value) + error);
     bool exact = setup->type == TWQ_TYPE_I8 && !smooth && setup->alpha == floor(setup->alpha) &&
