@@ -1,5 +1,6 @@
 #include "vulkan/diagnosis.h"
 
+#include "base/file.h"
 #include "base/numbers.h"
 
 void vulkan_survey_host(vulkan_findings *found) {

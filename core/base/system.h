@@ -1,9 +1,10 @@
-/* All that the library asks of the operating system. A port replaces system.c and the types here. */
+/* What the library asks of the operating system, apart from files (file.h). */
 #ifndef TWINQ_BASE_SYSTEM_H
 #define TWINQ_BASE_SYSTEM_H
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <time.h>
 
 #include "base/memory.h"
 
@@ -14,6 +15,12 @@ void mutex_create(mutex *lock);
 void mutex_destroy(mutex *lock);
 void mutex_lock(mutex *lock);
 void mutex_unlock(mutex *lock);
+
+#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
+
+static inline uint64_t nanoseconds_of(struct timespec time) {
+    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
 
 /* A monotonic clock. */
 uint64_t system_nanoseconds(void);
@@ -38,20 +45,5 @@ typedef int os_handle;
 enum { NO_OS_HANDLE = -1 };
 os_handle os_handle_copy(os_handle handle);
 void os_handle_close(os_handle handle);
-
-bool file_exists(const char *path);
-/* Fails with TWQ_ERROR_FILE, or with TWQ_ERROR_LIMIT for a file of more than `limit` bytes. */
-twq_status file_read(const char *path, size_t limit, bytes *contents);
-/* The file appears whole or not at all. */
-twq_status file_replace(const char *path, const void *data, size_t size);
-/* Sets the modification time to now. */
-void file_touch(const char *path);
-void file_remove(const char *path);
-
-/* Makes the missing parents too. */
-bool directory_create(const char *path);
-/* Visits each regular file. `modified` is in nanoseconds. */
-typedef void directory_visitor(void *user, const char *name, uint64_t size, uint64_t modified);
-void directory_visit(const char *path, directory_visitor *visit, void *user);
 
 #endif

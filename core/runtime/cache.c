@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/numbers.h"
 
 #define ENTRY_SUFFIX ".twq"

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "base/options.h"
 #include "shader/bounds.h"

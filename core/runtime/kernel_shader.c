@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "runtime/cache.h"
 #include "shader/bounds.h"
 #include "shader/build.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 /* A device is a process of the file, and a queue one of its threads. */

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "shader/bounds.h"

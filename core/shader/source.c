@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/options.h"
-#include "base/system.h"
 #include "shader/bounds.h"
 #include "shader/package.h"
 #include "shader/spirv.h"
