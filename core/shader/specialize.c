@@ -52,7 +52,7 @@ static uint64_t encode_real(double value, twq_type type) {
         memcpy(&bits, &value, sizeof bits);
         return bits;
     }
-    int width = (int)twq_type_size(type) * 8;
+    int width = (int)spirv_type_width(type);
     int exponent_bits = type == TWQ_TYPE_F16 ? 5 : 8;
     int fraction_bits = width - 1 - exponent_bits;
     int least_exponent = 2 - (1 << (exponent_bits - 1));
@@ -69,14 +69,10 @@ static uint64_t encode_real(double value, twq_type type) {
     return bits | (uint64_t)(signbit(value) != 0) << (width - 1);
 }
 
-static bool is_signed(twq_type type) {
-    return type == TWQ_TYPE_I8 || type == TWQ_TYPE_I16 || type == TWQ_TYPE_I32 || type == TWQ_TYPE_I64;
-}
-
 /* TWQ_TYPE_NONE stands for bool. Narrow signed values are sign-extended, as SPIR-V wants them. */
 static twq_status encode_constant(const twq_constant *given, twq_type type, uint64_t *bits) {
     const char *type_name = type ? twq_type_name(type) : "bool";
-    uint64_t top_bit = type ? UINT64_C(1) << (twq_type_size(type) * 8 - 1) : 1;
+    uint64_t top_bit = type ? UINT64_C(1) << (spirv_type_width(type) - 1) : 1;
     uint64_t all_bits = top_bit | (top_bit - 1);
     int64_t integer = given->value.integer;
     if (given->kind == TWQ_CONSTANT_BITS) {
@@ -84,7 +80,7 @@ static twq_status encode_constant(const twq_constant *given, twq_type type, uint
         if (type && *bits > all_bits) {
             return FAIL(TWQ_ERROR_INVALID, "0x%" PRIx64 " has more bits than its type, %s", *bits, type_name);
         }
-        *bits |= is_signed(type) && (*bits & top_bit) ? ~all_bits : 0;
+        *bits |= spirv_type_is_signed(type) && (*bits & top_bit) ? ~all_bits : 0;
     } else if (type >= TWQ_TYPE_F16) {
         *bits = encode_real(given->kind == TWQ_CONSTANT_REAL ? given->value.real : (double)integer, type);
     } else if (given->kind == TWQ_CONSTANT_REAL) {
@@ -92,7 +88,7 @@ static twq_status encode_constant(const twq_constant *given, twq_type type, uint
                     type_name);
     } else {
         *bits = (uint64_t)integer;
-        if (is_signed(type) ? *bits + top_bit > all_bits : integer < 0 || *bits > all_bits) {
+        if (spirv_type_is_signed(type) ? *bits + top_bit > all_bits : integer < 0 || *bits > all_bits) {
             return FAIL(TWQ_ERROR_INVALID, "%" PRId64 " does not fit its type, %s", integer, type_name);
         }
     }

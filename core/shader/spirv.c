@@ -209,7 +209,7 @@ bool spirv_constant(const spirv_module *module, uint32_t id, uint64_t *value) {
 
 static twq_type integer_type(uint32_t width, bool is_signed) {
     for (twq_type type = TWQ_TYPE_U8; type <= TWQ_TYPE_U64; type += 2) {
-        if (twq_type_size(type) * 8 == width) {
+        if (spirv_type_width(type) == width) {
             return type + is_signed;
         }
     }

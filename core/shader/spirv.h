@@ -12,6 +12,8 @@
 enum { SPIRV_VERSION_WORD = 1, SPIRV_BOUND_WORD = 3, SPIRV_HEADER_WORDS = 5 };
 enum { SPIRV_VERSION_1_5 = 0x10500, SPIRV_VERSION_1_6 = 0x10600 };
 
+#define SPIRV_GLSL_SET "GLSL.std.450"
+
 /* The parser guarantees the operands that the grammar demands, and no more than that. */
 typedef struct spirv_instruction {
     const uint32_t *words;
@@ -83,6 +85,15 @@ bool spirv_constant(const spirv_module *module, uint32_t id, uint64_t *value);
 
 /* The element type of a scalar, vector, matrix or cooperative matrix; else TWQ_TYPE_NONE. */
 twq_type spirv_scalar_type(const spirv_module *module, uint32_t type);
+
+/* In bits. */
+static inline uint32_t spirv_type_width(twq_type type) {
+    return (uint32_t)twq_type_size(type) * 8;
+}
+
+static inline bool spirv_type_is_signed(twq_type type) {
+    return type == TWQ_TYPE_I8 || type == TWQ_TYPE_I16 || type == TWQ_TYPE_I32 || type == TWQ_TYPE_I64;
+}
 
 /* The string operand that starts at a word. */
 const char *spirv_string(const spirv_instruction *instruction, uint32_t word);
