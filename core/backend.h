@@ -92,6 +92,7 @@ typedef struct buffer_report {
 typedef struct kernel_request {
     const char *label;
     const shader *module;
+    bounds_checks checks;   /* of the module */
     uint32_t subgroup_size; /* 0: the device's default */
     /* One of source, ptx and binary is set, and the workgroup size is complete. Defines and include
      * directories are among its options. Arguments are in range, but not yet checked against the driver's
@@ -126,7 +127,7 @@ typedef struct compile_request {
     const shader *module;
     compile_target target;
     uint32_t architecture;
-    bool checked;
+    bounds_checks checked;
 } compile_request;
 
 typedef struct queue_request {

@@ -101,7 +101,7 @@ static twq_status load_shader(native_kernel *kernel, const kernel_request *reque
     }
     const native_device *device = kernel->device;
     compile_request wanted = {request->module, TARGET_CUBIN, device->described->info.compute_capability,
-                              device->checked};
+                              request->checks};
     bytes code = {0};
     TRY(cuda_compile_shader(&wanted, &code));
     twq_status status = load_compiled(kernel, code.data, code.size, TRANSLATED_ENTRY, report);

@@ -40,8 +40,8 @@ static twq_status check_request(const twq_kernel_desc *kernel, twq_output output
 static twq_status append_cuda(const compile_request *request, bool is_packaged, text *out) {
     package_code made = {
         .architecture = request->architecture,
-        .flags = (request->target == TARGET_PTX ? PACKAGE_CODE_PTX : 0) |
-                 (request->checked ? PACKAGE_CODE_CHECKED : 0),
+        .is_ptx = request->target == TARGET_PTX,
+        .checks = request->checked,
     };
     TRY(backend_get(TWQ_BACKEND_CUDA)->compile(request, &made.code));
     if (is_packaged) {
@@ -57,14 +57,13 @@ static twq_status append_variant(const shader_source *source, const shader *modu
                                  const twq_compile_desc *desc, text *out) {
     size_t count = desc->architecture_count;
     package_put_variant(out, &source->desc, module, count > 0 ? count + 1 : 0);
-    bool checked = desc->device_flags & TWQ_DEVICE_CHECKED;
+    bounds_checks checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED);
     uint32_t lowest = UINT32_MAX;
     for (size_t i = 0; i < count; i++) {
-        TRY(append_cuda(&(compile_request){module, TARGET_CUBIN, desc->architectures[i], checked}, true,
-                        out));
+        TRY(append_cuda(&(compile_request){module, TARGET_CUBIN, desc->architectures[i], checks}, true, out));
         lowest = (uint32_t)min_u64(lowest, desc->architectures[i]);
     }
-    return count > 0 ? append_cuda(&(compile_request){module, TARGET_PTX, lowest, checked}, true, out)
+    return count > 0 ? append_cuda(&(compile_request){module, TARGET_PTX, lowest, checks}, true, out)
                      : TWQ_OK;
 }
 
@@ -81,7 +80,7 @@ static twq_status append_output(const shader_source *source, const shader *modul
         .module = module,
         .target = output == TWQ_OUTPUT_CUDA ? TARGET_SOURCE : TARGET_CUBIN,
         .architecture = desc->architecture_count > 0 ? desc->architectures[0] : DEFAULT_ARCHITECTURE,
-        .checked = desc->device_flags & TWQ_DEVICE_CHECKED,
+        .checked = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED),
     };
     return append_cuda(&request, false, out);
 }

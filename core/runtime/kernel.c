@@ -19,16 +19,18 @@ typedef struct kernel_build {
     native_source native;
 } kernel_build;
 
-static void make_key(const twq_device *device, const kernel_request *request, text *key) {
+static void make_key(const twq_device *device, const kernel_request *request, bytes packaged, text *key) {
     cache_begin_key(key, device->backend->name);
     record_put_string(key, device->compiler);
     record_put_string(key, device->info.name);
     record_put_number(key, device->info.compute_capability);
-    record_put_number(key, device->checked);
+    record_put_number(key, request->checks);
     record_put_number(key, request->subgroup_size);
     record_put_number(key, request->module != NULL);
     if (request->module) {
         record_put_bytes(key, request->module->words, shader_words(request->module).size);
+        /* Two packages of one shader may hold code with different checks. */
+        record_put_number(key, record_hash(packaged.data, packaged.size));
         return;
     }
     record_put_string(key, request->cuda->source);
@@ -63,7 +65,7 @@ static twq_status create_through_cache(twq_kernel *kernel, kernel_request reques
     text key = {0};
     bytes file = {0};
     if (cache_enabled(context)) {
-        make_key(kernel->device, &request, &key);
+        make_key(kernel->device, &request, packaged, &key);
     }
     bytes cached = cache_get(context, &key, &file);
     twq_status status = create_native(kernel, request, cached.size > 0 ? cached : packaged);
@@ -84,23 +86,37 @@ static twq_status require_compiler(const twq_device *device, twq_features featur
     return status;
 }
 
+/* A version 1 package's code may lack bounds checks and the defined results of the shader profile. So it runs
+ * only where NVRTC is missing, and the shader cannot be translated again. */
+static bytes find_packaged_code(const twq_device *device, const package_variant *variant,
+                                bounds_checks checks) {
+    if (variant->version == 1 && (device->info.features & TWQ_FEATURE_SHADERS)) {
+        return (bytes){0};
+    }
+    bounds_checks least = variant->version == 1 && !device->checked ? CHECK_NOTHING : checks;
+    return package_find_code(variant, device->info.compute_capability, least);
+}
+
 static twq_status create_from_shader(kernel_build *build) {
     twq_kernel *kernel = build->kernel;
     const twq_device *device = kernel->device;
-    const shader *module = &build->shader.module;
-    uint32_t subgroup_size = build->source.desc.subgroup_size;
-    bytes packaged =
-        package_find_code(&build->shader.variant, device->info.compute_capability, device->checked);
+    const kernel_request request = {
+        .module = &build->shader.module,
+        .checks = kernel->builtin ? CHECK_NOTHING : bounds_checks_for(&build->source.desc, device->checked),
+        .subgroup_size = build->source.desc.subgroup_size,
+    };
+    bytes packaged = find_packaged_code(device, &build->shader.variant, request.checks);
     if (packaged.size == 0) {
+        static const char *const kinds[] = {
+            [CHECK_NOTHING] = "", [CHECK_BUFFERS] = "bounds-checked ", [CHECK_ALL] = "checked "};
         twq_status status = require_compiler(device, TWQ_FEATURE_SHADERS);
         TRY(build->source.kind == SOURCE_PACKAGE
-                ? error_prefix(status, "the package has no %scode for sm_%u",
-                               device->checked ? "checked " : "", device->info.compute_capability)
+                ? error_prefix(status, "the package has no %scode for sm_%u", kinds[request.checks],
+                               device->info.compute_capability)
                 : status);
     }
-    TRY(kernel_check_shader(device, module, subgroup_size, kernel->builtin));
-    return create_through_cache(kernel, (kernel_request){.module = module, .subgroup_size = subgroup_size},
-                                packaged);
+    TRY(kernel_check_shader(device, request.module, request.subgroup_size, kernel->builtin));
+    return create_through_cache(kernel, request, packaged);
 }
 
 static twq_status create_from_cuda(kernel_build *build) {
@@ -120,6 +136,9 @@ static twq_status create_from_cuda(kernel_build *build) {
         .cuda = cuda, .subgroup_size = subgroup_size, .overlaps_launch = build->request->overlaps_launch};
     TRY(cuda->binary ? create_native(kernel, request, (bytes){0})
                      : create_through_cache(kernel, request, (bytes){0}));
+    /* Any argument may bring an address: in a param, or in a table in a bound buffer. */
+    interface->uses_addresses |=
+        kernel->report.argument_count > 0 && !(build->source.desc.flags & TWQ_KERNEL_NO_ADDRESSES);
     if (!kernel->is_native) {
         return native_interface_check(cuda, &kernel->report, interface);
     }

@@ -250,7 +250,6 @@ twq_status native_interface_build(const twq_cuda_desc *desc, const kernel_report
                 (uint32_t)max_u64(interface->params_size, argument.position + argument.size);
         }
     }
-    interface->uses_addresses = !desc->arguments && report->argument_count > 0;
     return TWQ_OK;
 }
 

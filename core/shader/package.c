@@ -5,7 +5,10 @@
 
 #define PACKAGE_MAGIC "\x89twinq\r\n"
 
-enum { PACKAGE_VERSION = 1, MAGIC_BYTES = sizeof PACKAGE_MAGIC - 1 };
+enum { PACKAGE_VERSION = 2, MAGIC_BYTES = sizeof PACKAGE_MAGIC - 1 };
+
+/* The flags of a piece of code, as they are stored. */
+enum { CODE_IS_PTX = 1 << 0, CODE_CHECKS_ALL = 1 << 1, CODE_CHECKS_BUFFERS = 1 << 2 };
 
 bool package_has_magic(const void *data, size_t size) {
     return size >= MAGIC_BYTES && memcmp(data, PACKAGE_MAGIC, MAGIC_BYTES) == 0;
@@ -25,14 +28,20 @@ void package_put_variant(text *out, const twq_kernel_desc *desc, const shader *m
 
 void package_put_code(text *out, const package_code *code) {
     record_put_number(out, code->architecture);
-    record_put_number(out, code->flags);
+    record_put_number(out, (code->is_ptx ? CODE_IS_PTX : 0) |
+                               (code->checks == CHECK_ALL ? CODE_CHECKS_ALL : 0) |
+                               (code->checks == CHECK_BUFFERS ? CODE_CHECKS_BUFFERS : 0));
     record_put_bytes(out, code->code.data, code->code.size);
 }
 
 static package_code get_code(record_reader *reader) {
     package_code found;
     found.architecture = record_get_number(reader);
-    found.flags = record_get_number(reader);
+    uint64_t flags = record_get_number(reader);
+    found.is_ptx = flags & CODE_IS_PTX;
+    found.checks = flags & CODE_CHECKS_ALL       ? CHECK_ALL
+                   : flags & CODE_CHECKS_BUFFERS ? CHECK_BUFFERS
+                                                 : CHECK_NOTHING;
     found.code = record_get_bytes(reader);
     return found;
 }
@@ -114,6 +123,7 @@ twq_status package_find_variant(const shader_source *source, package_variant *va
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the package has version %" PRIu64 ", but twinq %s reads up to %d",
                     version, twq_version(), PACKAGE_VERSION);
     }
+    variant->version = version;
     record_reader variants = reader;
     for (uint64_t left = record_get_number(&reader); left > 0 && !reader.failed; left--) {
         if (holds_constants(get_variant(&reader, variant), &source->desc) && !reader.failed) {
@@ -125,19 +135,19 @@ twq_status package_find_variant(const shader_source *source, package_variant *va
 }
 
 /* A cubin runs on its own major version from its minor one up; PTX on anything from its own version up. */
-static bool runs_on(const package_code *code, uint32_t architecture, bool checked) {
-    return code->architecture <= architecture && ((code->flags & PACKAGE_CODE_CHECKED) || !checked) &&
-           ((code->flags & PACKAGE_CODE_PTX) || code->architecture / 10 == architecture / 10);
+static bool runs_on(const package_code *code, uint32_t architecture, bounds_checks least) {
+    return code->architecture <= architecture && code->checks >= least &&
+           (code->is_ptx || code->architecture / 10 == architecture / 10);
 }
 
-bytes package_find_code(const package_variant *variant, uint32_t architecture, bool checked) {
+bytes package_find_code(const package_variant *variant, uint32_t architecture, bounds_checks least) {
     record_reader reader = variant->codes;
     bytes best = {0};
     uint64_t best_rank = 0;
     for (uint64_t left = record_get_number(&reader); left > 0 && !reader.failed; left--) {
         package_code found = get_code(&reader);
-        uint64_t rank = found.flags & PACKAGE_CODE_PTX ? 1 : found.architecture;
-        if (runs_on(&found, architecture, checked) && rank > best_rank) {
+        uint64_t rank = found.is_ptx ? 1 : found.architecture;
+        if (runs_on(&found, architecture, least) && rank > best_rank) {
             best = found.code;
             best_rank = rank;
         }

@@ -26,6 +26,20 @@ typedef struct shader_interface {
     bool uses_addresses;
 } shader_interface;
 
+/* Which out-of-range accesses of a shader are made harmless. Each level includes those before it. */
+typedef enum bounds_checks {
+    CHECK_NOTHING,
+    CHECK_BUFFERS, /* a read gives zero, and a write is dropped */
+    CHECK_ALL,     /* on CUDA, indices into shared memory, params and local arrays are clamped too */
+} bounds_checks;
+
+static inline bounds_checks bounds_checks_for(const twq_kernel_desc *desc, bool on_checked_device) {
+    if (on_checked_device) {
+        return CHECK_ALL;
+    }
+    return desc->flags & TWQ_KERNEL_NO_BOUNDS_CHECKS ? CHECK_NOTHING : CHECK_BUFFERS;
+}
+
 /* A module with one compute entry point and no specialization constants left. */
 typedef struct shader {
     arena memory; /* owns all that the fields point to */

@@ -55,7 +55,8 @@ static twq_status check_define(const char *define) {
 }
 
 static twq_status check_desc(const twq_kernel_desc *desc) {
-    TRY(options_check_flags("twq_kernel_desc", desc->flags, 0));
+    TRY(options_check_flags("twq_kernel_desc", desc->flags,
+                            TWQ_KERNEL_NO_BOUNDS_CHECKS | TWQ_KERNEL_NO_ADDRESSES));
     if ((desc->glsl != NULL) + (desc->spirv != NULL) + (desc->package != NULL) > 1) {
         return FAIL(TWQ_ERROR_INVALID, "only one of glsl, spirv and package may be set");
     }

@@ -84,7 +84,7 @@ static void list_scalars(transfer *x, layout of, uint64_t offset, const char *pa
 static size_t run_length(const transfer *x, size_t first) {
     const scalar *start = &x->scalars[first];
     /* Each scalar is checked by itself, so that one past the end does not take its neighbours along. */
-    if (x->facts.access == ACCESS_COHERENT || x->t->options->checked) {
+    if (x->facts.access == ACCESS_COHERENT || x->t->options->checks == CHECK_ALL) {
         return 1;
     }
     uint64_t address = (x->facts.remainder + start->offset) | x->facts.alignment;

@@ -43,7 +43,7 @@ const char *index_text(translator *t, uint32_t index_id, uint32_t count) {
         return phrase(t, "%" PRIu64, min_u64(constant, count - 1));
     }
     const char *index = use_argument(t, index_id);
-    return t->options->checked ? phrase(t, "index_below(%s, %u)", index, count) : index;
+    return t->options->checks == CHECK_ALL ? phrase(t, "index_below(%s, %u)", index, count) : index;
 }
 
 static void step_into_local(translator *t, chain *c, uint32_t index_id) {
@@ -140,7 +140,7 @@ static void emit_access_chain(translator *t, const instruction *in, bool moves_b
     SpvStorageClass storage = base->type->storage;
     chain c = {.text = use_operand(t, in, 0),
                .facts = base->pointer,
-               .clamps = t->options->checked &&
+               .clamps = t->options->checks == CHECK_ALL &&
                          (storage == SpvStorageClassWorkgroup || storage == SpvStorageClassPushConstant)};
     if (pointer_is_local(base->type) && moves_base) {
         refuse_feature(t, "arithmetic on pointers to local variables");

@@ -26,7 +26,7 @@ typedef struct translated_binding {
 
 typedef struct translate_options {
     uint32_t architecture; /* compute capability, 75 or more */
-    bool checked;          /* out-of-range buffer reads give zero, and such writes are dropped */
+    bounds_checks checks;
 } translate_options;
 
 /* Fails with TWQ_ERROR_UNSUPPORTED, naming the feature and its source line, for what is outside the profile.

@@ -71,7 +71,8 @@ typedef uint64_t twq_features;
 #define TWQ_FEATURE_SM_IDS (UINT64_C(1) << 50) /* gl_SMIDNV and its relatives */
 
 enum {
-    /* Out-of-range buffer accesses of shaders are harmless: they never fault or leave the buffer. */
+    /* For debugging. Shaders keep their bounds checks despite TWQ_KERNEL_NO_BOUNDS_CHECKS. On CUDA, indices
+     * into shared memory, push constants and local arrays are clamped as well. */
     TWQ_DEVICE_CHECKED = 1 << 0,
 };
 

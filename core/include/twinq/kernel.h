@@ -71,6 +71,15 @@ typedef struct twq_cuda_desc {
     size_t option_count;
 } twq_cuda_desc;
 
+enum {
+    /* The shader never reads or writes outside its bindings, so the checks that make such an access harmless
+     * may be left out. A device opened with TWQ_DEVICE_CHECKED keeps them. */
+    TWQ_KERNEL_NO_BOUNDS_CHECKS = 1 << 0,
+    /* The native CUDA kernel touches only its bindings: it is never handed a value of twq_buffer_get_address,
+     * in params or in a buffer. Without this flag it counts as using addresses if it has any argument. */
+    TWQ_KERNEL_NO_ADDRESSES = 1 << 1,
+};
+
 /* Give a shader (one of glsl, spirv and package, or else path), a native CUDA kernel, or both. With both, a
  * CUDA device runs the native kernel behind the shader's interface. */
 typedef struct twq_kernel_desc {
@@ -91,7 +100,7 @@ typedef struct twq_kernel_desc {
     const twq_cuda_desc *cuda;
     const char *label;      /* in messages and traces; default: the file's or the entry's name */
     uint32_t subgroup_size; /* required of the device; default: the device's subgroup_size */
-    uint32_t flags;         /* none yet */
+    uint32_t flags;         /* TWQ_KERNEL_* */
 } twq_kernel_desc;
 
 typedef struct twq_kernel_info {
@@ -103,7 +112,7 @@ typedef struct twq_kernel_info {
     size_t binding_count;    /* the slots that a launch fills */
     size_t params_size;      /* to the end of the last param; a launch may round it up to a multiple of 16 */
     size_t param_count;      /* for twq_kernel_get_param */
-    uint32_t uses_addresses; /* it reaches memory through addresses */
+    uint32_t uses_addresses; /* it may reach memory through addresses */
     uint32_t cached;         /* nothing had to be compiled */
     twq_figure registers;    /* per invocation */
     twq_figure shared_bytes; /* per workgroup, static and dynamic */
