@@ -1,4 +1,4 @@
-/* What a queue's pending work keeps alive, and when it lets go. */
+/* What a queue's pending work keeps alive, and when a batch of it is closed. */
 #include "base/numbers.h"
 #include "runtime/queue.h"
 
@@ -45,6 +45,7 @@ static void append(twq_queue *queue, batch *closed) {
     queue->newest = closed;
     atomic_fetch_add(&queue->closed_commands, closed->command_count);
     mutex_unlock(&queue->lock);
+    queue_list_as_busy(queue);
 }
 
 twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
@@ -82,61 +83,4 @@ twq_status queue_insist_on_closing(twq_queue *queue, twq_event **event) {
         status = queue_close_batch(queue, false, event);
     }
     return status;
-}
-
-static void let_go(batch *done) {
-    for (size_t i = 0; i < done->kept.count; i++) {
-        release(done->kept.items[i]);
-    }
-    free(done->kept.items);
-    release(done->end);
-}
-
-/* Retires the oldest batch, unless another thread got there first. NULL stands for any end. */
-static bool retire(twq_queue *queue, const twq_event *end) {
-    mutex_lock(&queue->retiring);
-    mutex_lock(&queue->lock);
-    batch *done = queue->oldest && (!end || queue->oldest->end == end) ? queue->oldest : NULL;
-    if (done) {
-        queue->oldest = done->next;
-        queue->newest = done->next ? queue->newest : NULL;
-    }
-    mutex_unlock(&queue->lock);
-    bool retired = done != NULL;
-    if (retired) {
-        let_go(done);
-        atomic_fetch_sub(&queue->closed_commands, done->command_count);
-        free(done);
-    }
-    mutex_unlock(&queue->retiring);
-    return retired;
-}
-
-twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns) {
-    mutex_lock(&queue->lock);
-    twq_event *end = queue->oldest ? retain(queue->oldest->end) : NULL;
-    mutex_unlock(&queue->lock);
-    if (!end) {
-        mutex_lock(&queue->retiring); /* another thread may still be letting go of the last one */
-        mutex_unlock(&queue->retiring);
-        return TWQ_NOT_READY;
-    }
-    twq_status status = event_wait(end, timeout_ns);
-    if (status == TWQ_OK) {
-        retire(queue, end);
-    }
-    release(end);
-    return status;
-}
-
-void queue_collect(twq_queue *queue) {
-    while (queue_retire_oldest(queue, 0) == TWQ_OK) {
-    }
-}
-
-void queue_drop_batches(twq_queue *queue) {
-    while (retire(queue, NULL)) {
-    }
-    let_go(&queue->open);
-    queue->open = (batch){0};
 }

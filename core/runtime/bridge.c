@@ -80,7 +80,6 @@ static twq_status find_bridge(twq_queue *queue, twq_device *source, bridge **lin
 }
 
 static twq_status enqueue_timeline(twq_queue *queue, native_timeline *timeline, uint64_t value, bool signal) {
-    TRY(queue_pace(queue));
     queue->open.command_count++;
     return device_note(queue->device,
                        queue->device->backend->timeline_enqueue(queue->native, timeline, value, signal));
@@ -93,7 +92,11 @@ twq_status bridge_wait(twq_queue *queue, twq_event *event) {
     TRY(queue_wait_for(link->relay, event));
     TRY(enqueue_timeline(link->relay, link->signal_side, ++link->value, true));
     TRY(twq_queue_flush(link->relay));
-    return enqueue_timeline(queue, link->wait_side, link->value, false);
+    TRY(queue_pace(queue));
+    TRY(ARRAY_RESERVE(&queue->open.awaited, 1));
+    TRY(enqueue_timeline(queue, link->wait_side, link->value, false));
+    queue->open.awaited.items[queue->open.awaited.count++] = retain(event);
+    return TWQ_OK;
 }
 
 static twq_status share(twq_buffer *buffer, twq_device *device, twq_buffer **shared) {

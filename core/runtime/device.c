@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/address.h"
-#include "runtime/queue.h"
+#include "runtime/kernel.h"
 
 static void device_free(object *self) {
     twq_device *device = (twq_device *)self;
@@ -138,27 +138,6 @@ twq_status device_require(const twq_device *device, twq_features features) {
     error_set("%s lacks ", device->info.id);
     error_append_features(missing);
     return TWQ_ERROR_UNSUPPORTED;
-}
-
-/* A reference to the queue at an index, or NULL past the end. Collecting must not hold the device's lock. */
-static twq_queue *queue_at(twq_device *device, size_t index) {
-    mutex_lock(&device->lock);
-    twq_queue *queue = index < device->queues.count ? retain(device->queues.items[index]) : NULL;
-    mutex_unlock(&device->lock);
-    return queue;
-}
-
-void device_collect(twq_device *device, uint64_t timeout_ns) {
-    uint64_t deadline = system_nanoseconds() + timeout_ns;
-    twq_queue *queue = NULL;
-    for (size_t i = 0; (queue = queue_at(device, i)); i++) {
-        twq_status status = TWQ_OK;
-        while (status == TWQ_OK) {
-            uint64_t now = timeout_ns ? system_nanoseconds() : deadline;
-            status = queue_retire_oldest(queue, deadline - min_u64(now, deadline));
-        }
-        release(queue);
-    }
 }
 
 bool same_gpu(const twq_device_info *a, const twq_device_info *b) {

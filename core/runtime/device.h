@@ -36,6 +36,7 @@ struct twq_device {
     size_t recent_kernel_count;
     clock_mark clock;
     ARRAY(twq_queue *) queues; /* whose handles the program still holds */
+    size_t busy_queue_count;   /* only the first so many can have closed batches */
     unsigned queues_created;
     struct address_epoch *epoch;
 };

@@ -59,6 +59,7 @@ twq_status twq_event_wait(twq_event *event, uint64_t timeout_ns) {
         return FAIL(TWQ_NOT_READY, "the event on \"%s\" has not completed", event->queue->label);
     }
     if (status == TWQ_OK) {
+        event_retire(event);
         queue_collect(event->queue);
     }
     return status;

@@ -34,10 +34,7 @@ static twq_status open_native(twq_queue *queue, const queue_request *request) {
     native_queue *native = NULL;
     TRY(device_note(device, device->backend->queue_create(device->native, request, &native, &queue->report)));
     queue->native = native;
-    mutex_lock(&device->lock);
-    twq_status status = ARRAY_PUSH(&device->queues, queue);
-    mutex_unlock(&device->lock);
-    return status;
+    return queue_list(queue);
 }
 
 twq_status queue_open(twq_device *device, const queue_request *request, twq_queue **queue) {
@@ -102,24 +99,12 @@ static bool drain(twq_queue *queue) {
     return false;
 }
 
-static void unlist(twq_queue *queue) {
-    twq_device *device = queue->device;
-    mutex_lock(&device->lock);
-    for (size_t i = device->queues.count; i-- > 0;) {
-        if (device->queues.items[i] == queue) {
-            device->queues.items[i] = device->queues.items[--device->queues.count];
-            break;
-        }
-    }
-    mutex_unlock(&device->lock);
-}
-
 void twq_queue_destroy(twq_queue *queue) {
     /* If the work cannot be waited for, leaking is safer than freeing what the GPU may still use. */
     if (!queue || queue->graph || system_forked() || !drain(queue)) {
         return;
     }
-    unlist(queue);
+    queue_unlist(queue);
     queue_drop_batches(queue);
     trace_forget_queue(queue);
     bridges_free(queue);
@@ -170,13 +155,13 @@ twq_status twq_queue_finish(twq_queue *queue) {
 }
 
 twq_status queue_wait_for(twq_queue *queue, twq_event *event) {
-    if (event->queue == queue || atomic_load(&event->completed)) {
+    if (event->queue == queue || atomic_load(&event->retired)) {
         return TWQ_OK;
     }
     TRY(queue_pace(queue));
-    TRY(queue_reserve(queue, 1));
+    TRY(ARRAY_RESERVE(&queue->open.awaited, 1));
     TRY(device_note(queue->device, queue->device->backend->queue_wait(queue->native, event->native)));
-    queue_keep(queue, retain(event));
+    queue->open.awaited.items[queue->open.awaited.count++] = retain(event);
     queue->open.command_count++;
     return TWQ_OK;
 }

@@ -1,7 +1,8 @@
 /* Queues and events.
  *
  * A queue gathers references to all that its commands use in an open batch. Recording an event closes the
- * batch, and once the event has completed, any thread may retire the batch and so release them. */
+ * batch, and once the event has completed, any thread may retire the batch and so release them. A batch also
+ * lists the events that it waited for, so that the batches of other queues retire with it. */
 #ifndef TWINQ_RUNTIME_QUEUE_H
 #define TWINQ_RUNTIME_QUEUE_H
 
@@ -15,6 +16,8 @@ struct twq_event {
     native_event *native;
     bool timed;
     atomic_bool completed;
+    atomic_bool
+        retired; /* the batch that it closed has let go, and so has every batch that ran before that */
 };
 
 typedef struct batch {
@@ -22,6 +25,7 @@ typedef struct batch {
     twq_event *end;
     size_t command_count;
     ARRAY(void *) kept;
+    ARRAY(twq_event *) awaited; /* references to events of other queues, of either API */
 } batch;
 
 /* Mapped memory that twq_write and twq_read pass through. */
@@ -49,6 +53,8 @@ struct twq_queue {
     staging stage;
     ARRAY(struct bridge *) bridges;
     clock_mark clock; /* guarded by the device's lock */
+    size_t place;     /* in the device's list of queues, and guarded by its lock */
+    atomic_bool busy; /* it is in the part of that list that device_collect visits */
 
     mutex retiring; /* held while a batch lets go, so that a finish returns only after that */
     mutex lock;     /* guards the closed batches */
@@ -81,8 +87,17 @@ twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns);
 /* Retires the batches that have completed. */
 void queue_collect(twq_queue *queue);
 
+/* Retires the batch that a completed event closed, and every batch that is known to have run before it: the
+ * earlier ones of its queue, and those that any of them waited for. */
+void event_retire(twq_event *event);
+
 /* Lets go of every batch without waiting. */
 void queue_drop_batches(twq_queue *queue);
+
+/* Enter a queue in its device's list and take it out, and tell the list that it has closed a batch. */
+twq_status queue_list(twq_queue *queue);
+void queue_unlist(twq_queue *queue);
+void queue_list_as_busy(twq_queue *queue);
 
 /* Makes later work wait for an event of the same device. */
 twq_status queue_wait_for(twq_queue *queue, twq_event *event);

@@ -86,6 +86,18 @@ HOOK(void, vkGetBufferMemoryRequirements2, VkDevice device, const VkBufferMemory
     needs->memoryRequirements.memoryTypeBits = UINT32_MAX;
 }
 
+enum { MAX_IMPORTED_ALLOCATIONS = 64 };
+static VkDeviceMemory imported[MAX_IMPORTED_ALLOCATIONS];
+
+static void note_if_imported(const VkMemoryAllocateInfo *info, VkDeviceMemory memory) {
+    for (const VkBaseInStructure *link = info->pNext; link; link = link->pNext) {
+        if (link->sType == VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT &&
+            seen.imported_allocations < MAX_IMPORTED_ALLOCATIONS) {
+            imported[seen.imported_allocations++] = memory;
+        }
+    }
+}
+
 HOOK(VkResult, vkAllocateMemory, VkDevice device, const VkMemoryAllocateInfo *info, callbacks allocator,
      VkDeviceMemory *made) {
     MAY_FAIL_TO_CREATE(vkAllocateMemory, made);
@@ -96,13 +108,21 @@ HOOK(VkResult, vkAllocateMemory, VkDevice device, const VkMemoryAllocateInfo *in
     VkMemoryAllocateInfo real = *info;
     real.memoryTypeIndex = 0;
     VkResult result = count_created(next_vkAllocateMemory(device, &real, allocator, made));
-    seen.allocations += result == VK_SUCCESS;
+    if (result == VK_SUCCESS) {
+        seen.allocations++;
+        note_if_imported(info, *made);
+    }
     return result;
 }
 
 HOOK(void, vkFreeMemory, VkDevice device, VkDeviceMemory memory, callbacks allocator) {
     seen.objects--;
     seen.allocations--;
+    for (long i = 0; i < seen.imported_allocations; i++) {
+        if (imported[i] == memory) {
+            imported[i] = imported[--seen.imported_allocations];
+        }
+    }
     next_vkFreeMemory(device, memory, allocator);
 }
 

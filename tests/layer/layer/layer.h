@@ -55,6 +55,7 @@ typedef struct layer_record {
     const char *failed_call;
     long objects; /* alive */
     long allocations;
+    long imported_allocations; /* those of them that are the program's own memory */
     uint32_t opened_device;
     uint32_t last_memory_type;
     uint32_t mapped_types;           /* a bit each */
