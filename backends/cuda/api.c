@@ -91,6 +91,11 @@ static twq_status status_of(CUresult result) {
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+#if CUDA_VERSION >= 12080
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+#endif
         return TWQ_ERROR_DEVICE_LOST;
     default:
         return TWQ_ERROR_DRIVER;

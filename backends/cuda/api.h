@@ -8,8 +8,9 @@
 
 /* clang-format off */
 #define CUDA_FUNCTIONS(X) \
-    X(cuCtxGetStreamPriorityRange) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDevResourceGenerateDesc) \
-    X(cuDevSmResourceSplitByCount) X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) X(cuDeviceGet) \
+    X(cuCtxGetStreamPriorityRange) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
+    X(cuDevResourceGenerateDesc) X(cuDevSmResourceSplitByCount) X(cuDestroyExternalMemory) \
+    X(cuDestroyExternalSemaphore) X(cuDeviceGet) \
     X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetDevResource) X(cuDeviceGetName) \
     X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) \
