@@ -44,7 +44,6 @@ twq_status cuda_device_create(native_driver *driver, const device_request *reque
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     mutex_create(&made->lock);
-    made->checked = request->checked;
     made->described = driver->adapters;
     while (made->described->ordinal != request->ordinal) {
         made->described++;
