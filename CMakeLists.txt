@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 
 file(READ core/include/twinq/base.h base_header)
 string(REGEX MATCH "MAJOR ([0-9]+)[^0-9]+MINOR ([0-9]+)[^0-9]+PATCH ([0-9]+)" _ "${base_header}")
-project(twinq VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAGES C
+project(twinq VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAGES C CXX
     DESCRIPTION "One compute API over CUDA and Vulkan")
 
 include(CMakeDependentOption)

@@ -19,11 +19,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/sdk/VulkanSdk.cmake)
 get_target_property(spirv_tools SPIRV-Tools-opt INTERFACE_LINK_LIBRARIES)
 set(TWINQ_COMPILER_LIBRARIES
     glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits SPIRV-Tools-opt ${spirv_tools})
-# They are written in C++, and static in some SDKs.
-get_target_property(compiler_library_type SPIRV-Tools-opt TYPE)
-if(compiler_library_type STREQUAL STATIC_LIBRARY)
-    set(TWINQ_CXX_RUNTIME stdc++)
-endif()
+# They are written in C++, as is the one file of twinq that catches their exceptions.
+set(TWINQ_CXX_RUNTIME stdc++)
 
 find_path(TWINQ_VOLK_DIR volk.c PATH_SUFFIXES volk)
 if(NOT TWINQ_VOLK_DIR)

@@ -1,6 +1,6 @@
 # The library: twinq_objects holds its code, twinq is the shared library and twinq_static the static one.
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} core/*.c backends/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} core/*.c core/*.cpp backends/*.c)
 set(cuda_sources ${sources})
 list(FILTER cuda_sources INCLUDE REGEX "^(backends/cuda/[^/]+|core/gemm/cuda_.+)$")
 list(REMOVE_ITEM cuda_sources backends/cuda/absent.c)
@@ -12,7 +12,7 @@ endif()
 
 add_library(twinq_objects OBJECT ${sources} ${TWINQ_VOLK_DIR}/volk.c)
 set_source_files_properties(${TWINQ_VOLK_DIR}/volk.c PROPERTIES COMPILE_OPTIONS -w)
-set_target_properties(twinq_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+set_target_properties(twinq_objects PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_include_directories(twinq_objects PUBLIC core/include core backends)
 target_link_libraries(twinq_objects PUBLIC twinq_native_apis SPIRV-Headers::SPIRV-Headers
     ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})
@@ -26,7 +26,8 @@ add_library(twinq SHARED)
 set(version_script ${CMAKE_CURRENT_LIST_DIR}/twinq.map)
 set_target_properties(twinq PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
-target_link_options(twinq PRIVATE LINKER:--version-script=${version_script} LINKER:--as-needed)
+# It cannot be unloaded, because the exit handlers that it registers cannot be taken back.
+target_link_options(twinq PRIVATE LINKER:--version-script=${version_script} LINKER:--as-needed LINKER:-z,nodelete)
 target_link_libraries(twinq PRIVATE twinq_objects)
 add_library(twinq::twinq ALIAS twinq)
 

@@ -1,5 +1,6 @@
 #include "vulkan/device.h"
 
+#include "base/process.h"
 #include "vulkan/buffer.h"
 #include "vulkan/driver.h"
 #include "vulkan/kernel.h"
@@ -67,7 +68,6 @@ static twq_status open_own(native_device *device, const native_driver *driver,
     vulkan_physical_request wanted = {
         .instance = &device->instance,
         .handle = driver->devices[request->ordinal],
-        .checked = request->checked,
     };
     TRY(vulkan_physical_query(physical, &wanted, &device->memory));
     physical->described.ordinal = request->ordinal;
@@ -128,6 +128,9 @@ static twq_status open_wrapped(native_device *device, const vendor_handles *own)
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the VkDevice was created with no compute queue");
     }
     vulkan_load_device(&device->instance, device->handle, &device->vk);
+    if (device->physical.v10.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU) {
+        process_shield_from_children();
+    }
     return TWQ_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "vulkan/driver.h"
 
+#include "base/process.h"
 #include "vulkan/diagnosis.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
@@ -180,10 +181,18 @@ static twq_status list_adapters(opening *open) {
 }
 
 static twq_status find_devices(opening *open) {
-    TRY(open_instance(open));
-    if (open->driver->instance.handle) {
-        TRY(list_adapters(open));
+    size_t libraries_before = library_count();
+    twq_status status = open_instance(open);
+    if (status == TWQ_OK && open->driver->instance.handle) {
+        status = list_adapters(open);
     }
+    /* The loader would unload the drivers with the last instance. NVIDIA's uses up some of the process's
+     * static thread-local storage each time that it is loaded, and none is left after about 70 times. */
+    library_keep_after(libraries_before);
+    if (open->found.sees_gpu) {
+        process_shield_from_children();
+    }
+    TRY(status);
     vulkan_survey_host(&open->found);
     vulkan_diagnose(&open->found, &open->diagnosis);
     return TWQ_OK;

@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -94,6 +96,37 @@ bytes system_build_id(void) {
 
 void *library_open(const char *name) {
     return dlopen(name, RTLD_NOW | RTLD_LOCAL);
+}
+
+typedef struct library_search {
+    size_t index; /* of the library whose path is wanted, in the order of loading */
+    size_t passed;
+    char path[PATH_MAX];
+} library_search;
+
+static int find_library(struct dl_phdr_info *file, size_t size, void *argument) {
+    (void)size;
+    library_search *search = argument;
+    if (search->passed++ < search->index) {
+        return false;
+    }
+    snprintf(search->path, sizeof search->path, "%s", file->dlpi_name);
+    return true;
+}
+
+size_t library_count(void) {
+    library_search search = {.index = SIZE_MAX};
+    dl_iterate_phdr(find_library, &search);
+    return search.passed;
+}
+
+/* Each library takes a search of its own, because dlopen can deadlock within one. */
+void library_keep_after(size_t count) {
+    library_search search = {.index = count};
+    while (dl_iterate_phdr(find_library, &search)) {
+        dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+        search = (library_search){.index = search.index + 1};
+    }
 }
 
 bool library_function(void *library, const char *name, void *function) {

@@ -35,6 +35,10 @@ bytes system_build_id(void);
 
 /* NULL if the library cannot be loaded. Libraries stay loaded. */
 void *library_open(const char *name);
+/* How many libraries the process has loaded. */
+size_t library_count(void);
+/* Keeps those that were loaded after the first `count` from ever being unloaded. */
+void library_keep_after(size_t count);
 /* The file that holds a function of a loaded library; NULL if it has none of that name. */
 const char *library_path(void *library, const char *function);
 /* Stores the function's address, or NULL, in the function pointer at `function`. */

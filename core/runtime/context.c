@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/isolate.h"
 #include "base/numbers.h"
 #include "base/options.h"
+#include "runtime/exit.h"
 #include "runtime/rank.h"
 #include "runtime/trace.h"
 
@@ -16,6 +18,26 @@ twq_status check_not_forked(void) {
                     "not survive a fork: fork first, or exec");
     }
     return TWQ_OK;
+}
+
+twq_status check_drivers_usable(void) {
+    TRY(check_not_forked());
+    if (process_has_left_drivers()) {
+        return FAIL(
+            TWQ_ERROR_DEVICE_LOST,
+            "the process is exiting, and the GPU drivers have shut down: an exit handler or a global's "
+            "destructor that was set up before the device was opened can only destroy objects");
+    }
+    return TWQ_OK;
+}
+
+/* Runs a call in which a driver may start threads, compile, and register exit handlers. */
+static twq_status call_starting_driver(task_function *task, void *argument) {
+    TRY(check_drivers_usable());
+    system_watch_forks();
+    twq_status status = isolate(task, argument);
+    process_precede_drivers(exit_finish_queues);
+    return status;
 }
 
 static void context_free(object *self) {
@@ -100,15 +122,22 @@ static twq_status name_adapters(twq_context *context, twq_backend which, driver 
     return TWQ_OK;
 }
 
-static twq_status open_driver(twq_context *context, twq_backend which) {
-    system_watch_forks();
+typedef struct driver_opening {
+    twq_context *context;
+    twq_backend which;
+} driver_opening;
+
+static twq_status open_driver(void *argument) {
+    const driver_opening *opening = argument;
+    twq_context *context = opening->context;
+    const backend *table = backend_get(opening->which);
     driver opened = {0};
-    TRY(backend_get(which)->driver_open(&context->desc, &opened.native, &opened.report));
-    twq_status status = name_adapters(context, which, &opened);
+    TRY(table->driver_open(&context->desc, &opened.native, &opened.report));
+    twq_status status = name_adapters(context, opening->which, &opened);
     if (status == TWQ_OK) {
-        context->drivers[which - 1] = opened;
+        context->drivers[opening->which - 1] = opened;
     } else if (opened.native) {
-        backend_get(which)->driver_close(opened.native);
+        table->driver_close(opened.native);
     }
     return status;
 }
@@ -117,9 +146,30 @@ twq_status context_open_driver(twq_context *context, twq_backend which, const dr
     TRY(check_not_forked());
     *opened = &context->drivers[which - 1];
     mutex_lock(&context->lock);
-    twq_status status = (*opened)->ranked ? TWQ_OK : open_driver(context, which);
+    twq_status status =
+        (*opened)->ranked ? TWQ_OK : call_starting_driver(open_driver, &(driver_opening){context, which});
     mutex_unlock(&context->lock);
     return status;
+}
+
+typedef struct device_opening {
+    const backend *table;
+    native_driver *driver;
+    const device_request *request;
+    native_device **device;
+    device_report *report;
+} device_opening;
+
+static twq_status open_device(void *argument) {
+    const device_opening *opening = argument;
+    return opening->table->device_create(opening->driver, opening->request, opening->device, opening->report);
+}
+
+twq_status context_open_device(twq_context *context, twq_backend which, const device_request *request,
+                               native_device **device, device_report *report) {
+    native_driver *opened = request->wrapped ? NULL : context->drivers[which - 1].native;
+    return call_starting_driver(open_device,
+                                &(device_opening){backend_get(which), opened, request, device, report});
 }
 
 twq_status twq_context_get_backend_info(twq_context *context, twq_backend which, twq_backend_info *info) {

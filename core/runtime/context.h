@@ -25,7 +25,14 @@ struct twq_context {
 
 twq_status context_open_driver(twq_context *context, twq_backend which, const driver **opened);
 
+/* The backend's device_create. Its driver must be open, unless the request wraps the program's own device. */
+twq_status context_open_device(twq_context *context, twq_backend which, const device_request *request,
+                               native_device **device, device_report *report);
+
 /* Fails in a child process of the one that opened a driver. */
 twq_status check_not_forked(void);
+
+/* Fails there too, and once the drivers have shut down at exit. */
+twq_status check_drivers_usable(void);
 
 #endif

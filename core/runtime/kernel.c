@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/isolate.h"
 #include "base/options.h"
 #include "runtime/cache.h"
 #include "runtime/kernel_limits.h"
@@ -183,7 +184,8 @@ static twq_status read_sources(kernel_build *build) {
     return TWQ_OK;
 }
 
-static twq_status build_kernel(kernel_build *build) {
+static twq_status build_kernel(void *argument) {
+    kernel_build *build = argument;
     twq_kernel *kernel = build->kernel;
     TRY(read_sources(build));
     /* The interface points into the shader. */
@@ -226,7 +228,7 @@ twq_status kernel_open(twq_device *device, const builtin_request *request, bool 
     object_init(&build.kernel->counted, destroy_kernel);
     build.kernel->device = builtin ? device : retain(device);
     build.kernel->builtin = builtin;
-    twq_status status = build_kernel(&build);
+    twq_status status = isolate_compiler(build_kernel, &build);
     error_prefix(status, "kernel \"%s\"", choose_label(&build));
     free(build.kernel->report.binary.data);
     build.kernel->report.binary = (bytes){0};

@@ -9,7 +9,10 @@
 
 typedef struct object {
     atomic_size_t references;
-    void (*destroy)(struct object *self);
+    union {
+        void (*destroy)(struct object *self);
+        struct object *next_abandoned; /* see object_destroy */
+    };
 } object;
 
 /* Starts with one reference. */
@@ -24,12 +27,15 @@ static inline void *retain(void *counted) {
     return counted;
 }
 
+/* Once the drivers have shut down at exit, this frees nothing. */
+void object_destroy(object *self);
+
 /* Takes NULL too. A forked child frees nothing: the objects are its parent's, and their locks may be held. */
 static inline void release(void *counted) {
     object *self = counted;
     if (self && !system_forked() &&
         atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1) {
-        self->destroy(self);
+        object_destroy(self);
     }
 }
 
