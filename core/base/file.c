@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,6 +11,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
+
+#define NAME_HASH_FACTOR UINT64_C(0x100000001b3)
 
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
@@ -40,40 +41,42 @@ twq_status file_read(const char *path, size_t limit, bytes *contents) {
     return status;
 }
 
-static bool write_file(const char *path, const char *mode, const void *data, size_t size) {
-    FILE *file = fopen(path, mode);
-    if (!file) {
-        return false;
-    }
-    bool written = fwrite(data, 1, size, file) == size;
-    return fclose(file) == 0 && written;
-}
-
-twq_status file_replace(const char *path, const void *data, size_t size) {
-    static atomic_uint serial;
-    struct stat old;
-    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode)) { /* renaming would replace a device or a pipe */
-        return write_file(path, "wbe", data, size)
-                   ? TWQ_OK
-                   : FAIL(TWQ_ERROR_FILE, "cannot write %s: %s", path, strerror(errno));
-    }
-    char temporary[PATH_MAX + 64];
-    snprintf(temporary, sizeof temporary, "%s.%ld-%u.tmp", path, (long)getpid(),
-             atomic_fetch_add(&serial, 1));
-    if (write_file(temporary, "wbe", data, size) && rename(temporary, path) == 0) {
-        return TWQ_OK;
-    }
-    error_set("cannot write %s: %s", path, strerror(errno));
-    remove(temporary);
-    return TWQ_ERROR_FILE;
-}
-
 void file_touch(const char *path) {
     utimensat(AT_FDCWD, path, NULL, 0);
 }
 
 void file_remove(const char *path) {
     unlink(path);
+}
+
+/* A lock on the file itself would be lost when the file is replaced. So the claim is a lock on one byte of
+ * its folder, at an offset that its name decides. A stream may have no name, and uses its inode number. */
+bool file_claim(const result_file *file) {
+    char folder[PATH_MAX] = "/";
+    uint64_t key = 0;
+    struct stat stream;
+    if (!file->is_stream) {
+        const char *name = strrchr(file->path, '/') + 1;
+        snprintf(folder, sizeof folder, "%.*s", (int)(name - file->path), file->path);
+        for (; *name; name++) {
+            key = key * NAME_HASH_FACTOR + (unsigned char)*name;
+        }
+    } else if (stat(file->path, &stream) == 0 && !S_ISCHR(stream.st_mode)) {
+        key = stream.st_dev * NAME_HASH_FACTOR + stream.st_ino;
+    } else {
+        return true; /* a device such as /dev/null serves any number of processes */
+    }
+    /* Without O_CLOEXEC, and never closed: a child that outlives this process keeps the claim alive. */
+    int holder = open(folder, O_RDONLY | O_DIRECTORY);
+    /* A folder takes only shared locks, so take one and then ask whether anyone else has one too. */
+    struct flock byte = {.l_type = F_RDLCK, .l_start = (off_t)(key % INT64_MAX), .l_len = 1};
+    fcntl(holder, F_OFD_SETLK, &byte);
+    byte.l_type = F_WRLCK;
+    bool is_taken = fcntl(holder, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
+    if (is_taken) {
+        close(holder);
+    }
+    return !is_taken;
 }
 
 bool directory_create(const char *path) {

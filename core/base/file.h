@@ -1,19 +1,22 @@
-/* Files and directories. */
+/* Reading files, and directories. result_file.h writes files. */
 #ifndef TWINQ_BASE_FILE_H
 #define TWINQ_BASE_FILE_H
 
 #include <stdbool.h>
 
 #include "base/memory.h"
+#include "base/result_file.h"
 
 bool file_exists(const char *path);
 /* Fails with TWQ_ERROR_FILE, or with TWQ_ERROR_LIMIT for a file of more than `limit` bytes. */
 twq_status file_read(const char *path, size_t limit, bytes *contents);
-/* The file appears whole or not at all. */
-twq_status file_replace(const char *path, const void *data, size_t size);
 /* Sets the modification time to now. */
 void file_touch(const char *path);
 void file_remove(const char *path);
+
+/* Reserves a located file for this process, among the processes that call this function. False if another has
+ * it. The claim lasts until this process and its descendants have ended, and leaves nothing on the disk. */
+bool file_claim(const result_file *file);
 
 /* Makes the missing parents too. */
 bool directory_create(const char *path);

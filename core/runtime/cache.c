@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/result_file.h"
 
 #define ENTRY_SUFFIX ".twq"
 
@@ -114,7 +115,7 @@ void cache_put(twq_context *context, const text *key, bytes value) {
     record_seal(&entry);
     if (!entry.failed && entry.size <= context->desc.cache_bytes) {
         make_room(context, entry.size);
-        if (file_replace(path, entry.data, entry.size) != TWQ_OK) {
+        if (file_replace(path, entry.data, entry.size, false) != 0) {
             atomic_store(&context->cache_room, 0); /* the folder may be gone: look again next time */
         }
     }

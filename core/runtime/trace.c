@@ -3,15 +3,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "base/options.h"
-#include "runtime/trace_log.h"
+#include "runtime/trace_environment.h"
 
 /* CUDA gives elapsed time as a float, so the clock's reference event must stay near. */
 #define REBASE_SECONDS 0.1
 
 struct trace_span {
     object counted;
-    trace *logs[2];
+    trace *logs[2]; /* the one begun by a call, and that of TWINQ_TRACE; either may be NULL */
     twq_event *start;
     twq_event *end;
     uint64_t enqueued_ns;
@@ -19,65 +20,16 @@ struct trace_span {
     char label[];
 };
 
-/* The trace that TWINQ_TRACE asks for. It spans all contexts, so it lives until the process ends. */
-static struct {
-    mutex lock;
-    trace *log;
-    char *path;
-    size_t context_count;
-} environment = {.lock = MUTEX_INITIALIZER};
-
-static void write_at_exit(void) {
-    if (!system_forked()) {
-        mutex_lock(&environment.lock);
-        if (environment.context_count > 0) {
-            trace_write(environment.log, environment.path);
-        }
-        mutex_unlock(&environment.lock);
-    }
-}
-
-/* Writes the empty trace at once, since a wrong path could not be reported later. */
-static twq_status start_environment_trace(const char *path) {
-    trace *log = NULL;
-    TRY(trace_create(&log));
-    char *kept = string_copy(path);
-    twq_status status = kept ? trace_write(log, path) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
-    if (status != TWQ_OK) {
-        free(kept);
-        release(log);
-        return error_prefix(status, "TWINQ_TRACE");
-    }
-    environment.log = log;
-    environment.path = kept;
-    atexit(write_at_exit);
-    return TWQ_OK;
-}
-
 twq_status trace_attach(twq_context *context) {
-    const char *path = getenv("TWINQ_TRACE");
-    if (!path || !path[0] || system_forked()) {
-        return TWQ_OK;
-    }
-    mutex_lock(&environment.lock);
-    twq_status status = environment.log ? TWQ_OK : start_environment_trace(path);
-    if (status == TWQ_OK) {
-        environment.context_count++;
-        context->environment_trace = environment.log;
-        atomic_store(&context->tracing, true);
-    }
-    mutex_unlock(&environment.lock);
-    return status;
+    TRY(environment_trace_join(&context->environment_trace));
+    atomic_store(&context->tracing, context->environment_trace != NULL);
+    return TWQ_OK;
 }
 
 void trace_detach(twq_context *context) {
     release(context->trace);
     if (context->environment_trace) {
-        mutex_lock(&environment.lock);
-        if (--environment.context_count == 0) {
-            trace_write(environment.log, environment.path);
-        }
-        mutex_unlock(&environment.lock);
+        environment_trace_leave(context->environment_trace);
     }
 }
 
@@ -92,12 +44,21 @@ twq_status twq_trace_begin(twq_context *context) {
     return status;
 }
 
+static twq_status write_to_path(trace *log, const char *path) {
+    result_file file;
+    TRY(trace_file_status(path, result_file_locate(&file, path)));
+    TRY(trace_file_status(path, result_file_open(&file)));
+    twq_status status = trace_write(log, &file);
+    result_file_close(&file);
+    return status;
+}
+
 twq_status twq_trace_end(twq_context *context, const char *path) {
     REQUIRE(context);
     REQUIRE(path);
     TRY(check_not_forked());
     mutex_lock(&context->lock);
-    twq_status status = context->trace ? trace_write(context->trace, path)
+    twq_status status = context->trace ? write_to_path(context->trace, path)
                                        : FAIL(TWQ_ERROR_INVALID, "no trace was begun on the context");
     if (status == TWQ_OK) {
         release(context->trace);
@@ -134,26 +95,30 @@ static twq_status place_start(const trace_span *span, double *seconds) {
     return TWQ_OK;
 }
 
-static twq_status measure(const trace_span *span, double *start, double *duration) {
+static twq_status measure(const trace_span *span, trace_slice *slice) {
     twq_device *device = span->start->queue->device;
+    double start = 0;
+    double duration = 0;
     TRY(span->end ? event_wait(span->end, 0) : TWQ_NOT_READY);
-    TRY(device->backend->event_elapsed(span->start->native, span->end->native, duration));
+    TRY(device->backend->event_elapsed(span->start->native, span->end->native, &duration));
     mutex_lock(&device->lock);
-    twq_status status = place_start(span, start);
+    twq_status status = place_start(span, &start);
     mutex_unlock(&device->lock);
+    *slice = (trace_slice){.category = span->category,
+                           .label = span->label,
+                           .enqueued = (int64_t)span->enqueued_ns,
+                           .start = (int64_t)(start * 1e9),
+                           .duration = duration > 0 ? (int64_t)(duration * 1e9) : 0};
     return status;
 }
 
 static void span_finish(object *self) {
     trace_span *span = (trace_span *)self;
-    double start = 0;
-    double duration = 0;
-    bool measured = measure(span, &start, &duration) == TWQ_OK;
-    for (size_t i = 0; i < 2; i++) {
+    trace_slice slice;
+    bool measured = measure(span, &slice) == TWQ_OK;
+    for (size_t i = 0; i < COUNT_OF(span->logs); i++) {
         if (span->logs[i] && measured) {
-            trace_add(span->logs[i], span->start->queue, span->category, span->label, start, duration);
-        } else if (span->logs[i]) {
-            trace_drop(span->logs[i]);
+            trace_add(span->logs[i], span->start->queue, slice);
         }
         release(span->logs[i]);
     }
@@ -162,10 +127,28 @@ static void span_finish(object *self) {
     free(span);
 }
 
+/* Counts a command in each trace that is on. A span, if there is one, gets references to them. */
+static void count_command(twq_context *context, trace_span *span) {
+    mutex_lock(&context->lock);
+    trace *logs[] = {context->trace, context->environment_trace};
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        if (logs[i]) {
+            trace_count(logs[i]);
+        }
+        if (logs[i] && span) {
+            span->logs[i] = retain(logs[i]);
+        }
+    }
+    mutex_unlock(&context->lock);
+}
+
 twq_status trace_span_begin(twq_queue *queue, const char *category, const char *label, trace_span **span) {
     twq_context *context = queue->device->context;
-    if (!atomic_load_explicit(&context->tracing, memory_order_relaxed) ||
-        !(queue->device->info.features & TWQ_FEATURE_TIMING)) {
+    if (!atomic_load_explicit(&context->tracing, memory_order_relaxed)) {
+        return TWQ_OK;
+    }
+    if (!(queue->device->info.features & TWQ_FEATURE_TIMING)) {
+        count_command(context, NULL);
         return TWQ_OK;
     }
     size_t label_size = strlen(label) + 1;
@@ -176,13 +159,10 @@ twq_status trace_span_begin(twq_queue *queue, const char *category, const char *
         return status;
     }
     object_init(&made->counted, span_finish);
-    made->enqueued_ns = system_nanoseconds();
     made->category = category;
     memcpy(made->label, label, label_size);
-    mutex_lock(&context->lock);
-    made->logs[0] = context->trace ? retain(context->trace) : NULL;
-    made->logs[1] = context->environment_trace ? retain(context->environment_trace) : NULL;
-    mutex_unlock(&context->lock);
+    count_command(context, made);
+    made->enqueued_ns = system_nanoseconds(); /* read last, so that it is never before a trace's origin */
     *span = made;
     return TWQ_OK;
 }

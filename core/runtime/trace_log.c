@@ -3,28 +3,46 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/arena.h"
 #include "base/text.h"
 
 /* A device is a process of the file, and a queue one of its threads. */
-typedef struct track {
+typedef struct process {
     unsigned device;
+    /* Added to the device's times. Its clock was set by taking one command to start the moment that it was
+     * enqueued, which is too early. This is the least correction by which no command starts before then. */
+    int64_t clock_correction;
+} process;
+
+typedef struct track {
+    size_t process; /* an index */
     unsigned queue;
 } track;
 
+typedef struct placed_slice {
+    track place;
+    trace_slice slice;
+} placed_slice;
+
 struct trace {
     object counted;
-    uint64_t origin_ns;
-    mutex lock;  /* guards what follows */
-    text events; /* each followed by a comma */
+    int64_t origin_ns;
+    atomic_size_t command_count;
+    mutex lock; /* guards what follows */
+    text names; /* the events that name the tracks, each followed by a comma */
+    ARRAY(process) processes;
     ARRAY(track) tracks;
-    size_t dropped;
+    ARRAY(placed_slice) slices;
+    arena labels;
 };
 
 static void trace_free(object *self) {
     trace *log = (trace *)self;
-    text_free(&log->events);
+    text_free(&log->names);
+    free(log->processes.items);
     free(log->tracks.items);
+    free(log->slices.items);
+    arena_free(&log->labels);
     mutex_destroy(&log->lock);
     free(log);
 }
@@ -36,7 +54,7 @@ twq_status trace_create(trace **created) {
     }
     object_init(&(*created)->counted, trace_free);
     mutex_create(&(*created)->lock);
-    (*created)->origin_ns = system_nanoseconds();
+    (*created)->origin_ns = (int64_t)system_nanoseconds();
     return TWQ_OK;
 }
 
@@ -69,78 +87,109 @@ static void append_escaped(text *out, const char *string) {
 }
 
 /* Printed from integers, since the locale may give "%f" a decimal comma. */
-static void append_microseconds(text *out, const char *key, double nanoseconds) {
-    uint64_t whole = (uint64_t)(nanoseconds < 0 ? -nanoseconds : nanoseconds);
-    text_format(out, ",\"%s\":%s%" PRIu64 ".%03" PRIu64, key, nanoseconds < 0 ? "-" : "", whole / 1000,
-                whole % 1000);
+static void append_microseconds(text *out, const char *key, int64_t nanoseconds) {
+    text_format(out, ",\"%s\":%" PRId64 ".%03" PRId64, key, nanoseconds / 1000, nanoseconds % 1000);
 }
 
-static void begin_name(text *out, track place, const char *of) {
+static void begin_name(text *out, const twq_queue *queue, const char *of) {
     text_format(out, "{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":\"",
-                place.device, place.queue, of);
+                queue->device->number, queue->number, of);
 }
 
-static twq_status name_track(trace *log, const twq_queue *queue, track place) {
-    for (size_t i = log->tracks.count; i-- > 0;) {
-        if (log->tracks.items[i].device == place.device && log->tracks.items[i].queue == place.queue) {
+static twq_status append_names(text *out, const twq_queue *queue) {
+    size_t whole = out->size;
+    begin_name(out, queue, "process");
+    text_format(out, "%s ", queue->device->info.id);
+    append_escaped(out, queue->device->info.name);
+    text_format(out, "\"}},\n");
+    begin_name(out, queue, "thread");
+    append_escaped(out, queue->label);
+    text_format(out, "\"}},\n");
+    if (out->failed) { /* lose these names, not the earlier ones */
+        out->size = whole;
+        out->failed = false;
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    return TWQ_OK;
+}
+
+static twq_status find_process(trace *log, unsigned device, size_t *index) {
+    for (*index = log->processes.count; (*index)-- > 0;) {
+        if (log->processes.items[*index].device == device) {
             return TWQ_OK;
         }
     }
-    begin_name(&log->events, place, "process");
-    text_format(&log->events, "%s ", queue->device->info.id);
-    append_escaped(&log->events, queue->device->info.name);
-    text_format(&log->events, "\"}},\n");
-    begin_name(&log->events, place, "thread");
-    append_escaped(&log->events, queue->label);
-    text_format(&log->events, "\"}},\n");
-    return log->events.failed ? TWQ_ERROR_OUT_OF_HOST_MEMORY : ARRAY_PUSH(&log->tracks, place);
+    *index = log->processes.count;
+    return ARRAY_PUSH(&log->processes, (process){.device = device});
 }
 
-void trace_add(trace *log, const twq_queue *queue, const char *category, const char *label, double start,
-               double duration) {
-    track place = {queue->device->number, queue->number};
-    text *out = &log->events;
-    mutex_lock(&log->lock);
-    size_t whole = out->size;
-    if (name_track(log, queue, place) == TWQ_OK) {
-        whole = out->size;
-        text_format(out, "{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"cat\":\"%s\"", place.device, place.queue,
-                    category);
-        append_microseconds(out, "ts", start * 1e9 - (double)log->origin_ns);
-        append_microseconds(out, "dur", duration * 1e9);
-        text_format(out, ",\"name\":\"");
-        append_escaped(out, label);
-        text_format(out, "\"},\n");
-    } else {
-        out->failed = true;
+static twq_status find_track(trace *log, const twq_queue *queue, track *place) {
+    place->queue = queue->number;
+    TRY(find_process(log, queue->device->number, &place->process));
+    for (size_t i = log->tracks.count; i-- > 0;) {
+        if (log->tracks.items[i].process == place->process && log->tracks.items[i].queue == place->queue) {
+            return TWQ_OK;
+        }
     }
-    if (out->failed) { /* lose this slice, not the trace */
-        out->size = whole;
-        out->failed = false;
-        log->dropped++;
+    TRY(append_names(&log->names, queue));
+    return ARRAY_PUSH(&log->tracks, *place);
+}
+
+void trace_count(trace *log) {
+    atomic_fetch_add(&log->command_count, 1);
+}
+
+bool trace_is_empty(trace *log) {
+    return atomic_load(&log->command_count) == 0;
+}
+
+/* Without the memory for it, the slice is left out and so counts as dropped. */
+void trace_add(trace *log, const twq_queue *queue, trace_slice slice) {
+    track place;
+    mutex_lock(&log->lock);
+    slice.label = arena_copy(&log->labels, slice.label, strlen(slice.label));
+    if (slice.label && find_track(log, queue, &place) == TWQ_OK &&
+        ARRAY_PUSH(&log->slices, (placed_slice){place, slice}) == TWQ_OK) {
+        process *device = &log->processes.items[place.process];
+        if (slice.start + device->clock_correction < slice.enqueued) {
+            device->clock_correction = slice.enqueued - slice.start;
+        }
     }
     mutex_unlock(&log->lock);
 }
 
-void trace_drop(trace *log) {
-    mutex_lock(&log->lock);
-    log->dropped++;
-    mutex_unlock(&log->lock);
+static void append_slice(text *out, const trace *log, const placed_slice *placed) {
+    const process *device = &log->processes.items[placed->place.process];
+    text_format(out, "{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"cat\":\"%s\"", device->device,
+                placed->place.queue, placed->slice.category);
+    append_microseconds(out, "ts", placed->slice.start + device->clock_correction - log->origin_ns);
+    append_microseconds(out, "dur", placed->slice.duration);
+    text_format(out, ",\"name\":\"");
+    append_escaped(out, placed->slice.label);
+    text_format(out, "\"}");
 }
 
-twq_status trace_write(trace *log, const char *path) {
-    text file = {0};
+twq_status trace_write(trace *log, const result_file *file) {
+    text out = {0};
     mutex_lock(&log->lock);
     text_format(
-        &file,
+        &out,
         "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"twinq\":\"%s\",\"dropped\":%zu},\"traceEvents\":[\n",
-        twq_version(), log->dropped);
-    text_append(&file, log->events.data, log->events.size > 0 ? log->events.size - strlen(",\n") : 0);
+        twq_version(), atomic_load(&log->command_count) - log->slices.count);
+    text_append(&out, log->names.data, log->slices.count > 0 ? log->names.size : 0);
+    for (size_t i = 0; i < log->slices.count; i++) {
+        append_slice(&out, log, &log->slices.items[i]);
+        text_format(&out, i + 1 < log->slices.count ? ",\n" : "\n");
+    }
     mutex_unlock(&log->lock);
-    text_format(&file, "\n]}\n");
+    text_format(&out, "]}\n");
     bytes contents = {0};
-    TRY(text_finish(&file, &contents));
-    twq_status status = file_replace(path, contents.data, contents.size);
+    TRY(text_finish(&out, &contents));
+    int error = result_file_write(file, contents.data, contents.size);
     free(contents.data);
-    return status;
+    return trace_file_status(file->path, error);
+}
+
+twq_status trace_file_status(const char *path, int error) {
+    return error ? FAIL(TWQ_ERROR_FILE, "cannot write %s: %s", path, result_file_error(error)) : TWQ_OK;
 }

@@ -2,20 +2,34 @@
 #ifndef TWINQ_RUNTIME_TRACE_LOG_H
 #define TWINQ_RUNTIME_TRACE_LOG_H
 
+#include "base/result_file.h"
 #include "runtime/queue.h"
 
 typedef struct trace trace;
 
+/* A finished command. The times are in nanoseconds. */
+typedef struct trace_slice {
+    const char *category; /* a string that is never freed */
+    const char *label;
+    int64_t enqueued; /* by system_nanoseconds */
+    int64_t start;    /* by the device's clock, which is set only roughly by system_nanoseconds */
+    int64_t duration;
+} trace_slice;
+
 /* It is counted: release it. */
 twq_status trace_create(trace **created);
 
-/* `start` is in seconds of system_nanoseconds. */
-void trace_add(trace *log, const twq_queue *queue, const char *category, const char *label, double start,
-               double duration);
+/* Counts a command that is being enqueued. The file lists it as dropped unless trace_add gives its slice. */
+void trace_count(trace *log);
+void trace_add(trace *log, const twq_queue *queue, trace_slice slice);
 
-/* Counts a command whose times could not be had; the file says how many there were. */
-void trace_drop(trace *log);
+/* Whether no command has been counted. */
+bool trace_is_empty(trace *log);
 
-twq_status trace_write(trace *log, const char *path);
+/* Writes the trace so far to an opened file. */
+twq_status trace_write(trace *log, const result_file *file);
+
+/* The status and the message for what a function of result_file.h returned. */
+twq_status trace_file_status(const char *path, int error);
 
 #endif

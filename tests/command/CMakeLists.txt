@@ -1,8 +1,9 @@
 # The page and the comparison of buffers are also tested directly, on data that no device here would give.
 set(command ${PROJECT_SOURCE_DIR}/tools/twinq)
 file(GLOB command_parts CONFIGURE_DEPENDS ${command}/common/*.c ${command}/report/*.c ${command}/run/compare.c)
-target_sources(command_tests PRIVATE ${command_parts} $<TARGET_OBJECTS:embedded_report_style>)
-target_include_directories(command_tests PRIVATE ${command})
+target_sources(command_tests PRIVATE ${command_parts} ${PROJECT_SOURCE_DIR}/core/base/result_file.c
+    $<TARGET_OBJECTS:embedded_report_style>)
+target_include_directories(command_tests PRIVATE ${command} ${PROJECT_SOURCE_DIR}/core)
 twinq_embed_file(command_tests stored_benchmark benchmark-0.1.json)
 
 # So are the prediction, on a described GPU, and the benchmark's harness, on work that is wrong on purpose.

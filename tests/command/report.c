@@ -1,6 +1,7 @@
 /* bench --baseline and --html. */
 #include "command/program.h"
 
+#include "common/output.h"
 #include "report/baseline.h"
 #include "report/entries.h"
 #include "report/html.h"
@@ -116,6 +117,7 @@ static void add_markup(json_t *value) {
 Test(report, page_is_complete_and_text_stays_text) {
     json_t *document = load_stored();
     add_markup(document);
+    cr_assert_eq(output_claim("--html", "page.html"), 0);
     cr_assert_eq(html_write(document, "page.html"), 0);
     const char *page = get_file("page.html", NULL);
     static const char *const absent[] = {"<script", "&lt;", "\">", "nan", "inf", "src=", "url(", "http"};

@@ -53,8 +53,8 @@ Test(run, params_of_every_shape) {
     folder_write_bytes("x.bin", (float[]){1, 2}, 2 * sizeof(float));
     folder_write_bytes("params.bin", (uint32_t[]){1, 0}, 2 * sizeof(uint32_t));
     succeeds("cat x.bin | " SAXPY
-             "--buffer 0=/dev/stdin --buffer 1=x.bin --push @params.bin --push a=4 --save 1=x.bin");
-    cr_expect_arr_eq(get_file("x.bin", NULL), ((float[]){5, 2}), 2 * sizeof(float));
+             "--buffer 0=/dev/stdin --buffer 1=x.bin --push @params.bin --push a=4 --save 1=y.bin");
+    cr_expect_arr_eq(get_file("y.bin", NULL), ((float[]){5, 2}), 2 * sizeof(float));
 }
 
 Test(run, refuses_wrong_buffers) {

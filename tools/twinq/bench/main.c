@@ -179,7 +179,7 @@ static int take_option(void *state, int option, const char *value) {
         return 0;
     case OPTION_TRACE:
         asked->trace_path = value;
-        return strcmp(value, "-") ? 0 : usage_error("--trace needs a file, not standard output");
+        return 0;
     case OPTION_HTML:
         asked->html_path = value;
         return 0;
@@ -290,6 +290,7 @@ static bool run_scenarios(const setup *s, const request *asked) {
 
 static int run_request(setup *s, request *asked) {
     if (asked->baseline_path) {
+        RETURN_IF_FAILED(output_protect(asked->baseline_path));
         RETURN_IF_FAILED(baseline_load(asked->baseline_path, &asked->baseline));
     }
     if (asked->html_path) {
@@ -317,7 +318,7 @@ static int run_request(setup *s, request *asked) {
         RETURN_IF_FAILED(html_write(s->document, asked->html_path));
     }
     if (asked->trace_path) {
-        RETURN_IF_FAILED(check(twq_trace_end(s->context, asked->trace_path)));
+        RETURN_IF_FAILED(output_write_trace(asked->trace_path, s->context));
     }
     if (!all_well) {
         return fail("some results are wrong or could not be had: see FAILED in the table");

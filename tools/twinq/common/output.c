@@ -1,208 +1,171 @@
 #include "common/output.h"
 
+#include "base/result_file.h"
 #include "common/errors.h"
 #include "common/memory.h"
-#include "common/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
+#include <fnmatch.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The real standard output, once a result has claimed it. */
-static int claimed_output = -1;
-
-/* The inputs and claimed files, resolved. */
-static char **taken_paths;
-static size_t taken_count;
-
-/* The unfinished file, which a signal must not leave behind. */
-static char temporary_path[PATH_MAX];
-static volatile sig_atomic_t temporary_exists;
-
-static void remove_temporary(void) {
-    if (temporary_exists) {
-        unlink(temporary_path);
-        temporary_exists = 0;
-    }
-}
-
-static void die_cleanly(int number) {
-    remove_temporary();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void catch_signals(void) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (signal(endings[i], die_cleanly) == SIG_IGN) {
-            signal(endings[i], SIG_IGN);
-        }
-    }
-}
-
-static bool is_standard_output(const char *path) {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-}
-
-/* A device or a pipe cannot be replaced, only written to. */
-static bool is_special(const char *path) {
+/* A file that the command reads or writes. */
+typedef struct used_file {
+    const char *flag; /* that asked for a result; NULL for an input */
+    char *name;       /* as the user wrote it */
+    result_file result;
+    bool exists;
     struct stat status;
-    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+} used_file;
+
+static used_file *files;
+static size_t file_count;
+
+static const int ENDING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+static void (*usual_handlers[COUNT_OF(ENDING_SIGNALS)])(int);
+static volatile sig_atomic_t delayed_signal;
+
+static void delay_signal(int number) {
+    delayed_signal = number;
 }
 
-static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
-}
-
-/* One name for a file, even if it is yet to be made. Of a symbolic link, that of the file behind it. */
-static char *resolve(const char *path) {
-    char real[PATH_MAX];
-    if (realpath(path, real)) {
-        return format_text("%s", real);
+/* Keeps Ctrl-C and its like from leaving a temporary file behind. A stream has none, and may block. */
+static void delay_signals(const result_file *file) {
+    for (size_t i = 0; i < COUNT_OF(ENDING_SIGNALS) && !file->is_stream; i++) {
+        usual_handlers[i] = signal(ENDING_SIGNALS[i], delay_signal);
     }
-    char *folder = format_text("%.*s.", folder_length(path), path);
-    char *resolved = realpath(folder, real) ? format_text("%s/%s", real, path + folder_length(path))
-                                            : format_text("%s", path);
-    free(folder);
-    return resolved;
 }
 
-static int open_temporary(const char *target) {
-    if (snprintf(temporary_path, sizeof temporary_path, "%.*s.twinq-XXXXXX", folder_length(target), target) >=
-        PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return -1;
+static void deliver_signals(const result_file *file) {
+    for (size_t i = 0; i < COUNT_OF(ENDING_SIGNALS) && !file->is_stream; i++) {
+        signal(ENDING_SIGNALS[i], usual_handlers[i]);
     }
-    catch_signals();
-    temporary_exists = 1;
-    int file = mkostemp(temporary_path, O_CLOEXEC);
-    temporary_exists = file >= 0;
-    return file;
-}
-
-static mode_t mode_for(const char *target) {
-    struct stat status;
-    if (stat(target, &status) == 0) {
-        return status.st_mode & ACCESSPERMS;
+    if (delayed_signal) {
+        raise(delayed_signal);
     }
-    mode_t mask = umask(0);
-    umask(mask);
-    return DEFFILEMODE & ~mask;
 }
 
-/* This function and the next three return an errno value. */
-static int write_all(int file, const char *data, size_t size) {
-    while (size > 0) {
-        ssize_t written = write(file, data, size);
-        if (written < 0) {
-            return errno;
+static int report(const char *path, int error) {
+    if (error == EPIPE) {
+        raise(SIGPIPE); /* a pipeline such as `twinq ... | head` ends quietly */
+    }
+    const char *name = strcmp(path, "-") == 0 ? "standard output" : path;
+    return error ? fail("cannot write %s: %s", name, result_file_error(error)) : 0;
+}
+
+static bool is_standard_output(const used_file *file) {
+    return file->flag && file->result.named_descriptor == STDOUT_FILENO;
+}
+
+/* A device, such as /dev/null or a terminal, holds nothing that could be lost, so it can be used twice. */
+static bool is_same_file(const used_file *a, const used_file *b) {
+    if (!a->exists || !b->exists) {
+        return strcmp(a->result.path, b->result.path) == 0;
+    }
+    return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino &&
+           (S_ISREG(a->status.st_mode) || S_ISFIFO(a->status.st_mode));
+}
+
+static int check_apart(const used_file *result, const used_file *other) {
+    if (is_standard_output(result) && is_standard_output(other)) {
+        return usage_error("%s: only one result can go to standard output", result->flag);
+    }
+    if (!is_same_file(result, other)) {
+        return 0;
+    }
+    if (other->flag) {
+        return usage_error("%s: %s is already the result of %s", result->flag, result->name, other->flag);
+    }
+    if (strcmp(result->name, other->name) == 0) {
+        return usage_error("%s: %s is already an input of this command", result->flag, result->name);
+    }
+    return usage_error("%s: %s is already an input of this command, as %s", result->flag, result->name,
+                       other->name);
+}
+
+static int add_file(used_file added) {
+    APPEND(files, file_count, added);
+    for (const used_file *earlier = files; earlier < files + file_count - 1; earlier++) {
+        if (added.flag || earlier->flag) {
+            RETURN_IF_FAILED(added.flag ? check_apart(&added, earlier) : check_apart(earlier, &added));
         }
-        data += written;
-        size -= (size_t)written;
     }
     return 0;
 }
 
-static int write_special(const char *path, const void *data, size_t size) {
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    if (file < 0) {
-        return errno;
+int output_protect(const char *path) {
+    used_file input = {.exists = true};
+    if (stat(path, &input.status) != 0) {
+        return 0; /* reading it will report that */
     }
-    int error = write_all(file, data, size);
-    close(file);
-    return error;
+    input.name = format_text("%s", path);
+    return add_file(input);
 }
 
-static int replace(const char *path, const void *data, size_t size) {
-    char *target = resolve(path);
-    int file = open_temporary(target);
-    int error = file < 0 ? errno : write_all(file, data, size);
-    if (!error) {
-        fchmod(file, mode_for(target)); /* a file system without modes may refuse */
-        error = fsync(file) != 0 || rename(temporary_path, target) != 0 ? errno : 0;
-    }
-    if (file >= 0) {
-        close(file);
-    }
-    remove_temporary();
-    free(target);
-    return error;
-}
-
-static int probe(const char *path) {
-    struct stat status;
-    if (stat(path, &status) == 0) {
-        if (S_ISDIR(status.st_mode)) {
-            return EISDIR;
-        }
-        if (access(path, W_OK) != 0) {
-            return errno;
-        }
-        if (!S_ISREG(status.st_mode)) {
-            return 0;
-        }
-    } else if (errno != ENOENT) {
-        return errno;
-    }
-    char *target = resolve(path);
-    int file = open_temporary(target);
-    int error = file < 0 ? errno : 0;
-    if (file >= 0) {
-        close(file);
-    }
-    remove_temporary();
-    free(target);
-    return error;
-}
-
-static int report(const char *path, int error) {
-    if (!error) {
-        return 0;
-    }
-    return fail("cannot write %s: %s", is_standard_output(path) ? "standard output" : path, strerror(error));
-}
-
-void output_protect(const char *path) {
-    APPEND(taken_paths, taken_count, resolve(path));
-}
-
-static int claim_file(const char *flag, const char *path) {
-    output_protect(path);
-    for (size_t i = 0; i + 1 < taken_count; i++) {
-        if (strcmp(taken_paths[i], taken_paths[taken_count - 1]) == 0 && !is_special(path)) {
-            return usage_error("%s: %s is already an input or a result of this command", flag, path);
-        }
-    }
-    return report(path, probe(path));
+static int add_result(const char *flag, const char *name, const char *path) {
+    used_file added = {.flag = flag};
+    RETURN_IF_FAILED(report(name, result_file_locate(&added.result, path)));
+    added.exists = stat(added.result.path, &added.status) == 0;
+    added.name = format_text("%s", name);
+    return add_file(added);
 }
 
 int output_claim(const char *flag, const char *path) {
     if (path[0] == '\0' || strncmp(path, "--", 2) == 0) {
         return usage_error("%s needs a file name, or - for standard output", flag);
     }
-    if (!is_standard_output(path)) {
-        return claim_file(flag, path);
+    RETURN_IF_FAILED(add_result(flag, path, strcmp(path, "-") == 0 ? "/proc/self/fd/1" : path));
+    used_file *claimed = &files[file_count - 1];
+    delay_signals(&claimed->result);
+    int error = result_file_open(&claimed->result);
+    deliver_signals(&claimed->result);
+    if (!error && is_standard_output(claimed) && !freopen("/dev/null", "w", stdout)) {
+        error = errno;
     }
-    if (claimed_output >= 0) {
-        return usage_error("%s: only one result can go to standard output", flag);
+    return report(path, error);
+}
+
+int output_claim_environment_trace(void) {
+    const char *path = getenv("TWINQ_TRACE");
+    return path && path[0] ? add_result("TWINQ_TRACE", path, path) : 0;
+}
+
+bool output_replaces(const char *pattern) {
+    for (const used_file *file = files; file < files + file_count; file++) {
+        if (file->flag && file->exists && S_ISREG(file->status.st_mode) &&
+            fnmatch(pattern, file->result.path, FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
+            return true;
+        }
     }
-    claimed_output = dup(STDOUT_FILENO);
-    return report(path, claimed_output < 0 || !freopen("/dev/null", "w", stdout) ? errno : 0);
+    return false;
+}
+
+static const result_file *find_claimed(const char *path) {
+    const used_file *file = files + file_count - 1;
+    while (!file->flag || strcmp(file->name, path) != 0) {
+        file--;
+    }
+    return &file->result;
 }
 
 int output_write(const char *path, const void *data, size_t size) {
-    if (is_standard_output(path)) {
-        return report(path, write_all(claimed_output, data, size));
-    }
-    return report(path, is_special(path) ? write_special(path, data, size) : replace(path, data, size));
+    const result_file *file = find_claimed(path);
+    delay_signals(file);
+    int error = result_file_write(file, data, size);
+    deliver_signals(file);
+    return report(path, error);
+}
+
+int output_write_trace(const char *path, twq_context *context) {
+    const result_file *file = find_claimed(path);
+    short_text open_stream = format_short("/dev/fd/%d", file->stream);
+    delay_signals(file);
+    twq_status status = twq_trace_end(context, file->is_stream ? open_stream.text : path);
+    deliver_signals(file);
+    return check(status);
 }
 
 int output_flush(void) {

@@ -1,18 +1,31 @@
-/* Result files, which are replaced whole or not at all. The path "-" is standard output. */
+/* The command's result files, which never replace an input or each other. The path "-" is standard output.
+ * base/result_file.h says how they are written. */
 #ifndef TWINQ_COMMAND_OUTPUT_H
 #define TWINQ_COMMAND_OUTPUT_H
 
+#include "common/text.h"
+
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Call before the work, so that a path that cannot be written costs no time. Touches no existing file.
- * Claiming "-" keeps standard output for that result: whatever is printed there afterwards is dropped. */
+ * Claiming standard output keeps it for that result: whatever is printed there afterwards is dropped. */
 int output_claim(const char *flag, const char *path);
 
-/* Makes later claims of this file an error, so that a result cannot replace an input. */
-void output_protect(const char *path);
+/* Claims the file that TWINQ_TRACE names, if any, which the library opens and writes by itself. */
+int output_claim_environment_trace(void);
 
-/* Writes a claimed path. After a failure or a signal, the file is as it was. */
+/* Notes an input. It is an error if a result is claimed for the same file, earlier or later, by any name. */
+int output_protect(const char *path);
+
+/* Whether a claimed result will replace an existing file whose name matches the shell pattern. */
+bool output_replaces(const char *pattern);
+
+/* Writes a claimed path. After a failure the file is as it was, and after a signal it is that or complete. */
 int output_write(const char *path, const void *data, size_t size);
+
+/* Has the library write the context's trace to a claimed path. */
+int output_write_trace(const char *path, twq_context *context);
 
 /* Reports a failure to write what was printed on standard output. */
 int output_flush(void);

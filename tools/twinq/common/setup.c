@@ -79,7 +79,7 @@ int setup_parse(setup *s, const command_line *line, void *options, int argc, cha
         status = take_option(s, line, options, OPTION_OPERAND, argv[after_dashes]);
     }
     free(long_options);
-    return status;
+    return status ? status : output_claim_environment_trace();
 }
 
 int setup_open_context(setup *s) {

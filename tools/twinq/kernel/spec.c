@@ -100,8 +100,7 @@ static int take_file(kernel_specs *specs, const char *path) {
     kernel_spec *spec = &specs->items[specs->count++];
     spec->path = path;
     spec->is_native = names_native_kernel(path);
-    output_protect(path);
-    return 0;
+    return output_protect(path);
 }
 
 size_t specs_current(const kernel_specs *specs) {

@@ -87,13 +87,23 @@ static int take_option(void *user, int option, const char *value) {
     }
 }
 
+static int declare_files(const request *asked) {
+    for (size_t i = 0; i < asked->buffer_count; i++) {
+        if (asked->buffers[i].source == SOURCE_FILE) {
+            RETURN_IF_FAILED(output_protect(asked->buffers[i].flag.value));
+        }
+    }
+    for (size_t i = 0; i < asked->saves.count; i++) {
+        RETURN_IF_FAILED(output_claim("--save", asked->saves.items[i].value));
+    }
+    return asked->push_file ? output_protect(asked->push_file) : 0;
+}
+
 static int prepare(run *r) {
     RETURN_IF_FAILED(specs_finish(&r->specs, "run"));
     for (size_t i = 0; i < r->specs.count; i++) {
         r->specs.items[i].has_groups = true;
-        for (size_t save = 0; save < r->requests[i].saves.count; save++) {
-            RETURN_IF_FAILED(output_claim("--save", r->requests[i].saves.items[save].value));
-        }
+        RETURN_IF_FAILED(declare_files(&r->requests[i]));
     }
     if (r->specs.count > 1 && r->repeats == 0) {
         r->repeats = PAIR_REPEATS;
