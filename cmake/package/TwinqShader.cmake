@@ -1,13 +1,15 @@
 # twinq_add_shader(TARGET NAME SOURCE [VARIANTS "ID=VALUE,..."...] [DEFINES NAME=VALUE...]
-#                  [INCLUDE_DIRECTORIES DIR...] [ARCHITECTURES N...] [CHECKED])
+#                  [INCLUDE_DIRECTORIES DIR...] [ARCHITECTURES N...] [NO_BOUNDS_CHECKS] [CHECKED])
 #
 # Compiles a GLSL or SPIR-V shader for both backends when TARGET is built. TARGET can then include "NAME.h",
 # which defines the array NAME for twq_kernel_desc.package. Call it in the folder that made TARGET.
-#   VARIANTS       the sets of specialization constants that the program uses
-#   ARCHITECTURES  CUDA compute capabilities; default: TWINQ_SHADER_ARCHITECTURES
-#   CHECKED        for devices opened with TWQ_DEVICE_CHECKED
+#   VARIANTS          the sets of specialization constants that the program uses
+#   ARCHITECTURES     CUDA compute capabilities; default: TWINQ_SHADER_ARCHITECTURES
+#   NO_BOUNDS_CHECKS  for kernels created with TWQ_KERNEL_NO_BOUNDS_CHECKS
+#   CHECKED           for devices opened with TWQ_DEVICE_CHECKED
 function(twinq_add_shader target name source)
-    cmake_parse_arguments(PARSE_ARGV 3 arg CHECKED "" "VARIANTS;DEFINES;INCLUDE_DIRECTORIES;ARCHITECTURES")
+    cmake_parse_arguments(PARSE_ARGV 3 arg "NO_BOUNDS_CHECKS;CHECKED" ""
+        "VARIANTS;DEFINES;INCLUDE_DIRECTORIES;ARCHITECTURES")
     if(arg_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "twinq_add_shader: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
     endif()
@@ -32,6 +34,9 @@ function(twinq_add_shader target name source)
         cmake_path(ABSOLUTE_PATH directory)
         list(APPEND flags -I ${directory})
     endforeach()
+    if(arg_NO_BOUNDS_CHECKS)
+        list(APPEND flags --no-bounds-checks)
+    endif()
     if(arg_CHECKED)
         list(APPEND flags --checked)
     endif()

@@ -1,15 +1,17 @@
 /* Compiling a shader with no device. */
 #include <inttypes.h>
 
+#include "base/isolate.h"
 #include "base/numbers.h"
 #include "base/options.h"
+#include "runtime/compile_query.h"
 #include "runtime/kernel_shader.h"
 
 enum { DEFAULT_ARCHITECTURE = 80, LOWEST_ARCHITECTURE = 75 };
 
 static twq_status check_request(const twq_kernel_desc *kernel, twq_output output,
                                 const twq_compile_desc *desc) {
-    if (output < TWQ_OUTPUT_SPIRV || output > TWQ_OUTPUT_PACKAGE) {
+    if (output < TWQ_OUTPUT_SPIRV || output > TWQ_OUTPUT_CONSTANTS) {
         return FAIL(TWQ_ERROR_INVALID, "%" PRIu32 " is no TWQ_OUTPUT_* value", output);
     }
     if (kernel->cuda) {
@@ -98,9 +100,6 @@ static twq_status compile_one(twq_context *context, const shader_source *source,
 
 static twq_status compile_sets(twq_context *context, shader_source *source, twq_output output,
                                const twq_compile_desc *desc, text *out) {
-    if (source->kind == SOURCE_NONE) {
-        return FAIL(TWQ_ERROR_INVALID, "there is no shader to compile: set glsl, spirv, package or path");
-    }
     size_t count = max_u64(desc->constant_set_count, 1);
     if (output == TWQ_OUTPUT_PACKAGE) {
         package_put_start(out, count);
@@ -117,6 +116,29 @@ static twq_status compile_sets(twq_context *context, shader_source *source, twq_
         record_seal(out);
     }
     return TWQ_OK;
+}
+
+typedef struct compile_job {
+    twq_context *context;
+    shader_source *source;
+    twq_output output;
+    const twq_compile_desc *desc;
+    text *out;
+} compile_job;
+
+static twq_status run_job(void *argument) {
+    const compile_job *job = argument;
+    if (job->source->kind == SOURCE_NONE) {
+        return FAIL(TWQ_ERROR_INVALID, "there is no shader to compile: set glsl, spirv, package or path");
+    }
+    switch (job->output) {
+    case TWQ_OUTPUT_INCLUDES:
+        return query_includes(job->source, job->out);
+    case TWQ_OUTPUT_CONSTANTS:
+        return query_constants(job->source, job->out);
+    default:
+        return compile_sets(job->context, job->source, job->output, job->desc, job->out);
+    }
 }
 
 twq_status twq_compile(twq_context *context, const twq_kernel_desc *kernel, twq_output output,
@@ -137,7 +159,7 @@ twq_status twq_compile(twq_context *context, const twq_kernel_desc *kernel, twq_
     bytes result = {0};
     twq_status status = source_open(&own_kernel, &source);
     if (status == TWQ_OK) {
-        status = compile_sets(context, &source, output, &own, &out);
+        status = isolate_compiler(run_job, &(compile_job){context, &source, output, &own, &out});
     }
     if (status == TWQ_OK) {
         status = text_finish(&out, &result);

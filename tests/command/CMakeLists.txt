@@ -1,6 +1,7 @@
-# The page and the comparison of buffers are also tested directly, on data that no device here would give.
+# The reports, the comparison of buffers and the .npy format are also tested directly, with no device.
 set(command ${PROJECT_SOURCE_DIR}/tools/twinq)
-file(GLOB command_parts CONFIGURE_DEPENDS ${command}/common/*.c ${command}/report/*.c ${command}/run/compare.c)
+file(GLOB command_parts CONFIGURE_DEPENDS ${command}/common/*.c ${command}/report/*.c ${command}/run/compare.c
+    ${command}/run/npy.c)
 target_sources(command_tests PRIVATE ${command_parts} ${PROJECT_SOURCE_DIR}/core/base/result_file.c
     $<TARGET_OBJECTS:embedded_report_style>)
 target_include_directories(command_tests PRIVATE ${command} ${PROJECT_SOURCE_DIR}/core)

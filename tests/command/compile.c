@@ -26,3 +26,27 @@ Test(compile, depfile_lists_the_included_files) {
         succeeds("sed \"s|$(pwd -P)|.|\" rule"),
         "a\\ b.twq: \\\n  ./main.comp \\\n  ./my\\ headers/outer.glsl \\\n  ./my\\ headers/inner.glsl\n");
 }
+
+/* A link's includes lie beside the link. Only the compiler sees through comments, continued lines and #if. */
+Test(compile, depfile_lists_what_the_compiler_read) {
+    succeeds("mkdir -p use real/deep; ln -s ../real/a.comp use/a.comp; ln -s real/deep short;"
+             "touch use/lib.glsl real/lib.glsl use/second.glsl use/unused.glsl real/up.glsl");
+    folder_write("real/a.comp", "#version 450\n"
+                                "/* a comment */ #include \"lib.glsl\"\n"
+                                "#include \\\n\"second.glsl\"\n"
+                                "#ifdef NEVER\n#include \"unused.glsl\"\n#endif\n"
+                                "#include <../up.glsl>\n"
+                                "void main() {}\n");
+    for (int is_cached = 0; is_cached < 2; is_cached++) {
+        cr_expect_str_eq(
+            succeeds("twinq compile use/a.comp -I short -o a.twq --depfile - | sed \"s|$(pwd -P)|.|\""),
+            "a.twq: \\\n  ./use/a.comp \\\n  ./use/lib.glsl \\\n  ./use/second.glsl \\\n"
+            "  ./real/up.glsl\n");
+    }
+}
+
+Test(compile, depfile_escapes_names) {
+    folder_write("a#b$c:d\\ e.comp", saxpy_shader);
+    EXPECT_IN(succeeds("twinq compile a#*.comp -o a.twq --depfile -"), "/a\\#b$$c\\:d\\\\\\ e.comp\n");
+    refuses("twinq compile saxpy.comp -o 'two\nlines' --depfile rule", 1, "line break");
+}

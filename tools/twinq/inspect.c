@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "kernel/pair.h"
+#include "kernel/sources.h"
 #include "subcommands.h"
 
 #include <inttypes.h>
@@ -290,6 +291,7 @@ int inspect_main(int argc, char **argv) {
     int status = setup_parse(&s, &line, &options, argc, argv);
     status = status ? status : check_options(&options);
     status = status ? status : setup_open_context(&s);
+    status = status ? status : sources_examine(&options.specs, s.context, 0);
     if (!status) {
         status = options.emit ? emit_cuda(&s, &options.specs) : inspect_on_devices(&s, &options.specs);
     }

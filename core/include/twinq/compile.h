@@ -10,6 +10,11 @@ enum {
     TWQ_OUTPUT_CUDA = 2,    /* self-contained CUDA C; needs no CUDA software */
     TWQ_OUTPUT_CUBIN = 3,   /* needs NVRTC */
     TWQ_OUTPUT_PACKAGE = 4, /* for twq_kernel_desc.package: runs on both backends with no compiler */
+    /* The next two are lists of strings, one after another, each with a zero byte at its end. */
+    TWQ_OUTPUT_INCLUDES = 5, /* the path of each file that #include has read */
+    /* "ID TYPE NAME" for each specialization constant, such as "3 f32 SCALE". A type may also be "bool", a
+     * name may be empty, and an id may repeat. A package gives TWQ_ERROR_UNSUPPORTED. */
+    TWQ_OUTPUT_CONSTANTS = 6,
 };
 
 typedef struct twq_constant_set {

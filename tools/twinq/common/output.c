@@ -3,6 +3,7 @@
 #include "base/result_file.h"
 #include "common/errors.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -133,14 +134,14 @@ int output_claim_environment_trace(void) {
     return path && path[0] ? add_result("TWINQ_TRACE", path, path) : 0;
 }
 
-bool output_replaces(const char *pattern) {
+const char *output_replacing(const char *pattern) {
     for (const used_file *file = files; file < files + file_count; file++) {
         if (file->flag && file->exists && S_ISREG(file->status.st_mode) &&
             fnmatch(pattern, file->result.path, FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
-            return true;
+            return file->name;
         }
     }
-    return false;
+    return NULL;
 }
 
 static const result_file *find_claimed(const char *path) {

@@ -3,10 +3,7 @@
 #ifndef TWINQ_COMMAND_OUTPUT_H
 #define TWINQ_COMMAND_OUTPUT_H
 
-#include "common/text.h"
-
-#include <stdbool.h>
-#include <stddef.h>
+#include <twinq.h>
 
 /* Call before the work, so that a path that cannot be written costs no time. Touches no existing file.
  * Claiming standard output keeps it for that result: whatever is printed there afterwards is dropped. */
@@ -18,8 +15,9 @@ int output_claim_environment_trace(void);
 /* Notes an input. It is an error if a result is claimed for the same file, earlier or later, by any name. */
 int output_protect(const char *path);
 
-/* Whether a claimed result will replace an existing file whose name matches the shell pattern. */
-bool output_replaces(const char *pattern);
+/* The name of a claimed result that will replace an existing file whose path matches the shell pattern, or
+ * NULL. */
+const char *output_replacing(const char *pattern);
 
 /* Writes a claimed path. After a failure the file is as it was, and after a signal it is that or complete. */
 int output_write(const char *path, const void *data, size_t size);

@@ -1,5 +1,6 @@
 #include "common/parse.h"
 
+#include "common/elements.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -7,8 +8,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
-#include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 
@@ -24,7 +25,7 @@ static const char *read_digits(const char *text, uint64_t *value) {
 }
 
 int parse_unsigned(const char *what, const char *text, uint64_t least, uint64_t most, uint64_t *value) {
-    const char *end = read_digits(text, value);
+    const char *end = read_digits(text + (text[0] == '+'), value);
     if (!end || *end || *value < least || *value > most) {
         return usage_error("%s: \"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, what, text, least,
                            most);
@@ -35,7 +36,7 @@ int parse_unsigned(const char *what, const char *text, uint64_t least, uint64_t 
 int parse_signed(const char *what, const char *text, int64_t least, int64_t most, int64_t *value) {
     bool negative = text[0] == '-';
     uint64_t size = 0;
-    const char *end = read_digits(text + negative, &size);
+    const char *end = read_digits(text + (negative || text[0] == '+'), &size);
     *value = (int64_t)(negative ? 0 - size : size);
     if (!end || *end || size > (uint64_t)INT64_MAX + negative || *value < least || *value > most) {
         return usage_error("%s: \"%s\" is not a whole number from %" PRId64 " to %" PRId64, what, text, least,
@@ -90,12 +91,53 @@ int parse_size3(const char *what, const char *text, uint32_t least, twq_size3 *s
                        text, least, UINT32_MAX);
 }
 
-int parse_type(const char *what, const char *text, twq_type *type) {
-    for (*type = TWQ_TYPE_U8; twq_type_name(*type); ++*type) {
-        if (strcasecmp(text, twq_type_name(*type)) == 0) {
-            return 0;
+twq_type type_named(const char *name) {
+    for (twq_type type = TWQ_TYPE_U8; twq_type_name(type); type++) {
+        if (strcasecmp(name, twq_type_name(type)) == 0) {
+            return type;
         }
     }
-    return usage_error("%s: \"%s\" is not a type: use u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 or f64",
-                       what, text);
+    return TWQ_TYPE_NONE;
+}
+
+int parse_type(const char *what, const char *text, twq_type *type) {
+    *type = type_named(text);
+    if (!*type) {
+        return usage_error("%s: \"%s\" is not a type: use u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 or f64",
+                           what, text);
+    }
+    return 0;
+}
+
+bool is_truth(const char *text) {
+    return strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0;
+}
+
+static int parse_real_element(const char *what, const char *text, twq_type type, void *element) {
+    double value = 0;
+    RETURN_IF_FAILED(parse_real(what, text, &value));
+    element_set(type, element, 0, value);
+    if (isfinite(value) && !isfinite(element_get(type, element, 0))) {
+        return usage_error("%s: %s is too large for %s", what, text, twq_type_name(type));
+    }
+    return 0;
+}
+
+int parse_element(const char *what, const char *text, twq_type type, void *element) {
+    if (type_is_real(type)) {
+        return parse_real_element(what, text, type, element);
+    }
+    size_t size = twq_type_size(type);
+    uint64_t most = UINT64_MAX >> (sizeof most - size) * CHAR_BIT;
+    uint64_t bits = 0;
+    if (is_truth(text)) {
+        bits = strcasecmp(text, "true") == 0;
+    } else if (type_is_signed_integer(type)) {
+        RETURN_IF_FAILED(
+            parse_signed(what, text, -(int64_t)(most / 2) - 1, (int64_t)(most / 2), (int64_t *)&bits));
+    } else {
+        RETURN_IF_FAILED(parse_unsigned(what, text, 0, most, &bits));
+    }
+    memcpy(element, &bits, size);
+    return 0;
 }

@@ -3,6 +3,7 @@
 #ifndef TWINQ_COMMAND_PARSE_H
 #define TWINQ_COMMAND_PARSE_H
 
+#include <stdbool.h>
 #include <twinq.h>
 
 int parse_unsigned(const char *what, const char *text, uint64_t least, uint64_t most, uint64_t *value);
@@ -20,5 +21,14 @@ int parse_size3(const char *what, const char *text, uint32_t least, twq_size3 *s
 
 /* A type's short name, such as "f16". */
 int parse_type(const char *what, const char *text, twq_type *type);
+
+/* One value that fits the type, stored as an element of it. "true" and "false" are the integers 1 and 0. */
+int parse_element(const char *what, const char *text, twq_type type, void *element);
+
+/* The type of a short name, or TWQ_TYPE_NONE. */
+twq_type type_named(const char *name);
+
+/* Whether the text is "true" or "false", in any letter case. */
+bool is_truth(const char *text);
 
 #endif

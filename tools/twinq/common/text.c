@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 char *format_text_list(const char *format, va_list arguments) {
     char *text = NULL;
@@ -55,6 +56,10 @@ short_text integer_text(uint64_t value) {
 
 short_text count_text(uint64_t count, const char *noun) {
     return format_short("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+char *numbered_name(size_t number, const char *name) {
+    return name[0] ? format_text("%zu (%s)", number, name) : format_text("%zu", number);
 }
 
 short_text size3_text(twq_size3 size) {
@@ -114,4 +119,13 @@ char *blank_controls(char *text) {
         }
     }
     return text;
+}
+
+bool passes_filters(const char *text, const char *const *filters, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (strstr(text, filters[i])) {
+            return true;
+        }
+    }
+    return count == 0;
 }

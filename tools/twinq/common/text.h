@@ -3,6 +3,7 @@
 #define TWINQ_COMMAND_TEXT_H
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <twinq.h>
 
 enum { SHORT_TEXT_BYTES = 64 };
@@ -30,6 +31,9 @@ short_text integer_text(uint64_t value);
 /* "1 queue", "8 queues". */
 short_text count_text(uint64_t count, const char *noun);
 
+/* "1 (y)", or "1" for an empty name. Release with free. */
+char *numbered_name(size_t number, const char *name);
+
 /* "256", "16x16", "4x4x2". */
 short_text size3_text(twq_size3 size);
 
@@ -47,5 +51,8 @@ short_text seconds_text(double seconds);
 
 /* Turns control characters into spaces, so that a name can neither break a line nor steer a terminal. */
 char *blank_controls(char *text);
+
+/* Whether the text contains one of the filters, or there are none. */
+bool passes_filters(const char *text, const char *const *filters, size_t count);
 
 #endif

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/output.h"
 #include "compile/depfile.h"
+#include "kernel/sources.h"
 #include "subcommands.h"
 
 static const char help[] =
@@ -60,12 +61,12 @@ static int check_options(compile_options *options) {
     return options->depfile ? output_claim("--depfile", options->depfile) : 0;
 }
 
-static int parse_variant(const char *text, const constant_list *common, twq_constant_set *set) {
+static int parse_variant(const char *text, const kernel_spec *shader, twq_constant_set *set) {
     constant_list list = {0};
-    for (size_t i = 0; i < common->count; i++) {
-        constants_set(&list, common->items[i]);
+    for (size_t i = 0; i < shader->constants.count; i++) {
+        constants_set(&list, shader->constants.items[i]);
     }
-    int status = text[0] ? constants_parse(&list, "--variant", text) : 0;
+    int status = text[0] ? constants_parse(&list, &shader->declarations, "--variant", text) : 0;
     *set = (twq_constant_set){list.items, list.count};
     return status;
 }
@@ -101,10 +102,13 @@ static int write_package(const setup *s, const compile_options *options, const t
 }
 
 static int compile(setup *s, compile_options *options) {
+    unsigned wanted =
+        (options->depfile ? WANT_INCLUDES : 0) | (options->variant_count ? WANT_DECLARATIONS : 0);
+    RETURN_IF_FAILED(sources_examine(&options->specs, s->context, wanted));
     twq_constant_set *sets = allocate(options->variant_count, sizeof *sets);
     int status = 0;
     for (size_t i = 0; !status && i < options->variant_count; i++) {
-        status = parse_variant(options->variants[i], &options->specs.items[0].constants, &sets[i]);
+        status = parse_variant(options->variants[i], &options->specs.items[0], &sets[i]);
     }
     status = status ? status : specs_add_device_architectures(&options->specs, s);
     status = status ? status : write_package(s, options, sets);

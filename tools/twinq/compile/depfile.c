@@ -1,109 +1,92 @@
 #include "compile/depfile.h"
 
 #include "common/errors.h"
-#include "common/input.h"
 #include "common/memory.h"
 #include "common/output.h"
-#include "common/text.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-typedef struct file_list {
-    char **paths; /* absolute, as the build tool may run in another folder */
-    size_t count;
-} file_list;
-
-static void add_if_present(file_list *files, const char *path) {
-    struct stat status;
-    char resolved[PATH_MAX];
-    if (!realpath(path, resolved) || stat(resolved, &status) != 0 || !S_ISREG(status.st_mode)) {
-        return;
-    }
-    for (size_t i = 0; i < files->count; i++) {
-        if (strcmp(files->paths[i], resolved) == 0) {
-            return;
+/* The length of the path up to its last "./" or "../" part, or 0. */
+static int length_through_dots(const char *path) {
+    size_t length = 0;
+    for (const char *part = path, *slash; (slash = strchr(part, '/')); part = slash + 1) {
+        if (slash > part && part + strspn(part, ".") == slash && slash - part <= 2) {
+            length = (size_t)(slash + 1 - path);
         }
     }
-    APPEND(files->paths, files->count, format_text("%s", resolved));
+    return (int)length;
 }
 
-static void add_from_folder(file_list *files, const char *folder, size_t folder_length, const char *name) {
-    char *path = format_text("%.*s/%s", (int)folder_length, folder, name);
-    add_if_present(files, name[0] == '/' ? name : path);
-    free(path);
-}
-
-/* The name in an #include line, cut out in place; NULL for any other line. */
-static const char *included_name(char *line) {
-    int start = 0;
-    int end = 0;
-    char quote[2];
-    const char *text = skip_byte_order_mark(line);
-    if (sscanf(text, " # include %1[\"<]%n%*[^\">]%n", quote, &start, &end) != 1 || end == 0) {
-        return NULL;
+/* The build tool may run in another folder, so the path is made absolute. Its symbolic links are kept, as one
+ * may later lead elsewhere. Those before a ".." are followed, as Ninja and CMake would shorten "link/.." to
+ * nothing. NULL with errno set on failure. */
+static char *absolute_path(const char *path) {
+    int length = length_through_dots(path);
+    if (length == 0 && path[0] == '/') {
+        return format_text("%s", path);
     }
-    line[text - line + end] = '\0';
-    return text + start;
+    char *start = format_text("%.*s.", length, path);
+    char *folder = realpath(start, NULL);
+    char *absolute = folder ? format_text("%s/%s", folder[1] ? folder : "", path + length) : NULL;
+    free(folder);
+    free(start);
+    return absolute;
 }
 
-static int add_includes(file_list *files, const char *path, const kernel_spec *shader) {
-    char *text = NULL;
-    size_t size = 0;
-    int status = input_read(path, &text, &size);
-    for (char *rest = text; !status && rest;) {
-        const char *name = included_name(strsep(&rest, "\r\n"));
-        if (!name) {
-            continue;
-        }
-        add_from_folder(files, path, (size_t)(strrchr(path, '/') - path), name);
-        for (size_t i = 0; i < shader->include_directory_count; i++) {
-            add_from_folder(files, shader->include_directories[i], strlen(shader->include_directories[i]),
-                            name);
-        }
+static int print_escaped(FILE *rule, const char *path) {
+    if (strpbrk(path, "\r\n")) {
+        return fail("--depfile: a rule cannot name %s, which has a line break in it", path);
     }
-    free(text);
-    return status;
-}
-
-static void print_escaped(FILE *rule, const char *path) {
+    size_t backslashes = 0; /* in a row, just before this character */
     for (; *path; path++) {
-        if (strchr(" #$", *path)) {
-            fputc(*path == '$' ? '$' : '\\', rule);
+        if (*path == '$') {
+            fputc('$', rule);
+        } else if (strchr(" \t#:;|", *path)) {
+            /* Those backslashes are doubled, so that they do not escape the one that is added. */
+            for (size_t i = 0; i <= backslashes; i++) {
+                fputc('\\', rule);
+            }
         }
         fputc(*path, rule);
+        backslashes = *path == '\\' ? backslashes + 1 : 0;
     }
+    return 0;
 }
 
-static int write_rule(const char *path, const char *product, const file_list *files) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *rule = or_out_of_memory(open_memstream(&text, &size));
-    print_escaped(rule, product);
+static int print_prerequisite(FILE *rule, const char *path) {
+    char *absolute = absolute_path(path);
+    if (!absolute) {
+        return fail("--depfile: cannot find %s: %s", path, strerror(errno));
+    }
+    fputs(" \\\n  ", rule);
+    int status = print_escaped(rule, absolute);
+    free(absolute);
+    return status;
+}
+
+static int print_rule(FILE *rule, const char *product, const kernel_spec *shader) {
+    RETURN_IF_FAILED(print_escaped(rule, product));
     fputc(':', rule);
-    for (size_t i = 0; i < files->count; i++) {
-        fputs(" \\\n  ", rule);
-        print_escaped(rule, files->paths[i]);
+    bool is_piped = shader->copy_path.text[0];
+    RETURN_IF_FAILED(is_piped ? 0 : print_prerequisite(rule, shader->path));
+    for (size_t i = 0; i < shader->include_count; i++) {
+        RETURN_IF_FAILED(print_prerequisite(rule, shader->includes[i]));
     }
     fputc('\n', rule);
-    int status = fclose(rule) == 0 ? output_write(path, text, size) : fail("out of host memory");
-    free(text);
-    return status;
+    return 0;
 }
 
 int depfile_write(const char *path, const char *product, const kernel_spec *shader) {
-    file_list files = {0};
-    add_if_present(&files, shader->path);
-    int status = 0;
-    for (size_t i = 0; !status && i < files.count; i++) {
-        status = add_includes(&files, files.paths[i], shader);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *rule = or_out_of_memory(open_memstream(&text, &size));
+    int status = print_rule(rule, product, shader);
+    if (fclose(rule) != 0) {
+        status = fail("out of host memory");
     }
-    status = status ? status : write_rule(path, product, &files);
-    for (size_t i = 0; i < files.count; i++) {
-        free(files.paths[i]);
-    }
-    free((void *)files.paths);
+    status = status ? status : output_write(path, text, size);
+    free(text);
     return status;
 }

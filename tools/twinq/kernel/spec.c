@@ -4,7 +4,6 @@
 #include "common/memory.h"
 #include "common/output.h"
 #include "common/parse.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,57 +21,6 @@ static bool names_native_kernel(const char *path) {
         }
     }
     return false;
-}
-
-static int parse_constant_value(const char *what, const char *text, twq_constant *constant) {
-    if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0) {
-        constant->value.integer = strcasecmp(text, "true") == 0;
-        return 0;
-    }
-    const char *digits = text + (text[0] == '-');
-    if (digits[strspn(digits, "0123456789")] && strncasecmp(digits, "0x", 2) != 0) {
-        constant->kind = TWQ_CONSTANT_REAL;
-        return parse_real(what, text, &constant->value.real);
-    }
-    if (text[0] == '-') {
-        return parse_signed(what, text, INT64_MIN, INT64_MAX, &constant->value.integer);
-    }
-    RETURN_IF_FAILED(parse_unsigned(what, text, 0, UINT64_MAX, &constant->value.bits));
-    constant->kind = constant->value.bits > INT64_MAX ? TWQ_CONSTANT_BITS : TWQ_CONSTANT_INTEGER;
-    return 0;
-}
-
-void constants_set(constant_list *list, twq_constant constant) {
-    for (size_t i = 0; i < list->count; i++) {
-        if (list->items[i].id == constant.id) {
-            list->items[i] = constant;
-            return;
-        }
-    }
-    APPEND(list->items, list->count, constant);
-}
-
-static int parse_constant(constant_list *list, const char *what, char *assignment) {
-    const char *id_text = strsep(&assignment, "=");
-    if (!assignment) {
-        return usage_error("%s: \"%s\" is not ID=VALUE, such as 0=256", what, id_text);
-    }
-    uint64_t id = 0;
-    RETURN_IF_FAILED(parse_unsigned(what, id_text, 0, UINT32_MAX, &id));
-    twq_constant constant = twq_integer_constant((uint32_t)id, 0);
-    RETURN_IF_FAILED(parse_constant_value(what, assignment, &constant));
-    constants_set(list, constant);
-    return 0;
-}
-
-int constants_parse(constant_list *list, const char *what, const char *text) {
-    char *copy = format_text("%s", text);
-    int status = 0;
-    for (char *rest = copy; !status && rest;) {
-        status = parse_constant(list, what, strsep(&rest, ","));
-    }
-    free(copy);
-    return status;
 }
 
 static void add_architecture(kernel_specs *specs, uint32_t architecture) {
@@ -118,7 +66,11 @@ int specs_take(kernel_specs *specs, int option, const char *value) {
         APPEND(spec->include_directories, spec->include_directory_count, value);
         return 0;
     case OPTION_CONST:
-        return constants_parse(&spec->constants, "--const", value);
+        APPEND(spec->constant_flags, spec->constant_flag_count, value);
+        return 0;
+    case OPTION_NO_BOUNDS_CHECKS:
+        spec->flags |= TWQ_KERNEL_NO_BOUNDS_CHECKS;
+        return 0;
     case OPTION_ENTRY:
         spec->entry = value;
         return 0;
@@ -155,9 +107,10 @@ static int check_spec(const kernel_spec *spec) {
             "%s is a native CUDA kernel: give its name with --entry and its workgroup size with --block",
             spec->path);
     }
-    if (spec->is_native && (spec->constants.count || spec->subgroup_size)) {
-        return usage_error("%s is a native CUDA kernel, but --const and --subgroup-size are for shaders",
-                           spec->path);
+    if (spec->is_native && (spec->constant_flag_count || spec->subgroup_size || spec->flags)) {
+        return usage_error(
+            "%s is a native CUDA kernel, but --const, --subgroup-size and --no-bounds-checks are for shaders",
+            spec->path);
     }
     if (!spec->is_native && (spec->block.x || spec->shared_bytes)) {
         return usage_error(
@@ -194,10 +147,16 @@ int specs_add_device_architectures(kernel_specs *specs, setup *s) {
 }
 
 void specs_release(kernel_specs *specs) {
-    for (size_t i = 0; i < MAX_KERNELS; i++) {
-        free((void *)specs->items[i].defines);
-        free((void *)specs->items[i].include_directories);
-        free(specs->items[i].constants.items);
+    for (kernel_spec *spec = specs->items; spec < specs->items + MAX_KERNELS; spec++) {
+        free((void *)spec->defines);
+        free((void *)spec->include_directories);
+        free((void *)spec->constant_flags);
+        for (size_t i = 0; i < spec->include_count; i++) {
+            free(spec->includes[i]);
+        }
+        free((void *)spec->includes);
+        declarations_release(&spec->declarations);
+        free(spec->constants.items);
     }
     free(specs->architectures);
 }
@@ -212,13 +171,15 @@ twq_kernel_desc spec_describe(const kernel_spec *spec, twq_cuda_desc *cuda) {
         .constants = spec->constants.items,
         .constant_count = spec->constants.count,
         .subgroup_size = spec->subgroup_size,
+        .flags = spec->flags,
     };
     if (spec->is_native) {
         *cuda = *TWQ_DESC(twq_cuda_desc, .path = spec->path, .entry = spec->entry,
                           .workgroup_size = spec->block, .shared_bytes = spec->shared_bytes);
         desc.cuda = cuda;
     } else {
-        desc.path = spec->path;
+        desc.path = spec->copy_path.text[0] ? spec->copy_path.text : spec->path;
+        desc.label = spec_name(spec);
         desc.entry = spec->entry;
     }
     return desc;

@@ -4,6 +4,8 @@
 #define TWINQ_COMMAND_KERNEL_SPEC_H
 
 #include "common/setup.h"
+#include "common/text.h"
+#include "kernel/constants.h"
 
 enum { MAX_KERNELS = 2 };
 
@@ -11,6 +13,7 @@ enum {
     OPTION_CONST = OPTION_FIRST_OWN,
     OPTION_ENTRY,
     OPTION_CHECKED,
+    OPTION_NO_BOUNDS_CHECKS,
     OPTION_GROUPS,
     OPTION_SUBGROUP_SIZE,
     OPTION_BLOCK,
@@ -21,9 +24,10 @@ enum {
 
 #define SOURCE_SHORT_OPTIONS "D:I:"
 /* clang-format off */
-#define SOURCE_LONG_OPTIONS                           \
-    {"const", required_argument, NULL, OPTION_CONST}, \
-    {"entry", required_argument, NULL, OPTION_ENTRY}, \
+#define SOURCE_LONG_OPTIONS                                           \
+    {"const", required_argument, NULL, OPTION_CONST},                 \
+    {"entry", required_argument, NULL, OPTION_ENTRY},                 \
+    {"no-bounds-checks", no_argument, NULL, OPTION_NO_BOUNDS_CHECKS}, \
     {"checked", no_argument, NULL, OPTION_CHECKED}
 #define LAUNCH_LONG_OPTIONS                                           \
     {"groups", required_argument, NULL, OPTION_GROUPS},               \
@@ -32,22 +36,20 @@ enum {
     {"shared", required_argument, NULL, OPTION_SHARED}
 /* clang-format on */
 
-#define SOURCE_HELP                                                            \
-    "  -D NAME[=VALUE]         define a macro; repeatable\n"                   \
-    "  -I DIR                  look for included files here too; repeatable\n" \
-    "      --const ID=VALUE    set a specialization constant; repeatable\n"    \
-    "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n"
+#define SOURCE_HELP                                                                        \
+    "  -D NAME[=VALUE]         define a macro; repeatable\n"                               \
+    "  -I DIR                  look for included files here too; repeatable\n"             \
+    "      --const ID=VALUE    set a specialization constant; repeatable\n"                \
+    "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n" \
+    "      --no-bounds-checks  do not check the shader's buffer accesses, which must then be in range\n"
 #define LAUNCH_HELP                                                                          \
     "      --groups X[,Y[,Z]]  the grid, in workgroups\n"                                    \
     "      --subgroup-size N   demand this subgroup size for a shader\n"                     \
     "      --block X[,Y[,Z]]   the workgroup size of a native CUDA kernel, which needs it\n" \
     "      --shared BYTES      the dynamic shared memory of a native CUDA kernel\n"
-#define CHECKED_HELP "      --checked           make a shader's out-of-range buffer accesses harmless\n"
-
-typedef struct constant_list {
-    twq_constant *items;
-    size_t count;
-} constant_list;
+#define CHECKED_HELP                                                                                      \
+    "      --checked           also clamp indices into shared memory, push constants and local arrays,\n" \
+    "                          and override --no-bounds-checks\n"
 
 typedef struct kernel_spec {
     const char *path;
@@ -56,13 +58,22 @@ typedef struct kernel_spec {
     size_t define_count;
     const char **include_directories;
     size_t include_directory_count;
-    constant_list constants;
+    const char **constant_flags; /* the values of --const */
+    size_t constant_flag_count;
+    uint32_t flags; /* of twq_kernel_desc */
     const char *entry;
     bool has_groups;
     twq_size3 groups; /* 1, 1, 1 unless given */
     uint32_t subgroup_size;
     twq_size3 block;
     uint32_t shared_bytes;
+
+    /* Filled by sources_examine. */
+    short_text copy_path; /* where to read a shader that came through a pipe; else empty */
+    char **includes;
+    size_t include_count;
+    constant_declarations declarations;
+    constant_list constants;
 } kernel_spec;
 
 typedef struct kernel_specs {
@@ -86,11 +97,6 @@ int specs_finish(kernel_specs *specs, const char *command);
 int specs_add_device_architectures(kernel_specs *specs, setup *s);
 
 void specs_release(kernel_specs *specs);
-
-/* Parses ID=VALUE[,ID=VALUE]... into the list, where each replaces an earlier value of its ID. */
-int constants_parse(constant_list *list, const char *what, const char *text);
-
-void constants_set(constant_list *list, twq_constant constant);
 
 /* The library's description, which refers to `spec` and, for a native kernel, to `cuda`. */
 twq_kernel_desc spec_describe(const kernel_spec *spec, twq_cuda_desc *cuda);

@@ -2,10 +2,10 @@
 
 #include "common/elements.h"
 #include "common/errors.h"
-#include "common/input.h"
 #include "common/memory.h"
 #include "common/parse.h"
 #include "common/text.h"
+#include "run/compare.h"
 #include "run/params.h"
 
 #include <string.h>
@@ -28,11 +28,6 @@ static bool find_named_param(const arguments *a, const char *name, size_t *index
 
 bool arguments_find_param(const arguments *a, const char *name, size_t *index) {
     return is_index(name, a->info->param_count, index) || find_named_param(a, name, index);
-}
-
-/* "1 (y)", or "1" for one with no name. */
-static char *numbered_name(size_t number, const char *name) {
-    return name[0] ? format_text("%zu (%s)", number, name) : format_text("%zu", number);
 }
 
 static int refuse_place(const arguments *a, const char *flag, const char *name) {
@@ -117,9 +112,13 @@ static int add_buffer(arguments *a, const buffer_request *wanted) {
            (buffer_argument){
                .place = place, .source = wanted->source, .type = wanted->type, .size = wanted->size});
     buffer_argument *buffer = &a->buffers[a->buffer_count - 1];
+    if (wanted->source == SOURCE_FILE) {
+        buffer->path = wanted->flag.value;
+        RETURN_IF_FAILED(npy_read_or_raw(buffer->path, &buffer->array, &buffer->initial, &buffer->size));
+        buffer->type = buffer->array.type;
+    }
     describe_buffer(a, buffer);
-    return wanted->source == SOURCE_FILE ? input_read(wanted->flag.value, &buffer->initial, &buffer->size)
-                                         : 0;
+    return 0;
 }
 
 static int check_slots_filled(const arguments *a) {
@@ -144,6 +143,7 @@ static int apply_types_and_saves(const arguments *a, const request *r) {
             buffer_initial_data(buffer); /* while the type is still that of the random data */
         }
         RETURN_IF_FAILED(parse_type("--type", r->types.items[i].value, &buffer->type));
+        buffer->is_type_stated = true;
     }
     for (size_t i = 0; i < r->saves.count; i++) {
         RETURN_IF_FAILED(find_buffer(a, "--save", r->saves.items[i].name, &buffer));
@@ -151,8 +151,32 @@ static int apply_types_and_saves(const arguments *a, const request *r) {
             return usage_error("--save: %s is given twice", buffer->label);
         }
         buffer->save_path = r->saves.items[i].value;
+        if (npy_is_named(buffer->save_path) && comparable_type(buffer->type, buffer->size) == TWQ_TYPE_BF16) {
+            return usage_error("--save: %s holds bf16, which NumPy lacks: save its bits with --type %s=u16",
+                               buffer->label, r->saves.items[i].name);
+        }
     }
     return 0;
+}
+
+/* NumPy makes 64-bit elements by default, which a shader that declares floats would misread without a sign.
+ * But a shader often unpacks other types from unsigned words, so that case gets only a warning. */
+static int check_array_type(const arguments *a, const buffer_argument *buffer) {
+    twq_type held = buffer->array.type;
+    twq_type declared = buffer->place.by_address ? TWQ_TYPE_NONE : a->binding_infos[buffer->place.index].type;
+    bool are_like_integers =
+        !type_is_real(held) && !type_is_real(declared) && twq_type_size(held) == twq_type_size(declared);
+    if (!held || !declared || held == declared || are_like_integers || buffer->is_type_stated) {
+        return 0;
+    }
+    bool may_be_packed = !type_is_real(declared) && !type_is_signed_integer(declared) &&
+                         twq_type_size(held) <= twq_type_size(declared);
+    complain(
+        "%s%s holds %s, but %s of %s is declared as %s: convert the array, or give --type %zu=%s to confirm "
+        "that the shader takes its bytes as they are",
+        may_be_packed ? "warning: " : "", buffer->path, buffer->array.is_bool ? "bool" : twq_type_name(held),
+        buffer->label, a->spec->path, twq_type_name(declared), buffer->place.index, twq_type_name(held));
+    return may_be_packed ? 0 : EXIT_FAILED;
 }
 
 static int read_interface(arguments *a) {
@@ -177,6 +201,9 @@ int arguments_resolve(arguments *a, const request *r) {
     }
     RETURN_IF_FAILED(check_slots_filled(a));
     RETURN_IF_FAILED(apply_types_and_saves(a, r));
+    for (size_t i = 0; i < a->buffer_count; i++) {
+        RETURN_IF_FAILED(check_array_type(a, &a->buffers[i]));
+    }
     return params_fill(a, r);
 }
 

@@ -3,6 +3,7 @@
 #define TWINQ_COMMAND_RUN_ARGUMENTS_H
 
 #include "kernel/spec.h"
+#include "run/npy.h"
 #include "run/request.h"
 
 /* Where a kernel takes a buffer: in a slot, or as an address in a param, as a native kernel's pointers are.
@@ -18,10 +19,13 @@ typedef struct buffer_argument {
     char *label;             /* "buffer 1 (y)" */
     const char *name;
     buffer_source source;
-    twq_type type; /* TWQ_TYPE_NONE if nothing tells */
+    twq_type type;       /* TWQ_TYPE_NONE if nothing tells */
+    bool is_type_stated; /* by --type */
     bool is_written;
     size_t size;
-    char *initial; /* made at first need, unless it comes from a file */
+    char *initial;    /* made at first need, unless it comes from a file */
+    const char *path; /* of that file */
+    npy_array array;  /* what that file holds; of TWQ_TYPE_NONE unless it is in NumPy's format */
     const char *save_path;
 } buffer_argument;
 

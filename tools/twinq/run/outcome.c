@@ -129,11 +129,19 @@ void outcome_print(outcome *o) {
     table_print(&previews);
 }
 
+static int save_buffer(const buffer_argument *buffer, const char *data) {
+    if (!npy_is_named(buffer->save_path)) {
+        return output_write(buffer->save_path, data, buffer->size);
+    }
+    return npy_write(buffer->save_path, comparable_type(buffer->type, buffer->size), &buffer->array, data,
+                     buffer->size);
+}
+
 int outcome_save(const outcome *o) {
     for (size_t i = 0; i < o->arguments->buffer_count; i++) {
         const buffer_argument *buffer = &o->arguments->buffers[i];
         if (buffer->save_path) {
-            RETURN_IF_FAILED(output_write(buffer->save_path, o->reference[i], buffer->size));
+            RETURN_IF_FAILED(save_buffer(buffer, o->reference[i]));
         }
     }
     return 0;

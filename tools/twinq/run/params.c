@@ -1,47 +1,14 @@
 #include "run/params.h"
 
-#include "common/elements.h"
 #include "common/errors.h"
-#include "common/input.h"
 #include "common/memory.h"
 #include "common/parse.h"
 #include "common/text.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <math.h>
 #include <string.h>
 
 enum { PARAMS_PADDING = 16 }; /* a C struct of the params may be rounded up to this */
-
-static int store_real(const char *what, const char *text, twq_type type, char *place) {
-    double value = 0;
-    RETURN_IF_FAILED(parse_real(what, text, &value));
-    element_set(type, place, 0, value);
-    if (isfinite(value) && !isfinite(element_get(type, place, 0))) {
-        return usage_error("%s: %s is too large for %s", what, text, twq_type_name(type));
-    }
-    return 0;
-}
-
-static int store_scalar(const char *what, const char *text, twq_type type, char *place) {
-    if (type_is_real(type)) {
-        return store_real(what, text, type, place);
-    }
-    size_t size = twq_type_size(type);
-    uint64_t most = UINT64_MAX >> (sizeof most - size) * CHAR_BIT;
-    uint64_t bits = 0;
-    if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0) {
-        bits = strcmp(text, "true") == 0; /* a bool in a block is an integer */
-    } else if (type_is_signed_integer(type)) {
-        RETURN_IF_FAILED(
-            parse_signed(what, text, -(int64_t)(most / 2) - 1, (int64_t)(most / 2), (int64_t *)&bits));
-    } else {
-        RETURN_IF_FAILED(parse_unsigned(what, text, 0, most, &bits));
-    }
-    memcpy(place, &bits, size);
-    return 0;
-}
 
 /* A native kernel's arguments have only a size, so TYPE: before the values says what they are. */
 static int apply_stated_type(const char *what, const char *name, twq_param_info *param) {
@@ -81,7 +48,7 @@ static int store_values(const char *what, char *values, twq_param_info param, ch
     }
     for (size_t i = 0; i < count; i++) {
         RETURN_IF_FAILED(
-            store_scalar(what, strsep(&values, ","), param.type, params + param.offset + i * param.stride));
+            parse_element(what, strsep(&values, ","), param.type, params + param.offset + i * param.stride));
     }
     return 0;
 }
@@ -122,7 +89,7 @@ static int push_file(const arguments *a, const char *path) {
     size_t wanted = a->info->params_size;
     char *data = NULL;
     size_t size = 0;
-    int status = input_read(path, &data, &size);
+    int status = npy_read_or_raw(path, &(npy_array){0}, &data, &size);
     if (!status &&
         (size < wanted || size > (wanted + PARAMS_PADDING - 1) / PARAMS_PADDING * PARAMS_PADDING)) {
         status = fail("--push: %s has %s, but the params of %s take %zu", path, count_text(size, "byte").text,

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/output.h"
 #include "common/parse.h"
+#include "kernel/sources.h"
 #include "run/outcome.h"
 #include "subcommands.h"
 
@@ -19,14 +20,14 @@ static const char help[] =
     "TYPE is one of u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64. Sizes may end in K, M or G.\n"
     "\n"
     "Options of the kernel named before them:\n"
-    "      --buffer SLOT=FILE  a buffer with the file's raw bytes\n"
+    "      --buffer SLOT=FILE  a buffer with the array in a .npy file, or any other file's raw bytes\n"
     "      --buffer SLOT=zeros:BYTES, SLOT=zeros:TYPE:COUNT, SLOT=random:TYPE:COUNT\n"
     "                          zeros, or the same random data in every run (reals from -1 to 1)\n"
     "      --push NAME=VALUE[,VALUE]...\n"
     "                          a push constant; for a native kernel's argument, N=TYPE:VALUE\n"
     "      --push @FILE        all push constants or arguments, as raw bytes\n"
-    "      --save SLOT=FILE    write the buffer as the first device left it\n"
-    "      --type SLOT=TYPE    show and compare the buffer as this type\n" SOURCE_HELP LAUNCH_HELP "\n"
+    "      --save SLOT=FILE    write the buffer as the first device left it, as .npy or raw bytes\n"
+    "      --type SLOT=TYPE    show, compare and save the buffer as this type\n" SOURCE_HELP LAUNCH_HELP "\n"
     "Other options:\n"
     "      --rtol X            reals agree if they differ by at most atol + rtol * |the first device's|\n"
     "      --atol X            (default: both 0)\n"
@@ -108,7 +109,9 @@ static int prepare(run *r) {
     if (r->specs.count > 1 && r->repeats == 0) {
         r->repeats = PAIR_REPEATS;
     }
-    RETURN_IF_FAILED(setup_open(&r->setup));
+    RETURN_IF_FAILED(setup_open_context(&r->setup));
+    RETURN_IF_FAILED(sources_examine(&r->specs, r->setup.context, 0));
+    RETURN_IF_FAILED(setup_choose_devices(&r->setup));
     RETURN_IF_FAILED(targets_open(&r->targets, &r->setup, &r->specs));
     const target *first = &r->targets.items[0];
     for (size_t i = 0; i < r->specs.count; i++) {
