@@ -66,7 +66,7 @@ static const char *change_of(const char *better, double value, double spread) {
     const char *form = "{s:[{s:s, s:s, s:f, s:f}]}";
     json_t *before = json_pack(form, "results", "unit", "", "better", better, "value", 100.0, "spread", 0.0);
     json_t *now = json_pack(form, "results", "unit", "", "better", better, "value", value, "spread", spread);
-    baseline_compare(before, "before", now);
+    baseline_compare(before, "before", now, &(run_scope){0});
     const char *change = value_at(now, "baseline.losses")  ? "loss"
                          : value_at(now, "baseline.gains") ? "gain"
                                                            : "none";
@@ -89,7 +89,7 @@ Test(report, the_first_release_s_file_still_opens) {
     json_t *document = load_stored();
     json_t *baseline = NULL;
     cr_assert_eq(baseline_load("stored.json", &baseline), 0);
-    baseline_compare(baseline, "stored.json", document);
+    baseline_compare(baseline, "stored.json", document, &(run_scope){0});
     json_decref(baseline);
     cr_expect_gt(value_at(document, "baseline.compared"), 0);
     cr_expect_eq(baseline_judge(document), 0);

@@ -102,15 +102,6 @@ void bench_run_scenario(bench *b, const char *name, void (*run)(bench *)) {
     end_case(b, 0);
 }
 
-static bool is_wanted(const bench_options *options, const char *name) {
-    for (size_t i = 0; i < options->case_filter_count; i++) {
-        if (strstr(name, options->case_filters[i])) {
-            return true;
-        }
-    }
-    return options->case_filter_count == 0;
-}
-
 bool bench_case(bench *b, const char *format, ...) {
     if (b->case_name) {
         end_case(b, b->scenario_owned_count);
@@ -123,7 +114,7 @@ bool bench_case(bench *b, const char *format, ...) {
     va_start(arguments, format);
     b->case_name = format_text_list(format, arguments);
     va_end(arguments);
-    if (!is_wanted(b->options, b->case_name)) {
+    if (!passes_filters(b->case_name, b->options->case_filters, b->options->case_filter_count)) {
         return false;
     }
     print_progress("%s on %s: %s", b->scenario, b->info.id, b->case_name);

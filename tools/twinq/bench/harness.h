@@ -26,6 +26,11 @@ enum { BENCH_QUEUES = 8 };
 /* A GEMM's layout is a set of these. */
 enum { TRANSPOSED_B = 1, TRANSPOSED_A = 2, LAYOUT_COUNT = 4 };
 
+static inline const char *layout_name(unsigned layout) {
+    static const char *const names[LAYOUT_COUNT] = {"nn", "nt", "tn", "tt"};
+    return names[layout];
+}
+
 /* Declares a shader that CMakeLists.txt embeds. */
 #define DECLARE_SHADER(name)                                                                  \
     extern const unsigned char name[]; /* NOLINT(bugprone-macro-parentheses): a declarator */ \
@@ -70,7 +75,7 @@ typedef struct bench {
     twq_device_info cuda_info;       /* zeros without one */
     struct cuda_driver *cuda_driver; /* opened at first need */
     struct cublas *cublas;           /* opened at first need */
-    uint64_t fitted_gemm_size;       /* measured at first need */
+    uint64_t fitted_gemm_size;       /* the baseline's, or measured at first need */
     double last_busy;                /* when the device last finished timed work */
 
     const char *scenario;

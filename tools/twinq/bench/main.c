@@ -61,7 +61,7 @@ static const char HELP[] =
     "      --list              list the scenarios\n"
     "      --case TEXT         only the cases whose name contains TEXT; repeatable\n"
     "      --html FILE         also write the verdicts, charts and timelines as one page\n"
-    "      --baseline FILE     compare with an earlier --json file; fail on a loss beyond the noise\n"
+    "      --baseline FILE     compare with an earlier --json file; fail on a loss or a missing result\n"
     "      --trace FILE        write every command with its GPU times, for Perfetto\n" SETUP_HELP "\n"
     "For the scenario gemm:\n"
     "      --shape MxNxK       this shape instead of the standard ones; repeatable\n"
@@ -75,6 +75,7 @@ typedef struct request {
     bench_options options;
     const scenario *chosen[COUNT_OF(SCENARIOS)];
     size_t chosen_count;
+    bool names_scenarios;
     bool lists;
     bool has_gemm_options;
     const char *trace_path;
@@ -195,6 +196,30 @@ static int take_option(void *state, int option, const char *value) {
     }
 }
 
+/* For a later comparison, which must know whether two runs asked for the same cases. */
+static json_t *describe_gemm_options(const bench_options *options) {
+    json_t *described = json_pack("{s:b, s:b, s:b}", "portable", options->portable, "ordinary",
+                                  options->ordinary, "every_kernel", options->every_kernel);
+    json_t *shapes = json_new_array(described, "shapes");
+    for (const twq_shape *shape = options->shapes; shape < options->shapes + options->shape_count; shape++) {
+        json_array_append_new(shapes, json_pack("[o, o, o]", json_unsigned(shape->m), json_unsigned(shape->n),
+                                                json_unsigned(shape->k)));
+    }
+    json_t *types = json_new_array(described, "types");
+    for (twq_type type = 0; options->types >> type; type++) {
+        if (options->types >> type & 1) {
+            json_array_append_new(types, json_string(twq_type_name(type)));
+        }
+    }
+    json_t *layouts = json_new_array(described, "layouts");
+    for (unsigned layout = 0; layout < LAYOUT_COUNT; layout++) {
+        if (options->layouts >> layout & 1) {
+            json_array_append_new(layouts, json_string(layout_name(layout)));
+        }
+    }
+    return described;
+}
+
 static int parse_request(setup *s, request *asked, int argc, char **argv) {
     static const struct option long_options[] = {
         {"quick", no_argument, NULL, OPTION_QUICK},
@@ -213,7 +238,8 @@ static int parse_request(setup *s, request *asked, int argc, char **argv) {
     };
     static const command_line line = {.help = HELP, .long_options = long_options, .take = take_option};
     RETURN_IF_FAILED(setup_parse(s, &line, asked, argc, argv));
-    if (asked->chosen_count == 0) {
+    asked->names_scenarios = asked->chosen_count > 0;
+    if (!asked->names_scenarios) {
         for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
             asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
         }
@@ -222,6 +248,7 @@ static int parse_request(setup *s, request *asked, int argc, char **argv) {
         return usage_error("--shape, --type and the like are for the scenario gemm, which was not named");
     }
     results_begin(s->document, asked->options.quick);
+    json_object_set_new(s->document, "gemm_options", describe_gemm_options(&asked->options));
     return 0;
 }
 
@@ -267,6 +294,8 @@ static bool run_scenarios(const setup *s, const request *asked) {
     for (size_t i = 0; i < s->device_count; i++) {
         print_progress("opening %s", s->devices[i].id);
         benches[i] = (bench){.options = &asked->options, .document = s->document, .context = s->context};
+        /* A new probe could fit another size, whose cases would have other names than the baseline's. */
+        benches[i].fitted_gemm_size = baseline_fitted_gemm_size(asked->baseline, &s->devices[i]);
         bench_open(&benches[i], &s->devices[i]);
     }
     for (size_t i = 0; i < asked->chosen_count; i++) {
@@ -282,10 +311,26 @@ static bool run_scenarios(const setup *s, const request *asked) {
     for (bench *b = benches; b < benches + s->device_count; b++) {
         failed = failed || b->failed;
         overlap_score_predictions(b);
+        if (b->fitted_gemm_size) {
+            json_object_set_new(
+                json_array_get(json_object_get(s->document, "devices"), (size_t)(b - benches)),
+                "fitted_gemm_size", json_unsigned(b->fitted_gemm_size));
+        }
         bench_close(b);
     }
     free(benches);
     return !failed;
+}
+
+static void compare_with_baseline(const setup *s, const request *asked) {
+    const char *default_selector = getenv("TWINQ_DEVICE");
+    bool uses_default = s->selector_count == 0 && default_selector;
+    run_scope scope = {.names_scenarios = asked->names_scenarios,
+                       .selectors = uses_default ? &default_selector : s->selectors,
+                       .selector_count = uses_default ? 1 : s->selector_count,
+                       .case_filters = asked->options.case_filters,
+                       .case_filter_count = asked->options.case_filter_count};
+    baseline_compare(asked->baseline, asked->baseline_path, s->document, &scope);
 }
 
 static int run_request(setup *s, request *asked) {
@@ -311,7 +356,7 @@ static int run_request(setup *s, request *asked) {
         return usage_error("--case matches no case of these scenarios");
     }
     if (asked->baseline) {
-        baseline_compare(asked->baseline, asked->baseline_path, s->document);
+        compare_with_baseline(s, asked);
     }
     RETURN_IF_FAILED(setup_write_json(s));
     if (asked->html_path) {

@@ -6,6 +6,7 @@
 #include "common/table.h"
 #include "common/text.h"
 #include "report/entries.h"
+#include "report/missing.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -76,6 +77,12 @@ int baseline_load(const char *path, json_t **baseline) {
     }
     free(text);
     return status;
+}
+
+uint64_t baseline_fitted_gemm_size(const json_t *baseline, const twq_device_info *device) {
+    const json_t *earlier = entry_where(json_object_get(baseline, "devices"), "id", device->id);
+    double size = number_at(earlier, "fitted_gemm_size");
+    return text_is(earlier, "name", device->name) && size >= 1 && size <= INT32_MAX ? (uint64_t)size : 0;
 }
 
 /* Calibrated kernels take the same time whatever happens, so for them the speed-up of overlap is compared. */
@@ -159,6 +166,7 @@ static void add_cautions(table *t, const json_t *baseline, const json_t *documen
 typedef struct tally {
     int compared, losses, gains;
     table changes;
+    json_t *unmatched; /* the baseline's results that this run lacks, by identity */
 } tally;
 
 static void compare_list(const json_t *baseline, const json_t *document, const char *list, tally *seen) {
@@ -177,27 +185,72 @@ static void compare_list(const json_t *baseline, const json_t *document, const c
             seen->gains += text_is(comparison, "change", "gain");
             add_change_row(&seen->changes, now, before, comparison);
         }
+        json_object_del(earlier, identity);
         free(identity);
         json_decref(now);
     }
+    json_object_update(seen->unmatched, earlier);
     json_decref(earlier);
 }
 
-void baseline_compare(const json_t *baseline, const char *path, json_t *document) {
-    tally seen = {.changes.indent = 2};
+static json_t *list_missing(json_t *unmatched, const json_t *baseline, const json_t *document,
+                            const run_scope *scope) {
+    json_t *missing = json_array();
+    const char *identity;
+    json_t *result;
+    json_object_foreach(unmatched, identity, result) {
+        char *reason = missing_reason(result, baseline, document, scope);
+        if (reason) {
+            json_t *entry = json_pack("{s:o}", "reason", json_text(reason));
+            for (const char *const *key = IDENTITY; *key; key++) {
+                json_object_set(entry, *key, json_object_get(result, *key));
+            }
+            json_array_append_new(missing, entry);
+        }
+        free(reason);
+    }
+    return missing;
+}
+
+static void add_missing_rows(table *t, const json_t *missing, size_t left_out) {
+    json_t *groups = GROUPED_BY(missing, "reason");
+    FOR_EACH_ENTRY(group, groups) {
+        table_cell(t, "LOSS");
+        table_remark(t, "%s missing: %s", count_text(json_array_size(group), "result").text,
+                     text_at(json_array_get(group, 0), "reason"));
+    }
+    json_decref(groups);
+    if (left_out > 0) {
+        table_remark(t, "This run did not ask for %s of the baseline.", count_text(left_out, "result").text);
+    }
+}
+
+void baseline_compare(const json_t *baseline, const char *path, json_t *document, const run_scope *scope) {
+    tally seen = {.changes.indent = 2, .unmatched = json_object()};
     compare_list(baseline, document, "results", &seen);
     compare_list(baseline, document, "overlaps", &seen);
+    json_t *missing = list_missing(seen.unmatched, baseline, document, scope);
+    size_t missing_count = json_array_size(missing);
     json_object_set_new(document, "baseline",
-                        json_pack("{s:o, s:i, s:i, s:i}", "path", json_text(path), "compared", seen.compared,
-                                  "losses", seen.losses, "gains", seen.gains));
-    printf("\nAgainst the baseline: %d compared, %d worse and %d better beyond the noise.\n", seen.compared,
-           seen.losses, seen.gains);
+                        json_pack("{s:o, s:i, s:o, s:i, s:o}", "path", json_text(path), "compared",
+                                  seen.compared, "losses", json_unsigned((size_t)seen.losses + missing_count),
+                                  "gains", seen.gains, "missing", missing));
+    printf("\nAgainst the baseline: %d compared, %d worse and %d better beyond the noise, %zu missing.\n",
+           seen.compared, seen.losses, seen.gains, missing_count);
+    add_missing_rows(&seen.changes, missing, json_object_size(seen.unmatched) - missing_count);
     add_cautions(&seen.changes, baseline, document);
     table_print(&seen.changes);
+    json_decref(seen.unmatched);
 }
 
 int baseline_judge(const json_t *document) {
     const json_t *outcome = json_object_get(document, "baseline");
+    const json_t *missing = json_object_get(outcome, "missing");
+    if (json_array_size(missing) > 0) {
+        return fail("a loss against %s, with %s missing: %s", text_at(outcome, "path"),
+                    count_text(json_array_size(missing), "result").text,
+                    text_at(json_array_get(missing, 0), "reason"));
+    }
     if (number_at(outcome, "compared") == 0) {
         return fail("--baseline: %s has no result with a scenario, case, variant and device of this run",
                     text_at(outcome, "path"));

@@ -31,6 +31,11 @@ static void put_alerts(const page *p) {
                  number_at(baseline, "compared"), number_at(baseline, "losses"),
                  number_at(baseline, "gains"));
     }
+    json_t *missing = GROUPED_BY(json_object_get(baseline, "missing"), "reason");
+    FOR_EACH_ENTRY(group, missing) {
+        page_put(p, "<p class='alert loss'>Missing: %s</p>\n", text_at(json_array_get(group, 0), "reason"));
+    }
+    json_decref(missing);
 }
 
 static void put_header(const page *p) {

@@ -21,8 +21,6 @@ enum {
     AFFORDABLE_CUBES = 64,
 };
 
-static const char *const LAYOUT_NAMES[LAYOUT_COUNT] = {"nn", "nt", "tn", "tt"};
-
 /* Every shape in every type and layout. */
 typedef struct group {
     const char *name;
@@ -179,7 +177,7 @@ static void run_case(bench *b, tally *seen, const group *cases, twq_shape shape,
                            ? format_short("%d-%d", GROUPED_LEAST, GROUPED_MOST)
                            : format_short("%" PRIu64 "x%" PRIu64 "x%" PRIu64, shape.m, shape.n, shape.k);
     short_text many = count > 1 ? format_short(" %s %zu", cases->name, count) : format_short("%s", "");
-    if (!bench_case(b, "%s %s %s%s%s%s", twq_type_name(type), sizes.text, LAYOUT_NAMES[layout], many.text,
+    if (!bench_case(b, "%s %s %s%s%s%s", twq_type_name(type), sizes.text, layout_name(layout), many.text,
                     cases->portable ? " portable" : "", cases->ordinary ? " ordinary" : "")) {
         return;
     }
