@@ -27,6 +27,18 @@ void mutex_unlock(mutex *lock) {
     pthread_mutex_unlock(lock);
 }
 
+void shared_lock_share(shared_lock *lock) {
+    pthread_rwlock_rdlock(lock);
+}
+
+void shared_lock_own(shared_lock *lock) {
+    pthread_rwlock_wrlock(lock);
+}
+
+void shared_lock_leave(shared_lock *lock) {
+    pthread_rwlock_unlock(lock);
+}
+
 uint64_t system_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -16,6 +16,14 @@ void mutex_destroy(mutex *lock);
 void mutex_lock(mutex *lock);
 void mutex_unlock(mutex *lock);
 
+/* Any number of threads can share it, or one can have it alone. It is static, and so never destroyed. */
+typedef pthread_rwlock_t shared_lock;
+#define SHARED_LOCK_INITIALIZER PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP
+
+void shared_lock_share(shared_lock *lock);
+void shared_lock_own(shared_lock *lock);
+void shared_lock_leave(shared_lock *lock);
+
 #define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
 
 static inline uint64_t nanoseconds_of(struct timespec time) {

@@ -3,8 +3,10 @@
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 
+#include "base/exceptions.h"
 #include "base/file.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -235,15 +237,54 @@ static twq_status generate(glslang_program_t *program, const char *name, bytes *
     return spirv->data ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-/* glslang is never finalised, for its symbol tables take longer to build than most shaders do. */
-static void start_glslang(void) {
-    static mutex lock = MUTEX_INITIALIZER;
+/* glslang builds its tables of built-in symbols at first need, and keeps them for all threads. They take
+ * longer than most shaders do, so they are dropped only after an exception, which may have left one half
+ * built. */
+static shared_lock tables_lock = SHARED_LOCK_INITIALIZER;
+static atomic_bool tables_sound;
+
+static twq_status restart_glslang(void *unused) {
+    (void)unused;
     static bool started;
-    mutex_lock(&lock);
-    if (!started) {
-        started = glslang_initialize_process();
+    if (started) {
+        glslang_finalize_process();
     }
-    mutex_unlock(&lock);
+    started = true; /* glslang counts a start even if it throws */
+    glslang_initialize_process();
+    atomic_store(&tables_sound, true);
+    return TWQ_OK;
+}
+
+static twq_status prepare_glslang(void) {
+    twq_status status = TWQ_OK;
+    if (!atomic_load(&tables_sound)) {
+        shared_lock_own(&tables_lock);
+        status = atomic_load(&tables_sound) ? TWQ_OK : catch_exceptions(restart_glslang, NULL);
+        shared_lock_leave(&tables_lock);
+    }
+    return status;
+}
+
+typedef struct glslang_job {
+    const glslang_input_t *input;
+    const char *name;
+    bytes *spirv;
+    glslang_shader_t *unit;
+    glslang_program_t *program;
+    bool returned;
+} glslang_job;
+
+static twq_status run_glslang(void *argument) {
+    glslang_job *job = argument;
+    job->unit = glslang_shader_create(job->input);
+    job->program = glslang_program_create();
+    twq_status status = parse(job->unit, job->input, job->input->callbacks_ctx, job->name);
+    if (status == TWQ_OK) {
+        glslang_program_add_shader(job->program, job->unit);
+        status = generate(job->program, job->name, job->spirv);
+    }
+    job->returned = true;
+    return status;
 }
 
 static twq_status compile(const char *code, includer *state, const char *name, bytes *spirv) {
@@ -267,16 +308,16 @@ static twq_status compile(const char *code, includer *state, const char *name, b
         .callbacks = {include_searched, include_beside, keep_include},
         .callbacks_ctx = state,
     };
-    start_glslang();
-    glslang_shader_t *unit = glslang_shader_create(&input);
-    glslang_program_t *program = glslang_program_create();
-    twq_status status = parse(unit, &input, state, name);
-    if (status == TWQ_OK) {
-        glslang_program_add_shader(program, unit);
-        status = generate(program, name, spirv);
+    TRY(prepare_glslang());
+    glslang_job job = {.input = &input, .name = name, .spirv = spirv};
+    shared_lock_share(&tables_lock);
+    twq_status status = catch_exceptions(run_glslang, &job);
+    if (!job.returned) {
+        atomic_store(&tables_sound, false);
     }
-    glslang_program_delete(program);
-    glslang_shader_delete(unit);
+    glslang_program_delete(job.program);
+    glslang_shader_delete(job.unit);
+    shared_lock_leave(&tables_lock);
     return status;
 }
 

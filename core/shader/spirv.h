@@ -108,6 +108,15 @@ void spirv_emit_copy(text *out, const spirv_instruction *instruction);
 /* For Vulkan. */
 twq_status spirv_validate(bytes words, bool scalar_layout);
 
+/* The block layouts that a module may use beyond Vulkan 1.1's, each of which is a feature of a device. */
+typedef struct spirv_layouts {
+    bool uniform_standard;
+    bool scalar;
+    bool shared_scalar;
+} spirv_layouts;
+
+twq_status spirv_validate_layouts(bytes words, spirv_layouts allowed);
+
 /* Runs passes that are named by their spirv-opt flags, on a valid module. */
 twq_status spirv_optimize(bytes words, const char **passes, size_t pass_count, bytes *optimized);
 

@@ -2,6 +2,7 @@
 #include <spirv-tools/libspirv.h>
 #include <string.h>
 
+#include "base/exceptions.h"
 #include "shader/bounds.h"
 #include "shader/spirv.h"
 
@@ -20,25 +21,42 @@ static twq_status fail_validation(spv_diagnostic diagnostic) {
     return FAIL(TWQ_ERROR_COMPILE, "invalid SPIR-V: %.*s", (int)length, message);
 }
 
-twq_status spirv_validate(bytes words, bool scalar_layout) {
-    spv_context tools = spvContextCreate(ENVIRONMENT);
-    spv_validator_options options = spvValidatorOptionsCreate();
+typedef struct validation {
+    bytes words;
+    spirv_layouts allowed;
+    spv_context tools;
+    spv_validator_options options;
+    spv_diagnostic diagnostic;
+} validation;
+
+static twq_status run_validator(void *argument) {
+    validation *job = argument;
+    job->tools = spvContextCreate(ENVIRONMENT);
+    spv_validator_options options = job->options = spvValidatorOptionsCreate();
     spvValidatorOptionsSetUniversalLimit(options, spv_validator_limit_max_control_flow_nesting_depth,
                                          SHADER_MAX_NESTING);
     spvValidatorOptionsSetUniversalLimit(options, spv_validator_limit_max_struct_depth, SHADER_MAX_NESTING);
-    spvValidatorOptionsSetUniformBufferStandardLayout(options, true);
-    spvValidatorOptionsSetScalarBlockLayout(options, scalar_layout);
-    spvValidatorOptionsSetWorkgroupScalarBlockLayout(options, scalar_layout);
+    spvValidatorOptionsSetUniformBufferStandardLayout(options, job->allowed.uniform_standard);
+    spvValidatorOptionsSetScalarBlockLayout(options, job->allowed.scalar);
+    spvValidatorOptionsSetWorkgroupScalarBlockLayout(options, job->allowed.shared_scalar);
     spvValidatorOptionsSetAllowLocalSizeId(options, true);
     spvValidatorOptionsSetFriendlyNames(options, false); /* they take quadratic time where names repeat */
-    spv_const_binary_t binary = {words.data, words.size / sizeof(uint32_t)};
-    spv_diagnostic diagnostic = NULL;
-    spv_result_t result = spvValidateWithOptions(tools, options, &binary, &diagnostic);
-    twq_status status = result == SPV_SUCCESS ? TWQ_OK : fail_validation(diagnostic);
-    spvDiagnosticDestroy(diagnostic);
-    spvValidatorOptionsDestroy(options);
-    spvContextDestroy(tools);
+    spv_const_binary_t binary = {job->words.data, job->words.size / sizeof(uint32_t)};
+    spv_result_t result = spvValidateWithOptions(job->tools, options, &binary, &job->diagnostic);
+    return result == SPV_SUCCESS ? TWQ_OK : fail_validation(job->diagnostic);
+}
+
+twq_status spirv_validate_layouts(bytes words, spirv_layouts allowed) {
+    validation job = {.words = words, .allowed = allowed};
+    twq_status status = catch_exceptions(run_validator, &job);
+    spvDiagnosticDestroy(job.diagnostic);
+    spvValidatorOptionsDestroy(job.options);
+    spvContextDestroy(job.tools);
     return status;
+}
+
+twq_status spirv_validate(bytes words, bool scalar_layout) {
+    return spirv_validate_layouts(words, (spirv_layouts){true, scalar_layout, scalar_layout});
 }
 
 static void keep_message(spv_message_level_t level, const char *source, const spv_position_t *position,
@@ -50,23 +68,36 @@ static void keep_message(spv_message_level_t level, const char *source, const sp
     }
 }
 
-twq_status spirv_optimize(bytes words, const char **passes, size_t pass_count, bytes *optimized) {
-    spv_optimizer_t *optimizer = spvOptimizerCreate(ENVIRONMENT);
-    spv_optimizer_options options = spvOptimizerOptionsCreate();
-    spvOptimizerOptionsSetRunValidator(options, false);
-    spvOptimizerSetMessageConsumer(optimizer, keep_message);
+typedef struct optimization {
+    bytes words;
+    const char **passes;
+    size_t pass_count;
+    spv_optimizer_t *optimizer;
+    spv_optimizer_options options;
+    spv_binary result;
+} optimization;
+
+static twq_status run_optimizer(void *argument) {
+    optimization *job = argument;
+    job->optimizer = spvOptimizerCreate(ENVIRONMENT);
+    job->options = spvOptimizerOptionsCreate();
+    spvOptimizerOptionsSetRunValidator(job->options, false);
+    spvOptimizerSetMessageConsumer(job->optimizer, keep_message);
     error_set("no reason given");
-    spv_binary result = NULL;
-    twq_status status = TWQ_OK;
-    if (spvOptimizerRegisterPassesFromFlags(optimizer, passes, pass_count) &&
-        spvOptimizerRun(optimizer, words.data, words.size / sizeof(uint32_t), &result, options) ==
-            SPV_SUCCESS) {
-        status = spirv_copy(result->code, result->wordCount * sizeof(uint32_t), optimized);
-    } else {
-        status = error_prefix(TWQ_ERROR_COMPILE, "SPIRV-Tools cannot simplify the shader");
+    bool done = spvOptimizerRegisterPassesFromFlags(job->optimizer, job->passes, job->pass_count) &&
+                spvOptimizerRun(job->optimizer, job->words.data, job->words.size / sizeof(uint32_t),
+                                &job->result, job->options) == SPV_SUCCESS;
+    return done ? TWQ_OK : error_prefix(TWQ_ERROR_COMPILE, "SPIRV-Tools cannot simplify the shader");
+}
+
+twq_status spirv_optimize(bytes words, const char **passes, size_t pass_count, bytes *optimized) {
+    optimization job = {.words = words, .passes = passes, .pass_count = pass_count};
+    twq_status status = catch_exceptions(run_optimizer, &job);
+    if (status == TWQ_OK) {
+        status = spirv_copy(job.result->code, job.result->wordCount * sizeof(uint32_t), optimized);
     }
-    spvBinaryDestroy(result);
-    spvOptimizerOptionsDestroy(options);
-    spvOptimizerDestroy(optimizer);
+    spvBinaryDestroy(job.result);
+    spvOptimizerOptionsDestroy(job.options);
+    spvOptimizerDestroy(job.optimizer);
     return status;
 }
