@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/embedded.h"
+#include "base/isolate.h"
 #include "vulkan/buffer.h"
 #include "vulkan/kernel.h"
 
@@ -88,7 +89,8 @@ static void copy_by_transfer(vulkan_recording *recording, native_range to, nativ
     }
 }
 
-static twq_status create_copy_kernel(native_device *device) {
+static twq_status create_copy_kernel(void *argument) {
+    native_device *device = argument;
     shader_slot slots[] = {
         {.info = {.binding = 0, .access = TWQ_ACCESS_WRITE}},
         {.info = {.binding = 1, .access = TWQ_ACCESS_READ}},
@@ -110,7 +112,7 @@ static twq_status create_copy_kernel(native_device *device) {
 
 static twq_status get_copy_kernel(native_device *device, native_kernel **kernel) {
     mutex_lock(&device->lock);
-    twq_status status = device->copy_kernel ? TWQ_OK : create_copy_kernel(device);
+    twq_status status = device->copy_kernel ? TWQ_OK : isolate_compiler(create_copy_kernel, device);
     *kernel = device->copy_kernel;
     mutex_unlock(&device->lock);
     return status;

@@ -19,6 +19,7 @@ void queue_keep(twq_queue *queue, void *counted) {
 }
 
 twq_status queue_pace(twq_queue *queue) {
+    exit_note_user(&queue->at_exit);
     uint64_t destroyed = atomic_load_explicit(&queue->device->destroyed_bytes, memory_order_relaxed);
     if (queue->open.command_count == 0) {
         queue->seen_destroyed_bytes = destroyed;

@@ -28,10 +28,9 @@ static void device_free(object *self) {
 static twq_status open_native(twq_device *device, twq_backend which, const adapter *chosen,
                               const device_request *request) {
     TRY(address_epoch_create(&device->epoch));
-    native_driver *opened = chosen ? device->context->drivers[which - 1].native : NULL;
     native_device *native = NULL;
     device_report report = {0};
-    TRY(device->backend->device_create(opened, request, &native, &report));
+    TRY(context_open_device(device->context, which, request, &native, &report));
     device->native = native;
     device->info = report.opened.info;
     device->info.id = chosen ? chosen->info.id : "vulkan:wrapped";
@@ -83,7 +82,7 @@ twq_status twq_device_get_free_memory(twq_device *device, twq_figure *free_bytes
 }
 
 twq_status device_check(twq_device *device) {
-    TRY(check_not_forked());
+    TRY(check_drivers_usable());
     /* `loss` is written once, before `lost` is set. */
     return atomic_load(&device->lost) ? FAIL(TWQ_ERROR_DEVICE_LOST, "%s", device->loss) : TWQ_OK;
 }

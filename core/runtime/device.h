@@ -45,7 +45,7 @@ struct twq_device {
 twq_status device_open(twq_context *context, twq_backend which, const adapter *chosen,
                        const device_request *request, twq_device **device);
 
-/* Fails if the device is lost, or belongs to the process that this one forked from. */
+/* Fails if the device is lost, or as check_drivers_usable does. */
 twq_status device_check(twq_device *device);
 
 /* Returns a backend call's status, and makes a loss of the device stick with the current message. */

@@ -101,7 +101,7 @@ static bool drain(twq_queue *queue) {
 
 void twq_queue_destroy(twq_queue *queue) {
     /* If the work cannot be waited for, leaking is safer than freeing what the GPU may still use. */
-    if (!queue || queue->graph || system_forked() || !drain(queue)) {
+    if (!queue || queue->graph || system_forked() || process_has_left_drivers() || !drain(queue)) {
         return;
     }
     queue_unlist(queue);
@@ -122,6 +122,7 @@ twq_status queue_check(twq_queue *queue, const char *action) {
         return FAIL(TWQ_ERROR_INVALID,
                     "a graph's recorder cannot %s: it takes launches, copies, fills and GEMMs", action);
     }
+    exit_note_user(&queue->at_exit);
     return device_check(queue->device);
 }
 

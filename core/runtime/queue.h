@@ -6,6 +6,7 @@
 #ifndef TWINQ_RUNTIME_QUEUE_H
 #define TWINQ_RUNTIME_QUEUE_H
 
+#include "runtime/exit.h"
 #include "runtime/operation.h"
 
 enum { FINISH_ATTEMPTS = 4 };
@@ -51,6 +52,7 @@ struct twq_queue {
     uint64_t seen_destroyed_bytes;
     twq_buffer *scratch;
     staging stage;
+    exit_entry at_exit;
     ARRAY(struct bridge *) bridges;
     clock_mark clock; /* guarded by the device's lock */
     size_t place;     /* in the device's list of queues, and guarded by its lock */

@@ -19,10 +19,14 @@ twq_status queue_list(twq_queue *queue) {
     queue->place = device->queues.count;
     twq_status status = ARRAY_PUSH(&device->queues, queue);
     mutex_unlock(&device->lock);
+    if (status == TWQ_OK) {
+        exit_list(&queue->at_exit, queue);
+    }
     return status;
 }
 
 void queue_unlist(twq_queue *queue) {
+    exit_unlist(&queue->at_exit);
     twq_device *device = queue->device;
     mutex_lock(&device->lock);
     if (queue->place < device->busy_queue_count) {
