@@ -50,6 +50,7 @@ typedef struct adapter {
     const char
         *compiler; /* changes whenever kernel_create could give another binary: part of the cache key */
     int ordinal;   /* the backend's own number for it */
+    bool hidden;   /* the user has ruled it out, so it is used only when asked for by UUID */
 } adapter;
 
 /* What opening a backend found. It lives until the driver is closed. */

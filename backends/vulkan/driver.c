@@ -2,6 +2,8 @@
 
 #include "base/process.h"
 #include "vulkan/diagnosis.h"
+#include "vulkan/duplicates.h"
+#include "vulkan/visibility.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
@@ -15,6 +17,8 @@ typedef struct opening {
     bool validate;
     vulkan_findings found;
     text diagnosis;
+    const vulkan_physical **usable;
+    size_t usable_count;
 } opening;
 
 static bool is_out_of_memory(twq_status status) {
@@ -140,7 +144,7 @@ static twq_status open_instance(opening *open) {
     return open->validate ? create_messenger(open->driver) : TWQ_OK;
 }
 
-static twq_status add_adapter(opening *open, uint32_t ordinal, adapter *adapters) {
+static twq_status query_device(opening *open, uint32_t ordinal) {
     native_driver *driver = open->driver;
     vulkan_physical *physical = ARENA_NEW(&driver->memory, vulkan_physical, 1);
     if (!physical) {
@@ -153,7 +157,7 @@ static twq_status add_adapter(opening *open, uint32_t ordinal, adapter *adapters
     open->found.sees_nvidia |= physical->v10.vendorID == VENDOR_NVIDIA;
     if (status == TWQ_OK) {
         physical->described.ordinal = (int)ordinal;
-        adapters[open->report->adapter_count++] = physical->described;
+        open->usable[open->usable_count++] = physical;
     }
     return status;
 }
@@ -168,15 +172,22 @@ static twq_status list_adapters(opening *open) {
     TRY(vulkan_check(result, "vkEnumeratePhysicalDevices"));
     driver->devices = ARENA_NEW(&driver->memory, VkPhysicalDevice, count);
     adapter *adapters = ARENA_NEW(&driver->memory, adapter, count);
-    if (!driver->devices || !adapters) {
+    open->usable = ARENA_NEW(&driver->memory, const vulkan_physical *, count);
+    if (!driver->devices || !adapters || !open->usable) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     TRY(VULKAN_CALL(driver->instance, vkEnumeratePhysicalDevices, driver->instance.handle, &count,
                     driver->devices));
-    open->report->adapters = adapters;
     for (uint32_t i = 0; i < count; i++) {
-        TRY(diagnose_failure(open, add_adapter(open, i, adapters)));
+        TRY(diagnose_failure(open, query_device(open, i)));
     }
+    size_t gpu_count = vulkan_drop_duplicates(open->usable, open->usable_count, &open->diagnosis);
+    for (size_t i = 0; i < gpu_count; i++) {
+        adapters[i] = open->usable[i]->described;
+    }
+    vulkan_hide_adapters(adapters, gpu_count, &open->diagnosis);
+    open->report->adapters = adapters;
+    open->report->adapter_count = gpu_count;
     return TWQ_OK;
 }
 

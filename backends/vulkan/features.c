@@ -40,6 +40,7 @@ static const struct extension_entry {
     [EXTENSION_MEMORY_BUDGET] = {.name = "VK_EXT_memory_budget"},
     [EXTENSION_MEMORY_FD] = {.name = "VK_KHR_external_memory_fd"},
     [EXTENSION_NON_SEMANTIC_INFO] = {.name = "VK_KHR_shader_non_semantic_info", .in_vulkan13 = true},
+    [EXTENSION_PCI_BUS] = {.name = "VK_EXT_pci_bus_info"},
     [EXTENSION_PUSH_DESCRIPTOR] = {.name = "VK_KHR_push_descriptor"},
     [EXTENSION_QUAD_CONTROL] = {"VK_KHR_shader_quad_control",
                                 STRUCT(quad_control, SHADER_QUAD_CONTROL_FEATURES_KHR)},

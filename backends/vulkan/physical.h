@@ -30,6 +30,7 @@ typedef struct vulkan_physical {
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT host_memory;
     VkPhysicalDeviceMaintenance4Properties maintenance4;
     VkPhysicalDeviceCooperativeMatrixPropertiesKHR matrix;
+    VkPhysicalDevicePCIBusInfoPropertiesEXT pci_bus;
     VkPhysicalDevicePushDescriptorPropertiesKHR push_descriptor;
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV sm_builtins;
     VkPhysicalDeviceSubgroupSizeControlProperties subgroup_size;

@@ -43,7 +43,7 @@ static twq_status find_matches(twq_context *context, const twq_device_desc *desc
     for (size_t i = 0; i < query->found.count; i++) {
         candidate next = query->found.items[i];
         const twq_device_info *info = &next.entry->info;
-        if (selector_matches(&query->wanted, info) && !(query->desc.features & ~info->features) &&
+        if (selector_matches(&query->wanted, next.entry) && !(query->desc.features & ~info->features) &&
             info->device_local_bytes >= query->desc.device_local_bytes) {
             query->found.items[i] = query->found.items[query->match_count];
             query->found.items[query->match_count++] = next;
@@ -57,10 +57,13 @@ static twq_status explain_no_match(twq_context *context, const search *query) {
     error_set("no device matches \"%s\"%s", query->wanted.whole,
               from_environment ? " (from TWINQ_DEVICE)" : "");
     for (size_t i = 0; i < query->found.count; i++) {
-        const twq_device_info *info = &query->found.items[i].entry->info;
+        const adapter *entry = query->found.items[i].entry;
+        const twq_device_info *info = &entry->info;
         twq_features missing = query->desc.features & ~info->features;
-        if (!selector_matches(&query->wanted, info)) {
-            error_append("; there is %s (%s)", info->id, info->name);
+        if (!selector_matches(&query->wanted, entry)) {
+            if (!entry->hidden) {
+                error_append("; there is %s (%s)", info->id, info->name);
+            }
         } else if (missing) {
             error_append("; %s lacks ", info->id);
             error_append_features(missing);
@@ -71,7 +74,8 @@ static twq_status explain_no_match(twq_context *context, const search *query) {
     }
     for (twq_backend which = 1; which <= BACKEND_COUNT; which++) {
         const driver *opened = &context->drivers[which - 1];
-        if (searches_backend(query, which) && opened->report.adapter_count == 0) {
+        if (searches_backend(query, which) &&
+            (opened->visible_count == 0 || opened->visible_count < opened->report.adapter_count)) {
             error_append("; %s: %s", backend_get(which)->name, opened->report.diagnosis);
         }
     }

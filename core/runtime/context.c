@@ -114,7 +114,10 @@ static twq_status name_adapters(twq_context *context, twq_backend which, driver 
     for (size_t i = 0; i < count; i++) {
         twq_device_info *info = &opened->ranked[i].info;
         info->backend = which;
-        info->id = arena_format(&context->memory, "%s:%zu", backend_get(which)->name, i);
+        bool hidden = opened->ranked[i].hidden;
+        info->id = arena_format(&context->memory, "%s:%s%zu", backend_get(which)->name,
+                                hidden ? "hidden" : "", i - (hidden ? opened->visible_count : 0));
+        opened->visible_count += !hidden;
         if (!info->id) {
             return TWQ_ERROR_OUT_OF_HOST_MEMORY;
         }
@@ -183,6 +186,6 @@ twq_status twq_context_get_backend_info(twq_context *context, twq_backend which,
     twq_backend_info own = {.name = backend_get(which)->name,
                             .version = opened->report.version,
                             .diagnosis = opened->report.diagnosis,
-                            .device_count = opened->report.adapter_count};
+                            .device_count = opened->visible_count};
     return WRITE_INFO(twq_backend_info, info, &own);
 }

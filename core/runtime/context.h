@@ -8,7 +8,8 @@
 typedef struct driver {
     native_driver *native;
     driver_report report;
-    adapter *ranked; /* the report's adapters, best first, with their ids; NULL until opened */
+    adapter *ranked;      /* the report's adapters, best first, with their ids; NULL until opened */
+    size_t visible_count; /* the hidden adapters come after these */
 } driver;
 
 struct twq_context {

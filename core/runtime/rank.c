@@ -25,6 +25,7 @@ static int compare_candidates(const void *left, const void *right) {
     const candidate *a = left;
     const candidate *b = right;
     const int orders[] = {
+        ascending(a->entry->hidden, b->entry->hidden),
         ascending(type_place(&a->entry->info), type_place(&b->entry->info)),
         ascending(b->gpu_bytes, a->gpu_bytes),
         ascending(api_place(&a->entry->info), api_place(&b->entry->info)),

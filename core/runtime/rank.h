@@ -9,7 +9,8 @@ typedef struct candidate {
     uint64_t gpu_bytes; /* set by rank_candidates: the larger of what the GPU's two APIs report */
 } candidate;
 
-/* By type, then by the largest device-local heap, then in the backend's own order. */
+/* By type, then by the largest device-local heap, then in the backend's own order. Hidden devices come last.
+ */
 void rank_within_backend(adapter *adapters, size_t count);
 
 /* The same across backends. Of one GPU, CUDA comes first if it can compile shaders. */

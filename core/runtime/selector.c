@@ -57,9 +57,13 @@ selector selector_parse(const char *spelled) {
     return parsed;
 }
 
-bool selector_matches(const selector *wanted, const twq_device_info *info) {
+bool selector_matches(const selector *wanted, const adapter *entry) {
+    const twq_device_info *info = &entry->info;
     if (wanted->backend && wanted->backend != info->backend) {
         return false;
+    }
+    if (entry->hidden) {
+        return is_uuid(wanted->pattern, info->uuid) || strcmp(wanted->whole, info->id) == 0;
     }
     size_t length = strlen(wanted->pattern);
     if (length == 0) {

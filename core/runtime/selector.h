@@ -13,6 +13,7 @@ typedef struct selector {
 /* Points into `spelled`. */
 selector selector_parse(const char *spelled);
 
-bool selector_matches(const selector *wanted, const twq_device_info *info);
+/* A hidden device matches only its UUID, and the id that a search by UUID gives. */
+bool selector_matches(const selector *wanted, const adapter *entry);
 
 #endif

@@ -11,4 +11,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(layer_tests ${sources} ../conformance/gemm_trial.c)
 target_link_libraries(layer_tests PRIVATE test_support test_layer twinq_objects)
 # So that a test can describe CUDA devices too.
-target_link_options(layer_tests PRIVATE LINKER:--wrap=backend_get)
+target_link_options(layer_tests PRIVATE LINKER:--wrap=backend_get,--wrap=library_open,--wrap=library_function)

@@ -1,5 +1,8 @@
 #include "layer/fake_cuda.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "backend.h"
 #include "base/numbers.h"
 
@@ -119,4 +122,54 @@ const backend *__wrap_backend_get(twq_backend which) {
         .timeline_enqueue = enqueue_timeline,
     };
     return which == TWQ_BACKEND_CUDA ? &fake : __real_backend_get(which);
+}
+
+unsigned fake_cuda_driver_loads;
+
+static int driver_initialize(unsigned flags) {
+    (void)flags;
+    return gpu_count == 0;
+}
+
+static int driver_get_device(int *device, int ordinal) {
+    *device = ordinal;
+    return (size_t)ordinal >= gpu_count;
+}
+
+static int driver_get_uuid(uint8_t *uuid, int device) {
+    for (const char *digits = gpus[device].info.uuid; *digits; digits += 2) {
+        digits += *digits == '-';
+        *uuid++ = (uint8_t)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
+    }
+    return 0;
+}
+
+void *__real_library_open(const char *name);
+bool __real_library_function(void *library, const char *name, void *function);
+
+void *__wrap_library_open(const char *name) {
+    bool is_driver = strcmp(name, "libcuda.so.1") == 0;
+    fake_cuda_driver_loads += is_driver;
+    return is_driver ? &nothing : __real_library_open(name);
+}
+
+bool __wrap_library_function(void *library, const char *name, void *function) {
+    static const struct {
+        const char *name;
+        void (*address)(void);
+    } functions[] = {
+        {"cuInit", (void (*)(void))driver_initialize},
+        {"cuDeviceGet", (void (*)(void))driver_get_device},
+        {"cuDeviceGetUuid_v2", (void (*)(void))driver_get_uuid},
+    };
+    if (library != &nothing) {
+        return __real_library_function(library, name, function);
+    }
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        if (strcmp(functions[i].name, name) == 0) {
+            memcpy(function, &functions[i].address, sizeof functions[i].address);
+            return true;
+        }
+    }
+    return false;
 }

@@ -6,4 +6,8 @@
 /* Adds a discrete GPU. Both strings must last. */
 void fake_cuda_add(const char *name, const char *uuid);
 
+/* The same GPUs are what the library finds in libcuda.so.1, which fails to start if there is none. This
+ * counts the times that it was loaded. */
+extern unsigned fake_cuda_driver_loads;
+
 #endif

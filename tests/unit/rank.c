@@ -83,10 +83,10 @@ Test(selector, spellings) {
                             "radeon", "0a1b2c3d", "vulkanic", "-"};
     for (size_t i = 0; i < COUNT(matching); i++) {
         selector wanted = selector_parse(matching[i]);
-        cr_expect(selector_matches(&wanted, &device.info), "%s", matching[i]);
+        cr_expect(selector_matches(&wanted, &device), "%s", matching[i]);
     }
     for (size_t i = 0; i < COUNT(others); i++) {
         selector wanted = selector_parse(others[i]);
-        cr_expect_not(selector_matches(&wanted, &device.info), "%s", others[i]);
+        cr_expect_not(selector_matches(&wanted, &device), "%s", others[i]);
     }
 }
