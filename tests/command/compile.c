@@ -48,5 +48,11 @@ Test(compile, depfile_lists_what_the_compiler_read) {
 Test(compile, depfile_escapes_names) {
     folder_write("a#b$c:d\\ e.comp", saxpy_shader);
     EXPECT_IN(succeeds("twinq compile a#*.comp -o a.twq --depfile -"), "/a\\#b$$c\\:d\\\\\\ e.comp\n");
-    refuses("twinq compile saxpy.comp -o 'two\nlines' --depfile rule", 1, "line break");
+    EXPECT_IN(succeeds("twinq compile saxpy.comp -o 'a;b\nc' --depfile -"), "a?b?c: ");
+}
+
+Test(compile, bounds_checks_can_be_left_out_unless_the_device_is_checked) {
+#define EMIT "twinq inspect saxpy.comp --emit cuda "
+    cr_expect_str_neq(succeeds(EMIT "--no-bounds-checks"), succeeds(EMIT));
+    cr_expect_str_eq(succeeds(EMIT "--no-bounds-checks --checked"), succeeds(EMIT "--checked"));
 }

@@ -79,6 +79,7 @@ Test(files, a_result_never_replaces_an_input_or_another_result) {
         RUN "--save 0=in/x.bin",
         RUN "--json in/params.bin",
         "TWINQ_TRACE=in/x.bin " RUN,
+        "TWINQ_TRACE=in/lib.glsl " RUN,
         "twinq bench --baseline in/old.json --json in/old.json",
         "twinq bench --baseline in/old.json --html ./in/old.json",
         "twinq bench --baseline in/old.json --trace in//old.json",

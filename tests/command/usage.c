@@ -57,6 +57,7 @@ Test(usage, wrong_flags) {
         {"inspect native.cu --entry k", "--block"},
         {"inspect native.cu --block 32", "--entry"},
         {"inspect native.cu --entry k --block 32 --const 0=1", "for shaders"},
+        {"inspect native.cu --entry k --block 32 --no-bounds-checks", "for shaders"},
         {"inspect native.cu --emit cuda", "GLSL or SPIR-V"},
         {"inspect saxpy.comp --json saxpy.comp", "already an input"},
         {"run saxpy.comp --buffer 0", "SLOT=FILE"},

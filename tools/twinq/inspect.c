@@ -290,8 +290,8 @@ int inspect_main(int argc, char **argv) {
     inspect_options options = {0};
     int status = setup_parse(&s, &line, &options, argc, argv);
     status = status ? status : check_options(&options);
+    status = status ? status : sources_examine(&options.specs, 0);
     status = status ? status : setup_open_context(&s);
-    status = status ? status : sources_examine(&options.specs, s.context, 0);
     if (!status) {
         status = options.emit ? emit_cuda(&s, &options.specs) : inspect_on_devices(&s, &options.specs);
     }

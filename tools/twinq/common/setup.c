@@ -79,13 +79,11 @@ int setup_parse(setup *s, const command_line *line, void *options, int argc, cha
         status = take_option(s, line, options, OPTION_OPERAND, argv[after_dashes]);
     }
     free(long_options);
-    return status ? status : output_claim_environment_trace();
+    status = status ? status : output_claim_environment_trace();
+    return status || !s->json_path ? status : output_claim("--json", s->json_path);
 }
 
 int setup_open_context(setup *s) {
-    if (s->json_path) {
-        RETURN_IF_FAILED(output_claim("--json", s->json_path));
-    }
     return check(twq_context_create(NULL, &s->context));
 }
 

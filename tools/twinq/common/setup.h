@@ -47,10 +47,10 @@ typedef struct setup {
     json_t *document; /* has "schema", "version", "command" and "devices", in the order of `devices` */
 } setup;
 
-/* argv[0] is the subcommand's name. For --help, prints the help and exits. */
+/* argv[0] is the subcommand's name. For --help, prints the help and exits. Claims the --json file. */
 int setup_parse(setup *s, const command_line *line, void *options, int argc, char **argv);
 
-/* Claims the --json file and creates the context, for work that needs no device. */
+/* Creates the context, for work that needs no device. */
 int setup_open_context(setup *s);
 
 /* Lists the chosen devices, without opening them. A selector that matches nothing is an error. */

@@ -104,7 +104,8 @@ static int write_package(const setup *s, const compile_options *options, const t
 static int compile(setup *s, compile_options *options) {
     unsigned wanted =
         (options->depfile ? WANT_INCLUDES : 0) | (options->variant_count ? WANT_DECLARATIONS : 0);
-    RETURN_IF_FAILED(sources_examine(&options->specs, s->context, wanted));
+    RETURN_IF_FAILED(sources_examine(&options->specs, wanted));
+    RETURN_IF_FAILED(setup_open_context(s));
     twq_constant_set *sets = allocate(options->variant_count, sizeof *sets);
     int status = 0;
     for (size_t i = 0; !status && i < options->variant_count; i++) {
@@ -133,7 +134,6 @@ int compile_main(int argc, char **argv) {
     compile_options options = {0};
     int status = setup_parse(&s, &line, &options, argc, argv);
     status = status ? status : check_options(&options);
-    status = status ? status : setup_open_context(&s);
     status = status ? status : compile(&s, &options);
     status = status ? status : setup_write_json(&s);
     free((void *)options.variants);

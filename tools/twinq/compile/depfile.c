@@ -35,24 +35,21 @@ static char *absolute_path(const char *path) {
     return absolute;
 }
 
-static int print_escaped(FILE *rule, const char *path) {
-    if (strpbrk(path, "\r\n")) {
-        return fail("--depfile: a rule cannot name %s, which has a line break in it", path);
-    }
+static void print_escaped(FILE *rule, const char *path) {
     size_t backslashes = 0; /* in a row, just before this character */
     for (; *path; path++) {
         if (*path == '$') {
             fputc('$', rule);
-        } else if (strchr(" \t#:;|", *path)) {
+        } else if (strchr(" \t#:|", *path)) {
             /* Those backslashes are doubled, so that they do not escape the one that is added. */
             for (size_t i = 0; i <= backslashes; i++) {
                 fputc('\\', rule);
             }
         }
-        fputc(*path, rule);
+        /* A rule cannot spell these. Make matches them with a wildcard, and Ninja then always rebuilds. */
+        fputc(strchr(";\r\n", *path) ? '?' : *path, rule);
         backslashes = *path == '\\' ? backslashes + 1 : 0;
     }
-    return 0;
 }
 
 static int print_prerequisite(FILE *rule, const char *path) {
@@ -61,13 +58,13 @@ static int print_prerequisite(FILE *rule, const char *path) {
         return fail("--depfile: cannot find %s: %s", path, strerror(errno));
     }
     fputs(" \\\n  ", rule);
-    int status = print_escaped(rule, absolute);
+    print_escaped(rule, absolute);
     free(absolute);
-    return status;
+    return 0;
 }
 
 static int print_rule(FILE *rule, const char *product, const kernel_spec *shader) {
-    RETURN_IF_FAILED(print_escaped(rule, product));
+    print_escaped(rule, product);
     fputc(':', rule);
     bool is_piped = shader->copy_path.text[0];
     RETURN_IF_FAILED(is_piped ? 0 : print_prerequisite(rule, shader->path));

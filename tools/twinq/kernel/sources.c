@@ -69,9 +69,25 @@ static int protect_headers(const kernel_spec *spec) {
     return header ? usage_error("%s may be included by %s, so it cannot be a result", header, spec->path) : 0;
 }
 
-int sources_examine(kernel_specs *specs, twq_context *context, unsigned wanted) {
-    for (kernel_spec *spec = specs->items; spec < specs->items + specs->count; spec++) {
-        RETURN_IF_FAILED(spec->is_native ? protect_headers(spec) : examine_shader(spec, context, wanted));
+/* A traced context would write the file of TWINQ_TRACE, which may yet turn out to be an include. */
+static int create_untraced_context(twq_context **context) {
+    const char *value = getenv("TWINQ_TRACE");
+    char *trace = value ? format_text("%s", value) : NULL;
+    unsetenv("TWINQ_TRACE");
+    int status = check(twq_context_create(NULL, context));
+    if (trace && setenv("TWINQ_TRACE", trace, true) != 0) {
+        status = fail("out of host memory");
     }
-    return 0;
+    free(trace);
+    return status;
+}
+
+int sources_examine(kernel_specs *specs, unsigned wanted) {
+    twq_context *context = NULL;
+    int status = create_untraced_context(&context);
+    for (kernel_spec *spec = specs->items; !status && spec < specs->items + specs->count; spec++) {
+        status = spec->is_native ? protect_headers(spec) : examine_shader(spec, context, wanted);
+    }
+    twq_context_destroy(context);
+    return status;
 }

@@ -8,7 +8,7 @@
 enum { WANT_INCLUDES = 1 << 0, WANT_DECLARATIONS = 1 << 1 };
 
 /* Fills each kernel's constants, and fails if a result would replace a file that a kernel includes. Call it
- * once all results are claimed. */
-int sources_examine(kernel_specs *specs, twq_context *context, unsigned wanted);
+ * once all results are claimed, and before the command creates its context. */
+int sources_examine(kernel_specs *specs, unsigned wanted);
 
 #endif

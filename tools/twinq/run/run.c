@@ -109,9 +109,8 @@ static int prepare(run *r) {
     if (r->specs.count > 1 && r->repeats == 0) {
         r->repeats = PAIR_REPEATS;
     }
-    RETURN_IF_FAILED(setup_open_context(&r->setup));
-    RETURN_IF_FAILED(sources_examine(&r->specs, r->setup.context, 0));
-    RETURN_IF_FAILED(setup_choose_devices(&r->setup));
+    RETURN_IF_FAILED(sources_examine(&r->specs, 0));
+    RETURN_IF_FAILED(setup_open(&r->setup));
     RETURN_IF_FAILED(targets_open(&r->targets, &r->setup, &r->specs));
     const target *first = &r->targets.items[0];
     for (size_t i = 0; i < r->specs.count; i++) {
