@@ -162,6 +162,7 @@ typedef struct step {
             uint32_t params_size;         /* the kernel's own */
             const native_range *bindings; /* one per slot */
             const void *params;           /* readable up to the next multiple of 4 */
+            uint64_t flops;               /* its arithmetic, where that is known; else 0 */
         } launch;
         struct {
             native_range to, from; /* at any offsets, of one size, not overlapping */
@@ -172,6 +173,14 @@ typedef struct step {
         } fill;
     };
 } step;
+
+/* The most arithmetic that one Vulkan submission holds, so that a slow GPU ends it before the driver's
+ * watchdog fires, which may be after 2 s. A backend cannot cut a launch, so whoever knows `flops` keeps each
+ * within it. */
+static inline uint64_t max_submission_flops(const twq_device_info *device) {
+    const uint64_t teraflop = UINT64_C(1000000000000);
+    return device->type == TWQ_DEVICE_DISCRETE ? 2 * teraflop : teraflop / 2;
+}
 
 /* Nodes come sorted by level, and each depends only on nodes of lower levels. A backend may order them by
  * their dependencies, or simply level after level. */

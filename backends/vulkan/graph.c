@@ -40,16 +40,18 @@ static twq_status record_batch(const native_graph *graph, vulkan_recording *reco
     size_t end = min_u64(at->node + VULKAN_BATCH_STEPS, graph->count);
     uint32_t end_level = graph->nodes[at->node].level + BATCH_LEVELS;
     uint64_t weight = 0;
-    for (; at->node < end && graph->nodes[at->node].level < end_level && weight < VULKAN_BATCH_WEIGHT;
-         at->node++) {
+    for (size_t first = at->node; at->node < end && graph->nodes[at->node].level < end_level; at->node++) {
         const graph_node *node = &graph->nodes[at->node];
+        weight += vulkan_step_weight(node->work);
+        if (at->node > first && weight > VULKAN_BATCH_WEIGHT) {
+            break;
+        }
         if (at->node == 0 || node->level != node[-1].level) {
             VkPipelineStageFlags stages = level_stages(graph, at->node);
             vulkan_record_barrier(recording, at->stages, stages);
             at->stages = stages;
         }
         TRY(vulkan_record_step(recording, node->work));
-        weight += vulkan_step_weight(node->work);
     }
     if (at->node == graph->count) {
         vulkan_record_barrier(recording, at->stages, VK_PIPELINE_STAGE_HOST_BIT);
@@ -121,6 +123,6 @@ twq_status vulkan_graph_replay(native_queue *queue, native_graph *graph) {
     TRY(record_for_family(graph, queue->hardware->family));
     const recorded_graph *recorded = &graph->families[queue->hardware->family];
     return recorded->commands.count > 0
-               ? vulkan_queue_submit(queue, recorded->commands.items, recorded->commands.count)
+               ? vulkan_queue_replay(queue, recorded->commands.items, recorded->commands.count)
                : TWQ_OK;
 }

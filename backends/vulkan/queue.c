@@ -66,6 +66,7 @@ void vulkan_queue_destroy(native_queue *queue) {
     free((void *)queue->waits.semaphores.items);
     free(queue->waits.values.items);
     free(queue->waits.stages.items);
+    free((void *)queue->replayed.items);
     free(queue->entries.items);
     arena_free(&queue->arguments);
     free(queue);
@@ -87,38 +88,36 @@ static twq_status add_wait(vulkan_waits *waits, timeline_point point) {
     return TWQ_OK;
 }
 
-/* One vkQueueSubmit, so that all of it happens or none. The first part takes the queue's waits, and the last
- * signals its timeline and `also`. */
-static twq_status submit(native_queue *queue, hardware_queue *target, VkSubmitInfo *parts, size_t count,
-                         timeline_point also) {
+/* One vkQueueSubmit of at most one command buffer, since drivers join all that one call gives them into one
+ * job. It takes the queue's waits, and signals the points that are given, of which there are at most two. */
+static twq_status submit_and_signal(native_queue *queue, hardware_queue *target, VkCommandBuffer commands,
+                                    timeline_point first, timeline_point second) {
     vulkan_waits *waits = &queue->waits;
-    VkTimelineSemaphoreSubmitInfo first = {
+    VkSemaphore semaphores[] = {first.semaphore, second.semaphore};
+    uint64_t values[] = {first.value, second.value};
+    VkTimelineSemaphoreSubmitInfo timelines = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
         .waitSemaphoreValueCount = (uint32_t)waits->values.count,
         .pWaitSemaphoreValues = waits->values.items,
+        .signalSemaphoreValueCount = (first.semaphore != NULL) + (second.semaphore != NULL),
+        .pSignalSemaphoreValues = values,
     };
-    parts[0].pNext = &first;
-    parts[0].waitSemaphoreCount = first.waitSemaphoreValueCount;
-    parts[0].pWaitSemaphores = waits->semaphores.items;
-    parts[0].pWaitDstStageMask = waits->stages.items;
-
-    VkSemaphore semaphores[] = {queue->timeline->semaphore, also.semaphore};
-    uint64_t values[] = {queue->submitted + 1, also.value};
-    VkTimelineSemaphoreSubmitInfo later = {.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO};
-    VkTimelineSemaphoreSubmitInfo *last = count > 1 ? &later : &first;
-    last->signalSemaphoreValueCount = also.semaphore ? 2 : 1;
-    last->pSignalSemaphoreValues = values;
-    parts[count - 1].pNext = last;
-    parts[count - 1].signalSemaphoreCount = last->signalSemaphoreValueCount;
-    parts[count - 1].pSignalSemaphores = semaphores;
-
+    VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .pNext = &timelines,
+        .waitSemaphoreCount = timelines.waitSemaphoreValueCount,
+        .pWaitSemaphores = waits->semaphores.items,
+        .pWaitDstStageMask = waits->stages.items,
+        .commandBufferCount = commands != NULL,
+        .pCommandBuffers = &commands,
+        .signalSemaphoreCount = timelines.signalSemaphoreValueCount,
+        .pSignalSemaphores = semaphores,
+    };
     mutex_lock(&target->submitting);
     twq_status status =
-        VULKAN_CALL(queue->device->vk, vkQueueSubmit, target->handle, (uint32_t)count, parts, VK_NULL_HANDLE);
+        VULKAN_CALL(queue->device->vk, vkQueueSubmit, target->handle, 1, &info, VK_NULL_HANDLE);
     mutex_unlock(&target->submitting);
     if (status == TWQ_OK) {
-        queue->submitted++;
-        queue->awaited = false;
         waits->semaphores.count = 0;
         waits->values.count = 0;
         waits->stages.count = 0;
@@ -126,12 +125,25 @@ static twq_status submit(native_queue *queue, hardware_queue *target, VkSubmitIn
     return status;
 }
 
-static VkSubmitInfo submission_of(const VkCommandBuffer *commands) {
-    return (VkSubmitInfo){
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .commandBufferCount = commands != NULL,
-        .pCommandBuffers = commands,
-    };
+/* Submits a batch, which may be empty. It signals the queue's timeline, and `also`. */
+static twq_status submit(native_queue *queue, hardware_queue *target, VkCommandBuffer commands,
+                         timeline_point also) {
+    timeline_point next = {queue->timeline->semaphore, queue->submitted + 1};
+    TRY(submit_and_signal(queue, target, commands, next, also));
+    queue->submitted++;
+    queue->awaited = false;
+    return TWQ_OK;
+}
+
+/* These signal nothing, so that independent commands overlap across them. The batch after them does. */
+static twq_status submit_replayed(native_queue *queue) {
+    for (; queue->replayed_submitted < queue->replayed.count; queue->replayed_submitted++) {
+        TRY(submit_and_signal(queue, queue->hardware, queue->replayed.items[queue->replayed_submitted],
+                              (timeline_point){0}, (timeline_point){0}));
+    }
+    queue->replayed.count = 0;
+    queue->replayed_submitted = 0;
+    return TWQ_OK;
 }
 
 /* Makes the finished batches idle, and counts their steps towards the size of the next. */
@@ -171,16 +183,15 @@ static twq_status record_entries(const native_queue *queue, vulkan_recording *re
 }
 
 static twq_status submit_entries(native_queue *queue, timeline_point also) {
-    VkSubmitInfo part = submission_of(NULL);
+    TRY(submit_replayed(queue));
     if (queue->entries.count == 0) {
-        return submit(queue, queue->hardware, &part, 1, also);
+        return submit(queue, queue->hardware, NULL, also);
     }
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
     TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &recording));
     TRY(record_entries(queue, recording));
-    part = submission_of(&recording->commands);
-    TRY(submit(queue, queue->hardware, &part, 1, also));
+    TRY(submit(queue, queue->hardware, recording->commands, also));
     vulkan_batches_commit(&queue->batches, queue->submitted, queue->steps);
     queue->entries.count = 0;
     queue->steps = 0;
@@ -214,8 +225,7 @@ static twq_status copy_on_engine(native_queue *queue, hardware_queue *engine, co
     TRY(vulkan_record_step(recording, work));
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
     TRY(vulkan_recording_end(recording));
-    VkSubmitInfo part = submission_of(&recording->commands);
-    TRY(submit(queue, engine, &part, 1, (timeline_point){0}));
+    TRY(submit(queue, engine, recording->commands, (timeline_point){0}));
     vulkan_batches_commit(&queue->engine_batches, queue->submitted, 1);
     return await_last_submission(queue); /* cannot fail: the first wait made room */
 }
@@ -261,16 +271,12 @@ twq_status vulkan_queue_synchronize(native_queue *queue, native_timeline *timeli
     return add_wait(&queue->waits, point);
 }
 
-twq_status vulkan_queue_submit(native_queue *queue, const VkCommandBuffer *commands, size_t count) {
+twq_status vulkan_queue_replay(native_queue *queue, const VkCommandBuffer *commands, size_t count) {
     TRY(flush_work(queue));
-    VkSubmitInfo *parts = NEW_ARRAY(VkSubmitInfo, count);
-    if (!parts) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
-    }
+    TRY(ARRAY_RESERVE(&queue->replayed, count));
     for (size_t i = 0; i < count; i++) {
-        parts[i] = submission_of(&commands[i]);
+        queue->replayed.items[queue->replayed.count++] = commands[i];
     }
-    twq_status status = submit(queue, queue->hardware, parts, count, (timeline_point){0});
-    free(parts);
-    return status;
+    queue->awaited = true;
+    return TWQ_OK;
 }

@@ -1,4 +1,4 @@
-/* A queue gathers steps, and records and submits them as a batch. Each submission signals the next value of
+/* A queue gathers steps, and records and submits them as a batch. Each batch signals the next value of
  * the queue's timeline semaphore. Recording only at the flush lets a failed flush be repeated. */
 #ifndef TWINQ_VULKAN_QUEUE_H
 #define TWINQ_VULKAN_QUEUE_H
@@ -30,8 +30,10 @@ struct native_queue {
     uint64_t window_start;         /* the time since which `window_steps` have run */
     size_t window_steps;
 
-    /* The next submission. */
+    /* What the next flush submits, in this order. */
     vulkan_waits waits;
+    ARRAY(VkCommandBuffer) replayed; /* of a graph, each for a submission of its own */
+    size_t replayed_submitted;       /* of those, if a flush failed part way */
     ARRAY(vulkan_entry) entries;
     arena arguments; /* what the entries point to */
     size_t steps;
@@ -53,7 +55,7 @@ twq_status vulkan_queue_flush(native_queue *queue);
 twq_status vulkan_queue_synchronize(native_queue *queue, native_timeline *timeline, uint64_t value,
                                     bool signal);
 
-/* Flushes, then submits finished command buffers, each on its own for the watchdog. */
-twq_status vulkan_queue_submit(native_queue *queue, const VkCommandBuffer *commands, size_t count);
+/* Enqueues finished command buffers. Each is submitted on its own, for the watchdog. */
+twq_status vulkan_queue_replay(native_queue *queue, const VkCommandBuffer *commands, size_t count);
 
 #endif

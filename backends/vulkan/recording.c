@@ -234,5 +234,9 @@ uint64_t vulkan_step_weight(const step *work) {
     }
     twq_size3 groups = work->launch.groups;
     uint64_t count = min_u64((uint64_t)groups.x * groups.y, VULKAN_BATCH_WEIGHT) * groups.z;
-    return min_u64(count, VULKAN_BATCH_WEIGHT) * work->launch.kernel->invocations;
+    const native_kernel *kernel = work->launch.kernel;
+    uint64_t flops_per_weight =
+        max_submission_flops(&kernel->device->physical.described.info) / VULKAN_BATCH_WEIGHT;
+    return max_u64(min_u64(count, VULKAN_BATCH_WEIGHT) * kernel->invocations,
+                   work->launch.flops / flops_per_weight);
 }

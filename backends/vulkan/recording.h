@@ -41,7 +41,8 @@ void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, u
 /* The stages in which a step runs. */
 VkPipelineStageFlags vulkan_step_stages(const step *work);
 
-/* A rough measure of a step's length: its invocations, or the 16-byte pieces that it moves. */
+/* A rough measure of a step's length: its invocations, or the 16-byte pieces that it moves. A launch whose
+ * arithmetic is known weighs at least its share of max_submission_flops. */
 uint64_t vulkan_step_weight(const step *work);
 
 #endif

@@ -64,8 +64,9 @@ typedef struct gemm_task {
     uint32_t m, n, k;
     uint32_t split_depth;
     uint32_t alpha, beta;
-    uint32_t options;
-    uint32_t inner_batches;
+    uint16_t options;
+    uint16_t inner_batches;
+    uint32_t first_workgroup; /* of this launch, where one product or group takes several */
 } gemm_task;
 
 _Static_assert(sizeof(gemm_task) == 128, "all the push constants that Vulkan promises");
@@ -83,6 +84,21 @@ twq_status gemm_vulkan_packer(twq_device *device, twq_type input_type, twq_kerne
 static inline uint64_t gemm_vulkan_table_bytes(size_t count) {
     return count * (sizeof(gemm_task) + sizeof(uint32_t));
 }
+
+/* The SMs that the device has, or is assumed to have. */
+uint64_t gemm_vulkan_sm_count(const twq_device *device);
+
+/* The arithmetic of a workgroup that sums `depth` of k. Never 0. */
+static inline uint64_t gemm_vulkan_tile_flops(twq_shape tile, uint64_t depth) {
+    return 2 * tile.m * tile.n * max_u64(depth, 1);
+}
+
+/* The launches that multiply in a whole pass of a plan that has been offered. */
+uint32_t gemm_vulkan_multiply_launches(const twq_device *device, const gemm_problem *problem,
+                                       const gemm_plan *plan);
+
+/* Whether C must first be copied to the output, because there is no binding for both it and the bias. */
+bool gemm_vulkan_copies_c(const gemm_problem *problem, const gemm_plan *plan);
 
 /* The slots of gemm_vulkan_planner that launch. */
 twq_status gemm_vulkan_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,

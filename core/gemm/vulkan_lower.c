@@ -13,6 +13,8 @@ typedef struct gemm_launch {
     gemm_task task;
     twq_range bindings[SLOT_COUNT];
     uint64_t products;
+    uint64_t workgroups; /* for each product; these two count what has been gathered and not yet launched */
+    uint64_t flops;
 } gemm_launch;
 
 static uint32_t factor_bits(const gemm_problem *problem, double factor) {
@@ -51,8 +53,8 @@ static void fill_task(const gemm_problem *problem, uint64_t split_depth, gemm_ta
     task->split_depth = (uint32_t)max_u64(split_depth, 1);
     task->alpha = factor_bits(problem, problem->alpha);
     task->beta = factor_bits(problem, problem->beta);
-    task->options = task_options(problem);
-    task->inner_batches = (uint32_t)problem->batches[0];
+    task->options = (uint16_t)task_options(problem);
+    task->inner_batches = (uint16_t)problem->batches[0];
 }
 
 /* Widens a range to an offset that can be bound, and to whole words. *start is where the range starts in it.
@@ -106,6 +108,74 @@ static uint64_t count_tiles(const gemm_problem *problem, twq_shape tile) {
     return divide_up(problem->m, tile.m) * divide_up(problem->n, tile.n);
 }
 
+/* How many of `count` further workgroups, of `flops` each, still fit into a launch. A launch is bounded by
+ * what a submission may hold, and by the grid's x. One that is cut ends with a full wave, so no SM idles. */
+static uint64_t count_fitting(const twq_device *device, const gemm_plan *plan, const gemm_launch *launch,
+                              uint64_t count, uint64_t flops) {
+    uint64_t bound = max_submission_flops(&device->info);
+    uint64_t room = min_u64((bound - min_u64(launch->flops, bound)) / flops,
+                            device->info.max_groups.x - launch->workgroups);
+    if (count <= room) {
+        return count;
+    }
+    uint64_t wave = gemm_vulkan_sm_count(device) * ((const gemm_variant *)plan->variant)->resident;
+    uint64_t total = launch->workgroups + room;
+    if (total == 0) {
+        return 1;
+    }
+    return launch->products == 1 && total > wave ? room - min_u64(room, total % wave) : room;
+}
+
+/* Launches the workgroups that have been gathered. The next launch continues their numbering. */
+static twq_status launch_gathered(operation *work, const twq_kernel *kernel, gemm_launch *launch) {
+    TRY(add_launch(work, kernel, launch->workgroups, launch));
+    work->steps.items[work->steps.count - 1].launch.flops = launch->flops;
+    launch->task.first_workgroup += (uint32_t)launch->workgroups;
+    launch->workgroups = 0;
+    launch->flops = 0;
+    return TWQ_OK;
+}
+
+/* Adds workgroups that sum `depth` of k, and launches whenever a launch is full. At least one is left
+ * gathered. */
+static twq_status gather(operation *work, const twq_kernel *kernel, const gemm_plan *plan,
+                         gemm_launch *launch, uint64_t count, uint64_t depth) {
+    uint64_t flops = gemm_vulkan_tile_flops(plan->tile, depth) * launch->products;
+    while (count > 0) {
+        uint64_t fitting = count_fitting(queue_device(work->queue), plan, launch, count, flops);
+        launch->workgroups += fitting;
+        launch->flops += fitting * flops;
+        count -= fitting;
+        TRY(count > 0 ? launch_gathered(work, kernel, launch) : TWQ_OK);
+    }
+    return TWQ_OK;
+}
+
+/* The workgroups for each product in the first launch that multiplies. */
+static uint64_t first_launch_size(const twq_device *device, const gemm_problem *problem,
+                                  const gemm_plan *plan, uint64_t workgroups) {
+    gemm_launch empty = {.products = plan->pass[0] * plan->pass[1]};
+    uint64_t depth = min_u64(plan->split_depth, problem->k);
+    return count_fitting(device, plan, &empty, workgroups,
+                         gemm_vulkan_tile_flops(plan->tile, depth) * empty.products);
+}
+
+uint32_t gemm_vulkan_multiply_launches(const twq_device *device, const gemm_problem *problem,
+                                       const gemm_plan *plan) {
+    uint32_t launches = 0;
+    for (uint64_t left = count_tiles(problem, plan->tile) * plan->split_k; left > 0; launches++) {
+        left -= first_launch_size(device, problem, plan, left);
+    }
+    return launches;
+}
+
+bool gemm_vulkan_copies_c(const gemm_problem *problem, const gemm_plan *plan) {
+    twq_range c = problem->c.range;
+    twq_range out = problem->out.range;
+    return is_bound(plan) && problem->bias.range.size > 0 && c.size > 0 &&
+           (c.buffer != out.buffer || c.offset != out.offset);
+}
+
 /* Sizes the variant as the planner did. */
 static twq_status find_multiplier(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                                   bool grouped, twq_kernel **kernel) {
@@ -143,7 +213,8 @@ static gemm_problem main_problem(const gemm_pass *pass, const gemm_plan *plan) {
 twq_status gemm_vulkan_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
                                 twq_kernel **kernel, twq_size3 *groups) {
     gemm_problem problem = main_problem(pass, plan);
-    *groups = grid_of(device, count_tiles(&problem, plan->tile) * plan->split_k, gemm_products(&problem));
+    uint64_t workgroups = count_tiles(&problem, plan->tile) * plan->split_k;
+    *groups = grid_of(device, first_launch_size(device, &problem, plan, workgroups), gemm_products(&problem));
     return find_multiplier(device, &problem, plan, false, kernel);
 }
 
@@ -153,7 +224,9 @@ static twq_status multiply(operation *work, const gemm_problem *problem, const g
     twq_kernel *kernel;
     TRY(find_multiplier(device, problem, plan, false, &kernel));
     gemm_launch launch = begin_launch(device, problem, plan->split_depth, is_bound(plan));
-    return add_launch(work, kernel, count_tiles(problem, plan->tile) * splits, &launch);
+    TRY(gather(work, kernel, plan, &launch, count_tiles(problem, plan->tile) * splits,
+               min_u64(plan->split_depth, problem->k)));
+    return launch_gathered(work, kernel, &launch);
 }
 
 static twq_status pack(operation *work, const gemm_problem *problem, const gemm_matrix *from,
@@ -195,10 +268,9 @@ static twq_status lower_steps(operation *work, const gemm_pass *pass, const gemm
 }
 
 twq_status gemm_vulkan_lower(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
-    if (plan->extra_launches == 0) {
+    if (!gemm_vulkan_copies_c(&pass->problem, plan)) {
         return lower_steps(work, pass, plan);
     }
-    /* There is no binding for both a bias and a separate C, so C is first copied to the output. */
     gemm_problem copy = plain(&pass->problem, 1);
     copy.k = 0;
     TRY(multiply(work, &copy, plan, 1));
@@ -207,9 +279,9 @@ twq_status gemm_vulkan_lower(operation *work, const gemm_pass *pass, const gemm_
     return lower_steps(work, &in_place, plan);
 }
 
-/* Fills a table of tasks, and after it the number of each task's first tile. Gives the count of tiles. Deep
+/* Fills a table of tasks, and after it the number of each task's first tile. Deep
  * products come first, so that the launch does not end with a few long workgroups. */
-static uint64_t fill_tables(const gemm_problem *problems, size_t count, twq_shape tile, gemm_task *tasks) {
+static void fill_tables(const gemm_problem *problems, size_t count, twq_shape tile, gemm_task *tasks) {
     uint32_t *first_tiles = (uint32_t *)(tasks + count);
     double mean_depth = 0;
     for (size_t index = 0; index < count; index++) {
@@ -227,7 +299,6 @@ static uint64_t fill_tables(const gemm_problem *problems, size_t count, twq_shap
             }
         }
     }
-    return tiles;
 }
 
 twq_status gemm_vulkan_lower_group(operation *work, const gemm_problem *problems, size_t count,
@@ -239,7 +310,7 @@ twq_status gemm_vulkan_lower_group(operation *work, const gemm_problem *problems
     if (!tasks) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    uint64_t tiles = fill_tables(problems, count, plan->tile, tasks);
+    fill_tables(problems, count, plan->tile, tasks);
     twq_range tables;
     TRY(operation_upload(work, tasks, table_bytes, &tables));
     if (scratch.size > 0) {
@@ -251,5 +322,9 @@ twq_status gemm_vulkan_lower_group(operation *work, const gemm_problem *problems
     gemm_launch launch = {.task = {.m = (uint32_t)count}, .products = 1};
     launch.task.starts[GEMM_A] = range_address(tables);
     launch.task.starts[GEMM_B] = range_address(tables) + count * sizeof(gemm_task);
-    return add_launch(work, kernel, tiles, &launch);
+    for (const gemm_task *task = tasks; task < tasks + count; task++) {
+        uint64_t tiles = divide_up(task->m, plan->tile.m) * divide_up(task->n, plan->tile.n);
+        TRY(gather(work, kernel, plan, &launch, tiles, task->k));
+    }
+    return launch_gathered(work, kernel, &launch);
 }

@@ -63,6 +63,14 @@ static bool has_addresses(const gemm_problem *problem) {
     return true;
 }
 
+uint64_t gemm_vulkan_sm_count(const twq_device *device) {
+    const twq_device_info *info = &device->info;
+    if (info->sm_count.origin != TWQ_ORIGIN_UNAVAILABLE) {
+        return info->sm_count.value;
+    }
+    return info->type == TWQ_DEVICE_CPU ? ASSUMED_CPU_CORES : ASSUMED_GPU_SMS;
+}
+
 static survey take_survey(const twq_device *device, const gemm_problem *problems, size_t count) {
     const twq_device_info *info = &device->info;
     survey facts = {
@@ -72,11 +80,8 @@ static survey take_survey(const twq_device *device, const gemm_problem *problems
         .fragment = gemm_vulkan_fragment(device, &problems[0]),
         .alignment = gemm_vulkan_alignment(problems, count),
         .addressed = (info->features & ADDRESS_FEATURES) == ADDRESS_FEATURES,
-        .sms = info->type == TWQ_DEVICE_CPU ? ASSUMED_CPU_CORES : ASSUMED_GPU_SMS,
+        .sms = gemm_vulkan_sm_count(device),
     };
-    if (info->sm_count.origin != TWQ_ORIGIN_UNAVAILABLE) {
-        facts.sms = info->sm_count.value;
-    }
     for (size_t index = 0; index < count && facts.addressed; index++) {
         facts.addressed = has_addresses(&problems[index]);
     }
@@ -90,7 +95,8 @@ static twq_features needed_features(gemm_family family, twq_type type) {
     } else {
         matrices |= type == TWQ_TYPE_F16 ? TWQ_FEATURE_FLOAT16 : TWQ_FEATURE_BFLOAT16;
     }
-    return family == GEMM_NV2 ? matrices | TWQ_FEATURE_COOPERATIVE_MATRIX2 : matrices;
+    /* The NV2 shader declares f16 for bf16 inputs too. */
+    return family == GEMM_NV2 ? matrices | TWQ_FEATURE_COOPERATIVE_MATRIX2 | TWQ_FEATURE_FLOAT16 : matrices;
 }
 
 /* Starts a plan, if the variant runs on the device with rows of this alignment and the caller allows it. */
@@ -156,7 +162,11 @@ static void bound_passes(const survey *facts, gemm_plan *plan) {
         strides |= problem->a.strides[level] | problem->b.strides[level] | problem->c.strides[level] |
                    problem->out.strides[level] | problem->bias.strides[level];
     }
-    plan->max_products = strides > UINT32_MAX ? 1 : info->max_groups.y;
+    /* A pass takes no more products than one submission may hold, and the task counts them in 16 bits. */
+    uint64_t tiles = divide_up(problem->m, plan->tile.m) * divide_up(problem->n, plan->tile.n);
+    uint64_t fitting = max_submission_flops(info) / gemm_vulkan_tile_flops(plan->tile, problem->k) / tiles;
+    uint64_t most = min_u64(min_u64(info->max_groups.y, UINT16_MAX), max_u64(fitting, 1));
+    plan->max_products = strides > UINT32_MAX ? 1 : most;
 
     gemm_family family = ((const gemm_variant *)plan->variant)->family;
     if (family == GEMM_NV2) {
@@ -165,10 +175,7 @@ static void bound_passes(const survey *facts, gemm_plan *plan) {
         /* A binding is widened at both ends. */
         uint64_t binding_bytes = min_u64(info->max_binding_bytes, UINT32_MAX - TILE_ROW_SLACK_BYTES);
         plan->max_span = binding_bytes - info->binding_alignment - GEMM_VECTOR_BYTES;
-        bool separate_c =
-            problem->c.range.size > 0 && (problem->c.range.buffer != problem->out.range.buffer ||
-                                          problem->c.range.offset != problem->out.range.offset);
-        plan->extra_launches = separate_c && problem->bias.range.size > 0;
+        plan->extra_launches = gemm_vulkan_copies_c(problem, plan);
     }
 }
 
@@ -210,7 +217,12 @@ static void offer_priced(const survey *facts, gemm_plan *plan, gemm_plans *plans
     plan->microseconds = multiplying > reading ? multiplying + reading / 8 : reading + multiplying / 8;
     plan->microseconds += (1 + helpers) * LAUNCH_MICROSECONDS;
     plan->microseconds += helpers > 0 ? gemm_extra_traffic(problem, plan) / bandwidth : 0;
+    size_t index = plans->count;
     gemm_offer(plans, plan);
+    if (plans->count > index) { /* offering has settled the split and the pass, on which the count depends */
+        gemm_plan *kept = &plans->items[index];
+        kept->extra_launches += (int32_t)gemm_vulkan_multiply_launches(facts->device, problem, kept) - 1;
+    }
 }
 
 static void offer_whole_and_split(const survey *facts, gemm_plan *plan, gemm_plans *plans) {

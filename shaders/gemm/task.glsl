@@ -53,8 +53,8 @@ struct Task {
     uint m, n, k;
     uint split_depth; // a workgroup sums this much of k; never 0
     uint alpha, beta; // as bits
-    uint options;
-    uint inner_batches;
+    uint options;     // its high 16 bits count the batches of the inner level
+    uint first_workgroup; // of this launch, where one product or group takes several
 };
 
 layout(push_constant, std430) uniform Params {
@@ -68,7 +68,7 @@ layout(push_constant, std430) uniform Params {
 #define Address uint64_t
 #define START(matrix) packUint2x32(task.starts[matrix])
 
-// For a group, `params` holds only these tables, as A and B, and the count of tasks as m.
+// For a group, `params` holds only these tables, as A and B, the count of tasks as m, and first_workgroup.
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer TaskTable {
     Task tasks[];
 };
@@ -106,7 +106,7 @@ Address address_of(uint matrix, uint row, uint column, uint element_bytes) {
 // Sets `task` and `batch`, and gives the workgroup's number within its product. The grid's y counts products.
 // Its x and z count workgroups, which may be too many for x alone.
 uint begin_task() {
-    uint number = gl_WorkGroupID.z * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    uint number = params.first_workgroup + gl_WorkGroupID.z * gl_NumWorkGroups.x + gl_WorkGroupID.x;
 #ifndef BOUND
     if (GROUPED) {
         FirstTiles table = FirstTiles(packUint2x32(params.starts[B]));
@@ -120,7 +120,8 @@ uint begin_task() {
     }
 #endif
     task = params;
-    batch = uvec2(gl_WorkGroupID.y % task.inner_batches, gl_WorkGroupID.y / task.inner_batches);
+    uint inner_batches = task.options >> 16;
+    batch = uvec2(gl_WorkGroupID.y % inner_batches, gl_WorkGroupID.y / inner_batches);
     return number;
 }
 

@@ -14,6 +14,26 @@ static void note(command_kind kind, seen_barrier barrier) {
     }
 }
 
+/* What each command buffer holds. The oldest is forgotten when there are too many. */
+typedef struct recorded {
+    VkCommandBuffer commands;
+    uint64_t workgroups;
+} recorded;
+
+static recorded *record_of(VkCommandBuffer commands) {
+    enum { MAX_RECORDS = 256 };
+    static recorded records[MAX_RECORDS];
+    static size_t made;
+    for (size_t i = 0; i < MAX_RECORDS; i++) {
+        if (records[i].commands == commands) {
+            return &records[i];
+        }
+    }
+    recorded *record = &records[made++ % MAX_RECORDS];
+    *record = (recorded){.commands = commands};
+    return record;
+}
+
 HOOK(VkResult, vkAllocateCommandBuffers, VkDevice device, const VkCommandBufferAllocateInfo *info,
      VkCommandBuffer *made) {
     MAY_FAIL(vkAllocateCommandBuffers);
@@ -27,6 +47,7 @@ HOOK(VkResult, vkResetCommandBuffer, VkCommandBuffer commands, VkCommandBufferRe
 
 HOOK(VkResult, vkBeginCommandBuffer, VkCommandBuffer commands, const VkCommandBufferBeginInfo *info) {
     MAY_FAIL(vkBeginCommandBuffer);
+    *record_of(commands) = (recorded){.commands = commands};
     return next_vkBeginCommandBuffer(commands, info);
 }
 
@@ -51,6 +72,7 @@ HOOK(void, vkCmdPipelineBarrier, VkCommandBuffer commands, VkPipelineStageFlags 
 
 HOOK(void, vkCmdDispatch, VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
     note(COMMAND_DISPATCH, (seen_barrier){0});
+    record_of(commands)->workgroups += (uint64_t)x * y * z;
     if (!script.skips_shaders) {
         next_vkCmdDispatch(commands, x, y, z);
     }
@@ -86,10 +108,19 @@ void layer_drain(void) {
 
 HOOK(VkResult, vkQueueSubmit, VkQueue queue, uint32_t count, const VkSubmitInfo *parts, VkFence fence) {
     MAY_FAIL(vkQueueSubmit);
-    for (uint32_t i = 0; i < count; i++) {
-        if (parts[i].commandBufferCount > seen.most_submitted_buffers) {
-            seen.most_submitted_buffers = parts[i].commandBufferCount;
+    size_t buffers = 0;
+    uint64_t workgroups = 0;
+    for (const VkSubmitInfo *part = parts; part < parts + count; part++) {
+        for (uint32_t i = 0; i < part->commandBufferCount; i++, buffers++) {
+            workgroups += record_of(part->pCommandBuffers[i])->workgroups;
         }
+    }
+    seen.submitted_workgroups += workgroups;
+    if (buffers > seen.most_submitted_buffers) {
+        seen.most_submitted_buffers = buffers;
+    }
+    if (workgroups > seen.most_submitted_workgroups) {
+        seen.most_submitted_workgroups = workgroups;
     }
     return next_vkQueueSubmit(queue, count, parts, fence);
 }

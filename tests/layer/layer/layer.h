@@ -62,7 +62,9 @@ typedef struct layer_record {
     uint32_t recorded_families;      /* a bit for each that has had a command pool */
     uint32_t required_subgroup_size; /* of the last pipeline, or 0 */
     bool full_subgroups;
-    size_t most_submitted_buffers; /* in one VkSubmitInfo */
+    size_t most_submitted_buffers; /* in one vkQueueSubmit */
+    uint64_t submitted_workgroups;
+    uint64_t most_submitted_workgroups; /* in one vkQueueSubmit */
     size_t command_count;
     char commands[MAX_SEEN_COMMANDS + 1];     /* a command_kind for each that was recorded */
     seen_barrier barriers[MAX_SEEN_COMMANDS]; /* at the same places */

@@ -27,8 +27,9 @@ typedef struct task {
     uint32_t m, n, k;
     uint32_t split_depth;
     float alpha, beta;
-    uint32_t options;
-    uint32_t inner_batches;
+    uint16_t options;
+    uint16_t inner_batches;
+    uint32_t first_workgroup;
 } task;
 
 typedef struct product {
