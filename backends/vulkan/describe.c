@@ -1,6 +1,6 @@
 /* A physical device in twinq's terms. */
 #include "base/uuid.h"
-#include "vulkan/physical.h"
+#include "vulkan/profile.h"
 
 /* lavapipe lists cooperative matrices at other subgroup sizes too, but crashes compiling a multiplication. */
 enum { LAVAPIPE_MATRIX_SUBGROUP = 8 };
@@ -47,6 +47,11 @@ static twq_size3 size3(const uint32_t sizes[3]) {
     return (twq_size3){sizes[0], sizes[1], sizes[2]};
 }
 
+static bool can_choose_subgroup_size(const vulkan_physical *physical) {
+    return physical->features.subgroup_size.subgroupSizeControl &&
+           (physical->subgroup_size.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+}
+
 static void describe_limits(vulkan_physical *physical) {
     const VkPhysicalDeviceLimits *limits = &physical->v10.limits;
     twq_device_info *info = &physical->described.info;
@@ -67,8 +72,7 @@ static void describe_limits(vulkan_physical *physical) {
     info->max_workgroup_size = size3(limits->maxComputeWorkGroupSize);
     info->max_invocations = limits->maxComputeWorkGroupInvocations;
 
-    bool choice = physical->features.subgroup_size.subgroupSizeControl &&
-                  (physical->subgroup_size.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+    bool choice = can_choose_subgroup_size(physical);
     info->subgroup_size = physical->v11.subgroupSize;
     info->min_subgroup_size = choice ? physical->subgroup_size.minSubgroupSize : info->subgroup_size;
     info->max_subgroup_size = choice ? physical->subgroup_size.maxSubgroupSize : info->subgroup_size;
@@ -138,8 +142,19 @@ static twq_type matrix_type(const vulkan_features *features, VkComponentTypeKHR 
     }
 }
 
+/* Whether a pipeline can have full subgroups of a known size. Without the feature, SPIR-V 1.6 makes them
+ * full, but it also lets the driver choose their size. */
+static bool has_full_subgroups(const vulkan_physical *physical) {
+    const VkPhysicalDeviceSubgroupSizeControlProperties *sizes = &physical->subgroup_size;
+    bool size_is_known =
+        sizes->minSubgroupSize == sizes->maxSubgroupSize || can_choose_subgroup_size(physical);
+    return physical->features.subgroup_size.computeFullSubgroups ||
+           (vulkan_takes_spirv_1_6(physical) && size_is_known);
+}
+
 static bool matrices_work(const vulkan_physical *physical) {
     return physical->features.matrix.cooperativeMatrix && physical->features.v12.vulkanMemoryModel &&
+           has_full_subgroups(physical) &&
            (physical->matrix.cooperativeMatrixSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
            (physical->v12.driverID != VK_DRIVER_ID_MESA_LLVMPIPE ||
             physical->v11.subgroupSize == LAVAPIPE_MATRIX_SUBGROUP);

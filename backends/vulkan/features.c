@@ -89,6 +89,8 @@ static const struct feature_run {
     RUN(DESCRIPTOR_INDEXING_FEATURES, DescriptorIndexingFeatures, v12,
         shaderUniformBufferArrayNonUniformIndexing, 3),
     RUN(SCALAR_BLOCK_LAYOUT_FEATURES, ScalarBlockLayoutFeatures, v12, scalarBlockLayout, 1),
+    RUN(UNIFORM_BUFFER_STANDARD_LAYOUT_FEATURES, UniformBufferStandardLayoutFeatures, v12,
+        uniformBufferStandardLayout, 1),
     RUN(SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES, ShaderSubgroupExtendedTypesFeatures, v12,
         shaderSubgroupExtendedTypes, 1),
     RUN(HOST_QUERY_RESET_FEATURES, HostQueryResetFeatures, v12, hostQueryReset, 1),

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "vulkan/adapt.h"
 #include "vulkan/device.h"
 #include "vulkan/profile.h"
 
@@ -113,13 +114,17 @@ static twq_status choose_subgroups(const native_kernel *kernel, const kernel_req
 static twq_status create_pipeline(native_kernel *kernel, const shader *module, subgroup_choice subgroups,
                                   VkPipelineCache cache) {
     native_device *device = kernel->device;
+    bytes words = {0};
+    TRY(vulkan_adapt_module(&device->physical, module, subgroups.full, &words));
     VkShaderModuleCreateInfo code = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-        .codeSize = module->word_count * sizeof(uint32_t),
-        .pCode = module->words,
+        .codeSize = words.size,
+        .pCode = words.data,
     };
     VkShaderModule compiled = VK_NULL_HANDLE;
-    TRY(VULKAN_CREATE(device->vk, vkCreateShaderModule, &compiled, device->handle, &code));
+    twq_status status = VULKAN_CREATE(device->vk, vkCreateShaderModule, &compiled, device->handle, &code);
+    free(words.data);
+    TRY(status);
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
         .requiredSubgroupSize = subgroups.size,
@@ -139,8 +144,8 @@ static twq_status create_pipeline(native_kernel *kernel, const shader *module, s
         .stage = stage,
         .layout = kernel->layout,
     };
-    twq_status status = VULKAN_CREATE(device->vk, vkCreateComputePipelines, &kernel->pipeline, device->handle,
-                                      cache, 1, &info);
+    status = VULKAN_CREATE(device->vk, vkCreateComputePipelines, &kernel->pipeline, device->handle, cache, 1,
+                           &info);
     device->vk.vkDestroyShaderModule(device->handle, compiled, NULL);
     return status;
 }

@@ -1,15 +1,17 @@
 /* Which shaders a device can run. */
 #include "vulkan/profile.h"
 
-#include <spirv/unified1/spirv.h>
-
-enum { SPIRV_VERSION_WORD = 1, SPIRV_HEADER_WORDS = 5, SPIRV_1_6 = 0x10600 };
+#include "shader/spirv.h"
 
 static bool has_matrix2(const VkPhysicalDeviceCooperativeMatrix2FeaturesNV *matrix2) {
     return matrix2->cooperativeMatrixWorkgroupScope && matrix2->cooperativeMatrixFlexibleDimensions &&
            matrix2->cooperativeMatrixReductions && matrix2->cooperativeMatrixConversions &&
            matrix2->cooperativeMatrixPerElementOperations && matrix2->cooperativeMatrixTensorAddressing &&
            matrix2->cooperativeMatrixBlockLoads;
+}
+
+bool vulkan_takes_spirv_1_6(const vulkan_physical *physical) {
+    return physical->features.api_version >= VK_API_VERSION_1_3;
 }
 
 twq_features vulkan_shader_features(const vulkan_physical *physical) {
@@ -61,7 +63,8 @@ twq_features vulkan_shader_features(const vulkan_physical *physical) {
         {TWQ_FEATURE_ZEROED_SHARED_MEMORY, on->zeroed_shared.shaderZeroInitializeWorkgroupMemory},
         {TWQ_FEATURE_ALIASED_SHARED_MEMORY, on->shared_layout.workgroupMemoryExplicitLayout},
         {TWQ_FEATURE_COOPERATIVE_MATRIX, matrices},
-        {TWQ_FEATURE_COOPERATIVE_MATRIX2, matrices && has_matrix2(&on->matrix2)},
+        {TWQ_FEATURE_COOPERATIVE_MATRIX2,
+         matrices && has_matrix2(&on->matrix2) && vulkan_takes_spirv_1_6(physical)},
         {TWQ_FEATURE_CLOCK, on->clock.shaderDeviceClock && on->clock.shaderSubgroupClock},
         {TWQ_FEATURE_SM_IDS, on->sm_builtins.shaderSMBuiltins},
     };
@@ -132,36 +135,152 @@ static bool calls_for(const uint32_t *instruction, const requirement *needed) {
     return operands[0] == needed->value && (needed->width == 0 || operands[1] == needed->width);
 }
 
-/* These two have no feature to test. */
-static bool lacks_older_subgroup_extension(const vulkan_physical *physical, const uint32_t *instruction) {
+static const char *missing_for_declaration(const vulkan_physical *physical, const uint32_t *instruction) {
+    for (size_t i = 0; i < COUNT_OF(requirements); i++) {
+        const requirement *needed = &requirements[i];
+        if (calls_for(instruction, needed) && !*(const VkBool32 *)((const char *)physical + needed->offset)) {
+            return needed->name;
+        }
+    }
+    /* These two have no feature to test. */
     const bool *listed = physical->features.listed;
-    return (instruction[0] & SpvOpCodeMask) == SpvOpCapability &&
-           ((instruction[1] == SpvCapabilitySubgroupBallotKHR && !listed[EXTENSION_SUBGROUP_BALLOT]) ||
-            (instruction[1] == SpvCapabilitySubgroupVoteKHR && !listed[EXTENSION_SUBGROUP_VOTE]));
+    bool is_capability = (instruction[0] & SpvOpCodeMask) == SpvOpCapability;
+    if (is_capability && instruction[1] == SpvCapabilitySubgroupBallotKHR &&
+        !listed[EXTENSION_SUBGROUP_BALLOT]) {
+        return "VK_EXT_shader_subgroup_ballot";
+    }
+    if (is_capability && instruction[1] == SpvCapabilitySubgroupVoteKHR && !listed[EXTENSION_SUBGROUP_VOTE]) {
+        return "VK_EXT_shader_subgroup_vote";
+    }
+    return NULL;
 }
 
-twq_status vulkan_check_module(const vulkan_physical *physical, const shader *module) {
-    const char *device = physical->v10.deviceName;
-    if (module->words[SPIRV_VERSION_WORD] >= SPIRV_1_6 &&
-        physical->features.api_version < VK_API_VERSION_1_3) {
-        return FAIL(TWQ_ERROR_UNSUPPORTED, "SPIR-V 1.6 needs Vulkan 1.3, but %s has 1.2", device);
+/* The feature's name if it is off, else NULL. */
+#define UNLESS(group, field) ((group).field ? NULL : #field)
+
+static bool is_constant(const spirv_module *module, uint32_t id) {
+    uint64_t value = 0;
+    return spirv_constant(module, id, &value) || spirv_definition(module, id)->opcode == SpvOpConstantNull;
+}
+
+/* The words of the type of a pointer: its storage class is the third, and what it points to the fourth. */
+static const uint32_t *pointer_type(const spirv_module *module, uint32_t pointer) {
+    return spirv_definition(module, spirv_definition(module, pointer)->type)->words;
+}
+
+static const char *missing_for_float_atomic(const vulkan_features *on, const spirv_module *module,
+                                            uint32_t pointer) {
+    const uint32_t *type = pointer_type(module, pointer);
+    bool shared = type[2] == SpvStorageClassWorkgroup;
+    switch (spirv_scalar_type(module, type[3])) {
+    case TWQ_TYPE_F16:
+        return shared ? UNLESS(on->atomic_float2, shaderSharedFloat16Atomics)
+                      : UNLESS(on->atomic_float2, shaderBufferFloat16Atomics);
+    case TWQ_TYPE_F32:
+        return shared ? UNLESS(on->atomic_float, shaderSharedFloat32Atomics)
+                      : UNLESS(on->atomic_float, shaderBufferFloat32Atomics);
+    case TWQ_TYPE_F64:
+        return shared ? UNLESS(on->atomic_float, shaderSharedFloat64Atomics)
+                      : UNLESS(on->atomic_float, shaderBufferFloat64Atomics);
+    default:
+        return NULL;
     }
-    const uint32_t *end = module->words + module->word_count;
-    for (const uint32_t *at = module->words + SPIRV_HEADER_WORDS;
-         at < end && (*at & SpvOpCodeMask) != SpvOpFunction; at += *at >> SpvWordCountShift) {
-        if (lacks_older_subgroup_extension(physical, at)) {
-            return FAIL(TWQ_ERROR_UNSUPPORTED,
-                        "the shader needs VK_EXT_shader_subgroup_ballot or VK_EXT_shader_subgroup_vote, "
-                        "which %s lacks",
-                        device);
-        }
-        for (size_t i = 0; i < COUNT_OF(requirements); i++) {
-            const requirement *needed = &requirements[i];
-            if (calls_for(at, needed) && !*(const VkBool32 *)((const char *)physical + needed->offset)) {
-                return FAIL(TWQ_ERROR_UNSUPPORTED, "the shader needs %s, which %s lacks", needed->name,
-                            device);
-            }
+}
+
+/* glslang declares no capability for an array of buffers that has a variable index. */
+static const char *missing_for_access_chain(const vulkan_features *on, const spirv_module *module,
+                                            const spirv_instruction *chain) {
+    if (chain->use_count < 2 || is_constant(module, chain->uses[1])) {
+        return NULL;
+    }
+    const uint32_t *type = pointer_type(module, chain->uses[0]);
+    const spirv_instruction *array = spirv_definition(module, type[3]);
+    if (array->opcode != SpvOpTypeArray) {
+        return NULL;
+    }
+    const spirv_id *element = spirv_lookup(module, array->words[2]);
+    if (element->is_buffer_block || (element->is_block && type[2] == SpvStorageClassStorageBuffer)) {
+        return UNLESS(on->v10.features, shaderStorageBufferArrayDynamicIndexing);
+    }
+    bool is_uniform = element->is_block && type[2] == SpvStorageClassUniform;
+    return is_uniform ? UNLESS(on->v10.features, shaderUniformBufferArrayDynamicIndexing) : NULL;
+}
+
+/* The feature that an instruction needs and the device lacks, or NULL. */
+static const char *missing_feature(const vulkan_physical *physical, const spirv_module *module,
+                                   const spirv_instruction *instruction) {
+    const vulkan_features *on = &physical->features;
+    switch (instruction->opcode) {
+    case SpvOpCapability:
+    case SpvOpExecutionMode:
+    case SpvOpExecutionModeId:
+        return missing_for_declaration(physical, instruction->words);
+    case SpvOpAtomicLoad:
+    case SpvOpAtomicStore:
+    case SpvOpAtomicExchange:
+        return missing_for_float_atomic(on, module, instruction->uses[0]);
+    case SpvOpAccessChain:
+    case SpvOpInBoundsAccessChain:
+        return missing_for_access_chain(on, module, instruction);
+    case SpvOpGroupNonUniformBroadcast:
+    case SpvOpGroupNonUniformQuadBroadcast:
+        return is_constant(module, instruction->uses[2]) ? NULL : UNLESS(on->v12, subgroupBroadcastDynamicId);
+    default:
+        return NULL;
+    }
+}
+
+twq_status vulkan_refuse_module(const vulkan_physical *physical, const char *feature) {
+    return FAIL(TWQ_ERROR_UNSUPPORTED, "the shader needs %s, which %s lacks or was created without", feature,
+                physical->v10.deviceName);
+}
+
+static twq_status check_instructions(const vulkan_physical *physical, const spirv_module *module) {
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        const char *missing = missing_feature(physical, module, instruction);
+        if (missing) {
+            return spirv_locate(vulkan_refuse_module(physical, missing), module, instruction);
         }
     }
     return TWQ_OK;
+}
+
+/* No capability declares a layout: a module needs one if it is valid only with it. */
+static twq_status check_layout(const vulkan_physical *physical, const shader *module, spirv_layouts others,
+                               const char *feature) {
+    twq_status status = spirv_validate_layouts(shader_words(module), others);
+    return status == TWQ_ERROR_COMPILE ? vulkan_refuse_module(physical, feature) : status;
+}
+
+static twq_status check_layouts(const vulkan_physical *physical, const shader *module) {
+    const vulkan_features *on = &physical->features;
+    const shader_interface *interface = &module->interface;
+    bool has_uniforms = false;
+    for (size_t i = 0; i < interface->slot_count; i++) {
+        has_uniforms |= interface->slots[i].info.uniform;
+    }
+    if (has_uniforms && !on->v12.uniformBufferStandardLayout && !on->v12.scalarBlockLayout) {
+        TRY(check_layout(physical, module, (spirv_layouts){.shared_scalar = true},
+                         "uniformBufferStandardLayout"));
+    }
+    if (interface->features & TWQ_FEATURE_ALIASED_SHARED_MEMORY &&
+        !on->shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout) {
+        return check_layout(physical, module, (spirv_layouts){.uniform_standard = true, .scalar = true},
+                            "workgroupMemoryExplicitLayoutScalarBlockLayout");
+    }
+    return TWQ_OK;
+}
+
+twq_status vulkan_check_module(const vulkan_physical *physical, const shader *module) {
+    if (module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_6 && !vulkan_takes_spirv_1_6(physical)) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "SPIR-V 1.6 needs Vulkan 1.3, but %s has 1.2",
+                    physical->v10.deviceName);
+    }
+    spirv_module parsed;
+    twq_status status = spirv_parse(shader_words(module), &parsed);
+    if (status == TWQ_OK) {
+        status = check_instructions(physical, &parsed);
+    }
+    spirv_free(&parsed);
+    return status == TWQ_OK ? check_layouts(physical, module) : status;
 }
