@@ -77,6 +77,7 @@ typedef struct buffer_request {
     twq_memory memory;
     bool shareable;
     void *host_memory;
+    bool read_only; /* of host_memory: nothing can write it */
     const vendor_handles *wrapped;
     os_handle imported;      /* with imported_bytes > 0: another API's memory. Consumed on success. */
     uint64_t imported_bytes; /* of the whole allocation, which is dedicated to the buffer */
@@ -220,6 +221,9 @@ typedef struct backend {
                                 buffer_report *report);
     /* Never waits for work on any queue. */
     void (*buffer_destroy)(native_buffer *buffer);
+    /* Optional: the program has destroyed a buffer over its own memory, and may free that memory before the
+     * runtime calls buffer_destroy. */
+    void (*buffer_abandon)(native_buffer *buffer);
     /* Vulkan only: a new handle to a shareable buffer's allocation. */
     twq_status (*buffer_export)(native_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes);
 

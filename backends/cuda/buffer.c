@@ -13,8 +13,8 @@ static void free_now(native_buffer *buffer) {
     native_device *device = buffer->device;
     if (buffer->source == BUFFER_PINNED && buffer->pointer) {
         CUDA_QUIET(device, cuMemFreeHost, buffer->pointer);
-    } else if (buffer->source == BUFFER_REGISTERED && buffer->pointer) {
-        CUDA_QUIET(device, cuMemHostUnregister, buffer->pointer);
+    } else if (buffer->source == BUFFER_REGISTERED) {
+        cuda_unpin(buffer);
     } else if (buffer->source == BUFFER_POOLED && buffer->address) {
         CUDA_QUIET(device, cuMemFreeAsync, buffer->address, device->chores);
     } else if (buffer->source != BUFFER_WRAPPED && buffer->address) {
@@ -82,16 +82,6 @@ static native_buffer *unpark(native_device *device, buffer_source source, uint64
     return found;
 }
 
-static twq_status register_host_memory(native_buffer *buffer, const buffer_request *request) {
-    native_device *device = buffer->device;
-    twq_status status =
-        CUDA(device, cuMemHostRegister, request->host_memory, request->size, CU_MEMHOSTREGISTER_DEVICEMAP);
-    TRY(error_prefix(status == TWQ_ERROR_DRIVER ? TWQ_ERROR_INVALID : status,
-                     "host_memory cannot be pinned"));
-    buffer->pointer = request->host_memory;
-    return CUDA(device, cuMemHostGetDevicePointer, &buffer->address, buffer->pointer, 0);
-}
-
 /* The driver closes the handle that it imports, so it gets a copy until all has succeeded. */
 static twq_status import_memory(native_buffer *buffer, const buffer_request *request) {
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
@@ -143,7 +133,7 @@ static twq_status allocate(native_buffer *buffer, const buffer_request *request)
         TRY(CUDA(device, cuMemHostAlloc, &buffer->pointer, buffer->capacity, CU_MEMHOSTALLOC_DEVICEMAP));
         return CUDA(device, cuMemHostGetDevicePointer, &buffer->address, buffer->pointer, 0);
     case BUFFER_REGISTERED:
-        return register_host_memory(buffer, request);
+        return cuda_pin(buffer, request);
     case BUFFER_IMPORTED:
         return import_memory(buffer, request);
     default:
@@ -190,4 +180,12 @@ twq_status cuda_buffer_create(native_device *device, const buffer_request *reque
     TRY(*buffer ? TWQ_OK : create(wanted, request, buffer));
     *report = (buffer_report){.pointer = (*buffer)->pointer, .address = (*buffer)->address};
     return TWQ_OK;
+}
+
+/* The driver would copy between two mapped buffers on the host, and block until the stream reaches the copy.
+ * It refuses a range that runs from one registration into the next. */
+bool cuda_copy_needs_kernel(const step *work) {
+    const native_buffer *to = work->copy.to.buffer;
+    const native_buffer *from = work->copy.from.buffer;
+    return (to->pointer && from->pointer) || to->in_pieces || from->in_pieces;
 }

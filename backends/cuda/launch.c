@@ -57,8 +57,7 @@ bool cuda_launch_prepare(const native_device *device, const step *work, cuda_lau
         (launch->kernel->translated ? prepare_translated : prepare_native)(work, launch);
     } else if (work->kind == STEP_FILL) {
         prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
-    } else if (work->copy.to.buffer->pointer && work->copy.from.buffer->pointer) {
-        /* The driver would do this copy on the host, and block until the stream reaches it. */
+    } else if (cuda_copy_needs_kernel(work)) {
         prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
     } else {
         return false;

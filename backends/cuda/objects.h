@@ -46,6 +46,8 @@ typedef enum buffer_source {
     BUFFER_WRAPPED,
 } buffer_source;
 
+typedef struct host_pin host_pin;
+
 struct native_buffer {
     native_device *device;
     buffer_source source;
@@ -54,6 +56,9 @@ struct native_buffer {
     uint64_t capacity;
     CUexternalMemory external;
     native_buffer *next_parked;
+    ARRAY(host_pin *) pins; /* the registrations that a registered buffer lies in */
+    bool in_pieces;         /* it lies in several, the program's own included */
+    bool abandoned;
 };
 
 struct native_kernel {
@@ -120,6 +125,16 @@ static inline CUdeviceptr cuda_address(native_range range) {
 /* 0 if the driver does not know it. */
 uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
 
+/* Whether a copy must be done by a kernel, and not by the driver. */
+bool cuda_copy_needs_kernel(const step *work);
+
+/* Pins a buffer's host_memory and finds its address. The second call undoes that, after a failure too. */
+twq_status cuda_pin(native_buffer *buffer, const buffer_request *request);
+void cuda_unpin(native_buffer *buffer);
+
+/* Shared by whoever starts work on the GPU, so that none starts while a registration is being renewed. */
+extern shared_lock cuda_pins_in_use;
+
 /* Really frees the parked buffers, which may wait for the device. */
 void cuda_free_parked(native_device *device);
 void cuda_free_spare_events(native_device *device);
@@ -136,6 +151,7 @@ twq_status cuda_device_free_memory(native_device *device, twq_figure *free_bytes
 twq_status cuda_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
                               buffer_report *report);
 void cuda_buffer_destroy(native_buffer *buffer);
+void cuda_buffer_abandon(native_buffer *buffer);
 twq_status cuda_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
                               kernel_report *report);
 void cuda_kernel_destroy(native_kernel *kernel);

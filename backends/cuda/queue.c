@@ -60,7 +60,7 @@ void cuda_queue_destroy(native_queue *queue) {
     free(queue);
 }
 
-twq_status cuda_queue_enqueue(native_queue *queue, const step *work) {
+static twq_status start_step(native_queue *queue, const step *work) {
     cuda_launch launch;
     if (!cuda_launch_prepare(queue->device, work, &launch)) {
         return CUDA(queue->device, cuMemcpyAsync, cuda_address(work->copy.to), cuda_address(work->copy.from),
@@ -81,6 +81,13 @@ twq_status cuda_queue_enqueue(native_queue *queue, const step *work) {
                              .numAttrs = kernel->overlaps_launch};
     CUfunction function = queue->partition || queue->wrapped ? (CUfunction)kernel->handle : kernel->function;
     return CUDA(queue->device, cuLaunchKernelEx, &config, function, launch.arguments, NULL);
+}
+
+twq_status cuda_queue_enqueue(native_queue *queue, const step *work) {
+    shared_lock_share(&cuda_pins_in_use);
+    twq_status status = start_step(queue, work);
+    shared_lock_leave(&cuda_pins_in_use);
+    return status;
 }
 
 /* A stream starts its work by itself. */

@@ -11,6 +11,7 @@ const backend cuda_backend = {
     .device_free_memory = cuda_device_free_memory,
     .buffer_create = cuda_buffer_create,
     .buffer_destroy = cuda_buffer_destroy,
+    .buffer_abandon = cuda_buffer_abandon,
     .kernel_create = cuda_kernel_create,
     .kernel_destroy = cuda_kernel_destroy,
     .queue_create = cuda_queue_create,

@@ -19,6 +19,11 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b) {
     return a > b ? a : b;
 }
 
+/* Negative, 0 or positive, as qsort wants it. */
+static inline int compare_u64(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
 static inline uint64_t divide_up(uint64_t value, uint64_t divisor) {
     return value / divisor + (value % divisor != 0);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/options.h"
-#include "gemm/problem.h"
+#include "gemm/overlap.h"
 
 #define KNOWN_FLAGS (TWQ_GEMM_ALLOW_TF32 | TWQ_GEMM_PORTABLE | TWQ_GEMM_NO_SCRATCH)
 
@@ -220,6 +220,9 @@ twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, d
     TRY(check_matrix(device, "B", &desc->b, problem->batches, &problem->b));
     TRY(check_matrix(device, "the output", &desc->out, problem->batches, &problem->out));
     TRY(check_addends(device, desc, problem));
+    if (gemm_adds_in_place(problem)) {
+        problem->c.range = problem->out.range; /* it may have come through another buffer */
+    }
     TRY(gemm_check_overlap(problem));
     if (alpha == 0) {
         drop_inputs(problem);

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "gemm/choose.h"
+#include "gemm/overlap.h"
 
 /* A desc that points to nothing of the caller's. Its batches, kernel and label are NULL. */
 typedef struct gemm_recipe {
@@ -45,26 +46,28 @@ static twq_status use_ranges(operation *work, const twq_gemm_desc *desc) {
     return desc->out.range.size > 0 ? operation_use(work, desc->out.range, TWQ_ACCESS_READ_WRITE) : TWQ_OK;
 }
 
-static twq_status take_scratch(operation *work, uint64_t size, twq_range *scratch) {
-    *scratch = (twq_range){0};
-    return size > 0 ? operation_scratch(work, size, scratch) : TWQ_OK;
+typedef struct gemm_job {
+    gemm_problem problem;
+    gemm_plan plan;
+} gemm_job;
+
+static twq_status write_gemm(operation *work, const void *job, twq_range scratch) {
+    const gemm_job *gemm = job;
+    return gemm_lower(work, &gemm->problem, &gemm->plan, scratch);
 }
 
 static twq_status lower_gemm(operation *work, twq_shape shape, double alpha, double beta,
                              const twq_gemm_desc *desc) {
     const twq_device *device = queue_device(work->queue);
-    gemm_problem problem;
-    TRY(gemm_check(device, shape, alpha, beta, desc, &problem));
+    gemm_job job;
+    TRY(gemm_check(device, shape, alpha, beta, desc, &job.problem));
     TRY(keep_recipe(work, desc));
     TRY(use_ranges(work, desc));
-    if (gemm_is_empty(&problem)) {
+    if (gemm_is_empty(&job.problem)) {
         return TWQ_OK;
     }
-    gemm_plan plan;
-    TRY(gemm_choose(device, &problem, desc->kernel, &plan));
-    twq_range scratch;
-    TRY(take_scratch(work, plan.scratch_bytes, &scratch));
-    return gemm_lower(work, &problem, &plan, scratch);
+    TRY(gemm_choose(device, &job.problem, desc->kernel, &job.plan));
+    return operation_with_scratch(work, job.plan.scratch_bytes, write_gemm, &job, sizeof job);
 }
 
 twq_status twq_gemm(twq_queue *queue, twq_shape shape, double alpha, double beta, const twq_gemm_desc *desc) {
@@ -100,7 +103,9 @@ twq_status twq_graph_update_gemm(twq_graph *graph, size_t command, twq_shape sha
 typedef struct gemm_group {
     gemm_problem *problems;
     size_t count;
-    const char *kernel;
+    const char *kernel; /* the caller's, so only for planning */
+    gemm_plan plan;     /* of the one launch, if one suits */
+    gemm_plan *plans;   /* else of each product */
 } gemm_group;
 
 static bool same_kernel(const char *first, const char *second) {
@@ -135,23 +140,33 @@ static void drop_empty_products(gemm_group *group) {
     group->count = kept;
 }
 
+static twq_status write_group(operation *work, const void *job, twq_range scratch) {
+    const gemm_group *group = job;
+    const gemm_planner *planner = gemm_planner_of(queue_device(work->queue));
+    return planner->lower_group(work, group->problems, group->count, &group->plan, scratch);
+}
+
+static twq_status write_in_turn(operation *work, const void *job, twq_range scratch) {
+    const gemm_group *group = job;
+    for (size_t index = 0; index < group->count; index++) {
+        TRY(gemm_lower(work, &group->problems[index], &group->plans[index], scratch));
+    }
+    return TWQ_OK;
+}
+
 /* For a group that no single launch suits. The products take turns with the scratch memory. */
-static twq_status lower_in_turn(operation *work, const gemm_group *group) {
-    gemm_plan *chosen = ARENA_NEW(&work->memory, gemm_plan, group->count);
-    if (!chosen) {
+static twq_status lower_in_turn(operation *work, gemm_group *group) {
+    group->plans = ARENA_NEW(&work->memory, gemm_plan, group->count);
+    if (!group->plans) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     uint64_t scratch_bytes = 0;
     for (size_t index = 0; index < group->count; index++) {
-        TRY(gemm_choose(queue_device(work->queue), &group->problems[index], group->kernel, &chosen[index]));
-        scratch_bytes = max_u64(scratch_bytes, chosen[index].scratch_bytes);
+        gemm_plan *plan = &group->plans[index];
+        TRY(gemm_choose(queue_device(work->queue), &group->problems[index], group->kernel, plan));
+        scratch_bytes = max_u64(scratch_bytes, plan->scratch_bytes);
     }
-    twq_range scratch;
-    TRY(take_scratch(work, scratch_bytes, &scratch));
-    for (size_t index = 0; index < group->count; index++) {
-        TRY(gemm_lower(work, &group->problems[index], &chosen[index], scratch));
-    }
-    return TWQ_OK;
+    return operation_with_scratch(work, scratch_bytes, write_in_turn, group, sizeof *group);
 }
 
 static twq_status lower_group(operation *work, const twq_gemm_problem *products, size_t count) {
@@ -163,19 +178,16 @@ static twq_status lower_group(operation *work, const twq_gemm_problem *products,
         TRY(error_prefix(add_product(work, &products[index], &group), "product %zu", index));
     }
     TRY(gemm_check_agreement(group.problems, count));
-    TRY(gemm_check_group_overlap(group.problems, count, &work->memory));
+    TRY(gemm_check_group_overlap(group.problems, count));
     drop_empty_products(&group);
     if (group.count == 0) {
         return TWQ_OK;
     }
-    const twq_device *device = queue_device(work->queue);
-    gemm_plan plan;
-    if (!gemm_choose_for_group(device, group.problems, group.count, group.kernel, &plan)) {
+    if (!gemm_choose_for_group(queue_device(work->queue), group.problems, group.count, group.kernel,
+                               &group.plan)) {
         return lower_in_turn(work, &group);
     }
-    twq_range scratch;
-    TRY(take_scratch(work, plan.scratch_bytes, &scratch));
-    return gemm_planner_of(device)->lower_group(work, group.problems, group.count, &plan, scratch);
+    return operation_with_scratch(work, group.plan.scratch_bytes, write_group, &group, sizeof group);
 }
 
 twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *problems, size_t count) {

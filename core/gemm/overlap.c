@@ -1,13 +1,13 @@
-/* Checks that no element of an output is written twice, or is also an input. */
+#include "gemm/overlap.h"
+
 #include <inttypes.h>
 
-#include "gemm/problem.h"
+const char *gemm_role_name(matrix_role role) {
+    static const char *const names[ROLE_COUNT] = {"A", "B", "C", "the bias", "the output"};
+    return names[role];
+}
 
-enum { ROLE_C = 2, ROLE_OUT = 4, ROLE_COUNT };
-
-static const char *const role_names[ROLE_COUNT] = {"A", "B", "C", "the bias", "the output"};
-
-static const gemm_matrix *matrix_in_role(const gemm_problem *problem, size_t role) {
+const gemm_matrix *gemm_matrix_in_role(const gemm_problem *problem, matrix_role role) {
     const gemm_matrix *matrices[ROLE_COUNT] = {&problem->a, &problem->b, &problem->c, &problem->bias,
                                                &problem->out};
     return matrices[role];
@@ -19,24 +19,30 @@ static bool keeps_its_columns(const gemm_matrix *matrix) {
 
 /* Whether two matrices whose ranges interleave are different columns of one wider matrix. */
 static bool lie_side_by_side(const gemm_matrix *first, const gemm_matrix *second) {
-    const gemm_matrix *left = first->range.offset <= second->range.offset ? first : second;
+    uint64_t first_start = range_extent(first->range).start;
+    uint64_t second_start = range_extent(second->range).start;
+    const gemm_matrix *left = first_start <= second_start ? first : second;
     const gemm_matrix *right = left == first ? second : first;
     uint64_t pitch = left->leading * left->element_bytes;
     if (pitch != right->leading * right->element_bytes || !keeps_its_columns(left) ||
         !keeps_its_columns(right)) {
         return false;
     }
-    uint64_t distance = (right->range.offset - left->range.offset) % pitch;
+    uint64_t distance = (max_u64(first_start, second_start) - min_u64(first_start, second_start)) % pitch;
     return distance >= left->columns * left->element_bytes &&
            distance + right->columns * right->element_bytes <= pitch;
 }
 
-static bool matrices_overlap(const gemm_matrix *first, const gemm_matrix *second) {
+bool gemm_matrices_overlap(const gemm_matrix *first, const gemm_matrix *second) {
     return ranges_overlap(first->range, second->range) && !lie_side_by_side(first, second);
 }
 
-static bool same_elements(const gemm_matrix *c, const gemm_matrix *out) {
-    return c->range.buffer == out->range.buffer && c->range.offset == out->range.offset &&
+bool gemm_adds_in_place(const gemm_problem *problem) {
+    const gemm_matrix *c = &problem->c;
+    const gemm_matrix *out = &problem->out;
+    memory_extent c_extent = range_extent(c->range);
+    memory_extent out_extent = range_extent(out->range);
+    return c->range.size > 0 && extents_compare_starts(&c_extent, &out_extent) == 0 &&
            c->leading == out->leading && c->strides[0] == out->strides[0] && c->strides[1] == out->strides[1];
 }
 
@@ -71,84 +77,11 @@ twq_status gemm_check_overlap(const gemm_problem *problem) {
                     " with leading dimension %" PRIu64,
                     out->strides[0], out->strides[1], out->rows, out->columns, out->leading);
     }
-    for (size_t role = 0; role < ROLE_OUT; role++) {
-        const gemm_matrix *input = matrix_in_role(problem, role);
-        if (matrices_overlap(input, out) && !(role == ROLE_C && same_elements(input, out))) {
-            return FAIL(TWQ_ERROR_INVALID, "the output overlaps %s%s", role_names[role],
+    for (matrix_role role = 0; role < ROLE_OUT; role++) {
+        if (gemm_matrices_overlap(gemm_matrix_in_role(problem, role), out) &&
+            !(role == ROLE_C && gemm_adds_in_place(problem))) {
+            return FAIL(TWQ_ERROR_INVALID, "the output overlaps %s%s", gemm_role_name(role),
                         role == ROLE_C ? " without being exactly C" : "");
-        }
-    }
-    return TWQ_OK;
-}
-
-/* The outputs of a group, sorted by buffer and offset. */
-typedef struct sorted_output {
-    const gemm_problem *problem;
-    uint64_t furthest_end; /* of this and the earlier outputs in its buffer */
-} sorted_output;
-
-static bool starts_before(twq_range range, const twq_buffer *buffer, uint64_t offset) {
-    return range.buffer != buffer ? (uintptr_t)range.buffer < (uintptr_t)buffer : range.offset < offset;
-}
-
-static int compare_outputs(const void *first, const void *second) {
-    twq_range a = ((const sorted_output *)first)->problem->out.range;
-    twq_range b = ((const sorted_output *)second)->problem->out.range;
-    return starts_before(b, a.buffer, a.offset) - starts_before(a, b.buffer, b.offset);
-}
-
-static void sort_outputs(const gemm_problem *problems, size_t count, sorted_output *outputs) {
-    for (size_t index = 0; index < count; index++) {
-        outputs[index].problem = &problems[index];
-    }
-    qsort(outputs, count, sizeof *outputs, compare_outputs);
-    for (size_t index = 0; index < count; index++) {
-        twq_range range = outputs[index].problem->out.range;
-        bool continues = index > 0 && outputs[index - 1].problem->out.range.buffer == range.buffer;
-        outputs[index].furthest_end =
-            max_u64(range.offset + range.size, continues ? outputs[index - 1].furthest_end : 0);
-    }
-}
-
-/* A product other than `owner` whose output overlaps the matrix, or NULL. */
-static const gemm_problem *find_writer(const sorted_output *outputs, size_t count, const gemm_problem *owner,
-                                       const gemm_matrix *matrix) {
-    twq_range range = matrix->range;
-    size_t low = 0;
-    for (size_t high = range.size > 0 ? count : 0; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (starts_before(outputs[middle].problem->out.range, range.buffer, range.offset + range.size)) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    for (; low > 0; low--) {
-        const gemm_problem *writer = outputs[low - 1].problem;
-        if (writer->out.range.buffer != range.buffer || outputs[low - 1].furthest_end <= range.offset) {
-            break;
-        }
-        if (writer != owner && matrices_overlap(&writer->out, matrix)) {
-            return writer;
-        }
-    }
-    return NULL;
-}
-
-twq_status gemm_check_group_overlap(const gemm_problem *problems, size_t count, arena *memory) {
-    sorted_output *outputs = ARENA_NEW(memory, sorted_output, count);
-    if (!outputs) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
-    }
-    sort_outputs(problems, count, outputs);
-    for (size_t index = 0; index < count; index++) {
-        const gemm_problem *owner = &problems[index];
-        for (size_t role = 0; role < ROLE_COUNT; role++) {
-            const gemm_problem *writer = find_writer(outputs, count, owner, matrix_in_role(owner, role));
-            if (writer) {
-                return FAIL(TWQ_ERROR_INVALID, "the output of product %td overlaps %s of product %zu",
-                            writer - problems, role_names[role], index);
-            }
         }
     }
     return TWQ_OK;

@@ -44,12 +44,8 @@ typedef struct gemm_problem {
 twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, double beta,
                       const twq_gemm_desc *desc, gemm_problem *problem);
 
-/* The part of gemm_check that keeps the output apart from itself and from the inputs. */
-twq_status gemm_check_overlap(const gemm_problem *problem);
-
 /* For the checked products of a group. */
 twq_status gemm_check_agreement(const gemm_problem *problems, size_t count);
-twq_status gemm_check_group_overlap(const gemm_problem *problems, size_t count, arena *memory);
 
 static inline uint64_t gemm_products(const gemm_problem *problem) {
     return problem->batches[0] * problem->batches[1];

@@ -1,61 +1,121 @@
 #include "runtime/address.h"
 
 #include "base/options.h"
+#include "runtime/buffer.h"
 
+/* The device's lock guards the links and the list of buffers. */
 struct address_epoch {
     object counted;
-    twq_buffer *destroyed;
-    address_epoch *next;
+    twq_device *device;
+    epoch_kind kind;
+    uint64_t cutoff; /* it keeps the buffers that were addressable by this time */
+    address_epoch *older;
+    address_epoch *newer;
+    twq_buffer *kept; /* a list of references */
 };
 
-/* A loop, since the chain can be as long as the number of buffers. */
+static atomic_uint_fast64_t current_time;
+
+uint64_t address_clock(void) {
+    return atomic_load(&current_time);
+}
+
+static uint64_t addressable_since(twq_buffer *buffer) {
+    return atomic_load(&buffer_root(buffer)->addressable_since);
+}
+
+void address_expose(twq_buffer *buffer) {
+    static mutex lock = MUTEX_INITIALIZER;
+    mutex_lock(&lock);
+    if (!addressable_since(buffer)) {
+        /* The buffer first, so that whoever sees the new time sees the buffer as addressable. */
+        atomic_store(&buffer_root(buffer)->addressable_since, address_clock() + 1);
+        atomic_fetch_add(&current_time, 1);
+    }
+    mutex_unlock(&lock);
+}
+
+/* The program can find an address of its own memory without asking twinq, or through another buffer. */
+bool address_may_reach(twq_buffer *buffer) {
+    return buffer_root(buffer)->foreign || addressable_since(buffer);
+}
+
+static bool must_keep(const address_epoch *epoch, twq_buffer *buffer) {
+    return epoch && addressable_since(buffer) <= epoch->cutoff;
+}
+
+static void push_buffer(twq_buffer **list, epoch_kind kind, twq_buffer *buffer) {
+    buffer->next_kept[kind] = *list;
+    *list = buffer;
+}
+
+/* Takes the epoch out of its device's list, and returns the buffers that no older epoch needs. */
+static twq_buffer *unlink_epoch(address_epoch *epoch) {
+    twq_buffer *unneeded = NULL;
+    mutex_lock(&epoch->device->lock);
+    *(epoch->newer ? &epoch->newer->older : &epoch->device->newest_epochs[epoch->kind]) = epoch->older;
+    if (epoch->older) {
+        epoch->older->newer = epoch->newer;
+    }
+    while (epoch->kept) {
+        twq_buffer *buffer = epoch->kept;
+        epoch->kept = buffer->next_kept[epoch->kind];
+        push_buffer(must_keep(epoch->older, buffer) ? &epoch->older->kept : &unneeded, epoch->kind, buffer);
+    }
+    mutex_unlock(&epoch->device->lock);
+    return unneeded;
+}
+
 static void epoch_free(object *self) {
-    for (address_epoch *epoch = (address_epoch *)self; epoch;) {
-        address_epoch *next = epoch->next;
-        release(epoch->destroyed);
-        free(epoch);
-        epoch = next && atomic_fetch_sub(&next->counted.references, 1) == 1 ? next : NULL;
+    address_epoch *epoch = (address_epoch *)self;
+    for (twq_buffer *buffer = unlink_epoch(epoch); buffer;) {
+        twq_buffer *next = buffer->next_kept[epoch->kind];
+        release(buffer);
+        buffer = next;
     }
+    release(epoch->device);
+    free(epoch);
 }
 
-twq_status address_epoch_create(address_epoch **epoch) {
-    *epoch = NEW(address_epoch);
-    if (!*epoch) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+/* The caller holds the device's lock. */
+static address_epoch *find_or_add_epoch(twq_device *device, epoch_kind kind) {
+    uint64_t cutoff = kind == EPOCH_OF_GRAPH ? address_clock() : UINT64_MAX;
+    address_epoch *newest = device->newest_epochs[kind];
+    if (newest && !newest->kept && newest->cutoff == cutoff && retain_if_alive(newest)) {
+        return newest;
     }
-    object_init(&(*epoch)->counted, epoch_free);
-    return TWQ_OK;
+    address_epoch *made = NEW(address_epoch);
+    if (!made) {
+        return NULL;
+    }
+    *made = (address_epoch){.device = retain(device), .kind = kind, .cutoff = cutoff, .older = newest};
+    object_init(&made->counted, epoch_free);
+    if (newest) {
+        newest->newer = made;
+    }
+    device->newest_epochs[kind] = made;
+    return made;
 }
 
-address_epoch *address_epoch_current(twq_device *device) {
+twq_status address_epoch_begin(twq_device *device, epoch_kind kind, address_epoch **epoch) {
     mutex_lock(&device->lock);
-    address_epoch *epoch = retain(device->epoch);
+    *epoch = find_or_add_epoch(device, kind);
     mutex_unlock(&device->lock);
-    return epoch;
+    return *epoch ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 void address_retire_buffer(twq_buffer *buffer) {
+    if (!addressable_since(buffer)) {
+        return;
+    }
     twq_device *device = buffer->device;
     mutex_lock(&device->lock);
-    address_epoch *ended = device->epoch;
-    device->epoch = buffer->next_epoch;
-    ended->next = retain(device->epoch);
-    ended->destroyed = buffer;
-    mutex_unlock(&device->lock);
-    release(ended);
-}
-
-/* The next epoch is made here, because destroying cannot fail. */
-static twq_status make_addressable(twq_buffer *buffer) {
-    twq_status status = TWQ_OK;
-    mutex_lock(&buffer->device->lock);
-    if (!buffer->next_epoch) {
-        status = address_epoch_create(&buffer->next_epoch);
-        atomic_store(&buffer->addressable, status == TWQ_OK);
-        atomic_fetch_add(&buffer->device->addressable_count, 1);
+    for (epoch_kind kind = 0; kind < EPOCH_KINDS; kind++) {
+        if (must_keep(device->newest_epochs[kind], buffer)) {
+            push_buffer(&device->newest_epochs[kind]->kept, kind, retain(buffer));
+        }
     }
-    mutex_unlock(&buffer->device->lock);
-    return status;
+    mutex_unlock(&device->lock);
 }
 
 twq_status twq_buffer_get_address(twq_buffer *buffer, uint64_t *address) {
@@ -67,7 +127,7 @@ twq_status twq_buffer_get_address(twq_buffer *buffer, uint64_t *address) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "buffer \"%s\" was created without the device-address usage",
                     buffer->label);
     }
-    TRY(make_addressable(buffer));
+    address_expose(buffer);
     *address = buffer->report.address;
     return TWQ_OK;
 }

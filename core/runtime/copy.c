@@ -12,12 +12,18 @@ twq_status copy_check(const twq_device *to_device, twq_range to, const twq_devic
         return FAIL(TWQ_ERROR_INVALID, "the destination has %" PRIu64 " bytes, but the source has %" PRIu64,
                     to.size, from.size);
     }
-    if (ranges_overlap(to, from)) {
-        return FAIL(TWQ_ERROR_INVALID,
-                    "the %" PRIu64 " bytes at offsets %" PRIu64 " and %" PRIu64 " of buffer \"%s\" overlap",
-                    to.size, to.offset, from.offset, to.buffer->label);
+    if (!ranges_overlap(to, from)) {
+        return range_check_writable(to);
     }
-    return TWQ_OK;
+    if (to.buffer != from.buffer) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "the %" PRIu64 " bytes at offset %" PRIu64 " of buffer \"%s\" and at offset %" PRIu64
+                    " of buffer \"%s\" overlap, since both buffers lie over one memory",
+                    to.size, to.offset, to.buffer->label, from.offset, from.buffer->label);
+    }
+    return FAIL(TWQ_ERROR_INVALID,
+                "the %" PRIu64 " bytes at offsets %" PRIu64 " and %" PRIu64 " of buffer \"%s\" overlap",
+                to.size, to.offset, from.offset, to.buffer->label);
 }
 
 static twq_status lower_copy(operation *work, twq_range to, twq_range from) {
@@ -53,7 +59,7 @@ static twq_status lower_fill(operation *work, twq_range range, const void *patte
     }
     TRY(range_check(work->queue->device, range, "the range"));
     TRY(operation_use(work, range, TWQ_ACCESS_WRITE));
-    return operation_fill(work, range, pattern_word(pattern, pattern_size, range.offset));
+    return operation_fill(work, range, pattern_word(pattern, pattern_size, range_native(range).offset));
 }
 
 twq_status twq_fill(twq_queue *queue, twq_range range, const void *pattern, size_t pattern_size) {

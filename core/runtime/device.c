@@ -5,7 +5,6 @@
 
 #include "base/numbers.h"
 #include "base/options.h"
-#include "runtime/address.h"
 #include "runtime/kernel.h"
 
 static void device_free(object *self) {
@@ -16,7 +15,6 @@ static void device_free(object *self) {
     if (device->native) {
         device->backend->device_destroy(device->native);
     }
-    release(device->epoch);
     free(device->builtins.items);
     free(device->queues.items);
     mutex_destroy(&device->builtins_lock);
@@ -27,7 +25,6 @@ static void device_free(object *self) {
 
 static twq_status open_native(twq_device *device, twq_backend which, const adapter *chosen,
                               const device_request *request) {
-    TRY(address_epoch_create(&device->epoch));
     native_device *native = NULL;
     device_report report = {0};
     TRY(context_open_device(device->context, which, request, &native, &report));

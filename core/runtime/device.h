@@ -2,6 +2,7 @@
 #define TWINQ_RUNTIME_DEVICE_H
 
 #include "base/array.h"
+#include "runtime/address.h"
 #include "runtime/context.h"
 
 enum { RECENT_KERNEL_COUNT = 4, RECENT_LABEL_BYTES = 64 };
@@ -25,7 +26,6 @@ struct twq_device {
     bool checked;
     atomic_bool lost;
     atomic_uint_fast64_t destroyed_bytes; /* of all buffers so far: queues hurry to let go when it leaps */
-    atomic_size_t addressable_count;      /* buffers ever made addressable */
 
     mutex builtins_lock;
     ARRAY(twq_kernel *) builtins; /* the library's own kernels; they hold no reference to the device */
@@ -38,7 +38,7 @@ struct twq_device {
     ARRAY(twq_queue *) queues; /* whose handles the program still holds */
     size_t busy_queue_count;   /* only the first so many can have closed batches */
     unsigned queues_created;
-    struct address_epoch *epoch;
+    address_epoch *newest_epochs[EPOCH_KINDS]; /* no references: an epoch takes itself out */
 };
 
 /* Opens a device. `chosen` is NULL for a wrapped Vulkan device. */

@@ -12,15 +12,19 @@ static void graph_free(object *self) {
         release(graph->outdated.items[i]);
     }
     for (size_t i = 0; i < graph->commands.count; i++) {
-        release(graph->commands.items[i].sealed);
-        release(graph->commands.items[i].current);
+        release(graph->commands.items[i].stated);
+        release(graph->commands.items[i].running);
     }
     for (size_t i = 0; i < GRAPH_SCRATCH_LANES; i++) {
         release(graph->scratch_lanes[i]);
     }
+    for (size_t i = 0; i < graph->epochs.count; i++) {
+        release(graph->epochs.items[i]);
+    }
     release(graph->last_replay);
     operation_free(&graph->recorder.work);
     arena_free(&graph->plan.memory);
+    free((void *)graph->epochs.items);
     free(graph->outdated.items);
     free(graph->commands.items);
     free(graph->label);
@@ -68,11 +72,6 @@ twq_status graph_check_unsealed(const twq_graph *graph) {
                : TWQ_OK;
 }
 
-twq_buffer **graph_scratch_slot(twq_graph *graph) {
-    size_t lane = graph->scratch_requests++ % GRAPH_SCRATCH_LANES;
-    return atomic_load(&graph->sealed) ? &graph->update_scratch : &graph->scratch_lanes[lane];
-}
-
 static void stored_free(object *self) {
     stored_operation *stored = (stored_operation *)self;
     operation_free(&stored->work);
@@ -97,12 +96,24 @@ static twq_status record(twq_graph *graph, operation *work) {
     TRY(ARRAY_RESERVE(&graph->commands, 1));
     stored_operation *stored = NULL;
     TRY(graph_store(graph, work, &stored));
-    graph->commands.items[graph->commands.count++] =
-        (graph_command){.sealed = stored, .current = retain(stored)};
+    graph->commands.items[graph->commands.count++] = (graph_command){
+        .stated = stored, .running = stored->work.deferred.scratch_bytes > 0 ? NULL : retain(stored)};
+    return TWQ_OK;
+}
+
+/* The graph may have been given the address of any buffer that is addressable now, so it keeps them all. */
+static twq_status keep_epoch(twq_graph *graph, address_epoch *epoch) {
+    if (epoch && (graph->epochs.count == 0 || graph->epochs.items[graph->epochs.count - 1] != epoch)) {
+        TRY(ARRAY_PUSH(&graph->epochs, epoch));
+        retain(epoch);
+    }
     return TWQ_OK;
 }
 
 twq_status graph_end_operation(twq_graph *graph, operation *work, twq_status status) {
+    if (status == TWQ_OK) {
+        status = keep_epoch(graph, work->epoch);
+    }
     if (atomic_load(&graph->sealed)) {
         return graph_end_update(graph, work, status);
     }
@@ -113,51 +124,44 @@ twq_status graph_end_operation(twq_graph *graph, operation *work, twq_status sta
     return status;
 }
 
+static twq_status seal(twq_graph *graph) {
+    address_epoch *epoch = NULL;
+    TRY(graph->epochs.count > 0 ? address_epoch_begin(graph->device, EPOCH_OF_GRAPH, &epoch) : TWQ_OK);
+    twq_status status = keep_epoch(graph, epoch);
+    release(epoch);
+    return status == TWQ_OK ? graph_prepare(graph) : status;
+}
+
 twq_status twq_graph_seal(twq_graph *graph) {
     REQUIRE(graph);
     TRY(device_check(graph->device));
     TRY(graph_check_unsealed(graph));
-    twq_status status = graph_prepare(graph);
+    twq_status status = seal(graph);
     graph->plan_is_stale = status != TWQ_OK; /* recording may go on after a failure */
     atomic_store(&graph->sealed, status == TWQ_OK);
     return error_prefix(status, "sealing graph \"%s\"", graph->label);
 }
 
-static int compare_buffers(const void *left, const void *right) {
-    uintptr_t a = (uintptr_t)((const twq_range *)left)->buffer;
-    uintptr_t b = (uintptr_t)((const twq_range *)right)->buffer;
-    return (a > b) - (a < b);
-}
-
-/* Commands share scratch buffers, so each counts once. */
-static twq_status count_scratch(const twq_graph *graph, uint64_t *total) {
-    size_t count = 2 * graph->commands.count;
-    twq_range *ranges = NEW_ARRAY(twq_range, count);
-    if (!ranges) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+/* The caller holds the graph's lock. */
+static twq_status describe(twq_graph *graph, twq_graph_info *info) {
+    *info = (twq_graph_info){.label = graph->label, .command_count = graph->commands.count};
+    if (atomic_load(&graph->sealed)) {
+        TRY(graph_refresh_plan(graph));
+        info->dependency_count = graph->plan.dependency_count;
+        info->depth = graph->plan.depth;
     }
-    for (size_t i = 0; i < graph->commands.count; i++) {
-        ranges[2 * i] = graph->commands.items[i].sealed->work.scratch;
-        ranges[2 * i + 1] = graph->commands.items[i].current->work.scratch;
+    for (size_t lane = 0; lane < GRAPH_SCRATCH_LANES; lane++) {
+        info->scratch_bytes += graph->scratch_lanes[lane] ? graph->scratch_lanes[lane]->size : 0;
     }
-    qsort(ranges, count, sizeof *ranges, compare_buffers);
-    for (size_t i = 0; i < count; i++) {
-        *total += i == 0 || ranges[i].buffer != ranges[i - 1].buffer ? ranges[i].size : 0;
-    }
-    free(ranges);
     return TWQ_OK;
 }
 
 twq_status twq_graph_get_info(twq_graph *graph, twq_graph_info *info) {
     REQUIRE(graph);
     TRY(check_not_forked());
+    twq_graph_info own;
     mutex_lock(&graph->lock);
-    bool sealed = atomic_load(&graph->sealed);
-    twq_graph_info own = {.label = graph->label,
-                          .command_count = graph->commands.count,
-                          .dependency_count = sealed ? graph->plan.dependency_count : 0,
-                          .depth = sealed ? graph->plan.depth : 0};
-    twq_status status = graph->scratch_requests > 0 ? count_scratch(graph, &own.scratch_bytes) : TWQ_OK;
+    twq_status status = describe(graph, &own);
     mutex_unlock(&graph->lock);
     return status == TWQ_OK ? WRITE_INFO(twq_graph_info, info, &own) : status;
 }

@@ -1,9 +1,7 @@
 /* Replaying sealed graphs, and updating their commands between replays. */
-#include <inttypes.h>
-
-#include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/graph.h"
+#include "runtime/graph_hazards.h"
 #include "runtime/trace.h"
 
 static twq_status check_sealed(twq_graph *graph) {
@@ -26,26 +24,40 @@ static void outdate_executable(twq_graph *graph) {
     }
 }
 
-static twq_status replan(twq_graph *graph) {
-    TRY(ARRAY_RESERVE(&graph->outdated, 1));
-    graph_plan plan = {.addressable_count = atomic_load(&graph->device->addressable_count)};
-    twq_status status = graph_plan_build(graph->commands.items, graph->commands.count, &plan);
-    if (status != TWQ_OK) {
-        arena_free(&plan.memory);
-        return status;
+/* Memory that has become addressable since the plan was made must be ordered with the launches that list no
+ * reaches. Most of it is none of this graph's, and then the plan stands. */
+static void note_addressable(twq_graph *graph) {
+    uint64_t now = address_clock();
+    if (graph->epochs.count == 0 || (graph->address_time == now && !graph->plan_is_stale)) {
+        return;
     }
+    size_t count = 0;
+    for (size_t i = 0; i < graph->commands.count; i++) {
+        count += operation_is_reachable(&graph->commands.items[i].stated->work);
+    }
+    graph->plan_is_stale |= count != graph->reachable_count;
+    graph->reachable_count = count;
+    graph->address_time = now;
+}
+
+twq_status graph_refresh_plan(twq_graph *graph) {
+    note_addressable(graph);
+    if (!graph->plan_is_stale) {
+        return TWQ_OK;
+    }
+    TRY(device_check(graph->device));
+    TRY(ARRAY_RESERVE(&graph->outdated, 1));
     outdate_executable(graph);
     arena_free(&graph->plan.memory);
-    graph->plan = plan;
+    graph->plan = (graph_plan){0};
+    TRY(graph_plan_build(graph, &graph->plan));
     graph->plan_is_stale = false;
     return TWQ_OK;
 }
 
 twq_status graph_prepare(twq_graph *graph) {
     twq_device *device = graph->device;
-    graph->plan_is_stale |= graph->plan.uses_addresses &&
-                            graph->plan.addressable_count != atomic_load(&device->addressable_count);
-    TRY(graph->plan_is_stale ? replan(graph) : TWQ_OK);
+    TRY(graph_refresh_plan(graph));
     if (graph->executable || graph->plan.node_count == 0) {
         return TWQ_OK;
     }
@@ -67,7 +79,10 @@ twq_status graph_prepare(twq_graph *graph) {
 
 static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
     twq_device *device = queue->device;
-    TRY(queue_reserve(queue, graph->outdated.count + 2)); /* the graph and the span */
+    TRY(queue_reserve(queue, graph->outdated.count + 3)); /* the graph, the epoch and the span */
+    address_epoch *epoch = NULL; /* a table may hold addresses that are newer than the graph's own epochs */
+    TRY(graph->epochs.count > 0 ? address_epoch_begin(device, EPOCH_OF_QUEUE, &epoch) : TWQ_OK);
+    queue_keep(queue, epoch);
     trace_span *span = NULL;
     TRY(trace_span_begin(queue, "replay", graph->label, &span));
     device_note_kernel(device, graph->label);
@@ -119,16 +134,14 @@ twq_status graph_begin_update(twq_graph *graph, size_t command, operation_kind k
         return FAIL(TWQ_ERROR_INVALID, "there is no command %zu: graph \"%s\" has %zu", command, graph->label,
                     graph->commands.count);
     }
-    operation_kind recorded = graph->commands.items[command].sealed->work.kind;
+    operation_kind recorded = graph->commands.items[command].stated->work.kind;
     if (recorded != kind) {
         return FAIL(TWQ_ERROR_INVALID, "command %zu of graph \"%s\" is a %s, not a %s", command, graph->label,
                     operation_kind_name(recorded), operation_kind_name(kind));
     }
     mutex_lock(&graph->lock);
-    const operation *old = &graph->commands.items[command].current->work;
+    const operation *old = &graph->commands.items[command].stated->work;
     graph->updating = command;
-    /* This is the command's sealed scratch, which its dependencies cover, or one that is its alone. */
-    graph->update_scratch = old->scratch.buffer ? retain(old->scratch.buffer) : NULL;
     *begun = &graph->recorder.work;
     (*begun)->queue = &graph->recorder;
     (*begun)->kind = kind;
@@ -138,37 +151,11 @@ twq_status graph_begin_update(twq_graph *graph, size_t command, operation_kind k
     return TWQ_OK;
 }
 
-static bool covers(const operation *sealed, const range_use *use) {
-    for (size_t i = 0; i < sealed->uses.count; i++) {
-        twq_range range = sealed->uses.items[i].range;
-        if (range.buffer == use->range.buffer && !(use->access & ~sealed->uses.items[i].access) &&
-            use->range.offset >= range.offset &&
-            span_fits(use->range.offset - range.offset, use->range.size, range.size)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static twq_status check_within(const operation *sealed, const operation *work) {
-    for (size_t i = 0; i < work->uses.count; i++) {
-        const range_use *use = &work->uses.items[i];
-        if (!use->own && use->range.size > 0 && !covers(sealed, use)) {
-            return FAIL(TWQ_ERROR_INVALID,
-                        "it would use %" PRIu64 " bytes at offset %" PRIu64 " of buffer \"%s\", outside "
-                        "the ranges that it was sealed with",
-                        use->range.size, use->range.offset, use->range.buffer->label);
-        }
-    }
-    return TWQ_OK;
-}
-
 /* Points the command's nodes at its new steps, in the executable too where the backend can. */
-static void patch_nodes(twq_graph *graph, const graph_command *command) {
+static void patch_nodes(twq_graph *graph, size_t first_step, const operation *work) {
     const backend *table = graph->device->backend;
-    const operation *work = &command->current->work;
     for (size_t i = 0; i < work->steps.count; i++) {
-        uint32_t index = graph->plan.node_of_step[command->first_step + i];
+        uint32_t index = graph->plan.node_of_step[first_step + i];
         graph_node *node = &graph->plan.nodes[index];
         bool launches = node->work->kind == STEP_LAUNCH && work->steps.items[i].kind == STEP_LAUNCH;
         node->work = &work->steps.items[i];
@@ -179,23 +166,48 @@ static void patch_nodes(twq_graph *graph, const graph_command *command) {
     }
 }
 
-static twq_status replace(twq_graph *graph, operation *work) {
-    graph_command *command = &graph->commands.items[graph->updating];
-    stored_operation *old = command->current;
-    TRY(check_within(&command->sealed->work, work));
-    TRY(ARRAY_RESERVE(&graph->outdated, 2));
-    stored_operation *stored = NULL;
-    TRY(graph_store(graph, work, &stored));
-    command->current = stored;
-    graph->plan_is_stale |= stored->work.steps.count != old->work.steps.count;
-    if (!graph->plan_is_stale) {
-        patch_nodes(graph, command);
-    }
-    if (old->replays_before < graph->replay_count) {
+void graph_set_running(twq_graph *graph, graph_command *command, stored_operation *running) {
+    stored_operation *old = command->running;
+    command->running = running;
+    if (old && old->replays_before < graph->replay_count) {
         graph->outdated.items[graph->outdated.count++] = old;
     } else {
         release(old);
     }
+}
+
+/* Gives the steps of an updated command, or NULL if they must wait for a new plan to find them scratch
+ * memory. */
+static twq_status steps_of_update(twq_graph *graph, const graph_command *command, stored_operation *stated,
+                                  stored_operation **running) {
+    uint64_t needed = stated->work.deferred.scratch_bytes;
+    if (needed == 0) {
+        *running = retain(stated);
+    } else if (!graph->plan_is_stale && command->scratch && needed <= command->scratch->size) {
+        TRY(graph_write_steps(graph, &stated->work, command->scratch, running));
+    }
+    return TWQ_OK;
+}
+
+static twq_status replace(twq_graph *graph, operation *work) {
+    graph_command *command = &graph->commands.items[graph->updating];
+    TRY(ARRAY_RESERVE(&graph->outdated, 2));
+    stored_operation *stated = NULL;
+    stored_operation *running = NULL;
+    TRY(graph_store(graph, work, &stated));
+    twq_status status = steps_of_update(graph, command, stated, &running);
+    if (status != TWQ_OK) {
+        release(stated);
+        return status;
+    }
+    graph->plan_is_stale =
+        graph->plan_is_stale || !running || running->work.steps.count != command->running->work.steps.count;
+    if (!graph->plan_is_stale) {
+        patch_nodes(graph, command->first_step, &running->work);
+    }
+    graph_set_running(graph, command, running);
+    release(command->stated);
+    command->stated = stated;
     return TWQ_OK;
 }
 
@@ -204,8 +216,6 @@ twq_status graph_end_update(twq_graph *graph, operation *work, twq_status status
         status = replace(graph, work);
     }
     operation_clear(work);
-    release(graph->update_scratch);
-    graph->update_scratch = NULL;
     mutex_unlock(&graph->lock);
     return status;
 }

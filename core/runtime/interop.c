@@ -42,6 +42,7 @@ twq_status twq_cuda_get_pointer(twq_buffer *buffer, void **pointer) {
     REQUIRE(buffer);
     REQUIRE(pointer);
     REQUIRE_BACKEND(buffer->device, TWQ_BACKEND_CUDA);
+    address_expose(buffer);
     *pointer = (void *)(uintptr_t)buffer->report.address; /* NOLINT(performance-no-int-to-ptr): it is one */
     return TWQ_OK;
 }

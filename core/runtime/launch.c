@@ -102,8 +102,9 @@ static twq_status use_reaches(operation *work, const twq_kernel *kernel, const t
         if (desc->reach_count > 0) {
             return FAIL(TWQ_ERROR_INVALID, "reaches is NULL, but reach_count is %zu", desc->reach_count);
         }
-        work->epoch = kernel->interface.uses_addresses ? address_epoch_current(kernel->device) : NULL;
-        return TWQ_OK;
+        epoch_kind kind = work->recorded ? EPOCH_OF_GRAPH : EPOCH_OF_QUEUE;
+        return kernel->interface.uses_addresses ? address_epoch_begin(kernel->device, kind, &work->epoch)
+                                                : TWQ_OK;
     }
     for (size_t i = 0; i < desc->reach_count; i++) {
         const twq_reach *reach = &desc->reaches[i];

@@ -30,6 +30,15 @@ static inline void *retain(void *counted) {
 /* Once the drivers have shut down at exit, this frees nothing. */
 void object_destroy(object *self);
 
+/* For an object found in a list that holds no reference to it. Fails if its destruction has begun. */
+static inline bool retain_if_alive(void *counted) {
+    atomic_size_t *references = &((object *)counted)->references;
+    size_t seen = atomic_load(references);
+    while (seen > 0 && !atomic_compare_exchange_weak(references, &seen, seen + 1)) {
+    }
+    return seen > 0;
+}
+
 /* Takes NULL too. A forked child frees nothing: the objects are its parent's, and their locks may be held. */
 static inline void release(void *counted) {
     object *self = counted;

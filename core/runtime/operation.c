@@ -49,7 +49,7 @@ void operation_clear(operation *work) {
     work->kernel = NULL;
     work->epoch = NULL;
     work->recipe = NULL;
-    work->scratch = (twq_range){0};
+    work->deferred = (deferred_steps){0};
     arena_reset(&work->memory);
 }
 
@@ -60,20 +60,13 @@ void operation_free(operation *work) {
     arena_free(&work->memory);
 }
 
-static twq_status add_use(operation *work, range_use use) {
-    if (use.range.buffer) {
-        TRY(ARRAY_PUSH(&work->uses, use));
-        retain(use.range.buffer);
+twq_status operation_use(operation *work, twq_range range, twq_access access) {
+    if (range.buffer) {
+        TRY(access & TWQ_ACCESS_WRITE ? range_check_writable(range) : TWQ_OK);
+        TRY(ARRAY_PUSH(&work->uses, (range_use){range, access}));
+        retain(range.buffer);
     }
     return TWQ_OK;
-}
-
-twq_status operation_use(operation *work, twq_range range, twq_access access) {
-    return add_use(work, (range_use){range, access, .own = false});
-}
-
-twq_status operation_use_own(operation *work, twq_range range, twq_access access) {
-    return add_use(work, (range_use){range, access, .own = true});
 }
 
 twq_status scratch_grow(twq_device *device, uint64_t size, twq_buffer **buffer) {
@@ -87,13 +80,24 @@ twq_status scratch_grow(twq_device *device, uint64_t size, twq_buffer **buffer) 
     return TWQ_OK;
 }
 
-twq_status operation_scratch(operation *work, uint64_t size, twq_range *scratch) {
+twq_status operation_write_steps(operation *work, const deferred_steps *deferred, twq_buffer *scratch) {
+    twq_range range = twq_part(scratch, 0, deferred->scratch_bytes);
+    TRY(operation_use(work, range, TWQ_ACCESS_READ_WRITE));
+    return deferred->write(work, deferred->job, range);
+}
+
+twq_status operation_with_scratch(operation *work, uint64_t scratch_bytes, step_writer *write,
+                                  const void *job, size_t job_size) {
+    if (scratch_bytes == 0) {
+        return write(work, job, (twq_range){0});
+    }
+    if (work->recorded) {
+        work->deferred = (deferred_steps){write, arena_copy(&work->memory, job, job_size), scratch_bytes};
+        return work->deferred.job ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
     twq_queue *queue = work->queue;
-    twq_buffer **buffer = queue->graph ? graph_scratch_slot(queue->graph) : &queue->scratch;
-    TRY(scratch_grow(queue->device, size, buffer));
-    work->scratch = twq_whole(*buffer);
-    *scratch = twq_part(*buffer, 0, size);
-    return operation_use_own(work, work->scratch, TWQ_ACCESS_READ_WRITE);
+    TRY(scratch_grow(queue->device, scratch_bytes, &queue->scratch));
+    return operation_write_steps(work, &(deferred_steps){write, job, scratch_bytes}, queue->scratch);
 }
 
 twq_status operation_keep_recipe(operation *work, const void *recipe, size_t size) {

@@ -20,22 +20,34 @@ typedef enum operation_kind {
 typedef struct range_use {
     twq_range range;
     twq_access access;
-    bool own; /* scratch or uploaded by the operation itself */
 } range_use;
 
-typedef struct operation {
+typedef struct operation operation;
+
+/* Adds the steps of a checked and planned job, at least one, once its scratch memory is known. The memory is
+ * undefined at first, aligned to 256 bytes, already in use, and the operation's own until it has run. */
+typedef twq_status step_writer(operation *work, const void *job, twq_range scratch);
+
+/* Steps that a graph adds later, and again whenever it moves their scratch memory. */
+typedef struct deferred_steps {
+    step_writer *write;
+    const void *job;
+    uint64_t scratch_bytes; /* 0 if there are no such steps */
+} deferred_steps;
+
+struct operation {
     operation_kind kind;
     const char *label;
     twq_queue *queue;
     ARRAY(step) steps;
-    ARRAY(range_use) uses;       /* each holds a reference to its buffer */
-    twq_kernel *kernel;          /* a reference to the program's kernel, for a launch */
-    struct address_epoch *epoch; /* a reference, if it may touch every addressable buffer */
-    twq_range scratch;
-    bool recorded;      /* it goes into a graph */
-    const void *recipe; /* in a graph: what an update needs to lower the command again */
+    ARRAY(range_use) uses; /* each holds a reference to its buffer */
+    twq_kernel *kernel;    /* a reference to the program's kernel, for a launch */
+    address_epoch *epoch;  /* a reference, if it may touch every addressable buffer */
+    bool recorded;         /* it goes into a graph */
+    const void *recipe;    /* in a graph: what an update needs to lower the command again */
+    deferred_steps deferred;
     arena memory;
-} operation;
+};
 
 /* "launch", "copy" and so on. */
 const char *operation_kind_name(operation_kind kind);
@@ -49,13 +61,21 @@ twq_status operation_begin(twq_queue *queue, operation_kind kind, const char *la
 /* With TWQ_OK, enqueues or records the operation; else drops it. Returns the outcome. */
 twq_status operation_end(operation *work, twq_status status);
 
-/* States a checked range that the steps touch, and keeps its buffer alive. Graphs order commands by these. */
+/* States a checked range that the steps touch, and keeps its buffer alive. Graphs order commands by these.
+ * Refuses to write read-only memory. */
 twq_status operation_use(operation *work, twq_range range, twq_access access);
-twq_status operation_use_own(operation *work, twq_range range, twq_access access);
 
-/* Device memory that is the operation's own until it has run. Undefined at first, aligned to 256 bytes and
- * already in use. At most once an operation. */
-twq_status operation_scratch(operation *work, uint64_t size, twq_range *scratch);
+/* Has `write` add all the operation's steps, with this much scratch memory, which may be none. A graph learns
+ * only at sealing which commands can share scratch memory, so it keeps a copy of the job and calls `write`
+ * then. The job may therefore point only into the operation's own memory. */
+twq_status operation_with_scratch(operation *work, uint64_t scratch_bytes, step_writer *write,
+                                  const void *job, size_t job_size);
+
+/* Replaces *buffer by a larger one if it is NULL or has fewer bytes. Earlier work keeps the old one. */
+twq_status scratch_grow(twq_device *device, uint64_t size, twq_buffer **buffer);
+
+/* Calls deferred->write with the start of a scratch buffer that is large enough. */
+twq_status operation_write_steps(operation *work, const deferred_steps *deferred, twq_buffer *scratch);
 
 /* A copy of `data` in upload memory for the steps to read. Aligned to 256 bytes and already in use. */
 twq_status operation_upload(operation *work, const void *data, uint64_t size, twq_range *uploaded);
@@ -75,8 +95,8 @@ void operation_clear(operation *work);
 void operation_free(operation *work);
 
 /* Begins an operation that will replace a sealed graph's command of this kind, and gives the old one's
- * recipe. It is lowered and ended as usual, and may use only ranges within those that the command was sealed
- * with. */
+ * recipe. It is lowered and ended as usual, and must state the same ranges: the dependencies come from them.
+ */
 twq_status graph_begin_update(twq_graph *graph, size_t command, operation_kind kind, operation **begun,
                               const void **recipe);
 

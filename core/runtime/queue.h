@@ -107,9 +107,6 @@ twq_status queue_wait_for(twq_queue *queue, twq_event *event);
 /* Enqueues an operation's steps, and takes over its references. */
 twq_status queue_run(twq_queue *queue, operation *work);
 
-/* Replaces *buffer by a larger one if it is NULL or has fewer bytes. Earlier work keeps the old one. */
-twq_status scratch_grow(twq_device *device, uint64_t size, twq_buffer **buffer);
-
 /* Does not flush. */
 twq_status event_record(twq_queue *queue, bool timed, twq_event **event);
 twq_status event_wait(twq_event *event, uint64_t timeout_ns);

@@ -75,7 +75,7 @@ twq_status operation_upload(operation *work, const void *data, uint64_t size, tw
     if (size > 0) {
         memcpy((char *)uploaded->buffer->report.pointer + uploaded->offset, data, size);
     }
-    twq_status status = operation_use_own(work, *uploaded, TWQ_ACCESS_READ);
+    twq_status status = operation_use(work, *uploaded, TWQ_ACCESS_READ);
     release(own);
     return status;
 }

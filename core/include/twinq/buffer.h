@@ -24,7 +24,9 @@ typedef struct twq_buffer_desc {
     uint32_t flags; /* TWQ_BUFFER_* */
     const char *label;
     /* The program's own memory, used in place as a readback buffer. It must stay valid until the buffer is
-     * destroyed and the work on it has finished. Needs TWQ_FEATURE_HOST_MEMORY and host_memory_alignment. */
+     * destroyed and the work on it has finished. It may overlap other buffers' memory. If it is mapped
+     * read-only, commands that would write it are refused. Needs TWQ_FEATURE_HOST_MEMORY and
+     * host_memory_alignment. */
     void *host_memory;
 } twq_buffer_desc;
 

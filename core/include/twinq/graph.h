@@ -1,7 +1,7 @@
 /* Graphs: record commands in program order, seal, replay.
  *
- * Sealing derives the dependencies from each command's ranges and access. Independent commands overlap, and
- * the result equals that of running them in order. */
+ * Sealing derives the dependencies from each command's ranges and access, by the memory that they lie in.
+ * Independent commands overlap, and the result equals that of running them in order. */
 #ifndef TWINQ_GRAPH_H
 #define TWINQ_GRAPH_H
 
@@ -19,7 +19,7 @@ typedef struct twq_graph_info {
     size_t command_count;
     size_t dependency_count; /* 0 until sealed */
     size_t depth;            /* the commands on the longest chain of dependencies; 0 until sealed */
-    uint64_t scratch_bytes;  /* device memory that the graph holds for GEMM */
+    uint64_t scratch_bytes;  /* device memory that the graph holds for GEMM; 0 until sealed */
 } twq_graph_info;
 
 /* *recorder is a queue that records into the graph: pass it to twq_launch, twq_copy, twq_fill and the GEMM
@@ -30,7 +30,8 @@ TWQ_API twq_status twq_graph_create(twq_device *device, const twq_graph_desc *de
 
 TWQ_API void twq_graph_destroy(twq_graph *graph);
 
-/* Ends recording. From here on the graph may be shared between threads. */
+/* Ends recording, and allocates the scratch memory of the GEMMs. From here on the graph may be shared between
+ * threads. */
 TWQ_API twq_status twq_graph_seal(twq_graph *graph);
 
 TWQ_API twq_status twq_graph_get_info(twq_graph *graph, twq_graph_info *info);
