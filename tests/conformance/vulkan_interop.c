@@ -2,8 +2,9 @@
 #include <twinq_vulkan.h>
 
 #include "support/kernels.h"
+#include "support/overlays.h"
 
-enum { WORDS = 64, BYTES = WORDS * sizeof(uint32_t) };
+enum { WORDS = 1024, BYTES = WORDS * sizeof(uint32_t) };
 
 static twq_vulkan_device native = {.struct_size = sizeof native};
 
@@ -89,10 +90,15 @@ typedef struct own_buffer {
 #define USAGE \
     (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
-static own_buffer create_own_buffer(void) {
-    own_buffer buffer = {0};
+static VkBuffer create_own_handle(void) {
+    VkBuffer handle = VK_NULL_HANDLE;
     VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = BYTES, .usage = USAGE};
-    VK_OK(VK(vkCreateBuffer)(native.device, &info, NULL, &buffer.handle));
+    VK_OK(VK(vkCreateBuffer)(native.device, &info, NULL, &handle));
+    return handle;
+}
+
+static own_buffer create_own_buffer(void) {
+    own_buffer buffer = {.handle = create_own_handle()};
     VkMemoryRequirements needs;
     VK(vkGetBufferMemoryRequirements)(native.device, buffer.handle, &needs);
     VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size,
@@ -123,6 +129,30 @@ static void use_own_buffer(fixture *wrapped, own_buffer own) {
                      TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = COUNT(bindings))),
           TWQ_ERROR_INVALID, "uniform");
     twq_buffer_destroy(buffer);
+}
+
+/* Nothing tells twinq that the second VkBuffer is bound to the memory of the first. */
+static void alias_own_buffer(fixture *wrapped, own_buffer own) {
+    overlay overlays[3] = {0};
+    VkBuffer second = create_own_handle();
+    VK_OK(VK(vkBindBufferMemory)(native.device, second, own.memory, 0));
+    for (size_t i = 0; i < COUNT(overlays); i++) {
+        OK(twq_vulkan_wrap_buffer(wrapped->device, i < 2 ? own.handle : second, BYTES, USAGE,
+                                  &overlays[i].buffer));
+    }
+    check_overlays(wrapped, overlays, 2);
+
+    twq_graph *graph = NULL;
+    twq_queue *recorder = NULL;
+    OK(twq_graph_create(wrapped->device, NULL, &graph, &recorder));
+    OK(twq_fill(recorder, twq_part(overlays[0].buffer, 0, 4), &(uint32_t){6}, 4));
+    OK(twq_copy(recorder, twq_part(overlays[0].buffer, 4, 4), twq_part(overlays[2].buffer, 0, 4)));
+    cr_assert_eq(seal_graph(graph).dependency_count, 1);
+    OK(twq_replay(wrapped->queue, graph));
+    cr_assert_eq(read_word(wrapped->queue, overlays[1].buffer, 4), 6);
+    twq_graph_destroy(graph);
+    close_overlays(wrapped, overlays, COUNT(overlays));
+    VK(vkDestroyBuffer)(native.device, second, NULL);
 }
 
 BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrapped_vulkan) {
@@ -161,6 +191,7 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrappe
           "twq_vulkan_wrap_queue");
     OK(twq_vulkan_wrap_queue(wrapped.device, queue, usual.family, &wrapped.queue));
     use_own_buffer(&wrapped, own);
+    alias_own_buffer(&wrapped, own);
     fixture_close(&wrapped);
 
     /* All three are still the program's. */
