@@ -239,6 +239,10 @@ typedef struct backend {
     void (*queue_destroy)(native_queue *queue);
     /* The step runs after all earlier work of the queue, and sees its writes. */
     twq_status (*queue_enqueue)(native_queue *queue, const step *work);
+    /* Vulkan only: the next steps or replay use these ranges of shareable buffers, which do not overlap. The
+     * queue acquires them from the other API, and releases them by the next call of this or of queue_flush.
+     */
+    twq_status (*queue_own)(native_queue *queue, const native_range *ranges, size_t count);
     /* If it fails short of device loss, the work stays enqueued and the flush can be repeated. */
     twq_status (*queue_flush)(native_queue *queue);
     /* The event is of the same device, and was flushed. */

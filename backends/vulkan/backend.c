@@ -20,6 +20,7 @@ const backend vulkan_backend = {
     .queue_create = vulkan_queue_create,
     .queue_destroy = vulkan_queue_destroy,
     .queue_enqueue = vulkan_queue_enqueue,
+    .queue_own = vulkan_queue_own,
     .queue_flush = vulkan_queue_flush,
     .queue_wait = vulkan_event_await,
     .event_record = vulkan_event_record,

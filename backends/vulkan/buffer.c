@@ -10,6 +10,10 @@
 /* GEMM reads whole 16-byte pieces, and binds whole words, up to the end of a buffer. */
 enum { BUFFER_GRANULE = 16 };
 
+VkSharingMode vulkan_sharing_mode(const native_device *device) {
+    return device->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
+}
+
 static twq_status create_handle(native_buffer *buffer, const buffer_request *request) {
     native_device *device = buffer->device;
     VkExternalMemoryBufferCreateInfo external = {
@@ -25,7 +29,7 @@ static twq_status create_handle(native_buffer *buffer, const buffer_request *req
         .pNext = request->host_memory || request->shareable ? &external : NULL,
         .size = round_up(request->size, BUFFER_GRANULE),
         .usage = buffer->usage,
-        .sharingMode = device->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .sharingMode = vulkan_sharing_mode(device),
         .queueFamilyIndexCount = device->family_count,
         .pQueueFamilyIndices = device->families,
     };

@@ -12,6 +12,9 @@ struct native_buffer {
     bool on_device; /* as opposed to memory that the host maps */
 };
 
+/* Of every buffer that twinq creates on the device. */
+VkSharingMode vulkan_sharing_mode(const native_device *device);
+
 twq_status vulkan_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
                                 buffer_report *report);
 void vulkan_buffer_destroy(native_buffer *buffer);

@@ -76,7 +76,7 @@ static twq_status record_timer(native_queue *queue, native_event **event) {
         native_event *timer = queue->first_free_timer;
         queue->first_free_timer = timer->next_free;
         queue->entries.items[queue->entries.count++] =
-            (vulkan_entry){.queries = timer->queries, .query = timer->query};
+            (vulkan_entry){ENTRY_TIMESTAMP, .timestamp = {timer->queries, timer->query}};
         *event = timer;
     }
     mutex_unlock(&queue->timers_lock);

@@ -1,5 +1,7 @@
 #include "vulkan/queue.h"
 
+#include <string.h>
+
 #include "vulkan/event.h"
 #include "vulkan/kernel.h"
 #include "vulkan/transfer.h"
@@ -68,6 +70,7 @@ void vulkan_queue_destroy(native_queue *queue) {
     free(queue->waits.stages.items);
     free((void *)queue->replayed.items);
     free(queue->entries.items);
+    free(queue->owned.items);
     arena_free(&queue->arguments);
     free(queue);
 }
@@ -167,8 +170,12 @@ static twq_status record_entries(const native_queue *queue, vulkan_recording *re
     VkPipelineStageFlags before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     for (size_t i = 0; i < queue->entries.count; i++) {
         const vulkan_entry *entry = &queue->entries.items[i];
-        if (entry->queries) {
-            vulkan_record_timestamp(recording, entry->queries, entry->query);
+        if (entry->kind == ENTRY_TIMESTAMP) {
+            vulkan_record_timestamp(recording, entry->timestamp.queries, entry->timestamp.query);
+        } else if (entry->kind != ENTRY_STEP) {
+            vulkan_record_handover(recording, entry->shared.ranges, entry->shared.count,
+                                   entry->kind == ENTRY_ACQUIRE ? HANDOVER_ACQUIRE : HANDOVER_RELEASE,
+                                   queue->hardware->family);
         } else {
             VkPipelineStageFlags stages = vulkan_step_stages(&entry->work);
             vulkan_record_barrier(recording, before, stages);
@@ -205,7 +212,36 @@ static twq_status flush_work(native_queue *queue) {
     return queue->entries.count > 0 || queue->awaited ? submit_entries(queue, (timeline_point){0}) : TWQ_OK;
 }
 
+static twq_status add_handover(native_queue *queue, vulkan_entry_kind kind, const native_range *ranges,
+                               size_t count) {
+    vulkan_entry entry = {kind,
+                          .shared = {arena_copy(&queue->arguments, ranges, count * sizeof *ranges), count}};
+    return entry.shared.ranges ? ARRAY_PUSH(&queue->entries, entry) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+static twq_status release_owned(native_queue *queue) {
+    if (queue->owned.count > 0) {
+        TRY(add_handover(queue, ENTRY_RELEASE, queue->owned.items, queue->owned.count));
+        queue->owned.count = 0;
+    }
+    return TWQ_OK;
+}
+
+/* A run of commands on the same ranges shares one acquire and one release. */
+twq_status vulkan_queue_own(native_queue *queue, const native_range *ranges, size_t count) {
+    if (count == queue->owned.count && memcmp(ranges, queue->owned.items, count * sizeof *ranges) == 0) {
+        return TWQ_OK;
+    }
+    TRY(release_owned(queue));
+    TRY(ARRAY_RESERVE(&queue->owned, count));
+    TRY(add_handover(queue, ENTRY_ACQUIRE, ranges, count));
+    memcpy(queue->owned.items, ranges, count * sizeof *ranges);
+    queue->owned.count = count;
+    return TWQ_OK;
+}
+
 twq_status vulkan_queue_flush(native_queue *queue) {
+    TRY(release_owned(queue));
     queue->awaited |= queue->waits.semaphores.count > 0;
     return flush_work(queue);
 }
@@ -251,7 +287,7 @@ twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
     if (queue->steps > 0 && (queue->steps >= most_steps || queue->weight + weight > VULKAN_BATCH_WEIGHT)) {
         TRY(flush_work(queue));
     }
-    vulkan_entry entry = {.work = *work};
+    vulkan_entry entry = {ENTRY_STEP, .work = *work};
     if (work->kind == STEP_LAUNCH) {
         TRY(keep_arguments(&queue->arguments, &entry.work));
     }

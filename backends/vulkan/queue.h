@@ -6,11 +6,26 @@
 #include "vulkan/batch.h"
 #include "vulkan/timeline.h"
 
-/* A step, or a timestamp if `queries` is set. */
+typedef enum vulkan_entry_kind {
+    ENTRY_STEP,
+    ENTRY_TIMESTAMP,
+    ENTRY_ACQUIRE,
+    ENTRY_RELEASE
+} vulkan_entry_kind;
+
 typedef struct vulkan_entry {
-    step work;
-    VkQueryPool queries;
-    uint32_t query;
+    vulkan_entry_kind kind;
+    union {
+        step work;
+        struct {
+            VkQueryPool queries;
+            uint32_t query;
+        } timestamp;
+        struct {
+            const native_range *ranges;
+            size_t count;
+        } shared;
+    };
 } vulkan_entry;
 
 /* Points of timelines to wait for, as vkQueueSubmit takes them. */
@@ -29,6 +44,7 @@ struct native_queue {
     vulkan_batches engine_batches; /* on the device's copy engines */
     uint64_t window_start;         /* the time since which `window_steps` have run */
     size_t window_steps;
+    ARRAY(native_range) owned; /* what it has acquired from the other API, and has yet to release */
 
     /* What the next flush submits, in this order. */
     vulkan_waits waits;
@@ -49,6 +65,7 @@ twq_status vulkan_queue_create(native_device *device, const queue_request *reque
                                queue_report *report);
 void vulkan_queue_destroy(native_queue *queue);
 twq_status vulkan_queue_enqueue(native_queue *queue, const step *work);
+twq_status vulkan_queue_own(native_queue *queue, const native_range *ranges, size_t count);
 twq_status vulkan_queue_flush(native_queue *queue);
 
 /* Signals a timeline's value after earlier work, or waits for it before later work. */

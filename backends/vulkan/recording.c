@@ -84,6 +84,36 @@ void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags bef
                                                NULL);
 }
 
+void vulkan_record_handover(vulkan_recording *recording, const native_range *ranges, size_t count,
+                            handover direction, uint32_t family) {
+    enum { BARRIERS_AT_ONCE = 64 };
+    bool acquires = direction == HANDOVER_ACQUIRE;
+    /* A buffer that several families use concurrently is owned by them together, so none is named. */
+    uint32_t own = vulkan_sharing_mode(recording->device) == VK_SHARING_MODE_CONCURRENT
+                       ? VK_QUEUE_FAMILY_IGNORED
+                       : family;
+    VkBufferMemoryBarrier barriers[BARRIERS_AT_ONCE];
+    for (size_t done = 0; done < count; done += BARRIERS_AT_ONCE) {
+        uint32_t batch = (uint32_t)min_u64(count - done, BARRIERS_AT_ONCE);
+        for (uint32_t i = 0; i < batch; i++) {
+            barriers[i] = (VkBufferMemoryBarrier){
+                .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                .srcAccessMask = acquires ? 0 : VK_ACCESS_MEMORY_WRITE_BIT,
+                .dstAccessMask = acquires ? VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT : 0,
+                .srcQueueFamilyIndex = acquires ? VK_QUEUE_FAMILY_EXTERNAL : own,
+                .dstQueueFamilyIndex = acquires ? own : VK_QUEUE_FAMILY_EXTERNAL,
+                .buffer = ranges[done + i].buffer->handle,
+                .offset = ranges[done + i].offset,
+                .size = ranges[done + i].size,
+            };
+        }
+        /* A transfer of ownership happens in no particular stage. */
+        recording->device->vk.vkCmdPipelineBarrier(recording->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                                   VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, batch,
+                                                   barriers, 0, NULL);
+    }
+}
+
 static twq_status next_pool(vulkan_recording *recording) {
     const native_device *device = recording->device;
     if (recording->pools_used < recording->pools.count) {

@@ -32,6 +32,12 @@ void vulkan_recording_free(vulkan_recording *recording);
 void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags before,
                            VkPipelineStageFlags after);
 
+typedef enum handover { HANDOVER_ACQUIRE, HANDOVER_RELEASE } handover;
+
+/* Takes ranges of shareable buffers from the other API, or gives them back, on a queue of `family`. */
+void vulkan_record_handover(vulkan_recording *recording, const native_range *ranges, size_t count,
+                            handover direction, uint32_t family);
+
 /* The step must stay as it is until the recording ends. */
 twq_status vulkan_record_step(vulkan_recording *recording, const step *work);
 

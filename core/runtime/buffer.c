@@ -6,6 +6,7 @@
 #include "base/host_mapping.h"
 #include "base/numbers.h"
 #include "base/options.h"
+#include "runtime/ownership.h"
 
 /* How long an allocation that failed waits for flushed work to give destroyed buffers back. */
 #define RECLAIM_TIMEOUT_NS UINT64_C(2000000000)
@@ -16,6 +17,7 @@ static bool borrows_native(const twq_buffer *buffer) {
 
 static void buffer_free(object *self) {
     twq_buffer *buffer = (twq_buffer *)self;
+    ownership_unlist(buffer);
     owners_remove(&buffer->by_address);
     owners_remove(&buffer->by_handle);
     if (buffer->native && !borrows_native(buffer)) {
@@ -144,6 +146,9 @@ twq_status buffer_open(twq_device *device, const buffer_request *request, const 
     made->read_only = request->read_only;
     memcpy(made->label, label, label_size);
     twq_status status = request->size > 0 ? open_memory(made, request) : TWQ_OK;
+    if (status == TWQ_OK) {
+        status = ownership_list(made);
+    }
     if (status != TWQ_OK) {
         release(made);
         return error_prefix(status, "buffer \"%s\"", label);

@@ -17,6 +17,7 @@ static void device_free(object *self) {
     }
     free(device->builtins.items);
     free(device->queues.items);
+    free((void *)device->shareable.items);
     mutex_destroy(&device->builtins_lock);
     mutex_destroy(&device->lock);
     release(device->context);

@@ -25,6 +25,7 @@ struct twq_device {
     unsigned number; /* within the process, from 1 */
     bool checked;
     atomic_bool lost;
+    atomic_bool has_shareable;            /* `shareable` is not empty */
     atomic_uint_fast64_t destroyed_bytes; /* of all buffers so far: queues hurry to let go when it leaps */
 
     mutex builtins_lock;
@@ -39,6 +40,7 @@ struct twq_device {
     size_t busy_queue_count;   /* only the first so many can have closed batches */
     unsigned queues_created;
     address_epoch *newest_epochs[EPOCH_KINDS]; /* no references: an epoch takes itself out */
+    ARRAY(twq_buffer *) shareable;             /* it holds no references to them */
 };
 
 /* Opens a device. `chosen` is NULL for a wrapped Vulkan device. */

@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "runtime/graph.h"
 #include "runtime/graph_hazards.h"
+#include "runtime/ownership.h"
 #include "runtime/trace.h"
 
 static twq_status check_sealed(twq_graph *graph) {
@@ -79,6 +80,7 @@ twq_status graph_prepare(twq_graph *graph) {
 
 static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
     twq_device *device = queue->device;
+    TRY(ownership_take_for_graph(queue, graph));
     TRY(queue_reserve(queue, graph->outdated.count + 3)); /* the graph, the epoch and the span */
     address_epoch *epoch = NULL; /* a table may hold addresses that are newer than the graph's own epochs */
     TRY(graph->epochs.count > 0 ? address_epoch_begin(device, EPOCH_OF_QUEUE, &epoch) : TWQ_OK);

@@ -34,6 +34,7 @@ twq_status twq_cuda_get_stream(twq_queue *queue, struct CUstream_st **stream) {
     REQUIRE(stream);
     REQUIRE_BACKEND(queue->device, TWQ_BACKEND_CUDA);
     TRY(queue_check(queue, "give a stream"));
+    TRY(queue_expose(queue));
     *stream = queue->report.handles.queue;
     return TWQ_OK;
 }

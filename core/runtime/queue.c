@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/bridge.h"
+#include "runtime/ownership.h"
 #include "runtime/trace.h"
 
 static void queue_free(object *self) {
@@ -14,6 +15,7 @@ static void queue_free(object *self) {
     }
     operation_free(&queue->work);
     free(queue->label);
+    free(queue->shared_ranges.items);
     mutex_destroy(&queue->retiring);
     mutex_destroy(&queue->lock);
     release(queue->device);
@@ -47,6 +49,7 @@ twq_status queue_open(twq_device *device, const queue_request *request, twq_queu
     mutex_create(&made->retiring);
     mutex_create(&made->lock);
     made->device = retain(device);
+    made->exposed = request->wrapped && device->info.backend == TWQ_BACKEND_CUDA;
     made->priority = request->desc.priority;
     made->seen_destroyed_bytes = atomic_load(&device->destroyed_bytes);
     twq_status status = open_native(made, request);
@@ -144,6 +147,12 @@ twq_status twq_queue_flush(twq_queue *queue) {
     return queue->open.command_count > 0 ? queue_close_batch(queue, false, NULL) : TWQ_OK;
 }
 
+twq_status queue_expose(twq_queue *queue) {
+    bool was_exposed = queue->exposed;
+    queue->exposed = true;
+    return was_exposed ? TWQ_OK : twq_queue_flush(queue);
+}
+
 /* Records an event even if the queue knows of no work: the program may have put its own on the native one. */
 twq_status twq_queue_finish(twq_queue *queue) {
     REQUIRE(queue);
@@ -187,11 +196,22 @@ static void keep_references(twq_queue *queue, operation *work) {
     work->epoch = NULL;
 }
 
+static bool uses_host_memory(const operation *work) {
+    for (size_t i = 0; i < work->uses.count; i++) {
+        const twq_buffer *buffer = work->uses.items[i].range.buffer;
+        if (buffer->foreign && buffer->report.pointer) {
+            return true;
+        }
+    }
+    return false;
+}
+
 twq_status queue_run(twq_queue *queue, operation *work) {
     if (work->steps.count == 0) {
         return TWQ_OK;
     }
     twq_device *device = queue->device;
+    TRY(ownership_take(queue, work));
     TRY(queue_reserve(queue, work->uses.count + 3)); /* the kernel, the epoch and the span */
     trace_span *span = NULL;
     TRY(trace_span_begin(queue, operation_kind_name(work->kind), work->label, &span));
@@ -203,7 +223,12 @@ twq_status queue_run(twq_queue *queue, operation *work) {
         status = device->backend->queue_enqueue(queue->native, &work->steps.items[i]);
     }
     trace_span_end(span);
+    bool ends_batch = status == TWQ_OK && queue->exposed && uses_host_memory(work);
     keep_references(queue, work); /* after a failure too, as earlier steps will run */
     queue->open.command_count++;
+    if (ends_batch) {
+        queue_close_batch(queue, false,
+                          NULL); /* the command stands, so a failure only delays the unpinning */
+    }
     return device_note(device, status);
 }

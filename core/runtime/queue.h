@@ -54,9 +54,11 @@ struct twq_queue {
     staging stage;
     exit_entry at_exit;
     ARRAY(struct bridge *) bridges;
-    clock_mark clock; /* guarded by the device's lock */
-    size_t place;     /* in the device's list of queues, and guarded by its lock */
-    atomic_bool busy; /* it is in the part of that list that device_collect visits */
+    ARRAY(native_range) shared_ranges; /* of the command being enqueued */
+    bool exposed;                      /* the program has the native stream, and may wait on that itself */
+    clock_mark clock;                  /* guarded by the device's lock */
+    size_t place;                      /* in the device's list of queues, and guarded by its lock */
+    atomic_bool busy;                  /* it is in the part of that list that device_collect visits */
 
     mutex retiring; /* held while a batch lets go, so that a finish returns only after that */
     mutex lock;     /* guards the closed batches */
@@ -69,6 +71,10 @@ twq_status queue_open(twq_device *device, const queue_request *request, twq_queu
 
 /* Fails for a lost device, and for a graph's recorder, which refuses `action`. */
 twq_status queue_check(twq_queue *queue, const char *action);
+
+/* Notes that the program has the queue's stream. Commands on the program's host memory then end their
+ * batches, so that twinq can find them finished after a wait that it did not see. */
+twq_status queue_expose(twq_queue *queue);
 
 /* Before each command: closes a batch that has grown large, and waits if the GPU is far behind. */
 twq_status queue_pace(twq_queue *queue);

@@ -4,6 +4,7 @@
 #include <twinq_cuda.h>
 
 #include "support/kernels.h"
+#include "support/waits.h"
 
 #define RUNTIME(call) cr_assert_eq(call, cudaSuccess)
 
@@ -52,13 +53,6 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_interop, pointers_and_streams_pass_both_ways
     cr_assert_eq(read_word(f->queue, word, 0), 0x11111102);
 }
 
-static void hand_over(twq_queue *from, twq_queue *to) {
-    twq_event *event = NULL;
-    OK(twq_event_record(from, NULL, &event));
-    OK(twq_queue_wait(to, event));
-    twq_event_destroy(event);
-}
-
 BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_interop, both_apis_work_on_one_buffer) {
     NEED(f, TWQ_FEATURE_SHARING);
     char selector[64];
@@ -80,13 +74,27 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_interop, both_apis_work_on_one_buffer) {
     uint32_t expected = 5;
     launch_slow_store(f, f->queue, shared, expected);
     for (int round = 0; round < 5; round++) {
-        hand_over(f->queue, vulkan_queue);
+        follow_queue(vulkan_queue, f->queue);
         OK(launch_mix(vulkan_queue, vulkan_mix, twq_whole(original), twq_whole(original),
                       (mix_params){1, 1}));
-        hand_over(vulkan_queue, f->queue);
+        follow_queue(f->queue, vulkan_queue);
         OK(launch_mix(f->queue, cuda_mix, twq_whole(shared), twq_whole(shared), (mix_params){2, 0}));
         expected = (2 * expected + 1) * 3;
     }
+    /* The same with a replay, and with the host doing the waiting. */
+    twq_graph *graph = NULL;
+    twq_queue *recorder = NULL;
+    OK(twq_graph_create(vulkan, NULL, &graph, &recorder));
+    OK(launch_mix(recorder, vulkan_mix, twq_whole(original), twq_whole(original), (mix_params){1, 1}));
+    OK(twq_graph_seal(graph));
+    for (int round = 0; round < 2; round++) {
+        OK(twq_queue_finish(f->queue));
+        OK(twq_replay(vulkan_queue, graph));
+        OK(twq_queue_finish(vulkan_queue));
+        OK(launch_mix(f->queue, cuda_mix, twq_whole(shared), twq_whole(shared), (mix_params){2, 0}));
+        expected = (2 * expected + 1) * 3;
+    }
+    twq_graph_destroy(graph);
     twq_buffer_destroy(original);
     twq_kernel_destroy(vulkan_mix);
     twq_queue_destroy(vulkan_queue);

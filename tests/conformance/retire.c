@@ -1,6 +1,10 @@
 /* Host memory is unpinned once the work on it is known to have finished. If it stayed pinned, a new mapping
  * at the same address would be refused, or the GPU would read the old pages. */
 #include <sys/mman.h>
+#if TWINQ_WITH_CUDA
+#include <cuda_runtime_api.h>
+#include <twinq_cuda.h>
+#endif
 
 #include "support/kernels.h"
 #include "support/waits.h"
@@ -63,3 +67,22 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, retire, host_memory_can_be_replaced_after_a_wait_
     twq_queue_destroy(worker);
     munmap(pages, HOST_BYTES);
 }
+
+#if TWINQ_WITH_CUDA
+BACKEND_TEST(TWQ_BACKEND_CUDA, retire, host_memory_is_unpinned_after_a_wait_on_the_stream_cuda) {
+    NEED(f, TWQ_FEATURE_HOST_MEMORY);
+    twq_buffer *word = make_buffer(f, NULL, sizeof(uint32_t));
+    void *pages = NULL;
+    for (uint32_t frame = 1; frame <= 2;
+         frame++) { /* first enqueued before the stream is known, then after */
+        twq_buffer *host = upload_fresh_pages(f, f->queue, &pages, word, frame);
+        cudaStream_t stream = NULL;
+        OK(twq_cuda_get_stream(f->queue, &stream));
+        cr_assert_eq(cudaStreamSynchronize(stream), cudaSuccess);
+        twq_buffer_destroy(host);
+        cr_assert_eq(cudaHostRegister(pages, HOST_BYTES, 0), cudaSuccess, "frame %u is still pinned", frame);
+        cr_assert_eq(cudaHostUnregister(pages), cudaSuccess);
+    }
+    munmap(pages, HOST_BYTES);
+}
+#endif

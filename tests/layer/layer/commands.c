@@ -1,4 +1,5 @@
 /* Commands, submissions and waits: noted, and made to fail. */
+#include <stdio.h>
 #include <string.h>
 
 #include "hooks.h"
@@ -6,18 +7,11 @@
 static VkQueue real_queue;
 static PFN_vkQueueWaitIdle next_vkQueueWaitIdle;
 
-static void note(command_kind kind, seen_barrier barrier) {
-    if (seen.command_count < MAX_SEEN_COMMANDS) {
-        seen.barriers[seen.command_count] = barrier;
-        seen.commands[seen.command_count++] = (char)kind;
-        seen.commands[seen.command_count] = '\0';
-    }
-}
-
 /* What each command buffer holds. The oldest is forgotten when there are too many. */
 typedef struct recorded {
     VkCommandBuffer commands;
     uint64_t workgroups;
+    char kinds[MAX_SUBMITTED_COMMANDS + 1];
 } recorded;
 
 static recorded *record_of(VkCommandBuffer commands) {
@@ -32,6 +26,22 @@ static recorded *record_of(VkCommandBuffer commands) {
     recorded *record = &records[made++ % MAX_RECORDS];
     *record = (recorded){.commands = commands};
     return record;
+}
+
+static void append_kinds(char *to, const char *kinds) {
+    size_t length = strlen(to);
+    snprintf(to + length, MAX_SUBMITTED_COMMANDS + 1 - length, "%s", kinds);
+}
+
+static void note(VkCommandBuffer commands, command_kind kind, seen_barrier barrier) {
+    if (seen.command_count < MAX_SEEN_COMMANDS) {
+        seen.barriers[seen.command_count] = barrier;
+        seen.commands[seen.command_count++] = (char)kind;
+        seen.commands[seen.command_count] = '\0';
+    }
+    if (kind != COMMAND_BARRIER && kind != COMMAND_END) {
+        append_kinds(record_of(commands)->kinds, (char[]){(char)kind, 0});
+    }
 }
 
 HOOK(VkResult, vkAllocateCommandBuffers, VkDevice device, const VkCommandBufferAllocateInfo *info,
@@ -56,7 +66,7 @@ HOOK(VkResult, vkEndCommandBuffer, VkCommandBuffer commands) {
         next_vkResetCommandBuffer(commands, 0); /* what was recorded is lost */
         return script.failure;
     }
-    note(COMMAND_END, (seen_barrier){0});
+    note(commands, COMMAND_END, (seen_barrier){0});
     return next_vkEndCommandBuffer(commands);
 }
 
@@ -64,14 +74,22 @@ HOOK(void, vkCmdPipelineBarrier, VkCommandBuffer commands, VkPipelineStageFlags 
      VkPipelineStageFlags after, VkDependencyFlags flags, uint32_t count, const VkMemoryBarrier *memory,
      uint32_t buffer_count, const VkBufferMemoryBarrier *buffers, uint32_t image_count,
      const VkImageMemoryBarrier *images) {
-    note(COMMAND_BARRIER,
+    note(commands, COMMAND_BARRIER,
          (seen_barrier){before, after, count ? memory->srcAccessMask : 0, count ? memory->dstAccessMask : 0});
+    for (uint32_t i = 0; i < buffer_count; i++) {
+        const VkBufferMemoryBarrier *buffer = &buffers[i];
+        bool acquires = buffer->srcQueueFamilyIndex == VK_QUEUE_FAMILY_EXTERNAL;
+        if (acquires || buffer->dstQueueFamilyIndex == VK_QUEUE_FAMILY_EXTERNAL) {
+            note(commands, acquires ? COMMAND_ACQUIRE : COMMAND_RELEASE, (seen_barrier){0});
+            seen.handovers[seen.handover_count++ % MAX_SEEN_HANDOVERS] = *buffer;
+        }
+    }
     next_vkCmdPipelineBarrier(commands, before, after, flags, count, memory, buffer_count, buffers,
                               image_count, images);
 }
 
 HOOK(void, vkCmdDispatch, VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
-    note(COMMAND_DISPATCH, (seen_barrier){0});
+    note(commands, COMMAND_DISPATCH, (seen_barrier){0});
     record_of(commands)->workgroups += (uint64_t)x * y * z;
     if (!script.skips_shaders) {
         next_vkCmdDispatch(commands, x, y, z);
@@ -80,13 +98,13 @@ HOOK(void, vkCmdDispatch, VkCommandBuffer commands, uint32_t x, uint32_t y, uint
 
 HOOK(void, vkCmdCopyBuffer, VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
      const VkBufferCopy *regions) {
-    note(COMMAND_COPY, (seen_barrier){0});
+    note(commands, COMMAND_COPY, (seen_barrier){0});
     next_vkCmdCopyBuffer(commands, from, to, count, regions);
 }
 
 HOOK(void, vkCmdFillBuffer, VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size,
      uint32_t word) {
-    note(COMMAND_FILL, (seen_barrier){0});
+    note(commands, COMMAND_FILL, (seen_barrier){0});
     next_vkCmdFillBuffer(commands, buffer, offset, size, word);
 }
 
@@ -111,9 +129,13 @@ HOOK(VkResult, vkQueueSubmit, VkQueue queue, uint32_t count, const VkSubmitInfo 
     size_t buffers = 0;
     uint64_t workgroups = 0;
     for (const VkSubmitInfo *part = parts; part < parts + count; part++) {
+        append_kinds(seen.submitted, (char[]){part->waitSemaphoreCount > 0 ? COMMAND_WAIT : 0, 0});
         for (uint32_t i = 0; i < part->commandBufferCount; i++, buffers++) {
-            workgroups += record_of(part->pCommandBuffers[i])->workgroups;
+            const recorded *record = record_of(part->pCommandBuffers[i]);
+            workgroups += record->workgroups;
+            append_kinds(seen.submitted, record->kinds);
         }
+        append_kinds(seen.submitted, (char[]){part->signalSemaphoreCount > 0 ? COMMAND_SIGNAL : 0, 0});
     }
     seen.submitted_workgroups += workgroups;
     if (buffers > seen.most_submitted_buffers) {

@@ -38,13 +38,19 @@ typedef enum command_kind {
     COMMAND_DISPATCH = 'D',
     COMMAND_COPY = 'C',
     COMMAND_FILL = 'F',
-    COMMAND_END = '.', /* of a command buffer */
+    COMMAND_END = '.',     /* of a command buffer */
+    COMMAND_ACQUIRE = '<', /* one for each range that comes from VK_QUEUE_FAMILY_EXTERNAL */
+    COMMAND_RELEASE = '>',
+    COMMAND_WAIT = 'w', /* these two are a submission's semaphores */
+    COMMAND_SIGNAL = 's',
 } command_kind;
 
 typedef struct seen_barrier {
     VkPipelineStageFlags before, after;
     VkAccessFlags written, accessed;
 } seen_barrier;
+
+enum { MAX_SEEN_HANDOVERS = 16, MAX_SUBMITTED_COMMANDS = 255 };
 
 enum { MAX_SEEN_COMMANDS = 8192 };
 
@@ -66,8 +72,11 @@ typedef struct layer_record {
     uint64_t submitted_workgroups;
     uint64_t most_submitted_workgroups; /* in one vkQueueSubmit */
     size_t command_count;
-    char commands[MAX_SEEN_COMMANDS + 1];     /* a command_kind for each that was recorded */
-    seen_barrier barriers[MAX_SEEN_COMMANDS]; /* at the same places */
+    char commands[MAX_SEEN_COMMANDS + 1];       /* a command_kind for each that was recorded */
+    seen_barrier barriers[MAX_SEEN_COMMANDS];   /* at the same places */
+    char submitted[MAX_SUBMITTED_COMMANDS + 1]; /* the first commands to run, without barriers and ends */
+    size_t handover_count;
+    VkBufferMemoryBarrier handovers[MAX_SEEN_HANDOVERS]; /* the acquires and releases that were recorded */
 } layer_record;
 
 extern layer_script script;
