@@ -39,8 +39,8 @@ static twq_gemm_choice enqueue(fixture *f, twq_queue *queue, const workload *wor
         twq_range out = work->form == GROUPED ? twq_part(buffers[1], 2 * i * outputs, 2 * outputs)
                                               : twq_whole(buffers[1]);
         descs[i] =
-            *TWQ_DESC(twq_gemm_desc, .a = input, .b = input, .out = {out, TWQ_TYPE_F16}, .batches = &batch,
-                      .batch_levels = work->form == BATCHED, .kernel = "tiled_medium");
+            *TWQ_DESC(twq_gemm_desc, .a = input, .b = input, .out = {.range = out, .type = TWQ_TYPE_F16},
+                      .batches = &batch, .batch_levels = work->form == BATCHED, .kernel = "tiled_medium");
         problems[i] = (twq_gemm_problem){twq_mnk(work->side, work->side, work->depth), 1, 0, &descs[i]};
     }
     if (work->form == GROUPED) {
