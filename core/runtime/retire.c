@@ -36,13 +36,18 @@ static void retire(twq_queue *queue, batch *done) {
     free(done);
 }
 
+/* A driver knows what its own events imply. The other API's driver must see a wait, which returns at once,
+ * before its objects are freed. */
+static bool driver_knows_of_end(twq_event *awaited, const batch *finished) {
+    return awaited->queue->device == finished->end->queue->device ||
+           event_wait(awaited, TWQ_FOREVER) == TWQ_OK;
+}
+
 /* A reference to an event that a finished batch waited for and that has yet to retire, or NULL. */
 static twq_event *unretired_dependency(batch *finished) {
     for (; finished->awaited.count > 0; finished->awaited.count--) {
         twq_event *awaited = finished->awaited.items[finished->awaited.count - 1];
-        /* The wait returns at once. The event's own driver must see the host wait before objects are freed.
-         */
-        if (!atomic_load(&awaited->retired) && event_wait(awaited, TWQ_FOREVER) == TWQ_OK) {
+        if (!atomic_load(&awaited->retired) && driver_knows_of_end(awaited, finished)) {
             return retain(awaited);
         }
         release(awaited);
