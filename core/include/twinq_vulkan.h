@@ -29,7 +29,9 @@ TWQ_API twq_status twq_vulkan_get_device(twq_device *device, twq_vulkan_device *
  * later ones, if it begins with a barrier. */
 TWQ_API twq_status twq_vulkan_get_queue(twq_queue *queue, VkQueue *handle, uint32_t *family);
 
-/* The buffer starts at offset 0 of *handle. An empty buffer has none. */
+/* The buffer starts at offset 0 of *handle. An empty buffer has none. Between twinq's commands, a
+ * TWQ_BUFFER_SHAREABLE buffer belongs to VK_QUEUE_FAMILY_EXTERNAL, so acquire it before use and release it
+ * after. */
 TWQ_API twq_status twq_vulkan_get_buffer(twq_buffer *buffer, VkBuffer *handle);
 
 /* A device over the program's own, which must outlive it and all its objects. Its queues come from
