@@ -1,29 +1,24 @@
-/* The driver takes time to build a wide graph that grows with the square of its size. So a large graph
- * becomes several, which are launched in turn. It is cut only at a fence: a node that follows all before it
- * and precedes all after it. That costs no overlap, and the runtime puts a fence every few thousand commands.
- */
+#include "cuda/graph_shape.h"
 #include "cuda/objects.h"
 
-enum { LEAST_PIECE_NODES = 1024 };
-
 typedef struct piece {
-    size_t first_node;
     CUgraph source; /* updates name its nodes */
     CUgraphExec instance;
 } piece;
-
-typedef struct added_node {
-    CUgraphNode handle;
-    size_t piece;
-    bool followed;
-} added_node;
 
 struct native_graph {
     native_device *device;
     const graph_node *nodes;
     size_t count;
-    added_node *added;
-    ARRAY(piece) pieces;
+    arena memory;
+    shaped_node *shaped;
+    CUgraphNode *handles; /* the second half takes one node's dependencies at a time */
+    piece *pieces;
+    size_t piece_count;
+    bool built;
+    /* A copy node refers to the registration of host memory itself, and faults once that has been renewed. */
+    bool copies_host_memory;
+    uint64_t pin_renewals; /* when it was built */
 };
 
 static CUDA_KERNEL_NODE_PARAMS kernel_params(cuda_launch *launch) {
@@ -39,24 +34,36 @@ static CUDA_KERNEL_NODE_PARAMS kernel_params(cuda_launch *launch) {
                                      .kernelParams = launch->arguments};
 }
 
-/* Adds a node to the last piece. `dependencies` is room for the handles of the node's. */
-static twq_status add_node(native_graph *graph, size_t index, CUgraphNode *dependencies) {
-    native_device *device = graph->device;
+/* Those in earlier pieces need no edge. Returns the number of the others. */
+static size_t list_dependencies(const native_graph *graph, size_t index, CUgraphNode *dependencies) {
     const graph_node *node = &graph->nodes[index];
-    const piece *last = &graph->pieces.items[graph->pieces.count - 1];
-    graph->added[index].piece = graph->pieces.count - 1;
-    CUgraphNode *handle = &graph->added[index].handle;
+    const shaped_node *shaped = &graph->shaped[index];
     size_t count = 0;
     for (size_t i = 0; i < node->dependency_count; i++) {
-        if (node->dependencies[i] >= last->first_node) {
-            dependencies[count++] = graph->added[node->dependencies[i]].handle;
+        if (graph->shaped[node->dependencies[i]].piece == shaped->piece) {
+            dependencies[count++] = graph->handles[node->dependencies[i]];
         }
     }
+    if (shaped->extra_dependency != NO_NODE) {
+        dependencies[count++] = graph->handles[shaped->extra_dependency];
+    }
+    return count;
+}
+
+static twq_status add_node(native_graph *graph, size_t index) {
+    native_device *device = graph->device;
+    const graph_node *node = &graph->nodes[index];
+    CUgraph source = graph->pieces[graph->shaped[index].piece].source;
+    CUgraphNode *handle = &graph->handles[index];
+    CUgraphNode *dependencies = graph->handles + graph->count;
+    size_t count = list_dependencies(graph, index, dependencies);
     cuda_launch launch;
     if (cuda_launch_prepare(device, node->work, &launch)) {
         CUDA_KERNEL_NODE_PARAMS params = kernel_params(&launch);
-        return CUDA(device, cuGraphAddKernelNode, handle, last->source, dependencies, count, &params);
+        return CUDA(device, cuGraphAddKernelNode, handle, source, dependencies, count, &params);
     }
+    graph->copies_host_memory |=
+        node->work->copy.to.buffer->pins.count > 0 || node->work->copy.from.buffer->pins.count > 0;
     CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
                           .srcDevice = cuda_address(node->work->copy.from),
                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
@@ -64,43 +71,61 @@ static twq_status add_node(native_graph *graph, size_t index, CUgraphNode *depen
                           .WidthInBytes = node->work->copy.to.size,
                           .Height = 1,
                           .Depth = 1};
-    return CUDA(device, cuGraphAddMemcpyNode, handle, last->source, dependencies, count, &copy,
-                device->context);
+    return CUDA(device, cuGraphAddMemcpyNode, handle, source, dependencies, count, &copy, device->context);
 }
 
-/* Called for each node in turn. *unfollowed counts the earlier nodes that none depends on so far. */
-static bool is_fence(native_graph *graph, size_t index, size_t *unfollowed) {
-    const graph_node *node = &graph->nodes[index];
-    for (size_t i = 0; i < node->dependency_count; i++) {
-        added_node *earlier = &graph->added[node->dependencies[i]];
-        *unfollowed -= !earlier->followed;
-        earlier->followed = true;
-    }
-    bool follows_all = (*unfollowed)++ == 0;
-    return follows_all && index + 1 < graph->count && node[1].level > node->level;
-}
-
-static twq_status begin_piece(native_graph *graph, size_t first_node) {
-    TRY(ARRAY_PUSH(&graph->pieces, (piece){.first_node = first_node}));
-    return CUDA(graph->device, cuGraphCreate, &graph->pieces.items[graph->pieces.count - 1].source, 0);
-}
-
-static twq_status build(native_graph *graph, CUgraphNode *dependencies) {
-    size_t unfollowed = 0;
-    size_t first_node = 0;
-    TRY(begin_piece(graph, first_node));
-    for (size_t i = 0; i < graph->count; i++) {
-        if (is_fence(graph, i, &unfollowed) && i - first_node >= LEAST_PIECE_NODES) {
-            first_node = i;
-            TRY(begin_piece(graph, first_node));
+static void destroy_pieces(native_graph *graph) {
+    for (size_t i = 0; i < graph->piece_count; i++) {
+        piece *next = &graph->pieces[i];
+        if (next->instance) {
+            CUDA_QUIET(graph->device, cuGraphExecDestroy, next->instance);
         }
-        TRY(add_node(graph, i, dependencies));
+        if (next->source) {
+            CUDA_QUIET(graph->device, cuGraphDestroy, next->source);
+        }
+        *next = (piece){0};
     }
-    for (size_t i = 0; i < graph->pieces.count; i++) {
-        piece *next = &graph->pieces.items[i];
-        TRY(CUDA(graph->device, cuGraphInstantiateWithFlags, &next->instance, next->source, 0));
+    graph->built = false;
+}
+
+/* Builds the driver's graphs unless they are up to date. The caller shares cuda_pins_in_use. */
+static twq_status build(native_graph *graph) {
+    if (graph->built && (!graph->copies_host_memory || graph->pin_renewals == cuda_pin_renewals)) {
+        return TWQ_OK;
     }
+    destroy_pieces(graph);
+    for (size_t i = 0; i < graph->piece_count; i++) {
+        TRY(CUDA(graph->device, cuGraphCreate, &graph->pieces[i].source, 0));
+    }
+    for (size_t i = 0; i < graph->count; i++) {
+        TRY(add_node(graph, i));
+    }
+    for (size_t i = 0; i < graph->piece_count; i++) {
+        TRY(CUDA(graph->device, cuGraphInstantiateWithFlags, &graph->pieces[i].instance,
+                 graph->pieces[i].source, 0));
+    }
+    graph->pin_renewals = cuda_pin_renewals;
+    graph->built = true;
     return TWQ_OK;
+}
+
+static twq_status open_graph(native_graph *graph) {
+    graph->shaped = ARENA_NEW(&graph->memory, shaped_node, graph->count);
+    graph->handles = ARENA_NEW(&graph->memory, CUgraphNode, 2 * graph->count);
+    if (!graph->shaped || !graph->handles) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    cuda_graph_shape(graph->nodes, graph->count, graph->shaped);
+    size_t piece_count = graph->shaped[graph->count - 1].piece + 1;
+    graph->pieces = ARENA_NEW(&graph->memory, piece, piece_count);
+    if (!graph->pieces) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    graph->piece_count = piece_count;
+    shared_lock_share(&cuda_pins_in_use);
+    twq_status status = build(graph);
+    shared_lock_leave(&cuda_pins_in_use);
+    return status;
 }
 
 twq_status cuda_graph_create(native_device *device, const graph_node *nodes, size_t count,
@@ -109,12 +134,8 @@ twq_status cuda_graph_create(native_device *device, const graph_node *nodes, siz
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    *made = (native_graph){
-        .device = device, .nodes = nodes, .count = count, .added = NEW_ARRAY(added_node, count)};
-    CUgraphNode *dependencies = NEW_ARRAY(CUgraphNode, count);
-    twq_status status =
-        made->added && dependencies ? build(made, dependencies) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
-    free((void *)dependencies);
+    *made = (native_graph){.device = device, .nodes = nodes, .count = count};
+    twq_status status = open_graph(made);
     if (status != TWQ_OK) {
         cuda_graph_destroy(made);
         return status;
@@ -124,34 +145,27 @@ twq_status cuda_graph_create(native_device *device, const graph_node *nodes, siz
 }
 
 void cuda_graph_destroy(native_graph *graph) {
-    for (size_t i = 0; i < graph->pieces.count; i++) {
-        const piece *next = &graph->pieces.items[i];
-        if (next->instance) {
-            CUDA_QUIET(graph->device, cuGraphExecDestroy, next->instance);
-        }
-        if (next->source) {
-            CUDA_QUIET(graph->device, cuGraphDestroy, next->source);
-        }
-    }
-    free(graph->pieces.items);
-    free(graph->added);
+    destroy_pieces(graph);
+    arena_free(&graph->memory);
     free(graph);
 }
 
 twq_status cuda_graph_update(native_graph *graph, size_t node) {
+    if (!graph->built) {
+        return TWQ_OK; /* the next replay builds it from the new nodes */
+    }
     cuda_launch launch;
     cuda_launch_prepare(graph->device, graph->nodes[node].work, &launch);
     CUDA_KERNEL_NODE_PARAMS params = kernel_params(&launch);
-    const added_node *added = &graph->added[node];
-    return CUDA(graph->device, cuGraphExecKernelNodeSetParams, graph->pieces.items[added->piece].instance,
-                added->handle, &params);
+    return CUDA(graph->device, cuGraphExecKernelNodeSetParams,
+                graph->pieces[graph->shaped[node].piece].instance, graph->handles[node], &params);
 }
 
-static twq_status launch_pieces(native_queue *queue, const native_graph *graph) {
-    twq_status status = TWQ_OK;
+static twq_status launch_pieces(native_queue *queue, native_graph *graph) {
     shared_lock_share(&cuda_pins_in_use);
-    for (size_t i = 0; i < graph->pieces.count && status == TWQ_OK; i++) {
-        status = CUDA(graph->device, cuGraphLaunch, graph->pieces.items[i].instance, queue->stream);
+    twq_status status = build(graph);
+    for (size_t i = 0; i < graph->piece_count && status == TWQ_OK; i++) {
+        status = CUDA(graph->device, cuGraphLaunch, graph->pieces[i].instance, queue->stream);
     }
     shared_lock_leave(&cuda_pins_in_use);
     return status;

@@ -58,7 +58,7 @@ struct native_buffer {
     native_buffer *next_parked;
     ARRAY(host_pin *) pins; /* the registrations that a registered buffer lies in */
     bool in_pieces;         /* it lies in several, the program's own included */
-    bool abandoned;
+    bool abandoned;         /* the program has destroyed it */
 };
 
 struct native_kernel {
@@ -128,12 +128,15 @@ uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
 /* Whether a copy must be done by a kernel, and not by the driver. */
 bool cuda_copy_needs_kernel(const step *work);
 
-/* Pins a buffer's host_memory and finds its address. The second call undoes that, after a failure too. */
+/* Pins a buffer's host_memory and finds its address. cuda_unpin must follow, after a failure too. */
 twq_status cuda_pin(native_buffer *buffer, const buffer_request *request);
 void cuda_unpin(native_buffer *buffer);
 
 /* Shared by whoever starts work on the GPU, so that none starts while a registration is being renewed. */
 extern shared_lock cuda_pins_in_use;
+
+/* How many registrations have been renewed. Read it with that lock held. */
+extern uint64_t cuda_pin_renewals;
 
 /* Really frees the parked buffers, which may wait for the device. */
 void cuda_free_parked(native_device *device);

@@ -3,8 +3,7 @@
  *
  * A registration holds the pages that were mapped when it was made. It can outlive its buffer, since a graph
  * or a neighbour still uses it, while the program frees the memory and gets new pages at the same address. So
- * a registration is shared as it is only while a live buffer covers all of it. Otherwise it is renewed first.
- */
+ * a registration is shared only while a live buffer covers all of it. Otherwise it is renewed first. */
 #include <search.h>
 
 #include "base/host_mapping.h"
@@ -20,14 +19,15 @@ struct host_pin {
     char *start;
     char *end;
     bool read_only;
-    size_t user_count;
-    size_t
-        covering_count; /* of the users: those that cover all of it, and that the program has not destroyed */
-    ARRAY(primary_context)
-    contexts; /* retained: all that have used it, and first the one that registered it */
+    size_t user_count; /* the buffers that lie in it */
+    /* The users that cover all of it, and that the program has not destroyed. */
+    size_t covering_count;
+    /* Each context that has used it, retained. The first one registered it. */
+    ARRAY(primary_context) contexts;
 };
 
 shared_lock cuda_pins_in_use = SHARED_LOCK_INITIALIZER;
+uint64_t cuda_pin_renewals;
 
 static mutex lock = MUTEX_INITIALIZER; /* guards the tree and every pin */
 static void *pins;                     /* a search tree; no two overlap */
@@ -41,8 +41,11 @@ static int compare_pins(const void *first, const void *second) {
 /* The lowest pin that overlaps the range, or NULL. */
 static host_pin *first_pin(char *start, char *end) {
     host_pin *lowest = NULL;
-    for (host_pin **found = NULL;
-         start < end && (found = tfind(&(host_pin){.start = start, .end = end}, &pins, compare_pins));) {
+    while (start < end) {
+        host_pin **found = tfind(&(host_pin){.start = start, .end = end}, &pins, compare_pins);
+        if (!found) {
+            break;
+        }
         lowest = *found;
         end = lowest->start;
     }
@@ -148,6 +151,7 @@ static twq_status register_again(host_pin *held, bool read_only) {
     for (size_t i = 0; i < held->contexts.count; i++) {
         TRY(synchronize(held->contexts.items[i].handle));
     }
+    cuda_pin_renewals++;
     unregister_pages(held);
     held->read_only = read_only;
     return register_pages(held);

@@ -137,6 +137,7 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, host_memory, new_pages_at_a_pinned_address_are_th
         map_parts(mapped, 1, READ_WRITE, -1)[0] = frame;
         mapped[PART_WORDS] = 10 * frame;
         OK(twq_replay(f->queue, graph));
+        OK(frame == 1 ? twq_queue_finish(f->queue) : TWQ_OK); /* later ones are in flight */
         twq_buffer *fresh = wrap_host_memory(f, mapped, PART_BYTES);
         cr_assert_eq(read_word(f->queue, fresh, 0), frame);
         cr_assert_eq(read_word(f->queue, word, 0), 10 * frame);

@@ -1,0 +1,68 @@
+#include "cuda/graph_shape.h"
+
+typedef struct shaper {
+    const graph_node *nodes;
+    size_t count;
+    shaped_node *shaped;
+    size_t unfollowed_count; /* of the nodes so far */
+    uint32_t piece;
+    uint32_t first_node;           /* of that piece */
+    uint32_t tails[GRAPH_STRANDS]; /* the last node of each of its strands */
+    uint32_t strand_count;
+} shaper;
+
+/* Notes what the node depends on, and says whether it is a fence. */
+static bool follow_dependencies(shaper *state, uint32_t index) {
+    const graph_node *node = &state->nodes[index];
+    for (size_t i = 0; i < node->dependency_count; i++) {
+        shaped_node *earlier = &state->shaped[node->dependencies[i]];
+        state->unfollowed_count -= !earlier->followed;
+        earlier->followed = true;
+    }
+    bool follows_all = state->unfollowed_count == 0;
+    state->unfollowed_count++;
+    return follows_all && index + 1 < state->count && node[1].level > node->level;
+}
+
+/* Lower for a node that is likelier to have finished: an old one, and above all one that others wait for. */
+static size_t lateness(const shaper *state, uint32_t index) {
+    return index + (state->shaped[index].followed ? 0 : state->count);
+}
+
+/* A strand that ends in one of the node's dependencies, else a new one, else the one likeliest to be idle. */
+static uint32_t choose_strand(shaper *state, uint32_t index) {
+    const graph_node *node = &state->nodes[index];
+    for (size_t i = 0; i < node->dependency_count; i++) {
+        uint32_t earlier = node->dependencies[i];
+        if (earlier >= state->first_node && state->tails[state->shaped[earlier].strand] == earlier) {
+            return state->shaped[earlier].strand;
+        }
+    }
+    if (state->strand_count < GRAPH_STRANDS) {
+        return state->strand_count++;
+    }
+    uint32_t best = 0;
+    for (uint32_t strand = 1; strand < GRAPH_STRANDS; strand++) {
+        best = lateness(state, state->tails[strand]) < lateness(state, state->tails[best]) ? strand : best;
+    }
+    state->shaped[index].extra_dependency = state->tails[best];
+    return best;
+}
+
+void cuda_graph_shape(const graph_node *nodes, size_t count, shaped_node *shaped) {
+    shaper state = {.nodes = nodes, .count = count, .shaped = shaped};
+    for (uint32_t index = 0; index < count; index++) {
+        shaped[index].extra_dependency = NO_NODE;
+        if (count <= GRAPH_SMALL_NODES) {
+            continue;
+        }
+        if (follow_dependencies(&state, index) && index - state.first_node >= GRAPH_LEAST_PIECE_NODES) {
+            state.piece++;
+            state.first_node = index;
+            state.strand_count = 0;
+        }
+        shaped[index].piece = state.piece;
+        shaped[index].strand = choose_strand(&state, index);
+        state.tails[shaped[index].strand] = index;
+    }
+}
