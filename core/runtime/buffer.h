@@ -24,7 +24,7 @@ struct twq_buffer {
     owner_entry by_handle;
     twq_buffer *next_kept[EPOCH_KINDS]; /* once destroyed, in the list of the epoch that keeps it */
 
-    /* Only a root's count. */
+    /* The fields from here to the label matter only in a root. */
     memory_extent place;
     bool foreign; /* the memory is the program's */
     /* Other extents may be the same bytes, and twinq cannot tell: the program may have bound two VkBuffers to

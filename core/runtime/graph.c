@@ -145,11 +145,12 @@ twq_status twq_graph_seal(twq_graph *graph) {
 /* The caller holds the graph's lock. */
 static twq_status describe(twq_graph *graph, twq_graph_info *info) {
     *info = (twq_graph_info){.label = graph->label, .command_count = graph->commands.count};
-    if (atomic_load(&graph->sealed)) {
-        TRY(graph_refresh_plan(graph));
-        info->dependency_count = graph->plan.dependency_count;
-        info->depth = graph->plan.depth;
+    if (!atomic_load(&graph->sealed)) {
+        return TWQ_OK;
     }
+    TRY(graph_refresh_plan(graph));
+    info->dependency_count = graph->plan.dependency_count;
+    info->depth = graph->plan.depth;
     for (size_t lane = 0; lane < GRAPH_SCRATCH_LANES; lane++) {
         info->scratch_bytes += graph->scratch_lanes[lane] ? graph->scratch_lanes[lane]->size : 0;
     }

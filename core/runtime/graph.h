@@ -89,16 +89,20 @@ void graph_set_running(twq_graph *graph, graph_command *command, stored_operatio
 /* Ends an update: puts the operation in the place of the command being updated. */
 twq_status graph_end_update(twq_graph *graph, operation *work, twq_status status);
 
-/* Brings the plan up to date, and the second call the executable too. */
+/* Brings the plan up to date. */
 twq_status graph_refresh_plan(twq_graph *graph);
+
+/* Brings the plan and the executable up to date. */
 twq_status graph_prepare(twq_graph *graph);
 
 /* Orders the commands, gives them their scratch memory and sets their first_step. The caller frees
  * plan->memory. */
 twq_status graph_plan_build(twq_graph *graph, graph_plan *plan);
 
-/* The first two stages of that. The order lies in `memory`. */
+/* Derives the dependencies and chooses the lanes. The order lies in `memory`. */
 twq_status graph_order_commands(twq_graph *graph, arena *memory, graph_order *order);
+
+/* Grows the lanes, and writes the steps of each command whose scratch buffer is new to it. */
 twq_status graph_assign_scratch(twq_graph *graph, const graph_order *order);
 
 /* Writes the steps that an operation deferred, for a scratch buffer that is large enough. */

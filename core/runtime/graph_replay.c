@@ -136,13 +136,14 @@ twq_status graph_begin_update(twq_graph *graph, size_t command, operation_kind k
         return FAIL(TWQ_ERROR_INVALID, "there is no command %zu: graph \"%s\" has %zu", command, graph->label,
                     graph->commands.count);
     }
-    operation_kind recorded = graph->commands.items[command].stated->work.kind;
-    if (recorded != kind) {
-        return FAIL(TWQ_ERROR_INVALID, "command %zu of graph \"%s\" is a %s, not a %s", command, graph->label,
-                    operation_kind_name(recorded), operation_kind_name(kind));
-    }
     mutex_lock(&graph->lock);
     const operation *old = &graph->commands.items[command].stated->work;
+    if (old->kind != kind) {
+        error_set("command %zu of graph \"%s\" is a %s, not a %s", command, graph->label,
+                  operation_kind_name(old->kind), operation_kind_name(kind));
+        mutex_unlock(&graph->lock);
+        return TWQ_ERROR_INVALID;
+    }
     graph->updating = command;
     *begun = &graph->recorder.work;
     (*begun)->queue = &graph->recorder;

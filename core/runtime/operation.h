@@ -95,8 +95,7 @@ void operation_clear(operation *work);
 void operation_free(operation *work);
 
 /* Begins an operation that will replace a sealed graph's command of this kind, and gives the old one's
- * recipe. It is lowered and ended as usual, and must state the same ranges: the dependencies come from them.
- */
+ * recipe. It is lowered and ended as usual. It must state the same ranges, which gave the dependencies. */
 twq_status graph_begin_update(twq_graph *graph, size_t command, operation_kind kind, operation **begun,
                               const void **recipe);
 
