@@ -78,6 +78,7 @@ typedef struct buffer_request {
     bool shareable;
     void *host_memory;
     bool read_only; /* of host_memory: nothing can write it */
+    bool may_alias; /* another VkBuffer, or another mapping of a file, may be the same memory */
     const vendor_handles *wrapped;
     os_handle imported;      /* with imported_bytes > 0: another API's memory. Consumed on success. */
     uint64_t imported_bytes; /* of the whole allocation, which is dedicated to the buffer */

@@ -107,6 +107,8 @@ twq_status vulkan_buffer_create(native_device *device, const buffer_request *req
     }
     made->device = device;
     made->on_device = request->memory == TWQ_MEMORY_DEVICE && !request->host_memory;
+    made->host_memory = (uintptr_t)request->host_memory;
+    made->may_alias = request->may_alias;
     made->wrapped = request->wrapped != NULL;
     twq_status status = TWQ_OK;
     if (request->wrapped) {

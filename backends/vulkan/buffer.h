@@ -7,7 +7,9 @@ struct native_buffer {
     native_device *device;
     VkBuffer handle;
     VkBufferUsageFlags usage;
-    vulkan_block block; /* has no slab if the buffer is wrapped */
+    vulkan_block block;    /* has no slab if the buffer is wrapped */
+    uintptr_t host_memory; /* the address of the program's memory that it imports, or 0 */
+    bool may_alias;        /* as in buffer_request */
     bool wrapped;
     bool on_device; /* as opposed to memory that the host maps */
 };

@@ -3,6 +3,7 @@
 #include "vulkan/graph.h"
 
 #include "vulkan/queue.h"
+#include "vulkan/transfer.h"
 
 /* A graph is recorded before anything is known of its kernels' lengths, so its batches stay shallow. */
 enum { BATCH_LEVELS = 64 };
@@ -35,6 +36,16 @@ static VkPipelineStageFlags level_stages(const native_graph *graph, size_t first
     return stages;
 }
 
+static bool aliases_batch(const graph_node *first, const graph_node *node) {
+    for (const graph_node *earlier = vulkan_transfer_may_alias(node->work) ? first : node; earlier < node;
+         earlier++) {
+        if (vulkan_transfers_alias(node->work, earlier->work)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Records as many nodes as one submission may hold. */
 static twq_status record_batch(const native_graph *graph, vulkan_recording *recording, graph_cursor *at) {
     size_t end = min_u64(at->node + VULKAN_BATCH_STEPS, graph->count);
@@ -43,7 +54,7 @@ static twq_status record_batch(const native_graph *graph, vulkan_recording *reco
     for (size_t first = at->node; at->node < end && graph->nodes[at->node].level < end_level; at->node++) {
         const graph_node *node = &graph->nodes[at->node];
         weight += vulkan_step_weight(node->work);
-        if (at->node > first && weight > VULKAN_BATCH_WEIGHT) {
+        if (at->node > first && (weight > VULKAN_BATCH_WEIGHT || aliases_batch(&graph->nodes[first], node))) {
             break;
         }
         if (at->node == 0 || node->level != node[-1].level) {

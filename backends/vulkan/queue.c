@@ -276,6 +276,16 @@ static twq_status keep_arguments(arena *memory, step *work) {
     return failed ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_OK;
 }
 
+static bool aliases_batch(const native_queue *queue, const step *work) {
+    for (size_t i = vulkan_transfer_may_alias(work) ? queue->entries.count : 0; i-- > 0;) {
+        const vulkan_entry *entry = &queue->entries.items[i];
+        if (entry->kind == ENTRY_STEP && vulkan_transfers_alias(work, &entry->work)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
     hardware_queue *engine =
         work->kind == STEP_COPY ? vulkan_copy_engine(work->copy.to, work->copy.from) : NULL;
@@ -284,7 +294,8 @@ twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
     }
     size_t most_steps = min_u64(max_u64(queue->window_steps, SMALLEST_BATCH_STEPS), VULKAN_BATCH_STEPS);
     uint64_t weight = vulkan_step_weight(work);
-    if (queue->steps > 0 && (queue->steps >= most_steps || queue->weight + weight > VULKAN_BATCH_WEIGHT)) {
+    if (queue->steps > 0 && (queue->steps >= most_steps || queue->weight + weight > VULKAN_BATCH_WEIGHT ||
+                             aliases_batch(queue, work))) {
         TRY(flush_work(queue));
     }
     vulkan_entry entry = {ENTRY_STEP, .work = *work};

@@ -172,3 +172,35 @@ void vulkan_record_fill(vulkan_recording *recording, native_range range, uint32_
                                               min_u64(split.body - done, TRANSFER_PIECE_BYTES), pattern);
     }
 }
+
+static native_range written_by(const step *transfer) {
+    return transfer->kind == STEP_COPY ? transfer->copy.to : transfer->fill.range;
+}
+
+/* A fill reads nothing, so its written range stands in. */
+static native_range read_by(const step *transfer) {
+    return transfer->kind == STEP_COPY ? transfer->copy.from : transfer->fill.range;
+}
+
+static bool is_the_programs(native_range range) {
+    return range.buffer->host_memory || range.buffer->may_alias;
+}
+
+bool vulkan_transfer_may_alias(const step *work) {
+    return work->kind != STEP_LAUNCH && (is_the_programs(written_by(work)) || is_the_programs(read_by(work)));
+}
+
+static bool ranges_alias(native_range a, native_range b) {
+    uint64_t a_start = a.buffer->host_memory + a.offset;
+    uint64_t b_start = b.buffer->host_memory + b.offset;
+    bool same_pages = a.buffer->host_memory && b.buffer->host_memory && a_start < b_start + b.size &&
+                      b_start < a_start + a.size;
+    return a.buffer->handle != b.buffer->handle &&
+           (same_pages || (a.buffer->may_alias && b.buffer->may_alias));
+}
+
+bool vulkan_transfers_alias(const step *transfer, const step *other) {
+    return other->kind != STEP_LAUNCH && (ranges_alias(written_by(transfer), written_by(other)) ||
+                                          ranges_alias(written_by(transfer), read_by(other)) ||
+                                          ranges_alias(read_by(transfer), written_by(other)));
+}

@@ -12,4 +12,11 @@ hardware_queue *vulkan_copy_engine(native_range to, native_range from);
 
 void vulkan_record_fill(vulkan_recording *recording, native_range range, uint32_t pattern);
 
+/* NVIDIA's driver lets a transfer pass an earlier one, in spite of a barrier, if the two reach one memory
+ * through different imports. Such transfers therefore go into separate submissions. The first call says
+ * whether a step is a transfer over the program's own memory, and the second whether that one must be kept
+ * apart from another step. */
+bool vulkan_transfer_may_alias(const step *work);
+bool vulkan_transfers_alias(const step *transfer, const step *other);
+
 #endif

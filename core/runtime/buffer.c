@@ -105,7 +105,7 @@ static twq_status open_named(twq_buffer *buffer, const buffer_request *request) 
     if (!found.owner) {
         buffer->place = name;
         buffer->foreign = true;
-        buffer->may_alias = by_handle;
+        buffer->may_alias = request->may_alias;
         return allocate(buffer, request);
     }
     if (name.start < found.name.start || name.end > found.name.end) {
@@ -207,10 +207,9 @@ static twq_status open_host_memory(twq_device *device, const twq_buffer_desc *de
     buffer_request request = {.size = desc->size,
                               .memory = TWQ_MEMORY_READBACK,
                               .host_memory = desc->host_memory,
-                              .read_only = mapping.read_only};
-    TRY(buffer_open(device, &request, label, buffer));
-    (*buffer)->may_alias = mapping.file_backed;
-    return TWQ_OK;
+                              .read_only = mapping.read_only,
+                              .may_alias = mapping.file_backed};
+    return buffer_open(device, &request, label, buffer);
 }
 
 twq_status twq_buffer_create(twq_device *device, const twq_buffer_desc *desc, twq_buffer **buffer) {

@@ -18,7 +18,9 @@ static twq_status check_backend(const char *call, twq_device *device, twq_backen
 
 static twq_status wrap_buffer(twq_device *device, uint64_t size, const vendor_handles *handles,
                               twq_buffer **buffer) {
-    return buffer_open(device, &(buffer_request){.size = size, .wrapped = handles}, "wrapped", buffer);
+    bool may_alias = device->info.backend == TWQ_BACKEND_VULKAN;
+    return buffer_open(device, &(buffer_request){.size = size, .wrapped = handles, .may_alias = may_alias},
+                       "wrapped", buffer);
 }
 
 twq_status twq_cuda_get_ordinal(twq_device *device, int *ordinal) {

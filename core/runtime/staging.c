@@ -109,10 +109,25 @@ static twq_status check_transfer(twq_queue *queue, twq_range range, const void *
     return range_check(queue->device, range, "the range");
 }
 
+/* The blocks go in rising order, so one that lands further on in the source would replace bytes not yet read.
+ */
+static twq_status check_order(memory_extent to, memory_extent from) {
+    if (extents_overlap(to, from) && to.start > from.start && to.end - to.start > BLOCK_BYTES) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "data and the range overlap in the buffer's mapped memory, with the destination %" PRIu64
+                    " bytes after the source",
+                    to.start - from.start);
+    }
+    return TWQ_OK;
+}
+
 twq_status twq_write(twq_queue *queue, twq_buffer *buffer, uint64_t offset, const void *data, uint64_t size) {
     REQUIRE(queue);
     twq_range to = twq_part(buffer, offset, size);
     twq_status status = check_transfer(queue, to, data);
+    if (status == TWQ_OK) {
+        status = check_order(range_extent(to), extent_at_address((uintptr_t)data, size));
+    }
     return error_prefix(status == TWQ_OK ? write_range(queue, to, data) : status, "write");
 }
 
@@ -162,6 +177,9 @@ twq_status twq_read(twq_queue *queue, void *data, twq_buffer *buffer, uint64_t o
     REQUIRE(queue);
     twq_range from = twq_part(buffer, offset, size);
     twq_status status = check_transfer(queue, from, data);
+    if (status == TWQ_OK) {
+        status = check_order(extent_at_address((uintptr_t)data, size), range_extent(from));
+    }
     return error_prefix(status == TWQ_OK ? read_range(queue, from, store_on_host, data) : status, "read");
 }
 

@@ -41,6 +41,29 @@ DEVICE_TEST(aliases, host_memory_wrapped_several_times) {
     free(memory);
 }
 
+DEVICE_TEST(aliases, transfers_through_two_buffers_keep_their_order) {
+    NEED(f, TWQ_FEATURE_HOST_MEMORY);
+    size_t page = f->info.host_memory_alignment;
+    uint32_t *memory = aligned_alloc(page, page);
+    const overlay twice[] = {{wrap_host_memory(f, memory, page), 0}, {wrap_host_memory(f, memory, page), 0}};
+    for (int recorded = 0; recorded < 2; recorded++) {
+        twq_graph *graph = NULL;
+        twq_queue *queue = f->queue;
+        OK(recorded ? twq_graph_create(f->device, NULL, &graph, &queue) : TWQ_OK);
+        memory[0] = 0;
+        for (uint32_t value = 1; value <= 2; value++) {
+            OK(twq_fill(queue, twq_part(twice[value - 1].buffer, 0, 1024), &value, sizeof value));
+        }
+        OK(recorded ? twq_graph_seal(graph) : TWQ_OK);
+        OK(recorded ? twq_replay(f->queue, graph) : TWQ_OK);
+        OK(twq_queue_finish(f->queue));
+        cr_assert_eq(memory[0], 2, "%s", recorded ? "in a graph" : "on a queue");
+        twq_graph_destroy(graph);
+    }
+    close_overlays(f, twice, COUNT(twice));
+    free(memory);
+}
+
 DEVICE_TEST(aliases, a_mapped_pointer_as_host_memory) {
     NEED(f, TWQ_FEATURE_HOST_MEMORY);
     size_t page = f->info.host_memory_alignment;
@@ -67,6 +90,21 @@ DEVICE_TEST(aliases, a_mapped_pointer_as_host_memory) {
     const overlay overlays[] = {{view, 0}, {wrap_host_memory(f, pointer + start + page, page), page}};
     check_overlays(f, overlays, COUNT(overlays));
     close_overlays(f, overlays, COUNT(overlays));
+}
+
+DEVICE_TEST(aliases, reading_and_writing_a_buffer_through_its_own_pointer) {
+    enum { MOVED_BYTES = 5 << 20, SHIFT = 8 };
+    char *mapped = NULL;
+    char *expected = malloc(MOVED_BYTES + SHIFT);
+    twq_buffer *buffer = make_mapped_buffer(f, TWQ_MEMORY_READBACK, MOVED_BYTES + SHIFT, (void **)&mapped);
+    random_bytes(&(uint64_t){1}, expected, MOVED_BYTES + SHIFT);
+    memcpy(mapped, expected, MOVED_BYTES + SHIFT);
+    FAILS(twq_write(f->queue, buffer, SHIFT, mapped, MOVED_BYTES), TWQ_ERROR_INVALID, "overlap");
+    FAILS(twq_read(f->queue, mapped + SHIFT, buffer, 0, MOVED_BYTES), TWQ_ERROR_INVALID, "overlap");
+    OK(twq_write(f->queue, buffer, 0, mapped + SHIFT, MOVED_BYTES));
+    OK(twq_read(f->queue, mapped, buffer, SHIFT, MOVED_BYTES - SHIFT));
+    cr_assert_eq(memcmp(mapped, expected + 2 * SHIFT, MOVED_BYTES - SHIFT), 0);
+    free(expected);
 }
 
 DEVICE_TEST(aliases, a_view_of_a_buffer_is_ordered_with_it_and_keeps_it) {
