@@ -127,8 +127,11 @@ twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3
     if (interface->params_size > 0) {
         memcpy(params_copy, params, interface->params_size);
     }
-    step launch = {STEP_LAUNCH,
-                   .launch = {kernel->native, groups, interface->params_size, ranges, params_copy}};
+    step launch = {STEP_LAUNCH, .launch = {.kernel = kernel->native,
+                                           .groups = groups,
+                                           .params_size = interface->params_size,
+                                           .bindings = ranges,
+                                           .params = params_copy}};
     return ARRAY_PUSH(&work->steps, launch);
 }
 

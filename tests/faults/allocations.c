@@ -122,6 +122,8 @@ static void multiply(twq_device *device, twq_queue *queue) {
     twq_queue *recorder = NULL;
     SURVIVE(twq_graph_create(device, NULL, &graph, &recorder));
     SURVIVE(twq_gemm(recorder, problem.shape, 1, 0, desc));
+    /* This changes no value, but its table takes scratch memory, so sealing writes its steps. */
+    SURVIVE(twq_gemm_grouped(recorder, &(twq_gemm_problem){problem.shape, 0, 1, desc}, 1));
     SURVIVE(twq_graph_seal(graph));
     SURVIVE(twq_graph_update_gemm(graph, 0, problem.shape, 1, 1));
     SURVIVE(twq_replay(queue, graph));
