@@ -43,7 +43,8 @@ TWQ_API twq_status twq_vulkan_wrap_queue(twq_device *device, VkQueue handle, uin
                                          twq_queue **queue);
 
 /* A buffer over the first `size` bytes of the program's own, created with `usage`, which must include storage
- * and both transfer usages. The VkBuffer must outlive it and the work on it. */
+ * and both transfer usages. The VkBuffer must outlive it and the work on it. If it is one of twinq's, the
+ * new buffer keeps it alive. */
 TWQ_API twq_status twq_vulkan_wrap_buffer(twq_device *device, VkBuffer handle, uint64_t size,
                                           VkBufferUsageFlags usage, twq_buffer **buffer);
 
