@@ -95,6 +95,16 @@ DEVICE float widen(uint32_t half, bool brain) {
     return brain ? __uint_as_float(half << 16) : __half2float(__ushort_as_half(half));
 }
 
+/* x / (1 + 2^exponent), in two special-function instructions. The numerator is bounded below, where the
+ * quotient has long been zero, so that minus infinity gives zero too. A NaN arrives through the exponent. */
+DEVICE float times_logistic(float x, float exponent) {
+    constexpr float LEAST_NUMERATOR = -128;
+    float power, share;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(exponent));
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(1 + power));
+    return fmaxf(x, LEAST_NUMERATOR) * share;
+}
+
 /* One thread's values: Runs runs of Run neighbouring columns, RunStep apart, in each of Rows rows, RowStep
  * apart. They are stored run by run, and within a run row by row, as the tensor cores leave them. */
 template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
@@ -239,6 +249,9 @@ template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
     DEVICE void activate(twq_activation activation, bool exact) {
         constexpr float GELU_LINEAR = 1.5957691216057308f; /* twice the square root of 2 / pi */
         constexpr float GELU_CUBIC = 0.044715f * GELU_LINEAR;
+        /* Too small to change a result. Zero would make a NaN of an infinite x. */
+        constexpr float SILU_CUBIC = 0x1p-100f;
+        constexpr float LOG2_E = 1.4426950408889634f;
         if (activation == TWQ_ACTIVATION_NONE) {
             return;
         }
@@ -247,9 +260,9 @@ template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
         } else if (activation == TWQ_ACTIVATION_RELU) {
             map_floats([](float x) { return x < 0 ? 0 : x; });
         } else {
-            float linear = activation == TWQ_ACTIVATION_GELU ? GELU_LINEAR : 1;
-            float cubic = activation == TWQ_ACTIVATION_GELU ? GELU_CUBIC : 0;
-            map_floats([&](float x) { return __fdividef(x, 1 + __expf(-x * (linear + cubic * x * x))); });
+            float linear = LOG2_E * (activation == TWQ_ACTIVATION_GELU ? GELU_LINEAR : 1);
+            float cubic = LOG2_E * (activation == TWQ_ACTIVATION_GELU ? GELU_CUBIC : SILU_CUBIC);
+            map_floats([&](float x) { return times_logistic(x, -x * (linear + cubic * x * x)); });
         }
     }
 };
