@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "shader/record.h"
 
-enum { FIRST_TABLE_CAPACITY = 256, MAX_COMPONENTS = 4 };
+enum { FIRST_TABLE_CAPACITY = 256 };
 
 typedef struct edit_declaration {
     SpvOp opcode;
@@ -90,9 +90,14 @@ uint32_t edit_emit(spirv_editor *editor, SpvOp opcode, uint32_t type, uint32_t r
 uint32_t edit_declare(spirv_editor *editor, SpvOp opcode, uint32_t type, const uint32_t *operands,
                       uint32_t operand_count) {
     uint32_t id = enter(editor, (declaration){opcode, type, editor->id_count, operand_count, operands});
+    bool is_needed_here = editor->section == EDIT_DECLARATIONS;
     if (id == editor->id_count) {
-        emit_with_result(&editor->added[EDIT_DECLARATIONS], opcode, type, edit_new_id(editor), operands,
-                         operand_count);
+        emit_with_result(is_needed_here ? &editor->out : &editor->added[EDIT_DECLARATIONS], opcode, type,
+                         edit_new_id(editor), operands, operand_count);
+    } else if (is_needed_here && id < editor->module->id_count && !editor->moved[id] &&
+               spirv_definition(editor->module, id) > editor->current) {
+        editor->moved[id] = true;
+        spirv_emit_copy(&editor->out, spirv_definition(editor->module, id));
     }
     return id;
 }
@@ -120,8 +125,8 @@ uint32_t edit_shaped_type(spirv_editor *editor, uint32_t element, uint32_t shape
 
 uint32_t edit_constant(spirv_editor *editor, twq_type type, uint32_t shape, uint64_t bits) {
     uint32_t spare_bits = 64 - spirv_type_width(type);
-    bits <<= spare_bits;
-    bits = spirv_type_is_signed(type) ? (uint64_t)((int64_t)bits >> spare_bits) : bits >> spare_bits;
+    bits = spirv_type_is_signed(type) ? (uint64_t)spirv_sign_extend(bits, type)
+                                      : bits & UINT64_MAX >> spare_bits;
     const uint32_t halves[] = {(uint32_t)bits, (uint32_t)(bits >> 32)};
     uint32_t element = edit_number_type(editor, type);
     uint32_t scalar = edit_declare(editor, SpvOpConstant, element, halves, spare_bits == 0 ? 2 : 1);
@@ -129,9 +134,9 @@ uint32_t edit_constant(spirv_editor *editor, twq_type type, uint32_t shape, uint
     if (vector->opcode != SpvOpTypeVector) {
         return scalar;
     }
-    const uint32_t copies[MAX_COMPONENTS] = {scalar, scalar, scalar, scalar};
+    const uint32_t copies[EDIT_MAX_COMPONENTS] = {scalar, scalar, scalar, scalar};
     return edit_declare(editor, SpvOpConstantComposite, edit_shaped_type(editor, element, shape), copies,
-                        (uint32_t)min_u64(vector->words[3], MAX_COMPONENTS));
+                        (uint32_t)min_u64(vector->words[3], EDIT_MAX_COMPONENTS));
 }
 
 uint32_t edit_extended_set(spirv_editor *editor) {
@@ -147,8 +152,7 @@ uint32_t edit_extended_set(spirv_editor *editor) {
 
 static void index_declarations(spirv_editor *editor) {
     FOR_EACH_INSTRUCTION(instruction, editor->module) {
-        if (instruction->opcode == SpvOpExtInstImport &&
-            strcmp(spirv_string(instruction, 2), SPIRV_GLSL_SET) == 0) {
+        if (spirv_imports_glsl(instruction)) {
             editor->extended_set = instruction->result;
         } else if (instruction->result && !instruction->in_function) {
             uint32_t skipped = instruction->type ? 3 : 2;
@@ -167,7 +171,15 @@ static edit_section section_after(const spirv_instruction *instruction) {
         return EDIT_EXTENSIONS;
     case SpvOpExtInstImport:
         return EDIT_IMPORTS;
+    case SpvOpMemoryModel:
+    case SpvOpEntryPoint:
+    case SpvOpExecutionMode:
+    case SpvOpExecutionModeId:
     case SpvOpString:
+    case SpvOpSource:
+    case SpvOpSourceContinued:
+    case SpvOpSourceExtension:
+        return EDIT_SOURCES;
     case SpvOpDecorationGroup:
         return EDIT_DECORATIONS;
     case SpvOpLine:
@@ -176,50 +188,57 @@ static edit_section section_after(const spirv_instruction *instruction) {
         return EDIT_DECLARATIONS;
     default:
         if (instruction->in_function) {
-            return EDIT_SECTION_COUNT;
+            return EDIT_FUNCTIONS;
         }
         return instruction->result ? EDIT_DECLARATIONS : EDIT_DECORATIONS;
     }
 }
 
-twq_status spirv_edit(const spirv_module *module, spirv_rewrite *rewrite, void *user, bytes *words) {
-    spirv_editor editor = {.module = module, .id_count = module->id_count};
-    size_t section_ends[EDIT_SECTION_COUNT] = {0};
-    edit_section section = EDIT_CAPABILITIES;
-    index_declarations(&editor);
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        while (section < section_after(instruction)) {
-            section_ends[section++] = editor.out.size;
-        }
-        if (!rewrite(&editor, instruction, user)) {
-            spirv_emit_copy(&editor.out, instruction);
-        }
-    }
-    while (section < EDIT_SECTION_COUNT) {
-        section_ends[section++] = editor.out.size;
-    }
-
+/* Puts each section's additions into the copy, at the offset where the section ends. */
+static twq_status assemble(const spirv_editor *editor, const size_t *section_ends, bytes *words) {
     uint32_t header[SPIRV_HEADER_WORDS];
-    memcpy(header, module->words, sizeof header);
-    header[SPIRV_BOUND_WORD] = editor.id_count;
-    text whole = {.failed = editor.out.failed};
+    memcpy(header, editor->module->words, sizeof header);
+    header[SPIRV_BOUND_WORD] = editor->id_count;
+    text whole = {.failed = editor->out.failed};
     text_append(&whole, header, sizeof header);
     size_t copied = 0;
     for (size_t i = 0; i < EDIT_SECTION_COUNT && !whole.failed; i++) {
-        text_append(&whole, editor.out.data + copied, section_ends[i] - copied);
-        text_append(&whole, editor.added[i].data, editor.added[i].size);
-        whole.failed |= editor.added[i].failed;
+        text_append(&whole, editor->out.data + copied, section_ends[i] - copied);
+        text_append(&whole, editor->added[i].data, editor->added[i].size);
+        whole.failed |= editor->added[i].failed;
         copied = section_ends[i];
     }
-    if (!whole.failed) {
-        text_append(&whole, editor.out.data + copied, editor.out.size - copied);
+    return text_finish(&whole, words);
+}
+
+twq_status spirv_edit(const spirv_module *module, spirv_rewrite *rewrite, void *user, bytes *words) {
+    spirv_editor editor = {.module = module, .id_count = module->id_count};
+    editor.moved = NEW_ARRAY(bool, module->id_count);
+    if (!editor.moved) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
+    size_t section_ends[EDIT_SECTION_COUNT] = {0};
+    index_declarations(&editor);
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        editor.current = instruction;
+        while (editor.section < section_after(instruction)) {
+            section_ends[editor.section++] = editor.out.size;
+        }
+        if (!editor.moved[instruction->result] && !rewrite(&editor, instruction, user)) {
+            spirv_emit_copy(&editor.out, instruction);
+        }
+    }
+    while (editor.section < EDIT_SECTION_COUNT) {
+        section_ends[editor.section++] = editor.out.size;
+    }
+    twq_status status = assemble(&editor, section_ends, words);
 
     for (size_t i = 0; i < EDIT_SECTION_COUNT; i++) {
         text_free(&editor.added[i]);
     }
     text_free(&editor.out);
+    free(editor.moved);
     free(editor.declarations);
     arena_free(&editor.memory);
-    return text_finish(&whole, words);
+    return status;
 }

@@ -6,13 +6,17 @@
 
 #include "shader/spirv.h"
 
+enum { EDIT_MAX_COMPONENTS = 4 }; /* of a vector in the profile */
+
 /* The places where a rewrite can add instructions, in the order that SPIR-V demands. */
 typedef enum edit_section {
     EDIT_CAPABILITIES,
     EDIT_EXTENSIONS,
     EDIT_IMPORTS,
+    EDIT_SOURCES,
     EDIT_DECORATIONS,
     EDIT_DECLARATIONS, /* after the module's own types, constants and global variables */
+    EDIT_FUNCTIONS,
     EDIT_SECTION_COUNT
 } edit_section;
 
@@ -20,6 +24,9 @@ typedef struct spirv_editor {
     const spirv_module *module;
     text out;                       /* the copy so far; spirv_emit appends to it at the current instruction */
     text added[EDIT_SECTION_COUNT]; /* spirv_emit appends to these too */
+    const spirv_instruction *current;
+    edit_section section; /* of the current instruction */
+    bool *moved;          /* for each of the module's ids: its declaration was written before its turn */
     uint32_t id_count;
     uint32_t extended_set;
     struct edit_declaration *declarations; /* a hash table of the module's types and constants */
@@ -46,12 +53,11 @@ uint32_t edit_new_id(spirv_editor *editor);
 uint32_t edit_emit(spirv_editor *editor, SpvOp opcode, uint32_t type, uint32_t result,
                    const uint32_t *operands, uint32_t operand_count);
 
-/* The same with a new id. C evaluates arguments in no fixed order, so to get the same module from every
- * compiler, pass at most one call that emits or declares as an argument of another. */
+/* The same with a new id. */
 #define EDIT_VALUE(editor, opcode, type, ...) edit_emit(editor, opcode, type, 0, WORDS(__VA_ARGS__))
 
-/* Finds or adds a type (for which `type` is 0) or a constant. Only code inside functions may use the id,
- * because it may be declared after all others. */
+/* Finds or adds a type (for which `type` is 0) or a constant. Among the module's own declarations it is
+ * written or moved before the current instruction, so its operands must have been declared by then. */
 uint32_t edit_declare(spirv_editor *editor, SpvOp opcode, uint32_t type, const uint32_t *operands,
                       uint32_t operand_count);
 

@@ -44,23 +44,13 @@ static twq_status find_workgroup_size(const spirv_module *module, uint32_t *size
     return TWQ_OK;
 }
 
-static bool has_capability(const spirv_module *module, SpvCapability first, SpvCapability last) {
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        if (instruction->opcode == SpvOpCapability && instruction->words[1] >= first &&
-            instruction->words[1] <= last) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Of what became core in SPIR-V 1.6, a compute shader can use only the integer dot product, which 1.5 has as
  * an extension. NVIDIA's second cooperative matrix needs 1.6, and its devices all take that. */
 static bool can_lower(const spirv_module *module) {
     return module->words[SPIRV_VERSION_WORD] == SPIRV_VERSION_1_6 &&
-           !has_capability(module, SpvCapabilityCooperativeMatrixReductionsNV,
-                           SpvCapabilityCooperativeMatrixBlockLoadsNV) &&
-           !has_capability(module, SpvCapabilityTensorAddressingNV, SpvCapabilityTensorAddressingNV);
+           !spirv_has_capability(module, SpvCapabilityCooperativeMatrixReductionsNV,
+                                 SpvCapabilityCooperativeMatrixBlockLoadsNV) &&
+           !spirv_has_capability(module, SpvCapabilityTensorAddressingNV, SpvCapabilityTensorAddressingNV);
 }
 
 static void emit_dot_product_extension(text *out) {
@@ -91,7 +81,7 @@ twq_status rewrite_normalize(const spirv_module *module, bytes *words) {
     bool lowers = can_lower(module);
     header[SPIRV_VERSION_WORD] = lowers ? SPIRV_VERSION_1_5 : header[SPIRV_VERSION_WORD];
     bool lacks_extension =
-        lowers && has_capability(module, SpvCapabilityDotProductInputAll, SpvCapabilityDotProduct);
+        lowers && spirv_has_capability(module, SpvCapabilityDotProductInputAll, SpvCapabilityDotProduct);
 
     text out = {0};
     text_append(&out, header, sizeof header);

@@ -42,12 +42,12 @@ static twq_status fold(bytes *words, bool was_shared) {
     return advance(spirv_optimize(*words, passes, count, &next), words, &next);
 }
 
-static twq_status normalize(bytes *words) {
+static twq_status apply(twq_status (*rewrite)(const spirv_module *, bytes *), bytes *words) {
     spirv_module module;
     bytes next = {0};
     twq_status status = spirv_parse(*words, &module);
     if (status == TWQ_OK) {
-        status = rewrite_normalize(&module, &next);
+        status = rewrite(&module, &next);
     }
     spirv_free(&module);
     return advance(status, words, &next);
@@ -73,10 +73,13 @@ static twq_status build(const shader_source *source, bytes *words, shader *modul
     TRY(specialize(source, words, &was_shared));
     if (!source->trusted) {
         TRY(spirv_validate(*words, true));
+        TRY(apply(rewrite_zero_shared_blocks, words));
+        TRY(apply(rewrite_define_constants, words));
     }
     TRY(fold(words, was_shared));
-    TRY(normalize(words));
+    TRY(apply(rewrite_normalize, words));
     if (!source->trusted) {
+        TRY(apply(rewrite_define_values, words));
         TRY(validate_result(*words, &module->interface.features));
     }
     return adopt(*words, source->trusted, module);

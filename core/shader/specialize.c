@@ -1,10 +1,9 @@
 /* The words of the constants are set here because the optimiser's pass for that takes text, and silently
  * keeps the default for some values. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-#include "base/numbers.h"
+#include "shader/reals.h"
 #include "shader/rewrite.h"
 
 static const char *entry_name(const spirv_instruction *entry) {
@@ -45,30 +44,6 @@ static twq_status choose_entry(const spirv_module *module, const char *name,
     return TWQ_ERROR_INVALID;
 }
 
-/* Rounds to nearest even, in one step. */
-static uint64_t encode_real(double value, twq_type type) {
-    uint64_t bits = 0;
-    if (type == TWQ_TYPE_F64) {
-        memcpy(&bits, &value, sizeof bits);
-        return bits;
-    }
-    int width = (int)spirv_type_width(type);
-    int exponent_bits = type == TWQ_TYPE_F16 ? 5 : 8;
-    int fraction_bits = width - 1 - exponent_bits;
-    int least_exponent = 2 - (1 << (exponent_bits - 1));
-    uint64_t infinity = ((UINT64_C(1) << exponent_bits) - 1) << fraction_bits;
-    if (isnan(value)) {
-        bits = infinity | UINT64_C(1) << (fraction_bits - 1);
-    } else if (isinf(value)) {
-        bits = infinity;
-    } else {
-        int exponent = fabs(value) < ldexp(1, least_exponent) ? least_exponent : ilogb(value);
-        uint64_t significand = (uint64_t)nearbyint(ldexp(fabs(value), fraction_bits - exponent));
-        bits = min_u64(((uint64_t)(exponent - least_exponent) << fraction_bits) + significand, infinity);
-    }
-    return bits | (uint64_t)(signbit(value) != 0) << (width - 1);
-}
-
 /* TWQ_TYPE_NONE stands for bool. Narrow signed values are sign-extended, as SPIR-V wants them. */
 static twq_status encode_constant(const twq_constant *given, twq_type type, uint64_t *bits) {
     const char *type_name = type ? twq_type_name(type) : "bool";
@@ -82,7 +57,7 @@ static twq_status encode_constant(const twq_constant *given, twq_type type, uint
         }
         *bits |= spirv_type_is_signed(type) && (*bits & top_bit) ? ~all_bits : 0;
     } else if (type >= TWQ_TYPE_F16) {
-        *bits = encode_real(given->kind == TWQ_CONSTANT_REAL ? given->value.real : (double)integer, type);
+        *bits = real_encode(given->kind == TWQ_CONSTANT_REAL ? given->value.real : (double)integer, type);
     } else if (given->kind == TWQ_CONSTANT_REAL) {
         return FAIL(TWQ_ERROR_INVALID, "%g is a real number, but its type is %s", given->value.real,
                     type_name);

@@ -116,6 +116,7 @@ static void decorate(spirv_id *id, SpvDecoration decoration, uint32_t value) {
     id->is_built_in |= decoration == SpvDecorationBuiltIn;
     id->is_block |= decoration == SpvDecorationBlock;
     id->is_buffer_block |= decoration == SpvDecorationBufferBlock;
+    id->has_rounding_mode |= decoration == SpvDecorationFPRoundingMode;
     if (decoration == SpvDecorationDescriptorSet) {
         id->set = value;
     } else if (decoration == SpvDecorationBinding) {
@@ -198,6 +199,16 @@ const spirv_instruction *spirv_definition(const spirv_module *module, uint32_t i
     return definition ? definition : &nothing;
 }
 
+bool spirv_has_capability(const spirv_module *module, SpvCapability first, SpvCapability last) {
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        if (instruction->opcode == SpvOpCapability && instruction->words[1] >= first &&
+            instruction->words[1] <= last) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool spirv_constant(const spirv_module *module, uint32_t id, uint64_t *value) {
     const spirv_instruction *constant = spirv_definition(module, id);
     *value = 0;
@@ -246,6 +257,11 @@ twq_type spirv_scalar_type(const spirv_module *module, uint32_t type) {
 
 const char *spirv_string(const spirv_instruction *instruction, uint32_t word) {
     return (const char *)&instruction->words[word];
+}
+
+bool spirv_imports_glsl(const spirv_instruction *instruction) {
+    return instruction->opcode == SpvOpExtInstImport &&
+           strcmp(spirv_string(instruction, 2), SPIRV_GLSL_SET) == 0;
 }
 
 twq_status spirv_locate(twq_status status, const spirv_module *module, const spirv_instruction *instruction) {

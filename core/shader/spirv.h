@@ -48,6 +48,7 @@ typedef struct spirv_id {
     bool is_built_in;
     bool is_block;
     bool is_buffer_block;
+    bool has_rounding_mode;
 } spirv_id;
 
 typedef struct spirv_module {
@@ -80,6 +81,9 @@ void spirv_free(spirv_module *module);
 const spirv_id *spirv_lookup(const spirv_module *module, uint32_t id);
 const spirv_instruction *spirv_definition(const spirv_module *module, uint32_t id);
 
+/* Whether the module declares a capability from `first` to `last`. */
+bool spirv_has_capability(const spirv_module *module, SpvCapability first, SpvCapability last);
+
 /* False if the id is not a plain scalar constant. */
 bool spirv_constant(const spirv_module *module, uint32_t id, uint64_t *value);
 
@@ -95,8 +99,16 @@ static inline bool spirv_type_is_signed(twq_type type) {
     return type == TWQ_TYPE_I8 || type == TWQ_TYPE_I16 || type == TWQ_TYPE_I32 || type == TWQ_TYPE_I64;
 }
 
+/* Reads the low bits as a signed integer of the type's width. */
+static inline int64_t spirv_sign_extend(uint64_t bits, twq_type type) {
+    uint32_t spare_bits = 64 - spirv_type_width(type);
+    return (int64_t)(bits << spare_bits) >> spare_bits;
+}
+
 /* The string operand that starts at a word. */
 const char *spirv_string(const spirv_instruction *instruction, uint32_t word);
+
+bool spirv_imports_glsl(const spirv_instruction *instruction);
 
 /* Puts the instruction's file and line, if it has them, before the message of a failure. */
 twq_status spirv_locate(twq_status status, const spirv_module *module, const spirv_instruction *instruction);

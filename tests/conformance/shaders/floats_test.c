@@ -50,8 +50,8 @@ static void common_rows(rows *r) {
     real_row(r, "remainder(a + F(0.0625), b)", fmod(a + 0.0625, b), close);
     real_row(r, "roundEven(a)", rint(a), 0);
     defined_if(r, !is_tie || !misrounds_ties(r));
-    real_row(r, "round(a)", round(a), 0);
-    defined_if(r, !is_tie);
+    real_row(r, "round(a)", rint(a), 0);
+    defined_if(r, !is_tie || !misrounds_ties(r));
     real_row(r, "trunc(a)", trunc(a), 0);
     real_row(r, "floor(a)", floor(a), 0);
     real_row(r, "ceil(a)", ceil(a), 0);
@@ -289,7 +289,6 @@ static void bfloat_rows(rows *r) {
     real_row(r, "vec2(bf16vec2(vec2(a, b))).y", b, 1.0 / 128);
     real_row(r, "stored[id % 4]", 1 + (double)(r->invocation % 4), 0);
     real_row(r, "bfloat16_t(a)", narrow(a, BFLOAT_BITS, rint), 0);
-    defined_if(r, probe_on_cuda(r->t));
 }
 
 static const char *const sized_types = TYPES INTRINSICS

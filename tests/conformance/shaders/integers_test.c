@@ -1,4 +1,7 @@
 /* Integer arithmetic at every width. */
+#include <math.h>
+#include <stdio.h>
+
 #include "conformance/shaders/table.h"
 
 #define TYPES "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
@@ -16,36 +19,69 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return value > high ? high : value;
 }
 
-static void division_rows(rows *r, unsigned width) {
-    uint64_t a = r->in.a, b = r->in.b | 1;
-    int64_t sa = sign_extend(a, width), sb = sign_extend(b, width) == -1 ? 3 : sign_extend(b, width);
-    int64_t remainder = sa % sb;
-    /* Vulkan leaves these undefined for negative operands, where SPIR-V defines them. */
-    bool has_remainders = (sa >= 0 && sb > 0) || probe_on_cuda(r->t);
-    row(r, "a / (b | U(1))", a / b);
-    row(r, "a % (b | U(1))", a % b);
-    row(r, "sa / divisor", sa / sb);
-    row(r, "signed_divide(a, U(divisor))", sa / sb);
-    row(r, "signed_remainder(sa, divisor)", remainder);
-    defined_if(r, has_remainders);
-    row(r, "sa % divisor", remainder != 0 && (remainder < 0) != (sb < 0) ? remainder + sb : remainder);
-    defined_if(r, has_remainders);
+/* A divisor of 0 counts as 1, and the least integer divided by -1 wraps. */
+static void signed_division_rows(rows *r, const char *divisor_glsl, int64_t divisor) {
+    int64_t sa = sign_extend(r->in.a, (unsigned)twq_type_size(r->of->type) * 8);
+    int64_t safe = divisor == 0 || divisor == -1 ? 1 : divisor;
+    int64_t remainder = sa % safe;
+    const struct {
+        const char *start;
+        uint64_t value;
+    } forms[] = {
+        {"sa / ", divisor == -1 ? -r->in.a : (uint64_t)(sa / safe)},
+        {"sa % ", remainder != 0 && (remainder < 0) != (safe < 0) ? remainder + safe : remainder},
+        {"signed_remainder(sa, ", remainder},
+    };
+    for (size_t i = 0; i < COUNT(forms); i++) {
+        char glsl[64];
+        snprintf(glsl, sizeof glsl, "%s%s%s", forms[i].start, divisor_glsl,
+                 strchr(forms[i].start, '(') ? ")" : "");
+        row(r, glsl, forms[i].value);
+    }
 }
 
+static void division_rows(rows *r, unsigned width) {
+    uint64_t a = r->in.a, b = r->in.b;
+    int64_t sa = sign_extend(a, width);
+    row(r, "a / b", b ? a / b : a);
+    row(r, "a % b", b ? a % b : 0);
+    row(r, "(U4(a) / U4(3, 0, 1, 2)).y", a);
+    row(r, "signed_divide(a, U(-3))", sa / -3);
+    row(r, "(S4(1, 2, sa, 4) % S4(sb, sc, 96, 0)).z", (sa % 96 + 96) % 96);
+    row(r, "(S4(1, sa, 3, 4) % S4(2, 64, 8, 1)).y", a % 64);
+    signed_division_rows(r, "sb", sign_extend(b, width));
+    signed_division_rows(r, "S(96)", 96);
+    signed_division_rows(r, "S(16)", 16);
+    signed_division_rows(r, "S(-7)", -7);
+    signed_division_rows(r, "S(-1)", -1);
+    signed_division_rows(r, "S(0)", 0);
+}
+
+/* The count is taken modulo the width. */
 static void shift_rows(rows *r, unsigned width) {
     uint64_t a = r->in.a, count = r->in.b % width;
-    row(r, "a << count", a << count);
-    row(r, "sa << count", a << count);
-    row(r, "a >> count", a >> count);
-    row(r, "sa >> count", sign_extend(a, width) >> count);
-    row(r, "arithmetic_shift(a, U(count))", sign_extend(a, width) >> count);
-    row(r, "(a << count) >> count", low_bits(a << count, width) >> count);
-    if (probe_on_cuda(r->t)) { /* NVIDIA's Vulkan driver drops these stores at 64 bits */
-        row(r, "a << (count | 64u)", 0);
-        defined_if(r, false);
-        row(r, "a >> 100u", 0);
-        defined_if(r, false);
-    }
+    row(r, "a << b", a << count);
+    row(r, "sa << in_b.x", a << count);
+    row(r, "a >> sb", a >> count);
+    row(r, "sa >> in_b.x", sign_extend(a, width) >> count);
+    row(r, "arithmetic_shift(a, b)", sign_extend(a, width) >> count);
+    row(r, "(a << b) >> b", low_bits(a << count, width) >> count);
+    row(r, "a >> 100u", a >> 100 % width);
+    row(r, "(U4(a) << U4(1, WIDTH, 2, 3)).y", a);
+}
+
+/* Floats become integers by saturation, and NaN becomes 0. */
+static void saturation_rows(rows *r, unsigned width) {
+    uint64_t greatest = low_bits(UINT64_MAX, width);
+    double x = ldexp((double)(r->invocation % 15) - 5, (int)width - 3);
+    uint64_t as_signed = x < 0 ? -(uint64_t)fmin(-x, ldexp(1, (int)width - 1)) : 0;
+    uint64_t as_unsigned = x < ldexp(1, (int)width) ? (uint64_t)fmax(x, 0) : greatest;
+    as_signed |= as_unsigned < greatest / 2 ? as_unsigned : greatest / 2;
+    row(r, "S(x)", as_signed);
+    row(r, "U4(vec4(1, x, 2, 3)).y", as_unsigned);
+    const uint64_t special = r->invocation % 3;
+    row(r, "S(special)", (uint64_t[]){0, greatest / 2, greatest / 2 + 1}[special]);
+    row(r, "U(special)", special == 1 ? greatest : 0);
 }
 
 static void wrapping_rows(rows *r, unsigned width) {
@@ -72,6 +108,7 @@ static void arithmetic_rows(rows *r) {
     wrapping_rows(r, width);
     division_rows(r, width);
     shift_rows(r, width);
+    saturation_rows(r, width);
     row(r, "(a & b) ^ (b | c)", (a & b) ^ (b | c));
     row(r, "int(a < b) + 2 * int(a <= c) + 4 * int(b > c) + 8 * int(b >= a)",
         (a < b) + 2 * (a <= c) + 4 * (b > c) + 8 * (b >= a));
@@ -118,6 +155,9 @@ static void bit_rows(rows *r) {
     row(r, "bitfieldInsert(a, b, offset, bits)", (a & ~field) | (b << offset & field));
     row(r, "bitfieldExtract(uvec2(b, a), 0, 32).y + bitfieldExtract(a, 32, 0)", a);
     row(r, "bitfieldInsert(a, b, 0, 32) + bitfieldInsert(a, b, 7, 0)", a + b);
+    row(r, "bitfieldExtract(a, bits + 7, 8)", (a >> (bits + 7)) % 256);
+    row(r, "bitfieldExtract(ivec2(a), 20, bits + 12).y", sa >> 20);
+    row(r, "bitfieldInsert(a, b, 28, 8)", low_bits(a, 28) | b << 28);
     row(r, "bitfieldReverse(a)", reverse((uint32_t)a));
     row(r, "bitCount(a)", __builtin_popcountll(a));
     row(r, "findLSB(a)", __builtin_ffsll((long long)a) - 1);
@@ -161,12 +201,16 @@ SHADER_TEST(integers) {
     static const struct {
         twq_type type;
         twq_features needs;
-        const char *defines[4];
+        const char *defines[5];
     } widths[] = {
-        {TWQ_TYPE_U8, TWQ_FEATURE_INT8, {"U=uint8_t", "S=int8_t", "U4=u8vec4", "WIDTH=8"}},
-        {TWQ_TYPE_U16, TWQ_FEATURE_INT16, {"U=uint16_t", "S=int16_t", "U4=u16vec4", "WIDTH=16"}},
-        {TWQ_TYPE_U32, 0, {"U=uint", "S=int", "U4=uvec4", "WIDTH=32"}},
-        {TWQ_TYPE_U64, TWQ_FEATURE_INT64, {"U=uint64_t", "S=int64_t", "U4=u64vec4", "WIDTH=64"}},
+        {TWQ_TYPE_U8, TWQ_FEATURE_INT8, {"U=uint8_t", "S=int8_t", "U4=u8vec4", "S4=i8vec4", "WIDTH=8"}},
+        {TWQ_TYPE_U16,
+         TWQ_FEATURE_INT16,
+         {"U=uint16_t", "S=int16_t", "U4=u16vec4", "S4=i16vec4", "WIDTH=16"}},
+        {TWQ_TYPE_U32, 0, {"U=uint", "S=int", "U4=uvec4", "S4=ivec4", "WIDTH=32"}},
+        {TWQ_TYPE_U64,
+         TWQ_FEATURE_INT64,
+         {"U=uint64_t", "S=int64_t", "U4=u64vec4", "S4=i64vec4", "WIDTH=64"}},
     };
     for (size_t i = 0; i < COUNT(widths); i++) {
         table arithmetic = {
@@ -174,8 +218,9 @@ SHADER_TEST(integers) {
             .setup = "#if WIDTH == 64\n U a = packUint2x32(in_a), b = packUint2x32(in_b), c = "
                      "packUint2x32(in_c);\n"
                      "#else\n U a = U(in_a.x), b = U(in_b.x), c = U(in_c.x);\n#endif\n"
-                     "S sa = S(a), sb = S(b), sc = S(c), divisor = (sb | S(1)) == S(-1) ? S(3) : sb | S(1);"
-                     "uint count = in_b.x % WIDTH;",
+                     "S sa = S(a), sb = S(b), sc = S(c);"
+                     "float x = ldexp(float(id % 15) - 5, WIDTH - 3);"
+                     "float special = uintBitsToFloat(uvec3(0x7fc00000, 0x7f800000, 0xff800000)[id % 3]);",
             .type = widths[i].type,
             .list = arithmetic_rows,
         };
