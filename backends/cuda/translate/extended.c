@@ -16,7 +16,7 @@ static const formula formulas[] = {
     {GLSLstd450Trunc, .pattern = "trunc($a)"},
     {GLSLstd450Floor, .pattern = "floor($a)"},
     {GLSLstd450Ceil, .pattern = "ceil($a)"},
-    {GLSLstd450Fract, .pattern = "$a - floor($a)"},
+    {GLSLstd450Fract, "above_floor<$R>($a)", .helper = HELPER_MATH},
     {GLSLstd450FAbs, .pattern = "fabs($a)"},
     {GLSLstd450SAbs, .pattern = "$A < 0 ? 0u - $a : $a"},
     {GLSLstd450FSign, .pattern = "($F)(($a > 0) - ($a < 0))"},
@@ -38,10 +38,10 @@ static const formula formulas[] = {
     {GLSLstd450Step, .pattern = "($F)!($b < $a)"},
     {GLSLstd450SmoothStep, "smooth_step($a, $b, $c)", .helper = HELPER_MATH},
     {GLSLstd450Fma, "fma($a, $b, $c)", .strict = "fuse<$R>($a, $b, $c)", .on_halves = "half_fma"},
-    {GLSLstd450Ldexp, .pattern = "ldexp($a, (i32)$B)"},
+    {GLSLstd450Ldexp, "scale_by_power<$R>($a, $B)", .helper = HELPER_MATH},
 
-    {GLSLstd450Radians, .pattern = "$a * 0.017453292f"},
-    {GLSLstd450Degrees, .pattern = "$a * 57.29578f"},
+    {GLSLstd450Radians, "$a * 0.017453292f", .strict = "multiply<$R>($a, 0.017453292f)"},
+    {GLSLstd450Degrees, "$a * 57.29578f", .strict = "multiply<$R>($a, 57.29578f)"},
     {GLSLstd450Sin, "fast_sin($a)", .helper = HELPER_MATH},
     {GLSLstd450Cos, "fast_cos($a)", .helper = HELPER_MATH},
     {GLSLstd450Tan, "divide(fast_sin($a), fast_cos($a))", .helper = HELPER_MATH},
@@ -105,6 +105,25 @@ static void emit_split(translator *t, const instruction *in, const formula pair[
     memory_store(t, pointer_id, formula_text(t, in, &pair[1], second, number, 1));
 }
 
+/* These instructions hold floats as integers, so their types do not show that a float mode applies. */
+static const formula *with_float_mode(const translator *t, uint32_t number) {
+    static const formula pack_toward_zero = {
+        .pattern = "bit_cast<u32>(narrow<half, toward_zero>($a))", HELPER_HALF, PACKS};
+    static const formula flushed_halves = {
+        .pattern = "widen(flush(bit_cast<vec<half, 2>>($a)))", HELPER_ROUNDING, PACKS};
+    static const formula flushed_double = {.pattern = "bit_cast<$T>(flush($a))", HELPER_ROUNDING, PACKS};
+    switch (number) {
+    case GLSLstd450PackHalf2x16:
+        return t->float_modes.toward_zero & 16 ? &pack_toward_zero : NULL;
+    case GLSLstd450UnpackHalf2x16:
+        return t->float_modes.flush_denormals & 16 ? &flushed_halves : NULL;
+    case GLSLstd450UnpackDouble2x32:
+        return t->float_modes.flush_denormals & 64 ? &flushed_double : NULL;
+    default:
+        return NULL;
+    }
+}
+
 bool emit_extended(translator *t, const instruction *in) {
     if (in->opcode != SpvOpExtInst) {
         return false;
@@ -116,7 +135,8 @@ bool emit_extended(translator *t, const instruction *in) {
     uint32_t number = operand_word(t, in, 1);
     const formula *found = formula_find(formulas, COUNT_OF(formulas), number);
     if (found) {
-        formula_emit(t, in, found, FIRST_OPERAND);
+        const formula *special = with_float_mode(t, number);
+        formula_emit(t, in, special ? special : found, FIRST_OPERAND);
     } else if (number == GLSLstd450ModfStruct || number == GLSLstd450FrexpStruct) {
         formula_emit_pair(t, in,
                           number == GLSLstd450ModfStruct ? fraction_and_whole : significand_and_exponent,

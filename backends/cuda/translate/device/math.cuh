@@ -85,8 +85,21 @@ template <typename T> DEVICE T smooth_step(T low, T high, T x) {
     return share * share * (3 - 2 * share);
 }
 
+// These two never fuse. If x is a product, the unrounded one could lie on the other side of the whole number.
+template <rounding R, typename T> DEVICE T above_floor(T x) {
+    return add<(R == fused ? nearest : R)>(x, -floor(x));
+}
+
 template <typename T> DEVICE T fraction_of(T x) {
-    return copysign(isinf(x) ? T(0) : x - trunc(x), x);
+    return copysign(isinf(x) ? T(0) : add<nearest>(x, -trunc(x)), x);
+}
+
+template <rounding R, typename T, typename Exponent> DEVICE T scale_by_power(T x, Exponent exponent) {
+    constexpr Exponent limit = 4096; // it takes any double out of range
+    const int power = min(max(exponent, -limit), limit);
+    const T scaled = ldexp(x, power);
+    const bool overshot = R == toward_zero && fabs(ldexp(scaled, -power)) > fabs(x);
+    return overshot ? bit_cast<T>(bit_cast<word_for<T>>(scaled) - 1) : scaled;
 }
 
 template <typename T> DEVICE T significand_of(T x) {
