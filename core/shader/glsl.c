@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "shader/bounds.h"
+#include "shader/record.h"
 
 typedef struct includer {
     const twq_kernel_desc *desc;
@@ -237,45 +238,57 @@ static twq_status generate(glslang_program_t *program, const char *name, bytes *
     return spirv->data ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-/* glslang builds its tables of built-in symbols at first need, and keeps them for all threads. They take
- * longer than most shaders do, so they are dropped only after an exception, which may have left one half
- * built. */
-static shared_lock tables_lock = SHARED_LOCK_INITIALIZER;
-static atomic_bool tables_sound;
-
-static twq_status restart_glslang(void *unused) {
-    (void)unused;
-    static bool started;
-    if (started) {
-        glslang_finalize_process();
-    }
-    started = true; /* glslang counts a start even if it throws */
-    glslang_initialize_process();
-    atomic_store(&tables_sound, true);
-    return TWQ_OK;
-}
-
-static twq_status prepare_glslang(void) {
-    twq_status status = TWQ_OK;
-    if (!atomic_load(&tables_sound)) {
-        shared_lock_own(&tables_lock);
-        status = atomic_load(&tables_sound) ? TWQ_OK : catch_exceptions(restart_glslang, NULL);
-        shared_lock_leave(&tables_lock);
-    }
-    return status;
-}
-
 typedef struct glslang_job {
     const glslang_input_t *input;
     const char *name;
     bytes *spirv;
     glslang_shader_t *unit;
     glslang_program_t *program;
-    bool returned;
 } glslang_job;
+
+/* glslang builds its tables of built-in symbols when it first sees a version of GLSL, and keeps them. It
+ * holds a lock meanwhile, which an exception would leave locked for good. So the tables are built in a step
+ * of their own, which needs less than the memory that isolate has found available. If that step fails even
+ * so, later compiles are refused rather than left waiting. */
+static shared_lock tables_lock = SHARED_LOCK_INITIALIZER;
+static bool tables_broken;
+
+static twq_status build_tables(void *input) {
+    static bool started;
+    started = started || glslang_initialize_process();
+    glslang_shader_t *unit = glslang_shader_create(input);
+    glslang_shader_preprocess(unit, input);
+    glslang_shader_delete(unit);
+    return TWQ_OK;
+}
+
+static twq_status prepare_tables(glslang_input_t input) {
+    enum { REMEMBERED_LINES = 64 };
+    static _Atomic uint64_t prepared_lines[REMEMBERED_LINES]; /* their hashes */
+    const char *line = glsl_skip_blanks(input.code);
+    size_t length = (size_t)(skip_version(line) - line);
+    uint64_t hash = record_hash(line, length);
+    if (atomic_load(&prepared_lines[hash % REMEMBERED_LINES]) == hash) {
+        return TWQ_OK;
+    }
+    input.code = memory_copy(line, length);
+    if (!input.code) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    shared_lock_own(&tables_lock);
+    tables_broken = tables_broken || catch_exceptions(build_tables, &input) != TWQ_OK;
+    atomic_store(&prepared_lines[hash % REMEMBERED_LINES], hash);
+    shared_lock_leave(&tables_lock);
+    free((void *)input.code);
+    return TWQ_OK;
+}
 
 static twq_status run_glslang(void *argument) {
     glslang_job *job = argument;
+    if (tables_broken) {
+        return FAIL(TWQ_ERROR_OUT_OF_HOST_MEMORY, "glslang ran out of host memory while it started, so this "
+                                                  "process cannot compile GLSL any more");
+    }
     job->unit = glslang_shader_create(job->input);
     job->program = glslang_program_create();
     twq_status status = parse(job->unit, job->input, job->input->callbacks_ctx, job->name);
@@ -283,7 +296,6 @@ static twq_status run_glslang(void *argument) {
         glslang_program_add_shader(job->program, job->unit);
         status = generate(job->program, job->name, job->spirv);
     }
-    job->returned = true;
     return status;
 }
 
@@ -308,13 +320,10 @@ static twq_status compile(const char *code, includer *state, const char *name, b
         .callbacks = {include_searched, include_beside, keep_include},
         .callbacks_ctx = state,
     };
-    TRY(prepare_glslang());
+    TRY(prepare_tables(input));
     glslang_job job = {.input = &input, .name = name, .spirv = spirv};
     shared_lock_share(&tables_lock);
     twq_status status = catch_exceptions(run_glslang, &job);
-    if (!job.returned) {
-        atomic_store(&tables_sound, false);
-    }
     glslang_program_delete(job.program);
     glslang_shader_delete(job.unit);
     shared_lock_leave(&tables_lock);
