@@ -1,0 +1,178 @@
+/* A program that ends in the way that its arguments name, and prints what it sees. ending_test.c runs it.
+ * Usage: ending SELECTOR WORD...
+ *
+ *   early, late    an exit handler, registered before or after the device is opened, destroys everything
+ *   use            the handler first tries to read, to compile and to open a device
+ *   flush, finish  what becomes of a launch before the exit; without either, it is only enqueued
+ *   worker         the launch comes from a thread that has ended
+ *   thread_exits   exit is called by a thread that has never used twinq
+ *   busy           another thread keeps launching on a queue of its own
+ *   fork           a child calls exit before the launch
+ *   reopen         many contexts are opened in turn first */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "stress/common.h"
+
+enum { PAGE_BYTES = 65536, AMOUNT = 7, CHILD_STATUS = 5, CONTEXT_COUNT = 200, REOPENED_DEVICES = 3 };
+
+static char **arguments;
+static twq_context *context;
+static twq_device *device;
+static twq_queue *queue;
+static twq_kernel *adder;
+static twq_buffer *buffer;
+static uint32_t *total; /* the program's own memory, which stays when the driver has gone */
+static bool is_child;
+
+static bool has(const char *word) {
+    char **argument = arguments;
+    while (*argument && strcmp(*argument, word) != 0) {
+        argument++;
+    }
+    return *argument != NULL;
+}
+
+static twq_status open_device(twq_context *owner, twq_device **opened) {
+    return twq_device_create(owner, TWQ_DESC(twq_device_desc, .selector = arguments[1]), opened);
+}
+
+static void use_everything(void) {
+    uint32_t word = 0;
+    twq_kernel *kernel = NULL;
+    twq_device *second = NULL;
+    twq_status status = twq_read(queue, &word, buffer, 0, sizeof word);
+    printf("read %s %u\n", twq_status_name(status), word);
+    status =
+        twq_kernel_create(device, TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\nvoid main() {}"), &kernel);
+    EXPECT(status != TWQ_OK && strstr(twq_last_error(), "the process is exiting"));
+    printf("open %s\n", twq_status_name(open_device(context, &second)));
+    twq_device_destroy(second);
+}
+
+static void destroy_everything(void) {
+    if (has("use")) {
+        use_everything();
+    }
+    twq_buffer_destroy(buffer);
+    twq_kernel_destroy(adder);
+    twq_queue_destroy(queue);
+    twq_device_destroy(device);
+    twq_context_destroy(context);
+    buffer = NULL;
+    adder = NULL;
+    queue = NULL;
+    device = NULL;
+    context = NULL;
+    if (is_child) {
+        printf("inherited handler\n");
+    } else {
+        printf("total %u\n", *total);
+    }
+}
+
+static void *launch(void *unused) {
+    launch_adder(queue, adder, buffer, 0, AMOUNT);
+    MUST(has("finish") ? twq_queue_finish(queue) : has("flush") ? twq_queue_flush(queue) : TWQ_OK);
+    return unused;
+}
+
+static void *launch_until_refused(void *argument) {
+    twq_queue *own = NULL;
+    twq_range word = twq_whole(create_buffer(device, sizeof(uint32_t), TWQ_MEMORY_DEVICE));
+    MUST(twq_queue_create(device, NULL, &own));
+    pthread_barrier_wait(argument);
+    while (twq_fill(own, word, "", 1) == TWQ_OK && twq_queue_finish(own) == TWQ_OK) {
+    }
+    EXPECT(strstr(twq_last_error(), "the process is exiting"));
+    pause();
+    return NULL;
+}
+
+static void *call_exit(void *unused) {
+    (void)unused;
+    exit(0);
+}
+
+static void run_on_thread(void *(*function)(void *)) {
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, function, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void start_busy_thread(void) {
+    static pthread_barrier_t started;
+    pthread_t thread;
+    pthread_barrier_init(&started, NULL, 2);
+    EXPECT(pthread_create(&thread, NULL, launch_until_refused, &started) == 0);
+    pthread_detach(thread);
+    pthread_barrier_wait(&started);
+}
+
+static void say_own_handler(void) {
+    printf("child's handler\n");
+}
+
+static void fork_and_wait(void) {
+    if (fork() == 0) {
+        is_child = true;
+        atexit(say_own_handler);
+        exit(CHILD_STATUS);
+    }
+    int outcome = 0;
+    EXPECT(wait(&outcome) > 0 && WIFEXITED(outcome) && WEXITSTATUS(outcome) == CHILD_STATUS);
+}
+
+/* Opening a device takes long, and it is the opening of its driver that uses something up. */
+static void reopen_contexts(void) {
+    for (int turn = 0; turn < CONTEXT_COUNT; turn++) {
+        twq_context *passing = NULL;
+        twq_device *opened = NULL;
+        size_t count = 0;
+        MUST(twq_context_create(NULL, &passing));
+        MUST(twq_context_count_devices(passing, TWQ_DESC(twq_device_desc, .selector = arguments[1]), &count));
+        EXPECT(count == 1);
+        MUST(turn < REOPENED_DEVICES ? open_device(passing, &opened) : TWQ_OK);
+        twq_device_destroy(opened);
+        twq_context_destroy(passing);
+    }
+}
+
+int main(int argc, char **argv) {
+    EXPECT(argc > 1);
+    arguments = argv;
+    total = memset(aligned_alloc(PAGE_BYTES, PAGE_BYTES), 0, PAGE_BYTES);
+    if (has("early")) {
+        atexit(destroy_everything);
+    }
+    if (has("reopen")) {
+        reopen_contexts();
+    }
+    MUST(twq_context_create(NULL, &context));
+    MUST(open_device(context, &device));
+    if (has("late")) {
+        atexit(destroy_everything);
+    }
+    MUST(twq_queue_create(device, NULL, &queue));
+    MUST(twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = PAGE_BYTES, .host_memory = total),
+                           &buffer));
+    adder = create_adder(device, 0);
+    if (has("fork")) {
+        fork_and_wait();
+    }
+    if (has("busy")) {
+        start_busy_thread();
+    }
+    if (has("worker")) {
+        run_on_thread(launch);
+    } else {
+        launch(NULL);
+    }
+    if (has("thread_exits")) {
+        run_on_thread(call_exit);
+    }
+    return 0;
+}
