@@ -6,10 +6,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/isolate.h"
 #include "base/numbers.h"
 #include "cuda/translate/translate.h"
 
 enum { MAX_ARCHITECTURES = 128, FIRST_SPECIFIC_ARCHITECTURE = 90, OWN_OPTION_COUNT = 4 };
+
+/* NVRTC aborts when it runs out of memory, so it starts only with this much to spare. Its library takes about
+ * 110 MiB, and 450 KB of straight-line source was seen to take 170 MiB. */
+#define NVRTC_BASE_BYTES (192 * MIB)
+#define NVRTC_BYTES_PER_SOURCE_BYTE KIB
 
 /* clang-format off */
 #define NVRTC_FUNCTIONS(X) \
@@ -79,6 +85,7 @@ static void *open_library(const char *name) {
 }
 
 static twq_status load(void) {
+    TRY(require_free_memory(NVRTC_BASE_BYTES));
     char name[32];
     snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
     void *library = open_library(name);
@@ -222,6 +229,7 @@ static twq_status take_code(const compilation *job, bytes *code) {
 
 static twq_status run(compilation *job, bytes *code, char **symbol) {
     TRY(cuda_compiler_load(&(int){0}));
+    TRY(require_free_memory(NVRTC_BASE_BYTES + NVRTC_BYTES_PER_SOURCE_BYTE * strlen(job->desc->source)));
     TRY(settle_architecture(job));
     TRY(gather_options(job));
     TRY(create_program(job));

@@ -6,13 +6,14 @@
 #include <fenv.h>
 #include <inttypes.h>
 #include <locale.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "base/error.h"
 #include "base/numbers.h"
 #include "base/process.h"
-#include "base/system.h"
 
 /* Only the pages that a task touches take memory. The lowest part is a guard, which faults on overflow. */
 #define STACK_BYTES (64 * MIB)
@@ -39,13 +40,25 @@ static _Thread_local isolated_task *starting;
 static _Atomic(char *) spare_stack;
 
 static char *map_memory(size_t size) {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static bool has_headroom(void) {
-    char *trial = map_memory(HEADROOM_BYTES);
-    return trial && munmap(trial, HEADROOM_BYTES) == 0;
+static twq_status fail_for_memory(uint64_t size) {
+    return FAIL(TWQ_ERROR_OUT_OF_HOST_MEMORY,
+                "out of host memory: a compiler or a driver may need %" PRIu64
+                " MiB, which is more than the process can have (see ulimit -v and -d)",
+                divide_up(size, MIB));
+}
+
+twq_status require_free_memory(uint64_t size) {
+    char *trial = map_memory(size);
+    if (!trial) {
+        return fail_for_memory(size);
+    }
+    munmap(trial, size);
+    return TWQ_OK;
 }
 
 static char *take_stack(void) {
@@ -107,14 +120,13 @@ static void run_on_stack(isolated_task *task, char *stack) {
 }
 
 twq_status isolate(task_function *task, void *argument) {
+    TRY(require_free_memory(HEADROOM_BYTES + (atomic_load(&spare_stack) ? 0 : STACK_BYTES)));
+    char *stack = take_stack();
+    if (!stack) {
+        return fail_for_memory(STACK_BYTES);
+    }
     /* For the name "C", the C library returns a constant, which is not to be freed. */
     locale_t plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    char *stack = has_headroom() ? take_stack() : NULL;
-    if (!stack) {
-        return FAIL(TWQ_ERROR_OUT_OF_HOST_MEMORY,
-                    "out of host memory: compilers and drivers need %" PRIu64 " MiB to be available",
-                    (STACK_BYTES + HEADROOM_BYTES) / MIB);
-    }
     int caller_cancellation = 0;
     fenv_t caller_mode;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &caller_cancellation);

@@ -14,4 +14,8 @@ twq_status isolate(task_function *task, void *argument);
  * compilers' own exit handlers may have run. */
 twq_status isolate_compiler(task_function *task, void *argument);
 
+/* Fails unless the process's limits leave room for this many more bytes. It guards code that would abort if
+ * an allocation failed. */
+twq_status require_free_memory(uint64_t size);
+
 #endif

@@ -100,9 +100,13 @@ static void *compile_long_chain(void *unused) {
     return unused;
 }
 
-Test(caller, a_cubin_is_compiled_on_a_small_stack) {
+static void require_nvrtc(void) {
     twq_free(compile_without_cache(TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\nvoid main() {}"),
-                                   TWQ_OUTPUT_CUBIN)); /* a test can be skipped only from its own thread */
+                                   TWQ_OUTPUT_CUBIN));
+}
+
+Test(caller, a_cubin_is_compiled_on_a_small_stack) {
+    require_nvrtc(); /* a test can be skipped only from its own thread */
     run_on_small_stack(compile_long_chain, NULL);
 }
 
@@ -160,22 +164,46 @@ DEVICE_TEST(caller, the_floating_point_mode_does_not_change_a_kernel) {
     cr_assert_arr_eq(results, expected, sizeof expected);
 }
 
-static rlim_t mapped_bytes(void) {
+/* Lets the process map only so many more bytes, and gives the limit that held before. */
+static struct rlimit limit_memory(rlim_t spare_bytes) {
     char pages[64] = "";
     FILE *file = fopen("/proc/self/statm", "r");
     cr_assert_not_null(fgets(pages, sizeof pages, file));
     fclose(file);
-    return strtoul(pages, NULL, 10) * (rlim_t)getpagesize();
+    rlim_t mapped_bytes = strtoul(pages, NULL, 10) * (rlim_t)getpagesize();
+    struct rlimit before;
+    getrlimit(RLIMIT_AS, &before);
+    cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){mapped_bytes + spare_bytes, before.rlim_max}), 0);
+    return before;
 }
 
 DEVICE_TEST(caller, a_process_short_of_memory_gets_a_status_and_recovers) {
     const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .glsl = make_long_chain());
-    struct rlimit before;
-    getrlimit(RLIMIT_AS, &before);
-    cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){mapped_bytes() + (2 << 20), before.rlim_max}), 0);
     twq_kernel *kernel = NULL;
+    struct rlimit before = limit_memory(2 << 20);
     twq_status status = twq_kernel_create(f->device, desc, &kernel);
     setrlimit(RLIMIT_AS, &before);
     FAILS(status, TWQ_ERROR_OUT_OF_HOST_MEMORY, "out of host memory");
     make_kernel(f, desc);
+}
+
+Test(caller, nvrtc_is_not_given_a_source_too_large_for_the_memory) {
+    enum { STATEMENT_COUNT = 4000 };
+    static char code[64 * STATEMENT_COUNT];
+    char *end = stpcpy(code, "#version 450\nlayout(binding = 0) buffer B { float x[]; };\nvoid main() {\n");
+    for (int i = 0; i < STATEMENT_COUNT; i++) {
+        end += sprintf(end, "x[%d] = sin(x[%d]) + x[%d];\n", i, i + 3, i / 7);
+    }
+    stpcpy(end, "}");
+    require_nvrtc();
+    twq_context *context = NULL;
+    void *data = NULL;
+    size_t size = 0;
+    OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &context));
+    struct rlimit before = limit_memory(400 << 20);
+    twq_status status =
+        twq_compile(context, TWQ_DESC(twq_kernel_desc, .glsl = code), TWQ_OUTPUT_CUBIN, NULL, &data, &size);
+    setrlimit(RLIMIT_AS, &before);
+    FAILS(status, TWQ_ERROR_OUT_OF_HOST_MEMORY, "ulimit");
+    twq_context_destroy(context);
 }
