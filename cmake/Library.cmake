@@ -26,8 +26,7 @@ add_library(twinq SHARED)
 set(version_script ${CMAKE_CURRENT_LIST_DIR}/twinq.map)
 set_target_properties(twinq PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
-# It cannot be unloaded, because the exit handlers that it registers cannot be taken back.
-target_link_options(twinq PRIVATE LINKER:--version-script=${version_script} LINKER:--as-needed LINKER:-z,nodelete)
+target_link_options(twinq PRIVATE LINKER:--version-script=${version_script} LINKER:--as-needed)
 target_link_libraries(twinq PRIVATE twinq_objects)
 add_library(twinq::twinq ALIAS twinq)
 

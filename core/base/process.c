@@ -96,6 +96,11 @@ static void end_forked_child(int status, void *unused) {
 }
 
 void process_shield_from_children(void) {
+    /* Unlike those from atexit, this handler would outlast a library that is unloaded. */
+    Dl_info own_file;
+    if (dladdr(&exiting, &own_file)) {
+        library_keep(own_file.dli_fname);
+    }
     on_exit(end_forked_child, NULL);
 }
 

@@ -110,6 +110,10 @@ void *library_open(const char *name) {
     return dlopen(name, RTLD_NOW | RTLD_LOCAL);
 }
 
+void library_keep(const char *path) {
+    dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 typedef struct library_search {
     size_t index; /* of the library whose path is wanted, in the order of loading */
     size_t passed;
@@ -136,7 +140,7 @@ size_t library_count(void) {
 void library_keep_after(size_t count) {
     library_search search = {.index = count};
     while (dl_iterate_phdr(find_library, &search)) {
-        dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+        library_keep(search.path);
         search = (library_search){.index = search.index + 1};
     }
 }

@@ -45,7 +45,8 @@ bytes system_build_id(void);
 void *library_open(const char *name);
 /* How many libraries the process has loaded. */
 size_t library_count(void);
-/* Keeps those that were loaded after the first `count` from ever being unloaded. */
+/* These keep a library, or all that were loaded after the first `count`, from ever being unloaded. */
+void library_keep(const char *path);
 void library_keep_after(size_t count);
 /* The file that holds a function of a loaded library; NULL if it has none of that name. */
 const char *library_path(void *library, const char *function);
