@@ -21,7 +21,7 @@ require_packages() {
 
 require_prerequisites() {
     local missing=()
-    type -P "${CC:-cc}" >/dev/null || missing+=(build-essential)
+    { type -P "${CC:-cc}" && type -P "${CXX:-c++}"; } >/dev/null || missing+=(build-essential)
     type -P cmake >/dev/null || missing+=(cmake)
     type -P ninja >/dev/null || missing+=(ninja-build)
     type -P pkg-config >/dev/null || missing+=(pkg-config)
