@@ -11,6 +11,10 @@ enum { DEFAULT_FAMILY_QUEUES = 8, OTHER_FAMILY_QUEUES = 2 };
 
 enum { BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
 
+static bool is_cpu(const native_device *device) {
+    return device->physical.v10.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
 static bool has_family(const native_device *device, uint32_t family) {
     for (uint32_t i = 0; i < device->family_count; i++) {
         if (device->families[i] == family) {
@@ -128,7 +132,7 @@ static twq_status open_wrapped(native_device *device, const vendor_handles *own)
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the VkDevice was created with no compute queue");
     }
     vulkan_load_device(&device->instance, device->handle, &device->vk);
-    if (device->physical.v10.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU) {
+    if (!is_cpu(device)) {
         process_shield_from_children();
     }
     return TWQ_OK;
@@ -198,6 +202,14 @@ void vulkan_device_destroy(native_device *device) {
     mutex_destroy(&device->lock);
     arena_free(&device->memory);
     free(device);
+}
+
+twq_status vulkan_device_check_launch(const native_device *device) {
+    if (is_cpu(device) && process_is_exiting()) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "the process is exiting, and %s can no longer launch kernels",
+                    device->physical.v10.deviceName);
+    }
+    return TWQ_OK;
 }
 
 static twq_status find_least_used(native_device *device, uint64_t flags, hardware_queue **found) {

@@ -37,6 +37,10 @@ twq_status vulkan_device_create(native_driver *driver, const device_request *req
                                 device_report *report);
 void vulkan_device_destroy(native_device *device);
 
+/* Fails on a CPU device once the process has begun to exit. lavapipe compiles a kernel when it is launched,
+ * and its compiler's exit handlers may have run. */
+twq_status vulkan_device_check_launch(const native_device *device);
+
 /* The least used hardware queue of the family that the request prefers, or the one that it wraps. */
 twq_status vulkan_device_take_queue(native_device *device, const queue_request *request,
                                     hardware_queue **taken);

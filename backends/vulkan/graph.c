@@ -131,6 +131,7 @@ void vulkan_graph_destroy(native_graph *graph) {
 }
 
 twq_status vulkan_graph_replay(native_queue *queue, native_graph *graph) {
+    TRY(vulkan_device_check_launch(queue->device));
     TRY(record_for_family(graph, queue->hardware->family));
     const recorded_graph *recorded = &graph->families[queue->hardware->family];
     return recorded->commands.count > 0

@@ -287,6 +287,7 @@ static bool aliases_batch(const native_queue *queue, const step *work) {
 }
 
 twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
+    TRY(work->kind == STEP_LAUNCH ? vulkan_device_check_launch(queue->device) : TWQ_OK);
     hardware_queue *engine =
         work->kind == STEP_COPY ? vulkan_copy_engine(work->copy.to, work->copy.from) : NULL;
     if (engine) {

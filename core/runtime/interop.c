@@ -142,8 +142,6 @@ twq_status twq_vulkan_wrap_device(twq_context *context, const twq_vulkan_device 
         return FAIL(TWQ_ERROR_UNSUPPORTED, "%s: api_version is %u.%u, but twinq needs Vulkan 1.2", __func__,
                     VK_API_VERSION_MAJOR(given.api_version), VK_API_VERSION_MINOR(given.api_version));
     }
-    TRY(check_not_forked());
-    system_watch_forks();
     vendor_handles wrapped = {.get_instance_proc = (void (*)(void))given.get_instance_proc_addr,
                               .instance = given.instance,
                               .physical_device = given.physical_device,

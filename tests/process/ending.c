@@ -2,7 +2,7 @@
  * Usage: ending SELECTOR WORD...
  *
  *   early, late    an exit handler, registered before or after the device is opened, destroys everything
- *   use            the handler first tries to read, to compile and to open a device
+ *   use            the handler first tries to launch, to read, to compile and to open a device
  *   flush, finish  what becomes of a launch before the exit; without either, it is only enqueued
  *   worker         the launch comes from a thread that has ended
  *   thread_exits   exit is called by a thread that has never used twinq
@@ -25,9 +25,15 @@ static twq_context *context;
 static twq_device *device;
 static twq_queue *queue;
 static twq_kernel *adder;
+static twq_kernel *unused_adder; /* lavapipe compiles a kernel at its first launch */
 static twq_buffer *buffer;
 static uint32_t *total; /* the program's own memory, which stays when the driver has gone */
 static bool is_child;
+
+/* In a forked child, LeakSanitizer would report all that the parent's other threads hold. */
+int __lsan_is_turned_off(void) {
+    return is_child;
+}
 
 static bool has(const char *word) {
     char **argument = arguments;
@@ -45,7 +51,12 @@ static void use_everything(void) {
     uint32_t word = 0;
     twq_kernel *kernel = NULL;
     twq_device *second = NULL;
-    twq_status status = twq_read(queue, &word, buffer, 0, sizeof word);
+    twq_range all = twq_whole(buffer);
+    twq_status status = twq_launch(queue, unused_adder, twq_groups(1, 1, 1),
+                                   TWQ_DESC(twq_launch_desc, .bindings = &all, .binding_count = 1,
+                                            .params = &word, .params_size = sizeof word));
+    printf("launch %s\n", twq_status_name(status));
+    status = twq_read(queue, &word, buffer, 0, sizeof word);
     printf("read %s %u\n", twq_status_name(status), word);
     status =
         twq_kernel_create(device, TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\nvoid main() {}"), &kernel);
@@ -60,6 +71,7 @@ static void destroy_everything(void) {
     }
     twq_buffer_destroy(buffer);
     twq_kernel_destroy(adder);
+    twq_kernel_destroy(unused_adder);
     twq_queue_destroy(queue);
     twq_device_destroy(device);
     twq_context_destroy(context);
@@ -82,8 +94,9 @@ static void *launch(void *unused) {
 }
 
 static void *launch_until_refused(void *argument) {
-    twq_queue *own = NULL;
-    twq_range word = twq_whole(create_buffer(device, sizeof(uint32_t), TWQ_MEMORY_DEVICE));
+    static twq_queue *own; /* these two are never destroyed */
+    static twq_range word;
+    word = twq_whole(create_buffer(device, sizeof(uint32_t), TWQ_MEMORY_DEVICE));
     MUST(twq_queue_create(device, NULL, &own));
     pthread_barrier_wait(argument);
     while (twq_fill(own, word, "", 1) == TWQ_OK && twq_queue_finish(own) == TWQ_OK) {
@@ -160,6 +173,7 @@ int main(int argc, char **argv) {
     MUST(twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = PAGE_BYTES, .host_memory = total),
                            &buffer));
     adder = create_adder(device, 0);
+    unused_adder = create_adder(device, 1);
     if (has("fork")) {
         fork_and_wait();
     }

@@ -33,6 +33,7 @@ static pid_t start_program(const char *library, const char *selector, char *word
 /* The program must print this, into a buffered file, and exit with 0. */
 static void expect_ending(fixture *f, const char *library, const char *words, const char *expected) {
     NEED(f, TWQ_FEATURE_HOST_MEMORY);
+    setenv("MESA_SHADER_CACHE_DISABLE", "true", 1); /* so that lavapipe is still compiling at the exit */
     char text[256];
     snprintf(text, sizeof text, "%s", words);
     FILE *output = tmpfile();
@@ -46,7 +47,6 @@ static void expect_ending(fixture *f, const char *library, const char *words, co
 }
 
 DEVICE_TEST(ending, an_exit_handler_destroys_objects_and_finds_their_work_done) {
-    setenv("MESA_SHADER_CACHE_DISABLE", "true", 1); /* so that lavapipe is still compiling at the exit */
     static const char *const endings[] = {"early finish", "early flush",  "early",
                                           "late",         "early worker", "early finish thread_exits"};
     for (size_t i = 0; i < COUNT(endings); i++) {
@@ -56,15 +56,18 @@ DEVICE_TEST(ending, an_exit_handler_destroys_objects_and_finds_their_work_done) 
 }
 
 DEVICE_TEST(ending, main_may_return_with_work_pending) {
-    setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
     expect_ending(f, "twinq", "flush", "");
     expect_ending(f, "twinq", "early busy", "total 7\n");
 }
 
 DEVICE_TEST(ending, calls_from_an_exit_handler_work_or_give_a_status) {
-    expect_ending(f, "twinq", "late use", "read TWQ_OK 7\nopen TWQ_OK\ntotal 7\n");
-    expect_ending(f, "twinq", "early use",
-                  "read TWQ_ERROR_DEVICE_LOST 0\nopen TWQ_ERROR_DEVICE_LOST\ntotal 7\n");
+    expect_ending(f, "twinq", "late use",
+                  f->info.type == TWQ_DEVICE_CPU
+                      ? "launch TWQ_ERROR_UNSUPPORTED\nread TWQ_OK 7\nopen TWQ_OK\ntotal 7\n"
+                      : "launch TWQ_OK\nread TWQ_OK 8\nopen TWQ_OK\ntotal 8\n");
+    expect_ending(
+        f, "twinq", "early use",
+        "launch TWQ_ERROR_DEVICE_LOST\nread TWQ_ERROR_DEVICE_LOST 0\nopen TWQ_ERROR_DEVICE_LOST\ntotal 7\n");
 }
 
 DEVICE_TEST(ending, a_child_that_exits_leaves_its_parent_unharmed) {
