@@ -130,7 +130,7 @@ typedef struct compile_request {
     const shader *module;
     compile_target target;
     uint32_t architecture;
-    bounds_checks checked;
+    bounds_checks checks;
 } compile_request;
 
 typedef struct queue_request {

@@ -259,7 +259,7 @@ twq_status cuda_compile_source(const twq_cuda_desc *desc, uint32_t architecture,
 
 twq_status cuda_compile_shader(const compile_request *request, bytes *code) {
     bytes source = {0};
-    TRY(translate_shader(request->module, &(translate_options){request->architecture, request->checked},
+    TRY(translate_shader(request->module, &(translate_options){request->architecture, request->checks},
                          &source));
     if (request->target == TARGET_SOURCE) {
         *code = source;

@@ -22,7 +22,6 @@ struct native_device {
     CUdevice handle;
     CUcontext context; /* the primary one */
     const adapter *described;
-    bool checked;
     CUmemoryPool pool; /* NULL if the device has no stream-ordered allocation */
     CUstream chores;   /* for the backend's own small jobs: it never waits for a queue or for the program */
     native_kernel *copy_kernel;

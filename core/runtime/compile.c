@@ -43,7 +43,7 @@ static twq_status append_cuda(const compile_request *request, bool is_packaged, 
     package_code made = {
         .architecture = request->architecture,
         .is_ptx = request->target == TARGET_PTX,
-        .checks = request->checked,
+        .checks = request->checks,
     };
     TRY(backend_get(TWQ_BACKEND_CUDA)->compile(request, &made.code));
     if (is_packaged) {
@@ -82,7 +82,7 @@ static twq_status append_output(const shader_source *source, const shader *modul
         .module = module,
         .target = output == TWQ_OUTPUT_CUDA ? TARGET_SOURCE : TARGET_CUBIN,
         .architecture = desc->architecture_count > 0 ? desc->architectures[0] : DEFAULT_ARCHITECTURE,
-        .checked = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED),
+        .checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED),
     };
     return append_cuda(&request, false, out);
 }

@@ -5,7 +5,7 @@
 
 enum { ARCHITECTURE = 80, MAX_SHAPES = 32 };
 
-static void translate(const shader *module, bool checked) {
+static void translate(const shader *module, bounds_checks checks) {
     twq_matrix_shape shapes[MAX_SHAPES];
     const twq_device_info device = {
         .id = "fuzz",
@@ -14,7 +14,7 @@ static void translate(const shader *module, bool checked) {
     };
     shader_locate_features(shader_check_matrices(module, &device), module, module->interface.features);
     bytes code = {0};
-    translate_shader(module, &(translate_options){ARCHITECTURE, checked}, &code);
+    translate_shader(module, &(translate_options){ARCHITECTURE, checks}, &code);
     free(code.data);
 }
 
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     shader module = {0};
     include_list included = {0};
     if (source_open(desc, &source) == TWQ_OK && shader_build(&source, &included, &module) == TWQ_OK) {
-        translate(&module, size / sizeof(uint32_t) % 2);
+        translate(&module, size / sizeof(uint32_t) % (CHECK_ALL + 1));
     }
     include_list_free(&included);
     shader_free(&module);

@@ -167,7 +167,7 @@ Test(translate, float_constants_are_exact_in_any_locale) {
     KERNEL_HAS("* 0.1f) + 3.0e+20f", 1);
     KERNEL_HAS("16777215.0f", 1);
     KERNEL_HAS("(float, 0x7f800000u)", 1);
-    KERNEL_HAS("* 0.1)", 1);
+    KERNEL_HAS("* 0.1,", 1);
 }
 
 Test(translate, only_divergent_subgroup_code_pays_for_lane_masks) {
@@ -237,6 +237,13 @@ Test(translate, unroll_hints_are_passed_on_unless_they_may_cost_minutes) {
     OK(GLSL("void fill(uint count) { [[unroll]] for (uint i = 0; i < count; i++) { y[i] = ID; } }"
             "void main() { fill(4096); [[unroll]] for (uint i = 0; i < 4096; i++) { y[i]++; } }"));
     KERNEL_HAS("#pragma unroll", 0);
+}
+
+Test(translate, what_every_launch_must_bind_needs_no_bounds_check) {
+    options.checks = CHECK_BUFFERS;
+    OK(GLSL("layout(binding = 1) buffer In { uint lead, pair[2], x[]; };"
+            "void main() { y[ID] = lead + pair[1] + pair[n] + x[0]; }"));
+    KERNEL_HAS("(raw(", 2);
 }
 
 Test(translate, arms_may_meet_before_their_merge_block) {

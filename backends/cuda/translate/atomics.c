@@ -29,8 +29,6 @@ static const struct {
     {"atomic_or", .opcode = SpvOpAtomicOr},
     {"atomic_xor", .opcode = SpvOpAtomicXor},
     {"atomic_add", .opcode = SpvOpAtomicFAddEXT},
-    {"atomic_float_min", .opcode = SpvOpAtomicFMinEXT},
-    {"atomic_float_max", .opcode = SpvOpAtomicFMaxEXT},
 };
 
 /* The fence for a scope and semantics, given as ids, if they have any of the `orders`. Else NULL. */
@@ -62,6 +60,36 @@ static const char *atomic_type(translator *t, const instruction *in) {
             t, phrase(t, "atomics on %s%s", pointer_is_local(pointer) ? "local " : "", type_name(t, held)));
     }
     return type_name(t, held);
+}
+
+/* The hardware's atomic sums flush 32-bit denormals, and keep those of other widths.
+ */
+static bool hardware_adds_as_asked(const float_modes *modes, uint32_t width) {
+    return !((modes->flush_denormals | (modes->preserve_denormals & 32)) & width);
+}
+
+/* A float atomic as a compare-and-swap loop that follows the denormal modes. NULL if none is needed. */
+static const char *float_loop_call(translator *t, const instruction *in) {
+    bool adds = in->opcode == SpvOpAtomicFAddEXT;
+    if (!adds && in->opcode != SpvOpAtomicFMinEXT && in->opcode != SpvOpAtomicFMaxEXT) {
+        return NULL;
+    }
+    const type *number = type_of_id(t, in->type_id);
+    if (adds && hardware_adds_as_asked(&t->float_modes, number->width)) {
+        return NULL;
+    }
+    const char *c_type = atomic_type(t, in);
+    const char *function = in->opcode == SpvOpAtomicFMinEXT ? "fmin" : "fmax";
+    const char *flush = t->float_modes.flush_denormals & number->width ? "flush" : "";
+    const char *widen = type_is_narrow(number) ? "widen" : "";
+    const char *result =
+        phrase(t, "%s(%s(%s(a)), %s(%s(b)))", adds ? "add<nearest>" : function, widen, flush, widen, flush);
+    result = type_is_narrow(number) ? phrase(t, "narrow<half>(%s)", result) : result;
+    need_helper(t, HELPER_MATH);
+    need_helper(t, HELPER_ROUNDING);
+    need_helper(t, HELPER_ATOMIC);
+    return phrase(t, "atomic_combine<%s>(%s, %s, [](%s a, %s b) { return %s(%s); })", c_type,
+                  use_operand(t, in, 0), use_operand(t, in, 3), c_type, c_type, flush, result);
 }
 
 /* NULL if the instruction is no atomic. */
@@ -140,7 +168,8 @@ bool emit_atomic(translator *t, const instruction *in) {
     } else if (in->opcode == SpvOpReadClockKHR) {
         emit_clock(t, in);
     } else {
-        const char *call = atomic_call(t, in);
+        const char *call = float_loop_call(t, in);
+        call = call ? call : atomic_call(t, in);
         if (!call) {
             return false;
         }

@@ -83,8 +83,7 @@ static void list_scalars(transfer *x, layout of, uint64_t offset, const char *pa
 /* How many scalars from `first` on can move as one. */
 static size_t run_length(const transfer *x, size_t first) {
     const scalar *start = &x->scalars[first];
-    /* Each scalar is checked by itself, so that one past the end does not take its neighbours along. */
-    if (x->facts.access == ACCESS_COHERENT || x->t->options->checks == CHECK_ALL) {
+    if (x->facts.access == ACCESS_COHERENT) {
         return 1;
     }
     uint64_t address = (x->facts.remainder + start->offset) | x->facts.alignment;
@@ -121,11 +120,24 @@ static const char *to_stored(translator *t, const type *of, bool as_bits, const 
     return as_bits && of->kind == TYPE_FLOAT ? phrase(t, "bit_cast<u%u>(%s)", of->width, held) : held;
 }
 
-static const char *access_text(const transfer *x, const char *c_type, uint64_t offset, const char *stored) {
-    const char *where = pointer_offset(x->t, x->pointer, offset);
-    const char *kind = memory_access_argument(x->facts.access);
-    return stored ? phrase(x->t, "store<%s%s>(%s, %s)", c_type, kind, where, stored)
-                  : phrase(x->t, "load<%s%s>(%s)", c_type, kind, where);
+/* Loads `length` scalars, or stores them if `stored` is not NULL. */
+static const char *access_text(const transfer *x, const char *c_type, const scalar *run, size_t length,
+                               const char *stored) {
+    translator *t = x->t;
+    const pointer_facts *facts = &x->facts;
+    bool checks = t->options->checks >= CHECK_BUFFERS;
+    const char *where = pointer_offset(t, x->pointer, run->offset);
+    where = checks && facts->range == RANGE_INSIDE ? phrase(t, "raw(%s)", where) : where;
+    const char *kind = memory_access_argument(facts->access);
+    if (stored) {
+        return phrase(t, "store<%s%s>(%s, %s)", c_type, kind, where, stored);
+    }
+    if (checks && facts->range == RANGE_UNKNOWN && facts->access != ACCESS_COHERENT &&
+        facts->alignment > length * run->type->size) {
+        uint32_t within = (uint32_t)((facts->remainder + run->offset) % facts->alignment);
+        return phrase(t, "load_member<%s, %u, %u%s>(%s)", c_type, facts->alignment, within, kind, where);
+    }
+    return phrase(t, "load<%s%s>(%s)", c_type, kind, where);
 }
 
 static void move_run(const transfer *x, const scalar *run, size_t length) {
@@ -139,10 +151,10 @@ static void move_run(const transfer *x, const scalar *run, size_t length) {
             parts[i] = to_stored(t, run[i].type, as_bits, run[i].path);
         }
         const char *stored = length > 1 ? phrase(t, "{{%s}}", phrase_join(t, parts, length, ", ")) : parts[0];
-        emit_line(t, "%s;", access_text(x, c_type, run->offset, stored));
+        emit_line(t, "%s;", access_text(x, c_type, run, length, stored));
         return;
     }
-    const char *loaded = access_text(x, c_type, run->offset, NULL);
+    const char *loaded = access_text(x, c_type, run, length, NULL);
     loaded = length > 1 ? define_temporary(t, c_type, loaded) : loaded;
     for (size_t i = 0; i < length; i++) {
         const char *part = length > 1 ? phrase(t, "%s.e[%zu]", loaded, i) : loaded;
@@ -196,7 +208,8 @@ static const char *single_access(translator *t, const char *pointer, pointer_fac
     }
     transfer x = {.t = t, .pointer = pointer, .facts = facts};
     list_scalars(&x, facts.layout, 0, "");
-    return run_length(&x, 0) == x.count ? access_text(&x, type_name(t, of), 0, stored) : NULL;
+    return run_length(&x, 0) == x.count ? access_text(&x, type_name(t, of), x.scalars, x.count, stored)
+                                        : NULL;
 }
 
 static pointer_facts facts_for_access(translator *t, uint32_t pointer_id) {

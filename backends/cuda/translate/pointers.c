@@ -10,7 +10,7 @@ typedef struct chain {
     const char *text;
     uint64_t offset;
     pointer_facts facts;
-    bool clamps; /* its indices, because nothing else keeps them in range in checked mode */
+    bool clamps; /* its indices, because nothing else keeps them in range under CHECK_ALL */
 } chain;
 
 bool pointer_is_local(const type *pointer) {
@@ -23,6 +23,7 @@ pointer_facts pointer_unknown(translator *t, const type *pointer) {
         pointer->storage == SpvStorageClassStorageBuffer || pointer->storage == SpvStorageClassUniform;
     return (pointer_facts){.layout = {.type = type_pointee(t, pointer)},
                            .access = in_buffer && t->has_coherent_memory ? ACCESS_COHERENT : ACCESS_PLAIN,
+                           .range = in_buffer ? RANGE_UNKNOWN : RANGE_NONE,
                            .alignment = 1};
 }
 
@@ -102,27 +103,63 @@ static void step_into_member(chain *c, const member *entered) {
     }
 }
 
+static void forget_range(pointer_facts *facts) {
+    facts->range = facts->range == RANGE_INSIDE ? RANGE_UNKNOWN : facts->range;
+}
+
+/* Whether the `element` function of device/memory.cuh serves this step. */
+static bool is_plain_element(translator *t, const chain *c, uint32_t index_id) {
+    const type *array = c->facts.layout.type;
+    return t->options->checks >= CHECK_BUFFERS && c->facts.range == RANGE_INSIDE &&
+           array->kind == TYPE_RUNTIME_ARRAY && array->element->kind < TYPE_VECTOR &&
+           array->stride == array->element->size && !constant_is(t, index_id) &&
+           type_of_value(t, index_id)->width == 32;
+}
+
+static void step_to_plain_element(translator *t, chain *c, uint32_t index_id) {
+    uint64_t stride = c->facts.layout.type->stride;
+    c->text = phrase(t, "element<%" PRIu64 ", %s>(%s, %s)", stride,
+                     type_of_value(t, index_id)->is_signed ? "i32" : "u32",
+                     pointer_offset(t, c->text, c->offset), use_argument(t, index_id));
+    c->facts.remainder = (uint32_t)((c->facts.remainder + c->offset) % c->facts.alignment);
+    c->offset = 0;
+    pointer_step(&c->facts, stride);
+}
+
 static void step_into_memory(translator *t, chain *c, uint32_t index_id) {
     layout whole = c->facts.layout;
     uint64_t constant = UINT64_MAX;
     constant_scalar(t, index_id, &constant);
     layout part = layout_element(t, whole, constant);
     if (c->facts.slot_count > 0) {
-        c->text = phrase(t, "bind(arguments.bindings[%u + %s])", c->facts.first_slot,
-                         parenthesize(t, index_text(t, index_id, c->facts.slot_count)));
+        c->text = phrase(t, "bind(arguments.bindings + %u, %s, %u)", c->facts.first_slot,
+                         use_argument(t, index_id), c->facts.slot_count);
         c->facts.slot_count = 0;
     } else if (whole.type->kind == TYPE_STRUCT) {
         step_into_member(c, &whole.type->members[constant]);
     } else if (c->clamps && constant != UINT64_MAX && whole.type->count > 0) {
         c->offset += layout_stride(whole) * min_u64(constant, whole.type->count - 1);
+    } else if (is_plain_element(t, c, index_id)) {
+        step_to_plain_element(t, c, index_id);
     } else {
         add_scaled(t, c, index_id, layout_stride(whole), false);
+    }
+    if (constant >= whole.type->count) {
+        forget_range(&c->facts);
     }
     c->facts.layout = part;
 }
 
+/* A pointer's ArrayStride counts only in memory that has an explicit layout. Plain shared memory has none, so
+ * there a pointer steps as the arrays that it can point into are laid out. */
 static uint64_t element_stride(translator *t, const type *pointer) {
-    return pointer->stride ? pointer->stride : type_pointee(t, pointer)->size;
+    const type *element = type_pointee(t, pointer);
+    bool in_plain_shared = pointer->storage == SpvStorageClassWorkgroup && !t->has_shared_blocks;
+    if (in_plain_shared && element->shared_stride == MIXED_STRIDES) {
+        refuse_feature(t, "pointer arithmetic in shared arrays of one type that have different strides");
+    }
+    uint64_t stride = in_plain_shared ? element->shared_stride : pointer->stride;
+    return stride ? stride : element->size;
 }
 
 static void define_pointer(translator *t, const instruction *in, const char *expression,
@@ -148,6 +185,7 @@ static void emit_access_chain(translator *t, const instruction *in, bool moves_b
         c.text = parenthesize(t, c.text);
     }
     if (moves_base) {
+        forget_range(&c.facts);
         add_scaled(t, &c, operand_word(t, in, 1), element_stride(t, base->type), true);
     }
     for (uint32_t i = 1 + moves_base; i < in->operand_count; i++) {
@@ -171,7 +209,7 @@ static void emit_array_length(translator *t, const instruction *in) {
         refuse_feature(t, "the length of an array outside a bound buffer");
     }
     define_pure(t, in,
-                phrase(t, "(%s)array_length(%s, %" PRIu64 ")", type_name(t, type_of_id(t, in->type_id)),
+                phrase(t, "array_length<%s>(%s, %" PRIu64 ")", type_name(t, type_of_id(t, in->type_id)),
                        pointer_offset(t, use_value(t, in->operands[0]), holder->members[index].offset),
                        array->stride));
 }

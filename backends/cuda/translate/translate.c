@@ -20,7 +20,8 @@ static void output_settings(const translator *t, text *out) {
     twq_size3 size = t->module->interface.workgroup_size;
     text_format(out, "// Translated from SPIR-V by twinq. The shader's own code comes last.\n");
     text_format(out, "constexpr unsigned size_x = %u, size_y = %u, size_z = %u;\n", size.x, size.y, size.z);
-    text_format(out, "constexpr bool checked = %s;\n", t->options->checks == CHECK_ALL ? "true" : "false");
+    text_format(out, "constexpr bool checks_buffers = %s;\n",
+                t->options->checks >= CHECK_BUFFERS ? "true" : "false");
     text_format(out, "#define FTZ \"%s\"\n\n", t->float_modes.preserve_denormals & 32 ? "" : ".ftz");
 }
 

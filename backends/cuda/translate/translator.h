@@ -43,6 +43,12 @@ typedef enum access_kind {
     ACCESS_CONSTANT, /* nothing changes it during the launch */
 } access_kind;
 
+typedef enum range_fact {
+    RANGE_NONE,    /* it points into no bound buffer */
+    RANGE_INSIDE,  /* it lies in the part of a block that every launch must bind, so it needs no check */
+    RANGE_UNKNOWN, /* it may lie outside its buffer's range */
+} range_fact;
+
 /* What is known about a pointer without running the shader. */
 typedef struct pointer_facts {
     layout layout;
@@ -50,7 +56,8 @@ typedef struct pointer_facts {
     /* The address is `remainder` past a multiple of `alignment`. Scalars are always aligned. */
     uint32_t alignment;
     uint32_t remainder;
-    uint32_t promises;               /* the decorations on the way to it, as in decorations.present */
+    uint32_t promises; /* the decorations on the way to it, as in decorations.present */
+    range_fact range;
     uint32_t first_slot, slot_count; /* of an array of buffers */
     const char *vector, *component;  /* of a local vector's component that is chosen at run time */
 } pointer_facts;
@@ -89,6 +96,7 @@ struct translator {
     uint32_t entry_point_id;
     float_modes float_modes;
     bool has_coherent_memory;
+    bool has_shared_blocks; /* then all shared variables are blocks, and have an explicit layout */
 
     struct function *first_function; /* callees come before their callers */
     int walk_depth;
@@ -184,7 +192,7 @@ const char *pointer_offset(translator *t, const char *pointer, uint64_t offset);
 /* Notes that some multiple of the stride was added to the pointer. */
 void pointer_step(pointer_facts *facts, uint64_t stride);
 
-/* The index, kept below a count in checked mode. */
+/* The index, kept below a count under CHECK_ALL. */
 const char *index_text(translator *t, uint32_t index_id, uint32_t count);
 
 /* memory.c */

@@ -261,6 +261,33 @@ static bool declares_type(const instruction *in) {
            in->opcode != SpvOpExtInstImport && in->opcode != SpvOpDecorationGroup;
 }
 
+static void note_shared(type *held) {
+    if (held->in_shared) {
+        return;
+    }
+    held->in_shared = true;
+    if (held->kind == TYPE_STRUCT) {
+        for (uint32_t i = 0; i < held->count; i++) {
+            note_shared(held->members[i].layout.type);
+        }
+    } else if (held->kind == TYPE_ARRAY) {
+        uint64_t *stride = &held->element->shared_stride;
+        *stride = *stride == 0 || *stride == held->stride ? held->stride : MIXED_STRIDES;
+        note_shared(held->element);
+    }
+}
+
+static void read_shared_variables(translator *t) {
+    for (size_t i = 0; i < t->instruction_count; i++) {
+        const instruction *in = &t->instructions[i];
+        if (in->opcode == SpvOpVariable && operand_word(t, in, 0) == SpvStorageClassWorkgroup) {
+            type *held = any_type(t, any_type(t, in->type_id)->pointee_id);
+            t->has_shared_blocks |= is_decorated(&entry_of(t, held->id)->decorations, DECORATION_BLOCK);
+            note_shared(held);
+        }
+    }
+}
+
 void types_read(translator *t) {
     /* Pointers go first, because a struct may hold one that is declared after it. */
     for (int pointers = 1; pointers >= 0; pointers--) {
@@ -271,6 +298,7 @@ void types_read(translator *t) {
             }
         }
     }
+    read_shared_variables(t);
 }
 
 static const char *declare_struct(translator *t, const type *of) {

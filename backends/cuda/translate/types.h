@@ -6,6 +6,9 @@
 
 enum { SUBGROUP_LANES = 32, WIDEST_ACCESS_BYTES = 16, FIRST_BFLOAT_ARCHITECTURE = 80 };
 
+/* A shared_stride: the arrays differ. */
+#define MIXED_STRIDES UINT64_MAX
+
 typedef enum type_kind {
     TYPE_VOID,
     TYPE_BOOL,
@@ -58,6 +61,9 @@ typedef struct type {
     uint64_t size;
     uint64_t stride;
     uint32_t alignment;
+
+    bool in_shared;         /* a shared variable is or holds one */
+    uint64_t shared_stride; /* of the shared arrays that it is the element of; 0 if there are none */
 
     uint64_t scalar_count; /* saturates */
     uint32_t depth;

@@ -131,6 +131,7 @@ static void declare_buffer(translator *t, const instruction *in, type *pointer, 
     const decorations *decorated = &entry_of(t, in->result_id)->decorations;
     pointer_facts *facts = declare_aligned(t, in, pointer, name);
     facts->promises = decorated->present;
+    facts->range = RANGE_INSIDE;
     if (variable_is_uniform_block(t, pointer)) {
         facts->access = ACCESS_CONSTANT;
     }

@@ -1,4 +1,4 @@
-// Relaxed atomics. Out of range in checked mode, they give zero and change nothing.
+// Relaxed atomics. Out of range, they give zero and change nothing.
 DEVICE half atomicAdd(half *place, half x) {
     asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(x.bits) : "l"(place), "h"(x.bits) : "memory");
     return x;
@@ -7,7 +7,7 @@ DEVICE half atomicAdd(half *place, half x) {
 #define ATOMIC(name, call)                                                        \
     template <typename T, typename Pointer> DEVICE T name(Pointer pointer, T x) { \
         T *place = (T *)raw(pointer);                                             \
-        return reaches(pointer, sizeof(T)) ? call : T{};                          \
+        return in_range(pointer, sizeof(T)) ? call : T{};                         \
     }
 
 template <typename T, typename Update> DEVICE T update_in_place(T *place, Update update) {
@@ -30,16 +30,6 @@ template <typename T> DEVICE T exchange(T *place, T x) {
     }
 }
 
-template <bool Greater, typename T> DEVICE T keep_extreme(T *place, T x) {
-    return update_in_place(place, [x](T old) {
-        if constexpr (sizeof(T) == 2) {
-            return narrow<half>(Greater ? fmax(widen(old), widen(x)) : fmin(widen(old), widen(x)));
-        } else {
-            return Greater ? fmax(old, x) : fmin(old, x);
-        }
-    });
-}
-
 ATOMIC(atomic_add, atomicAdd(place, x))
 ATOMIC(atomic_subtract, atomicAdd(place, 0 - x))
 ATOMIC(atomic_min, atomicMin(place, x))
@@ -48,9 +38,14 @@ ATOMIC(atomic_and, atomicAnd(place, x))
 ATOMIC(atomic_or, atomicOr(place, x))
 ATOMIC(atomic_xor, atomicXor(place, x))
 ATOMIC(atomic_exchange, exchange(place, x))
-ATOMIC(atomic_float_min, keep_extreme<false>(place, x))
-ATOMIC(atomic_float_max, keep_extreme<true>(place, x))
+
+// For a float operation that the hardware's atomics lack, or whose denormals they would treat wrongly.
+template <typename T, typename Pointer, typename Combine>
+DEVICE T atomic_combine(Pointer pointer, T x, Combine combine) {
+    const auto update = [=](T old) { return combine(old, x); };
+    return in_range(pointer, sizeof(T)) ? update_in_place((T *)raw(pointer), update) : T{};
+}
 
 template <typename T, typename Pointer> DEVICE T atomic_compare_exchange(Pointer pointer, T expected, T x) {
-    return reaches(pointer, sizeof(T)) ? atomicCAS((T *)raw(pointer), expected, x) : T{};
+    return in_range(pointer, sizeof(T)) ? atomicCAS((T *)raw(pointer), expected, x) : T{};
 }

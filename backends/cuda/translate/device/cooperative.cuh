@@ -37,8 +37,8 @@ DEVICE Pointer element_at(Pointer base, i64 stride, int index) {
 
 // Vulkan promises that lines are aligned for runs.
 template <typename Tiling, direction Direction, access Access>
-constexpr int piece_length = Direction == along &&Access != coherent && !checked &&
-                                     Tiling::run * sizeof(typename Tiling::element) <= 16
+constexpr int piece_length = Direction == along &&Access !=
+                                     coherent &&Tiling::run * sizeof(typename Tiling::element) <= 16
                                  ? Tiling::run
                                  : 1;
 
