@@ -41,6 +41,8 @@ static const struct extension_entry {
     [EXTENSION_MEMORY_FD] = {.name = "VK_KHR_external_memory_fd"},
     [EXTENSION_NON_SEMANTIC_INFO] = {.name = "VK_KHR_shader_non_semantic_info", .in_vulkan13 = true},
     [EXTENSION_PCI_BUS] = {.name = "VK_EXT_pci_bus_info"},
+    [EXTENSION_PIPELINE_ROBUSTNESS] = {"VK_EXT_pipeline_robustness",
+                                       STRUCT(pipeline_robustness, PIPELINE_ROBUSTNESS_FEATURES_EXT)},
     [EXTENSION_PUSH_DESCRIPTOR] = {.name = "VK_KHR_push_descriptor"},
     [EXTENSION_QUAD_CONTROL] = {"VK_KHR_shader_quad_control",
                                 STRUCT(quad_control, SHADER_QUAD_CONTROL_FEATURES_KHR)},
@@ -152,11 +154,12 @@ static twq_status list_extensions(vulkan_features *features, const vulkan_instan
     return status;
 }
 
-/* Turns off what costs time or serves only graphics. Any other feature merely lets more shaders run. */
-static void drop_unwanted(vulkan_features *features, bool checked) {
+/* Turns off what costs time or serves only graphics. Any other feature lets more shaders run, or makes
+ * out-of-range accesses harmless. */
+static void drop_unwanted(vulkan_features *features) {
     VkPhysicalDeviceFeatures offered = features->v10.features;
     features->v10.features = (VkPhysicalDeviceFeatures){
-        .robustBufferAccess = checked,
+        .robustBufferAccess = offered.robustBufferAccess,
         .shaderUniformBufferArrayDynamicIndexing = offered.shaderUniformBufferArrayDynamicIndexing,
         .shaderStorageBufferArrayDynamicIndexing = offered.shaderStorageBufferArrayDynamicIndexing,
         .shaderFloat64 = offered.shaderFloat64,
@@ -170,12 +173,10 @@ static void drop_unwanted(vulkan_features *features, bool checked) {
     features->v12.bufferDeviceAddressCaptureReplay = VK_FALSE;
     features->v12.bufferDeviceAddressMultiDevice = VK_FALSE;
     features->robustness2.robustImageAccess2 = VK_FALSE;
-    features->robustness2.robustBufferAccess2 &= checked;
-    features->matrix.cooperativeMatrixRobustBufferAccess &= checked;
 }
 
 twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
-                                  VkPhysicalDevice physical, bool checked) {
+                                  VkPhysicalDevice physical) {
     TRY(list_extensions(features, instance, physical));
     features->v10.sType = TYPE(FEATURES_2);
     vulkan_chain(&features->v10, &features->v11, TYPE(VULKAN_1_1_FEATURES));
@@ -186,7 +187,7 @@ twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instan
         }
     }
     instance->vkGetPhysicalDeviceFeatures2(physical, &features->v10);
-    drop_unwanted(features, checked);
+    drop_unwanted(features);
     return TWQ_OK;
 }
 

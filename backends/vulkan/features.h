@@ -25,6 +25,7 @@ typedef enum vulkan_extension {
     EXTENSION_MEMORY_FD,
     EXTENSION_NON_SEMANTIC_INFO,
     EXTENSION_PCI_BUS,
+    EXTENSION_PIPELINE_ROBUSTNESS,
     EXTENSION_PUSH_DESCRIPTOR,
     EXTENSION_QUAD_CONTROL,
     EXTENSION_RECONVERGENCE,
@@ -60,6 +61,7 @@ typedef struct vulkan_features {
     VkPhysicalDeviceMaintenance4Features maintenance4;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrix2;
+    VkPhysicalDevicePipelineRobustnessFeaturesEXT pipeline_robustness;
     VkPhysicalDeviceShaderQuadControlFeaturesKHR quad_control;
     VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence;
     VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT replicated_composites;
@@ -76,7 +78,7 @@ typedef struct vulkan_features {
 
 /* All that the device offers and twinq can use, chained for vkCreateDevice. */
 twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
-                                  VkPhysicalDevice physical, bool checked);
+                                  VkPhysicalDevice physical);
 
 /* What a program enabled on its own device. */
 void vulkan_features_adopt(vulkan_features *features, const VkDeviceCreateInfo *created);

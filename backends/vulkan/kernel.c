@@ -5,6 +5,7 @@
 #include "vulkan/adapt.h"
 #include "vulkan/device.h"
 #include "vulkan/profile.h"
+#include "vulkan/robustness.h"
 
 static twq_status check_count(const native_device *device, const char *what, uint32_t count, uint64_t limit) {
     if (count > limit) {
@@ -111,11 +112,26 @@ static twq_status choose_subgroups(const native_kernel *kernel, const kernel_req
     return TWQ_OK;
 }
 
-static twq_status create_pipeline(native_kernel *kernel, const shader *module, subgroup_choice subgroups,
-                                  VkPipelineCache cache) {
+/* The words that the driver gets. The caller frees them. */
+static twq_status prepare_words(const vulkan_physical *physical, const kernel_request *request,
+                                bool full_subgroups, bytes *words) {
+    bytes checked = {0};
+    TRY(vulkan_add_checks(physical, request, &checked));
+    shader module = *request->module;
+    if (checked.data) {
+        module.words = checked.data;
+        module.word_count = checked.size / sizeof(uint32_t);
+    }
+    twq_status status = vulkan_adapt_module(physical, &module, full_subgroups, words);
+    free(checked.data);
+    return status;
+}
+
+static twq_status create_pipeline(native_kernel *kernel, const kernel_request *request,
+                                  subgroup_choice subgroups, VkPipelineCache cache) {
     native_device *device = kernel->device;
     bytes words = {0};
-    TRY(vulkan_adapt_module(&device->physical, module, subgroups.full, &words));
+    TRY(prepare_words(&device->physical, request, subgroups.full, &words));
     VkShaderModuleCreateInfo code = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
         .codeSize = words.size,
@@ -135,11 +151,12 @@ static twq_status create_pipeline(native_kernel *kernel, const shader *module, s
         .flags = subgroups.full ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0,
         .stage = VK_SHADER_STAGE_COMPUTE_BIT,
         .module = compiled,
-        .pName = module->entry,
+        .pName = request->module->entry,
     };
     bool statistics = device->physical.features.executables.pipelineExecutableInfo;
     VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .pNext = vulkan_pipeline_robustness(&device->physical, request),
         .flags = statistics ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR : 0,
         .stage = stage,
         .layout = kernel->layout,
@@ -186,7 +203,7 @@ static twq_status compile(native_kernel *kernel, const kernel_request *request, 
     };
     VkPipelineCache cache = VK_NULL_HANDLE;
     TRY(VULKAN_CREATE(device->vk, vkCreatePipelineCache, &cache, device->handle, &info));
-    twq_status status = create_pipeline(kernel, request->module, subgroups, cache);
+    twq_status status = create_pipeline(kernel, request, subgroups, cache);
     if (status == TWQ_OK && report->compiled) {
         status = save_blob(device, cache, &report->binary);
     }

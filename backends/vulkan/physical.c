@@ -85,7 +85,7 @@ static twq_status query_features(vulkan_physical *physical, const vulkan_physica
     if (request->wrapped) {
         vulkan_features_adopt(features, request->wrapped);
     } else {
-        TRY(vulkan_features_choose(features, request->instance, physical->handle, request->checked));
+        TRY(vulkan_features_choose(features, request->instance, physical->handle));
     }
     if (!features->v12.timelineSemaphore) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "twinq needs the timelineSemaphore feature, which is off on %s",

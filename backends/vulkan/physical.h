@@ -47,7 +47,6 @@ typedef struct vulkan_physical {
 typedef struct vulkan_physical_request {
     const vulkan_instance *instance;
     VkPhysicalDevice handle;
-    bool checked;
     const VkDeviceCreateInfo *wrapped; /* limits the features to those enabled there */
 } vulkan_physical_request;
 

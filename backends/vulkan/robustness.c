@@ -1,0 +1,40 @@
+#include "vulkan/robustness.h"
+
+#include "shader/guard.h"
+
+twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_request *request, bytes *words) {
+    const vulkan_features *on = &physical->features;
+    /* Plain robustBufferAccess lets a stray write land anywhere in the buffer. */
+    bool is_exact = on->robustness2.robustBufferAccess2;
+    const guard_request wanted = {
+        .ranges = !is_exact,
+        .vectors = true, /* NVIDIA's driver drops the whole of a vector that straddles the end */
+        .matrices = !(is_exact && on->matrix.cooperativeMatrixRobustBufferAccess),
+    };
+    *words = (bytes){0};
+    if (request->checks == CHECK_NOTHING) {
+        return TWQ_OK;
+    }
+    bool is_complete = true;
+    TRY(shader_guard(request->module, wanted, words, &is_complete));
+    if (!is_complete && !on->v10.features.robustBufferAccess) {
+        free(words->data);
+        *words = (bytes){0};
+        return FAIL(
+            TWQ_ERROR_UNSUPPORTED,
+            "twinq cannot check the bounds of all its buffer accesses, such as those through variable "
+            "pointers: enable robustBufferAccess on %s, or set TWQ_KERNEL_NO_BOUNDS_CHECKS",
+            physical->v10.deviceName);
+    }
+    return TWQ_OK;
+}
+
+const void *vulkan_pipeline_robustness(const vulkan_physical *physical, const kernel_request *request) {
+    static const VkPipelineRobustnessCreateInfoEXT none = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT,
+        .storageBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT,
+        .uniformBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT,
+    };
+    bool can_choose = physical->features.pipeline_robustness.pipelineRobustness;
+    return can_choose && request->checks == CHECK_NOTHING ? &none : NULL;
+}
