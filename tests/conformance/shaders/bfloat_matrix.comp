@@ -11,6 +11,10 @@ layout(binding = 0) buffer Wide { float wide[]; };
 layout(binding = 1) buffer Narrow { uint narrow[]; };
 
 void main() {
+    // Never run. Synchronization validation reports false hazards on a buffer that only matrices touch.
+    if (gl_WorkGroupID.x > 0) {
+        narrow[0] += uint(wide[0]++);
+    }
     coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> sums;
     coopMatLoad(sums, wide, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
     coopMatStore(coopmat<bfloat16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA>(sums), narrow, 0, 8,

@@ -5,8 +5,8 @@
 
 EMBEDDED_TEXT(addresses_text);
 EMBEDDED_TEXT(bindings_text);
-EMBEDDED_TEXT(overrun_text);
 EMBEDDED_TEXT(pointers_text);
+EMBEDDED_TEXT(shared_stride_text);
 EMBEDDED_TEXT(stores_text);
 
 #define SMALL_TYPES                                                                        \
@@ -224,6 +224,17 @@ static void run_pointers(probe *t) {
     }
 }
 
+static void run_shared_stride(probe *t) {
+    uint32_t words[] = {0, 0};
+    const uint32_t expected[] = {21, 1};
+    const probe_shader shader = {"pointers in plain shared memory", .assembly = shared_stride_text,
+                                 .needs = TWQ_FEATURE_ALIASED_SHARED_MEMORY, .is_optional = true};
+    if (probe_run(t, &shader, &(probe_launch){{1, 1, 1}, .buffers = {HOST(words)}})) {
+        /* NVIDIA's Vulkan driver does divide the distance by the pointer's stride. */
+        probe_expect_words(t, shader.name, words, expected, probe_on_cuda(t) ? sizeof words : sizeof *words);
+    }
+}
+
 static const char *const views =
     "#define VIEW(type, name) layout(binding = 2) buffer View##name { type name[]; };\n"
     "VIEW(uint, words) VIEW(float, floats) VIEW(uvec4, quads)"
@@ -321,26 +332,6 @@ static void run_shared(probe *t) {
                  .list = aliased_rows});
 }
 
-/* The range is the middle one of three steps. Vulkan may let a stray access land anywhere inside the buffer.
- */
-static void check_overrun(const probe *t, twq_kernel *kernel) {
-    uint32_t words[3 * STEP_WORDS] = {0};
-    uint32_t outside[] = {STEP_WORDS, 1 << 20, 1 << 28, UINT32_MAX};
-    twq_buffer *neighbours[] = {make_buffer(t->f, words, sizeof words),
-                                make_buffer(t->f, words, sizeof words),
-                                make_buffer(t->f, words, sizeof words)};
-    const uint32_t expected[] = {0, 0, 0, 0, 1, 2, 3, 4};
-    const twq_range bindings[] = {{neighbours[1], STEP_BYTES, STEP_BYTES},
-                                  twq_whole(make_buffer(t->f, NULL, sizeof expected))};
-    launch_one_group(t, kernel, bindings, COUNT(bindings), (probe_buffer)HOST(outside));
-    expect_buffer(t, "reads out of range", bindings[1].buffer, expected, sizeof expected);
-    for (size_t i = 0; i < COUNT(neighbours); i += probe_on_cuda(t) ? 1 : 2) {
-        uint32_t got[COUNT(words)];
-        OK(twq_read(t->f->queue, got, neighbours[i], 0, sizeof got));
-        probe_expect_words(t, "writes out of range", got, words, sizeof words);
-    }
-}
-
 static void run_checked(const probe *unchecked) {
     fixture f = {.context = unchecked->f->context, .info = unchecked->f->info};
     probe t = {.f = &f, .optimized = unchecked->optimized, .device_flags = TWQ_DEVICE_CHECKED};
@@ -348,10 +339,6 @@ static void run_checked(const probe *unchecked) {
         OK(twq_device_create(
             f.context, TWQ_DESC(twq_device_desc, .selector = f.info.id, .flags = t.device_flags), &f.device));
         OK(twq_queue_create(f.device, NULL, &f.queue));
-    }
-    twq_kernel *kernel = probe_compile(&t, &(probe_shader){"overrun", .glsl = overrun_text});
-    if (kernel) {
-        check_overrun(&t, kernel);
     }
     run_layouts(&t);
     if (f.device) {
@@ -369,6 +356,7 @@ SHADER_TEST(memory) {
     run_addresses(t);
     run_views(t);
     run_pointers(t);
+    run_shared_stride(t);
     run_nonuniform(t);
     run_shared(t);
     run_checked(t);

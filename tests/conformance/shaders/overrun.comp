@@ -1,17 +1,22 @@
-// Reads, writes and adds far outside a range, which a checked device must survive.
+// Saves an element of type ELEMENT and overwrites it, with no regard for the size of the buffer.
 #version 450
-layout(local_size_x = 4) in;
-layout(binding = 0) buffer Words { uint words[]; };
-layout(binding = 0) buffer Quads { uvec4 quads[]; };
-layout(binding = 1) buffer Results { uint results[]; };
-layout(push_constant) uniform Params { uint outside[4]; };
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#ifndef INDEX
+#define INDEX uint
+#endif
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Elements { ELEMENT elements[]; };
+layout(binding = 1) buffer Results { uvec4 results[]; };
+layout(push_constant) uniform Params { uint first; };
 
 void main() {
-    uint i = gl_LocalInvocationIndex, far = outside[i];
-    results[i] = words[far] | quads[far].w;
-    barrier();
-    words[far] = 7;
-    quads[far] = uvec4(7);
-    atomicOr(words[far], 7);
-    results[4 + i] = i + 1;
+    uint i = gl_LocalInvocationIndex;
+    INDEX at = INDEX(first + i);
+#ifdef BY_COMPONENTS
+    results[i] = uvec4(elements[at].x, elements[at].y, elements[at].z, elements[at].w);
+#else
+    results[i] = uvec4(WIDE(elements[at]) PADDING);
+#endif
+    elements[at] = ELEMENT(WIDE(i + 1));
 }

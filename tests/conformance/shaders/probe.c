@@ -27,7 +27,8 @@ static bool succeeds(const probe *t, const probe_shader *shader, twq_status stat
 }
 
 static spv_binary assemble(const char *assembly) {
-    spv_context tools = spvContextCreate(SPV_ENV_VULKAN_1_0);
+    spv_context tools =
+        spvContextCreate(strstr(assembly, "; Version: 1.5") ? SPV_ENV_VULKAN_1_2 : SPV_ENV_VULKAN_1_0);
     spv_binary binary = NULL;
     spv_diagnostic diagnostic = NULL;
     spvTextToBinary(tools, assembly, strlen(assembly), &binary, &diagnostic);

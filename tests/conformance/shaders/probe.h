@@ -16,8 +16,8 @@ typedef struct probe {
 
 typedef struct probe_shader {
     const char *name;
-    const char *glsl; /* or one of the next two */
-    const char *assembly;
+    const char *glsl;     /* or one of the next two */
+    const char *assembly; /* SPIR-V 1.0, unless it has the comment "; Version: 1.5" */
     const void *spirv;
     size_t spirv_size;
     twq_features needs;

@@ -49,17 +49,11 @@ SHADER_TEST(rare_forms) {
 }
 
 SHADER_TEST(one_zeroed_block_zeroes_its_aliases) {
-    spv_context tools = spvContextCreate(SPV_ENV_VULKAN_1_2); /* shared blocks need SPIR-V 1.4 */
-    spv_binary binary = NULL;
-    cr_assert_eq(spvTextToBinary(tools, aliased_blocks_text, strlen(aliased_blocks_text), &binary, NULL),
-                 SPV_SUCCESS);
     const probe_shader shader = {
-        "aliased blocks", .spirv = binary->code, .spirv_size = binary->wordCount * sizeof(uint32_t),
+        "aliased blocks", .assembly = aliased_blocks_text,
         .needs = TWQ_FEATURE_ZEROED_SHARED_MEMORY | TWQ_FEATURE_ALIASED_SHARED_MEMORY, .ptx_has = "bar.sync"};
     uint32_t found = 0;
     if (probe_run(t, &shader, &(probe_launch){{16384, 1, 1}, .buffers = {HOST(found)}})) {
         cr_expect_eq(found, 1, "%s: found %#x", probe_describe(t), found);
     }
-    spvBinaryDestroy(binary);
-    spvContextDestroy(tools);
 }

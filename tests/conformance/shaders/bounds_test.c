@@ -1,0 +1,285 @@
+/* Out-of-range accesses: a read gives zero, a write is dropped, and what is in range is still served. */
+#include "conformance/shaders/probe.h"
+#include "support/own_device.h"
+
+EMBEDDED_TEXT(overrun_text);
+EMBEDDED_TEXT(overrun_forms_text);
+
+/* Each range lies between two margins of one buffer. The buffer's byte i starts as i % 251 + 1. */
+enum { MARGIN = 256, ARENA_BYTES = 2048, INVOCATIONS = 64 };
+
+typedef struct arena {
+    twq_range range;
+    uint8_t bytes[ARENA_BYTES]; /* what the buffer should hold */
+} arena;
+
+static void arena_open(const probe *t, arena *a, uint64_t range_size) {
+    for (size_t i = 0; i < ARENA_BYTES; i++) {
+        a->bytes[i] = (uint8_t)(i % 251 + 1);
+    }
+    a->range = twq_part(make_buffer(t->f, a->bytes, ARENA_BYTES), MARGIN, range_size);
+}
+
+/* The model of an access to one scalar. */
+static bool arena_holds(const arena *a, uint64_t offset, size_t size) {
+    return offset + size <= a->range.size;
+}
+
+static uint32_t arena_read(const arena *a, uint64_t offset, size_t size) {
+    uint32_t value = 0;
+    if (arena_holds(a, offset, size)) {
+        memcpy(&value, a->bytes + MARGIN + offset, size);
+    }
+    return value;
+}
+
+static void arena_write(arena *a, uint64_t offset, size_t size, uint32_t value) {
+    if (arena_holds(a, offset, size)) {
+        memcpy(a->bytes + MARGIN + offset, &value, size);
+    }
+}
+
+static void expect_buffer(const probe *t, const char *what, twq_buffer *buffer, const void *expected,
+                          size_t size) {
+    uint8_t got[ARENA_BYTES];
+    OK(twq_read(t->f->queue, got, buffer, 0, size));
+    probe_expect_words(t, what, got, expected, size);
+}
+
+static void launch(const probe *t, twq_kernel *kernel, const twq_range *bindings, size_t count,
+                   uint32_t param) {
+    /* The validation layer cannot tell how a copy or a matrix uses its buffer, and reports false hazards. */
+    OK(twq_queue_finish(t->f->queue));
+    OK(twq_launch(t->f->queue, kernel, twq_groups(1, 1, 1),
+                  TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = count, .params = &param,
+                           .params_size = sizeof param)));
+}
+
+typedef struct element_kind {
+    const char *defines[4];
+    size_t scalar_size, scalar_count, stride;
+    twq_features needs;
+    const char *ptx_has;
+} element_kind;
+
+/* Invocation i reads element first + i, saves it, and stores i + 1 in each of its scalars. */
+static void check_elements(const probe *t, twq_kernel *kernel, const element_kind *kind, uint64_t size,
+                           uint32_t first) {
+    arena data;
+    arena_open(t, &data, size);
+    uint32_t read[INVOCATIONS][4] = {{0}};
+    const twq_range bindings[] = {data.range, twq_whole(make_buffer(t->f, NULL, sizeof read))};
+    launch(t, kernel, bindings, COUNT(bindings), first);
+    for (uint32_t i = 0; i < INVOCATIONS; i++) {
+        for (size_t j = 0; j < kind->scalar_count; j++) {
+            uint64_t offset = (uint32_t)(first + i) * kind->stride + j * kind->scalar_size;
+            read[i][j] = arena_read(&data, offset, kind->scalar_size);
+            arena_write(&data, offset, kind->scalar_size, i + 1);
+        }
+    }
+    char what[128];
+    snprintf(what, sizeof what, "%s %s from %u in %u bytes", kind->defines[0], kind->defines[2], first,
+             (unsigned)size);
+    expect_buffer(t, what, bindings[1].buffer, read, sizeof read);
+    expect_buffer(t, what, data.range.buffer, data.bytes, ARENA_BYTES);
+}
+
+static void run_elements(probe *t) {
+    static const element_kind kinds[] = {
+        {{"ELEMENT=uint", "WIDE=uint", "PADDING=,0,0,0"}, 4, 1, .stride = 4},
+        {{"ELEMENT=uint", "WIDE=uint", "PADDING=,0,0,0", "INDEX=int"}, 4, 1, .stride = 4},
+        {{"ELEMENT=uint8_t", "WIDE=uint", "PADDING=,0,0,0"}, 1, 1, 1, .needs = TWQ_FEATURE_STORAGE8},
+        {{"ELEMENT=uvec3", "WIDE=uvec3", "PADDING=,0"}, 4, 3, .stride = 16},
+        {{"ELEMENT=uvec4", "WIDE=uvec4", "PADDING="}, 4, 4, 16, .ptx_has = "st.global.v4."},
+        {{"ELEMENT=uvec4", "WIDE=uvec4", "BY_COMPONENTS"}, 4, 4, .stride = 16},
+        {{"ELEMENT=u16vec4", "WIDE=uvec4", "PADDING="}, 2, 4, 8, .needs = TWQ_FEATURE_STORAGE16},
+        {{"ELEMENT=u8vec2", "WIDE=uvec2", "PADDING=,0,0"}, 1, 2, 2, .needs = TWQ_FEATURE_STORAGE8},
+    };
+    /* Vulkan may round a range up to 4 bytes, so only CUDA is held to the last sizes. */
+    static const uint64_t sizes[] = {4, 48, 52, 56, 60, 49, 50, 62};
+    for (const element_kind *kind = kinds; kind < kinds + COUNT(kinds); kind++) {
+        probe_shader shader = {"overrun", overrun_text, .needs = kind->needs, .ptx_has = kind->ptx_has};
+        memcpy(shader.defines, kind->defines, sizeof kind->defines);
+        twq_kernel *kernel = probe_compile(t, &shader);
+        for (size_t i = 0; kernel && i < COUNT(sizes); i++) {
+            if (sizes[i] % 4 == 0 || probe_on_cuda(t)) {
+                check_elements(t, kernel, kind, sizes[i], 0);
+            }
+        }
+        if (kernel) {
+            check_elements(t, kernel, kind, 64, 1 << 24);
+            check_elements(t, kernel, kind, 64, (uint32_t)-3);
+        }
+    }
+}
+
+static void run_atomics(probe *t) {
+    enum { WORDS = 10 };
+    static const char glsl[] = "#version 450\n layout(local_size_x = 64) in;"
+                               "layout(binding = 0) buffer A { uint words[]; };"
+                               "layout(binding = 1) buffer B { uvec2 seen[]; };"
+                               "layout(push_constant) uniform P { uint step; };"
+                               "void main() { uint i = gl_LocalInvocationIndex;"
+                               "  seen[i].x = atomicAdd(words[i], step);"
+                               "  seen[i].y = atomicCompSwap(words[i], 0, 5); }";
+    twq_kernel *kernel = probe_compile(t, &(probe_shader){"atomic overrun", .glsl = glsl});
+    if (!kernel) {
+        return;
+    }
+    arena data;
+    arena_open(t, &data, WORDS * sizeof(uint32_t));
+    uint32_t seen[INVOCATIONS][2] = {{0}};
+    const twq_range bindings[] = {data.range, twq_whole(make_buffer(t->f, NULL, sizeof seen))};
+    launch(t, kernel, bindings, COUNT(bindings), 3);
+    for (size_t i = 0; i < WORDS; i++) {
+        seen[i][0] = arena_read(&data, 4 * i, 4);
+        seen[i][1] = seen[i][0] + 3;
+        arena_write(&data, 4 * i, 4, seen[i][1]);
+    }
+    /* Vulkan leaves open what an atomic returns out of range. */
+    expect_buffer(t, "atomics' results", bindings[1].buffer, seen,
+                  probe_on_cuda(t) ? sizeof seen : WORDS * sizeof seen[0]);
+    expect_buffer(t, "atomics", data.range.buffer, data.bytes, ARENA_BYTES);
+}
+
+static void run_buffer_arrays(probe *t) {
+    static const char glsl[] = "#version 450\n layout(binding = 0) buffer A { uint first, rest[]; } some[2];"
+                               "layout(binding = 1) buffer B { uint seen[3]; };"
+                               "layout(push_constant) uniform P { uint which; };"
+                               "void main() { seen[0] = some[which].first; seen[1] = some[which].rest[1];"
+                               "  seen[2] = some[which].rest.length(); some[which].first = 9; }";
+    twq_kernel *kernel = probe_compile(t, &(probe_shader){"array of buffers", .glsl = glsl});
+    static const uint32_t indices[] = {1, 2, 1000, UINT32_MAX};
+    for (size_t i = 0; kernel && i < COUNT(indices); i++) {
+        arena some[2];
+        arena_open(t, &some[0], 16);
+        arena_open(t, &some[1], 32);
+        uint32_t seen[3] = {0};
+        const twq_range bindings[] = {some[0].range, some[1].range,
+                                      twq_whole(make_buffer(t->f, NULL, sizeof seen))};
+        launch(t, kernel, bindings, COUNT(bindings), indices[i]);
+        if (indices[i] == 1) {
+            memcpy(seen, (uint32_t[]){arena_read(&some[1], 0, 4), arena_read(&some[1], 8, 4), 7},
+                   sizeof seen);
+            arena_write(&some[1], 0, 4, 9);
+        }
+        expect_buffer(t, "reads from an array of buffers", bindings[2].buffer, seen, sizeof seen);
+        for (size_t j = 0; j < COUNT(some); j++) {
+            expect_buffer(t, "an array of buffers", some[j].range.buffer, some[j].bytes, ARENA_BYTES);
+        }
+    }
+}
+
+/* A copy between buffers, in a loop of one block, that runs off the end of both. */
+static void run_rare_forms(probe *t) {
+    twq_kernel *kernel = probe_compile(t, &(probe_shader){"rare overruns", .assembly = overrun_forms_text});
+    if (!kernel) {
+        return;
+    }
+    arena to;
+    arena from;
+    arena_open(t, &to, 40);
+    arena_open(t, &from, 28);
+    launch(t, kernel, (twq_range[]){to.range, from.range}, 2, 16);
+    for (size_t i = 0; i < 16; i++) {
+        arena_write(&to, 4 * i, 4, arena_read(&from, 4 * i + 4, 4));
+    }
+    expect_buffer(t, "a copy", to.range.buffer, to.bytes, ARENA_BYTES);
+}
+
+static const twq_matrix_shape *find_half_shape(const twq_device_info *info) {
+    for (size_t i = 0; i < info->matrix_shape_count; i++) {
+        if (info->matrix_shapes[i].input_type == TWQ_TYPE_F16 &&
+            info->matrix_shapes[i].sum_type == TWQ_TYPE_F16) {
+            return &info->matrix_shapes[i];
+        }
+    }
+    return NULL;
+}
+
+/* Copies a tile to the tile `to`. Tile 0 is in range, tile 1 straddles the end, and the others lie past it.
+ */
+static void run_matrices(probe *t) {
+    static const char glsl[] =
+        "#version 450\n#extension GL_KHR_cooperative_matrix : require\n"
+        "#extension GL_KHR_memory_scope_semantics : require\n"
+        "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
+        "layout(local_size_x_id = 0) in; layout(constant_id = 1) const uint M = 16;"
+        "layout(constant_id = 2) const uint N = 16; layout(binding = 0) buffer A { float16_t tiles[]; };"
+        "layout(push_constant) uniform P { uint to_and_from; };"
+        "void main() { coopmat<float16_t, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator> tile;"
+        "  coopMatLoad(tile, tiles, to_and_from % 256 * M * N, N, gl_CooperativeMatrixLayoutRowMajor);"
+        "  coopMatStore(tile, tiles, to_and_from / 256 * M * N, N, gl_CooperativeMatrixLayoutRowMajor); }";
+    const twq_matrix_shape *shape = find_half_shape(&t->f->info);
+    if (!shape) {
+        return;
+    }
+    twq_kernel *kernel = probe_compile(
+        t, &(probe_shader){
+               "matrix overrun", glsl, .needs = TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL,
+               .constants = {twq_integer_constant(0, t->f->info.subgroup_size),
+                             twq_integer_constant(1, shape->m), twq_integer_constant(2, shape->n)},
+               .constant_count = 3});
+    const size_t tile_bytes = (size_t)shape->m * shape->n * sizeof(uint16_t);
+    static const uint32_t moves[][2] = {{2, 0}, {0, 2}, {200, 0}, {0, 200}, {1, 0}, {0, 1}};
+    for (size_t i = 0; kernel && i < COUNT(moves); i++) {
+        const uint32_t to = moves[i][0], from = moves[i][1];
+        arena data;
+        arena_open(t, &data, tile_bytes + tile_bytes / 2);
+        launch(t, kernel, &data.range, 1, to * 256 + from);
+        /* A Vulkan device with no robust matrix access takes a straddling tile as wholly out of range. */
+        arena whole = data;
+        whole.range.size = tile_bytes;
+        for (size_t at = 0; at < tile_bytes; at += 2) {
+            arena_write(&data, to * tile_bytes + at, 2, arena_read(&data, from * tile_bytes + at, 2));
+            arena_write(&whole, to * tile_bytes + at, 2, arena_read(&whole, from * tile_bytes + at, 2));
+        }
+        uint8_t got[ARENA_BYTES];
+        OK(twq_read(t->f->queue, got, data.range.buffer, 0, sizeof got));
+        if (probe_on_cuda(t) || memcmp(got, whole.bytes, sizeof got) != 0) {
+            probe_expect_words(t, "matrices", got, data.bytes, sizeof got);
+        }
+    }
+}
+
+static void run_all(probe *t) {
+    run_elements(t);
+    run_atomics(t);
+    run_buffer_arrays(t);
+    run_rare_forms(t);
+    run_matrices(t);
+}
+
+SHADER_TEST(bounds) {
+    run_all(t);
+}
+
+BACKEND_TEST(TWQ_BACKEND_VULKAN, shaders, bounds_with_no_robust_access_vulkan) {
+    own_device own = own_device_open(f, OWN_ALL);
+    probe_on_device(&own.f, run_all);
+    own_device_close(&own);
+}
+
+/* Indices into shared memory and local arrays are clamped too, and a kernel cannot opt out. */
+BACKEND_TEST(TWQ_BACKEND_CUDA, shaders, a_checked_device_checks_everything_cuda) {
+    static const char glsl[] = "#version 450\n layout(binding = 0) buffer A { uint words[]; };"
+                               "layout(push_constant) uniform P { uint far; }; shared uint cells[4];"
+                               "void main() { uint own[4]; own[far] = 5; cells[far] = 6;"
+                               "  words[far] = 7; words[4] = 7; words[0] = own[far] + cells[far]; }";
+    NEED(f, TWQ_FEATURE_SHADERS);
+    fixture checked = {.context = f->context, .info = f->info};
+    OK(twq_device_create(f->context,
+                         TWQ_DESC(twq_device_desc, .selector = f->info.id, .flags = TWQ_DEVICE_CHECKED),
+                         &checked.device));
+    OK(twq_queue_create(checked.device, NULL, &checked.queue));
+    const probe t = {.f = &checked};
+    arena data;
+    arena_open(&t, &data, 16);
+    launch(
+        &t,
+        make_kernel(&checked, TWQ_DESC(twq_kernel_desc, .glsl = glsl, .flags = TWQ_KERNEL_NO_BOUNDS_CHECKS)),
+        &data.range, 1, 1 << 28);
+    arena_write(&data, 0, 4, 11);
+    expect_buffer(&t, "a checked device", data.range.buffer, data.bytes, ARENA_BYTES);
+    fixture_close(&checked);
+}

@@ -1,0 +1,5 @@
+add_executable(packages_tests packages.c $<TARGET_OBJECTS:test_support>)
+target_link_libraries(packages_tests PRIVATE test_support twinq_objects)
+target_link_options(packages_tests PRIVATE LINKER:--wrap=library_open)
+twinq_embed_file(packages_tests stamp_text stamp.comp)
+twinq_embed_file(packages_tests stamp_of_0_1 stamp-0.1.twq)

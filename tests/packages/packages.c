@@ -1,0 +1,108 @@
+/* Packages of each released version, with NVRTC and without it. */
+#include "base/embedded.h"
+#include "shader/package.h"
+#include "support/fixture.h"
+
+EMBEDDED(stamp_text);
+EMBEDDED(stamp_of_0_1);
+
+enum { INVOCATIONS = 64, STAMP = 7 };
+
+static bool hides_nvrtc;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
+void *__real_library_open(const char *name);
+
+void *__wrap_library_open(const char *name) {
+    return hides_nvrtc && strstr(name, "libnvrtc") ? NULL : __real_library_open(name);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* Runs the package on a range of `bound` words, and returns how many words of the buffer it changed. */
+static size_t count_stamps(fixture *f, const twq_kernel_desc *desc, size_t bound) {
+    uint32_t words[INVOCATIONS] = {0};
+    const uint32_t stamp = STAMP;
+    twq_range range = twq_part(make_buffer(f, words, sizeof words), 0, bound * sizeof *words);
+    OK(twq_launch(f->queue, make_kernel(f, desc), twq_groups(1, 1, 1),
+                  TWQ_DESC(twq_launch_desc, .bindings = &range, .binding_count = 1, .params = &stamp,
+                           .params_size = sizeof stamp)));
+    OK(twq_read(f->queue, words, range.buffer, 0, sizeof words));
+    size_t count = 0;
+    for (size_t i = 0; i < INVOCATIONS; i++) {
+        count += words[i] == STAMP;
+    }
+    return count;
+}
+
+#define VERSION_1 TWQ_DESC(twq_kernel_desc, .package = stamp_of_0_1, .package_size = stamp_of_0_1_size)
+
+DEVICE_TEST(packages, version_1_gains_bounds_checks) {
+    NEED(f, TWQ_FEATURE_SHADERS);
+    cr_assert_eq(count_stamps(f, VERSION_1, 12), 12);
+}
+
+static void run_version_1(fixture *f) {
+    cr_assert_not(f->info.features & TWQ_FEATURE_SHADERS);
+    cr_assert_eq(count_stamps(f, VERSION_1, INVOCATIONS), INVOCATIONS);
+}
+
+Test(packages, version_1_runs_without_nvrtc_cuda) {
+    hides_nvrtc = true;
+    fixture_run(TWQ_BACKEND_CUDA, run_version_1);
+}
+
+/* The desc of a new package, which the caller frees. */
+static twq_kernel_desc package_stamp(twq_context *context, uint32_t kernel_flags, uint64_t device_flags) {
+    void *package = NULL;
+    size_t size = 0;
+    OK(twq_compile(context,
+                   TWQ_DESC(twq_kernel_desc, .glsl = (const char *)stamp_text, .flags = kernel_flags),
+                   TWQ_OUTPUT_PACKAGE,
+                   TWQ_DESC(twq_compile_desc, .architectures = (uint32_t[]){75}, .architecture_count = 1,
+                            .device_flags = device_flags),
+                   &package, &size));
+    return *TWQ_DESC(twq_kernel_desc, .package = package, .package_size = size);
+}
+
+BACKEND_TEST(TWQ_BACKEND_CUDA, packages, code_with_no_checks_runs_only_for_who_asks_cuda) {
+    NEED(f, TWQ_FEATURE_SHADERS);
+    twq_kernel_desc usual = package_stamp(f->context, 0, 0);
+    twq_kernel_desc unchecked = package_stamp(f->context, TWQ_KERNEL_NO_BOUNDS_CHECKS, 0);
+    cr_expect_eq(count_stamps(f, &usual, 12), 12);
+    cr_expect_eq(count_stamps(f, &unchecked, 12), 12);
+    unchecked.flags = TWQ_KERNEL_NO_BOUNDS_CHECKS;
+    cr_expect_eq(count_stamps(f, &unchecked, 12), INVOCATIONS);
+    twq_free((void *)usual.package);
+    twq_free((void *)unchecked.package);
+}
+
+static void expect_checks(const twq_kernel_desc *desc, uint64_t version, bounds_checks held) {
+    shader_source source;
+    package_variant variant;
+    OK(source_open(desc, &source));
+    OK(package_find_variant(&source, &variant));
+    cr_expect_eq(variant.version, version);
+    for (bounds_checks least = CHECK_NOTHING; least <= CHECK_ALL; least++) {
+        cr_expect_eq(package_find_code(&variant, 90, least).size > 0, least <= held);
+    }
+    source_free(&source);
+}
+
+Test(packages, each_says_which_checks_its_code_has) {
+    expect_checks(VERSION_1, 1, CHECK_NOTHING);
+    if (!TWINQ_WITH_CUDA) {
+        return;
+    }
+    twq_context *context = NULL;
+    OK(twq_context_create(NULL, &context));
+    const twq_kernel_desc made[] = {
+        [CHECK_NOTHING] = package_stamp(context, TWQ_KERNEL_NO_BOUNDS_CHECKS, 0),
+        [CHECK_BUFFERS] = package_stamp(context, 0, 0),
+        [CHECK_ALL] = package_stamp(context, TWQ_KERNEL_NO_BOUNDS_CHECKS, TWQ_DEVICE_CHECKED),
+    };
+    for (bounds_checks held = CHECK_NOTHING; held <= CHECK_ALL; held++) {
+        expect_checks(&made[held], 2, held);
+        twq_free((void *)made[held].package);
+    }
+    twq_context_destroy(context);
+}
