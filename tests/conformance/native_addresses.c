@@ -6,10 +6,10 @@ static const char source[] = "struct view { unsigned *words; unsigned long long 
                              "__global__ void by_table(unsigned **table) { table[0][0] = 7; }";
 
 static twq_kernel *make_native(fixture *f, const char *entry, twq_argument argument, uint32_t flags) {
-    return make_kernel(
-        f, TWQ_DESC(twq_kernel_desc, .flags = flags,
-                    .cuda = TWQ_DESC(twq_cuda_desc, .source = source, .entry = entry, .workgroup_size = {1},
-                                     .arguments = &argument, .argument_count = 1)));
+    return make_kernel(f, TWQ_DESC(twq_kernel_desc, .flags = flags,
+                                   .cuda = TWQ_DESC(twq_cuda_desc, .source = source, .entry = entry,
+                                                    .workgroup_size = {1, 1, 1}, .arguments = &argument,
+                                                    .argument_count = 1)));
 }
 
 /* Records a fill of a buffer and then a launch that has only the buffer's address. */

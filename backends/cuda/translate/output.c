@@ -21,6 +21,7 @@ typedef struct line {
 
 EMBEDDED(translate_core);
 EMBEDDED(translate_memory);
+EMBEDDED(translate_bounds);
 EMBEDDED(translate_half);
 EMBEDDED(translate_rounding);
 EMBEDDED(translate_integer);
@@ -33,10 +34,11 @@ EMBEDDED(translate_cooperative);
 
 static const struct {
     const unsigned char *source;
-    uint32_t needs; /* beyond the first two, which every shader has */
+    uint32_t needs; /* beyond the first three, which every shader has */
 } helper_files[HELPER_COUNT] = {
     [HELPER_CORE] = {translate_core, 0},
     [HELPER_MEMORY] = {translate_memory, 0},
+    [HELPER_BOUNDS] = {translate_bounds, 0},
     [HELPER_HALF] = {translate_half, 0},
     [HELPER_ROUNDING] = {translate_rounding, 1U << HELPER_HALF},
     [HELPER_INTEGER] = {translate_integer, 0},

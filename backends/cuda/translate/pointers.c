@@ -107,7 +107,7 @@ static void forget_range(pointer_facts *facts) {
     facts->range = facts->range == RANGE_INSIDE ? RANGE_UNKNOWN : facts->range;
 }
 
-/* Whether the `element` function of device/memory.cuh serves this step. */
+/* Whether the `element` function of device/bounds.cuh serves this step. */
 static bool is_plain_element(translator *t, const chain *c, uint32_t index_id) {
     const type *array = c->facts.layout.type;
     return t->options->checks >= CHECK_BUFFERS && c->facts.range == RANGE_INSIDE &&

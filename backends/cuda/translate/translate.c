@@ -50,6 +50,7 @@ static twq_status run(translator *t, bytes *source) {
     analyse(t);
     need_helper(t, HELPER_CORE);
     need_helper(t, HELPER_MEMORY);
+    need_helper(t, HELPER_BOUNDS);
     emit_functions(t);
     section shared = {0};
     t->current = NULL;

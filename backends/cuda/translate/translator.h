@@ -18,6 +18,7 @@
 typedef enum helper {
     HELPER_CORE,
     HELPER_MEMORY,
+    HELPER_BOUNDS,
     HELPER_HALF,
     HELPER_ROUNDING,
     HELPER_INTEGER,

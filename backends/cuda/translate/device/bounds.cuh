@@ -1,0 +1,95 @@
+// Loads and stores in bound buffers. Each scalar counts by itself: out of range, it reads as zero and is not
+// written.
+
+// Whether the aligned group of `bytes` bytes that holds this place lies wholly in range.
+template <typename Pointer> DEVICE bool in_range(Pointer, u64) {
+    return true;
+}
+
+DEVICE bool in_range(buffer_pointer pointer, u64 bytes) {
+    return !checks_buffers || (pointer.scalar == pointer.unchecked ? pointer.offset < (pointer.size & -bytes)
+                                                                   : pointer.scalar == pointer.inside);
+}
+
+// An element of an array of scalars that starts in range. For this commonest access, comparing the index
+// takes fewer instructions and registers than comparing the offset.
+template <u32 Size, typename Index> DEVICE buffer_pointer element(buffer_pointer array, Index index) {
+    const u64 count = (array.size - array.offset) / Size;
+    // A 64-bit comparison would widen the loop's counter, and then ptxas would not unroll the loop.
+    const bool is_inside = Index(-1) < 0 ? (u32)index < (u32)min(count, 1ull << 31)
+                                         : ((u32)index < (u32)count) | ((u32)(count >> 32) != 0);
+    buffer_pointer chosen = array + Size * (i64)index;
+    chosen.scalar = is_inside ? chosen.inside : chosen.outside;
+    return chosen;
+}
+
+template <typename T> struct scalar_of { using type = T; };
+template <typename T, int N, bool Packed> struct scalar_of<vec<T, N, Packed>> { using type = T; };
+template <typename T> using scalar_bits = word_for<typename scalar_of<T>::type>;
+
+// Whether at least the first scalar is in range.
+template <typename T> DEVICE bool starts_in_range(buffer_pointer at) {
+    at.size += sizeof(T) - sizeof(scalar_bits<T>);
+    return in_range(at, sizeof(T));
+}
+
+// Zeroes all but the first `bytes` bytes, a word at a time.
+template <typename T> DEVICE T keep_first(T value, int bytes) {
+    constexpr int scalar_size = sizeof(scalar_bits<T>);
+    using piece = typename word<(sizeof(T) < 4 ? sizeof(T) : 4)>::type;
+    auto pieces = bit_cast<array<piece, sizeof(T) / sizeof(piece)>>(value);
+    FOR_EACH(i, sizeof(T) / sizeof(piece)) {
+        if constexpr (scalar_size < 4) {
+            pieces.e[i] &= __funnelshift_lc(~0u, 0, 8 * max(bytes - 4 * i, 0));
+        } else if (4 * i >= scalar_size) {
+            pieces.e[i] = 4 * i < bytes ? pieces.e[i] : 0;
+        }
+    }
+    return bit_cast<T>(pieces);
+}
+
+// A vector that straddles the end of the range is loaded whole and then masked. Since it is aligned to its
+// size, it cannot reach into another page.
+template <typename T> DEVICE T mask_straddling(buffer_pointer from, T loaded) {
+    constexpr u32 scalar_size = sizeof(scalar_bits<T>);
+    if constexpr (checks_buffers && sizeof(T) > scalar_size) {
+        u32 bytes = in_range(from, sizeof(T)) ? sizeof(T) : (u32)from.size & (sizeof(T) - scalar_size);
+        asm("" : "+r"(bytes)); // or the compiler keeps a register for each scalar's mask through the kernel
+        return keep_first(loaded, bytes);
+    } else {
+        return loaded;
+    }
+}
+
+template <typename T, access Access = plain> DEVICE T load(buffer_pointer from) {
+    return mask_straddling(from, starts_in_range<T>(from) ? load<T, Access>(raw(from)) : T{});
+}
+
+alignas(16) __device__ const char spare_group[16] = {};
+
+// A load at Within bytes into an aligned group of Group bytes, as that of a struct's member is. The compiler
+// joins such neighbours only if they share a pointer. So the group is checked first, and the member after.
+template <typename T, u32 Group, u32 Within, access Access = plain>
+DEVICE T load_member(buffer_pointer from) {
+    const u64 start = from.offset - Within;
+    const char *group = start < from.size ? from.base + start : spare_group;
+    const T loaded = load<T, Access>((char *)__builtin_assume_aligned(group, Group) + Within);
+    return mask_straddling(from, starts_in_range<T>(from) ? loaded : T{});
+}
+
+template <typename T, access Access = plain> DEVICE void store(buffer_pointer to, T value) {
+    using scalar = scalar_bits<T>;
+    constexpr int count = sizeof(T) / sizeof(scalar);
+    if (__builtin_expect(in_range(to, sizeof(T)), true)) {
+        store<T, Access>(raw(to), value);
+    } else if (count > 1 && starts_in_range<T>(to)) {
+        const auto scalars = bit_cast<array<scalar, count>>(value);
+        const int inside = to.size % sizeof(T) / sizeof(scalar);
+        FOR_EACH(i, count - 1) {
+            // Volatile, or the compiler would share these stores with the wide one, and so split that.
+            if (i < inside) {
+                store<scalar, coherent>(raw(to) + i * sizeof(scalar), scalars.e[i]);
+            }
+        }
+    }
+}
