@@ -4,6 +4,7 @@
 
 #include "vulkan/adapt.h"
 #include "vulkan/device.h"
+#include "vulkan/nesting.h"
 #include "vulkan/profile.h"
 #include "vulkan/robustness.h"
 
@@ -114,15 +115,19 @@ static twq_status choose_subgroups(const native_kernel *kernel, const kernel_req
 
 /* The words that the driver gets. The caller frees them. */
 static twq_status prepare_words(const vulkan_physical *physical, const kernel_request *request,
-                                bool full_subgroups, bytes *words) {
+                                subgroup_choice subgroups, bytes *words) {
+    uint32_t least_size = subgroups.required ? subgroups.size : physical->described.info.min_subgroup_size;
     bytes checked = {0};
-    TRY(vulkan_add_checks(physical, request, &checked));
+    TRY(vulkan_add_checks(physical, request, least_size, &checked));
     shader module = *request->module;
     if (checked.data) {
         module.words = checked.data;
         module.word_count = checked.size / sizeof(uint32_t);
     }
-    twq_status status = vulkan_adapt_module(physical, &module, full_subgroups, words);
+    twq_status status = vulkan_check_nesting(physical, &module);
+    if (status == TWQ_OK) {
+        status = vulkan_adapt_module(physical, &module, subgroups.full, words);
+    }
     free(checked.data);
     return status;
 }
@@ -131,7 +136,7 @@ static twq_status create_pipeline(native_kernel *kernel, const kernel_request *r
                                   subgroup_choice subgroups, VkPipelineCache cache) {
     native_device *device = kernel->device;
     bytes words = {0};
-    TRY(prepare_words(&device->physical, request, subgroups.full, &words));
+    TRY(prepare_words(&device->physical, request, subgroups, &words));
     VkShaderModuleCreateInfo code = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
         .codeSize = words.size,

@@ -2,14 +2,18 @@
 
 #include "shader/guard.h"
 
-twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_request *request, bytes *words) {
+twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_request *request,
+                             uint32_t least_subgroup_size, bytes *words) {
     const vulkan_features *on = &physical->features;
+    const twq_device_info *info = &physical->described.info;
     /* Plain robustBufferAccess lets a stray write land anywhere in the buffer. */
     bool is_exact = on->robustness2.robustBufferAccess2;
     const guard_request wanted = {
         .ranges = !is_exact,
         .vectors = true, /* NVIDIA's driver drops the whole of a vector that straddles the end */
         .matrices = !(is_exact && on->matrix.cooperativeMatrixRobustBufferAccess),
+        .spare_shared_bytes = info->max_shared_bytes - request->module->interface.shared_bytes,
+        .least_subgroup_size = least_subgroup_size,
     };
     *words = (bytes){0};
     if (request->checks == CHECK_NOTHING) {

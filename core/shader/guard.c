@@ -8,43 +8,9 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "shader/guard_place.h"
+#include "shader/guard_state.h"
 
-/* At most a pointer, a value, a layout, a stride, and memory operands with an alignment and two scopes. */
-enum { MAX_ACCESS_OPERANDS = 8, SPIRV_VERSION_1_3 = 0x10300 };
-
-/* An instruction whose first operand is a pointer. */
-typedef struct access {
-    SpvOp opcode;
-    uint32_t type; /* of its result; 0 if it has none */
-    uint32_t operands[MAX_ACCESS_OPERANDS];
-    uint32_t operand_count;
-    place at;
-} access;
-
-typedef struct block {
-    const spirv_instruction *last_check; /* NULL if the block is not split */
-    const spirv_instruction *loop_merge; /* if it is a loop's header */
-    bool is_split;                       /* so far */
-    uint32_t last_label;
-} block;
-
-typedef struct guard {
-    guard_request request;
-    place_finder finder;
-    block *blocks;        /* by label */
-    bool *holds_address;  /* by type */
-    bool *is_only_stored; /* by type: the shader may load, store and convert it, and do nothing else */
-    bool has_checks;
-    bool is_complete;
-    spirv_editor *editor;
-    uint32_t original_label; /* of the block that is being copied */
-    uint32_t label;          /* of the block that is being emitted */
-} guard;
-
-static const spirv_instruction *definition(const guard *g, uint32_t id) {
-    return spirv_definition(g->finder.module, id);
-}
+enum { SPIRV_VERSION_1_3 = 0x10300, SPIRV_VERSION_1_4 = 0x10400 };
 
 static bool moves_matrix(SpvOp opcode) {
     return opcode == SpvOpCooperativeMatrixLoadKHR || opcode == SpvOpCooperativeMatrixStoreKHR;
@@ -56,20 +22,37 @@ static bool is_access(SpvOp opcode) {
            opcode == SpvOpAtomicFAddEXT || opcode == SpvOpAtomicFMinEXT || opcode == SpvOpAtomicFMaxEXT;
 }
 
-static bool checks_range(const guard *g, SpvOp opcode, place at) {
-    if (!at.variable || opcode == SpvOpArrayLength) {
+static bool checks_range(const guard *g, const access *a) {
+    if (!a->at.variable || a->opcode == SpvOpArrayLength) {
         return false;
     }
-    if (moves_matrix(opcode)) {
+    if (moves_matrix(a->opcode) || a->is_part_of_matrix) {
         return g->request.matrices;
     }
-    bool is_asked =
-        g->request.ranges || (g->request.vectors && definition(g, at.type)->opcode == SpvOpTypeVector);
-    return is_asked && place_may_overrun(&g->finder, at, place_extent(&g->finder, at));
+    bool is_vector = definition(g, a->at.type)->opcode == SpvOpTypeVector;
+    return (g->request.ranges || (g->request.vectors && is_vector)) &&
+           place_may_overrun(&g->finder, a->at, place_extent(&g->finder, a->at));
 }
 
-static bool needs_check(const guard *g, SpvOp opcode, place at) {
-    return place_may_lack_buffer(&g->finder, at) || checks_range(g, opcode, at);
+static bool needs_check(const guard *g, const access *a) {
+    return place_may_lack_buffer(&g->finder, a->at) || checks_range(g, a);
+}
+
+/* What an instruction does through the pointer that is its operand at this position. */
+static access use_of(const guard *g, const spirv_instruction *in, uint32_t position) {
+    return (access){.opcode = in->opcode, .type = in->type, .at = g->finder.places[in->uses[position]]};
+}
+
+static void add_operands(access *a, const uint32_t *first, const uint32_t *end) {
+    for (; first < end && a->operand_count < MAX_ACCESS_OPERANDS; first++) {
+        a->operands[a->operand_count++] = *first;
+    }
+}
+
+static access access_of(const guard *g, const spirv_instruction *in) {
+    access a = use_of(g, in, 0);
+    add_operands(&a, in->words + (in->type ? 3 : 1), in->words + in->word_count);
+    return a;
 }
 
 /* Planning: which blocks are split. */
@@ -95,20 +78,31 @@ static void plan_type(guard *g, const spirv_instruction *type) {
     }
 }
 
-static void plan_code(guard *g, const spirv_instruction *in, block *current) {
-    if (g->finder.places[in->result].variable) {
-        return; /* an access chain or a copy of a pointer */
+static void plan_access(guard *g, const spirv_instruction *in, access a, block *current) {
+    if (!needs_check(g, &a)) {
+        return;
     }
-    for (uint32_t i = 0; i < in->use_count; i++) {
-        place at = g->finder.places[in->uses[i]];
-        if (!(is_access(in->opcode) && i == 0) && in->opcode != SpvOpCopyMemory) {
-            g->is_complete &= !at.variable;
-        } else if (needs_check(g, in->opcode, at)) {
-            current->last_check = in;
-            g->has_checks = true;
-            if (checks_range(g, in->opcode, at)) {
-                place_ask_for_size(&g->finder, at);
-            }
+    current->last_check = in;
+    g->has_checks = true;
+    if (checks_range(g, &a)) {
+        place_ask_for_size(&g->finder, a.at);
+    }
+    if (moves_matrix(in->opcode)) {
+        matrix_plan(g, &a);
+    }
+}
+
+static void plan_code(guard *g, const spirv_instruction *in, block *current) {
+    if (is_access(in->opcode)) {
+        plan_access(g, in, access_of(g, in), current);
+    } else if (in->opcode == SpvOpCopyMemory) {
+        plan_access(g, in, use_of(g, in, 0), current);
+        plan_access(g, in, use_of(g, in, 1), current);
+    }
+    /* Any other use of a buffer pointer, but for deriving another, takes it where it cannot be followed. */
+    if (in->opcode != SpvOpCopyMemory && !g->finder.places[in->result].variable) {
+        for (uint32_t i = is_access(in->opcode); i < in->use_count; i++) {
+            g->is_complete &= !g->finder.places[in->uses[i]].variable;
         }
     }
 }
@@ -130,8 +124,9 @@ static twq_status plan(guard *g, const spirv_module *module) {
     TRY(places_find(module, &g->finder));
     g->blocks = ARENA_NEW(&g->finder.memory, block, module->id_count);
     g->holds_address = ARENA_NEW(&g->finder.memory, bool, module->id_count);
+    g->stages = ARENA_NEW(&g->finder.memory, stage, module->id_count);
     g->is_only_stored = ARENA_NEW(&g->finder.memory, bool, module->id_count);
-    if (!g->blocks || !g->holds_address || !g->is_only_stored) {
+    if (!g->blocks || !g->holds_address || !g->stages || !g->is_only_stored) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     block *current = g->blocks;
@@ -154,15 +149,6 @@ static twq_status plan(guard *g, const spirv_module *module) {
 }
 
 /* Emitting one access. */
-
-static void emit_label(guard *g, uint32_t label) {
-    spirv_emit(&g->editor->out, SpvOpLabel, WORDS(label));
-    g->label = label;
-}
-
-static void emit_branch(guard *g, uint32_t label) {
-    spirv_emit(&g->editor->out, SpvOpBranch, WORDS(label));
-}
 
 /* The type in which a value passes through a phi: its own, or one of 32 bits if it is only stored. */
 static uint32_t carried_type(guard *g, uint32_t type) {
@@ -205,37 +191,14 @@ static uint32_t emit_unchecked(guard *g, const access *a) {
     return emit_carry(g, a->type, carried_type(g, a->type), value);
 }
 
-/* A matrix reaches from its place to the end of its last row or column. */
-static uint32_t emit_matrix_fits(guard *g, const access *a) {
-    const spirv_module *module = g->finder.module;
-    const spirv_instruction *matrix = definition(g, a->type ? a->type : definition(g, a->operands[1])->type);
-    uint32_t layout_operand = a->type ? 1 : 2;
-    uint64_t rows = 0;
-    uint64_t columns = 0;
-    uint64_t layout = 0;
-    spirv_constant(module, matrix->words[4], &rows);
-    spirv_constant(module, matrix->words[5], &columns);
-    spirv_constant(module, a->operands[layout_operand], &layout);
-    bool by_rows = layout == SpvCooperativeMatrixLayoutRowMajorKHR;
-    place last_line = a->at;
-    uint64_t stride = ((by_rows ? rows : columns) - 1) * place_extent(&g->finder, a->at);
-    const place_term lines = {a->at.terms, a->operands[layout_operand + 1], (uint32_t)stride};
-    last_line.terms = lines.index ? &lines : lines.next;
-    return place_emit_fits(&g->finder, g->editor, last_line,
-                           (by_rows ? columns : rows) *
-                               twq_type_size(spirv_scalar_type(module, matrix->result)));
-}
-
 static uint32_t emit_condition(guard *g, const access *a) {
-    if (!checks_range(g, a->opcode, a->at)) {
+    if (!checks_range(g, a)) {
         return place_emit_has_buffer(&g->finder, g->editor, a->at);
     }
     return moves_matrix(a->opcode)
-               ? emit_matrix_fits(g, a)
+               ? matrix_emit_fits(g, a)
                : place_emit_fits(&g->finder, g->editor, a->at, place_extent(&g->finder, a->at));
 }
-
-static uint32_t emit_access(guard *g, const access *a);
 
 /* For a vector that straddles the end of the range. */
 static uint32_t emit_by_components(guard *g, const access *whole) {
@@ -246,49 +209,45 @@ static uint32_t emit_by_components(guard *g, const access *whole) {
     uint32_t pointer_type = edit_declare(editor, SpvOpTypePointer, 0, WORDS(storage, scalar));
     uint32_t carried = carried_type(g, vector->result);
     uint32_t stored = whole->type ? 0 : emit_carry(g, vector->result, carried, whole->operands[1]);
-    uint32_t mask_operand = whole->type ? 1 : 2;
     uint32_t loaded[EDIT_MAX_COMPONENTS];
     for (uint32_t i = 0; i < vector->words[3]; i++) {
+        uint32_t component_index = edit_constant(editor, TWQ_TYPE_U32, 0, i);
         access part = *whole;
         part.type = whole->type ? scalar : 0;
         part.at = place_of_component(&g->finder, whole->at, i);
-        part.operands[0] = place_emit_pointer(&g->finder, editor, whole->at, pointer_type, whole->operands[0],
-                                              edit_constant(editor, TWQ_TYPE_U32, 0, i));
+        part.operands[0] = place_emit_pointer(&g->finder, editor, whole->at, pointer_type,
+                                              WORDS(whole->operands[0], component_index));
         if (stored) {
             uint32_t component =
                 EDIT_VALUE(editor, SpvOpCompositeExtract, carried_type(g, scalar), stored, i);
             part.operands[1] = emit_carry(g, scalar, scalar, component);
         }
-        if (part.operands[mask_operand] & SpvMemoryAccessAlignedMask) {
-            part.operands[mask_operand + 1] = (uint32_t)place_extent(&g->finder, part.at);
-        }
-        loaded[i] = emit_access(g, &part);
+        access_limit_alignment(&part, (uint32_t)place_extent(&g->finder, part.at));
+        loaded[i] = guard_emit_access(g, &part);
     }
     return stored ? 0 : edit_emit(editor, SpvOpCompositeConstruct, carried, 0, loaded, vector->words[3]);
 }
 
 static uint32_t emit_out_of_range(guard *g, const access *a) {
-    if ((a->opcode == SpvOpLoad || a->opcode == SpvOpStore) && checks_range(g, a->opcode, a->at) &&
+    if ((a->opcode == SpvOpLoad || a->opcode == SpvOpStore) && checks_range(g, a) &&
         definition(g, a->at.type)->opcode == SpvOpTypeVector) {
         return emit_by_components(g, a);
     }
-    return a->type ? emit_zero(g, a->type) : 0;
+    uint32_t zero = a->type ? emit_zero(g, a->type) : 0;
+    return moves_matrix(a->opcode) ? matrix_emit_straddling(g, a, zero) : zero;
 }
 
-/* Returns the result, if there is one, in its carried type. */
-static uint32_t emit_access(guard *g, const access *a) {
+uint32_t guard_emit_access(guard *g, const access *a) {
     spirv_editor *editor = g->editor;
-    if (!needs_check(g, a->opcode, a->at)) {
+    if (!needs_check(g, a)) {
         return emit_unchecked(g, a);
     }
     uint32_t condition = emit_condition(g, a);
     uint32_t inside = edit_new_id(editor);
     uint32_t outside = edit_new_id(editor);
     uint32_t merge = edit_new_id(editor);
-    spirv_emit(&editor->out, SpvOpSelectionMerge, WORDS(merge, SpvSelectionControlMaskNone));
-    spirv_emit(&editor->out, SpvOpBranchConditional, WORDS(condition, inside, outside));
-    emit_label(g, inside);
-    if (checks_range(g, a->opcode, a->at)) {
+    emit_selection(g, condition, inside, outside, merge);
+    if (checks_range(g, a)) {
         place_emit_idle_read(&g->finder, editor, a->at);
     }
     uint32_t value = emit_unchecked(g, a);
@@ -306,13 +265,7 @@ static uint32_t emit_access(guard *g, const access *a) {
 /* The same in the access's own type. */
 static uint32_t emit_checked(guard *g, access a) {
     a.at = g->finder.places[a.operands[0]];
-    return emit_carry(g, a.type, a.type, emit_access(g, &a));
-}
-
-static void add_operands(access *a, const uint32_t *first, const uint32_t *end) {
-    for (; first < end && a->operand_count < MAX_ACCESS_OPERANDS; first++) {
-        a->operands[a->operand_count++] = *first;
-    }
+    return emit_carry(g, a.type, a.type, guard_emit_access(g, &a));
 }
 
 /* A copy becomes a load and a store. The first set of memory operands is the target's, or else is for both.
@@ -363,8 +316,9 @@ static void end_loop_header(guard *g, const spirv_instruction *loop_merge) {
 
 static bool rewrite_access(guard *g, const spirv_instruction *in, block *current) {
     bool copies = in->opcode == SpvOpCopyMemory;
-    if (!needs_check(g, in->opcode, g->finder.places[in->uses[0]]) &&
-        !(copies && needs_check(g, in->opcode, g->finder.places[in->uses[1]]))) {
+    const access first = use_of(g, in, 0);
+    const access second = use_of(g, in, copies ? 1 : 0);
+    if (!needs_check(g, &first) && !needs_check(g, &second)) {
         return false;
     }
     if (current->loop_merge && !current->is_split) {
@@ -374,9 +328,7 @@ static bool rewrite_access(guard *g, const spirv_instruction *in, block *current
     if (copies) {
         emit_copy(g, in);
     } else {
-        access a = {.opcode = in->opcode, .type = in->type};
-        add_operands(&a, in->words + (in->type ? 3 : 1), in->words + in->word_count);
-        uint32_t value = emit_checked(g, a);
+        uint32_t value = emit_checked(g, access_of(g, in));
         if (in->type) {
             edit_emit(g->editor, SpvOpCopyObject, in->type, in->result, WORDS(value));
         }
@@ -409,13 +361,31 @@ static void rewrite_phi(guard *g, const spirv_instruction *phi) {
     }
 }
 
+/* Declares the variables that the checks need, and lists them in the entry point's interface. */
+static void rewrite_entry_point(guard *g, const spirv_instruction *entry) {
+    text operands = {0};
+    text others = {0};
+    text_append(&operands, entry->words + 1, (entry->word_count - 1) * sizeof(uint32_t));
+    places_declare(&g->finder, g->editor, &others);
+    matrices_declare(g, entry, &operands, &others);
+    if (g->finder.module->words[SPIRV_VERSION_WORD] >=
+        SPIRV_VERSION_1_4) { /* before that, only inputs are listed */
+        text_append(&operands, others.data, others.size);
+    }
+    spirv_emit(&g->editor->out, SpvOpEntryPoint, (const uint32_t *)operands.data,
+               (uint32_t)(operands.size / sizeof(uint32_t)));
+    g->editor->out.failed |= operands.failed || others.failed;
+    text_free(&operands);
+    text_free(&others);
+}
+
 static bool rewrite(spirv_editor *editor, const spirv_instruction *in, void *user) {
     guard *g = user;
     g->editor = editor;
     block *current = &g->blocks[g->original_label];
     switch (in->opcode) {
     case SpvOpEntryPoint:
-        places_emit_entry_point(&g->finder, editor, in);
+        rewrite_entry_point(g, in);
         return true;
     case SpvOpLabel:
         g->original_label = g->label = in->result;
@@ -446,7 +416,11 @@ static twq_status add_checks(guard *g, const spirv_module *module, bytes *words)
 
 twq_status shader_guard(const shader *module, guard_request request, bytes *words, bool *is_complete) {
     *words = (bytes){0};
-    guard g = {.request = request, .is_complete = true};
+    twq_size3 size = module->interface.workgroup_size;
+    uint64_t invocations = (uint64_t)size.x * size.y * size.z;
+    guard g = {.request = request,
+               .is_complete = true,
+               .subgroup_count = (uint32_t)divide_up(invocations, request.least_subgroup_size)};
     spirv_module parsed;
     twq_status status = spirv_parse(shader_words(module), &parsed);
     if (status == TWQ_OK) {

@@ -9,7 +9,11 @@
 typedef struct guard_request {
     bool ranges;   /* loads, stores and atomics */
     bool vectors;  /* loads and stores of vectors, even without `ranges` */
-    bool matrices; /* loads and stores of cooperative matrices, each as a whole */
+    bool matrices; /* loads and stores of cooperative matrices */
+    /* A matrix that straddles the end passes through shared memory. Where there is no room for it, all of it
+     * counts as out of range. */
+    uint32_t spare_shared_bytes;
+    uint32_t least_subgroup_size;
 } guard_request;
 
 /* `is_complete` becomes false if an access stays unchecked, as one through a variable pointer does. The

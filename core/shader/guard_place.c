@@ -2,8 +2,6 @@
 
 #include "base/numbers.h"
 
-enum { SPIRV_VERSION_1_4 = 0x10400 };
-
 static const spirv_instruction *definition(const place_finder *finder, uint32_t id) {
     return spirv_definition(finder->module, id);
 }
@@ -43,6 +41,7 @@ static twq_status enter(place_finder *finder, place *at, uint32_t index) {
     const spirv_instruction *whole = definition(finder, at->type);
     uint64_t constant = 0;
     bool is_small_constant = spirv_constant(finder->module, index, &constant) && constant <= INT8_MAX;
+    at->last_stride = spirv_lookup(finder->module, at->type)->array_stride;
     if (whole->opcode == SpvOpTypeStruct) {
         at->member = &spirv_lookup(finder->module, at->type)->members[constant];
         at->offset += at->member->offset;
@@ -185,25 +184,20 @@ void place_ask_for_size(place_finder *finder, place at) {
     finder->measures[at.variable] = !is_uniform_block(finder, at.variable); /* until it is declared */
 }
 
-void places_emit_entry_point(place_finder *finder, spirv_editor *editor, const spirv_instruction *entry) {
+void places_declare(place_finder *finder, spirv_editor *editor, text *variables) {
     finder->measuring_block = declare_measuring_block(finder, editor);
-    bool lists_buffers = finder->module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_4;
-    text operands = {0};
-    text_append(&operands, entry->words + 1, (entry->word_count - 1) * sizeof(uint32_t));
     for (uint32_t id = 1; id < finder->module->id_count; id++) {
         if (finder->measures[id]) {
             finder->measures[id] = declare_measure(finder, editor, id);
-            text_append(&operands, &finder->measures[id], lists_buffers ? sizeof(uint32_t) : 0);
+            text_append(variables, &finder->measures[id], sizeof(uint32_t));
         }
     }
-    spirv_emit(&editor->out, SpvOpEntryPoint, (const uint32_t *)operands.data,
-               (uint32_t)(operands.size / sizeof(uint32_t)));
-    editor->out.failed |= operands.failed;
-    text_free(&operands);
 }
 
-/* An integer as 32 unsigned bits. One that is negative or too large gives a huge value. */
-static uint32_t emit_word(const place_finder *finder, spirv_editor *editor, uint32_t integer) {
+uint32_t place_emit_word(const place_finder *finder, spirv_editor *editor, uint32_t integer) {
+    if (integer >= finder->module->id_count) {
+        return integer;
+    }
     uint32_t word = edit_number_type(editor, TWQ_TYPE_U32);
     uint32_t type = definition(finder, integer)->type;
     twq_type number = spirv_scalar_type(finder->module, type);
@@ -218,7 +212,7 @@ static uint32_t emit_word(const place_finder *finder, spirv_editor *editor, uint
 }
 
 uint32_t place_emit_has_buffer(const place_finder *finder, spirv_editor *editor, place at) {
-    uint32_t element = emit_word(finder, editor, at.element);
+    uint32_t element = place_emit_word(finder, editor, at.element);
     uint32_t count = word_constant(editor, buffer_count(finder, at.variable));
     return EDIT_VALUE(editor, SpvOpULessThan, edit_bool_type(editor), element, count);
 }
@@ -231,8 +225,8 @@ uint32_t place_emit_safe_element(const place_finder *finder, spirv_editor *edito
 }
 
 uint32_t place_emit_pointer(const place_finder *finder, spirv_editor *editor, place at, uint32_t type,
-                            uint32_t base, uint32_t index) {
-    uint32_t pointer = EDIT_VALUE(editor, SpvOpAccessChain, type, base, index);
+                            const uint32_t *operands, uint32_t operand_count) {
+    uint32_t pointer = edit_emit(editor, SpvOpAccessChain, type, 0, operands, operand_count);
     if (at.element && finder->is_nonuniform) {
         spirv_emit(&editor->added[EDIT_DECORATIONS], SpvOpDecorate, WORDS(pointer, SpvDecorationNonUniform));
     }
@@ -248,7 +242,7 @@ static uint32_t emit_measure(const place_finder *finder, spirv_editor *editor, p
     uint32_t element =
         place_may_lack_buffer(finder, at) ? place_emit_safe_element(finder, editor, at) : at.element;
     return place_emit_pointer(finder, editor, at, buffer_pointer_type(editor, finder->measuring_block),
-                              measure, element);
+                              WORDS(measure, element));
 }
 
 void place_emit_idle_read(const place_finder *finder, spirv_editor *editor, place at) {
@@ -294,7 +288,7 @@ uint32_t place_emit_fits(const place_finder *finder, spirv_editor *editor, place
     uint32_t left = emit_bound_bytes(finder, editor, at);
     emit_take(editor, word_constant(editor, at.offset + size), 1, &left, &fits);
     for (const place_term *term = at.terms; term; term = term->next) {
-        emit_take(editor, emit_word(finder, editor, term->index), term->stride, &left, &fits);
+        emit_take(editor, place_emit_word(finder, editor, term->index), term->stride, &left, &fits);
     }
     return fits;
 }

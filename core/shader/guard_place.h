@@ -19,6 +19,7 @@ typedef struct place {
     uint32_t element;           /* the id of the index into an array of buffers, or 0 */
     uint64_t offset;            /* the constant part */
     const place_term *terms;
+    uint32_t last_stride; /* of the array that it is an element of; else 0 */
 } place;
 
 typedef struct place_finder {
@@ -52,10 +53,14 @@ bool place_may_lack_buffer(const place_finder *finder, place at);
 /* Notes that the size of the place's binding will be needed. */
 void place_ask_for_size(place_finder *finder, place at);
 
-/* Declares the aliases that were asked for, and emits the entry point with them in its interface. */
-void places_emit_entry_point(place_finder *finder, spirv_editor *editor, const spirv_instruction *entry);
+/* Declares the aliases that were asked for, and appends their ids to `variables`. */
+void places_declare(place_finder *finder, spirv_editor *editor, text *variables);
 
 /* The calls below emit code, and return the id of its result. */
+
+/* An integer as 32 unsigned bits. One that is negative or too large gives a huge value. An id that the
+ * rewrite has made must be of that type already. */
+uint32_t place_emit_word(const place_finder *finder, spirv_editor *editor, uint32_t integer);
 
 /* Whether the place's index lies in its array of buffers. */
 uint32_t place_emit_has_buffer(const place_finder *finder, spirv_editor *editor, place at);
@@ -70,8 +75,8 @@ uint32_t place_emit_fits(const place_finder *finder, spirv_editor *editor, place
  * false hazards on a variable that is never read or written. The place must be known to be in range. */
 void place_emit_idle_read(const place_finder *finder, spirv_editor *editor, place at);
 
-/* An access chain of one index into the place's buffer, with the decoration that such a pointer needs. */
+/* An access chain into the place's buffer, with the decoration that such a pointer needs. */
 uint32_t place_emit_pointer(const place_finder *finder, spirv_editor *editor, place at, uint32_t type,
-                            uint32_t base, uint32_t index);
+                            const uint32_t *operands, uint32_t operand_count);
 
 #endif

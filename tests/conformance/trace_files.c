@@ -240,7 +240,8 @@ Test(trace_files, a_full_disk_is_reported_and_leaves_the_old_file) {
 
 /* One child makes a context, one uses its parent's, and one does nothing. */
 static void fork_workers(void) {
-    twq_context *context = new_context();
+    static twq_context *context; /* so that no child counts it as leaked */
+    context = new_context();
     for (size_t worker = 0; worker < 3; worker++) {
         pid_t child = fork();
         if (child == 0) {

@@ -1,7 +1,9 @@
-/* A libFuzzer target: any bytes as SPIR-V, through specialisation, reflection and the translator. */
+/* A libFuzzer target: any bytes as SPIR-V, through specialisation, reflection, the translator and the bounds
+ * checks. */
 #include "base/numbers.h"
 #include "cuda/translate/translate.h"
 #include "shader/build.h"
+#include "shader/guard.h"
 
 enum { ARCHITECTURE = 80, MAX_SHAPES = 32 };
 
@@ -18,6 +20,15 @@ static void translate(const shader *module, bounds_checks checks) {
     free(code.data);
 }
 
+static void add_checks(const shader *module) {
+    const guard_request all = {
+        .ranges = true, .matrices = true, .spare_shared_bytes = UINT16_MAX, .least_subgroup_size = 32};
+    bytes words = {0};
+    bool is_complete = false;
+    shader_guard(module, all, &words, &is_complete);
+    free(words.data);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const twq_constant constants[] = {twq_integer_constant(0, 64), twq_integer_constant(2, 1)};
     const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .spirv = data, .spirv_size = size,
@@ -27,6 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     include_list included = {0};
     if (source_open(desc, &source) == TWQ_OK && shader_build(&source, &included, &module) == TWQ_OK) {
         translate(&module, size / sizeof(uint32_t) % (CHECK_ALL + 1));
+        add_checks(&module);
     }
     include_list_free(&included);
     shader_free(&module);

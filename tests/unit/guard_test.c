@@ -19,7 +19,8 @@ static twq_kernel *make_guarded(fixture *f, const char *glsl) {
     bool is_complete = false;
     OK(source_open(TWQ_DESC(twq_kernel_desc, .glsl = glsl), &source));
     OK(shader_build(&source, &included, &module));
-    OK(shader_guard(&module, (guard_request){.ranges = true}, &guarded, &is_complete));
+    OK(shader_guard(&module, (guard_request){.ranges = true, .least_subgroup_size = 1}, &guarded,
+                    &is_complete));
     cr_assert(is_complete);
     spirv_module parsed;
     OK(spirv_parse(guarded, &parsed));

@@ -4,6 +4,7 @@
 
 EMBEDDED_TEXT(overrun_text);
 EMBEDDED_TEXT(overrun_forms_text);
+EMBEDDED_TEXT(overrun_matrix_text);
 
 /* Each range lies between two margins of one buffer. The buffer's byte i starts as i % 251 + 1. */
 enum { MARGIN = 256, ARENA_BYTES = 2048, INVOCATIONS = 64 };
@@ -197,47 +198,42 @@ static const twq_matrix_shape *find_half_shape(const twq_device_info *info) {
     return NULL;
 }
 
-/* Copies a tile to the tile `to`. Tile 0 is in range, tile 1 straddles the end, and the others lie past it.
- */
-static void run_matrices(probe *t) {
-    static const char glsl[] =
-        "#version 450\n#extension GL_KHR_cooperative_matrix : require\n"
-        "#extension GL_KHR_memory_scope_semantics : require\n"
-        "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
-        "layout(local_size_x_id = 0) in; layout(constant_id = 1) const uint M = 16;"
-        "layout(constant_id = 2) const uint N = 16; layout(binding = 0) buffer A { float16_t tiles[]; };"
-        "layout(push_constant) uniform P { uint to_and_from; };"
-        "void main() { coopmat<float16_t, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator> tile;"
-        "  coopMatLoad(tile, tiles, to_and_from % 256 * M * N, N, gl_CooperativeMatrixLayoutRowMajor);"
-        "  coopMatStore(tile, tiles, to_and_from / 256 * M * N, N, gl_CooperativeMatrixLayoutRowMajor); }";
-    const twq_matrix_shape *shape = find_half_shape(&t->f->info);
-    if (!shape) {
-        return;
+static void check_tiles(const probe *t, twq_kernel *kernel, size_t tile_bytes, uint64_t size, uint32_t to,
+                        uint32_t from) {
+    arena target;
+    arena source;
+    arena_open(t, &target, size);
+    arena_open(t, &source, size + 8);
+    launch(t, kernel, (twq_range[]){target.range, source.range}, 2, to * 256 + from);
+    for (size_t at = 0; at < tile_bytes; at += 2) {
+        arena_write(&target, to * tile_bytes + at, 2, arena_read(&source, from * tile_bytes + at, 2));
     }
-    twq_kernel *kernel = probe_compile(
-        t, &(probe_shader){
-               "matrix overrun", glsl, .needs = TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL,
-               .constants = {twq_integer_constant(0, t->f->info.subgroup_size),
-                             twq_integer_constant(1, shape->m), twq_integer_constant(2, shape->n)},
-               .constant_count = 3});
-    const size_t tile_bytes = (size_t)shape->m * shape->n * sizeof(uint16_t);
-    static const uint32_t moves[][2] = {{2, 0}, {0, 2}, {200, 0}, {0, 200}, {1, 0}, {0, 1}};
-    for (size_t i = 0; kernel && i < COUNT(moves); i++) {
-        const uint32_t to = moves[i][0], from = moves[i][1];
-        arena data;
-        arena_open(t, &data, tile_bytes + tile_bytes / 2);
-        launch(t, kernel, &data.range, 1, to * 256 + from);
-        /* A Vulkan device with no robust matrix access takes a straddling tile as wholly out of range. */
-        arena whole = data;
-        whole.range.size = tile_bytes;
-        for (size_t at = 0; at < tile_bytes; at += 2) {
-            arena_write(&data, to * tile_bytes + at, 2, arena_read(&data, from * tile_bytes + at, 2));
-            arena_write(&whole, to * tile_bytes + at, 2, arena_read(&whole, from * tile_bytes + at, 2));
-        }
-        uint8_t got[ARENA_BYTES];
-        OK(twq_read(t->f->queue, got, data.range.buffer, 0, sizeof got));
-        if (probe_on_cuda(t) || memcmp(got, whole.bytes, sizeof got) != 0) {
-            probe_expect_words(t, "matrices", got, data.bytes, sizeof got);
+    char what[64];
+    snprintf(what, sizeof what, "tile %u to %u in %u bytes", from, to, (unsigned)size);
+    expect_buffer(t, what, target.range.buffer, target.bytes, ARENA_BYTES);
+}
+
+static void run_matrices(probe *t) {
+    static const char *const forms[][3] = {
+        {"UNIT=float16_t", "UNIT_LENGTH=1", "LAYOUT=gl_CooperativeMatrixLayoutRowMajor"},
+        {"UNIT=uvec4", "UNIT_LENGTH=8", "LAYOUT=gl_CooperativeMatrixLayoutColumnMajor"},
+    };
+    /* Tile 0 is in range, tile 1 straddles the end, and the others lie past it. */
+    static const uint32_t moves[][2] = {{0, 0}, {2, 0}, {0, 2}, {200, 0}, {0, 200}, {1, 0}, {0, 1}, {1, 1}};
+    const twq_matrix_shape *shape = find_half_shape(&t->f->info);
+    for (size_t form = 0; shape && form < COUNT(forms); form++) {
+        probe_shader shader = {"matrix overrun", overrun_matrix_text,
+                               .needs = TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL,
+                               .constants = {twq_integer_constant(0, INT64_C(4) * t->f->info.subgroup_size),
+                                             twq_integer_constant(1, shape->m),
+                                             twq_integer_constant(2, shape->n)},
+                               .constant_count = 3};
+        memcpy(shader.defines, forms[form], sizeof forms[form]);
+        twq_kernel *kernel = probe_compile(t, &shader);
+        const size_t tile_bytes = (size_t)shape->m * shape->n * sizeof(uint16_t);
+        for (size_t i = 0; kernel && i < COUNT(moves); i++) {
+            check_tiles(t, kernel, tile_bytes, tile_bytes + tile_bytes / 2, moves[i][0], moves[i][1]);
+            check_tiles(t, kernel, tile_bytes, tile_bytes + 44, moves[i][0], moves[i][1]);
         }
     }
 }
