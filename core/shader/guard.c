@@ -99,8 +99,10 @@ static void plan_code(guard *g, const spirv_instruction *in, block *current) {
         plan_access(g, in, use_of(g, in, 0), current);
         plan_access(g, in, use_of(g, in, 1), current);
     }
-    /* Any other use of a buffer pointer, but for deriving another, takes it where it cannot be followed. */
-    if (in->opcode != SpvOpCopyMemory && !g->finder.places[in->result].variable) {
+    /* Any other use of a buffer pointer takes it where it cannot be followed, unless it only compares the
+     * pointer or derives another. */
+    bool compares = in->opcode >= SpvOpPtrEqual && in->opcode <= SpvOpPtrDiff;
+    if (in->opcode != SpvOpCopyMemory && !compares && !g->finder.places[in->result].variable) {
         for (uint32_t i = is_access(in->opcode); i < in->use_count; i++) {
             g->is_complete &= !g->finder.places[in->uses[i]].variable;
         }
