@@ -60,7 +60,7 @@ TWQ_API twq_status twq_buffer_get_pointer(twq_buffer *buffer, void **pointer);
 TWQ_API twq_status twq_buffer_get_address(twq_buffer *buffer, uint64_t *address);
 
 /* Gives `device` a buffer over the memory of a TWQ_BUFFER_SHAREABLE Vulkan buffer, with no copy. `device` is
- * the same GPU seen through CUDA. Order the two sides with twq_queue_wait. */
+ * the same GPU seen through CUDA. Order the two sides with twq_queue_wait, or by waiting on the host. */
 TWQ_API twq_status twq_buffer_share(twq_buffer *buffer, twq_device *device, twq_buffer **shared);
 
 /* All of a buffer. */

@@ -4,7 +4,9 @@
  * GPU seen through both APIs, CUDA comes first if it can compile shaders.
  *
  * A selector, in any letter case, is "all", a backend ("cuda"), an id ("vulkan:1", counted in ranked order),
- * a UUID or part of a name. The last two may follow a backend: "vulkan:h100". */
+ * a UUID or part of a name. The last two may follow a backend: "vulkan:h100".
+ *
+ * An NVIDIA GPU that CUDA_VISIBLE_DEVICES hides is hidden in Vulkan too, from every selector but its UUID. */
 #ifndef TWINQ_DEVICE_H
 #define TWINQ_DEVICE_H
 
