@@ -13,6 +13,7 @@ twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_reque
         .vectors = true, /* NVIDIA's driver drops the whole of a vector that straddles the end */
         .matrices = !(is_exact && on->matrix.cooperativeMatrixRobustBufferAccess),
         .spare_shared_bytes = info->max_shared_bytes - request->module->interface.shared_bytes,
+        .has_float16 = on->v12.shaderFloat16,
         .least_subgroup_size = least_subgroup_size,
     };
     *words = (bytes){0};

@@ -68,7 +68,11 @@ static bool lacks_arithmetic(const spirv_module *module, twq_type number) {
 static void plan_type(guard *g, const spirv_instruction *type) {
     const spirv_module *module = g->finder.module;
     if (type->opcode == SpvOpTypeInt || type->opcode == SpvOpTypeFloat) {
-        g->is_only_stored[type->result] = lacks_arithmetic(module, spirv_scalar_type(module, type->result));
+        twq_type number = spirv_scalar_type(module, type->result);
+        /* Widening an f16 and narrowing it again may change a NaN or a denormal, so it is the last resort. */
+        bool can_enable = number == TWQ_TYPE_F16 && g->request.has_float16;
+        g->adds_float16 |= can_enable && lacks_arithmetic(module, number);
+        g->is_only_stored[type->result] = !can_enable && lacks_arithmetic(module, number);
     } else if (type->opcode == SpvOpTypeVector) {
         g->is_only_stored[type->result] = g->is_only_stored[type->uses[0]];
     }
@@ -368,6 +372,9 @@ static void rewrite_entry_point(guard *g, const spirv_instruction *entry) {
     text operands = {0};
     text others = {0};
     text_append(&operands, entry->words + 1, (entry->word_count - 1) * sizeof(uint32_t));
+    if (g->adds_float16) {
+        spirv_emit(&g->editor->added[EDIT_CAPABILITIES], SpvOpCapability, WORDS(SpvCapabilityFloat16));
+    }
     places_declare(&g->finder, g->editor, &others);
     matrices_declare(g, entry, &operands, &others);
     if (g->finder.module->words[SPIRV_VERSION_WORD] >=

@@ -14,6 +14,7 @@ typedef struct guard_request {
      * counts as out of range. */
     uint32_t spare_shared_bytes;
     uint32_t least_subgroup_size;
+    bool has_float16; /* the device has shaderFloat16 */
 } guard_request;
 
 /* `is_complete` becomes false if an access stays unchecked, as one through a variable pointer does. The

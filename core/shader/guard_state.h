@@ -50,6 +50,7 @@ typedef struct guard {
     block *blocks;        /* by label */
     bool *holds_address;  /* by type */
     bool *is_only_stored; /* by type: the shader may load, store and convert it, and do nothing else */
+    bool adds_float16;
     bool has_checks;
     bool is_complete;
 

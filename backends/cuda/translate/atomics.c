@@ -62,8 +62,7 @@ static const char *atomic_type(translator *t, const instruction *in) {
     return type_name(t, held);
 }
 
-/* The hardware's atomic sums flush 32-bit denormals, and keep those of other widths.
- */
+/* The hardware's atomic sums flush 32-bit denormals, and keep those of other widths. */
 static bool hardware_adds_as_asked(const float_modes *modes, uint32_t width) {
     return !((modes->flush_denormals | (modes->preserve_denormals & 32)) & width);
 }

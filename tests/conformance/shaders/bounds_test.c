@@ -188,6 +188,19 @@ static void run_rare_forms(probe *t) {
     expect_buffer(t, "a copy", to.range.buffer, to.bytes, ARENA_BYTES);
 }
 
+/* The checks must not change the bits of a shader that only moves halves: signalling NaNs and denormals. */
+static void run_half_copy(probe *t) {
+    static const char glsl[] = "#version 450\n#extension GL_EXT_shader_16bit_storage : require\n"
+                               "layout(binding = 0) buffer A { f16vec4 halves[]; };"
+                               "void main() { halves[gl_WorkGroupID.x + 1] = halves[gl_WorkGroupID.x]; }";
+    uint16_t halves[2][4] = {{0x7c01, 0xfd55, 0x0001, 0x83ff}};
+    if (probe_run(
+            t, &(probe_shader){"copied halves", glsl, .needs = TWQ_FEATURE_STORAGE16 | TWQ_FEATURE_FLOAT16},
+            &(probe_launch){{1, 1, 1}, .buffers = {HOST(halves)}})) {
+        probe_expect_words(t, "copied halves", halves[1], halves[0], sizeof halves[0]);
+    }
+}
+
 static const twq_matrix_shape *find_half_shape(const twq_device_info *info) {
     for (size_t i = 0; i < info->matrix_shape_count; i++) {
         if (info->matrix_shapes[i].input_type == TWQ_TYPE_F16 &&
@@ -243,6 +256,7 @@ static void run_all(probe *t) {
     run_atomics(t);
     run_buffer_arrays(t);
     run_rare_forms(t);
+    run_half_copy(t);
     run_matrices(t);
 }
 
