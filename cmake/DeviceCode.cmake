@@ -98,7 +98,7 @@ function(twinq_embed_cuda target name source)
     add_custom_command(OUTPUT ${output}
         COMMAND ${CMAKE_CUDA_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17
             -Xfatbin=-compress-all ${architectures} ${warnings} ${arg_DEFINES}
-            -I${PROJECT_SOURCE_DIR}/cuda -I${PROJECT_SOURCE_DIR}/core -I${PROJECT_SOURCE_DIR}/core/include
+            -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/core/include
             -MD -MF ${output}.d -o ${output} ${source}
         DEPENDS ${source} DEPFILE ${output}.d COMMENT "Compiling CUDA kernels ${name}" VERBATIM)
     twinq_embed_file(${target} ${name} ${output})

@@ -1,8 +1,9 @@
 # The library: twinq_objects holds its code, twinq is the shared library and twinq_static the static one.
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} core/*.c core/*.cpp backends/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    core/*.c core/*.cpp backends/*.c cuda/*.c shaders/*.c)
 set(cuda_sources ${sources})
-list(FILTER cuda_sources INCLUDE REGEX "^(backends/cuda/[^/]+|core/gemm/cuda_.+)$")
+list(FILTER cuda_sources INCLUDE REGEX "^(backends/cuda/[^/]+|cuda/.+)$")
 list(REMOVE_ITEM cuda_sources backends/cuda/absent.c)
 if(TWINQ_WITH_CUDA)
     list(REMOVE_ITEM sources backends/cuda/absent.c)
@@ -13,7 +14,7 @@ endif()
 add_library(twinq_objects OBJECT ${sources} ${TWINQ_VOLK_DIR}/volk.c)
 set_source_files_properties(${TWINQ_VOLK_DIR}/volk.c PROPERTIES COMPILE_OPTIONS -w)
 set_target_properties(twinq_objects PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
-target_include_directories(twinq_objects PUBLIC core/include core backends)
+target_include_directories(twinq_objects PUBLIC core/include core ${PROJECT_SOURCE_DIR})
 target_link_libraries(twinq_objects PUBLIC twinq_native_apis SPIRV-Headers::SPIRV-Headers
     ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})
 

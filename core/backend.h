@@ -7,18 +7,18 @@
 #ifndef TWINQ_BACKEND_H
 #define TWINQ_BACKEND_H
 
-#include "base/system.h"
+#include "base/os/system.h"
 #include "shader/shader.h"
 
 /* Each backend defines these for itself. */
-typedef struct native_driver native_driver;
-typedef struct native_device native_device;
-typedef struct native_buffer native_buffer;
-typedef struct native_kernel native_kernel;
-typedef struct native_queue native_queue;
-typedef struct native_event native_event;
-typedef struct native_graph native_graph;
-typedef struct native_timeline native_timeline;
+typedef struct backend_driver backend_driver;
+typedef struct backend_device backend_device;
+typedef struct backend_buffer backend_buffer;
+typedef struct backend_kernel backend_kernel;
+typedef struct backend_queue backend_queue;
+typedef struct backend_event backend_event;
+typedef struct backend_graph backend_graph;
+typedef struct backend_timeline backend_timeline;
 
 /* The vendor's handles behind an object, or the program's own to be wrapped. Unused fields are zero. */
 typedef struct vendor_handles {
@@ -146,11 +146,11 @@ typedef struct queue_report {
 } queue_report;
 
 /* `buffer` is NULL for an unused slot and for an empty range. */
-typedef struct native_range {
-    native_buffer *buffer;
+typedef struct backend_range {
+    backend_buffer *buffer;
     uint64_t offset;
     uint64_t size;
-} native_range;
+} backend_range;
 
 typedef enum step_kind { STEP_LAUNCH, STEP_COPY, STEP_FILL } step_kind;
 
@@ -159,19 +159,19 @@ typedef struct step {
     step_kind kind;
     union {
         struct {
-            native_kernel *kernel;
+            backend_kernel *kernel;
             twq_size3 groups;
-            uint32_t params_size;         /* the kernel's own */
-            const native_range *bindings; /* one per slot */
-            const void *params;           /* readable up to the next multiple of 4 */
-            uint64_t flops;               /* its arithmetic, where that is known; else 0 */
+            uint32_t params_size;          /* the kernel's own */
+            const backend_range *bindings; /* one per slot */
+            const void *params;            /* readable up to the next multiple of 4 */
+            uint64_t flops;                /* its arithmetic, where that is known; else 0 */
         } launch;
         struct {
-            native_range to, from; /* at any offsets, of one size, not overlapping */
+            backend_range to, from; /* at any offsets, of one size, not overlapping */
         } copy;
         struct {
-            native_range range; /* at any offset and size */
-            uint32_t pattern;   /* the buffer's byte i gets byte i % 4 of this, little-endian */
+            backend_range range; /* at any offset and size */
+            uint32_t pattern;    /* the buffer's byte i gets byte i % 4 of this, little-endian */
         } fill;
     };
 } step;
@@ -210,75 +210,75 @@ typedef struct backend {
     const char *name;
 
     /* An unusable backend succeeds with no adapters and a diagnosis. */
-    twq_status (*driver_open)(const twq_context_desc *desc, native_driver **driver, driver_report *report);
-    void (*driver_close)(native_driver *driver);
+    twq_status (*driver_open)(const twq_context_desc *desc, backend_driver **driver, driver_report *report);
+    void (*driver_close)(backend_driver *driver);
 
-    twq_status (*device_create)(native_driver *driver, const device_request *request, native_device **device,
-                                device_report *report);
-    void (*device_destroy)(native_device *device);
-    twq_status (*device_free_memory)(native_device *device, twq_figure *free_bytes);
+    twq_status (*device_create)(backend_driver *driver, const device_request *request,
+                                backend_device **device, device_report *report);
+    void (*device_destroy)(backend_device *device);
+    twq_status (*device_free_memory)(backend_device *device, twq_figure *free_bytes);
 
-    twq_status (*buffer_create)(native_device *device, const buffer_request *request, native_buffer **buffer,
-                                buffer_report *report);
+    twq_status (*buffer_create)(backend_device *device, const buffer_request *request,
+                                backend_buffer **buffer, buffer_report *report);
     /* Never waits for work on any queue. */
-    void (*buffer_destroy)(native_buffer *buffer);
+    void (*buffer_destroy)(backend_buffer *buffer);
     /* Optional: the program has destroyed a buffer over its own memory, and may free that memory before the
      * runtime calls buffer_destroy. */
-    void (*buffer_abandon)(native_buffer *buffer);
+    void (*buffer_abandon)(backend_buffer *buffer);
     /* Vulkan only: a new handle to a shareable buffer's allocation. */
-    twq_status (*buffer_export)(native_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes);
+    twq_status (*buffer_export)(backend_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes);
 
-    twq_status (*kernel_create)(native_device *device, const kernel_request *request, native_kernel **kernel,
-                                kernel_report *report);
-    void (*kernel_destroy)(native_kernel *kernel);
+    twq_status (*kernel_create)(backend_device *device, const kernel_request *request,
+                                backend_kernel **kernel, kernel_report *report);
+    void (*kernel_destroy)(backend_kernel *kernel);
     /* CUDA only. PTX and cubin results are valid as kernel_request.binary. */
     twq_status (*compile)(const compile_request *request, bytes *code);
 
-    twq_status (*queue_create)(native_device *device, const queue_request *request, native_queue **queue,
+    twq_status (*queue_create)(backend_device *device, const queue_request *request, backend_queue **queue,
                                queue_report *report);
     /* Steps may be left that were enqueued but never flushed. */
-    void (*queue_destroy)(native_queue *queue);
+    void (*queue_destroy)(backend_queue *queue);
     /* The step runs after all earlier work of the queue, and sees its writes. */
-    twq_status (*queue_enqueue)(native_queue *queue, const step *work);
+    twq_status (*queue_enqueue)(backend_queue *queue, const step *work);
     /* Vulkan only: the next steps or replay use these ranges of shareable buffers, which do not overlap. The
      * queue acquires them from the other API, and releases them by the next call of this or of queue_flush.
      */
-    twq_status (*queue_own)(native_queue *queue, const native_range *ranges, size_t count);
+    twq_status (*queue_own)(backend_queue *queue, const backend_range *ranges, size_t count);
     /* If it fails short of device loss, the work stays enqueued and the flush can be repeated. */
-    twq_status (*queue_flush)(native_queue *queue);
+    twq_status (*queue_flush)(backend_queue *queue);
     /* The event is of the same device, and was flushed. */
-    twq_status (*queue_wait)(native_queue *queue, native_event *event);
+    twq_status (*queue_wait)(backend_queue *queue, backend_event *event);
 
     /* Does not flush. Once the event has completed, the host sees all that earlier work wrote. */
-    twq_status (*event_record)(native_queue *queue, bool timed, native_event **event);
+    twq_status (*event_record)(backend_queue *queue, bool timed, backend_event **event);
     /* From any thread, before its queue is destroyed; the event need not have completed. */
-    void (*event_destroy)(native_event *event);
+    void (*event_destroy)(backend_event *event);
     /* The event was flushed, or the timeout is 0. */
-    twq_status (*event_wait)(native_event *event, uint64_t timeout_ns);
+    twq_status (*event_wait)(backend_event *event, uint64_t timeout_ns);
     /* Both are timed and have completed. */
-    twq_status (*event_elapsed)(native_event *start, native_event *end, double *seconds);
+    twq_status (*event_elapsed)(backend_event *start, backend_event *end, double *seconds);
 
     /* The nodes, and all that they point to, stay as they are during every later call on the graph, except
      * for what graph_update names. Calls on one graph come from one thread at a time. */
-    twq_status (*graph_create)(native_device *device, const graph_node *nodes, size_t count,
-                               native_graph **graph);
-    void (*graph_destroy)(native_graph *graph);
+    twq_status (*graph_create)(backend_device *device, const graph_node *nodes, size_t count,
+                               backend_graph **graph);
+    void (*graph_destroy)(backend_graph *graph);
     /* Optional: a launch node has become another launch. Earlier replays keep the old one. Without this slot,
      * or if it fails, the runtime creates a new graph. */
-    twq_status (*graph_update)(native_graph *graph, size_t node);
+    twq_status (*graph_update)(backend_graph *graph, size_t node);
     /* Orders as queue_enqueue does. */
-    twq_status (*graph_replay)(native_queue *queue, native_graph *graph);
+    twq_status (*graph_replay)(backend_queue *queue, backend_graph *graph);
 
     /* A timeline semaphore between the two APIs. Vulkan creates it and sets *handle; CUDA imports *handle,
      * and consumes it on success. */
-    twq_status (*timeline_create)(native_device *device, os_handle *handle, native_timeline **timeline);
-    void (*timeline_destroy)(native_timeline *timeline);
+    twq_status (*timeline_create)(backend_device *device, os_handle *handle, backend_timeline **timeline);
+    void (*timeline_destroy)(backend_timeline *timeline);
     /* Enqueues a signal of the value after earlier work, or a wait for it before later work. */
-    twq_status (*timeline_enqueue)(native_queue *queue, native_timeline *timeline, uint64_t value,
+    twq_status (*timeline_enqueue)(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                    bool signal);
 
     /* CUDA only: writes TENSOR_MAP_BYTES, at any alignment. Out-of-range elements read as zero. */
-    twq_status (*tensor_map_encode)(native_device *device, const tensor_view *view, void *map);
+    twq_status (*tensor_map_encode)(backend_device *device, const tensor_view *view, void *map);
 } backend;
 
 /* The registry: backends/registry.c. */

@@ -1,10 +1,10 @@
 /* The CUDA backend of a build without the CUDA Toolkit: no devices, but shaders still translate. */
 #include "backend.h"
-#include "cuda/translate/translate.h"
+#include "backends/cuda/translate/translate.h"
 
 #define NOT_BUILT "this twinq was built without the CUDA Toolkit: install it and build again"
 
-static twq_status open_nothing(const twq_context_desc *desc, native_driver **driver, driver_report *report) {
+static twq_status open_nothing(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
     (void)desc;
     *driver = NULL;
     *report = (driver_report){.version = "", .diagnosis = NOT_BUILT};

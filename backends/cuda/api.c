@@ -1,4 +1,4 @@
-#include "cuda/api.h"
+#include "backends/cuda/api.h"
 
 #include <cuda_runtime_api.h>
 

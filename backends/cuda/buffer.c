@@ -3,14 +3,14 @@
  */
 #include <inttypes.h>
 
+#include "backends/cuda/objects.h"
 #include "base/numbers.h"
-#include "cuda/objects.h"
 
 #define PARKED_BYTES_TO_FREE (64 * MIB)
 enum { PARKED_SEARCH_LENGTH = 64, CAPACITY_GRANULE = 256 };
 
-static void free_now(native_buffer *buffer) {
-    native_device *device = buffer->device;
+static void free_now(backend_buffer *buffer) {
+    backend_device *device = buffer->device;
     if (buffer->source == BUFFER_PINNED && buffer->pointer) {
         CUDA_QUIET(device, cuMemFreeHost, buffer->pointer);
     } else if (buffer->source == BUFFER_REGISTERED) {
@@ -26,20 +26,20 @@ static void free_now(native_buffer *buffer) {
     free(buffer);
 }
 
-void cuda_free_parked(native_device *device) {
+void cuda_free_parked(backend_device *device) {
     mutex_lock(&device->lock);
-    native_buffer *buffer = device->parked;
+    backend_buffer *buffer = device->parked;
     device->parked = NULL;
     device->parked_bytes = 0;
     mutex_unlock(&device->lock);
     while (buffer) {
-        native_buffer *next = buffer->next_parked;
+        backend_buffer *next = buffer->next_parked;
         free_now(buffer);
         buffer = next;
     }
 }
 
-static bool queues_are_idle(const native_device *device) {
+static bool queues_are_idle(const backend_device *device) {
     bool idle = true;
     for (size_t i = 0; i < device->streams.count && idle; i++) {
         idle = CUDA(device, cuStreamQuery, device->streams.items[i]) != TWQ_NOT_READY;
@@ -47,14 +47,14 @@ static bool queues_are_idle(const native_device *device) {
     return idle;
 }
 
-void cuda_buffer_destroy(native_buffer *buffer) {
+void cuda_buffer_destroy(backend_buffer *buffer) {
     /* Registered memory cannot be parked: the program is about to free it. */
     if (buffer->source == BUFFER_POOLED || buffer->source == BUFFER_REGISTERED ||
         buffer->source == BUFFER_WRAPPED) {
         free_now(buffer);
         return;
     }
-    native_device *device = buffer->device;
+    backend_device *device = buffer->device;
     mutex_lock(&device->lock);
     buffer->next_parked = device->parked;
     device->parked = buffer;
@@ -66,10 +66,10 @@ void cuda_buffer_destroy(native_buffer *buffer) {
     }
 }
 
-static native_buffer *unpark(native_device *device, buffer_source source, uint64_t capacity) {
-    native_buffer *found = NULL;
+static backend_buffer *unpark(backend_device *device, buffer_source source, uint64_t capacity) {
+    backend_buffer *found = NULL;
     mutex_lock(&device->lock);
-    native_buffer **link = &device->parked;
+    backend_buffer **link = &device->parked;
     for (int i = 0; *link && i < PARKED_SEARCH_LENGTH; i++, link = &(*link)->next_parked) {
         if ((*link)->source == source && (*link)->capacity >= capacity && (*link)->capacity / 2 <= capacity) {
             found = *link;
@@ -83,7 +83,7 @@ static native_buffer *unpark(native_device *device, buffer_source source, uint64
 }
 
 /* The driver closes the handle that it imports, so it gets a copy until all has succeeded. */
-static twq_status import_memory(native_buffer *buffer, const buffer_request *request) {
+static twq_status import_memory(backend_buffer *buffer, const buffer_request *request) {
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
                                                .handle.fd = os_handle_copy(request->imported),
                                                .size = request->imported_bytes,
@@ -99,7 +99,7 @@ static twq_status import_memory(native_buffer *buffer, const buffer_request *req
     return TWQ_OK;
 }
 
-static twq_status wrap_pointer(native_buffer *buffer, const buffer_request *request) {
+static twq_status wrap_pointer(backend_buffer *buffer, const buffer_request *request) {
     unsigned type = 0;
     int ordinal = 0;
     CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -120,8 +120,8 @@ static twq_status wrap_pointer(native_buffer *buffer, const buffer_request *requ
     return TWQ_OK;
 }
 
-static twq_status allocate(native_buffer *buffer, const buffer_request *request) {
-    native_device *device = buffer->device;
+static twq_status allocate(backend_buffer *buffer, const buffer_request *request) {
+    backend_device *device = buffer->device;
     switch (buffer->source) {
     case BUFFER_POOLED:
         TRY(CUDA(device, cuMemAllocFromPoolAsync, &buffer->address, buffer->capacity, device->pool,
@@ -141,7 +141,7 @@ static twq_status allocate(native_buffer *buffer, const buffer_request *request)
     }
 }
 
-static buffer_source source_of(const native_device *device, const buffer_request *request) {
+static buffer_source source_of(const backend_device *device, const buffer_request *request) {
     if (request->wrapped) {
         return BUFFER_WRAPPED;
     }
@@ -154,8 +154,8 @@ static buffer_source source_of(const native_device *device, const buffer_request
     return device->pool ? BUFFER_POOLED : BUFFER_PLAIN;
 }
 
-static twq_status create(native_buffer wanted, const buffer_request *request, native_buffer **buffer) {
-    native_buffer *made = memory_copy(&wanted, sizeof wanted);
+static twq_status create(backend_buffer wanted, const buffer_request *request, backend_buffer **buffer) {
+    backend_buffer *made = memory_copy(&wanted, sizeof wanted);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -171,9 +171,9 @@ static twq_status create(native_buffer wanted, const buffer_request *request, na
     return TWQ_OK;
 }
 
-twq_status cuda_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
+twq_status cuda_buffer_create(backend_device *device, const buffer_request *request, backend_buffer **buffer,
                               buffer_report *report) {
-    native_buffer wanted = {.device = device, .source = source_of(device, request)};
+    backend_buffer wanted = {.device = device, .source = source_of(device, request)};
     bool reusable = wanted.source == BUFFER_PINNED || wanted.source == BUFFER_PLAIN;
     wanted.capacity = reusable ? round_up(request->size, CAPACITY_GRANULE) : request->size;
     *buffer = reusable ? unpark(device, wanted.source, wanted.capacity) : NULL;
@@ -185,7 +185,7 @@ twq_status cuda_buffer_create(native_device *device, const buffer_request *reque
 /* The driver would copy between two mapped buffers on the host, and block until the stream reaches the copy.
  * It refuses a range that runs from one registration into the next. */
 bool cuda_copy_needs_kernel(const step *work) {
-    const native_buffer *to = work->copy.to.buffer;
-    const native_buffer *from = work->copy.from.buffer;
+    const backend_buffer *to = work->copy.to.buffer;
+    const backend_buffer *from = work->copy.from.buffer;
     return (to->pointer && from->pointer) || to->in_pieces || from->in_pieces;
 }

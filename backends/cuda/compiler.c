@@ -1,4 +1,4 @@
-#include "cuda/compiler.h"
+#include "backends/cuda/compiler.h"
 
 #include <cuda.h>
 #include <limits.h>
@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/isolate.h"
+#include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
-#include "cuda/translate/translate.h"
+#include "base/os/isolate.h"
 
 enum { MAX_ARCHITECTURES = 128, FIRST_SPECIFIC_ARCHITECTURE = 90, OWN_OPTION_COUNT = 4 };
 

@@ -1,6 +1,6 @@
+#include "backends/cuda/objects.h"
 #include "base/embedded.h"
 #include "base/numbers.h"
-#include "cuda/objects.h"
 
 /* Freed memory that the pool keeps for the next allocations; the rest goes back to the driver. */
 #define POOL_KEPT_BYTES (256 * MIB)
@@ -9,7 +9,7 @@ enum { TRANSFER_WORKGROUP_SIZE = 256 };
 
 EMBEDDED(cuda_transfer_fatbin);
 
-static twq_status load_transfer_kernel(native_device *device, const char *entry, native_kernel **kernel) {
+static twq_status load_transfer_kernel(backend_device *device, const char *entry, backend_kernel **kernel) {
     twq_cuda_desc desc = {.binary = cuda_transfer_fatbin,
                           .binary_size = cuda_transfer_fatbin_size,
                           .entry = entry,
@@ -19,7 +19,7 @@ static twq_status load_transfer_kernel(native_device *device, const char *entry,
 }
 
 /* A pool of its own, so that the program's default pool keeps its settings. */
-static twq_status create_pool(native_device *device) {
+static twq_status create_pool(backend_device *device) {
     CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->described->ordinal}};
     cuuint64_t kept = POOL_KEPT_BYTES;
@@ -27,7 +27,7 @@ static twq_status create_pool(native_device *device) {
     return CUDA(device, cuMemPoolSetAttribute, device->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
 }
 
-static twq_status open_device(native_device *device) {
+static twq_status open_device(backend_device *device) {
     TRY(CUDA_PLAIN(cuDeviceGet, &device->handle, device->described->ordinal));
     TRY(CUDA_PLAIN(cuDevicePrimaryCtxRetain, &device->context, device->handle));
     TRY(CUDA(device, cuStreamCreateWithPriority, &device->chores, CU_STREAM_NON_BLOCKING, 0));
@@ -37,9 +37,9 @@ static twq_status open_device(native_device *device) {
     return load_transfer_kernel(device, "twinq_fill", &device->fill_kernel);
 }
 
-twq_status cuda_device_create(native_driver *driver, const device_request *request, native_device **device,
+twq_status cuda_device_create(backend_driver *driver, const device_request *request, backend_device **device,
                               device_report *report) {
-    native_device *made = NEW(native_device);
+    backend_device *made = NEW(backend_device);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -58,7 +58,7 @@ twq_status cuda_device_create(native_driver *driver, const device_request *reque
     return TWQ_OK;
 }
 
-void cuda_device_destroy(native_device *device) {
+void cuda_device_destroy(backend_device *device) {
     if (device->context) {
         cuda_kernel_destroy(device->copy_kernel);
         cuda_kernel_destroy(device->fill_kernel);
@@ -79,7 +79,7 @@ void cuda_device_destroy(native_device *device) {
     free(device);
 }
 
-twq_status cuda_device_free_memory(native_device *device, twq_figure *free_bytes) {
+twq_status cuda_device_free_memory(backend_device *device, twq_figure *free_bytes) {
     size_t unused = 0;
     size_t total = 0;
     cuuint64_t reserved = 0;

@@ -1,9 +1,9 @@
 /* Finding and describing the CUDA devices. */
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/objects.h"
+#include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "base/uuid.h"
-#include "cuda/compiler.h"
-#include "cuda/objects.h"
-#include "cuda/translate/translate.h"
 
 enum {
     NVIDIA_VENDOR_ID = 0x10de,
@@ -125,14 +125,14 @@ static twq_status describe(arena *memory, const char *version, int compiler_vers
 }
 
 /* Adds the error message to the diagnosis, as a line of its own. */
-static twq_status diagnose(native_driver *driver, driver_report *report) {
+static twq_status diagnose(backend_driver *driver, driver_report *report) {
     const char *earlier = report->diagnosis;
     report->diagnosis =
         arena_format(&driver->memory, "%s%s%s", earlier, earlier[0] ? "\n" : "", twq_last_error());
     return report->diagnosis ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-static twq_status find_devices(native_driver *driver, driver_report *report) {
+static twq_status find_devices(backend_driver *driver, driver_report *report) {
     int version = 0;
     int count = 0;
     bool usable = cuda_api_load(&version) && CUDA_PLAIN(cuDeviceGetCount, &count) == TWQ_OK;
@@ -157,9 +157,9 @@ static twq_status find_devices(native_driver *driver, driver_report *report) {
     return TWQ_OK;
 }
 
-twq_status cuda_driver_open(const twq_context_desc *desc, native_driver **driver, driver_report *report) {
+twq_status cuda_driver_open(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
     (void)desc;
-    native_driver *made = NEW(native_driver);
+    backend_driver *made = NEW(backend_driver);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -173,7 +173,7 @@ twq_status cuda_driver_open(const twq_context_desc *desc, native_driver **driver
     return TWQ_OK;
 }
 
-void cuda_driver_close(native_driver *driver) {
+void cuda_driver_close(backend_driver *driver) {
     arena_free(&driver->memory);
     free(driver);
 }

@@ -1,10 +1,10 @@
+#include "backends/cuda/objects.h"
 #include "base/numbers.h"
-#include "cuda/objects.h"
 
 /* CUDA has no wait with a timeout. Polling spins at first, and then sleeps between polls. */
 enum { SPIN_NS = 200000, SLEEP_NS = 50000 };
 
-static twq_status take_event(native_device *device, bool timed, native_event **event) {
+static twq_status take_event(backend_device *device, bool timed, backend_event **event) {
     mutex_lock(&device->lock);
     *event = device->spare_events[timed];
     device->spare_events[timed] = *event ? (*event)->next_spare : NULL;
@@ -12,11 +12,11 @@ static twq_status take_event(native_device *device, bool timed, native_event **e
     if (*event) {
         return TWQ_OK;
     }
-    native_event *made = NEW(native_event);
+    backend_event *made = NEW(backend_event);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    *made = (native_event){.device = device, .timed = timed};
+    *made = (backend_event){.device = device, .timed = timed};
     twq_status status =
         CUDA(device, cuEventCreate, &made->handle, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
     if (status != TWQ_OK) {
@@ -27,7 +27,7 @@ static twq_status take_event(native_device *device, bool timed, native_event **e
     return TWQ_OK;
 }
 
-twq_status cuda_event_record(native_queue *queue, bool timed, native_event **event) {
+twq_status cuda_event_record(backend_queue *queue, bool timed, backend_event **event) {
     TRY(take_event(queue->device, timed, event));
     twq_status status = CUDA(queue->device, cuEventRecord, (*event)->handle, queue->stream);
     if (status != TWQ_OK) {
@@ -36,18 +36,18 @@ twq_status cuda_event_record(native_queue *queue, bool timed, native_event **eve
     return status;
 }
 
-void cuda_event_destroy(native_event *event) {
-    native_device *device = event->device;
+void cuda_event_destroy(backend_event *event) {
+    backend_device *device = event->device;
     mutex_lock(&device->lock);
     event->next_spare = device->spare_events[event->timed];
     device->spare_events[event->timed] = event;
     mutex_unlock(&device->lock);
 }
 
-void cuda_free_spare_events(native_device *device) {
+void cuda_free_spare_events(backend_device *device) {
     for (size_t i = 0; i < COUNT_OF(device->spare_events); i++) {
         while (device->spare_events[i]) {
-            native_event *event = device->spare_events[i];
+            backend_event *event = device->spare_events[i];
             device->spare_events[i] = event->next_spare;
             CUDA_QUIET(device, cuEventDestroy, event->handle);
             free(event);
@@ -55,7 +55,7 @@ void cuda_free_spare_events(native_device *device) {
     }
 }
 
-twq_status cuda_event_wait(native_event *event, uint64_t timeout_ns) {
+twq_status cuda_event_wait(backend_event *event, uint64_t timeout_ns) {
     if (timeout_ns == TWQ_FOREVER) {
         return CUDA(event->device, cuEventSynchronize, event->handle);
     }
@@ -72,7 +72,7 @@ twq_status cuda_event_wait(native_event *event, uint64_t timeout_ns) {
     }
 }
 
-twq_status cuda_event_elapsed(native_event *start, native_event *end, double *seconds) {
+twq_status cuda_event_elapsed(backend_event *start, backend_event *end, double *seconds) {
     float milliseconds = 0;
     TRY(CUDA(start->device, cuEventElapsedTime, &milliseconds, start->handle, end->handle));
     *seconds = milliseconds * 1e-3;

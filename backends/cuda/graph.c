@@ -1,13 +1,13 @@
-#include "cuda/graph_shape.h"
-#include "cuda/objects.h"
+#include "backends/cuda/graph_shape.h"
+#include "backends/cuda/objects.h"
 
 typedef struct piece {
     CUgraph source; /* updates name its nodes */
     CUgraphExec instance;
 } piece;
 
-struct native_graph {
-    native_device *device;
+struct backend_graph {
+    backend_device *device;
     const graph_node *nodes;
     size_t count;
     arena memory;
@@ -22,7 +22,7 @@ struct native_graph {
 };
 
 static CUDA_KERNEL_NODE_PARAMS kernel_params(cuda_launch *launch) {
-    const native_kernel *kernel = launch->kernel;
+    const backend_kernel *kernel = launch->kernel;
     return (CUDA_KERNEL_NODE_PARAMS){.func = kernel->function,
                                      .gridDimX = launch->groups.x,
                                      .gridDimY = launch->groups.y,
@@ -35,7 +35,7 @@ static CUDA_KERNEL_NODE_PARAMS kernel_params(cuda_launch *launch) {
 }
 
 /* Those in earlier pieces need no edge. Returns the number of the others. */
-static size_t list_dependencies(const native_graph *graph, size_t index, CUgraphNode *dependencies) {
+static size_t list_dependencies(const backend_graph *graph, size_t index, CUgraphNode *dependencies) {
     const graph_node *node = &graph->nodes[index];
     const shaped_node *shaped = &graph->shaped[index];
     size_t count = 0;
@@ -50,8 +50,8 @@ static size_t list_dependencies(const native_graph *graph, size_t index, CUgraph
     return count;
 }
 
-static twq_status add_node(native_graph *graph, size_t index) {
-    native_device *device = graph->device;
+static twq_status add_node(backend_graph *graph, size_t index) {
+    backend_device *device = graph->device;
     const graph_node *node = &graph->nodes[index];
     CUgraph source = graph->pieces[graph->shaped[index].piece].source;
     CUgraphNode *handle = &graph->handles[index];
@@ -74,7 +74,7 @@ static twq_status add_node(native_graph *graph, size_t index) {
     return CUDA(device, cuGraphAddMemcpyNode, handle, source, dependencies, count, &copy, device->context);
 }
 
-static void destroy_pieces(native_graph *graph) {
+static void destroy_pieces(backend_graph *graph) {
     for (size_t i = 0; i < graph->piece_count; i++) {
         piece *next = &graph->pieces[i];
         if (next->instance) {
@@ -89,7 +89,7 @@ static void destroy_pieces(native_graph *graph) {
 }
 
 /* Builds the driver's graphs unless they are up to date. The caller shares cuda_pins_in_use. */
-static twq_status build(native_graph *graph) {
+static twq_status build(backend_graph *graph) {
     if (graph->built && (!graph->copies_host_memory || graph->pin_renewals == cuda_pin_renewals)) {
         return TWQ_OK;
     }
@@ -109,7 +109,7 @@ static twq_status build(native_graph *graph) {
     return TWQ_OK;
 }
 
-static twq_status open_graph(native_graph *graph) {
+static twq_status open_graph(backend_graph *graph) {
     graph->shaped = ARENA_NEW(&graph->memory, shaped_node, graph->count);
     graph->handles = ARENA_NEW(&graph->memory, CUgraphNode, 2 * graph->count);
     if (!graph->shaped || !graph->handles) {
@@ -128,13 +128,13 @@ static twq_status open_graph(native_graph *graph) {
     return status;
 }
 
-twq_status cuda_graph_create(native_device *device, const graph_node *nodes, size_t count,
-                             native_graph **graph) {
-    native_graph *made = NEW(native_graph);
+twq_status cuda_graph_create(backend_device *device, const graph_node *nodes, size_t count,
+                             backend_graph **graph) {
+    backend_graph *made = NEW(backend_graph);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    *made = (native_graph){.device = device, .nodes = nodes, .count = count};
+    *made = (backend_graph){.device = device, .nodes = nodes, .count = count};
     twq_status status = open_graph(made);
     if (status != TWQ_OK) {
         cuda_graph_destroy(made);
@@ -144,13 +144,13 @@ twq_status cuda_graph_create(native_device *device, const graph_node *nodes, siz
     return TWQ_OK;
 }
 
-void cuda_graph_destroy(native_graph *graph) {
+void cuda_graph_destroy(backend_graph *graph) {
     destroy_pieces(graph);
     arena_free(&graph->memory);
     free(graph);
 }
 
-twq_status cuda_graph_update(native_graph *graph, size_t node) {
+twq_status cuda_graph_update(backend_graph *graph, size_t node) {
     if (!graph->built) {
         return TWQ_OK; /* the next replay builds it from the new nodes */
     }
@@ -161,7 +161,7 @@ twq_status cuda_graph_update(native_graph *graph, size_t node) {
                 graph->pieces[graph->shaped[node].piece].instance, graph->handles[node], &params);
 }
 
-static twq_status launch_pieces(native_queue *queue, native_graph *graph) {
+static twq_status launch_pieces(backend_queue *queue, backend_graph *graph) {
     shared_lock_share(&cuda_pins_in_use);
     twq_status status = build(graph);
     for (size_t i = 0; i < graph->piece_count && status == TWQ_OK; i++) {
@@ -171,7 +171,7 @@ static twq_status launch_pieces(native_queue *queue, native_graph *graph) {
     return status;
 }
 
-twq_status cuda_graph_replay(native_queue *queue, native_graph *graph) {
+twq_status cuda_graph_replay(backend_queue *queue, backend_graph *graph) {
     if (!queue->partition) {
         return launch_pieces(queue, graph);
     }

@@ -1,4 +1,4 @@
-#include "cuda/graph_shape.h"
+#include "backends/cuda/graph_shape.h"
 
 typedef struct shaper {
     const graph_node *nodes;

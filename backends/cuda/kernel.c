@@ -1,10 +1,10 @@
 /* A loaded kernel's arguments, shared memory and resources. */
+#include "backends/cuda/kernel_code.h"
+#include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
-#include "cuda/kernel_code.h"
-#include "cuda/translate/translate.h"
 
-static twq_status read_shared_bytes(native_kernel *kernel) {
-    native_device *device = kernel->device;
+static twq_status read_shared_bytes(backend_kernel *kernel) {
+    backend_device *device = kernel->device;
     CUdeviceptr address = 0;
     cuda_enter(device);
     CUresult result = cu.cuLibraryGetGlobal(&address, NULL, kernel->library, TRANSLATED_SHARED_SYMBOL);
@@ -18,7 +18,7 @@ static twq_status read_shared_bytes(native_kernel *kernel) {
 }
 
 /* Offsets count from the first argument, which the driver may have moved up to align it. */
-static twq_status read_layout(native_kernel *kernel) {
+static twq_status read_layout(backend_kernel *kernel) {
     ARRAY(twq_param_info) layout = {0};
     twq_status status = TWQ_OK;
     size_t first = 0;
@@ -42,7 +42,7 @@ static twq_status read_layout(native_kernel *kernel) {
 }
 
 /* Described arguments that disagree with the layout make the runtime refuse the kernel. */
-static twq_status settle_arguments(native_kernel *kernel, const twq_cuda_desc *desc) {
+static twq_status settle_arguments(backend_kernel *kernel, const twq_cuda_desc *desc) {
     TRY(read_layout(kernel));
     kernel->arguments = NEW_ARRAY(twq_argument, kernel->argument_count);
     if (!kernel->arguments) {
@@ -56,14 +56,14 @@ static twq_status settle_arguments(native_kernel *kernel, const twq_cuda_desc *d
     return TWQ_OK;
 }
 
-static twq_figure attribute(const native_kernel *kernel, CUfunction_attribute which) {
+static twq_figure attribute(const backend_kernel *kernel, CUfunction_attribute which) {
     int value = 0;
     bool known = CUDA(kernel->device, cuFuncGetAttribute, &value, which, kernel->function) == TWQ_OK;
     return known ? figure((uint64_t)value, TWQ_ORIGIN_DRIVER) : (twq_figure){0};
 }
 
-static twq_status measure(native_kernel *kernel, kernel_report *report) {
-    native_device *device = kernel->device;
+static twq_status measure(backend_kernel *kernel, kernel_report *report) {
+    backend_device *device = kernel->device;
     const twq_device_info *info = &device->described->info;
     uint32_t threads = kernel->workgroup_size.x * kernel->workgroup_size.y * kernel->workgroup_size.z;
     report->subgroup_size = info->subgroup_size;
@@ -94,7 +94,7 @@ static twq_status measure(native_kernel *kernel, kernel_report *report) {
     return TWQ_OK;
 }
 
-static twq_status build(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+static twq_status build(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
     TRY(cuda_kernel_load(kernel, request, report));
     if (request->module) {
         kernel->translated = true;
@@ -113,10 +113,10 @@ static twq_status build(native_kernel *kernel, const kernel_request *request, ke
     return measure(kernel, report);
 }
 
-twq_status cuda_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
+twq_status cuda_kernel_create(backend_device *device, const kernel_request *request, backend_kernel **kernel,
                               kernel_report *report) {
     *report = (kernel_report){0};
-    native_kernel *made = NEW(native_kernel);
+    backend_kernel *made = NEW(backend_kernel);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -132,7 +132,7 @@ twq_status cuda_kernel_create(native_device *device, const kernel_request *reque
     return TWQ_OK;
 }
 
-void cuda_kernel_destroy(native_kernel *kernel) {
+void cuda_kernel_destroy(backend_kernel *kernel) {
     if (!kernel) {
         return;
     }

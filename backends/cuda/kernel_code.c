@@ -1,11 +1,11 @@
-#include "cuda/kernel_code.h"
+#include "backends/cuda/kernel_code.h"
 
 #include <string.h>
 
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "cuda/compiler.h"
-#include "cuda/translate/translate.h"
 
 #define CUBIN_MAGIC "\177ELF"
 enum { LOG_BYTES = 4096 };
@@ -15,7 +15,7 @@ static bool is_cubin(const void *code, size_t size) {
 }
 
 /* The driver's own assembler. Unlike loading PTX, it gives a log at once, and a cubin to cache. */
-static twq_status assemble(const native_device *device, const void *ptx, size_t size, bytes *cubin) {
+static twq_status assemble(const backend_device *device, const void *ptx, size_t size, bytes *cubin) {
     char log[LOG_BYTES] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log,
@@ -41,7 +41,7 @@ static twq_status assemble(const native_device *device, const void *ptx, size_t 
     return status == TWQ_ERROR_DRIVER ? TWQ_ERROR_COMPILE : status;
 }
 
-static twq_status find_entry(native_kernel *kernel, const char *symbol) {
+static twq_status find_entry(backend_kernel *kernel, const char *symbol) {
     CUresult result = cu.cuLibraryGetKernel(&kernel->handle, kernel->library, symbol);
     if (result == CUDA_ERROR_NOT_FOUND) {
         return FAIL(TWQ_ERROR_INVALID,
@@ -51,7 +51,7 @@ static twq_status find_entry(native_kernel *kernel, const char *symbol) {
     return CUDA(kernel->device, cuKernelGetFunction, &kernel->function, kernel->handle);
 }
 
-static twq_status load_binary(native_kernel *kernel, const void *binary, size_t size, const char *symbol,
+static twq_status load_binary(backend_kernel *kernel, const void *binary, size_t size, const char *symbol,
                               kernel_report *report) {
     CUlibrary library = NULL;
     TRY(CUDA(kernel->device, cuLibraryLoadData, &library, binary, NULL, NULL, 0, NULL, NULL, 0));
@@ -68,7 +68,7 @@ static twq_status load_binary(native_kernel *kernel, const void *binary, size_t 
 }
 
 /* Loads a cubin or PTX, and leaves the cubin in the report. */
-static twq_status load_compiled(native_kernel *kernel, const void *code, size_t size, const char *symbol,
+static twq_status load_compiled(backend_kernel *kernel, const void *code, size_t size, const char *symbol,
                                 kernel_report *report) {
     bytes cubin = {0};
     if (is_cubin(code, size)) {
@@ -88,18 +88,18 @@ static twq_status load_compiled(native_kernel *kernel, const void *code, size_t 
 }
 
 /* What the cache or a package offers. */
-static twq_status load_offered(native_kernel *kernel, const kernel_request *request, const char *symbol,
+static twq_status load_offered(backend_kernel *kernel, const kernel_request *request, const char *symbol,
                                kernel_report *report) {
     return is_cubin(request->binary, request->binary_size)
                ? load_binary(kernel, request->binary, request->binary_size, symbol, report)
                : load_compiled(kernel, request->binary, request->binary_size, symbol, report);
 }
 
-static twq_status load_shader(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+static twq_status load_shader(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
     if (request->binary_size > 0 && load_offered(kernel, request, TRANSLATED_ENTRY, report) == TWQ_OK) {
         return TWQ_OK;
     }
-    const native_device *device = kernel->device;
+    const backend_device *device = kernel->device;
     compile_request wanted = {request->module, TARGET_CUBIN, device->described->info.compute_capability,
                               request->checks};
     bytes code = {0};
@@ -131,7 +131,7 @@ static void append_symbol(const twq_cuda_desc *desc, const char *symbol, kernel_
     free(cubin.data);
 }
 
-static twq_status load_source(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+static twq_status load_source(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
     const char *cached = request->binary;
     const char *end = request->binary_size > 0 ? memrchr(cached, 0, request->binary_size - 1) : NULL;
     if (end && load_binary(kernel, cached, (size_t)(end - cached), end + 1, report) == TWQ_OK) {
@@ -152,7 +152,7 @@ static twq_status load_source(native_kernel *kernel, const kernel_request *reque
     return status;
 }
 
-twq_status cuda_kernel_load(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+twq_status cuda_kernel_load(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
     const twq_cuda_desc *desc = request->cuda;
     if (!desc) {
         return load_shader(kernel, request, report);

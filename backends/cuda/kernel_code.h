@@ -2,9 +2,9 @@
 #ifndef TWINQ_CUDA_KERNEL_CODE_H
 #define TWINQ_CUDA_KERNEL_CODE_H
 
-#include "cuda/objects.h"
+#include "backends/cuda/objects.h"
 
 /* Sets the kernel's library, handle and function, and the report's binary, compiled and binary_bytes. */
-twq_status cuda_kernel_load(native_kernel *kernel, const kernel_request *request, kernel_report *report);
+twq_status cuda_kernel_load(backend_kernel *kernel, const kernel_request *request, kernel_report *report);
 
 #endif

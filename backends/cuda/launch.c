@@ -1,9 +1,9 @@
 /* Turning steps into kernel launches, for streams and graphs alike. */
 #include <string.h>
 
+#include "backends/cuda/objects.h"
+#include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
-#include "cuda/objects.h"
-#include "cuda/translate/translate.h"
 
 enum { TRANSFER_BYTES_PER_THREAD = 64, TRANSLATED_PARAMS_GRANULE = 16 };
 
@@ -31,7 +31,7 @@ static void prepare_native(const step *work, cuda_launch *launch) {
 }
 
 /* Both transfer kernels take the destination, a 64-bit source or pattern, and the size. */
-static void prepare_transfer(const native_kernel *kernel, native_range to, uint64_t source,
+static void prepare_transfer(const backend_kernel *kernel, backend_range to, uint64_t source,
                              cuda_launch *launch) {
     const uint64_t values[] = {cuda_address(to), source, to.size};
     for (size_t i = 0; i < COUNT_OF(values); i++) {
@@ -50,7 +50,7 @@ static uint32_t pattern_by_address(const step *work) {
     return work->fill.pattern << shift | work->fill.pattern >> (32 - shift) % 32;
 }
 
-bool cuda_launch_prepare(const native_device *device, const step *work, cuda_launch *launch) {
+bool cuda_launch_prepare(const backend_device *device, const step *work, cuda_launch *launch) {
     if (work->kind == STEP_LAUNCH) {
         launch->kernel = work->launch.kernel;
         launch->groups = work->launch.groups;

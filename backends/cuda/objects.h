@@ -2,12 +2,12 @@
 #ifndef TWINQ_CUDA_OBJECTS_H
 #define TWINQ_CUDA_OBJECTS_H
 
+#include "backends/cuda/api.h"
 #include "base/array.h"
-#include "cuda/api.h"
 
 enum { CUDA_MAX_PARAMS_BYTES = 4096, CUDA_MAX_ARGUMENTS = 1024 };
 
-struct native_driver {
+struct backend_driver {
     arena memory;
     adapter *adapters;
     size_t adapter_count;
@@ -15,21 +15,21 @@ struct native_driver {
 
 typedef struct sm_group {
     CUdevResource resource;
-    const native_queue *owner;
+    const backend_queue *owner;
 } sm_group;
 
-struct native_device {
+struct backend_device {
     CUdevice handle;
     CUcontext context; /* the primary one */
     const adapter *described;
     CUmemoryPool pool; /* NULL if the device has no stream-ordered allocation */
     CUstream chores;   /* for the backend's own small jobs: it never waits for a queue or for the program */
-    native_kernel *copy_kernel;
-    native_kernel *fill_kernel;
+    backend_kernel *copy_kernel;
+    backend_kernel *fill_kernel;
 
-    mutex lock;                    /* guards what follows */
-    native_event *spare_events[2]; /* untimed and timed */
-    native_buffer *parked;         /* destroyed, but freeing them would wait for the device */
+    mutex lock;                     /* guards what follows */
+    backend_event *spare_events[2]; /* untimed and timed */
+    backend_buffer *parked;         /* destroyed, but freeing them would wait for the device */
     uint64_t parked_bytes;
     ARRAY(CUstream) streams;
     sm_group *sm_groups; /* NULL until the first partition */
@@ -47,21 +47,21 @@ typedef enum buffer_source {
 
 typedef struct host_pin host_pin;
 
-struct native_buffer {
-    native_device *device;
+struct backend_buffer {
+    backend_device *device;
     buffer_source source;
     CUdeviceptr address;
     void *pointer;
     uint64_t capacity;
     CUexternalMemory external;
-    native_buffer *next_parked;
+    backend_buffer *next_parked;
     ARRAY(host_pin *) pins; /* the registrations that a registered buffer lies in */
     bool in_pieces;         /* it lies in several, the program's own included */
     bool abandoned;         /* the program has destroyed it */
 };
 
-struct native_kernel {
-    native_device *device;
+struct backend_kernel {
+    backend_device *device;
     CUlibrary library;
     CUkernel handle;     /* runs in any context, a partition's too */
     CUfunction function; /* the same in the primary context */
@@ -75,18 +75,18 @@ struct native_kernel {
     size_t argument_count;
 };
 
-struct native_queue {
-    native_device *device;
+struct backend_queue {
+    backend_device *device;
     CUstream stream;
     bool wrapped;
     CUgreenCtx partition;
 };
 
-struct native_event {
-    native_device *device;
+struct backend_event {
+    backend_device *device;
     CUevent handle;
     bool timed;
-    native_event *next_spare;
+    backend_event *next_spare;
 };
 
 /* Calls a function in the device's context, leaves the caller's as it was, and evaluates to the status. */
@@ -96,7 +96,7 @@ struct native_event {
 #define CUDA_QUIET(device, function, ...) \
     ((void)(cuda_enter(device), cu.function(__VA_ARGS__)), (void)cuda_leave(CUDA_SUCCESS, NULL))
 
-static inline void cuda_enter(const native_device *device) {
+static inline void cuda_enter(const backend_device *device) {
     cu.cuCtxPushCurrent(device->context);
 }
 
@@ -108,16 +108,16 @@ static inline twq_status cuda_leave(CUresult result, const char *function) {
 
 /* A step as a kernel launch. It points into itself and into the step. */
 typedef struct cuda_launch {
-    const native_kernel *kernel;
+    const backend_kernel *kernel;
     twq_size3 groups;
     void *arguments[CUDA_MAX_ARGUMENTS];
     uint64_t values[CUDA_MAX_ARGUMENTS]; /* also holds the CUDA_MAX_PARAMS_BYTES of a translated shader */
 } cuda_launch;
 
 /* Returns false for a copy that is better left to the driver. */
-bool cuda_launch_prepare(const native_device *device, const step *work, cuda_launch *launch);
+bool cuda_launch_prepare(const backend_device *device, const step *work, cuda_launch *launch);
 
-static inline CUdeviceptr cuda_address(native_range range) {
+static inline CUdeviceptr cuda_address(backend_range range) {
     return range.buffer ? range.buffer->address + range.offset : 0;
 }
 
@@ -128,8 +128,8 @@ uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
 bool cuda_copy_needs_kernel(const step *work);
 
 /* Pins a buffer's host_memory and finds its address. cuda_unpin must follow, after a failure too. */
-twq_status cuda_pin(native_buffer *buffer, const buffer_request *request);
-void cuda_unpin(native_buffer *buffer);
+twq_status cuda_pin(backend_buffer *buffer, const buffer_request *request);
+void cuda_unpin(backend_buffer *buffer);
 
 /* Shared by whoever starts work on the GPU, so that none starts while a registration is being renewed. */
 extern shared_lock cuda_pins_in_use;
@@ -138,43 +138,44 @@ extern shared_lock cuda_pins_in_use;
 extern uint64_t cuda_pin_renewals;
 
 /* Really frees the parked buffers, which may wait for the device. */
-void cuda_free_parked(native_device *device);
-void cuda_free_spare_events(native_device *device);
+void cuda_free_parked(backend_device *device);
+void cuda_free_spare_events(backend_device *device);
 
-twq_status cuda_partition_create(native_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count);
-void cuda_partition_destroy(native_queue *queue);
+twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count);
+void cuda_partition_destroy(backend_queue *queue);
 
-twq_status cuda_driver_open(const twq_context_desc *desc, native_driver **driver, driver_report *report);
-void cuda_driver_close(native_driver *driver);
-twq_status cuda_device_create(native_driver *driver, const device_request *request, native_device **device,
+twq_status cuda_driver_open(const twq_context_desc *desc, backend_driver **driver, driver_report *report);
+void cuda_driver_close(backend_driver *driver);
+twq_status cuda_device_create(backend_driver *driver, const device_request *request, backend_device **device,
                               device_report *report);
-void cuda_device_destroy(native_device *device);
-twq_status cuda_device_free_memory(native_device *device, twq_figure *free_bytes);
-twq_status cuda_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
+void cuda_device_destroy(backend_device *device);
+twq_status cuda_device_free_memory(backend_device *device, twq_figure *free_bytes);
+twq_status cuda_buffer_create(backend_device *device, const buffer_request *request, backend_buffer **buffer,
                               buffer_report *report);
-void cuda_buffer_destroy(native_buffer *buffer);
-void cuda_buffer_abandon(native_buffer *buffer);
-twq_status cuda_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
+void cuda_buffer_destroy(backend_buffer *buffer);
+void cuda_buffer_abandon(backend_buffer *buffer);
+twq_status cuda_kernel_create(backend_device *device, const kernel_request *request, backend_kernel **kernel,
                               kernel_report *report);
-void cuda_kernel_destroy(native_kernel *kernel);
-twq_status cuda_queue_create(native_device *device, const queue_request *request, native_queue **queue,
+void cuda_kernel_destroy(backend_kernel *kernel);
+twq_status cuda_queue_create(backend_device *device, const queue_request *request, backend_queue **queue,
                              queue_report *report);
-void cuda_queue_destroy(native_queue *queue);
-twq_status cuda_queue_enqueue(native_queue *queue, const step *work);
-twq_status cuda_queue_flush(native_queue *queue);
-twq_status cuda_queue_wait(native_queue *queue, native_event *event);
-twq_status cuda_event_record(native_queue *queue, bool timed, native_event **event);
-void cuda_event_destroy(native_event *event);
-twq_status cuda_event_wait(native_event *event, uint64_t timeout_ns);
-twq_status cuda_event_elapsed(native_event *start, native_event *end, double *seconds);
-twq_status cuda_graph_create(native_device *device, const graph_node *nodes, size_t count,
-                             native_graph **graph);
-void cuda_graph_destroy(native_graph *graph);
-twq_status cuda_graph_update(native_graph *graph, size_t node);
-twq_status cuda_graph_replay(native_queue *queue, native_graph *graph);
-twq_status cuda_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline);
-void cuda_timeline_destroy(native_timeline *timeline);
-twq_status cuda_timeline_enqueue(native_queue *queue, native_timeline *timeline, uint64_t value, bool signal);
-twq_status cuda_tensor_map_encode(native_device *device, const tensor_view *view, void *map);
+void cuda_queue_destroy(backend_queue *queue);
+twq_status cuda_queue_enqueue(backend_queue *queue, const step *work);
+twq_status cuda_queue_flush(backend_queue *queue);
+twq_status cuda_queue_wait(backend_queue *queue, backend_event *event);
+twq_status cuda_event_record(backend_queue *queue, bool timed, backend_event **event);
+void cuda_event_destroy(backend_event *event);
+twq_status cuda_event_wait(backend_event *event, uint64_t timeout_ns);
+twq_status cuda_event_elapsed(backend_event *start, backend_event *end, double *seconds);
+twq_status cuda_graph_create(backend_device *device, const graph_node *nodes, size_t count,
+                             backend_graph **graph);
+void cuda_graph_destroy(backend_graph *graph);
+twq_status cuda_graph_update(backend_graph *graph, size_t node);
+twq_status cuda_graph_replay(backend_queue *queue, backend_graph *graph);
+twq_status cuda_timeline_create(backend_device *device, os_handle *handle, backend_timeline **timeline);
+void cuda_timeline_destroy(backend_timeline *timeline);
+twq_status cuda_timeline_enqueue(backend_queue *queue, backend_timeline *timeline, uint64_t value,
+                                 bool signal);
+twq_status cuda_tensor_map_encode(backend_device *device, const tensor_view *view, void *map);
 
 #endif

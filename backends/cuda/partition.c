@@ -4,9 +4,9 @@
  * it allows, and each partition takes whole groups. */
 #include <inttypes.h>
 
-#include "cuda/objects.h"
+#include "backends/cuda/objects.h"
 
-static twq_status split_device(native_device *device) {
+static twq_status split_device(backend_device *device) {
     CUdevResource all;
     TRY(CUDA(device, cuDeviceGetDevResource, device->handle, &all, CU_DEV_RESOURCE_TYPE_SM));
     unsigned count = all.sm.smCount;
@@ -30,8 +30,8 @@ static twq_status split_device(native_device *device) {
     return status;
 }
 
-static twq_status claim(native_queue *queue, uint64_t wanted, CUdevResource *taken, uint64_t *sm_count) {
-    native_device *device = queue->device;
+static twq_status claim(backend_queue *queue, uint64_t wanted, CUdevResource *taken, uint64_t *sm_count) {
+    backend_device *device = queue->device;
     unsigned count = 0;
     *sm_count = 0;
     for (size_t i = 0; i < device->sm_group_count && (wanted == 0 || *sm_count < wanted); i++) {
@@ -54,8 +54,8 @@ static twq_status claim(native_queue *queue, uint64_t wanted, CUdevResource *tak
                 CU_GREEN_CTX_DEFAULT_STREAM);
 }
 
-twq_status cuda_partition_create(native_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count) {
-    native_device *device = queue->device;
+twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count) {
+    backend_device *device = queue->device;
     mutex_lock(&device->lock);
     twq_status status = device->sm_groups ? TWQ_OK : split_device(device);
     if (status == TWQ_OK) {
@@ -67,8 +67,8 @@ twq_status cuda_partition_create(native_queue *queue, const twq_queue_desc *desc
     return status;
 }
 
-void cuda_partition_destroy(native_queue *queue) {
-    native_device *device = queue->device;
+void cuda_partition_destroy(backend_queue *queue) {
+    backend_device *device = queue->device;
     if (queue->partition) {
         CUDA_QUIET(device, cuGreenCtxDestroy, queue->partition);
     }

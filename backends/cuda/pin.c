@@ -6,9 +6,9 @@
  * a registration is shared only while a live buffer covers all of it. Otherwise it is renewed first. */
 #include <search.h>
 
-#include "base/host_mapping.h"
+#include "backends/cuda/objects.h"
 #include "base/numbers.h"
-#include "cuda/objects.h"
+#include "base/os/host_mapping.h"
 
 typedef struct primary_context {
     CUdevice gpu;
@@ -52,7 +52,7 @@ static host_pin *first_pin(char *start, char *end) {
     return lowest;
 }
 
-static bool covers(const native_buffer *buffer, const host_pin *held) {
+static bool covers(const backend_buffer *buffer, const host_pin *held) {
     char *start = buffer->pointer;
     return start <= held->start && held->end <= start + buffer->capacity;
 }
@@ -124,7 +124,7 @@ static twq_status create_pin(CUdevice gpu, host_pin wanted, host_pin **created) 
 }
 
 /* Registrations lie side by side for the device, and stay in place when renewed, only if this holds. */
-static twq_status check_same_address(native_device *device, char *pointer) {
+static twq_status check_same_address(backend_device *device, char *pointer) {
     CUdeviceptr address = 0;
     TRY(CUDA(device, cuMemHostGetDevicePointer, &address, pointer, 0));
     if (address != (uintptr_t)pointer) {
@@ -157,7 +157,7 @@ static twq_status register_again(host_pin *held, bool read_only) {
     return register_pages(held);
 }
 
-static twq_status share_pin(native_device *device, host_pin *held, bool read_only) {
+static twq_status share_pin(backend_device *device, host_pin *held, bool read_only) {
     TRY(add_context(held, device->handle));
     if (held->covering_count > 0 && (read_only || !held->read_only)) {
         return TWQ_OK;
@@ -177,7 +177,7 @@ static twq_status share_pin(native_device *device, host_pin *held, bool read_onl
 }
 
 /* How many bytes from `pointer` on the program has pinned by itself. */
-static uint64_t pinned_by_program(native_device *device, const char *pointer) {
+static uint64_t pinned_by_program(backend_device *device, const char *pointer) {
     unsigned type = 0;
     CUdeviceptr start = 0;
     size_t size = 0;
@@ -191,8 +191,8 @@ static uint64_t pinned_by_program(native_device *device, const char *pointer) {
 }
 
 /* Pins the next piece of the buffer, which begins at *at, and moves *at to its end. */
-static twq_status pin_piece(native_buffer *buffer, bool read_only, char **at, char *end) {
-    native_device *device = buffer->device;
+static twq_status pin_piece(backend_buffer *buffer, bool read_only, char **at, char *end) {
+    backend_device *device = buffer->device;
     TRY(ARRAY_RESERVE(&buffer->pins, 1));
     host_pin *held = first_pin(*at, end);
     if (held && held->start <= *at) {
@@ -214,7 +214,7 @@ static twq_status pin_piece(native_buffer *buffer, bool read_only, char **at, ch
     return TWQ_OK;
 }
 
-static twq_status pin_pieces(native_buffer *buffer, bool read_only) {
+static twq_status pin_pieces(backend_buffer *buffer, bool read_only) {
     char *end = (char *)buffer->pointer + buffer->capacity;
     for (char *at = buffer->pointer; at < end;) {
         buffer->in_pieces = at != buffer->pointer;
@@ -224,7 +224,7 @@ static twq_status pin_pieces(native_buffer *buffer, bool read_only) {
     return CUDA(buffer->device, cuMemHostGetDevicePointer, &buffer->address, buffer->pointer, 0);
 }
 
-twq_status cuda_pin(native_buffer *buffer, const buffer_request *request) {
+twq_status cuda_pin(backend_buffer *buffer, const buffer_request *request) {
     buffer->pointer = request->host_memory;
     mutex_lock(&lock);
     twq_status status = pin_pieces(buffer, request->read_only);
@@ -232,7 +232,7 @@ twq_status cuda_pin(native_buffer *buffer, const buffer_request *request) {
     return error_prefix(status, "host_memory cannot be pinned");
 }
 
-void cuda_buffer_abandon(native_buffer *buffer) {
+void cuda_buffer_abandon(backend_buffer *buffer) {
     if (buffer->abandoned || buffer->pins.count == 0) {
         return;
     }
@@ -244,7 +244,7 @@ void cuda_buffer_abandon(native_buffer *buffer) {
     mutex_unlock(&lock);
 }
 
-void cuda_unpin(native_buffer *buffer) {
+void cuda_unpin(backend_buffer *buffer) {
     cuda_buffer_abandon(buffer);
     mutex_lock(&lock);
     for (size_t i = 0; i < buffer->pins.count; i++) {

@@ -1,7 +1,7 @@
-#include "cuda/objects.h"
+#include "backends/cuda/objects.h"
 
-static twq_status create_stream(native_queue *queue, const twq_queue_desc *desc, queue_report *report) {
-    native_device *device = queue->device;
+static twq_status create_stream(backend_queue *queue, const twq_queue_desc *desc, queue_report *report) {
+    backend_device *device = queue->device;
     int least = 0;
     int greatest = 0;
     TRY(CUDA(device, cuCtxGetStreamPriorityRange, &least, &greatest));
@@ -19,9 +19,9 @@ static twq_status create_stream(native_queue *queue, const twq_queue_desc *desc,
     return status;
 }
 
-twq_status cuda_queue_create(native_device *device, const queue_request *request, native_queue **queue,
+twq_status cuda_queue_create(backend_device *device, const queue_request *request, backend_queue **queue,
                              queue_report *report) {
-    native_queue *made = NEW(native_queue);
+    backend_queue *made = NEW(backend_queue);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -43,8 +43,8 @@ twq_status cuda_queue_create(native_device *device, const queue_request *request
     return TWQ_OK;
 }
 
-void cuda_queue_destroy(native_queue *queue) {
-    native_device *device = queue->device;
+void cuda_queue_destroy(backend_queue *queue) {
+    backend_device *device = queue->device;
     if (queue->stream && !queue->wrapped) {
         mutex_lock(&device->lock);
         for (size_t i = device->streams.count; i-- > 0;) {
@@ -60,13 +60,13 @@ void cuda_queue_destroy(native_queue *queue) {
     free(queue);
 }
 
-static twq_status start_step(native_queue *queue, const step *work) {
+static twq_status start_step(backend_queue *queue, const step *work) {
     cuda_launch launch;
     if (!cuda_launch_prepare(queue->device, work, &launch)) {
         return CUDA(queue->device, cuMemcpyAsync, cuda_address(work->copy.to), cuda_address(work->copy.from),
                     work->copy.to.size, queue->stream);
     }
-    const native_kernel *kernel = launch.kernel;
+    const backend_kernel *kernel = launch.kernel;
     CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                  .value.programmaticStreamSerializationAllowed = 1};
     CUlaunchConfig config = {.gridDimX = launch.groups.x,
@@ -83,7 +83,7 @@ static twq_status start_step(native_queue *queue, const step *work) {
     return CUDA(queue->device, cuLaunchKernelEx, &config, function, launch.arguments, NULL);
 }
 
-twq_status cuda_queue_enqueue(native_queue *queue, const step *work) {
+twq_status cuda_queue_enqueue(backend_queue *queue, const step *work) {
     shared_lock_share(&cuda_pins_in_use);
     twq_status status = start_step(queue, work);
     shared_lock_leave(&cuda_pins_in_use);
@@ -91,11 +91,11 @@ twq_status cuda_queue_enqueue(native_queue *queue, const step *work) {
 }
 
 /* A stream starts its work by itself. */
-twq_status cuda_queue_flush(native_queue *queue) {
+twq_status cuda_queue_flush(backend_queue *queue) {
     (void)queue;
     return TWQ_OK;
 }
 
-twq_status cuda_queue_wait(native_queue *queue, native_event *event) {
+twq_status cuda_queue_wait(backend_queue *queue, backend_event *event) {
     return CUDA(queue->device, cuStreamWaitEvent, queue->stream, event->handle, CU_EVENT_WAIT_DEFAULT);
 }

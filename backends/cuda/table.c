@@ -1,5 +1,5 @@
-#include "cuda/compiler.h"
-#include "cuda/objects.h"
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/objects.h"
 
 const backend cuda_backend = {
     .name = "cuda",

@@ -1,7 +1,7 @@
 /* Descriptors for the tensor memory accelerator. */
 #include <string.h>
 
-#include "cuda/objects.h"
+#include "backends/cuda/objects.h"
 
 _Static_assert(sizeof(CUtensorMap) == TENSOR_MAP_BYTES, "a tensor map's size is part of GEMM's parameters");
 
@@ -22,7 +22,7 @@ static CUtensorMapSwizzle swizzle(uint32_t span_bytes) {
     return by_span[span_bytes / 32];
 }
 
-twq_status cuda_tensor_map_encode(native_device *device, const tensor_view *view, void *map) {
+twq_status cuda_tensor_map_encode(backend_device *device, const tensor_view *view, void *map) {
     static const cuuint32_t every_element[TENSOR_MAX_RANK] = {1, 1, 1, 1, 1};
     void *address = (void *)(uintptr_t)view->address; /* NOLINT(performance-no-int-to-ptr): it is one */
     CUtensorMap encoded;

@@ -1,14 +1,14 @@
 /* Vulkan's timeline semaphores, imported. */
-#include "cuda/objects.h"
+#include "backends/cuda/objects.h"
 
-struct native_timeline {
-    native_device *device;
+struct backend_timeline {
+    backend_device *device;
     CUexternalSemaphore handle;
 };
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): Vulkan's slot writes it */
-twq_status cuda_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline) {
-    native_timeline *made = NEW(native_timeline);
+twq_status cuda_timeline_create(backend_device *device, os_handle *handle, backend_timeline **timeline) {
+    backend_timeline *made = NEW(backend_timeline);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -24,12 +24,12 @@ twq_status cuda_timeline_create(native_device *device, os_handle *handle, native
     return TWQ_OK;
 }
 
-void cuda_timeline_destroy(native_timeline *timeline) {
+void cuda_timeline_destroy(backend_timeline *timeline) {
     CUDA_QUIET(timeline->device, cuDestroyExternalSemaphore, timeline->handle);
     free(timeline);
 }
 
-twq_status cuda_timeline_enqueue(native_queue *queue, native_timeline *timeline, uint64_t value,
+twq_status cuda_timeline_enqueue(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                  bool signal) {
     if (signal) {
         CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS params = {.params.fence.value = value};

@@ -1,7 +1,7 @@
-#include "vulkan/adapt.h"
+#include "backends/vulkan/adapt.h"
 
-#include "shader/spirv.h"
-#include "vulkan/profile.h"
+#include "backends/vulkan/profile.h"
+#include "shader/spirv/spirv.h"
 
 /* The id of an instruction's memory scope, or 0. */
 static uint32_t memory_scope(const spirv_instruction *instruction) {

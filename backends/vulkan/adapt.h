@@ -2,7 +2,7 @@
 #ifndef TWINQ_VULKAN_ADAPT_H
 #define TWINQ_VULKAN_ADAPT_H
 
-#include "vulkan/physical.h"
+#include "backends/vulkan/physical.h"
 
 /* Gives the words that the driver gets, which the caller frees. `full_subgroups` says whether the pipeline
  * asks for them. If no spelling is valid on the device, it fails and names the feature. */

@@ -1,4 +1,4 @@
-#include "vulkan/api.h"
+#include "backends/vulkan/api.h"
 
 #include <string.h>
 

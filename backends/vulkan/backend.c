@@ -1,9 +1,9 @@
-#include "vulkan/buffer.h"
-#include "vulkan/driver.h"
-#include "vulkan/event.h"
-#include "vulkan/graph.h"
-#include "vulkan/kernel.h"
-#include "vulkan/timeline.h"
+#include "backends/vulkan/buffer.h"
+#include "backends/vulkan/driver.h"
+#include "backends/vulkan/event.h"
+#include "backends/vulkan/graph.h"
+#include "backends/vulkan/kernel.h"
+#include "backends/vulkan/timeline.h"
 
 const backend vulkan_backend = {
     .name = "vulkan",

@@ -1,4 +1,4 @@
-#include "vulkan/batch.h"
+#include "backends/vulkan/batch.h"
 
 typedef struct vulkan_batch {
     struct vulkan_batch *next;
@@ -7,7 +7,7 @@ typedef struct vulkan_batch {
     size_t steps;
 } vulkan_batch;
 
-twq_status vulkan_batches_begin(vulkan_batches *batches, native_device *device, uint32_t family,
+twq_status vulkan_batches_begin(vulkan_batches *batches, backend_device *device, uint32_t family,
                                 vulkan_recording **recording) {
     if (!batches->pool) {
         TRY(vulkan_command_pool_create(device, family, &batches->pool));
@@ -45,7 +45,7 @@ size_t vulkan_batches_retire(vulkan_batches *batches, uint64_t value) {
     return steps;
 }
 
-void vulkan_batches_free(vulkan_batches *batches, const native_device *device) {
+void vulkan_batches_free(vulkan_batches *batches, const backend_device *device) {
     device->vk.vkDestroyCommandPool(device->handle, batches->pool, NULL);
     vulkan_batches_retire(batches, UINT64_MAX);
     while (batches->idle) {

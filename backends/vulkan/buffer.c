@@ -1,8 +1,8 @@
-#include "vulkan/buffer.h"
+#include "backends/vulkan/buffer.h"
 
 #include <string.h>
 
-#include "vulkan/device.h"
+#include "backends/vulkan/device.h"
 
 #define SHARED_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 #define HOST_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
@@ -10,12 +10,12 @@
 /* GEMM reads whole 16-byte pieces, and binds whole words, up to the end of a buffer. */
 enum { BUFFER_GRANULE = 16 };
 
-VkSharingMode vulkan_sharing_mode(const native_device *device) {
+VkSharingMode vulkan_sharing_mode(const backend_device *device) {
     return device->family_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
 }
 
-static twq_status create_handle(native_buffer *buffer, const buffer_request *request) {
-    native_device *device = buffer->device;
+static twq_status create_handle(backend_buffer *buffer, const buffer_request *request) {
+    backend_device *device = buffer->device;
     VkExternalMemoryBufferCreateInfo external = {
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
         .handleTypes = request->host_memory ? HOST_HANDLE : SHARED_HANDLE,
@@ -36,7 +36,7 @@ static twq_status create_handle(native_buffer *buffer, const buffer_request *req
     return VULKAN_CREATE(device->vk, vkCreateBuffer, &buffer->handle, device->handle, &info);
 }
 
-static twq_status allocate_shareable(native_buffer *buffer, vulkan_memory_request wanted) {
+static twq_status allocate_shareable(backend_buffer *buffer, vulkan_memory_request wanted) {
     VkMemoryDedicatedAllocateInfo dedicated = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
         .buffer = buffer->handle,
@@ -50,9 +50,9 @@ static twq_status allocate_shareable(native_buffer *buffer, vulkan_memory_reques
     return vulkan_memory_allocate(buffer->device, &wanted, &buffer->block);
 }
 
-static twq_status import_host_memory(native_buffer *buffer, const buffer_request *request,
+static twq_status import_host_memory(backend_buffer *buffer, const buffer_request *request,
                                      vulkan_memory_request wanted) {
-    native_device *device = buffer->device;
+    backend_device *device = buffer->device;
     VkMemoryHostPointerPropertiesEXT allowed = {.sType =
                                                     VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
     TRY(VULKAN_CALL(device->vk, vkGetMemoryHostPointerPropertiesEXT, device->handle, HOST_HANDLE,
@@ -72,8 +72,8 @@ static twq_status import_host_memory(native_buffer *buffer, const buffer_request
     return vulkan_memory_allocate(device, &wanted, &buffer->block);
 }
 
-static twq_status create_own(native_buffer *buffer, const buffer_request *request) {
-    native_device *device = buffer->device;
+static twq_status create_own(backend_buffer *buffer, const buffer_request *request) {
+    backend_device *device = buffer->device;
     TRY(create_handle(buffer, request));
     vulkan_memory_request wanted = {.kind = request->memory};
     device->vk.vkGetBufferMemoryRequirements(device->handle, buffer->handle, &wanted.needs);
@@ -88,8 +88,8 @@ static twq_status create_own(native_buffer *buffer, const buffer_request *reques
                        buffer->block.offset);
 }
 
-static uint64_t buffer_address(const native_buffer *buffer) {
-    const native_device *device = buffer->device;
+static uint64_t buffer_address(const backend_buffer *buffer) {
+    const backend_device *device = buffer->device;
     if (!device->physical.features.v12.bufferDeviceAddress ||
         !(buffer->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)) {
         return 0;
@@ -99,9 +99,9 @@ static uint64_t buffer_address(const native_buffer *buffer) {
     return device->vk.vkGetBufferDeviceAddress(device->handle, &info);
 }
 
-twq_status vulkan_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
-                                buffer_report *report) {
-    native_buffer *made = NEW(native_buffer);
+twq_status vulkan_buffer_create(backend_device *device, const buffer_request *request,
+                                backend_buffer **buffer, buffer_report *report) {
+    backend_buffer *made = NEW(backend_buffer);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -131,8 +131,8 @@ twq_status vulkan_buffer_create(native_device *device, const buffer_request *req
     return TWQ_OK;
 }
 
-void vulkan_buffer_destroy(native_buffer *buffer) {
-    native_device *device = buffer->device;
+void vulkan_buffer_destroy(backend_buffer *buffer) {
+    backend_device *device = buffer->device;
     if (!buffer->wrapped) {
         device->vk.vkDestroyBuffer(device->handle, buffer->handle, NULL);
     }
@@ -142,8 +142,8 @@ void vulkan_buffer_destroy(native_buffer *buffer) {
     free(buffer);
 }
 
-twq_status vulkan_buffer_export(native_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes) {
-    native_device *device = buffer->device;
+twq_status vulkan_buffer_export(backend_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes) {
+    backend_device *device = buffer->device;
     VkMemoryGetFdInfoKHR info = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
         .memory = buffer->block.memory,

@@ -1,10 +1,10 @@
 #ifndef TWINQ_VULKAN_BUFFER_H
 #define TWINQ_VULKAN_BUFFER_H
 
-#include "vulkan/memory.h"
+#include "backends/vulkan/memory.h"
 
-struct native_buffer {
-    native_device *device;
+struct backend_buffer {
+    backend_device *device;
     VkBuffer handle;
     VkBufferUsageFlags usage;
     vulkan_block block;    /* has no slab if the buffer is wrapped */
@@ -15,11 +15,11 @@ struct native_buffer {
 };
 
 /* Of every buffer that twinq creates on the device. */
-VkSharingMode vulkan_sharing_mode(const native_device *device);
+VkSharingMode vulkan_sharing_mode(const backend_device *device);
 
-twq_status vulkan_buffer_create(native_device *device, const buffer_request *request, native_buffer **buffer,
-                                buffer_report *report);
-void vulkan_buffer_destroy(native_buffer *buffer);
-twq_status vulkan_buffer_export(native_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes);
+twq_status vulkan_buffer_create(backend_device *device, const buffer_request *request,
+                                backend_buffer **buffer, buffer_report *report);
+void vulkan_buffer_destroy(backend_buffer *buffer);
+twq_status vulkan_buffer_export(backend_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes);
 
 #endif

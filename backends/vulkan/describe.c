@@ -1,6 +1,6 @@
 /* A physical device in twinq's terms. */
+#include "backends/vulkan/profile.h"
 #include "base/uuid.h"
-#include "vulkan/profile.h"
 
 /* lavapipe lists cooperative matrices at other subgroup sizes too, but crashes compiling a multiplication. */
 enum { LAVAPIPE_MATRIX_SUBGROUP = 8 };

@@ -1,9 +1,9 @@
-#include "vulkan/device.h"
+#include "backends/vulkan/device.h"
 
-#include "base/process.h"
-#include "vulkan/buffer.h"
-#include "vulkan/driver.h"
-#include "vulkan/kernel.h"
+#include "backends/vulkan/buffer.h"
+#include "backends/vulkan/driver.h"
+#include "backends/vulkan/kernel.h"
+#include "base/os/process.h"
 
 /* Each hardware queue adds tens of milliseconds to opening a device, so the families beside the default one
  * get just enough to tell whether their queues overlap, and to copy in both directions. */
@@ -11,11 +11,11 @@ enum { DEFAULT_FAMILY_QUEUES = 8, OTHER_FAMILY_QUEUES = 2 };
 
 enum { BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
 
-static bool is_cpu(const native_device *device) {
+static bool is_cpu(const backend_device *device) {
     return device->physical.v10.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
-static bool has_family(const native_device *device, uint32_t family) {
+static bool has_family(const backend_device *device, uint32_t family) {
     for (uint32_t i = 0; i < device->family_count; i++) {
         if (device->families[i] == family) {
             return true;
@@ -24,18 +24,18 @@ static bool has_family(const native_device *device, uint32_t family) {
     return false;
 }
 
-static bool can_compute(const native_device *device, uint32_t family) {
+static bool can_compute(const backend_device *device, uint32_t family) {
     return family < device->physical.family_count &&
            (device->physical.families[family].queueFlags & VK_QUEUE_COMPUTE_BIT);
 }
 
-static void add_family(native_device *device, uint32_t family) {
+static void add_family(backend_device *device, uint32_t family) {
     if (family != VULKAN_NO_FAMILY && !has_family(device, family)) {
         device->families[device->family_count++] = family;
     }
 }
 
-static hardware_queue *add_queue(native_device *device, VkQueue handle, uint32_t family, twq_figure index) {
+static hardware_queue *add_queue(backend_device *device, VkQueue handle, uint32_t family, twq_figure index) {
     hardware_queue *queue = ARENA_NEW(&device->memory, hardware_queue, 1);
     if (queue) {
         *queue = (hardware_queue){.next = device->queues, .handle = handle, .family = family, .index = index};
@@ -45,7 +45,7 @@ static hardware_queue *add_queue(native_device *device, VkQueue handle, uint32_t
     return queue;
 }
 
-static twq_status fetch_queues(native_device *device, const VkDeviceQueueCreateInfo *created) {
+static twq_status fetch_queues(backend_device *device, const VkDeviceQueueCreateInfo *created) {
     for (uint32_t i = 0; i < created->queueCount; i++) {
         VkQueue handle = NULL;
         device->vk.vkGetDeviceQueue(device->handle, created->queueFamilyIndex, i, &handle);
@@ -65,7 +65,7 @@ static uint32_t queues_to_create(const vulkan_physical *physical, uint32_t famil
     return (uint32_t)min_u64(physical->families[family].queueCount, wanted);
 }
 
-static twq_status open_own(native_device *device, const native_driver *driver,
+static twq_status open_own(backend_device *device, const backend_driver *driver,
                            const device_request *request) {
     vulkan_physical *physical = &device->physical;
     device->instance = driver->instance;
@@ -109,7 +109,7 @@ static twq_status open_own(native_device *device, const native_driver *driver,
     return TWQ_OK;
 }
 
-static twq_status open_wrapped(native_device *device, const vendor_handles *own) {
+static twq_status open_wrapped(backend_device *device, const vendor_handles *own) {
     const VkDeviceCreateInfo *created = own->device_create_info;
     device->wrapped = true;
     device->handle = own->device;
@@ -138,7 +138,7 @@ static twq_status open_wrapped(native_device *device, const vendor_handles *own)
     return TWQ_OK;
 }
 
-static twq_status create_helper_buffers(native_device *device) {
+static twq_status create_helper_buffers(backend_device *device) {
     buffer_report report;
     buffer_request values = {.size = BYTE_VALUES, .memory = TWQ_MEMORY_UPLOAD};
     TRY(vulkan_buffer_create(device, &values, &device->byte_values, &report));
@@ -152,9 +152,9 @@ static twq_status create_helper_buffers(native_device *device) {
     return vulkan_buffer_create(device, &placeholder, &device->placeholder, &report);
 }
 
-twq_status vulkan_device_create(native_driver *driver, const device_request *request, native_device **device,
-                                device_report *report) {
-    native_device *made = NEW(native_device);
+twq_status vulkan_device_create(backend_driver *driver, const device_request *request,
+                                backend_device **device, device_report *report) {
+    backend_device *made = NEW(backend_device);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -181,7 +181,7 @@ twq_status vulkan_device_create(native_driver *driver, const device_request *req
     return TWQ_OK;
 }
 
-void vulkan_device_destroy(native_device *device) {
+void vulkan_device_destroy(backend_device *device) {
     if (device->copy_kernel) {
         vulkan_kernel_destroy(device->copy_kernel);
     }
@@ -204,7 +204,7 @@ void vulkan_device_destroy(native_device *device) {
     free(device);
 }
 
-twq_status vulkan_device_check_launch(const native_device *device) {
+twq_status vulkan_device_check_launch(const backend_device *device) {
     if (is_cpu(device) && process_is_exiting()) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the process is exiting, and %s can no longer launch kernels",
                     device->physical.v10.deviceName);
@@ -212,7 +212,7 @@ twq_status vulkan_device_check_launch(const native_device *device) {
     return TWQ_OK;
 }
 
-static twq_status find_least_used(native_device *device, uint64_t flags, hardware_queue **found) {
+static twq_status find_least_used(backend_device *device, uint64_t flags, hardware_queue **found) {
     if (device->wrapped) {
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "a wrapped Vulkan device takes its queues from twq_vulkan_wrap_queue");
@@ -230,7 +230,7 @@ static twq_status find_least_used(native_device *device, uint64_t flags, hardwar
     return *found ? TWQ_OK : FAIL(TWQ_ERROR_DRIVER, "queue family %u has no queues", family);
 }
 
-static twq_status find_wrapped(native_device *device, const vendor_handles *own, hardware_queue **found) {
+static twq_status find_wrapped(backend_device *device, const vendor_handles *own, hardware_queue **found) {
     if (!has_family(device, own->family)) {
         return FAIL(TWQ_ERROR_INVALID, "the device has no compute queue of family %u", own->family);
     }
@@ -246,7 +246,7 @@ static twq_status find_wrapped(native_device *device, const vendor_handles *own,
     return *found ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-twq_status vulkan_device_take_queue(native_device *device, const queue_request *request,
+twq_status vulkan_device_take_queue(backend_device *device, const queue_request *request,
                                     hardware_queue **taken) {
     hardware_queue *found = NULL;
     mutex_lock(&device->lock);
@@ -260,7 +260,7 @@ twq_status vulkan_device_take_queue(native_device *device, const queue_request *
     return status;
 }
 
-void vulkan_device_return_queue(native_device *device, hardware_queue *taken) {
+void vulkan_device_return_queue(backend_device *device, hardware_queue *taken) {
     mutex_lock(&device->lock);
     taken->users--;
     mutex_unlock(&device->lock);

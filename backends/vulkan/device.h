@@ -1,8 +1,8 @@
 #ifndef TWINQ_VULKAN_DEVICE_H
 #define TWINQ_VULKAN_DEVICE_H
 
-#include "vulkan/memory.h"
-#include "vulkan/physical.h"
+#include "backends/vulkan/memory.h"
+#include "backends/vulkan/physical.h"
 
 /* A VkQueue, shared by the queues that stand on it. */
 typedef struct hardware_queue {
@@ -14,7 +14,7 @@ typedef struct hardware_queue {
     mutex submitting;
 } hardware_queue;
 
-struct native_device {
+struct backend_device {
     VkDevice handle;
     vulkan_calls vk;
     vulkan_instance instance;
@@ -24,26 +24,26 @@ struct native_device {
     uint32_t family_count;
     hardware_queue *upload_engine, *download_engine; /* NULL if it has no copy engine */
     vulkan_allocator allocator;
-    native_buffer *byte_values; /* byte i holds i: the source for the ragged ends of a fill */
-    native_buffer *placeholder; /* bound in place of an empty range, if there are no null descriptors */
+    backend_buffer *byte_values; /* byte i holds i: the source for the ragged ends of a fill */
+    backend_buffer *placeholder; /* bound in place of an empty range, if there are no null descriptors */
 
     mutex lock; /* guards what follows */
-    native_kernel *copy_kernel;
+    backend_kernel *copy_kernel;
     hardware_queue *queues;
     arena memory;
 };
 
-twq_status vulkan_device_create(native_driver *driver, const device_request *request, native_device **device,
-                                device_report *report);
-void vulkan_device_destroy(native_device *device);
+twq_status vulkan_device_create(backend_driver *driver, const device_request *request,
+                                backend_device **device, device_report *report);
+void vulkan_device_destroy(backend_device *device);
 
 /* Fails on a CPU device once the process has begun to exit. lavapipe compiles a kernel when it is launched,
  * and its compiler's exit handlers may have run. */
-twq_status vulkan_device_check_launch(const native_device *device);
+twq_status vulkan_device_check_launch(const backend_device *device);
 
 /* The least used hardware queue of the family that the request prefers, or the one that it wraps. */
-twq_status vulkan_device_take_queue(native_device *device, const queue_request *request,
+twq_status vulkan_device_take_queue(backend_device *device, const queue_request *request,
                                     hardware_queue **taken);
-void vulkan_device_return_queue(native_device *device, hardware_queue *taken);
+void vulkan_device_return_queue(backend_device *device, hardware_queue *taken);
 
 #endif

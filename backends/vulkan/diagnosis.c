@@ -1,7 +1,7 @@
-#include "vulkan/diagnosis.h"
+#include "backends/vulkan/diagnosis.h"
 
-#include "base/file.h"
 #include "base/numbers.h"
+#include "base/os/file.h"
 
 void vulkan_survey_host(vulkan_findings *found) {
     static const char *const settings[] = {"VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_LOADER_DRIVERS_SELECT",

@@ -1,9 +1,9 @@
-#include "vulkan/driver.h"
+#include "backends/vulkan/driver.h"
 
-#include "base/process.h"
-#include "vulkan/diagnosis.h"
-#include "vulkan/duplicates.h"
-#include "vulkan/visibility.h"
+#include "backends/vulkan/diagnosis.h"
+#include "backends/vulkan/duplicates.h"
+#include "backends/vulkan/visibility.h"
+#include "base/os/process.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
@@ -12,7 +12,7 @@
 
 /* The state of one vulkan_driver_open. */
 typedef struct opening {
-    native_driver *driver;
+    backend_driver *driver;
     driver_report *report;
     bool validate;
     vulkan_findings found;
@@ -40,14 +40,14 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL forward_message(VkDebugUtilsMessageSeverit
                                                       void *user) {
     (void)severity;
     (void)types;
-    const native_driver *driver = user;
+    const backend_driver *driver = user;
     if (driver->on_message) {
         driver->on_message(driver->user, data->pMessage);
     }
     return VK_FALSE;
 }
 
-static twq_status create_messenger(native_driver *driver) {
+static twq_status create_messenger(backend_driver *driver) {
     VkDebugUtilsMessengerCreateInfoEXT info = {
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
         .messageSeverity =
@@ -145,7 +145,7 @@ static twq_status open_instance(opening *open) {
 }
 
 static twq_status query_device(opening *open, uint32_t ordinal) {
-    native_driver *driver = open->driver;
+    backend_driver *driver = open->driver;
     vulkan_physical *physical = ARENA_NEW(&driver->memory, vulkan_physical, 1);
     if (!physical) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
@@ -163,7 +163,7 @@ static twq_status query_device(opening *open, uint32_t ordinal) {
 }
 
 static twq_status list_adapters(opening *open) {
-    native_driver *driver = open->driver;
+    backend_driver *driver = open->driver;
     uint32_t count = 0;
     VkResult result = driver->instance.vkEnumeratePhysicalDevices(driver->instance.handle, &count, NULL);
     if (result == VK_ERROR_INITIALIZATION_FAILED) {
@@ -220,9 +220,9 @@ static twq_status report_diagnosis(opening *open) {
     return open->report->diagnosis ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-twq_status vulkan_driver_open(const twq_context_desc *desc, native_driver **driver, driver_report *report) {
+twq_status vulkan_driver_open(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
     opening open = {
-        .driver = NEW(native_driver), .report = report, .validate = desc->flags & TWQ_CONTEXT_VALIDATE};
+        .driver = NEW(backend_driver), .report = report, .validate = desc->flags & TWQ_CONTEXT_VALIDATE};
     if (!open.driver) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -242,7 +242,7 @@ twq_status vulkan_driver_open(const twq_context_desc *desc, native_driver **driv
     return TWQ_OK;
 }
 
-void vulkan_driver_close(native_driver *driver) {
+void vulkan_driver_close(backend_driver *driver) {
     const vulkan_instance *instance = &driver->instance;
     if (driver->messenger) {
         instance->vkDestroyDebugUtilsMessengerEXT(instance->handle, driver->messenger, NULL);

@@ -2,9 +2,9 @@
 #ifndef TWINQ_VULKAN_DRIVER_H
 #define TWINQ_VULKAN_DRIVER_H
 
-#include "vulkan/physical.h"
+#include "backends/vulkan/physical.h"
 
-struct native_driver {
+struct backend_driver {
     vulkan_instance instance; /* its handle is NULL if Vulkan is unusable */
     VkDebugUtilsMessengerEXT messenger;
     twq_message_function *on_message;
@@ -13,7 +13,7 @@ struct native_driver {
     arena memory;
 };
 
-twq_status vulkan_driver_open(const twq_context_desc *desc, native_driver **driver, driver_report *report);
-void vulkan_driver_close(native_driver *driver);
+twq_status vulkan_driver_open(const twq_context_desc *desc, backend_driver **driver, driver_report *report);
+void vulkan_driver_close(backend_driver *driver);
 
 #endif

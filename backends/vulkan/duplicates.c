@@ -1,4 +1,4 @@
-#include "vulkan/duplicates.h"
+#include "backends/vulkan/duplicates.h"
 
 #include <string.h>
 

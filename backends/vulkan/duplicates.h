@@ -3,8 +3,8 @@
 #ifndef TWINQ_VULKAN_DUPLICATES_H
 #define TWINQ_VULKAN_DUPLICATES_H
 
+#include "backends/vulkan/physical.h"
 #include "base/text.h"
-#include "vulkan/physical.h"
 
 /* Leaves one entry for each GPU, and returns their count. Of different drivers, the one with the most
  * features stays, or else the first, and a line of diagnosis says so. */

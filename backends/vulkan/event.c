@@ -1,30 +1,30 @@
 /* An event is a value of its queue's timeline. A timed one owns a timestamp query too. Both go back to the
  * queue together, and are reused once the timeline has passed them. */
-#include "vulkan/event.h"
+#include "backends/vulkan/event.h"
 
 enum { TIMERS_PER_BLOCK = 128, TICK_BITS = 64 };
 
 #define SECONDS_PER_NANOSECOND 1e-9
 
-struct native_event {
-    native_queue *queue;
+struct backend_event {
+    backend_queue *queue;
     uint64_t value;
     VkQueryPool queries; /* null if it is not timed */
     uint32_t query;
-    native_event *next_free;
+    backend_event *next_free;
 };
 
 typedef struct timer_block {
     struct timer_block *next;
     VkQueryPool queries;
-    native_event timers[TIMERS_PER_BLOCK];
+    backend_event timers[TIMERS_PER_BLOCK];
 } timer_block;
 
-static uint32_t timestamp_bits(const native_queue *queue) {
+static uint32_t timestamp_bits(const backend_queue *queue) {
     return queue->device->physical.families[queue->hardware->family].timestampValidBits;
 }
 
-static twq_status add_timers(native_queue *queue) {
+static twq_status add_timers(backend_queue *queue) {
     timer_block *block = NEW(timer_block);
     if (!block) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
@@ -47,13 +47,13 @@ static twq_status add_timers(native_queue *queue) {
     }
     for (uint32_t i = 0; i < TIMERS_PER_BLOCK; i++) {
         block->timers[i] =
-            (native_event){.queries = block->queries, .query = i, .next_free = queue->first_free_timer};
+            (backend_event){.queries = block->queries, .query = i, .next_free = queue->first_free_timer};
         queue->first_free_timer = &block->timers[i];
     }
     return TWQ_OK;
 }
 
-void vulkan_timers_free(native_queue *queue) {
+void vulkan_timers_free(backend_queue *queue) {
     while (queue->timer_blocks) {
         timer_block *block = queue->timer_blocks;
         queue->timer_blocks = block->next;
@@ -62,7 +62,7 @@ void vulkan_timers_free(native_queue *queue) {
     }
 }
 
-static twq_status record_timer(native_queue *queue, native_event **event) {
+static twq_status record_timer(backend_queue *queue, backend_event **event) {
     if (timestamp_bits(queue) == 0) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "timing is unsupported in queue family %u",
                     queue->hardware->family);
@@ -73,7 +73,7 @@ static twq_status record_timer(native_queue *queue, native_event **event) {
         queue->first_free_timer && queue->first_free_timer->value <= atomic_load(&queue->timeline->reached);
     twq_status status = reusable ? TWQ_OK : add_timers(queue);
     if (status == TWQ_OK) {
-        native_event *timer = queue->first_free_timer;
+        backend_event *timer = queue->first_free_timer;
         queue->first_free_timer = timer->next_free;
         queue->entries.items[queue->entries.count++] =
             (vulkan_entry){ENTRY_TIMESTAMP, .timestamp = {timer->queries, timer->query}};
@@ -83,10 +83,10 @@ static twq_status record_timer(native_queue *queue, native_event **event) {
     return status;
 }
 
-twq_status vulkan_event_record(native_queue *queue, bool timed, native_event **event) {
+twq_status vulkan_event_record(backend_queue *queue, bool timed, backend_event **event) {
     if (timed) {
         TRY(record_timer(queue, event));
-    } else if (!(*event = NEW(native_event))) {
+    } else if (!(*event = NEW(backend_event))) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     (*event)->queue = queue;
@@ -95,12 +95,12 @@ twq_status vulkan_event_record(native_queue *queue, bool timed, native_event **e
     return TWQ_OK;
 }
 
-void vulkan_event_destroy(native_event *event) {
+void vulkan_event_destroy(backend_event *event) {
     if (!event->queries) {
         free(event);
         return;
     }
-    native_queue *queue = event->queue;
+    backend_queue *queue = event->queue;
     mutex_lock(&queue->timers_lock);
     event->next_free = NULL;
     *(queue->first_free_timer ? &queue->last_free_timer->next_free : &queue->first_free_timer) = event;
@@ -108,22 +108,22 @@ void vulkan_event_destroy(native_event *event) {
     mutex_unlock(&queue->timers_lock);
 }
 
-twq_status vulkan_event_wait(native_event *event, uint64_t timeout_ns) {
+twq_status vulkan_event_wait(backend_event *event, uint64_t timeout_ns) {
     return vulkan_timeline_wait(event->queue->timeline, event->value, timeout_ns);
 }
 
-twq_status vulkan_event_await(native_queue *queue, native_event *event) {
+twq_status vulkan_event_await(backend_queue *queue, backend_event *event) {
     return vulkan_queue_synchronize(queue, event->queue->timeline, event->value, false);
 }
 
-static twq_status read_ticks(const native_event *event, uint64_t *ticks) {
-    const native_device *device = event->queue->device;
+static twq_status read_ticks(const backend_event *event, uint64_t *ticks) {
+    const backend_device *device = event->queue->device;
     return VULKAN_CALL(device->vk, vkGetQueryPoolResults, device->handle, event->queries, event->query, 1,
                        sizeof *ticks, ticks, sizeof *ticks,
                        VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
 }
 
-twq_status vulkan_event_elapsed(native_event *start, native_event *end, double *seconds) {
+twq_status vulkan_event_elapsed(backend_event *start, backend_event *end, double *seconds) {
     uint64_t from = 0;
     uint64_t to = 0;
     TRY(read_ticks(start, &from));

@@ -1,4 +1,4 @@
-#include "vulkan/features.h"
+#include "backends/vulkan/features.h"
 
 #include <string.h>
 

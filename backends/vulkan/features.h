@@ -2,7 +2,7 @@
 #ifndef TWINQ_VULKAN_FEATURES_H
 #define TWINQ_VULKAN_FEATURES_H
 
-#include "vulkan/api.h"
+#include "backends/vulkan/api.h"
 
 typedef enum vulkan_extension {
     EXTENSION_AMD_CORE,

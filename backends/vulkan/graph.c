@@ -1,9 +1,9 @@
 /* A graph is recorded once, level after level. With no barrier inside a level, its steps overlap on one
  * queue. */
-#include "vulkan/graph.h"
+#include "backends/vulkan/graph.h"
 
-#include "vulkan/queue.h"
-#include "vulkan/transfer.h"
+#include "backends/vulkan/queue.h"
+#include "backends/vulkan/transfer.h"
 
 /* A graph is recorded before anything is known of its kernels' lengths, so its batches stay shallow. */
 enum { BATCH_LEVELS = 64 };
@@ -15,8 +15,8 @@ typedef struct recorded_graph {
     ARRAY(VkCommandBuffer) commands; /* of the recordings, side by side for submitting */
 } recorded_graph;
 
-struct native_graph {
-    native_device *device;
+struct backend_graph {
+    backend_device *device;
     const graph_node *nodes;
     size_t count;
     recorded_graph families[VULKAN_MAX_FAMILIES];
@@ -28,7 +28,7 @@ typedef struct graph_cursor {
     VkPipelineStageFlags stages; /* of the level that was begun last */
 } graph_cursor;
 
-static VkPipelineStageFlags level_stages(const native_graph *graph, size_t first) {
+static VkPipelineStageFlags level_stages(const backend_graph *graph, size_t first) {
     VkPipelineStageFlags stages = 0;
     for (size_t i = first; i < graph->count && graph->nodes[i].level == graph->nodes[first].level; i++) {
         stages |= vulkan_step_stages(graph->nodes[i].work);
@@ -47,7 +47,7 @@ static bool aliases_batch(const graph_node *first, const graph_node *node) {
 }
 
 /* Records as many nodes as one submission may hold. */
-static twq_status record_batch(const native_graph *graph, vulkan_recording *recording, graph_cursor *at) {
+static twq_status record_batch(const backend_graph *graph, vulkan_recording *recording, graph_cursor *at) {
     size_t end = min_u64(at->node + VULKAN_BATCH_STEPS, graph->count);
     uint32_t end_level = graph->nodes[at->node].level + BATCH_LEVELS;
     uint64_t weight = 0;
@@ -70,7 +70,7 @@ static twq_status record_batch(const native_graph *graph, vulkan_recording *reco
     return vulkan_recording_end(recording);
 }
 
-static twq_status record_batches(const native_graph *graph, uint32_t family, recorded_graph *recorded) {
+static twq_status record_batches(const backend_graph *graph, uint32_t family, recorded_graph *recorded) {
     TRY(vulkan_command_pool_create(graph->device, family, &recorded->pool));
     graph_cursor at = {.stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT};
     while (at.node < graph->count) {
@@ -84,7 +84,7 @@ static twq_status record_batches(const native_graph *graph, uint32_t family, rec
     return TWQ_OK;
 }
 
-static void forget_recorded(const native_device *device, recorded_graph *recorded) {
+static void forget_recorded(const backend_device *device, recorded_graph *recorded) {
     if (recorded->pool) {
         device->vk.vkDestroyCommandPool(device->handle, recorded->pool, NULL);
     }
@@ -96,7 +96,7 @@ static void forget_recorded(const native_device *device, recorded_graph *recorde
     *recorded = (recorded_graph){0};
 }
 
-static twq_status record_for_family(native_graph *graph, uint32_t family) {
+static twq_status record_for_family(backend_graph *graph, uint32_t family) {
     recorded_graph *recorded = &graph->families[family];
     twq_status status = recorded->pool ? TWQ_OK : record_batches(graph, family, recorded);
     if (status != TWQ_OK) {
@@ -105,9 +105,9 @@ static twq_status record_for_family(native_graph *graph, uint32_t family) {
     return status;
 }
 
-twq_status vulkan_graph_create(native_device *device, const graph_node *nodes, size_t count,
-                               native_graph **graph) {
-    native_graph *made = NEW(native_graph);
+twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, size_t count,
+                               backend_graph **graph) {
+    backend_graph *made = NEW(backend_graph);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -123,14 +123,14 @@ twq_status vulkan_graph_create(native_device *device, const graph_node *nodes, s
     return TWQ_OK;
 }
 
-void vulkan_graph_destroy(native_graph *graph) {
+void vulkan_graph_destroy(backend_graph *graph) {
     for (size_t i = 0; i < VULKAN_MAX_FAMILIES; i++) {
         forget_recorded(graph->device, &graph->families[i]);
     }
     free(graph);
 }
 
-twq_status vulkan_graph_replay(native_queue *queue, native_graph *graph) {
+twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph) {
     TRY(vulkan_device_check_launch(queue->device));
     TRY(record_for_family(graph, queue->hardware->family));
     const recorded_graph *recorded = &graph->families[queue->hardware->family];

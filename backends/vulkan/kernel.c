@@ -1,14 +1,15 @@
-#include "vulkan/kernel.h"
+#include "backends/vulkan/kernel.h"
 
 #include <string.h>
 
-#include "vulkan/adapt.h"
-#include "vulkan/device.h"
-#include "vulkan/nesting.h"
-#include "vulkan/profile.h"
-#include "vulkan/robustness.h"
+#include "backends/vulkan/adapt.h"
+#include "backends/vulkan/device.h"
+#include "backends/vulkan/nesting.h"
+#include "backends/vulkan/profile.h"
+#include "backends/vulkan/robustness.h"
 
-static twq_status check_count(const native_device *device, const char *what, uint32_t count, uint64_t limit) {
+static twq_status check_count(const backend_device *device, const char *what, uint32_t count,
+                              uint64_t limit) {
     if (count > limit) {
         return FAIL(TWQ_ERROR_LIMIT, "the shader uses %u %s, but %s allows %u", count, what,
                     device->physical.v10.deviceName, (uint32_t)limit);
@@ -17,8 +18,8 @@ static twq_status check_count(const native_device *device, const char *what, uin
 }
 
 /* Slots come sorted by set, binding and element. */
-static twq_status gather_bindings(native_kernel *kernel, const shader_interface *interface) {
-    const native_device *device = kernel->device;
+static twq_status gather_bindings(backend_kernel *kernel, const shader_interface *interface) {
+    const backend_device *device = kernel->device;
     const VkPhysicalDeviceLimits *limits = &device->physical.v10.limits;
     uint32_t storage = 0;
     uint32_t uniform = 0;
@@ -50,7 +51,7 @@ static twq_status gather_bindings(native_kernel *kernel, const shader_interface 
                        min_u64(limits->maxPerStageResources, VULKAN_MAX_BINDINGS));
 }
 
-static twq_status create_set_layout(native_device *device, vulkan_set *set) {
+static twq_status create_set_layout(backend_device *device, vulkan_set *set) {
     VkDescriptorSetLayoutBinding bindings[VULKAN_MAX_BINDINGS];
     for (uint32_t i = 0; i < set->binding_count; i++) {
         bindings[i] = (VkDescriptorSetLayoutBinding){
@@ -69,8 +70,8 @@ static twq_status create_set_layout(native_device *device, vulkan_set *set) {
     return VULKAN_CREATE(device->vk, vkCreateDescriptorSetLayout, &set->layout, device->handle, &info);
 }
 
-static twq_status create_layout(native_kernel *kernel) {
-    native_device *device = kernel->device;
+static twq_status create_layout(backend_kernel *kernel) {
+    backend_device *device = kernel->device;
     /* Only one set of a layout can be pushed. */
     uint32_t first_set = kernel->sets[0].descriptor_count;
     kernel->sets[0].pushed =
@@ -97,7 +98,7 @@ typedef struct subgroup_choice {
     bool full;
 } subgroup_choice;
 
-static twq_status choose_subgroups(const native_kernel *kernel, const kernel_request *request,
+static twq_status choose_subgroups(const backend_kernel *kernel, const kernel_request *request,
                                    subgroup_choice *choice) {
     const vulkan_physical *physical = &kernel->device->physical;
     const twq_device_info *info = &physical->described.info;
@@ -132,9 +133,9 @@ static twq_status prepare_words(const vulkan_physical *physical, const kernel_re
     return status;
 }
 
-static twq_status create_pipeline(native_kernel *kernel, const kernel_request *request,
+static twq_status create_pipeline(backend_kernel *kernel, const kernel_request *request,
                                   subgroup_choice subgroups, VkPipelineCache cache) {
-    native_device *device = kernel->device;
+    backend_device *device = kernel->device;
     bytes words = {0};
     TRY(prepare_words(&device->physical, request, subgroups, &words));
     VkShaderModuleCreateInfo code = {
@@ -184,7 +185,7 @@ static bool is_own_blob(const vulkan_physical *physical, const kernel_request *r
            memcmp(header.pipelineCacheUUID, physical->v10.pipelineCacheUUID, VK_UUID_SIZE) == 0;
 }
 
-static twq_status save_blob(native_device *device, VkPipelineCache cache, bytes *blob) {
+static twq_status save_blob(backend_device *device, VkPipelineCache cache, bytes *blob) {
     size_t size = 0;
     TRY(VULKAN_CALL(device->vk, vkGetPipelineCacheData, device->handle, cache, &size, NULL));
     blob->data = memory_allocate(size + 1, 1);
@@ -195,8 +196,8 @@ static twq_status save_blob(native_device *device, VkPipelineCache cache, bytes 
     return VULKAN_CALL(device->vk, vkGetPipelineCacheData, device->handle, cache, &blob->size, blob->data);
 }
 
-static twq_status compile(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
-    native_device *device = kernel->device;
+static twq_status compile(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    backend_device *device = kernel->device;
     subgroup_choice subgroups;
     TRY(choose_subgroups(kernel, request, &subgroups));
     report->subgroup_size = subgroups.size;
@@ -216,7 +217,7 @@ static twq_status compile(native_kernel *kernel, const kernel_request *request, 
     return status;
 }
 
-static twq_status build(native_kernel *kernel, const kernel_request *request, kernel_report *report) {
+static twq_status build(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
     const shader_interface *interface = &request->module->interface;
     kernel->params_size = (uint32_t)round_up(interface->params_size, sizeof(uint32_t));
     kernel->invocations =
@@ -229,10 +230,10 @@ static twq_status build(native_kernel *kernel, const kernel_request *request, ke
     return vulkan_kernel_statistics(kernel, report);
 }
 
-twq_status vulkan_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
-                                kernel_report *report) {
+twq_status vulkan_kernel_create(backend_device *device, const kernel_request *request,
+                                backend_kernel **kernel, kernel_report *report) {
     *report = (kernel_report){0};
-    native_kernel *made =
+    backend_kernel *made =
         memory_allocate(1, sizeof *made + request->module->interface.slot_count * sizeof(vulkan_binding));
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
@@ -249,8 +250,8 @@ twq_status vulkan_kernel_create(native_device *device, const kernel_request *req
     return TWQ_OK;
 }
 
-void vulkan_kernel_destroy(native_kernel *kernel) {
-    const native_device *device = kernel->device;
+void vulkan_kernel_destroy(backend_kernel *kernel) {
+    const backend_device *device = kernel->device;
     device->vk.vkDestroyPipeline(device->handle, kernel->pipeline, NULL);
     device->vk.vkDestroyPipelineLayout(device->handle, kernel->layout, NULL);
     for (uint32_t i = 0; i < kernel->set_count; i++) {

@@ -1,7 +1,7 @@
 #ifndef TWINQ_VULKAN_KERNEL_H
 #define TWINQ_VULKAN_KERNEL_H
 
-#include "vulkan/physical.h"
+#include "backends/vulkan/physical.h"
 
 /* A buffer, or an array of them, that the kernel uses. */
 typedef struct vulkan_binding {
@@ -19,8 +19,8 @@ typedef struct vulkan_set {
     bool pushed; /* written into the command buffer, not allocated from a pool */
 } vulkan_set;
 
-struct native_kernel {
-    native_device *device;
+struct backend_kernel {
+    backend_device *device;
     VkPipeline pipeline;
     VkPipelineLayout layout;
     uint32_t params_size; /* a multiple of 4 */
@@ -32,11 +32,11 @@ struct native_kernel {
     vulkan_binding bindings[];
 };
 
-twq_status vulkan_kernel_create(native_device *device, const kernel_request *request, native_kernel **kernel,
-                                kernel_report *report);
-void vulkan_kernel_destroy(native_kernel *kernel);
+twq_status vulkan_kernel_create(backend_device *device, const kernel_request *request,
+                                backend_kernel **kernel, kernel_report *report);
+void vulkan_kernel_destroy(backend_kernel *kernel);
 
 /* Fills in the resource figures that the driver has, for a report whose subgroup size is set. */
-twq_status vulkan_kernel_statistics(const native_kernel *kernel, kernel_report *report);
+twq_status vulkan_kernel_statistics(const backend_kernel *kernel, kernel_report *report);
 
 #endif

@@ -1,8 +1,8 @@
-#include "vulkan/memory.h"
+#include "backends/vulkan/memory.h"
 
 #include <inttypes.h>
 
-#include "vulkan/device.h"
+#include "backends/vulkan/device.h"
 
 #define SMALLEST_SLOT UINT64_C(256)
 #define LARGEST_SLOT (8 * MIB)
@@ -65,7 +65,7 @@ static int choose_type(const vulkan_physical *physical, const vulkan_memory_requ
     return best;
 }
 
-static twq_figure heap_available(const native_device *device, uint32_t heap) {
+static twq_figure heap_available(const backend_device *device, uint32_t heap) {
     uint64_t size = device->physical.memory.memoryHeaps[heap].size;
     uint64_t unallocated = size - min_u64(size, device->allocator.heap_bytes[heap]);
     if (!device->physical.features.listed[EXTENSION_MEMORY_BUDGET]) {
@@ -81,7 +81,7 @@ static twq_figure heap_available(const native_device *device, uint32_t heap) {
     return figure(min_u64(unused, unallocated), TWQ_ORIGIN_DRIVER);
 }
 
-static void slab_destroy(native_device *device, memory_slab *slab) {
+static void slab_destroy(backend_device *device, memory_slab *slab) {
     device->vk.vkFreeMemory(device->handle, slab->memory, NULL);
     device->allocator.allocation_count--;
     device->allocator.heap_bytes[slab->heap] -= slab->bytes;
@@ -91,7 +91,7 @@ static void slab_destroy(native_device *device, memory_slab *slab) {
     free(slab);
 }
 
-static twq_status allocate_memory(native_device *device, uint32_t type, const void *chain,
+static twq_status allocate_memory(backend_device *device, uint32_t type, const void *chain,
                                   memory_slab *slab) {
     const vulkan_physical *physical = &device->physical;
     vulkan_allocator *allocator = &device->allocator;
@@ -121,7 +121,7 @@ static twq_status allocate_memory(native_device *device, uint32_t type, const vo
     return TWQ_OK;
 }
 
-static twq_status slab_create(native_device *device, const size_class *shape, uint32_t slot_count,
+static twq_status slab_create(backend_device *device, const size_class *shape, uint32_t slot_count,
                               const void *chain, memory_slab **created) {
     memory_slab *slab = memory_allocate(1, sizeof *slab + slot_count * sizeof(uint32_t));
     if (!slab) {
@@ -202,7 +202,7 @@ static size_class *find_class(vulkan_allocator *allocator, const size_class *sha
 }
 
 /* Each new slab doubles its class, so that few buffers waste little and many need few allocations. */
-static twq_status open_slab(native_device *device, size_class *class) {
+static twq_status open_slab(backend_device *device, size_class *class) {
     memory_slab *slab = class->spare;
     class->spare = NULL;
     if (!slab) {
@@ -215,7 +215,7 @@ static twq_status open_slab(native_device *device, size_class *class) {
     return TWQ_OK;
 }
 
-static twq_status allocate_pooled(native_device *device, size_class shape, VkMemoryRequirements needs,
+static twq_status allocate_pooled(backend_device *device, size_class shape, VkMemoryRequirements needs,
                                   vulkan_block *block) {
     shape.slot_bytes = slot_bytes(needs);
     size_class *class = find_class(&device->allocator, &shape);
@@ -232,7 +232,7 @@ static twq_status allocate_pooled(native_device *device, size_class shape, VkMem
     return TWQ_OK;
 }
 
-static twq_status allocate_alone(native_device *device, const size_class *shape, const void *chain,
+static twq_status allocate_alone(backend_device *device, const size_class *shape, const void *chain,
                                  vulkan_block *block) {
     memory_slab *slab = NULL;
     TRY(slab_create(device, shape, 1, chain, &slab));
@@ -240,7 +240,7 @@ static twq_status allocate_alone(native_device *device, const size_class *shape,
     return TWQ_OK;
 }
 
-static void release_spares(native_device *device) {
+static void release_spares(backend_device *device) {
     size_class **link = &device->allocator.classes;
     while (*link) {
         size_class *class = *link;
@@ -257,7 +257,7 @@ static void release_spares(native_device *device) {
     }
 }
 
-static twq_status allocate(native_device *device, const vulkan_memory_request *request, uint32_t type,
+static twq_status allocate(backend_device *device, const vulkan_memory_request *request, uint32_t type,
                            vulkan_block *block) {
     size_class shape = {
         .type = type,
@@ -279,7 +279,7 @@ static twq_status allocate(native_device *device, const vulkan_memory_request *r
     return status;
 }
 
-twq_status vulkan_memory_allocate(native_device *device, const vulkan_memory_request *request,
+twq_status vulkan_memory_allocate(backend_device *device, const vulkan_memory_request *request,
                                   vulkan_block *block) {
     int type = choose_type(&device->physical, request);
     if (type == NO_TYPE) {
@@ -292,7 +292,7 @@ twq_status vulkan_memory_allocate(native_device *device, const vulkan_memory_req
     return status;
 }
 
-static void return_slot(native_device *device, const vulkan_block *block) {
+static void return_slot(backend_device *device, const vulkan_block *block) {
     memory_slab *slab = block->slab;
     size_class *class = slab->owner;
     if (slab->free_count == 0) {
@@ -309,7 +309,7 @@ static void return_slot(native_device *device, const vulkan_block *block) {
     }
 }
 
-void vulkan_memory_free(native_device *device, const vulkan_block *block) {
+void vulkan_memory_free(backend_device *device, const vulkan_block *block) {
     mutex_lock(&device->allocator.lock);
     if (block->slab->owner) {
         return_slot(device, block);
@@ -319,13 +319,13 @@ void vulkan_memory_free(native_device *device, const vulkan_block *block) {
     mutex_unlock(&device->allocator.lock);
 }
 
-void vulkan_memory_trim(native_device *device) {
+void vulkan_memory_trim(backend_device *device) {
     mutex_lock(&device->allocator.lock);
     release_spares(device);
     mutex_unlock(&device->allocator.lock);
 }
 
-twq_status vulkan_memory_available(native_device *device, twq_figure *free_bytes) {
+twq_status vulkan_memory_available(backend_device *device, twq_figure *free_bytes) {
     mutex_lock(&device->allocator.lock);
     release_spares(device);
     *free_bytes = heap_available(device, device->physical.local_heap);

@@ -3,7 +3,7 @@
 #ifndef TWINQ_VULKAN_MEMORY_H
 #define TWINQ_VULKAN_MEMORY_H
 
-#include "vulkan/api.h"
+#include "backends/vulkan/api.h"
 
 typedef struct vulkan_allocator {
     mutex lock; /* guards what follows, and all slabs */
@@ -27,13 +27,13 @@ typedef struct vulkan_block {
     void *pointer; /* NULL for device memory and imported memory */
 } vulkan_block;
 
-twq_status vulkan_memory_allocate(native_device *device, const vulkan_memory_request *request,
+twq_status vulkan_memory_allocate(backend_device *device, const vulkan_memory_request *request,
                                   vulkan_block *block);
-void vulkan_memory_free(native_device *device, const vulkan_block *block);
+void vulkan_memory_free(backend_device *device, const vulkan_block *block);
 
 /* Gives the empty slabs that were kept for reuse back to the driver. */
-void vulkan_memory_trim(native_device *device);
+void vulkan_memory_trim(backend_device *device);
 
-twq_status vulkan_memory_available(native_device *device, twq_figure *free_bytes);
+twq_status vulkan_memory_available(backend_device *device, twq_figure *free_bytes);
 
 #endif

@@ -1,7 +1,7 @@
-#include "vulkan/nesting.h"
+#include "backends/vulkan/nesting.h"
 
 #include "base/numbers.h"
-#include "shader/spirv.h"
+#include "shader/spirv/spirv.h"
 
 enum { LAVAPIPE_MAX_NESTING = 79 };
 

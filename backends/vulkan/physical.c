@@ -1,4 +1,4 @@
-#include "vulkan/physical.h"
+#include "backends/vulkan/physical.h"
 
 #define PROPERTIES(extension, member, name) \
     { extension, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name, offsetof(vulkan_physical, member) }

@@ -2,7 +2,7 @@
 #ifndef TWINQ_VULKAN_PHYSICAL_H
 #define TWINQ_VULKAN_PHYSICAL_H
 
-#include "vulkan/features.h"
+#include "backends/vulkan/features.h"
 
 enum {
     VULKAN_MAX_FAMILIES = 16, /* later queue families are ignored */

@@ -1,7 +1,7 @@
 /* Which shaders a device can run. */
-#include "vulkan/profile.h"
+#include "backends/vulkan/profile.h"
 
-#include "shader/spirv.h"
+#include "shader/spirv/spirv.h"
 
 static bool has_matrix2(const VkPhysicalDeviceCooperativeMatrix2FeaturesNV *matrix2) {
     return matrix2->cooperativeMatrixWorkgroupScope && matrix2->cooperativeMatrixFlexibleDimensions &&

@@ -1,7 +1,7 @@
 #ifndef TWINQ_VULKAN_PROFILE_H
 #define TWINQ_VULKAN_PROFILE_H
 
-#include "vulkan/physical.h"
+#include "backends/vulkan/physical.h"
 
 /* Refuses a module that needs something which the device lacks and no feature bit stands for. */
 twq_status vulkan_check_module(const vulkan_physical *physical, const shader *module);

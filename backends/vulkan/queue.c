@@ -1,10 +1,10 @@
-#include "vulkan/queue.h"
+#include "backends/vulkan/queue.h"
 
 #include <string.h>
 
-#include "vulkan/event.h"
-#include "vulkan/kernel.h"
-#include "vulkan/transfer.h"
+#include "backends/vulkan/event.h"
+#include "backends/vulkan/kernel.h"
+#include "backends/vulkan/transfer.h"
 
 /* Nothing tells how long a kernel runs, so a batch holds no more steps than the GPU was seen to finish within
  * the current window of time. Long kernels stay in small batches, and short ones soon get large ones. */
@@ -17,9 +17,9 @@ typedef struct timeline_point {
     uint64_t value;
 } timeline_point;
 
-twq_status vulkan_queue_create(native_device *device, const queue_request *request, native_queue **queue,
+twq_status vulkan_queue_create(backend_device *device, const queue_request *request, backend_queue **queue,
                                queue_report *report) {
-    native_queue *made = NEW(native_queue);
+    backend_queue *made = NEW(backend_queue);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -44,7 +44,7 @@ twq_status vulkan_queue_create(native_device *device, const queue_request *reque
 }
 
 /* A submission may have followed the last event that the runtime saw complete. */
-static void drain(native_queue *queue) {
+static void drain(backend_queue *queue) {
     if (vulkan_timeline_wait(queue->timeline, queue->submitted, TWQ_FOREVER) != TWQ_OK) {
         mutex_lock(&queue->hardware->submitting);
         queue->device->vk.vkQueueWaitIdle(queue->hardware->handle);
@@ -52,8 +52,8 @@ static void drain(native_queue *queue) {
     }
 }
 
-void vulkan_queue_destroy(native_queue *queue) {
-    native_device *device = queue->device;
+void vulkan_queue_destroy(backend_queue *queue) {
+    backend_device *device = queue->device;
     if (queue->hardware) {
         drain(queue);
         vulkan_device_return_queue(device, queue->hardware);
@@ -93,7 +93,7 @@ static twq_status add_wait(vulkan_waits *waits, timeline_point point) {
 
 /* One vkQueueSubmit of at most one command buffer, since drivers join all that one call gives them into one
  * job. It takes the queue's waits, and signals the points that are given, of which there are at most two. */
-static twq_status submit_and_signal(native_queue *queue, hardware_queue *target, VkCommandBuffer commands,
+static twq_status submit_and_signal(backend_queue *queue, hardware_queue *target, VkCommandBuffer commands,
                                     timeline_point first, timeline_point second) {
     vulkan_waits *waits = &queue->waits;
     VkSemaphore semaphores[] = {first.semaphore, second.semaphore};
@@ -129,7 +129,7 @@ static twq_status submit_and_signal(native_queue *queue, hardware_queue *target,
 }
 
 /* Submits a batch, which may be empty. It signals the queue's timeline, and `also`. */
-static twq_status submit(native_queue *queue, hardware_queue *target, VkCommandBuffer commands,
+static twq_status submit(backend_queue *queue, hardware_queue *target, VkCommandBuffer commands,
                          timeline_point also) {
     timeline_point next = {queue->timeline->semaphore, queue->submitted + 1};
     TRY(submit_and_signal(queue, target, commands, next, also));
@@ -139,7 +139,7 @@ static twq_status submit(native_queue *queue, hardware_queue *target, VkCommandB
 }
 
 /* These signal nothing, so that independent commands overlap across them. The batch after them does. */
-static twq_status submit_replayed(native_queue *queue) {
+static twq_status submit_replayed(backend_queue *queue) {
     for (; queue->replayed_submitted < queue->replayed.count; queue->replayed_submitted++) {
         TRY(submit_and_signal(queue, queue->hardware, queue->replayed.items[queue->replayed_submitted],
                               (timeline_point){0}, (timeline_point){0}));
@@ -150,7 +150,7 @@ static twq_status submit_replayed(native_queue *queue) {
 }
 
 /* Makes the finished batches idle, and counts their steps towards the size of the next. */
-static twq_status retire_batches(native_queue *queue) {
+static twq_status retire_batches(backend_queue *queue) {
     if (atomic_load(&queue->timeline->reached) < queue->submitted) {
         TRY(vulkan_timeline_poll(queue->timeline));
     }
@@ -165,7 +165,7 @@ static twq_status retire_batches(native_queue *queue) {
     return TWQ_OK;
 }
 
-static twq_status record_entries(const native_queue *queue, vulkan_recording *recording) {
+static twq_status record_entries(const backend_queue *queue, vulkan_recording *recording) {
     /* What ran before may be a graph, or the program's own work. */
     VkPipelineStageFlags before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     for (size_t i = 0; i < queue->entries.count; i++) {
@@ -189,7 +189,7 @@ static twq_status record_entries(const native_queue *queue, vulkan_recording *re
     return vulkan_recording_end(recording);
 }
 
-static twq_status submit_entries(native_queue *queue, timeline_point also) {
+static twq_status submit_entries(backend_queue *queue, timeline_point also) {
     TRY(submit_replayed(queue));
     if (queue->entries.count == 0) {
         return submit(queue, queue->hardware, NULL, also);
@@ -208,18 +208,18 @@ static twq_status submit_entries(native_queue *queue, timeline_point also) {
 }
 
 /* Waits alone stay behind, to join the submission that they hold back. */
-static twq_status flush_work(native_queue *queue) {
+static twq_status flush_work(backend_queue *queue) {
     return queue->entries.count > 0 || queue->awaited ? submit_entries(queue, (timeline_point){0}) : TWQ_OK;
 }
 
-static twq_status add_handover(native_queue *queue, vulkan_entry_kind kind, const native_range *ranges,
+static twq_status add_handover(backend_queue *queue, vulkan_entry_kind kind, const backend_range *ranges,
                                size_t count) {
     vulkan_entry entry = {kind,
                           .shared = {arena_copy(&queue->arguments, ranges, count * sizeof *ranges), count}};
     return entry.shared.ranges ? ARRAY_PUSH(&queue->entries, entry) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-static twq_status release_owned(native_queue *queue) {
+static twq_status release_owned(backend_queue *queue) {
     if (queue->owned.count > 0) {
         TRY(add_handover(queue, ENTRY_RELEASE, queue->owned.items, queue->owned.count));
         queue->owned.count = 0;
@@ -228,7 +228,7 @@ static twq_status release_owned(native_queue *queue) {
 }
 
 /* A run of commands on the same ranges shares one acquire and one release. */
-twq_status vulkan_queue_own(native_queue *queue, const native_range *ranges, size_t count) {
+twq_status vulkan_queue_own(backend_queue *queue, const backend_range *ranges, size_t count) {
     if (count == queue->owned.count && memcmp(ranges, queue->owned.items, count * sizeof *ranges) == 0) {
         return TWQ_OK;
     }
@@ -240,19 +240,19 @@ twq_status vulkan_queue_own(native_queue *queue, const native_range *ranges, siz
     return TWQ_OK;
 }
 
-twq_status vulkan_queue_flush(native_queue *queue) {
+twq_status vulkan_queue_flush(backend_queue *queue) {
     TRY(release_owned(queue));
     queue->awaited |= queue->waits.semaphores.count > 0;
     return flush_work(queue);
 }
 
-static twq_status await_last_submission(native_queue *queue) {
+static twq_status await_last_submission(backend_queue *queue) {
     return add_wait(&queue->waits, (timeline_point){queue->timeline->semaphore, queue->submitted});
 }
 
 /* The timeline hands the order to the copy engine and back. Both handovers go through the queue's own
  * VkQueue, so that they hold for what the program submits there too. */
-static twq_status copy_on_engine(native_queue *queue, hardware_queue *engine, const step *work) {
+static twq_status copy_on_engine(backend_queue *queue, hardware_queue *engine, const step *work) {
     TRY(submit_entries(queue, (timeline_point){0}));
     TRY(await_last_submission(queue));
     vulkan_recording *recording = NULL;
@@ -267,8 +267,8 @@ static twq_status copy_on_engine(native_queue *queue, hardware_queue *engine, co
 }
 
 static twq_status keep_arguments(arena *memory, step *work) {
-    const native_kernel *kernel = work->launch.kernel;
-    size_t bindings_size = kernel->slot_count * sizeof(native_range);
+    const backend_kernel *kernel = work->launch.kernel;
+    size_t bindings_size = kernel->slot_count * sizeof(backend_range);
     work->launch.bindings = bindings_size ? arena_copy(memory, work->launch.bindings, bindings_size) : NULL;
     work->launch.params =
         kernel->params_size ? arena_copy(memory, work->launch.params, kernel->params_size) : NULL;
@@ -276,7 +276,7 @@ static twq_status keep_arguments(arena *memory, step *work) {
     return failed ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_OK;
 }
 
-static bool aliases_batch(const native_queue *queue, const step *work) {
+static bool aliases_batch(const backend_queue *queue, const step *work) {
     for (size_t i = vulkan_transfer_may_alias(work) ? queue->entries.count : 0; i-- > 0;) {
         const vulkan_entry *entry = &queue->entries.items[i];
         if (entry->kind == ENTRY_STEP && vulkan_transfers_alias(work, &entry->work)) {
@@ -286,7 +286,7 @@ static bool aliases_batch(const native_queue *queue, const step *work) {
     return false;
 }
 
-twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
+twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work) {
     TRY(work->kind == STEP_LAUNCH ? vulkan_device_check_launch(queue->device) : TWQ_OK);
     hardware_queue *engine =
         work->kind == STEP_COPY ? vulkan_copy_engine(work->copy.to, work->copy.from) : NULL;
@@ -309,7 +309,7 @@ twq_status vulkan_queue_enqueue(native_queue *queue, const step *work) {
     return TWQ_OK;
 }
 
-twq_status vulkan_queue_synchronize(native_queue *queue, native_timeline *timeline, uint64_t value,
+twq_status vulkan_queue_synchronize(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                     bool signal) {
     timeline_point point = {timeline->semaphore, value};
     if (signal) {
@@ -319,7 +319,7 @@ twq_status vulkan_queue_synchronize(native_queue *queue, native_timeline *timeli
     return add_wait(&queue->waits, point);
 }
 
-twq_status vulkan_queue_replay(native_queue *queue, const VkCommandBuffer *commands, size_t count) {
+twq_status vulkan_queue_replay(backend_queue *queue, const VkCommandBuffer *commands, size_t count) {
     TRY(flush_work(queue));
     TRY(ARRAY_RESERVE(&queue->replayed, count));
     for (size_t i = 0; i < count; i++) {

@@ -3,8 +3,8 @@
 #ifndef TWINQ_VULKAN_QUEUE_H
 #define TWINQ_VULKAN_QUEUE_H
 
-#include "vulkan/batch.h"
-#include "vulkan/timeline.h"
+#include "backends/vulkan/batch.h"
+#include "backends/vulkan/timeline.h"
 
 typedef enum vulkan_entry_kind {
     ENTRY_STEP,
@@ -22,7 +22,7 @@ typedef struct vulkan_entry {
             uint32_t query;
         } timestamp;
         struct {
-            const native_range *ranges;
+            const backend_range *ranges;
             size_t count;
         } shared;
     };
@@ -35,16 +35,16 @@ typedef struct vulkan_waits {
     ARRAY(VkPipelineStageFlags) stages;
 } vulkan_waits;
 
-struct native_queue {
-    native_device *device;
+struct backend_queue {
+    backend_device *device;
     hardware_queue *hardware;
-    native_timeline *timeline;
+    backend_timeline *timeline;
     uint64_t submitted; /* the value that the last submission signals */
     vulkan_batches batches;
     vulkan_batches engine_batches; /* on the device's copy engines */
     uint64_t window_start;         /* the time since which `window_steps` have run */
     size_t window_steps;
-    ARRAY(native_range) owned; /* what it has acquired from the other API, and has yet to release */
+    ARRAY(backend_range) owned; /* what it has acquired from the other API, and has yet to release */
 
     /* What the next flush submits, in this order. */
     vulkan_waits waits;
@@ -58,21 +58,21 @@ struct native_queue {
 
     mutex timers_lock; /* guards what follows */
     struct timer_block *timer_blocks;
-    native_event *first_free_timer, *last_free_timer;
+    backend_event *first_free_timer, *last_free_timer;
 };
 
-twq_status vulkan_queue_create(native_device *device, const queue_request *request, native_queue **queue,
+twq_status vulkan_queue_create(backend_device *device, const queue_request *request, backend_queue **queue,
                                queue_report *report);
-void vulkan_queue_destroy(native_queue *queue);
-twq_status vulkan_queue_enqueue(native_queue *queue, const step *work);
-twq_status vulkan_queue_own(native_queue *queue, const native_range *ranges, size_t count);
-twq_status vulkan_queue_flush(native_queue *queue);
+void vulkan_queue_destroy(backend_queue *queue);
+twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work);
+twq_status vulkan_queue_own(backend_queue *queue, const backend_range *ranges, size_t count);
+twq_status vulkan_queue_flush(backend_queue *queue);
 
 /* Signals a timeline's value after earlier work, or waits for it before later work. */
-twq_status vulkan_queue_synchronize(native_queue *queue, native_timeline *timeline, uint64_t value,
+twq_status vulkan_queue_synchronize(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                     bool signal);
 
 /* Enqueues finished command buffers. Each is submitted on its own, for the watchdog. */
-twq_status vulkan_queue_replay(native_queue *queue, const VkCommandBuffer *commands, size_t count);
+twq_status vulkan_queue_replay(backend_queue *queue, const VkCommandBuffer *commands, size_t count);
 
 #endif

@@ -1,15 +1,15 @@
-#include "vulkan/recording.h"
+#include "backends/vulkan/recording.h"
 
 #include <string.h>
 
-#include "vulkan/buffer.h"
-#include "vulkan/kernel.h"
-#include "vulkan/transfer.h"
+#include "backends/vulkan/buffer.h"
+#include "backends/vulkan/kernel.h"
+#include "backends/vulkan/transfer.h"
 
 /* Of each type, and as many sets: whatever fits the count fits the pool. */
 enum { POOL_DESCRIPTORS = VULKAN_MAX_BINDINGS, BYTES_PER_WEIGHT = 16 };
 
-twq_status vulkan_command_pool_create(native_device *device, uint32_t family, VkCommandPool *pool) {
+twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, VkCommandPool *pool) {
     VkCommandPoolCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
         .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
@@ -19,7 +19,7 @@ twq_status vulkan_command_pool_create(native_device *device, uint32_t family, Vk
 }
 
 static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool pool) {
-    const native_device *device = recording->device;
+    const backend_device *device = recording->device;
     if (recording->commands) { /* beginning would reset it too, but not if a failure left it half recorded */
         return VULKAN_CALL(device->vk, vkResetCommandBuffer, recording->commands, 0);
     }
@@ -35,7 +35,7 @@ static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool po
     return TWQ_OK;
 }
 
-twq_status vulkan_recording_begin(vulkan_recording *recording, native_device *device, VkCommandPool pool,
+twq_status vulkan_recording_begin(vulkan_recording *recording, backend_device *device, VkCommandPool pool,
                                   VkCommandBufferUsageFlags usage) {
     recording->device = device;
     recording->pools_used = 0;
@@ -51,7 +51,7 @@ twq_status vulkan_recording_end(vulkan_recording *recording) {
 }
 
 void vulkan_recording_free(vulkan_recording *recording) {
-    const native_device *device = recording->device;
+    const backend_device *device = recording->device;
     for (size_t i = 0; i < recording->pools.count; i++) {
         device->vk.vkDestroyDescriptorPool(device->handle, recording->pools.items[i], NULL);
     }
@@ -84,7 +84,7 @@ void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags bef
                                                NULL);
 }
 
-void vulkan_record_handover(vulkan_recording *recording, const native_range *ranges, size_t count,
+void vulkan_record_handover(vulkan_recording *recording, const backend_range *ranges, size_t count,
                             handover direction, uint32_t family) {
     enum { BARRIERS_AT_ONCE = 64 };
     bool acquires = direction == HANDOVER_ACQUIRE;
@@ -115,7 +115,7 @@ void vulkan_record_handover(vulkan_recording *recording, const native_range *ran
 }
 
 static twq_status next_pool(vulkan_recording *recording) {
-    const native_device *device = recording->device;
+    const backend_device *device = recording->device;
     if (recording->pools_used < recording->pools.count) {
         TRY(VULKAN_CALL(device->vk, vkResetDescriptorPool, device->handle,
                         recording->pools.items[recording->pools_used], 0));
@@ -156,7 +156,7 @@ static twq_status allocate_set(vulkan_recording *recording, const vulkan_set *se
                        allocated);
 }
 
-static VkDescriptorBufferInfo describe_range(const native_device *device, native_range range) {
+static VkDescriptorBufferInfo describe_range(const backend_device *device, backend_range range) {
     if (range.buffer) {
         return (VkDescriptorBufferInfo){range.buffer->handle, range.offset, range.size};
     }
@@ -165,9 +165,9 @@ static VkDescriptorBufferInfo describe_range(const native_device *device, native
                                : (VkDescriptorBufferInfo){VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
 }
 
-static twq_status bind_set(vulkan_recording *recording, const native_kernel *kernel, uint32_t index,
-                           const native_range *ranges) {
-    const native_device *device = recording->device;
+static twq_status bind_set(vulkan_recording *recording, const backend_kernel *kernel, uint32_t index,
+                           const backend_range *ranges) {
+    const backend_device *device = recording->device;
     const vulkan_set *set = &kernel->sets[index];
     VkDescriptorSet allocated = VK_NULL_HANDLE;
     if (!set->pushed) {
@@ -203,8 +203,8 @@ static twq_status bind_set(vulkan_recording *recording, const native_kernel *ker
 
 static twq_status record_launch(vulkan_recording *recording, const step *work) {
     const vulkan_calls *vk = &recording->device->vk;
-    const native_kernel *kernel = work->launch.kernel;
-    const native_range *ranges = work->launch.bindings;
+    const backend_kernel *kernel = work->launch.kernel;
+    const backend_range *ranges = work->launch.bindings;
     if (recording->kernel != kernel) {
         vk->vkCmdBindPipeline(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
         recording->kernel = kernel;
@@ -240,7 +240,7 @@ twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
 }
 
 void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, uint32_t query) {
-    const native_device *device = recording->device;
+    const backend_device *device = recording->device;
     /* On NVIDIA's driver, a reset among the commands stops the queues from overlapping. */
     if (device->physical.features.v12.hostQueryReset) {
         device->vk.vkResetQueryPool(device->handle, queries, query, 1);
@@ -264,7 +264,7 @@ uint64_t vulkan_step_weight(const step *work) {
     }
     twq_size3 groups = work->launch.groups;
     uint64_t count = min_u64((uint64_t)groups.x * groups.y, VULKAN_BATCH_WEIGHT) * groups.z;
-    const native_kernel *kernel = work->launch.kernel;
+    const backend_kernel *kernel = work->launch.kernel;
     uint64_t flops_per_weight =
         max_submission_flops(&kernel->device->physical.described.info) / VULKAN_BATCH_WEIGHT;
     return max_u64(min_u64(count, VULKAN_BATCH_WEIGHT) * kernel->invocations,

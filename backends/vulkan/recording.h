@@ -2,8 +2,8 @@
 #ifndef TWINQ_VULKAN_RECORDING_H
 #define TWINQ_VULKAN_RECORDING_H
 
+#include "backends/vulkan/device.h"
 #include "base/array.h"
-#include "vulkan/device.h"
 
 /* A driver's watchdog times each submission, so one never holds more than this. */
 enum { VULKAN_BATCH_STEPS = 256 };
@@ -11,19 +11,19 @@ enum { VULKAN_BATCH_STEPS = 256 };
 
 /* A command buffer with the descriptor sets that it uses. Zero-initialise it. */
 typedef struct vulkan_recording {
-    native_device *device;
+    backend_device *device;
     VkCommandBuffer commands;
     ARRAY(VkDescriptorPool) pools;
     size_t pools_used;
-    uint32_t descriptors_left;    /* in the last pool used */
-    const native_kernel *kernel;  /* the one that is bound */
-    const native_range *bindings; /* the same, if they are a step's */
+    uint32_t descriptors_left;     /* in the last pool used */
+    const backend_kernel *kernel;  /* the one that is bound */
+    const backend_range *bindings; /* the same, if they are a step's */
 } vulkan_recording;
 
-twq_status vulkan_command_pool_create(native_device *device, uint32_t family, VkCommandPool *pool);
+twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, VkCommandPool *pool);
 
 /* Starts the recording afresh. Its command buffer comes from `pool`, and is freed with it. */
-twq_status vulkan_recording_begin(vulkan_recording *recording, native_device *device, VkCommandPool pool,
+twq_status vulkan_recording_begin(vulkan_recording *recording, backend_device *device, VkCommandPool pool,
                                   VkCommandBufferUsageFlags usage);
 twq_status vulkan_recording_end(vulkan_recording *recording);
 void vulkan_recording_free(vulkan_recording *recording);
@@ -35,7 +35,7 @@ void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags bef
 typedef enum handover { HANDOVER_ACQUIRE, HANDOVER_RELEASE } handover;
 
 /* Takes ranges of shareable buffers from the other API, or gives them back, on a queue of `family`. */
-void vulkan_record_handover(vulkan_recording *recording, const native_range *ranges, size_t count,
+void vulkan_record_handover(vulkan_recording *recording, const backend_range *ranges, size_t count,
                             handover direction, uint32_t family);
 
 /* The step must stay as it is until the recording ends. */

@@ -1,6 +1,6 @@
-#include "vulkan/robustness.h"
+#include "backends/vulkan/robustness.h"
 
-#include "shader/guard.h"
+#include "shader/spirv/guard.h"
 
 twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_request *request,
                              uint32_t least_subgroup_size, bytes *words) {

@@ -3,7 +3,7 @@
 #ifndef TWINQ_VULKAN_ROBUSTNESS_H
 #define TWINQ_VULKAN_ROBUSTNESS_H
 
-#include "vulkan/physical.h"
+#include "backends/vulkan/physical.h"
 
 /* The shader with the checks that the device does not make itself. The caller frees the words, which are
  * empty if the shader serves as it is. */

@@ -1,5 +1,5 @@
 /* What an SM holds, from NVIDIA's and AMD's core properties. */
-#include "vulkan/physical.h"
+#include "backends/vulkan/physical.h"
 
 enum {
     NVIDIA_WARP_SIZE = 32,

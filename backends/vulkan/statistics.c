@@ -1,8 +1,8 @@
 /* A kernel's resource usage. Vulkan leaves the statistics' names and units to each driver. */
 #include <string.h>
 
-#include "vulkan/device.h"
-#include "vulkan/kernel.h"
+#include "backends/vulkan/device.h"
+#include "backends/vulkan/kernel.h"
 
 typedef enum statistic_unit {
     AS_REPORTED,
@@ -63,8 +63,8 @@ static void note_statistic(const vulkan_physical *physical, const VkPipelineExec
     }
 }
 
-static twq_status read_executable(const native_kernel *kernel, kernel_report *report) {
-    const native_device *device = kernel->device;
+static twq_status read_executable(const backend_kernel *kernel, kernel_report *report) {
+    const backend_device *device = kernel->device;
     VkPipelineInfoKHR pipeline = {.sType = VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, .pipeline = kernel->pipeline};
     uint32_t count = 0;
     TRY(VULKAN_CALL(device->vk, vkGetPipelineExecutablePropertiesKHR, device->handle, &pipeline, &count,
@@ -94,8 +94,8 @@ static twq_status read_executable(const native_kernel *kernel, kernel_report *re
     return status;
 }
 
-static twq_status read_amd_shader_info(const native_kernel *kernel, kernel_report *report) {
-    const native_device *device = kernel->device;
+static twq_status read_amd_shader_info(const backend_kernel *kernel, kernel_report *report) {
+    const backend_device *device = kernel->device;
     VkShaderStatisticsInfoAMD info = {0};
     size_t size = sizeof info;
     VkResult result =
@@ -111,7 +111,7 @@ static twq_status read_amd_shader_info(const native_kernel *kernel, kernel_repor
     return TWQ_OK;
 }
 
-twq_status vulkan_kernel_statistics(const native_kernel *kernel, kernel_report *report) {
+twq_status vulkan_kernel_statistics(const backend_kernel *kernel, kernel_report *report) {
     const vulkan_features *features = &kernel->device->physical.features;
     if (features->executables.pipelineExecutableInfo) {
         TRY(read_executable(kernel, report));

@@ -1,14 +1,14 @@
-#include "vulkan/timeline.h"
+#include "backends/vulkan/timeline.h"
 
-#include "vulkan/device.h"
+#include "backends/vulkan/device.h"
 
 /* A thread that sleeps in the driver takes longer to wake than a short kernel takes to run. */
 #define SPIN_NS UINT64_C(2000000)
 
 #define SHARED_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
 
-static twq_status create_semaphore(native_timeline *timeline, os_handle *handle) {
-    native_device *device = timeline->device;
+static twq_status create_semaphore(backend_timeline *timeline, os_handle *handle) {
+    backend_device *device = timeline->device;
     VkExportSemaphoreCreateInfo exportable = {
         .sType = VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO,
         .handleTypes = SHARED_HANDLE,
@@ -31,8 +31,8 @@ static twq_status create_semaphore(native_timeline *timeline, os_handle *handle)
     return VULKAN_CALL(device->vk, vkGetSemaphoreFdKHR, device->handle, &exported, handle);
 }
 
-twq_status vulkan_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline) {
-    native_timeline *made = NEW(native_timeline);
+twq_status vulkan_timeline_create(backend_device *device, os_handle *handle, backend_timeline **timeline) {
+    backend_timeline *made = NEW(backend_timeline);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
@@ -46,13 +46,13 @@ twq_status vulkan_timeline_create(native_device *device, os_handle *handle, nati
     return TWQ_OK;
 }
 
-void vulkan_timeline_destroy(native_timeline *timeline) {
+void vulkan_timeline_destroy(backend_timeline *timeline) {
     timeline->device->vk.vkDestroySemaphore(timeline->device->handle, timeline->semaphore, NULL);
     free(timeline);
 }
 
-twq_status vulkan_timeline_poll(native_timeline *timeline) {
-    const native_device *device = timeline->device;
+twq_status vulkan_timeline_poll(backend_timeline *timeline) {
+    const backend_device *device = timeline->device;
     uint64_t value = 0;
     TRY(VULKAN_CALL(device->vk, vkGetSemaphoreCounterValue, device->handle, timeline->semaphore, &value));
     if (value == UINT64_MAX) { /* how some drivers release the waiters of a lost device */
@@ -64,12 +64,12 @@ twq_status vulkan_timeline_poll(native_timeline *timeline) {
     return TWQ_OK;
 }
 
-static bool has_reached(native_timeline *timeline, uint64_t value) {
+static bool has_reached(backend_timeline *timeline, uint64_t value) {
     return atomic_load(&timeline->reached) >= value;
 }
 
 /* Polls at least once, unless the value is known to be reached. */
-static twq_status spin_until(native_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
+static twq_status spin_until(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
     uint64_t start = system_nanoseconds();
     while (!has_reached(timeline, value)) {
         TRY(vulkan_timeline_poll(timeline));
@@ -80,7 +80,7 @@ static twq_status spin_until(native_timeline *timeline, uint64_t value, uint64_t
     return TWQ_OK;
 }
 
-static twq_status sleep_until(native_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
+static twq_status sleep_until(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
     VkSemaphoreWaitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
         .semaphoreCount = 1,
@@ -91,7 +91,7 @@ static twq_status sleep_until(native_timeline *timeline, uint64_t value, uint64_
     return vulkan_timeline_poll(timeline);
 }
 
-twq_status vulkan_timeline_wait(native_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
+twq_status vulkan_timeline_wait(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
     /* A CPU device needs the core that spinning would take. */
     bool on_cpu = timeline->device->physical.described.info.type == TWQ_DEVICE_CPU;
     uint64_t spin = on_cpu ? 0 : min_u64(timeout_ns, SPIN_NS);

@@ -4,20 +4,20 @@
 
 #include <stdatomic.h>
 
-#include "vulkan/api.h"
+#include "backends/vulkan/api.h"
 
-struct native_timeline {
-    native_device *device;
+struct backend_timeline {
+    backend_device *device;
     VkSemaphore semaphore;
     atomic_uint_least64_t reached; /* a value that it is known to have had */
 };
 
 /* With a handle, the semaphore is exported to it. */
-twq_status vulkan_timeline_create(native_device *device, os_handle *handle, native_timeline **timeline);
-void vulkan_timeline_destroy(native_timeline *timeline);
+twq_status vulkan_timeline_create(backend_device *device, os_handle *handle, backend_timeline **timeline);
+void vulkan_timeline_destroy(backend_timeline *timeline);
 
 /* Brings `reached` up to date. This and the wait may be called from any thread. */
-twq_status vulkan_timeline_poll(native_timeline *timeline);
-twq_status vulkan_timeline_wait(native_timeline *timeline, uint64_t value, uint64_t timeout_ns);
+twq_status vulkan_timeline_poll(backend_timeline *timeline);
+twq_status vulkan_timeline_wait(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns);
 
 #endif

@@ -1,11 +1,11 @@
-#include "vulkan/transfer.h"
+#include "backends/vulkan/transfer.h"
 
 #include <limits.h>
 
+#include "backends/vulkan/buffer.h"
+#include "backends/vulkan/kernel.h"
 #include "base/embedded.h"
-#include "base/isolate.h"
-#include "vulkan/buffer.h"
-#include "vulkan/kernel.h"
+#include "base/os/isolate.h"
 
 EMBEDDED(vulkan_copy_spirv);
 
@@ -32,18 +32,18 @@ typedef struct range_split {
     uint64_t head, body, tail;
 } range_split;
 
-static range_split split_range(native_range range, uint64_t start_alignment, uint64_t size_alignment) {
+static range_split split_range(backend_range range, uint64_t start_alignment, uint64_t size_alignment) {
     uint64_t head = min_u64(round_up(range.offset, start_alignment) - range.offset, range.size);
     uint64_t tail = (range.size - head) % size_alignment;
     return (range_split){head, range.size - head - tail, tail};
 }
 
-static native_range part_of(native_range range, uint64_t offset, uint64_t size) {
-    return (native_range){range.buffer, range.offset + offset, size};
+static backend_range part_of(backend_range range, uint64_t offset, uint64_t size) {
+    return (backend_range){range.buffer, range.offset + offset, size};
 }
 
-hardware_queue *vulkan_copy_engine(native_range to, native_range from) {
-    const native_device *device = to.buffer->device;
+hardware_queue *vulkan_copy_engine(backend_range to, backend_range from) {
+    const backend_device *device = to.buffer->device;
     /* A program's own buffer may be exclusive to one queue family. */
     if (to.size < ENGINE_COPY_MIN_BYTES || to.buffer->on_device == from.buffer->on_device ||
         to.buffer->wrapped || from.buffer->wrapped) {
@@ -52,13 +52,13 @@ hardware_queue *vulkan_copy_engine(native_range to, native_range from) {
     return to.buffer->on_device ? device->upload_engine : device->download_engine;
 }
 
-static uint64_t shader_alignment(const native_device *device) {
+static uint64_t shader_alignment(const backend_device *device) {
     return max_u64(device->physical.described.info.binding_alignment, COPY_VECTOR_BYTES);
 }
 
 /* The body is the shader's part. */
-static range_split split_copy(native_range to, native_range from) {
-    const native_device *device = to.buffer->device;
+static range_split split_copy(backend_range to, backend_range from) {
+    const backend_device *device = to.buffer->device;
     if (device->physical.described.info.type == TWQ_DEVICE_CPU || !to.buffer->on_device ||
         !from.buffer->on_device || to.size < SHADER_COPY_MIN_BYTES) {
         return (range_split){.head = to.size};
@@ -74,13 +74,13 @@ static range_split split_copy(native_range to, native_range from) {
     return split;
 }
 
-VkPipelineStageFlags vulkan_copy_stages(native_range to, native_range from) {
+VkPipelineStageFlags vulkan_copy_stages(backend_range to, backend_range from) {
     range_split split = split_copy(to, from);
     return (split.body ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : 0) |
            (split.head || split.tail ? VK_PIPELINE_STAGE_TRANSFER_BIT : 0);
 }
 
-static void copy_by_transfer(vulkan_recording *recording, native_range to, native_range from) {
+static void copy_by_transfer(vulkan_recording *recording, backend_range to, backend_range from) {
     for (uint64_t done = 0; done < to.size; done += TRANSFER_PIECE_BYTES) {
         VkBufferCopy region = {from.offset + done, to.offset + done,
                                min_u64(to.size - done, TRANSFER_PIECE_BYTES)};
@@ -90,7 +90,7 @@ static void copy_by_transfer(vulkan_recording *recording, native_range to, nativ
 }
 
 static twq_status create_copy_kernel(void *argument) {
-    native_device *device = argument;
+    backend_device *device = argument;
     shader_slot slots[] = {
         {.info = {.binding = 0, .access = TWQ_ACCESS_WRITE}},
         {.info = {.binding = 1, .access = TWQ_ACCESS_READ}},
@@ -110,7 +110,7 @@ static twq_status create_copy_kernel(void *argument) {
     return TWQ_OK;
 }
 
-static twq_status get_copy_kernel(native_device *device, native_kernel **kernel) {
+static twq_status get_copy_kernel(backend_device *device, backend_kernel **kernel) {
     mutex_lock(&device->lock);
     twq_status status = device->copy_kernel ? TWQ_OK : isolate_compiler(create_copy_kernel, device);
     *kernel = device->copy_kernel;
@@ -118,7 +118,7 @@ static twq_status get_copy_kernel(native_device *device, native_kernel **kernel)
     return status;
 }
 
-static twq_status copy_by_shader(vulkan_recording *recording, native_range to, native_range from) {
+static twq_status copy_by_shader(vulkan_recording *recording, backend_range to, backend_range from) {
     const twq_device_info *info = &recording->device->physical.described.info;
     /* A piece leaves a workgroup's worth of its binding for the skew. */
     uint64_t most_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES + COPY_GROUP_BYTES);
@@ -128,7 +128,7 @@ static twq_status copy_by_shader(vulkan_recording *recording, native_range to, n
     TRY(get_copy_kernel(recording->device, &launch.launch.kernel));
     for (uint64_t done = 0; done < to.size; done += piece) {
         uint64_t size = min_u64(to.size - done, piece);
-        native_range bindings[] = {
+        backend_range bindings[] = {
             part_of(to, done, size),
             {from.buffer, from.offset + done - skew, round_up(size + skew, sizeof(uint32_t))}};
         launch.launch.groups = twq_groups((uint32_t)divide_up(size, COPY_GROUP_BYTES), 1, 1);
@@ -141,7 +141,7 @@ static twq_status copy_by_shader(vulkan_recording *recording, native_range to, n
     return TWQ_OK;
 }
 
-twq_status vulkan_record_copy(vulkan_recording *recording, native_range to, native_range from) {
+twq_status vulkan_record_copy(vulkan_recording *recording, backend_range to, backend_range from) {
     range_split split = split_copy(to, from);
     uint64_t tail_offset = split.head + split.body;
     copy_by_transfer(recording, part_of(to, 0, split.head), part_of(from, 0, split.head));
@@ -154,15 +154,15 @@ twq_status vulkan_record_copy(vulkan_recording *recording, native_range to, nati
 }
 
 /* vkCmdFillBuffer writes only whole words, so single bytes are copied from a table of all values. */
-static void fill_bytes(vulkan_recording *recording, native_range range, uint32_t pattern) {
+static void fill_bytes(vulkan_recording *recording, backend_range range, uint32_t pattern) {
     for (uint64_t i = 0; i < range.size; i++) {
         uint8_t value = (uint8_t)(pattern >> (range.offset + i) % sizeof pattern * CHAR_BIT);
         copy_by_transfer(recording, part_of(range, i, 1),
-                         (native_range){recording->device->byte_values, value, 1});
+                         (backend_range){recording->device->byte_values, value, 1});
     }
 }
 
-void vulkan_record_fill(vulkan_recording *recording, native_range range, uint32_t pattern) {
+void vulkan_record_fill(vulkan_recording *recording, backend_range range, uint32_t pattern) {
     range_split split = split_range(range, sizeof pattern, sizeof pattern);
     fill_bytes(recording, part_of(range, 0, split.head), pattern);
     fill_bytes(recording, part_of(range, split.head + split.body, split.tail), pattern);
@@ -173,16 +173,16 @@ void vulkan_record_fill(vulkan_recording *recording, native_range range, uint32_
     }
 }
 
-static native_range written_by(const step *transfer) {
+static backend_range written_by(const step *transfer) {
     return transfer->kind == STEP_COPY ? transfer->copy.to : transfer->fill.range;
 }
 
 /* A fill reads nothing, so its written range stands in. */
-static native_range read_by(const step *transfer) {
+static backend_range read_by(const step *transfer) {
     return transfer->kind == STEP_COPY ? transfer->copy.from : transfer->fill.range;
 }
 
-static bool is_the_programs(native_range range) {
+static bool is_the_programs(backend_range range) {
     return range.buffer->host_memory || range.buffer->may_alias;
 }
 
@@ -190,7 +190,7 @@ bool vulkan_transfer_may_alias(const step *work) {
     return work->kind != STEP_LAUNCH && (is_the_programs(written_by(work)) || is_the_programs(read_by(work)));
 }
 
-static bool ranges_alias(native_range a, native_range b) {
+static bool ranges_alias(backend_range a, backend_range b) {
     uint64_t a_start = a.buffer->host_memory + a.offset;
     uint64_t b_start = b.buffer->host_memory + b.offset;
     bool same_pages = a.buffer->host_memory && b.buffer->host_memory && a_start < b_start + b.size &&

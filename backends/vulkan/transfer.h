@@ -2,15 +2,15 @@
 #ifndef TWINQ_VULKAN_TRANSFER_H
 #define TWINQ_VULKAN_TRANSFER_H
 
-#include "vulkan/recording.h"
+#include "backends/vulkan/recording.h"
 
-twq_status vulkan_record_copy(vulkan_recording *recording, native_range to, native_range from);
-VkPipelineStageFlags vulkan_copy_stages(native_range to, native_range from);
+twq_status vulkan_record_copy(vulkan_recording *recording, backend_range to, backend_range from);
+VkPipelineStageFlags vulkan_copy_stages(backend_range to, backend_range from);
 
 /* The copy engine that should run a copy, or NULL to leave it on the queue's own VkQueue. */
-hardware_queue *vulkan_copy_engine(native_range to, native_range from);
+hardware_queue *vulkan_copy_engine(backend_range to, backend_range from);
 
-void vulkan_record_fill(vulkan_recording *recording, native_range range, uint32_t pattern);
+void vulkan_record_fill(vulkan_recording *recording, backend_range range, uint32_t pattern);
 
 /* NVIDIA's driver lets a transfer pass an earlier one, in spite of a barrier, if the two reach one memory
  * through different imports. Such transfers therefore go into separate submissions. The first call says

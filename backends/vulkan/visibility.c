@@ -1,10 +1,10 @@
-#include "vulkan/visibility.h"
+#include "backends/vulkan/visibility.h"
 
 #include <string.h>
 #include <strings.h>
 
+#include "backends/vulkan/physical.h"
 #include "base/uuid.h"
-#include "vulkan/physical.h"
 
 /* The functions of CUDA's driver that list its GPUs. They are declared here because a build without the CUDA
  * Toolkit needs them too. Each returns 0 on success. */

@@ -1,6 +1,6 @@
 #include "runtime/object.h"
 
-#include "base/process.h"
+#include "base/os/process.h"
 
 void object_destroy(object *self) {
     if (!process_has_left_drivers()) {

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "base/system.h"
+#include "base/os/system.h"
 
 typedef struct object {
     atomic_size_t references;

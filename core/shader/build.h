@@ -2,7 +2,7 @@
 #ifndef TWINQ_SHADER_BUILD_H
 #define TWINQ_SHADER_BUILD_H
 
-#include "shader/glsl.h"
+#include "shader/glsl/glsl.h"
 #include "shader/shader.h"
 
 /* Compiles, validates, specialises and reflects GLSL or SPIR-V. `included` is as for glsl_compile. */

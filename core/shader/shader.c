@@ -4,8 +4,8 @@
 
 #include "base/numbers.h"
 #include "shader/build.h"
-#include "shader/reflect.h"
-#include "shader/rewrite.h"
+#include "shader/reflect/reflect.h"
+#include "shader/spirv/rewrite.h"
 
 /* Frees the words before a step, and keeps those after it. */
 static twq_status advance(twq_status status, bytes *words, const bytes *next) {

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/options.h"
+#include "base/os/file.h"
 #include "shader/bounds.h"
 #include "shader/package.h"
-#include "shader/spirv.h"
+#include "shader/spirv/spirv.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789"

@@ -5,5 +5,5 @@ twinq_embed_cuda(twinq_objects gemm_cuda_wgmma wgmma.cu ARCHITECTURES 90a)
 
 # What a kernel can do follows the architecture that it was compiled for, which may be older than the card.
 list(JOIN TWINQ_CUDA_ARCHITECTURES "," architectures)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/core/gemm/cuda_kernels.c TARGET_DIRECTORY twinq_objects
+set_source_files_properties(${PROJECT_SOURCE_DIR}/cuda/gemm/kernels.c TARGET_DIRECTORY twinq_objects
     PROPERTIES COMPILE_DEFINITIONS "TWINQ_CUDA_ARCHITECTURES=${architectures}")

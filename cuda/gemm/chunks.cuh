@@ -1,7 +1,7 @@
 /* Reading 16 bytes from global memory at any alignment. */
 #pragma once
 
-#include "gemm/tiles.cuh"
+#include "cuda/gemm/tiles.cuh"
 
 constexpr int CHUNK_BYTES = 16;
 

@@ -8,7 +8,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "gemm/tiles.cuh"
+#include "cuda/gemm/tiles.cuh"
 
 /* A part of the output: the position of its corner, and how much of the matrix lies below and right of it. */
 struct Window {

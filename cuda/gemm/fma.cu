@@ -3,7 +3,7 @@
  * 128 threads stand in 16 rows of 8, and each sums blocks of 4 x 4 that lie 64 rows and 32 columns apart. A
  * step of k is fetched into registers while the one before it is multiplied, then widened to 32 bits and
  * stored to the other of two buffers, in which every row is one k. */
-#include "gemm/epilogue.cuh"
+#include "cuda/gemm/epilogue.cuh"
 
 constexpr int THREADS = 128;
 constexpr int QUAD = 4;

@@ -8,7 +8,7 @@
  * has 16 bits, run along k. sm_75 has no bf16 or TF32. */
 #include <type_traits>
 
-#include "gemm/slabs.cuh"
+#include "cuda/gemm/slabs.cuh"
 
 constexpr bool ASYNC = __CUDA_ARCH__ >= 800;
 constexpr int STAGES = ASYNC ? CUDA_MMA_STAGES : CUDA_MMA_STAGES_BEFORE_80;

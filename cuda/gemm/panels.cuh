@@ -6,7 +6,7 @@
  * banks. */
 #pragma once
 
-#include "gemm/chunks.cuh"
+#include "cuda/gemm/chunks.cuh"
 
 constexpr int SWIZZLE_ROWS = 8;
 

@@ -1,6 +1,6 @@
 /* Copies inputs to aligned rows, and transposes those that the tensor cores take only along k. One launch
  * serves any number of matrices; each workgroup takes one piece of one. The padding of a row is undefined. */
-#include "gemm/chunks.cuh"
+#include "cuda/gemm/chunks.cuh"
 
 /* A workgroup's piece: its corner in the source and in the copy, and what is left of the source from there.
  */
@@ -55,20 +55,21 @@ DEVICE void copy_piece(const cuda_repack &job) {
 }
 
 DEVICE void turn_piece(const cuda_repack &job) {
-    constexpr int ROW_WORDS = CUDA_TURN_ROW_BYTES / 4;
-    __shared__ uint32_t words[CUDA_TURN_ROWS][ROW_WORDS + 1];
-    Piece piece = find_piece<CUDA_TURN_ROWS, CUDA_TURN_ROW_BYTES>(job);
-    for_each_chunk<CUDA_TURN_ROWS, CUDA_TURN_ROW_BYTES>(job, piece, [&](uint4 chunk, int row, int byte) {
-        uint32_t *to = &words[row][byte / 4];
-        to[0] = chunk.x;
-        to[1] = chunk.y;
-        to[2] = chunk.z;
-        to[3] = chunk.w;
-    });
+    constexpr int ROW_WORDS = CUDA_TRANSPOSE_ROW_BYTES / 4;
+    __shared__ uint32_t words[CUDA_TRANSPOSE_ROWS][ROW_WORDS + 1];
+    Piece piece = find_piece<CUDA_TRANSPOSE_ROWS, CUDA_TRANSPOSE_ROW_BYTES>(job);
+    for_each_chunk<CUDA_TRANSPOSE_ROWS, CUDA_TRANSPOSE_ROW_BYTES>(job, piece,
+                                                                  [&](uint4 chunk, int row, int byte) {
+                                                                      uint32_t *to = &words[row][byte / 4];
+                                                                      to[0] = chunk.x;
+                                                                      to[1] = chunk.y;
+                                                                      to[2] = chunk.z;
+                                                                      to[3] = chunk.w;
+                                                                  });
     __syncthreads();
 
     /* A warp takes a column of words, which becomes one row of f32 or four rows of i8. */
-    uint32_t size = job.turned_bytes;
+    uint32_t size = job.transposed_bytes;
     uint64_t pitch = job.to.pitch;
     uint64_t corner = piece.to + piece.first_byte / size * pitch + uint64_t(piece.first_row) * size;
     int lane = threadIdx.x % WARP;
@@ -94,7 +95,7 @@ extern "C" __global__ void __launch_bounds__(CUDA_REPACK_THREADS)
     const cuda_repack job = launch.table
                                 ? *find_entry<cuda_repack>(launch.table, launch.count, blockIdx.x)
                                 : launch.pair[launch.count > 1 && blockIdx.x >= launch.pair[1].first_group];
-    if (job.turned_bytes) {
+    if (job.transposed_bytes) {
         turn_piece(job);
     } else {
         copy_piece(job);

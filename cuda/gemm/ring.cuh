@@ -4,7 +4,7 @@
  * the cluster has read them. Every thread keeps its own position in the ring. */
 #pragma once
 
-#include "gemm/tiles.cuh"
+#include "cuda/gemm/tiles.cuh"
 
 constexpr int BARRIER_BYTES = 8;
 

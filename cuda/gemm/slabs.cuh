@@ -2,8 +2,8 @@
  * to a thread. Values of 16 bits pass through shared memory, so that the warp stores whole rows. */
 #pragma once
 
-#include "gemm/epilogue.cuh"
-#include "gemm/panels.cuh"
+#include "cuda/gemm/epilogue.cuh"
+#include "cuda/gemm/panels.cuh"
 
 constexpr int SLAB_ROWS = CUDA_SLAB_ROWS;
 constexpr int SLAB_COLUMNS = 64;

@@ -1,5 +1,5 @@
 /* Ends a split GEMM: each thread adds up four columns of every split, in order, and applies the epilogue. */
-#include "gemm/epilogue.cuh"
+#include "cuda/gemm/epilogue.cuh"
 
 constexpr int BATCH = 16; /* loads in flight */
 

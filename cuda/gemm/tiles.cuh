@@ -4,7 +4,7 @@
 
 #include <twinq.h>
 
-#include "gemm/cuda_launch.h"
+#include "cuda/gemm/launch.h"
 
 #define DEVICE __device__ __forceinline__
 

@@ -10,8 +10,8 @@
  *   have in common for both;
  * - THREADS: warpgroups copy with cp.async, at any alignment and from a table of products.
  * Unless the type has 16 bits, the inputs' rows must run along k. */
-#include "gemm/ring.cuh"
-#include "gemm/wgmma_instruction.cuh"
+#include "cuda/gemm/ring.cuh"
+#include "cuda/gemm/wgmma_instruction.cuh"
 
 constexpr int WARPGROUP = 128;
 

@@ -1,7 +1,7 @@
 /* The wgmma instruction, for each width of tile and each kind of input. */
 #pragma once
 
-#include "gemm/slabs.cuh"
+#include "cuda/gemm/slabs.cuh"
 
 /* The instruction names every register of its sums, half as many as the tile is wide. */
 #define SUMS_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"

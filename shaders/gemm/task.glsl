@@ -1,5 +1,5 @@
 // What every GEMM shader is told: its constants, its task, and which tile of it a workgroup computes.
-// core/gemm/vulkan.h holds the host's side of all this.
+// shaders/gemm/planner.h holds the host's side of all this.
 //
 // Matrices are reached by address. With BOUND defined they are bindings instead, and the shader needs nothing
 // beyond Vulkan 1.2.

@@ -2,7 +2,7 @@
 set(command ${PROJECT_SOURCE_DIR}/tools/twinq)
 file(GLOB command_parts CONFIGURE_DEPENDS ${command}/common/*.c ${command}/report/*.c ${command}/run/compare.c
     ${command}/run/npy.c)
-target_sources(command_tests PRIVATE ${command_parts} ${PROJECT_SOURCE_DIR}/core/base/result_file.c
+target_sources(command_tests PRIVATE ${command_parts} ${PROJECT_SOURCE_DIR}/core/base/os/result_file.c
     $<TARGET_OBJECTS:embedded_report_style>)
 target_include_directories(command_tests PRIVATE ${command} ${PROJECT_SOURCE_DIR}/core)
 twinq_embed_file(command_tests stored_benchmark benchmark-0.1.json)

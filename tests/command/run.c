@@ -132,7 +132,7 @@ Test(run, reports_a_disagreement) {
     succeeds(ADDRESS " --atol 1");
 }
 
-Test(run, native_kernel) {
+Test(run, backend_kernel) {
     need_device("cuda");
     folder_write("saxpy.cu", "__global__ void saxpy(int n, float a, const float *x, float *y) {\n"
                              "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"

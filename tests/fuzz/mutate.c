@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "shader/spirv.h"
+#include "shader/spirv/spirv.h"
 
 enum { ATTEMPTS = 64, OPCODE_REACH = 8 };
 

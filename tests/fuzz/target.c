@@ -1,9 +1,9 @@
 /* A libFuzzer target: any bytes as SPIR-V, through specialisation, reflection, the translator and the bounds
  * checks. */
+#include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
-#include "cuda/translate/translate.h"
 #include "shader/build.h"
-#include "shader/guard.h"
+#include "shader/spirv/guard.h"
 
 enum { ARCHITECTURE = 80, MAX_SHAPES = 32 };
 

@@ -27,29 +27,29 @@ void fake_cuda_add(const char *name, const char *uuid) {
     gpu_count++;
 }
 
-static twq_status open_driver(const twq_context_desc *desc, native_driver **driver, driver_report *report) {
+static twq_status open_driver(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
     (void)desc;
     *driver = (void *)&nothing;
     *report = (driver_report){.version = "", .diagnosis = "", .adapters = gpus, .adapter_count = gpu_count};
     return TWQ_OK;
 }
 
-static twq_status create_device(native_driver *driver, const device_request *request, native_device **device,
-                                device_report *report) {
+static twq_status create_device(backend_driver *driver, const device_request *request,
+                                backend_device **device, device_report *report) {
     *device = (void *)driver;
     *report = (device_report){.opened = gpus[request->ordinal]};
     return TWQ_OK;
 }
 
-static twq_status create_buffer(native_device *device, const buffer_request *request, native_buffer **buffer,
-                                buffer_report *report) {
+static twq_status create_buffer(backend_device *device, const buffer_request *request,
+                                backend_buffer **buffer, buffer_report *report) {
     os_handle_close(request->imported);
     *buffer = (void *)device;
     *report = (buffer_report){0};
     return TWQ_OK;
 }
 
-static twq_status create_queue(native_device *device, const queue_request *request, native_queue **queue,
+static twq_status create_queue(backend_device *device, const queue_request *request, backend_queue **queue,
                                queue_report *report) {
     (void)request;
     *queue = (void *)device;
@@ -57,30 +57,30 @@ static twq_status create_queue(native_device *device, const queue_request *reque
     return TWQ_OK;
 }
 
-static twq_status flush_queue(native_queue *queue) {
+static twq_status flush_queue(backend_queue *queue) {
     (void)queue;
     return TWQ_OK;
 }
 
-static twq_status record_event(native_queue *queue, bool timed, native_event **event) {
+static twq_status record_event(backend_queue *queue, bool timed, backend_event **event) {
     (void)timed;
     *event = (void *)queue;
     return TWQ_OK;
 }
 
-static twq_status wait_for_event(native_event *event, uint64_t timeout_ns) {
+static twq_status wait_for_event(backend_event *event, uint64_t timeout_ns) {
     (void)event;
     (void)timeout_ns;
     return TWQ_OK;
 }
 
-static twq_status import_timeline(native_device *device, os_handle *handle, native_timeline **timeline) {
+static twq_status import_timeline(backend_device *device, os_handle *handle, backend_timeline **timeline) {
     os_handle_close(*handle);
     *timeline = (void *)device;
     return TWQ_OK;
 }
 
-static twq_status enqueue_timeline(native_queue *queue, native_timeline *timeline, uint64_t value,
+static twq_status enqueue_timeline(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                    bool signal) {
     (void)timeline;
     (void)value;
@@ -88,9 +88,9 @@ static twq_status enqueue_timeline(native_queue *queue, native_timeline *timelin
     return flush_queue(queue);
 }
 
-#define FORGET(kind)                                      \
-    static void forget_##kind(native_##kind *forgotten) { \
-        (void)forgotten;                                  \
+#define FORGET(kind)                                       \
+    static void forget_##kind(backend_##kind *forgotten) { \
+        (void)forgotten;                                   \
     }
 
 FORGET(driver)

@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 
 #if TWINQ_WITH_CUDA
+#include "backends/cuda/api.h"
 #include "base/numbers.h"
-#include "cuda/api.h"
 
 static CUresult give_no_text(CUresult result, const char **text) {
     (void)result;

@@ -2,7 +2,7 @@
 #include "support/fixture.h"
 
 #if TWINQ_WITH_CUDA
-#include "cuda/graph_shape.h"
+#include "backends/cuda/graph_shape.h"
 
 enum { WIDTH = 2047, STAGES = 20, NODES = STAGES * (WIDTH + 1) };
 

@@ -1,8 +1,8 @@
 /* The bounds checks that are written into SPIR-V. lavapipe checks every access itself, which would hide a
  * missing one. So these tests bind a large range, and make the checks measure a smaller one. */
 #include "shader/build.h"
-#include "shader/guard.h"
-#include "shader/spirv.h"
+#include "shader/spirv/guard.h"
+#include "shader/spirv/spirv.h"
 #include "support/fixture.h"
 
 enum { WORDS = 64 };

@@ -1,7 +1,7 @@
-#include "runtime/rank.h"
+#include "runtime/device/rank.h"
 
 #include "base/numbers.h"
-#include "runtime/selector.h"
+#include "runtime/device/selector.h"
 #include "support/fixture.h"
 
 static adapter described(const char *id, twq_device_type type, uint64_t memory, const char *uuid) {

@@ -5,7 +5,7 @@
 
 #include "shader/bounds.h"
 #include "shader/build.h"
-#include "shader/spirv.h"
+#include "shader/spirv/spirv.h"
 #include "support/fixture.h"
 #include "support/folder.h"
 

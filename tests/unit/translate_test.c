@@ -3,8 +3,8 @@
 #include <spirv-tools/libspirv.h>
 #include <stdio.h>
 
+#include "backends/cuda/translate/translate.h"
 #include "base/text.h"
-#include "cuda/translate/translate.h"
 #include "shader/build.h"
 #include "support/fixture.h"
 

@@ -1,6 +1,6 @@
 /* What Vulkan's diagnosis says on machines that are set up wrongly. */
+#include "backends/vulkan/diagnosis.h"
 #include "support/fixture.h"
-#include "vulkan/diagnosis.h"
 
 Test(vulkan_diagnosis, names_each_fault_and_its_remedy) {
     static const struct {

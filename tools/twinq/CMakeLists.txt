@@ -3,7 +3,7 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 # The command uses only the public API, but shares the source of the library's way of writing a file.
-add_executable(twinq_command ${sources} ${PROJECT_SOURCE_DIR}/core/base/result_file.c)
+add_executable(twinq_command ${sources} ${PROJECT_SOURCE_DIR}/core/base/os/result_file.c)
 set_target_properties(twinq_command PROPERTIES
     OUTPUT_NAME twinq EXPORT_NAME command RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(twinq_command PRIVATE . ${PROJECT_SOURCE_DIR}/core)

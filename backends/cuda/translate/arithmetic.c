@@ -2,7 +2,7 @@
  * Integers are held unsigned, so that they wrap; an instruction that is signed says so in its pattern. */
 #include <string.h>
 
-#include "cuda/translate/formula.h"
+#include "backends/cuda/translate/formula.h"
 
 static const formula formulas[] = {
     {SpvOpIAdd, .pattern = "$a + $b"},

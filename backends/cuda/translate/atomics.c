@@ -1,7 +1,7 @@
 /* Atomics, barriers and the clock. An atomic is relaxed, between the fences that its semantics ask for. */
 #include <string.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 enum {
     ORDERS_BOTH = SpvMemorySemanticsAcquireReleaseMask | SpvMemorySemanticsSequentiallyConsistentMask,

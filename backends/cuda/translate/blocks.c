@@ -1,5 +1,5 @@
 /* Finds the functions and their blocks, and the order in which to write the functions. */
-#include "cuda/translate/flow.h"
+#include "backends/cuda/translate/flow.h"
 
 enum { MAX_CALL_DEPTH = 256, MAX_INLINED_INSTRUCTIONS = 1 << 22 };
 

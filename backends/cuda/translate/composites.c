@@ -1,5 +1,5 @@
 /* Building vectors, matrices, arrays and structs, and taking them apart. */
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 static const uint32_t undefined_component = UINT32_MAX;
 

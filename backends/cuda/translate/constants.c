@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 enum { FEWEST_DIGITS = 6, MOST_DIGITS = 17, NUMBER_CAPACITY = 48 };
 

@@ -6,7 +6,7 @@
  * `leaving` to their target's depth and stop at the end of each construct on the way, for one ballot. */
 #include <inttypes.h>
 
-#include "cuda/translate/flow.h"
+#include "backends/cuda/translate/flow.h"
 
 typedef struct writer {
     translator *t;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 /* Those of NVIDIA's Vulkan driver, so that one shader fits both backends. */
 static const twq_matrix_shape offered[] = {

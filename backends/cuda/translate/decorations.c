@@ -1,6 +1,6 @@
 /* Names, decorations and execution modes. One that is neither followed nor known to be harmless is refused.
  */
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 static const struct {
     SpvDecoration spirv;

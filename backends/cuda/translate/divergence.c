@@ -2,7 +2,7 @@
  * masks, and the compiler can still unroll the rest. Values, variables and constructs are the nodes of a
  * graph in which divergence spreads from the values that differ by nature. Whatever is in doubt is divergent.
  */
-#include "cuda/translate/flow.h"
+#include "backends/cuda/translate/flow.h"
 
 typedef struct dependent {
     struct dependent *next;

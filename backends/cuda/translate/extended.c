@@ -2,7 +2,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 #include <string.h>
 
-#include "cuda/translate/formula.h"
+#include "backends/cuda/translate/formula.h"
 
 enum {
     FIRST_OPERAND = 2,

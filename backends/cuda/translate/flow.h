@@ -2,7 +2,7 @@
 #ifndef TWINQ_CUDA_TRANSLATE_FLOW_H
 #define TWINQ_CUDA_TRANSLATE_FLOW_H
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 /* What a block hands to a phi of one of its successors. */
 typedef struct phi_input {

@@ -1,4 +1,4 @@
-#include "cuda/translate/formula.h"
+#include "backends/cuda/translate/formula.h"
 
 #include <string.h>
 

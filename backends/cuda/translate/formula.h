@@ -2,7 +2,7 @@
 #ifndef TWINQ_CUDA_TRANSLATE_FORMULA_H
 #define TWINQ_CUDA_TRANSLATE_FORMULA_H
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 enum { MOST_FORMULA_OPERANDS = 4 };
 

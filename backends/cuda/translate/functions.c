@@ -2,7 +2,7 @@
  *
  * The entry point is the kernel. The other functions are lambdas within it, which lets them see the
  * arguments, and lets private variables be the kernel's locals and live in registers. */
-#include "cuda/translate/flow.h"
+#include "backends/cuda/translate/flow.h"
 
 static void emit_call(translator *t, const instruction *in) {
     uint32_t callee_id = operand_word(t, in, 0);

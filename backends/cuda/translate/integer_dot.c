@@ -1,5 +1,5 @@
 /* Integer dot products. Four bytes by four bytes is one machine instruction. */
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 typedef struct signedness {
     bool first, second;

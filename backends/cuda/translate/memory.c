@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 /* Larger values move in loops, a part at a time. */
 enum { MOST_UNROLLED_SCALARS = 64 };

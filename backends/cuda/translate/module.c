@@ -2,7 +2,7 @@
 #include <spirv-tools/libspirv.h>
 #include <string.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 enum { HEADER_WORDS = 5, BOUND_WORD = 3 };
 

@@ -12,7 +12,7 @@
 #undef inline
 #pragma GCC diagnostic pop
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 enum { MAX_IDENTIFIER_LENGTH = 32 };
 

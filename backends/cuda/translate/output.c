@@ -1,8 +1,8 @@
 /* Lines of output. They are kept until the end, because a later use can move a declaration. */
 #include <string.h>
 
+#include "backends/cuda/translate/translator.h"
 #include "base/embedded.h"
-#include "cuda/translate/translator.h"
 
 enum { INDENT_WIDTH = 4, DEEPEST_INDENT = 24 };
 

@@ -3,7 +3,7 @@
  * A pointer into a local variable is a C lvalue. Any other is a byte address, computed from the layout. */
 #include <inttypes.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 /* An access chain so far. Constant steps add up in `offset`, which is written last. */
 typedef struct chain {

@@ -1,5 +1,5 @@
 /* From blocks and branches to a tree of constructs for each function. */
-#include "cuda/translate/flow.h"
+#include "backends/cuda/translate/flow.h"
 
 enum { MAX_NESTING = 1024 };
 

@@ -1,7 +1,7 @@
 /* Subgroup operations. They involve the lanes in the variable `lanes`, which control.c keeps. */
 #include <string.h>
 
-#include "cuda/translate/formula.h"
+#include "backends/cuda/translate/formula.h"
 
 enum { AS_THEY_ARE = FORMULA_WHOLE | FORMULA_MOVES };
 

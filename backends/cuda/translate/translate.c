@@ -1,5 +1,5 @@
 /* The steps of a translation, and the frame of the kernel. */
-#include "cuda/translate/flow.h"
+#include "backends/cuda/translate/flow.h"
 
 static void analyse(translator *t) {
     module_read(t);

@@ -1,5 +1,5 @@
 /* The one failure exit, and memory and text that need no checks. */
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 #include <spirv-tools/libspirv.h>
 #include <stdio.h>

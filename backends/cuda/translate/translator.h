@@ -9,10 +9,10 @@
 
 #include <setjmp.h>
 
+#include "backends/cuda/translate/translate.h"
+#include "backends/cuda/translate/types.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "cuda/translate/translate.h"
-#include "cuda/translate/types.h"
 
 /* The files in device/. Each may use those before it. */
 typedef enum helper {

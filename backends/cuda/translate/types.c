@@ -1,6 +1,6 @@
 #include <spirv-tools/libspirv.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 enum { MAX_TYPE_DEPTH = 256, BOOL_BYTES = 4, POINTER_BYTES = 8 };
 

@@ -2,7 +2,7 @@
 #ifndef TWINQ_CUDA_TRANSLATE_TYPES_H
 #define TWINQ_CUDA_TRANSLATE_TYPES_H
 
-#include "cuda/translate/module.h"
+#include "backends/cuda/translate/module.h"
 
 enum { SUBGROUP_LANES = 32, WIDEST_ACCESS_BYTES = 16, FIRST_BFLOAT_ARCHITECTURE = 80 };
 

@@ -1,7 +1,7 @@
 /* Unroll hints. NVRTC obeys one whatever it costs, and takes minutes over a loop of thousands of turns. So a
  * hint is passed on only if the loop is known to be short, or if unrolling may keep an array in registers.
  * The other loops are left to the compiler's own judgement. */
-#include "cuda/translate/flow.h"
+#include "backends/cuda/translate/flow.h"
 
 enum { MOST_CHEAP_TRIPS = 64, MOST_UNROLLED_INSTRUCTIONS = 8192 };
 

@@ -1,7 +1,7 @@
 /* Who uses each result, and which variables are never changed. */
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 static bool derives_pointer(SpvOp opcode) {
     return opcode == SpvOpAccessChain || opcode == SpvOpInBoundsAccessChain || opcode == SpvOpCopyObject;

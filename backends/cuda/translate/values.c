@@ -4,7 +4,7 @@
  * the end of that C scope; such a use hoists the declaration to the top of the function. */
 #include <string.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 enum { LONGEST_INLINE_EXPRESSION = 72 };
 

@@ -1,7 +1,7 @@
 /* Variables of every storage class. Those outside functions are declared when they are first used. */
 #include <inttypes.h>
 
-#include "cuda/translate/translator.h"
+#include "backends/cuda/translate/translator.h"
 
 /* Far above what any GPU offers, and within the 32 bits of a shared address. */
 static const uint64_t max_shared_bytes = 16 * MIB;

@@ -1,6 +1,6 @@
 #include "common/output.h"
 
-#include "base/result_file.h"
+#include "base/os/result_file.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/text.h"

@@ -1,0 +1,104 @@
+#include "base/os/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/os/system.h"
+#include "base/text.h"
+
+#define NAME_HASH_FACTOR UINT64_C(0x100000001b3)
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+twq_status file_read(const char *path, size_t limit, bytes *contents) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return FAIL(TWQ_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
+    }
+    text read = {0};
+    char chunk[16384];
+    while (read.size <= limit && !read.failed && !feof(file) && !ferror(file)) {
+        text_append(&read, chunk, fread(chunk, 1, sizeof chunk, file));
+    }
+    twq_status status = TWQ_OK;
+    if (ferror(file)) {
+        status = FAIL(TWQ_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
+    } else if (read.size > limit) {
+        status = FAIL(TWQ_ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path, limit);
+    } else {
+        status = text_finish(&read, contents);
+    }
+    text_free(&read);
+    fclose(file);
+    return status;
+}
+
+void file_touch(const char *path) {
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+void file_remove(const char *path) {
+    unlink(path);
+}
+
+/* A lock on the file itself would be lost when the file is replaced. So the claim is a lock on one byte of
+ * its folder, at an offset that its name decides. A stream may have no name, and uses its inode number. */
+bool file_claim(const result_file *file) {
+    char folder[PATH_MAX] = "/";
+    uint64_t key = 0;
+    struct stat stream;
+    if (!file->is_stream) {
+        const char *name = strrchr(file->path, '/') + 1;
+        snprintf(folder, sizeof folder, "%.*s", (int)(name - file->path), file->path);
+        for (; *name; name++) {
+            key = key * NAME_HASH_FACTOR + (unsigned char)*name;
+        }
+    } else if (stat(file->path, &stream) == 0 && !S_ISCHR(stream.st_mode)) {
+        key = stream.st_dev * NAME_HASH_FACTOR + stream.st_ino;
+    } else {
+        return true; /* a device such as /dev/null serves any number of processes */
+    }
+    /* Without O_CLOEXEC, and never closed: a child that outlives this process keeps the claim alive. */
+    int holder = open(folder, O_RDONLY | O_DIRECTORY);
+    /* A folder takes only shared locks, so take one and then ask whether anyone else has one too. */
+    struct flock byte = {.l_type = F_RDLCK, .l_start = (off_t)(key % INT64_MAX), .l_len = 1};
+    fcntl(holder, F_OFD_SETLK, &byte);
+    byte.l_type = F_WRLCK;
+    bool is_taken = fcntl(holder, F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
+    if (is_taken) {
+        close(holder);
+    }
+    return !is_taken;
+}
+
+bool directory_create(const char *path) {
+    char parent[PATH_MAX];
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        snprintf(parent, sizeof parent, "%.*s", (int)(slash - path), path);
+        mkdir(parent, 0700);
+    }
+    return mkdir(path, 0700) == 0 || errno == EEXIST;
+}
+
+void directory_visit(const char *path, directory_visitor *visit, void *user) {
+    DIR *directory = opendir(path);
+    if (!directory) {
+        return;
+    }
+    for (struct dirent *entry = readdir(directory); entry; entry = readdir(directory)) {
+        struct stat file;
+        if (fstatat(dirfd(directory), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISREG(file.st_mode)) {
+            visit(user, entry->d_name, (uint64_t)file.st_size, nanoseconds_of(file.st_mtim));
+        }
+    }
+    closedir(directory);
+}

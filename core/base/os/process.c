@@ -1,0 +1,117 @@
+#include "base/os/process.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/os/system.h"
+
+/* The C library's support for the destructors of C++ thread_local objects. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *address_in_library);
+
+static atomic_bool exiting;
+static atomic_bool left_drivers;
+static _Atomic(void (*)(void)) preparation;
+
+static void prepare_for_exit(void) {
+    void (*prepare)(void) = atomic_load(&preparation);
+    if (prepare && !system_forked() && !atomic_load(&left_drivers)) {
+        prepare();
+    }
+}
+
+static void begin_exit(void) {
+    if (!atomic_exchange(&exiting, true)) {
+        prepare_for_exit();
+    }
+}
+
+static void leave_drivers(void) {
+    atomic_store(&exiting, true);
+    prepare_for_exit();
+    atomic_store(&left_drivers, true);
+}
+
+/* exit runs its thread's destructors before any handler, so the handler registered here is the first to run.
+ * If only the thread is ending, the handler just waits with all the others. */
+static void end_thread(void *unused) {
+    (void)unused;
+    atexit(begin_exit);
+}
+
+__attribute__((constructor)) void process_watch_thread(void) {
+    static _Thread_local bool watched;
+    if (!watched) {
+        watched = true;
+        __cxa_thread_atexit_impl(end_thread, NULL, &exiting);
+    }
+}
+
+void process_precede_drivers(void (*prepare)(void)) {
+    atomic_store(&preparation, prepare);
+    atexit(leave_drivers);
+}
+
+bool process_is_exiting(void) {
+    return atomic_load(&exiting);
+}
+
+bool process_has_left_drivers(void) {
+    return atomic_load(&left_drivers);
+}
+
+/* NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as integers */
+static ElfW(Addr) find_dynamic_entry(const struct link_map *file, ElfW(Sxword) tag) {
+    const ElfW(Dyn) *entry = file->l_ld;
+    while (entry && entry->d_tag != DT_NULL && entry->d_tag != tag) {
+        entry++;
+    }
+    return entry && entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+}
+
+/* Runs the executable's destructors and no library's. In a position-independent executable, one of them runs
+ * its remaining exit handlers and the destructors of its C++ globals. */
+static void finalize_executable(void) {
+    struct link_map *executable = NULL;
+    dlinfo(dlopen(NULL, RTLD_NOW), RTLD_DI_LINKMAP, &executable);
+    void (**destructors)(void) =
+        (void (**)(void))(executable->l_addr + find_dynamic_entry(executable, DT_FINI_ARRAY));
+    for (size_t i = find_dynamic_entry(executable, DT_FINI_ARRAYSZ) / sizeof *destructors; i-- > 0;) {
+        destructors[i]();
+    }
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+/* A handler cannot be taken off the C library's list, so the child does the rest of exit's work itself. */
+static void end_forked_child(int status, void *unused) {
+    (void)unused;
+    if (system_forked()) {
+        finalize_executable();
+        fflush(NULL);
+        _exit(status);
+    }
+}
+
+void process_shield_from_children(void) {
+    /* Unlike those from atexit, this handler would outlast a library that is unloaded. */
+    Dl_info own_file;
+    if (dladdr(&exiting, &own_file)) {
+        library_keep(own_file.dli_fname);
+    }
+    on_exit(end_forked_child, NULL);
+}
+
+thread_id process_current_thread(void) {
+    static _Thread_local thread_id id;
+    if (id == 0) {
+        id = gettid();
+    }
+    return id;
+}
+
+bool process_has_thread(thread_id thread) {
+    return tgkill(getpid(), thread, 0) == 0;
+}

@@ -1,0 +1,61 @@
+/* The library's own kernels, kept on their device in the order of their labels. */
+#include <string.h>
+
+#include "ops/common/builtin.h"
+
+/* Finds the label, or the position where it belongs. Needs the lock. */
+static twq_kernel *search(const twq_device *device, const char *label, size_t *position) {
+    size_t low = 0;
+    size_t high = device->builtins.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        int order = strcmp(label, device->builtins.items[middle]->label);
+        if (order == 0) {
+            return device->builtins.items[middle];
+        }
+        if (order < 0) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    *position = low;
+    return NULL;
+}
+
+static twq_kernel *kernel_find_builtin(twq_device *device, const char *label) {
+    size_t position = 0;
+    mutex_lock(&device->builtins_lock);
+    twq_kernel *found = search(device, label, &position);
+    mutex_unlock(&device->builtins_lock);
+    return found;
+}
+
+/* Gives the kernel that is kept, which is another if a thread was quicker; NULL without memory. */
+static twq_kernel *keep(twq_device *device, twq_kernel *built) {
+    size_t position = 0;
+    mutex_lock(&device->builtins_lock);
+    twq_kernel *kept = search(device, built->label, &position);
+    if (!kept && ARRAY_PUSH(&device->builtins, built) == TWQ_OK) {
+        twq_kernel **place = device->builtins.items + position;
+        memmove(place + 1, place, (device->builtins.count - 1 - position) * sizeof(twq_kernel *));
+        kept = *place = built;
+    }
+    mutex_unlock(&device->builtins_lock);
+    return kept;
+}
+
+twq_status kernel_get_builtin(twq_device *device, const builtin_request *request, twq_kernel **kernel) {
+    *kernel = kernel_find_builtin(device, request->desc.label);
+    if (*kernel) {
+        return TWQ_OK;
+    }
+    /* Built outside the lock, so that threads whose kernels exist never wait for a compiler. */
+    twq_kernel *built = NULL;
+    TRY(kernel_open(device, request, true, &built));
+    *kernel = keep(device, built);
+    if (*kernel != built) {
+        kernel_free_builtin(built);
+    }
+    return *kernel ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}

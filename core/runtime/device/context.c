@@ -1,0 +1,191 @@
+#include "runtime/device/context.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "base/os/isolate.h"
+#include "runtime/device/exit.h"
+#include "runtime/device/rank.h"
+#include "runtime/trace/trace.h"
+
+#define DEFAULT_CACHE_BYTES (256 * MIB)
+
+twq_status check_not_forked(void) {
+    if (system_forked()) {
+        return FAIL(TWQ_ERROR_FORKED,
+                    "this process was forked after twinq opened a GPU driver, and drivers do "
+                    "not survive a fork: fork first, or exec");
+    }
+    return TWQ_OK;
+}
+
+twq_status check_drivers_usable(void) {
+    TRY(check_not_forked());
+    if (process_has_left_drivers()) {
+        return FAIL(
+            TWQ_ERROR_DEVICE_LOST,
+            "the process is exiting, and the GPU drivers have shut down: an exit handler or a global's "
+            "destructor that was set up before the device was opened can only destroy objects");
+    }
+    return TWQ_OK;
+}
+
+/* Runs a call in which a driver may start threads, compile, and register exit handlers. */
+static twq_status call_starting_driver(task_function *task, void *argument) {
+    TRY(check_drivers_usable());
+    system_watch_forks();
+    twq_status status = isolate(task, argument);
+    process_precede_drivers(exit_finish_queues);
+    return status;
+}
+
+static void context_free(object *self) {
+    twq_context *context = (twq_context *)self;
+    trace_detach(context);
+    for (twq_backend which = 1; which <= BACKEND_COUNT; which++) {
+        if (context->drivers[which - 1].backend_object) {
+            backend_get(which)->driver_close(context->drivers[which - 1].backend_object);
+        }
+    }
+    mutex_destroy(&context->lock);
+    arena_free(&context->memory);
+    free(context);
+}
+
+static twq_status settle_cache_directory(twq_context *context) {
+    const struct {
+        const char *base;
+        const char *below;
+    } places[] = {
+        {context->desc.cache_directory, ""},
+        {getenv("TWINQ_CACHE_DIR"), ""},
+        {getenv("XDG_CACHE_HOME"), "/twinq"},
+        {getenv("HOME"), "/.cache/twinq"},
+    };
+    context->desc.cache_directory = NULL;
+    for (size_t i = 0; i < COUNT_OF(places) && !(context->desc.flags & TWQ_CONTEXT_NO_CACHE); i++) {
+        if (places[i].base && places[i].base[0]) {
+            context->desc.cache_directory =
+                arena_format(&context->memory, "%s%s", places[i].base, places[i].below);
+            return context->desc.cache_directory ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
+    }
+    return TWQ_OK;
+}
+
+twq_status twq_context_create(const twq_context_desc *desc, twq_context **context) {
+    REQUIRE(context);
+    *context = NULL;
+    twq_context_desc options;
+    TRY(READ_DESC(twq_context_desc, desc, &options));
+    TRY(options_check_flags("twq_context_desc", options.flags, TWQ_CONTEXT_NO_CACHE | TWQ_CONTEXT_VALIDATE));
+    twq_context *made = NEW(twq_context);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    object_init(&made->counted, context_free);
+    mutex_create(&made->lock);
+    made->desc = options;
+    made->desc.cache_bytes = options.cache_bytes ? options.cache_bytes : DEFAULT_CACHE_BYTES;
+    twq_status status = settle_cache_directory(made);
+    if (status == TWQ_OK) {
+        status = trace_attach(made);
+    }
+    if (status != TWQ_OK) {
+        context_free(&made->counted);
+        return status;
+    }
+    *context = made;
+    return TWQ_OK;
+}
+
+void twq_context_destroy(twq_context *context) {
+    release(context);
+}
+
+static twq_status name_adapters(twq_context *context, twq_backend which, driver *opened) {
+    size_t count = opened->report.adapter_count;
+    opened->ranked = arena_copy(&context->memory, opened->report.adapters, count * sizeof(adapter));
+    if (!opened->ranked) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    rank_within_backend(opened->ranked, count);
+    for (size_t i = 0; i < count; i++) {
+        twq_device_info *info = &opened->ranked[i].info;
+        info->backend = which;
+        bool hidden = opened->ranked[i].hidden;
+        info->id = arena_format(&context->memory, "%s:%s%zu", backend_get(which)->name,
+                                hidden ? "hidden" : "", i - (hidden ? opened->visible_count : 0));
+        opened->visible_count += !hidden;
+        if (!info->id) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
+    }
+    return TWQ_OK;
+}
+
+typedef struct driver_opening {
+    twq_context *context;
+    twq_backend which;
+} driver_opening;
+
+static twq_status open_driver(void *argument) {
+    const driver_opening *opening = argument;
+    twq_context *context = opening->context;
+    const backend *table = backend_get(opening->which);
+    driver opened = {0};
+    TRY(table->driver_open(&context->desc, &opened.backend_object, &opened.report));
+    twq_status status = name_adapters(context, opening->which, &opened);
+    if (status == TWQ_OK) {
+        context->drivers[opening->which - 1] = opened;
+    } else if (opened.backend_object) {
+        table->driver_close(opened.backend_object);
+    }
+    return status;
+}
+
+twq_status context_open_driver(twq_context *context, twq_backend which, const driver **opened) {
+    TRY(check_not_forked());
+    *opened = &context->drivers[which - 1];
+    mutex_lock(&context->lock);
+    twq_status status =
+        (*opened)->ranked ? TWQ_OK : call_starting_driver(open_driver, &(driver_opening){context, which});
+    mutex_unlock(&context->lock);
+    return status;
+}
+
+typedef struct device_opening {
+    const backend *table;
+    backend_driver *driver;
+    const device_request *request;
+    backend_device **device;
+    device_report *report;
+} device_opening;
+
+static twq_status open_device(void *argument) {
+    const device_opening *opening = argument;
+    return opening->table->device_create(opening->driver, opening->request, opening->device, opening->report);
+}
+
+twq_status context_open_device(twq_context *context, twq_backend which, const device_request *request,
+                               backend_device **device, device_report *report) {
+    backend_driver *opened = request->wrapped ? NULL : context->drivers[which - 1].backend_object;
+    return call_starting_driver(open_device,
+                                &(device_opening){backend_get(which), opened, request, device, report});
+}
+
+twq_status twq_context_get_backend_info(twq_context *context, twq_backend which, twq_backend_info *info) {
+    REQUIRE(context);
+    if (which < 1 || which > BACKEND_COUNT) {
+        return FAIL(TWQ_ERROR_INVALID, "backend %u is neither TWQ_BACKEND_CUDA nor TWQ_BACKEND_VULKAN",
+                    which);
+    }
+    const driver *opened = NULL;
+    TRY(context_open_driver(context, which, &opened));
+    twq_backend_info own = {.name = backend_get(which)->name,
+                            .version = opened->report.version,
+                            .diagnosis = opened->report.diagnosis,
+                            .device_count = opened->visible_count};
+    return WRITE_INFO(twq_backend_info, info, &own);
+}

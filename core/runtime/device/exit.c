@@ -1,0 +1,58 @@
+#include "runtime/device/exit.h"
+
+#include "base/numbers.h"
+#include "runtime/queue/queue.h"
+
+/* In all. A program may be exiting precisely because a kernel does not end. */
+#define LONGEST_WAIT_NS (10 * NANOSECONDS_PER_SECOND)
+
+static mutex list_lock = MUTEX_INITIALIZER;
+static exit_entry *first_entry;
+static uint64_t waited_ns;
+
+void exit_list(exit_entry *entry, twq_queue *queue) {
+    mutex_lock(&list_lock);
+    entry->queue = queue;
+    entry->link = &first_entry;
+    entry->next = first_entry;
+    if (first_entry) {
+        first_entry->link = &entry->next;
+    }
+    first_entry = entry;
+    mutex_unlock(&list_lock);
+}
+
+void exit_unlist(exit_entry *entry) {
+    mutex_lock(&list_lock);
+    *entry->link = entry->next;
+    if (entry->next) {
+        entry->next->link = entry->link;
+    }
+    mutex_unlock(&list_lock);
+}
+
+void exit_note_user(exit_entry *entry) {
+    process_watch_thread();
+    atomic_store_explicit(&entry->user, process_current_thread(), memory_order_relaxed);
+}
+
+/* A queue takes one thread at a time, and other threads run on while the process exits. */
+static bool may_flush(const exit_entry *entry) {
+    thread_id user = atomic_load_explicit(&entry->user, memory_order_relaxed);
+    return user != 0 && (user == process_current_thread() || !process_has_thread(user));
+}
+
+void exit_finish_queues(void) {
+    mutex_lock(&list_lock);
+    for (exit_entry *entry = first_entry; entry; entry = entry->next) {
+        if (may_flush(entry)) {
+            twq_queue_flush(entry->queue);
+        }
+    }
+    for (exit_entry *entry = first_entry; entry; entry = entry->next) {
+        uint64_t start = system_nanoseconds();
+        device_collect(entry->queue->device, LONGEST_WAIT_NS - min_u64(waited_ns, LONGEST_WAIT_NS));
+        waited_ns += system_nanoseconds() - start;
+    }
+    mutex_unlock(&list_lock);
+}

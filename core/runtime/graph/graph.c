@@ -1,0 +1,168 @@
+/* Recording and sealing graphs. */
+#include "runtime/graph/graph.h"
+
+#include <string.h>
+
+#include "base/options.h"
+
+static void graph_free(object *self) {
+    twq_graph *graph = (twq_graph *)self;
+    release(graph->executable);
+    for (size_t i = 0; i < graph->outdated.count; i++) {
+        release(graph->outdated.items[i]);
+    }
+    for (size_t i = 0; i < graph->commands.count; i++) {
+        release(graph->commands.items[i].stated);
+        release(graph->commands.items[i].running);
+    }
+    for (size_t i = 0; i < GRAPH_SCRATCH_LANES; i++) {
+        release(graph->scratch_lanes[i]);
+    }
+    for (size_t i = 0; i < graph->epochs.count; i++) {
+        release(graph->epochs.items[i]);
+    }
+    release(graph->last_replay);
+    operation_free(&graph->recorder.work);
+    arena_free(&graph->plan.memory);
+    free((void *)graph->epochs.items);
+    free(graph->outdated.items);
+    free(graph->commands.items);
+    free(graph->label);
+    mutex_destroy(&graph->lock);
+    release(graph->device);
+    free(graph);
+}
+
+twq_status twq_graph_create(twq_device *device, const twq_graph_desc *desc, twq_graph **graph,
+                            twq_queue **recorder) {
+    REQUIRE(graph);
+    *graph = NULL;
+    REQUIRE(recorder);
+    *recorder = NULL;
+    REQUIRE(device);
+    twq_graph_desc options;
+    TRY(READ_DESC(twq_graph_desc, desc, &options));
+    TRY(device_check(device));
+    twq_graph *made = NEW(twq_graph);
+    char *label = string_copy(options.label ? options.label : "graph");
+    if (!made || !label) {
+        free(made);
+        free(label);
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    object_init(&made->counted, graph_free);
+    mutex_create(&made->lock);
+    made->device = retain(device);
+    made->label = label;
+    made->recorder.device = device;
+    made->recorder.graph = made;
+    made->plan_is_stale = true;
+    *graph = made;
+    *recorder = &made->recorder;
+    return TWQ_OK;
+}
+
+void twq_graph_destroy(twq_graph *graph) {
+    release(graph);
+}
+
+twq_status graph_check_unsealed(const twq_graph *graph) {
+    return atomic_load(&graph->sealed)
+               ? FAIL(TWQ_ERROR_INVALID, "graph \"%s\" is already sealed", graph->label)
+               : TWQ_OK;
+}
+
+static void stored_free(object *self) {
+    stored_operation *stored = (stored_operation *)self;
+    operation_free(&stored->work);
+    free(stored);
+}
+
+twq_status graph_store(const twq_graph *graph, operation *work, stored_operation **stored) {
+    const char *label = arena_copy(&work->memory, work->label, strlen(work->label));
+    *stored = label ? NEW(stored_operation) : NULL;
+    if (!*stored) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    object_init(&(*stored)->counted, stored_free);
+    (*stored)->work = *work;
+    (*stored)->work.label = label;
+    (*stored)->replays_before = graph->replay_count;
+    *work = (operation){0};
+    return TWQ_OK;
+}
+
+static twq_status record(twq_graph *graph, operation *work) {
+    TRY(ARRAY_RESERVE(&graph->commands, 1));
+    stored_operation *stored = NULL;
+    TRY(graph_store(graph, work, &stored));
+    graph->commands.items[graph->commands.count++] = (graph_command){
+        .stated = stored, .running = stored->work.deferred.scratch_bytes > 0 ? NULL : retain(stored)};
+    return TWQ_OK;
+}
+
+/* The graph may have been given the address of any buffer that is addressable now, so it keeps them all. */
+static twq_status keep_epoch(twq_graph *graph, address_epoch *epoch) {
+    if (epoch && (graph->epochs.count == 0 || graph->epochs.items[graph->epochs.count - 1] != epoch)) {
+        TRY(ARRAY_PUSH(&graph->epochs, epoch));
+        retain(epoch);
+    }
+    return TWQ_OK;
+}
+
+twq_status graph_end_operation(twq_graph *graph, operation *work, twq_status status) {
+    if (status == TWQ_OK) {
+        status = keep_epoch(graph, work->epoch);
+    }
+    if (atomic_load(&graph->sealed)) {
+        return graph_end_update(graph, work, status);
+    }
+    if (status == TWQ_OK) {
+        status = record(graph, work);
+    }
+    operation_clear(work);
+    return status;
+}
+
+static twq_status seal(twq_graph *graph) {
+    address_epoch *epoch = NULL;
+    TRY(graph->epochs.count > 0 ? address_epoch_begin(graph->device, EPOCH_OF_GRAPH, &epoch) : TWQ_OK);
+    twq_status status = keep_epoch(graph, epoch);
+    release(epoch);
+    return status == TWQ_OK ? graph_prepare(graph) : status;
+}
+
+twq_status twq_graph_seal(twq_graph *graph) {
+    REQUIRE(graph);
+    TRY(device_check(graph->device));
+    TRY(graph_check_unsealed(graph));
+    twq_status status = seal(graph);
+    graph->plan_is_stale = status != TWQ_OK; /* recording may go on after a failure */
+    atomic_store(&graph->sealed, status == TWQ_OK);
+    return error_prefix(status, "sealing graph \"%s\"", graph->label);
+}
+
+/* The caller holds the graph's lock. */
+static twq_status describe(twq_graph *graph, twq_graph_info *info) {
+    *info = (twq_graph_info){.label = graph->label, .command_count = graph->commands.count};
+    if (!atomic_load(&graph->sealed)) {
+        return TWQ_OK;
+    }
+    TRY(graph_refresh_plan(graph));
+    info->dependency_count = graph->plan.dependency_count;
+    info->depth = graph->plan.depth;
+    for (size_t lane = 0; lane < GRAPH_SCRATCH_LANES; lane++) {
+        info->scratch_bytes += graph->scratch_lanes[lane] ? graph->scratch_lanes[lane]->size : 0;
+    }
+    return TWQ_OK;
+}
+
+twq_status twq_graph_get_info(twq_graph *graph, twq_graph_info *info) {
+    REQUIRE(graph);
+    TRY(check_not_forked());
+    twq_graph_info own;
+    mutex_lock(&graph->lock);
+    twq_status status = describe(graph, &own);
+    mutex_unlock(&graph->lock);
+    return status == TWQ_OK ? WRITE_INFO(twq_graph_info, info, &own) : status;
+}

@@ -1,0 +1,130 @@
+/* What passes between the CUDA and Vulkan devices of one GPU: events and buffers. */
+#include "runtime/interop/bridge.h"
+
+#include "base/options.h"
+
+typedef struct bridge {
+    twq_queue *relay;
+    backend_timeline *signal_side; /* on the relay's device */
+    backend_timeline *wait_side;
+    uint64_t value;
+} bridge;
+
+static twq_status check_twins(twq_device *from, twq_device *to) {
+    TRY(device_check(from));
+    TRY(device_check(to));
+    if (from->backend == to->backend || !same_gpu(&from->info, &to->info)) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "it belongs to another device, %s (%s), which is not the GPU of %s (%s) seen through the "
+                    "other API",
+                    from->info.id, from->info.name, to->info.id, to->info.name);
+    }
+    TRY(device_require(from, TWQ_FEATURE_SHARING));
+    return device_require(to, TWQ_FEATURE_SHARING);
+}
+
+static void bridge_free(twq_queue *queue, bridge *link) {
+    if (link->wait_side) {
+        queue->device->backend->timeline_destroy(link->wait_side);
+    }
+    if (link->signal_side) {
+        twq_queue_finish(link->relay);
+        link->relay->device->backend->timeline_destroy(link->signal_side);
+    }
+    twq_queue_destroy(link->relay);
+    free(link);
+}
+
+void bridges_free(twq_queue *queue) {
+    for (size_t i = 0; i < queue->bridges.count; i++) {
+        bridge_free(queue, queue->bridges.items[i]);
+    }
+    free(queue->bridges.items);
+}
+
+static twq_status share_timeline(twq_device *vulkan, backend_timeline **exported, twq_device *cuda,
+                                 backend_timeline **imported) {
+    os_handle handle = NO_OS_HANDLE;
+    TRY(device_note(vulkan, vulkan->backend->timeline_create(vulkan->backend_object, &handle, exported)));
+    twq_status status =
+        device_note(cuda, cuda->backend->timeline_create(cuda->backend_object, &handle, imported));
+    if (status != TWQ_OK) {
+        os_handle_close(handle);
+    }
+    return status;
+}
+
+static twq_status connect_bridge(twq_queue *queue, twq_device *source, bridge *link) {
+    TRY(twq_queue_create(source, TWQ_DESC(twq_queue_desc, .label = "relay"), &link->relay));
+    TRY(source->info.backend == TWQ_BACKEND_VULKAN
+            ? share_timeline(source, &link->signal_side, queue->device, &link->wait_side)
+            : share_timeline(queue->device, &link->wait_side, source, &link->signal_side));
+    return ARRAY_PUSH(&queue->bridges, link);
+}
+
+static twq_status find_bridge(twq_queue *queue, twq_device *source, bridge **link) {
+    for (size_t i = 0; i < queue->bridges.count; i++) {
+        *link = queue->bridges.items[i];
+        if ((*link)->relay->device == source) {
+            return TWQ_OK;
+        }
+    }
+    *link = NEW(bridge);
+    if (!*link) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    twq_status status = connect_bridge(queue, source, *link);
+    if (status != TWQ_OK) {
+        bridge_free(queue, *link);
+    }
+    return status;
+}
+
+static twq_status enqueue_timeline(twq_queue *queue, backend_timeline *timeline, uint64_t value,
+                                   bool signal) {
+    queue->open.command_count++;
+    return device_note(queue->device, queue->device->backend->timeline_enqueue(queue->backend_object,
+                                                                               timeline, value, signal));
+}
+
+twq_status bridge_wait(twq_queue *queue, twq_event *event) {
+    TRY(error_prefix(check_twins(event->queue->device, queue->device), "the event"));
+    bridge *link = NULL;
+    TRY(find_bridge(queue, event->queue->device, &link));
+    TRY(queue_wait_for(link->relay, event));
+    TRY(enqueue_timeline(link->relay, link->signal_side, ++link->value, true));
+    TRY(twq_queue_flush(link->relay));
+    TRY(queue_pace(queue));
+    TRY(ARRAY_RESERVE(&queue->open.awaited, 1));
+    TRY(enqueue_timeline(queue, link->wait_side, link->value, false));
+    queue->open.awaited.items[queue->open.awaited.count++] = retain(event);
+    return TWQ_OK;
+}
+
+static twq_status share(twq_buffer *buffer, twq_device *device, twq_buffer **shared) {
+    twq_device *owner = buffer->device;
+    TRY(check_twins(owner, device));
+    if (!(buffer->flags & TWQ_BUFFER_SHAREABLE)) {
+        return FAIL(TWQ_ERROR_INVALID, "it was not created on the Vulkan device with TWQ_BUFFER_SHAREABLE");
+    }
+    buffer_request request = {.size = buffer->size, .imported = NO_OS_HANDLE};
+    if (buffer->backend_object) {
+        TRY(device_note(owner, owner->backend->buffer_export(buffer->backend_object, &request.imported,
+                                                             &request.imported_bytes)));
+    }
+    twq_status status = buffer_open(device, &request, buffer->label, shared);
+    if (status != TWQ_OK) {
+        os_handle_close(request.imported);
+        return status;
+    }
+    (*shared)->origin = retain(buffer);
+    return TWQ_OK;
+}
+
+twq_status twq_buffer_share(twq_buffer *buffer, twq_device *device, twq_buffer **shared) {
+    REQUIRE(shared);
+    *shared = NULL;
+    REQUIRE(buffer);
+    REQUIRE(device);
+    return error_prefix(share(buffer, device, shared), "sharing buffer \"%s\"", buffer->label);
+}

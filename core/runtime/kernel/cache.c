@@ -1,0 +1,123 @@
+/* An entry is a sealed record of the whole key and the value, so neither damage nor a clash of file names can
+ * give a wrong result. Files are renamed into place, so processes need no lock. */
+#include "runtime/kernel/cache.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/numbers.h"
+#include "base/os/file.h"
+#include "base/os/result_file.h"
+
+#define ENTRY_SUFFIX ".twq"
+
+enum {
+    HASH_DIGITS = 16,
+    NAME_CAPACITY = 64,
+    /* The folder is listed again whenever this fraction of its bound has been written, and eviction frees as
+     * much. So a write costs constant time on average, and those of other processes are noticed. */
+    SLACK_DIVISOR = 8,
+};
+
+typedef struct cached_file {
+    char name[NAME_CAPACITY];
+    uint64_t size;
+    uint64_t used;
+} cached_file;
+
+typedef struct listing {
+    ARRAY(cached_file) files;
+    uint64_t total_size;
+} listing;
+
+void cache_begin_key(text *key, const char *kind) {
+    bytes build = system_build_id();
+    record_put_string(key, kind);
+    record_put_string(key, twq_version());
+    record_put_bytes(key, build.data, build.size);
+}
+
+static bool entry_path(const twq_context *context, const text *key, char *path) {
+    return cache_enabled(context) && !key->failed &&
+           snprintf(path, PATH_MAX, "%s/%0*" PRIx64 ENTRY_SUFFIX, context->desc.cache_directory, HASH_DIGITS,
+                    record_hash(key->data, key->size)) < PATH_MAX;
+}
+
+bytes cache_get(const twq_context *context, const text *key, bytes *file) {
+    char path[PATH_MAX];
+    if (!entry_path(context, key, path) || file_read(path, context->desc.cache_bytes, file) != TWQ_OK) {
+        return (bytes){0};
+    }
+    record_reader reader = record_open_sealed(file->data, file->size);
+    bytes stored_key = record_get_bytes(&reader);
+    if (stored_key.size != key->size || memcmp(stored_key.data, key->data, key->size) != 0) {
+        return (bytes){0};
+    }
+    file_touch(path);
+    return record_get_bytes(&reader);
+}
+
+/* The folder may hold other files too. A temporary file that a killed writer left counts as an entry. */
+static void list_file(void *user, const char *name, uint64_t size, uint64_t modified) {
+    listing *found = user;
+    cached_file file = {.size = size, .used = modified};
+    if (strspn(name, "0123456789abcdef") == HASH_DIGITS &&
+        strncmp(name + HASH_DIGITS, ENTRY_SUFFIX, strlen(ENTRY_SUFFIX)) == 0 &&
+        snprintf(file.name, sizeof file.name, "%s", name) < NAME_CAPACITY &&
+        ARRAY_PUSH(&found->files, file) == TWQ_OK) {
+        found->total_size += size;
+    }
+}
+
+static int compare_use(const void *left, const void *right) {
+    uint64_t a = ((const cached_file *)left)->used;
+    uint64_t b = ((const cached_file *)right)->used;
+    return (a > b) - (a < b);
+}
+
+static void evict(const char *directory, listing *found, uint64_t target) {
+    qsort(found->files.items, found->files.count, sizeof(cached_file), compare_use);
+    for (size_t i = 0; i < found->files.count && found->total_size > target; i++) {
+        char path[PATH_MAX + NAME_CAPACITY];
+        snprintf(path, sizeof path, "%s/%s", directory, found->files.items[i].name);
+        file_remove(path);
+        found->total_size -= found->files.items[i].size;
+    }
+}
+
+static void make_room(twq_context *context, uint64_t size) {
+    if (atomic_fetch_sub(&context->cache_room, (int64_t)size) >= (int64_t)size) {
+        return;
+    }
+    uint64_t bound = context->desc.cache_bytes;
+    uint64_t slack = bound / SLACK_DIVISOR;
+    listing found = {.total_size = size};
+    directory_create(context->desc.cache_directory);
+    directory_visit(context->desc.cache_directory, list_file, &found);
+    if (found.total_size > bound && found.files.count > 0) {
+        evict(context->desc.cache_directory, &found, bound - slack);
+    }
+    atomic_store(&context->cache_room, (int64_t)min_u64(bound - found.total_size, slack));
+    free(found.files.items);
+}
+
+void cache_put(twq_context *context, const text *key, bytes value) {
+    char path[PATH_MAX];
+    if (!entry_path(context, key, path)) {
+        return;
+    }
+    text entry = {0};
+    record_put_bytes(&entry, key->data, key->size);
+    record_put_bytes(&entry, value.data, value.size);
+    record_seal(&entry);
+    if (!entry.failed && entry.size <= context->desc.cache_bytes) {
+        make_room(context, entry.size);
+        if (file_replace(path, entry.data, entry.size, false) != 0) {
+            atomic_store(&context->cache_room, 0); /* the folder may be gone: look again next time */
+        }
+    }
+    text_free(&entry);
+}

@@ -1,0 +1,176 @@
+/* Compiling a shader with no device. */
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "base/os/isolate.h"
+#include "runtime/kernel/compile_query.h"
+#include "runtime/kernel/shader.h"
+
+enum { DEFAULT_ARCHITECTURE = 80, LOWEST_ARCHITECTURE = 75 };
+
+static twq_status check_request(const twq_kernel_desc *kernel, twq_output output,
+                                const twq_compile_desc *desc) {
+    if (output < TWQ_OUTPUT_SPIRV || output > TWQ_OUTPUT_CONSTANTS) {
+        return FAIL(TWQ_ERROR_INVALID, "%" PRIu32 " is no TWQ_OUTPUT_* value", output);
+    }
+    if (kernel->cuda) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "twq_compile takes shaders only, not native CUDA kernels");
+    }
+    TRY(options_check_flags("twq_compile_desc", desc->device_flags, TWQ_DEVICE_CHECKED));
+    if (!desc->constant_sets && desc->constant_set_count > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "constant_sets is NULL, but its count is %zu",
+                    desc->constant_set_count);
+    }
+    if (output != TWQ_OUTPUT_PACKAGE && desc->constant_set_count > 1) {
+        return FAIL(TWQ_ERROR_INVALID, "only a package can hold %zu sets of constants",
+                    desc->constant_set_count);
+    }
+    if (!desc->architectures && desc->architecture_count > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "architectures is NULL, but its count is %zu",
+                    desc->architecture_count);
+    }
+    for (size_t i = 0; i < desc->architecture_count; i++) {
+        if (desc->architectures[i] < LOWEST_ARCHITECTURE) {
+            return FAIL(TWQ_ERROR_UNSUPPORTED, "architecture %" PRIu32 " is below the lowest, %d",
+                        desc->architectures[i], LOWEST_ARCHITECTURE);
+        }
+    }
+    return TWQ_OK;
+}
+
+static twq_status append_cuda(const compile_request *request, bool is_packaged, text *out) {
+    package_code made = {
+        .architecture = request->architecture,
+        .is_ptx = request->target == TARGET_PTX,
+        .checks = request->checks,
+    };
+    TRY(backend_get(TWQ_BACKEND_CUDA)->compile(request, &made.code));
+    if (is_packaged) {
+        package_put_code(out, &made);
+    } else {
+        text_append(out, made.code.data, made.code.size);
+    }
+    free(made.code.data);
+    return TWQ_OK;
+}
+
+static twq_status append_variant(const shader_source *source, const shader *module,
+                                 const twq_compile_desc *desc, text *out) {
+    size_t count = desc->architecture_count;
+    package_put_variant(out, &source->desc, module, count > 0 ? count + 1 : 0);
+    bounds_checks checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED);
+    uint32_t lowest = UINT32_MAX;
+    for (size_t i = 0; i < count; i++) {
+        TRY(append_cuda(&(compile_request){module, TARGET_CUBIN, desc->architectures[i], checks}, true, out));
+        lowest = (uint32_t)min_u64(lowest, desc->architectures[i]);
+    }
+    return count > 0 ? append_cuda(&(compile_request){module, TARGET_PTX, lowest, checks}, true, out)
+                     : TWQ_OK;
+}
+
+static twq_status append_output(const shader_source *source, const shader *module, twq_output output,
+                                const twq_compile_desc *desc, text *out) {
+    if (output == TWQ_OUTPUT_PACKAGE) {
+        return append_variant(source, module, desc, out);
+    }
+    if (output == TWQ_OUTPUT_SPIRV) {
+        text_append(out, module->words, shader_words(module).size);
+        return TWQ_OK;
+    }
+    const compile_request request = {
+        .module = module,
+        .target = output == TWQ_OUTPUT_CUDA ? TARGET_SOURCE : TARGET_CUBIN,
+        .architecture = desc->architecture_count > 0 ? desc->architectures[0] : DEFAULT_ARCHITECTURE,
+        .checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED),
+    };
+    return append_cuda(&request, false, out);
+}
+
+static twq_status compile_one(twq_context *context, const shader_source *source, twq_output output,
+                              const twq_compile_desc *desc, text *out) {
+    loaded_shader loaded;
+    twq_status status = shader_load(context, source, &loaded);
+    if (status == TWQ_OK) {
+        status = append_output(source, &loaded.module, output, desc, out);
+    }
+    shader_free(&loaded.module);
+    return status;
+}
+
+static twq_status compile_sets(twq_context *context, shader_source *source, twq_output output,
+                               const twq_compile_desc *desc, text *out) {
+    size_t count = max_u64(desc->constant_set_count, 1);
+    if (output == TWQ_OUTPUT_PACKAGE) {
+        package_put_start(out, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (desc->constant_set_count > 0) {
+            const twq_constant_set *set = &desc->constant_sets[i];
+            TRY(source_set_constants(source, set->constants, set->constant_count));
+        }
+        twq_status status = compile_one(context, source, output, desc, out);
+        TRY(count > 1 ? error_prefix(status, "constant set %zu", i) : status);
+    }
+    if (output == TWQ_OUTPUT_PACKAGE) {
+        record_seal(out);
+    }
+    return TWQ_OK;
+}
+
+typedef struct compile_job {
+    twq_context *context;
+    shader_source *source;
+    twq_output output;
+    const twq_compile_desc *desc;
+    text *out;
+} compile_job;
+
+static twq_status run_job(void *argument) {
+    const compile_job *job = argument;
+    if (job->source->kind == SOURCE_NONE) {
+        return FAIL(TWQ_ERROR_INVALID, "there is no shader to compile: set glsl, spirv, package or path");
+    }
+    switch (job->output) {
+    case TWQ_OUTPUT_INCLUDES:
+        return query_includes(job->source, job->out);
+    case TWQ_OUTPUT_CONSTANTS:
+        return query_constants(job->source, job->out);
+    default:
+        return compile_sets(job->context, job->source, job->output, job->desc, job->out);
+    }
+}
+
+twq_status twq_compile(twq_context *context, const twq_kernel_desc *kernel, twq_output output,
+                       const twq_compile_desc *desc, void **data, size_t *size) {
+    REQUIRE(data);
+    *data = NULL;
+    REQUIRE(size);
+    *size = 0;
+    REQUIRE(context);
+    twq_kernel_desc own_kernel;
+    twq_compile_desc own;
+    TRY(READ_DESC(twq_kernel_desc, kernel, &own_kernel));
+    TRY(READ_DESC(twq_compile_desc, desc, &own));
+    TRY(check_request(&own_kernel, output, &own));
+
+    shader_source source;
+    text out = {0};
+    bytes result = {0};
+    twq_status status = source_open(&own_kernel, &source);
+    if (status == TWQ_OK) {
+        status = isolate_compiler(run_job, &(compile_job){context, &source, output, &own, &out});
+    }
+    if (status == TWQ_OK) {
+        status = text_finish(&out, &result);
+    }
+    text_free(&out);
+    source_free(&source);
+    *data = result.data;
+    *size = result.size;
+    return status;
+}
+
+void twq_free(void *data) {
+    free(data);
+}

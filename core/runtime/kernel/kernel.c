@@ -1,0 +1,258 @@
+/* Creating kernels, through the second level of the cache: from finished SPIR-V or CUDA source to a binary.
+ */
+#include "runtime/kernel/kernel.h"
+
+#include <string.h>
+
+#include "base/options.h"
+#include "base/os/isolate.h"
+#include "runtime/kernel/cache.h"
+#include "runtime/kernel/limits.h"
+#include "runtime/kernel/native.h"
+#include "runtime/kernel/shader.h"
+
+/* All that is needed only until the kernel exists. */
+typedef struct kernel_build {
+    twq_kernel *kernel;
+    const builtin_request *request;
+    shader_source source;
+    loaded_shader shader;
+    native_source native;
+} kernel_build;
+
+static void make_key(const twq_device *device, const kernel_request *request, bytes packaged, text *key) {
+    cache_begin_key(key, device->backend->name);
+    record_put_string(key, device->compiler);
+    record_put_string(key, device->info.name);
+    record_put_number(key, device->info.compute_capability);
+    record_put_number(key, request->checks);
+    record_put_number(key, request->subgroup_size);
+    record_put_number(key, request->module != NULL);
+    if (request->module) {
+        record_put_bytes(key, request->module->words, shader_words(request->module).size);
+        /* Two packages of one shader may hold code with different checks. */
+        record_put_number(key, record_hash(packaged.data, packaged.size));
+        return;
+    }
+    record_put_string(key, request->cuda->source);
+    record_put_string(key, request->cuda->ptx);
+    record_put_string(key, request->cuda->path);
+    record_put_string(key, request->cuda->entry);
+    record_put_strings(key, request->cuda->options, request->cuda->option_count);
+}
+
+static twq_status create_native(twq_kernel *kernel, kernel_request request, bytes binary) {
+    twq_device *device = kernel->device;
+    request.label = kernel->label;
+    request.binary = binary.size > 0 ? memory_copy(binary.data, binary.size) : NULL; /* to align it */
+    request.binary_size = binary.size;
+    if (binary.size > 0 && !request.binary) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    backend_kernel *native = NULL;
+    twq_status status =
+        device->backend->kernel_create(device->backend_object, &request, &native, &kernel->report);
+    if (status == TWQ_OK) {
+        kernel->backend_object = native;
+    } else {
+        kernel->report = (kernel_report){0};
+    }
+    free((void *)request.binary);
+    return device_note(device, status);
+}
+
+/* `packaged` serves if the cache has nothing, so that a package's unusable code is replaced only once. */
+static twq_status create_through_cache(twq_kernel *kernel, kernel_request request, bytes packaged) {
+    twq_context *context = kernel->device->context;
+    text key = {0};
+    bytes file = {0};
+    if (cache_enabled(context)) {
+        make_key(kernel->device, &request, packaged, &key);
+    }
+    bytes cached = cache_get(context, &key, &file);
+    twq_status status = create_native(kernel, request, cached.size > 0 ? cached : packaged);
+    if (status == TWQ_OK && kernel->report.binary.size > 0) {
+        cache_put(context, &key, kernel->report.binary);
+    }
+    free(file.data);
+    text_free(&key);
+    return status;
+}
+
+/* Only a CUDA device can lack a compiler. */
+static twq_status require_compiler(const twq_device *device, twq_features features) {
+    twq_status status = device_require(device, features);
+    if (status != TWQ_OK) {
+        error_append(", which it cannot compile without NVRTC");
+    }
+    return status;
+}
+
+/* A version 1 package's code may lack bounds checks and the defined results of the shader profile. So it runs
+ * only where NVRTC is missing, and the shader cannot be translated again. */
+static bytes find_packaged_code(const twq_device *device, const package_variant *variant,
+                                bounds_checks checks) {
+    if (variant->version == 1 && (device->info.features & TWQ_FEATURE_SHADERS)) {
+        return (bytes){0};
+    }
+    bounds_checks least = variant->version == 1 && !device->checked ? CHECK_NOTHING : checks;
+    return package_find_code(variant, device->info.compute_capability, least);
+}
+
+static twq_status create_from_shader(kernel_build *build) {
+    twq_kernel *kernel = build->kernel;
+    const twq_device *device = kernel->device;
+    const kernel_request request = {
+        .module = &build->shader.module,
+        .checks = kernel->builtin ? CHECK_NOTHING : bounds_checks_for(&build->source.desc, device->checked),
+        .subgroup_size = build->source.desc.subgroup_size,
+    };
+    bytes packaged = find_packaged_code(device, &build->shader.variant, request.checks);
+    if (packaged.size == 0) {
+        static const char *const kinds[] = {
+            [CHECK_NOTHING] = "", [CHECK_BUFFERS] = "bounds-checked ", [CHECK_ALL] = "checked "};
+        twq_status status = require_compiler(device, TWQ_FEATURE_SHADERS);
+        TRY(build->source.kind == SOURCE_PACKAGE
+                ? error_prefix(status, "the package has no %scode for sm_%u", kinds[request.checks],
+                               device->info.compute_capability)
+                : status);
+    }
+    TRY(kernel_check_shader(device, request.module, request.subgroup_size, kernel->builtin));
+    return create_through_cache(kernel, request, packaged);
+}
+
+static twq_status create_from_cuda(kernel_build *build) {
+    twq_kernel *kernel = build->kernel;
+    shader_interface *interface = &kernel->interface;
+    const twq_cuda_desc *cuda = &build->native.desc;
+    uint32_t subgroup_size = build->source.desc.subgroup_size;
+    TRY(device_require(kernel->device, TWQ_FEATURE_CUDA_KERNELS));
+    TRY(native_source_load(&build->source.desc, &build->native));
+    interface->features = TWQ_FEATURE_CUDA_KERNELS | (cuda->source ? TWQ_FEATURE_CUDA_SOURCE : 0);
+    interface->workgroup_size = cuda->workgroup_size;
+    interface->shared_bytes = cuda->shared_bytes;
+    TRY(require_compiler(kernel->device, interface->features));
+    TRY(kernel_check_limits(&kernel->device->info, interface, subgroup_size));
+
+    kernel_request request = {
+        .cuda = cuda, .subgroup_size = subgroup_size, .overlaps_launch = build->request->overlaps_launch};
+    TRY(cuda->binary ? create_native(kernel, request, (bytes){0})
+                     : create_through_cache(kernel, request, (bytes){0}));
+    /* Any argument may bring an address: in a param, or in a table in a bound buffer. */
+    interface->uses_addresses |=
+        kernel->report.argument_count > 0 && !(build->source.desc.flags & TWQ_KERNEL_NO_ADDRESSES);
+    if (!kernel->is_native) {
+        return native_interface_check(cuda, &kernel->report, interface);
+    }
+    TRY(native_interface_build(cuda, &kernel->report, &kernel->memory, interface));
+    return kernel_check_limits(&kernel->device->info, interface, subgroup_size);
+}
+
+/* The best name that is known so far. */
+static const char *choose_label(const kernel_build *build) {
+    const twq_kernel_desc *desc = &build->request->desc;
+    const char *const names[] = {
+        desc->label,
+        desc->path ? source_file_name(desc->path) : NULL,
+        build->native.desc.entry,
+        build->shader.module.entry,
+        desc->entry,
+        "main",
+    };
+    const char *const *name = names;
+    while (!*name) {
+        name++;
+    }
+    return *name;
+}
+
+static twq_status read_sources(kernel_build *build) {
+    twq_kernel *kernel = build->kernel;
+    const twq_kernel_desc *desc = &build->request->desc;
+    TRY(source_open(desc, &build->source));
+    build->source.trusted = kernel->builtin;
+    kernel->is_native = build->source.kind == SOURCE_NONE;
+    if (kernel->is_native && !desc->cuda) {
+        return FAIL(TWQ_ERROR_INVALID, "it has no code: set glsl, spirv, package, path or cuda");
+    }
+    if (!kernel->is_native) {
+        TRY(shader_load(kernel->device->context, &build->source, &build->shader));
+        kernel->interface = build->shader.module.interface;
+    }
+    if (desc->cuda) {
+        TRY(native_source_open(desc, kernel->is_native ? NULL : &kernel->interface, &build->native));
+    }
+    return TWQ_OK;
+}
+
+static twq_status build_kernel(void *argument) {
+    kernel_build *build = argument;
+    twq_kernel *kernel = build->kernel;
+    TRY(read_sources(build));
+    /* The interface points into the shader. */
+    kernel->memory = build->shader.module.memory;
+    build->shader.module.memory = (arena){0};
+    const char *label = choose_label(build);
+    kernel->label = arena_copy(&kernel->memory, label, strlen(label));
+    if (!kernel->label) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    bool runs_native =
+        kernel->is_native || (build->request->desc.cuda && kernel->device->info.backend == TWQ_BACKEND_CUDA);
+    TRY(runs_native ? create_from_cuda(build) : create_from_shader(build));
+    kernel->report.compiled |= build->shader.compiled;
+    return TWQ_OK;
+}
+
+void kernel_free_builtin(twq_kernel *kernel) {
+    if (kernel->backend_object) {
+        kernel->device->backend->kernel_destroy(kernel->backend_object);
+    }
+    arena_free(&kernel->memory);
+    free(kernel);
+}
+
+static void destroy_kernel(object *counted) {
+    twq_kernel *kernel = (twq_kernel *)counted;
+    twq_device *held = kernel->builtin ? NULL : kernel->device;
+    kernel_free_builtin(kernel);
+    release(held);
+}
+
+twq_status kernel_open(twq_device *device, const builtin_request *request, bool builtin,
+                       twq_kernel **kernel) {
+    TRY(device_check(device));
+    kernel_build build = {.kernel = NEW(twq_kernel), .request = request};
+    if (!build.kernel) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    object_init(&build.kernel->counted, destroy_kernel);
+    build.kernel->device = builtin ? device : retain(device);
+    build.kernel->builtin = builtin;
+    twq_status status = isolate_compiler(build_kernel, &build);
+    error_prefix(status, "kernel \"%s\"", choose_label(&build));
+    free(build.kernel->report.binary.data);
+    build.kernel->report.binary = (bytes){0};
+    native_source_free(&build.native);
+    shader_free(&build.shader.module);
+    source_free(&build.source);
+    if (status == TWQ_OK) {
+        *kernel = build.kernel;
+    } else {
+        release(build.kernel);
+    }
+    return status;
+}
+
+twq_status twq_kernel_create(twq_device *device, const twq_kernel_desc *desc, twq_kernel **kernel) {
+    REQUIRE(kernel);
+    *kernel = NULL;
+    REQUIRE(device);
+    builtin_request request = {0};
+    TRY(READ_DESC(twq_kernel_desc, desc, &request.desc));
+    return kernel_open(device, &request, false, kernel);
+}
+
+void twq_kernel_destroy(twq_kernel *kernel) {
+    release(kernel);
+}

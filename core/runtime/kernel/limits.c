@@ -1,0 +1,90 @@
+#include "runtime/kernel/limits.h"
+
+#include <inttypes.h>
+
+static twq_status check_workgroup(const twq_device_info *device, twq_size3 size) {
+    twq_size3 most = device->max_workgroup_size;
+    if (size.x > most.x || size.y > most.y || size.z > most.z ||
+        (double)size.x * size.y * size.z > device->max_invocations) {
+        return FAIL(TWQ_ERROR_LIMIT,
+                    "the workgroup is %" PRIu32 " x %" PRIu32 " x %" PRIu32 ", but %s takes at most %" PRIu32
+                    " x %" PRIu32 " x %" PRIu32 " and %" PRIu32 " invocations in all",
+                    size.x, size.y, size.z, device->id, most.x, most.y, most.z, device->max_invocations);
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_subgroup_size(const twq_device_info *device, uint32_t size) {
+    if ((size & (size - 1)) != 0) {
+        return FAIL(TWQ_ERROR_INVALID, "subgroup_size is %" PRIu32 ", which is no power of two", size);
+    }
+    if (size != 0 && (size < device->min_subgroup_size || size > device->max_subgroup_size)) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "subgroup_size is %" PRIu32 ", but %s has subgroups of %" PRIu32 " to %" PRIu32, size,
+                    device->id, device->min_subgroup_size, device->max_subgroup_size);
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_bindings(const twq_device_info *device, const shader_interface *interface) {
+    size_t count = 0;
+    for (size_t slot = 0; slot < interface->slot_count; slot++) {
+        const twq_binding_info *info = &interface->slots[slot].info;
+        uint64_t most = info->uniform ? device->max_uniform_bytes : device->max_binding_bytes;
+        if (info->access && info->min_size > most) {
+            return FAIL(TWQ_ERROR_LIMIT,
+                        "the block of slot %zu has %" PRIu64 " bytes, but %s binds at most %" PRIu64, slot,
+                        info->min_size, device->id, most);
+        }
+        count += info->access || device->backend == TWQ_BACKEND_CUDA; /* CUDA passes the unused slots too */
+    }
+    if (count > device->max_bindings) {
+        return FAIL(TWQ_ERROR_LIMIT, "it has %zu bindings, but %s takes at most %" PRIu32, count, device->id,
+                    device->max_bindings);
+    }
+    return TWQ_OK;
+}
+
+twq_status kernel_check_limits(const twq_device_info *device, const shader_interface *interface,
+                               uint32_t subgroup_size) {
+    TRY(check_subgroup_size(device, subgroup_size));
+    TRY(check_workgroup(device, interface->workgroup_size));
+    if (interface->shared_bytes > device->max_shared_bytes) {
+        return FAIL(TWQ_ERROR_LIMIT,
+                    "it needs %" PRIu32 " bytes of shared memory, but %s has at most %" PRIu32,
+                    interface->shared_bytes, device->id, device->max_shared_bytes);
+    }
+    if (interface->params_size > device->max_params_bytes) {
+        return FAIL(TWQ_ERROR_LIMIT, "it has %" PRIu32 " bytes of params, but %s takes at most %" PRIu32,
+                    interface->params_size, device->id, device->max_params_bytes);
+    }
+    return check_bindings(device, interface);
+}
+
+static twq_status check_matrices(const twq_device_info *device, const shader *module,
+                                 uint32_t subgroup_size) {
+    uint32_t width = module->interface.workgroup_size.x;
+    if (width % subgroup_size != 0) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "the workgroup's x is %" PRIu32
+                    ", but cooperative matrices on %s need whole subgroups of %" PRIu32,
+                    width, device->id, subgroup_size);
+    }
+    /* NVIDIA's second extension has flexible sizes, which a device's list of shapes does not describe. */
+    bool is_flexible = module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX2;
+    return is_flexible ? TWQ_OK : shader_check_matrices(module, device);
+}
+
+twq_status kernel_check_shader(const twq_device *device, const shader *module, uint32_t subgroup_size,
+                               bool trusted) {
+    twq_features needed = module->interface.features;
+    twq_status status = device_require(device, needed);
+    if (status != TWQ_OK) {
+        return shader_locate_features(status, module, needed & ~device->info.features);
+    }
+    TRY(kernel_check_limits(&device->info, &module->interface, subgroup_size));
+    if (trusted || !(needed & TWQ_FEATURE_COOPERATIVE_MATRIX)) {
+        return TWQ_OK;
+    }
+    return check_matrices(&device->info, module, subgroup_size ? subgroup_size : device->info.subgroup_size);
+}

@@ -1,0 +1,273 @@
+#include "runtime/kernel/native.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "base/os/file.h"
+#include "shader/bounds.h"
+#include "shader/source.h"
+
+#define FATBIN_MAGIC UINT32_C(0xba55ed50)
+
+enum { BINARY_ALIGNMENT = 8 };
+
+typedef struct fatbin_header {
+    uint32_t magic;
+    uint16_t version;
+    uint16_t header_size;
+    uint64_t body_size;
+} fatbin_header;
+
+static twq_status check_binding_argument(const twq_argument *argument, const shader_interface *front) {
+    uint32_t slot = argument->position;
+    if (argument->access > TWQ_ACCESS_READ_WRITE) {
+        return FAIL(TWQ_ERROR_INVALID, "it has the unknown access %" PRIu32, argument->access);
+    }
+    if (slot >= SHADER_MAX_SLOTS) {
+        return FAIL(TWQ_ERROR_LIMIT, "slot %" PRIu32 " is past the limit of %d slots", slot,
+                    SHADER_MAX_SLOTS);
+    }
+    twq_access offered = front && slot < front->slot_count ? front->slots[slot].info.access : 0;
+    if (front && !offered) {
+        return FAIL(TWQ_ERROR_INVALID, "it takes slot %" PRIu32 ", which the shader does not use", slot);
+    }
+    if (front && (argument->access & TWQ_ACCESS_WRITE & ~offered)) {
+        return FAIL(TWQ_ERROR_INVALID, "it writes slot %" PRIu32 ", which the shader only reads", slot);
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_argument(const twq_argument *argument, const shader_interface *front) {
+    if (argument->kind == TWQ_ARGUMENT_BINDING) {
+        return check_binding_argument(argument, front);
+    }
+    if (argument->kind != TWQ_ARGUMENT_PARAM) {
+        return FAIL(TWQ_ERROR_INVALID, "it has the unknown kind %" PRIu32, argument->kind);
+    }
+    uint64_t end = (uint64_t)argument->position + argument->size;
+    if (argument->size == 0) {
+        return FAIL(TWQ_ERROR_INVALID, "it is a param of 0 bytes");
+    }
+    if (front && end > front->params_size) {
+        return FAIL(TWQ_ERROR_INVALID, "it ends at byte %" PRIu64 " of params, but the shader has %" PRIu32,
+                    end, front->params_size);
+    }
+    if (end > SHADER_MAX_PARAMS_BYTES) {
+        return FAIL(TWQ_ERROR_LIMIT, "it ends at byte %" PRIu64 " of params, past the limit of %d", end,
+                    SHADER_MAX_PARAMS_BYTES);
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_code(const twq_cuda_desc *desc) {
+    int forms = (desc->source != NULL) + (desc->ptx != NULL) + (desc->binary != NULL);
+    if (forms > 1 || (forms == 0 && !desc->path)) {
+        return FAIL(TWQ_ERROR_INVALID, "a twq_cuda_desc needs one of source, ptx and binary, or else path");
+    }
+    if (!desc->binary && desc->binary_size > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "binary is NULL, but binary_size is %zu", desc->binary_size);
+    }
+    if (!desc->entry || !desc->entry[0]) {
+        return FAIL(TWQ_ERROR_INVALID, "a twq_cuda_desc needs an entry: the name of the kernel");
+    }
+    return source_check_strings("options", desc->options, desc->option_count);
+}
+
+twq_status native_source_open(const twq_kernel_desc *desc, const shader_interface *front,
+                              native_source *source) {
+    twq_cuda_desc *own = &source->desc;
+    TRY(READ_DESC(twq_cuda_desc, desc->cuda, own));
+    TRY(check_code(own));
+    twq_size3 size = own->workgroup_size;
+    if (front && size.x == 0 && size.y == 0 && size.z == 0) {
+        size = front->workgroup_size;
+    }
+    if (size.x == 0) {
+        return FAIL(TWQ_ERROR_INVALID, "a twq_cuda_desc needs a workgroup_size, but its x is 0");
+    }
+    own->workgroup_size = (twq_size3){size.x, size.y ? size.y : 1, size.z ? size.z : 1};
+    if (!own->arguments && own->argument_count > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "arguments is NULL, but argument_count is %zu", own->argument_count);
+    }
+    for (size_t i = 0; i < own->argument_count; i++) {
+        TRY(error_prefix(check_argument(&own->arguments[i], front), "argument %zu", i));
+    }
+    return TWQ_OK;
+}
+
+static twq_status read_file(native_source *source) {
+    twq_cuda_desc *desc = &source->desc;
+    const char *dot = strrchr(desc->path, '.');
+    const char *extension = dot ? dot : "";
+    bool is_binary = strcasecmp(extension, ".cubin") == 0 || strcasecmp(extension, ".fatbin") == 0;
+    bool is_ptx = strcasecmp(extension, ".ptx") == 0;
+    if (!is_binary && !is_ptx && strcasecmp(extension, ".cu") != 0) {
+        return FAIL(TWQ_ERROR_INVALID, "%s is not a .cu, .ptx, .cubin or .fatbin file", desc->path);
+    }
+    TRY(file_read(desc->path, SHADER_MAX_FILE_BYTES, &source->file));
+    if (is_binary) {
+        desc->binary = source->file.data;
+        desc->binary_size = source->file.size;
+        return TWQ_OK;
+    }
+    *(is_ptx ? &desc->ptx : &desc->source) = source->file.data;
+    return source_check_text(desc->path, source->file);
+}
+
+/* The driver takes a binary without its size, and would read past the end of one that is cut short. */
+static twq_status check_binary(const void *binary, size_t size) {
+    union {
+        fatbin_header fatbin;
+        Elf64_Ehdr cubin;
+    } header;
+    memset(&header, 0, sizeof header);
+    memcpy(&header, binary, min_u64(size, sizeof header));
+    const Elf64_Ehdr *cubin = &header.cubin;
+    bool is_whole = size >= sizeof header;
+    if (header.fatbin.magic == FATBIN_MAGIC) {
+        is_whole &= span_fits(header.fatbin.header_size, header.fatbin.body_size, size);
+    } else if (memcmp(cubin->e_ident, ELFMAG, SELFMAG) == 0) {
+        is_whole &= span_fits(cubin->e_shoff, (uint64_t)cubin->e_shnum * cubin->e_shentsize, size) &&
+                    span_fits(cubin->e_phoff, (uint64_t)cubin->e_phnum * cubin->e_phentsize, size);
+    } else {
+        return FAIL(TWQ_ERROR_COMPILE, "the %zu bytes of the binary are neither a cubin nor a fatbin", size);
+    }
+    return is_whole ? TWQ_OK : FAIL(TWQ_ERROR_COMPILE, "the binary is cut short: it has %zu bytes", size);
+}
+
+static twq_status collect_options(const twq_kernel_desc *desc, native_source *source) {
+    twq_cuda_desc *own = &source->desc;
+    arena *memory = &source->memory;
+    const char **options = ARENA_NEW(
+        memory, const char *, own->option_count + desc->define_count + desc->include_directory_count + 1);
+    if (!options) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    size_t count = 0;
+    if (own->path) {
+        int length = (int)(source_file_name(own->path) - own->path);
+        options[count++] = arena_format(memory, "-I%.*s.", length, own->path);
+    }
+    for (size_t i = 0; i < desc->include_directory_count; i++) {
+        options[count++] = arena_format(memory, "-I%s", desc->include_directories[i]);
+    }
+    for (size_t i = 0; i < desc->define_count; i++) {
+        options[count++] = arena_format(memory, "-D%s", desc->defines[i]);
+    }
+    for (size_t i = 0; i < own->option_count; i++) {
+        options[count++] = own->options[i];
+    }
+    own->options = options;
+    own->option_count = count;
+    for (size_t i = 0; i < count; i++) {
+        if (!options[i]) {
+            return FAIL_HOST_MEMORY();
+        }
+    }
+    return TWQ_OK;
+}
+
+twq_status native_source_load(const twq_kernel_desc *desc, native_source *source) {
+    twq_cuda_desc *own = &source->desc;
+    if (!own->source && !own->ptx && !own->binary) {
+        TRY(read_file(source));
+    }
+    if (own->source) {
+        own->source = source_skip_mark(own->source);
+        return collect_options(desc, source);
+    }
+    if (own->ptx) {
+        own->ptx = source_skip_mark(own->ptx);
+        return TWQ_OK;
+    }
+    TRY(check_binary(own->binary, own->binary_size));
+    if ((uintptr_t)own->binary % BINARY_ALIGNMENT != 0) {
+        own->binary = arena_copy(&source->memory, own->binary, own->binary_size);
+    }
+    return own->binary ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+void native_source_free(native_source *source) {
+    free(source->file.data);
+    arena_free(&source->memory);
+}
+
+static twq_status check_against_driver(const twq_cuda_desc *desc, const kernel_report *report) {
+    if (desc->argument_count != report->argument_count) {
+        return FAIL(TWQ_ERROR_INVALID, "%s takes %zu arguments, but %zu are described", desc->entry,
+                    report->argument_count, desc->argument_count);
+    }
+    for (size_t i = 0; i < desc->argument_count; i++) {
+        bool is_binding = desc->arguments[i].kind == TWQ_ARGUMENT_BINDING;
+        uint32_t size = is_binding ? sizeof(uint64_t) : desc->arguments[i].size;
+        if (size != report->arguments[i].size) {
+            return FAIL(TWQ_ERROR_INVALID,
+                        "argument %zu of %s has %" PRIu32 " bytes, but is described as a %s of %" PRIu32, i,
+                        desc->entry, report->arguments[i].size, is_binding ? "pointer" : "param", size);
+        }
+    }
+    return TWQ_OK;
+}
+
+/* With no arguments described, they all lie in params as the driver lays them out. */
+static twq_argument argument_at(const twq_cuda_desc *desc, const kernel_report *report, size_t index) {
+    return desc->arguments
+               ? desc->arguments[index]
+               : twq_param_argument(report->arguments[index].offset, report->arguments[index].size);
+}
+
+twq_status native_interface_build(const twq_cuda_desc *desc, const kernel_report *report, arena *memory,
+                                  shader_interface *interface) {
+    if (desc->arguments) {
+        TRY(check_against_driver(desc, report));
+    }
+    for (size_t i = 0; i < desc->argument_count; i++) {
+        if (desc->arguments[i].kind == TWQ_ARGUMENT_BINDING) {
+            interface->slot_count = max_u64(interface->slot_count, desc->arguments[i].position + 1);
+        }
+    }
+    interface->slots = ARENA_NEW(memory, shader_slot, interface->slot_count);
+    interface->params = ARENA_NEW(memory, twq_param_info, report->argument_count);
+    if (!interface->slots || !interface->params) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    for (uint32_t slot = 0; slot < interface->slot_count; slot++) {
+        interface->slots[slot] = shader_unused_slot(0, slot);
+    }
+    for (size_t i = 0; i < report->argument_count; i++) {
+        twq_argument argument = argument_at(desc, report, i);
+        if (argument.kind == TWQ_ARGUMENT_BINDING) {
+            interface->slots[argument.position].info.access |=
+                argument.access ? argument.access : TWQ_ACCESS_READ_WRITE;
+        } else {
+            interface->params[interface->param_count++] =
+                (twq_param_info){sizeof(twq_param_info), "",         argument.position,
+                                 argument.size,          .count = 1, .stride = argument.size};
+            interface->params_size =
+                (uint32_t)max_u64(interface->params_size, argument.position + argument.size);
+        }
+    }
+    return TWQ_OK;
+}
+
+twq_status native_interface_check(const twq_cuda_desc *desc, const kernel_report *report,
+                                  const shader_interface *front) {
+    if (desc->arguments) {
+        return check_against_driver(desc, report);
+    }
+    for (size_t slot = 0; slot < front->slot_count; slot++) {
+        if (front->slots[slot].info.access) {
+            return FAIL(TWQ_ERROR_INVALID,
+                        "the shader uses slot %zu, so the arguments of %s must be described", slot,
+                        desc->entry);
+        }
+    }
+    for (size_t i = 0; i < report->argument_count; i++) {
+        twq_argument argument = argument_at(desc, report, i);
+        TRY(error_prefix(check_argument(&argument, front), "argument %zu", i));
+    }
+    return TWQ_OK;
+}

@@ -1,0 +1,300 @@
+#include "runtime/memory/buffer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "base/os/host_mapping.h"
+#include "runtime/interop/ownership.h"
+
+/* How long an allocation that failed waits for flushed work to give destroyed buffers back. */
+#define RECLAIM_TIMEOUT_NS UINT64_C(2000000000)
+
+static bool borrows_native(const twq_buffer *buffer) {
+    return buffer->origin && buffer->origin->device == buffer->device;
+}
+
+static void buffer_free(object *self) {
+    twq_buffer *buffer = (twq_buffer *)self;
+    ownership_unlist(buffer);
+    owners_remove(&buffer->by_address);
+    owners_remove(&buffer->by_handle);
+    if (buffer->backend_object && !borrows_native(buffer)) {
+        buffer->device->backend->buffer_destroy(buffer->backend_object);
+    }
+    release(buffer->origin);
+    release(buffer->device);
+    free(buffer);
+}
+
+static twq_status explain_no_memory(twq_device *device, const buffer_request *request) {
+    twq_figure left = {0};
+    bool known = request->memory == TWQ_MEMORY_DEVICE &&
+                 device->backend->device_free_memory(device->backend_object, &left) == TWQ_OK &&
+                 left.origin != TWQ_ORIGIN_UNAVAILABLE;
+    error_set("%s is out of %s memory: %" PRIu64 " bytes were asked for", device->info.id,
+              request->memory == TWQ_MEMORY_DEVICE ? "device" : "mapped", request->size);
+    if (known) {
+        error_append(", and %" PRIu64 " are free", left.value);
+    }
+    return TWQ_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+
+static twq_status allocate(twq_buffer *buffer, const buffer_request *request) {
+    twq_device *device = buffer->device;
+    backend_buffer *native = NULL;
+    twq_status status =
+        device->backend->buffer_create(device->backend_object, request, &native, &buffer->report);
+    if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
+        device_collect(device, RECLAIM_TIMEOUT_NS);
+        status = device->backend->buffer_create(device->backend_object, request, &native, &buffer->report);
+    }
+    if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY && request->read_only) {
+        /* NVIDIA's Vulkan driver refuses such memory with this status. */
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "host_memory is mapped read-only, and the driver of %s did not take it: map it writable "
+                    "(MAP_PRIVATE leaves a file unchanged), or copy it with twq_write",
+                    device->info.id);
+    }
+    if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
+        return explain_no_memory(device, request);
+    }
+    TRY(device_note(device, status));
+    buffer->backend_object = native;
+    return TWQ_OK;
+}
+
+static memory_extent extent_of_handle(const twq_device *device, uint64_t handle, uint64_t size) {
+    return (memory_extent){.device = (uintptr_t)device->handles.device, .handle = handle, .end = size};
+}
+
+/* New memory, or another API's. The program can later name it by its pointer and by its VkBuffer. */
+static twq_status open_own(twq_buffer *buffer, const buffer_request *request) {
+    TRY(allocate(buffer, request));
+    const buffer_report *report = &buffer->report;
+    if (report->handles.buffer) {
+        buffer->place = extent_of_handle(buffer->device, report->handles.buffer, buffer->size);
+        TRY(owners_add(&buffer->by_handle, buffer->place, buffer));
+    }
+    if (report->pointer || !report->handles.buffer) {
+        uint64_t address = report->pointer ? (uintptr_t)report->pointer : report->address;
+        buffer->place = extent_at_address(address, buffer->size);
+        TRY(owners_add(&buffer->by_address, buffer->place, buffer));
+    }
+    return TWQ_OK;
+}
+
+/* A driver may refuse to import memory that it allocated itself, and there is no need to ask it. */
+static void borrow_native(twq_buffer *view) {
+    uint64_t offset = view->origin_offset;
+    view->backend_object = view->origin->backend_object;
+    view->native_offset = offset;
+    view->report = view->origin->report;
+    view->report.pointer = view->report.pointer ? (char *)view->report.pointer + offset : NULL;
+    view->report.address = range_address(twq_part(view->origin, offset, view->size));
+}
+
+/* Memory that the program names. If it is a part of one of twinq's buffers, the new one keeps that alive. */
+static twq_status open_named(twq_buffer *buffer, const buffer_request *request) {
+    bool by_handle = request->wrapped && buffer->device->handles.device;
+    uint64_t given = request->wrapped ? request->wrapped->buffer : (uintptr_t)request->host_memory;
+    memory_extent name = by_handle ? extent_of_handle(buffer->device, given, buffer->size)
+                                   : extent_at_address(given, buffer->size);
+    owner_entry found = owners_find(name);
+    buffer->origin = found.owner;
+    if (!found.owner) {
+        buffer->place = name;
+        buffer->foreign = true;
+        buffer->may_alias = request->may_alias;
+        return allocate(buffer, request);
+    }
+    if (name.start < found.name.start || name.end > found.name.end) {
+        return FAIL(
+            TWQ_ERROR_INVALID,
+            "its %" PRIu64 " bytes begin at offset %" PRId64 " of buffer \"%s\", and do not lie within "
+            "that buffer's %" PRIu64 " bytes",
+            buffer->size, (int64_t)(name.start - found.name.start), found.owner->label, found.owner->size);
+    }
+    if (request->host_memory && !found.owner->report.pointer) {
+        return FAIL(TWQ_ERROR_INVALID, "host_memory points into buffer \"%s\", which is device memory",
+                    found.owner->label);
+    }
+    buffer->origin_offset = name.start - found.name.start;
+    if (!borrows_native(buffer)) {
+        return allocate(buffer, request);
+    }
+    borrow_native(buffer);
+    return TWQ_OK;
+}
+
+static twq_status open_memory(twq_buffer *buffer, const buffer_request *request) {
+    return request->wrapped || request->host_memory ? open_named(buffer, request) : open_own(buffer, request);
+}
+
+twq_status buffer_open(twq_device *device, const buffer_request *request, const char *label,
+                       twq_buffer **buffer) {
+    size_t label_size = strlen(label) + 1;
+    twq_buffer *made = memory_allocate(1, sizeof *made + label_size);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    object_init(&made->counted, buffer_free);
+    made->device = retain(device);
+    made->size = request->size;
+    made->memory = request->memory;
+    made->flags = request->shareable ? TWQ_BUFFER_SHAREABLE : 0;
+    made->read_only = request->read_only;
+    memcpy(made->label, label, label_size);
+    twq_status status = request->size > 0 ? open_memory(made, request) : TWQ_OK;
+    if (status == TWQ_OK) {
+        status = ownership_list(made);
+    }
+    if (status != TWQ_OK) {
+        release(made);
+        return error_prefix(status, "buffer \"%s\"", label);
+    }
+    *buffer = made;
+    return TWQ_OK;
+}
+
+static twq_status check_host_memory(const twq_device *device, const twq_buffer_desc *desc) {
+    TRY(device_require(device, TWQ_FEATURE_HOST_MEMORY));
+    uint32_t alignment = device->info.host_memory_alignment;
+    if ((uintptr_t)desc->host_memory % alignment != 0 || desc->size % alignment != 0) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "host_memory is %p with size %" PRIu64 ", but %s needs multiples of %u",
+                    desc->host_memory, desc->size, device->info.id, alignment);
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_shareable(const twq_device *device, const twq_buffer_desc *desc) {
+    if (desc->memory != TWQ_MEMORY_DEVICE || desc->host_memory) {
+        return FAIL(TWQ_ERROR_INVALID, "only device memory can be TWQ_BUFFER_SHAREABLE");
+    }
+    if (!device->backend->buffer_export) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "%s cannot make shareable buffers: create it on the GPU's Vulkan device "
+                    "and share it from there",
+                    device->info.id);
+    }
+    return device_require(device, TWQ_FEATURE_SHARING);
+}
+
+static twq_status check_desc(const twq_device *device, const twq_buffer_desc *desc) {
+    TRY(options_check_flags("twq_buffer_desc", desc->flags, TWQ_BUFFER_SHAREABLE));
+    if (desc->memory > TWQ_MEMORY_READBACK) {
+        return FAIL(TWQ_ERROR_INVALID, "memory is %u, which is no TWQ_MEMORY_* value", desc->memory);
+    }
+    if (desc->size > device->info.max_buffer_bytes) {
+        return FAIL(TWQ_ERROR_LIMIT, "the size is %" PRIu64 " bytes, but max_buffer_bytes of %s is %" PRIu64,
+                    desc->size, device->info.id, device->info.max_buffer_bytes);
+    }
+    TRY(desc->flags & TWQ_BUFFER_SHAREABLE ? check_shareable(device, desc) : TWQ_OK);
+    return desc->host_memory ? check_host_memory(device, desc) : TWQ_OK;
+}
+
+static twq_status open_host_memory(twq_device *device, const twq_buffer_desc *desc, const char *label,
+                                   twq_buffer **buffer) {
+    memory_extent wanted = extent_at_address((uintptr_t)desc->host_memory, desc->size);
+    host_mapping mapping = host_mapping_of(wanted.start, wanted.end);
+    if (mapping.unreadable) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "buffer \"%s\": host_memory is %p with size %" PRIu64 ", but not all of that is readable",
+                    label, desc->host_memory, desc->size);
+    }
+    device_collect(device, 0); /* finished work may still hold a destroyed buffer at this address */
+    buffer_request request = {.size = desc->size,
+                              .memory = TWQ_MEMORY_READBACK,
+                              .host_memory = desc->host_memory,
+                              .read_only = mapping.read_only,
+                              .may_alias = mapping.file_backed};
+    return buffer_open(device, &request, label, buffer);
+}
+
+twq_status twq_buffer_create(twq_device *device, const twq_buffer_desc *desc, twq_buffer **buffer) {
+    REQUIRE(buffer);
+    *buffer = NULL;
+    REQUIRE(device);
+    twq_buffer_desc options;
+    TRY(READ_DESC(twq_buffer_desc, desc, &options));
+    TRY(device_check(device));
+    const char *label = options.label ? options.label : "unnamed";
+    TRY(error_prefix(check_desc(device, &options), "buffer \"%s\"", label));
+    if (options.host_memory) {
+        return open_host_memory(device, &options, label, buffer);
+    }
+    buffer_request request = {
+        .size = options.size, .memory = options.memory, .shareable = options.flags & TWQ_BUFFER_SHAREABLE};
+    return buffer_open(device, &request, label, buffer);
+}
+
+void twq_buffer_destroy(twq_buffer *buffer) {
+    if (!buffer || system_forked()) {
+        return;
+    }
+    atomic_fetch_add_explicit(&buffer->device->destroyed_bytes, buffer->size, memory_order_relaxed);
+    if (buffer->foreign && buffer->device->backend->buffer_abandon) {
+        buffer->device->backend->buffer_abandon(buffer->backend_object);
+    }
+    address_retire_buffer(buffer);
+    if (buffer->foreign && buffer->report.pointer) {
+        device_collect(buffer->device, 0); /* so that finished work does not keep the memory pinned */
+    }
+    release(buffer);
+}
+
+twq_status twq_buffer_get_info(twq_buffer *buffer, twq_buffer_info *info) {
+    REQUIRE(buffer);
+    twq_buffer_info own = {
+        .size = buffer->size, .memory = buffer->memory, .flags = buffer->flags, .label = buffer->label};
+    return WRITE_INFO(twq_buffer_info, info, &own);
+}
+
+twq_status twq_buffer_get_pointer(twq_buffer *buffer, void **pointer) {
+    REQUIRE(buffer);
+    REQUIRE(pointer);
+    TRY(check_drivers_usable());
+    if (buffer->memory == TWQ_MEMORY_DEVICE) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "buffer \"%s\" is device memory, which is not mapped: use upload or "
+                    "readback memory, or twq_read and twq_write",
+                    buffer->label);
+    }
+    if (buffer->device->info.backend == TWQ_BACKEND_CUDA && !buffer->foreign) {
+        address_expose(buffer); /* a CUDA kernel can follow the host's pointer */
+    }
+    *pointer = buffer->report.pointer;
+    return TWQ_OK;
+}
+
+twq_range twq_whole(twq_buffer *buffer) {
+    return twq_part(buffer, 0, buffer ? buffer->size : 0);
+}
+
+twq_status range_check(const twq_device *device, twq_range range, const char *role) {
+    const twq_buffer *buffer = range.buffer;
+    if (!buffer) {
+        return FAIL(TWQ_ERROR_INVALID, "%s has no buffer", role);
+    }
+    if (buffer->device != device) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "%s is in buffer \"%s\" of another device (%s) than the one in use (%s)", role,
+                    buffer->label, buffer->device->info.id, device->info.id);
+    }
+    if (!span_fits(range.offset, range.size, buffer->size)) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "%s has offset %" PRIu64 " and size %" PRIu64 ", but buffer \"%s\" has %" PRIu64 " bytes",
+                    role, range.offset, range.size, buffer->label, buffer->size);
+    }
+    return TWQ_OK;
+}
+
+twq_status range_check_writable(twq_range range) {
+    if (range.size > 0 && range.buffer->read_only) {
+        return FAIL(TWQ_ERROR_INVALID, "it would write buffer \"%s\", whose host_memory is mapped read-only",
+                    range.buffer->label);
+    }
+    return TWQ_OK;
+}

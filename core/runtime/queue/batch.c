@@ -1,0 +1,87 @@
+/* What a queue's pending work keeps alive, and when a batch of it is closed. */
+#include "base/numbers.h"
+#include "runtime/queue/queue.h"
+
+/* A batch closes at this many commands, and the host waits when this many are pending: memory stays flat. */
+enum { BATCH_COMMANDS = 256, MAX_PENDING_COMMANDS = 16384 };
+
+/* A batch also closes once the program has destroyed this much, as the batch may be all that holds it. */
+#define DESTROYED_BYTES_TO_CLOSE (64 * MIB)
+
+twq_status queue_reserve(twq_queue *queue, size_t count) {
+    return ARRAY_RESERVE(&queue->open.kept, count);
+}
+
+void queue_keep(twq_queue *queue, void *counted) {
+    if (counted) {
+        queue->open.kept.items[queue->open.kept.count++] = counted;
+    }
+}
+
+twq_status queue_pace(twq_queue *queue) {
+    exit_note_user(&queue->at_exit);
+    uint64_t destroyed = atomic_load_explicit(&queue->device->destroyed_bytes, memory_order_relaxed);
+    if (queue->open.command_count == 0) {
+        queue->seen_destroyed_bytes = destroyed;
+    } else if (queue->open.command_count >= BATCH_COMMANDS ||
+               destroyed - queue->seen_destroyed_bytes >= DESTROYED_BYTES_TO_CLOSE) {
+        TRY(queue_close_batch(queue, false, NULL));
+        queue->seen_destroyed_bytes = destroyed;
+    }
+    return TWQ_OK;
+}
+
+static twq_status make_room(twq_queue *queue) {
+    queue_collect(queue);
+    twq_status status = TWQ_OK;
+    while (status == TWQ_OK && atomic_load(&queue->closed_commands) > MAX_PENDING_COMMANDS) {
+        status = queue_retire_oldest(queue, TWQ_FOREVER);
+    }
+    return status == TWQ_NOT_READY ? TWQ_OK : status;
+}
+
+static void append(twq_queue *queue, batch *closed) {
+    mutex_lock(&queue->lock);
+    *(queue->newest ? &queue->newest->next : &queue->oldest) = closed;
+    queue->newest = closed;
+    atomic_fetch_add(&queue->closed_commands, closed->command_count);
+    mutex_unlock(&queue->lock);
+    queue_list_as_busy(queue);
+}
+
+twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
+    batch *closed = NEW(batch);
+    if (!closed) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    twq_event *end = NULL;
+    twq_status status = event_record(queue, timed, &end);
+    if (status == TWQ_OK) {
+        status = device_note(queue->device, queue->device->backend->queue_flush(queue->backend_object));
+    }
+    if (status == TWQ_OK) {
+        status = make_room(queue); /* after the flush, so that the GPU works meanwhile */
+    }
+    if (status != TWQ_OK) {
+        release(end);
+        free(closed);
+        return status;
+    }
+    *closed = queue->open;
+    closed->end = end;
+    closed->command_count++; /* the event */
+    queue->open = (batch){0};
+    if (event) {
+        *event = retain(end);
+    }
+    append(queue, closed);
+    return TWQ_OK;
+}
+
+twq_status queue_insist_on_closing(twq_queue *queue, twq_event **event) {
+    twq_status status = queue_close_batch(queue, false, event);
+    for (int i = 1; i < FINISH_ATTEMPTS && status != TWQ_OK && status != TWQ_ERROR_DEVICE_LOST; i++) {
+        status = queue_close_batch(queue, false, event);
+    }
+    return status;
+}

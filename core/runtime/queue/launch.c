@@ -1,0 +1,181 @@
+/* Checking a launch against its kernel and device, and lowering it. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "runtime/memory/address.h"
+#include "runtime/queue/queue.h"
+
+/* A C struct may be padded past the block's last member. */
+enum { PARAMS_PADDING = 16 };
+
+/* A launch with nothing of the caller's in it, once it is in a graph. */
+typedef struct launch_recipe {
+    twq_kernel *kernel;
+    twq_launch_desc desc;
+} launch_recipe;
+
+static twq_status check_groups(const twq_device_info *info, twq_size3 groups) {
+    twq_size3 most = info->max_groups;
+    if (groups.x > most.x || groups.y > most.y || groups.z > most.z) {
+        return FAIL(TWQ_ERROR_LIMIT, "the grid is %u x %u x %u groups, but max_groups of %s is %u x %u x %u",
+                    groups.x, groups.y, groups.z, info->id, most.x, most.y, most.z);
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_params(const twq_kernel *kernel, const twq_launch_desc *desc) {
+    uint32_t size = kernel->interface.params_size;
+    if (desc->params_size < size || desc->params_size > round_up(size, PARAMS_PADDING)) {
+        return FAIL(TWQ_ERROR_INVALID, "params_size is %zu, but the kernel takes %u bytes", desc->params_size,
+                    size);
+    }
+    if (size > 0 && !desc->params) {
+        return FAIL(TWQ_ERROR_INVALID, "params is NULL, but the kernel takes %u bytes", size);
+    }
+    return TWQ_OK;
+}
+
+/* As range_check, but spends no time on naming the range unless it is wrong. */
+static twq_status check_numbered_range(const twq_device *device, twq_range range, const char *role,
+                                       size_t number) {
+    if (range_check(device, range, role) == TWQ_OK) {
+        return TWQ_OK;
+    }
+    char numbered[48];
+    snprintf(numbered, sizeof numbered, "%s %zu", role, number);
+    return range_check(device, range, numbered);
+}
+
+static twq_status check_binding(const twq_kernel *kernel, size_t slot, twq_range range) {
+    const twq_device_info *info = &kernel->device->info;
+    const twq_binding_info *binding = &kernel->interface.slots[slot].info;
+    TRY(check_numbered_range(kernel->device, range, "binding", slot));
+    uint32_t alignment = binding->uniform ? info->uniform_alignment : info->binding_alignment;
+    if (!kernel->is_native && range.offset % alignment != 0) {
+        return FAIL(TWQ_ERROR_INVALID, "binding %zu has offset %" PRIu64 ", but %s needs a multiple of %u",
+                    slot, range.offset, info->id, alignment);
+    }
+    if (!kernel->is_native && info->backend == TWQ_BACKEND_CUDA && range_address(range) % alignment != 0) {
+        return FAIL(TWQ_ERROR_INVALID, "binding %zu is at a wrapped pointer that is not a multiple of %u",
+                    slot, alignment);
+    }
+    if (range.size < binding->min_size) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "binding %zu has %" PRIu64 " bytes, but the shader's block needs %" PRIu64, slot,
+                    range.size, binding->min_size);
+    }
+    if (binding->uniform && range.buffer && range.buffer->report.storage_only) {
+        return FAIL(TWQ_ERROR_INVALID, "binding %zu is a uniform block, but its buffer lacks that usage",
+                    slot);
+    }
+    uint64_t most = binding->uniform ? info->max_uniform_bytes : info->max_binding_bytes;
+    if (range.size > most) {
+        return FAIL(TWQ_ERROR_LIMIT, "binding %zu has %" PRIu64 " bytes, but %s of %s is %" PRIu64, slot,
+                    range.size, binding->uniform ? "max_uniform_bytes" : "max_binding_bytes", info->id, most);
+    }
+    return TWQ_OK;
+}
+
+static twq_status use_bindings(operation *work, const twq_kernel *kernel, const twq_launch_desc *desc) {
+    size_t count = kernel->interface.slot_count;
+    if (desc->binding_count != count) {
+        return FAIL(TWQ_ERROR_INVALID, "binding_count is %zu, but the kernel has %zu bindings",
+                    desc->binding_count, count);
+    }
+    if (count > 0 && !desc->bindings) {
+        return FAIL(TWQ_ERROR_INVALID, "bindings is NULL, but binding_count is %zu", count);
+    }
+    for (size_t slot = 0; slot < count; slot++) {
+        twq_access access = kernel->interface.slots[slot].info.access;
+        if (access) {
+            TRY(check_binding(kernel, slot, desc->bindings[slot]));
+            TRY(operation_use(work, desc->bindings[slot], access));
+        }
+    }
+    return TWQ_OK;
+}
+
+static twq_status use_reaches(operation *work, const twq_kernel *kernel, const twq_launch_desc *desc) {
+    if (!desc->reaches) {
+        if (desc->reach_count > 0) {
+            return FAIL(TWQ_ERROR_INVALID, "reaches is NULL, but reach_count is %zu", desc->reach_count);
+        }
+        epoch_kind kind = work->recorded ? EPOCH_OF_GRAPH : EPOCH_OF_QUEUE;
+        return kernel->interface.uses_addresses ? address_epoch_begin(kernel->device, kind, &work->epoch)
+                                                : TWQ_OK;
+    }
+    for (size_t i = 0; i < desc->reach_count; i++) {
+        const twq_reach *reach = &desc->reaches[i];
+        TRY(check_numbered_range(kernel->device, reach->range, "reach", i));
+        if (reach->access > TWQ_ACCESS_READ_WRITE || reach->reserved) {
+            return FAIL(
+                TWQ_ERROR_INVALID,
+                "reach %zu has access %u and reserved %u, but they must be a TWQ_ACCESS_* value and 0", i,
+                reach->access, reach->reserved);
+        }
+        TRY(operation_use(work, reach->range, reach->access ? reach->access : TWQ_ACCESS_READ_WRITE));
+    }
+    return TWQ_OK;
+}
+
+static twq_status keep_recipe(operation *work, launch_recipe recipe) {
+    twq_launch_desc *desc = &recipe.desc;
+    desc->label = NULL;
+    desc->params_size = recipe.kernel->interface.params_size;
+    desc->params = arena_copy(&work->memory, desc->params, desc->params_size);
+    desc->bindings = arena_copy(&work->memory, desc->bindings, desc->binding_count * sizeof(twq_range));
+    const twq_reach *reaches =
+        arena_copy(&work->memory, desc->reaches, desc->reach_count * sizeof(twq_reach));
+    if (!desc->params || !desc->bindings || !reaches) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    desc->reaches = desc->reaches ? reaches : NULL;
+    return operation_keep_recipe(work, &recipe, sizeof recipe);
+}
+
+static twq_status lower_launch(operation *work, const launch_recipe *recipe, twq_size3 groups) {
+    twq_kernel *kernel = recipe->kernel;
+    const twq_device *device = work->queue->device;
+    if (kernel->device != device) {
+        return FAIL(TWQ_ERROR_INVALID, "the kernel belongs to another device (%s) than the one in use (%s)",
+                    kernel->device->info.id, device->info.id);
+    }
+    TRY(check_groups(&device->info, groups));
+    TRY(check_params(kernel, &recipe->desc));
+    TRY(use_bindings(work, kernel, &recipe->desc));
+    TRY(use_reaches(work, kernel, &recipe->desc));
+    work->kernel = retain(kernel);
+    TRY(work->recorded ? keep_recipe(work, *recipe) : TWQ_OK);
+    return operation_launch(work, kernel, groups, recipe->desc.bindings, recipe->desc.params);
+}
+
+twq_status twq_launch(twq_queue *queue, twq_kernel *kernel, twq_size3 groups, const twq_launch_desc *desc) {
+    REQUIRE(queue);
+    REQUIRE(kernel);
+    launch_recipe recipe = {.kernel = kernel};
+    TRY(READ_DESC(twq_launch_desc, desc, &recipe.desc));
+    const char *label = recipe.desc.label ? recipe.desc.label : kernel->label;
+    operation *work = NULL;
+    twq_status status = operation_begin(queue, &launch_operation, label, &work);
+    if (status == TWQ_OK) {
+        status = operation_end(work, lower_launch(work, &recipe, groups));
+    }
+    return error_prefix(status, "launch \"%s\"", label);
+}
+
+twq_status twq_graph_update_launch(twq_graph *graph, size_t command, twq_size3 groups, const void *params,
+                                   size_t params_size) {
+    REQUIRE(graph);
+    operation *work = NULL;
+    const void *recorded = NULL;
+    TRY(graph_begin_update(graph, command, &launch_operation, &work, &recorded));
+    launch_recipe recipe = *(const launch_recipe *)recorded;
+    if (params || params_size > 0) {
+        recipe.desc.params = params;
+        recipe.desc.params_size = params_size;
+    }
+    return error_prefix(operation_end(work, lower_launch(work, &recipe, groups)), "update of command %zu",
+                        command);
+}

@@ -1,0 +1,236 @@
+#include "runtime/queue/queue.h"
+
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "runtime/interop/bridge.h"
+#include "runtime/interop/ownership.h"
+#include "runtime/trace/trace.h"
+
+static void queue_free(object *self) {
+    twq_queue *queue = (twq_queue *)self;
+    if (queue->backend_object) {
+        queue->device->backend->queue_destroy(queue->backend_object);
+    }
+    operation_free(&queue->work);
+    free(queue->label);
+    free(queue->shared_ranges.items);
+    mutex_destroy(&queue->retiring);
+    mutex_destroy(&queue->lock);
+    release(queue->device);
+    free(queue);
+}
+
+static twq_status open_native(twq_queue *queue, const queue_request *request) {
+    twq_device *device = queue->device;
+    mutex_lock(&device->lock);
+    queue->number = device->queues_created++;
+    mutex_unlock(&device->lock);
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "queue %u", queue->number);
+    queue->label = string_copy(request->desc.label ? request->desc.label : numbered);
+    if (!queue->label) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    backend_queue *native = NULL;
+    TRY(device_note(device,
+                    device->backend->queue_create(device->backend_object, request, &native, &queue->report)));
+    queue->backend_object = native;
+    return queue_list(queue);
+}
+
+twq_status queue_open(twq_device *device, const queue_request *request, twq_queue **queue) {
+    TRY(device_check(device));
+    twq_queue *made = NEW(twq_queue);
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    object_init(&made->counted, queue_free);
+    mutex_create(&made->retiring);
+    mutex_create(&made->lock);
+    made->device = retain(device);
+    made->exposed = request->wrapped && device->info.backend == TWQ_BACKEND_CUDA;
+    made->priority = request->desc.priority;
+    made->seen_destroyed_bytes = atomic_load(&device->destroyed_bytes);
+    twq_status status = open_native(made, request);
+    if (status != TWQ_OK) {
+        release(made);
+        return status;
+    }
+    *queue = made;
+    return TWQ_OK;
+}
+
+static twq_status check_desc(const twq_device *device, const twq_queue_desc *desc) {
+    TRY(options_check_flags("twq_queue_desc", desc->flags,
+                            TWQ_QUEUE_GRAPHICS_FAMILY | TWQ_QUEUE_REMAINING_SMS));
+    if (desc->priority != TWQ_PRIORITY_NORMAL && desc->priority != TWQ_PRIORITY_HIGH) {
+        return FAIL(TWQ_ERROR_INVALID, "priority is %d, which is no TWQ_PRIORITY_* value", desc->priority);
+    }
+    bool remaining = desc->flags & TWQ_QUEUE_REMAINING_SMS;
+    if (remaining && desc->sm_count > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "sm_count and TWQ_QUEUE_REMAINING_SMS exclude each other");
+    }
+    return device_require(device, (desc->priority == TWQ_PRIORITY_HIGH ? TWQ_FEATURE_QUEUE_PRIORITY : 0) |
+                                      (remaining || desc->sm_count > 0 ? TWQ_FEATURE_PARTITIONS : 0));
+}
+
+twq_status twq_queue_create(twq_device *device, const twq_queue_desc *desc, twq_queue **queue) {
+    REQUIRE(queue);
+    *queue = NULL;
+    REQUIRE(device);
+    queue_request request = {0};
+    TRY(READ_DESC(twq_queue_desc, desc, &request.desc));
+    twq_status status = check_desc(device, &request.desc);
+    if (status == TWQ_OK) {
+        status = queue_open(device, &request, queue);
+    }
+    return error_prefix(status, "queue \"%s\"", request.desc.label ? request.desc.label : "unnamed");
+}
+
+/* Whether the GPU is done with the queue. Finishing can fail for lack of memory, which may pass. */
+static bool drain(twq_queue *queue) {
+    if (queue->open.command_count == 0 && atomic_load(&queue->closed_commands) == 0) {
+        return true;
+    }
+    for (int attempt = 0; attempt < FINISH_ATTEMPTS; attempt++) {
+        twq_status status = twq_queue_finish(queue);
+        if (status == TWQ_OK || status == TWQ_ERROR_DEVICE_LOST) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void twq_queue_destroy(twq_queue *queue) {
+    /* If the work cannot be waited for, leaking is safer than freeing what the GPU may still use. */
+    if (!queue || queue->graph || system_forked() || process_has_left_drivers() || !drain(queue)) {
+        return;
+    }
+    queue_unlist(queue);
+    queue_drop_batches(queue);
+    trace_forget_queue(queue);
+    bridges_free(queue);
+    staging_free(&queue->stage);
+    release(queue->scratch);
+    release(queue);
+}
+
+twq_device *queue_device(const twq_queue *queue) {
+    return queue->device;
+}
+
+twq_status queue_check(twq_queue *queue, const char *action) {
+    if (queue->graph) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "a graph's recorder cannot %s: it takes launches, copies, fills and GEMMs", action);
+    }
+    exit_note_user(&queue->at_exit);
+    return device_check(queue->device);
+}
+
+twq_status twq_queue_get_info(twq_queue *queue, twq_queue_info *info) {
+    REQUIRE(queue);
+    TRY(queue_check(queue, "be described"));
+    twq_queue_info own = {.label = queue->label,
+                          .family = queue->report.family,
+                          .priority = queue->priority,
+                          .hardware_queue = queue->report.hardware_queue,
+                          .sm_count = queue->report.sm_count,
+                          .scratch_bytes = queue->scratch ? queue->scratch->size : 0};
+    return WRITE_INFO(twq_queue_info, info, &own);
+}
+
+twq_status twq_queue_flush(twq_queue *queue) {
+    REQUIRE(queue);
+    TRY(queue_check(queue, "flush"));
+    return queue->open.command_count > 0 ? queue_close_batch(queue, false, NULL) : TWQ_OK;
+}
+
+twq_status queue_expose(twq_queue *queue) {
+    bool was_exposed = queue->exposed;
+    queue->exposed = true;
+    return was_exposed ? TWQ_OK : twq_queue_flush(queue);
+}
+
+/* Records an event even if the queue knows of no work: the program may have put its own on the native one. */
+twq_status twq_queue_finish(twq_queue *queue) {
+    REQUIRE(queue);
+    TRY(queue_check(queue, "finish"));
+    twq_event *end = NULL;
+    TRY(queue_close_batch(queue, false, &end));
+    twq_status status = twq_event_wait(end, TWQ_FOREVER);
+    release(end);
+    return status;
+}
+
+twq_status queue_wait_for(twq_queue *queue, twq_event *event) {
+    if (event->queue == queue || atomic_load(&event->retired)) {
+        return TWQ_OK;
+    }
+    TRY(queue_pace(queue));
+    TRY(ARRAY_RESERVE(&queue->open.awaited, 1));
+    TRY(device_note(queue->device,
+                    queue->device->backend->queue_wait(queue->backend_object, event->backend_object)));
+    queue->open.awaited.items[queue->open.awaited.count++] = retain(event);
+    queue->open.command_count++;
+    return TWQ_OK;
+}
+
+twq_status twq_queue_wait(twq_queue *queue, twq_event *event) {
+    REQUIRE(queue);
+    REQUIRE(event);
+    TRY(queue_check(queue, "wait for an event"));
+    twq_status status =
+        event->queue->device == queue->device ? queue_wait_for(queue, event) : bridge_wait(queue, event);
+    return error_prefix(status, "wait on \"%s\"", queue->label);
+}
+
+static void keep_references(twq_queue *queue, operation *work) {
+    for (size_t i = 0; i < work->uses.count; i++) {
+        queue_keep(queue, work->uses.items[i].range.buffer);
+    }
+    queue_keep(queue, work->kernel);
+    queue_keep(queue, work->epoch);
+    work->uses.count = 0;
+    work->kernel = NULL;
+    work->epoch = NULL;
+}
+
+static bool uses_host_memory(const operation *work) {
+    for (size_t i = 0; i < work->uses.count; i++) {
+        const twq_buffer *buffer = work->uses.items[i].range.buffer;
+        if (buffer->foreign && buffer->report.pointer) {
+            return true;
+        }
+    }
+    return false;
+}
+
+twq_status queue_run(twq_queue *queue, operation *work) {
+    if (work->steps.count == 0) {
+        return TWQ_OK;
+    }
+    twq_device *device = queue->device;
+    TRY(ownership_take(queue, work));
+    TRY(queue_reserve(queue, work->uses.count + 3)); /* the kernel, the epoch and the span */
+    trace_span *span = NULL;
+    TRY(trace_span_begin(queue, work->kind->name, work->label, &span));
+    if (work->kind->runs_kernels) {
+        device_note_kernel(device, work->kernel ? work->kernel->label : work->label);
+    }
+    twq_status status = TWQ_OK;
+    for (size_t i = 0; i < work->steps.count && status == TWQ_OK; i++) {
+        status = device->backend->queue_enqueue(queue->backend_object, &work->steps.items[i]);
+    }
+    trace_span_end(span);
+    bool ends_batch = status == TWQ_OK && queue->exposed && uses_host_memory(work);
+    keep_references(queue, work); /* after a failure too, as earlier steps will run */
+    queue->open.command_count++;
+    if (ends_batch) {
+        queue_close_batch(queue, false,
+                          NULL); /* the command stands, so a failure only delays the unpinning */
+    }
+    return device_note(device, status);
+}

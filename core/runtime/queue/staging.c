@@ -1,0 +1,207 @@
+/* Moving bytes between the host's own memory and buffers, block by block through mapped memory. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "runtime/queue/queue.h"
+
+#define BLOCK_BYTES (2 * MIB)
+enum { MAX_UPLOAD_BLOCKS = 16, UPLOAD_ALIGNMENT = 256 };
+
+void staging_free(staging *stage) {
+    for (size_t i = 0; i < stage->uploads.count; i++) {
+        release(stage->uploads.items[i]);
+    }
+    free(stage->uploads.items);
+    release(stage->readbacks[0]);
+    release(stage->readbacks[1]);
+}
+
+static twq_status open_block(twq_queue *queue, twq_memory memory, twq_buffer **block) {
+    return buffer_open(queue->device, &(buffer_request){.size = BLOCK_BYTES, .memory = memory}, "staging",
+                       block);
+}
+
+static twq_buffer *find_free_block(const staging *stage) {
+    for (size_t i = 0; i < stage->uploads.count; i++) {
+        if (atomic_load(&stage->uploads.items[i]->counted.references) == 1) {
+            return stage->uploads.items[i];
+        }
+    }
+    return NULL;
+}
+
+/* Starts the copies out of the full block, and finds another, waiting if the queue has its share already. */
+static twq_status next_block(twq_queue *queue, twq_buffer **block) {
+    staging *stage = &queue->stage;
+    TRY(stage->filling ? twq_queue_flush(queue) : TWQ_OK);
+    twq_status status = TWQ_OK;
+    while (!(*block = find_free_block(stage)) && stage->uploads.count >= MAX_UPLOAD_BLOCKS &&
+           status == TWQ_OK) {
+        status = queue_retire_oldest(queue, TWQ_FOREVER);
+    }
+    TRY(status == TWQ_NOT_READY ? TWQ_OK : status);
+    if (!*block) {
+        TRY(ARRAY_RESERVE(&stage->uploads, 1));
+        TRY(open_block(queue, TWQ_MEMORY_UPLOAD, block));
+        stage->uploads.items[stage->uploads.count++] = *block;
+    }
+    return TWQ_OK;
+}
+
+static twq_status staging_take(twq_queue *queue, uint64_t size, twq_range *range) {
+    staging *stage = &queue->stage;
+    if (!stage->filling || size > BLOCK_BYTES - stage->filled_bytes) {
+        twq_buffer *block = NULL;
+        TRY(next_block(queue, &block));
+        stage->filling = block;
+        stage->filled_bytes = 0;
+    }
+    *range = twq_part(stage->filling, stage->filled_bytes, size);
+    stage->filled_bytes += round_up(size, UPLOAD_ALIGNMENT);
+    return TWQ_OK;
+}
+
+twq_status operation_upload(operation *work, const void *data, uint64_t size, twq_range *uploaded) {
+    twq_buffer *own = NULL;
+    if (work->recorded || size > BLOCK_BYTES) {
+        buffer_request request = {.size = size, .memory = TWQ_MEMORY_UPLOAD};
+        TRY(buffer_open(work->queue->device, &request, "staging", &own));
+        *uploaded = twq_whole(own);
+    } else {
+        TRY(staging_take(work->queue, size, uploaded));
+    }
+    if (size > 0) {
+        memcpy((char *)uploaded->buffer->report.pointer + uploaded->offset, data, size);
+    }
+    twq_status status = operation_use(work, *uploaded, TWQ_ACCESS_READ);
+    release(own);
+    return status;
+}
+
+static twq_status lower_write(operation *work, twq_range to, const char *data) {
+    twq_range uploaded;
+    TRY(operation_upload(work, data, to.size, &uploaded));
+    TRY(operation_use(work, to, TWQ_ACCESS_WRITE));
+    return operation_copy(work, to, uploaded);
+}
+
+static twq_status write_range(twq_queue *queue, twq_range to, const char *data) {
+    for (uint64_t done = 0; done < to.size; done += BLOCK_BYTES) {
+        operation *work = NULL;
+        TRY(operation_begin(queue, &copy_operation, "write", &work));
+        twq_range part = twq_part(to.buffer, to.offset + done, min_u64(BLOCK_BYTES, to.size - done));
+        TRY(operation_end(work, lower_write(work, part, data + done)));
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_transfer(twq_queue *queue, twq_range range, const void *data) {
+    if (queue->graph) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "a graph's recorder takes no host pointers: copy to or from a mapped buffer");
+    }
+    TRY(device_check(queue->device));
+    if (!data && range.size > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "data is NULL, but size is %" PRIu64, range.size);
+    }
+    return range_check(queue->device, range, "the range");
+}
+
+/* The blocks go in rising order, so one that lands further on in the source would replace bytes not yet read.
+ */
+static twq_status check_order(memory_extent to, memory_extent from) {
+    if (extents_overlap(to, from) && to.start > from.start && to.end - to.start > BLOCK_BYTES) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "data and the range overlap in the buffer's mapped memory, with the destination %" PRIu64
+                    " bytes after the source",
+                    to.start - from.start);
+    }
+    return TWQ_OK;
+}
+
+twq_status twq_write(twq_queue *queue, twq_buffer *buffer, uint64_t offset, const void *data, uint64_t size) {
+    REQUIRE(queue);
+    twq_range to = twq_part(buffer, offset, size);
+    twq_status status = check_transfer(queue, to, data);
+    if (status == TWQ_OK) {
+        status = check_order(range_extent(to), extent_at_address((uintptr_t)data, size));
+    }
+    return error_prefix(status == TWQ_OK ? write_range(queue, to, data) : status, "write");
+}
+
+/* Receives the next part of what is read, at this offset into it. */
+typedef twq_status read_sink(void *target, uint64_t offset, const void *data, uint64_t size);
+
+static twq_status fetch_block(twq_queue *queue, twq_range from, uint64_t index, twq_event **arrived) {
+    twq_buffer **block = &queue->stage.readbacks[index % 2];
+    TRY(*block ? TWQ_OK : open_block(queue, TWQ_MEMORY_READBACK, block));
+    uint64_t size = min_u64(BLOCK_BYTES, from.size - index * BLOCK_BYTES);
+    twq_range part = twq_part(from.buffer, from.offset + index * BLOCK_BYTES, size);
+    TRY(copy_enqueue(queue, "read", twq_part(*block, 0, size), part));
+    return queue_close_batch(queue, false, arrived);
+}
+
+/* The GPU fills one block while the host empties the other. */
+static twq_status read_range(twq_queue *queue, twq_range from, read_sink *sink, void *target) {
+    if (from.size == 0) {
+        return twq_queue_finish(queue);
+    }
+    uint64_t count = divide_up(from.size, BLOCK_BYTES);
+    twq_event *arrived = NULL;
+    twq_status status = fetch_block(queue, from, 0, &arrived);
+    for (uint64_t i = 0; i < count && status == TWQ_OK; i++) {
+        twq_event *next = NULL;
+        status = i + 1 < count ? fetch_block(queue, from, i + 1, &next) : TWQ_OK;
+        if (status == TWQ_OK) {
+            status = twq_event_wait(arrived, TWQ_FOREVER);
+        }
+        if (status == TWQ_OK) {
+            status = sink(target, i * BLOCK_BYTES, queue->stage.readbacks[i % 2]->report.pointer,
+                          min_u64(BLOCK_BYTES, from.size - i * BLOCK_BYTES));
+        }
+        release(arrived);
+        arrived = next;
+    }
+    release(arrived);
+    return status;
+}
+
+static twq_status store_on_host(void *target, uint64_t offset, const void *data, uint64_t size) {
+    memcpy((char *)target + offset, data, size);
+    return TWQ_OK;
+}
+
+twq_status twq_read(twq_queue *queue, void *data, twq_buffer *buffer, uint64_t offset, uint64_t size) {
+    REQUIRE(queue);
+    twq_range from = twq_part(buffer, offset, size);
+    twq_status status = check_transfer(queue, from, data);
+    if (status == TWQ_OK) {
+        status = check_order(extent_at_address((uintptr_t)data, size), range_extent(from));
+    }
+    return error_prefix(status == TWQ_OK ? read_range(queue, from, store_on_host, data) : status, "read");
+}
+
+typedef struct destination {
+    twq_queue *queue;
+    twq_range range;
+} destination;
+
+static twq_status store_on_device(void *target, uint64_t offset, const void *data, uint64_t size) {
+    const destination *to = target;
+    return write_range(to->queue, twq_part(to->range.buffer, to->range.offset + offset, size), data);
+}
+
+static twq_status copy_between(destination to, twq_queue *from_queue, twq_range from) {
+    TRY(queue_check(to.queue, "copy between devices"));
+    TRY(queue_check(from_queue, "copy between devices"));
+    TRY(copy_check(to.queue->device, to.range, from_queue->device, from));
+    return read_range(from_queue, from, store_on_device, &to);
+}
+
+twq_status twq_copy_between(twq_queue *to_queue, twq_range to, twq_queue *from_queue, twq_range from) {
+    REQUIRE(to_queue);
+    REQUIRE(from_queue);
+    return error_prefix(copy_between((destination){to_queue, to}, from_queue, from), "copy");
+}

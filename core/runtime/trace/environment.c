@@ -1,0 +1,170 @@
+/* Child processes inherit TWINQ_TRACE, and must not write over each other's traces. So the first process to
+ * load the library claims the file, and each of the others writes to a file with its process id in the name.
+ *
+ * The trace is written when a context is destroyed or the process exits, where no status can be returned. As
+ * the user asked for the trace, a failure there is reported on standard error. */
+#include "runtime/trace/environment.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/os/file.h"
+
+/* Where a process's trace goes if TWINQ_TRACE names a stream that another process has claimed. */
+#define STREAM_SUBSTITUTE "twinq-trace.json"
+
+/* There is one for each value that TWINQ_TRACE has had. */
+typedef struct environment_trace {
+    struct environment_trace *next;
+    trace *log;
+    size_t context_count;
+    result_file file;
+    pid_t owner; /* the process that has claimed `file`, or 0; a forked child finds its parent here */
+    bool is_open;
+    bool has_failed; /* in the last attempt to write it */
+    char value[];
+} environment_trace;
+
+static mutex lock = MUTEX_INITIALIZER; /* guards the list and its entries */
+static environment_trace *entries;
+
+static twq_status add_entry(const char *value) {
+    environment_trace *added = memory_allocate(1, sizeof *added + strlen(value) + 1);
+    if (!added) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    twq_status status = trace_file_status(value, result_file_locate(&added->file, value));
+    if (status != TWQ_OK) {
+        free(added);
+        return status;
+    }
+    memcpy(added->value, value, strlen(value) + 1);
+    added->owner = file_claim(&added->file) ? getpid() : 0;
+    added->next = entries;
+    entries = added;
+    return TWQ_OK;
+}
+
+/* Leaves *found NULL if TWINQ_TRACE is not set. */
+static twq_status find_entry(environment_trace **found) {
+    const char *value = getenv("TWINQ_TRACE");
+    if (!value || !value[0]) {
+        return TWQ_OK;
+    }
+    for (*found = entries; *found; *found = (*found)->next) {
+        if (strcmp((*found)->value, value) == 0) {
+            return TWQ_OK;
+        }
+    }
+    TRY(add_entry(value));
+    *found = entries;
+    return TWQ_OK;
+}
+
+/* The program may change directory or start children before it makes a context, so the file is located and
+ * claimed when the library is loaded. If that fails, the first context tries again and reports it. */
+__attribute__((constructor)) static void claim_at_load(void) {
+    find_entry(&(environment_trace *){NULL});
+}
+
+/* Turns trace.json into trace.1234.json. The name is taken if the process has called exec; then a count
+ * follows, as in trace.1234-2.json. */
+static twq_status divert_to_own_file(environment_trace *entry) {
+    const char *base = entry->file.is_stream ? STREAM_SUBSTITUTE : entry->file.path;
+    const char *dot = strrchr(base, '.');
+    const char *extension = dot && !strchr(dot, '/') ? dot : base + strlen(base);
+    result_file own;
+    unsigned attempt = 0;
+    do {
+        char count[16] = "";
+        char path[PATH_MAX + 64];
+        if (++attempt > 1) {
+            snprintf(count, sizeof count, "-%u", attempt);
+        }
+        snprintf(path, sizeof path, "%.*s.%ld%s%s", (int)(extension - base), base, (long)getpid(), count,
+                 extension);
+        TRY(trace_file_status(path, result_file_locate(&own, path)));
+    } while (!file_claim(&own));
+    TRY(trace_file_status(own.path, result_file_open(&own)));
+    fprintf(stderr, "twinq: TWINQ_TRACE: %s belongs to another process, so this one's trace is in %s\n",
+            entry->value, own.path);
+    result_file_close(&entry->file);
+    entry->file = own;
+    entry->owner = getpid();
+    entry->is_open = true;
+    return TWQ_OK;
+}
+
+static twq_status write_file(environment_trace *entry) {
+    if (entry->owner != getpid()) {
+        if (trace_is_empty(entry->log)) {
+            return TWQ_OK;
+        }
+        TRY(divert_to_own_file(entry));
+    }
+    return trace_write(entry->log, &entry->file);
+}
+
+static void write_or_report(environment_trace *entry) {
+    bool has_failed = write_file(entry) != TWQ_OK;
+    if (has_failed && !entry->has_failed) {
+        fprintf(stderr, "twinq: TWINQ_TRACE: %s\n", twq_last_error());
+    }
+    entry->has_failed = has_failed;
+}
+
+/* A stream cannot be written again, so it gets the whole trace here, however many contexts there were. */
+static void write_at_exit(void) {
+    if (system_forked()) {
+        return; /* the commands are the parent's */
+    }
+    mutex_lock(&lock);
+    for (environment_trace *entry = entries; entry; entry = entry->next) {
+        if (entry->log && (entry->context_count > 0 || entry->file.is_stream || entry->has_failed)) {
+            write_or_report(entry);
+        }
+    }
+    mutex_unlock(&lock);
+}
+
+static twq_status join(trace **log) {
+    static bool writes_at_exit;
+    environment_trace *entry = NULL;
+    TRY(find_entry(&entry));
+    if (!entry) {
+        return TWQ_OK;
+    }
+    if (entry->owner == getpid() && !entry->is_open) {
+        TRY(trace_file_status(entry->value, result_file_open(&entry->file)));
+        entry->is_open = true;
+    }
+    if (!writes_at_exit && atexit(write_at_exit) != 0) {
+        return FAIL_HOST_MEMORY();
+    }
+    writes_at_exit = true;
+    TRY(entry->log ? TWQ_OK : trace_create(&entry->log));
+    entry->context_count++;
+    *log = entry->log;
+    return TWQ_OK;
+}
+
+twq_status environment_trace_join(trace **log) {
+    if (system_forked()) {
+        return TWQ_OK; /* this process cannot run a command */
+    }
+    mutex_lock(&lock);
+    twq_status status = join(log);
+    mutex_unlock(&lock);
+    return error_prefix(status, "TWINQ_TRACE");
+}
+
+void environment_trace_leave(const trace *log) {
+    mutex_lock(&lock);
+    for (environment_trace *entry = entries; entry; entry = entry->next) {
+        if (entry->log == log && --entry->context_count == 0 && !entry->file.is_stream) {
+            write_or_report(entry);
+        }
+    }
+    mutex_unlock(&lock);
+}

@@ -1,0 +1,187 @@
+#include "runtime/trace/trace.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "runtime/trace/environment.h"
+
+/* CUDA gives elapsed time as a float, so the clock's reference event must stay near. */
+#define REBASE_SECONDS 0.1
+
+struct trace_span {
+    object counted;
+    trace *logs[2]; /* the one begun by a call, and that of TWINQ_TRACE; either may be NULL */
+    twq_event *start;
+    twq_event *end;
+    uint64_t enqueued_ns;
+    const char *category;
+    char label[];
+};
+
+twq_status trace_attach(twq_context *context) {
+    TRY(environment_trace_join(&context->environment_trace));
+    atomic_store(&context->tracing, context->environment_trace != NULL);
+    return TWQ_OK;
+}
+
+void trace_detach(twq_context *context) {
+    release(context->trace);
+    if (context->environment_trace) {
+        environment_trace_leave(context->environment_trace);
+    }
+}
+
+twq_status twq_trace_begin(twq_context *context) {
+    REQUIRE(context);
+    TRY(check_not_forked());
+    mutex_lock(&context->lock);
+    twq_status status = context->trace ? FAIL(TWQ_ERROR_INVALID, "the context is already being traced")
+                                       : trace_create(&context->trace);
+    atomic_store(&context->tracing, context->trace || context->environment_trace);
+    mutex_unlock(&context->lock);
+    return status;
+}
+
+static twq_status write_to_path(trace *log, const char *path) {
+    result_file file;
+    TRY(trace_file_status(path, result_file_locate(&file, path)));
+    TRY(trace_file_status(path, result_file_open(&file)));
+    twq_status status = trace_write(log, &file);
+    result_file_close(&file);
+    return status;
+}
+
+twq_status twq_trace_end(twq_context *context, const char *path) {
+    REQUIRE(context);
+    REQUIRE(path);
+    TRY(check_not_forked());
+    mutex_lock(&context->lock);
+    twq_status status = context->trace ? write_to_path(context->trace, path)
+                                       : FAIL(TWQ_ERROR_INVALID, "no trace was begun on the context");
+    if (status == TWQ_OK) {
+        release(context->trace);
+        context->trace = NULL;
+        atomic_store(&context->tracing, context->environment_trace != NULL);
+    }
+    mutex_unlock(&context->lock);
+    return status;
+}
+
+/* The caller holds a reference to the device, so none of these releases frees it under its lock. */
+static void set_mark(clock_mark *mark, twq_event *event, double seconds) {
+    release(mark->event);
+    *mark = (clock_mark){event ? retain(event) : NULL, seconds};
+}
+
+/* Places the span's start on the device's clock. The first span ties that clock to the host's. */
+static twq_status place_start(const trace_span *span, double *seconds) {
+    twq_queue *queue = span->start->queue;
+    twq_device *device = queue->device;
+    clock_mark reference = device->clock;
+    for (size_t i = 0; !reference.event && i < device->queues.count; i++) {
+        reference = device->queues.items[i]->clock;
+    }
+    double elapsed = 0;
+    if (reference.event) {
+        TRY(device->backend->event_elapsed(reference.event->backend_object, span->start->backend_object,
+                                           &elapsed));
+    }
+    *seconds = reference.event ? reference.seconds + elapsed : (double)span->enqueued_ns * 1e-9;
+    set_mark(&queue->clock, span->start, *seconds);
+    if (!device->clock.event || fabs(elapsed) > REBASE_SECONDS) {
+        set_mark(&device->clock, span->start, *seconds);
+    }
+    return TWQ_OK;
+}
+
+static twq_status measure(const trace_span *span, trace_slice *slice) {
+    twq_device *device = span->start->queue->device;
+    double start = 0;
+    double duration = 0;
+    TRY(span->end ? event_wait(span->end, 0) : TWQ_NOT_READY);
+    TRY(device->backend->event_elapsed(span->start->backend_object, span->end->backend_object, &duration));
+    mutex_lock(&device->lock);
+    twq_status status = place_start(span, &start);
+    mutex_unlock(&device->lock);
+    *slice = (trace_slice){.category = span->category,
+                           .label = span->label,
+                           .enqueued = (int64_t)span->enqueued_ns,
+                           .start = (int64_t)(start * 1e9),
+                           .duration = duration > 0 ? (int64_t)(duration * 1e9) : 0};
+    return status;
+}
+
+static void span_finish(object *self) {
+    trace_span *span = (trace_span *)self;
+    trace_slice slice;
+    bool measured = measure(span, &slice) == TWQ_OK;
+    for (size_t i = 0; i < COUNT_OF(span->logs); i++) {
+        if (span->logs[i] && measured) {
+            trace_add(span->logs[i], span->start->queue, slice);
+        }
+        release(span->logs[i]);
+    }
+    release(span->start);
+    release(span->end);
+    free(span);
+}
+
+/* Counts a command in each trace that is on. A span, if there is one, gets references to them. */
+static void count_command(twq_context *context, trace_span *span) {
+    mutex_lock(&context->lock);
+    trace *logs[] = {context->trace, context->environment_trace};
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        if (logs[i]) {
+            trace_count(logs[i]);
+        }
+        if (logs[i] && span) {
+            span->logs[i] = retain(logs[i]);
+        }
+    }
+    mutex_unlock(&context->lock);
+}
+
+twq_status trace_span_begin(twq_queue *queue, const char *category, const char *label, trace_span **span) {
+    twq_context *context = queue->device->context;
+    if (!atomic_load_explicit(&context->tracing, memory_order_relaxed)) {
+        return TWQ_OK;
+    }
+    if (!(queue->device->info.features & TWQ_FEATURE_TIMING)) {
+        count_command(context, NULL);
+        return TWQ_OK;
+    }
+    size_t label_size = strlen(label) + 1;
+    trace_span *made = memory_allocate(1, sizeof *made + label_size);
+    twq_status status = made ? event_record(queue, true, &made->start) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    if (status != TWQ_OK) {
+        free(made);
+        return status;
+    }
+    object_init(&made->counted, span_finish);
+    made->category = category;
+    memcpy(made->label, label, label_size);
+    count_command(context, made);
+    made->enqueued_ns = system_nanoseconds(); /* read last, so that it is never before a trace's origin */
+    *span = made;
+    return TWQ_OK;
+}
+
+/* The command is enqueued by now, so a failure here only loses its slice. */
+void trace_span_end(trace_span *span) {
+    if (span) {
+        event_record(span->start->queue, true, &span->end);
+        queue_keep(span->start->queue, span);
+    }
+}
+
+void trace_forget_queue(twq_queue *queue) {
+    twq_device *device = queue->device;
+    mutex_lock(&device->lock);
+    set_mark(&queue->clock, NULL, 0);
+    if (device->clock.event && device->clock.event->queue == queue) {
+        set_mark(&device->clock, NULL, 0);
+    }
+    mutex_unlock(&device->lock);
+}

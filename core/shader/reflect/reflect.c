@@ -1,0 +1,67 @@
+#include "shader/reflect/reflect.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+uint32_t variable_type(const spirv_module *module, const spirv_instruction *variable) {
+    return spirv_definition(module, variable->type)->words[3];
+}
+
+bool is_variable_in(const spirv_instruction *instruction, SpvStorageClass storage) {
+    return instruction->opcode == SpvOpVariable && instruction->words[3] == storage;
+}
+
+/* Blocks of shared memory all start at its first byte; other variables follow each other. */
+static uint32_t count_shared_bytes(const reflection *state) {
+    uint64_t total = 0;
+    FOR_EACH_INSTRUCTION(variable, state->module) {
+        if (is_variable_in(variable, SpvStorageClassWorkgroup) && state->facts[variable->result].access) {
+            uint32_t type = variable_type(state->module, variable);
+            const id_facts *facts = &state->facts[type];
+            total = spirv_lookup(state->module, type)->is_block
+                        ? max_u64(total, facts->extent)
+                        : min_u64(round_up(total, facts->alignment) + facts->packed_size, HUGE_BYTES);
+        }
+    }
+    return (uint32_t)min_u64(total, UINT32_MAX);
+}
+
+static void reflect_entry(const spirv_module *module, shader *result) {
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        const uint32_t *words = instruction->words;
+        if (instruction->opcode == SpvOpEntryPoint) {
+            result->entry = spirv_string(instruction, 3);
+        } else if (instruction->opcode == SpvOpExecutionMode && words[2] == SpvExecutionModeLocalSize) {
+            result->interface.workgroup_size = (twq_size3){words[3], words[4], words[5]};
+        }
+    }
+}
+
+static twq_status reflect_module(reflection *state, bool trusted) {
+    shader_interface *interface = &state->result->interface;
+    TRY(profile_check(state->module, trusted, &interface->features));
+    state->facts = NEW_ARRAY(id_facts, state->module->id_count);
+    if (!state->facts) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    TRY(reflect_types(state));
+    reflect_uses(state);
+    reflect_entry(state->module, state->result);
+    interface->shared_bytes = count_shared_bytes(state);
+    interface->uses_addresses = (interface->features & TWQ_FEATURE_ADDRESSES) != 0;
+    TRY(reflect_slots(state));
+    return reflect_params(state);
+}
+
+twq_status reflect_shader(shader *result, bool trusted) {
+    spirv_module module;
+    reflection state = {.module = &module, .result = result};
+    twq_status status = spirv_parse(shader_words(result), &module);
+    if (status == TWQ_OK) {
+        status = reflect_module(&state, trusted);
+    }
+    free(state.facts);
+    spirv_free(&module);
+    return status;
+}

@@ -1,0 +1,170 @@
+/* From the buffer variables to the slots of a launch. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "shader/bounds.h"
+#include "shader/reflect/reflect.h"
+
+typedef struct buffer_variable {
+    shader_slot slot; /* of its first element */
+    uint64_t element_count;
+    size_t order;
+} buffer_variable;
+
+typedef ARRAY(buffer_variable) variable_list;
+
+static twq_status describe_variable(const reflection *state, const spirv_instruction *variable,
+                                    buffer_variable *described) {
+    const spirv_id *id = spirv_lookup(state->module, variable->result);
+    uint32_t type = variable_type(state->module, variable);
+    const spirv_instruction *outer = spirv_definition(state->module, type);
+    if (outer->opcode == SpvOpTypeRuntimeArray) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "binding %" PRIu32 " is an array of buffers with no size",
+                    id->binding);
+    }
+    if (id->set >= SHADER_MAX_SETS) {
+        return FAIL(TWQ_ERROR_LIMIT, "set %" PRIu32 " is past the limit of %d sets", id->set,
+                    SHADER_MAX_SETS);
+    }
+    uint32_t block_type = outer->opcode == SpvOpTypeArray ? outer->words[2] : type;
+    const spirv_id *block = spirv_lookup(state->module, block_type);
+    const char *block_name = block->name ? block->name : "";
+    described->element_count = outer->opcode == SpvOpTypeArray ? state->facts[type].length : 1;
+    described->slot.block_name = block_name;
+    described->slot.info = (twq_binding_info){
+        .struct_size = sizeof(twq_binding_info),
+        .name = id->name && id->name[0] ? id->name : block_name,
+        .set = id->set,
+        .binding = id->binding,
+        .access = state->facts[variable->result].access,
+        .uniform = is_variable_in(variable, SpvStorageClassUniform) && !block->is_buffer_block,
+        .type = state->facts[block_type].scalar,
+        .min_size = state->facts[block_type].extent,
+    };
+    if (described->slot.info.uniform) {
+        described->slot.info.access = described->slot.info.access ? TWQ_ACCESS_READ : 0;
+    }
+    return TWQ_OK;
+}
+
+/* By set and binding. Within one binding, the first variable that is used leads. */
+static int compare_variables(const void *left, const void *right) {
+    const buffer_variable *a = left;
+    const buffer_variable *b = right;
+    const uint64_t keys_a[] = {a->slot.info.set, a->slot.info.binding, !a->slot.info.access, a->order};
+    const uint64_t keys_b[] = {b->slot.info.set, b->slot.info.binding, !b->slot.info.access, b->order};
+    for (size_t i = 0; i < COUNT_OF(keys_a); i++) {
+        if (keys_a[i] != keys_b[i]) {
+            return keys_a[i] < keys_b[i] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+static twq_status merge_alias(buffer_variable *leader, const buffer_variable *alias) {
+    twq_binding_info *info = &leader->slot.info;
+    const twq_binding_info *other = &alias->slot.info;
+    leader->element_count = max_u64(leader->element_count, alias->element_count);
+    if (!other->access) {
+        return TWQ_OK;
+    }
+    if (info->uniform != other->uniform) {
+        return FAIL(TWQ_ERROR_COMPILE,
+                    "set %" PRIu32 ", binding %" PRIu32 " is both a uniform block and a storage block",
+                    info->set, info->binding);
+    }
+    info->access |= other->access;
+    info->type = info->type == other->type ? info->type : TWQ_TYPE_NONE;
+    info->min_size = max_u64(info->min_size, other->min_size);
+    return TWQ_OK;
+}
+
+static twq_status list_variables(const reflection *state, variable_list *variables) {
+    FOR_EACH_INSTRUCTION(variable, state->module) {
+        if (is_variable_in(variable, SpvStorageClassStorageBuffer) ||
+            is_variable_in(variable, SpvStorageClassUniform)) {
+            buffer_variable described = {.order = variables->count};
+            TRY(describe_variable(state, variable, &described));
+            TRY(ARRAY_PUSH(variables, described));
+        }
+    }
+    if (variables->count > 0) {
+        qsort(variables->items, variables->count, sizeof *variables->items, compare_variables);
+    }
+    return TWQ_OK;
+}
+
+/* Keeps the names of all the variables, and then leaves one variable for each binding. */
+static twq_status merge_aliases(shader *result, variable_list *variables) {
+    shader_interface *interface = &result->interface;
+    interface->variables = ARENA_NEW(&result->memory, shader_slot, variables->count);
+    if (!interface->variables) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    interface->variable_count = variables->count;
+    size_t kept = 0;
+    for (size_t i = 0; i < variables->count; i++) {
+        const buffer_variable *variable = &variables->items[i];
+        const twq_binding_info *last = kept > 0 ? &variables->items[kept - 1].slot.info : NULL;
+        interface->variables[i] = variable->slot;
+        if (last && last->set == variable->slot.info.set && last->binding == variable->slot.info.binding) {
+            TRY(merge_alias(&variables->items[kept - 1], variable));
+        } else {
+            variables->items[kept++] = *variable;
+        }
+    }
+    variables->count = kept;
+    return TWQ_OK;
+}
+
+/* The first binding of a variable's set that the variables before it have not taken. */
+static uint32_t first_free_binding(const variable_list *variables, size_t index) {
+    const twq_binding_info *previous = index > 0 ? &variables->items[index - 1].slot.info : NULL;
+    return previous && previous->set == variables->items[index].slot.info.set ? previous->binding + 1 : 0;
+}
+
+static twq_status place_slots(shader *result, const variable_list *variables) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < variables->count; i++) {
+        const buffer_variable *variable = &variables->items[i];
+        count += variable->slot.info.binding - first_free_binding(variables, i);
+        count += min_u64(variable->element_count, UINT32_MAX);
+        if (count > SHADER_MAX_SLOTS) {
+            return FAIL(TWQ_ERROR_LIMIT,
+                        "set %" PRIu32 ", binding %" PRIu32 " lies past the limit of %d slots",
+                        variable->slot.info.set, variable->slot.info.binding, SHADER_MAX_SLOTS);
+        }
+    }
+    shader_slot *slot = ARENA_NEW(&result->memory, shader_slot, count);
+    if (!slot) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    result->interface.slots = slot;
+    result->interface.slot_count = count;
+    for (size_t i = 0; i < variables->count; i++) {
+        const buffer_variable *variable = &variables->items[i];
+        for (uint32_t gap = first_free_binding(variables, i); gap < variable->slot.info.binding; gap++) {
+            *slot++ = shader_unused_slot(variable->slot.info.set, gap);
+        }
+        for (uint32_t element = 0; element < variable->element_count; element++) {
+            *slot = variable->slot;
+            slot->info.element = element;
+            slot++;
+        }
+    }
+    return TWQ_OK;
+}
+
+twq_status reflect_slots(reflection *state) {
+    variable_list variables = {0};
+    twq_status status = list_variables(state, &variables);
+    if (status == TWQ_OK) {
+        status = merge_aliases(state->result, &variables);
+    }
+    if (status == TWQ_OK) {
+        status = place_slots(state->result, &variables);
+    }
+    free(variables.items);
+    return status;
+}

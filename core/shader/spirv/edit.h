@@ -1,0 +1,78 @@
+/* Copies a SPIR-V module while a rewrite replaces some of its instructions.
+ *
+ * No call here fails. A failed allocation is remembered and reported once, by spirv_edit. */
+#ifndef TWINQ_SHADER_SPIRV_EDIT_H
+#define TWINQ_SHADER_SPIRV_EDIT_H
+
+#include "shader/spirv/spirv.h"
+
+enum { EDIT_MAX_COMPONENTS = 4 }; /* of a vector in the profile */
+
+/* The places where a rewrite can add instructions, in the order that SPIR-V demands. */
+typedef enum edit_section {
+    EDIT_CAPABILITIES,
+    EDIT_EXTENSIONS,
+    EDIT_IMPORTS,
+    EDIT_SOURCES,
+    EDIT_DECORATIONS,
+    EDIT_DECLARATIONS, /* after the module's own types, constants and global variables */
+    EDIT_FUNCTIONS,
+    EDIT_SECTION_COUNT
+} edit_section;
+
+typedef struct spirv_editor {
+    const spirv_module *module;
+    text out;                       /* the copy so far; spirv_emit appends to it at the current instruction */
+    text added[EDIT_SECTION_COUNT]; /* spirv_emit appends to these too */
+    const spirv_instruction *current;
+    edit_section section; /* of the current instruction */
+    bool *moved;          /* for each of the module's ids: its declaration was written before its turn */
+    uint32_t id_count;
+    uint32_t extended_set;
+    struct edit_declaration *declarations; /* a hash table of the module's types and constants */
+    size_t declaration_count;
+    size_t declaration_capacity;
+    arena memory;
+} spirv_editor;
+
+/* Called for each instruction in turn. What it emits goes before the instruction. It returns true to drop the
+ * instruction, and false to keep it. */
+typedef bool spirv_rewrite(spirv_editor *editor, const spirv_instruction *instruction, void *user);
+
+/* If the rewrite does nothing, the words equal the module's. */
+twq_status spirv_edit(const spirv_module *module, spirv_rewrite *rewrite, void *user, bytes *words);
+
+/* Expands to two arguments: an array of the given words, and its length. */
+#define WORDS(...) \
+    (const uint32_t[]){__VA_ARGS__}, (uint32_t)(sizeof((const uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t))
+
+uint32_t edit_new_id(spirv_editor *editor);
+
+/* Emits an instruction that has a type and a result, and returns the result. Pass the result of the
+ * instruction that is being replaced to define it, or 0 for a new id. */
+uint32_t edit_emit(spirv_editor *editor, SpvOp opcode, uint32_t type, uint32_t result,
+                   const uint32_t *operands, uint32_t operand_count);
+
+/* The same with a new id. */
+#define EDIT_VALUE(editor, opcode, type, ...) edit_emit(editor, opcode, type, 0, WORDS(__VA_ARGS__))
+
+/* Finds or adds a type (for which `type` is 0) or a constant. Among the module's own declarations it is
+ * written or moved before the current instruction, so its operands must have been declared by then. */
+uint32_t edit_declare(spirv_editor *editor, SpvOp opcode, uint32_t type, const uint32_t *operands,
+                      uint32_t operand_count);
+
+uint32_t edit_bool_type(spirv_editor *editor);
+
+/* The caller adds the capability that the type needs. */
+uint32_t edit_number_type(spirv_editor *editor, twq_type type);
+
+/* A vector of `element` if `shape` is a vector type, with as many components; else `element` itself. */
+uint32_t edit_shaped_type(spirv_editor *editor, uint32_t element, uint32_t shape);
+
+/* A constant of a number type, from its bits. If `shape` is a vector type, a vector of as many copies. */
+uint32_t edit_constant(spirv_editor *editor, twq_type type, uint32_t shape, uint64_t bits);
+
+/* Finds or adds the import of GLSL.std.450. */
+uint32_t edit_extended_set(spirv_editor *editor);
+
+#endif

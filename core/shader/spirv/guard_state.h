@@ -1,0 +1,107 @@
+/* What the files of the bounds-checking rewrite share. */
+#ifndef TWINQ_SHADER_SPIRV_GUARD_STATE_H
+#define TWINQ_SHADER_SPIRV_GUARD_STATE_H
+
+#include "shader/spirv/guard.h"
+#include "shader/spirv/guard_place.h"
+
+/* At most a pointer, a value, a layout, a stride, and memory operands with an alignment and two scopes. */
+enum { MAX_ACCESS_OPERANDS = 8 };
+
+/* An instruction whose first operand is a pointer. */
+typedef struct access {
+    SpvOp opcode;
+    uint32_t type; /* of its result; 0 if it has none */
+    uint32_t operands[MAX_ACCESS_OPERANDS];
+    uint32_t operand_count;
+    place at;
+    bool is_part_of_matrix; /* so it is checked whatever the request says of loads and stores */
+} access;
+
+/* Lowers the alignment that a load or a store promises, for an access to a part of the same memory. */
+static inline void access_limit_alignment(access *part, uint32_t alignment) {
+    uint32_t mask = part->type ? 1 : 2;
+    if (part->operands[mask] & SpvMemoryAccessAlignedMask) {
+        part->operands[mask + 1] = alignment;
+    }
+}
+
+typedef struct block {
+    const spirv_instruction *last_check; /* NULL if the block is not split */
+    const spirv_instruction *loop_merge; /* if it is a loop's header */
+    bool is_split;                       /* so far */
+    uint32_t last_label;
+} block;
+
+/* A shared array through which cooperative matrices pass. */
+typedef struct stage {
+    uint32_t length; /* of one subgroup's part */
+    uint32_t variable;
+} stage;
+
+typedef struct built_in {
+    uint32_t variable;
+    uint32_t type; /* of its value */
+} built_in;
+
+typedef struct guard {
+    guard_request request;
+    place_finder finder;
+    block *blocks;        /* by label */
+    bool *holds_address;  /* by type */
+    bool *is_only_stored; /* by type: the shader may load, store and convert it, and do nothing else */
+    bool adds_float16;
+    bool has_checks;
+    bool is_complete;
+
+    stage *stages; /* by the type of their elements */
+    uint64_t stage_bytes;
+    uint32_t subgroup_count; /* at most, in a workgroup */
+    built_in lane;
+    built_in subgroup;
+
+    spirv_editor *editor;
+    uint32_t original_label; /* of the block that is being copied */
+    uint32_t label;          /* of the block that is being emitted */
+} guard;
+
+static inline const spirv_instruction *definition(const guard *g, uint32_t id) {
+    return spirv_definition(g->finder.module, id);
+}
+
+static inline void emit_label(guard *g, uint32_t label) {
+    spirv_emit(&g->editor->out, SpvOpLabel, WORDS(label));
+    g->label = label;
+}
+
+static inline void emit_branch(guard *g, uint32_t label) {
+    spirv_emit(&g->editor->out, SpvOpBranch, WORDS(label));
+}
+
+/* Branches on a condition, and begins the block for when it holds. */
+static inline void emit_selection(guard *g, uint32_t condition, uint32_t if_true, uint32_t if_false,
+                                  uint32_t merge) {
+    spirv_emit(&g->editor->out, SpvOpSelectionMerge, WORDS(merge, SpvSelectionControlMaskNone));
+    spirv_emit(&g->editor->out, SpvOpBranchConditional, WORDS(condition, if_true, if_false));
+    emit_label(g, if_true);
+}
+
+/* guard.c: emits an access with the check that it needs. Returns its result, if it has one. That is widened
+ * to 32 bits if its type is only stored. */
+uint32_t guard_emit_access(guard *g, const access *a);
+
+/* guard_matrix.c */
+
+/* Notes the shared memory that a matrix's load or store needs. */
+void matrix_plan(guard *g, const access *a);
+
+/* Declares that memory. Appends the ids of new input variables to `inputs`, and of the rest to `others`. */
+void matrices_declare(guard *g, const spirv_instruction *entry, text *inputs, text *others);
+
+/* Whether the whole matrix is in range. */
+uint32_t matrix_emit_fits(guard *g, const access *a);
+
+/* Moves what is in range of a matrix that does not fit. A load returns the matrix, or else `zero`. */
+uint32_t matrix_emit_straddling(guard *g, const access *a, uint32_t zero);
+
+#endif
