@@ -1,7 +1,7 @@
 /* A result that the baseline has and a run lacks is a loss, unless the run's arguments left it out. */
 #include "command/program.h"
 
-#include "report/baseline.h"
+#include "commands/bench/report/baseline.h"
 
 #include <criterion/redirect.h>
 

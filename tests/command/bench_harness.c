@@ -1,7 +1,7 @@
 /* The harness must not pass a wrong output, nor call a failure a skip. */
-#include "bench/results.h"
-#include "bench/work/products.h"
 #include "command/program.h"
+#include "commands/bench/results.h"
+#include "commands/bench/work/products.h"
 
 static void write_nothing(bench *b, const job *work, twq_queue *queue) {
     (void)b, (void)work, (void)queue;

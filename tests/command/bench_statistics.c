@@ -1,4 +1,4 @@
-#include "bench/statistics.h"
+#include "measure/statistics.h"
 #include "support/fixture.h"
 
 static const double EXACT = 1e-12;

@@ -1,8 +1,8 @@
 /* Element types and the comparison of buffers, which twinq run and the benchmark's checks rest on. */
 #include "command/program.h"
 
+#include "commands/run/compare.h"
 #include "common/elements.h"
-#include "run/compare.h"
 
 #include <math.h>
 

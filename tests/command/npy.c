@@ -1,9 +1,9 @@
 /* twinq run reads and writes NumPy's format. The headers here are as NumPy writes them. */
 #include "command/program.h"
 
+#include "commands/run/npy.h"
 #include "common/output.h"
 #include "common/text.h"
-#include "run/npy.h"
 
 COMMAND_SUITE(npy);
 

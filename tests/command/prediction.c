@@ -1,5 +1,5 @@
 /* The overlap prediction on a described GPU, against outcomes worked out by hand. */
-#include "predict.h"
+#include "measure/predict.h"
 #include "support/fixture.h"
 
 #include <math.h>

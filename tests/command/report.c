@@ -1,10 +1,10 @@
 /* bench --baseline and --html. */
 #include "command/program.h"
 
+#include "commands/bench/report/baseline.h"
+#include "commands/bench/report/entries.h"
+#include "commands/bench/report/html.h"
 #include "common/output.h"
-#include "report/baseline.h"
-#include "report/entries.h"
-#include "report/html.h"
 
 #include <criterion/redirect.h>
 

@@ -1,8 +1,13 @@
+/* The twinq command: finds the subcommand that the first argument names, and runs it. */
+#include "commands/bench/bench.h"
+#include "commands/compile/compile.h"
+#include "commands/devices/devices.h"
+#include "commands/inspect/inspect.h"
+#include "commands/run/run.h"
 #include "common/errors.h"
 #include "common/json.h"
 #include "common/memory.h"
 #include "common/output.h"
-#include "subcommands.h"
 
 #include <signal.h>
 #include <stdbool.h>

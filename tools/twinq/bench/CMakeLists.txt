@@ -1,6 +1,0 @@
-foreach(name block_k chain hybrid hybrid_gemm sparse stream tick)
-    twinq_embed_spirv(twinq_command bench_${name} shaders/${name}.comp)
-endforeach()
-twinq_embed_spirv(twinq_command bench_chain_probe shaders/chain.comp DEFINES PROBE=1)
-
-add_subdirectory(kernels)

@@ -1,5 +1,0 @@
-foreach(name saxpy reduction scan histogram transpose stencil softmax nbody sparse)
-    twinq_embed_spirv(twinq_command kernels_${name} ${name}.comp)
-endforeach()
-twinq_embed_spirv(twinq_command kernels_gemm ${PROJECT_SOURCE_DIR}/shaders/gemm/khr.comp DEFINES ELEMENT_F16)
-twinq_embed_file(twinq_command kernels_softmax_text softmax.comp)

@@ -1,0 +1,45 @@
+#include "commands/bench/job.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void job_launch(bench *b, const job *work, twq_queue *queue) {
+    bench_try(
+        b,
+        twq_launch(queue, work->kernel, work->groups,
+                   TWQ_DESC(twq_launch_desc, .bindings = work->bindings, .binding_count = work->binding_count,
+                            .params = work->param_count ? work->params : NULL,
+                            .params_size = work->param_count * sizeof(param), .label = work->label)));
+}
+
+void job_enqueue(bench *b, const job *work, twq_queue *queue) {
+    if (bench_well(b)) {
+        (work->enqueue ? work->enqueue : job_launch)(b, work, queue);
+    }
+}
+
+void *job_read(bench *b, const job *work, twq_queue *queue, uint64_t offset, uint64_t size) {
+    void *data = bench_allocate(b, size, 1);
+    if (bench_well(b)) {
+        bench_try(b, twq_read(queue, data, work->output.buffer, work->output.offset + offset, size));
+    }
+    return data;
+}
+
+bool job_expect(bench *b, const job *work, uint64_t element, double value, double expected,
+                double tolerance) {
+    if (!(fabs(value - expected) <= tolerance)) {
+        bench_fail(b, "%s: element %" PRIu64 " is %.9g, but should be %.9g", work->label, element, value,
+                   expected);
+    }
+    return bench_well(b);
+}
+
+twq_graph *job_record(bench *b, const job *jobs, size_t count) {
+    twq_queue *recorder;
+    twq_graph *graph = bench_graph(b, &recorder);
+    for (size_t i = 0; i < count; i++) {
+        job_enqueue(b, &jobs[i], recorder);
+    }
+    return bench_well(b) && bench_try(b, twq_graph_seal(graph)) ? graph : NULL;
+}

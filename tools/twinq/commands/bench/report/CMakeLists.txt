@@ -1,0 +1,1 @@
+twinq_embed_file(twinq_command_objects report_style page.css)

@@ -1,0 +1,43 @@
+/* Work of any length and any grid: the kernel shaders/chain.comp. */
+#ifndef TWINQ_COMMAND_BENCH_WORK_CHAIN_H
+#define TWINQ_COMMAND_BENCH_WORK_CHAIN_H
+
+#include "commands/bench/overlap.h"
+#include "commands/bench/work/data.h"
+
+typedef struct chain_desc {
+    uint32_t invocations;
+    uint32_t shared_bytes;
+    uint32_t held_values; /* that each invocation keeps in registers */
+} chain_desc;
+
+typedef struct chain {
+    chain_desc desc;
+    twq_kernel *kernel;
+    twq_buffer *ones;
+    data starts;
+    uint32_t wave_groups; /* that fill the device once */
+    /* Measured on the kernel alone. */
+    double step_seconds; /* with an SM to itself */
+    double group_load;   /* as in predict_job */
+} chain;
+
+/* Where and when one workgroup ran. The clock counts nanoseconds, and wraps. */
+typedef struct chain_probe {
+    uint32_t sm, start, end, unused;
+} chain_probe;
+
+chain *chain_create(bench *b, chain_desc desc);
+
+/* A grid that takes about `seconds` alone. */
+job chain_job(bench *b, chain *kernel, const char *label, uint32_t groups, double seconds);
+
+/* The job again, also writing a chain_probe per workgroup. Needs TWQ_FEATURE_CLOCK and TWQ_FEATURE_SM_IDS. */
+job chain_probed_job(bench *b, const job *work, twq_buffer *probes);
+
+predict_job chain_model(bench *b, const job *work);
+
+/* Measures and reports two equal grids as a case of overlap, and leaves them in `jobs`. */
+overlap chain_pair(bench *b, chain *kernel, uint32_t groups, overlap_desc desc, job jobs[2]);
+
+#endif

@@ -1,0 +1,77 @@
+#include "commands/bench/work/data.h"
+
+#include "common/elements.h"
+
+enum {
+    BLOCK_BYTES = 16 * 8191, /* whole vectors, so that the copies which repeat it are aligned */
+    CHECKED_STRETCHES = 32,
+    STRETCH_ELEMENTS = 2048,
+};
+
+data data_random(bench *b, twq_type type, uint64_t seed) {
+    size_t period = BLOCK_BYTES / twq_type_size(type);
+    void *block = bench_allocate(b, BLOCK_BYTES, 1);
+    double *values = bench_allocate(b, period, sizeof *values);
+    elements_randomize(type, block, period, seed);
+    for (size_t i = 0; i < period; i++) {
+        values[i] = element_get(type, block, i);
+    }
+    return (data){type, period, block, values};
+}
+
+static uint64_t smaller(uint64_t first, uint64_t second) {
+    return first < second ? first : second;
+}
+
+void data_fill(bench *b, const data *source, twq_queue *queue, twq_buffer *buffer) {
+    if (!bench_well(b)) {
+        return;
+    }
+    uint64_t size = twq_whole(buffer).size;
+    bench_try(b, twq_write(queue, buffer, 0, source->block, smaller(size, BLOCK_BYTES)));
+    for (uint64_t filled = BLOCK_BYTES; filled < size && bench_well(b); filled *= 2) {
+        uint64_t more = smaller(filled, size - filled);
+        bench_try(b, twq_copy(queue, twq_part(buffer, filled, more), twq_part(buffer, 0, more)));
+    }
+}
+
+twq_buffer *data_buffer(bench *b, const data *source, uint64_t count) {
+    twq_buffer *buffer = bench_buffer(b, count * twq_type_size(source->type));
+    data_fill(b, source, b->queues[0], buffer);
+    return buffer;
+}
+
+void data_check(bench *b, const job *work, twq_queue *queue, const data *source, double added,
+                double tolerance) {
+    size_t element_size = twq_type_size(source->type);
+    uint64_t count = work->output.size / element_size;
+    uint64_t length = smaller(count, STRETCH_ELEMENTS);
+    uint64_t last_stretch = smaller(CHECKED_STRETCHES - 1, count / STRETCH_ELEMENTS);
+    for (uint64_t stretch = 0; stretch <= last_stretch; stretch++) {
+        uint64_t first = stretch ? (count - length) * stretch / last_stretch : 0;
+        const void *elements = job_read(b, work, queue, first * element_size, length * element_size);
+        for (uint64_t i = 0; i < length; i++) {
+            job_expect(b, work, first + i, element_get(source->type, elements, i),
+                       data_at(source, first + i) + added, tolerance);
+        }
+    }
+}
+
+static void enqueue_copy(bench *b, const job *work, twq_queue *queue) {
+    bench_try(b, twq_copy(queue, work->output, work->bindings[0]));
+}
+
+static void check_copy(bench *b, const job *work, twq_queue *queue) {
+    data_check(b, work, queue, work->state, 0, 0);
+}
+
+job data_copy_job(bench *b, const char *label, const data *source, twq_buffer *to, twq_buffer *from) {
+    data *kept = bench_allocate(b, 1, sizeof *kept);
+    *kept = *source;
+    return (job){.label = label,
+                 .enqueue = enqueue_copy,
+                 .check = check_copy,
+                 .output = twq_whole(to),
+                 .state = kept,
+                 .bindings = {twq_whole(from)}};
+}

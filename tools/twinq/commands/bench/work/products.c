@@ -1,0 +1,307 @@
+#include "commands/bench/work/products.h"
+
+#include "commands/bench/variant.h"
+#include "common/elements.h"
+
+#include <math.h>
+
+enum {
+    MATRIX_ALIGNMENT = 256, /* in elements: at least what an allocation of its own would give a matrix */
+    ASSUMED_L2_MIB = 32,
+    MAX_COPIES = 256,
+    /* The check reads about one row in each band, and shares this many multiplications among them. */
+    BAND_ROWS = 64,
+    MAX_CHECKED_ROWS = 128,
+    MIN_CHECKED_ROWS = 3,
+    CHECK_MULTIPLICATIONS = 1 << 20,
+    CPU_FITTED_SIZE = 256,
+    FIRST_FITTED_SIZE = 1024,
+    LAST_FITTED_SIZE = 4096,
+};
+
+static const double FITTED_SECONDS = 0.004; /* the next size takes eight times as long */
+static const double MAX_ELEMENTS = 0x1p48;  /* past any memory, and far from overflow */
+
+typedef struct part {
+    products *set;
+    products_method method;
+    const char *kernel;
+    size_t first, count;
+} part;
+
+static twq_type output_type(const products_desc *desc) {
+    if (desc->type == TWQ_TYPE_I8) {
+        return TWQ_TYPE_I32;
+    }
+    return desc->keeps_sums ? TWQ_TYPE_F32 : desc->type;
+}
+
+static uint64_t padded(uint64_t elements) {
+    return (elements + MATRIX_ALIGNMENT - 1) / MATRIX_ALIGNMENT * MATRIX_ALIGNMENT;
+}
+
+static size_t count_copies(const bench *b, const products_desc *desc, uint64_t copy_bytes) {
+    if (!desc->rotates || bench_on_cpu(b)) {
+        return 1;
+    }
+    twq_figure l2 = b->info.l2_bytes.origin ? b->info.l2_bytes : b->cuda_info.l2_bytes;
+    double cache_bytes = l2.origin ? (double)l2.value : (double)(ASSUMED_L2_MIB * MIB);
+    return (size_t)fmin(MAX_COPIES, ceil(2 * cache_bytes / (double)copy_bytes));
+}
+
+/* The next matrix in a buffer, at *next. */
+static twq_matrix place_matrix(twq_buffer *buffer, uint64_t *next, uint64_t elements, twq_type type,
+                               bool transposed) {
+    size_t size = twq_type_size(type);
+    twq_matrix matrix = {twq_part(buffer, *next * size, elements * size), type, transposed, 0};
+    *next += padded(elements);
+    return matrix;
+}
+
+static void place_problems(bench *b, products *set, twq_buffer *a, twq_buffer *second) {
+    const products_desc *desc = &set->desc;
+    size_t total = set->copy_count * desc->count;
+    twq_gemm_desc *descs = bench_allocate(b, total, sizeof *descs);
+    set->problems = bench_allocate(b, total, sizeof *set->problems);
+    uint64_t next[3] = {0};
+    for (size_t i = 0; i < total; i++) {
+        twq_shape shape = desc->shapes[i % desc->count];
+        descs[i] = (twq_gemm_desc){
+            .struct_size = sizeof descs[i],
+            .a = place_matrix(a, &next[0], shape.m * shape.k, desc->type, desc->layout & TRANSPOSED_A),
+            .b = place_matrix(second, &next[1], shape.k * shape.n, desc->type, desc->layout & TRANSPOSED_B),
+            .out = place_matrix(set->out, &next[2], shape.m * shape.n, output_type(desc), false),
+            .units = desc->units,
+            .flags = desc->flags};
+        set->problems[i] = (twq_gemm_problem){shape, 1, 0, &descs[i]};
+    }
+    twq_shape first = desc->shapes[0];
+    set->batch = (twq_batch){.count = desc->count,
+                             .a_stride = padded(first.m * first.k),
+                             .b_stride = padded(first.k * first.n),
+                             .out_stride = padded(first.m * first.n)};
+}
+
+static products *create_on(bench *b, const products_desc *desc, twq_device *device, twq_queue *queue) {
+    products *set = bench_allocate(b, 1, sizeof *set);
+    *set = (products){.desc = *desc, .a = data_random(b, desc->type, 1), .b = data_random(b, desc->type, 2)};
+    size_t size = twq_type_size(desc->type);
+    uint64_t a_bytes = 0;
+    uint64_t b_bytes = 0;
+    uint64_t out_bytes = 0;
+    for (const twq_shape *shape = desc->shapes; shape < desc->shapes + desc->count; shape++) {
+        if ((double)(shape->m * shape->k + shape->k * shape->n + shape->m * shape->n) > MAX_ELEMENTS) {
+            bench_skip(b, "the matrices are larger than any device's memory");
+        }
+        a_bytes += padded(shape->m * shape->k) * size;
+        b_bytes += padded(shape->k * shape->n) * size;
+        out_bytes += padded(shape->m * shape->n) * twq_type_size(output_type(desc));
+        set->operations += 2 * (double)shape->m * (double)shape->n * (double)shape->k;
+    }
+    set->copy_count = bench_well(b) ? count_copies(b, desc, a_bytes + b_bytes + out_bytes) : 1;
+    twq_buffer *a = bench_buffer_on(b, device, set->copy_count * a_bytes, TWQ_MEMORY_DEVICE);
+    twq_buffer *second = bench_buffer_on(b, device, set->copy_count * b_bytes, TWQ_MEMORY_DEVICE);
+    set->out = bench_buffer_on(b, device, set->copy_count * out_bytes, TWQ_MEMORY_DEVICE);
+    data_fill(b, &set->a, queue, a);
+    data_fill(b, &set->b, queue, second);
+    place_problems(b, set, a, second);
+    return set;
+}
+
+products *products_create(bench *b, const products_desc *desc) {
+    return create_on(b, desc, b->device, b->queues[0]);
+}
+
+products *products_create_for_yardstick(bench *b, const products_desc *desc) {
+    return create_on(b, desc, b->cuda_device, b->cuda_queue);
+}
+
+static const twq_gemm_problem *last_problems(const products *set) {
+    return &set->problems[set->last_copy * set->desc.count];
+}
+
+const twq_gemm_problem *products_rotate(products *set) {
+    set->last_copy = (set->last_copy + 1) % set->copy_count;
+    return last_problems(set);
+}
+
+static void extend(twq_matrix *matrix, uint64_t stride, uint64_t count) {
+    matrix->range.size += (count - 1) * stride * twq_type_size(matrix->type);
+}
+
+/* The first product's desc, grown to the whole batch if that is the method. */
+static twq_gemm_desc desc_for(const products *set, const twq_gemm_problem *first, products_method method) {
+    twq_gemm_desc desc = *first->desc;
+    if (method == PRODUCTS_BATCHED) {
+        desc.batches = &set->batch;
+        desc.batch_levels = 1;
+        extend(&desc.a, set->batch.a_stride, set->batch.count);
+        extend(&desc.b, set->batch.b_stride, set->batch.count);
+        extend(&desc.out, set->batch.out_stride, set->batch.count);
+    }
+    return desc;
+}
+
+static void enqueue_part(bench *b, const job *work, twq_queue *queue) {
+    const part *some = work->state;
+    const twq_gemm_problem *problems = products_rotate(some->set) + some->first;
+    if (some->method == PRODUCTS_GROUPED) {
+        bench_try(b, twq_gemm_grouped(queue, problems, some->count));
+        return;
+    }
+    size_t calls = some->method == PRODUCTS_BATCHED ? 1 : some->count;
+    for (size_t i = 0; i < calls; i++) {
+        twq_gemm_desc desc = desc_for(some->set, &problems[i], some->method);
+        desc.kernel = some->kernel;
+        desc.label = work->label;
+        bench_try(b, twq_gemm(queue, problems[i].shape, 1, 0, &desc));
+    }
+}
+
+/* Walks along K through a matrix that `source` fills. */
+typedef struct walk {
+    const data *source;
+    size_t position, step;
+} walk;
+
+static walk start_walk(const data *source, const twq_matrix *matrix, uint64_t first, uint64_t step) {
+    uint64_t base = matrix->range.offset / twq_type_size(matrix->type);
+    return (walk){source, (base + first) % source->period, step % source->period};
+}
+
+static double next_value(walk *along) {
+    double value = along->source->values[along->position];
+    along->position += along->step;
+    along->position -= along->position >= along->source->period ? along->source->period : 0;
+    return value;
+}
+
+/* The sum in double precision, and the error that right code can have: rounding in the fp32 sums, and in
+ * the output's type, in which cuBLAS also adds up the parts of a split K. */
+static double expected_element(const products *set, const twq_gemm_problem *product, uint64_t row,
+                               uint64_t column, double *tolerance) {
+    const twq_gemm_desc *desc = product->desc;
+    twq_shape shape = product->shape;
+    walk a = desc->a.transposed ? start_walk(&set->a, &desc->a, row, shape.m)
+                                : start_walk(&set->a, &desc->a, row * shape.k, 1);
+    walk second = desc->b.transposed ? start_walk(&set->b, &desc->b, column * shape.k, 1)
+                                     : start_walk(&set->b, &desc->b, column, shape.n);
+    double sum = 0;
+    double magnitudes = 0;
+    double squares = 0;
+    for (uint64_t k = 0; k < shape.k; k++) {
+        double term = next_value(&a) * next_value(&second);
+        sum += term;
+        magnitudes += fabs(term);
+        squares += term * term;
+    }
+    twq_type type = desc->out.type;
+    double rounding = type == TWQ_TYPE_BF16 ? 0x1p-8 : type == TWQ_TYPE_F16 ? 0x1p-11 : 0x1p-24;
+    double summing = desc->a.type == TWQ_TYPE_F32 ? 0x1p-21 : 0x1p-18;
+    *tolerance = type_is_real(type) ? 4 * rounding * (fabs(sum) + sqrt(squares)) + summing * magnitudes : 0;
+    return sum;
+}
+
+/* The whole row must have been written. Its ends and `samples` random elements must be right. */
+static void check_row(bench *b, const job *work, twq_queue *queue, const products *set,
+                      const twq_gemm_problem *product, uint64_t row, uint64_t samples) {
+    const twq_matrix *out = &product->desc->out;
+    uint64_t columns = product->shape.n;
+    uint64_t row_bytes = columns * twq_type_size(out->type);
+    const void *elements =
+        job_read(b, work, queue, out->range.offset - work->output.offset + row * row_bytes, row_bytes);
+    uint64_t random = row;
+    for (uint64_t column = 0; column < columns && bench_well(b); column++) {
+        double value = element_get(out->type, elements, column);
+        if (isnan(value) || column == 0 || column + 1 == columns ||
+            random_bits(&random) % columns < samples) {
+            double tolerance;
+            double expected = expected_element(set, product, row, column, &tolerance);
+            job_expect(b, work, row * columns + column, value, expected, tolerance);
+        }
+    }
+}
+
+static void check_product(bench *b, const job *work, twq_queue *queue, const products *set, size_t index) {
+    const twq_gemm_problem *product = &last_problems(set)[index];
+    twq_shape shape = product->shape;
+    double most_rows = MAX_CHECKED_ROWS / (double)set->desc.count;
+    uint64_t rows = (uint64_t)fmax(MIN_CHECKED_ROWS, fmin(most_rows, (double)shape.m / BAND_ROWS));
+    uint64_t samples = 1 + CHECK_MULTIPLICATIONS / (set->desc.count * rows * shape.k);
+    uint64_t random = index;
+    for (uint64_t i = 0; i < rows; i++) {
+        uint64_t row = (i * shape.m + random_bits(&random) % shape.m) / rows;
+        check_row(b, work, queue, set, product, i == 0 ? 0 : i + 1 == rows ? shape.m - 1 : row, samples);
+    }
+}
+
+void products_check(bench *b, const job *work, twq_queue *queue, const products *set) {
+    for (size_t i = 0; i < set->desc.count; i++) {
+        check_product(b, work, queue, set, i);
+    }
+}
+
+static void check_part(bench *b, const job *work, twq_queue *queue) {
+    const part *some = work->state;
+    for (size_t i = some->first; i < some->first + some->count; i++) {
+        check_product(b, work, queue, some->set, i);
+    }
+}
+
+static job part_job(bench *b, part some, twq_range output) {
+    part *kept = bench_allocate(b, 1, sizeof *kept);
+    *kept = some;
+    return (job){
+        .label = "product", .enqueue = enqueue_part, .check = check_part, .output = output, .state = kept};
+}
+
+job products_job(bench *b, products *set, products_method method, const char *kernel) {
+    return part_job(b, (part){set, method, kernel, 0, set->desc.count}, twq_whole(set->out));
+}
+
+job products_single_job(bench *b, products *set, size_t index) {
+    return part_job(b, (part){set, PRODUCTS_ONE_BY_ONE, NULL, index, 1},
+                    set->problems[index].desc->out.range);
+}
+
+bool products_get_choice(bench *b, const products *set, products_method method, size_t index,
+                         twq_gemm_choice *choice, twq_occupancy *occupancy) {
+    twq_gemm_desc desc = desc_for(set, set->problems, method);
+    twq_gemm_problem first = {set->problems->shape, 1, 0, &desc};
+    *choice = (twq_gemm_choice){.struct_size = sizeof *choice};
+    if (occupancy) {
+        *occupancy = (twq_occupancy){.struct_size = sizeof *occupancy};
+    }
+    return bench_well(b) && bench_try(b, twq_gemm_get_choice(b->device, &first, index, choice, occupancy));
+}
+
+predict_job products_model(bench *b, const products *set) {
+    /* A GEMM's workgroup is built to keep its SM busy by itself. */
+    predict_job model = {.group_load = 1};
+    twq_gemm_choice choice;
+    products_get_choice(b, set, PRODUCTS_ONE_BY_ONE, 0, &choice, &model.occupancy);
+    model.groups = (uint64_t)choice.groups.x * choice.groups.y * choice.groups.z;
+    return model;
+}
+
+static double cube_seconds(bench *b, uint64_t size) {
+    twq_shape cube = twq_mnk(size, size, size);
+    products_desc desc = {.type = TWQ_TYPE_F32, .layout = TRANSPOSED_B, .shapes = &cube, .count = 1};
+    job work = products_job(b, products_create(b, &desc), PRODUCTS_ONE_BY_ONE, NULL);
+    return bench_rough_seconds(b, &work);
+}
+
+uint64_t products_fitted_size(bench *b) {
+    if (bench_on_cpu(b)) {
+        return CPU_FITTED_SIZE; /* a probe's answer would change with the machine's load */
+    }
+    if (b->fitted_gemm_size) {
+        return b->fitted_gemm_size;
+    }
+    uint64_t size = FIRST_FITTED_SIZE;
+    while (size < LAST_FITTED_SIZE && cube_seconds(b, size) < FITTED_SECONDS && bench_well(b)) {
+        size *= 2;
+    }
+    b->fitted_gemm_size = bench_well(b) ? size : 0;
+    return size;
+}

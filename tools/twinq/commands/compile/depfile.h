@@ -1,0 +1,10 @@
+/* The rule that tells Make or Ninja which files a compiled shader depends on. */
+#ifndef TWINQ_COMMAND_COMPILE_DEPFILE_H
+#define TWINQ_COMMAND_COMPILE_DEPFILE_H
+
+#include "common/kernel/spec.h"
+
+/* Lists the shader and the includes that sources_examine has found. */
+int depfile_write(const char *path, const char *product, const kernel_spec *shader);
+
+#endif

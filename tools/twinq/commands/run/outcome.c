@@ -1,0 +1,160 @@
+#include "commands/run/outcome.h"
+
+#include "common/elements.h"
+#include "common/errors.h"
+#include "common/memory.h"
+#include "common/output.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { PREVIEW_ELEMENTS = 6 };
+
+static char *describe_disagreement(const outcome *o, size_t index, const char *id, const char *data,
+                                   const comparison *c) {
+    const buffer_argument *buffer = &o->arguments->buffers[index];
+    char *text = format_text(
+        "%s: %s differs at element %zu: %s has %s, %s has %s; %zu of %zu %s elements differ",
+        spec_name(o->arguments->spec), buffer->label, c->first, o->reference_id,
+        element_text(c->type, o->reference[index], c->first).text, id,
+        element_text(c->type, data, c->first).text, c->differing, c->count, twq_type_name(c->type));
+    if (c->type != buffer->type) {
+        append_text(&text, " (--type names their real type)");
+    } else if (type_is_real(c->type) && isfinite(c->largest_absolute)) {
+        append_text(&text, ", by at most %.2g, or %.2g relative (see --atol and --rtol)", c->largest_absolute,
+                    c->largest_relative);
+    }
+    return text;
+}
+
+static json_t *comparison_json(const outcome *o, size_t index, const char *data, const comparison *c) {
+    const buffer_argument *buffer = &o->arguments->buffers[index];
+    json_t *object = json_pack("{s:o, s:o, s:s, s:o, s:b, s:o}", buffer->place.by_address ? "param" : "slot",
+                               json_unsigned(buffer->place.index), "name", json_text(buffer->name), "type",
+                               twq_type_name(c->type), "count", json_unsigned(c->count), "identical",
+                               c->identical, "differing", json_unsigned(c->differing));
+    if (type_is_real(c->type)) {
+        json_object_set_new(object, "max_absolute_difference", json_finite(c->largest_absolute));
+        json_object_set_new(object, "max_relative_difference", json_finite(c->largest_relative));
+    }
+    if (c->differing) {
+        json_object_set_new(object, "first_difference",
+                            json_pack("{s:o, s:o, s:o}", "element", json_unsigned(c->first), "value",
+                                      element_json(c->type, data, c->first), "reference_value",
+                                      element_json(c->type, o->reference[index], c->first)));
+    }
+    return object;
+}
+
+static void compare_buffer(outcome *o, size_t index, const char *id, const char *data, json_t *result) {
+    const buffer_argument *buffer = &o->arguments->buffers[index];
+    comparison c = compare_buffers(buffer->type, o->reference[index], data, buffer->size, o->allowed);
+    json_array_append_new(json_object_get(result, "buffers"), comparison_json(o, index, data, &c));
+    if (!c.identical) {
+        json_object_set_new(result, "identical", json_false());
+    }
+    if (c.differing) {
+        json_object_set_new(result, "agrees", json_false());
+        APPEND(o->disagreements, o->disagreement_count, describe_disagreement(o, index, id, data, &c));
+    }
+}
+
+int outcome_add_device(outcome *o, const trial *self, const target *t, json_t *result) {
+    size_t count = o->arguments->buffer_count;
+    if (!o->reference) {
+        o->reference_id = t->info->id;
+        o->reference = allocate(count, sizeof *o->reference);
+        for (size_t i = 0; i < count; i++) {
+            RETURN_IF_FAILED(trial_read(self, i, &o->reference[i]));
+        }
+        return 0;
+    }
+    json_object_update_new(result, json_pack("{s:s, s:b, s:b, s:[]}", "reference", o->reference_id, "agrees",
+                                             true, "identical", true, "buffers"));
+    int status = 0;
+    for (size_t i = 0; !status && i < count; i++) {
+        char *data = NULL;
+        status = trial_read(self, i, &data);
+        if (!status) {
+            compare_buffer(o, i, t->info->id, data, result);
+        }
+        free(data);
+    }
+    return status;
+}
+
+static const char *agreement_text(const json_t *result) {
+    if (!json_object_get(result, "reference")) {
+        return "";
+    }
+    if (json_is_true(json_object_get(result, "identical"))) {
+        return "identical to ";
+    }
+    return json_is_true(json_object_get(result, "agrees")) ? "within the tolerance of " : "DIFFERS from ";
+}
+
+void outcome_add_time(outcome *o, const target *t, double seconds, json_t *result) {
+    bool timed = t->info->features & TWQ_FEATURE_TIMING;
+    json_object_set_new(result, "seconds", json_finite(seconds));
+    json_object_set_new(result, "clock", json_string(timed ? "device" : "host"));
+    table_cell(&o->devices, "%s", t->info->id);
+    table_cell(&o->devices, "%s", t->info->name);
+    table_cell(&o->devices, "%s%s", seconds_text(seconds).text, timed ? "" : " by the host's clock");
+    table_remark(&o->devices, "%s%s", agreement_text(result), text_at(result, "reference"));
+}
+
+static void add_preview(table *t, const buffer_argument *buffer, const char *data) {
+    twq_type type = comparable_type(buffer->type, buffer->size);
+    size_t count = buffer->size / twq_type_size(type);
+    char *values = NULL;
+    for (size_t i = 0; i < count && i < PREVIEW_ELEMENTS; i++) {
+        append_text(&values, "%s%s", i ? " " : "", element_text(type, data, i).text);
+    }
+    table_cell(t, "%s", buffer->label);
+    table_cell(t, "%s[%zu]", twq_type_name(type), count);
+    table_remark(t, "%s%s", values ? values : "", count > PREVIEW_ELEMENTS ? " ..." : "");
+    free(values);
+}
+
+void outcome_print(outcome *o) {
+    o->devices.indent = 2;
+    o->devices.alignment = "llr";
+    table_print(&o->devices);
+    table previews = {.indent = 2};
+    for (size_t i = 0; i < o->arguments->buffer_count; i++) {
+        if (o->arguments->buffers[i].is_written) {
+            add_preview(&previews, &o->arguments->buffers[i], o->reference[i]);
+        }
+    }
+    table_print(&previews);
+}
+
+static int save_buffer(const buffer_argument *buffer, const char *data) {
+    if (!npy_is_named(buffer->save_path)) {
+        return output_write(buffer->save_path, data, buffer->size);
+    }
+    return npy_write(buffer->save_path, comparable_type(buffer->type, buffer->size), &buffer->array, data,
+                     buffer->size);
+}
+
+int outcome_save(const outcome *o) {
+    for (size_t i = 0; i < o->arguments->buffer_count; i++) {
+        const buffer_argument *buffer = &o->arguments->buffers[i];
+        if (buffer->save_path) {
+            RETURN_IF_FAILED(save_buffer(buffer, o->reference[i]));
+        }
+    }
+    return 0;
+}
+
+void outcome_release(outcome *o) {
+    for (size_t i = 0; o->reference && i < o->arguments->buffer_count; i++) {
+        free(o->reference[i]);
+    }
+    free((void *)o->reference);
+    for (size_t i = 0; i < o->disagreement_count; i++) {
+        free(o->disagreements[i]);
+    }
+    free((void *)o->disagreements);
+    table_clear(&o->devices);
+}

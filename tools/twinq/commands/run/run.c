@@ -1,0 +1,217 @@
+#include "commands/run/run.h"
+
+#include "commands/run/outcome.h"
+#include "common/errors.h"
+#include "common/kernel/sources.h"
+#include "common/memory.h"
+#include "common/output.h"
+#include "common/parse.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: twinq run KERNEL [OPTION]... [KERNEL [OPTION]...]\n"
+    "Launches a kernel on each device, compares its buffers between the devices and reports the time.\n"
+    "With two kernels, also measures them in turn and together, beside the prediction.\n"
+    "\n"
+    "KERNEL is a GLSL or SPIR-V file, or a native CUDA kernel in a .cu, .ptx, .cubin or .fatbin file.\n"
+    "SLOT is a number or a name that twinq inspect shows; for a native kernel, an argument's number.\n"
+    "TYPE is one of u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64. Sizes may end in K, M or G.\n"
+    "\n"
+    "Options of the kernel named before them:\n"
+    "      --buffer SLOT=FILE  a buffer with the array in a .npy file, or any other file's raw bytes\n"
+    "      --buffer SLOT=zeros:BYTES, SLOT=zeros:TYPE:COUNT, SLOT=random:TYPE:COUNT\n"
+    "                          zeros, or the same random data in every run (reals from -1 to 1)\n"
+    "      --push NAME=VALUE[,VALUE]...\n"
+    "                          a push constant; for a native kernel's argument, N=TYPE:VALUE\n"
+    "      --push @FILE        all push constants or arguments, as raw bytes\n"
+    "      --save SLOT=FILE    write the buffer as the first device left it, as .npy or raw bytes\n"
+    "      --type SLOT=TYPE    show, compare and save the buffer as this type\n" SOURCE_HELP LAUNCH_HELP "\n"
+    "Other options:\n"
+    "      --rtol X            reals agree if they differ by at most atol + rtol * |the first device's|\n"
+    "      --atol X            (default: both 0)\n"
+    "      --repeat N          warm up, then report the median time of N more launches\n"
+    "                          (default: none for one kernel, 7 for two)\n" CHECKED_HELP SETUP_HELP "\n"
+    "Example:\n"
+    "  twinq run saxpy.comp --groups 4 --buffer 0=random:f32:1K --buffer 1=zeros:4K --push a=2\n";
+
+enum {
+    OPTION_BUFFER = OPTION_AFTER_KERNEL,
+    OPTION_PUSH,
+    OPTION_SAVE,
+    OPTION_TYPE,
+    OPTION_RTOL,
+    OPTION_ATOL,
+    OPTION_REPEAT
+};
+enum { PAIR_REPEATS = 7, MAX_REPEATS = 1000000 };
+
+typedef struct run {
+    setup setup;
+    kernel_specs specs;
+    request requests[MAX_KERNELS];
+    tolerance allowed;
+    uint64_t repeats;
+    target_list targets;
+    arguments arguments[MAX_KERNELS];
+    outcome outcomes[MAX_KERNELS];
+} run;
+
+static int parse_tolerance(const char *flag, const char *text, double *value) {
+    RETURN_IF_FAILED(parse_real(flag, text, value));
+    return isfinite(*value) && *value >= 0
+               ? 0
+               : usage_error("%s: \"%s\" is not a finite number of 0 or more", flag, text);
+}
+
+static int take_option(void *user, int option, const char *value) {
+    run *r = user;
+    request *current = &r->requests[specs_current(&r->specs)];
+    switch (option) {
+    case OPTION_BUFFER:
+        return request_buffer(current, value);
+    case OPTION_PUSH:
+        return request_push(current, value);
+    case OPTION_SAVE:
+        return request_save(current, value);
+    case OPTION_TYPE:
+        return request_type(current, value);
+    case OPTION_RTOL:
+        return parse_tolerance("--rtol", value, &r->allowed.relative);
+    case OPTION_ATOL:
+        return parse_tolerance("--atol", value, &r->allowed.absolute);
+    case OPTION_REPEAT:
+        return parse_unsigned("--repeat", value, 1, MAX_REPEATS, &r->repeats);
+    default:
+        return specs_take(&r->specs, option, value);
+    }
+}
+
+static int declare_files(const request *asked) {
+    for (size_t i = 0; i < asked->buffer_count; i++) {
+        if (asked->buffers[i].source == SOURCE_FILE) {
+            RETURN_IF_FAILED(output_protect(asked->buffers[i].flag.value));
+        }
+    }
+    for (size_t i = 0; i < asked->saves.count; i++) {
+        RETURN_IF_FAILED(output_claim("--save", asked->saves.items[i].value));
+    }
+    return asked->push_file ? output_protect(asked->push_file) : 0;
+}
+
+static int prepare(run *r) {
+    RETURN_IF_FAILED(specs_finish(&r->specs, "run"));
+    for (size_t i = 0; i < r->specs.count; i++) {
+        r->specs.items[i].has_groups = true;
+        RETURN_IF_FAILED(declare_files(&r->requests[i]));
+    }
+    if (r->specs.count > 1 && r->repeats == 0) {
+        r->repeats = PAIR_REPEATS;
+    }
+    RETURN_IF_FAILED(sources_examine(&r->specs, 0));
+    RETURN_IF_FAILED(setup_open(&r->setup));
+    RETURN_IF_FAILED(targets_open(&r->targets, &r->setup, &r->specs));
+    const target *first = &r->targets.items[0];
+    for (size_t i = 0; i < r->specs.count; i++) {
+        r->arguments[i] = (arguments){
+            .spec = &r->specs.items[i], .kernel = first->kernels[i], .info = &first->kernel_infos[i]};
+        r->outcomes[i] = (outcome){.arguments = &r->arguments[i], .allowed = r->allowed};
+        RETURN_IF_FAILED(arguments_resolve(&r->arguments[i], &r->requests[i]));
+    }
+    return 0;
+}
+
+static int run_trials(run *r, const target *t, trial *trials) {
+    size_t count = r->specs.count;
+    json_t *results[MAX_KERNELS] = {0};
+    pair_times times = {0};
+    for (size_t i = 0; i < count; i++) {
+        results[i] = target_add_result(t, &r->setup, i);
+        RETURN_IF_FAILED(trial_open(&trials[i], t, i, &r->arguments[i]));
+        RETURN_IF_FAILED(trial_launch(&trials[i], t, &times.alone[i]));
+        RETURN_IF_FAILED(outcome_add_device(&r->outcomes[i], &trials[i], t, results[i]));
+    }
+    if (r->repeats > 0) {
+        RETURN_IF_FAILED(trials_measure(trials, count, t, r->repeats, &times));
+    }
+    for (size_t i = 0; i < count; i++) {
+        outcome_add_time(&r->outcomes[i], t, times.alone[i], results[i]);
+    }
+    return count > 1 ? pair_describe(t, &r->setup, &r->specs, &times) : 0;
+}
+
+static int run_on_target(run *r, const target *t) {
+    trial trials[MAX_KERNELS] = {0};
+    int status = run_trials(r, t, trials);
+    for (size_t i = 0; i < MAX_KERNELS; i++) {
+        trial_close(&trials[i]);
+    }
+    return status;
+}
+
+static void print_outcomes(run *r) {
+    for (size_t i = 0; i < r->specs.count; i++) {
+        const kernel_spec *spec = &r->specs.items[i];
+        table title = {0};
+        table_remark(&title, "%s: a grid of %s, workgroups of %s; %s%s", spec->path,
+                     size3_text(spec->groups).text, size3_text(r->arguments[i].info->workgroup_size).text,
+                     r->repeats ? "median time of " : "time of the first launch",
+                     r->repeats ? integer_text(r->repeats).text : "");
+        fputs(i > 0 ? "\n" : "", stdout);
+        table_print(&title);
+        outcome_print(&r->outcomes[i]);
+    }
+    pairs_print(&r->setup);
+}
+
+/* Does all that it can even if a part fails, as the results may have been long in the making. */
+static int report(run *r) {
+    print_outcomes(r);
+    bool agree = true;
+    bool written = true;
+    for (size_t i = 0; i < r->specs.count; i++) {
+        const outcome *o = &r->outcomes[i];
+        for (size_t line = 0; line < o->disagreement_count; line++) {
+            complain("%s", o->disagreements[line]);
+            agree = false;
+        }
+        written &= outcome_save(o) == 0;
+    }
+    json_object_update_new(r->setup.document,
+                           json_pack("{s:b, s:f, s:f, s:o}", "agree", agree, "rtol", r->allowed.relative,
+                                     "atol", r->allowed.absolute, "repeats", json_unsigned(r->repeats)));
+    written &= setup_write_json(&r->setup) == 0;
+    return agree && written ? 0 : EXIT_FAILED;
+}
+
+int run_main(int argc, char **argv) {
+    static const struct option long_options[] = {
+        SOURCE_LONG_OPTIONS,
+        LAUNCH_LONG_OPTIONS,
+        {"buffer", required_argument, NULL, OPTION_BUFFER},
+        {"push", required_argument, NULL, OPTION_PUSH},
+        {"save", required_argument, NULL, OPTION_SAVE},
+        {"type", required_argument, NULL, OPTION_TYPE},
+        {"rtol", required_argument, NULL, OPTION_RTOL},
+        {"atol", required_argument, NULL, OPTION_ATOL},
+        {"repeat", required_argument, NULL, OPTION_REPEAT},
+        {0},
+    };
+    static const command_line line = {help, SOURCE_SHORT_OPTIONS, long_options, take_option};
+    run r = {0};
+    int status = setup_parse(&r.setup, &line, &r, argc, argv);
+    status = status ? status : prepare(&r);
+    for (size_t i = 0; !status && i < r.targets.count; i++) {
+        status = run_on_target(&r, &r.targets.items[i]);
+    }
+    status = status ? status : report(&r);
+    for (size_t i = 0; i < MAX_KERNELS; i++) {
+        outcome_release(&r.outcomes[i]);
+        arguments_release(&r.arguments[i]);
+        request_release(&r.requests[i]);
+    }
+    targets_close(&r.targets);
+    specs_release(&r.specs);
+    return setup_close(&r.setup, status);
+}

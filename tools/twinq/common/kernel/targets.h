@@ -1,0 +1,30 @@
+/* The chosen devices, opened, with the command line's kernels created on each. */
+#ifndef TWINQ_COMMAND_KERNEL_TARGETS_H
+#define TWINQ_COMMAND_KERNEL_TARGETS_H
+
+#include "common/kernel/spec.h"
+
+typedef struct target {
+    const twq_device_info *info;
+    twq_device *device;
+    twq_kernel *kernels[MAX_KERNELS];
+    twq_kernel_info kernel_infos[MAX_KERNELS];
+    twq_queue *queues[MAX_KERNELS]; /* one per kernel */
+} target;
+
+typedef struct target_list {
+    target *items;
+    size_t count;
+} target_list;
+
+/* Lists at least one target, or fails. A device that cannot take a kernel is left out, with a line of text
+ * and an entry in the document's "results"; but that is an error if the user asked for devices by name. Also
+ * gives the document its "kernels". */
+int targets_open(target_list *targets, const setup *s, const kernel_specs *specs);
+
+/* Adds an entry to the document's "results", for the caller to fill. */
+json_t *target_add_result(const target *t, const setup *s, size_t kernel);
+
+void targets_close(target_list *targets);
+
+#endif
