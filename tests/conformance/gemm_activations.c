@@ -1,12 +1,16 @@
-/* The activations at the ends of the number line, in every kernel that a device lists. */
+/* Tests the activations on infinities, NaN and values far from 0, in every kernel that a device lists. */
 #include <math.h>
 
 #include "conformance/gemm_trial.h"
 
-static const float extremes[] = {INFINITY, -INFINITY, NAN,   3e38F, -3e38F, 1e20F,
-                                 -1e20F,   1e5F,      -1e5F, 200,   -200};
+static const float extremes[] = {
+    INFINITY, -INFINITY, NAN, 3e38F, -3e38F, 1e20F, -1e20F, 1e5F, -1e5F, 200, -200,
+};
 
-/* Every activation tends to x on the right, and to 0 on the left. */
+/* No activation gives this for any of the extremes, so an element that is not written fails. */
+static const float poison = 7;
+
+/* Every activation tends to x for a large positive x, and to 0 for a large negative one. */
 static void check_limits(trial *test, const char *kernel) {
     twq_shape shape = test->setup.shape;
     OK(twq_read(test->f->queue, test->result, test->out.device.range.buffer, 0, test->out.size));
@@ -15,7 +19,7 @@ static void check_limits(trial *test, const char *kernel) {
         double got = element_get(test->result, TWQ_TYPE_F32, element);
         if (isnan(x) ? !isnan(got) : got != fmax(x, 0)) {
             cr_assert_fail("%s: %s: activation %u of %g is %g", test->f->info.id, kernel,
-                           test->setup.activation, x, got);
+                           test->desc.activation, x, got);
         }
     }
 }
@@ -23,11 +27,8 @@ static void check_limits(trial *test, const char *kernel) {
 /* A is zero, so that the activation gets the bias alone. The product is deep enough to be split. */
 static void try_every_choice(fixture *f, twq_type type) {
     trial test;
-    trial_open(
-        f,
-        &(trial_desc){
-            .shape = {16, 16, is_gpu(f) ? 4096 : 1024}, .type = type, .wide = true, .alpha = 1, .bias = true},
-        &test);
+    twq_shape shape = {16, 16, is_gpu(f) ? 4096 : 1024};
+    trial_open(f, &(trial_desc){.shape = shape, .type = type, .wide = true, .alpha = 1, .bias = true}, &test);
     for (uint64_t column = 0; column < test.setup.shape.n; column++) {
         element_set(test.bias.bytes, TWQ_TYPE_F32, column, extremes[column % COUNT(extremes)]);
     }
@@ -35,13 +36,13 @@ static void try_every_choice(fixture *f, twq_type type) {
     OK(twq_write(f->queue, test.desc.bias.buffer, 0, test.bias.bytes, test.bias.size));
     OK(twq_fill(f->queue, test.desc.a.range, &zero, sizeof zero));
     for (twq_activation activation = TWQ_ACTIVATION_RELU; activation <= TWQ_ACTIVATION_SILU; activation++) {
-        test.desc.activation = test.setup.activation = activation;
+        test.desc.activation = activation;
         build_choices(f, &test.problem);
         size_t count = choice_of(f, &test.problem, 0).choice_count;
         for (size_t index = 0; index < count; index++) {
             twq_gemm_choice choice = choice_of(f, &test.problem, index);
             test.desc.kernel = choice.name;
-            OK(twq_fill(f->queue, test.desc.out.range, &zero, sizeof zero));
+            OK(twq_fill(f->queue, test.desc.out.range, &poison, sizeof poison));
             trial_enqueue(&test, f->queue);
             check_limits(&test, choice.name);
             test.desc.kernel = NULL;

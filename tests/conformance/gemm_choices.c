@@ -1,8 +1,10 @@
-/* Every kernel that a device lists is forced, checked and repeated. */
+/* Forces every kernel that a device lists for a problem, checks its result, and checks that a second run
+ * gives the same bits. */
 #include <stdlib.h>
 
 #include "conformance/gemm_trial.h"
 
+/* The kinds of trial_rows from ROWS_ALIGNED on. */
 enum { ROW_KINDS = 3 };
 
 static void check_description(fixture *f, const twq_gemm_choice *choice) {
@@ -42,10 +44,11 @@ static void force_every_choice(fixture *f, const trial_desc *setup) {
     trial_close(&test);
 }
 
-/* Ragged tiles with a full epilogue, a deep product that can be split, a skinny one, and on a GPU more tiles
- * than it holds at once. `turn` varies what the shape leaves open. */
-static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_rows rows, unsigned turn) {
-    trial_desc base = {.type = type, .layout = layout, .rows = rows, .wide = turn % 2, .seed = turn};
+/* Forces every choice on a product with ragged tiles and a full epilogue, and on a deep one that can be
+ * split. A GPU also gets a skinny product, and one with more tiles than it runs at once. `variant` selects
+ * the options that the other arguments leave open. */
+static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_rows rows, unsigned variant) {
+    trial_desc base = {.type = type, .layout = layout, .rows = rows, .wide = variant % 2, .seed = variant};
     base.alpha = type == TWQ_TYPE_I8 && !base.wide ? 0x1p-11 : 1;
     base.flags = type == TWQ_TYPE_F32 && layout == TRANSPOSE_B ? TWQ_GEMM_ALLOW_TF32 : 0;
 
@@ -53,9 +56,9 @@ static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_ro
     ragged.shape = is_gpu(f) ? twq_mnk(301, 531, 203) : twq_mnk(70, 139, 75);
     ragged.beta = -2;
     ragged.bias = true;
-    ragged.wide_bias = turn % 4 < 2;
-    ragged.separate_c = turn % 3 != 0;
-    ragged.activation = turn % 4;
+    ragged.wide_bias = variant % 4 < 2;
+    ragged.separate_c = variant % 3 != 0;
+    ragged.activation = variant % 4;
     ragged.batches[0] = 2;
     force_every_choice(f, &ragged);
 
@@ -65,7 +68,7 @@ static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_ro
 
     if (is_gpu(f)) {
         base.wide = !base.wide;
-        base.shape = turn % 2 ? twq_mnk(5, 1100, 2048) : twq_mnk(1100, 8, 2048);
+        base.shape = variant % 2 ? twq_mnk(5, 1100, 2048) : twq_mnk(1100, 8, 2048);
         force_every_choice(f, &base);
     }
     if (is_gpu(f) && layout == (unsigned)type % LAYOUT_COUNT) {
@@ -74,8 +77,9 @@ static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_ro
     }
 }
 
-/* CUDA's kernels are compiled already, so it gets every pairing of layout and alignment. Each costs Vulkan a
- * dozen pipelines, so there the types share the pairings out; on a CPU they share one of each layout. */
+/* CUDA's kernels are compiled already, so each type gets every pairing of layout and alignment. On Vulkan a
+ * pairing costs a dozen pipelines, so each goes to only one of the types, and a CPU runs only a few of
+ * those. */
 static void force_for_type(fixture *f, unsigned type_index) {
     for (unsigned layout = 0; layout < LAYOUT_COUNT; layout++) {
         for (unsigned kind = 0; kind < ROW_KINDS; kind++) {
@@ -106,7 +110,8 @@ DEVICE_TEST(gemm_choices, i8) {
     force_for_type(f, 3);
 }
 
-/* Asks for a choice past the last, so that no kernel is built: an unknown name is refused before that. */
+/* Whether the problem has a choice of this name. An unknown name is refused before the index is looked at, so
+ * asking for an index past the last gives the answer without building a kernel. */
 static bool lists_name(fixture *f, const twq_gemm_problem *problem, const char *name) {
     twq_gemm_desc desc = *problem->desc;
     desc.kernel = name;
@@ -171,6 +176,7 @@ static void check_group(fixture *f, trial *tests, const char *kernel) {
 static void force_on_group(fixture *f, trial *tests) {
     build_choices(f, &tests[0].problem);
     size_t count = choice_of(f, &tests[0].problem, 0).choice_count;
+    size_t forced = 0;
     for (size_t index = 0; index < count; index++) {
         twq_gemm_choice choice = choice_of(f, &tests[0].problem, index);
         bool fits_all = true;
@@ -179,11 +185,14 @@ static void force_on_group(fixture *f, trial *tests) {
         }
         if (fits_all) {
             check_group(f, tests, choice.name);
+            forced++;
         }
     }
+    cr_assert_gt(forced, 0, "no kernel fits all the products of the group");
 }
 
-/* Among its products are an empty one and one with k = 0. */
+/* Runs a group of products of random shapes, one of them empty. If `every_choice` is set, it then forces each
+ * kernel that fits them all; if not, one product has k = 0. */
 static void run_group(fixture *f, trial_desc setup, bool every_choice) {
     uint64_t random = setup.seed;
     uint64_t longest = is_gpu(f) ? 400 : 80;
@@ -214,14 +223,14 @@ DEVICE_TEST(gemm_choices, grouped) {
     run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B, .flags = TWQ_GEMM_NO_SCRATCH},
               false);
     run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B}, is_gpu(f));
-    for (unsigned turn = 0; turn < (on_cuda ? 16 : 4); turn++) {
+    for (unsigned variant = 0; variant < (on_cuda ? 16 : 4); variant++) {
         run_group(f,
-                  (trial_desc){.type = gemm_types[turn % 4],
-                               .wide = turn % 4 == 3 || turn % 3 == 1,
-                               .layout = (turn + turn / 4) % LAYOUT_COUNT,
-                               .rows = (turn + 1 + turn / 8) % 4,
-                               .activation = turn / 2 % 4,
-                               .seed = 100 * (uint64_t)turn},
+                  (trial_desc){.type = gemm_types[variant % 4],
+                               .wide = variant % 4 == 3 || variant % 3 == 1,
+                               .layout = (variant + variant / 4) % LAYOUT_COUNT,
+                               .rows = (variant + 1 + variant / 8) % 4,
+                               .activation = variant / 2 % 4,
+                               .seed = 100 * (uint64_t)variant},
                   on_cuda);
     }
 }

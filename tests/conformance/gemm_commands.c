@@ -1,11 +1,11 @@
-/* GEMM among other commands: on several queues, in graphs, and with bad input. */
+/* Tests GEMM among other commands: on several queues, in graphs, and with bad input. */
 #include <math.h>
 
 #include "conformance/gemm_trial.h"
 
 enum { QUEUES = 3 };
 
-/* Deep enough to be split, so each needs scratch memory. */
+/* Opens products that are deep enough to be split along k, so that each needs scratch memory. */
 static void open_deep_trials(fixture *f, trial tests[QUEUES]) {
     for (uint64_t index = 0; index < QUEUES; index++) {
         trial_open(f,
@@ -34,9 +34,9 @@ static void share_no_scratch_between_queues(fixture *f) {
     for (size_t index = 0; index < QUEUES; index++) {
         OK(twq_queue_create(f->device, NULL, &queues[index]));
     }
-    for (size_t turn = 0; turn < (size_t)QUEUES * (is_gpu(f) ? 20 : 2); turn++) {
-        trial_enqueue(&tests[turn % QUEUES], queues[turn % QUEUES]);
-        OK(twq_queue_flush(queues[turn % QUEUES]));
+    for (size_t run = 0; run < (size_t)QUEUES * (is_gpu(f) ? 20 : 2); run++) {
+        trial_enqueue(&tests[run % QUEUES], queues[run % QUEUES]);
+        OK(twq_queue_flush(queues[run % QUEUES]));
     }
     for (size_t index = 0; index < QUEUES; index++) {
         twq_queue_destroy(queues[index]);
@@ -126,7 +126,8 @@ DEVICE_TEST(gemm, graph_updates) {
     trial_close(&test);
 }
 
-/* X = A * A, then in one group Y = X * A and Z = A * X, all as columns of one matrix [A X Y Z]. */
+/* Computes X = A * A, and then Y = X * A and Z = A * X as one group. All four are blocks of one wide matrix
+ * [A X Y Z]. */
 DEVICE_TEST(gemm, graph_orders_products) {
     float cells[2][8] = {{1, 2}, {3, 4}};
     const float expected[2][8] = {{1, 2, 7, 10, 37, 54, 37, 54}, {3, 4, 15, 22, 81, 118, 81, 118}};
@@ -157,7 +158,7 @@ DEVICE_TEST(gemm, graph_orders_products) {
     twq_graph_destroy(graph);
 }
 
-/* Makes a change to the good desc, and expects the call to be refused. */
+/* Applies `change` to a copy of the trial's valid desc, and expects the call to be refused. */
 #define REFUSED(change, status, words)                                              \
     do {                                                                            \
         twq_gemm_desc desc = test->desc;                                            \

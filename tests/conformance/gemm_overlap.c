@@ -1,4 +1,4 @@
-/* The overlap check of a grouped GEMM, for products that are blocks of one wide matrix. */
+/* Tests the overlap check of a grouped GEMM, on products that are blocks of one wide matrix. */
 #include <stdlib.h>
 
 #include "support/fixture.h"
@@ -11,7 +11,7 @@ typedef struct cell_uses {
     bool read[CELLS];
 } cell_uses;
 
-/* A block that may run over the end of a row into the next. Its cells are added to `uses`. */
+/* Picks a random block, which may run over the end of a row into the next, and adds its cells to `uses`. */
 static twq_matrix random_block(twq_buffer *buffer, uint64_t rows, uint64_t columns, bool written,
                                cell_uses *uses, uint64_t *seed) {
     uint64_t span = (rows - 1) * COLUMNS + columns;
@@ -83,7 +83,8 @@ DEVICE_TEST(gemm_overlap, one_stray_block_among_thousands_is_found) {
     FAILS(twq_gemm_grouped(recorder, group, PRODUCTS), TWQ_ERROR_INVALID,
           "the output of product 17 overlaps B of product 4000");
     descs[4000].b = input;
-    descs[4000].out.leading_dimension--; /* its rows drift into the neighbour's columns */
+    /* With this leading dimension, the output's rows drift into its neighbour's columns. */
+    descs[4000].out.leading_dimension--;
     FAILS(twq_gemm_grouped(recorder, group, PRODUCTS), TWQ_ERROR_INVALID,
           "the output of product 4000 overlaps");
     twq_graph_destroy(graph);

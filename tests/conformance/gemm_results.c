@@ -1,4 +1,4 @@
-/* What GEMM computes, with the kernels that it picks itself. */
+/* Tests what GEMM computes with the kernels that it picks itself. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -6,25 +6,26 @@
 
 static void run_small_shapes(fixture *f, twq_units units) {
     const twq_shape shapes[] = {{1, 1, 1}, {17, 33, 65}, {17, 33, 0}, {0, 5, 3}, {5, 0, 3}};
-    /* f16 in every layout, then each other type in one. */
-    enum { TURNS = LAYOUT_COUNT + COUNT(gemm_types) - 1 };
-    trial_desc setups[TURNS * COUNT(shapes) * 2];
+    /* The variants are f16 in every layout, then each other type in one layout. */
+    enum { VARIANTS = LAYOUT_COUNT + COUNT(gemm_types) - 1 };
+    trial_desc setups[VARIANTS * COUNT(shapes) * 2];
     size_t count = 0;
-    for (unsigned turn = 0; turn < TURNS; turn++) {
-        twq_type type = gemm_types[turn < LAYOUT_COUNT ? 0 : turn - LAYOUT_COUNT + 1];
+    for (unsigned variant = 0; variant < VARIANTS; variant++) {
+        twq_type type = gemm_types[variant < LAYOUT_COUNT ? 0 : variant - LAYOUT_COUNT + 1];
         if (units == TWQ_UNITS_MATRIX && !has_matrix_units(f, type)) {
             continue;
         }
         for (size_t index = 0; index < COUNT(shapes); index++) {
-            if (!is_gpu(f) && turn > 0 && index != 1) {
-                continue; /* each alignment costs a CPU another second of compiling */
+            if (!is_gpu(f) && variant > 0 && index != 1) {
+                /* Each further alignment would cost a CPU another second of compiling. */
+                continue;
             }
             trial_desc setup = {.shape = shapes[index],
                                 .type = type,
-                                .layout = turn % LAYOUT_COUNT,
+                                .layout = variant % LAYOUT_COUNT,
                                 .units = units,
                                 .alpha = 1,
-                                .seed = turn};
+                                .seed = variant};
             setups[count++] = setup;
             setup.rows = ROWS_ODD;
             setup.wide = true;
@@ -81,18 +82,19 @@ DEVICE_TEST(gemm, random_shapes) {
 }
 
 DEVICE_TEST(gemm, epilogues) {
+    /* The moduli differ, so that the 32 variants pair the options in many ways. */
     trial_desc setups[32];
-    for (unsigned turn = 0; turn < COUNT(setups); turn++) {
-        trial_desc setup = {.shape = {19, 36 + turn % 3, 48}, .layout = TRANSPOSE_B, .seed = turn};
-        setup.type = gemm_types[turn % 4];
-        setup.activation = turn / 4 % 4;
-        setup.wide = turn / 16;
+    for (unsigned variant = 0; variant < COUNT(setups); variant++) {
+        trial_desc setup = {.shape = {19, 36 + variant % 3, 48}, .layout = TRANSPOSE_B, .seed = variant};
+        setup.type = gemm_types[variant % 4];
+        setup.activation = variant / 4 % 4;
+        setup.wide = variant / 16;
         setup.alpha = setup.type == TWQ_TYPE_I8 && !setup.wide ? 0x1p-9 : 2;
-        setup.beta = turn % 3 == 0 ? 0 : -1;
-        setup.separate_c = turn % 5 < 3;
-        setup.bias = turn % 7 != 0;
-        setup.wide_bias = turn % 3 == 1;
-        setups[turn] = setup;
+        setup.beta = variant % 3 == 0 ? 0 : -1;
+        setup.separate_c = variant % 5 < 3;
+        setup.bias = variant % 7 != 0;
+        setup.wide_bias = variant % 3 == 1;
+        setups[variant] = setup;
     }
     trials_run(f, setups, COUNT(setups));
 }
@@ -115,16 +117,15 @@ DEVICE_TEST(gemm, batches) {
     setup.separate_c = true;
     trials_run(f, &setup, 1);
 
-    /* More products than one dimension of a grid may have. */
+    /* These batches have more products than one dimension of a grid may have workgroups. */
     const uint64_t many[][2] = {{66000, 0}, {300, 220}};
     for (size_t index = 0; index < (is_gpu(f) ? COUNT(many) : 1); index++) {
-        trials_run(f,
-                   &(trial_desc){.shape = {2, 1, is_gpu(f) ? 3 : 0},
-                                 .type = TWQ_TYPE_F16,
-                                 .alpha = 1,
-                                 .beta = 2,
-                                 .batches = {many[index][0], many[index][1]}},
-                   1);
+        trial_desc tiny = {.shape = {2, 1, is_gpu(f) ? 3 : 0},
+                           .type = TWQ_TYPE_F16,
+                           .alpha = 1,
+                           .beta = 2,
+                           .batches = {many[index][0], many[index][1]}};
+        trials_run(f, &tiny, 1);
     }
 }
 
@@ -145,6 +146,7 @@ typedef struct uniform_case {
 
 static void check_uniform(fixture *f, const uniform_case *test, twq_units units) {
     enum { M = 3, N = 8, OUTPUTS = M * N };
+    cr_assert(test->c != test->expected, "the output starts as C, so this case would pass unwritten");
     twq_gemm_desc desc = {
         .struct_size = sizeof desc,
         .a = constant_matrix(f, test->type, M * test->k, test->a),
@@ -165,10 +167,10 @@ static void check_uniform(fixture *f, const uniform_case *test, twq_units units)
 }
 
 DEVICE_TEST(gemm, exact_values) {
-    const twq_type f16 = TWQ_TYPE_F16, bf16 = TWQ_TYPE_BF16, f32 = TWQ_TYPE_F32, i8 = TWQ_TYPE_I8,
-                   i32 = TWQ_TYPE_I32;
+    const twq_type f16 = TWQ_TYPE_F16, bf16 = TWQ_TYPE_BF16, f32 = TWQ_TYPE_F32;
+    const twq_type i8 = TWQ_TYPE_I8, i32 = TWQ_TYPE_I32;
     const uniform_case cases[] = {
-        /* Sums are f32, past the largest f16. */
+        /* Sums are f32, so they may pass the largest f16. */
         {f16, f32, 512, 16, 16, 0, 1, 0, 131072},
         {f16, f16, 512, 16, 16, 0, 1, 0, INFINITY},
         /* Ties round to even, in both directions and among subnormals. */
@@ -191,7 +193,7 @@ DEVICE_TEST(gemm, exact_values) {
         {i8, i8, 16, 1, 7, 0, 0x1p-5, 0, 4},
         {i8, i8, 16, 5, 5, 0, 0.5, 0, 127},
         {i8, i32, 2048, -128, -128, 0, 64.5, 0, INT32_MAX},
-        /* More steps than some drivers let one loop run. */
+        /* This k takes more steps than some drivers let one loop run. */
         {i8, i32, 1200000, 1, 1, 0, 1, 0, 1200000},
     };
     for (size_t index = 0; index < COUNT(cases); index++) {
@@ -200,7 +202,23 @@ DEVICE_TEST(gemm, exact_values) {
     }
 }
 
-/* A is m x k and out is m x n, in i8. All rows of A are ones but the last, which is twos. */
+/* Reads `size` bytes of the buffer piece by piece, and checks that each is `expected`. */
+static void check_bytes(fixture *f, twq_buffer *buffer, uint64_t offset, uint64_t size, int8_t expected) {
+    enum { PIECE_BYTES = 32 << 20 };
+    int8_t *piece = malloc(PIECE_BYTES);
+    cr_assert_not_null(piece);
+    for (uint64_t done = 0; done < size; done += PIECE_BYTES) {
+        size_t length = size - done < PIECE_BYTES ? size - done : PIECE_BYTES;
+        OK(twq_read(f->queue, piece, buffer, offset + done, length));
+        bool all_equal = memcmp(piece, piece + 1, length - 1) == 0;
+        cr_assert(all_equal && piece[0] == expected, "not all %zu bytes from %zu on are %d", length,
+                  (size_t)(offset + done), expected);
+    }
+    free(piece);
+}
+
+/* An i8 product in which A or the output is huge. B holds threes, and A ones but for twos in its last row.
+ * With an alpha of 16 / k, the output is therefore 48, and 96 in its last row. */
 static void check_huge(fixture *f, twq_shape shape, twq_units units) {
     twq_buffer *a;
     twq_buffer *out;
@@ -213,13 +231,9 @@ static void check_huge(fixture *f, twq_shape shape, twq_units units) {
                 TWQ_DESC(twq_gemm_desc, .a = {.range = twq_whole(a), .type = TWQ_TYPE_I8},
                          .b = constant_matrix(f, TWQ_TYPE_I8, shape.k * shape.n, 3),
                          .out = {.range = twq_whole(out), .type = TWQ_TYPE_I8}, .units = units)));
-    const uint64_t rows[] = {0, shape.m / 2, shape.m - 2, shape.m - 1};
-    for (size_t index = 0; index < COUNT(rows); index++) {
-        int8_t last;
-        OK(twq_read(f->queue, &last, out, (rows[index] + 1) * shape.n - 1, 1));
-        cr_assert_eq(last, rows[index] == shape.m - 1 ? 96 : 48, "row %zu ends with %d", (size_t)rows[index],
-                     last);
-    }
+    uint64_t last_row = (shape.m - 1) * shape.n;
+    check_bytes(f, out, 0, last_row, 48);
+    check_bytes(f, out, last_row, shape.n, 96);
     twq_buffer_destroy(a);
     twq_buffer_destroy(out);
 }
@@ -230,9 +244,10 @@ DEVICE_TEST(gemm, past_two_billion_elements) {
     OK(twq_device_get_free_memory(f->device, &available));
     SKIP_UNLESS(f, is_gpu(f) && f->info.max_buffer_bytes >= needed && available.value >= 2 * needed,
                 "it needs a GPU with room for a buffer of 3 GiB");
-    for (twq_units units = TWQ_UNITS_ANY; units <= TWQ_UNITS_ORDINARY; units += TWQ_UNITS_ORDINARY) {
-        check_huge(f, twq_mnk(66000, 16, 32768), units);
-        check_huge(f, twq_mnk(66000, 32768, 16), units);
-        check_huge(f, twq_mnk(135000000, 16, 16), units);
+    const twq_units units[] = {TWQ_UNITS_ANY, TWQ_UNITS_ORDINARY};
+    for (size_t index = 0; index < COUNT(units); index++) {
+        check_huge(f, twq_mnk(66000, 16, 32768), units[index]);
+        check_huge(f, twq_mnk(66000, 32768, 16), units[index]);
+        check_huge(f, twq_mnk(135000000, 16, 16), units[index]);
     }
 }

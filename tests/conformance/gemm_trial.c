@@ -9,10 +9,13 @@
 
 enum {
     BUILD_THREADS = 12,
-    POISON = 0xff,
+    FLOAT_POISON = 0xff, /* a NaN in every float type */
     INTEGER_POISON = 0x5a,
-    /* A larger product has the values of only a sample of its elements checked. */
+    /* A float product with more multiplications than this is compared in a sample of its elements. */
     REFERENCE_MULTIPLIES = 20 * 1000 * 1000,
+    /* Integer dot products run in blocks of this fixed length, which the compiler vectorises. */
+    INTEGER_BLOCK = 32,
+    NVIDIA_VENDOR_ID = 0x10de,
 };
 
 const twq_type gemm_types[4] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
@@ -108,7 +111,8 @@ static uint64_t product_count(const trial_desc *setup) {
     return batch_count(setup, 0) * batch_count(setup, 1);
 }
 
-/* `row` and `column` are as the product sees them. */
+/* The index of an element in its matrix's buffer. `row` and `column` are those of the product, so they are
+ * swapped here for a matrix that is stored transposed. */
 static uint64_t index_of(const trial *test, const trial_matrix *matrix, uint64_t product, uint64_t row,
                          uint64_t column) {
     uint64_t inner = batch_count(&test->setup, 0);
@@ -123,15 +127,20 @@ static double value_at(const trial *test, const trial_matrix *matrix, uint64_t p
     return element_get(matrix->bytes, matrix->device.type, index_of(test, matrix, product, row, column));
 }
 
-/* Sets the offset, leading dimension, strides and size. */
+/* Sets the offset, leading dimension, strides and size. `shared` has a bit for each batch level with a stride
+ * of 0. */
 static void lay_out(const trial_desc *setup, unsigned shared, bool interleaved, trial_matrix *matrix) {
     uint64_t element_bytes = twq_type_size(matrix->device.type);
     uint64_t rows = matrix->device.transposed ? matrix->columns : matrix->rows;
     uint64_t columns = matrix->device.transposed ? matrix->rows : matrix->columns;
     uint64_t width = columns * (interleaved ? batch_count(setup, 0) : 1);
-    const uint64_t skews[] = {
-        [ROWS_ALIGNED] = 16 / element_bytes, [ROWS_HALF_ALIGNED] = 8 / element_bytes, [ROWS_ODD] = 3};
-    matrix->offset = skews[setup->rows];
+    const uint64_t offsets[] = {
+        [ROWS_DENSE] = 0,
+        [ROWS_ALIGNED] = 16 / element_bytes,
+        [ROWS_HALF_ALIGNED] = 8 / element_bytes,
+        [ROWS_ODD] = 3,
+    };
+    matrix->offset = offsets[setup->rows];
     matrix->leading = setup->rows == ROWS_DENSE ? width : (width + 15) / 16 * 16 + matrix->offset;
 
     uint64_t elements = rows * matrix->leading + matrix->offset;
@@ -160,12 +169,13 @@ static void upload(const trial *test, const trial_matrix *matrix) {
     }
 }
 
-/* With no `random`, the elements stay poison too. */
+/* Creates the matrix's buffer, with random elements and poison around them. If `random` is NULL, the elements
+ * are poison too. */
 static void fill(const trial *test, trial_matrix *matrix, uint64_t *random) {
     twq_type type = matrix->device.type;
     matrix->bytes = malloc(matrix->size + 1);
     cr_assert_not_null(matrix->bytes);
-    memset(matrix->bytes, is_integer(type) ? INTEGER_POISON : POISON, matrix->size);
+    memset(matrix->bytes, is_integer(type) ? INTEGER_POISON : FLOAT_POISON, matrix->size);
     for (uint64_t product = 0; random && product < product_count(&test->setup); product++) {
         for (uint64_t row = 0; row < matrix->rows; row++) {
             for (uint64_t column = 0; column < matrix->columns; column++) {
@@ -194,7 +204,7 @@ static double activate(twq_activation activation, double x) {
     }
 }
 
-/* Half the distance between neighbouring values of the type. */
+/* The largest error of rounding `value` to the type: half the distance between its neighbours. */
 static double rounding_error(twq_type type, double value) {
     switch (type) {
     case TWQ_TYPE_F16:
@@ -208,72 +218,233 @@ static double rounding_error(twq_type type, double value) {
     }
 }
 
-/* `magnitude` is the sum of the products' absolute values. */
+static bool allows_tf32(const trial_desc *setup) {
+    return setup->type == TWQ_TYPE_F32 && (setup->flags & TWQ_GEMM_ALLOW_TF32);
+}
+
+/* The further error in a sum that is allowed to the kernels that is_less_precise names, and to no others. */
+static double extra_sum_error(const trial_desc *setup, double sum, double magnitude) {
+    if (allows_tf32(setup)) {
+        /* TF32 keeps 10 bits of each input's fraction, so a product is off by up to twice 2^-10. */
+        return magnitude * 0x1p-9;
+    }
+    if (setup->type == TWQ_TYPE_F16) {
+        /* Each matrix instruction truncates the running sum, so the errors add up where roundings would
+         * cancel. sm_75's instruction takes 8 products, half as many as later ones, and in a deep product
+         * the doubled number of truncations exceeds the common bound. Each loses up to one last bit. */
+        return fabs(sum) * 0x1p-23 * (double)setup->shape.k / 8;
+    }
+    return 0;
+}
+
+/* Whether an f16 trial's matrix kernels are sm_75's. The compute capability does not tell, because Vulkan
+ * gives none and a newer GPU runs sm_75's code if the build has no other. So that code is known by what it
+ * lacks: it is NVIDIA's only one whose matrix kernels take f16 but not bf16. */
+static bool runs_sm_75_code(const trial *test) {
+    twq_gemm_desc desc = test->desc;
+    twq_type *types[] = {&desc.a.type, &desc.b.type, &desc.c.type, &desc.out.type, &desc.bias_type};
+    for (size_t index = 0; index < COUNT(types); index++) {
+        if (*types[index] == TWQ_TYPE_F16) {
+            *types[index] = TWQ_TYPE_BF16;
+        }
+    }
+    desc.units = TWQ_UNITS_MATRIX;
+    desc.kernel = NULL;
+    twq_gemm_problem in_bf16 = test->problem;
+    in_bf16.desc = &desc;
+    twq_gemm_choice choice = {.struct_size = sizeof choice};
+    return test->f->info.vendor_id == NVIDIA_VENDOR_ID &&
+           twq_gemm_get_choice(test->f->device, &in_bf16, 0, &choice, NULL) == TWQ_ERROR_UNSUPPORTED;
+}
+
+/* Whether the trial's kernel multiplies in TF32, or is one of sm_75's matrix kernels for f16. */
+static bool is_less_precise(const trial *test) {
+    if (choice_of(test->f, &test->problem, 0).units != TWQ_UNITS_MATRIX) {
+        return false;
+    }
+    return allows_tf32(&test->setup) || (test->setup.type == TWQ_TYPE_F16 && runs_sm_75_code(test));
+}
+
+/* Computes what an element must be, from its dot product `sum` and from `magnitude`, which is the sum of the
+ * absolute values that were rounded on the way to it. */
 static void expect_element(trial *test, uint64_t element, double sum, double magnitude) {
     const trial_desc *setup = &test->setup;
+    twq_type out_type = test->out.device.type;
     uint64_t column = element % setup->shape.n;
     uint64_t row = element / setup->shape.n % setup->shape.m;
     uint64_t product = element / setup->shape.n / setup->shape.m;
     const trial_matrix *c = setup->separate_c ? &test->c : &test->out;
     double scaled_c = setup->beta != 0 ? setup->beta * value_at(test, c, product, row, column) : 0;
     double bias = setup->bias ? value_at(test, &test->bias, product, 0, column) : 0;
-    double before = setup->alpha * sum + scaled_c + bias;
-    double value = activate(setup->activation, before);
+    double unactivated = setup->alpha * sum + scaled_c + bias;
+    double value = activate(setup->activation, unactivated);
 
+    trial_expectation *expected = &test->expected[element];
+    *expected = (trial_expectation){.value = value};
+    if (out_type == TWQ_TYPE_I8) {
+        expected->value = fmin(fmax(value, INT8_MIN), INT8_MAX);
+    }
     bool smooth = setup->activation > TWQ_ACTIVATION_RELU;
-    bool tf32 = setup->type == TWQ_TYPE_F32 && (setup->flags & TWQ_GEMM_ALLOW_TF32);
-    double error =
-        fabs(setup->alpha) * magnitude * (tf32 ? 0x1p-9 : 0x1p-20) + (fabs(scaled_c) + fabs(bias)) * 0x1p-21;
-    /* Matrix units may cut the running sum's last bit off after every 8 products. */
-    error += fabs(setup->alpha * sum) * (double)setup->shape.k / 8 * 0x1p-23;
-    error = smooth ? 1.2 * error + fabs(before) * 2e-5 : error;
-    error += rounding_error(test->out.device.type, fabs(value) + error);
-    bool exact = setup->type == TWQ_TYPE_I8 && !smooth && setup->alpha == floor(setup->alpha) &&
-                 setup->beta == floor(setup->beta);
-    test->expected[element] =
-        test->out.device.type == TWQ_TYPE_I8 ? fmin(fmax(value, INT8_MIN), INT8_MAX) : value;
-    test->tolerances[element] = exact ? 0 : error;
+    bool whole_factors = setup->alpha == floor(setup->alpha) && setup->beta == floor(setup->beta);
+    if (setup->type == TWQ_TYPE_I8 && !smooth && whole_factors) {
+        return; /* the whole computation is in integers, and exact */
+    }
+
+    /* The sum may be off by 16 roundings to f32 of its magnitude, and C and the bias by 8 of theirs. With
+     * random signs, this also covers matrix units that truncate the running sum once in 16 products. */
+    double error = fabs(setup->alpha) * magnitude * 0x1p-20 + (fabs(scaled_c) + fabs(bias)) * 0x1p-21;
+    double loose_error = error + fabs(setup->alpha) * extra_sum_error(setup, sum, magnitude);
+    if (smooth) {
+        /* GELU's and SiLU's slopes are below 1.2, and the device approximates their exponential. */
+        error = 1.2 * error + fabs(unactivated) * 2e-5;
+        loose_error = 1.2 * loose_error + fabs(unactivated) * 2e-5;
+    }
+    expected->tolerance = error + rounding_error(out_type, fabs(value) + error);
+    expected->loose_tolerance = loose_error + rounding_error(out_type, fabs(value) + loose_error);
 }
 
-/* The rows of A, or the columns of B, of every product, each as k doubles. */
-static double *gather(const trial *test, const trial_matrix *input, uint64_t lines) {
-    uint64_t k = test->setup.shape.k;
-    double *values = calloc(product_count(&test->setup) * lines * k + 1, sizeof(double));
+static uint64_t output_count(const trial_desc *setup) {
+    return product_count(setup) * setup->shape.m * setup->shape.n;
+}
+
+/* Where an element of the output lies in its buffer. */
+static uint64_t output_index(const trial *test, uint64_t element) {
+    twq_shape shape = test->setup.shape;
+    uint64_t row = element / shape.n;
+    return index_of(test, &test->out, row / shape.m, row % shape.m, element % shape.n);
+}
+
+/* A line is a row of A or a column of B. Lines are counted through all the products of a batch. */
+static uint64_t lines_per_product(const trial *test, const trial_matrix *input) {
+    return input == &test->a ? test->setup.shape.m : test->setup.shape.n;
+}
+
+/* The line of an input that an element of the output is computed from. */
+static uint64_t line_for(const trial *test, const trial_matrix *input, uint64_t element) {
+    twq_shape shape = test->setup.shape;
+    uint64_t row = element / shape.n;
+    return input == &test->a ? row : row / shape.m * shape.n + element % shape.n;
+}
+
+static double line_value(const trial *test, const trial_matrix *input, uint64_t line, uint64_t depth) {
+    uint64_t lines = lines_per_product(test, input);
+    if (input == &test->a) {
+        return value_at(test, input, line / lines, line % lines, depth);
+    }
+    return value_at(test, input, line / lines, depth, line % lines);
+}
+
+/* Copies every line of an input to `length` consecutive values, of which those past k are 0. */
+static float *gather_floats(const trial *test, const trial_matrix *input, uint64_t length) {
+    uint64_t lines = product_count(&test->setup) * lines_per_product(test, input);
+    float *values = calloc(lines * length + 1, sizeof *values);
     cr_assert_not_null(values);
-    for (uint64_t line = 0; line < product_count(&test->setup) * lines; line++) {
-        for (uint64_t depth = 0; depth < k; depth++) {
-            values[line * k + depth] = input == &test->a
-                                           ? value_at(test, input, line / lines, line % lines, depth)
-                                           : value_at(test, input, line / lines, depth, line % lines);
+    for (uint64_t line = 0; line < lines; line++) {
+        for (uint64_t depth = 0; depth < test->setup.shape.k; depth++) {
+            values[line * length + depth] = (float)line_value(test, input, line, depth);
         }
     }
     return values;
 }
 
-static void compute_reference(trial *test) {
-    twq_shape shape = test->setup.shape;
-    uint64_t elements = product_count(&test->setup) * shape.m * shape.n;
-    uint64_t one_in = elements * shape.k / REFERENCE_MULTIPLIES + 1;
+static int16_t *gather_integers(const trial *test, const trial_matrix *input, uint64_t length) {
+    uint64_t count = product_count(&test->setup) * lines_per_product(test, input) * length;
+    float *floats = gather_floats(test, input, length);
+    int16_t *values = calloc(count + 1, sizeof *values);
+    cr_assert_not_null(values);
+    for (uint64_t index = 0; index < count; index++) {
+        values[index] = (int16_t)floats[index];
+    }
+    free(floats);
+    return values;
+}
+
+static void expect_float_element(trial *test, uint64_t element) {
+    uint64_t k = test->setup.shape.k;
+    const float *row = test->a.lines + line_for(test, &test->a, element) * k;
+    const float *column = test->b.lines + line_for(test, &test->b, element) * k;
+    double sum = 0;
+    double magnitude = 0;
+    for (uint64_t depth = 0; depth < k; depth++) {
+        double term = (double)row[depth] * column[depth];
+        sum += term;
+        magnitude += fabs(term);
+    }
+    expect_element(test, element, sum, magnitude);
+}
+
+static void expect_float_sample(trial *test) {
+    uint64_t k = test->setup.shape.k;
+    free(test->a.lines);
+    free(test->b.lines);
+    test->a.lines = gather_floats(test, &test->a, k);
+    test->b.lines = gather_floats(test, &test->b, k);
+    uint64_t elements = output_count(&test->setup);
+    uint64_t one_in = elements * k / REFERENCE_MULTIPLIES + 1;
     uint64_t random = test->setup.seed;
-    double *a = gather(test, &test->a, shape.m);
-    double *b = gather(test, &test->b, shape.n);
     for (uint64_t element = 0; element < elements; element++) {
-        test->expected[element] = NAN;
-        if (random_below(&random, one_in) != 0) {
-            continue;
+        test->expected[element] = (trial_expectation){.value = NAN};
+        if (random_below(&random, one_in) == 0) {
+            expect_float_element(test, element);
         }
-        const double *row = a + element / shape.n * shape.k;
-        const double *column = b + (element / shape.n / shape.m * shape.n + element % shape.n) * shape.k;
-        double sum = 0;
-        double magnitude = 0;
-        for (uint64_t depth = 0; depth < shape.k; depth++) {
-            sum += row[depth] * column[depth];
-            magnitude += fabs(row[depth] * column[depth]);
+    }
+}
+
+/* `length` is a multiple of INTEGER_BLOCK. */
+static int64_t integer_dot(const int16_t *row, const int16_t *column, uint64_t length) {
+    int64_t sum = 0;
+    for (uint64_t first = 0; first < length; first += INTEGER_BLOCK) {
+        int32_t block_sum = 0;
+        for (uint64_t depth = 0; depth < INTEGER_BLOCK; depth++) {
+            block_sum += row[first + depth] * column[first + depth];
         }
-        expect_element(test, element, sum, magnitude);
+        sum += block_sum;
+    }
+    return sum;
+}
+
+static void expect_every_integer(trial *test) {
+    uint64_t length = (test->setup.shape.k + INTEGER_BLOCK - 1) / INTEGER_BLOCK * INTEGER_BLOCK;
+    int16_t *a = gather_integers(test, &test->a, length);
+    int16_t *b = gather_integers(test, &test->b, length);
+    for (uint64_t element = 0; element < output_count(&test->setup); element++) {
+        const int16_t *row = a + line_for(test, &test->a, element) * length;
+        const int16_t *column = b + line_for(test, &test->b, element) * length;
+        double sum = (double)integer_dot(row, column, length);
+        /* The sum is exact, so nothing is rounded before the epilogue converts it to f32. */
+        expect_element(test, element, sum, fabs(sum));
     }
     free(a);
     free(b);
+}
+
+/* Integers have no NaN, so the poison may be an element's right result. Such an element gets the poison's
+ * negative, so that it too fails unless it is written. */
+static void make_integer_poison_wrong(trial *test) {
+    trial_matrix *out = &test->out;
+    for (uint64_t element = 0; element < output_count(&test->setup); element++) {
+        uint64_t index = output_index(test, element);
+        double poison = element_get(out->bytes, out->device.type, index);
+        if (fabs(poison - test->expected[element].value) <= test->expected[element].tolerance) {
+            element_set(out->bytes, out->device.type, index, -poison);
+        }
+    }
+    upload(test, out);
+}
+
+static bool output_is_c(const trial_desc *setup) {
+    return setup->beta != 0 && !setup->separate_c;
+}
+
+static void compute_reference(trial *test) {
+    if (!is_integer(test->setup.type)) {
+        expect_float_sample(test);
+        return;
+    }
+    expect_every_integer(test);
+    if (!output_is_c(&test->setup)) {
+        make_integer_poison_wrong(test);
+    }
 }
 
 static void make_matrices(trial *test) {
@@ -293,7 +464,7 @@ static void make_matrices(trial *test) {
     lay_out(setup, setup->shared_b, false, &test->b);
     fill(test, &test->b, &random);
     lay_out(setup, 0, setup->interleaved, &test->out);
-    fill(test, &test->out, setup->beta != 0 && !setup->separate_c ? &random : NULL);
+    fill(test, &test->out, output_is_c(setup) ? &random : NULL);
     if (setup->separate_c) {
         test->c = (trial_matrix){.rows = shape.m, .columns = shape.n, .device.type = out_type};
         lay_out(setup, setup->shared_b, false, &test->c);
@@ -312,9 +483,14 @@ void trial_open(fixture *f, const trial_desc *setup, trial *test) {
     *test = (trial){.f = f, .setup = *setup};
     make_matrices(test);
     for (int level = 0; level < 2; level++) {
-        test->batches[level] =
-            (twq_batch){batch_count(setup, level), test->a.strides[level],   test->b.strides[level],
-                        test->c.strides[level],    test->out.strides[level], test->bias.strides[level]};
+        test->batches[level] = (twq_batch){
+            .count = batch_count(setup, level),
+            .a_stride = test->a.strides[level],
+            .b_stride = test->b.strides[level],
+            .c_stride = test->c.strides[level],
+            .out_stride = test->out.strides[level],
+            .bias_stride = test->bias.strides[level],
+        };
     }
     test->desc = (twq_gemm_desc){
         .struct_size = sizeof test->desc,
@@ -330,11 +506,9 @@ void trial_open(fixture *f, const trial_desc *setup, trial *test) {
         .units = setup->units,
         .flags = setup->flags,
     };
-    uint64_t elements = product_count(setup) * setup->shape.m * setup->shape.n;
-    test->expected = calloc(elements + 1, sizeof(double));
-    test->tolerances = calloc(elements + 1, sizeof(double));
+    test->expected = calloc(output_count(setup) + 1, sizeof *test->expected);
     test->result = calloc(test->out.size + 1, 1);
-    cr_assert(test->expected && test->tolerances && test->result);
+    cr_assert(test->expected && test->result);
     trial_reshape(test, setup->shape, setup->alpha, setup->beta);
 }
 
@@ -351,9 +525,9 @@ void trial_close(trial *test) {
     for (size_t index = 0; index < COUNT(matrices); index++) {
         twq_buffer_destroy(matrices[index]->device.range.buffer);
         free(matrices[index]->bytes);
+        free(matrices[index]->lines);
     }
     free(test->expected);
-    free(test->tolerances);
     free(test->result);
 }
 
@@ -379,38 +553,85 @@ static void fail_trial(const trial *test, const char *what) {
                    setup->batches[1], setup->seed, what);
 }
 
-void trial_check(trial *test) {
-    const trial_matrix *out = &test->out;
-    twq_shape shape = test->setup.shape;
-    size_t element_bytes = twq_type_size(out->device.type);
-    OK(twq_read(test->f->queue, test->result, out->device.range.buffer, 0, out->size));
-    unsigned char *surroundings = malloc(out->size + 1);
-    cr_assert_not_null(surroundings);
-    memcpy(surroundings, test->result, out->size);
-    for (uint64_t line = 0; line < product_count(&test->setup) * shape.m; line++) {
-        uint64_t first = index_of(test, out, line / shape.m, line % shape.m, 0);
-        for (uint64_t column = 0; column < shape.n; column++) {
-            uint64_t element = line * shape.n + column;
-            double got = element_get(test->result, out->device.type, first + column);
-            if (isnan(got) || fabs(got - test->expected[element]) > test->tolerances[element]) {
-                char what[160];
-                (void)snprintf(what, sizeof what,
-                               "product %" PRIu64 ", row %" PRIu64 ", column %" PRIu64 " is %.9g, not %.9g",
-                               line / shape.m, line % shape.m, column, got, test->expected[element]);
-                fail_trial(test, what);
-            }
-        }
-        memcpy(surroundings + first * element_bytes, out->bytes + first * element_bytes,
-               shape.n * element_bytes);
+static bool same_bits(const void *left, const void *right, size_t element_bytes, uint64_t index) {
+    switch (element_bytes) {
+    case sizeof(uint8_t):
+        return ((const uint8_t *)left)[index] == ((const uint8_t *)right)[index];
+    case sizeof(uint16_t):
+        return ((const uint16_t *)left)[index] == ((const uint16_t *)right)[index];
+    default:
+        return ((const uint32_t *)left)[index] == ((const uint32_t *)right)[index];
     }
-    if (memcmp(surroundings, out->bytes, out->size) != 0) {
-        fail_trial(test, "it wrote outside the output");
-    }
-    free(surroundings);
-    upload(test, out);
 }
 
-/* Job i is choice i of `problem`, or else the best choice of trial i. */
+static void fail_element(const trial *test, uint64_t element, double got, bool unchanged) {
+    twq_shape shape = test->setup.shape;
+    uint64_t row = element / shape.n;
+    char what[200];
+    (void)snprintf(what, sizeof what,
+                   "product %" PRIu64 ", row %" PRIu64 ", column %" PRIu64 " is %.9g%s, not %.9g within %.3g",
+                   row / shape.m, row % shape.m, element % shape.n, got,
+                   unchanged ? " as before the run" : "", test->expected[element].value,
+                   test->expected[element].tolerance);
+    fail_trial(test, what);
+}
+
+/* Checks one row of the output. Rows are counted through all the products of a batch. `loose` becomes true
+ * once the kernel is known to be allowed the loose tolerance. */
+static void check_row(trial *test, uint64_t row, bool *loose) {
+    twq_type type = test->out.device.type;
+    size_t element_bytes = twq_type_size(type);
+    uint64_t columns = test->setup.shape.n;
+    uint64_t first = output_index(test, row * columns);
+    for (uint64_t column = 0; column < columns; column++) {
+        uint64_t element = row * columns + column;
+        const trial_expectation *expected = &test->expected[element];
+        uint64_t index = first + column;
+        double got = element_get(test->result, type, index);
+        bool unchanged = same_bits(test->result, test->out.bytes, element_bytes, index);
+        if (unchanged && isnan(expected->value)) {
+            /* Only its reference tells whether an element outside the sample was left out. */
+            expect_float_element(test, element);
+        }
+        double error = fabs(got - expected->value);
+        if (error > expected->tolerance && !*loose) {
+            *loose = is_less_precise(test);
+        }
+        if (isnan(got) || error > (*loose ? expected->loose_tolerance : expected->tolerance)) {
+            fail_element(test, element, got, unchanged);
+        }
+    }
+}
+
+static void check_surroundings(const trial *test) {
+    const trial_matrix *out = &test->out;
+    size_t element_bytes = twq_type_size(out->device.type);
+    uint64_t columns = test->setup.shape.n;
+    unsigned char *restored = malloc(out->size + 1);
+    cr_assert_not_null(restored);
+    memcpy(restored, test->result, out->size);
+    for (uint64_t element = 0; element < output_count(&test->setup); element += columns) {
+        size_t byte = output_index(test, element) * element_bytes;
+        memcpy(restored + byte, out->bytes + byte, columns * element_bytes);
+    }
+    if (memcmp(restored, out->bytes, out->size) != 0) {
+        fail_trial(test, "it wrote outside the output");
+    }
+    free(restored);
+}
+
+void trial_check(trial *test) {
+    OK(twq_read(test->f->queue, test->result, test->out.device.range.buffer, 0, test->out.size));
+    bool loose = false;
+    for (uint64_t row = 0; row * test->setup.shape.n < output_count(&test->setup); row++) {
+        check_row(test, row, &loose);
+    }
+    check_surroundings(test);
+    upload(test, &test->out);
+}
+
+/* The kernels that threads build. Job i is choice i of `problem` or, if that is NULL, the best choice of
+ * trial i. */
 typedef struct build_jobs {
     twq_device *device;
     const twq_gemm_problem *problem;
@@ -419,13 +640,16 @@ typedef struct build_jobs {
     atomic_size_t next;
 } build_jobs;
 
-/* A failure shows again when the test asks for the same kernel. */
+/* Ignores failures, which show again when the test itself asks for the kernel. */
 static void *build_some(void *shared) {
     build_jobs *jobs = shared;
     for (size_t job = jobs->next++; job < jobs->count; job = jobs->next++) {
         twq_gemm_choice choice = {.struct_size = sizeof choice};
-        twq_gemm_get_choice(jobs->device, jobs->problem ? jobs->problem : &jobs->tests[job].problem,
-                            jobs->problem ? job : 0, &choice, NULL);
+        if (jobs->problem) {
+            twq_gemm_get_choice(jobs->device, jobs->problem, job, &choice, NULL);
+        } else {
+            twq_gemm_get_choice(jobs->device, &jobs->tests[job].problem, 0, &choice, NULL);
+        }
     }
     return NULL;
 }
@@ -446,6 +670,7 @@ void build_choices(fixture *f, const twq_gemm_problem *problem) {
 }
 
 void trials_run(fixture *f, const trial_desc *setups, size_t count) {
+    cr_assert_gt(count, 0);
     trial *tests = calloc(count, sizeof *tests);
     cr_assert_not_null(tests);
     for (size_t index = 0; index < count; index++) {
