@@ -19,4 +19,10 @@ static twq_status translate_only(const compile_request *request, bytes *code) {
                             code);
 }
 
-const backend cuda_backend = {.name = "cuda", .driver_open = open_nothing, .compile = translate_only};
+const backend cuda_backend = {
+    .name = "cuda",
+    .api_name = "CUDA",
+    .capabilities.wins_ranking_ties = true,
+    .driver_open = open_nothing,
+    .compile = translate_only,
+};

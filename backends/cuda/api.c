@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "base/numbers.h"
+#include "base/os/gpu_software.h"
 
 cuda_api cu;
 
@@ -43,8 +44,8 @@ bool cuda_api_load(int *driver_version) {
     static mutex lock = MUTEX_INITIALIZER;
     static bool loaded;
     if (cudaDriverGetVersion(driver_version) != cudaSuccess || *driver_version == 0) {
-        error_set("no NVIDIA driver (libcuda.so.1) is installed: install it, or give a container the GPU "
-                  "(docker run --gpus all)");
+        error_set("no NVIDIA driver (" CUDA_DRIVER_LIBRARY
+                  ") is installed: install it, or give a container the GPU (docker run --gpus all)");
         return false;
     }
     if (*driver_version / 1000 < CUDA_VERSION / 1000) {

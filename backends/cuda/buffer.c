@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "backends/cuda/objects.h"
+#include "backends/cuda/os_handles.h"
 #include "base/numbers.h"
 
 #define PARKED_BYTES_TO_FREE (64 * MIB)
@@ -84,13 +85,13 @@ static backend_buffer *unpark(backend_device *device, buffer_source source, uint
 
 /* The driver closes the handle that it imports, so it gets a copy until all has succeeded. */
 static twq_status import_memory(backend_buffer *buffer, const buffer_request *request) {
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
-                                               .handle.fd = os_handle_copy(request->imported),
-                                               .size = request->imported_bytes,
-                                               .flags = CUDA_EXTERNAL_MEMORY_DEDICATED};
+    os_handle copy = os_handle_copy(request->imported);
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = cuda_describe_memory_handle(copy);
+    memory.size = request->imported_bytes;
+    memory.flags = CUDA_EXTERNAL_MEMORY_DEDICATED;
     twq_status status = CUDA(buffer->device, cuImportExternalMemory, &buffer->external, &memory);
     if (status != TWQ_OK) {
-        os_handle_close(memory.handle.fd);
+        os_handle_close(copy);
         return status;
     }
     CUDA_EXTERNAL_MEMORY_BUFFER_DESC range = {.size = request->imported_bytes};

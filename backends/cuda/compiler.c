@@ -1,13 +1,13 @@
 #include "backends/cuda/compiler.h"
 
 #include <cuda.h>
-#include <limits.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
+#include "base/os/gpu_software.h"
 #include "base/os/isolate.h"
 
 enum { MAX_ARCHITECTURES = 128, FIRST_SPECIFIC_ARCHITECTURE = 90, OWN_OPTION_COUNT = 4 };
@@ -70,25 +70,11 @@ static const struct {
     {"device_launch_parameters.h", ""},
 };
 
-/* On the library path, else in the toolkit's usual places. */
-static void *open_library(const char *name) {
-    const char *const toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
-    void *library = library_open(name);
-    for (size_t i = 0; !library && i < COUNT_OF(toolkits); i++) {
-        char path[PATH_MAX];
-        if (toolkits[i]) {
-            snprintf(path, sizeof path, "%s/lib64/%s", toolkits[i], name);
-            library = library_open(path);
-        }
-    }
-    return library;
-}
-
 static twq_status load(void) {
     TRY(require_free_memory(NVRTC_BASE_BYTES));
     char name[32];
-    snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
-    void *library = open_library(name);
+    snprintf(name, sizeof name, NVRTC_LIBRARY_FORMAT, CUDA_VERSION / 1000);
+    void *library = toolkit_open_library(name);
     bool whole = library != NULL;
 #define NVRTC_FIND(function) whole = whole && library_function(library, #function, &rtc.function);
     NVRTC_FUNCTIONS(NVRTC_FIND)
@@ -172,12 +158,10 @@ static twq_status gather_options(compilation *job) {
             arena_format(&job->memory, "-arch=%s_%u%s", job->to_ptx ? "compute" : "sm", job->architecture,
                          specific ? "a" : "");
     }
-    const char *last_slash = rtc.path ? strrchr(rtc.path, '/') : NULL;
-    if (!job->is_translation && last_slash) { /* the toolkit's headers lie beside its libraries */
-        int length = (int)(last_slash - rtc.path);
-        job->options[job->option_count++] = arena_format(&job->memory, "-I%.*s/../include", length, rtc.path);
-        job->options[job->option_count++] =
-            arena_format(&job->memory, "-I%.*s/../include/cccl", length, rtc.path);
+    char headers[PATH_CAPACITY];
+    if (!job->is_translation && rtc.path && toolkit_include_directory(rtc.path, headers)) {
+        job->options[job->option_count++] = arena_format(&job->memory, "-I%s", headers);
+        job->options[job->option_count++] = arena_format(&job->memory, "-I%s" PATH_SEPARATOR "cccl", headers);
     }
     for (int i = 0; i < job->option_count; i++) {
         TRY(job->options[i] ? TWQ_OK : FAIL_HOST_MEMORY());

@@ -76,7 +76,7 @@ static twq_device_info read_numbers(CUdevice handle, uint64_t memory_bytes, bool
 
 /* The driver reads the same variable. */
 static uint32_t connection_count(void) {
-    const char *set = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+    const char *set = environment_get("CUDA_DEVICE_MAX_CONNECTIONS");
     long count = set ? strtol(set, NULL, 10) : 0;
     return count > 0 ? (uint32_t)count : DEFAULT_CONNECTIONS;
 }

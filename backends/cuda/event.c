@@ -59,15 +59,15 @@ twq_status cuda_event_wait(backend_event *event, uint64_t timeout_ns) {
     if (timeout_ns == TWQ_FOREVER) {
         return CUDA(event->device, cuEventSynchronize, event->handle);
     }
-    uint64_t start = system_nanoseconds();
+    uint64_t start = clock_nanoseconds();
     for (;;) {
         twq_status status = CUDA(event->device, cuEventQuery, event->handle);
-        uint64_t waited = system_nanoseconds() - start;
+        uint64_t waited = clock_nanoseconds() - start;
         if (status != TWQ_NOT_READY || waited >= timeout_ns) {
             return status;
         }
         if (waited > SPIN_NS) {
-            system_sleep(min_u64(SLEEP_NS, timeout_ns - waited));
+            clock_sleep(min_u64(SLEEP_NS, timeout_ns - waited));
         }
     }
 }

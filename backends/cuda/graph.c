@@ -50,28 +50,59 @@ static size_t list_dependencies(const backend_graph *graph, size_t index, CUgrap
     return count;
 }
 
-static twq_status add_node(backend_graph *graph, size_t index) {
-    backend_device *device = graph->device;
-    const graph_node *node = &graph->nodes[index];
-    CUgraph source = graph->pieces[graph->shaped[index].piece].source;
-    CUgraphNode *handle = &graph->handles[index];
-    CUgraphNode *dependencies = graph->handles + graph->count;
-    size_t count = list_dependencies(graph, index, dependencies);
-    cuda_launch launch;
-    if (cuda_launch_prepare(device, node->work, &launch)) {
-        CUDA_KERNEL_NODE_PARAMS params = kernel_params(&launch);
-        return CUDA(device, cuGraphAddKernelNode, handle, source, dependencies, count, &params);
-    }
-    graph->copies_host_memory |=
-        node->work->copy.to.buffer->pins.count > 0 || node->work->copy.from.buffer->pins.count > 0;
+/* Where a node goes in one of the driver's graphs. */
+typedef struct node_site {
+    CUgraph source;
+    CUgraphNode *handle; /* receives the new node */
+    const CUgraphNode *dependencies;
+    size_t dependency_count;
+} node_site;
+
+static twq_status add_kernel_node(backend_graph *graph, const node_site *site, cuda_launch *launch) {
+    CUDA_KERNEL_NODE_PARAMS params = kernel_params(launch);
+    return CUDA(graph->device, cuGraphAddKernelNode, site->handle, site->source, site->dependencies,
+                site->dependency_count, &params);
+}
+
+static twq_status add_copy_node(backend_graph *graph, const node_site *site, backend_range to,
+                                backend_range from) {
+    graph->copies_host_memory |= to.buffer->pins.count > 0 || from.buffer->pins.count > 0;
     CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .srcDevice = cuda_address(node->work->copy.from),
+                          .srcDevice = cuda_address(from),
                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .dstDevice = cuda_address(node->work->copy.to),
-                          .WidthInBytes = node->work->copy.to.size,
+                          .dstDevice = cuda_address(to),
+                          .WidthInBytes = to.size,
                           .Height = 1,
                           .Depth = 1};
-    return CUDA(device, cuGraphAddMemcpyNode, handle, source, dependencies, count, &copy, device->context);
+    return CUDA(graph->device, cuGraphAddMemcpyNode, site->handle, site->source, site->dependencies,
+                site->dependency_count, &copy, graph->device->context);
+}
+
+static twq_status add_node(backend_graph *graph, size_t index) {
+    CUgraphNode *dependencies = graph->handles + graph->count;
+    const node_site site = {
+        .source = graph->pieces[graph->shaped[index].piece].source,
+        .handle = &graph->handles[index],
+        .dependencies = dependencies,
+        .dependency_count = list_dependencies(graph, index, dependencies),
+    };
+    const step *work = graph->nodes[index].work;
+    cuda_launch launch;
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        cuda_prepare_launch(work, &launch);
+        return add_kernel_node(graph, &site, &launch);
+    case STEP_COPY:
+        if (!cuda_copy_needs_kernel(work)) {
+            return add_copy_node(graph, &site, work->copy.to, work->copy.from);
+        }
+        cuda_prepare_copy(graph->device, work, &launch);
+        return add_kernel_node(graph, &site, &launch);
+    case STEP_FILL:
+        cuda_prepare_fill(graph->device, work, &launch);
+        return add_kernel_node(graph, &site, &launch);
+    }
+    UNREACHABLE();
 }
 
 static void destroy_pieces(backend_graph *graph) {
@@ -155,7 +186,7 @@ twq_status cuda_graph_update(backend_graph *graph, size_t node) {
         return TWQ_OK; /* the next replay builds it from the new nodes */
     }
     cuda_launch launch;
-    cuda_launch_prepare(graph->device, graph->nodes[node].work, &launch);
+    cuda_prepare_launch(graph->nodes[node].work, &launch);
     CUDA_KERNEL_NODE_PARAMS params = kernel_params(&launch);
     return CUDA(graph->device, cuGraphExecKernelNodeSetParams,
                 graph->pieces[graph->shaped[node].piece].instance, graph->handles[node], &params);

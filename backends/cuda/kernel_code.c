@@ -131,9 +131,19 @@ static void append_symbol(const twq_cuda_desc *desc, const char *symbol, kernel_
     free(cubin.data);
 }
 
+/* Finds the zero byte between the cubin and the symbol in what append_symbol made. NULL if there is none. */
+static const char *find_cubin_end(const char *cached, size_t size) {
+    for (size_t length = size; length > 1; length--) {
+        if (cached[length - 2] == '\0') {
+            return &cached[length - 2];
+        }
+    }
+    return NULL;
+}
+
 static twq_status load_source(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
     const char *cached = request->binary;
-    const char *end = request->binary_size > 0 ? memrchr(cached, 0, request->binary_size - 1) : NULL;
+    const char *end = find_cubin_end(cached, request->binary_size);
     if (end && load_binary(kernel, cached, (size_t)(end - cached), end + 1, report) == TWQ_OK) {
         return TWQ_OK;
     }

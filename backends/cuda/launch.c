@@ -50,17 +50,20 @@ static uint32_t pattern_by_address(const step *work) {
     return work->fill.pattern << shift | work->fill.pattern >> (32 - shift) % 32;
 }
 
-bool cuda_launch_prepare(const backend_device *device, const step *work, cuda_launch *launch) {
-    if (work->kind == STEP_LAUNCH) {
-        launch->kernel = work->launch.kernel;
-        launch->groups = work->launch.groups;
-        (launch->kernel->translated ? prepare_translated : prepare_native)(work, launch);
-    } else if (work->kind == STEP_FILL) {
-        prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
-    } else if (cuda_copy_needs_kernel(work)) {
-        prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
+void cuda_prepare_launch(const step *work, cuda_launch *launch) {
+    launch->kernel = work->launch.kernel;
+    launch->groups = work->launch.groups;
+    if (launch->kernel->translated) {
+        prepare_translated(work, launch);
     } else {
-        return false;
+        prepare_native(work, launch);
     }
-    return true;
+}
+
+void cuda_prepare_copy(const backend_device *device, const step *work, cuda_launch *launch) {
+    prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
+}
+
+void cuda_prepare_fill(const backend_device *device, const step *work, cuda_launch *launch) {
+    prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
 }

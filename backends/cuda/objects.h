@@ -114,8 +114,11 @@ typedef struct cuda_launch {
     uint64_t values[CUDA_MAX_ARGUMENTS]; /* also holds the CUDA_MAX_PARAMS_BYTES of a translated shader */
 } cuda_launch;
 
-/* Returns false for a copy that is better left to the driver. */
-bool cuda_launch_prepare(const backend_device *device, const step *work, cuda_launch *launch);
+/* These turn a step of each kind into a launch: of the step's own kernel, or of one of the device's transfer
+ * kernels. */
+void cuda_prepare_launch(const step *work, cuda_launch *launch);
+void cuda_prepare_copy(const backend_device *device, const step *work, cuda_launch *launch);
+void cuda_prepare_fill(const backend_device *device, const step *work, cuda_launch *launch);
 
 static inline CUdeviceptr cuda_address(backend_range range) {
     return range.buffer ? range.buffer->address + range.offset : 0;
@@ -172,7 +175,7 @@ twq_status cuda_graph_create(backend_device *device, const graph_node *nodes, si
 void cuda_graph_destroy(backend_graph *graph);
 twq_status cuda_graph_update(backend_graph *graph, size_t node);
 twq_status cuda_graph_replay(backend_queue *queue, backend_graph *graph);
-twq_status cuda_timeline_create(backend_device *device, os_handle *handle, backend_timeline **timeline);
+twq_status cuda_timeline_import(backend_device *device, os_handle handle, backend_timeline **timeline);
 void cuda_timeline_destroy(backend_timeline *timeline);
 twq_status cuda_timeline_enqueue(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                  bool signal);

@@ -4,11 +4,10 @@
  * A registration holds the pages that were mapped when it was made. It can outlive its buffer, since a graph
  * or a neighbour still uses it, while the program frees the memory and gets new pages at the same address. So
  * a registration is shared only while a live buffer covers all of it. Otherwise it is renewed first. */
-#include <search.h>
-
 #include "backends/cuda/objects.h"
 #include "base/numbers.h"
 #include "base/os/host_mapping.h"
+#include "base/os/search_tree.h"
 
 typedef struct primary_context {
     CUdevice gpu;
@@ -29,24 +28,24 @@ struct host_pin {
 shared_lock cuda_pins_in_use = SHARED_LOCK_INITIALIZER;
 uint64_t cuda_pin_renewals;
 
-static mutex lock = MUTEX_INITIALIZER; /* guards the tree and every pin */
-static void *pins;                     /* a search tree; no two overlap */
-
 static int compare_pins(const void *first, const void *second) {
     const host_pin *a = first;
     const host_pin *b = second;
     return ((uintptr_t)a->start >= (uintptr_t)b->end) - ((uintptr_t)a->end <= (uintptr_t)b->start);
 }
 
+static search_tree pins = {.compare = compare_pins}; /* no two overlap */
+static mutex lock = MUTEX_INITIALIZER;               /* guards the tree and every pin */
+
 /* The lowest pin that overlaps the range, or NULL. */
 static host_pin *first_pin(char *start, char *end) {
     host_pin *lowest = NULL;
     while (start < end) {
-        host_pin **found = tfind(&(host_pin){.start = start, .end = end}, &pins, compare_pins);
+        host_pin *found = search_tree_find(&pins, &(host_pin){.start = start, .end = end});
         if (!found) {
             break;
         }
-        lowest = *found;
+        lowest = found;
         end = lowest->start;
     }
     return lowest;
@@ -102,7 +101,7 @@ static twq_status add_context(host_pin *held, CUdevice gpu) {
 static twq_status open_pin(host_pin *made, CUdevice gpu) {
     TRY(add_context(made, gpu));
     TRY(register_pages(made));
-    if (!tsearch(made, &pins, compare_pins)) {
+    if (!search_tree_add(&pins, made)) {
         unregister_pages(made);
         return FAIL_HOST_MEMORY();
     }
@@ -250,7 +249,7 @@ void cuda_unpin(backend_buffer *buffer) {
     for (size_t i = 0; i < buffer->pins.count; i++) {
         host_pin *held = buffer->pins.items[i];
         if (--held->user_count == 0) {
-            tdelete(held, &pins, compare_pins);
+            search_tree_remove(&pins, held);
             unregister_pages(held);
             pin_free(held);
         }

@@ -60,18 +60,13 @@ void cuda_queue_destroy(backend_queue *queue) {
     free(queue);
 }
 
-static twq_status start_step(backend_queue *queue, const step *work) {
-    cuda_launch launch;
-    if (!cuda_launch_prepare(queue->device, work, &launch)) {
-        return CUDA(queue->device, cuMemcpyAsync, cuda_address(work->copy.to), cuda_address(work->copy.from),
-                    work->copy.to.size, queue->stream);
-    }
-    const backend_kernel *kernel = launch.kernel;
+static twq_status start_kernel(backend_queue *queue, cuda_launch *launch) {
+    const backend_kernel *kernel = launch->kernel;
     CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                  .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {.gridDimX = launch.groups.x,
-                             .gridDimY = launch.groups.y,
-                             .gridDimZ = launch.groups.z,
+    CUlaunchConfig config = {.gridDimX = launch->groups.x,
+                             .gridDimY = launch->groups.y,
+                             .gridDimZ = launch->groups.z,
                              .blockDimX = kernel->workgroup_size.x,
                              .blockDimY = kernel->workgroup_size.y,
                              .blockDimZ = kernel->workgroup_size.z,
@@ -80,7 +75,30 @@ static twq_status start_step(backend_queue *queue, const step *work) {
                              .attrs = &overlap,
                              .numAttrs = kernel->overlaps_launch};
     CUfunction function = queue->partition || queue->wrapped ? (CUfunction)kernel->handle : kernel->function;
-    return CUDA(queue->device, cuLaunchKernelEx, &config, function, launch.arguments, NULL);
+    return CUDA(queue->device, cuLaunchKernelEx, &config, function, launch->arguments, NULL);
+}
+
+static twq_status start_driver_copy(backend_queue *queue, backend_range to, backend_range from) {
+    return CUDA(queue->device, cuMemcpyAsync, cuda_address(to), cuda_address(from), to.size, queue->stream);
+}
+
+static twq_status start_step(backend_queue *queue, const step *work) {
+    cuda_launch launch;
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        cuda_prepare_launch(work, &launch);
+        return start_kernel(queue, &launch);
+    case STEP_COPY:
+        if (!cuda_copy_needs_kernel(work)) {
+            return start_driver_copy(queue, work->copy.to, work->copy.from);
+        }
+        cuda_prepare_copy(queue->device, work, &launch);
+        return start_kernel(queue, &launch);
+    case STEP_FILL:
+        cuda_prepare_fill(queue->device, work, &launch);
+        return start_kernel(queue, &launch);
+    }
+    UNREACHABLE();
 }
 
 twq_status cuda_queue_enqueue(backend_queue *queue, const step *work) {

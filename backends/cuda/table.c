@@ -3,6 +3,11 @@
 
 const backend cuda_backend = {
     .name = "cuda",
+    .api_name = "CUDA",
+    .capabilities.wins_ranking_ties = true,
+    .capabilities.kernels_follow_host_pointers = true,
+    .capabilities.needs_aligned_binding_addresses = true,
+    .capabilities.passes_unused_slots = true,
     .compile = cuda_compile_shader,
     .driver_open = cuda_driver_open,
     .driver_close = cuda_driver_close,
@@ -27,7 +32,7 @@ const backend cuda_backend = {
     .graph_destroy = cuda_graph_destroy,
     .graph_update = cuda_graph_update,
     .graph_replay = cuda_graph_replay,
-    .timeline_create = cuda_timeline_create,
+    .timeline_import = cuda_timeline_import,
     .timeline_destroy = cuda_timeline_destroy,
     .timeline_enqueue = cuda_timeline_enqueue,
     .tensor_map_encode = cuda_tensor_map_encode,

@@ -1,20 +1,19 @@
 /* Vulkan's timeline semaphores, imported. */
 #include "backends/cuda/objects.h"
+#include "backends/cuda/os_handles.h"
 
 struct backend_timeline {
     backend_device *device;
     CUexternalSemaphore handle;
 };
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): Vulkan's slot writes it */
-twq_status cuda_timeline_create(backend_device *device, os_handle *handle, backend_timeline **timeline) {
+twq_status cuda_timeline_import(backend_device *device, os_handle handle, backend_timeline **timeline) {
     backend_timeline *made = NEW(backend_timeline);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     made->device = device;
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {
-        .type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD, .handle.fd = *handle};
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = cuda_describe_timeline_handle(handle);
     twq_status status = CUDA(device, cuImportExternalSemaphore, &made->handle, &desc);
     if (status != TWQ_OK) {
         free(made);

@@ -7,6 +7,8 @@
 
 const backend vulkan_backend = {
     .name = "vulkan",
+    .api_name = "Vulkan",
+    .capabilities.identifies_buffers_by_handle = true,
     .driver_open = vulkan_driver_open,
     .driver_close = vulkan_driver_close,
     .device_create = vulkan_device_create,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "backends/vulkan/device.h"
+#include "backends/vulkan/os_handles.h"
 
-#define SHARED_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 #define HOST_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 
 /* GEMM reads whole 16-byte pieces, and binds whole words, up to the end of a buffer. */
@@ -18,7 +18,7 @@ static twq_status create_handle(backend_buffer *buffer, const buffer_request *re
     backend_device *device = buffer->device;
     VkExternalMemoryBufferCreateInfo external = {
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
-        .handleTypes = request->host_memory ? HOST_HANDLE : SHARED_HANDLE,
+        .handleTypes = request->host_memory ? HOST_HANDLE : EXPORT_MEMORY_HANDLE_TYPE,
     };
     buffer->usage = VULKAN_BUFFER_USAGE;
     if (device->physical.features.v12.bufferDeviceAddress) {
@@ -44,7 +44,7 @@ static twq_status allocate_shareable(backend_buffer *buffer, vulkan_memory_reque
     VkExportMemoryAllocateInfo exportable = {
         .sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
         .pNext = &dedicated,
-        .handleTypes = SHARED_HANDLE,
+        .handleTypes = EXPORT_MEMORY_HANDLE_TYPE,
     };
     wanted.dedicated = &exportable;
     return vulkan_memory_allocate(buffer->device, &wanted, &buffer->block);
@@ -144,11 +144,6 @@ void vulkan_buffer_destroy(backend_buffer *buffer) {
 
 twq_status vulkan_buffer_export(backend_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes) {
     backend_device *device = buffer->device;
-    VkMemoryGetFdInfoKHR info = {
-        .sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
-        .memory = buffer->block.memory,
-        .handleType = SHARED_HANDLE,
-    };
     *allocation_bytes = buffer->block.size;
-    return VULKAN_CALL(device->vk, vkGetMemoryFdKHR, device->handle, &info, handle);
+    return vulkan_export_memory(&device->vk, device->handle, buffer->block.memory, handle);
 }

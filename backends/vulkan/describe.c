@@ -1,4 +1,5 @@
 /* A physical device in twinq's terms. */
+#include "backends/vulkan/os_handles.h"
 #include "backends/vulkan/profile.h"
 #include "base/uuid.h"
 
@@ -194,14 +195,14 @@ static twq_status describe_matrices(vulkan_physical *physical, const vulkan_inst
 }
 
 static bool can_share(const vulkan_physical *physical, const vulkan_instance *instance) {
-    if (!physical->features.listed[EXTENSION_MEMORY_FD] ||
-        !physical->features.listed[EXTENSION_SEMAPHORE_FD]) {
+    if (!physical->features.listed[EXTENSION_EXPORT_MEMORY] ||
+        !physical->features.listed[EXTENSION_EXPORT_SEMAPHORE]) {
         return false;
     }
     VkPhysicalDeviceExternalBufferInfo buffer = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
         .usage = VULKAN_BUFFER_USAGE,
-        .handleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+        .handleType = EXPORT_MEMORY_HANDLE_TYPE,
     };
     VkExternalBufferProperties memory = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
     instance->vkGetPhysicalDeviceExternalBufferProperties(physical->handle, &buffer, &memory);
@@ -213,7 +214,7 @@ static bool can_share(const vulkan_physical *physical, const vulkan_instance *in
     VkPhysicalDeviceExternalSemaphoreInfo semaphore = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO,
         .pNext = &timeline,
-        .handleType = VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
+        .handleType = EXPORT_SEMAPHORE_HANDLE_TYPE,
     };
     VkExternalSemaphoreProperties signals = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
     instance->vkGetPhysicalDeviceExternalSemaphoreProperties(physical->handle, &semaphore, &signals);

@@ -53,8 +53,8 @@ static twq_status fetch_queues(backend_device *device, const VkDeviceQueueCreate
             return TWQ_ERROR_OUT_OF_HOST_MEMORY;
         }
         if (created->queueFamilyIndex == device->physical.transfer_family) {
-            device->upload_engine = i == 0 ? device->queues : device->upload_engine;
-            device->download_engine = device->queues;
+            device->upload_dma = i == 0 ? device->queues : device->upload_dma;
+            device->download_dma = device->queues;
         }
     }
     return TWQ_OK;

@@ -22,7 +22,7 @@ struct backend_device {
     bool wrapped;
     uint32_t families[VULKAN_MAX_FAMILIES]; /* that it has queues of; the first is the default */
     uint32_t family_count;
-    hardware_queue *upload_engine, *download_engine; /* NULL if it has no copy engine */
+    hardware_queue *upload_dma, *download_dma; /* NULL if it has no DMA queues */
     vulkan_allocator allocator;
     backend_buffer *byte_values; /* byte i holds i: the source for the ragged ends of a fill */
     backend_buffer *placeholder; /* bound in place of an empty range, if there are no null descriptors */

@@ -2,23 +2,23 @@
 
 #include "base/numbers.h"
 #include "base/os/file.h"
+#include "base/os/gpu_software.h"
 
 void vulkan_survey_host(vulkan_findings *found) {
     static const char *const settings[] = {"VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_LOADER_DRIVERS_SELECT",
                                            "VK_LOADER_DRIVERS_DISABLE"};
-    found->has_nvidia = file_exists("/dev/nvidiactl");
-    found->has_gpu = found->has_nvidia || file_exists("/dev/dri/renderD128");
-    found->has_egl = found->has_nvidia && !found->sees_nvidia && library_open("libEGL.so.1");
+    found->has_nvidia = file_exists(NVIDIA_DEVICE_FILE);
+    found->has_gpu = found->has_nvidia || file_exists(RENDER_DEVICE_FILE);
+    found->has_egl = found->has_nvidia && !found->sees_nvidia && library_open(EGL_LIBRARY);
     for (size_t i = 0; i < COUNT_OF(settings) && !found->driver_setting; i++) {
-        const char *value = getenv(settings[i]);
-        found->driver_setting = value && *value ? settings[i] : NULL;
+        found->driver_setting = environment_get_nonempty(settings[i]) ? settings[i] : NULL;
     }
 }
 
 static const char *driver_fault(const vulkan_findings *found) {
     if (found->has_nvidia && !found->sees_nvidia && !found->has_egl) {
-        return "NVIDIA's Vulkan driver cannot load without libEGL.so.1: install libegl1 (Debian, Ubuntu) or "
-               "libglvnd-egl (Fedora)";
+        return "NVIDIA's Vulkan driver cannot load without " EGL_LIBRARY
+               ": install libegl1 (Debian, Ubuntu) orlibglvnd-egl (Fedora)";
     }
     if (found->has_nvidia && !found->sees_nvidia) {
         return "this machine has an NVIDIA GPU that Vulkan does not see: install the driver's Vulkan part "
@@ -32,16 +32,15 @@ static const char *driver_fault(const vulkan_findings *found) {
     }
     if (found->has_gpu && !found->sees_gpu) {
         return "Vulkan sees only the CPU, although this machine has a GPU: install its driver "
-               "(mesa-vulkan-drivers for AMD and Intel), and check that you may open /dev/dri/renderD128";
+               "(mesa-vulkan-drivers for AMD and Intel), and check that you may open " RENDER_DEVICE_FILE;
     }
     return NULL;
 }
 
 void vulkan_diagnose(const vulkan_findings *found, text *lines) {
     if (!found->loader) {
-        text_format(lines,
-                    "no Vulkan loader (libvulkan.so.1) was found: install libvulkan1 (Debian, Ubuntu) or "
-                    "vulkan-loader (Fedora)\n");
+        text_format(lines, "no Vulkan loader (" VULKAN_LOADER_LIBRARY
+                           ") was found: install libvulkan1 (Debian, Ubuntu) orvulkan-loader (Fedora)\n");
         return;
     }
     const char *fault = driver_fault(found);

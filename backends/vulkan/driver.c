@@ -3,6 +3,7 @@
 #include "backends/vulkan/diagnosis.h"
 #include "backends/vulkan/duplicates.h"
 #include "backends/vulkan/visibility.h"
+#include "base/os/gpu_software.h"
 #include "base/os/process.h"
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
@@ -123,7 +124,7 @@ static twq_status check_loader_version(opening *open) {
 
 static twq_status open_instance(opening *open) {
     vulkan_instance *instance = &open->driver->instance;
-    void *loader = library_open("libvulkan.so.1");
+    void *loader = library_open(VULKAN_LOADER_LIBRARY);
     open->found.loader =
         loader && library_function(loader, "vkGetInstanceProcAddr", (void *)&instance->get_proc);
     if (!open->found.loader) {

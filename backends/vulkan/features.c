@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "backends/vulkan/os_handles.h"
+
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 #define STRUCT(member, name)                                         \
     .type = TYPE(name), .offset = offsetof(vulkan_features, member), \
@@ -29,6 +31,8 @@ static const struct extension_entry {
                                STRUCT(executables, PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR)},
     [EXTENSION_EXPECT_ASSUME] = {"VK_KHR_shader_expect_assume",
                                  STRUCT(expect_assume, SHADER_EXPECT_ASSUME_FEATURES_KHR)},
+    [EXTENSION_EXPORT_MEMORY] = {.name = EXPORT_MEMORY_EXTENSION_NAME},
+    [EXTENSION_EXPORT_SEMAPHORE] = {.name = EXPORT_SEMAPHORE_EXTENSION_NAME},
     [EXTENSION_FLOAT_CONTROLS2] = {"VK_KHR_shader_float_controls2",
                                    STRUCT(float_controls2, SHADER_FLOAT_CONTROLS_2_FEATURES_KHR)},
     [EXTENSION_HOST_MEMORY] = {.name = "VK_EXT_external_memory_host"},
@@ -38,7 +42,6 @@ static const struct extension_entry {
     [EXTENSION_MATRIX] = {"VK_KHR_cooperative_matrix", STRUCT(matrix, COOPERATIVE_MATRIX_FEATURES_KHR)},
     [EXTENSION_MATRIX2] = {"VK_NV_cooperative_matrix2", STRUCT(matrix2, COOPERATIVE_MATRIX_2_FEATURES_NV)},
     [EXTENSION_MEMORY_BUDGET] = {.name = "VK_EXT_memory_budget"},
-    [EXTENSION_MEMORY_FD] = {.name = "VK_KHR_external_memory_fd"},
     [EXTENSION_NON_SEMANTIC_INFO] = {.name = "VK_KHR_shader_non_semantic_info", .in_vulkan13 = true},
     [EXTENSION_PCI_BUS] = {.name = "VK_EXT_pci_bus_info"},
     [EXTENSION_PIPELINE_ROBUSTNESS] = {"VK_EXT_pipeline_robustness",
@@ -52,7 +55,6 @@ static const struct extension_entry {
                                          STRUCT(replicated_composites,
                                                 SHADER_REPLICATED_COMPOSITES_FEATURES_EXT)},
     [EXTENSION_ROBUSTNESS2] = {"VK_EXT_robustness2", STRUCT(robustness2, ROBUSTNESS_2_FEATURES_EXT)},
-    [EXTENSION_SEMAPHORE_FD] = {.name = "VK_KHR_external_semaphore_fd"},
     [EXTENSION_SHARED_LAYOUT] = {"VK_KHR_workgroup_memory_explicit_layout",
                                  STRUCT(shared_layout, WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR)},
     [EXTENSION_SM_BUILTINS] = {"VK_NV_shader_sm_builtins",

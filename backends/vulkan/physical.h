@@ -40,7 +40,7 @@ typedef struct vulkan_physical {
     uint32_t family_count;
     uint32_t compute_family;  /* one without graphics if there is one: its queues overlap */
     uint32_t graphics_family; /* that can compute too; else the same as compute_family */
-    uint32_t transfer_family; /* of a discrete GPU's copy engines, or VULKAN_NO_FAMILY */
+    uint32_t transfer_family; /* of a discrete GPU's DMA queues, or VULKAN_NO_FAMILY */
     adapter described;
 } vulkan_physical;
 

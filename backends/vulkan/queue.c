@@ -59,7 +59,7 @@ void vulkan_queue_destroy(backend_queue *queue) {
         vulkan_device_return_queue(device, queue->hardware);
     }
     vulkan_batches_free(&queue->batches, device);
-    vulkan_batches_free(&queue->engine_batches, device);
+    vulkan_batches_free(&queue->dma_batches, device);
     if (queue->timeline) {
         vulkan_timeline_destroy(queue->timeline);
     }
@@ -155,9 +155,9 @@ static twq_status retire_batches(backend_queue *queue) {
         TRY(vulkan_timeline_poll(queue->timeline));
     }
     uint64_t reached = atomic_load(&queue->timeline->reached);
-    vulkan_batches_retire(&queue->engine_batches, reached);
+    vulkan_batches_retire(&queue->dma_batches, reached);
     queue->window_steps += vulkan_batches_retire(&queue->batches, reached);
-    uint64_t now = system_nanoseconds();
+    uint64_t now = clock_nanoseconds();
     if (now - queue->window_start > WINDOW_NS) {
         queue->window_start = now;
         queue->window_steps = 0;
@@ -250,23 +250,23 @@ static twq_status await_last_submission(backend_queue *queue) {
     return add_wait(&queue->waits, (timeline_point){queue->timeline->semaphore, queue->submitted});
 }
 
-/* The timeline hands the order to the copy engine and back. Both handovers go through the queue's own
+/* The timeline hands the order to the DMA queue and back. Both handovers go through the queue's own
  * VkQueue, so that they hold for what the program submits there too. */
-static twq_status copy_on_engine(backend_queue *queue, hardware_queue *engine, const step *work) {
+static twq_status copy_by_dma(backend_queue *queue, hardware_queue *dma, const step *work) {
     TRY(submit_entries(queue, (timeline_point){0}));
     TRY(await_last_submission(queue));
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
-    TRY(vulkan_batches_begin(&queue->engine_batches, queue->device, engine->family, &recording));
+    TRY(vulkan_batches_begin(&queue->dma_batches, queue->device, dma->family, &recording));
     TRY(vulkan_record_step(recording, work));
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
     TRY(vulkan_recording_end(recording));
-    TRY(submit(queue, engine, recording->commands, (timeline_point){0}));
-    vulkan_batches_commit(&queue->engine_batches, queue->submitted, 1);
+    TRY(submit(queue, dma, recording->commands, (timeline_point){0}));
+    vulkan_batches_commit(&queue->dma_batches, queue->submitted, 1);
     return await_last_submission(queue); /* cannot fail: the first wait made room */
 }
 
-static twq_status keep_arguments(arena *memory, step *work) {
+static twq_status keep_launch_arguments(arena *memory, step *work) {
     const backend_kernel *kernel = work->launch.kernel;
     size_t bindings_size = kernel->slot_count * sizeof(backend_range);
     work->launch.bindings = bindings_size ? arena_copy(memory, work->launch.bindings, bindings_size) : NULL;
@@ -274,6 +274,19 @@ static twq_status keep_arguments(arena *memory, step *work) {
         kernel->params_size ? arena_copy(memory, work->launch.params, kernel->params_size) : NULL;
     bool failed = (bindings_size && !work->launch.bindings) || (kernel->params_size && !work->launch.params);
     return failed ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_OK;
+}
+
+/* Copies the arrays that a step points to into `memory`, so that the step can be recorded at the next flush.
+ */
+static twq_status keep_arguments(arena *memory, step *work) {
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        return keep_launch_arguments(memory, work);
+    case STEP_COPY:
+    case STEP_FILL:
+        return TWQ_OK;
+    }
+    UNREACHABLE();
 }
 
 static bool aliases_batch(const backend_queue *queue, const step *work) {
@@ -286,13 +299,7 @@ static bool aliases_batch(const backend_queue *queue, const step *work) {
     return false;
 }
 
-twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work) {
-    TRY(work->kind == STEP_LAUNCH ? vulkan_device_check_launch(queue->device) : TWQ_OK);
-    hardware_queue *engine =
-        work->kind == STEP_COPY ? vulkan_copy_engine(work->copy.to, work->copy.from) : NULL;
-    if (engine) {
-        return copy_on_engine(queue, engine, work);
-    }
+static twq_status add_to_batch(backend_queue *queue, const step *work) {
     size_t most_steps = min_u64(max_u64(queue->window_steps, SMALLEST_BATCH_STEPS), VULKAN_BATCH_STEPS);
     uint64_t weight = vulkan_step_weight(work);
     if (queue->steps > 0 && (queue->steps >= most_steps || queue->weight + weight > VULKAN_BATCH_WEIGHT ||
@@ -300,13 +307,26 @@ twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work) {
         TRY(flush_work(queue));
     }
     vulkan_entry entry = {ENTRY_STEP, .work = *work};
-    if (work->kind == STEP_LAUNCH) {
-        TRY(keep_arguments(&queue->arguments, &entry.work));
-    }
+    TRY(keep_arguments(&queue->arguments, &entry.work));
     TRY(ARRAY_PUSH(&queue->entries, entry));
     queue->steps++;
     queue->weight += weight;
     return TWQ_OK;
+}
+
+twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work) {
+    hardware_queue *dma = NULL;
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        TRY(vulkan_device_check_launch(queue->device));
+        break;
+    case STEP_COPY:
+        dma = vulkan_dma_queue(work->copy.to, work->copy.from);
+        break;
+    case STEP_FILL:
+        break;
+    }
+    return dma ? copy_by_dma(queue, dma, work) : add_to_batch(queue, work);
 }
 
 twq_status vulkan_queue_synchronize(backend_queue *queue, backend_timeline *timeline, uint64_t value,

@@ -41,8 +41,8 @@ struct backend_queue {
     backend_timeline *timeline;
     uint64_t submitted; /* the value that the last submission signals */
     vulkan_batches batches;
-    vulkan_batches engine_batches; /* on the device's copy engines */
-    uint64_t window_start;         /* the time since which `window_steps` have run */
+    vulkan_batches dma_batches; /* on the device's DMA queues */
+    uint64_t window_start;      /* the time since which `window_steps` have run */
     size_t window_steps;
     ARRAY(backend_range) owned; /* what it has acquired from the other API, and has yet to release */
 

@@ -229,14 +229,16 @@ static twq_status record_launch(vulkan_recording *recording, const step *work) {
 }
 
 twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
-    if (work->kind == STEP_LAUNCH) {
+    switch (work->kind) {
+    case STEP_LAUNCH:
         return record_launch(recording, work);
-    }
-    if (work->kind == STEP_COPY) {
+    case STEP_COPY:
         return vulkan_record_copy(recording, work->copy.to, work->copy.from);
+    case STEP_FILL:
+        vulkan_record_fill(recording, work->fill.range, work->fill.pattern);
+        return TWQ_OK;
     }
-    vulkan_record_fill(recording, work->fill.range, work->fill.pattern);
-    return TWQ_OK;
+    UNREACHABLE();
 }
 
 void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, uint32_t query) {
@@ -251,17 +253,18 @@ void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, u
 }
 
 VkPipelineStageFlags vulkan_step_stages(const step *work) {
-    if (work->kind == STEP_LAUNCH) {
+    switch (work->kind) {
+    case STEP_LAUNCH:
         return VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    case STEP_COPY:
+        return vulkan_copy_stages(work->copy.to, work->copy.from);
+    case STEP_FILL:
+        return VK_PIPELINE_STAGE_TRANSFER_BIT;
     }
-    return work->kind == STEP_COPY ? vulkan_copy_stages(work->copy.to, work->copy.from)
-                                   : VK_PIPELINE_STAGE_TRANSFER_BIT;
+    UNREACHABLE();
 }
 
-uint64_t vulkan_step_weight(const step *work) {
-    if (work->kind != STEP_LAUNCH) {
-        return (work->kind == STEP_COPY ? work->copy.to.size : work->fill.range.size) / BYTES_PER_WEIGHT;
-    }
+static uint64_t launch_weight(const step *work) {
     twq_size3 groups = work->launch.groups;
     uint64_t count = min_u64((uint64_t)groups.x * groups.y, VULKAN_BATCH_WEIGHT) * groups.z;
     const backend_kernel *kernel = work->launch.kernel;
@@ -269,4 +272,16 @@ uint64_t vulkan_step_weight(const step *work) {
         max_submission_flops(&kernel->device->physical.described.info) / VULKAN_BATCH_WEIGHT;
     return max_u64(min_u64(count, VULKAN_BATCH_WEIGHT) * kernel->invocations,
                    work->launch.flops / flops_per_weight);
+}
+
+uint64_t vulkan_step_weight(const step *work) {
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        return launch_weight(work);
+    case STEP_COPY:
+        return work->copy.to.size / BYTES_PER_WEIGHT;
+    case STEP_FILL:
+        return work->fill.range.size / BYTES_PER_WEIGHT;
+    }
+    UNREACHABLE();
 }

@@ -1,17 +1,16 @@
 #include "backends/vulkan/timeline.h"
 
 #include "backends/vulkan/device.h"
+#include "backends/vulkan/os_handles.h"
 
 /* A thread that sleeps in the driver takes longer to wake than a short kernel takes to run. */
 #define SPIN_NS UINT64_C(2000000)
-
-#define SHARED_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
 
 static twq_status create_semaphore(backend_timeline *timeline, os_handle *handle) {
     backend_device *device = timeline->device;
     VkExportSemaphoreCreateInfo exportable = {
         .sType = VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO,
-        .handleTypes = SHARED_HANDLE,
+        .handleTypes = EXPORT_SEMAPHORE_HANDLE_TYPE,
     };
     VkSemaphoreTypeCreateInfo type = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -23,12 +22,7 @@ static twq_status create_semaphore(backend_timeline *timeline, os_handle *handle
     if (!handle) {
         return TWQ_OK;
     }
-    VkSemaphoreGetFdInfoKHR exported = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR,
-        .semaphore = timeline->semaphore,
-        .handleType = SHARED_HANDLE,
-    };
-    return VULKAN_CALL(device->vk, vkGetSemaphoreFdKHR, device->handle, &exported, handle);
+    return vulkan_export_semaphore(&device->vk, device->handle, timeline->semaphore, handle);
 }
 
 twq_status vulkan_timeline_create(backend_device *device, os_handle *handle, backend_timeline **timeline) {
@@ -70,10 +64,10 @@ static bool has_reached(backend_timeline *timeline, uint64_t value) {
 
 /* Polls at least once, unless the value is known to be reached. */
 static twq_status spin_until(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
-    uint64_t start = system_nanoseconds();
+    uint64_t start = clock_nanoseconds();
     while (!has_reached(timeline, value)) {
         TRY(vulkan_timeline_poll(timeline));
-        if (system_nanoseconds() - start >= timeout_ns) {
+        if (clock_nanoseconds() - start >= timeout_ns) {
             break;
         }
     }

@@ -21,8 +21,8 @@ typedef struct copy_params {
 /* On a compute queue, vkCmdCopyBuffer reaches a fraction of the memory's bandwidth. */
 #define SHADER_COPY_MIN_BYTES (64 * KIB)
 
-/* A copy engine runs beside kernels, but handing over to it and back takes as long as a smaller copy. */
-#define ENGINE_COPY_MIN_BYTES MIB
+/* DMA runs beside kernels, but handing over to it and back takes as long as a smaller copy. */
+#define DMA_COPY_MIN_BYTES MIB
 
 /* Some drivers hold a transfer's size in 32 bits. */
 #define TRANSFER_PIECE_BYTES GIB
@@ -42,14 +42,14 @@ static backend_range part_of(backend_range range, uint64_t offset, uint64_t size
     return (backend_range){range.buffer, range.offset + offset, size};
 }
 
-hardware_queue *vulkan_copy_engine(backend_range to, backend_range from) {
+hardware_queue *vulkan_dma_queue(backend_range to, backend_range from) {
     const backend_device *device = to.buffer->device;
     /* A program's own buffer may be exclusive to one queue family. */
-    if (to.size < ENGINE_COPY_MIN_BYTES || to.buffer->on_device == from.buffer->on_device ||
+    if (to.size < DMA_COPY_MIN_BYTES || to.buffer->on_device == from.buffer->on_device ||
         to.buffer->wrapped || from.buffer->wrapped) {
         return NULL;
     }
-    return to.buffer->on_device ? device->upload_engine : device->download_engine;
+    return to.buffer->on_device ? device->upload_dma : device->download_dma;
 }
 
 static uint64_t shader_alignment(const backend_device *device) {
@@ -173,13 +173,25 @@ void vulkan_record_fill(vulkan_recording *recording, backend_range range, uint32
     }
 }
 
-static backend_range written_by(const step *transfer) {
-    return transfer->kind == STEP_COPY ? transfer->copy.to : transfer->fill.range;
-}
+/* The ranges that a copy or a fill accesses. A fill reads nothing, so its written range stands in. */
+typedef struct transfer_ranges {
+    backend_range written;
+    backend_range read;
+} transfer_ranges;
 
-/* A fill reads nothing, so its written range stands in. */
-static backend_range read_by(const step *transfer) {
-    return transfer->kind == STEP_COPY ? transfer->copy.from : transfer->fill.range;
+/* Returns false for a step that is not a transfer. */
+static bool get_transfer_ranges(const step *work, transfer_ranges *ranges) {
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        return false;
+    case STEP_COPY:
+        *ranges = (transfer_ranges){work->copy.to, work->copy.from};
+        return true;
+    case STEP_FILL:
+        *ranges = (transfer_ranges){work->fill.range, work->fill.range};
+        return true;
+    }
+    UNREACHABLE();
 }
 
 static bool is_the_programs(backend_range range) {
@@ -187,7 +199,9 @@ static bool is_the_programs(backend_range range) {
 }
 
 bool vulkan_transfer_may_alias(const step *work) {
-    return work->kind != STEP_LAUNCH && (is_the_programs(written_by(work)) || is_the_programs(read_by(work)));
+    transfer_ranges ranges;
+    return get_transfer_ranges(work, &ranges) &&
+           (is_the_programs(ranges.written) || is_the_programs(ranges.read));
 }
 
 static bool ranges_alias(backend_range a, backend_range b) {
@@ -200,7 +214,11 @@ static bool ranges_alias(backend_range a, backend_range b) {
 }
 
 bool vulkan_transfers_alias(const step *transfer, const step *other) {
-    return other->kind != STEP_LAUNCH && (ranges_alias(written_by(transfer), written_by(other)) ||
-                                          ranges_alias(written_by(transfer), read_by(other)) ||
-                                          ranges_alias(read_by(transfer), written_by(other)));
+    transfer_ranges a;
+    transfer_ranges b;
+    if (!get_transfer_ranges(other, &b) || !get_transfer_ranges(transfer, &a)) {
+        return false;
+    }
+    return ranges_alias(a.written, b.written) || ranges_alias(a.written, b.read) ||
+           ranges_alias(a.read, b.written);
 }

@@ -7,8 +7,8 @@
 twq_status vulkan_record_copy(vulkan_recording *recording, backend_range to, backend_range from);
 VkPipelineStageFlags vulkan_copy_stages(backend_range to, backend_range from);
 
-/* The copy engine that should run a copy, or NULL to leave it on the queue's own VkQueue. */
-hardware_queue *vulkan_copy_engine(backend_range to, backend_range from);
+/* The DMA queue that should run a copy, or NULL to leave it on the queue's own VkQueue. */
+hardware_queue *vulkan_dma_queue(backend_range to, backend_range from);
 
 void vulkan_record_fill(vulkan_recording *recording, backend_range range, uint32_t pattern);
 

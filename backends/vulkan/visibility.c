@@ -1,9 +1,10 @@
 #include "backends/vulkan/visibility.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "backends/vulkan/physical.h"
+#include "base/ascii.h"
+#include "base/os/gpu_software.h"
 #include "base/uuid.h"
 
 /* The functions of CUDA's driver that list its GPUs. They are declared here because a build without the CUDA
@@ -15,7 +16,7 @@ typedef struct cuda_listing {
 } cuda_listing;
 
 static bool start_cuda(cuda_listing *cuda) {
-    void *driver = library_open("libcuda.so.1");
+    void *driver = library_open(CUDA_DRIVER_LIBRARY);
     return driver && library_function(driver, "cuInit", (void *)&cuda->initialize) &&
            library_function(driver, "cuDeviceGet", (void *)&cuda->get_device) &&
            library_function(driver, "cuDeviceGetUuid_v2", (void *)&cuda->get_uuid) &&
@@ -49,7 +50,7 @@ static const adapter *find_entry(const char *list, const adapter *adapters, size
     size_t match_count = 0;
     long position = 0;
     for (const adapter *gpu = adapters; gpu < adapters + count; gpu++) {
-        if (is_nvidia(gpu) && (prefix_length > 0 ? strncasecmp(gpu->info.uuid, prefix, prefix_length) == 0
+        if (is_nvidia(gpu) && (prefix_length > 0 ? ascii_equal_up_to(gpu->info.uuid, prefix, prefix_length)
                                                  : index_end != list && index == position++)) {
             found = gpu;
             match_count++;
@@ -70,7 +71,7 @@ static bool is_named_in(const char *list, const adapter *gpu, const adapter *ada
 /* CUDA has the last word, for only it knows the order that the indices count in, and the GPUs that Vulkan
  * does not list. It does not start if it is absent or has no GPU left, and then the variable is read here. */
 void vulkan_hide_adapters(adapter *adapters, size_t count, text *diagnosis) {
-    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    const char *list = environment_get("CUDA_VISIBLE_DEVICES");
     for (adapter *gpu = adapters; list && gpu < adapters + count; gpu++) {
         if (!is_nvidia(gpu)) {
             continue;

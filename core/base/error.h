@@ -20,6 +20,10 @@
 
 #define FAIL_HOST_MEMORY() FAIL(TWQ_ERROR_OUT_OF_HOST_MEMORY, "out of host memory")
 
+/* Follows a `switch` whose cases cover an enum and all return. Such a switch has no default, so that the
+ * compiler reports a value that it lacks. */
+#define UNREACHABLE() __builtin_unreachable()
+
 /* None of these allocates; a message past 8 KiB is cut. */
 void error_set(const char *format, ...) PRINTF_LIKE(1, 2);
 void error_append(const char *format, ...) PRINTF_LIKE(1, 2);

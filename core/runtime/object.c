@@ -1,9 +1,7 @@
 #include "runtime/object.h"
 
-#include "base/os/process.h"
-
 void object_destroy(object *self) {
-    if (!process_has_left_drivers()) {
+    if (!process_drivers_have_shut_down()) {
         self->destroy(self);
         return;
     }

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "base/os/system.h"
+#include "base/os/process.h"
 
 typedef struct object {
     atomic_size_t references;
@@ -42,7 +42,7 @@ static inline bool retain_if_alive(void *counted) {
 /* Takes NULL too. A forked child frees nothing: the objects are its parent's, and their locks may be held. */
 static inline void release(void *counted) {
     object *self = counted;
-    if (self && !system_forked() &&
+    if (self && !process_is_forked_child() &&
         atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1) {
         object_destroy(self);
     }

@@ -3,7 +3,7 @@
 #include <search.h>
 
 #include "base/memory.h"
-#include "base/os/system.h"
+#include "base/os/thread.h"
 #include "support/kernels.h"
 
 static _Thread_local size_t countdown; /* the allocation that brings it to 0 fails */

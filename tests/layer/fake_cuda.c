@@ -5,6 +5,7 @@
 
 #include "backend.h"
 #include "base/numbers.h"
+#include "base/os/gpu_software.h"
 
 static adapter gpus[4];
 static size_t gpu_count;
@@ -74,8 +75,8 @@ static twq_status wait_for_event(backend_event *event, uint64_t timeout_ns) {
     return TWQ_OK;
 }
 
-static twq_status import_timeline(backend_device *device, os_handle *handle, backend_timeline **timeline) {
-    os_handle_close(*handle);
+static twq_status import_timeline(backend_device *device, os_handle handle, backend_timeline **timeline) {
+    os_handle_close(handle);
     *timeline = (void *)device;
     return TWQ_OK;
 }
@@ -105,6 +106,8 @@ const backend *__real_backend_get(twq_backend which);
 const backend *__wrap_backend_get(twq_backend which) {
     static const backend fake = {
         .name = "cuda",
+        .api_name = "CUDA",
+        .capabilities.wins_ranking_ties = true,
         .driver_open = open_driver,
         .driver_close = forget_driver,
         .device_create = create_device,
@@ -117,7 +120,7 @@ const backend *__wrap_backend_get(twq_backend which) {
         .event_record = record_event,
         .event_destroy = forget_event,
         .event_wait = wait_for_event,
-        .timeline_create = import_timeline,
+        .timeline_import = import_timeline,
         .timeline_destroy = forget_timeline,
         .timeline_enqueue = enqueue_timeline,
     };
@@ -148,7 +151,7 @@ void *__real_library_open(const char *name);
 bool __real_library_function(void *library, const char *name, void *function);
 
 void *__wrap_library_open(const char *name) {
-    bool is_driver = strcmp(name, "libcuda.so.1") == 0;
+    bool is_driver = strcmp(name, CUDA_DRIVER_LIBRARY) == 0;
     fake_cuda_driver_loads += is_driver;
     return is_driver ? &nothing : __real_library_open(name);
 }

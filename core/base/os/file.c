@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/os/system.h"
+#include "base/os/clock.h"
 #include "base/text.h"
 
 #define NAME_HASH_FACTOR UINT64_C(0x100000001b3)

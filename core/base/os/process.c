@@ -2,23 +2,43 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <signal.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/os/system.h"
+#include "base/os/library.h"
 
 /* The C library's support for the destructors of C++ thread_local objects. */
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *address_in_library);
 
+static bool forked;
 static atomic_bool exiting;
 static atomic_bool left_drivers;
 static _Atomic(void (*)(void)) preparation;
 
+long process_id(void) {
+    return getpid();
+}
+
+static void note_fork(void) {
+    forked = true;
+}
+
+void process_watch_forks(void) {
+    static atomic_flag watching = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&watching)) {
+        pthread_atfork(NULL, NULL, note_fork);
+    }
+}
+
+bool process_is_forked_child(void) {
+    return forked;
+}
+
 static void prepare_for_exit(void) {
     void (*prepare)(void) = atomic_load(&preparation);
-    if (prepare && !system_forked() && !atomic_load(&left_drivers)) {
+    if (prepare && !process_is_forked_child() && !atomic_load(&left_drivers)) {
         prepare();
     }
 }
@@ -42,7 +62,7 @@ static void end_thread(void *unused) {
     atexit(begin_exit);
 }
 
-__attribute__((constructor)) void process_watch_thread(void) {
+RUNS_AT_LOAD void process_watch_thread(void) {
     static _Thread_local bool watched;
     if (!watched) {
         watched = true;
@@ -59,7 +79,7 @@ bool process_is_exiting(void) {
     return atomic_load(&exiting);
 }
 
-bool process_has_left_drivers(void) {
+bool process_drivers_have_shut_down(void) {
     return atomic_load(&left_drivers);
 }
 
@@ -88,7 +108,7 @@ static void finalize_executable(void) {
 /* A handler cannot be taken off the C library's list, so the child does the rest of exit's work itself. */
 static void end_forked_child(int status, void *unused) {
     (void)unused;
-    if (system_forked()) {
+    if (process_is_forked_child()) {
         finalize_executable();
         fflush(NULL);
         _exit(status);
@@ -97,21 +117,6 @@ static void end_forked_child(int status, void *unused) {
 
 void process_shield_from_children(void) {
     /* Unlike those from atexit, this handler would outlast a library that is unloaded. */
-    Dl_info own_file;
-    if (dladdr(&exiting, &own_file)) {
-        library_keep(own_file.dli_fname);
-    }
+    library_keep_self();
     on_exit(end_forked_child, NULL);
-}
-
-thread_id process_current_thread(void) {
-    static _Thread_local thread_id id;
-    if (id == 0) {
-        id = gettid();
-    }
-    return id;
-}
-
-bool process_has_thread(thread_id thread) {
-    return tgkill(getpid(), thread, 0) == 0;
 }

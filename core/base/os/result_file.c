@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/os/path.h"
+
 enum {
     MAX_LINKS = 40, /* in a chain; the kernel's own limit */
     READER_WAIT_MS = 2000,
@@ -22,12 +24,6 @@ static int error_if(bool failed) {
     return failed ? errno : 0;
 }
 
-/* With its last slash. */
-static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
-}
-
 /* Puts the first `length` bytes of `folder` and then `name` into a buffer of PATH_MAX bytes. */
 static int join(char *path, const char *folder, int length, const char *name) {
     return snprintf(path, PATH_MAX, "%.*s%s", length, folder, name) < PATH_MAX ? 0 : ENAMETOOLONG;
@@ -37,19 +33,19 @@ static int join(char *path, const char *folder, int length, const char *name) {
 static int resolve_folder(const char *path, char *resolved) {
     char folder[PATH_MAX];
     char real[PATH_MAX + 1];
-    int error = join(folder, path, folder_length(path), ".");
+    int error = join(folder, path, path_folder_length(path), ".");
     error = error ? error : error_if(!realpath(folder, real));
     if (error) {
         return error;
     }
     int length = strcmp(real, "/") == 0 ? 0 : (int)strlen(real);
     real[length] = '/';
-    return join(resolved, real, length + 1, path + folder_length(path));
+    return join(resolved, real, length + 1, path + path_folder_length(path));
 }
 
 static int own_descriptor(const char *path) {
     char folder[PATH_MAX];
-    size_t length = (size_t)folder_length(path);
+    size_t length = (size_t)path_folder_length(path);
     bool is_own = realpath("/proc/self/fd", folder) && strlen(folder) + 1 == length &&
                   strncmp(path, folder, length - 1) == 0;
     return is_own ? (int)strtol(path + length, NULL, 10) : -1;
@@ -74,8 +70,9 @@ int result_file_locate(result_file *file, const char *path) {
         }
         char target[PATH_MAX] = "";
         error = error_if(readlink(file->path, target, sizeof target - 1) < 0);
-        error =
-            error ? error : join(next, file->path, target[0] == '/' ? 0 : folder_length(file->path), target);
+        error = error ? error
+                      : join(next, file->path, path_is_absolute(target) ? 0 : path_folder_length(file->path),
+                             target);
         error = error ? error : resolve_folder(next, file->path);
     }
     return error ? error : ELOOP;
@@ -87,9 +84,9 @@ static int create_temporary(const char *path, mode_t mode, char *temporary, int 
     int error = EEXIST;
     while (error == EEXIST) {
         char name[NAME_MAX + 1];
-        snprintf(name, sizeof name, "%.*s.%ld-%u.tmp", MAX_TEMPORARY_STEM, path + folder_length(path),
+        snprintf(name, sizeof name, "%.*s.%ld-%u.tmp", MAX_TEMPORARY_STEM, path + path_folder_length(path),
                  (long)getpid(), atomic_fetch_add(&serial, 1));
-        error = join(temporary, path, folder_length(path), name);
+        error = join(temporary, path, path_folder_length(path), name);
         if (!error) {
             *descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
             error = error_if(*descriptor < 0);

@@ -36,7 +36,7 @@ static twq_status gather(twq_context *context, search *query) {
 static twq_status find_matches(twq_context *context, const twq_device_desc *desc, search *query) {
     TRY(READ_DESC(twq_device_desc, desc, &query->desc));
     TRY(options_check_flags("twq_device_desc", query->desc.flags, TWQ_DEVICE_CHECKED));
-    const char *spelled = query->desc.selector ? query->desc.selector : getenv("TWINQ_DEVICE");
+    const char *spelled = query->desc.selector ? query->desc.selector : environment_get("TWINQ_DEVICE");
     query->wanted = selector_parse(spelled && spelled[0] ? spelled : "all");
     TRY(gather(context, query));
     rank_candidates(query->found.items, query->found.count);
@@ -53,7 +53,7 @@ static twq_status find_matches(twq_context *context, const twq_device_desc *desc
 }
 
 static twq_status explain_no_match(twq_context *context, const search *query) {
-    bool from_environment = !query->desc.selector && getenv("TWINQ_DEVICE");
+    bool from_environment = !query->desc.selector && environment_get("TWINQ_DEVICE");
     error_set("no device matches \"%s\"%s", query->wanted.whole,
               from_environment ? " (from TWINQ_DEVICE)" : "");
     for (size_t i = 0; i < query->found.count; i++) {

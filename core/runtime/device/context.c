@@ -12,7 +12,7 @@
 #define DEFAULT_CACHE_BYTES (256 * MIB)
 
 twq_status check_not_forked(void) {
-    if (system_forked()) {
+    if (process_is_forked_child()) {
         return FAIL(TWQ_ERROR_FORKED,
                     "this process was forked after twinq opened a GPU driver, and drivers do "
                     "not survive a fork: fork first, or exec");
@@ -22,7 +22,7 @@ twq_status check_not_forked(void) {
 
 twq_status check_drivers_usable(void) {
     TRY(check_not_forked());
-    if (process_has_left_drivers()) {
+    if (process_drivers_have_shut_down()) {
         return FAIL(
             TWQ_ERROR_DEVICE_LOST,
             "the process is exiting, and the GPU drivers have shut down: an exit handler or a global's "
@@ -34,7 +34,7 @@ twq_status check_drivers_usable(void) {
 /* Runs a call in which a driver may start threads, compile, and register exit handlers. */
 static twq_status call_starting_driver(task_function *task, void *argument) {
     TRY(check_drivers_usable());
-    system_watch_forks();
+    process_watch_forks();
     twq_status status = isolate(task, argument);
     process_precede_drivers(exit_finish_queues);
     return status;
@@ -53,25 +53,19 @@ static void context_free(object *self) {
     free(context);
 }
 
-static twq_status settle_cache_directory(twq_context *context) {
-    const struct {
-        const char *base;
-        const char *below;
-    } places[] = {
-        {context->desc.cache_directory, ""},
-        {getenv("TWINQ_CACHE_DIR"), ""},
-        {getenv("XDG_CACHE_HOME"), "/twinq"},
-        {getenv("HOME"), "/.cache/twinq"},
-    };
-    context->desc.cache_directory = NULL;
-    for (size_t i = 0; i < COUNT_OF(places) && !(context->desc.flags & TWQ_CONTEXT_NO_CACHE); i++) {
-        if (places[i].base && places[i].base[0]) {
-            context->desc.cache_directory =
-                arena_format(&context->memory, "%s%s", places[i].base, places[i].below);
-            return context->desc.cache_directory ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
-        }
+/* Replaces the desc's cache_directory by the context's own copy of the path that applies, or by NULL. */
+static twq_status choose_cache_directory(twq_context *context) {
+    const char **path = &context->desc.cache_directory;
+    if (context->desc.flags & TWQ_CONTEXT_NO_CACHE) {
+        *path = NULL;
+        return TWQ_OK;
     }
-    return TWQ_OK;
+    const char *given = *path && (*path)[0] ? *path : environment_get_nonempty("TWINQ_CACHE_DIR");
+    if (!given) {
+        return environment_cache_directory(&context->memory, path);
+    }
+    *path = arena_copy(&context->memory, given, strlen(given));
+    return *path ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 twq_status twq_context_create(const twq_context_desc *desc, twq_context **context) {
@@ -88,7 +82,7 @@ twq_status twq_context_create(const twq_context_desc *desc, twq_context **contex
     mutex_create(&made->lock);
     made->desc = options;
     made->desc.cache_bytes = options.cache_bytes ? options.cache_bytes : DEFAULT_CACHE_BYTES;
-    twq_status status = settle_cache_directory(made);
+    twq_status status = choose_cache_directory(made);
     if (status == TWQ_OK) {
         status = trace_attach(made);
     }
@@ -110,10 +104,12 @@ static twq_status name_adapters(twq_context *context, twq_backend which, driver 
     if (!opened->ranked) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
+    for (size_t i = 0; i < count; i++) {
+        opened->ranked[i].info.backend = which;
+    }
     rank_within_backend(opened->ranked, count);
     for (size_t i = 0; i < count; i++) {
         twq_device_info *info = &opened->ranked[i].info;
-        info->backend = which;
         bool hidden = opened->ranked[i].hidden;
         info->id = arena_format(&context->memory, "%s:%s%zu", backend_get(which)->name,
                                 hidden ? "hidden" : "", i - (hidden ? opened->visible_count : 0));
@@ -178,8 +174,7 @@ twq_status context_open_device(twq_context *context, twq_backend which, const de
 twq_status twq_context_get_backend_info(twq_context *context, twq_backend which, twq_backend_info *info) {
     REQUIRE(context);
     if (which < 1 || which > BACKEND_COUNT) {
-        return FAIL(TWQ_ERROR_INVALID, "backend %u is neither TWQ_BACKEND_CUDA nor TWQ_BACKEND_VULKAN",
-                    which);
+        return FAIL(TWQ_ERROR_INVALID, "backend %u is no TWQ_BACKEND_* value", which);
     }
     const driver *opened = NULL;
     TRY(context_open_driver(context, which, &opened));

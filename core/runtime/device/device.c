@@ -24,14 +24,19 @@ static void device_free(object *self) {
     free(device);
 }
 
-static twq_status open_native(twq_device *device, twq_backend which, const adapter *chosen,
-                              const device_request *request) {
-    backend_device *native = NULL;
+static twq_status open_backend_object(twq_device *device, twq_backend which, const adapter *chosen,
+                                      const device_request *request) {
+    backend_device *created = NULL;
     device_report report = {0};
-    TRY(context_open_device(device->context, which, request, &native, &report));
-    device->backend_object = native;
+    TRY(context_open_device(device->context, which, request, &created, &report));
+    device->backend_object = created;
     device->info = report.opened.info;
-    device->info.id = chosen ? chosen->info.id : "vulkan:wrapped";
+    if (chosen) {
+        device->info.id = chosen->info.id;
+    } else {
+        snprintf(device->wrapped_id, sizeof device->wrapped_id, "%s:wrapped", device->backend->name);
+        device->info.id = device->wrapped_id;
+    }
     device->info.backend = which;
     device->sm = report.opened.sm;
     device->compiler = report.opened.compiler;
@@ -53,7 +58,7 @@ twq_status device_open(twq_context *context, twq_backend which, const adapter *c
     static atomic_uint opened_count;
     made->number = atomic_fetch_add(&opened_count, 1) + 1;
     made->checked = request->checked;
-    twq_status status = open_native(made, which, chosen, request);
+    twq_status status = open_backend_object(made, which, chosen, request);
     if (status != TWQ_OK) {
         release(made);
         return error_prefix(status, "opening %s", chosen ? chosen->info.id : "the program's device");
@@ -113,7 +118,7 @@ void device_note_kernel(twq_device *device, const char *label) {
     const char *newest = device->recent_kernels[(device->recent_kernel_count - 1) % RECENT_KERNEL_COUNT];
     if (strncmp(newest, label, RECENT_LABEL_BYTES - 1) != 0) {
         char *slot = device->recent_kernels[device->recent_kernel_count++ % RECENT_KERNEL_COUNT];
-        size_t length = strnlen(label, RECENT_LABEL_BYTES - 1);
+        size_t length = min_u64(strlen(label), RECENT_LABEL_BYTES - 1);
         memcpy(slot, label, length);
         slot[length] = '\0';
     }

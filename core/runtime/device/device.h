@@ -19,6 +19,7 @@ struct twq_device {
     const backend *backend;
     backend_device *backend_object;
     twq_device_info info;
+    char wrapped_id[32]; /* holds info.id if the device is wrapped */
     sm_model sm;
     const char *compiler;
     vendor_handles handles;
@@ -43,7 +44,7 @@ struct twq_device {
     ARRAY(twq_buffer *) shareable;             /* it holds no references to them */
 };
 
-/* Opens a device. `chosen` is NULL for a wrapped Vulkan device. */
+/* Opens a device. `chosen` is NULL for a wrapped device. */
 twq_status device_open(twq_context *context, twq_backend which, const adapter *chosen,
                        const device_request *request, twq_device **device);
 

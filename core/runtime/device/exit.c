@@ -33,13 +33,13 @@ void exit_unlist(exit_entry *entry) {
 
 void exit_note_user(exit_entry *entry) {
     process_watch_thread();
-    atomic_store_explicit(&entry->user, process_current_thread(), memory_order_relaxed);
+    atomic_store_explicit(&entry->user, thread_current(), memory_order_relaxed);
 }
 
 /* A queue takes one thread at a time, and other threads run on while the process exits. */
 static bool may_flush(const exit_entry *entry) {
     thread_id user = atomic_load_explicit(&entry->user, memory_order_relaxed);
-    return user != 0 && (user == process_current_thread() || !process_has_thread(user));
+    return user != 0 && (user == thread_current() || !thread_exists(user));
 }
 
 void exit_finish_queues(void) {
@@ -50,9 +50,9 @@ void exit_finish_queues(void) {
         }
     }
     for (exit_entry *entry = first_entry; entry; entry = entry->next) {
-        uint64_t start = system_nanoseconds();
+        uint64_t start = clock_nanoseconds();
         device_collect(entry->queue->device, LONGEST_WAIT_NS - min_u64(waited_ns, LONGEST_WAIT_NS));
-        waited_ns += system_nanoseconds() - start;
+        waited_ns += clock_nanoseconds() - start;
     }
     mutex_unlock(&list_lock);
 }

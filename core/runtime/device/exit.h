@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <twinq.h>
 
-#include "base/os/process.h"
+#include "base/os/thread.h"
 
 /* A queue's entry in the list of all that the program has not destroyed. */
 typedef struct exit_entry {

@@ -6,29 +6,27 @@
 #include "base/numbers.h"
 #include "runtime/device/device.h"
 
-static int ascending(uint64_t a, uint64_t b) {
-    return (a > b) - (a < b);
-}
-
 static unsigned type_place(const twq_device_info *info) {
     return info->type == TWQ_DEVICE_OTHER ? TWQ_DEVICE_CPU + 1 : info->type;
 }
 
-static unsigned api_place(const twq_device_info *info) {
-    if (info->backend != TWQ_BACKEND_CUDA) {
-        return 1;
-    }
-    return info->features & TWQ_FEATURE_SHADERS ? 0 : 2;
+static bool compiles_shaders(const twq_device_info *info) {
+    return info->features & TWQ_FEATURE_SHADERS;
+}
+
+static bool wins_ties(const twq_device_info *info) {
+    return backend_get(info->backend)->capabilities.wins_ranking_ties;
 }
 
 static int compare_candidates(const void *left, const void *right) {
     const candidate *a = left;
     const candidate *b = right;
     const int orders[] = {
-        ascending(a->entry->hidden, b->entry->hidden),
-        ascending(type_place(&a->entry->info), type_place(&b->entry->info)),
-        ascending(b->gpu_bytes, a->gpu_bytes),
-        ascending(api_place(&a->entry->info), api_place(&b->entry->info)),
+        compare_u64(a->entry->hidden, b->entry->hidden),
+        compare_u64(type_place(&a->entry->info), type_place(&b->entry->info)),
+        compare_u64(b->gpu_bytes, a->gpu_bytes),
+        compare_u64(compiles_shaders(&b->entry->info), compiles_shaders(&a->entry->info)),
+        compare_u64(wins_ties(&b->entry->info), wins_ties(&a->entry->info)),
     };
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         if (orders[i] != 0) {
@@ -65,6 +63,20 @@ void rank_candidates(candidate *candidates, size_t count) {
     }
 }
 
+/* Explains the order of two devices that differ only in their backends. */
+static void explain_backend(const twq_device_info *best, const twq_device_info *next, char *reason,
+                            size_t capacity) {
+    const char *relation = same_gpu(best, next) ? "the same GPU" : "its equal";
+    const char *best_api = backend_get(best->backend)->api_name;
+    if (compiles_shaders(next)) {
+        snprintf(reason, capacity, "%s is %s, and %s comes first because it can compile shaders here.",
+                 next->id, relation, best_api);
+    } else {
+        snprintf(reason, capacity, "%s is %s, and %s comes first because %s cannot compile shaders here.",
+                 next->id, relation, best_api, backend_get(next->backend)->api_name);
+    }
+}
+
 void rank_explain(const candidate *candidates, size_t count, char *reason, size_t capacity) {
     if (count == 1) {
         snprintf(reason, capacity, "It is the only device that matches.");
@@ -80,11 +92,7 @@ void rank_explain(const candidate *candidates, size_t count, char *reason, size_
                  "It has more device-local memory than %s: %" PRIu64 " MiB against %" PRIu64 " MiB.",
                  next->id, candidates[0].gpu_bytes / MIB, candidates[1].gpu_bytes / MIB);
     } else if (best->backend != next->backend) {
-        snprintf(reason, capacity, "%s is %s, and %s.", next->id,
-                 same_gpu(best, next) ? "the same GPU" : "its equal",
-                 best->backend == TWQ_BACKEND_CUDA
-                     ? "CUDA comes first because it can compile shaders here"
-                     : "Vulkan comes first because CUDA cannot compile shaders here");
+        explain_backend(best, next, reason, capacity);
     } else {
         snprintf(reason, capacity, "It equals %s in type and memory, and the driver lists it first.",
                  next->id);

@@ -13,7 +13,8 @@ typedef struct candidate {
  */
 void rank_within_backend(adapter *adapters, size_t count);
 
-/* The same across backends. Of one GPU, CUDA comes first if it can compile shaders. */
+/* The same across backends. Ties go to a device that can compile shaders, and then by
+ * backend_capabilities.wins_ranking_ties. */
 void rank_candidates(candidate *candidates, size_t count);
 
 /* Why the first of the ranked candidates comes before the second. */

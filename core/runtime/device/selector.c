@@ -2,18 +2,15 @@
 
 #include <string.h>
 
-/* More digits are part of a name, as in "vulkan:4090". */
-enum { MAX_INDEX_DIGITS = 2 };
+#include "base/ascii.h"
 
-/* Not tolower: in some locales the lower case of I is not i. */
-static int lower(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
+/* A longer number after the backend is part of a device's name, such as 4090, and not an index. */
+enum { MAX_INDEX_DIGITS = 2 };
 
 /* What follows the prefix, in any letter case; NULL if the string does not begin with it. */
 static const char *after(const char *string, const char *prefix) {
     for (; *prefix; string++, prefix++) {
-        if (lower(*string) != lower(*prefix)) {
+        if (ascii_lower(*string) != ascii_lower(*prefix)) {
             return NULL;
         }
     }
@@ -35,7 +32,7 @@ static bool is_uuid(const char *pattern, const char *uuid) {
     for (pattern = bare ? bare : pattern;; pattern++, uuid++) {
         pattern += strspn(pattern, "-");
         uuid += strspn(uuid, "-");
-        if (!*pattern || lower(*pattern) != lower(*uuid)) {
+        if (!*pattern || ascii_lower(*pattern) != ascii_lower(*uuid)) {
             return !*pattern && !*uuid;
         }
     }

@@ -155,13 +155,25 @@ twq_status graph_begin_update(twq_graph *graph, size_t command, const operation_
     return TWQ_OK;
 }
 
+/* Whether backend.graph_update can handle a step of this kind. */
+static bool is_updatable(const step *work) {
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        return true;
+    case STEP_COPY:
+    case STEP_FILL:
+        return false;
+    }
+    UNREACHABLE();
+}
+
 /* Points the command's nodes at its new steps, in the executable too where the backend can. */
 static void patch_nodes(twq_graph *graph, size_t first_step, const operation *work) {
     const backend *table = graph->device->backend;
     for (size_t i = 0; i < work->steps.count; i++) {
         uint32_t index = graph->plan.node_of_step[first_step + i];
         graph_node *node = &graph->plan.nodes[index];
-        bool launches = node->work->kind == STEP_LAUNCH && work->steps.items[i].kind == STEP_LAUNCH;
+        bool launches = is_updatable(node->work) && is_updatable(&work->steps.items[i]);
         node->work = &work->steps.items[i];
         if (graph->executable && !(launches && table->graph_update &&
                                    table->graph_update(graph->executable->backend_object, index) == TWQ_OK)) {

@@ -42,23 +42,25 @@ void bridges_free(twq_queue *queue) {
     free(queue->bridges.items);
 }
 
-static twq_status share_timeline(twq_device *vulkan, backend_timeline **exported, twq_device *cuda,
+static twq_status share_timeline(twq_device *exporter, backend_timeline **exported, twq_device *importer,
                                  backend_timeline **imported) {
     os_handle handle = NO_OS_HANDLE;
-    TRY(device_note(vulkan, vulkan->backend->timeline_create(vulkan->backend_object, &handle, exported)));
-    twq_status status =
-        device_note(cuda, cuda->backend->timeline_create(cuda->backend_object, &handle, imported));
+    twq_status status = exporter->backend->timeline_create(exporter->backend_object, &handle, exported);
+    TRY(device_note(exporter, status));
+    status = importer->backend->timeline_import(importer->backend_object, handle, imported);
     if (status != TWQ_OK) {
         os_handle_close(handle);
     }
-    return status;
+    return device_note(importer, status);
 }
 
 static twq_status connect_bridge(twq_queue *queue, twq_device *source, bridge *link) {
     TRY(twq_queue_create(source, TWQ_DESC(twq_queue_desc, .label = "relay"), &link->relay));
-    TRY(source->info.backend == TWQ_BACKEND_VULKAN
-            ? share_timeline(source, &link->signal_side, queue->device, &link->wait_side)
-            : share_timeline(queue->device, &link->wait_side, source, &link->signal_side));
+    if (source->backend->timeline_create) {
+        TRY(share_timeline(source, &link->signal_side, queue->device, &link->wait_side));
+    } else {
+        TRY(share_timeline(queue->device, &link->wait_side, source, &link->signal_side));
+    }
     return ARRAY_PUSH(&queue->bridges, link);
 }
 

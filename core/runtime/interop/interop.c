@@ -79,7 +79,9 @@ twq_status twq_cuda_wrap_stream(twq_device *device, struct CUstream_st *stream, 
     *queue = NULL;
     REQUIRE(device);
     REQUIRE_BACKEND(device, TWQ_BACKEND_CUDA);
-    return queue_open(device, &(queue_request){.wrapped = &(vendor_handles){.queue = stream}}, queue);
+    TRY(queue_open(device, &(queue_request){.wrapped = &(vendor_handles){.queue = stream}}, queue));
+    (*queue)->exposed = true; /* the program has the stream from the start */
+    return TWQ_OK;
 }
 
 twq_status twq_cuda_wrap_pointer(twq_device *device, void *pointer, uint64_t size, twq_buffer **buffer) {

@@ -3,13 +3,13 @@
 #include "runtime/kernel/cache.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/numbers.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/os/result_file.h"
 
 #define ENTRY_SUFFIX ".twq"
@@ -34,7 +34,7 @@ typedef struct listing {
 } listing;
 
 void cache_begin_key(text *key, const char *kind) {
-    bytes build = system_build_id();
+    bytes build = library_build_id();
     record_put_string(key, kind);
     record_put_string(key, twq_version());
     record_put_bytes(key, build.data, build.size);
@@ -42,12 +42,13 @@ void cache_begin_key(text *key, const char *kind) {
 
 static bool entry_path(const twq_context *context, const text *key, char *path) {
     return cache_enabled(context) && !key->failed &&
-           snprintf(path, PATH_MAX, "%s/%0*" PRIx64 ENTRY_SUFFIX, context->desc.cache_directory, HASH_DIGITS,
-                    record_hash(key->data, key->size)) < PATH_MAX;
+           snprintf(path, PATH_CAPACITY, "%s" PATH_SEPARATOR "%0*" PRIx64 ENTRY_SUFFIX,
+                    context->desc.cache_directory, HASH_DIGITS,
+                    record_hash(key->data, key->size)) < PATH_CAPACITY;
 }
 
 bytes cache_get(const twq_context *context, const text *key, bytes *file) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     if (!entry_path(context, key, path) || file_read(path, context->desc.cache_bytes, file) != TWQ_OK) {
         return (bytes){0};
     }
@@ -81,8 +82,8 @@ static int compare_use(const void *left, const void *right) {
 static void evict(const char *directory, listing *found, uint64_t target) {
     qsort(found->files.items, found->files.count, sizeof(cached_file), compare_use);
     for (size_t i = 0; i < found->files.count && found->total_size > target; i++) {
-        char path[PATH_MAX + NAME_CAPACITY];
-        snprintf(path, sizeof path, "%s/%s", directory, found->files.items[i].name);
+        char path[PATH_CAPACITY + NAME_CAPACITY];
+        snprintf(path, sizeof path, "%s" PATH_SEPARATOR "%s", directory, found->files.items[i].name);
         file_remove(path);
         found->total_size -= found->files.items[i].size;
     }
@@ -105,7 +106,7 @@ static void make_room(twq_context *context, uint64_t size) {
 }
 
 void cache_put(twq_context *context, const text *key, bytes value) {
-    char path[PATH_MAX];
+    char path[PATH_CAPACITY];
     if (!entry_path(context, key, path)) {
         return;
     }

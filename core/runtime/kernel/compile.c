@@ -39,13 +39,24 @@ static twq_status check_request(const twq_kernel_desc *kernel, twq_output output
     return TWQ_OK;
 }
 
-static twq_status append_cuda(const compile_request *request, bool is_packaged, text *out) {
+/* Compiles with the first backend that can do so without a device. */
+static twq_status compile_to_native(const compile_request *request, bytes *code) {
+    for (twq_backend which = 1; which <= BACKEND_COUNT; which++) {
+        const backend *table = backend_get(which);
+        if (table->compile) {
+            return table->compile(request, code);
+        }
+    }
+    return FAIL(TWQ_ERROR_UNSUPPORTED, "no backend can compile a shader without a device");
+}
+
+static twq_status append_native_code(const compile_request *request, bool is_packaged, text *out) {
     package_code made = {
         .architecture = request->architecture,
         .is_ptx = request->target == TARGET_PTX,
         .checks = request->checks,
     };
-    TRY(backend_get(TWQ_BACKEND_CUDA)->compile(request, &made.code));
+    TRY(compile_to_native(request, &made.code));
     if (is_packaged) {
         package_put_code(out, &made);
     } else {
@@ -62,10 +73,11 @@ static twq_status append_variant(const shader_source *source, const shader *modu
     bounds_checks checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED);
     uint32_t lowest = UINT32_MAX;
     for (size_t i = 0; i < count; i++) {
-        TRY(append_cuda(&(compile_request){module, TARGET_CUBIN, desc->architectures[i], checks}, true, out));
+        TRY(append_native_code(&(compile_request){module, TARGET_CUBIN, desc->architectures[i], checks}, true,
+                               out));
         lowest = (uint32_t)min_u64(lowest, desc->architectures[i]);
     }
-    return count > 0 ? append_cuda(&(compile_request){module, TARGET_PTX, lowest, checks}, true, out)
+    return count > 0 ? append_native_code(&(compile_request){module, TARGET_PTX, lowest, checks}, true, out)
                      : TWQ_OK;
 }
 
@@ -84,7 +96,7 @@ static twq_status append_output(const shader_source *source, const shader *modul
         .architecture = desc->architecture_count > 0 ? desc->architectures[0] : DEFAULT_ARCHITECTURE,
         .checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED),
     };
-    return append_cuda(&request, false, out);
+    return append_native_code(&request, false, out);
 }
 
 static twq_status compile_one(twq_context *context, const shader_source *source, twq_output output,

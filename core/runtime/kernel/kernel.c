@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "base/os/isolate.h"
+#include "base/os/path.h"
 #include "runtime/kernel/cache.h"
 #include "runtime/kernel/limits.h"
 #include "runtime/kernel/native.h"
@@ -41,7 +42,7 @@ static void make_key(const twq_device *device, const kernel_request *request, by
     record_put_strings(key, request->cuda->options, request->cuda->option_count);
 }
 
-static twq_status create_native(twq_kernel *kernel, kernel_request request, bytes binary) {
+static twq_status create_backend_object(twq_kernel *kernel, kernel_request request, bytes binary) {
     twq_device *device = kernel->device;
     request.label = kernel->label;
     request.binary = binary.size > 0 ? memory_copy(binary.data, binary.size) : NULL; /* to align it */
@@ -49,11 +50,11 @@ static twq_status create_native(twq_kernel *kernel, kernel_request request, byte
     if (binary.size > 0 && !request.binary) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    backend_kernel *native = NULL;
+    backend_kernel *created = NULL;
     twq_status status =
-        device->backend->kernel_create(device->backend_object, &request, &native, &kernel->report);
+        device->backend->kernel_create(device->backend_object, &request, &created, &kernel->report);
     if (status == TWQ_OK) {
-        kernel->backend_object = native;
+        kernel->backend_object = created;
     } else {
         kernel->report = (kernel_report){0};
     }
@@ -70,7 +71,7 @@ static twq_status create_through_cache(twq_kernel *kernel, kernel_request reques
         make_key(kernel->device, &request, packaged, &key);
     }
     bytes cached = cache_get(context, &key, &file);
-    twq_status status = create_native(kernel, request, cached.size > 0 ? cached : packaged);
+    twq_status status = create_backend_object(kernel, request, cached.size > 0 ? cached : packaged);
     if (status == TWQ_OK && kernel->report.binary.size > 0) {
         cache_put(context, &key, kernel->report.binary);
     }
@@ -79,7 +80,7 @@ static twq_status create_through_cache(twq_kernel *kernel, kernel_request reques
     return status;
 }
 
-/* Only a CUDA device can lack a compiler. */
+/* Like device_require, for the features that a device lacks only if it has no compiler. */
 static twq_status require_compiler(const twq_device *device, twq_features features) {
     twq_status status = device_require(device, features);
     if (status != TWQ_OK) {
@@ -121,7 +122,7 @@ static twq_status create_from_shader(kernel_build *build) {
     return create_through_cache(kernel, request, packaged);
 }
 
-static twq_status create_from_cuda(kernel_build *build) {
+static twq_status create_from_native(kernel_build *build) {
     twq_kernel *kernel = build->kernel;
     shader_interface *interface = &kernel->interface;
     const twq_cuda_desc *cuda = &build->native.desc;
@@ -132,11 +133,11 @@ static twq_status create_from_cuda(kernel_build *build) {
     interface->workgroup_size = cuda->workgroup_size;
     interface->shared_bytes = cuda->shared_bytes;
     TRY(require_compiler(kernel->device, interface->features));
-    TRY(kernel_check_limits(&kernel->device->info, interface, subgroup_size));
+    TRY(kernel_check_limits(kernel->device, interface, subgroup_size));
 
     kernel_request request = {
         .cuda = cuda, .subgroup_size = subgroup_size, .overlaps_launch = build->request->overlaps_launch};
-    TRY(cuda->binary ? create_native(kernel, request, (bytes){0})
+    TRY(cuda->binary ? create_backend_object(kernel, request, (bytes){0})
                      : create_through_cache(kernel, request, (bytes){0}));
     /* Any argument may bring an address: in a param, or in a table in a bound buffer. */
     interface->uses_addresses |=
@@ -145,7 +146,7 @@ static twq_status create_from_cuda(kernel_build *build) {
         return native_interface_check(cuda, &kernel->report, interface);
     }
     TRY(native_interface_build(cuda, &kernel->report, &kernel->memory, interface));
-    return kernel_check_limits(&kernel->device->info, interface, subgroup_size);
+    return kernel_check_limits(kernel->device, interface, subgroup_size);
 }
 
 /* The best name that is known so far. */
@@ -153,7 +154,7 @@ static const char *choose_label(const kernel_build *build) {
     const twq_kernel_desc *desc = &build->request->desc;
     const char *const names[] = {
         desc->label,
-        desc->path ? source_file_name(desc->path) : NULL,
+        desc->path ? path_file_name(desc->path) : NULL,
         build->native.desc.entry,
         build->shader.module.entry,
         desc->entry,
@@ -197,9 +198,10 @@ static twq_status build_kernel(void *argument) {
     if (!kernel->label) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    bool runs_native =
-        kernel->is_native || (build->request->desc.cuda && kernel->device->info.backend == TWQ_BACKEND_CUDA);
-    TRY(runs_native ? create_from_cuda(build) : create_from_shader(build));
+    /* A shader's native variant takes the shader's place wherever native kernels run. */
+    bool can_run_native = kernel->device->info.features & TWQ_FEATURE_CUDA_KERNELS;
+    bool runs_native = kernel->is_native || (build->request->desc.cuda && can_run_native);
+    TRY(runs_native ? create_from_native(build) : create_from_shader(build));
     kernel->report.compiled |= build->shader.compiled;
     return TWQ_OK;
 }

@@ -26,37 +26,41 @@ static twq_status check_subgroup_size(const twq_device_info *device, uint32_t si
     return TWQ_OK;
 }
 
-static twq_status check_bindings(const twq_device_info *device, const shader_interface *interface) {
+static twq_status check_bindings(const twq_device *device, const shader_interface *interface) {
+    const twq_device_info *info = &device->info;
     size_t count = 0;
     for (size_t slot = 0; slot < interface->slot_count; slot++) {
-        const twq_binding_info *info = &interface->slots[slot].info;
-        uint64_t most = info->uniform ? device->max_uniform_bytes : device->max_binding_bytes;
-        if (info->access && info->min_size > most) {
+        const twq_binding_info *binding = &interface->slots[slot].info;
+        uint64_t most = binding->uniform ? info->max_uniform_bytes : info->max_binding_bytes;
+        if (binding->access && binding->min_size > most) {
             return FAIL(TWQ_ERROR_LIMIT,
                         "the block of slot %zu has %" PRIu64 " bytes, but %s binds at most %" PRIu64, slot,
-                        info->min_size, device->id, most);
+                        binding->min_size, info->id, most);
         }
-        count += info->access || device->backend == TWQ_BACKEND_CUDA; /* CUDA passes the unused slots too */
+        if (binding->access || device->backend->capabilities.passes_unused_slots) {
+            count++;
+        }
     }
-    if (count > device->max_bindings) {
-        return FAIL(TWQ_ERROR_LIMIT, "it has %zu bindings, but %s takes at most %" PRIu32, count, device->id,
-                    device->max_bindings);
+    if (count > info->max_bindings) {
+        return FAIL(TWQ_ERROR_LIMIT, "it has %zu bindings, but %s takes at most %" PRIu32, count, info->id,
+                    info->max_bindings);
     }
     return TWQ_OK;
 }
 
-twq_status kernel_check_limits(const twq_device_info *device, const shader_interface *interface,
+twq_status kernel_check_limits(const twq_device *device, const shader_interface *interface,
                                uint32_t subgroup_size) {
-    TRY(check_subgroup_size(device, subgroup_size));
-    TRY(check_workgroup(device, interface->workgroup_size));
-    if (interface->shared_bytes > device->max_shared_bytes) {
+    const twq_device_info *info = &device->info;
+    TRY(check_subgroup_size(info, subgroup_size));
+    TRY(check_workgroup(info, interface->workgroup_size));
+    if (interface->shared_bytes > info->max_shared_bytes) {
         return FAIL(TWQ_ERROR_LIMIT,
                     "it needs %" PRIu32 " bytes of shared memory, but %s has at most %" PRIu32,
-                    interface->shared_bytes, device->id, device->max_shared_bytes);
+                    interface->shared_bytes, info->id, info->max_shared_bytes);
     }
-    if (interface->params_size > device->max_params_bytes) {
+    if (interface->params_size > info->max_params_bytes) {
         return FAIL(TWQ_ERROR_LIMIT, "it has %" PRIu32 " bytes of params, but %s takes at most %" PRIu32,
-                    interface->params_size, device->id, device->max_params_bytes);
+                    interface->params_size, info->id, info->max_params_bytes);
     }
     return check_bindings(device, interface);
 }
@@ -82,7 +86,7 @@ twq_status kernel_check_shader(const twq_device *device, const shader *module, u
     if (status != TWQ_OK) {
         return shader_locate_features(status, module, needed & ~device->info.features);
     }
-    TRY(kernel_check_limits(&device->info, &module->interface, subgroup_size));
+    TRY(kernel_check_limits(device, &module->interface, subgroup_size));
     if (trusted || !(needed & TWQ_FEATURE_COOPERATIVE_MATRIX)) {
         return TWQ_OK;
     }

@@ -5,7 +5,7 @@
 #include "runtime/device/device.h"
 
 /* The workgroup, shared memory, params, bindings and subgroup size (0: the device's). */
-twq_status kernel_check_limits(const twq_device_info *device, const shader_interface *interface,
+twq_status kernel_check_limits(const twq_device *device, const shader_interface *interface,
                                uint32_t subgroup_size);
 
 /* The same, and the features and, unless the shader is trusted, the matrix shapes. */

@@ -1,16 +1,18 @@
 #include "runtime/kernel/native.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/numbers.h"
 #include "base/options.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "shader/bounds.h"
 #include "shader/source.h"
 
 #define FATBIN_MAGIC UINT32_C(0xba55ed50)
+#define CUBIN_MAGIC "\177ELF"
 
 enum { BINARY_ALIGNMENT = 8 };
 
@@ -20,6 +22,26 @@ typedef struct fatbin_header {
     uint16_t header_size;
     uint64_t body_size;
 } fatbin_header;
+
+/* A cubin is a 64-bit ELF file, and this is the header of one. */
+typedef struct cubin_header {
+    char identification[16];
+    uint16_t type;
+    uint16_t machine;
+    uint32_t version;
+    uint64_t entry;
+    uint64_t segment_table_offset;
+    uint64_t section_table_offset;
+    uint32_t flags;
+    uint16_t header_size;
+    uint16_t segment_entry_size;
+    uint16_t segment_count;
+    uint16_t section_entry_size;
+    uint16_t section_count;
+    uint16_t section_names_index;
+} cubin_header;
+
+_Static_assert(sizeof(cubin_header) == 64, "the ELF format fixes the size of its header");
 
 static twq_status check_binding_argument(const twq_argument *argument, const shader_interface *front) {
     uint32_t slot = argument->position;
@@ -100,11 +122,10 @@ twq_status native_source_open(const twq_kernel_desc *desc, const shader_interfac
 
 static twq_status read_file(native_source *source) {
     twq_cuda_desc *desc = &source->desc;
-    const char *dot = strrchr(desc->path, '.');
-    const char *extension = dot ? dot : "";
-    bool is_binary = strcasecmp(extension, ".cubin") == 0 || strcasecmp(extension, ".fatbin") == 0;
-    bool is_ptx = strcasecmp(extension, ".ptx") == 0;
-    if (!is_binary && !is_ptx && strcasecmp(extension, ".cu") != 0) {
+    const char *extension = path_extension(desc->path);
+    bool is_binary = ascii_equal(extension, ".cubin") || ascii_equal(extension, ".fatbin");
+    bool is_ptx = ascii_equal(extension, ".ptx");
+    if (!is_binary && !is_ptx && !ascii_equal(extension, ".cu")) {
         return FAIL(TWQ_ERROR_INVALID, "%s is not a .cu, .ptx, .cubin or .fatbin file", desc->path);
     }
     TRY(file_read(desc->path, SHADER_MAX_FILE_BYTES, &source->file));
@@ -121,17 +142,19 @@ static twq_status read_file(native_source *source) {
 static twq_status check_binary(const void *binary, size_t size) {
     union {
         fatbin_header fatbin;
-        Elf64_Ehdr cubin;
+        cubin_header cubin;
     } header;
     memset(&header, 0, sizeof header);
     memcpy(&header, binary, min_u64(size, sizeof header));
-    const Elf64_Ehdr *cubin = &header.cubin;
+    const cubin_header *cubin = &header.cubin;
     bool is_whole = size >= sizeof header;
     if (header.fatbin.magic == FATBIN_MAGIC) {
         is_whole &= span_fits(header.fatbin.header_size, header.fatbin.body_size, size);
-    } else if (memcmp(cubin->e_ident, ELFMAG, SELFMAG) == 0) {
-        is_whole &= span_fits(cubin->e_shoff, (uint64_t)cubin->e_shnum * cubin->e_shentsize, size) &&
-                    span_fits(cubin->e_phoff, (uint64_t)cubin->e_phnum * cubin->e_phentsize, size);
+    } else if (memcmp(cubin->identification, CUBIN_MAGIC, strlen(CUBIN_MAGIC)) == 0) {
+        uint64_t section_table_bytes = (uint64_t)cubin->section_count * cubin->section_entry_size;
+        uint64_t segment_table_bytes = (uint64_t)cubin->segment_count * cubin->segment_entry_size;
+        is_whole &= span_fits(cubin->section_table_offset, section_table_bytes, size) &&
+                    span_fits(cubin->segment_table_offset, segment_table_bytes, size);
     } else {
         return FAIL(TWQ_ERROR_COMPILE, "the %zu bytes of the binary are neither a cubin nor a fatbin", size);
     }
@@ -148,8 +171,7 @@ static twq_status collect_options(const twq_kernel_desc *desc, native_source *so
     }
     size_t count = 0;
     if (own->path) {
-        int length = (int)(source_file_name(own->path) - own->path);
-        options[count++] = arena_format(memory, "-I%.*s.", length, own->path);
+        options[count++] = arena_format(memory, "-I%.*s.", path_folder_length(own->path), own->path);
     }
     for (size_t i = 0; i < desc->include_directory_count; i++) {
         options[count++] = arena_format(memory, "-I%s", desc->include_directories[i]);

@@ -11,7 +11,7 @@
 /* How long an allocation that failed waits for flushed work to give destroyed buffers back. */
 #define RECLAIM_TIMEOUT_NS UINT64_C(2000000000)
 
-static bool borrows_native(const twq_buffer *buffer) {
+static bool borrows_backend_object(const twq_buffer *buffer) {
     return buffer->origin && buffer->origin->device == buffer->device;
 }
 
@@ -20,7 +20,7 @@ static void buffer_free(object *self) {
     ownership_unlist(buffer);
     owners_remove(&buffer->by_address);
     owners_remove(&buffer->by_handle);
-    if (buffer->backend_object && !borrows_native(buffer)) {
+    if (buffer->backend_object && !borrows_backend_object(buffer)) {
         buffer->device->backend->buffer_destroy(buffer->backend_object);
     }
     release(buffer->origin);
@@ -43,15 +43,15 @@ static twq_status explain_no_memory(twq_device *device, const buffer_request *re
 
 static twq_status allocate(twq_buffer *buffer, const buffer_request *request) {
     twq_device *device = buffer->device;
-    backend_buffer *native = NULL;
+    backend_buffer *created = NULL;
     twq_status status =
-        device->backend->buffer_create(device->backend_object, request, &native, &buffer->report);
+        device->backend->buffer_create(device->backend_object, request, &created, &buffer->report);
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
         device_collect(device, RECLAIM_TIMEOUT_NS);
-        status = device->backend->buffer_create(device->backend_object, request, &native, &buffer->report);
+        status = device->backend->buffer_create(device->backend_object, request, &created, &buffer->report);
     }
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY && request->read_only) {
-        /* NVIDIA's Vulkan driver refuses such memory with this status. */
+        /* Some drivers refuse such memory with this status. */
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "host_memory is mapped read-only, and the driver of %s did not take it: map it writable "
                     "(MAP_PRIVATE leaves a file unchanged), or copy it with twq_write",
@@ -61,7 +61,7 @@ static twq_status allocate(twq_buffer *buffer, const buffer_request *request) {
         return explain_no_memory(device, request);
     }
     TRY(device_note(device, status));
-    buffer->backend_object = native;
+    buffer->backend_object = created;
     return TWQ_OK;
 }
 
@@ -86,10 +86,10 @@ static twq_status open_own(twq_buffer *buffer, const buffer_request *request) {
 }
 
 /* A driver may refuse to import memory that it allocated itself, and there is no need to ask it. */
-static void borrow_native(twq_buffer *view) {
+static void borrow_backend_object(twq_buffer *view) {
     uint64_t offset = view->origin_offset;
     view->backend_object = view->origin->backend_object;
-    view->native_offset = offset;
+    view->backend_offset = offset;
     view->report = view->origin->report;
     view->report.pointer = view->report.pointer ? (char *)view->report.pointer + offset : NULL;
     view->report.address = range_address(twq_part(view->origin, offset, view->size));
@@ -97,7 +97,7 @@ static void borrow_native(twq_buffer *view) {
 
 /* Memory that the program names. If it is a part of one of twinq's buffers, the new one keeps that alive. */
 static twq_status open_named(twq_buffer *buffer, const buffer_request *request) {
-    bool by_handle = request->wrapped && buffer->device->handles.device;
+    bool by_handle = request->wrapped && buffer->device->backend->capabilities.identifies_buffers_by_handle;
     uint64_t given = request->wrapped ? request->wrapped->buffer : (uintptr_t)request->host_memory;
     memory_extent name = by_handle ? extent_of_handle(buffer->device, given, buffer->size)
                                    : extent_at_address(given, buffer->size);
@@ -121,10 +121,10 @@ static twq_status open_named(twq_buffer *buffer, const buffer_request *request) 
                     found.owner->label);
     }
     buffer->origin_offset = name.start - found.name.start;
-    if (!borrows_native(buffer)) {
+    if (!borrows_backend_object(buffer)) {
         return allocate(buffer, request);
     }
-    borrow_native(buffer);
+    borrow_backend_object(buffer);
     return TWQ_OK;
 }
 
@@ -231,7 +231,7 @@ twq_status twq_buffer_create(twq_device *device, const twq_buffer_desc *desc, tw
 }
 
 void twq_buffer_destroy(twq_buffer *buffer) {
-    if (!buffer || system_forked()) {
+    if (!buffer || process_is_forked_child()) {
         return;
     }
     atomic_fetch_add_explicit(&buffer->device->destroyed_bytes, buffer->size, memory_order_relaxed);
@@ -262,8 +262,8 @@ twq_status twq_buffer_get_pointer(twq_buffer *buffer, void **pointer) {
                     "readback memory, or twq_read and twq_write",
                     buffer->label);
     }
-    if (buffer->device->info.backend == TWQ_BACKEND_CUDA && !buffer->foreign) {
-        address_expose(buffer); /* a CUDA kernel can follow the host's pointer */
+    if (buffer->device->backend->capabilities.kernels_follow_host_pointers && !buffer->foreign) {
+        address_expose(buffer);
     }
     *pointer = buffer->report.pointer;
     return TWQ_OK;

@@ -11,7 +11,7 @@ struct twq_buffer {
     object counted;
     twq_device *device;
     backend_buffer *backend_object; /* NULL if empty; the origin's, if that is on the same device */
-    uint64_t native_offset;         /* of this buffer in `native` */
+    uint64_t backend_offset;        /* of this buffer in backend_object */
     buffer_report report;
     uint64_t size;
     twq_memory memory;
@@ -72,7 +72,7 @@ static inline bool ranges_overlap(twq_range a, twq_range b) {
 
 static inline backend_range range_for_backend(twq_range range) {
     return range.size > 0 ? (backend_range){range.buffer->backend_object,
-                                            range.buffer->native_offset + range.offset, range.size}
+                                            range.buffer->backend_offset + range.offset, range.size}
                           : (backend_range){0};
 }
 

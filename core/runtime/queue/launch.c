@@ -57,7 +57,8 @@ static twq_status check_binding(const twq_kernel *kernel, size_t slot, twq_range
         return FAIL(TWQ_ERROR_INVALID, "binding %zu has offset %" PRIu64 ", but %s needs a multiple of %u",
                     slot, range.offset, info->id, alignment);
     }
-    if (!kernel->is_native && info->backend == TWQ_BACKEND_CUDA && range_address(range) % alignment != 0) {
+    if (!kernel->is_native && kernel->device->backend->capabilities.needs_aligned_binding_addresses &&
+        range_address(range) % alignment != 0) {
         return FAIL(TWQ_ERROR_INVALID, "binding %zu is at a wrapped pointer that is not a multiple of %u",
                     slot, alignment);
     }

@@ -71,12 +71,12 @@ static twq_queue *previous_busy(twq_device *device, size_t *place) {
 }
 
 void device_collect(twq_device *device, uint64_t timeout_ns) {
-    uint64_t deadline = system_nanoseconds() + timeout_ns;
+    uint64_t deadline = clock_nanoseconds() + timeout_ns;
     size_t place = SIZE_MAX;
     for (twq_queue *queue = NULL; (queue = previous_busy(device, &place));) {
         twq_status status = TWQ_OK;
         while (status == TWQ_OK) {
-            uint64_t now = timeout_ns ? system_nanoseconds() : deadline;
+            uint64_t now = timeout_ns ? clock_nanoseconds() : deadline;
             status = queue_retire_oldest(queue, deadline - min_u64(now, deadline));
         }
         release(queue);

@@ -22,7 +22,7 @@ static void queue_free(object *self) {
     free(queue);
 }
 
-static twq_status open_native(twq_queue *queue, const queue_request *request) {
+static twq_status open_backend_object(twq_queue *queue, const queue_request *request) {
     twq_device *device = queue->device;
     mutex_lock(&device->lock);
     queue->number = device->queues_created++;
@@ -33,10 +33,10 @@ static twq_status open_native(twq_queue *queue, const queue_request *request) {
     if (!queue->label) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    backend_queue *native = NULL;
-    TRY(device_note(device,
-                    device->backend->queue_create(device->backend_object, request, &native, &queue->report)));
-    queue->backend_object = native;
+    backend_queue *created = NULL;
+    TRY(device_note(
+        device, device->backend->queue_create(device->backend_object, request, &created, &queue->report)));
+    queue->backend_object = created;
     return queue_list(queue);
 }
 
@@ -50,10 +50,9 @@ twq_status queue_open(twq_device *device, const queue_request *request, twq_queu
     mutex_create(&made->retiring);
     mutex_create(&made->lock);
     made->device = retain(device);
-    made->exposed = request->wrapped && device->info.backend == TWQ_BACKEND_CUDA;
     made->priority = request->desc.priority;
     made->seen_destroyed_bytes = atomic_load(&device->destroyed_bytes);
-    twq_status status = open_native(made, request);
+    twq_status status = open_backend_object(made, request);
     if (status != TWQ_OK) {
         release(made);
         return status;
@@ -105,7 +104,8 @@ static bool drain(twq_queue *queue) {
 
 void twq_queue_destroy(twq_queue *queue) {
     /* If the work cannot be waited for, leaking is safer than freeing what the GPU may still use. */
-    if (!queue || queue->graph || system_forked() || process_has_left_drivers() || !drain(queue)) {
+    if (!queue || queue->graph || process_is_forked_child() || process_drivers_have_shut_down() ||
+        !drain(queue)) {
         return;
     }
     queue_unlist(queue);
@@ -154,7 +154,8 @@ twq_status queue_expose(twq_queue *queue) {
     return was_exposed ? TWQ_OK : twq_queue_flush(queue);
 }
 
-/* Records an event even if the queue knows of no work: the program may have put its own on the native one. */
+/* Records an event even if the queue knows of no work: the program may have put its own through the raw API.
+ */
 twq_status twq_queue_finish(twq_queue *queue) {
     REQUIRE(queue);
     TRY(queue_check(queue, "finish"));

@@ -55,7 +55,7 @@ struct twq_queue {
     exit_entry at_exit;
     ARRAY(struct bridge *) bridges;
     ARRAY(backend_range) shared_ranges; /* of the command being enqueued */
-    bool exposed;                       /* the program has the native stream, and may wait on that itself */
+    bool exposed;                       /* the program has the stream, and may wait on that itself */
     clock_mark clock;                   /* guarded by the device's lock */
     size_t place;                       /* in the device's list of queues, and guarded by its lock */
     atomic_bool busy;                   /* it is in the part of that list that device_collect visits */

@@ -7,9 +7,9 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/path.h"
 
 /* Where a process's trace goes if TWINQ_TRACE names a stream that another process has claimed. */
 #define STREAM_SUBSTITUTE "twinq-trace.json"
@@ -20,7 +20,7 @@ typedef struct environment_trace {
     trace *log;
     size_t context_count;
     result_file file;
-    pid_t owner; /* the process that has claimed `file`, or 0; a forked child finds its parent here */
+    long owner; /* the process that has claimed `file`, or 0; a forked child finds its parent here */
     bool is_open;
     bool has_failed; /* in the last attempt to write it */
     char value[];
@@ -40,7 +40,7 @@ static twq_status add_entry(const char *value) {
         return status;
     }
     memcpy(added->value, value, strlen(value) + 1);
-    added->owner = file_claim(&added->file) ? getpid() : 0;
+    added->owner = file_claim(&added->file) ? process_id() : 0;
     added->next = entries;
     entries = added;
     return TWQ_OK;
@@ -48,8 +48,8 @@ static twq_status add_entry(const char *value) {
 
 /* Leaves *found NULL if TWINQ_TRACE is not set. */
 static twq_status find_entry(environment_trace **found) {
-    const char *value = getenv("TWINQ_TRACE");
-    if (!value || !value[0]) {
+    const char *value = environment_get_nonempty("TWINQ_TRACE");
+    if (!value) {
         return TWQ_OK;
     }
     for (*found = entries; *found; *found = (*found)->next) {
@@ -64,7 +64,7 @@ static twq_status find_entry(environment_trace **found) {
 
 /* The program may change directory or start children before it makes a context, so the file is located and
  * claimed when the library is loaded. If that fails, the first context tries again and reports it. */
-__attribute__((constructor)) static void claim_at_load(void) {
+RUNS_AT_LOAD static void claim_at_load(void) {
     find_entry(&(environment_trace *){NULL});
 }
 
@@ -72,17 +72,16 @@ __attribute__((constructor)) static void claim_at_load(void) {
  * follows, as in trace.1234-2.json. */
 static twq_status divert_to_own_file(environment_trace *entry) {
     const char *base = entry->file.is_stream ? STREAM_SUBSTITUTE : entry->file.path;
-    const char *dot = strrchr(base, '.');
-    const char *extension = dot && !strchr(dot, '/') ? dot : base + strlen(base);
+    const char *extension = path_extension(base);
     result_file own;
     unsigned attempt = 0;
     do {
         char count[16] = "";
-        char path[PATH_MAX + 64];
+        char path[PATH_CAPACITY + 64];
         if (++attempt > 1) {
             snprintf(count, sizeof count, "-%u", attempt);
         }
-        snprintf(path, sizeof path, "%.*s.%ld%s%s", (int)(extension - base), base, (long)getpid(), count,
+        snprintf(path, sizeof path, "%.*s.%ld%s%s", (int)(extension - base), base, process_id(), count,
                  extension);
         TRY(trace_file_status(path, result_file_locate(&own, path)));
     } while (!file_claim(&own));
@@ -91,13 +90,13 @@ static twq_status divert_to_own_file(environment_trace *entry) {
             entry->value, own.path);
     result_file_close(&entry->file);
     entry->file = own;
-    entry->owner = getpid();
+    entry->owner = process_id();
     entry->is_open = true;
     return TWQ_OK;
 }
 
 static twq_status write_file(environment_trace *entry) {
-    if (entry->owner != getpid()) {
+    if (entry->owner != process_id()) {
         if (trace_is_empty(entry->log)) {
             return TWQ_OK;
         }
@@ -116,7 +115,7 @@ static void write_or_report(environment_trace *entry) {
 
 /* A stream cannot be written again, so it gets the whole trace here, however many contexts there were. */
 static void write_at_exit(void) {
-    if (system_forked()) {
+    if (process_is_forked_child()) {
         return; /* the commands are the parent's */
     }
     mutex_lock(&lock);
@@ -135,7 +134,7 @@ static twq_status join(trace **log) {
     if (!entry) {
         return TWQ_OK;
     }
-    if (entry->owner == getpid() && !entry->is_open) {
+    if (entry->owner == process_id() && !entry->is_open) {
         TRY(trace_file_status(entry->value, result_file_open(&entry->file)));
         entry->is_open = true;
     }
@@ -150,7 +149,7 @@ static twq_status join(trace **log) {
 }
 
 twq_status environment_trace_join(trace **log) {
-    if (system_forked()) {
+    if (process_is_forked_child()) {
         return TWQ_OK; /* this process cannot run a command */
     }
     mutex_lock(&lock);

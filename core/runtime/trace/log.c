@@ -54,7 +54,7 @@ twq_status trace_create(trace **created) {
     }
     object_init(&(*created)->counted, trace_free);
     mutex_create(&(*created)->lock);
-    (*created)->origin_ns = (int64_t)system_nanoseconds();
+    (*created)->origin_ns = (int64_t)clock_nanoseconds();
     return TWQ_OK;
 }
 

@@ -11,8 +11,8 @@ typedef struct trace trace;
 typedef struct trace_slice {
     const char *category; /* a string that is never freed */
     const char *label;
-    int64_t enqueued; /* by system_nanoseconds */
-    int64_t start;    /* by the device's clock, which is set only roughly by system_nanoseconds */
+    int64_t enqueued; /* by clock_nanoseconds */
+    int64_t start;    /* by the device's clock, which is set only roughly by clock_nanoseconds */
     int64_t duration;
 } trace_slice;
 

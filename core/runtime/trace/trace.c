@@ -7,7 +7,7 @@
 #include "base/options.h"
 #include "runtime/trace/environment.h"
 
-/* CUDA gives elapsed time as a float, so the clock's reference event must stay near. */
+/* A driver may give elapsed time as a float, so the clock's reference event must stay near. */
 #define REBASE_SECONDS 0.1
 
 struct trace_span {
@@ -163,7 +163,7 @@ twq_status trace_span_begin(twq_queue *queue, const char *category, const char *
     made->category = category;
     memcpy(made->label, label, label_size);
     count_command(context, made);
-    made->enqueued_ns = system_nanoseconds(); /* read last, so that it is never before a trace's origin */
+    made->enqueued_ns = clock_nanoseconds(); /* read last, so that it is never before a trace's origin */
     *span = made;
     return TWQ_OK;
 }

@@ -1,0 +1,29 @@
+/* What GPU drivers and toolkits are called on this system, and where they are installed. The backends load
+ * them by these names, and quote the names when they explain what is missing. */
+#ifndef TWINQ_BASE_OS_GPU_SOFTWARE_H
+#define TWINQ_BASE_OS_GPU_SOFTWARE_H
+
+#include "base/os/path.h"
+
+#define CUDA_DRIVER_LIBRARY "libcuda.so.1"
+#define VULKAN_LOADER_LIBRARY "libvulkan.so.1"
+
+/* NVIDIA's Vulkan driver depends on this library. */
+#define EGL_LIBRARY "libEGL.so.1"
+
+/* A printf format that takes the CUDA Toolkit's major version. */
+#define NVRTC_LIBRARY_FORMAT "libnvrtc.so.%d"
+
+/* These files exist if the system's kernel has a driver for an NVIDIA GPU, and for any other GPU. */
+#define NVIDIA_DEVICE_FILE "/dev/nvidiactl"
+#define RENDER_DEVICE_FILE "/dev/dri/renderD128"
+
+/* Loads one of the CUDA Toolkit's libraries, as library_open does. It looks on the system's library path,
+ * then under CUDA_HOME and CUDA_PATH, and then in the toolkit's default location. */
+void *toolkit_open_library(const char *name);
+
+/* Given the path of one of the toolkit's libraries, writes the path of the toolkit's include directory.
+ * Returns false if the library's path does not name its folder. */
+bool toolkit_include_directory(const char *library_file, char directory[PATH_CAPACITY]);
+
+#endif

@@ -1,0 +1,34 @@
+/* Shared libraries. twinq loads GPU drivers and NVRTC at run time, so that it starts on a machine that has
+ * none. gpu_software.h has their names. */
+#ifndef TWINQ_BASE_OS_LIBRARY_H
+#define TWINQ_BASE_OS_LIBRARY_H
+
+#include <stdbool.h>
+
+#include "base/memory.h"
+
+/* Loads a library by its file name or its path, and returns NULL if that fails. It is never unloaded. */
+void *library_open(const char *name);
+
+/* Looks up a function and stores its address, or NULL, in the function pointer that `function` points to.
+ * Returns whether it was found. */
+bool library_function(void *library, const char *name, void *function);
+
+/* The path of the file that defines one of a library's functions, or NULL if there is no such function. */
+const char *library_path(void *library, const char *function);
+
+/* How many libraries the process has loaded. */
+size_t library_count(void);
+
+/* Keeps every library but the first `count` loaded until the process ends, even if whoever loaded it unloads
+ * it. Take `count` from library_count before a call that may load libraries. */
+void library_keep_after(size_t count);
+
+/* Keeps the library that contains twinq loaded until the process ends. */
+void library_keep_self(void);
+
+/* The identifier that the linker gave to this build of twinq, which is empty if it gave none. The bytes are
+ * part of the loaded file: do not free them. */
+bytes library_build_id(void);
+
+#endif
