@@ -1,7 +1,13 @@
-/* Working beside a program's own CUDA code. Needs no CUDA header: CUstream_st * is cudaStream_t and CUstream.
+/* Working beside a program's own CUDA code: the CUDA handles behind twinq's objects, and twinq objects over
+ * the program's handles. This header needs no CUDA header, since `struct CUstream_st *` is the same type as
+ * `cudaStream_t` and `CUstream`.
  *
- * A twinq device uses the GPU's primary context, as the CUDA runtime does, so pointers and streams pass both
- * ways. twinq does not see work that the program puts on a stream: keep its buffers until it has finished. */
+ * A twinq device uses the GPU's primary context, as the CUDA runtime does, so pointers and streams can pass
+ * both ways. Every twinq call leaves the thread's current CUDA device and context as it found them. twinq
+ * does not see the work that the program puts on a stream, so the program must not destroy the buffers of
+ * such work until it has finished.
+ *
+ * These calls give TWQ_ERROR_INVALID for an object of a Vulkan device. */
 #ifndef TWINQ_CUDA_H
 #define TWINQ_CUDA_H
 
@@ -9,24 +15,46 @@
 
 struct CUstream_st;
 
-/* The number that cudaSetDevice takes, which need not be the N of "cuda:N". */
+/* Gives the number that `cudaSetDevice` takes for this GPU. It need not be the N of the id "cuda:N", because
+ * twinq numbers devices by rank.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_cuda_get_ordinal(twq_device *device, int *ordinal);
 
-/* Work put on the stream runs in order with the queue's commands. */
+/* Gives the stream behind a queue. Work that the program puts on it runs in order with the queue's commands.
+ * The stream is valid until the queue is destroyed, and the program must not destroy it.
+ *
+ * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_cuda_get_stream(twq_queue *queue, struct CUstream_st **stream);
 
-/* From now on the buffer is addressable, as after twq_buffer_get_address. */
+/* Gives the device pointer to a buffer of any kind of memory, for the program's own kernels and for libraries
+ * such as cuBLAS. The buffer becomes addressable, as with twq_buffer_get_address.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_cuda_get_pointer(twq_buffer *buffer, void **pointer);
 
-/* Opens the device with this ordinal. The desc's selector must be NULL. */
+/* Opens the GPU that CUDA knows by `ordinal`, as twq_device_create would. The desc's requirements and flags
+ * apply, and its selector must be NULL. Gives TWQ_ERROR_NO_DEVICE if no usable GPU has this ordinal, or if it
+ * does not meet the requirements.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_cuda_wrap_device(twq_context *context, int ordinal, const twq_device_desc *desc,
                                         twq_device **device);
 
-/* A queue over the program's stream, which must outlive it. NULL is the legacy default stream. */
+/* Makes a queue that puts its commands on the program's own stream. NULL stands for the legacy default
+ * stream. The stream must be of the same GPU and must outlive the queue, which does not destroy it.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_cuda_wrap_stream(twq_device *device, struct CUstream_st *stream, twq_queue **queue);
 
-/* A buffer over the program's device memory, which must outlive it and the work on it. The memory may
- * also lie within one of twinq's buffers, which the new one then keeps alive. */
+/* Makes a buffer over `size` bytes of the program's own device memory, with no copy. twinq does not free the
+ * memory, which must outlive both the buffer and the work on it. If the memory lies within one of twinq's
+ * buffers, the new buffer keeps that one alive.
+ *
+ * Any pointer can be wrapped, but a range can be bound to a shader only if its address is a multiple of
+ * twq_device_info.binding_alignment. Gives TWQ_ERROR_INVALID if the bytes are not device memory of this GPU.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_cuda_wrap_pointer(twq_device *device, void *pointer, uint64_t size,
                                          twq_buffer **buffer);
 

@@ -1,8 +1,12 @@
-/* Working beside a program's own Vulkan code.
+/* Working beside a program's own Vulkan code: the Vulkan handles behind twinq's objects, and twinq objects
+ * over the program's handles.
  *
- * twinq does not see work that the program submits: keep its buffers until it has finished. A VkQueue needs
- * external synchronisation, so submit to it only while no twinq call runs on a queue behind which it stands.
- */
+ * twinq does not see the work that the program submits, so the program must not destroy the buffers of such
+ * work until it has finished. Vulkan allows only one thread at a time on a `VkQueue`, and several twinq
+ * queues may share one. So submit to a `VkQueue` only while no twinq call is running on any of the queues
+ * that use it.
+ *
+ * These calls give TWQ_ERROR_INVALID for an object of a CUDA device. */
 #ifndef TWINQ_VULKAN_H
 #define TWINQ_VULKAN_H
 
@@ -10,41 +14,76 @@
 
 #include "twinq.h"
 
+/* The handles of a Vulkan device. twq_vulkan_get_device fills this struct, and twq_vulkan_wrap_device reads
+ * it and requires every field. */
 typedef struct twq_vulkan_device {
-    size_t struct_size;
+    size_t struct_size; /* The caller sets this. */
+    /* The loader's `vkGetInstanceProcAddr`, through which all other functions are found. */
     PFN_vkGetInstanceProcAddr get_instance_proc_addr;
-    VkInstance instance; /* made for Vulkan 1.2 or later */
+    /* The instance, which was created for Vulkan 1.2 or later. */
+    VkInstance instance;
+    /* The physical device on which `device` was created. */
     VkPhysicalDevice physical_device;
+    /* The logical device. */
     VkDevice device;
-    /* For wrapping: what the device was created with. twinq uses only the features and extensions enabled
-     * there, and needs timelineSemaphore. NULL when twinq fills in this struct. */
+    /* What `device` was created with. twinq uses only the features and extensions that are enabled there, and
+     * needs `timelineSemaphore` among them. twq_vulkan_get_device sets this field to NULL. */
     const VkDeviceCreateInfo *create_info;
-    uint32_t api_version; /* of the instance's VkApplicationInfo */
+    /* The `apiVersion` of the `VkApplicationInfo` that the instance was created with. */
+    uint32_t api_version;
+    /* Must be 0. */
     uint32_t reserved;
 } twq_vulkan_device;
 
+/* Gives the handles behind a device. They are valid as long as the device is, and the program must not
+ * destroy those that twinq created.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_vulkan_get_device(twq_device *device, twq_vulkan_device *handles);
 
-/* Flushes the queue. What the program then submits runs after the queue's earlier commands and before its
- * later ones, if it begins with a barrier. */
+/* Flushes a queue, and gives the `VkQueue` behind it and the index of its family. If what the program then
+ * submits begins with a pipeline barrier, it runs after the queue's earlier commands and before its later
+ * ones.
+ *
+ * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_vulkan_get_queue(twq_queue *queue, VkQueue *handle, uint32_t *family);
 
-/* The buffer starts at offset 0 of *handle. An empty buffer has none. Between twinq's commands, a
- * TWQ_BUFFER_SHAREABLE buffer belongs to VK_QUEUE_FAMILY_EXTERNAL, so acquire it before use and release it
- * after. */
+/* Gives the `VkBuffer` behind a buffer. The buffer starts at offset 0 of it. An empty buffer gives
+ * `VK_NULL_HANDLE`.
+ *
+ * Between twinq's commands, a TWQ_BUFFER_SHAREABLE buffer is owned by `VK_QUEUE_FAMILY_EXTERNAL`. The program
+ * must acquire it from that family before its own commands, and release it afterwards.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_vulkan_get_buffer(twq_buffer *buffer, VkBuffer *handle);
 
-/* A device over the program's own, which must outlive it and all its objects. Its queues come from
- * twq_vulkan_wrap_queue alone. */
+/* Makes a twinq device over the program's own `VkDevice`, which must outlive it and all its objects. The new
+ * device has the id "vulkan:wrapped", and gets its queues only from twq_vulkan_wrap_queue. docs/vulkan.md
+ * lists the features that are worth enabling.
+ *
+ * Gives TWQ_ERROR_UNSUPPORTED if the version is below 1.2, if `timelineSemaphore` is not enabled, or if the
+ * device was created with no compute queue.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_vulkan_wrap_device(twq_context *context, const twq_vulkan_device *handles,
                                           twq_device **device);
 
+/* Makes a queue that submits its commands to the program's own `VkQueue`. `family` is the index of that
+ * queue's family, which must support compute.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_vulkan_wrap_queue(twq_device *device, VkQueue handle, uint32_t family,
                                          twq_queue **queue);
 
-/* A buffer over the first `size` bytes of the program's own, created with `usage`, which must include storage
- * and both transfer usages. The VkBuffer must outlive it and the work on it. If it is one of twinq's, the
- * new buffer keeps it alive. */
+/* Makes a buffer over the first `size` bytes of the program's own `VkBuffer`, with no copy. twinq does not
+ * destroy the `VkBuffer`, which must outlive both the buffer and the work on it. If it is the handle of one
+ * of twinq's buffers, the new buffer keeps that one alive.
+ *
+ * `usage` is what the `VkBuffer` was created with, and must include the storage-buffer usage and both
+ * transfer usages. Binding it to a uniform block also needs the uniform-buffer usage, and
+ * twq_buffer_get_address needs the device-address usage.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_vulkan_wrap_buffer(twq_device *device, VkBuffer handle, uint64_t size,
                                           VkBufferUsageFlags usage, twq_buffer **buffer);
 

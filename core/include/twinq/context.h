@@ -1,44 +1,78 @@
-/* The context: backends, settings and the kernel cache. */
+/* The context, and the state of its two backends. */
 #ifndef TWINQ_CONTEXT_H
 #define TWINQ_CONTEXT_H
 
 #include "base.h"
 
+/* The API through which twinq drives a device. */
 typedef uint32_t twq_backend;
-enum { TWQ_BACKEND_CUDA = 1, TWQ_BACKEND_VULKAN = 2 };
-
 enum {
-    TWQ_CONTEXT_NO_CACHE = 1 << 0, /* neither read nor write the kernel cache */
-    TWQ_CONTEXT_VALIDATE = 1 << 1, /* run Vulkan under the validation layer; without it Vulkan is unusable */
+    TWQ_BACKEND_CUDA = 1,   /* NVIDIA's CUDA driver. */
+    TWQ_BACKEND_VULKAN = 2, /* Any driver for Vulkan 1.2 or later. */
 };
 
-/* Receives each warning and error of the Vulkan validation layer, on the thread that caused it. */
+/* The bits of twq_context_desc.flags. */
+enum {
+    /* The context neither reads nor writes the kernel cache, so every kernel is compiled afresh. */
+    TWQ_CONTEXT_NO_CACHE = 1 << 0,
+    /* Vulkan runs under the Khronos validation layer, with its synchronization checks, which is slow. If the
+     * layer is not installed, the Vulkan backend has no devices, and its diagnosis says why. */
+    TWQ_CONTEXT_VALIDATE = 1 << 1,
+};
+
+/* Receives one warning or error of the Vulkan validation layer. It is called on the thread that caused the
+ * message, so possibly on several threads at once. `message` is valid only during the call. */
 typedef void twq_message_function(void *user, const char *message);
 
+/* The options of twq_context_create. */
 typedef struct twq_context_desc {
-    size_t struct_size;
-    uint64_t flags;              /* TWQ_CONTEXT_* */
-    const char *cache_directory; /* default: $TWINQ_CACHE_DIR, $XDG_CACHE_HOME/twinq, ~/.cache/twinq */
-    uint64_t cache_bytes;        /* the cache's size bound; default 256 MiB */
+    size_t struct_size; /* TWQ_DESC sets this. */
+    /* Any of the TWQ_CONTEXT_* bits. */
+    uint64_t flags;
+    /* The folder in which compiled kernels are kept between runs. The default is the first of
+     * `$TWINQ_CACHE_DIR`, `$XDG_CACHE_HOME/twinq` and `$HOME/.cache/twinq` whose variable is set. */
+    const char *cache_directory;
+    /* The size of the cache in bytes, past which the least recently used entries are deleted. The default is
+     * 256 MiB. Each further process that writes to the cache at the same time can overshoot this by an eighth
+     * for a while. */
+    uint64_t cache_bytes;
+    /* Receives the messages of TWQ_CONTEXT_VALIDATE. It may be NULL. */
     twq_message_function *on_message;
+    /* Passed to `on_message` unchanged. */
     void *user;
 } twq_context_desc;
 
+/* The state of a backend on this machine. The strings live as long as the context. */
 typedef struct twq_backend_info {
-    size_t struct_size;
-    const char *name;    /* "cuda" or "vulkan" */
-    const char *version; /* of the API that the driver or loader offers; "" if there is none */
-    /* Why the backend is unusable or limited and what to do about it, a line per fault; "" if all is well. */
+    size_t struct_size; /* The caller sets this. */
+    /* Either "cuda" or "vulkan". */
+    const char *name;
+    /* The version of the API that the driver or the loader offers, or "" if none was found. */
+    const char *version;
+    /* Why the backend is unusable or limited, and what to do about it, with one line for each fault. It is ""
+     * if all is well. */
     const char *diagnosis;
-    size_t device_count; /* 0: unusable */
+    /* The number of devices that the backend offers. With 0, the backend is unusable. */
+    size_t device_count;
 } twq_backend_info;
 
-/* Cheap, and succeeds with no GPU software installed: a backend is opened when first asked for. */
+/* Creates a context. This is cheap and succeeds with no GPU software installed, because a backend is opened
+ * only when a later call first needs it.
+ *
+ * Gives TWQ_ERROR_FILE if `TWINQ_TRACE` names a file that cannot be written.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_context_create(const twq_context_desc *desc, twq_context **context);
 
+/* Destroys a context. Its backends stay open until the last of its devices is gone too.
+ *
+ * Threads: safe. */
 TWQ_API void twq_context_destroy(twq_context *context);
 
-/* Opens the backend if need be. An unusable backend is no error. Strings live as long as the context. */
+/* Describes a backend. If the backend is not open yet, this loads and starts its drivers, which is slow. A
+ * backend that is unusable is not an error: it has no devices, and a diagnosis.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_context_get_backend_info(twq_context *context, twq_backend which,
                                                 twq_backend_info *info);
 

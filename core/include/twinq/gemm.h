@@ -1,113 +1,228 @@
-/* Matrix multiplication: out = activation(alpha * A * B + beta * C + bias).
+/* Matrix multiplication (GEMM), with twinq's own kernels on both backends:
  *
- * A is m x k, B is k x n, C and out are m x n, and all are row-major. Inputs are f16, bf16, f32 or i8. Sums
- * are f32, or i32 for i8. C and out have one type: the inputs' or the sums'. Results repeat bit for bit from
- * run to run on one device. */
+ *     out = activation(alpha * A * B + beta * C + bias)
+ *
+ * A is m x k, B is k x n, and C and the output are m x n. All are row-major. A and B have the same type,
+ * which is f16, bf16, f32 or i8. Their products are summed in f32, or in i32 for i8. The output has the type
+ * of the inputs or that of the sums. Every type works on every device: where the matrix units lack one, the
+ * ordinary cores multiply it.
+ *
+ * For floats, alpha and beta are rounded to f32, all that follows the sums is computed in f32, and the result
+ * is rounded once, to nearest even. An f16 result that is too large becomes infinity. A device may flush f32
+ * subnormals to zero.
+ *
+ * For i8, the sums are exact and wrap at 32 bits. If alpha and beta are whole numbers that fit i32 and the
+ * activation is none or ReLU, the rest is computed in wrapping i32 too, and an i8 output is saturated.
+ * Otherwise the sums, C and the bias are converted to f32, and the result is rounded to nearest even and
+ * saturated to the output's type.
+ *
+ * The same call gives the same bits on every run on one device, because the sums are added in a fixed order.
+ * Another device, kernel, alignment or version of twinq may round floats differently. */
 #ifndef TWINQ_GEMM_H
 #define TWINQ_GEMM_H
 
 #include "buffer.h"
 #include "kernel.h"
 
+/* The dimensions of a product, in elements. */
 typedef struct twq_shape {
-    uint64_t m, n, k;
+    uint64_t m, n, k; /* The rows of the output, its columns, and the length of each sum. */
 } twq_shape;
 
+/* Makes the shape of a product in which A is m x k and B is k x n. */
 static inline twq_shape twq_mnk(uint64_t m, uint64_t n, uint64_t k) {
     twq_shape shape = {m, n, k};
     return shape;
 }
 
-/* A matrix that starts at its range's offset, which needs only the element's alignment. The range holds the
- * matrix and all its batches. */
+/* Where a matrix is, and how it is stored. A matrix whose rows all start at multiples of 16 bytes is fastest,
+ * but any other works too. */
 typedef struct twq_matrix {
+    /* The matrix starts at the range's offset, which must be a multiple of the size of an element. The range
+     * must reach at least to the last element, of the last batch if there are batches. */
     twq_range range;
+    /* The type of the elements. It is required for A, B and the output. */
     twq_type type;
-    uint32_t transposed;        /* A is stored k x m, or B n x k; inputs only */
-    uint64_t leading_dimension; /* elements from one stored row to the next; default: the row's length */
+    /* 1 if A is stored as k x m, or B as n x k, else 0. C and the output cannot be transposed. */
+    uint32_t transposed;
+    /* The number of elements from the start of one stored row to the start of the next. It is at least the
+     * length of a stored row, which is also the default. */
+    uint64_t leading_dimension;
 } twq_matrix;
 
-/* One level of a strided batch. Strides count elements; 0 shares an input between the products. */
+/* One level of a strided batch, which repeats a product on matrices that lie at even distances. */
 typedef struct twq_batch {
+    /* The number of products at this level. With 0, the GEMM does nothing. */
     uint64_t count;
+    /* The number of elements from one product's matrix to the next product's. A stride of 0 shares an input
+     * among the products. The outputs may interleave, but must not overlap. */
     uint64_t a_stride, b_stride, c_stride, out_stride, bias_stride;
 } twq_batch;
 
+/* The function that is applied last, to each element of the result. ReLU, GELU and SiLU all give infinity for
+ * infinity, 0 for minus infinity, and NaN for NaN. */
 typedef uint32_t twq_activation;
 enum {
+    /* The result stays as it is. */
     TWQ_ACTIVATION_NONE = 0,
+    /* Computes `max(x, 0)`. */
     TWQ_ACTIVATION_RELU = 1,
-    TWQ_ACTIVATION_GELU = 2, /* the tanh form */
+    /* Computes the tanh form of GELU, `x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)))`. */
+    TWQ_ACTIVATION_GELU = 2,
+    /* Computes `x / (1 + exp(-x))`. */
     TWQ_ACTIVATION_SILU = 3,
 };
 
-/* Which hardware does the products. A demand that the device cannot meet is TWQ_ERROR_UNSUPPORTED. */
+/* Which part of an SM multiplies. */
 typedef uint32_t twq_units;
-enum { TWQ_UNITS_ANY = 0, TWQ_UNITS_MATRIX = 1, TWQ_UNITS_ORDINARY = 2 };
-
 enum {
-    TWQ_GEMM_ALLOW_TF32 = 1 << 0, /* f32 inputs may be rounded to TF32, on devices that have it */
-    TWQ_GEMM_PORTABLE = 1 << 1,   /* only mma.sync on CUDA, only the KHR extension on Vulkan */
-    TWQ_GEMM_NO_SCRATCH = 1 << 2, /* only kernels that need no scratch memory */
+    TWQ_UNITS_ANY = 0,      /* twinq chooses whichever it expects to be faster. */
+    TWQ_UNITS_MATRIX = 1,   /* The matrix units, which NVIDIA calls tensor cores. */
+    TWQ_UNITS_ORDINARY = 2, /* The ordinary cores, which leaves the matrix units to other work. */
 };
 
+/* The bits of twq_gemm_desc.flags. */
+enum {
+    /* Allows f32 inputs to be rounded to TF32, which has a 10-bit mantissa, so that the matrix units can
+     * multiply them. It takes effect on CUDA from sm_80 on. Without it, f32 inputs keep all their bits. */
+    TWQ_GEMM_ALLOW_TF32 = 1 << 0,
+    /* Uses the matrix units only through `mma.sync` or KHR cooperative matrices. This rules out the kernels
+     * that are particular to Hopper or to NVIDIA's Vulkan driver. */
+    TWQ_GEMM_PORTABLE = 1 << 1,
+    /* Uses only kernels that need no scratch memory, which may be slower. */
+    TWQ_GEMM_NO_SCRATCH = 1 << 2,
+};
+
+/* The matrices and the options of a GEMM. `a`, `b` and `out` are required. */
 typedef struct twq_gemm_desc {
-    size_t struct_size;
+    size_t struct_size; /* TWQ_DESC sets this. */
+    /* The left factor, m x k. */
     twq_matrix a;
+    /* The right factor, k x n, of the same type as A. */
     twq_matrix b;
-    twq_matrix c;             /* default: out itself. Never read when beta is 0. */
-    twq_matrix out;           /* overlaps no input, unless it is exactly C */
-    const twq_batch *batches; /* inner level first */
-    size_t batch_levels;      /* 0, 1 or 2 */
-    twq_range bias;           /* n values, one per column; default: none */
-    twq_type bias_type;       /* out's or the sums'; default: out's */
+    /* The matrix that beta scales, m x n, of the output's type. If its range is left out, C is the output
+     * itself. If beta is 0, C is never read, so it may hold NaN. */
+    twq_matrix c;
+    /* The result, m x n. It must not overlap any input, unless it is exactly C. Only the elements count, so
+     * different columns of one wider matrix do not overlap. */
+    twq_matrix out;
+    /* The levels of a strided batch, the inner one first. The default is a single product. */
+    const twq_batch *batches;
+    /* The length of `batches`: 0, 1 or 2. */
+    size_t batch_levels;
+    /* A vector of n values, one for each column, that is added to every row. The default is no bias. */
+    twq_range bias;
+    /* The type of the bias, which is that of the output (the default) or that of the sums. */
+    twq_type bias_type;
+    /* The activation. The default is none. */
     twq_activation activation;
+    /* The units that must multiply. The default is TWQ_UNITS_ANY. */
     twq_units units;
-    uint32_t flags;     /* TWQ_GEMM_* */
-    const char *kernel; /* forces the choice of this name */
-    const char *label;  /* in messages and traces */
+    /* Any of the TWQ_GEMM_* bits. */
+    uint32_t flags;
+    /* Forces the choice with this twq_gemm_choice.name. By default, twinq takes the best. */
+    const char *kernel;
+    /* The command's name in messages and traces. The default is "gemm", or "grouped gemm". */
+    const char *label;
 } twq_gemm_desc;
 
-/* One product of a grouped GEMM. */
+/* The arguments of twq_gemm as one value, for twq_gemm_grouped and twq_gemm_get_choice. */
 typedef struct twq_gemm_problem {
-    twq_shape shape;
-    double alpha, beta;
-    const twq_gemm_desc *desc;
+    twq_shape shape;           /* The dimensions of the product. */
+    double alpha, beta;        /* The factors of `A * B` and of C. They have no default: 0 means 0. */
+    const twq_gemm_desc *desc; /* The matrices and the options. It must not be NULL. */
 } twq_gemm_problem;
 
-/* One way to run a problem. Names and their order may change from version to version. */
+/* One way to run a problem: a kernel, with any launches that must come before or after it. docs/gemm.md
+ * explains the names. The names and their ranking may change from version to version. */
 typedef struct twq_gemm_choice {
-    size_t struct_size;
+    size_t struct_size; /* The caller sets this. */
+    /* A name such as "wgmma_128x256", which twq_gemm_desc.kernel accepts. */
     char name[64];
-    size_t choice_count; /* how many fit the problem */
+    /* The number of choices that fit the problem, this one included. */
+    size_t choice_count;
+    /* The units that multiply. */
     twq_units units;
-    uint32_t launch_count;  /* with repacking and the sum of a split K */
-    uint64_t scratch_bytes; /* device memory, held by the queue or graph */
+    /* The number of launches in all, with those that repack an input or add up the parts of a split-K. */
+    uint32_t launch_count;
+    /* The device memory that the queue or the graph must hold for this choice. */
+    uint64_t scratch_bytes;
+    /* A workgroup computes m x n elements of the output at a time, and advances along the sums by k. */
     twq_shape tile;
-    uint32_t split_k; /* 1: not split */
-    twq_size3 groups; /* this and the rest describe the launch that multiplies */
+    /* The number of parts into which k is cut, to be summed by different workgroups. 1 means no split. */
+    uint32_t split_k;
+    /* The grid of the launch that multiplies, or of the first if there are several. */
+    twq_size3 groups;
+    /* The workgroup size of the kernel that multiplies. */
     twq_size3 workgroup_size;
+    /* Always 0. */
     uint32_t reserved;
+    /* The registers that one invocation of that kernel uses. */
     twq_figure registers;
+    /* The shared memory that one workgroup of that kernel uses. */
     twq_figure shared_bytes;
+    /* The local memory that one invocation of that kernel uses. */
     twq_figure local_bytes;
 } twq_gemm_choice;
 
-/* One command, on a queue or a graph's recorder. With k = 0 the sums are 0; an empty output does nothing. */
+/* Enqueues a GEMM as one command, on a queue or on a graph's recorder.
+ *
+ * alpha and beta must be finite as f32. If alpha or k is 0, A and B are never read and the sums are 0. If m,
+ * n or a batch's count is 0, the call is checked and does nothing.
+ *
+ * twinq estimates the time of each kernel that fits the problem and runs the best. Nothing is timed, so the
+ * choice is always the same. The first use of a kernel on a device loads or compiles it, and the call may
+ * allocate scratch memory: see twq_gemm_get_choice for both.
+ *
+ * Gives TWQ_ERROR_UNSUPPORTED if the device cannot meet the demand in `units`, or if `kernel` names no choice
+ * that fits, in which case the message lists the choices. Gives TWQ_ERROR_LIMIT if m, n or k is 2^31 or more,
+ * or if the problem is past one of the limits of particular devices in docs/gemm.md.
+ *
+ * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_gemm(twq_queue *queue, twq_shape shape, double alpha, double beta,
                             const twq_gemm_desc *desc);
 
-/* Independent products of different shapes as one command. They agree in types, transposes, activation,
- * units, flags and kernel, and have no batches. No output overlaps another product's matrices. */
+/* Enqueues `count` independent products as one command. Each has its own shape, matrices, bias, alpha and
+ * beta, and follows the rules of twq_gemm. They must all agree in types, transposes, activation, units, flags
+ * and forced kernel, and must have no batches. No output may overlap a matrix of another product. The label
+ * of the first product names the command.
+ *
+ * The products share a launch, so that many small ones can fill the device. They run one after another where
+ * no kernel can do that: on a Vulkan device without TWQ_FEATURE_ADDRESSES, or if the forced kernel has no
+ * grouped form.
+ *
+ * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *problems, size_t count);
 
-/* Describes the choices that fit a problem, best first: index 0 is what twq_gemm runs. `occupancy` may be
- * NULL. */
+/* Describes one of the choices that fit a problem, without running it. They are ranked best first, so `index`
+ * 0 is what twq_gemm would run, and its twq_gemm_choice.choice_count tells how many there are. `occupancy`
+ * may be NULL. Otherwise it receives the occupancy of the launch that multiplies.
+ *
+ * A device is offered all of twinq's kernels that it can run. A CUDA device that has TWQ_FEATURE_SHADERS
+ * therefore lists the shader kernels too, always behind all the CUDA kernels. They run only if they are
+ * forced by name, or if no CUDA kernel fits. A desc that forces a kernel lists only that one, and an empty
+ * output has the single choice "empty".
+ *
+ * The call loads or compiles the kernel that it describes, so it also serves to do that ahead of time. Its
+ * errors are those of twq_gemm, and TWQ_ERROR_INVALID for an `index` past the last choice.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_gemm_get_choice(twq_device *device, const twq_gemm_problem *problem, size_t index,
                                        twq_gemm_choice *choice, twq_occupancy *occupancy);
 
-/* Changes a sealed twq_gemm within its recorded ranges. Leading dimensions left to default follow the new
- * shape. Replays already enqueued keep the old values. */
+/* Changes the shape, alpha and beta of a twq_gemm in a sealed graph, and chooses its kernel afresh. `command`
+ * is the GEMM's number: see twq_graph_info.command_count.
+ *
+ * The new matrices must fit the ranges that were recorded, so record ranges that hold the largest shape. A
+ * leading dimension that was left at its default follows the new shape, while batch strides stay as they are.
+ *
+ * The timing and the cost are those of twq_graph_update_launch. If the GEMM needs more scratch memory than
+ * the graph has for it, the next replay allocates that and builds the graph again, on CUDA too.
+ *
+ * Gives the errors of twq_gemm, and TWQ_ERROR_INVALID if the graph is not sealed or the command is not a
+ * twq_gemm. A grouped GEMM cannot be updated.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_graph_update_gemm(twq_graph *graph, size_t command, twq_shape shape, double alpha,
                                          double beta);
 

@@ -1,45 +1,87 @@
-/* Graphs: record commands in program order, seal, replay.
+/* Graphs: commands that are recorded once, sealed, and replayed any number of times.
  *
- * Sealing derives the dependencies from each command's ranges and access, by the memory that they lie in.
- * Independent commands overlap, and the result equals that of running them in order. */
+ * A program records commands in the order in which a queue would run them, and states no dependencies.
+ * Sealing derives them: two commands are ordered if their ranges overlap in memory and at least one of them
+ * writes there. All other commands may overlap, and the result equals that of running them in order. So bind
+ * only the part of a buffer that a kernel uses. */
 #ifndef TWINQ_GRAPH_H
 #define TWINQ_GRAPH_H
 
 #include "base.h"
 
+/* The options of twq_graph_create. */
 typedef struct twq_graph_desc {
-    size_t struct_size;
-    const char *label;
+    size_t struct_size; /* TWQ_DESC sets this. */
+    const char *label;  /* The graph's name in messages and traces. The default is "graph". */
 } twq_graph_desc;
 
+/* The size and the structure of a graph. */
 typedef struct twq_graph_info {
-    size_t struct_size;
+    size_t struct_size; /* The caller sets this. */
+    /* The graph's name, which lives as long as the graph. */
     const char *label;
-    /* Commands count from 0 in the order recorded: one per accepted call, even one that does nothing. */
+    /* The number of commands recorded so far. Each call that the recorder accepts is one command, even if it
+     * has nothing to do. Commands are numbered from 0, so this is also the number of the next one. */
     size_t command_count;
-    size_t dependency_count; /* 0 until sealed */
-    size_t depth;            /* the commands on the longest chain of dependencies; 0 until sealed */
-    uint64_t scratch_bytes;  /* device memory that the graph holds for GEMM; 0 until sealed */
+    /* The number of dependencies between the commands. It is 0 until the graph is sealed. */
+    size_t dependency_count;
+    /* The number of commands on the longest chain of dependencies. It is 0 until the graph is sealed. */
+    size_t depth;
+    /* The device memory that the graph holds for its GEMMs. It is 0 until the graph is sealed. */
+    uint64_t scratch_bytes;
 } twq_graph_info;
 
-/* *recorder is a queue that records into the graph: pass it to twq_launch, twq_copy, twq_fill and the GEMM
- * calls. It refuses all else, reads and writes through host pointers too: use mapped buffers. The graph owns
- * it, and twq_queue_destroy leaves it alone. */
+/* Creates an empty graph, and the recorder through which it is filled.
+ *
+ * `*recorder` is a queue that stores commands instead of running them. Pass it to twq_launch, twq_copy,
+ * twq_fill, twq_gemm and twq_gemm_grouped, which check their arguments as usual. The graph keeps the buffers
+ * and kernels of these commands alive. Every other call refuses a recorder with TWQ_ERROR_INVALID. That
+ * includes twq_write and twq_read: copy to or from a mapped buffer instead.
+ *
+ * The recorder belongs to the graph and is destroyed with it. Passing it to twq_queue_destroy does nothing.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_graph_create(twq_device *device, const twq_graph_desc *desc, twq_graph **graph,
                                     twq_queue **recorder);
 
+/* Destroys a graph and its recorder, without waiting. Replays that are already enqueued still run.
+ *
+ * Threads: safe. */
 TWQ_API void twq_graph_destroy(twq_graph *graph);
 
-/* Ends recording, and allocates the scratch memory of the GEMMs. From here on the graph may be shared between
- * threads. */
+/* Ends the recording. It derives the dependencies, allocates the scratch memory of the GEMMs and builds the
+ * backend's form of the graph, in time that is about linear in the number of commands. A graph is sealed only
+ * once. If sealing fails, for example for lack of memory, the graph stays open for recording.
+ *
+ * Threads: exclusive use of `graph` and its recorder. Afterwards the graph may be shared. */
 TWQ_API twq_status twq_graph_seal(twq_graph *graph);
 
+/* Describes a graph, whether it is sealed or not.
+ *
+ * Threads: safe once the graph is sealed. Until then, exclusive use of `graph` and its recorder. */
 TWQ_API twq_status twq_graph_get_info(twq_graph *graph, twq_graph_info *info);
 
-/* Enqueues the whole graph as one command. Replays of one graph on several queues run in turn. */
+/* Enqueues all of a sealed graph as one command on a queue of the same device, and flushes the queue. A graph
+ * with nothing to run does neither. Replays of one graph run one after another, even on different queues.
+ *
+ * The first replay after an update may have to build the graph again and to allocate more scratch memory, so
+ * it can be as slow as sealing, and can run out of memory.
+ *
+ * Threads: exclusive use of `queue`. Other threads may replay or update the graph meanwhile. */
 TWQ_API twq_status twq_replay(twq_queue *queue, twq_graph *graph);
 
-/* Changes a sealed launch's grid and, unless NULL, its params. Replays already enqueued keep the old ones. */
+/* Changes the grid and the params of a launch in a sealed graph. `command` is the launch's number: see
+ * twq_graph_info.command_count. If `params` is NULL and `params_size` is 0, the params stay as they are. The
+ * kernel and the bindings cannot change.
+ *
+ * The new values are checked as twq_launch checks them, and hold for later replays. Replays that are already
+ * enqueued keep the old ones. CUDA patches the graph in place, unless the command's number of launches
+ * changes, as it does to or from an empty grid. In that case, and always on Vulkan, the next replay builds
+ * the graph again.
+ *
+ * Gives TWQ_ERROR_INVALID if the graph is not sealed, or if the command is not a launch.
+ *
+ * Threads: safe. */
 TWQ_API twq_status twq_graph_update_launch(twq_graph *graph, size_t command, twq_size3 groups,
                                            const void *params, size_t params_size);
 
