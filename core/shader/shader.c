@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "shader/build.h"
 #include "shader/reflect/reflect.h"
-#include "shader/spirv/rewrite.h"
+#include "shader/spirv/rewrite/rewrite.h"
 
 /* Frees the words before a step, and keeps those after it. */
 static twq_status advance(twq_status status, bytes *words, const bytes *next) {

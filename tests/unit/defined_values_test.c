@@ -1,24 +1,17 @@
 /* Which modules the rewrite of undefined values changes. The conformance suite checks the values. */
-#include "shader/build.h"
-#include "support/fixture.h"
+#include "shader_helpers.h"
 
 #define SHADER(code)                                                                     \
     "#version 450\nlayout(binding = 0) buffer B { int i; uint u; float x; uvec2 v; };\n" \
     "layout(constant_id = 0) const uint SIZE = 8;\nvoid main() { " code " }"
 
 static shader build(const twq_kernel_desc *desc, bool trusted) {
-    shader_source source;
-    include_list included = {0};
     shader module;
-    OK(source_open(desc, &source));
-    source.trusted = trusted;
-    OK(shader_build(&source, &included, &module));
-    include_list_free(&included);
-    source_free(&source);
+    OK(build_shader(desc, trusted, &module));
     return module;
 }
 
-/* Frees both. */
+/* Whether two shaders have the same words. Frees both. */
 static bool are_equal(shader a, shader b) {
     bool equal = a.word_count == b.word_count && memcmp(a.words, b.words, shader_words(&a).size) == 0;
     shader_free(&a);
@@ -26,7 +19,7 @@ static bool are_equal(shader a, shader b) {
     return equal;
 }
 
-/* The library's own shaders are never rewritten. */
+/* Compares a normal build with a trusted one, because trusted shaders are never rewritten. */
 static bool is_rewritten(const char *glsl) {
     const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .glsl = glsl);
     return !are_equal(build(desc, false), build(desc, true));
@@ -50,7 +43,7 @@ Test(defined_values, a_second_build_changes_nothing) {
 }
 
 /* Only a GPU can run this rewrite, but the build validates its result. */
-Test(defined_values, a_matrix_is_rounded_to_bfloat) {
+Test(defined_values, a_matrix_conversion_to_bf16_is_rewritten) {
     cr_assert(is_rewritten(
         "#version 460\n#extension GL_KHR_cooperative_matrix : require\n"
         "#extension GL_KHR_memory_scope_semantics : require\n#extension GL_EXT_bfloat16 : require\n"

@@ -1,12 +1,10 @@
 /* From source to finished SPIR-V: files, messages, constants, the profile and the limits. */
 #include <math.h>
-#include <spirv-tools/libspirv.h>
 #include <stdio.h>
 
 #include "shader/bounds.h"
-#include "shader/build.h"
 #include "shader/spirv/spirv.h"
-#include "support/fixture.h"
+#include "shader_helpers.h"
 #include "support/folder.h"
 
 #define VERSION "#version 450\n"
@@ -23,28 +21,16 @@ static void leave(void) {
 TestSuite(shader_source, .init = folder_enter, .fini = leave);
 
 static twq_status build(const twq_kernel_desc *desc) {
-    shader_source source;
-    include_list included = {0};
     shader_free(&built);
-    twq_status status = source_open(desc, &source);
-    if (status == TWQ_OK) {
-        status = shader_build(&source, &included, &built);
-    }
-    include_list_free(&included);
-    source_free(&source);
-    return status;
+    return build_shader(desc, false, &built);
 }
 
 #define BUILD(...) build(TWQ_DESC(twq_kernel_desc, __VA_ARGS__))
 
 static twq_status build_assembly(const char *assembly, const char *entry) {
-    spv_context tools = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);
-    spv_binary binary = NULL;
-    cr_assert_eq(spvTextToBinary(tools, assembly, strlen(assembly), &binary, NULL), SPV_SUCCESS);
-    twq_status status =
-        BUILD(.spirv = binary->code, .spirv_size = binary->wordCount * sizeof(uint32_t), .entry = entry);
-    spvBinaryDestroy(binary);
-    spvContextDestroy(tools);
+    bytes words = assemble(SPV_ENV_UNIVERSAL_1_6, assembly);
+    twq_status status = BUILD(.spirv = words.data, .spirv_size = words.size, .entry = entry);
+    free(words.data);
     return status;
 }
 
@@ -118,15 +104,17 @@ Test(shader_source, spirv_is_read_at_any_alignment_and_byte_order) {
     free(swapped);
 }
 
-/* The bits of the constant named `value`. */
+/* The bits of the constant named `value`. A narrow one gives its whole word, which a driver needs to be
+ * sign-extended. */
 static uint64_t constant_bits(void) {
     spirv_module module;
     OK(spirv_parse(shader_words(&built), &module));
     uint64_t bits = 0;
     FOR_EACH_INSTRUCTION(instruction, &module) {
         const char *name = spirv_lookup(&module, instruction->result)->name;
-        if (name && strcmp(name, "value") == 0 && !spirv_constant(&module, instruction->result, &bits)) {
-            bits = instruction->opcode == SpvOpConstantTrue;
+        if (name && strcmp(name, "value") == 0) {
+            cr_assert(spirv_constant(&module, instruction->result, &bits));
+            bits = instruction->operand_count == 1 ? instruction->operands[0] : bits;
         }
     }
     spirv_free(&module);
@@ -212,18 +200,16 @@ Test(shader_source, constants_fold_into_sizes) {
 
 Test(shader_source, one_entry_point_is_kept_and_lowered_for_vulkan_1_2) {
     const char *assembly =
-        "OpCapability Shader OpCapability Float64 OpCapability DotProduct OpCapability "
-        "DotProductInput4x8BitPacked "
-        "OpMemoryModel Logical GLSL450 "
+        "OpCapability Shader OpCapability Float64 "
+        "OpCapability DotProduct OpCapability DotProductInput4x8BitPacked OpMemoryModel Logical GLSL450 "
         "OpEntryPoint GLCompute %first \"first\" OpEntryPoint GLCompute %second \"second\" %image %big "
         "OpExecutionModeId %first LocalSizeId %five %one %one OpExecutionMode %second LocalSize 2 1 1 "
         "OpDecorate %image DescriptorSet 0 OpDecorate %image Binding 0 "
         "%void = OpTypeVoid %function = OpTypeFunction %void %uint = OpTypeInt 32 0 %double = OpTypeFloat 64 "
-        "%one = OpConstant %uint 1 %five = OpSpecConstant %uint 5 %texels = OpTypeImage %uint 2D 0 0 0 2 "
-        "R32ui "
+        "%one = OpConstant %uint 1 %five = OpSpecConstant %uint 5 "
+        "%texels = OpTypeImage %uint 2D 0 0 0 2 R32ui %pair = OpTypeVector %uint 2 "
         "%to_image = OpTypePointer UniformConstant %texels %image = OpVariable %to_image UniformConstant "
-        "%pair = OpTypeVector %uint 2 %to_double = OpTypePointer Workgroup %double %big = OpVariable "
-        "%to_double Workgroup "
+        "%to_double = OpTypePointer Workgroup %double %big = OpVariable %to_double Workgroup "
         "%first = OpFunction %void None %function %1 = OpLabel OpReturn OpFunctionEnd "
         "%second = OpFunction %void None %function %2 = OpLabel %3 = OpLoad %texels %image "
         "%4 = OpCompositeConstruct %pair %one %one OpImageWrite %3 %4 %one OpReturn OpFunctionEnd";
@@ -281,7 +267,7 @@ Test(shader_source, what_is_outside_the_profile_is_refused_by_name) {
           TWQ_ERROR_UNSUPPORTED, "SPV_AMD_shader_trinary_minmax");
 }
 
-/* Builds start + opening * count + middle + closing * count + end. */
+/* Builds a shader whose body has `opening` `count` times, then `middle`, then `closing` `count` times. */
 static twq_status build_repeated(const char *opening, const char *middle, const char *closing, size_t count) {
     text glsl = {0};
     text_format(&glsl, VERSION OUTPUT "void main() { float x = y[0];\n");

@@ -1,29 +1,24 @@
-/* SPIR-V to CUDA C: what is refused, and what the generated source says. The conformance suite runs it. */
+/* The translator: what it refuses, and what the source that it generates says. The conformance suite compiles
+ * and runs that source. */
 #include <locale.h>
-#include <spirv-tools/libspirv.h>
 #include <stdio.h>
 
 #include "backends/cuda/translate/translate.h"
 #include "base/text.h"
-#include "shader/build.h"
-#include "support/fixture.h"
+#include "shader_helpers.h"
 
-#define PREAMBLE                                                                                  \
-    "#version 450\n#extension GL_KHR_shader_subgroup_arithmetic : require\n"                      \
-    "#extension GL_EXT_control_flow_attributes : require\n"                                       \
-    "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"                              \
-    "#extension GL_KHR_cooperative_matrix : require\n#extension GL_KHR_memory_scope_semantics : " \
-    "require\n"                                                                                   \
-    "layout(local_size_x = 64) in; layout(push_constant) uniform P { uint n; };\n"                \
-    "layout(binding = 0) buffer Out { uint y[]; };\n#define ID gl_LocalInvocationIndex\n#line 1\n"
-
-#define ASSEMBLY_HEAD \
-    "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\" "
-#define ASSEMBLY_SIZE "OpExecutionMode %main LocalSize 1 1 1 "
-#define ASSEMBLY_TYPES \
-    "%void = OpTypeVoid %signature = OpTypeFunction %void %uint = OpTypeInt 32 0 %one = OpConstant %uint 1 "
-#define ASSEMBLY_MAIN "%main = OpFunction %void None %signature %start = OpLabel "
-#define ASSEMBLY_END " OpReturn OpFunctionEnd"
+#define PREAMBLE                                                     \
+    "#version 450\n"                                                 \
+    "#extension GL_KHR_shader_subgroup_arithmetic : require\n"       \
+    "#extension GL_EXT_control_flow_attributes : require\n"          \
+    "#extension GL_EXT_shader_explicit_arithmetic_types : require\n" \
+    "#extension GL_KHR_cooperative_matrix : require\n"               \
+    "#extension GL_KHR_memory_scope_semantics : require\n"           \
+    "layout(local_size_x = 64) in;\n"                                \
+    "layout(push_constant) uniform P { uint n; };\n"                 \
+    "layout(binding = 0) buffer Out { uint y[]; };\n"                \
+    "#define ID gl_LocalInvocationIndex\n"                           \
+    "#line 1\n"
 
 static translate_options options = {.architecture = 90};
 static bytes result;
@@ -36,45 +31,33 @@ static void forget(void) {
 TestSuite(translate, .fini = forget);
 
 static twq_status translate_desc(const twq_kernel_desc *desc) {
-    shader_source source;
-    include_list included = {0};
-    shader module = {0};
-    OK(source_open(desc, &source));
-    OK(shader_build(&source, &included, &module));
+    shader module;
+    OK(build_shader(desc, false, &module));
     forget();
     twq_status status = translate_shader(&module, &options, &result);
     shader_free(&module);
-    include_list_free(&included);
-    source_free(&source);
     return status;
 }
 
 #define GLSL(code) translate_desc(TWQ_DESC(twq_kernel_desc, .glsl = PREAMBLE code, .path = "case.comp"))
 
-static spv_binary assemble(const char *assembly) {
-    spv_context tools = spvContextCreate(SPV_ENV_UNIVERSAL_1_3);
-    spv_binary binary = NULL;
-    cr_assert_eq(spvTextToBinary(tools, assembly, strlen(assembly), &binary, NULL), SPV_SUCCESS);
-    spvContextDestroy(tools);
-    return binary;
-}
-
 static twq_status translate_valid(const char *assembly) {
-    spv_binary binary = assemble(assembly);
-    twq_status status = translate_desc(
-        TWQ_DESC(twq_kernel_desc, .spirv = binary->code, .spirv_size = binary->wordCount * sizeof(uint32_t)));
-    spvBinaryDestroy(binary);
+    bytes words = assemble(SPV_ENV_UNIVERSAL_1_3, assembly);
+    twq_status status =
+        translate_desc(TWQ_DESC(twq_kernel_desc, .spirv = words.data, .spirv_size = words.size));
+    free(words.data);
     return status;
 }
 
-/* Goes around the validator and the profile, which would refuse it first. */
+/* Skips the validator and the profile, which would refuse the module before the translator saw it. */
 static twq_status translate_unchecked(const char *assembly) {
-    spv_binary binary = assemble(assembly);
-    const shader module = {
-        .words = binary->code, .word_count = binary->wordCount, .interface.workgroup_size = {1, 1, 1}};
+    bytes words = assemble(SPV_ENV_UNIVERSAL_1_3, assembly);
+    const shader module = {.words = words.data,
+                           .word_count = words.size / sizeof(uint32_t),
+                           .interface.workgroup_size = {1, 1, 1}};
     forget();
     twq_status status = translate_shader(&module, &options, &result);
-    spvBinaryDestroy(binary);
+    free(words.data);
     return status;
 }
 
@@ -161,7 +144,7 @@ Test(translate, names_and_paths_stay_harmless) {
 }
 
 Test(translate, float_constants_are_exact_in_any_locale) {
-    setlocale(LC_NUMERIC, "de_DE.UTF-8"); /* where it is installed */
+    setlocale(LC_NUMERIC, "de_DE.UTF-8"); /* has no effect if that locale is not installed */
     OK(GLSL("void main() { float x = n; y[0] = uint(x * 0.1 + 3e20); y[1] = uint(x * 16777215.0 - 1e-40);"
             "y[2] = uint(min(x, 1.0 / 0.0)); y[3] = uint(x * 0.1lf); }"));
     KERNEL_HAS("* 0.1f) + 3.0e+20f", 1);
@@ -170,7 +153,7 @@ Test(translate, float_constants_are_exact_in_any_locale) {
     KERNEL_HAS("* 0.1,", 1);
 }
 
-Test(translate, only_divergent_subgroup_code_pays_for_lane_masks) {
+Test(translate, only_divergent_subgroup_code_keeps_lane_masks) {
     OK(GLSL("void main() { if (ID > 3) { return; } for (uint i = ID; i < n; i++) { y[i] = i; } }"));
     KERNEL_HAS("lanes", 0);
     cr_expect_null(strstr(result.data, "__shfl"), "helpers come only as they are needed");
@@ -219,7 +202,7 @@ Test(translate, accesses_are_as_wide_as_their_proven_alignment) {
     KERNEL_HAS("load<u32, coherent>(c_", 1);
 }
 
-Test(translate, lookup_tables_and_large_shared_memory_leave_the_invocation) {
+Test(translate, lookup_tables_are_global_and_large_shared_memory_is_dynamic) {
     OK(GLSL("const uint primes[] = {2, 3, 5, 7}; shared uint s[12288];"
             "void main() { s[ID] = primes[n]; barrier(); y[ID] = s[n]; }"));
     KERNEL_HAS("array<u32, 4>", 0);

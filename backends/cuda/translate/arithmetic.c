@@ -107,12 +107,12 @@ static const formula pairs[][2] = {
 };
 
 /* A simpler or more exact formula for these operands, else NULL. */
-static const formula *special_case(translator *t, const instruction *in) {
+static const formula *special_case(translator *t, const spirv_instruction *in) {
     static const formula as_it_is = {.pattern = "$a"};
     static const formula same_bits = {.pattern = "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES};
     static const formula by_constant = {
         .pattern = "divide_by_constant($a, $b)", HELPER_MATH, .strict = "divide<$R>($a, $b)"};
-    type *result = type_of_id(t, in->type_id);
+    type *result = type_of_id(t, in->type);
     switch (in->opcode) {
     case SpvOpFConvert: /* narrowing rounds once, even from a double */
         return type_is_narrow(type_scalar(result)) ? &as_it_is : NULL;
@@ -133,7 +133,7 @@ static const formula *special_case(translator *t, const instruction *in) {
     }
 }
 
-bool emit_arithmetic(translator *t, const instruction *in) {
+bool emit_arithmetic(translator *t, const spirv_instruction *in) {
     const formula *found = formula_find(formulas, COUNT_OF(formulas), in->opcode);
     if (found) {
         const formula *special = special_case(t, in);

@@ -50,11 +50,11 @@ static void emit_fence(translator *t, const char *fence) {
     }
 }
 
-static const char *atomic_type(translator *t, const instruction *in) {
+static const char *atomic_type(translator *t, const spirv_instruction *in) {
     const type *pointer = type_of_value(t, operand_word(t, in, 0));
     type *held = type_pointee(t, pointer);
     bool supported =
-        held->kind == TYPE_INTEGER ? held->width >= 32 : held->kind == TYPE_FLOAT && !held->is_bfloat;
+        held->kind == TYPE_INTEGER ? held->width >= 32 : held->kind == TYPE_FLOAT && !held->is_bf16;
     if (!supported || pointer_is_local(pointer)) {
         refuse_feature(
             t, phrase(t, "atomics on %s%s", pointer_is_local(pointer) ? "local " : "", type_name(t, held)));
@@ -68,12 +68,12 @@ static bool hardware_adds_as_asked(const float_modes *modes, uint32_t width) {
 }
 
 /* A float atomic as a compare-and-swap loop that follows the denormal modes. NULL if none is needed. */
-static const char *float_loop_call(translator *t, const instruction *in) {
+static const char *float_loop_call(translator *t, const spirv_instruction *in) {
     bool adds = in->opcode == SpvOpAtomicFAddEXT;
     if (!adds && in->opcode != SpvOpAtomicFMinEXT && in->opcode != SpvOpAtomicFMaxEXT) {
         return NULL;
     }
-    const type *number = type_of_id(t, in->type_id);
+    const type *number = type_of_id(t, in->type);
     if (adds && hardware_adds_as_asked(&t->float_modes, number->width)) {
         return NULL;
     }
@@ -92,7 +92,7 @@ static const char *float_loop_call(translator *t, const instruction *in) {
 }
 
 /* NULL if the instruction is no atomic. */
-static const char *atomic_call(translator *t, const instruction *in) {
+static const char *atomic_call(translator *t, const spirv_instruction *in) {
     if (in->opcode == SpvOpAtomicLoad) {
         return phrase(t, "load<%s, coherent>(%s)", atomic_type(t, in), use_operand(t, in, 0));
     }
@@ -117,12 +117,12 @@ static const char *atomic_call(translator *t, const instruction *in) {
     return NULL;
 }
 
-static void emit_ordered(translator *t, const instruction *in, const char *call) {
+static void emit_ordered(translator *t, const spirv_instruction *in, const char *call) {
     uint32_t scope_id = operand_word(t, in, 1);
     uint32_t semantics_id = operand_word(t, in, 2);
     bool on_device = type_of_value(t, in->operands[0])->storage != SpvStorageClassWorkgroup;
     emit_fence(t, fence_for(t, scope_id, semantics_id, RELEASES, on_device));
-    if (in->result_id && entry_of(t, in->result_id)->use_count > 0) {
+    if (in->result && state_of(t, in->result)->user_count > 0) {
         define_variable(t, in, call);
     } else {
         emit_line(t, "%s;", call);
@@ -130,14 +130,15 @@ static void emit_ordered(translator *t, const instruction *in, const char *call)
     emit_fence(t, fence_for(t, scope_id, semantics_id, ACQUIRES, on_device));
 }
 
-static bool is_workgroup_barrier(translator *t, const instruction *in) {
+static bool is_workgroup_barrier(translator *t, const spirv_instruction *in) {
     return in->opcode == SpvOpControlBarrier &&
            constant_required(t, operand_word(t, in, 0), "an execution scope") == SpvScopeWorkgroup;
 }
 
 /* `first` is the index of the memory scope. A barrier orders memory within its workgroup or subgroup itself.
  */
-static void emit_barrier_fence(translator *t, const instruction *in, uint32_t first, bool beside_barrier) {
+static void emit_barrier_fence(translator *t, const spirv_instruction *in, uint32_t first,
+                               bool beside_barrier) {
     const char *fence =
         fence_for(t, operand_word(t, in, first), operand_word(t, in, first + 1), ACQUIRES | RELEASES, false);
     if (fence && (!beside_barrier || strcmp(fence, "fence_device();") == 0)) {
@@ -145,21 +146,21 @@ static void emit_barrier_fence(translator *t, const instruction *in, uint32_t fi
     }
 }
 
-static void emit_control_barrier(translator *t, const instruction *in) {
+static void emit_control_barrier(translator *t, const spirv_instruction *in) {
     bool whole_workgroup = is_workgroup_barrier(t, in);
     bool subgroup_memory = constant_required(t, operand_word(t, in, 1), "a memory scope") == SpvScopeSubgroup;
     emit_barrier_fence(t, in, 1, whole_workgroup || subgroup_memory);
     emit_line(t, whole_workgroup ? "__syncthreads();" : "__syncwarp(lanes);");
 }
 
-static void emit_clock(translator *t, const instruction *in) {
+static void emit_clock(translator *t, const spirv_instruction *in) {
     bool of_device = constant_required(t, operand_word(t, in, 0), "a clock's scope") == SpvScopeDevice;
     define_variable(t, in,
-                    phrase(t, "bit_cast<%s>(%s)", type_name(t, type_of_id(t, in->type_id)),
+                    phrase(t, "bit_cast<%s>(%s)", type_name(t, type_of_id(t, in->type)),
                            of_device ? "device_clock()" : "clock64()"));
 }
 
-bool emit_atomic(translator *t, const instruction *in) {
+bool emit_atomic(translator *t, const spirv_instruction *in) {
     if (in->opcode == SpvOpControlBarrier) {
         emit_control_barrier(t, in);
     } else if (in->opcode == SpvOpMemoryBarrier) {

@@ -4,7 +4,7 @@
 enum { MAX_CALL_DEPTH = 256, MAX_INLINED_INSTRUCTIONS = 1 << 22 };
 
 function *function_of(translator *t, uint32_t id) {
-    function *found = entry_of(t, id)->function;
+    function *found = state_of(t, id)->function;
     if (!found || !found->first_block) {
         refuse_malformed(t, "a function has no body");
     }
@@ -12,18 +12,18 @@ function *function_of(translator *t, uint32_t id) {
 }
 
 block *block_of(translator *t, uint32_t id) {
-    entry *label = entry_of(t, id);
+    id_state *label = state_of(t, id);
     if (definition_of(t, id)->opcode != SpvOpLabel) {
         refuse_malformed(t, "a branch does not lead to a block");
     }
     if (!label->block) {
         label->block = TRANSLATOR_NEW(t, block, 1);
-        label->block->label = label->definition;
+        label->block->label = definition_of(t, id);
     }
     return label->block;
 }
 
-static void note_phi(translator *t, const instruction *phi) {
+static void note_phi(translator *t, const spirv_instruction *phi) {
     for (uint32_t i = 0; i + 1 < phi->operand_count; i += 2) {
         block *from = block_of(t, phi->operands[i + 1]);
         phi_input *input = TRANSLATOR_NEW(t, phi_input, 1);
@@ -32,26 +32,26 @@ static void note_phi(translator *t, const instruction *phi) {
     }
 }
 
-static void note_branch(translator *t, const instruction *branch) {
-    for (uint32_t i = branch->opcode == SpvOpBranchConditional; i < branch->id_count; i++) {
-        block *target = block_of(t, branch->ids[i]);
+static void note_branch(translator *t, const spirv_instruction *branch) {
+    for (uint32_t i = branch->opcode == SpvOpBranchConditional; i < branch->use_count; i++) {
+        block *target = block_of(t, branch->uses[i]);
         target->earlier_predecessors += target->label > branch;
     }
 }
 
-/* Returns the function's OpFunctionEnd. */
-static const instruction *find_blocks(translator *t, const instruction *definition) {
+static void find_blocks(translator *t, const spirv_instruction *definition) {
     function *found = TRANSLATOR_NEW(t, function, 1);
-    entry_of(t, definition->result_id)->function = found;
+    state_of(t, definition->result)->function = found;
     found->definition = definition;
     block *current = NULL;
-    const instruction *in = definition;
+    const spirv_instruction *last = &t->module.instructions.items[t->module.instructions.count - 1];
+    const spirv_instruction *in = definition;
     for (; in->opcode != SpvOpFunctionEnd; in++) {
-        if (in + 1 == t->instructions + t->instruction_count) {
+        if (in == last || in[1].opcode == SpvOpFunction) {
             refuse_malformed(t, "a function has no end");
         }
         if (in->opcode == SpvOpLabel) {
-            current = block_of(t, in->result_id);
+            current = block_of(t, in->result);
             found->first_block = found->first_block ? found->first_block : current;
         } else if (in->opcode == SpvOpPhi) {
             note_phi(t, in);
@@ -65,7 +65,6 @@ static const instruction *find_blocks(translator *t, const instruction *definiti
         }
     }
     found->end = in;
-    return in;
 }
 
 /* Appends the function's callees to the list and then the function itself. Returns the list's new end. */
@@ -75,7 +74,7 @@ static function **list_function(translator *t, function *listed, function **end,
     }
     listed->entered = true;
     uint64_t size = listed->end - listed->definition;
-    for (const instruction *in = listed->definition; in != listed->end; in++) {
+    for (const spirv_instruction *in = listed->definition; in != listed->end; in++) {
         if (in->opcode == SpvOpFunctionCall) {
             t->current = in;
             function *callee = function_of(t, operand_word(t, in, 0));
@@ -94,10 +93,10 @@ static function **list_function(translator *t, function *listed, function **end,
 }
 
 void blocks_find(translator *t) {
-    for (const instruction *in = t->instructions; in != t->instructions + t->instruction_count; in++) {
+    FOR_EACH_INSTRUCTION(in, &t->module) {
         if (in->opcode == SpvOpFunction) {
-            in = find_blocks(t, in);
+            find_blocks(t, in);
         }
     }
-    list_function(t, function_of(t, t->entry_point_id), &t->first_function, 0);
+    list_function(t, function_of(t, t->entry.function), &t->first_function, 0);
 }

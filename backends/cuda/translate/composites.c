@@ -3,8 +3,8 @@
 
 static const uint32_t undefined_component = UINT32_MAX;
 
-static void emit_construct(translator *t, const instruction *in) {
-    type *made = type_of_id(t, in->type_id);
+static void emit_construct(translator *t, const spirv_instruction *in) {
+    type *made = type_of_id(t, in->type);
     type_name(t, made); /* refuses a type too large to list */
     const char **parts = TRANSLATOR_NEW(t, const char *, made->count);
     uint32_t count = 0;
@@ -23,7 +23,7 @@ static void emit_construct(translator *t, const instruction *in) {
 }
 
 /* The part of `whole`, of the type of value `id`, that the literal operands from `first` on select. */
-static const char *select_part(translator *t, const instruction *in, uint32_t first, uint32_t id,
+static const char *select_part(translator *t, const spirv_instruction *in, uint32_t first, uint32_t id,
                                const char *whole) {
     const type *current = type_of_value(t, id);
     for (uint32_t i = first; i < in->operand_count; i++) {
@@ -39,13 +39,13 @@ static const char *select_part(translator *t, const instruction *in, uint32_t fi
     return whole;
 }
 
-static void emit_insert(translator *t, const instruction *in) {
+static void emit_insert(translator *t, const spirv_instruction *in) {
     const char *name = define_variable(t, in, use_operand(t, in, 1))->name;
     emit_line(t, "%s = %s;", select_part(t, in, 2, in->operands[1], name), use_operand(t, in, 0));
 }
 
-static void emit_shuffle(translator *t, const instruction *in) {
-    type *made = type_of_id(t, in->type_id);
+static void emit_shuffle(translator *t, const spirv_instruction *in) {
+    type *made = type_of_id(t, in->type);
     uint32_t first_count = type_of_value(t, operand_word(t, in, 0))->count;
     const char **parts = TRANSLATOR_NEW(t, const char *, made->count);
     for (uint32_t i = 0; i < made->count; i++) {
@@ -60,7 +60,7 @@ static void emit_shuffle(translator *t, const instruction *in) {
     define_pure(t, in, compose_value(t, made, parts, made->count));
 }
 
-bool emit_composite(translator *t, const instruction *in) {
+bool emit_composite(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpCompositeConstruct:
     case SpvOpCompositeConstructReplicateEXT:

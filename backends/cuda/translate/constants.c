@@ -6,7 +6,7 @@
 
 #include "backends/cuda/translate/translator.h"
 
-enum { FEWEST_DIGITS = 6, MOST_DIGITS = 17, NUMBER_CAPACITY = 48 };
+enum { MIN_DIGITS = 6, MAX_DIGITS = 17, NUMBER_CAPACITY = 48 };
 
 bool constant_is(translator *t, uint32_t id) {
     switch (definition_of(t, id)->opcode) {
@@ -15,31 +15,23 @@ bool constant_is(translator *t, uint32_t id) {
     case SpvOpConstantTrue:
     case SpvOpConstantFalse:
     case SpvOpConstant:
-    case SpvOpSpecConstantTrue:
-    case SpvOpSpecConstantFalse:
-    case SpvOpSpecConstant:
         return true;
     case SpvOpConstantComposite:
     case SpvOpConstantCompositeReplicateEXT:
     case SpvOpSpecConstantComposite:
     case SpvOpSpecConstantCompositeReplicateEXT:
-        return !entry_of(t, id)->is_computed;
+        return !state_of(t, id)->is_computed;
     default:
         return false;
     }
 }
 
 bool constant_scalar(translator *t, uint32_t id, uint64_t *bits) {
-    const instruction *in = definition_of(t, id);
     if (!constant_is(t, id) || type_of_value(t, id)->kind > TYPE_FLOAT) {
         return false;
     }
-    *bits = in->opcode == SpvOpConstantTrue || in->opcode == SpvOpSpecConstantTrue;
-    if (in->opcode == SpvOpConstant || in->opcode == SpvOpSpecConstant) {
-        uint32_t width = type_of_value(t, id)->width;
-        *bits = width == 64 ? (uint64_t)operand_word(t, in, 1) << 32 | in->operands[0]
-                            : operand_word(t, in, 0) & ((UINT64_C(1) << width) - 1);
-    }
+    /* The reader gives 0 for an OpUndef, which is as good a value for it as any. */
+    spirv_constant(&t->module, id, bits);
     return true;
 }
 
@@ -53,7 +45,7 @@ uint32_t constant_required(translator *t, uint32_t id, const char *what) {
 
 /* 0 for a part of a null or undefined constant. One operand fills a whole cooperative matrix or replica. */
 uint32_t constant_component(translator *t, uint32_t id, uint32_t index) {
-    const instruction *in = definition_of(t, id);
+    const spirv_instruction *in = definition_of(t, id);
     return in->operand_count == 0 ? 0 : operand_word(t, in, in->operand_count == 1 ? 0 : index);
 }
 
@@ -67,7 +59,7 @@ const char *constant_zero(translator *t, type *of) {
 /* The shortest digits that read back as the number, with a point whatever the locale. */
 static const char *decimal_text(translator *t, double number, bool single) {
     char digits[NUMBER_CAPACITY];
-    for (int precision = FEWEST_DIGITS; precision <= MOST_DIGITS; precision++) {
+    for (int precision = MIN_DIGITS; precision <= MAX_DIGITS; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, number);
         if ((single ? strtof(digits, NULL) : strtod(digits, NULL)) == number) {
             break;

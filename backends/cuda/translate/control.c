@@ -26,18 +26,19 @@ static bool gathers_lanes(const construct *c) {
 }
 
 /* A phi has a second variable that its predecessors write, so that all of a block's phis change at once. */
-static const char *phi_variable(translator *t, const instruction *phi) {
-    entry *result = entry_of(t, phi->result_id);
-    const char *name = phrase(t, "next%u", phi->result_id);
-    if (result->write_count++ == 0) {
-        emit_hoisted(t, phrase(t, "%s %s{};", type_name(t, type_of_id(t, phi->type_id)), name));
+static const char *phi_variable(translator *t, const spirv_instruction *phi) {
+    id_state *result = state_of(t, phi->result);
+    const char *name = phrase(t, "next%u", phi->result);
+    if (!result->has_phi_variable) {
+        result->has_phi_variable = true;
+        emit_hoisted(t, phrase(t, "%s %s{};", type_name(t, type_of_id(t, phi->type)), name));
     }
     return name;
 }
 
 static void write_block(translator *t, const block *written) {
-    const instruction *end = written->merge ? written->merge : written->terminator;
-    for (const instruction *in = written->label + 1; in < end; in++) {
+    const spirv_instruction *end = written->merge ? written->merge : written->terminator;
+    for (const spirv_instruction *in = written->label + 1; in < end; in++) {
         t->current = in;
         if (in->opcode == SpvOpPhi) {
             define_variable(t, in, phi_variable(t, in));
@@ -60,7 +61,7 @@ static void need_flag(writer *w) {
 
 /* The variable that holds a function's result on the way out, or NULL if it returns nothing. */
 static const char *result_variable(writer *w) {
-    type *returned = type_of_id(w->t, w->function->definition->type_id);
+    type *returned = type_of_id(w->t, w->function->definition->type);
     if (returned->kind == TYPE_VOID) {
         return NULL;
     }
@@ -83,7 +84,7 @@ static const char *jump_to_end(writer *w, construct *target) {
 }
 
 /* `last` says that nothing follows before the end of `within`. */
-static void write_exit(writer *w, const step *exit, construct *within, bool last) {
+static void write_exit(writer *w, const statement *exit, construct *within, bool last) {
     translator *t = w->t;
     construct *target = exit->construct;
     construct *stop = within;
@@ -112,14 +113,14 @@ static void write_exit(writer *w, const step *exit, construct *within, bool last
     }
 }
 
-static void write_steps(writer *w, const step *steps, construct *within, bool last);
+static void write_statements(writer *w, const statement *statements, construct *within, bool last);
 
-static bool does_nothing(const step *steps, const construct *within, bool last) {
-    return !steps || (last && steps->kind == STEP_EXIT && steps->construct == within &&
-                      within->kind == CONSTRUCT_SELECTION);
+static bool does_nothing(const statement *statements, const construct *within, bool last) {
+    return !statements || (last && statements->kind == STATEMENT_EXIT && statements->construct == within &&
+                           within->kind == CONSTRUCT_SELECTION);
 }
 
-static void write_if(writer *w, const step *choice, construct *within, bool last) {
+static void write_if(writer *w, const statement *choice, construct *within, bool last) {
     translator *t = w->t;
     t->current = choice->branch;
     const char *condition = use_operand(t, choice->branch, 0);
@@ -127,10 +128,10 @@ static void write_if(writer *w, const step *choice, construct *within, bool last
         emit_line(t, "lanes = lanes_that_agree(lanes, %s);", condition);
     }
     emit_open(t, "if (%s) {", choice->negated ? phrase(t, "!%s", parenthesize(t, condition)) : condition);
-    write_steps(w, choice->then_steps, within, last);
-    if (!does_nothing(choice->else_steps, within, last)) {
+    write_statements(w, choice->then_statements, within, last);
+    if (!does_nothing(choice->else_statements, within, last)) {
         emit_else(t);
-        write_steps(w, choice->else_steps, within, last);
+        write_statements(w, choice->else_statements, within, last);
     }
     emit_close(t, "}");
 }
@@ -141,24 +142,24 @@ static void write_loop(writer *w, construct *loop) {
     emit_unroll_hint(w->t, loop);
     emit_open(w->t, "for (;;) {");
     w->breakable = loop;
-    write_steps(w, loop->steps, loop, true);
+    write_statements(w, loop->statements, loop, true);
     w->breakable = outer;
     emit_close(w->t, "}");
 }
 
 /* An iteration needs a scope of its own only if a jump to its end could pass a declaration. */
 static void write_iteration(writer *w, construct *iteration) {
-    const step *final = iteration->steps;
+    const statement *final = iteration->statements;
     while (final->next) {
         final = final->next;
     }
     bool runs_through =
-        final->kind == STEP_EXIT && final->construct == iteration && iteration->exit_count == 1;
+        final->kind == STATEMENT_EXIT && final->construct == iteration && iteration->exit_count == 1;
     bool scoped = !runs_through || (iteration->divergence.divergent && iteration->parent->needs_lanes);
     if (scoped) {
         emit_open(w->t, "{");
     }
-    write_steps(w, iteration->steps, iteration, true);
+    write_statements(w, iteration->statements, iteration, true);
     if (scoped) {
         emit_close(w->t, "}");
     }
@@ -192,17 +193,17 @@ static void write_switch(writer *w, construct *written) {
     }
     emit_open(t, "switch (%s) {", use_operand(t, written->header->terminator, 0));
     if (splits_lanes(written)) {
-        for (const step *next = written->steps; next; next = next->next) {
+        for (const statement *next = written->statements; next; next = next->next) {
             emit_line(t, "%s case%u = %u; break;", case_labels(t, next->construct), written->number,
                       next->construct->number);
         }
         emit_close(t, "}");
-        write_steps(w, written->steps, written, true);
+        write_statements(w, written->statements, written, true);
         return;
     }
     construct *outer = w->breakable;
     w->breakable = written;
-    write_steps(w, written->steps, written, true);
+    write_statements(w, written->statements, written, true);
     w->breakable = outer;
     emit_close(t, "}");
 }
@@ -225,7 +226,7 @@ static void write_case(writer *w, construct *written) {
     } else {
         emit_open(t, "%s {", case_labels(t, written));
     }
-    write_steps(w, written->steps, written, true);
+    write_statements(w, written->statements, written, true);
     emit_close(t, "}");
     write_end(w, written);
 }
@@ -255,11 +256,11 @@ static void write_construct(writer *w, construct *written) {
         write_iteration(w, written);
     } else if (written->kind == CONSTRUCT_SWITCH) {
         write_switch(w, written);
-    } else if (written->steps->kind == STEP_IF) {
-        write_steps(w, written->steps, written, true);
+    } else if (written->statements->kind == STATEMENT_IF) {
+        write_statements(w, written->statements, written, true);
     } else {
         emit_open(w->t, "{");
-        write_steps(w, written->steps, written, true);
+        write_statements(w, written->statements, written, true);
         emit_close(w->t, "}");
     }
     write_end(w, written);
@@ -270,19 +271,19 @@ static void write_construct(writer *w, construct *written) {
     }
 }
 
-static void write_steps(writer *w, const step *steps, construct *within, bool last) {
-    for (const step *next = steps; next; next = next->next) {
+static void write_statements(writer *w, const statement *statements, construct *within, bool last) {
+    for (const statement *next = statements; next; next = next->next) {
         switch (next->kind) {
-        case STEP_BLOCK:
+        case STATEMENT_BLOCK:
             write_block(w->t, next->block);
             break;
-        case STEP_CONSTRUCT:
+        case STATEMENT_CONSTRUCT:
             write_construct(w, next->construct);
             break;
-        case STEP_IF:
+        case STATEMENT_IF:
             write_if(w, next, within, last && !next->next);
             break;
-        case STEP_EXIT:
+        case STATEMENT_EXIT:
             write_exit(w, next, within, last);
             break;
         }
@@ -292,6 +293,6 @@ static void write_steps(writer *w, const step *steps, construct *within, bool la
 void emit_function_body(translator *t, function *written) {
     writer w = {.t = t, .function = written};
     /* Only a function with no result may run off its end. */
-    bool returns_nothing = type_of_id(t, written->definition->type_id)->kind == TYPE_VOID;
-    write_steps(&w, written->root->steps, written->root, returns_nothing);
+    bool returns_nothing = type_of_id(t, written->definition->type)->kind == TYPE_VOID;
+    write_statements(&w, written->root->statements, written->root, returns_nothing);
 }

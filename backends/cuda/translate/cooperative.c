@@ -15,7 +15,7 @@ static const twq_matrix_shape offered[] = {
 };
 
 static bool is_available(const twq_matrix_shape *shape, uint32_t architecture) {
-    return shape->input_type != TWQ_TYPE_BF16 || architecture >= FIRST_BFLOAT_ARCHITECTURE;
+    return shape->input_type != TWQ_TYPE_BF16 || architecture >= FIRST_BF16_ARCHITECTURE;
 }
 
 size_t translate_matrix_shapes(uint32_t architecture, twq_matrix_shape *shapes, size_t capacity) {
@@ -39,7 +39,8 @@ static type *matrix_type(translator *t, uint32_t type_id) {
 
 /* The call up to its pointer and stride. Operand `layout_index` is the layout, then come stride and the rest.
  */
-static const char *transfer_call(translator *t, const instruction *in, type *matrix, uint32_t layout_index) {
+static const char *transfer_call(translator *t, const spirv_instruction *in, type *matrix,
+                                 uint32_t layout_index) {
     const value *pointer = value_of(t, operand_word(t, in, 0));
     const type *pointee = type_pointee(t, pointer->type);
     uint32_t order = constant_required(t, operand_word(t, in, layout_index), "a cooperative matrix's layout");
@@ -71,15 +72,7 @@ static const char *transfer_call(translator *t, const instruction *in, type *mat
 }
 
 static twq_type public_type(const type *matrix, bool is_signed) {
-    const type *element = matrix->element;
-    if (element->kind == TYPE_FLOAT) {
-        return element->is_bfloat     ? TWQ_TYPE_BF16
-               : element->width == 16 ? TWQ_TYPE_F16
-               : element->width == 32 ? TWQ_TYPE_F32
-                                      : TWQ_TYPE_F64;
-    }
-    /* Unsigned and signed integers alternate, in rising width. */
-    return TWQ_TYPE_U8 + 2 * __builtin_ctz(element->width / 8) + is_signed;
+    return spirv_type_with_sign(matrix->element->number, is_signed);
 }
 
 static bool is_offered(const translator *t, const twq_matrix_shape *asked) {
@@ -91,11 +84,11 @@ static bool is_offered(const translator *t, const twq_matrix_shape *asked) {
     return false;
 }
 
-static void emit_multiply_add(translator *t, const instruction *in) {
-    const type *a = matrix_type(t, definition_of(t, operand_word(t, in, 0))->type_id);
-    const type *b = matrix_type(t, definition_of(t, operand_word(t, in, 1))->type_id);
-    const type *c = matrix_type(t, definition_of(t, operand_word(t, in, 2))->type_id);
-    const type *result = matrix_type(t, in->type_id);
+static void emit_multiply_add(translator *t, const spirv_instruction *in) {
+    const type *a = matrix_type(t, definition_of(t, operand_word(t, in, 0))->type);
+    const type *b = matrix_type(t, definition_of(t, operand_word(t, in, 1))->type);
+    const type *c = matrix_type(t, definition_of(t, operand_word(t, in, 2))->type);
+    const type *result = matrix_type(t, in->type);
     uint32_t flags = in->operand_count > 3 ? in->operands[3] : 0;
     twq_matrix_shape asked = {
         a->rows, b->columns, a->columns,
@@ -120,13 +113,13 @@ static void emit_multiply_add(translator *t, const instruction *in) {
                            asked.k, operands));
 }
 
-bool emit_cooperative(translator *t, const instruction *in) {
+bool emit_cooperative(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpCooperativeMatrixLoadKHR:
-        define_variable(t, in, phrase(t, "%s)", transfer_call(t, in, matrix_type(t, in->type_id), 1)));
+        define_variable(t, in, phrase(t, "%s)", transfer_call(t, in, matrix_type(t, in->type), 1)));
         return true;
     case SpvOpCooperativeMatrixStoreKHR: {
-        type *matrix = matrix_type(t, definition_of(t, operand_word(t, in, 1))->type_id);
+        type *matrix = matrix_type(t, definition_of(t, operand_word(t, in, 1))->type);
         emit_line(t, "%s, %s);", transfer_call(t, in, matrix, 2), use_operand(t, in, 1));
         return true;
     }

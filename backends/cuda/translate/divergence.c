@@ -9,10 +9,10 @@ typedef struct dependent {
     divergence *node;
 } dependent;
 
-typedef struct step_list {
+typedef struct statement_list {
     const construct *owner;
     bool is_closed;
-} step_list;
+} statement_list;
 
 typedef struct local_write {
     struct local_write *next;
@@ -26,7 +26,7 @@ typedef struct analysis {
     function *function;
     construct *just_ended; /* whose paths the next block's phis join */
     local_write *writes;
-    step_list whole_function;
+    statement_list whole_function;
     divergence source; /* what differs by nature depends on this */
 } analysis;
 
@@ -37,23 +37,23 @@ static void depends(analysis *a, divergence *node, divergence *on) {
 }
 
 static divergence *node_of(analysis *a, uint32_t id) {
-    return &entry_of(a->t, id)->divergence;
+    return &state_of(a->t, id)->divergence;
 }
 
 /* The variable or parameter behind a pointer to local memory, else 0. */
 static uint32_t local_root(translator *t, uint32_t id) {
-    uint32_t root_id = entry_of(t, id)->root_id;
+    uint32_t root_id = state_of(t, id)->root_id;
     const type *of = root_id ? type_of_value(t, root_id) : NULL;
     return of && of->kind == TYPE_POINTER && pointer_is_local(of) ? root_id : 0;
 }
 
 /* Whether all lanes read the same from the same address. Memory that is written meanwhile may not be. */
 static bool is_steady(translator *t, uint32_t pointer_id) {
-    uint32_t root_id = entry_of(t, pointer_id)->root_id;
+    uint32_t root_id = state_of(t, pointer_id)->root_id;
     if (!root_id) {
         return false;
     }
-    const decorations *decorated = &entry_of(t, root_id)->decorations;
+    const spirv_id *decorated = decorations_of(t, root_id);
     const type *pointer = type_of_value(t, root_id);
     const type *pointee = type_pointee(t, pointer);
     switch (pointer->storage) {
@@ -62,19 +62,18 @@ static bool is_steady(translator *t, uint32_t pointer_id) {
     case SpvStorageClassPushConstant:
         return true;
     case SpvStorageClassInput:
-        return built_in_is_uniform(decorated->values[DECORATION_BUILT_IN]);
+        return built_in_is_uniform(decorated->built_in);
     case SpvStorageClassUniform:
     case SpvStorageClassStorageBuffer:
         return variable_is_uniform_block(t, pointer) ||
-               (!t->has_coherent_memory &&
-                (is_decorated(decorated, DECORATION_READ_ONLY) || pointee->read_only));
+               (!t->has_coherent_memory && ((decorated->forbidden & TWQ_ACCESS_WRITE) || pointee->read_only));
     default:
         return false;
     }
 }
 
 /* Whether the result is the same in all the lanes that take part, whatever the operands. */
-static bool is_collective(translator *t, const instruction *in) {
+static bool is_collective(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpGroupNonUniformAll:
     case SpvOpGroupNonUniformAny:
@@ -88,7 +87,7 @@ static bool is_collective(translator *t, const instruction *in) {
     }
 }
 
-static bool differs_by_nature(translator *t, const instruction *in) {
+static bool differs_by_nature(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpLoad:
         return !is_steady(t, operand_word(t, in, 0)) ||
@@ -98,26 +97,23 @@ static bool differs_by_nature(translator *t, const instruction *in) {
     case SpvOpCooperativeMatrixLoadKHR:
     case SpvOpCooperativeMatrixMulAddKHR:
     case SpvOpReadClockKHR:
-    case SpvOpAtomicFAddEXT:
-    case SpvOpAtomicFMinEXT:
-    case SpvOpAtomicFMaxEXT:
         return true;
     default:
-        return (in->opcode >= SpvOpAtomicLoad && in->opcode <= SpvOpAtomicXor) || subgroup_involves_lane(in);
+        return spirv_is_atomic(in->opcode) || subgroup_involves_lane(in);
     }
 }
 
 /* A value that outlives a divergent construct may come from different iterations in different lanes. */
 static void link_use(analysis *a, divergence *node, uint32_t id) {
     depends(a, node, node_of(a, id));
-    for (construct *left = entry_of(a->t, id)->home; left && left->is_closed; left = left->parent) {
+    for (construct *left = state_of(a->t, id)->home; left && left->is_closed; left = left->parent) {
         depends(a, node, &left->divergence);
     }
 }
 
-static void link_operands(analysis *a, divergence *node, const instruction *in) {
-    for (uint32_t i = 0; i < in->id_count && !is_collective(a->t, in); i++) {
-        link_use(a, node, in->ids[i]);
+static void link_operands(analysis *a, divergence *node, const spirv_instruction *in) {
+    for (uint32_t i = 0; i < in->use_count && !is_collective(a->t, in); i++) {
+        link_use(a, node, in->uses[i]);
     }
     if (differs_by_nature(a->t, in)) {
         depends(a, node, &a->source);
@@ -130,16 +126,17 @@ static void note_write(analysis *a, uint32_t root_id, construct *within) {
     a->writes = added;
 }
 
-/* A variable lives in the list of steps that first sets the whole of it, if no use lies outside that list. */
-static void note_accesses(analysis *a, const instruction *in, step_list *list) {
-    for (uint32_t i = 0; i < in->id_count; i++) {
-        uint32_t root_id = local_root(a->t, in->ids[i]);
+/* A variable lives in the list of statements that first sets the whole of it, if no use lies outside that
+ * list. */
+static void note_accesses(analysis *a, const spirv_instruction *in, statement_list *list) {
+    for (uint32_t i = 0; i < in->use_count; i++) {
+        uint32_t root_id = local_root(a->t, in->uses[i]);
         if (!root_id) {
             continue;
         }
-        entry *variable = entry_of(a->t, root_id);
-        bool sets_whole = in->opcode == SpvOpStore && i == 0 && in->ids[0] == root_id &&
-                          variable->definition->opcode == SpvOpVariable;
+        id_state *variable = state_of(a->t, root_id);
+        bool sets_whole = in->opcode == SpvOpStore && i == 0 && in->uses[0] == root_id &&
+                          definition_of(a->t, root_id)->opcode == SpvOpVariable;
         if (!variable->lifetime && sets_whole) {
             variable->lifetime = list;
         } else if (!variable->lifetime || variable->lifetime->is_closed) {
@@ -148,20 +145,20 @@ static void note_accesses(analysis *a, const instruction *in, step_list *list) {
     }
 }
 
-static void link_call(analysis *a, const instruction *call, construct *within) {
+static void link_call(analysis *a, const spirv_instruction *call, construct *within) {
     function *callee = function_of(a->t, operand_word(a->t, call, 0));
     depends(a, &callee->caller_divergence, &a->function->caller_divergence);
     for (construct *around = within; around; around = around->parent) {
         depends(a, &callee->caller_divergence, &around->divergence);
     }
-    depends(a, node_of(a, call->result_id), &callee->result_divergence);
-    const instruction *parameter = callee->definition + 1;
+    depends(a, node_of(a, call->result), &callee->result_divergence);
+    const spirv_instruction *parameter = callee->definition + 1;
     for (uint32_t i = 1; i < call->operand_count && parameter->opcode == SpvOpFunctionParameter; i++) {
-        const entry *passed = entry_of(a->t, parameter->result_id);
-        link_use(a, node_of(a, parameter->result_id), call->operands[i]);
+        const id_state *passed = state_of(a->t, parameter->result);
+        link_use(a, node_of(a, parameter->result), call->operands[i]);
         uint32_t root_id = local_root(a->t, call->operands[i]);
         if (root_id && passed->write_count > 0) {
-            depends(a, node_of(a, root_id), node_of(a, parameter->result_id));
+            depends(a, node_of(a, root_id), node_of(a, parameter->result));
             note_write(a, root_id, within);
         }
         parameter++;
@@ -169,25 +166,25 @@ static void link_call(analysis *a, const instruction *call, construct *within) {
 }
 
 /* The local variable that an instruction writes through a pointer operand, else 0. */
-static uint32_t written_root(translator *t, const instruction *in) {
+static uint32_t written_root(translator *t, const spirv_instruction *in) {
     if (in->opcode == SpvOpStore || in->opcode == SpvOpCopyMemory) {
         return local_root(t, operand_word(t, in, 0));
     }
-    return in->opcode == SpvOpExtInst ? local_root(t, in->ids[in->id_count - 1]) : 0;
+    return in->opcode == SpvOpExtInst ? local_root(t, in->uses[in->use_count - 1]) : 0;
 }
 
-static void link_block(analysis *a, const block *linked, step_list *list) {
-    for (const instruction *in = linked->label + 1; in < linked->terminator; in++) {
+static void link_block(analysis *a, const block *linked, statement_list *list) {
+    for (const spirv_instruction *in = linked->label + 1; in < linked->terminator; in++) {
         a->t->current = in;
         note_accesses(a, in, list);
         if (in->opcode == SpvOpPhi && a->just_ended) {
-            depends(a, node_of(a, in->result_id), &a->just_ended->divergence);
+            depends(a, node_of(a, in->result), &a->just_ended->divergence);
         }
-        if (in->result_id && in->opcode != SpvOpPhi) {
-            link_operands(a, node_of(a, in->result_id), in);
+        if (in->result && in->opcode != SpvOpPhi) {
+            link_operands(a, node_of(a, in->result), in);
         }
-        if (in->result_id && in->opcode != SpvOpVariable) {
-            entry_of(a->t, in->result_id)->home = linked->owner;
+        if (in->result && in->opcode != SpvOpVariable) {
+            state_of(a->t, in->result)->home = linked->owner;
         }
         uint32_t root_id = written_root(a->t, in);
         if (root_id) {
@@ -199,12 +196,12 @@ static void link_block(analysis *a, const block *linked, step_list *list) {
         }
     }
     for (const phi_input *input = linked->phi_inputs; input; input = input->next) {
-        link_use(a, node_of(a, input->phi->result_id), input->value_id);
+        link_use(a, node_of(a, input->phi->result), input->value_id);
     }
     a->just_ended = NULL;
 }
 
-static void link_exit(analysis *a, const step *exit, construct *within) {
+static void link_exit(analysis *a, const statement *exit, construct *within) {
     if (exit->branch->opcode == SpvOpReturnValue) {
         link_use(a, &a->function->result_divergence, operand_word(a->t, exit->branch, 0));
     }
@@ -215,7 +212,7 @@ static void link_exit(analysis *a, const step *exit, construct *within) {
     }
 }
 
-static void link_steps(analysis *a, step *steps, construct *within);
+static void link_statements(analysis *a, statement *statements, construct *within);
 
 static void link_construct(analysis *a, construct *inner) {
     if (inner->kind == CONSTRUCT_SWITCH) {
@@ -224,29 +221,29 @@ static void link_construct(analysis *a, construct *inner) {
         depends(a, &inner->parent->divergence, &inner->divergence);
         depends(a, &inner->divergence, &inner->parent->divergence);
     }
-    link_steps(a, inner->steps, inner);
+    link_statements(a, inner->statements, inner);
     inner->is_closed = true;
     a->just_ended = inner;
 }
 
-static void link_steps(analysis *a, step *steps, construct *within) {
-    step_list *list = TRANSLATOR_NEW(a->t, step_list, 1);
+static void link_statements(analysis *a, statement *statements, construct *within) {
+    statement_list *list = TRANSLATOR_NEW(a->t, statement_list, 1);
     list->owner = within;
-    for (step *next = steps; next; next = next->next) {
+    for (statement *next = statements; next; next = next->next) {
         switch (next->kind) {
-        case STEP_BLOCK:
+        case STATEMENT_BLOCK:
             link_block(a, next->block, list);
             break;
-        case STEP_IF:
+        case STATEMENT_IF:
             link_use(a, &next->divergence, operand_word(a->t, next->branch, 0));
             depends(a, &within->divergence, &next->divergence);
-            link_steps(a, next->then_steps, within);
-            link_steps(a, next->else_steps, within);
+            link_statements(a, next->then_statements, within);
+            link_statements(a, next->else_statements, within);
             break;
-        case STEP_EXIT:
+        case STATEMENT_EXIT:
             link_exit(a, next, within);
             break;
-        case STEP_CONSTRUCT:
+        case STATEMENT_CONSTRUCT:
             link_construct(a, next->construct);
             break;
         }
@@ -256,10 +253,10 @@ static void link_steps(analysis *a, step *steps, construct *within) {
 
 /* Only some of the lanes that share a variable's lifetime make a write that lies in a divergent construct. */
 static void link_write(analysis *a, const local_write *write) {
-    entry *variable = entry_of(a->t, write->root_id);
+    id_state *variable = state_of(a->t, write->root_id);
     bool is_private = type_of_value(a->t, write->root_id)->storage == SpvStorageClassPrivate;
     const construct *lifetime = is_private ? NULL : variable->lifetime->owner;
-    bool outlives_call = is_private || variable->definition->opcode == SpvOpFunctionParameter;
+    bool outlives_call = is_private || definition_of(a->t, write->root_id)->opcode == SpvOpFunctionParameter;
     for (construct *around = write->within; around != lifetime; around = around->parent) {
         if (around->parent || outlives_call) {
             depends(a, &variable->divergence, &around->divergence);
@@ -285,13 +282,13 @@ static void spread(divergence *source) {
 }
 
 void divergence_find(translator *t) {
-    if (!function_of(t, t->entry_point_id)->root->needs_lanes) {
+    if (!function_of(t, t->entry.function)->root->needs_lanes) {
         return;
     }
     analysis a = {.t = t};
     for (a.function = t->first_function; a.function; a.function = a.function->next) {
         depends(&a, &a.function->result_divergence, &a.function->root->divergence);
-        link_steps(&a, a.function->root->steps, a.function->root);
+        link_statements(&a, a.function->root->statements, a.function->root);
     }
     for (const local_write *write = a.writes; write; write = write->next) {
         link_write(&a, write);

@@ -1,6 +1,5 @@
 /* The instructions of GLSL.std.450, as exact as Vulkan asks and no more. */
 #include <spirv/unified1/GLSL.std.450.h>
-#include <string.h>
 
 #include "backends/cuda/translate/formula.h"
 
@@ -97,11 +96,11 @@ static const formula significand_and_exponent[2] = {{.pattern = "significand_of(
                                                     {.pattern = "exponent_of($a)", HELPER_MATH}};
 
 /* The older forms of the two pairs return the first part and store the second through a pointer. */
-static void emit_split(translator *t, const instruction *in, const formula pair[2]) {
+static void emit_split(translator *t, const spirv_instruction *in, const formula pair[2]) {
     uint32_t pointer_id = operand_word(t, in, FIRST_OPERAND + 1);
     const uint32_t *number = in->operands + FIRST_OPERAND;
     type *second = type_pointee(t, type_of_value(t, pointer_id));
-    define_variable(t, in, formula_text(t, in, &pair[0], type_of_id(t, in->type_id), number, 1));
+    define_variable(t, in, formula_text(t, in, &pair[0], type_of_id(t, in->type), number, 1));
     memory_store(t, pointer_id, formula_text(t, in, &pair[1], second, number, 1));
 }
 
@@ -124,13 +123,14 @@ static const formula *with_float_mode(const translator *t, uint32_t number) {
     }
 }
 
-bool emit_extended(translator *t, const instruction *in) {
+bool emit_extended(translator *t, const spirv_instruction *in) {
     if (in->opcode != SpvOpExtInst) {
         return false;
     }
-    const char *set = operand_string(t, definition_of(t, operand_word(t, in, 0)), 0);
-    if (strcmp(set, "GLSL.std.450") != 0) {
-        refuse_feature(t, phrase(t, "the extended instructions %s", set));
+    const spirv_instruction *set = definition_of(t, operand_word(t, in, 0));
+    if (!spirv_imports_glsl(set)) {
+        /* The parser has made sure that this operand is an OpExtInstImport. */
+        refuse_feature(t, phrase(t, "the extended instructions %s", spirv_string(set, 2)));
     }
     uint32_t number = operand_word(t, in, 1);
     const formula *found = formula_find(formulas, COUNT_OF(formulas), number);

@@ -7,14 +7,14 @@
 /* What a block hands to a phi of one of its successors. */
 typedef struct phi_input {
     struct phi_input *next;
-    const instruction *phi;
+    const spirv_instruction *phi;
     uint32_t value_id;
 } phi_input;
 
 typedef struct block {
-    const instruction *label;
-    const instruction *merge; /* of a header */
-    const instruction *terminator;
+    const spirv_instruction *label;
+    const spirv_instruction *merge; /* of a header */
+    const spirv_instruction *terminator;
     phi_input *phi_inputs;
     uint32_t earlier_predecessors;
     struct construct *owner; /* the innermost construct that holds it; NULL if it cannot be reached */
@@ -25,24 +25,24 @@ typedef struct block {
     struct construct *starts_case;
 } block;
 
-typedef enum step_kind {
-    STEP_BLOCK,     /* a block's instructions, but for its terminator */
-    STEP_CONSTRUCT, /* a nested construct */
-    STEP_IF,
-    STEP_EXIT, /* to the end of an enclosing construct */
-} step_kind;
+typedef enum statement_kind {
+    STATEMENT_BLOCK,     /* a block's instructions, but for its terminator */
+    STATEMENT_CONSTRUCT, /* a nested construct */
+    STATEMENT_IF,
+    STATEMENT_EXIT, /* to the end of an enclosing construct */
+} statement_kind;
 
-typedef struct step {
-    struct step *next;
-    step_kind kind;
+typedef struct statement {
+    struct statement *next;
+    statement_kind kind;
     block *block;
     struct construct *construct;
-    const instruction *branch; /* of an if or an exit */
-    bool negated;              /* the condition of an if */
-    divergence divergence;     /* of an if */
-    struct step *then_steps;
-    struct step *else_steps;
-} step;
+    const spirv_instruction *branch; /* of an if or an exit */
+    bool negated;                    /* the condition of an if */
+    divergence divergence;           /* of an if */
+    struct statement *then_statements;
+    struct statement *else_statements;
+} statement;
 
 typedef enum construct_kind {
     CONSTRUCT_FUNCTION,
@@ -64,7 +64,7 @@ typedef struct construct {
     uint32_t depth; /* 1 for a function */
     uint32_t number;
     block *header;
-    step *steps;
+    statement *statements;
     uint32_t exit_count; /* of the exits to its end */
 
     case_literal *literals; /* of a case */
@@ -85,8 +85,8 @@ typedef struct construct {
 
 typedef struct function {
     struct function *next;
-    const instruction *definition;
-    const instruction *end;
+    const spirv_instruction *definition;
+    const spirv_instruction *end;
     block *first_block;
     construct *root;
     divergence result_divergence;
@@ -107,7 +107,7 @@ void structure_build(translator *t);
 void divergence_find(translator *t);
 
 /* unroll.c */
-bool unroll_would_fix_index(translator *t, const instruction *in);
+bool unroll_would_fix_index(translator *t, const spirv_instruction *in);
 void emit_unroll_hint(translator *t, const construct *loop);
 
 /* control.c */

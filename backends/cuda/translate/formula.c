@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_PATTERN_PARTS = 40, WHOLE_VALUE = -1 };
+enum { MAX_PATTERN_PARTS = 40, WHOLE_VALUE = -1 };
 
 typedef struct expansion {
     translator *t;
@@ -31,7 +31,7 @@ static type *operand_type(const expansion *x, uint32_t index) {
 }
 
 static bool flushes(const translator *t, const type *scalar) {
-    return scalar->kind == TYPE_FLOAT && !scalar->is_bfloat && t->float_modes.flush_denormals & scalar->width;
+    return scalar->kind == TYPE_FLOAT && !scalar->is_bf16 && t->float_modes.flush_denormals & scalar->width;
 }
 
 static const char *flushed(translator *t, const type *scalar, const char *expression) {
@@ -43,11 +43,11 @@ static const char *flushed(translator *t, const type *scalar, const char *expres
 }
 
 /* "fused" if the compiler may contract it, else the rounding that each of its operations must have. */
-static const char *rounding_of(translator *t, const instruction *in, const type *scalar) {
-    const decorations *decorated = &entry_of(t, in->result_id)->decorations;
-    uint32_t width = scalar->kind == TYPE_FLOAT && !scalar->is_bfloat ? scalar->width : 0;
-    if (is_decorated(decorated, DECORATION_ROUNDING)) {
-        uint32_t mode = decorated->values[DECORATION_ROUNDING];
+static const char *rounding_of(translator *t, const spirv_instruction *in, const type *scalar) {
+    const spirv_id *decorated = decorations_of(t, in->result);
+    uint32_t width = scalar->kind == TYPE_FLOAT && !scalar->is_bf16 ? scalar->width : 0;
+    if (decorated->has_rounding_mode) {
+        SpvFPRoundingMode mode = decorated->rounding_mode;
         if (mode != SpvFPRoundingModeRTE && mode != SpvFPRoundingModeRTZ) {
             refuse_feature(t, "rounding toward an infinity");
         }
@@ -56,10 +56,10 @@ static const char *rounding_of(translator *t, const instruction *in, const type 
     if (t->float_modes.toward_zero & width) {
         return "toward_zero";
     }
-    bool may_contract = is_decorated(decorated, DECORATION_FAST_MATH)
-                            ? decorated->values[DECORATION_FAST_MATH] & SpvFPFastMathModeAllowContractMask
+    bool may_contract = decorated->has_fast_math_mode
+                            ? decorated->fast_math_mode & SpvFPFastMathModeAllowContractMask
                             : !(t->float_modes.no_contraction & width);
-    return may_contract && !is_decorated(decorated, DECORATION_NO_CONTRACTION) ? "fused" : "nearest";
+    return may_contract && !decorated->no_contraction ? "fused" : "nearest";
 }
 
 static const char *operand_text(const expansion *x, uint32_t index, bool as_signed, int component) {
@@ -107,7 +107,7 @@ static const char *placeholder_text(const expansion *x, const char *at, int comp
 }
 
 static const char *substitute(const expansion *x, int component) {
-    const char *parts[MOST_PATTERN_PARTS];
+    const char *parts[MAX_PATTERN_PARTS];
     size_t count = 0;
     const char *rest = x->pattern;
     for (const char *at = strchr(rest, '$'); at; rest = at + 2, at = strchr(rest, '$')) {
@@ -147,7 +147,7 @@ static const char *expand(const expansion *x, int component) {
 }
 
 static const char *expand_on_halves(const expansion *x) {
-    const char *arguments[MOST_FORMULA_OPERANDS];
+    const char *arguments[MAX_FORMULA_OPERANDS];
     for (uint32_t i = 0; i < x->count; i++) {
         arguments[i] = use_argument(x->t, x->ids[i]);
     }
@@ -155,15 +155,15 @@ static const char *expand_on_halves(const expansion *x) {
     return phrase(x->t, "%s(%s)", x->formula->on_halves, phrase_join(x->t, arguments, x->count, ", "));
 }
 
-const char *formula_text(translator *t, const instruction *in, const formula *used, type *result,
+const char *formula_text(translator *t, const spirv_instruction *in, const formula *used, type *result,
                          const uint32_t *ids, uint32_t count) {
-    if (count > MOST_FORMULA_OPERANDS) {
+    if (count > MAX_FORMULA_OPERANDS) {
         refuse_malformed(t, "an instruction has too many operands");
     }
     const type *scalar = type_scalar(result);
     expansion x = {t, used, used->pattern, rounding_of(t, in, scalar), result, ids, count};
     bool fused = strcmp(x.rounding, "fused") == 0;
-    if (used->on_halves && fused && type_is_narrow(scalar) && !scalar->is_bfloat && !flushes(t, scalar)) {
+    if (used->on_halves && fused && type_is_narrow(scalar) && !scalar->is_bf16 && !flushes(t, scalar)) {
         return expand_on_halves(&x);
     }
     need_helper(t, used->helper);
@@ -184,13 +184,13 @@ const char *formula_text(translator *t, const instruction *in, const formula *us
     return compose_value(t, result, components, result->count);
 }
 
-void formula_emit(translator *t, const instruction *in, const formula *used, uint32_t first) {
-    type *result = type_of_id(t, in->type_id);
+void formula_emit(translator *t, const spirv_instruction *in, const formula *used, uint32_t first) {
+    type *result = type_of_id(t, in->type);
     define_pure(t, in, formula_text(t, in, used, result, in->operands + first, in->operand_count - first));
 }
 
-void formula_emit_pair(translator *t, const instruction *in, const formula pair[2], uint32_t first) {
-    type *result = type_of_id(t, in->type_id);
+void formula_emit_pair(translator *t, const spirv_instruction *in, const formula pair[2], uint32_t first) {
+    type *result = type_of_id(t, in->type);
     const char *parts[2];
     for (uint32_t i = 0; i < 2; i++) {
         parts[i] = formula_text(t, in, &pair[i], type_element(t, result, i), in->operands + first,

@@ -4,7 +4,7 @@
 
 #include "backends/cuda/translate/translator.h"
 
-enum { MOST_FORMULA_OPERANDS = 4 };
+enum { MAX_FORMULA_OPERANDS = 4 };
 
 enum {
     FORMULA_WHOLE = 1 << 0,   /* takes whole vectors and matrices; otherwise it applies to each component */
@@ -16,7 +16,7 @@ enum {
  * widened to 32 bits and the result is narrowed again. $T is the result's type, $F the same after widening,
  * $W the width of the first operand in bits, $M that less one, and $R how the instruction must round. */
 typedef struct formula {
-    uint32_t code; /* the opcode, or the number of an extended instruction */
+    uint32_t code; /* the opcode, or the number of an extended spirv_instruction */
     const char *pattern;
     helper helper;
     uint32_t flags;
@@ -28,13 +28,13 @@ typedef struct formula {
 const formula *formula_find(const formula *table, size_t count, uint32_t code);
 
 /* The expression for a result of the given type. */
-const char *formula_text(translator *t, const instruction *in, const formula *used, type *result,
+const char *formula_text(translator *t, const spirv_instruction *in, const formula *used, type *result,
                          const uint32_t *ids, uint32_t count);
 
 /* Defines the instruction's result. Its operands are the words from `first` on. */
-void formula_emit(translator *t, const instruction *in, const formula *used, uint32_t first);
+void formula_emit(translator *t, const spirv_instruction *in, const formula *used, uint32_t first);
 
 /* The same for a result that is a struct of two. */
-void formula_emit_pair(translator *t, const instruction *in, const formula pair[2], uint32_t first);
+void formula_emit_pair(translator *t, const spirv_instruction *in, const formula pair[2], uint32_t first);
 
 #endif

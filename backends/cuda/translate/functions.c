@@ -4,7 +4,7 @@
  * arguments, and lets private variables be the kernel's locals and live in registers. */
 #include "backends/cuda/translate/flow.h"
 
-static void emit_call(translator *t, const instruction *in) {
+static void emit_call(translator *t, const spirv_instruction *in) {
     uint32_t callee_id = operand_word(t, in, 0);
     const char **arguments = TRANSLATOR_NEW(t, const char *, in->operand_count);
     size_t count = 0;
@@ -19,15 +19,15 @@ static void emit_call(translator *t, const instruction *in) {
     }
     const char *call =
         phrase(t, "%s(%s)", identifier_of(t, callee_id, "function"), phrase_join(t, arguments, count, ", "));
-    if (type_of_id(t, in->type_id)->kind == TYPE_VOID) {
+    if (type_of_id(t, in->type)->kind == TYPE_VOID) {
         emit_line(t, "%s;", call);
     } else {
         define_variable(t, in, call);
     }
 }
 
-void emit_instruction(translator *t, const instruction *in) {
-    static bool (*const families[])(translator *, const instruction *) = {
+void emit_instruction(translator *t, const spirv_instruction *in) {
+    static bool (*const families[])(translator *, const spirv_instruction *) = {
         emit_memory,      emit_pointer,  emit_composite, emit_arithmetic,  emit_extended,
         emit_integer_dot, emit_subgroup, emit_atomic,    emit_cooperative,
     };
@@ -43,10 +43,10 @@ void emit_instruction(translator *t, const instruction *in) {
     refuse_instruction(t, in);
 }
 
-static const char *declare_parameter(translator *t, const instruction *in) {
-    type *of = type_of_id(t, in->type_id);
-    const char *name = identifier_of(t, in->result_id, "parameter");
-    value_declare(t, in->result_id, of, name);
+static const char *declare_parameter(translator *t, const spirv_instruction *in) {
+    type *of = type_of_id(t, in->type);
+    const char *name = identifier_of(t, in->result, "parameter");
+    value_declare(t, in->result, of, name);
     if (of->kind == TYPE_POINTER && pointer_is_local(of)) {
         return phrase(t, "%s &%s", type_name(t, type_pointee(t, of)), name);
     }
@@ -54,18 +54,18 @@ static const char *declare_parameter(translator *t, const instruction *in) {
 }
 
 static void emit_lambda(translator *t, function *written) {
-    const instruction *definition = written->definition;
+    const spirv_instruction *definition = written->definition;
     const char **parameters = TRANSLATOR_NEW(t, const char *, written->first_block->label - definition);
     size_t count = 0;
     t->current = definition;
     if (written->root->needs_lanes) {
         parameters[count++] = "u32 lanes";
     }
-    for (const instruction *in = definition + 1; in->opcode == SpvOpFunctionParameter; in++) {
+    for (const spirv_instruction *in = definition + 1; in->opcode == SpvOpFunctionParameter; in++) {
         parameters[count++] = declare_parameter(t, in);
     }
-    emit_open(t, "auto %s = [&](%s) INLINED -> %s {", identifier_of(t, definition->result_id, "function"),
-              phrase_join(t, parameters, count, ", "), type_name(t, type_of_id(t, definition->type_id)));
+    emit_open(t, "auto %s = [&](%s) INLINED -> %s {", identifier_of(t, definition->result, "function"),
+              phrase_join(t, parameters, count, ", "), type_name(t, type_of_id(t, definition->type)));
     t->function_top = t->body.last;
     emit_function_body(t, written);
     emit_close(t, "};");
@@ -84,8 +84,8 @@ static void emit_entry_point(translator *t, function *written) {
 }
 
 /* Writes a specialization constant that could not be folded as the instruction that it stands for. */
-static void emit_specialization(translator *t, const instruction *in) {
-    instruction plain = *in;
+static void emit_specialization(translator *t, const spirv_instruction *in) {
+    spirv_instruction plain = *in;
     bool computed = in->opcode == SpvOpSpecConstantOp;
     if (computed) {
         plain.opcode = operand_word(t, in, 0);
@@ -93,20 +93,20 @@ static void emit_specialization(translator *t, const instruction *in) {
         plain.operand_count--;
     } else {
         plain.opcode = SpvOpCompositeConstruct;
-        for (uint32_t i = 0; i < in->id_count; i++) {
-            computed |= entry_of(t, in->ids[i])->is_computed;
+        for (uint32_t i = 0; i < in->use_count; i++) {
+            computed |= state_of(t, in->uses[i])->is_computed;
         }
     }
     if (computed) {
-        entry_of(t, in->result_id)->is_computed = true;
+        state_of(t, in->result)->is_computed = true;
         emit_instruction(t, &plain);
     }
 }
 
 void emit_functions(translator *t) {
     t->section = &t->prologue;
-    for (size_t i = 0; i < t->instruction_count; i++) {
-        const instruction *in = t->current = &t->instructions[i];
+    FOR_EACH_INSTRUCTION(in, &t->module) {
+        t->current = in;
         if (in->opcode == SpvOpSpecConstantOp || in->opcode == SpvOpSpecConstantComposite ||
             in->opcode == SpvOpSpecConstantCompositeReplicateEXT || in->opcode == SpvOpConstantComposite) {
             emit_specialization(t, in);

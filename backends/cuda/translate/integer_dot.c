@@ -15,7 +15,7 @@ static const char *extended_component(translator *t, uint32_t id, uint32_t index
 }
 
 /* The low bits of the exact product, in an integer that extends as the result must. */
-static const char *product_text(translator *t, const instruction *in, signedness is_signed) {
+static const char *product_text(translator *t, const spirv_instruction *in, signedness is_signed) {
     const type *vector = type_of_value(t, operand_word(t, in, 0));
     if (holds_four_bytes(vector)) {
         return phrase(t, "dot_bytes(bit_cast<%s>(%s), bit_cast<%s>(%s))", is_signed.first ? "i32" : "u32",
@@ -29,14 +29,14 @@ static const char *product_text(translator *t, const instruction *in, signedness
     return phrase(t, "(%s)", phrase_join(t, terms, vector->count, " + "));
 }
 
-bool emit_integer_dot(translator *t, const instruction *in) {
+bool emit_integer_dot(translator *t, const spirv_instruction *in) {
     if (in->opcode < SpvOpSDot || in->opcode > SpvOpSUDotAccSat) {
         return false;
     }
     need_helper(t, HELPER_INTEGER);
     signedness is_signed = {.first = in->opcode != SpvOpUDot && in->opcode != SpvOpUDotAccSat,
                             .second = in->opcode == SpvOpSDot || in->opcode == SpvOpSDotAccSat};
-    uint32_t width = type_of_id(t, in->type_id)->width;
+    uint32_t width = type_of_id(t, in->type)->width;
     const char *sum = product_text(t, in, is_signed);
     if (in->opcode >= SpvOpSDotAccSat) {
         sum = phrase(t, "add_saturated<%c%u>(%s, %s)", is_signed.first ? 'i' : 'u', width, sum,

@@ -6,7 +6,7 @@
 #include "backends/cuda/translate/translator.h"
 
 /* Larger values move in loops, a part at a time. */
-enum { MOST_UNROLLED_SCALARS = 64 };
+enum { MAX_UNROLLED_SCALARS = 64 };
 
 typedef struct scalar {
     type *type;
@@ -19,7 +19,7 @@ typedef struct transfer {
     bool stores;
     const char *pointer;
     pointer_facts facts;
-    scalar scalars[MOST_UNROLLED_SCALARS];
+    scalar scalars[MAX_UNROLLED_SCALARS];
     size_t count;
 } transfer;
 
@@ -27,7 +27,7 @@ const char *memory_access_argument(access_kind access) {
     return access == ACCESS_COHERENT ? ", coherent" : access == ACCESS_CONSTANT ? ", unchanging" : "";
 }
 
-uint32_t memory_operands_read(translator *t, const instruction *in, uint32_t index, const type *pointer,
+uint32_t memory_operands_read(translator *t, const spirv_instruction *in, uint32_t index, const type *pointer,
                               pointer_facts *facts) {
     const uint32_t scoped = SpvMemoryAccessMakePointerAvailableMask | SpvMemoryAccessMakePointerVisibleMask;
     const uint32_t known = SpvMemoryAccessVolatileMask | SpvMemoryAccessAlignedMask | scoped |
@@ -71,8 +71,7 @@ static void list_scalars(transfer *x, layout of, uint64_t offset, const char *pa
         x->scalars[x->count++] = (scalar){of.type, offset, path};
     }
     for (uint32_t i = 0; i < of.type->count && of.type->scalar_count > 0; i++) {
-        if (of.type->kind == TYPE_STRUCT &&
-            is_decorated(&of.type->members[i].decorations, DECORATION_COHERENT)) {
+        if (of.type->kind == TYPE_STRUCT && of.type->members[i].decorations->is_coherent) {
             x->facts.access = ACCESS_COHERENT;
         }
         list_scalars(x, layout_element(x->t, of, i), offset + part_offset(of, i),
@@ -174,7 +173,7 @@ static void move_small(translator *t, bool stores, const char *pointer, pointer_
 
 static void move(translator *t, bool stores, const char *pointer, pointer_facts facts, const char *path) {
     const layout whole = facts.layout;
-    if (whole.type->scalar_count <= MOST_UNROLLED_SCALARS) {
+    if (whole.type->scalar_count <= MAX_UNROLLED_SCALARS) {
         move_small(t, stores, pointer, facts, path);
         return;
     }
@@ -193,7 +192,7 @@ static void move(translator *t, bool stores, const char *pointer, pointer_facts 
         pointer_facts part = facts;
         part.layout = next->layout;
         part.remainder = (uint32_t)((facts.remainder + next->offset) % facts.alignment);
-        part.access = is_decorated(&next->decorations, DECORATION_COHERENT) ? ACCESS_COHERENT : facts.access;
+        part.access = next->decorations->is_coherent ? ACCESS_COHERENT : facts.access;
         move(t, stores, pointer_offset(t, pointer, next->offset), part, part_path(t, whole.type, path, i));
     }
 }
@@ -246,7 +245,7 @@ void memory_store(translator *t, uint32_t pointer_id, const char *stored) {
     store_through(t, pointer_id, facts_for_access(t, pointer_id), stored);
 }
 
-static void emit_load(translator *t, const instruction *in) {
+static void emit_load(translator *t, const spirv_instruction *in) {
     uint32_t pointer_id = operand_word(t, in, 0);
     const type *pointer_type = type_of_value(t, pointer_id);
     pointer_facts facts = facts_for_access(t, pointer_id);
@@ -267,7 +266,7 @@ static void emit_load(translator *t, const instruction *in) {
     }
 }
 
-static void emit_store(translator *t, const instruction *in) {
+static void emit_store(translator *t, const spirv_instruction *in) {
     uint32_t pointer_id = operand_word(t, in, 0);
     const type *pointer_type = type_of_value(t, pointer_id);
     pointer_facts facts = facts_for_access(t, pointer_id);
@@ -277,7 +276,7 @@ static void emit_store(translator *t, const instruction *in) {
     store_through(t, pointer_id, facts, use_operand(t, in, 1));
 }
 
-static void emit_copy(translator *t, const instruction *in) {
+static void emit_copy(translator *t, const spirv_instruction *in) {
     uint32_t target_id = operand_word(t, in, 0);
     uint32_t source_id = operand_word(t, in, 1);
     pointer_facts target = facts_for_access(t, target_id);
@@ -294,7 +293,7 @@ static void emit_copy(translator *t, const instruction *in) {
     store_through(t, target_id, target, copied);
 }
 
-bool emit_memory(translator *t, const instruction *in) {
+bool emit_memory(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpLoad:
         emit_load(t, in);

@@ -65,11 +65,6 @@ static void step_into_local(translator *t, chain *c, uint32_t index_id) {
     c->text = phrase(t, "%s.e[%s]", base, index);
 }
 
-static uint64_t sign_extend(uint64_t bits, uint32_t width) {
-    uint64_t sign = UINT64_C(1) << (width - 1);
-    return (bits ^ sign) - sign;
-}
-
 /* A valid index is not negative, unless it moves the base. So an unsigned one may use all its bits. */
 static void add_scaled(translator *t, chain *c, uint32_t index_id, uint64_t stride, bool moves_base) {
     const type *index_type = type_of_value(t, index_id);
@@ -79,7 +74,8 @@ static void add_scaled(translator *t, chain *c, uint32_t index_id, uint64_t stri
     bool is_signed = moves_base || index_type->is_signed;
     uint64_t constant = 0;
     if (constant_scalar(t, index_id, &constant)) {
-        c->offset += stride * (is_signed ? sign_extend(constant, index_type->width) : constant);
+        c->offset +=
+            stride * (is_signed ? (uint64_t)spirv_sign_extend(constant, index_type->number) : constant);
         return;
     }
     const char *index = use_value(t, index_id);
@@ -93,12 +89,12 @@ static void add_scaled(translator *t, chain *c, uint32_t index_id, uint64_t stri
 }
 
 static void step_into_member(chain *c, const member *entered) {
-    const uint32_t unchanging = 1U << DECORATION_READ_ONLY | 1U << DECORATION_RESTRICT;
     c->offset += entered->offset;
-    c->facts.promises |= entered->decorations.present;
-    if (is_decorated(&entered->decorations, DECORATION_COHERENT)) {
+    c->facts.is_read_only |= (entered->decorations->forbidden & TWQ_ACCESS_WRITE) != 0;
+    c->facts.is_restrict |= entered->decorations->is_restrict;
+    if (entered->decorations->is_coherent) {
         c->facts.access = ACCESS_COHERENT;
-    } else if (c->facts.access == ACCESS_PLAIN && (c->facts.promises & unchanging) == unchanging) {
+    } else if (c->facts.access == ACCESS_PLAIN && c->facts.is_read_only && c->facts.is_restrict) {
         c->facts.access = ACCESS_CONSTANT;
     }
 }
@@ -162,7 +158,7 @@ static uint64_t element_stride(translator *t, const type *pointer) {
     return stride ? stride : element->size;
 }
 
-static void define_pointer(translator *t, const instruction *in, const char *expression,
+static void define_pointer(translator *t, const spirv_instruction *in, const char *expression,
                            pointer_facts facts) {
     value *made = define_pure(t, in, expression);
     if (made->name) {
@@ -171,7 +167,7 @@ static void define_pointer(translator *t, const instruction *in, const char *exp
     made->pointer = facts;
 }
 
-static void emit_access_chain(translator *t, const instruction *in, bool moves_base) {
+static void emit_access_chain(translator *t, const spirv_instruction *in, bool moves_base) {
     const value *base = value_of(t, operand_word(t, in, 0));
     type_pointee(t, base->type);
     SpvStorageClass storage = base->type->storage;
@@ -199,7 +195,7 @@ static void emit_access_chain(translator *t, const instruction *in, bool moves_b
     define_pointer(t, in, pointer_offset(t, c.text, c.offset), c.facts);
 }
 
-static void emit_array_length(translator *t, const instruction *in) {
+static void emit_array_length(translator *t, const spirv_instruction *in) {
     const value *block = value_of(t, operand_word(t, in, 0));
     const type *holder = type_pointee(t, block->type);
     uint32_t index = operand_word(t, in, 1);
@@ -209,29 +205,29 @@ static void emit_array_length(translator *t, const instruction *in) {
         refuse_feature(t, "the length of an array outside a bound buffer");
     }
     define_pure(t, in,
-                phrase(t, "array_length<%s>(%s, %" PRIu64 ")", type_name(t, type_of_id(t, in->type_id)),
+                phrase(t, "array_length<%s>(%s, %" PRIu64 ")", type_name(t, type_of_id(t, in->type)),
                        pointer_offset(t, use_value(t, in->operands[0]), holder->members[index].offset),
                        array->stride));
 }
 
-static void emit_comparison(translator *t, const instruction *in) {
+static void emit_comparison(translator *t, const spirv_instruction *in) {
     type *pointer = type_of_value(t, operand_word(t, in, 0));
     type_name(t, pointer); /* refuses local pointers */
     const char *left = phrase(t, "raw(%s)", use_operand(t, in, 0));
     const char *right = phrase(t, "raw(%s)", use_operand(t, in, 1));
     if (in->opcode == SpvOpPtrDiff) {
         define_pure(t, in,
-                    phrase(t, "(%s)((%s - %s) / %" PRIu64 ")", type_name(t, type_of_id(t, in->type_id)), left,
+                    phrase(t, "(%s)((%s - %s) / %" PRIu64 ")", type_name(t, type_of_id(t, in->type)), left,
                            right, max_u64(element_stride(t, pointer), 1)));
     } else {
         define_pure(t, in, phrase(t, "%s %s %s", left, in->opcode == SpvOpPtrEqual ? "==" : "!=", right));
     }
 }
 
-bool emit_pointer(translator *t, const instruction *in) {
+bool emit_pointer(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpVariable:
-        if (entry_of(t, in->result_id)->use_count > 0) {
+        if (state_of(t, in->result)->user_count > 0) {
             variable_declare(t, in);
         }
         return true;
@@ -244,7 +240,7 @@ bool emit_pointer(translator *t, const instruction *in) {
         emit_access_chain(t, in, true);
         return true;
     case SpvOpCopyObject:
-        if (type_of_id(t, in->type_id)->kind != TYPE_POINTER) {
+        if (type_of_id(t, in->type)->kind != TYPE_POINTER) {
             return false;
         }
         emit_access_chain(t, in, false);

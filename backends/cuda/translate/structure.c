@@ -3,14 +3,14 @@
 
 enum { MAX_NESTING = 1024 };
 
-/* The end of a list of steps, within a construct. */
+/* The end of a list of statements, within a construct. */
 typedef struct cursor {
     construct *within;
-    step **link;
+    statement **link;
 } cursor;
 
-static step *add_step(translator *t, cursor *at, step added) {
-    step *made = TRANSLATOR_NEW(t, step, 1);
+static statement *add_statement(translator *t, cursor *at, statement added) {
+    statement *made = TRANSLATOR_NEW(t, statement, 1);
     *made = added;
     *at->link = made;
     at->link = &made->next;
@@ -28,11 +28,11 @@ static construct *new_construct(translator *t, construct_kind kind, construct *p
 }
 
 static cursor add_construct(translator *t, cursor *at, construct *added) {
-    add_step(t, at, (step){.kind = STEP_CONSTRUCT, .construct = added});
-    return (cursor){added, &added->steps};
+    add_statement(t, at, (statement){.kind = STATEMENT_CONSTRUCT, .construct = added});
+    return (cursor){added, &added->statements};
 }
 
-static void add_exit(translator *t, cursor *at, construct *target, const instruction *branch) {
+static void add_exit(translator *t, cursor *at, construct *target, const spirv_instruction *branch) {
     for (construct *left = at->within; left != target; left = left->parent) {
         if (!left->parent) {
             refuse_feature(t, "a branch between constructs that are not nested");
@@ -40,7 +40,7 @@ static void add_exit(translator *t, cursor *at, construct *target, const instruc
         left->escapes = true;
     }
     target->exit_count++;
-    add_step(t, at, (step){.kind = STEP_EXIT, .construct = target, .branch = branch});
+    add_statement(t, at, (statement){.kind = STATEMENT_EXIT, .construct = target, .branch = branch});
 }
 
 static construct *enclosing(construct *inner, const construct *parent) {
@@ -55,7 +55,7 @@ static bool is_exit(const block *target) {
 }
 
 /* Returns the block if it is the next to be walked, and NULL if the branch leaves the list. */
-static block *follow(translator *t, cursor *at, block *target, const instruction *branch) {
+static block *follow(translator *t, cursor *at, block *target, const spirv_instruction *branch) {
     if (target->ends) {
         add_exit(t, at, target->ends, branch);
     } else if (target->starts_case) {
@@ -77,13 +77,13 @@ static block *follow(translator *t, cursor *at, block *target, const instruction
 
 static void walk(translator *t, cursor *at, block *next);
 
-static void walk_arm(translator *t, construct *within, step **steps, block *target,
-                     const instruction *branch) {
-    cursor arm = {within, steps};
+static void walk_arm(translator *t, construct *within, statement **statements, block *target,
+                     const spirv_instruction *branch) {
+    cursor arm = {within, statements};
     walk(t, &arm, follow(t, &arm, target, branch));
 }
 
-static block *add_conditional(translator *t, cursor *at, const instruction *branch) {
+static block *add_conditional(translator *t, cursor *at, const spirv_instruction *branch) {
     block *taken = block_of(t, operand_word(t, branch, 1));
     block *other = block_of(t, operand_word(t, branch, 2));
     if (taken == other) {
@@ -91,19 +91,20 @@ static block *add_conditional(translator *t, cursor *at, const instruction *bran
     }
     /* The side that leaves goes into the if, so that the other can follow without nesting. */
     bool negated = is_exit(other) && (!is_exit(taken) || taken->ends == at->within);
-    step *choice = add_step(t, at, (step){.kind = STEP_IF, .branch = branch, .negated = negated});
+    statement *choice =
+        add_statement(t, at, (statement){.kind = STATEMENT_IF, .branch = branch, .negated = negated});
     block *first = negated ? other : taken;
     block *second = negated ? taken : other;
-    walk_arm(t, at->within, &choice->then_steps, first, branch);
+    walk_arm(t, at->within, &choice->then_statements, first, branch);
     if (is_exit(first)) {
         return follow(t, at, second, branch);
     }
-    walk_arm(t, at->within, &choice->else_steps, second, branch);
+    walk_arm(t, at->within, &choice->else_statements, second, branch);
     return NULL;
 }
 
 /* A header's two arms, of which one may be empty. */
-static void add_arms(translator *t, cursor *at, const instruction *branch) {
+static void add_arms(translator *t, cursor *at, const spirv_instruction *branch) {
     block *taken = block_of(t, operand_word(t, branch, 1));
     block *other = block_of(t, operand_word(t, branch, 2));
     if (taken == other) {
@@ -111,9 +112,10 @@ static void add_arms(translator *t, cursor *at, const instruction *branch) {
         return;
     }
     bool negated = taken->ends == at->within;
-    step *choice = add_step(t, at, (step){.kind = STEP_IF, .branch = branch, .negated = negated});
-    walk_arm(t, at->within, &choice->then_steps, negated ? other : taken, branch);
-    walk_arm(t, at->within, &choice->else_steps, negated ? taken : other, branch);
+    statement *choice =
+        add_statement(t, at, (statement){.kind = STATEMENT_IF, .branch = branch, .negated = negated});
+    walk_arm(t, at->within, &choice->then_statements, negated ? other : taken, branch);
+    walk_arm(t, at->within, &choice->else_statements, negated ? taken : other, branch);
 }
 
 /* The block before the merge at which a header's two arms meet, if there is one. It lies on the first arm. */
@@ -126,7 +128,7 @@ static block *find_join(translator *t, const block *header) {
             return next;
         }
         from = next;
-        const instruction *branch = from->merge ? from->merge : from->terminator;
+        const spirv_instruction *branch = from->merge ? from->merge : from->terminator;
         if (branch->opcode == SpvOpBranchConditional) {
             next = block_of(
                 t, operand_word(t, branch, is_exit(block_of(t, operand_word(t, branch, 1))) ? 2 : 1));
@@ -151,7 +153,7 @@ static void add_selection(translator *t, cursor *at, block *header) {
     walk(t, at, arms->exit_count > 0 ? join : NULL);
 }
 
-static block *add_terminator(translator *t, cursor *at, const instruction *terminator) {
+static block *add_terminator(translator *t, cursor *at, const spirv_instruction *terminator) {
     t->current = terminator;
     switch (terminator->opcode) {
     case SpvOpBranch:
@@ -174,8 +176,8 @@ static void add_block(translator *t, cursor *at, block *added) {
         refuse_feature(t, "control flow that is not structured");
     }
     added->owner = at->within;
-    add_step(t, at, (step){.kind = STEP_BLOCK, .block = added});
-    for (const instruction *in = added->label; in != added->terminator; in++) {
+    add_statement(t, at, (statement){.kind = STATEMENT_BLOCK, .block = added});
+    for (const spirv_instruction *in = added->label; in != added->terminator; in++) {
         t->current = in;
         const construct *callee =
             in->opcode == SpvOpFunctionCall ? function_of(t, operand_word(t, in, 0))->root : NULL;
@@ -203,7 +205,8 @@ static construct *case_of(translator *t, construct *owner, block *target, constr
     return made;
 }
 
-static size_t find_cases(translator *t, construct *owner, const instruction *branch, construct **cases) {
+static size_t find_cases(translator *t, construct *owner, const spirv_instruction *branch,
+                         construct **cases) {
     size_t count = 0;
     uint32_t literal_words = type_of_value(t, operand_word(t, branch, 0))->width > 32 ? 2 : 1;
     for (uint32_t i = 2; i < branch->operand_count; i += literal_words + 1) {
@@ -219,12 +222,12 @@ static size_t find_cases(translator *t, construct *owner, const instruction *bra
     return count;
 }
 
-static void add_cases(translator *t, cursor *at, const instruction *branch) {
+static void add_cases(translator *t, cursor *at, const spirv_instruction *branch) {
     construct **cases = TRANSLATOR_NEW(t, construct *, branch->operand_count);
     size_t count = find_cases(t, at->within, branch, cases);
     for (size_t i = 0; i < count; i++) {
         block *start = cases[i]->header;
-        cursor inner = {cases[i], &cases[i]->steps};
+        cursor inner = {cases[i], &cases[i]->statements};
         walk(t, &inner, start->starts_case == cases[i] ? start : follow(t, &inner, start, branch));
     }
     /* A case must stand just before the one that it falls into. */
@@ -305,6 +308,6 @@ static void walk(translator *t, cursor *at, block *next) {
 void structure_build(translator *t) {
     for (function *built = t->first_function; built; built = built->next) {
         built->root = new_construct(t, CONSTRUCT_FUNCTION, NULL, built->first_block);
-        walk(t, &(cursor){built->root, &built->root->steps}, built->first_block);
+        walk(t, &(cursor){built->root, &built->root->statements}, built->first_block);
     }
 }

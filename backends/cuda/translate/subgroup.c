@@ -80,13 +80,13 @@ static const formula *find_formula(SpvOp opcode, uint32_t *first_operand) {
     return scoped ? scoped : formula_find(unscoped_formulas, COUNT_OF(unscoped_formulas), opcode);
 }
 
-bool subgroup_involves_lane(const instruction *in) {
+bool subgroup_involves_lane(const spirv_instruction *in) {
     uint32_t first_operand = 0;
     return in->opcode == SpvOpGroupNonUniformBallotBitCount || find_reduction(in->opcode) ||
            find_formula(in->opcode, &first_operand);
 }
 
-bool subgroup_needs_lanes(translator *t, const instruction *in) {
+bool subgroup_needs_lanes(translator *t, const spirv_instruction *in) {
     if (in->opcode == SpvOpControlBarrier) {
         return constant_required(t, operand_word(t, in, 0), "an execution scope") != SpvScopeWorkgroup;
     }
@@ -104,7 +104,7 @@ static uint32_t cluster_size(translator *t, uint32_t id) {
     return (uint32_t)min_u64(size, SUBGROUP_LANES);
 }
 
-static const char *reduction_pattern(translator *t, const instruction *in, const reduction *used) {
+static const char *reduction_pattern(translator *t, const spirv_instruction *in, const reduction *used) {
     switch (operand_word(t, in, 1)) {
     case SpvGroupOperationReduce:
         return phrase(t, "reduce<%s>(lanes, %s)", used->operation, used->operand);
@@ -120,7 +120,7 @@ static const char *reduction_pattern(translator *t, const instruction *in, const
     }
 }
 
-static const char *bit_count_pattern(translator *t, const instruction *in) {
+static const char *bit_count_pattern(translator *t, const spirv_instruction *in) {
     switch (operand_word(t, in, 1)) {
     case SpvGroupOperationInclusiveScan:
         return "($T)__popc($a.e[0] & ~(~1u << lane_id()))";
@@ -131,7 +131,7 @@ static const char *bit_count_pattern(translator *t, const instruction *in) {
     }
 }
 
-bool emit_subgroup(translator *t, const instruction *in) {
+bool emit_subgroup(translator *t, const spirv_instruction *in) {
     if (!subgroup_involves_lane(in)) {
         return false;
     }
@@ -152,7 +152,6 @@ bool emit_subgroup(translator *t, const instruction *in) {
     } else if (in->opcode == SpvOpGroupNonUniformRotateKHR && count > 2) {
         used.pattern = phrase(t, "shuffle(lanes, $a, lane_id() + $b, %u)", cluster_size(t, in->operands[3]));
     }
-    define_variable(t, in,
-                    formula_text(t, in, &used, type_of_id(t, in->type_id), in->operands + first, count));
+    define_variable(t, in, formula_text(t, in, &used, type_of_id(t, in->type), in->operands + first, count));
     return true;
 }

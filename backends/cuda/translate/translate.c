@@ -1,15 +1,16 @@
 /* The steps of a translation, and the frame of the kernel. */
 #include "backends/cuda/translate/flow.h"
 
+static twq_status read_module(translator *t) {
+    TRY(spirv_parse_semantic(shader_words(t->shader), &t->module));
+    return spirv_find_entry_point(&t->module, t->shader->entry, &t->entry);
+}
+
 static void analyse(translator *t) {
-    module_read(t);
-    types_read(t);
-    for (size_t i = 0; i < t->instruction_count; i++) {
-        const instruction *in = &t->instructions[i];
-        if (in->opcode == SpvOpExecutionMode || in->opcode == SpvOpExecutionModeId) {
-            execution_mode_read(t, in);
-        }
-    }
+    t->states = TRANSLATOR_NEW(t, id_state *, t->module.id_count);
+    decorations_check(t);
+    types_build(t);
+    modes_apply(t);
     uses_count(t);
     blocks_find(t);
     structure_build(t);
@@ -17,7 +18,7 @@ static void analyse(translator *t) {
 }
 
 static void output_settings(const translator *t, text *out) {
-    twq_size3 size = t->module->interface.workgroup_size;
+    twq_size3 size = t->shader->interface.workgroup_size;
     text_format(out, "// Translated from SPIR-V by twinq. The shader's own code comes last.\n");
     text_format(out, "constexpr unsigned size_x = %u, size_y = %u, size_z = %u;\n", size.x, size.y, size.z);
     text_format(out, "constexpr bool checks_buffers = %s;\n",
@@ -26,7 +27,7 @@ static void output_settings(const translator *t, text *out) {
 }
 
 static void output_signature(const translator *t, text *out) {
-    const shader_interface *interface = &t->module->interface;
+    const shader_interface *interface = &t->shader->interface;
     bool has_arguments = interface->slot_count > 0 || interface->params_size > 0;
     if (has_arguments) {
         text_format(out, "struct shader_arguments {\n");
@@ -69,8 +70,12 @@ static twq_status run(translator *t, bytes *source) {
 }
 
 twq_status translate_shader(const shader *module, const translate_options *options, bytes *source) {
-    translator t = {.module = module, .options = options};
-    twq_status status = run(&t, source);
+    translator t = {.shader = module, .options = options};
+    twq_status status = read_module(&t);
+    if (status == TWQ_OK) {
+        status = run(&t, source);
+    }
+    spirv_free(&t.module);
     arena_free(&t.memory);
     return status;
 }
@@ -88,5 +93,5 @@ twq_features translate_features(uint32_t architecture) {
         TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES | TWQ_FEATURE_MAXIMAL_RECONVERGENCE |
         TWQ_FEATURE_ZEROED_SHARED_MEMORY | TWQ_FEATURE_ALIASED_SHARED_MEMORY |
         TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS;
-    return features | (architecture >= FIRST_BFLOAT_ARCHITECTURE ? TWQ_FEATURE_BFLOAT16 : 0);
+    return features | (architecture >= FIRST_BF16_ARCHITECTURE ? TWQ_FEATURE_BFLOAT16 : 0);
 }

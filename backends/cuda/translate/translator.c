@@ -1,7 +1,6 @@
 /* The one failure exit, and memory and text that need no checks. */
 #include "backends/cuda/translate/translator.h"
 
-#include <spirv-tools/libspirv.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,11 +9,6 @@ enum { REASON_CAPACITY = 512 };
 /* A small module can ask for a great deal of text, through large types that it copies often. */
 static const size_t max_text_bytes = 512 * MIB;
 
-static const char *file_name(const translator *t, uint32_t file_id) {
-    const entry *file = file_id < t->id_bound ? t->entries[file_id] : NULL;
-    return file && file->name && file->name[0] ? file->name : NULL;
-}
-
 void translator_fail(translator *t, twq_status status, const char *format, ...) {
     char reason[REASON_CAPACITY];
     va_list arguments;
@@ -22,15 +16,8 @@ void translator_fail(translator *t, twq_status status, const char *format, ...) 
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
 
-    const instruction *in = t->current;
-    if (!in || in->line == 0) {
-        error_set("%s", reason);
-    } else if (file_name(t, in->file_id)) {
-        error_set("%s:%u: %s", file_name(t, in->file_id), in->line, reason);
-    } else {
-        error_set("line %u: %s", in->line, reason);
-    }
-    t->status = status;
+    error_set("%s", reason);
+    t->status = t->current ? spirv_locate(status, &t->module, t->current) : status;
     longjmp(t->failure, 1);
 }
 
@@ -38,8 +25,8 @@ void refuse_feature(translator *t, const char *feature) {
     translator_fail(t, TWQ_ERROR_UNSUPPORTED, "the CUDA backend does not support %s", feature);
 }
 
-void refuse_instruction(translator *t, const instruction *in) {
-    refuse_feature(t, phrase(t, "the instruction Op%s", spvOpcodeString(in->opcode)));
+void refuse_instruction(translator *t, const spirv_instruction *in) {
+    refuse_feature(t, phrase(t, "the instruction Op%s", spirv_opcode_name(in->opcode)));
 }
 
 void refuse_malformed(translator *t, const char *what) {

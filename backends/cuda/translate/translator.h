@@ -57,7 +57,8 @@ typedef struct pointer_facts {
     /* The address is `remainder` past a multiple of `alignment`. Scalars are always aligned. */
     uint32_t alignment;
     uint32_t remainder;
-    uint32_t promises; /* the decorations on the way to it, as in decorations.present */
+    bool is_read_only; /* the variable or a member on the way here is NonWritable */
+    bool is_restrict;  /* the variable or a member on the way here is Restrict */
     range_fact range;
     uint32_t first_slot, slot_count; /* of an array of buffers */
     const char *vector, *component;  /* of a local vector's component that is chosen at run time */
@@ -83,18 +84,16 @@ typedef struct float_modes {
 } float_modes;
 
 struct translator {
-    const shader *module;
+    const shader *shader;
     const translate_options *options;
     arena memory;
-    jmp_buf failure;
+    jmp_buf failure; /* where translator_fail jumps to */
     twq_status status;
-    const instruction *current; /* for messages */
+    const spirv_instruction *current; /* the instruction whose source line messages and comments name */
 
-    instruction *instructions;
-    size_t instruction_count;
-    entry **entries;
-    uint32_t id_bound;
-    uint32_t entry_point_id;
+    spirv_module module;
+    spirv_entry_point entry;
+    id_state **states; /* by id; NULL until state_of is first asked */
     float_modes float_modes;
     bool has_coherent_memory;
     bool has_shared_blocks; /* then all shared variables are blocks, and have an explicit layout */
@@ -117,7 +116,7 @@ struct translator {
 /* translator.c */
 _Noreturn void translator_fail(translator *t, twq_status status, const char *format, ...) PRINTF_LIKE(3, 4);
 _Noreturn void refuse_feature(translator *t, const char *feature);
-_Noreturn void refuse_instruction(translator *t, const instruction *in);
+_Noreturn void refuse_instruction(translator *t, const spirv_instruction *in);
 _Noreturn void refuse_malformed(translator *t, const char *what);
 void *translator_allocate(translator *t, size_t count, size_t size);
 const char *phrase(translator *t, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -126,15 +125,15 @@ const char *phrase_join(translator *t, const char *const *parts, size_t count, c
 
 #define TRANSLATOR_NEW(t, kind, count) ((kind *)translator_allocate(t, count, sizeof(kind)))
 
-/* names.c */
-const char *name_of_built_in(SpvBuiltIn built_in);
-const char *name_of_decoration(SpvDecoration which);
-const char *name_of_execution_mode(SpvExecutionMode mode);
-const char *name_of_storage_class(SpvStorageClass storage);
+/* modes.c */
+void decorations_check(translator *t);
+void modes_apply(translator *t);
 
-/* A C identifier that ends in the number. Of a user's name only ASCII letters and digits survive. */
-const char *identifier_from(translator *t, const char *name, const char *fallback, uint32_t number);
-const char *identifier_of(translator *t, uint32_t id, const char *fallback);
+/* uses.c */
+void uses_count(translator *t);
+
+/* The id of the constant that a variable always holds, or 0 if there is none. */
+uint32_t uses_constant_contents(translator *t, uint32_t variable_id);
 
 /* output.c */
 void need_helper(translator *t, helper which);
@@ -156,16 +155,16 @@ value *value_declare(translator *t, uint32_t id, type *of, const char *spelling)
 /* The value as an operand of any C operator, and as an argument of a call. */
 const char *use_value(translator *t, uint32_t id);
 const char *use_argument(translator *t, uint32_t id);
-const char *use_operand(translator *t, const instruction *in, uint32_t index);
+const char *use_operand(translator *t, const spirv_instruction *in, uint32_t index);
 
 /* A component of a vector; a scalar stands for each of its components. */
 const char *use_component(translator *t, uint32_t id, uint32_t index);
 
 /* Gives the instruction its result in a variable. */
-value *define_variable(translator *t, const instruction *in, const char *expression);
+value *define_variable(translator *t, const spirv_instruction *in, const char *expression);
 
 /* The same for an expression without effects, which may instead be written into its user. */
-value *define_pure(translator *t, const instruction *in, const char *expression);
+value *define_pure(translator *t, const spirv_instruction *in, const char *expression);
 
 const char *define_temporary(translator *t, const char *c_type, const char *expression);
 const char *parenthesize(translator *t, const char *expression);
@@ -180,7 +179,7 @@ uint32_t constant_component(translator *t, uint32_t id, uint32_t index);
 const char *constant_zero(translator *t, type *of);
 
 /* variables.c */
-void variable_declare(translator *t, const instruction *in);
+void variable_declare(translator *t, const spirv_instruction *in);
 void variables_declare_shared(translator *t, section *to);
 bool built_in_is_uniform(SpvBuiltIn built_in);
 bool variable_is_uniform_block(translator *t, const type *pointer);
@@ -200,29 +199,29 @@ const char *index_text(translator *t, uint32_t index_id, uint32_t count);
 void memory_store(translator *t, uint32_t pointer_id, const char *stored);
 
 /* Applies the memory operands that start at operand `index` to the facts. Returns the index after them. */
-uint32_t memory_operands_read(translator *t, const instruction *in, uint32_t index, const type *pointer,
+uint32_t memory_operands_read(translator *t, const spirv_instruction *in, uint32_t index, const type *pointer,
                               pointer_facts *facts);
 const char *memory_access_argument(access_kind access);
 
 /* subgroup.c */
-bool subgroup_needs_lanes(translator *t, const instruction *in);
+bool subgroup_needs_lanes(translator *t, const spirv_instruction *in);
 
 /* Whether the result depends on which lane asks. */
-bool subgroup_involves_lane(const instruction *in);
+bool subgroup_involves_lane(const spirv_instruction *in);
 
 /* The opcode families. Each returns whether the instruction was one of its own. */
-bool emit_arithmetic(translator *t, const instruction *in);
-bool emit_atomic(translator *t, const instruction *in);
-bool emit_composite(translator *t, const instruction *in);
-bool emit_cooperative(translator *t, const instruction *in);
-bool emit_extended(translator *t, const instruction *in);
-bool emit_integer_dot(translator *t, const instruction *in);
-bool emit_memory(translator *t, const instruction *in);
-bool emit_pointer(translator *t, const instruction *in);
-bool emit_subgroup(translator *t, const instruction *in);
+bool emit_arithmetic(translator *t, const spirv_instruction *in);
+bool emit_atomic(translator *t, const spirv_instruction *in);
+bool emit_composite(translator *t, const spirv_instruction *in);
+bool emit_cooperative(translator *t, const spirv_instruction *in);
+bool emit_extended(translator *t, const spirv_instruction *in);
+bool emit_integer_dot(translator *t, const spirv_instruction *in);
+bool emit_memory(translator *t, const spirv_instruction *in);
+bool emit_pointer(translator *t, const spirv_instruction *in);
+bool emit_subgroup(translator *t, const spirv_instruction *in);
 
 /* functions.c */
-void emit_instruction(translator *t, const instruction *in);
+void emit_instruction(translator *t, const spirv_instruction *in);
 void emit_functions(translator *t);
 
 #endif

@@ -1,8 +1,7 @@
-#include <spirv-tools/libspirv.h>
-
 #include "backends/cuda/translate/translator.h"
+#include "shader/bounds.h"
 
-enum { MAX_TYPE_DEPTH = 256, BOOL_BYTES = 4, POINTER_BYTES = 8 };
+enum { BOOL_BYTES = 4, POINTER_BYTES = 8 };
 
 /* Far past any device's memory, and small enough that sums of sizes cannot overflow. */
 static const uint64_t size_ceiling = UINT64_C(1) << 44;
@@ -16,7 +15,7 @@ static uint64_t capped_product(uint64_t a, uint64_t b) {
 }
 
 static type *any_type(translator *t, uint32_t id) {
-    type *found = entry_of(t, id)->type;
+    type *found = state_of(t, id)->type;
     if (!found) {
         refuse_malformed(t, "an id is not a type");
     }
@@ -32,7 +31,7 @@ type *type_of_id(translator *t, uint32_t id) {
 }
 
 type *type_of_value(translator *t, uint32_t value_id) {
-    return type_of_id(t, definition_of(t, value_id)->type_id);
+    return type_of_id(t, definition_of(t, value_id)->type);
 }
 
 type *type_pointee(translator *t, const type *pointer) {
@@ -90,16 +89,17 @@ static void read_scalar(type *made, type_kind kind, uint32_t size) {
     made->scalar_count = 1;
 }
 
-static void read_number(translator *t, const instruction *in, type *made, type_kind kind) {
+static void read_number(translator *t, const spirv_instruction *in, type *made, type_kind kind) {
     uint32_t width = operand_word(t, in, 0);
-    bool encoded = kind == TYPE_FLOAT && in->operand_count > 1;
-    made->is_signed = kind == TYPE_INTEGER && operand_word(t, in, 1);
-    made->is_bfloat = encoded && in->operands[1] == SpvFPEncodingBFloat16KHR;
-    if (width != 16 && width != 32 && width != 64 && (width != 8 || kind == TYPE_FLOAT)) {
-        made->refusal = phrase(t, "%u-bit %s", width, kind == TYPE_FLOAT ? "floats" : "integers");
-        width = 8;
-    } else if (encoded && !made->is_bfloat) {
-        made->refusal = phrase(t, "floats of encoding %u", in->operands[1]);
+    made->number = spirv_scalar_type(&t->module, in->result);
+    made->is_signed = spirv_type_is_signed(made->number);
+    made->is_bf16 = made->number == TWQ_TYPE_BF16;
+    if (made->number == TWQ_TYPE_NONE) {
+        bool has_encoding = kind == TYPE_FLOAT && in->operand_count > 1;
+        made->refusal = has_encoding && width >= 16
+                            ? phrase(t, "floats of encoding %u", in->operands[1])
+                            : phrase(t, "%u-bit %s", width, kind == TYPE_FLOAT ? "floats" : "integers");
+        width = 8; /* so that the types which hold it still get a layout */
     }
     read_scalar(made, kind, width / 8);
 }
@@ -108,20 +108,19 @@ static void add_part(translator *t, type *made, const type *part) {
     made->refusal = made->refusal ? made->refusal : part->refusal;
     made->alignment = max_u64(made->alignment, part->alignment);
     made->depth = max_u64(made->depth, part->depth + 1);
-    if (made->depth > MAX_TYPE_DEPTH) {
-        translator_fail(t, TWQ_ERROR_LIMIT, "types nest more than %d deep", MAX_TYPE_DEPTH);
+    if (made->depth > SHADER_MAX_NESTING) {
+        translator_fail(t, TWQ_ERROR_LIMIT, "types nest more than %d deep", SHADER_MAX_NESTING);
     }
 }
 
-static void read_sequence(translator *t, const instruction *in, type *made, type_kind kind, uint64_t count) {
-    const decorations *decorated = &entry_of(t, made->id)->decorations;
+static void read_sequence(translator *t, const spirv_instruction *in, type *made, type_kind kind,
+                          uint64_t count) {
+    uint32_t array_stride = decorations_of(t, made->id)->array_stride;
     made->kind = kind;
     made->element = any_type(t, operand_word(t, in, 0));
     made->count = (uint32_t)count;
     add_part(t, made, made->element);
-    made->stride = is_decorated(decorated, DECORATION_ARRAY_STRIDE)
-                       ? decorated->values[DECORATION_ARRAY_STRIDE]
-                       : made->element->size;
+    made->stride = array_stride ? array_stride : made->element->size;
     made->size = capped_product(made->stride, count);
     made->scalar_count = capped_product(made->element->scalar_count, count);
     if (kind == TYPE_VECTOR && (count == 2 || count == 4)) {
@@ -144,7 +143,7 @@ static bool is_tile_size(uint32_t size) {
     return size == 8 || size == 16 || size == 32;
 }
 
-static void read_cooperative(translator *t, const instruction *in, type *made) {
+static void read_cooperative(translator *t, const spirv_instruction *in, type *made) {
     uint32_t scope = read_size(t, made, operand_word(t, in, 1));
     made->rows = read_size(t, made, operand_word(t, in, 2));
     made->columns = read_size(t, made, operand_word(t, in, 3));
@@ -159,44 +158,37 @@ static void read_cooperative(translator *t, const instruction *in, type *made) {
 }
 
 static void place_member(translator *t, type *made, member *placed) {
-    const decorations *decorated = &placed->decorations;
+    const spirv_member *decorated = placed->decorations;
     const type *held = placed->layout.type;
     add_part(t, made, held);
-    placed->layout.matrix_stride = decorated->values[DECORATION_MATRIX_STRIDE];
-    placed->layout.row_major = is_decorated(decorated, DECORATION_ROW_MAJOR);
-    placed->offset = is_decorated(decorated, DECORATION_OFFSET) ? decorated->values[DECORATION_OFFSET]
-                                                                : round_up(made->size, held->alignment);
+    placed->layout.matrix_stride = decorated->matrix_stride;
+    placed->layout.row_major = decorated->row_major;
+    placed->offset = decorated->has_offset ? decorated->offset : round_up(made->size, held->alignment);
     made->size = min_u64(max_u64(made->size, placed->offset + layout_size(placed->layout)), size_ceiling);
     made->scalar_count = min_u64(made->scalar_count + held->scalar_count, size_ceiling);
-    made->read_only &= is_decorated(decorated, DECORATION_READ_ONLY);
+    made->read_only &= (decorated->forbidden & TWQ_ACCESS_WRITE) != 0;
 }
 
-static void read_struct(translator *t, const instruction *in, type *made) {
+static void read_struct(translator *t, const spirv_instruction *in, type *made) {
     made->kind = TYPE_STRUCT;
     made->count = in->operand_count;
     made->members = TRANSLATOR_NEW(t, member, made->count);
     made->read_only = true;
-    for (const member_note *note = entry_of(t, made->id)->member_notes; note; note = note->next) {
-        if (note->index < made->count) {
-            member *noted = &made->members[note->index];
-            noted->name = note->name ? note->name : noted->name;
-            decorations_merge(&noted->decorations, &note->decorations);
-        }
-    }
     for (uint32_t i = 0; i < made->count; i++) {
         member *next = &made->members[i];
-        next->name = identifier_from(t, next->name, "member", i);
+        next->decorations = &decorations_of(t, made->id)->members[i];
+        next->name = identifier_from(t, next->decorations->name, "member", i);
         next->layout.type = any_type(t, in->operands[i]);
         place_member(t, made, next);
     }
     made->size = round_up(made->size, made->alignment);
 }
 
-static void read_pointer(translator *t, const instruction *in, type *made) {
+static void read_pointer(translator *t, const spirv_instruction *in, type *made) {
     read_scalar(made, TYPE_POINTER, POINTER_BYTES);
     made->storage = operand_word(t, in, 0);
     made->pointee_id = operand_word(t, in, 1);
-    made->stride = entry_of(t, made->id)->decorations.values[DECORATION_ARRAY_STRIDE];
+    made->stride = decorations_of(t, made->id)->array_stride;
 }
 
 static const char *feature_of_type(translator *t, SpvOp opcode) {
@@ -210,13 +202,13 @@ static const char *feature_of_type(translator *t, SpvOp opcode) {
     case SpvOpTypeTensorViewNV:
         return "tensor layouts (NV cooperative matrix 2)";
     default:
-        return phrase(t, "the type Op%s", spvOpcodeString(opcode));
+        return phrase(t, "the type Op%s", spirv_opcode_name(opcode));
     }
 }
 
-static void read_type(translator *t, const instruction *in) {
+static void read_type(translator *t, const spirv_instruction *in) {
     type *made = TRANSLATOR_NEW(t, type, 1);
-    *made = (type){.id = in->result_id, .alignment = 1};
+    *made = (type){.id = in->result, .alignment = 1};
     switch (in->opcode) {
     case SpvOpTypeVoid:
         break;
@@ -253,11 +245,11 @@ static void read_type(translator *t, const instruction *in) {
     default:
         made->refusal = feature_of_type(t, in->opcode);
     }
-    entry_of(t, in->result_id)->type = made;
+    state_of(t, in->result)->type = made;
 }
 
-static bool declares_type(const instruction *in) {
-    return in->result_id && !in->type_id && in->opcode != SpvOpLabel && in->opcode != SpvOpString &&
+static bool declares_type(const spirv_instruction *in) {
+    return in->result && !in->type && in->opcode != SpvOpLabel && in->opcode != SpvOpString &&
            in->opcode != SpvOpExtInstImport && in->opcode != SpvOpDecorationGroup;
 }
 
@@ -278,24 +270,25 @@ static void note_shared(type *held) {
 }
 
 static void read_shared_variables(translator *t) {
-    for (size_t i = 0; i < t->instruction_count; i++) {
-        const instruction *in = &t->instructions[i];
-        if (in->opcode == SpvOpVariable && operand_word(t, in, 0) == SpvStorageClassWorkgroup) {
-            type *held = any_type(t, any_type(t, in->type_id)->pointee_id);
-            t->has_shared_blocks |= is_decorated(&entry_of(t, held->id)->decorations, DECORATION_BLOCK);
+    FOR_EACH_INSTRUCTION(in, &t->module) {
+        if (spirv_is_variable_in(in, SpvStorageClassWorkgroup)) {
+            type *held = any_type(t, any_type(t, in->type)->pointee_id);
+            t->has_shared_blocks |= decorations_of(t, held->id)->is_block;
             note_shared(held);
         }
     }
 }
 
-void types_read(translator *t) {
+void types_build(translator *t) {
     /* Pointers go first, because a struct may hold one that is declared after it. */
-    for (int pointers = 1; pointers >= 0; pointers--) {
-        for (size_t i = 0; i < t->instruction_count; i++) {
-            const instruction *in = &t->instructions[i];
-            if (declares_type(in) && (in->opcode == SpvOpTypePointer) == pointers) {
-                read_type(t, in);
-            }
+    FOR_EACH_INSTRUCTION(in, &t->module) {
+        if (in->opcode == SpvOpTypePointer) {
+            read_type(t, in);
+        }
+    }
+    FOR_EACH_INSTRUCTION(in, &t->module) {
+        if (declares_type(in) && in->opcode != SpvOpTypePointer) {
+            read_type(t, in);
         }
     }
     read_shared_variables(t);
@@ -341,7 +334,7 @@ static const char *make_name(translator *t, const type *of) {
     case TYPE_FLOAT:
         if (type_is_narrow(of)) {
             need_helper(t, HELPER_HALF);
-            return of->is_bfloat ? "bfloat" : "half";
+            return of->is_bf16 ? "bfloat" : "half";
         }
         return of->width == 32 ? "float" : "double";
     case TYPE_POINTER:

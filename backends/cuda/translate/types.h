@@ -2,9 +2,9 @@
 #ifndef TWINQ_CUDA_TRANSLATE_TYPES_H
 #define TWINQ_CUDA_TRANSLATE_TYPES_H
 
-#include "backends/cuda/translate/module.h"
+#include "backends/cuda/translate/ids.h"
 
-enum { SUBGROUP_LANES = 32, WIDEST_ACCESS_BYTES = 16, FIRST_BFLOAT_ARCHITECTURE = 80 };
+enum { SUBGROUP_LANES = 32, WIDEST_ACCESS_BYTES = 16, FIRST_BF16_ARCHITECTURE = 80 };
 
 /* A shared_stride: the arrays differ. */
 #define MIXED_STRIDES UINT64_MAX
@@ -34,7 +34,7 @@ typedef struct member {
     layout layout;
     uint64_t offset;
     const char *name; /* in CUDA C */
-    decorations decorations;
+    const spirv_member *decorations;
 } member;
 
 typedef struct type {
@@ -43,9 +43,10 @@ typedef struct type {
     const char *refusal; /* the unsupported feature that it is or holds */
     const char *name;    /* in CUDA C, once it has been asked for */
 
-    uint32_t width; /* of a number, in bits */
+    uint32_t width;  /* of a number, in bits */
+    twq_type number; /* for a number, its type in the public API */
     bool is_signed;
-    bool is_bfloat;
+    bool is_bf16;
 
     struct type *element;
     uint32_t count; /* of elements or members */
@@ -70,7 +71,7 @@ typedef struct type {
     bool read_only; /* a struct whose members all are */
 } type;
 
-void types_read(translator *t);
+void types_build(translator *t);
 
 /* These refuse a type that is outside the profile. */
 type *type_of_id(translator *t, uint32_t id);

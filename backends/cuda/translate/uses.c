@@ -12,7 +12,7 @@ static bool writes_last(SpvOp opcode) {
     return opcode == SpvOpStore || opcode == SpvOpFunctionCall;
 }
 
-static bool starts_epoch(translator *t, const instruction *in) {
+static bool starts_version(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpLabel:
     case SpvOpCopyMemory:
@@ -28,30 +28,31 @@ static bool starts_epoch(translator *t, const instruction *in) {
     }
 }
 
-static void note_use(translator *t, const instruction *in, uint32_t index) {
-    entry *used = entry_of(t, in->ids[index]);
-    used->use_count++;
+static void note_use(translator *t, const spirv_instruction *in, uint32_t index, uint32_t version) {
+    id_state *used = state_of(t, in->uses[index]);
+    used->user_count++;
     used->last_user = in;
+    used->version_at_last_use = version;
     if (!used->root_id || in->opcode == SpvOpLoad) {
         return;
     }
     if (derives_pointer(in->opcode)) {
-        entry_of(t, in->result_id)->root_id = used->root_id;
+        state_of(t, in->result)->root_id = used->root_id;
         return;
     }
-    entry *root = entry_of(t, used->root_id);
+    id_state *root = state_of(t, used->root_id);
     root->write_count++;
     if (in->opcode == SpvOpStore && index == 0 && used == root) {
         root->contents_id = operand_word(t, in, 1);
     }
 }
 
-static void note_root(translator *t, const instruction *in) {
-    if (definition_of(t, in->type_id)->opcode != SpvOpTypePointer) {
+static void note_root(translator *t, const spirv_instruction *in) {
+    if (definition_of(t, in->type)->opcode != SpvOpTypePointer) {
         return;
     }
-    entry *root = entry_of(t, in->result_id);
-    root->root_id = in->result_id;
+    id_state *root = state_of(t, in->result);
+    root->root_id = in->result;
     if (in->opcode == SpvOpVariable && in->operand_count > 1) {
         root->write_count = 1;
         root->contents_id = in->operands[1];
@@ -59,24 +60,25 @@ static void note_root(translator *t, const instruction *in) {
 }
 
 void uses_count(translator *t) {
-    uint32_t epoch = 0;
-    for (size_t i = 0; i < t->instruction_count; i++) {
-        instruction *in = &t->instructions[i];
-        epoch += starts_epoch(t, in);
-        in->epoch = epoch;
+    uint32_t version = 0;
+    FOR_EACH_INSTRUCTION(in, &t->module) {
+        version += starts_version(t, in);
+        if (in->type) {
+            state_of(t, in->result)->version_at_definition = version;
+        }
         if (in->opcode == SpvOpVariable || in->opcode == SpvOpFunctionParameter) {
             note_root(t, in);
         }
-        /* Epoch 0 is all that comes before the first block. */
-        for (uint32_t j = 0; j < in->id_count && epoch > 0; j++) {
-            note_use(t, in, j);
+        /* Version 0 is all that comes before the first block. Names and decorations there are not uses. */
+        for (uint32_t j = 0; j < in->use_count && version > 0; j++) {
+            note_use(t, in, j, version);
         }
-        epoch += writes_last(in->opcode) || starts_epoch(t, in);
+        version += writes_last(in->opcode) || starts_version(t, in);
     }
 }
 
 uint32_t uses_constant_contents(translator *t, uint32_t variable_id) {
-    const entry *variable = entry_of(t, variable_id);
+    const id_state *variable = state_of(t, variable_id);
     /* Before its one write, the variable's contents are undefined, so they may be this constant too. */
     bool constant =
         variable->write_count == 1 && variable->contents_id && constant_is(t, variable->contents_id);

@@ -19,16 +19,16 @@ value *value_declare(translator *t, uint32_t id, type *of, const char *spelling)
     if (of->kind == TYPE_POINTER) {
         made->pointer = pointer_unknown(t, of);
     }
-    entry_of(t, id)->value = made;
+    state_of(t, id)->value = made;
     return made;
 }
 
 value *value_of(translator *t, uint32_t id) {
-    const entry *found = entry_of(t, id);
+    const id_state *found = state_of(t, id);
     if (found->value) {
         return found->value;
     }
-    const instruction *definition = definition_of(t, id);
+    const spirv_instruction *definition = definition_of(t, id);
     if (constant_is(t, id)) {
         return value_declare(t, id, type_of_value(t, id), constant_text(t, id));
     }
@@ -66,7 +66,7 @@ const char *use_value(translator *t, uint32_t id) {
     return parenthesize(t, use_argument(t, id));
 }
 
-const char *use_operand(translator *t, const instruction *in, uint32_t index) {
+const char *use_operand(translator *t, const spirv_instruction *in, uint32_t index) {
     return use_argument(t, operand_word(t, in, index));
 }
 
@@ -85,9 +85,9 @@ const char *use_component(translator *t, uint32_t id, uint32_t index) {
     return phrase(t, "%s.e[%u]", use_value(t, id), index);
 }
 
-value *define_variable(translator *t, const instruction *in, const char *expression) {
-    const char *name = identifier_of(t, in->result_id, "v");
-    value *made = value_declare(t, in->result_id, type_of_id(t, in->type_id), name);
+value *define_variable(translator *t, const spirv_instruction *in, const char *expression) {
+    const char *name = identifier_of(t, in->result, "v");
+    value *made = value_declare(t, in->result, type_of_id(t, in->type), name);
     made->name = name;
     if (is_local_pointer(made)) {
         type_name(t, made->pointer.layout.type);
@@ -99,22 +99,23 @@ value *define_variable(translator *t, const instruction *in, const char *express
     return made;
 }
 
-static bool can_inline(translator *t, const instruction *in, const char *expression) {
-    const entry *result = entry_of(t, in->result_id);
-    if (result->use_count != 1 || result->name || result->last_user->epoch != in->epoch ||
-        result->last_user->opcode == SpvOpPhi || strlen(expression) > LONGEST_INLINE_EXPRESSION) {
+static bool can_inline(translator *t, const spirv_instruction *in, const char *expression) {
+    const id_state *result = state_of(t, in->result);
+    if (result->user_count != 1 || result->version_at_last_use != result->version_at_definition ||
+        result->last_user->opcode == SpvOpPhi || decorations_of(t, in->result)->name ||
+        strlen(expression) > LONGEST_INLINE_EXPRESSION) {
         return false;
     }
     /* Users take a composite apart, and would repeat a call or an initializer for each part. */
-    return type_of_id(t, in->type_id)->kind < TYPE_VECTOR || !strpbrk(expression, "({") ||
+    return type_of_id(t, in->type)->kind < TYPE_VECTOR || !strpbrk(expression, "({") ||
            result->last_user->opcode == SpvOpStore;
 }
 
-value *define_pure(translator *t, const instruction *in, const char *expression) {
+value *define_pure(translator *t, const spirv_instruction *in, const char *expression) {
     if (!can_inline(t, in, expression)) {
         return define_variable(t, in, expression);
     }
-    return value_declare(t, in->result_id, type_of_id(t, in->type_id), expression);
+    return value_declare(t, in->result, type_of_id(t, in->type), expression);
 }
 
 const char *define_temporary(translator *t, const char *c_type, const char *expression) {

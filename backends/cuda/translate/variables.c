@@ -68,16 +68,15 @@ static const type *block_type(translator *t, const type *pointer) {
 
 bool variable_is_uniform_block(translator *t, const type *pointer) {
     return pointer->storage == SpvStorageClassUniform &&
-           is_decorated(&entry_of(t, block_type(t, pointer)->id)->decorations, DECORATION_BLOCK);
+           decorations_of(t, block_type(t, pointer)->id)->is_block;
 }
 
-static void declare_local(translator *t, const instruction *in, type *pointer, const char *name) {
+static void declare_local(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
     type *pointee = type_pointee(t, pointer);
-    uint32_t contents_id = uses_constant_contents(t, in->result_id);
+    uint32_t contents_id = uses_constant_contents(t, in->result);
     if (contents_id && pointee->kind > TYPE_COOPERATIVE) {
         /* A lookup table stays in device memory, instead of being copied to each invocation. */
-        value_declare(t, in->result_id, pointer, use_argument(t, contents_id))->pointer.access =
-            ACCESS_CONSTANT;
+        value_declare(t, in->result, pointer, use_argument(t, contents_id))->pointer.access = ACCESS_CONSTANT;
         return;
     }
     /* C would let the compiler drop code that reads an unset variable. Clearing an array could cost time. */
@@ -86,38 +85,37 @@ static void declare_local(translator *t, const instruction *in, type *pointer, c
                                                             : "{}";
     section *to = pointer->storage == SpvStorageClassFunction ? &t->body : &t->prologue;
     emit_line_to(t, to, "%s %s%s;", type_name(t, pointee), name, initializer);
-    value_declare(t, in->result_id, pointer, name);
+    value_declare(t, in->result, pointer, name);
 }
 
-static void declare_built_in(translator *t, const instruction *in, type *pointer, const char *name) {
-    const decorations *decorated = &entry_of(t, in->result_id)->decorations;
-    if (!is_decorated(decorated, DECORATION_BUILT_IN)) {
+static void declare_built_in(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
+    const spirv_id *decorated = decorations_of(t, in->result);
+    if (!decorated->is_built_in) {
         refuse_feature(t, "inputs that are not built-in variables");
     }
-    size_t index = find_built_in(decorated->values[DECORATION_BUILT_IN]);
+    size_t index = find_built_in(decorated->built_in);
     if (index == COUNT_OF(built_ins)) {
-        const char *unknown = name_of_built_in(decorated->values[DECORATION_BUILT_IN]);
+        const char *unknown = spirv_built_in_name(decorated->built_in);
         refuse_feature(t, phrase(t, "the built-in variable %s", unknown));
     }
     emit_line_to(t, &t->prologue, "%s %s = %s;", type_name(t, type_pointee(t, pointer)), name,
                  built_ins[index].expression);
-    value_declare(t, in->result_id, pointer, name);
+    value_declare(t, in->result, pointer, name);
 }
 
-static pointer_facts *declare_aligned(translator *t, const instruction *in, type *pointer, const char *name) {
-    pointer_facts *facts = &value_declare(t, in->result_id, pointer, name)->pointer;
+static pointer_facts *declare_aligned(translator *t, const spirv_instruction *in, type *pointer,
+                                      const char *name) {
+    pointer_facts *facts = &value_declare(t, in->result, pointer, name)->pointer;
     facts->alignment = WIDEST_ACCESS_BYTES;
-    bool coherent = is_decorated(&entry_of(t, in->result_id)->decorations, DECORATION_COHERENT);
-    facts->access = coherent ? ACCESS_COHERENT : ACCESS_PLAIN;
+    facts->access = decorations_of(t, in->result)->is_coherent ? ACCESS_COHERENT : ACCESS_PLAIN;
     return facts;
 }
 
-static void find_slots(translator *t, const decorations *decorated, pointer_facts *facts) {
-    const shader_interface *interface = &t->module->interface;
+static void find_slots(translator *t, const spirv_id *decorated, pointer_facts *facts) {
+    const shader_interface *interface = &t->shader->interface;
     for (size_t slot = interface->slot_count; slot-- > 0;) {
         const twq_binding_info *info = &interface->slots[slot].info;
-        if (info->set == decorated->values[DECORATION_SET] &&
-            info->binding == decorated->values[DECORATION_BINDING]) {
+        if (info->set == decorated->set && info->binding == decorated->binding) {
             facts->first_slot = (uint32_t)slot;
             facts->slot_count++;
         }
@@ -127,10 +125,11 @@ static void find_slots(translator *t, const decorations *decorated, pointer_fact
     }
 }
 
-static void declare_buffer(translator *t, const instruction *in, type *pointer, const char *name) {
-    const decorations *decorated = &entry_of(t, in->result_id)->decorations;
+static void declare_buffer(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
+    const spirv_id *decorated = decorations_of(t, in->result);
     pointer_facts *facts = declare_aligned(t, in, pointer, name);
-    facts->promises = decorated->present;
+    facts->is_read_only = (decorated->forbidden & TWQ_ACCESS_WRITE) != 0;
+    facts->is_restrict = decorated->is_restrict;
     facts->range = RANGE_INSIDE;
     if (variable_is_uniform_block(t, pointer)) {
         facts->access = ACCESS_CONSTANT;
@@ -143,15 +142,15 @@ static void declare_buffer(translator *t, const instruction *in, type *pointer, 
     }
 }
 
-static void declare_params(translator *t, const instruction *in, type *pointer, const char *name) {
-    if (t->module->interface.params_size == 0) {
+static void declare_params(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
+    if (t->shader->interface.params_size == 0) {
         refuse_malformed(t, "a push-constant block is not in the shader's interface");
     }
     emit_line_to(t, &t->prologue, "const near_pointer %s = {(char *)arguments.params};", name);
     declare_aligned(t, in, pointer, name);
 }
 
-static void declare_shared(translator *t, const instruction *in, type *pointer, const char *name) {
+static void declare_shared(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
     const type *pointee = type_pointee(t, pointer);
     if (pointee->size > max_shared_bytes) {
         translator_fail(t, TWQ_ERROR_LIMIT, "a shared variable has more than %" PRIu64 " bytes",
@@ -162,7 +161,7 @@ static void declare_shared(translator *t, const instruction *in, type *pointer, 
         .next = t->shared_variables,
         .name = name,
         .size = max_u64(pointee->size, 1),
-        .aliased = is_decorated(&entry_of(t, pointee->id)->decorations, DECORATION_BLOCK),
+        .aliased = decorations_of(t, pointee->id)->is_block,
         .zeroed = in->operand_count > 1,
     };
     /* As much as a wide access could use. Sorted by it, small variables then need no padding. */
@@ -171,13 +170,13 @@ static void declare_shared(translator *t, const instruction *in, type *pointer, 
     declare_aligned(t, in, pointer, name)->alignment = added->alignment;
 }
 
-void variable_declare(translator *t, const instruction *in) {
-    type *pointer = type_of_id(t, in->type_id);
+void variable_declare(translator *t, const spirv_instruction *in) {
+    type *pointer = type_of_id(t, in->type);
     const type *pointee = type_pointee(t, pointer);
-    const char *given = entry_of(t, in->result_id)->name;
+    const char *given = decorations_of(t, in->result)->name;
     /* The variable of a block with no instance name goes by the block's. */
-    given = given && given[0] ? given : entry_of(t, pointee->id)->name;
-    const char *name = identifier_from(t, given, "variable", in->result_id);
+    given = given && given[0] ? given : decorations_of(t, pointee->id)->name;
+    const char *name = identifier_from(t, given, "variable", in->result);
     switch (pointer->storage) {
     case SpvStorageClassFunction:
     case SpvStorageClassPrivate:
@@ -197,7 +196,7 @@ void variable_declare(translator *t, const instruction *in) {
         declare_shared(t, in, pointer, name);
         break;
     default:
-        refuse_feature(t, phrase(t, "the storage class %s", name_of_storage_class(pointer->storage)));
+        refuse_feature(t, phrase(t, "the storage class %s", spirv_storage_class_name(pointer->storage)));
     }
 }
 

@@ -20,14 +20,6 @@ static twq_status read_matrix(const spirv_module *module, uint32_t type_id, matr
     return TWQ_OK;
 }
 
-/* An integer matrix has no sign of its own: each multiplication states one. */
-static twq_type with_sign(twq_type type, bool is_signed) {
-    if (type == TWQ_TYPE_NONE || type >= TWQ_TYPE_F16) {
-        return type;
-    }
-    return type - (type - TWQ_TYPE_U8) % 2 + is_signed;
-}
-
 static twq_status refuse_shape(const twq_device_info *device) {
     error_append(", but %s has", device->id);
     for (size_t i = 0; i < device->matrix_shape_count; i++) {
@@ -39,12 +31,13 @@ static twq_status refuse_shape(const twq_device_info *device) {
     return TWQ_ERROR_UNSUPPORTED;
 }
 
+/* An integer matrix has no sign of its own, because each multiplication states one. */
 static bool shape_holds(const twq_matrix_shape *shape, const matrix_type *matrix) {
     bool is_a = matrix->use == SpvCooperativeMatrixUseMatrixAKHR;
     bool is_b = matrix->use == SpvCooperativeMatrixUseMatrixBKHR;
     twq_type element = is_a || is_b ? shape->input_type : shape->sum_type;
     return matrix->rows == (is_b ? shape->k : shape->m) && matrix->columns == (is_a ? shape->k : shape->n) &&
-           with_sign(element, false) == with_sign(matrix->element, false);
+           spirv_type_with_sign(element, false) == spirv_type_with_sign(matrix->element, false);
 }
 
 static twq_status check_type(const spirv_module *module, uint32_t type_id, const twq_device_info *device) {
@@ -68,7 +61,7 @@ static twq_status check_product(const spirv_module *module, const spirv_instruct
     for (uint32_t i = 0; i < COUNT_OF(matrices); i++) {
         uint32_t type = i < 3 ? spirv_definition(module, product->uses[i])->type : product->type;
         TRY(read_matrix(module, type, &matrices[i]));
-        matrices[i].element = with_sign(matrices[i].element, signs >> i & 1);
+        matrices[i].element = spirv_type_with_sign(matrices[i].element, signs >> i & 1);
     }
     const matrix_type *a = &matrices[0];
     const matrix_type *b = &matrices[1];

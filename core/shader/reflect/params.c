@@ -27,14 +27,7 @@ typedef struct spacing {
 
 static spacing part_spacing(const reflection *state, const spirv_instruction *type,
                             const spirv_member *member) {
-    const id_facts *facts = &state->facts[type->result];
-    spacing parts = {(uint32_t)facts->length, facts->alignment};
-    if (type->opcode == SpvOpTypeArray) {
-        parts.stride = spirv_lookup(state->module, type->result)->array_stride;
-    } else if (member->matrix_stride && member->row_major == (type->opcode == SpvOpTypeVector)) {
-        parts.stride = member->matrix_stride;
-    }
-    return parts;
+    return (spacing){(uint32_t)state->facts[type->result].length, type_stride(state, type->result, member)};
 }
 
 static bool has_parts(const spirv_instruction *type) {
@@ -99,9 +92,9 @@ static twq_status add_params(param_walk *walk, place at) {
 static uint32_t find_block(const reflection *state) {
     uint32_t block = 0;
     FOR_EACH_INSTRUCTION(variable, state->module) {
-        if (is_variable_in(variable, SpvStorageClassPushConstant) &&
+        if (spirv_is_variable_in(variable, SpvStorageClassPushConstant) &&
             (!block || state->facts[variable->result].access)) {
-            block = variable_type(state->module, variable);
+            block = spirv_variable_type(state->module, variable);
         }
     }
     return block;

@@ -1,23 +1,14 @@
 #include "shader/reflect/reflect.h"
 
-#include <string.h>
-
 #include "base/numbers.h"
-
-uint32_t variable_type(const spirv_module *module, const spirv_instruction *variable) {
-    return spirv_definition(module, variable->type)->words[3];
-}
-
-bool is_variable_in(const spirv_instruction *instruction, SpvStorageClass storage) {
-    return instruction->opcode == SpvOpVariable && instruction->words[3] == storage;
-}
 
 /* Blocks of shared memory all start at its first byte; other variables follow each other. */
 static uint32_t count_shared_bytes(const reflection *state) {
     uint64_t total = 0;
     FOR_EACH_INSTRUCTION(variable, state->module) {
-        if (is_variable_in(variable, SpvStorageClassWorkgroup) && state->facts[variable->result].access) {
-            uint32_t type = variable_type(state->module, variable);
+        if (spirv_is_variable_in(variable, SpvStorageClassWorkgroup) &&
+            state->facts[variable->result].access) {
+            uint32_t type = spirv_variable_type(state->module, variable);
             const id_facts *facts = &state->facts[type];
             total = spirv_lookup(state->module, type)->is_block
                         ? max_u64(total, facts->extent)
@@ -27,15 +18,11 @@ static uint32_t count_shared_bytes(const reflection *state) {
     return (uint32_t)min_u64(total, UINT32_MAX);
 }
 
-static void reflect_entry(const spirv_module *module, shader *result) {
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        const uint32_t *words = instruction->words;
-        if (instruction->opcode == SpvOpEntryPoint) {
-            result->entry = spirv_string(instruction, 3);
-        } else if (instruction->opcode == SpvOpExecutionMode && words[2] == SpvExecutionModeLocalSize) {
-            result->interface.workgroup_size = (twq_size3){words[3], words[4], words[5]};
-        }
-    }
+static twq_status reflect_entry_point(const spirv_module *module, shader *result) {
+    spirv_entry_point entry;
+    TRY(spirv_find_entry_point(module, NULL, &entry));
+    result->entry = entry.name;
+    return spirv_workgroup_size(module, &entry, &result->interface.workgroup_size);
 }
 
 static twq_status reflect_module(reflection *state, bool trusted) {
@@ -47,7 +34,7 @@ static twq_status reflect_module(reflection *state, bool trusted) {
     }
     TRY(reflect_types(state));
     reflect_uses(state);
-    reflect_entry(state->module, state->result);
+    TRY(reflect_entry_point(state->module, state->result));
     interface->shared_bytes = count_shared_bytes(state);
     interface->uses_addresses = (interface->features & TWQ_FEATURE_ADDRESSES) != 0;
     TRY(reflect_slots(state));

@@ -47,9 +47,8 @@ twq_features profile_instruction_features(const spirv_module *module, const spir
 /* The bytes from a value's first to its last, as a member of a block. A run-time array counts as empty. */
 uint64_t type_extent(const reflection *state, uint32_t type, const spirv_member *member);
 
-/* The type that a variable holds. */
-uint32_t variable_type(const spirv_module *module, const spirv_instruction *variable);
-
-bool is_variable_in(const spirv_instruction *instruction, SpvStorageClass storage);
+/* The bytes between the elements of an array, the columns of a matrix or the components of a vector. `member`
+ * is the member of a block that the value is or lies in. */
+uint32_t type_stride(const reflection *state, uint32_t type, const spirv_member *member);
 
 #endif

@@ -17,7 +17,7 @@ typedef ARRAY(buffer_variable) variable_list;
 static twq_status describe_variable(const reflection *state, const spirv_instruction *variable,
                                     buffer_variable *described) {
     const spirv_id *id = spirv_lookup(state->module, variable->result);
-    uint32_t type = variable_type(state->module, variable);
+    uint32_t type = spirv_variable_type(state->module, variable);
     const spirv_instruction *outer = spirv_definition(state->module, type);
     if (outer->opcode == SpvOpTypeRuntimeArray) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "binding %" PRIu32 " is an array of buffers with no size",
@@ -38,7 +38,7 @@ static twq_status describe_variable(const reflection *state, const spirv_instruc
         .set = id->set,
         .binding = id->binding,
         .access = state->facts[variable->result].access,
-        .uniform = is_variable_in(variable, SpvStorageClassUniform) && !block->is_buffer_block,
+        .uniform = spirv_is_variable_in(variable, SpvStorageClassUniform) && !block->is_buffer_block,
         .type = state->facts[block_type].scalar,
         .min_size = state->facts[block_type].extent,
     };
@@ -82,8 +82,8 @@ static twq_status merge_alias(buffer_variable *leader, const buffer_variable *al
 
 static twq_status list_variables(const reflection *state, variable_list *variables) {
     FOR_EACH_INSTRUCTION(variable, state->module) {
-        if (is_variable_in(variable, SpvStorageClassStorageBuffer) ||
-            is_variable_in(variable, SpvStorageClassUniform)) {
+        if (spirv_is_variable_in(variable, SpvStorageClassStorageBuffer) ||
+            spirv_is_variable_in(variable, SpvStorageClassUniform)) {
             buffer_variable described = {.order = variables->count};
             TRY(describe_variable(state, variable, &described));
             TRY(ARRAY_PUSH(variables, described));

@@ -34,6 +34,17 @@ uint64_t type_extent(const reflection *state, uint32_t type, const spirv_member 
     return min_u64(last_element + extent, HUGE_BYTES);
 }
 
+uint32_t type_stride(const reflection *state, uint32_t type, const spirv_member *member) {
+    SpvOp kind = spirv_definition(state->module, type)->opcode;
+    if (kind != SpvOpTypeMatrix && kind != SpvOpTypeVector) {
+        return spirv_lookup(state->module, type)->array_stride;
+    }
+    /* MatrixStride separates the columns of a column-major matrix, and the components within a column of a
+     * row-major one. The other direction is packed. */
+    bool uses_matrix_stride = member->matrix_stride && member->row_major == (kind == SpvOpTypeVector);
+    return uses_matrix_stride ? member->matrix_stride : state->facts[type].alignment;
+}
+
 static id_facts scalar_facts(twq_type type, uint32_t size) {
     return (id_facts){.scalar = type, .packed_size = size, .alignment = size};
 }

@@ -10,7 +10,7 @@ static bool derives_pointer(SpvOp opcode) {
 /* What the decorations of a variable, or of all the members of its block, leave open. */
 static twq_access declared_access(const spirv_module *module, uint32_t variable) {
     const spirv_instruction *block =
-        spirv_definition(module, variable_type(module, spirv_definition(module, variable)));
+        spirv_definition(module, spirv_variable_type(module, spirv_definition(module, variable)));
     while (block->opcode == SpvOpTypeArray) {
         block = spirv_definition(module, block->words[2]);
     }

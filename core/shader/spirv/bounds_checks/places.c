@@ -1,4 +1,4 @@
-#include "shader/spirv/guard_place.h"
+#include "shader/spirv/bounds_checks/places.h"
 
 #include "base/numbers.h"
 
@@ -7,7 +7,7 @@ static const spirv_instruction *definition(const place_finder *finder, uint32_t 
 }
 
 static uint32_t held_type(const place_finder *finder, uint32_t variable) {
-    return variable_type(finder->module, definition(finder, variable));
+    return spirv_variable_type(finder->module, definition(finder, variable));
 }
 
 /* 0 unless the variable is an array of buffers. */
@@ -21,20 +21,13 @@ static uint32_t block_type(const place_finder *finder, uint32_t variable) {
 }
 
 static bool is_uniform_block(const place_finder *finder, uint32_t variable) {
-    return is_variable_in(definition(finder, variable), SpvStorageClassUniform) &&
+    return spirv_is_variable_in(definition(finder, variable), SpvStorageClassUniform) &&
            !spirv_lookup(finder->module, block_type(finder, variable))->is_buffer_block;
 }
 
 /* The bytes between the parts of an array, a matrix or a vector. */
 static uint32_t part_stride(const place_finder *finder, place whole) {
-    SpvOp kind = definition(finder, whole.type)->opcode;
-    if (kind != SpvOpTypeMatrix && kind != SpvOpTypeVector) {
-        return spirv_lookup(finder->module, whole.type)->array_stride;
-    }
-    /* The components of a row-major matrix's column lie a row apart. */
-    bool steps_by_matrix_stride = whole.member->row_major == (kind == SpvOpTypeVector);
-    return steps_by_matrix_stride && whole.member->matrix_stride ? whole.member->matrix_stride
-                                                                 : finder->types.facts[whole.type].alignment;
+    return type_stride(&finder->types, whole.type, whole.member);
 }
 
 static twq_status enter(place_finder *finder, place *at, uint32_t index) {
@@ -55,7 +48,9 @@ static twq_status enter(place_finder *finder, place *at, uint32_t index) {
     } else {
         place_term term = {at->terms, index, part_stride(finder, *at)};
         at->terms = arena_copy(&finder->memory, &term, sizeof term);
-        TRY(at->terms ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+        if (!at->terms) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
     }
     at->type = whole->words[2];
     return TWQ_OK;
@@ -63,7 +58,8 @@ static twq_status enter(place_finder *finder, place *at, uint32_t index) {
 
 static twq_status follow(place_finder *finder, const spirv_instruction *in) {
     place *found = &finder->places[in->result];
-    if (is_variable_in(in, SpvStorageClassStorageBuffer) || is_variable_in(in, SpvStorageClassUniform)) {
+    if (spirv_is_variable_in(in, SpvStorageClassStorageBuffer) ||
+        spirv_is_variable_in(in, SpvStorageClassUniform)) {
         *found = (place){.variable = in->result, .type = held_type(finder, in->result)};
     } else if (in->opcode == SpvOpAccessChain || in->opcode == SpvOpInBoundsAccessChain ||
                in->opcode == SpvOpCopyObject) {
@@ -135,8 +131,12 @@ bool place_may_overrun(const place_finder *finder, place at, uint64_t size) {
 
 bool place_may_lack_buffer(const place_finder *finder, place at) {
     uint64_t constant = 0;
-    return at.element && !(spirv_constant(finder->module, at.element, &constant) &&
-                           constant < buffer_count(finder, at.variable));
+    if (!spirv_constant(finder->module, at.element, &constant)) {
+        return at.element != 0;
+    }
+    twq_type type = spirv_scalar_type(finder->module, definition(finder, at.element)->type);
+    bool is_negative = spirv_type_is_signed(type) && spirv_sign_extend(constant, type) < 0;
+    return is_negative || constant >= buffer_count(finder, at.variable);
 }
 
 static uint32_t word_constant(spirv_editor *editor, uint64_t value) {

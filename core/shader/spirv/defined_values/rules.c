@@ -1,10 +1,10 @@
-#include "shader/spirv/define.h"
+#include "shader/spirv/defined_values/rules.h"
 
 #include <string.h>
 
 #include "base/numbers.h"
-#include "shader/spirv/reals.h"
-#include "shader/spirv/rewrite.h"
+#include "shader/spirv/rewrite/float_bits.h"
+#include "shader/spirv/rewrite/rewrite.h"
 
 /* An OpSourceExtension in every module that the rules have changed. Raise its number when they define more.
  */
@@ -50,12 +50,12 @@ static const rule extended_rules[] = {
 };
 
 uint32_t site_emit(site *at, SpvOp opcode, uint32_t type, const uint32_t *operands, uint32_t operand_count) {
-    enum { RESULT_WORD = 2, MOST_CONSTANT_OPERANDS = 3 };
+    enum { RESULT_WORD = 2, MAX_CONSTANT_OPERANDS = 3 };
     at->last_result = at->editor->out.size + RESULT_WORD * sizeof(uint32_t);
     if (at->instruction->in_function || opcode == SpvOpConstant || opcode == SpvOpConstantComposite) {
         return edit_emit(at->editor, opcode, type, 0, operands, operand_count);
     }
-    uint32_t words[1 + MOST_CONSTANT_OPERANDS] = {opcode};
+    uint32_t words[1 + MAX_CONSTANT_OPERANDS] = {opcode};
     memcpy(words + 1, operands, operand_count * sizeof *operands);
     return edit_emit(at->editor, SpvOpSpecConstantOp, type, 0, words, 1 + operand_count);
 }
@@ -72,8 +72,8 @@ uint32_t site_integer(const site *at, twq_type scalar, uint64_t bits) {
     return edit_constant(at->editor, scalar, at->type, bits);
 }
 
-uint32_t site_real(const site *at, twq_type scalar, double value) {
-    return site_integer(at, scalar, real_encode(value, scalar));
+uint32_t site_float(const site *at, twq_type scalar, double value) {
+    return site_integer(at, scalar, float_encode(value, scalar));
 }
 
 uint32_t site_operand_type(const site *at, uint32_t operand) {
@@ -134,8 +134,8 @@ static const rule *read_site(site *at) {
 }
 
 static void replace_extended(site *at, uint32_t replacement) {
-    enum { MOST_OPERANDS = 3 };
-    uint32_t words[2 + MOST_OPERANDS] = {at->instruction->uses[0], replacement};
+    enum { MAX_OPERANDS = 3 };
+    uint32_t words[2 + MAX_OPERANDS] = {at->instruction->uses[0], replacement};
     uint32_t count = at->instruction->use_count - 1;
     memcpy(words + 2, at->operands, count * sizeof *words);
     site_emit(at, SpvOpExtInst, at->type, words, 2 + count);

@@ -1,9 +1,9 @@
 /* Where a shader's buffer pointers point, and the code that tests whether such a place is in range. */
-#ifndef TWINQ_SHADER_SPIRV_GUARD_PLACE_H
-#define TWINQ_SHADER_SPIRV_GUARD_PLACE_H
+#ifndef TWINQ_SHADER_SPIRV_BOUNDS_CHECKS_PLACES_H
+#define TWINQ_SHADER_SPIRV_BOUNDS_CHECKS_PLACES_H
 
 #include "shader/reflect/reflect.h"
-#include "shader/spirv/edit.h"
+#include "shader/spirv/rewrite/edit.h"
 
 /* A part of a place's offset that only the running shader knows: an index times a stride. */
 typedef struct place_term {

@@ -1,6 +1,6 @@
 /* The rewrites that stand around the optimiser's folding of constants. */
-#ifndef TWINQ_SHADER_SPIRV_REWRITE_H
-#define TWINQ_SHADER_SPIRV_REWRITE_H
+#ifndef TWINQ_SHADER_SPIRV_REWRITE_REWRITE_H
+#define TWINQ_SHADER_SPIRV_REWRITE_REWRITE_H
 
 #include "shader/source.h"
 #include "shader/spirv/spirv.h"

@@ -4,12 +4,12 @@
  * that replaces one instruction, and the last value that it emits becomes that instruction's result. If it
  * emits none, the instruction stays. The code uses only what every Vulkan 1.2 device has, and the
  * instruction's own types. */
-#ifndef TWINQ_SHADER_SPIRV_DEFINE_H
-#define TWINQ_SHADER_SPIRV_DEFINE_H
+#ifndef TWINQ_SHADER_SPIRV_DEFINED_VALUES_RULES_H
+#define TWINQ_SHADER_SPIRV_DEFINED_VALUES_RULES_H
 
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include "shader/spirv/edit.h"
+#include "shader/spirv/rewrite/edit.h"
 
 /* The instruction that a rule is replacing. */
 typedef struct site {
@@ -38,7 +38,7 @@ uint32_t site_emit(site *at, SpvOp opcode, uint32_t type, const uint32_t *operan
 uint32_t site_bool_type(const site *at);
 uint32_t site_type(const site *at, twq_type scalar);
 uint32_t site_integer(const site *at, twq_type scalar, uint64_t bits);
-uint32_t site_real(const site *at, twq_type scalar, double value);
+uint32_t site_float(const site *at, twq_type scalar, double value);
 
 uint32_t site_operand_type(const site *at, uint32_t operand);
 twq_type site_operand_scalar(const site *at, uint32_t operand);

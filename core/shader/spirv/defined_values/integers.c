@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "shader/spirv/define.h"
+#include "shader/spirv/defined_values/rules.h"
 
 static bool is_not_zero(uint64_t bits, twq_type scalar) {
     return spirv_sign_extend(bits, scalar) != 0;

@@ -1,16 +1,9 @@
 /* The shader profile: each capability, extension and execution mode that twinq takes, with the feature that
  * it needs. All others are refused by name. */
-#define SPV_ENABLE_UTILITY_CODE
 #include <string.h>
 
 #include "base/numbers.h"
 #include "shader/reflect/reflect.h"
-
-/* The header only defines these inline. */
-extern inline const char *
-SpvCapabilityToString(SpvCapability value); // NOLINT(readability-redundant-declaration)
-extern inline const char *
-SpvExecutionModeToString(SpvExecutionMode value); // NOLINT(readability-redundant-declaration)
 
 typedef struct profile_row {
     uint32_t value;
@@ -165,12 +158,12 @@ static twq_status check_declaration(const spirv_module *module, const spirv_inst
     case SpvOpCapability:
         return add_row(capabilities, COUNT_OF(capabilities), words[1], features)
                    ? TWQ_OK
-                   : refuse("capability", SpvCapabilityToString(words[1]));
+                   : refuse("capability", spirv_capability_name(words[1]));
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:
         return add_row(execution_modes, COUNT_OF(execution_modes), words[2], features)
                    ? TWQ_OK
-                   : refuse("execution mode", SpvExecutionModeToString(words[2]));
+                   : refuse("execution mode", spirv_mode_name(words[2]));
     case SpvOpVariable:
         return words[3] == SpvStorageClassInput && !spirv_lookup(module, instruction->result)->is_built_in
                    ? refuse("storage class", "Input, other than for built-in variables,")
@@ -180,9 +173,8 @@ static twq_status check_declaration(const spirv_module *module, const spirv_inst
                    ? TWQ_OK
                    : refuse("extension", spirv_string(instruction, 1));
     case SpvOpExtInstImport:
-        return strcmp(spirv_string(instruction, 2), "GLSL.std.450") == 0
-                   ? TWQ_OK
-                   : refuse("instruction set", spirv_string(instruction, 2));
+        return spirv_imports_glsl(instruction) ? TWQ_OK
+                                               : refuse("instruction set", spirv_string(instruction, 2));
     default:
         return TWQ_OK;
     }
@@ -201,10 +193,10 @@ static const spirv_instruction *first_use(const spirv_module *module, const spir
 
 /* Images need no capability, so they are found by their variables. */
 static twq_status check_opaque_variable(const spirv_module *module, const spirv_instruction *variable) {
-    if (!is_variable_in(variable, SpvStorageClassUniformConstant)) {
+    if (!spirv_is_variable_in(variable, SpvStorageClassUniformConstant)) {
         return TWQ_OK;
     }
-    const spirv_instruction *type = spirv_definition(module, variable_type(module, variable));
+    const spirv_instruction *type = spirv_definition(module, spirv_variable_type(module, variable));
     while (type->opcode == SpvOpTypeArray || type->opcode == SpvOpTypeRuntimeArray) {
         type = spirv_definition(module, type->words[2]);
     }
@@ -246,7 +238,7 @@ twq_features profile_instruction_features(const spirv_module *module, const spir
     if (is_subgroup_operation(opcode)) {
         return subgroup_features(module, instruction);
     }
-    if (is_variable_in(instruction, SpvStorageClassWorkgroup) && instruction->use_count > 0) {
+    if (spirv_is_variable_in(instruction, SpvStorageClassWorkgroup) && instruction->use_count > 0) {
         return TWQ_FEATURE_ZEROED_SHARED_MEMORY;
     }
     if (opcode == SpvOpCooperativeMatrixReduceNV || opcode == SpvOpCooperativeMatrixPerElementOpNV ||

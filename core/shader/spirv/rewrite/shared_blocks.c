@@ -1,10 +1,10 @@
 #include "shader/reflect/reflect.h"
-#include "shader/spirv/edit.h"
-#include "shader/spirv/rewrite.h"
+#include "shader/spirv/rewrite/edit.h"
+#include "shader/spirv/rewrite/rewrite.h"
 
 static bool is_shared_block(const spirv_module *module, const spirv_instruction *instruction) {
-    return is_variable_in(instruction, SpvStorageClassWorkgroup) &&
-           spirv_lookup(module, variable_type(module, instruction))->is_block;
+    return spirv_is_variable_in(instruction, SpvStorageClassWorkgroup) &&
+           spirv_lookup(module, spirv_variable_type(module, instruction))->is_block;
 }
 
 static bool add_initializer(spirv_editor *editor, const spirv_instruction *variable, void *any_is_zeroed) {
@@ -13,7 +13,7 @@ static bool add_initializer(spirv_editor *editor, const spirv_instruction *varia
         return false;
     }
     uint32_t zeros =
-        edit_declare(editor, SpvOpConstantNull, variable_type(editor->module, variable), NULL, 0);
+        edit_declare(editor, SpvOpConstantNull, spirv_variable_type(editor->module, variable), NULL, 0);
     edit_emit(editor, SpvOpVariable, variable->type, variable->result,
               WORDS(SpvStorageClassWorkgroup, zeros));
     return true;

@@ -1,29 +1,25 @@
 /* The bounds checks that are written into SPIR-V. lavapipe checks every access itself, which would hide a
  * missing one. So these tests bind a large range, and make the checks measure a smaller one. */
-#include "shader/build.h"
 #include "shader/spirv/guard.h"
 #include "shader/spirv/spirv.h"
-#include "support/fixture.h"
+#include "shader_helpers.h"
 
 enum { WORDS = 64 };
 
 #define PREAMBLE \
     "#version 450\n layout(push_constant) uniform P { int i, j; };\n layout(binding = 0) buffer B "
 
-/* Adds the checks, and moves the variable that they measure to binding 1. */
-static twq_kernel *make_guarded(fixture *f, const char *glsl) {
-    shader_source source;
-    include_list included = {0};
+/* Adds the checks, and moves the variable through which they measure the buffer to binding 1. */
+static twq_kernel *make_checked(fixture *f, const char *glsl) {
     shader module;
-    bytes guarded;
+    bytes checked;
     bool is_complete = false;
-    OK(source_open(TWQ_DESC(twq_kernel_desc, .glsl = glsl), &source));
-    OK(shader_build(&source, &included, &module));
-    OK(shader_guard(&module, (guard_request){.ranges = true, .least_subgroup_size = 1}, &guarded,
+    OK(build_shader(TWQ_DESC(twq_kernel_desc, .glsl = glsl), false, &module));
+    OK(shader_guard(&module, (guard_request){.ranges = true, .least_subgroup_size = 1}, &checked,
                     &is_complete));
     cr_assert(is_complete);
     spirv_module parsed;
-    OK(spirv_parse(guarded, &parsed));
+    OK(spirv_parse(checked, &parsed));
     FOR_EACH_INSTRUCTION(in, &parsed) {
         if (in->opcode == SpvOpDecorate && in->words[2] == SpvDecorationBinding &&
             in->words[1] >= module.words[SPIRV_BOUND_WORD]) {
@@ -31,16 +27,14 @@ static twq_kernel *make_guarded(fixture *f, const char *glsl) {
         }
     }
     twq_kernel *kernel =
-        make_kernel(f, TWQ_DESC(twq_kernel_desc, .spirv = guarded.data, .spirv_size = guarded.size));
+        make_kernel(f, TWQ_DESC(twq_kernel_desc, .spirv = checked.data, .spirv_size = checked.size));
     spirv_free(&parsed);
-    free(guarded.data);
+    free(checked.data);
     shader_free(&module);
-    include_list_free(&included);
-    source_free(&source);
     return kernel;
 }
 
-/* A bit for each word that the kernel changes, when its checks see `measured` words. */
+/* Runs the kernel so that its checks see `measured` words. Returns a bit for each word that it changed. */
 static uint64_t changed_words(fixture *f, twq_kernel *kernel, uint64_t measured, int32_t i, int32_t j) {
     uint32_t words[WORDS] = {0};
     const twq_range ranges[] = {twq_whole(make_buffer(f, words, sizeof words)),
@@ -57,7 +51,7 @@ static uint64_t changed_words(fixture *f, twq_kernel *kernel, uint64_t measured,
     return changed;
 }
 
-BACKEND_TEST(TWQ_BACKEND_VULKAN, guard, a_store_reaches_only_the_measured_words_vulkan) {
+BACKEND_TEST(TWQ_BACKEND_VULKAN, bounds_checks, a_store_reaches_only_the_measured_words_vulkan) {
     static const struct {
         const char *glsl;
         uint64_t unchecked; /* the words that it writes with i = 2 and j = 1 */
@@ -72,7 +66,7 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, guard, a_store_reaches_only_the_measured_words_
         {PREAMBLE "{ uint x[]; }; void main() { for (int k = 0; k < 5 * i; k++) x[k] = 7; }", 1023},
     };
     for (size_t c = 0; c < COUNT(cases); c++) {
-        twq_kernel *kernel = make_guarded(f, cases[c].glsl);
+        twq_kernel *kernel = make_checked(f, cases[c].glsl);
         for (uint64_t measured = 1; measured <= 13; measured++) {
             cr_expect_eq(changed_words(f, kernel, measured, 2, 1),
                          cases[c].unchecked & ((UINT64_C(1) << measured) - 1), "%s in %d words",
@@ -81,8 +75,8 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, guard, a_store_reaches_only_the_measured_words_
     }
 }
 
-BACKEND_TEST(TWQ_BACKEND_VULKAN, guard, an_offset_cannot_wrap_into_range_vulkan) {
-    twq_kernel *kernel = make_guarded(f, PREAMBLE "{ uint lead, x[][2]; }; void main() { x[i][j] = 7; }");
+BACKEND_TEST(TWQ_BACKEND_VULKAN, bounds_checks, an_offset_cannot_wrap_into_range_vulkan) {
+    twq_kernel *kernel = make_checked(f, PREAMBLE "{ uint lead, x[][2]; }; void main() { x[i][j] = 7; }");
     cr_expect_eq(changed_words(f, kernel, WORDS, 1, 1), 1 << 4);
     cr_expect_eq(changed_words(f, kernel, WORDS, 1 << 29, 0), 0);
     cr_expect_eq(changed_words(f, kernel, WORDS, 1 << 28, 1 << 29), 0);

@@ -1,4 +1,4 @@
-#include "shader/spirv/edit.h"
+#include "shader/spirv/rewrite/edit.h"
 
 #include <string.h>
 
@@ -67,6 +67,16 @@ static uint32_t enter(spirv_editor *editor, declaration entered) {
     return slot->result;
 }
 
+void spirv_emit(text *out, SpvOp opcode, const uint32_t *operands, uint32_t operand_count) {
+    uint32_t first = (operand_count + 1) << SpvWordCountShift | opcode;
+    text_append(out, &first, sizeof first);
+    text_append(out, operands, operand_count * sizeof *operands);
+}
+
+void spirv_emit_copy(text *out, const spirv_instruction *instruction) {
+    text_append(out, instruction->words, instruction->word_count * sizeof(uint32_t));
+}
+
 static void emit_with_result(text *out, SpvOp opcode, uint32_t type, uint32_t result,
                              const uint32_t *operands, uint32_t operand_count) {
     uint32_t first = (operand_count + (type ? 3 : 2)) << SpvWordCountShift | opcode;
@@ -111,7 +121,7 @@ uint32_t edit_number_type(spirv_editor *editor, twq_type type) {
     if (type == TWQ_TYPE_BF16) {
         return edit_declare(editor, SpvOpTypeFloat, 0, WORDS(width, SpvFPEncodingBFloat16KHR));
     }
-    return type >= TWQ_TYPE_F16
+    return spirv_type_is_float(type)
                ? edit_declare(editor, SpvOpTypeFloat, 0, WORDS(width))
                : edit_declare(editor, SpvOpTypeInt, 0, WORDS(width, spirv_type_is_signed(type)));
 }
@@ -155,9 +165,8 @@ static void index_declarations(spirv_editor *editor) {
         if (spirv_imports_glsl(instruction)) {
             editor->extended_set = instruction->result;
         } else if (instruction->result && !instruction->in_function) {
-            uint32_t skipped = instruction->type ? 3 : 2;
             enter(editor, (declaration){instruction->opcode, instruction->type, instruction->result,
-                                        instruction->word_count - skipped, instruction->words + skipped});
+                                        instruction->operand_count, instruction->operands});
         }
     }
 }

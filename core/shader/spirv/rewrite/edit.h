@@ -1,8 +1,8 @@
 /* Copies a SPIR-V module while a rewrite replaces some of its instructions.
  *
  * No call here fails. A failed allocation is remembered and reported once, by spirv_edit. */
-#ifndef TWINQ_SHADER_SPIRV_EDIT_H
-#define TWINQ_SHADER_SPIRV_EDIT_H
+#ifndef TWINQ_SHADER_SPIRV_REWRITE_EDIT_H
+#define TWINQ_SHADER_SPIRV_REWRITE_EDIT_H
 
 #include "shader/spirv/spirv.h"
 
@@ -41,6 +41,10 @@ typedef bool spirv_rewrite(spirv_editor *editor, const spirv_instruction *instru
 
 /* If the rewrite does nothing, the words equal the module's. */
 twq_status spirv_edit(const spirv_module *module, spirv_rewrite *rewrite, void *user, bytes *words);
+
+/* These append an instruction to any run of words: a new one, and a copy of one that has been read. */
+void spirv_emit(text *out, SpvOp opcode, const uint32_t *operands, uint32_t operand_count);
+void spirv_emit_copy(text *out, const spirv_instruction *instruction);
 
 /* Expands to two arguments: an array of the given words, and its length. */
 #define WORDS(...) \

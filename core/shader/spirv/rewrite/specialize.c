@@ -1,48 +1,9 @@
 /* The words of the constants are set here because the optimiser's pass for that takes text, and silently
  * keeps the default for some values. */
+#include "shader/spirv/rewrite/edit.h"
+#include "shader/spirv/rewrite/float_bits.h"
+#include "shader/spirv/rewrite/rewrite.h"
 #include <inttypes.h>
-#include <string.h>
-
-#include "shader/spirv/reals.h"
-#include "shader/spirv/rewrite.h"
-
-static const char *entry_name(const spirv_instruction *entry) {
-    return spirv_string(entry, 3);
-}
-
-static bool is_compute_entry(const spirv_instruction *instruction) {
-    return instruction->opcode == SpvOpEntryPoint && instruction->words[1] == SpvExecutionModelGLCompute;
-}
-
-static twq_status choose_entry(const spirv_module *module, const char *name,
-                               const spirv_instruction **entry) {
-    size_t count = 0;
-    const spirv_instruction *last = NULL;
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        if (is_compute_entry(instruction)) {
-            count++;
-            last = instruction;
-            if (strcmp(entry_name(instruction), name ? name : "main") == 0) {
-                *entry = instruction;
-                return TWQ_OK;
-            }
-        }
-    }
-    if (count == 0) {
-        return FAIL(TWQ_ERROR_UNSUPPORTED, "the module has no compute entry point");
-    }
-    if (count == 1 && !name) {
-        *entry = last;
-        return TWQ_OK;
-    }
-    error_set("the module has no compute entry point \"%s\"; it has", name ? name : "main");
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        if (is_compute_entry(instruction)) {
-            error_append(" \"%s\"", entry_name(instruction));
-        }
-    }
-    return TWQ_ERROR_INVALID;
-}
 
 /* TWQ_TYPE_NONE stands for bool. Narrow signed values are sign-extended, as SPIR-V wants them. */
 static twq_status encode_constant(const twq_constant *given, twq_type type, uint64_t *bits) {
@@ -56,8 +17,8 @@ static twq_status encode_constant(const twq_constant *given, twq_type type, uint
             return FAIL(TWQ_ERROR_INVALID, "0x%" PRIx64 " has more bits than its type, %s", *bits, type_name);
         }
         *bits |= spirv_type_is_signed(type) && (*bits & top_bit) ? ~all_bits : 0;
-    } else if (type >= TWQ_TYPE_F16) {
-        *bits = real_encode(given->kind == TWQ_CONSTANT_REAL ? given->value.real : (double)integer, type);
+    } else if (spirv_type_is_float(type)) {
+        *bits = float_encode(given->kind == TWQ_CONSTANT_REAL ? given->value.real : (double)integer, type);
     } else if (given->kind == TWQ_CONSTANT_REAL) {
         return FAIL(TWQ_ERROR_INVALID, "%g is a real number, but its type is %s", given->value.real,
                     type_name);
@@ -103,13 +64,13 @@ static twq_status freeze_constant(const spirv_module *module, const twq_kernel_d
     return TWQ_OK;
 }
 
-static bool is_dropped(const spirv_instruction *instruction, const spirv_instruction *entry) {
+static bool is_dropped(const spirv_instruction *instruction, const spirv_entry_point *entry) {
     switch (instruction->opcode) {
     case SpvOpEntryPoint:
-        return instruction != entry;
+        return instruction != entry->declaration;
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:
-        return instruction->words[1] != entry->words[2];
+        return !spirv_is_mode_of(instruction, entry);
     case SpvOpDecorate:
         return instruction->words[2] == SpvDecorationSpecId;
     default:
@@ -119,8 +80,8 @@ static bool is_dropped(const spirv_instruction *instruction, const spirv_instruc
 
 twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc *desc, bytes *words,
                               bool *was_shared) {
-    const spirv_instruction *entry = NULL;
-    TRY(choose_entry(module, desc->entry, &entry));
+    spirv_entry_point entry;
+    TRY(spirv_find_entry_point(module, desc->entry, &entry));
     text out = {0};
     text_append(&out, module->words, SPIRV_HEADER_WORDS * sizeof(uint32_t));
     FOR_EACH_INSTRUCTION(instruction, module) {
@@ -132,7 +93,7 @@ twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc 
                 text_free(&out);
                 return status;
             }
-        } else if (is_dropped(instruction, entry)) {
+        } else if (is_dropped(instruction, &entry)) {
             *was_shared |= opcode == SpvOpEntryPoint;
         } else {
             spirv_emit_copy(&out, instruction);

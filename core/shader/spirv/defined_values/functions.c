@@ -1,28 +1,28 @@
 /* Functions of floats. */
 #include <math.h>
 
-#include "shader/spirv/define.h"
-#include "shader/spirv/reals.h"
+#include "shader/spirv/defined_values/rules.h"
+#include "shader/spirv/rewrite/float_bits.h"
 
 /* Past this, repeated products take longer than a logarithm and an exponential. */
-enum { MOST_MULTIPLIED_EXPONENT = 32 };
+enum { MAX_MULTIPLIED_EXPONENT = 32 };
 
 /* A component's value if it is a constant, else NaN. It looks through the conversions and negations that
  * glslang leaves around a specialization constant. It does not round as they would, which small whole numbers
  * never need. */
 static double constant_value(const site *at, uint32_t id, uint32_t component) {
-    enum { MOST_STEPS = 4 };
+    enum { MAX_STEPS = 4 };
     const spirv_module *module = at->editor->module;
     double sign = 1;
     bool is_signed = false;
-    for (int step = 0; step < MOST_STEPS; step++) {
+    for (int step = 0; step < MAX_STEPS; step++) {
         id = site_component(at, id, component);
         const spirv_instruction *source = spirv_definition(module, id);
         twq_type scalar = spirv_scalar_type(module, source->type);
         uint64_t bits = 0;
         if (scalar && spirv_constant(module, id, &bits)) {
             double integer = is_signed ? (double)spirv_sign_extend(bits, scalar) : (double)bits;
-            return sign * (scalar >= TWQ_TYPE_F16 ? real_decode(bits, scalar) : integer);
+            return sign * (scalar >= TWQ_TYPE_F16 ? float_decode(bits, scalar) : integer);
         }
         SpvOp opcode = source->opcode;
         if (opcode != SpvOpFNegate && opcode != SpvOpFConvert && opcode != SpvOpConvertSToF &&
@@ -38,7 +38,7 @@ static double constant_value(const site *at, uint32_t id, uint32_t component) {
 
 /* Multiplies by repeated squaring. */
 static void emit_whole_power(site *at, int exponent) {
-    uint32_t one = site_real(at, at->scalar, 1);
+    uint32_t one = site_float(at, at->scalar, 1);
     uint32_t square = exponent < 0 ? EMIT(at, FDiv, at->type, one, at->operands[0]) : at->operands[0];
     uint32_t product = 0;
     for (int left = abs(exponent); left > 0; left /= 2) {
@@ -58,8 +58,8 @@ static void emit_any_power(site *at) {
     uint32_t type = at->type;
     uint32_t x = at->operands[0];
     uint32_t y = at->operands[1];
-    uint32_t zero = site_real(at, at->scalar, 0);
-    uint32_t half = site_real(at, at->scalar, 0.5);
+    uint32_t zero = site_float(at, at->scalar, 0);
+    uint32_t half = site_float(at, at->scalar, 0.5);
     uint32_t parity = CALL(at, Fract, type, EMIT(at, FMul, type, CALL(at, FAbs, type, y), half));
     uint32_t is_odd = TEST(at, FOrdEqual, parity, half);
     uint32_t is_whole = TEST(at, LogicalOr, is_odd, TEST(at, FOrdEqual, parity, zero));
@@ -68,24 +68,24 @@ static void emit_any_power(site *at) {
     power = EMIT(at, Select, type, is_negative, EMIT(at, FNegate, type, power), power);
     uint32_t is_inverse = TEST(at, FOrdLessThan, y, zero);
     uint32_t is_infinite = TEST(at, LogicalAnd, is_inverse, TEST(at, FOrdEqual, x, zero));
-    power = EMIT(at, Select, type, is_infinite, site_real(at, at->scalar, INFINITY), power);
-    EMIT(at, Select, type, TEST(at, FOrdEqual, y, zero), site_real(at, at->scalar, 1), power);
+    power = EMIT(at, Select, type, is_infinite, site_float(at, at->scalar, INFINITY), power);
+    EMIT(at, Select, type, TEST(at, FOrdEqual, y, zero), site_float(at, at->scalar, 1), power);
 }
 
 static bool is_positive(uint64_t bits, twq_type scalar) {
-    double value = real_decode(bits, scalar);
+    double value = float_decode(bits, scalar);
     return value > 0 && isfinite(value);
 }
 
 static bool is_positive_fraction(uint64_t bits, twq_type scalar) {
-    double value = real_decode(bits, scalar);
+    double value = float_decode(bits, scalar);
     return value > 0 && value != trunc(value);
 }
 
 /* As in C, a whole exponent takes a base of any sign, and an exponent of 0 gives 1. */
 void define_power(site *at) {
     double exponent = constant_value(at, at->operands[1], 0);
-    bool multiplies = exponent == trunc(exponent) && fabs(exponent) <= MOST_MULTIPLIED_EXPONENT;
+    bool multiplies = exponent == trunc(exponent) && fabs(exponent) <= MAX_MULTIPLIED_EXPONENT;
     for (uint32_t i = 1; i < at->count; i++) {
         multiplies &= constant_value(at, at->operands[1], i) == exponent;
     }
@@ -98,7 +98,7 @@ void define_power(site *at) {
 
 static bool divides_exactly(uint64_t bits, twq_type scalar) {
     int exponent = 0;
-    return fabs(frexp(real_decode(bits, scalar), &exponent)) == 0.5;
+    return fabs(frexp(float_decode(bits, scalar), &exponent)) == 0.5;
 }
 
 /* A driver may take the quotient from an approximate reciprocal, which can leave the result one divisor off:
@@ -108,7 +108,7 @@ void define_modulus(site *at) {
         return;
     }
     uint32_t type = at->type;
-    uint32_t zero = site_real(at, at->scalar, 0);
+    uint32_t zero = site_float(at, at->scalar, 0);
     uint32_t size = CALL(at, FAbs, type, at->operands[1]);
     uint32_t rest = site_emit(at, at->code, type, at->operands, 2);
     uint32_t gives_sign = at->code == SpvOpFMod ? at->operands[1] : at->operands[0];
@@ -123,7 +123,7 @@ void define_modulus(site *at) {
 
 /* atan(0, 0) is 0. */
 void define_angle(site *at) {
-    uint32_t zero = site_real(at, at->scalar, 0);
+    uint32_t zero = site_float(at, at->scalar, 0);
     uint32_t y_is_zero = TEST(at, FOrdEqual, at->operands[0], zero);
     uint32_t at_origin = TEST(at, LogicalAnd, y_is_zero, TEST(at, FOrdEqual, at->operands[1], zero));
     EMIT(at, Select, at->type, at_origin, zero, CALL(at, Atan2, at->type, at->operands[0], at->operands[1]));

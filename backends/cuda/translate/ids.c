@@ -1,35 +1,34 @@
-/* Names: those of SPIR-V for messages, and identifiers for the generated source. */
-
-/* The header defines its name tables as inline functions with no external definition. */
-#define SPV_ENABLE_UTILITY_CODE
-#include <stdbool.h>
-#pragma GCC diagnostic push
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wkeyword-macro"
-#endif
-#define inline static inline
-#include <spirv/unified1/spirv.h>
-#undef inline
-#pragma GCC diagnostic pop
-
 #include "backends/cuda/translate/translator.h"
 
 enum { MAX_IDENTIFIER_LENGTH = 32 };
 
-const char *name_of_built_in(SpvBuiltIn built_in) {
-    return SpvBuiltInToString(built_in);
+id_state *state_of(translator *t, uint32_t id) {
+    if (id == 0 || id >= t->module.id_count) {
+        refuse_malformed(t, "an id is out of range");
+    }
+    if (!t->states[id]) {
+        t->states[id] = TRANSLATOR_NEW(t, id_state, 1);
+    }
+    return t->states[id];
 }
 
-const char *name_of_decoration(SpvDecoration which) {
-    return SpvDecorationToString(which);
+const spirv_instruction *definition_of(translator *t, uint32_t id) {
+    const spirv_instruction *definition = spirv_lookup(&t->module, id)->definition;
+    if (!definition) {
+        refuse_malformed(t, "an id has no definition");
+    }
+    return definition;
 }
 
-const char *name_of_execution_mode(SpvExecutionMode mode) {
-    return SpvExecutionModeToString(mode);
+uint32_t operand_word(translator *t, const spirv_instruction *in, uint32_t index) {
+    if (index >= in->operand_count) {
+        refuse_malformed(t, "an instruction lacks an operand");
+    }
+    return in->operands[index];
 }
 
-const char *name_of_storage_class(SpvStorageClass storage) {
-    return SpvStorageClassToString(storage);
+const spirv_id *decorations_of(const translator *t, uint32_t id) {
+    return spirv_lookup(&t->module, id);
 }
 
 /* The number keeps it apart from keywords, helpers and other ids; a small first letter, from macros. */
@@ -55,5 +54,5 @@ const char *identifier_from(translator *t, const char *name, const char *fallbac
 }
 
 const char *identifier_of(translator *t, uint32_t id, const char *fallback) {
-    return identifier_from(t, entry_of(t, id)->name, fallback, id);
+    return identifier_from(t, decorations_of(t, id)->name, fallback, id);
 }

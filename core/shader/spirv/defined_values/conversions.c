@@ -1,8 +1,8 @@
 /* Conversions from and to floats. */
 #include <math.h>
 
-#include "shader/spirv/define.h"
-#include "shader/spirv/reals.h"
+#include "shader/spirv/defined_values/rules.h"
+#include "shader/spirv/rewrite/float_bits.h"
 
 enum { F32_DIGITS = 24, BF16_DIGITS = 8 };
 
@@ -18,12 +18,13 @@ void define_to_integer(site *at) {
     int digits = (int)spirv_type_width(at->scalar) - is_signed;
     double limit = ldexp(1, digits);
     double step =
-        fmax(ldexp(1, digits - 1 - real_fraction_bits(scalar)), 1); /* between whole floats below it */
-    uint32_t least = site_real(at, scalar, is_signed ? -limit : 0);
-    uint32_t clamped = CALL(at, NClamp, site_type(at, scalar), x, least, site_real(at, scalar, limit - step));
+        fmax(ldexp(1, digits - 1 - float_fraction_bits(scalar)), 1); /* between whole floats below it */
+    uint32_t least = site_float(at, scalar, is_signed ? -limit : 0);
+    uint32_t clamped =
+        CALL(at, NClamp, site_type(at, scalar), x, least, site_float(at, scalar, limit - step));
     uint32_t whole = site_emit(at, at->code, at->type, WORDS(clamped));
     if (step > 1) {
-        uint32_t overflows = TEST(at, FOrdGreaterThanEqual, x, site_real(at, scalar, limit));
+        uint32_t overflows = TEST(at, FOrdGreaterThanEqual, x, site_float(at, scalar, limit));
         whole = EMIT(at, Select, at->type, overflows,
                      site_integer(at, at->scalar, UINT64_MAX >> (64 - digits)), whole);
     }
@@ -108,14 +109,14 @@ static uint32_t integer_to_odd_float(site *at) {
         uint32_t odd = EMIT(at, BitwiseOr, type, x, carry);
         odd = EMIT(at, BitwiseAnd, type, odd, site_integer(at, scalar, ~cut_bits));
         uint32_t is_large =
-            TEST(at, FOrdGreaterThanEqual, magnitude, site_real(at, TWQ_TYPE_F32, ldexp(1, digits)));
+            TEST(at, FOrdGreaterThanEqual, magnitude, site_float(at, TWQ_TYPE_F32, ldexp(1, digits)));
         x = EMIT(at, Select, type, is_large, odd, x);
     }
     return site_emit(at, at->code, floats, WORDS(x));
 }
 
 /* The nearest f32 that a bf16 can hold, with ties to even. Any conversion of that is exact. */
-static uint32_t round_as_bfloat(site *at, uint32_t x) {
+static uint32_t round_as_bf16(site *at, uint32_t x) {
     enum {
         DROPPED = F32_DIGITS - BF16_DIGITS,
         BELOW_HALF = (1 << (DROPPED - 1)) - 1,
@@ -137,7 +138,7 @@ static void emit_label(spirv_editor *editor, uint32_t label) {
     spirv_emit(&editor->out, SpvOpLabel, WORDS(label));
 }
 
-/* Emits a function that takes a cooperative matrix of f32, and returns it with round_as_bfloat applied to
+/* Emits a function that takes a cooperative matrix of f32, and returns it with round_as_bf16 applied to
  * each element. Only the driver knows how many elements an invocation holds, so that takes a loop. */
 static uint32_t emit_matrix_rounding(site *at, uint32_t matrix) {
     spirv_editor *editor = at->editor;
@@ -167,7 +168,7 @@ static uint32_t emit_matrix_rounding(site *at, uint32_t matrix) {
 
     emit_label(editor, body);
     uint32_t place = EMIT(at, AccessChain, element_pointer, copy, index);
-    spirv_emit(&editor->out, SpvOpStore, WORDS(place, round_as_bfloat(at, EMIT(at, Load, element, place))));
+    spirv_emit(&editor->out, SpvOpStore, WORDS(place, round_as_bf16(at, EMIT(at, Load, element, place))));
     edit_emit(editor, SpvOpIAdd, word, next_index, WORDS(index, site_integer(at, TWQ_TYPE_U32, 1)));
     spirv_emit(&editor->out, SpvOpBranch, WORDS(header));
 
@@ -177,7 +178,7 @@ static uint32_t emit_matrix_rounding(site *at, uint32_t matrix) {
     return function;
 }
 
-static void define_matrix_to_bfloat(site *at) {
+static void define_matrix_to_bf16(site *at) {
     spirv_editor *editor = at->editor;
     uint32_t matrix = site_operand_type(at, 0);
     text caller = editor->out;
@@ -189,7 +190,7 @@ static void define_matrix_to_bfloat(site *at) {
 }
 
 /* Vulkan lets a conversion to bf16 give either neighbour, and NVIDIA's driver cuts the bits off. */
-static void define_to_bfloat(site *at, twq_type from) {
+static void define_to_bf16(site *at, twq_type from) {
     uint32_t x = at->operands[0];
     if (from == TWQ_TYPE_F64) {
         x = double_to_odd_float(at);
@@ -198,7 +199,7 @@ static void define_to_bfloat(site *at, twq_type from) {
     } else if (from != TWQ_TYPE_F32) {
         x = integer_to_odd_float(at);
     }
-    EMIT(at, FConvert, at->type, round_as_bfloat(at, x));
+    EMIT(at, FConvert, at->type, round_as_bf16(at, x));
 }
 
 /* An expression of constants cannot hold the code above, so it is worked out here. */
@@ -208,7 +209,7 @@ static void convert_constant(site *at, twq_type from) {
         if (!spirv_constant(at->editor->module, site_component(at, at->operands[0], i), &bits[i])) {
             return;
         }
-        bits[i] = real_encode(real_decode(bits[i], from), at->scalar);
+        bits[i] = float_encode(float_decode(bits[i], from), at->scalar);
     }
     if (at->count == 1) {
         const uint32_t halves[] = {(uint32_t)bits[0], (uint32_t)(bits[0] >> 32)};
@@ -224,20 +225,20 @@ static void convert_constant(site *at, twq_type from) {
 
 void define_to_float(site *at) {
     twq_type from = site_operand_scalar(at, 0);
-    bool to_bfloat = at->scalar == TWQ_TYPE_BF16;
+    bool to_bf16 = at->scalar == TWQ_TYPE_BF16;
     if (spirv_lookup(at->editor->module, at->instruction->result)->has_rounding_mode) {
         return;
     }
     if (at->count == 0) {
-        if (to_bfloat && from == TWQ_TYPE_F32 && at->instruction->in_function) {
-            define_matrix_to_bfloat(at);
+        if (to_bf16 && from == TWQ_TYPE_F32 && at->instruction->in_function) {
+            define_matrix_to_bf16(at);
         }
     } else if (!at->instruction->in_function) {
-        if (to_bfloat || !at->sets_rounding) {
+        if (to_bf16 || !at->sets_rounding) {
             convert_constant(at, from);
         }
-    } else if (to_bfloat) {
-        define_to_bfloat(at, from);
+    } else if (to_bf16) {
+        define_to_bf16(at, from);
     } else if (at->scalar == TWQ_TYPE_F16 && from >= TWQ_TYPE_F32 && at->has_float16) {
         define_to_half(at);
     } else if (at->scalar == TWQ_TYPE_F32 && from == TWQ_TYPE_F64) {

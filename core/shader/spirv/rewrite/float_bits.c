@@ -1,4 +1,4 @@
-#include "shader/spirv/reals.h"
+#include "shader/spirv/rewrite/float_bits.h"
 
 #include <math.h>
 
@@ -21,11 +21,11 @@ static format format_of(twq_type type) {
                     ((UINT64_C(1) << exponent_bits) - 1) << fraction_bits, UINT64_C(1) << (width - 1)};
 }
 
-int real_fraction_bits(twq_type type) {
+int float_fraction_bits(twq_type type) {
     return format_of(type).fraction_bits;
 }
 
-uint64_t real_encode(double value, twq_type type) {
+uint64_t float_encode(double value, twq_type type) {
     format of = format_of(type);
     uint64_t bits = of.infinity;
     if (isnan(value)) {
@@ -38,7 +38,7 @@ uint64_t real_encode(double value, twq_type type) {
     return signbit(value) ? bits | of.sign : bits;
 }
 
-double real_decode(uint64_t bits, twq_type type) {
+double float_decode(uint64_t bits, twq_type type) {
     format of = format_of(type);
     uint64_t magnitude = bits & (of.sign - 1);
     double value = magnitude == of.infinity ? INFINITY : NAN;

@@ -1,47 +1,17 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "shader/spirv/rewrite.h"
+#include "shader/spirv/rewrite/edit.h"
+#include "shader/spirv/rewrite/rewrite.h"
 
 static bool is_local_size(const spirv_instruction *instruction) {
-    return (instruction->opcode == SpvOpExecutionMode || instruction->opcode == SpvOpExecutionModeId) &&
-           (instruction->words[2] == SpvExecutionModeLocalSize ||
-            instruction->words[2] == SpvExecutionModeLocalSizeId);
+    return spirv_is_mode(instruction) && (instruction->operands[1] == SpvExecutionModeLocalSize ||
+                                          instruction->operands[1] == SpvExecutionModeLocalSizeId);
 }
 
 static bool marks_workgroup_size(const spirv_instruction *instruction) {
     return instruction->opcode == SpvOpDecorate && instruction->words[2] == SpvDecorationBuiltIn &&
            instruction->words[3] == SpvBuiltInWorkgroupSize;
-}
-
-static twq_status read_sizes(const spirv_module *module, const uint32_t *ids, uint32_t *sizes) {
-    for (size_t axis = 0; axis < 3; axis++) {
-        uint64_t size = 0;
-        if (!ids || !spirv_constant(module, ids[axis], &size)) {
-            return FAIL(TWQ_ERROR_UNSUPPORTED, "the workgroup size does not fold to a constant");
-        }
-        sizes[axis] = (uint32_t)min_u64(size, UINT32_MAX);
-    }
-    return TWQ_OK;
-}
-
-/* The WorkgroupSize built-in overrides both execution modes. */
-static twq_status find_workgroup_size(const spirv_module *module, uint32_t *sizes) {
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        if (marks_workgroup_size(instruction)) {
-            const spirv_instruction *vector = spirv_definition(module, instruction->words[1]);
-            return read_sizes(module, vector->use_count == 3 ? vector->uses : NULL, sizes);
-        }
-    }
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        if (is_local_size(instruction) && instruction->words[2] == SpvExecutionModeLocalSizeId) {
-            return read_sizes(module, instruction->words + 3, sizes);
-        }
-        if (is_local_size(instruction)) {
-            memcpy(sizes, instruction->words + 3, 3 * sizeof *sizes);
-        }
-    }
-    return TWQ_OK;
 }
 
 /* Of what became core in SPIR-V 1.6, a compute shader can use only the integer dot product, which 1.5 has as
@@ -69,12 +39,13 @@ static bool is_needless(const spirv_instruction *instruction) {
 }
 
 twq_status rewrite_normalize(const spirv_module *module, bytes *words) {
-    uint32_t mode[] = {0, SpvExecutionModeLocalSize, 0, 0, 0};
-    uint32_t *sizes = mode + 2;
-    TRY(find_workgroup_size(module, sizes));
-    if (sizes[0] == 0 || sizes[1] == 0 || sizes[2] == 0) {
-        return FAIL(TWQ_ERROR_INVALID, "the workgroup size is %u x %u x %u, but no side may be 0", sizes[0],
-                    sizes[1], sizes[2]);
+    spirv_entry_point entry;
+    twq_size3 size;
+    TRY(spirv_find_entry_point(module, NULL, &entry));
+    TRY(spirv_workgroup_size(module, &entry, &size));
+    if (size.x == 0 || size.y == 0 || size.z == 0) {
+        return FAIL(TWQ_ERROR_INVALID, "the workgroup size is %u x %u x %u, but no side may be 0", size.x,
+                    size.y, size.z);
     }
     uint32_t header[SPIRV_HEADER_WORDS];
     memcpy(header, module->words, sizeof header);
@@ -93,9 +64,9 @@ twq_status rewrite_normalize(const spirv_module *module, bytes *words) {
         if (!is_local_size(instruction) && !marks_workgroup_size(instruction) && !is_needless(instruction)) {
             spirv_emit_copy(&out, instruction);
         }
-        if (instruction->opcode == SpvOpEntryPoint) {
-            mode[0] = instruction->words[2];
-            spirv_emit(&out, SpvOpExecutionMode, mode, COUNT_OF(mode));
+        if (instruction == entry.declaration) {
+            spirv_emit(&out, SpvOpExecutionMode,
+                       WORDS(entry.function, SpvExecutionModeLocalSize, size.x, size.y, size.z));
         }
     }
     return text_finish(&out, words);

@@ -1,9 +1,9 @@
 /* What the files of the bounds-checking rewrite share. */
-#ifndef TWINQ_SHADER_SPIRV_GUARD_STATE_H
-#define TWINQ_SHADER_SPIRV_GUARD_STATE_H
+#ifndef TWINQ_SHADER_SPIRV_BOUNDS_CHECKS_CHECKER_H
+#define TWINQ_SHADER_SPIRV_BOUNDS_CHECKS_CHECKER_H
 
+#include "shader/spirv/bounds_checks/places.h"
 #include "shader/spirv/guard.h"
-#include "shader/spirv/guard_place.h"
 
 /* At most a pointer, a value, a layout, a stride, and memory operands with an alignment and two scopes. */
 enum { MAX_ACCESS_OPERANDS = 8 };
@@ -44,7 +44,7 @@ typedef struct built_in {
     uint32_t type; /* of its value */
 } built_in;
 
-typedef struct guard {
+typedef struct checker {
     guard_request request;
     place_finder finder;
     block *blocks;        /* by label */
@@ -63,45 +63,45 @@ typedef struct guard {
     spirv_editor *editor;
     uint32_t original_label; /* of the block that is being copied */
     uint32_t label;          /* of the block that is being emitted */
-} guard;
+} checker;
 
-static inline const spirv_instruction *definition(const guard *g, uint32_t id) {
-    return spirv_definition(g->finder.module, id);
+static inline const spirv_instruction *definition(const checker *c, uint32_t id) {
+    return spirv_definition(c->finder.module, id);
 }
 
-static inline void emit_label(guard *g, uint32_t label) {
-    spirv_emit(&g->editor->out, SpvOpLabel, WORDS(label));
-    g->label = label;
+static inline void emit_label(checker *c, uint32_t label) {
+    spirv_emit(&c->editor->out, SpvOpLabel, WORDS(label));
+    c->label = label;
 }
 
-static inline void emit_branch(guard *g, uint32_t label) {
-    spirv_emit(&g->editor->out, SpvOpBranch, WORDS(label));
+static inline void emit_branch(checker *c, uint32_t label) {
+    spirv_emit(&c->editor->out, SpvOpBranch, WORDS(label));
 }
 
 /* Branches on a condition, and begins the block for when it holds. */
-static inline void emit_selection(guard *g, uint32_t condition, uint32_t if_true, uint32_t if_false,
+static inline void emit_selection(checker *c, uint32_t condition, uint32_t if_true, uint32_t if_false,
                                   uint32_t merge) {
-    spirv_emit(&g->editor->out, SpvOpSelectionMerge, WORDS(merge, SpvSelectionControlMaskNone));
-    spirv_emit(&g->editor->out, SpvOpBranchConditional, WORDS(condition, if_true, if_false));
-    emit_label(g, if_true);
+    spirv_emit(&c->editor->out, SpvOpSelectionMerge, WORDS(merge, SpvSelectionControlMaskNone));
+    spirv_emit(&c->editor->out, SpvOpBranchConditional, WORDS(condition, if_true, if_false));
+    emit_label(c, if_true);
 }
 
 /* guard.c: emits an access with the check that it needs. Returns its result, if it has one. That is widened
  * to 32 bits if its type is only stored. */
-uint32_t guard_emit_access(guard *g, const access *a);
+uint32_t access_emit(checker *c, const access *a);
 
 /* guard_matrix.c */
 
 /* Notes the shared memory that a matrix's load or store needs. */
-void matrix_plan(guard *g, const access *a);
+void matrix_plan(checker *c, const access *a);
 
 /* Declares that memory. Appends the ids of new input variables to `inputs`, and of the rest to `others`. */
-void matrices_declare(guard *g, const spirv_instruction *entry, text *inputs, text *others);
+void matrices_declare(checker *c, const spirv_instruction *entry, text *inputs, text *others);
 
 /* Whether the whole matrix is in range. */
-uint32_t matrix_emit_fits(guard *g, const access *a);
+uint32_t matrix_emit_fits(checker *c, const access *a);
 
 /* Moves what is in range of a matrix that does not fit. A load returns the matrix, or else `zero`. */
-uint32_t matrix_emit_straddling(guard *g, const access *a, uint32_t zero);
+uint32_t matrix_emit_straddling(checker *c, const access *a, uint32_t zero);
 
 #endif
