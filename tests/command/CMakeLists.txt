@@ -2,3 +2,6 @@
 # the .npy format, the prediction and the benchmark's harness.
 target_link_libraries(command_tests PRIVATE twinq_command_objects)
 twinq_embed_file(command_tests stored_benchmark benchmark-0.1.json)
+
+# The benchmark is also run on the bare device that the test layer makes of lavapipe.
+add_dependencies(command_tests test_layer)

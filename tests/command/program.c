@@ -33,10 +33,14 @@ static char *keep(char *text) {
     return text;
 }
 
-void enter_scratch_folder(void) {
+const char *build_folder(void) {
     char own_path[PATH_MAX];
     cr_assert_not_null(realpath("/proc/self/exe", own_path));
-    setenv("PATH", keep(format_text("%s:%s", dirname(dirname(own_path)), getenv("PATH"))), true);
+    return keep(format_text("%s", dirname(dirname(own_path))));
+}
+
+void enter_scratch_folder(void) {
+    setenv("PATH", keep(format_text("%s:%s", build_folder(), getenv("PATH"))), true);
     folder_enter();
     setenv("TWINQ_CACHE_DIR", "cache", true);
     unsetenv("TWINQ_DEVICE");

@@ -19,6 +19,9 @@ typedef struct ending {
     const char *err;
 } ending;
 
+/* The folder that holds the built twinq and, under tests/, this program. */
+const char *build_folder(void);
+
 void enter_scratch_folder(void);
 void leave_scratch_folder(void);
 

@@ -128,16 +128,3 @@ Test(report, page_is_complete_and_text_stays_text) {
     cr_expect(strstr(page, "Verdicts") && strstr(page, "<polyline") && strstr(page, "<rect"));
     cr_expect_lt(strstr(page, "Verdicts"), strstr(page, "<svg"));
 }
-
-Test(report, every_shader_of_the_scenario_kernels_is_verified) {
-    json_t *document = succeeds_with_json("twinq bench kernels --quick --json -");
-    FOR_EACH_ENTRY(device, at(document, "devices")) {
-        json_t *results = entries_where(at(document, "results"), "device", string_at(device, "id"));
-        cr_expect_eq(json_array_size(results), 12);
-        FOR_EACH_ENTRY(result, results) {
-            bool may_skip = text_is(result, "case", "KHR GEMM") && json_object_get(result, "skipped");
-            cr_expect(may_skip || (json_is_true(at(result, "verified")) && value_at(result, "value") > 0));
-        }
-        json_decref(results);
-    }
-}

@@ -46,8 +46,9 @@ void bench_open(bench *b, const twq_device_info *info) {
                   twq_queue_create(b->device, TWQ_DESC(twq_queue_desc, .label = label.text), &b->queues[i]));
     }
     if (!bench_well(b)) {
-        b->problem.is_failure = true;
-    } else if (info->backend == TWQ_BACKEND_CUDA) {
+        return;
+    }
+    if (info->backend == TWQ_BACKEND_CUDA) {
         b->cuda_device = b->device;
         b->cuda_queue = b->queues[0];
     } else {
@@ -122,13 +123,18 @@ bool bench_case(bench *b, const char *format, ...) {
 }
 
 bool bench_try(bench *b, twq_status status) {
-    if (status == TWQ_ERROR_UNSUPPORTED || status == TWQ_ERROR_LIMIT ||
-        status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
-        bench_skip(b, "%s", twq_last_error());
-    } else if (status) {
+    if (status != TWQ_OK) {
         bench_fail(b, "%s", twq_last_error());
     }
     return bench_well(b);
+}
+
+bool bench_try_allocation(bench *b, twq_status status) {
+    if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
+        bench_skip(b, "too little memory: %s", twq_last_error());
+        return false;
+    }
+    return bench_try(b, status);
 }
 
 void bench_skip(bench *b, const char *format, ...) {
@@ -182,8 +188,8 @@ static void release_buffer(void *buffer) {
 twq_buffer *bench_buffer_on(bench *b, twq_device *device, uint64_t size, twq_memory memory) {
     twq_buffer *buffer = NULL;
     if (bench_well(b)) {
-        bench_try(
-            b, twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = size, .memory = memory), &buffer));
+        const twq_buffer_desc *desc = TWQ_DESC(twq_buffer_desc, .size = size, .memory = memory);
+        bench_try_allocation(b, twq_buffer_create(device, desc, &buffer));
     }
     return bench_own(b, buffer, release_buffer);
 }
@@ -230,6 +236,9 @@ twq_graph *bench_graph(bench *b, twq_queue **recorder) {
 }
 
 twq_kernel *bench_kernel(bench *b, shader code, const uint32_t *constants, size_t constant_count) {
+    if (!(b->info.features & TWQ_FEATURE_SHADERS)) {
+        bench_skip(b, "the device cannot compile shaders; twinq devices says why");
+    }
     if (constant_count > MAX_CONSTANTS) {
         bench_fail(b, "%s has over %d constants", code.name, MAX_CONSTANTS);
     }

@@ -98,11 +98,19 @@ void bench_run_scenario(bench *b, const char *name, void (*run)(bench *));
 /* Ends the case before, and begins this one unless it is filtered out or the scenario cannot run. */
 bool bench_case(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Notes a failed call. What the device lacks, or has too little of, skips the case; all else fails it. Gives
+/* Fails the case if a library call returned any error, a limit or a missing feature included. Returns
  * bench_well. */
 bool bench_try(bench *b, twq_status status);
+
+/* Skips the case because the device cannot run it. requirements.h covers the usual reasons. */
 void bench_skip(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Fails the case, which makes the command's exit status 1. */
 void bench_fail(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Takes the result of twq_buffer_create. Only the attempt can tell whether the device has room for a buffer,
+ * so running out of device memory skips the case. Any other error fails it. Returns bench_well. */
+bool bench_try_allocation(bench *b, twq_status status);
 
 static inline bool bench_well(const bench *b) {
     return !b->problem.text;

@@ -58,8 +58,23 @@ static void enqueue_between_events(bench *b, const variant *v, size_t first, siz
     }
 }
 
+/* A device that has timing may still have a queue family without timestamps. */
+static bool has_timestamps(bench *b, const variant *v) {
+    if (!(b->info.features & TWQ_FEATURE_TIMING)) {
+        return false;
+    }
+    for (size_t i = 0; i < variant_queue_count(v); i++) {
+        twq_queue_info info = {.struct_size = sizeof info};
+        bench_try(b, twq_queue_get_info(variant_queue(b, v, i), &info));
+        if (b->info.queue_families[info.family].timestamp_bits == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void overlap_timeline(bench *b, const variant *v) {
-    if (!was_measured(v) || !(b->info.features & TWQ_FEATURE_TIMING)) {
+    if (!was_measured(v) || !has_timestamps(b, v)) {
         return;
     }
     size_t count = variant_job_count(v);

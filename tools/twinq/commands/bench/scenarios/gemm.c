@@ -1,4 +1,5 @@
 /* twq_gemm beside cuBLAS. The standard cases come in groups, each summed up by its ratios' geometric mean. */
+#include "commands/bench/requirements.h"
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/yardsticks/cublas.h"
@@ -93,11 +94,23 @@ static variant cublas_variant(bench *b, products *set, products_method method) {
     return yardstick;
 }
 
-static variant twinq_variant(bench *b, products *set, products_method method, const char *kernel) {
-    return (variant){.name = kernel ? kernel : "twinq",
-                     .jobs = keep(b, products_job(b, set, method, kernel)),
-                     .amount = set->operations,
-                     .ratio_to = "cublas"};
+/* The queue keeps its scratch memory from call to call, so only a larger need has to be allocated. */
+static void require_scratch(bench *b, uint64_t bytes) {
+    twq_queue_info queue = {.struct_size = sizeof queue};
+    bench_try(b, twq_queue_get_info(b->queues[0], &queue));
+    bench_require(b, (requirements){.free_bytes = bytes > queue.scratch_bytes ? bytes : 0});
+}
+
+/* `kernel` forces a choice by its name, or is NULL for the library's own choice. */
+static variant twinq_variant(bench *b, products *set, products_method method, const char *kernel,
+                             uint64_t scratch_bytes) {
+    require_scratch(b, scratch_bytes);
+    variant own = {.name = kernel ? kernel : "twinq",
+                   .jobs = keep(b, products_job(b, set, method, kernel)),
+                   .amount = set->operations,
+                   .ratio_to = "cublas"};
+    own.problem = bench_take_problem(b);
+    return own;
 }
 
 /* For a group of shapes, cuBLAS gets the better of its grouped call and a loop. */
@@ -139,13 +152,14 @@ static void measure_case(bench *b, tally *seen, const products_desc *desc, produ
     }
     size_t forced = b->options->every_kernel ? choice.choice_count : 0;
     variant *variants = bench_allocate(b, forced + 3, sizeof *variants);
-    variants[0] = twinq_variant(b, set, method, NULL);
+    variants[0] = twinq_variant(b, set, method, NULL, choice.scratch_bytes);
     variants[0].detail = is_grouped ? NULL : choice.name;
     variants[1] = cublas_variant(b, set, method);
     size_t count = 2;
     twq_gemm_choice other;
     for (size_t i = 0; i < forced && products_get_choice(b, set, method, i, &other, NULL); i++) {
-        variants[count++] = twinq_variant(b, set, method, bench_text(b, "%s", other.name));
+        variants[count++] =
+            twinq_variant(b, set, method, bench_text(b, "%s", other.name), other.scratch_bytes);
     }
     if (is_grouped) {
         variants[count] = cublas_variant(b, set, PRODUCTS_ONE_BY_ONE);

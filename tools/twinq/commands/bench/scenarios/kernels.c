@@ -1,6 +1,7 @@
 /* Ten shaders, each from one source: translated on CUDA, and as they are on Vulkan. Then the time to create a
  * kernel from GLSL. */
 #include "commands/bench/kernels/workloads.h"
+#include "commands/bench/requirements.h"
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
 #include "measure/clock.h"
@@ -12,21 +13,34 @@ DECLARE_SHADER(kernels_softmax_text);
 
 enum { FULL_MIB = 256, QUICK_MIB = 64, SMALL_MIB = 1 };
 
+/* GEMM's shader multiplies cooperative matrices of f16, and reaches its operands through addresses. */
+#define GEMM_SHADER_FEATURES                                                           \
+    (TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL | TWQ_FEATURE_FLOAT16 | \
+     TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16)
+
+static const requirements PLAIN = {.invocations = WORKGROUP};
+static const requirements SUBGROUP_SUMS = {.features = TWQ_FEATURE_SUBGROUP_ARITHMETIC,
+                                           .invocations = WORKGROUP};
+static const requirements SPARSE = {
+    .features = TWQ_FEATURE_SUBGROUP_SHUFFLE, .invocations = WORKGROUP, .bindings = 5};
+static const requirements MATRICES = {.features = GEMM_SHADER_FEATURES};
+
 static const struct {
     const char *name;
     workload (*make)(bench *b, uint64_t bytes);
     unit in;
+    const requirements *needed;
 } KERNELS[] = {
-    {"saxpy", saxpy_workload, UNIT_GBPS},
-    {"reduction", reduction_workload, UNIT_GBPS},
-    {"scan", scan_workload, UNIT_GBPS},
-    {"histogram", histogram_workload, UNIT_GBPS},
-    {"transpose", transpose_workload, UNIT_GBPS},
-    {"stencil", stencil_workload, UNIT_GBPS},
-    {"softmax", softmax_workload, UNIT_GBPS},
-    {"n-body", nbody_workload, UNIT_TFLOPS},
-    {"sparse mat-vec", sparse_workload, UNIT_GBPS},
-    {"KHR GEMM", gemm_shader_workload, UNIT_TFLOPS},
+    {"saxpy", saxpy_workload, UNIT_GBPS, &PLAIN},
+    {"reduction", reduction_workload, UNIT_GBPS, &SUBGROUP_SUMS},
+    {"scan", scan_workload, UNIT_GBPS, &SUBGROUP_SUMS},
+    {"histogram", histogram_workload, UNIT_GBPS, &PLAIN},
+    {"transpose", transpose_workload, UNIT_GBPS, &PLAIN},
+    {"stencil", stencil_workload, UNIT_GBPS, &PLAIN},
+    {"softmax", softmax_workload, UNIT_GBPS, &SUBGROUP_SUMS},
+    {"n-body", nbody_workload, UNIT_TFLOPS, &PLAIN},
+    {"sparse mat-vec", sparse_workload, UNIT_GBPS, &SPARSE},
+    {"KHR GEMM", gemm_shader_workload, UNIT_TFLOPS, &MATRICES},
 };
 
 /* Creates the softmax kernel, and then runs it for the harness to check. Gives the seconds of creating it. */
@@ -73,6 +87,7 @@ static void measure_creation(bench *b) {
     if (!bench_case(b, "creating softmax from GLSL")) {
         return;
     }
+    bench_require(b, SUBGROUP_SUMS);
     workload softmax = softmax_workload(b, SMALL_MIB * MIB);
     variant variants[] = {
         {.name = "cold", .jobs = &softmax.work, .time_run = time_cold_creation},
@@ -154,7 +169,7 @@ void scenario_kernels(bench *b) {
     uint64_t bytes = bench_fitted_bytes(b, (bench_on_cpu(b) ? SMALL_MIB : gpu_mib) * MIB);
     for (size_t i = 0; i < COUNT_OF(KERNELS); i++) {
         if (bench_case(b, "%s", KERNELS[i].name)) {
-            workload load = KERNELS[i].make(b, bytes);
+            workload load = bench_require(b, *KERNELS[i].needed) ? KERNELS[i].make(b, bytes) : (workload){0};
             variant only = {.name = "shader", .jobs = &load.work, .amount = load.amount};
             bench_compare(b, &only, 1, KERNELS[i].in);
         }

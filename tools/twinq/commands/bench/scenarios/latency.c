@@ -1,5 +1,6 @@
 /* A tiny kernel launched just after one that fills the device many times over: the time from its launch to
  * its end, on a plain queue, on one of high priority, and on a partition of the SMs. */
+#include "commands/bench/requirements.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/chain.h"
 #include "measure/clock.h"
@@ -92,9 +93,14 @@ void scenario_latency(bench *b) {
     variant variants[VARIANT_COUNT] = {[IDLE] = {.name = "idle device", .jobs = &jobs[SMALL], .waits = true}};
     variants[PLAIN] = behind_big(b, "plain", jobs, b->queues);
     variants[PLAIN].is_reference = true;
+    bench_require(b, (requirements){.features = TWQ_FEATURE_QUEUE_PRIORITY});
     twq_queue *ranked[] = {b->queues[0], bench_queue(b, TWQ_DESC(twq_queue_desc, .label = "urgent",
                                                                  .priority = TWQ_PRIORITY_HIGH))};
     variants[PRIORITY] = behind_big(b, "priority", jobs, ranked);
+    bench_require(b, (requirements){.features = TWQ_FEATURE_PARTITIONS});
+    if (bench_sm_count(b) <= PARTITION_SMS) {
+        bench_skip(b, "a partition of %d SMs would leave none for the big kernel", PARTITION_SMS);
+    }
     twq_queue *partitions[2];
     partitions[SMALL] =
         bench_queue(b, TWQ_DESC(twq_queue_desc, .label = "partition", .sm_count = PARTITION_SMS));

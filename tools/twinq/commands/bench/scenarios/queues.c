@@ -46,6 +46,12 @@ static costs measure_costs(bench *b, chain *kernel, const job *one) {
     if (bench_well(b)) {
         bench_measure(b, variants, COUNT_OF(variants));
     }
+    /* These variants are not reported, so the case takes over their failures. */
+    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+        if (variants[i].problem.text) {
+            bench_fail(b, "measuring the cost of a launch: %s", variants[i].problem.text);
+        }
+    }
     double further = fmax(0, variants[ALL_EMPTY].seconds - variants[ONE_EMPTY].seconds);
     return (costs){variants[SPREAD].seconds / KERNELS, variants[ONE_FULL].seconds + further};
 }

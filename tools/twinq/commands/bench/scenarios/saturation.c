@@ -1,4 +1,5 @@
 /* Two equal kernels as their grids grow, and two sparse products that each fill the device. */
+#include "commands/bench/requirements.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/chain.h"
 
@@ -55,6 +56,7 @@ static job sparse_job(bench *b, sparse_data *inputs, const char *label, uint32_t
     bool has_room = bench_fitted_bytes(b, GIB / 2) == GIB / 2;
     uint32_t invocations = has_room ? 256 : 16;
     entries *= has_room ? 8 : 1;
+    bench_require(b, (requirements){.invocations = invocations});
     uint64_t rows = (uint64_t)groups * invocations;
     twq_range results = twq_whole(bench_buffer(b, rows * sizeof(float)));
     return (job){.label = label,

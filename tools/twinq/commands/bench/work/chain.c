@@ -1,5 +1,7 @@
 #include "commands/bench/work/chain.h"
 
+#include "commands/bench/requirements.h"
+
 #include <math.h>
 
 DECLARE_SHADER(bench_chain);
@@ -23,6 +25,7 @@ static uint32_t step_length(const chain *kernel) {
 
 static twq_kernel *compile(bench *b, const chain *kernel, shader code) {
     const chain_desc *desc = &kernel->desc;
+    bench_require(b, (requirements){.invocations = desc->invocations, .shared_bytes = desc->shared_bytes});
     uint32_t constants[] = {desc->invocations, desc->shared_bytes ? desc->shared_bytes / sizeof(float) : 1,
                             desc->held_values ? desc->held_values : 1, step_length(kernel)};
     return bench_kernel(b, code, constants, COUNT_OF(constants));
@@ -34,6 +37,7 @@ static void check_counts(bench *b, const job *work, twq_queue *queue) {
 }
 
 static job job_of_steps(bench *b, chain *kernel, const char *label, uint32_t groups, uint32_t steps) {
+    bench_require(b, (requirements){.groups = groups});
     twq_range results =
         twq_whole(bench_buffer(b, (uint64_t)groups * kernel->desc.invocations * sizeof(float)));
     return (job){.label = label,

@@ -6,7 +6,8 @@
 #include <math.h>
 
 enum {
-    MATRIX_ALIGNMENT = 256, /* in elements: at least what an allocation of its own would give a matrix */
+    MATRIX_ALIGNMENT = 256,      /* in elements: at least what an allocation of its own would give a matrix */
+    BINDING_MARGIN_BYTES = 4096, /* the most that twq_gemm's kernels keep spare at the end of a binding */
     ASSUMED_L2_MIB = 32,
     MAX_COPIES = 256,
     /* The check reads about one row in each band, and shares this many multiplications among them. */
@@ -82,7 +83,15 @@ static void place_problems(bench *b, products *set, twq_buffer *a, twq_buffer *s
                              .out_stride = padded(first.m * first.n)};
 }
 
-static products *create_on(bench *b, const products_desc *desc, twq_device *device, twq_queue *queue) {
+static void require_buffer_size(bench *b, const twq_device_info *info, uint64_t bytes) {
+    if (bytes > info->max_buffer_bytes) {
+        bench_skip(b, "the matrices need a buffer of %s, but %s allows %s", bytes_text(bytes).text, info->id,
+                   bytes_text(info->max_buffer_bytes).text);
+    }
+}
+
+static products *create_on(bench *b, const products_desc *desc, twq_device *device,
+                           const twq_device_info *info, twq_queue *queue) {
     products *set = bench_allocate(b, 1, sizeof *set);
     *set = (products){.desc = *desc, .a = data_random(b, desc->type, 1), .b = data_random(b, desc->type, 2)};
     size_t size = twq_type_size(desc->type);
@@ -99,6 +108,9 @@ static products *create_on(bench *b, const products_desc *desc, twq_device *devi
         set->operations += 2 * (double)shape->m * (double)shape->n * (double)shape->k;
     }
     set->copy_count = bench_well(b) ? count_copies(b, desc, a_bytes + b_bytes + out_bytes) : 1;
+    require_buffer_size(b, info, set->copy_count * a_bytes);
+    require_buffer_size(b, info, set->copy_count * b_bytes);
+    require_buffer_size(b, info, set->copy_count * out_bytes);
     twq_buffer *a = bench_buffer_on(b, device, set->copy_count * a_bytes, TWQ_MEMORY_DEVICE);
     twq_buffer *second = bench_buffer_on(b, device, set->copy_count * b_bytes, TWQ_MEMORY_DEVICE);
     set->out = bench_buffer_on(b, device, set->copy_count * out_bytes, TWQ_MEMORY_DEVICE);
@@ -108,12 +120,37 @@ static products *create_on(bench *b, const products_desc *desc, twq_device *devi
     return set;
 }
 
+static bool exceeds_binding(const bench *b, const twq_matrix *matrix) {
+    return matrix->range.size + BINDING_MARGIN_BYTES > b->info.max_binding_bytes;
+}
+
+/* There are two problems that twq_gemm may refuse by right, as docs/gemm.md says: a demand for matrix units,
+ * and a matrix that is larger than a binding. Only the library knows whether it has a kernel for them, so it
+ * is asked. Any other refusal is left to fail the case when the product runs. */
+static void require_kernel(bench *b, const twq_gemm_problem *product) {
+    const twq_gemm_desc *desc = product->desc;
+    bool demands_matrix_units = desc->units == TWQ_UNITS_MATRIX;
+    bool is_oversized =
+        exceeds_binding(b, &desc->a) || exceeds_binding(b, &desc->b) || exceeds_binding(b, &desc->out);
+    if (!bench_well(b) || (!demands_matrix_units && !is_oversized)) {
+        return;
+    }
+    twq_gemm_choice choice = {.struct_size = sizeof choice};
+    twq_status status = twq_gemm_get_choice(b->device, product, 0, &choice, NULL);
+    if ((status == TWQ_ERROR_UNSUPPORTED && demands_matrix_units) ||
+        (status == TWQ_ERROR_LIMIT && is_oversized)) {
+        bench_skip(b, "%s", twq_last_error());
+    }
+}
+
 products *products_create(bench *b, const products_desc *desc) {
-    return create_on(b, desc, b->device, b->queues[0]);
+    products *set = create_on(b, desc, b->device, &b->info, b->queues[0]);
+    require_kernel(b, &set->problems[0]);
+    return set;
 }
 
 products *products_create_for_yardstick(bench *b, const products_desc *desc) {
-    return create_on(b, desc, b->cuda_device, b->cuda_queue);
+    return create_on(b, desc, b->cuda_device, &b->cuda_info, b->cuda_queue);
 }
 
 static const twq_gemm_problem *last_problems(const products *set) {

@@ -1,5 +1,7 @@
 #include "commands/bench/work/roles.h"
 
+#include "commands/bench/requirements.h"
+
 #include <math.h>
 
 DECLARE_SHADER(bench_hybrid);
@@ -20,6 +22,9 @@ enum {
     STREAM_MIB = 512,
     VECTOR_WORDS = 4,
 };
+
+static const twq_features SHADER_FEATURES =
+    TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL | TWQ_FEATURE_FLOAT16 | TWQ_FEATURE_STORAGE16;
 
 static const double SETTLED_EXPONENTIAL = 0.641185744504986; /* x = 2^-x */
 static const double SUM_TOLERANCE = 0.02; /* for sums of so many steps that rounding shows */
@@ -49,7 +54,9 @@ twq_matrix_shape roles_matrix_shape(bench *b) {
 roles *roles_create(bench *b) {
     roles *kernel = bench_allocate(b, 1, sizeof *kernel);
     twq_matrix_shape shape = roles_matrix_shape(b);
-    uint32_t constants[] = {ROLES_SUBGROUPS * b->info.subgroup_size, shape.m, shape.n, shape.k};
+    uint32_t invocations = ROLES_SUBGROUPS * b->info.subgroup_size;
+    bench_require(b, (requirements){.features = SHADER_FEATURES, .invocations = invocations});
+    uint32_t constants[] = {invocations, shape.m, shape.n, shape.k};
     *kernel = (roles){.kernel = bench_kernel(b, SHADER(bench_hybrid), constants, COUNT_OF(constants)),
                       .shape = shape,
                       .operands = data_random(b, TWQ_TYPE_F16, 1),

@@ -83,7 +83,8 @@ static void create_handle(bench *b, cublas *blas, void *stream) {
     library_find(b, blas->library, "cublasGemmEx", (void *)&blas->single);
     library_find(b, blas->library, "cublasGemmStridedBatchedEx", (void *)&blas->batched);
     const twq_buffer_desc *workspace = TWQ_DESC(twq_buffer_desc, .size = WORKSPACE_MIB * MIB);
-    if (bench_well(b) && bench_try(b, twq_buffer_create(b->cuda_device, workspace, &blas->workspace)) &&
+    if (bench_well(b) &&
+        bench_try_allocation(b, twq_buffer_create(b->cuda_device, workspace, &blas->workspace)) &&
         try_cublas(b, blas, create(&blas->handle)) && try_cublas(b, blas, set_stream(blas->handle, stream))) {
         void *memory = cuda_address(b, twq_whole(blas->workspace));
         try_cublas(b, blas, set_workspace(blas->handle, memory, workspace->size));
