@@ -51,7 +51,8 @@ typedef struct twq_buffer_desc {
      * both the address and the size must be multiples of twq_device_info.host_memory_alignment.
      *
      * The memory must stay valid until the buffer is destroyed and the work on it has finished. If the
-     * program has pinned it for CUDA itself, it must stay pinned for as long.
+     * program has pinned it for CUDA itself, it must stay pinned for as long. If it lies within one of
+     * twinq's mapped buffers, the new buffer keeps that one alive.
      *
      * The memory may be mapped read-only, as a file often is. Commands that would write it are then refused,
      * though twinq cannot see a write through an address that twq_launch_desc.reaches does not list. NVIDIA's
