@@ -14,7 +14,7 @@ static void check_cuda(int status, const char *call) {
     }
 }
 
-static float *pointer_to(twq_buffer *buffer) {
+static float *device_pointer(twq_buffer *buffer) {
     void *pointer;
     TRY(twq_cuda_get_pointer(buffer, &pointer));
     return pointer;
@@ -31,6 +31,7 @@ int main(void) {
     twq_buffer *b_buffer = device_buffer(&on, b, sizeof b);
     twq_buffer *product_buffer = device_buffer(&on, NULL, sizeof product);
 
+    /* On the stream behind the queue, cuBLAS runs after the writes above and before the read below. */
     int ordinal;
     cudaStream_t stream;
     cublasHandle_t cublas;
@@ -40,10 +41,10 @@ int main(void) {
     check_cuda(cublasCreate(&cublas), "cublasCreate");
     check_cuda(cublasSetStream(cublas, stream), "cublasSetStream");
 
-    /* cuBLAS is column-major, so the row-major A * B is its B * A. */
+    /* cuBLAS is column-major, so it computes the row-major A * B when it is given B first. */
     const float alpha = 1, beta = 0;
-    check_cuda(cublasSgemm(cublas, CUBLAS_OP_N, CUBLAS_OP_N, N, M, K, &alpha, pointer_to(b_buffer), N,
-                           pointer_to(a_buffer), K, &beta, pointer_to(product_buffer), N),
+    check_cuda(cublasSgemm(cublas, CUBLAS_OP_N, CUBLAS_OP_N, N, M, K, &alpha, device_pointer(b_buffer), N,
+                           device_pointer(a_buffer), K, &beta, device_pointer(product_buffer), N),
                "cublasSgemm");
     TRY(twq_read(on.queue, product, product_buffer, 0, sizeof product));
     expect_equal(product, expected, M * N);

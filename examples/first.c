@@ -1,7 +1,10 @@
-/* The first program: scales four numbers on the best device, or on the one that the argument names. */
+/* A first program: it multiplies four numbers by ten on a GPU.
+ *
+ * With no argument it takes the best device. An argument such as "cuda" or "vulkan:1" selects another. */
 #include <stdio.h>
 #include <twinq.h>
 
+/* Leaves main with twinq's message if a call fails. */
 #define TRY(call)                                      \
     do {                                               \
         if (call) {                                    \
@@ -10,31 +13,36 @@
         }                                              \
     } while (0)
 
-static const char *source =
-    "#version 450\n layout(local_size_x = 4) in;"
-    "layout(binding = 0) buffer B { float x[]; }; layout(push_constant) uniform P { float k; };"
-    "void main() { x[gl_GlobalInvocationID.x] *= k; }";
+/* One workgroup of four invocations, each of which scales one number. */
+static const char *source = "#version 450\n"
+                            "layout(local_size_x = 4) in;\n"
+                            "layout(binding = 0) buffer Values { float x[]; };\n"
+                            "layout(push_constant) uniform Params { float k; };\n"
+                            "void main() { x[gl_GlobalInvocationID.x] *= k; }\n";
 
-int main(int argc, char **argv) { /* ./first, ./first cuda, ./first vulkan:1 */
-    float x[4] = {1, 2, 3, 4}, k = 10;
+int main(int argc, char **argv) {
+    const char *selector = argc > 1 ? argv[1] : NULL;
+    float x[4] = {1, 2, 3, 4};
+    float k = 10;
+
     twq_context *context;
     twq_device *device;
     twq_queue *queue;
     twq_kernel *scale;
     twq_buffer *buffer;
     TRY(twq_context_create(NULL, &context));
-    TRY(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = argc > 1 ? argv[1] : NULL),
-                          &device));
+    TRY(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = selector), &device));
     TRY(twq_queue_create(device, NULL, &queue));
     TRY(twq_kernel_create(device, TWQ_DESC(twq_kernel_desc, .glsl = source), &scale));
     TRY(twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = sizeof x), &buffer));
 
+    /* The queue runs these three commands in order, and the read waits until all have finished. */
     TRY(twq_write(queue, buffer, 0, x, sizeof x));
     twq_range all = twq_whole(buffer);
     TRY(twq_launch(queue, scale, twq_groups(1, 1, 1),
                    TWQ_DESC(twq_launch_desc, .bindings = &all, .binding_count = 1, .params = &k,
                             .params_size = sizeof k)));
-    TRY(twq_read(queue, x, buffer, 0, sizeof x)); /* waits for the launch */
+    TRY(twq_read(queue, x, buffer, 0, sizeof x));
     printf("%g %g %g %g\n", x[0], x[1], x[2], x[3]);
 
     twq_buffer_destroy(buffer);

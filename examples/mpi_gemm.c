@@ -1,11 +1,12 @@
-/* One GEMM divided over MPI ranks by rows: mpiexec -n 2 ./mpi_gemm [cuda|vulkan]. The ranks of a machine
- * spread over its GPUs. */
+/* Divides one GEMM among MPI ranks, each of which computes some rows of the product. The ranks on one machine
+ * spread over its GPUs. Run it as: mpiexec -n 2 ./mpi_gemm [cuda|vulkan] */
 #include <mpi.h>
 
 #include "example.h"
 
 enum { ROWS_PER_RANK = 96, N = 128, K = 160, ROOT = 0 };
 
+/* Numbers this process among the ranks on the same machine. */
 static int local_rank(void) {
     MPI_Comm machine;
     int rank;
@@ -15,27 +16,32 @@ static int local_rank(void) {
     return rank;
 }
 
-/* Deals out the devices like the best one: not the same GPU through its other API, and no CPU beside GPUs. */
+/* Hands the devices out to the ranks in rotation. Only those with the backend and the type of the best device
+ * take part, so that no GPU counts twice and no rank gets a CPU while others have GPUs. */
 static gpu open_device_of_rank(const char *selector, int rank) {
     const twq_device_desc *wanted = TWQ_DESC(twq_device_desc, .selector = selector);
-    twq_device_info best = {.struct_size = sizeof best}, other = best;
+    twq_device_info best = {.struct_size = sizeof best};
     twq_context *context;
-    size_t count, peers = 0;
+    size_t count;
     TRY(twq_context_create(NULL, &context));
     TRY(twq_context_get_device_info(context, wanted, 0, &best));
     TRY(twq_context_count_devices(context, wanted, &count));
+
     const char *ids[count];
+    size_t id_count = 0;
     for (size_t i = 0; i < count; i++) {
+        twq_device_info other = {.struct_size = sizeof other};
         TRY(twq_context_get_device_info(context, wanted, i, &other));
         if (other.backend == best.backend && other.type == best.type) {
-            ids[peers++] = other.id;
+            ids[id_count++] = other.id;
         }
     }
-    gpu opened = gpu_open(ids[(size_t)rank % peers]);
+    gpu opened = gpu_open(ids[(size_t)rank % id_count]);
     twq_context_destroy(context);
     return opened;
 }
 
+/* Computes this rank's rows of the product. */
 static void multiply_on_device(const gpu *on, const float *a, const float *b, float *out) {
     twq_buffer *a_buffer = device_buffer(on, a, sizeof(float[ROWS_PER_RANK][K]));
     twq_buffer *b_buffer = device_buffer(on, b, sizeof(float[K][N]));
@@ -71,6 +77,7 @@ int main(int argc, char **argv) {
         fill_with_samples(b, K * N, 2);
     }
 
+    /* Every rank gets all of B and its own rows of A, and sends back its rows of the product. */
     MPI_Bcast(b, K * N, MPI_FLOAT, ROOT, MPI_COMM_WORLD);
     MPI_Scatter(a, ROWS_PER_RANK * K, MPI_FLOAT, a_rows, ROWS_PER_RANK * K, MPI_FLOAT, ROOT, MPI_COMM_WORLD);
     multiply_on_device(&on, a_rows, b, product_rows);

@@ -1,9 +1,10 @@
-/* A two-layer network. Each layer is one GEMM with its bias and activation fused. Both are recorded into a
- * graph once, and replayed for every batch. */
+/* A neural network of two layers. Each layer is one GEMM, with its bias and activation fused. Both are
+ * recorded into a graph once, and the graph is replayed for every batch of inputs. */
 #include "example.h"
 
 enum { BATCH = 32, INPUTS = 100, HIDDEN = 64, OUTPUTS = 10, BATCH_COUNT = 3 };
 
+/* A layer as the host holds it. The arrays have room for the larger of the two layers. */
 typedef struct layer {
     twq_shape shape;
     twq_activation activation;
@@ -11,22 +12,26 @@ typedef struct layer {
     float bias[HIDDEN];
 } layer;
 
-static void record_layer(const gpu *on, twq_queue *recorder, const layer *l, twq_buffer *in,
+/* Uploads a layer's weights and bias, and records the GEMM that computes `out` from `in`. */
+static void record_layer(const gpu *on, twq_queue *recorder, const layer *dense, twq_buffer *in,
                          twq_buffer *out) {
-    twq_buffer *weights = device_buffer(on, l->weights, l->shape.k * l->shape.n * sizeof(float));
-    twq_buffer *bias = device_buffer(on, l->bias, l->shape.n * sizeof(float));
-    TRY(twq_gemm(recorder, l->shape, 1, 0,
+    twq_buffer *weights = device_buffer(on, dense->weights, dense->shape.k * dense->shape.n * sizeof(float));
+    twq_buffer *bias = device_buffer(on, dense->bias, dense->shape.n * sizeof(float));
+    TRY(twq_gemm(recorder, dense->shape, 1, 0,
                  TWQ_DESC(twq_gemm_desc, .a = float_matrix(in), .b = float_matrix(weights),
-                          .out = float_matrix(out), .bias = twq_whole(bias), .activation = l->activation)));
-    twq_buffer_destroy(bias); /* the graph keeps what it uses */
+                          .out = float_matrix(out), .bias = twq_whole(bias),
+                          .activation = dense->activation)));
+
+    /* The graph keeps both buffers alive. */
+    twq_buffer_destroy(bias);
     twq_buffer_destroy(weights);
 }
 
-static void run_layer_on_host(const layer *l, const float *in, float *out) {
-    multiply_on_host(l->shape, in, l->weights, out);
-    for (size_t i = 0; i < l->shape.m * l->shape.n; i++) {
-        out[i] += l->bias[i % l->shape.n];
-        if (l->activation == TWQ_ACTIVATION_RELU && out[i] < 0) {
+static void run_layer_on_host(const layer *dense, const float *in, float *out) {
+    multiply_on_host(dense->shape, in, dense->weights, out);
+    for (size_t i = 0; i < dense->shape.m * dense->shape.n; i++) {
+        out[i] += dense->bias[i % dense->shape.n];
+        if (dense->activation == TWQ_ACTIVATION_RELU && out[i] < 0) {
             out[i] = 0;
         }
     }
@@ -40,7 +45,7 @@ int main(int argc, char **argv) {
         fill_with_samples(layers[i].bias, HIDDEN, 20 + i);
     }
 
-    /* A graph takes its input and gives its output through mapped buffers. */
+    /* A graph cannot hold twq_write or twq_read, so its input and output are mapped buffers. */
     gpu on = gpu_open(argc > 1 ? argv[1] : NULL);
     twq_buffer *input, *output;
     float *samples = mapped_buffer(&on, TWQ_MEMORY_UPLOAD, sizeof(float[BATCH][INPUTS]), &input);

@@ -1,5 +1,5 @@
-/* A sum with subgroup operations. twinq_add_shader compiles reduction.comp with the program, which therefore
- * needs neither that file nor NVRTC when it runs. */
+/* Adds up an array with subgroup operations. The CMake function twinq_add_shader compiles reduction.comp when
+ * the program is built, and embeds it as a package. To run, the program needs neither that file nor NVRTC. */
 #include "example.h"
 #include "reduction_shader.h"
 
@@ -14,8 +14,9 @@ int main(int argc, char **argv) {
     }
 
     gpu on = gpu_open(argc > 1 ? argv[1] : NULL);
-    twq_constant workgroup_size =
-        twq_integer_constant(0, WORKGROUP_SIZE); /* a variant that the package holds */
+
+    /* The constant must be one of the VARIANTS that CMakeLists.txt puts in the package. */
+    twq_constant workgroup_size = twq_integer_constant(0, WORKGROUP_SIZE);
     twq_kernel *sum;
     TRY(twq_kernel_create(on.device,
                           TWQ_DESC(twq_kernel_desc, .package = reduction_shader,

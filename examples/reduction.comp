@@ -1,4 +1,5 @@
-// Adds up an array: each invocation takes a share, and each subgroup makes one atomic addition.
+// Adds up an array: each invocation sums a share of it, and each subgroup adds the sums of its invocations to
+// the total with one atomic operation. Specialization constant 0 is the workgroup size.
 #version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
 

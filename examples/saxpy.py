@@ -1,6 +1,6 @@
-"""Drives twinq through ctypes, with no header and no macro: python3 saxpy.py [SELECTOR].
+"""Computes y += a * x by calling the shared library through ctypes: python3 saxpy.py [SELECTOR].
 
-TWINQ_LIBRARY names the shared library if the loader cannot find it.
+Set TWINQ_LIBRARY to the path of libtwinq.so.0 if the dynamic loader cannot find it.
 """
 
 import ctypes
@@ -44,7 +44,7 @@ class Range(Structure):
 
 
 class Desc(Structure):
-    """Option structs begin with their size, so a binding declares fields only up to the last that it uses."""
+    """An option struct. It begins with its size, so a subclass may stop at the last field that it needs."""
 
     _fields_: ClassVar[Sequence[Any]] = (("struct_size", c_size_t),)
 
@@ -74,11 +74,13 @@ class LaunchDesc(Desc):
 
 
 def call(name: str, *arguments: object) -> None:
+    """Calls twq_NAME, and exits with twinq's message if that fails."""
     if twinq[f"twq_{name}"](*arguments) != 0:
         sys.exit(twinq.twq_last_error().decode())
 
 
 def create(noun: str, *arguments: object) -> c_void_p:
+    """Calls twq_NOUN_create, and returns the new handle."""
     handle = c_void_p()
     call(f"{noun}_create", *arguments, byref(handle))
     return handle

@@ -1,4 +1,4 @@
-/* A CUDA kernel and a Vulkan shader take turns on one buffer, with no copy and no wait on the host. */
+/* Runs a CUDA kernel and then a Vulkan shader on one buffer, with no copy and no wait on the host between. */
 #include "example.h"
 
 enum { COUNT = 4096, WORKGROUP_SIZE = 128 };
@@ -17,7 +17,7 @@ static void launch(twq_queue *queue, twq_kernel *kernel, twq_buffer *buffer) {
                    TWQ_DESC(twq_launch_desc, .bindings = &all, .binding_count = 1)));
 }
 
-/* Later work on `to` waits, on the GPU, for the work now on `from`. */
+/* Makes later work on `to` wait, on the GPU, for the work that is on `from` so far. */
 static void hand_over(twq_queue *from, twq_queue *to) {
     twq_event *done;
     TRY(twq_event_record(from, NULL, &done));
@@ -26,6 +26,7 @@ static void hand_over(twq_queue *from, twq_queue *to) {
 }
 
 int main(void) {
+    /* A GPU has the same UUID in both backends, so this opens one GPU twice. */
     gpu cuda = gpu_open("cuda");
     char same_gpu[64];
     snprintf(same_gpu, sizeof same_gpu, "vulkan:%s", cuda.info.uuid);
@@ -45,6 +46,7 @@ int main(void) {
         expected[i] = (values[i] + 1) * 3;
     }
 
+    /* The Vulkan device allocates the memory, and the CUDA device gets a buffer over it. */
     twq_buffer *in_vulkan, *in_cuda;
     TRY(twq_buffer_create(vulkan.device,
                           TWQ_DESC(twq_buffer_desc, .size = sizeof values, .flags = TWQ_BUFFER_SHAREABLE),
