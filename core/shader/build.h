@@ -1,4 +1,4 @@
-/* From source to a shader. Whatever the outcome, free the shader. */
+/* Builds a shader from its source. The caller frees the shader whatever the outcome. */
 #ifndef TWINQ_SHADER_BUILD_H
 #define TWINQ_SHADER_BUILD_H
 
@@ -8,10 +8,11 @@
 /* Compiles, validates, specialises and reflects GLSL or SPIR-V. `included` is as for glsl_compile. */
 twq_status shader_build(const shader_source *source, include_list *included, shader *module);
 
-/* Makes the shader again from the words and the features that shader_build gave. */
+/* Makes a shader again from the words and the features that shader_build gave, as the cache stores them. The
+ * words are not validated again. */
 twq_status shader_restore(const void *words, size_t size, twq_features features, shader *module);
 
-/* Differs between the versions of glslang and SPIRV-Tools. */
+/* Writes the versions of glslang and SPIRV-Tools, so that a cache key changes when they do. */
 void shader_describe_compilers(char *description, size_t size);
 
 #endif

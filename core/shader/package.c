@@ -28,9 +28,10 @@ void package_put_variant(text *out, const twq_kernel_desc *desc, const shader *m
 
 void package_put_code(text *out, const package_code *code) {
     record_put_number(out, code->architecture);
-    record_put_number(out, (code->is_ptx ? CODE_IS_PTX : 0) |
-                               (code->checks == CHECK_ALL ? CODE_CHECKS_ALL : 0) |
-                               (code->checks == CHECK_BUFFERS ? CODE_CHECKS_BUFFERS : 0));
+    uint64_t flags = code->is_ptx ? CODE_IS_PTX : 0;
+    flags |= code->checks == CHECK_ALL ? CODE_CHECKS_ALL : 0;
+    flags |= code->checks == CHECK_BUFFERS ? CODE_CHECKS_BUFFERS : 0;
+    record_put_number(out, flags);
     record_put_bytes(out, code->code.data, code->code.size);
 }
 
@@ -39,14 +40,15 @@ static package_code get_code(record_reader *reader) {
     found.architecture = record_get_number(reader);
     uint64_t flags = record_get_number(reader);
     found.is_ptx = flags & CODE_IS_PTX;
-    found.checks = flags & CODE_CHECKS_ALL       ? CHECK_ALL
-                   : flags & CODE_CHECKS_BUFFERS ? CHECK_BUFFERS
-                                                 : CHECK_NOTHING;
+    found.checks = flags & CODE_CHECKS_BUFFERS ? CHECK_BUFFERS : CHECK_NOTHING;
+    if (flags & CODE_CHECKS_ALL) {
+        found.checks = CHECK_ALL;
+    }
     found.code = record_get_bytes(reader);
     return found;
 }
 
-/* A build script cannot tell 2 from 2.0, so an integer equals the real number of its value. */
+/* An integer equals the real number of the same value, because a build script cannot tell 2 from 2.0. */
 static bool constants_equal(twq_constant a, twq_constant b) {
     if (a.id != b.id) {
         return false;
@@ -60,6 +62,7 @@ static bool constants_equal(twq_constant a, twq_constant b) {
     return a.kind == b.kind && a.value.bits == b.value.bits;
 }
 
+/* The constants in a package need not be aligned, so each is copied out. */
 static twq_constant constant_at(bytes constants, size_t index) {
     twq_constant constant;
     memcpy(&constant, (const char *)constants.data + index * sizeof constant, sizeof constant);
@@ -134,7 +137,8 @@ twq_status package_find_variant(const shader_source *source, package_variant *va
                          : refuse_constants(variants, &source->desc);
 }
 
-/* A cubin runs on its own major version from its minor one up; PTX on anything from its own version up. */
+/* A cubin runs on its own major version, from its minor version up. PTX runs on its own version and every
+ * later one. */
 static bool runs_on(const package_code *code, uint32_t architecture, bounds_checks least) {
     return code->architecture <= architecture && code->checks >= least &&
            (code->is_ptx || code->architecture / 10 == architecture / 10);

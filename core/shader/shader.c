@@ -1,3 +1,4 @@
+/* The stages that turn source into a finished shader. `build` lists them in order. */
 #include <glslang/Include/glslang_c_interface.h>
 #include <spirv-tools/libspirv.h>
 #include <stdio.h>
@@ -7,42 +8,44 @@
 #include "shader/reflect/reflect.h"
 #include "shader/spirv/rewrite/rewrite.h"
 
-/* Frees the words before a step, and keeps those after it. */
-static twq_status advance(twq_status status, bytes *words, const bytes *next) {
+/* Replaces the words with those that a stage has made, and passes its status on. */
+static twq_status replace_words(twq_status status, bytes *words, const bytes *next) {
     free(words->data);
     *words = *next;
     return status;
 }
 
-static twq_status specialize(const shader_source *source, bytes *words, bool *was_shared) {
+static twq_status specialize(const shader_source *source, bytes *words, bool *had_other_entry_points) {
     spirv_module module;
     bytes next = {0};
     twq_status status = spirv_parse(*words, &module);
     if (status == TWQ_OK) {
-        status = rewrite_specialize(&module, &source->desc, &next, was_shared);
+        status = rewrite_specialize(&module, &source->desc, &next, had_other_entry_points);
     }
     spirv_free(&module);
-    return advance(status, words, &next);
+    return replace_words(status, words, &next);
 }
 
-static twq_status fold(bytes *words, bool was_shared) {
-    enum { PASSES_FOR_SHARED_MODULES = 2 };
+/* Runs the optimiser for the few passes that twinq needs. The driver or NVRTC does the real optimising. */
+static twq_status fold_constants(bytes *words, bool had_other_entry_points) {
+    enum { PASSES_FOR_OTHER_ENTRY_POINTS = 2 };
     const char *passes[] = {
         "--strip-nonsemantic",
         "--flatten-decorations",
         "--fold-spec-const-op-composite",
         "--eliminate-dead-functions",
         "--remove-unused-interface-variables",
-        /* What only the other entry points needed must not count against this one. */
+        /* These two run only if there were other entry points. What only those needed must not count against
+         * this one. */
         "--eliminate-dead-code-aggressive",
         "--trim-capabilities",
     };
     bytes next = {0};
-    size_t count = COUNT_OF(passes) - (was_shared ? 0 : PASSES_FOR_SHARED_MODULES);
-    return advance(spirv_optimize(*words, passes, count, &next), words, &next);
+    size_t count = COUNT_OF(passes) - (had_other_entry_points ? 0 : PASSES_FOR_OTHER_ENTRY_POINTS);
+    return replace_words(spirv_optimize(*words, passes, count, &next), words, &next);
 }
 
-static twq_status apply(twq_status (*rewrite)(const spirv_module *, bytes *), bytes *words) {
+static twq_status apply_rewrite(twq_status (*rewrite)(const spirv_module *, bytes *), bytes *words) {
     spirv_module module;
     bytes next = {0};
     twq_status status = spirv_parse(*words, &module);
@@ -50,10 +53,11 @@ static twq_status apply(twq_status (*rewrite)(const spirv_module *, bytes *), by
         status = rewrite(&module, &next);
     }
     spirv_free(&module);
-    return advance(status, words, &next);
+    return replace_words(status, words, &next);
 }
 
-/* No capability declares scalar layout: a module needs it if it is valid only with it. */
+/* Validates the finished module. No capability declares scalar layout, so a module needs that feature if it
+ * is valid only with it. */
 static twq_status validate_result(bytes words, twq_features *features) {
     if (spirv_validate(words, false) == TWQ_OK) {
         return TWQ_OK;
@@ -62,27 +66,27 @@ static twq_status validate_result(bytes words, twq_features *features) {
     return error_prefix(spirv_validate(words, true), "with its constants applied");
 }
 
-static twq_status adopt(bytes words, bool trusted, shader *module) {
+static twq_status keep_and_reflect(bytes words, bool trusted, shader *module) {
     module->words = arena_copy(&module->memory, words.data, words.size);
     module->word_count = words.size / sizeof(uint32_t);
     return module->words ? reflect_shader(module, trusted) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 static twq_status build(const shader_source *source, bytes *words, shader *module) {
-    bool was_shared = false;
-    TRY(specialize(source, words, &was_shared));
+    bool had_other_entry_points = false;
+    TRY(specialize(source, words, &had_other_entry_points));
     if (!source->trusted) {
         TRY(spirv_validate(*words, true));
-        TRY(apply(rewrite_zero_shared_blocks, words));
-        TRY(apply(rewrite_define_constants, words));
+        TRY(apply_rewrite(rewrite_zero_shared_blocks, words));
+        TRY(apply_rewrite(rewrite_define_constants, words));
     }
-    TRY(fold(words, was_shared));
-    TRY(apply(rewrite_normalize, words));
+    TRY(fold_constants(words, had_other_entry_points));
+    TRY(apply_rewrite(rewrite_normalize, words));
     if (!source->trusted) {
-        TRY(apply(rewrite_define_values, words));
+        TRY(apply_rewrite(rewrite_define_values, words));
         TRY(validate_result(*words, &module->interface.features));
     }
-    return adopt(*words, source->trusted, module);
+    return keep_and_reflect(*words, source->trusted, module);
 }
 
 twq_status shader_build(const shader_source *source, include_list *included, shader *module) {
@@ -99,7 +103,7 @@ twq_status shader_build(const shader_source *source, include_list *included, sha
 
 twq_status shader_restore(const void *words, size_t size, twq_features features, shader *module) {
     *module = (shader){.interface.features = features};
-    return adopt((bytes){(void *)words, size}, true, module);
+    return keep_and_reflect((bytes){(void *)words, size}, true, module);
 }
 
 void shader_describe_compilers(char *description, size_t size) {

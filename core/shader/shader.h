@@ -1,4 +1,5 @@
-/* From a kernel desc to a validated, specialised SPIR-V module and its interface. */
+/* A shader that is ready for a backend: a validated and specialised SPIR-V module, and its interface. build.h
+ * makes one. */
 #ifndef TWINQ_SHADER_SHADER_H
 #define TWINQ_SHADER_SHADER_H
 
@@ -6,27 +7,29 @@
 
 #include "base/arena.h"
 
+/* One buffer that a launch binds. */
 typedef struct shader_slot {
     twq_binding_info info;
     const char *block_name;
 } shader_slot;
 
-/* What a launch must supply. Native CUDA kernels have one too. */
+/* What a launch must supply to a kernel. Native kernels have an interface too. */
 typedef struct shader_interface {
     twq_size3 workgroup_size;
-    shader_slot *slots; /* in the order of twq_launch_desc.bindings, unused ones too */
+    shader_slot *slots; /* in the order of twq_launch_desc.bindings, including unused slots */
     size_t slot_count;
-    shader_slot *variables; /* every buffer variable, for its names: several may share a binding */
+    /* Every buffer variable, so that each can be found by its name. Several may share one slot. */
+    shader_slot *variables;
     size_t variable_count;
     twq_param_info *params;
     size_t param_count;
-    uint32_t params_size;  /* to the end of the last member */
-    uint32_t shared_bytes; /* as declared */
+    uint32_t params_size;  /* the bytes up to the end of the last member */
+    uint32_t shared_bytes; /* the least that its variables can take; a backend may pad them */
     twq_features features;
     bool uses_addresses;
 } shader_interface;
 
-/* Which out-of-range accesses of a shader are made harmless. Each level includes those before it. */
+/* Which of a shader's out-of-range accesses are made harmless. Each level includes those before it. */
 typedef enum bounds_checks {
     CHECK_NOTHING,
     CHECK_BUFFERS, /* a read gives zero, and a write is dropped */
@@ -57,10 +60,12 @@ static inline shader_slot shader_unused_slot(uint32_t set, uint32_t binding) {
     return (shader_slot){{sizeof(twq_binding_info), .name = "", .set = set, .binding = binding}, ""};
 }
 
-/* Fails unless the device has the shape of each of the shader's cooperative matrices and multiplications. */
+/* Fails unless the device supports the shape of each of the shader's cooperative matrices
+ * and their products. */
 twq_status shader_check_matrices(const shader *module, const twq_device_info *device);
 
-/* Puts the first source line that is known to need one of the features before the message of a failure. */
+/* Finds the first source line that is known to need one of the features, and puts it before the message of a
+ * failure. Returns the status. */
 twq_status shader_locate_features(twq_status status, const shader *module, twq_features features);
 
 void shader_free(shader *module);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "base/options.h"
 #include "base/os/file.h"
 #include "shader/bounds.h"
@@ -22,11 +23,6 @@ twq_status source_check_text(const char *path, bytes contents) {
         return FAIL(TWQ_ERROR_COMPILE, "%s holds zero bytes: source text must be saved as UTF-8", path);
     }
     return TWQ_OK;
-}
-
-const char *source_file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 twq_status source_check_strings(const char *name, const char *const *strings, size_t count) {
@@ -76,9 +72,7 @@ static twq_status check_desc(const twq_kernel_desc *desc) {
 }
 
 static int compare_constants(const void *left, const void *right) {
-    uint32_t a = ((const twq_constant *)left)->id;
-    uint32_t b = ((const twq_constant *)right)->id;
-    return (a > b) - (a < b);
+    return compare_u64(((const twq_constant *)left)->id, ((const twq_constant *)right)->id);
 }
 
 twq_status source_set_constants(shader_source *source, const twq_constant *constants, size_t count) {

@@ -1,4 +1,4 @@
-/* The shader that a kernel desc names: checked, and read into memory. */
+/* Checks a kernel desc, and reads the shader that it names into memory. */
 #ifndef TWINQ_SHADER_SOURCE_H
 #define TWINQ_SHADER_SOURCE_H
 
@@ -9,16 +9,18 @@
 typedef enum source_kind { SOURCE_NONE, SOURCE_GLSL, SOURCE_SPIRV, SOURCE_PACKAGE } source_kind;
 
 typedef struct shader_source {
-    twq_kernel_desc desc; /* its constants are sorted by id */
+    twq_kernel_desc desc; /* a copy of the caller's, with the constants sorted by id */
     source_kind kind;
-    const void *data; /* GLSL has no byte-order mark, and a zero byte after it */
+    const void *data; /* if it is GLSL, it has no byte-order mark, and a zero byte follows it */
     size_t size;
-    bool trusted; /* the library's own, so neither validated nor held to the profile */
-    bytes file;
-    twq_constant *sorted;
+    /* The shader is one of the library's own. It is not validated or held to the profile, and its undefined
+     * operations are not rewritten. */
+    bool trusted;
+    bytes file;           /* owns the data if it was read from a path */
+    twq_constant *sorted; /* owns desc.constants */
 } shader_source;
 
-/* A desc with no shader gives SOURCE_NONE. Free the source whatever the outcome. */
+/* A desc that names no shader gives SOURCE_NONE. The caller frees the source whatever the outcome. */
 twq_status source_open(const twq_kernel_desc *desc, shader_source *source);
 void source_free(shader_source *source);
 
@@ -28,13 +30,10 @@ twq_status source_set_constants(shader_source *source, const twq_constant *const
 /* Fails if the list or one of its `count` strings is NULL. */
 twq_status source_check_strings(const char *name, const char *const *strings, size_t count);
 
-/* The text past a byte-order mark. */
+/* Returns the text after its UTF-8 byte-order mark, if it has one. */
 const char *source_skip_mark(const char *contents);
 
-/* Fails if a file's contents cannot be source text. */
+/* Fails if a file contains a NUL byte, as UTF-16 text does. */
 twq_status source_check_text(const char *path, bytes contents);
-
-/* The last part of a path. */
-const char *source_file_name(const char *path);
 
 #endif

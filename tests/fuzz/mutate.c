@@ -1,4 +1,4 @@
-/* Mutations that know SPIR-V. Changing bytes at random seldom gets past the validator. */
+/* Mutations that understand SPIR-V's structure. Changing bytes at random seldom gets past the validator. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -11,7 +11,8 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 typedef struct mutation {
     const spirv_module *module;
     uint32_t *words; /* a copy of the module's, to change */
-    size_t word_count, capacity;
+    size_t word_count;
+    size_t capacity;
     unsigned random;
 } mutation;
 
@@ -27,7 +28,7 @@ static uint32_t *copy_of(const mutation *m, const spirv_instruction *instruction
     return m->words + (instruction->words - m->module->words);
 }
 
-/* Another value of the same type, another label, or another type. */
+/* Replaces an operand with another value of the same type, another label, or another type. */
 static bool swap_operand(mutation *m, const spirv_instruction *target) {
     uint32_t *operand = copy_of(m, target) + pick(m, target->word_count);
     const spirv_instruction *old = spirv_definition(m->module, *operand);
@@ -43,7 +44,7 @@ static bool swap_operand(mutation *m, const spirv_instruction *target) {
     return false;
 }
 
-/* Related opcodes have neighbouring numbers. */
+/* Changes the opcode to a nearby one, because related opcodes have neighbouring numbers. */
 static bool shift_opcode(mutation *m, const spirv_instruction *target) {
     *copy_of(m, target) += pick(m, 2 * OPCODE_REACH + 1) - OPCODE_REACH;
     return target->in_function && target->opcode != SpvOpLine;
@@ -81,7 +82,8 @@ static bool insert_instruction(mutation *m, const spirv_instruction *target) {
     return source->opcode != SpvOpLine;
 }
 
-/* A mutation that returns false has left rubbish, and the next starts from a fresh copy. */
+/* Tries mutations until one succeeds. One that fails may have damaged the words, so each starts
+ * from a fresh copy. */
 static bool mutate(mutation *m, size_t word_count) {
     static bool (*const mutations[])(mutation *, const spirv_instruction *) = {
         swap_operand,   swap_operand,       shift_opcode,      change_literal,

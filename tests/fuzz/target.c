@@ -1,5 +1,5 @@
-/* A libFuzzer target: any bytes as SPIR-V, through specialisation, reflection, the translator and the bounds
- * checks. */
+/* A libFuzzer target. It treats any bytes as SPIR-V, and runs them through specialisation, reflection, the
+ * translator and the bounds checks. */
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "shader/build.h"

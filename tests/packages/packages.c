@@ -1,4 +1,4 @@
-/* Packages of each released version, with NVRTC and without it. */
+/* Checks that packages of each released version still open and run, with NVRTC and without it. */
 #include "base/embedded.h"
 #include "shader/package.h"
 #include "support/fixture.h"
@@ -51,7 +51,7 @@ Test(packages, version_1_runs_without_nvrtc_cuda) {
     fixture_run(TWQ_BACKEND_CUDA, run_version_1);
 }
 
-/* The desc of a new package, which the caller frees. */
+/* Compiles a new package and returns a desc for it. The caller frees the package. */
 static twq_kernel_desc package_stamp(twq_context *context, uint32_t kernel_flags, uint64_t device_flags) {
     void *package = NULL;
     size_t size = 0;
@@ -64,7 +64,7 @@ static twq_kernel_desc package_stamp(twq_context *context, uint32_t kernel_flags
     return *TWQ_DESC(twq_kernel_desc, .package = package, .package_size = size);
 }
 
-BACKEND_TEST(TWQ_BACKEND_CUDA, packages, code_with_no_checks_runs_only_for_who_asks_cuda) {
+BACKEND_TEST(TWQ_BACKEND_CUDA, packages, code_with_no_checks_runs_only_on_request_cuda) {
     NEED(f, TWQ_FEATURE_SHADERS);
     twq_kernel_desc usual = package_stamp(f->context, 0, 0);
     twq_kernel_desc unchecked = package_stamp(f->context, TWQ_KERNEL_NO_BOUNDS_CHECKS, 0);

@@ -104,8 +104,8 @@ Test(shader_source, spirv_is_read_at_any_alignment_and_byte_order) {
     free(swapped);
 }
 
-/* The bits of the constant named `value`. A narrow one gives its whole word, which a driver needs to be
- * sign-extended. */
+/* The bits of the constant named `value`. A narrow one gives its whole word, which a driver
+ * needs to be sign-extended. */
 static uint64_t constant_bits(void) {
     spirv_module module;
     OK(spirv_parse(shader_words(&built), &module));

@@ -1,5 +1,7 @@
 /* The core instructions on numbers: arithmetic, bits, comparisons, conversions and linear algebra.
- * Integers are held unsigned, so that they wrap; an instruction that is signed says so in its pattern. */
+ *
+ * The generated code holds all integers as unsigned, so that they wrap. A signed instruction uses $A and $B
+ * in its pattern. */
 #include <string.h>
 
 #include "backends/cuda/translate/formula.h"
@@ -20,11 +22,11 @@ static const formula formulas[] = {
     {SpvOpFMul, "$a * $b", .strict = "multiply<$R>($a, $b)", .on_halves = "half_multiply"},
     {SpvOpVectorTimesScalar, "$a * $b", .strict = "multiply<$R>($a, $b)", .on_halves = "half_multiply"},
     {SpvOpFNegate, "-$a", .on_halves = "half_negate"},
-    {SpvOpFDiv, "divide($a, $b)", HELPER_MATH, .strict = "divide<$R>($a, $b)"},
+    {SpvOpFDiv, "divide($a, $b)", .helper = HELPER_MATH, .strict = "divide<$R>($a, $b)"},
     {SpvOpFRem, .pattern = "fmod($a, $b)"},
     {SpvOpFMod, "floored_modulus($a, $b)", .helper = HELPER_MATH},
 
-    /* C lets the compiler drop code that shifts by the width or more. */
+    /* The count is masked, because C lets the compiler drop code that shifts by the width or more. */
     {SpvOpShiftLeftLogical, .pattern = "$a << ($b & $M)"},
     {SpvOpShiftRightLogical, .pattern = "$a >> ($b & $M)"},
     {SpvOpShiftRightArithmetic, .pattern = "$A >> ($b & $M)"},
@@ -83,38 +85,43 @@ static const formula formulas[] = {
     {SpvOpConvertPtrToU, "($T)$a", .flags = FORMULA_MOVES},
     {SpvOpConvertUToPtr, "(u64)$a", .flags = FORMULA_MOVES},
     {SpvOpBitcast, "bit_cast<$T>($a)", .flags = FORMULA_WHOLE | FORMULA_MOVES},
-    /* Types that match logically have one layout in C. */
+    /* Types that match logically have the same layout in C. */
     {SpvOpCopyLogical, "bit_cast<$T>($a)", .flags = FORMULA_WHOLE | FORMULA_MOVES},
     {SpvOpCopyObject, "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES},
     {SpvOpExpectKHR, "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES},
 
-    {SpvOpDot, "dot<$R>($a, $b)", HELPER_LINEAR, FORMULA_WHOLE, .on_halves = "half_dot"},
-    {SpvOpMatrixTimesScalar, "scale<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
-    {SpvOpMatrixTimesVector, "matrix_times_vector<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
-    {SpvOpVectorTimesMatrix, "matrix_times_vector<$R>(transpose($b), $a)", HELPER_LINEAR,
+    {SpvOpDot, "dot<$R>($a, $b)", .helper = HELPER_LINEAR, .flags = FORMULA_WHOLE, .on_halves = "half_dot"},
+    {SpvOpMatrixTimesScalar, "scale<$R>($a, $b)", .helper = HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {SpvOpMatrixTimesVector, "matrix_times_vector<$R>($a, $b)", .helper = HELPER_LINEAR,
      .flags = FORMULA_WHOLE},
-    {SpvOpMatrixTimesMatrix, "matrix_times_matrix<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
-    {SpvOpOuterProduct, "outer_product<$R>($a, $b)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
-    {SpvOpTranspose, "transpose($a)", HELPER_LINEAR, .flags = FORMULA_WHOLE | FORMULA_MOVES},
+    {SpvOpVectorTimesMatrix, "matrix_times_vector<$R>(transpose($b), $a)", .helper = HELPER_LINEAR,
+     .flags = FORMULA_WHOLE},
+    {SpvOpMatrixTimesMatrix, "matrix_times_matrix<$R>($a, $b)", .helper = HELPER_LINEAR,
+     .flags = FORMULA_WHOLE},
+    {SpvOpOuterProduct, "outer_product<$R>($a, $b)", .helper = HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {SpvOpTranspose, "transpose($a)", .helper = HELPER_LINEAR, .flags = FORMULA_WHOLE | FORMULA_MOVES},
 };
 
-/* The two members of a result that is a struct. */
+/* These instructions give a struct of two members, and have a formula for each. */
 static const formula pairs[][2] = {
     {{SpvOpIAddCarry, .pattern = "$a + $b"}, {.pattern = "($T)(($T)($a + $b) < $a)"}},
     {{SpvOpISubBorrow, .pattern = "$a - $b"}, {.pattern = "($T)($a < $b)"}},
-    {{SpvOpUMulExtended, .pattern = "$a * $b"}, {.pattern = "high_product<$W>($a, $b)", HELPER_INTEGER}},
-    {{SpvOpSMulExtended, .pattern = "$a * $b"}, {.pattern = "high_product<$W>($A, $B)", HELPER_INTEGER}},
+    {{SpvOpUMulExtended, .pattern = "$a * $b"},
+     {.pattern = "high_product<$W>($a, $b)", .helper = HELPER_INTEGER}},
+    {{SpvOpSMulExtended, .pattern = "$a * $b"},
+     {.pattern = "high_product<$W>($A, $B)", .helper = HELPER_INTEGER}},
 };
 
-/* A simpler or more exact formula for these operands, else NULL. */
+/* Returns a simpler or more exact formula that suits these particular operands, or NULL. */
 static const formula *special_case(translator *t, const spirv_instruction *in) {
     static const formula as_it_is = {.pattern = "$a"};
     static const formula same_bits = {.pattern = "$a", .flags = FORMULA_WHOLE | FORMULA_MOVES};
     static const formula by_constant = {
-        .pattern = "divide_by_constant($a, $b)", HELPER_MATH, .strict = "divide<$R>($a, $b)"};
+        .pattern = "divide_by_constant($a, $b)", .helper = HELPER_MATH, .strict = "divide<$R>($a, $b)"};
     type *result = type_of_id(t, in->type);
     switch (in->opcode) {
-    case SpvOpFConvert: /* narrowing rounds once, even from a double */
+    /* Narrowing to 16 bits must round once, so a double does not pass through a float. */
+    case SpvOpFConvert:
         return type_is_narrow(type_scalar(result)) ? &as_it_is : NULL;
     case SpvOpFDiv:
         return constant_is(t, operand_word(t, in, 1)) ? &by_constant : NULL;
@@ -146,5 +153,6 @@ bool emit_arithmetic(translator *t, const spirv_instruction *in) {
             return true;
         }
     }
+    /* An assumption is only a hint, and needs no code. */
     return in->opcode == SpvOpAssumeTrueKHR;
 }

@@ -1,4 +1,5 @@
-/* Atomics, barriers and the clock. An atomic is relaxed, between the fences that its semantics ask for. */
+/* Atomics, barriers and the clock. Each atomic becomes a relaxed one, between the fences that its memory
+ * semantics ask for. */
 #include <string.h>
 
 #include "backends/cuda/translate/translator.h"
@@ -12,7 +13,7 @@ enum {
 
 static const struct {
     const char *function;
-    const char *operand; /* where the instruction has none */
+    const char *operand; /* the implied operand, if the instruction has none */
     SpvOp opcode;
     bool is_signed;
 } updates[] = {
@@ -31,7 +32,8 @@ static const struct {
     {"atomic_add", .opcode = SpvOpAtomicFAddEXT},
 };
 
-/* The fence for a scope and semantics, given as ids, if they have any of the `orders`. Else NULL. */
+/* Returns the fence that a scope and memory semantics need, or NULL if the semantics have none of
+ * the bits in `orders`. */
 static const char *fence_for(translator *t, uint32_t scope_id, uint32_t semantics_id, uint32_t orders,
                              bool on_device_memory) {
     uint32_t scope = constant_required(t, scope_id, "a memory scope");
@@ -50,6 +52,7 @@ static void emit_fence(translator *t, const char *fence) {
     }
 }
 
+/* The C type that an atomic works on. Refuses what CUDA has no atomics for. */
 static const char *atomic_type(translator *t, const spirv_instruction *in) {
     const type *pointer = type_of_value(t, operand_word(t, in, 0));
     type *held = type_pointee(t, pointer);
@@ -62,12 +65,14 @@ static const char *atomic_type(translator *t, const spirv_instruction *in) {
     return type_name(t, held);
 }
 
-/* The hardware's atomic sums flush 32-bit denormals, and keep those of other widths. */
+/* Whether the hardware's atomic add suits the shader's denormal modes. It flushes 32-bit denormals, and keeps
+ * those of other widths. */
 static bool hardware_adds_as_asked(const float_modes *modes, uint32_t width) {
     return !((modes->flush_denormals | (modes->preserve_denormals & 32)) & width);
 }
 
-/* A float atomic as a compare-and-swap loop that follows the denormal modes. NULL if none is needed. */
+/* Writes a float atomic as a compare-and-swap loop, which is needed for minimum, maximum and some denormal
+ * modes. Returns NULL for any other instruction. */
 static const char *float_loop_call(translator *t, const spirv_instruction *in) {
     bool adds = in->opcode == SpvOpAtomicFAddEXT;
     if (!adds && in->opcode != SpvOpAtomicFMinEXT && in->opcode != SpvOpAtomicFMaxEXT) {
@@ -91,7 +96,7 @@ static const char *float_loop_call(translator *t, const spirv_instruction *in) {
                   use_operand(t, in, 0), use_operand(t, in, 3), c_type, c_type, flush, result);
 }
 
-/* NULL if the instruction is no atomic. */
+/* Writes an atomic that the hardware has. Returns NULL if the instruction is not one. */
 static const char *atomic_call(translator *t, const spirv_instruction *in) {
     if (in->opcode == SpvOpAtomicLoad) {
         return phrase(t, "load<%s, coherent>(%s)", atomic_type(t, in), use_operand(t, in, 0));
@@ -117,6 +122,7 @@ static const char *atomic_call(translator *t, const spirv_instruction *in) {
     return NULL;
 }
 
+/* Writes the call between its release fence and its acquire fence. */
 static void emit_ordered(translator *t, const spirv_instruction *in, const char *call) {
     uint32_t scope_id = operand_word(t, in, 1);
     uint32_t semantics_id = operand_word(t, in, 2);
@@ -135,8 +141,8 @@ static bool is_workgroup_barrier(translator *t, const spirv_instruction *in) {
            constant_required(t, operand_word(t, in, 0), "an execution scope") == SpvScopeWorkgroup;
 }
 
-/* `first` is the index of the memory scope. A barrier orders memory within its workgroup or subgroup itself.
- */
+/* `first` is the index of the memory scope among the operands. A control barrier already orders memory within
+ * its workgroup or subgroup, so beside one only a device fence is written. */
 static void emit_barrier_fence(translator *t, const spirv_instruction *in, uint32_t first,
                                bool beside_barrier) {
     const char *fence =

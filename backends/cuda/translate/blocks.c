@@ -23,6 +23,7 @@ block *block_of(translator *t, uint32_t id) {
     return label->block;
 }
 
+/* Hands each of a phi's inputs to the block that it comes from. */
 static void note_phi(translator *t, const spirv_instruction *phi) {
     for (uint32_t i = 0; i + 1 < phi->operand_count; i += 2) {
         block *from = block_of(t, phi->operands[i + 1]);
@@ -33,7 +34,8 @@ static void note_phi(translator *t, const spirv_instruction *phi) {
 }
 
 static void note_branch(translator *t, const spirv_instruction *branch) {
-    for (uint32_t i = branch->opcode == SpvOpBranchConditional; i < branch->use_count; i++) {
+    uint32_t first_target = branch->opcode == SpvOpBranchConditional ? 1 : 0;
+    for (uint32_t i = first_target; i < branch->use_count; i++) {
         block *target = block_of(t, branch->uses[i]);
         target->earlier_predecessors += target->label > branch;
     }
@@ -78,7 +80,9 @@ static function **list_function(translator *t, function *listed, function **end,
         if (in->opcode == SpvOpFunctionCall) {
             t->current = in;
             function *callee = function_of(t, operand_word(t, in, 0));
-            end = callee->inlined_size ? end : list_function(t, callee, end, call_depth + 1);
+            if (callee->inlined_size == 0) {
+                end = list_function(t, callee, end, call_depth + 1);
+            }
             size += callee->inlined_size;
         }
     }

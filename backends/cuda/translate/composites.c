@@ -1,11 +1,12 @@
-/* Building vectors, matrices, arrays and structs, and taking them apart. */
+/* The instructions that build vectors, matrices, arrays and structs, and take them apart. */
 #include "backends/cuda/translate/translator.h"
 
+/* In an OpVectorShuffle, this index stands for a component with no defined value. */
 static const uint32_t undefined_component = UINT32_MAX;
 
 static void emit_construct(translator *t, const spirv_instruction *in) {
     type *made = type_of_id(t, in->type);
-    type_name(t, made); /* refuses a type too large to list */
+    type_name(t, made); /* refuses a type with too many parts to list */
     const char **parts = TRANSLATOR_NEW(t, const char *, made->count);
     uint32_t count = 0;
     for (uint32_t i = 0; i < in->operand_count; i++) {
@@ -15,22 +16,23 @@ static void emit_construct(translator *t, const spirv_instruction *in) {
             parts[count++] = spreads ? use_component(t, in->operands[i], j) : use_operand(t, in, i);
         }
     }
-    /* One operand fills a whole cooperative matrix or replica. */
+    /* A cooperative matrix or a replicated composite has one operand, which fills all its parts. */
     while (count < made->count) {
         parts[count++] = use_operand(t, in, 0);
     }
     define_pure(t, in, compose_value(t, made, parts, count));
 }
 
-/* The part of `whole`, of the type of value `id`, that the literal operands from `first` on select. */
+/* The C expression for the part that the literal operands from `first` on select. `whole` is the expression
+ * for the composite, which has the same type as the value `id`. */
 static const char *select_part(translator *t, const spirv_instruction *in, uint32_t first, uint32_t id,
                                const char *whole) {
     const type *current = type_of_value(t, id);
     for (uint32_t i = first; i < in->operand_count; i++) {
         uint32_t index = in->operands[i];
         const type *part = type_element(t, current, index);
-        /* A shader may name more elements of a cooperative matrix than a lane has, in code that never runs.
-         */
+        /* The index is clamped, because code that never runs may name more elements of a cooperative matrix
+         * than a lane holds. */
         whole = current->kind == TYPE_STRUCT
                     ? phrase(t, "%s.%s", whole, current->members[index].name)
                     : phrase(t, "%s.e[%u]", whole, (unsigned)min_u64(index, current->count - 1));
@@ -86,6 +88,7 @@ bool emit_composite(translator *t, const spirv_instruction *in) {
         return true;
     }
     default:
-        return in->opcode == SpvOpUndef; /* a constant, written where it is used */
+        /* An OpUndef counts as a constant, which is written where it is used. */
+        return in->opcode == SpvOpUndef;
     }
 }

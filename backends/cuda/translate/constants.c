@@ -1,4 +1,5 @@
-/* Constants. Scalars and vectors are written in place; anything larger is declared once, in device memory. */
+/* Writes constants as C. Scalars and vectors are written where they are used. Anything larger is declared
+ * once, in device memory. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -43,9 +44,9 @@ uint32_t constant_required(translator *t, uint32_t id, const char *what) {
     return (uint32_t)min_u64(bits, UINT32_MAX);
 }
 
-/* 0 for a part of a null or undefined constant. One operand fills a whole cooperative matrix or replica. */
 uint32_t constant_component(translator *t, uint32_t id, uint32_t index) {
     const spirv_instruction *in = definition_of(t, id);
+    /* A cooperative matrix or a replicated composite has one operand, which fills all its parts. */
     return in->operand_count == 0 ? 0 : operand_word(t, in, in->operand_count == 1 ? 0 : index);
 }
 
@@ -56,7 +57,7 @@ const char *constant_zero(translator *t, type *of) {
     return phrase(t, "%s{}", type_name(t, of));
 }
 
-/* The shortest digits that read back as the number, with a point whatever the locale. */
+/* The shortest decimal literal that reads back as the number. It has a decimal point whatever the locale. */
 static const char *decimal_text(translator *t, double number, bool single) {
     char digits[NUMBER_CAPACITY];
     for (int precision = MIN_DIGITS; precision <= MAX_DIGITS; precision++) {
@@ -81,6 +82,7 @@ static const char *float_text(translator *t, type *of, uint64_t bits) {
     double as_double = 0;
     memcpy(&as_float, &word, sizeof word);
     memcpy(&as_double, &bits, sizeof bits);
+    /* Denormals, infinities and NaNs are written as their bits, which no compiler option can change. */
     int class = single ? fpclassify(as_float) : fpclassify(as_double);
     if (class != FP_NORMAL && class != FP_ZERO) {
         return phrase(t, "__builtin_bit_cast(%s, 0x%" PRIx64 "%s)", type_name(t, of), bits,

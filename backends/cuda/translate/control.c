@@ -1,9 +1,13 @@
 /* Writes a function's tree as C statements.
  *
- * Where there are subgroup operations, the variable `lanes` holds the lanes that are on the same path. A
- * divergent construct saves it, splits it at each branch, and restores it at its end. Lanes that break,
- * continue or return out of such a construct must be taken out of the others' mask, so they set the flag
- * `leaving` to their target's depth and stop at the end of each construct on the way, for one ballot. */
+ * CUDA's warp intrinsics need a mask of the lanes that take part. So wherever there are subgroup operations,
+ * the variable `lanes` holds the lanes that are on the same path. A divergent construct saves it, narrows it
+ * at each branch, and restores it at its end.
+ *
+ * Lanes that break, continue or return out of such a construct must also be removed from the mask of those
+ * that stay. They cannot jump straight to their target. Instead they set the variable `leaving` to the
+ * target's depth, and stop at the end of each construct on the way. There, one ballot tells the other lanes
+ * that they have left. */
 #include <inttypes.h>
 
 #include "backends/cuda/translate/flow.h"
@@ -11,21 +15,23 @@
 typedef struct writer {
     translator *t;
     function *function;
-    construct *breakable; /* what a C break would leave */
-    bool has_flag;
-    bool has_result;
+    construct *breakable; /* the construct that a C break would leave */
+    bool has_flag;        /* the variable `leaving` is declared */
+    bool has_result;      /* the variable `result` is declared */
 } writer;
 
+/* Whether the construct must narrow `lanes` at its branches. */
 static bool splits_lanes(const construct *c) {
     return c->divergence.divergent && c->needs_lanes;
 }
 
-/* Whether lanes that escape from it must stop at its end. */
+/* Whether lanes that escape from the construct must stop at its end for a ballot. */
 static bool gathers_lanes(const construct *c) {
     return c->divergence.divergent && c->escapes && c->parent->needs_lanes;
 }
 
-/* A phi has a second variable that its predecessors write, so that all of a block's phis change at once. */
+/* Names the second variable of a phi, which its predecessors write. The block copies it to the phi's own
+ * variable, so all the phis of a block change at once. */
 static const char *phi_variable(translator *t, const spirv_instruction *phi) {
     id_state *result = state_of(t, phi->result);
     const char *name = phrase(t, "next%u", phi->result);
@@ -72,6 +78,7 @@ static const char *result_variable(writer *w) {
     return "result";
 }
 
+/* The C statement that jumps to the end of a construct. */
 static const char *jump_to_end(writer *w, construct *target) {
     if (!target->parent) {
         return result_variable(w) ? "return result;" : "return;";
@@ -83,10 +90,11 @@ static const char *jump_to_end(writer *w, construct *target) {
     return phrase(w->t, "goto end%u;", target->number);
 }
 
-/* `last` says that nothing follows before the end of `within`. */
+/* Here and below, `last` says that nothing follows the statement before the end of `within`. */
 static void write_exit(writer *w, const statement *exit, construct *within, bool last) {
     translator *t = w->t;
     construct *target = exit->construct;
+    /* The exit goes only as far as the first construct at whose end the lanes must stop. */
     construct *stop = within;
     while (stop != target && !gathers_lanes(stop)) {
         stop = stop->parent;
@@ -183,8 +191,8 @@ static const char *case_labels(translator *t, const construct *labelled) {
     return phrase_join(t, labels, count, " ");
 }
 
-/* A switch that splits lanes only picks a case. The cases then run in turn, each after a ballot, so that
- * lanes which fall through join those that start there. */
+/* If the switch splits the lanes, the C switch only records each lane's case. The cases then run one after
+ * another, each behind a ballot, so that lanes which fall through join those that start there. */
 static void write_switch(writer *w, construct *written) {
     translator *t = w->t;
     t->current = written->header->terminator;
@@ -231,6 +239,7 @@ static void write_case(writer *w, construct *written) {
     write_end(w, written);
 }
 
+/* Removes the lanes that are leaving from the mask, and sends them on to their next stop. */
 static void write_gathering(writer *w, const construct *ended) {
     need_flag(w);
     emit_line(w->t, "lanes = __ballot_sync(lanes%u, !leaving);", ended->number);

@@ -4,7 +4,7 @@
 
 #include "backends/cuda/translate/translator.h"
 
-/* Those of NVIDIA's Vulkan driver, so that one shader fits both backends. */
+/* These are the shapes of NVIDIA's Vulkan driver, so that one shader suits both backends. */
 static const twq_matrix_shape offered[] = {
     {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F32},  {16, 8, 16, TWQ_TYPE_F16, TWQ_TYPE_F32},
     {16, 8, 8, TWQ_TYPE_F16, TWQ_TYPE_F32},    {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F16},
@@ -37,8 +37,8 @@ static type *matrix_type(translator *t, uint32_t type_id) {
     return matrix;
 }
 
-/* The call up to its pointer and stride. Operand `layout_index` is the layout, then come stride and the rest.
- */
+/* Starts the call that loads or stores a matrix, up to its stride argument. The caller adds the rest. The
+ * operand at `layout_index` is the layout, and the stride and the memory operands follow it. */
 static const char *transfer_call(translator *t, const spirv_instruction *in, type *matrix,
                                  uint32_t layout_index) {
     const value *pointer = value_of(t, operand_word(t, in, 0));
@@ -62,15 +62,17 @@ static const char *transfer_call(translator *t, const spirv_instruction *in, typ
                is_factor && depth == 32 ? 4 : 2);
     bool along = by_columns == (order == SpvCooperativeMatrixLayoutColumnMajorKHR);
     bool in_shared = pointer->type->storage == SpvStorageClassWorkgroup;
-    const char *verb = in->opcode == SpvOpCooperativeMatrixStoreKHR ? "store_matrix"
-                       : in_shared && facts.access == ACCESS_PLAIN  ? "load_shared_matrix"
-                                                                    : "load_matrix";
+    const char *verb = in_shared && facts.access == ACCESS_PLAIN ? "load_shared_matrix" : "load_matrix";
+    if (in->opcode == SpvOpCooperativeMatrixStoreKHR) {
+        verb = "store_matrix";
+    }
     const char *stride =
         layout_index + 1 < in->operand_count ? use_value(t, in->operands[layout_index + 1]) : "0u";
     return phrase(t, "%s<%s, %s%s>(%s, %" PRIu64 "ll * %s", verb, tiling, along ? "along" : "across",
                   memory_access_argument(facts.access), use_operand(t, in, 0), pointee->size, stride);
 }
 
+/* An integer matrix has no sign of its own, because each multiplication states one. */
 static twq_type public_type(const type *matrix, bool is_signed) {
     return spirv_type_with_sign(matrix->element->number, is_signed);
 }

@@ -1,19 +1,24 @@
-/* Finds the constructs that may split the lanes which enter them together, so that only those pay for lane
- * masks, and the compiler can still unroll the rest. Values, variables and constructs are the nodes of a
- * graph in which divergence spreads from the values that differ by nature. Whatever is in doubt is divergent.
- */
+/* Finds the divergent constructs: those in which lanes that enter together may take different paths. Only
+ * they need lane masks, and the compiler can still unroll the rest.
+ *
+ * Values, variables and constructs are the nodes of a graph. An edge says that one node is divergent if
+ * another is. One walk over the functions adds the edges. Divergence then spreads along them from its
+ * sources, such as the invocation's id. Whatever is in doubt counts as divergent. */
 #include "backends/cuda/translate/flow.h"
 
+/* An edge of the graph. */
 typedef struct dependent {
     struct dependent *next;
     divergence *node;
 } dependent;
 
+/* The body of a construct, or one side of an if. It is closed once the walk has passed its end. */
 typedef struct statement_list {
     const construct *owner;
     bool is_closed;
 } statement_list;
 
+/* A write to a local variable. Its edges are added last, when the variable's lifetime is known. */
 typedef struct local_write {
     struct local_write *next;
     uint32_t root_id;
@@ -24,12 +29,13 @@ typedef struct local_write {
 typedef struct analysis {
     translator *t;
     function *function;
-    construct *just_ended; /* whose paths the next block's phis join */
+    construct *just_ended; /* the construct whose paths the next block's phis join */
     local_write *writes;
     statement_list whole_function;
-    divergence source; /* what differs by nature depends on this */
+    divergence source; /* every source of divergence depends on this node */
 } analysis;
 
+/* Records that `node` is divergent if `on` is. */
 static void depends(analysis *a, divergence *node, divergence *on) {
     dependent *edge = TRANSLATOR_NEW(a->t, dependent, 1);
     *edge = (dependent){.next = on->dependents, .node = node};
@@ -40,15 +46,16 @@ static divergence *node_of(analysis *a, uint32_t id) {
     return &state_of(a->t, id)->divergence;
 }
 
-/* The variable or parameter behind a pointer to local memory, else 0. */
+/* The variable or parameter that a pointer to local memory points into. It is 0 for any other id. */
 static uint32_t local_root(translator *t, uint32_t id) {
     uint32_t root_id = state_of(t, id)->root_id;
     const type *of = root_id ? type_of_value(t, root_id) : NULL;
     return of && of->kind == TYPE_POINTER && pointer_is_local(of) ? root_id : 0;
 }
 
-/* Whether all lanes read the same from the same address. Memory that is written meanwhile may not be. */
-static bool is_steady(translator *t, uint32_t pointer_id) {
+/* Whether all lanes that load from one address get the same value. They may not if other invocations write
+ * that memory. */
+static bool is_uniform_memory(translator *t, uint32_t pointer_id) {
     uint32_t root_id = state_of(t, pointer_id)->root_id;
     if (!root_id) {
         return false;
@@ -87,10 +94,10 @@ static bool is_collective(translator *t, const spirv_instruction *in) {
     }
 }
 
-static bool differs_by_nature(translator *t, const spirv_instruction *in) {
+static bool is_source_of_divergence(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpLoad:
-        return !is_steady(t, operand_word(t, in, 0)) ||
+        return !is_uniform_memory(t, operand_word(t, in, 0)) ||
                (in->operand_count > 1 &&
                 in->operands[1] & (SpvMemoryAccessVolatileMask | SpvMemoryAccessMakePointerVisibleMask));
     case SpvOpCopyMemory:
@@ -99,11 +106,12 @@ static bool differs_by_nature(translator *t, const spirv_instruction *in) {
     case SpvOpReadClockKHR:
         return true;
     default:
-        return spirv_is_atomic(in->opcode) || subgroup_involves_lane(in);
+        return spirv_is_atomic(in->opcode) || subgroup_is_operation(in);
     }
 }
 
-/* A value that outlives a divergent construct may come from different iterations in different lanes. */
+/* Makes a node depend on a value that it uses. It also depends on each construct that the value has outlived,
+ * because the lanes of a divergent loop may have computed the value in different iterations. */
 static void link_use(analysis *a, divergence *node, uint32_t id) {
     depends(a, node, node_of(a, id));
     for (construct *left = state_of(a->t, id)->home; left && left->is_closed; left = left->parent) {
@@ -115,7 +123,7 @@ static void link_operands(analysis *a, divergence *node, const spirv_instruction
     for (uint32_t i = 0; i < in->use_count && !is_collective(a->t, in); i++) {
         link_use(a, node, in->uses[i]);
     }
-    if (differs_by_nature(a->t, in)) {
+    if (is_source_of_divergence(a->t, in)) {
         depends(a, node, &a->source);
     }
 }
@@ -126,8 +134,9 @@ static void note_write(analysis *a, uint32_t root_id, construct *within) {
     a->writes = added;
 }
 
-/* A variable lives in the list of statements that first sets the whole of it, if no use lies outside that
- * list. */
+/* Tracks the lifetimes of the local variables that an instruction uses. A variable lives in the list of
+ * statements that first stores to the whole of it, unless some use lies outside that list. Then it lives in
+ * the whole function. */
 static void note_accesses(analysis *a, const spirv_instruction *in, statement_list *list) {
     for (uint32_t i = 0; i < in->use_count; i++) {
         uint32_t root_id = local_root(a->t, in->uses[i]);
@@ -165,7 +174,7 @@ static void link_call(analysis *a, const spirv_instruction *call, construct *wit
     }
 }
 
-/* The local variable that an instruction writes through a pointer operand, else 0. */
+/* The local variable that an instruction writes through a pointer operand, or 0 if there is none. */
 static uint32_t written_root(translator *t, const spirv_instruction *in) {
     if (in->opcode == SpvOpStore || in->opcode == SpvOpCopyMemory) {
         return local_root(t, operand_word(t, in, 0));
@@ -251,7 +260,8 @@ static void link_statements(analysis *a, statement *statements, construct *withi
     list->is_closed = true;
 }
 
-/* Only some of the lanes that share a variable's lifetime make a write that lies in a divergent construct. */
+/* A variable becomes divergent if it is written inside a divergent construct within its lifetime, because
+ * only some lanes make that write. */
 static void link_write(analysis *a, const local_write *write) {
     id_state *variable = state_of(a->t, write->root_id);
     bool is_private = type_of_value(a->t, write->root_id)->storage == SpvStorageClassPrivate;
@@ -267,6 +277,7 @@ static void link_write(analysis *a, const local_write *write) {
     }
 }
 
+/* Marks every node that can be reached from the source. */
 static void spread(divergence *source) {
     for (divergence *pending = source; pending;) {
         const dependent *edge = pending->dependents;

@@ -1,13 +1,12 @@
-/* The instructions of GLSL.std.450, as exact as Vulkan asks and no more. */
+/* The instructions of GLSL.std.450. Each is as exact as Vulkan demands, and is otherwise chosen for speed. */
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "backends/cuda/translate/formula.h"
 
-enum {
-    FIRST_OPERAND = 2,
-    GEOMETRIC = FORMULA_WHOLE | FORMULA_VECTORS,
-    PACKS = FORMULA_WHOLE | FORMULA_MOVES
-};
+/* The instruction set and the instruction's number come before the operands proper. */
+enum { FIRST_OPERAND = 2 };
+
+enum { GEOMETRIC = FORMULA_WHOLE | FORMULA_VECTORS, PACKS = FORMULA_WHOLE | FORMULA_MOVES };
 
 static const formula formulas[] = {
     {GLSLstd450Round, .pattern = "rint($a)"},
@@ -66,36 +65,40 @@ static const formula formulas[] = {
     {GLSLstd450FindUMsb, "highest_bit($a)", .helper = HELPER_INTEGER},
     {GLSLstd450FindSMsb, "highest_bit($A)", .helper = HELPER_INTEGER},
 
-    {GLSLstd450Length, "length<$R>($a)", HELPER_LINEAR, .flags = GEOMETRIC},
-    {GLSLstd450Distance, "length<$R>(difference<$R>($a, $b))", HELPER_LINEAR, .flags = GEOMETRIC},
-    {GLSLstd450Cross, "cross<$R>($a, $b)", HELPER_LINEAR, .flags = GEOMETRIC},
-    {GLSLstd450Normalize, "normalize<$R>($a)", HELPER_LINEAR, .flags = GEOMETRIC},
-    {GLSLstd450FaceForward, "face_forward<$R>($a, $b, $c)", HELPER_LINEAR, .flags = GEOMETRIC},
-    {GLSLstd450Reflect, "reflect<$R>($a, $b)", HELPER_LINEAR, .flags = GEOMETRIC},
-    {GLSLstd450Refract, "refract<$R>($a, $b, as_scalar($c))", HELPER_LINEAR, .flags = GEOMETRIC},
-    {GLSLstd450Determinant, "determinant($a)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
-    {GLSLstd450MatrixInverse, "inverse($a)", HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {GLSLstd450Length, "length<$R>($a)", .helper = HELPER_LINEAR, .flags = GEOMETRIC},
+    {GLSLstd450Distance, "length<$R>(difference<$R>($a, $b))", .helper = HELPER_LINEAR, .flags = GEOMETRIC},
+    {GLSLstd450Cross, "cross<$R>($a, $b)", .helper = HELPER_LINEAR, .flags = GEOMETRIC},
+    {GLSLstd450Normalize, "normalize<$R>($a)", .helper = HELPER_LINEAR, .flags = GEOMETRIC},
+    {GLSLstd450FaceForward, "face_forward<$R>($a, $b, $c)", .helper = HELPER_LINEAR, .flags = GEOMETRIC},
+    {GLSLstd450Reflect, "reflect<$R>($a, $b)", .helper = HELPER_LINEAR, .flags = GEOMETRIC},
+    {GLSLstd450Refract, "refract<$R>($a, $b, as_scalar($c))", .helper = HELPER_LINEAR, .flags = GEOMETRIC},
+    {GLSLstd450Determinant, "determinant($a)", .helper = HELPER_LINEAR, .flags = FORMULA_WHOLE},
+    {GLSLstd450MatrixInverse, "inverse($a)", .helper = HELPER_LINEAR, .flags = FORMULA_WHOLE},
 
-    {GLSLstd450PackSnorm4x8, "pack_normalized<i8>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450PackUnorm4x8, "pack_normalized<u8>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450PackSnorm2x16, "pack_normalized<i16>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450PackUnorm2x16, "pack_normalized<u16>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450PackHalf2x16, "bit_cast<u32>(narrow<half>($a))", HELPER_HALF, .flags = PACKS},
+    {GLSLstd450PackSnorm4x8, "pack_normalized<i8>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450PackUnorm4x8, "pack_normalized<u8>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450PackSnorm2x16, "pack_normalized<i16>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450PackUnorm2x16, "pack_normalized<u16>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450PackHalf2x16, "bit_cast<u32>(narrow<half>($a))", .helper = HELPER_HALF, .flags = PACKS},
     {GLSLstd450PackDouble2x32, "bit_cast<double>($a)", .flags = PACKS},
-    {GLSLstd450UnpackSnorm4x8, "unpack_normalized<i8>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450UnpackUnorm4x8, "unpack_normalized<u8>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450UnpackSnorm2x16, "unpack_normalized<i16>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450UnpackUnorm2x16, "unpack_normalized<u16>($a)", HELPER_PACKING, .flags = PACKS},
-    {GLSLstd450UnpackHalf2x16, "widen(bit_cast<vec<half, 2>>($a))", HELPER_HALF, .flags = PACKS},
+    {GLSLstd450UnpackSnorm4x8, "unpack_normalized<i8>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450UnpackUnorm4x8, "unpack_normalized<u8>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450UnpackSnorm2x16, "unpack_normalized<i16>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450UnpackUnorm2x16, "unpack_normalized<u16>($a)", .helper = HELPER_PACKING, .flags = PACKS},
+    {GLSLstd450UnpackHalf2x16, "widen(bit_cast<vec<half, 2>>($a))", .helper = HELPER_HALF, .flags = PACKS},
     {GLSLstd450UnpackDouble2x32, "bit_cast<$T>($a)", .flags = PACKS},
 };
 
-static const formula fraction_and_whole[2] = {{.pattern = "fraction_of($a)", HELPER_MATH},
-                                              {.pattern = "trunc($a)"}};
-static const formula significand_and_exponent[2] = {{.pattern = "significand_of($a)", HELPER_MATH},
-                                                    {.pattern = "exponent_of($a)", HELPER_MATH}};
+static const formula fraction_and_whole[2] = {
+    {.pattern = "fraction_of($a)", .helper = HELPER_MATH},
+    {.pattern = "trunc($a)"},
+};
+static const formula significand_and_exponent[2] = {
+    {.pattern = "significand_of($a)", .helper = HELPER_MATH},
+    {.pattern = "exponent_of($a)", .helper = HELPER_MATH},
+};
 
-/* The older forms of the two pairs return the first part and store the second through a pointer. */
+/* Modf and Frexp return the first part of their pair, and store the second through a pointer. */
 static void emit_split(translator *t, const spirv_instruction *in, const formula pair[2]) {
     uint32_t pointer_id = operand_word(t, in, FIRST_OPERAND + 1);
     const uint32_t *number = in->operands + FIRST_OPERAND;
@@ -104,13 +107,15 @@ static void emit_split(translator *t, const spirv_instruction *in, const formula
     memory_store(t, pointer_id, formula_text(t, in, &pair[1], second, number, 1));
 }
 
-/* These instructions hold floats as integers, so their types do not show that a float mode applies. */
+/* Returns the formula that an execution mode demands in place of the usual one, or NULL. These instructions
+ * hold floats as integers, so formula.c cannot tell from their types that a mode applies. */
 static const formula *with_float_mode(const translator *t, uint32_t number) {
     static const formula pack_toward_zero = {
-        .pattern = "bit_cast<u32>(narrow<half, toward_zero>($a))", HELPER_HALF, PACKS};
+        .pattern = "bit_cast<u32>(narrow<half, toward_zero>($a))", .helper = HELPER_HALF, .flags = PACKS};
     static const formula flushed_halves = {
-        .pattern = "widen(flush(bit_cast<vec<half, 2>>($a)))", HELPER_ROUNDING, PACKS};
-    static const formula flushed_double = {.pattern = "bit_cast<$T>(flush($a))", HELPER_ROUNDING, PACKS};
+        .pattern = "widen(flush(bit_cast<vec<half, 2>>($a)))", .helper = HELPER_ROUNDING, .flags = PACKS};
+    static const formula flushed_double = {
+        .pattern = "bit_cast<$T>(flush($a))", .helper = HELPER_ROUNDING, .flags = PACKS};
     switch (number) {
     case GLSLstd450PackHalf2x16:
         return t->float_modes.toward_zero & 16 ? &pack_toward_zero : NULL;
@@ -138,9 +143,8 @@ bool emit_extended(translator *t, const spirv_instruction *in) {
         const formula *special = with_float_mode(t, number);
         formula_emit(t, in, special ? special : found, FIRST_OPERAND);
     } else if (number == GLSLstd450ModfStruct || number == GLSLstd450FrexpStruct) {
-        formula_emit_pair(t, in,
-                          number == GLSLstd450ModfStruct ? fraction_and_whole : significand_and_exponent,
-                          FIRST_OPERAND);
+        const formula *pair = number == GLSLstd450ModfStruct ? fraction_and_whole : significand_and_exponent;
+        formula_emit_pair(t, in, pair, FIRST_OPERAND);
     } else if (number == GLSLstd450Modf || number == GLSLstd450Frexp) {
         emit_split(t, in, number == GLSLstd450Modf ? fraction_and_whole : significand_and_exponent);
     } else {

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+/* WHOLE_VALUE stands in for a component's index where a formula takes whole operands. */
 enum { MAX_PATTERN_PARTS = 40, WHOLE_VALUE = -1 };
 
+/* One use of a formula. */
 typedef struct expansion {
     translator *t;
     const formula *formula;
@@ -30,6 +32,7 @@ static type *operand_type(const expansion *x, uint32_t index) {
     return type_of_value(x->t, x->ids[index]);
 }
 
+/* Whether an execution mode flushes this type's denormals to zero. */
 static bool flushes(const translator *t, const type *scalar) {
     return scalar->kind == TYPE_FLOAT && !scalar->is_bf16 && t->float_modes.flush_denormals & scalar->width;
 }
@@ -42,7 +45,8 @@ static const char *flushed(translator *t, const type *scalar, const char *expres
     return phrase(t, "flush(%s)", expression);
 }
 
-/* "fused" if the compiler may contract it, else the rounding that each of its operations must have. */
+/* Returns "fused" if the compiler may contract the instruction with its neighbours. Otherwise returns the
+ * rounding that each of its operations must have. */
 static const char *rounding_of(translator *t, const spirv_instruction *in, const type *scalar) {
     const spirv_id *decorated = decorations_of(t, in->result);
     uint32_t width = scalar->kind == TYPE_FLOAT && !scalar->is_bf16 ? scalar->width : 0;
@@ -72,9 +76,10 @@ static const char *operand_text(const expansion *x, uint32_t index, bool as_sign
         return operand;
     }
     if (scalar->kind == TYPE_INTEGER && component != WHOLE_VALUE && (as_signed || scalar->width < 32)) {
-        const char *cast = !as_signed           ? "(u32)"
-                           : scalar->width < 32 ? phrase(t, "(i32)(i%u)", scalar->width)
-                                                : phrase(t, "(i%u)", scalar->width);
+        const char *cast = "(u32)";
+        if (as_signed) {
+            cast = phrase(t, scalar->width < 32 ? "(i32)(i%u)" : "(i%u)", scalar->width);
+        }
         return phrase(t, "%s%s", cast, parenthesize(t, operand));
     }
     operand = flushed(t, scalar, operand);
@@ -83,6 +88,7 @@ static const char *operand_text(const expansion *x, uint32_t index, bool as_sign
     return wrapped ? phrase(t, "as_vector(%s)", operand) : operand;
 }
 
+/* The text for the placeholder that `at` points to. */
 static const char *placeholder_text(const expansion *x, const char *at, int component) {
     translator *t = x->t;
     type *result = component == WHOLE_VALUE ? x->result : type_scalar(x->result);
@@ -101,6 +107,7 @@ static const char *placeholder_text(const expansion *x, const char *at, int comp
     }
     bool as_signed = at[1] < 'a';
     const char *operand = operand_text(x, at[1] - (as_signed ? 'A' : 'a'), as_signed, component);
+    /* An operand that is a whole argument, or the whole pattern, needs no parentheses. */
     bool opens = at == x->pattern || at[-1] == '(' || (at[-1] == ' ' && at[-2] == ',');
     bool closes = at[2] == '\0' || at[2] == ')' || at[2] == ',';
     return opens && closes ? operand : parenthesize(t, operand);
@@ -125,6 +132,7 @@ static bool needs_cast(const expansion *x, const type *scalar) {
            strstr(x->pattern, "$A") || strstr(x->pattern, "$B");
 }
 
+/* The expression for one component of the result, or for all of it, converted to the result's type. */
 static const char *expand(const expansion *x, int component) {
     translator *t = x->t;
     type *scalar = type_scalar(x->result);

@@ -1,7 +1,7 @@
-/* Functions and calls, and the way from an instruction to its family.
+/* Writes functions and calls, and passes each other instruction to its opcode family.
  *
- * The entry point is the kernel. The other functions are lambdas within it, which lets them see the
- * arguments, and lets private variables be the kernel's locals and live in registers. */
+ * The entry point becomes the kernel. The other functions become lambdas inside it. So they can see the
+ * kernel's arguments, and Private variables can be the kernel's locals, which live in registers. */
 #include "backends/cuda/translate/flow.h"
 
 static void emit_call(translator *t, const spirv_instruction *in) {
@@ -83,7 +83,7 @@ static void emit_entry_point(translator *t, function *written) {
     emit_close(t, "}");
 }
 
-/* Writes a specialization constant that could not be folded as the instruction that it stands for. */
+/* If a constant could not be folded, writes it as the ordinary instruction that computes it. */
 static void emit_specialization(translator *t, const spirv_instruction *in) {
     spirv_instruction plain = *in;
     bool computed = in->opcode == SpvOpSpecConstantOp;

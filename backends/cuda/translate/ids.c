@@ -31,7 +31,8 @@ const spirv_id *decorations_of(const translator *t, uint32_t id) {
     return spirv_lookup(&t->module, id);
 }
 
-/* The number keeps it apart from keywords, helpers and other ids; a small first letter, from macros. */
+/* The number keeps the identifier apart from keywords, helpers and other ids. A lower-case first letter keeps
+ * it apart from macros. */
 const char *identifier_from(translator *t, const char *name, const char *fallback, uint32_t number) {
     char kept[MAX_IDENTIFIER_LENGTH + 1] = "";
     size_t length = 0;

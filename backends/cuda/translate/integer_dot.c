@@ -1,8 +1,9 @@
-/* Integer dot products. Four bytes by four bytes is one machine instruction. */
+/* Integer dot products. The product of two vectors of four bytes is one dp4a instruction. */
 #include "backends/cuda/translate/translator.h"
 
 typedef struct signedness {
-    bool first, second;
+    bool first;
+    bool second;
 } signedness;
 
 static bool holds_four_bytes(const type *of) {
@@ -14,7 +15,8 @@ static const char *extended_component(translator *t, uint32_t id, uint32_t index
                   parenthesize(t, use_component(t, id, index)));
 }
 
-/* The low bits of the exact product, in an integer that extends as the result must. */
+/* The low bits of the exact dot product. The expression's C type is signed or unsigned as the result's must
+ * be, so a cast extends it rightly. */
 static const char *product_text(translator *t, const spirv_instruction *in, signedness is_signed) {
     const type *vector = type_of_value(t, operand_word(t, in, 0));
     if (holds_four_bytes(vector)) {

@@ -1,19 +1,20 @@
-/* Loads and stores. A value in memory is taken apart into scalars by its layout, and neighbouring scalars
- * move in one wide access wherever the address is known to be aligned for it. */
+/* Loads and stores. A value in memory is split into scalars by its layout. A run of neighbouring scalars then
+ * moves in one wide access, wherever the address is known to be aligned for it. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "backends/cuda/translate/translator.h"
 
-/* Larger values move in loops, a part at a time. */
+/* A value with more scalars than this is moved in a loop, one part at a time. */
 enum { MAX_UNROLLED_SCALARS = 64 };
 
 typedef struct scalar {
     type *type;
     uint64_t offset;
-    const char *path; /* the C expression for it within the value */
+    const char *path; /* the C expression for this scalar within the value */
 } scalar;
 
+/* One load or store, with the scalars that it moves. */
 typedef struct transfer {
     translator *t;
     bool stores;
@@ -24,7 +25,10 @@ typedef struct transfer {
 } transfer;
 
 const char *memory_access_argument(access_kind access) {
-    return access == ACCESS_COHERENT ? ", coherent" : access == ACCESS_CONSTANT ? ", unchanging" : "";
+    if (access == ACCESS_COHERENT) {
+        return ", coherent";
+    }
+    return access == ACCESS_CONSTANT ? ", unchanging" : "";
 }
 
 uint32_t memory_operands_read(translator *t, const spirv_instruction *in, uint32_t index, const type *pointer,
@@ -40,13 +44,14 @@ uint32_t memory_operands_read(translator *t, const spirv_instruction *in, uint32
         refuse_feature(t, phrase(t, "the memory operands 0x%x", mask & ~known));
     }
     if (mask & SpvMemoryAccessAlignedMask) {
+        /* The lowest set bit is the promised alignment, capped at the widest access. */
         uint32_t promised = operand_word(t, in, index++) | WIDEST_ACCESS_BYTES;
         if ((promised & -promised) > facts->alignment) {
             facts->alignment = promised & -promised;
             facts->remainder = 0;
         }
     }
-    /* Shared memory has no cache to go stale: barriers alone order it. */
+    /* Shared memory has no cache that could go stale, so barriers alone are enough to order it. */
     if (mask & SpvMemoryAccessVolatileMask ||
         (mask & scoped && pointer->storage != SpvStorageClassWorkgroup)) {
         facts->access = ACCESS_COHERENT;
@@ -79,7 +84,8 @@ static void list_scalars(transfer *x, layout of, uint64_t offset, const char *pa
     }
 }
 
-/* How many scalars from `first` on can move as one. */
+/* How many scalars from `first` on can move in one access. They must be adjacent, of one size, and a power of
+ * two in number, and the address must be aligned to their total size. */
 static size_t run_length(const transfer *x, size_t first) {
     const scalar *start = &x->scalars[first];
     if (x->facts.access == ACCESS_COHERENT) {
@@ -98,13 +104,14 @@ static size_t run_length(const transfer *x, size_t first) {
     return length;
 }
 
-/* The type in which a run lies in memory: that of its scalars if they are numbers and agree. */
+/* The element type in which a run is accessed. That is its scalars' own type if they are all the same float
+ * type, and otherwise an unsigned integer of their width. */
 static const char *stored_type(translator *t, const scalar *run, size_t length) {
-    bool natural = run->type->kind == TYPE_FLOAT;
+    bool is_one_float_type = run->type->kind == TYPE_FLOAT;
     for (size_t i = 1; i < length; i++) {
-        natural &= run[i].type == run->type;
+        is_one_float_type &= run[i].type == run->type;
     }
-    return natural ? type_name(t, run->type) : phrase(t, "u%u", run->type->width);
+    return is_one_float_type ? type_name(t, run->type) : phrase(t, "u%u", run->type->width);
 }
 
 static const char *from_stored(translator *t, type *of, bool as_bits, const char *stored) {
@@ -119,7 +126,7 @@ static const char *to_stored(translator *t, const type *of, bool as_bits, const 
     return as_bits && of->kind == TYPE_FLOAT ? phrase(t, "bit_cast<u%u>(%s)", of->width, held) : held;
 }
 
-/* Loads `length` scalars, or stores them if `stored` is not NULL. */
+/* The call that loads `length` scalars, or that stores them if `stored` is not NULL. */
 static const char *access_text(const transfer *x, const char *c_type, const scalar *run, size_t length,
                                const char *stored) {
     translator *t = x->t;
@@ -171,6 +178,7 @@ static void move_small(translator *t, bool stores, const char *pointer, pointer_
     }
 }
 
+/* Copies a value of any size between memory and the C expression `path`. */
 static void move(translator *t, bool stores, const char *pointer, pointer_facts facts, const char *path) {
     const layout whole = facts.layout;
     if (whole.type->scalar_count <= MAX_UNROLLED_SCALARS) {
@@ -181,7 +189,7 @@ static void move(translator *t, bool stores, const char *pointer, pointer_facts 
         const char *index = phrase(t, "t%u", t->temporary_count++);
         emit_open(t, "for (u32 %s = 0; %s < %u; %s++) {", index, index, whole.type->count, index);
         facts.layout = layout_element(t, whole, 0);
-        pointer_step(&facts, layout_stride(whole));
+        pointer_add_stride(&facts, layout_stride(whole));
         move(t, stores, phrase(t, "%s + %" PRIu64 "ll * %s", pointer, layout_stride(whole), index), facts,
              phrase(t, "%s.e[%s]", path, index));
         emit_close(t, "}");
@@ -197,7 +205,7 @@ static void move(translator *t, bool stores, const char *pointer, pointer_facts 
     }
 }
 
-/* The one access that moves a number or a whole vector of them, or NULL if there is none. */
+/* Returns the call that moves a whole number or vector in one access, or NULL if it takes several. */
 static const char *single_access(translator *t, const char *pointer, pointer_facts facts,
                                  const char *stored) {
     type *of = facts.layout.type;
@@ -213,7 +221,7 @@ static const char *single_access(translator *t, const char *pointer, pointer_fac
 
 static pointer_facts facts_for_access(translator *t, uint32_t pointer_id) {
     const value *pointer = value_of(t, pointer_id);
-    type_name(t, type_pointee(t, pointer->type)); /* refuses what cannot be a value */
+    type_name(t, type_pointee(t, pointer->type)); /* refuses a type that no C variable can hold */
     if (pointer->pointer.slot_count > 0) {
         refuse_feature(t, "a whole array of buffers as a value");
     }
@@ -225,7 +233,8 @@ static void store_through(translator *t, uint32_t pointer_id, pointer_facts fact
     if (pointer_is_local(type_of_value(t, pointer_id))) {
         if (facts.vector) {
             emit_line(t, "set_component(%s, %s, %s);", facts.vector, facts.component, stored);
-        } else if (facts.access != ACCESS_CONSTANT) { /* a lookup table holds its contents already */
+        } else if (facts.access != ACCESS_CONSTANT) {
+            /* The one store to a lookup table is left out, because the table holds its contents already. */
             emit_line(t, "%s = %s;", pointer, stored);
         }
         return;
@@ -235,7 +244,8 @@ static void store_through(translator *t, uint32_t pointer_id, pointer_facts fact
         emit_line(t, "%s;", access);
         return;
     }
-    if (strpbrk(stored, "({ *")) { /* more than a name or a part of one */
+    /* Each scalar repeats the expression, so anything more than a name or a part of one is computed first. */
+    if (strpbrk(stored, "({ *")) {
         stored = define_temporary(t, type_name(t, facts.layout.type), stored);
     }
     move(t, true, parenthesize(t, pointer), facts, stored);
@@ -281,7 +291,7 @@ static void emit_copy(translator *t, const spirv_instruction *in) {
     uint32_t source_id = operand_word(t, in, 1);
     pointer_facts target = facts_for_access(t, target_id);
     pointer_facts source = facts_for_access(t, source_id);
-    /* One set of memory operands is for both sides. */
+    /* If there is only one set of memory operands, it applies to both the target and the source. */
     uint32_t second = memory_operands_read(t, in, 2, type_of_value(t, target_id), &target);
     memory_operands_read(t, in, second < in->operand_count ? second : 2, type_of_value(t, source_id),
                          &source);

@@ -1,6 +1,6 @@
 /* Checks the module's decorations and execution modes, and notes those that apply to the whole translation.
- * One that the translator neither follows nor knows to be harmless is refused, so none is silently ignored.
- */
+ * One that the translator neither follows nor knows to be harmless is refused, so none
+ * is silently ignored. */
 #include "backends/cuda/translate/translator.h"
 
 /* The other files follow these, through the fields of spirv_id and spirv_member. */
@@ -13,7 +13,7 @@ static const SpvDecoration followed[] = {
     SpvDecorationVolatile,
 };
 
-/* Hints, defaults, and what other stages of the same module say about their inputs and outputs. */
+/* These are hints, defaults, or what other stages of the same module say about their inputs and outputs. */
 static const SpvDecoration harmless[] = {
     SpvDecorationRelaxedPrecision,
     SpvDecorationSpecId,
@@ -82,7 +82,8 @@ static void apply_mode(translator *t, const spirv_instruction *in) {
             t->float_modes.no_contraction |= type_of_id(t, operand_word(t, in, 2))->width;
         }
         break;
-    /* The interface has the workgroup size, and every translation keeps the other promises. */
+    /* The workgroup size comes from the shader's interface, and every translation does what
+     * the others ask. */
     case SpvExecutionModeLocalSize:
     case SpvExecutionModeLocalSizeId:
     case SpvExecutionModeRoundingModeRTE:

@@ -1,4 +1,5 @@
-/* Lines of output. They are kept until the end, because a later use can move a declaration. */
+/* Collects the lines of output. They become text only at the end, because a later use of a value can still
+ * move its declaration. */
 #include <string.h>
 
 #include "backends/cuda/translate/translator.h"
@@ -15,7 +16,7 @@ typedef struct scope {
 typedef struct line {
     struct line *next;
     const char *text;
-    const value *defined; /* if set, the text is its expression */
+    const value *defined; /* if set, the line defines this value, and `text` is its expression */
     int depth;
 } line;
 
@@ -34,7 +35,7 @@ EMBEDDED(translate_cooperative);
 
 static const struct {
     const unsigned char *source;
-    uint32_t needs; /* beyond the first three, which every shader has */
+    uint32_t needs; /* the other helpers that it uses, beyond the three that every shader has */
 } helper_files[HELPER_COUNT] = {
     [HELPER_CORE] = {translate_core, 0},
     [HELPER_MEMORY] = {translate_memory, 0},
@@ -65,6 +66,7 @@ static line *insert_line(translator *t, section *to, line *after, const char *wo
     return added;
 }
 
+/* Appends a line to the current section, after a comment if the shader's source line has changed. */
 static line *append_statement(translator *t, const char *words) {
     section *to = t->section;
     if (t->current && t->current->line && t->current->line != t->commented_line && to == &t->body) {

@@ -1,16 +1,17 @@
-/* Access chains and the other instructions that make or compare pointers.
+/* Access chains, and the other instructions that make or compare pointers.
  *
- * A pointer into a local variable is a C lvalue. Any other is a byte address, computed from the layout. */
+ * A pointer into a local variable becomes a C lvalue. Any other pointer becomes a byte address, which is
+ * computed from the layout. */
 #include <inttypes.h>
 
 #include "backends/cuda/translate/translator.h"
 
-/* An access chain so far. Constant steps add up in `offset`, which is written last. */
+/* An access chain while it is being followed. Constant indices add up in `offset`, which is written last. */
 typedef struct chain {
     const char *text;
     uint64_t offset;
     pointer_facts facts;
-    bool clamps; /* its indices, because nothing else keeps them in range under CHECK_ALL */
+    bool clamps; /* its indices are clamped, as CHECK_ALL asks for memory outside buffers */
 } chain;
 
 bool pointer_is_local(const type *pointer) {
@@ -31,14 +32,15 @@ const char *pointer_offset(translator *t, const char *pointer, uint64_t offset) 
     return offset ? phrase(t, "%s + %" PRId64, pointer, (int64_t)offset) : pointer;
 }
 
-void pointer_step(pointer_facts *facts, uint64_t stride) {
+void pointer_add_stride(pointer_facts *facts, uint64_t stride) {
     if (stride % facts->alignment != 0) {
         facts->alignment = (uint32_t)(stride & -stride);
         facts->remainder %= facts->alignment;
     }
 }
 
-const char *index_text(translator *t, uint32_t index_id, uint32_t count) {
+/* The C expression for an index below `count`. A constant is always clamped, others only under CHECK_ALL. */
+static const char *index_text(translator *t, uint32_t index_id, uint32_t count) {
     uint64_t constant = 0;
     if (constant_scalar(t, index_id, &constant)) {
         return phrase(t, "%" PRIu64, min_u64(constant, count - 1));
@@ -47,7 +49,7 @@ const char *index_text(translator *t, uint32_t index_id, uint32_t count) {
     return t->options->checks == CHECK_ALL ? phrase(t, "index_below(%s, %u)", index, count) : index;
 }
 
-static void step_into_local(translator *t, chain *c, uint32_t index_id) {
+static void index_local(translator *t, chain *c, uint32_t index_id) {
     const type *whole = c->facts.layout.type;
     const char *base = parenthesize(t, c->text);
     uint64_t constant = 0;
@@ -65,7 +67,8 @@ static void step_into_local(translator *t, chain *c, uint32_t index_id) {
     c->text = phrase(t, "%s.e[%s]", base, index);
 }
 
-/* A valid index is not negative, unless it moves the base. So an unsigned one may use all its bits. */
+/* Adds an index times a stride to the chain. The first index of an OpPtrAccessChain, which `moves_base`
+ * marks, may be negative. No other valid index is, so an unsigned one may use all its bits. */
 static void add_scaled(translator *t, chain *c, uint32_t index_id, uint64_t stride, bool moves_base) {
     const type *index_type = type_of_value(t, index_id);
     if (index_type->kind != TYPE_INTEGER) {
@@ -85,10 +88,10 @@ static void add_scaled(translator *t, chain *c, uint32_t index_id, uint64_t stri
         index = phrase(t, "(i%u)%s", index_type->width, index);
     }
     c->text = phrase(t, "%s + %" PRIu64 "ll * %s", c->text, stride, index);
-    pointer_step(&c->facts, stride);
+    pointer_add_stride(&c->facts, stride);
 }
 
-static void step_into_member(chain *c, const member *entered) {
+static void enter_member(chain *c, const member *entered) {
     c->offset += entered->offset;
     c->facts.is_read_only |= (entered->decorations->forbidden & TWQ_ACCESS_WRITE) != 0;
     c->facts.is_restrict |= entered->decorations->is_restrict;
@@ -103,7 +106,8 @@ static void forget_range(pointer_facts *facts) {
     facts->range = facts->range == RANGE_INSIDE ? RANGE_UNKNOWN : facts->range;
 }
 
-/* Whether the `element` function of device/bounds.cuh serves this step. */
+/* Whether the index picks a scalar from a tightly packed run-time array. The `element` function of
+ * device/bounds.cuh has a cheaper check for that. */
 static bool is_plain_element(translator *t, const chain *c, uint32_t index_id) {
     const type *array = c->facts.layout.type;
     return t->options->checks >= CHECK_BUFFERS && c->facts.range == RANGE_INSIDE &&
@@ -112,17 +116,17 @@ static bool is_plain_element(translator *t, const chain *c, uint32_t index_id) {
            type_of_value(t, index_id)->width == 32;
 }
 
-static void step_to_plain_element(translator *t, chain *c, uint32_t index_id) {
+static void index_plain_element(translator *t, chain *c, uint32_t index_id) {
     uint64_t stride = c->facts.layout.type->stride;
     c->text = phrase(t, "element<%" PRIu64 ", %s>(%s, %s)", stride,
                      type_of_value(t, index_id)->is_signed ? "i32" : "u32",
                      pointer_offset(t, c->text, c->offset), use_argument(t, index_id));
     c->facts.remainder = (uint32_t)((c->facts.remainder + c->offset) % c->facts.alignment);
     c->offset = 0;
-    pointer_step(&c->facts, stride);
+    pointer_add_stride(&c->facts, stride);
 }
 
-static void step_into_memory(translator *t, chain *c, uint32_t index_id) {
+static void index_memory(translator *t, chain *c, uint32_t index_id) {
     layout whole = c->facts.layout;
     uint64_t constant = UINT64_MAX;
     constant_scalar(t, index_id, &constant);
@@ -132,11 +136,11 @@ static void step_into_memory(translator *t, chain *c, uint32_t index_id) {
                          use_argument(t, index_id), c->facts.slot_count);
         c->facts.slot_count = 0;
     } else if (whole.type->kind == TYPE_STRUCT) {
-        step_into_member(c, &whole.type->members[constant]);
+        enter_member(c, &whole.type->members[constant]);
     } else if (c->clamps && constant != UINT64_MAX && whole.type->count > 0) {
         c->offset += layout_stride(whole) * min_u64(constant, whole.type->count - 1);
     } else if (is_plain_element(t, c, index_id)) {
-        step_to_plain_element(t, c, index_id);
+        index_plain_element(t, c, index_id);
     } else {
         add_scaled(t, c, index_id, layout_stride(whole), false);
     }
@@ -146,8 +150,9 @@ static void step_into_memory(translator *t, chain *c, uint32_t index_id) {
     c->facts.layout = part;
 }
 
-/* A pointer's ArrayStride counts only in memory that has an explicit layout. Plain shared memory has none, so
- * there a pointer steps as the arrays that it can point into are laid out. */
+/* The bytes by which pointer arithmetic moves. A pointer's ArrayStride counts only in memory that has an
+ * explicit layout. Plain shared memory has none, so there the stride is that of the arrays which the pointer
+ * can point into. */
 static uint64_t element_stride(translator *t, const type *pointer) {
     const type *element = type_pointee(t, pointer);
     bool in_plain_shared = pointer->storage == SpvStorageClassWorkgroup && !t->has_shared_blocks;
@@ -162,14 +167,14 @@ static void define_pointer(translator *t, const spirv_instruction *in, const cha
                            pointer_facts facts) {
     value *made = define_pure(t, in, expression);
     if (made->name) {
-        facts.vector = NULL; /* its text may go out of scope */
+        facts.vector = NULL; /* the vector's expression may go out of scope before the pointer does */
     }
     made->pointer = facts;
 }
 
 static void emit_access_chain(translator *t, const spirv_instruction *in, bool moves_base) {
     const value *base = value_of(t, operand_word(t, in, 0));
-    type_pointee(t, base->type);
+    type_pointee(t, base->type); /* refuses a base that is not a pointer */
     SpvStorageClass storage = base->type->storage;
     chain c = {.text = use_operand(t, in, 0),
                .facts = base->pointer,
@@ -186,9 +191,9 @@ static void emit_access_chain(translator *t, const spirv_instruction *in, bool m
     }
     for (uint32_t i = 1 + moves_base; i < in->operand_count; i++) {
         if (pointer_is_local(base->type)) {
-            step_into_local(t, &c, in->operands[i]);
+            index_local(t, &c, in->operands[i]);
         } else {
-            step_into_memory(t, &c, in->operands[i]);
+            index_memory(t, &c, in->operands[i]);
         }
     }
     c.facts.remainder = (uint32_t)((c.facts.remainder + c.offset) % c.facts.alignment);

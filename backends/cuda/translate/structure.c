@@ -1,9 +1,13 @@
-/* From blocks and branches to a tree of constructs for each function. */
+/* Turns each function's blocks and branches into the tree that flow.h describes.
+ *
+ * The walk follows branches from the first block. Before it enters a construct, it marks the blocks that end
+ * or repeat the construct. A branch to a marked block becomes an exit, and any other target
+ * is walked next. */
 #include "backends/cuda/translate/flow.h"
 
 enum { MAX_NESTING = 1024 };
 
-/* The end of a list of statements, within a construct. */
+/* Where the next statement goes: the end of a list of statements, within a construct. */
 typedef struct cursor {
     construct *within;
     statement **link;
@@ -43,6 +47,7 @@ static void add_exit(translator *t, cursor *at, construct *target, const spirv_i
     add_statement(t, at, (statement){.kind = STATEMENT_EXIT, .construct = target, .branch = branch});
 }
 
+/* The construct around `inner`, or `inner` itself, whose parent is `parent`. It is NULL if there is none. */
 static construct *enclosing(construct *inner, const construct *parent) {
     while (inner && inner->parent != parent) {
         inner = inner->parent;
@@ -54,7 +59,8 @@ static bool is_exit(const block *target) {
     return target->ends || target->starts_case;
 }
 
-/* Returns the block if it is the next to be walked, and NULL if the branch leaves the list. */
+/* Follows a branch. Returns the target if it is the next block to walk, or NULL if the branch ends the
+ * current list of statements. */
 static block *follow(translator *t, cursor *at, block *target, const spirv_instruction *branch) {
     if (target->ends) {
         add_exit(t, at, target->ends, branch);
@@ -83,6 +89,8 @@ static void walk_arm(translator *t, construct *within, statement **statements, b
     walk(t, &arm, follow(t, &arm, target, branch));
 }
 
+/* Adds a conditional branch that heads no selection, such as a loop's test. Returns the block to
+ * go on with. */
 static block *add_conditional(translator *t, cursor *at, const spirv_instruction *branch) {
     block *taken = block_of(t, operand_word(t, branch, 1));
     block *other = block_of(t, operand_word(t, branch, 2));
@@ -103,7 +111,7 @@ static block *add_conditional(translator *t, cursor *at, const spirv_instruction
     return NULL;
 }
 
-/* A header's two arms, of which one may be empty. */
+/* Adds the two arms of a selection's header. One of them may be empty. */
 static void add_arms(translator *t, cursor *at, const spirv_instruction *branch) {
     block *taken = block_of(t, operand_word(t, branch, 1));
     block *other = block_of(t, operand_word(t, branch, 2));
@@ -118,7 +126,8 @@ static void add_arms(translator *t, cursor *at, const spirv_instruction *branch)
     walk_arm(t, at->within, &choice->else_statements, negated ? taken : other, branch);
 }
 
-/* The block before the merge at which a header's two arms meet, if there is one. It lies on the first arm. */
+/* Finds the block at which a selection's two arms meet before its merge block, or returns NULL if they do
+ * not. Such a block lies on the first arm, so only that one is searched. */
 static block *find_join(translator *t, const block *header) {
     const block *from = header;
     block *next = block_of(t, operand_word(t, header->terminator, 1));
@@ -130,8 +139,8 @@ static block *find_join(translator *t, const block *header) {
         from = next;
         const spirv_instruction *branch = from->merge ? from->merge : from->terminator;
         if (branch->opcode == SpvOpBranchConditional) {
-            next = block_of(
-                t, operand_word(t, branch, is_exit(block_of(t, operand_word(t, branch, 1))) ? 2 : 1));
+            block *taken = block_of(t, operand_word(t, branch, 1));
+            next = is_exit(taken) ? block_of(t, operand_word(t, branch, 2)) : taken;
         } else if (from->merge || branch->opcode == SpvOpBranch) {
             next = block_of(t, operand_word(t, branch, 0));
         }
@@ -170,6 +179,7 @@ static block *add_terminator(translator *t, cursor *at, const spirv_instruction 
     }
 }
 
+/* Adds a block, and tells the constructs around it what its instructions need. */
 static void add_block(translator *t, cursor *at, block *added) {
     if (added->owner) {
         t->current = added->terminator;
@@ -192,7 +202,7 @@ static void add_block(translator *t, cursor *at, block *added) {
     }
 }
 
-/* The case that a target of the switch starts, which is added to `cases` if it is new. */
+/* Returns the case that starts at a target of the switch. A new case is also appended to `cases`. */
 static construct *case_of(translator *t, construct *owner, block *target, construct **cases, size_t *count) {
     if (target->starts_case && target->starts_case->parent == owner) {
         return target->starts_case;
@@ -267,9 +277,12 @@ static void add_loop(translator *t, cursor *at, block *header) {
 
 /* Adds the construct that the block heads. Returns the block to go on with. */
 static block *add_structured(translator *t, cursor *at, block *header) {
-    construct_kind kind = header->merge->opcode == SpvOpLoopMerge     ? CONSTRUCT_LOOP
-                          : header->terminator->opcode == SpvOpSwitch ? CONSTRUCT_SWITCH
-                                                                      : CONSTRUCT_SELECTION;
+    construct_kind kind = CONSTRUCT_SELECTION;
+    if (header->merge->opcode == SpvOpLoopMerge) {
+        kind = CONSTRUCT_LOOP;
+    } else if (header->terminator->opcode == SpvOpSwitch) {
+        kind = CONSTRUCT_SWITCH;
+    }
     if (kind != CONSTRUCT_LOOP) {
         add_block(t, at, header);
     }
@@ -291,7 +304,8 @@ static block *add_structured(translator *t, cursor *at, block *header) {
 }
 
 static void walk(translator *t, cursor *at, block *next) {
-    if (++t->walk_depth > MAX_NESTING) {
+    t->walk_depth++;
+    if (t->walk_depth > MAX_NESTING) {
         translator_fail(t, TWQ_ERROR_LIMIT, "control flow nests more than %d deep", MAX_NESTING);
     }
     while (next) {

@@ -1,21 +1,23 @@
-/* Subgroup operations. They involve the lanes in the variable `lanes`, which control.c keeps. */
+/* Subgroup operations. The lanes that take part are those in the variable `lanes`, which control.c keeps up
+ * to date. */
 #include <string.h>
 
 #include "backends/cuda/translate/formula.h"
 
-enum { AS_THEY_ARE = FORMULA_WHOLE | FORMULA_MOVES };
+/* The flags for a pattern that takes its operands whole, with no conversion. */
+enum { UNCONVERTED = FORMULA_WHOLE | FORMULA_MOVES };
 
-/* Their operands follow the scope, if they have one. */
+/* The first operand of these is the scope, and $a is the one after it. */
 static const formula formulas[] = {
-    {SpvOpGroupNonUniformElect, "lane_id() == first_lane(lanes)", .flags = AS_THEY_ARE},
-    {SpvOpGroupNonUniformAll, "(bool)__all_sync(lanes, $a)", .flags = AS_THEY_ARE},
-    {SpvOpGroupNonUniformAny, "(bool)__any_sync(lanes, $a)", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformElect, "lane_id() == first_lane(lanes)", .flags = UNCONVERTED},
+    {SpvOpGroupNonUniformAll, "(bool)__all_sync(lanes, $a)", .flags = UNCONVERTED},
+    {SpvOpGroupNonUniformAny, "(bool)__any_sync(lanes, $a)", .flags = UNCONVERTED},
     {SpvOpGroupNonUniformAllEqual, "all_equal(lanes, $a)", .flags = FORMULA_WHOLE},
-    {SpvOpGroupNonUniformBallot, "as_ballot(__ballot_sync(lanes, $a))", .flags = AS_THEY_ARE},
-    {SpvOpGroupNonUniformInverseBallot, "ballot_bit($a, lane_id())", .flags = AS_THEY_ARE},
-    {SpvOpGroupNonUniformBallotBitExtract, "ballot_bit($a, $b)", .flags = AS_THEY_ARE},
-    {SpvOpGroupNonUniformBallotFindLSB, "($T)first_lane($a.e[0])", .flags = AS_THEY_ARE},
-    {SpvOpGroupNonUniformBallotFindMSB, "($T)last_lane($a.e[0])", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformBallot, "as_ballot(__ballot_sync(lanes, $a))", .flags = UNCONVERTED},
+    {SpvOpGroupNonUniformInverseBallot, "ballot_bit($a, lane_id())", .flags = UNCONVERTED},
+    {SpvOpGroupNonUniformBallotBitExtract, "ballot_bit($a, $b)", .flags = UNCONVERTED},
+    {SpvOpGroupNonUniformBallotFindLSB, "($T)first_lane($a.e[0])", .flags = UNCONVERTED},
+    {SpvOpGroupNonUniformBallotFindMSB, "($T)last_lane($a.e[0])", .flags = UNCONVERTED},
     {SpvOpGroupNonUniformBroadcast, "shuffle(lanes, $a, $b)", .flags = FORMULA_MOVES},
     {SpvOpGroupNonUniformBroadcastFirst, "shuffle(lanes, $a, first_lane(lanes))", .flags = FORMULA_MOVES},
     {SpvOpGroupNonUniformShuffle, "shuffle(lanes, $a, $b)", .flags = FORMULA_MOVES},
@@ -27,23 +29,23 @@ static const formula formulas[] = {
     {SpvOpGroupNonUniformRotateKHR, "shuffle(lanes, $a, lane_id() + $b)", .flags = FORMULA_MOVES},
 };
 
-/* Those of the older extensions and of quad control have no scope. */
+/* The instructions of the older extensions and of quad control have no scope operand. */
 static const formula unscoped_formulas[] = {
-    {SpvOpSubgroupAllKHR, "(bool)__all_sync(lanes, $a)", .flags = AS_THEY_ARE},
-    {SpvOpSubgroupAnyKHR, "(bool)__any_sync(lanes, $a)", .flags = AS_THEY_ARE},
+    {SpvOpSubgroupAllKHR, "(bool)__all_sync(lanes, $a)", .flags = UNCONVERTED},
+    {SpvOpSubgroupAnyKHR, "(bool)__any_sync(lanes, $a)", .flags = UNCONVERTED},
     {SpvOpSubgroupAllEqualKHR, "all_equal(lanes, $a)", .flags = FORMULA_WHOLE},
-    {SpvOpSubgroupBallotKHR, "as_ballot(__ballot_sync(lanes, $a))", .flags = AS_THEY_ARE},
+    {SpvOpSubgroupBallotKHR, "as_ballot(__ballot_sync(lanes, $a))", .flags = UNCONVERTED},
     {SpvOpSubgroupFirstInvocationKHR, "shuffle(lanes, $a, first_lane(lanes))", .flags = FORMULA_MOVES},
     {SpvOpSubgroupReadInvocationKHR, "shuffle(lanes, $a, $b)", .flags = FORMULA_MOVES},
-    {SpvOpGroupNonUniformQuadAllKHR, "!quad_any(lanes, !$a)", .flags = AS_THEY_ARE},
-    {SpvOpGroupNonUniformQuadAnyKHR, "quad_any(lanes, $a)", .flags = AS_THEY_ARE},
+    {SpvOpGroupNonUniformQuadAllKHR, "!quad_any(lanes, !$a)", .flags = UNCONVERTED},
+    {SpvOpGroupNonUniformQuadAnyKHR, "quad_any(lanes, $a)", .flags = UNCONVERTED},
 };
 
 typedef struct reduction {
     SpvOp opcode;
-    const char *operation;
-    const char *operand;
-    const char *identity;
+    const char *operation; /* a struct of device/subgroup.cuh */
+    const char *operand;   /* the placeholder, which says whether the operand is signed */
+    const char *identity;  /* what the first lane gets from an exclusive scan */
 } reduction;
 
 static const reduction reductions[] = {
@@ -80,7 +82,7 @@ static const formula *find_formula(SpvOp opcode, uint32_t *first_operand) {
     return scoped ? scoped : formula_find(unscoped_formulas, COUNT_OF(unscoped_formulas), opcode);
 }
 
-bool subgroup_involves_lane(const spirv_instruction *in) {
+bool subgroup_is_operation(const spirv_instruction *in) {
     uint32_t first_operand = 0;
     return in->opcode == SpvOpGroupNonUniformBallotBitCount || find_reduction(in->opcode) ||
            find_formula(in->opcode, &first_operand);
@@ -100,7 +102,8 @@ static uint32_t cluster_size(translator *t, uint32_t id) {
     if (size == 0 || size & (size - 1)) {
         refuse_malformed(t, "a cluster size is not a power of two");
     }
-    /* A larger cluster has no meaning, but may stand in code that this subgroup size never reaches. */
+    /* A cluster larger than the subgroup is undefined, but may stand in code that this
+     * subgroup size never reaches. */
     return (uint32_t)min_u64(size, SUBGROUP_LANES);
 }
 
@@ -132,7 +135,7 @@ static const char *bit_count_pattern(translator *t, const spirv_instruction *in)
 }
 
 bool emit_subgroup(translator *t, const spirv_instruction *in) {
-    if (!subgroup_involves_lane(in)) {
+    if (!subgroup_is_operation(in)) {
         return false;
     }
     uint32_t first = 0;
@@ -142,7 +145,7 @@ bool emit_subgroup(translator *t, const spirv_instruction *in) {
         constant_required(t, operand_word(t, in, 0), "an execution scope") != SpvScopeSubgroup) {
         refuse_feature(t, "group operations beyond a subgroup");
     }
-    formula used = found ? *found : (formula){.flags = reducing ? 0 : AS_THEY_ARE};
+    formula used = found ? *found : (formula){.flags = reducing ? 0 : UNCONVERTED};
     used.helper = HELPER_SUBGROUP;
     uint32_t count = in->operand_count - first;
     if (!found) {

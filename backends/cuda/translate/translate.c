@@ -1,4 +1,4 @@
-/* The steps of a translation, and the frame of the kernel. */
+/* Runs the translator's passes in order, and puts the pieces of the generated source together. */
 #include "backends/cuda/translate/flow.h"
 
 static twq_status read_module(translator *t) {
@@ -44,6 +44,7 @@ static void output_signature(const translator *t, text *out) {
                 TRANSLATED_ENTRY, has_arguments ? "const __grid_constant__ shader_arguments arguments" : "");
 }
 
+/* Every failure inside returns here through translator_fail. */
 static twq_status run(translator *t, bytes *source) {
     if (setjmp(t->failure)) {
         return t->status;

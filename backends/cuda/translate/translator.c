@@ -1,4 +1,4 @@
-/* The one failure exit, and memory and text that need no checks. */
+/* The translator's one failure exit, and allocation and formatting that leave through it. */
 #include "backends/cuda/translate/translator.h"
 
 #include <stdio.h>
@@ -69,6 +69,13 @@ const char *phrase(translator *t, const char *format, ...) {
     return result;
 }
 
+/* Copies a string with its terminating zero, and returns the position of that zero. */
+static char *append(char *end, const char *string) {
+    size_t length = strlen(string);
+    memcpy(end, string, length + 1);
+    return end + length;
+}
+
 const char *phrase_join(translator *t, const char *const *parts, size_t count, const char *separator) {
     size_t length = 0;
     for (size_t i = 0; i < count; i++) {
@@ -77,7 +84,8 @@ const char *phrase_join(translator *t, const char *const *parts, size_t count, c
     char *result = allocate_text(t, length);
     char *end = result;
     for (size_t i = 0; i < count; i++) {
-        end = stpcpy(stpcpy(end, i > 0 ? separator : ""), parts[i]);
+        end = append(end, i > 0 ? separator : "");
+        end = append(end, parts[i]);
     }
     return result;
 }

@@ -3,10 +3,10 @@
 
 enum { BOOL_BYTES = 4, POINTER_BYTES = 8 };
 
-/* Far past any device's memory, and small enough that sums of sizes cannot overflow. */
+/* Sizes are capped here. That is far past any device's memory, and low enough that sums cannot overflow. */
 static const uint64_t size_ceiling = UINT64_C(1) << 44;
 
-/* Of a type whose values an invocation holds: past this, they cannot fit CUDA's 512 KiB of local memory. */
+/* A value with more scalars than this cannot fit in the 512 KiB of local memory that CUDA gives a thread. */
 static const uint64_t max_value_scalars = 512 * KIB;
 
 static uint64_t capped_product(uint64_t a, uint64_t b) {
@@ -104,6 +104,7 @@ static void read_number(translator *t, const spirv_instruction *in, type *made, 
     read_scalar(made, kind, width / 8);
 }
 
+/* Passes a part's refusal, alignment and depth on to the composite that holds it. */
 static void add_part(translator *t, type *made, const type *part) {
     made->refusal = made->refusal ? made->refusal : part->refusal;
     made->alignment = max_u64(made->alignment, part->alignment);
@@ -123,12 +124,14 @@ static void read_sequence(translator *t, const spirv_instruction *in, type *made
     made->stride = array_stride ? array_stride : made->element->size;
     made->size = capped_product(made->stride, count);
     made->scalar_count = capped_product(made->element->scalar_count, count);
+    /* Aligning such a vector to its size lets it move in one access. */
     if (kind == TYPE_VECTOR && (count == 2 || count == 4)) {
         made->alignment = max_u64(made->alignment, min_u64(made->size, WIDEST_ACCESS_BYTES));
     }
 }
 
-/* A size that the type needs now. One that is not a plain constant makes the type unsupported. */
+/* Reads a constant operand of a type, such as its length. If it is not a plain constant,
+ * the type becomes unsupported. */
 static uint32_t read_size(translator *t, type *made, uint32_t id) {
     uint64_t size = 0;
     if (!constant_scalar(t, id, &size)) {
@@ -253,6 +256,7 @@ static bool declares_type(const spirv_instruction *in) {
            in->opcode != SpvOpExtInstImport && in->opcode != SpvOpDecorationGroup;
 }
 
+/* Marks a type and its parts as lying in shared memory, and records the strides of its arrays. */
 static void note_shared(type *held) {
     if (held->in_shared) {
         return;

@@ -6,9 +6,11 @@
 
 enum { SUBGROUP_LANES = 32, WIDEST_ACCESS_BYTES = 16, FIRST_BF16_ARCHITECTURE = 80 };
 
-/* A shared_stride: the arrays differ. */
+/* The shared_stride of a type that is the element of shared arrays with different strides. */
 #define MIXED_STRIDES UINT64_MAX
 
+/* The order matters, because code compares kinds: numbers and bools come first, then pointers, then vectors,
+ * then the larger composites. */
 typedef enum type_kind {
     TYPE_VOID,
     TYPE_BOOL,
@@ -16,86 +18,95 @@ typedef enum type_kind {
     TYPE_FLOAT,
     TYPE_POINTER,
     TYPE_VECTOR,
-    TYPE_COOPERATIVE, /* a vector of the elements that one lane holds */
+    TYPE_COOPERATIVE, /* a cooperative matrix, held as a vector of one lane's elements */
     TYPE_MATRIX,
     TYPE_ARRAY,
     TYPE_RUNTIME_ARRAY,
     TYPE_STRUCT,
 } type_kind;
 
-/* A type as it lies in memory. A matrix's layout rides on the member that holds it. */
+/* A type as it lies in memory. SPIR-V puts a matrix's layout on the struct member that holds the matrix, so
+ * the type alone does not give it. */
 typedef struct layout {
     struct type *type;
-    uint32_t matrix_stride; /* 0: the type's own stride */
+    uint32_t matrix_stride; /* 0 if the type's own stride applies */
     bool row_major;
 } layout;
 
 typedef struct member {
     layout layout;
     uint64_t offset;
-    const char *name; /* in CUDA C */
+    const char *name; /* its name in CUDA C */
     const spirv_member *decorations;
 } member;
 
 typedef struct type {
     type_kind kind;
     uint32_t id;
-    const char *refusal; /* the unsupported feature that it is or holds */
-    const char *name;    /* in CUDA C, once it has been asked for */
+    const char *refusal; /* the unsupported feature that it is or holds; NULL if it is supported */
+    const char *name;    /* its name in CUDA C, once type_name has made it */
 
-    uint32_t width;  /* of a number, in bits */
+    uint32_t width;  /* for a scalar, its bits */
     twq_type number; /* for a number, its type in the public API */
     bool is_signed;
     bool is_bf16;
 
     struct type *element;
-    uint32_t count; /* of elements or members */
+    uint32_t count; /* the number of its elements or members */
     member *members;
 
-    SpvStorageClass storage; /* of a pointer */
+    /* These two are for a pointer. */
+    SpvStorageClass storage;
     uint32_t pointee_id;
 
-    uint32_t rows, columns; /* of a cooperative matrix */
+    /* These three are for a cooperative matrix. */
+    uint32_t rows;
+    uint32_t columns;
     SpvCooperativeMatrixUse use;
 
-    /* From the decorations. Without them, as plain shared variables are laid out. */
+    /* Its layout in bytes. Offset and ArrayStride decorations set it. Without them, as in plain shared
+     * variables, the parts follow each other, each at its own alignment. */
     uint64_t size;
     uint64_t stride;
     uint32_t alignment;
 
-    bool in_shared;         /* a shared variable is or holds one */
-    uint64_t shared_stride; /* of the shared arrays that it is the element of; 0 if there are none */
+    bool in_shared;         /* some shared variable has this type, or holds it */
+    uint64_t shared_stride; /* the stride of the shared arrays of this type; 0 if there are none */
 
-    uint64_t scalar_count; /* saturates */
-    uint32_t depth;
-    bool read_only; /* a struct whose members all are */
+    uint64_t scalar_count; /* the scalars in a value of this type, capped far above any limit */
+    uint32_t depth;        /* how deeply its parts nest */
+    bool read_only;        /* it is a struct whose members are all NonWritable */
 } type;
 
+/* Makes a `type` for each type that the module declares. An unsupported one is refused only when
+ * it is used. */
 void types_build(translator *t);
 
-/* These refuse a type that is outside the profile. */
+/* These find a type by its id, by a value, by a pointer to it, or as a part of another. The first three
+ * refuse a type that is outside the profile. */
 type *type_of_id(translator *t, uint32_t id);
 type *type_of_value(translator *t, uint32_t value_id);
 type *type_pointee(translator *t, const type *pointer);
 type *type_element(translator *t, const type *composite, uint64_t index);
 
-/* Declares the type if it is a struct. */
+/* The type's name in CUDA C. A struct is declared when its name is first asked for. */
 const char *type_name(translator *t, type *of);
 
-/* The type of the numbers in a vector or matrix; any other type is its own. */
+/* The type of the numbers in a vector or a matrix. Any other type is returned as it is. */
 type *type_scalar(type *of);
 
 static inline bool type_is_vector(const type *of) {
     return of->kind == TYPE_VECTOR || of->kind == TYPE_COOPERATIVE;
 }
 
-/* Whether it is a 16-bit float, which is computed on as a float unless the hardware has the operation. */
+/* Whether the type is f16 or bf16. Those are widened to f32 for any operation that the hardware lacks. */
 static inline bool type_is_narrow(const type *of) {
     return of->kind == TYPE_FLOAT && of->width == 16;
 }
 
-/* The layout of a composite's parts, and the bytes between those of anything but a struct. */
+/* The layout of one part of a composite. */
 layout layout_element(translator *t, layout of, uint64_t index);
+/* The bytes between the parts of a vector, a matrix or an array. */
 uint64_t layout_stride(layout of);
 
 #endif

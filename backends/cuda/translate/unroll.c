@@ -1,6 +1,6 @@
-/* Unroll hints. NVRTC obeys one whatever it costs, and takes minutes over a loop of thousands of turns. So a
- * hint is passed on only if the loop is known to be short, or if unrolling may keep an array in registers.
- * The other loops are left to the compiler's own judgement. */
+/* Decides which unroll hints to pass on. NVRTC obeys a hint whatever it costs, and takes minutes over a loop
+ * of thousands of iterations. So a hint is passed on only if the loop is known to be short, or if unrolling
+ * may keep an array in registers. The other loops are left to the compiler's own judgement. */
 #include "backends/cuda/translate/flow.h"
 
 enum { MAX_CHEAP_TRIPS = 64, MAX_UNROLLED_INSTRUCTIONS = 8192 };
@@ -16,7 +16,7 @@ bool unroll_would_fix_index(translator *t, const spirv_instruction *in) {
     return varies && pointer_is_local(type_of_id(t, in->type));
 }
 
-/* Whether the iteration starts by comparing an integer with a constant. */
+/* Whether the iteration starts by comparing an integer with a constant. If so, gives that constant. */
 static bool find_bound(translator *t, const construct *iteration, uint64_t *bound) {
     const statement *test = iteration->statements;
     while (test && test->kind == STATEMENT_BLOCK) {
@@ -30,7 +30,7 @@ static bool find_bound(translator *t, const construct *iteration, uint64_t *boun
     return on_integers && constant_scalar(t, operand_word(t, comparison, 1), bound);
 }
 
-/* The largest constant that the continue block adds to anything, else 0. */
+/* The largest constant that the continue block adds to anything, or 0 if it adds none. */
 static uint64_t constant_increment(translator *t, const block *continuing) {
     uint64_t largest = 0;
     for (const spirv_instruction *in = continuing->label; in < continuing->terminator; in++) {
@@ -42,7 +42,7 @@ static uint64_t constant_increment(translator *t, const block *continuing) {
     return largest;
 }
 
-/* A guess, which decides only speed. */
+/* Estimates the trip count from the loop's bound and increment. A wrong estimate affects only speed. */
 static bool is_worth_unrolling(translator *t, const construct *loop) {
     uint64_t bound = 0;
     if (!find_bound(t, loop->statements->construct, &bound)) {

@@ -1,4 +1,5 @@
-/* Who uses each result, and which variables are never changed. */
+/* Counts the uses of each id, finds the variable that each pointer points into, and finds the variables that
+ * never change. It also numbers the memory versions that ids.h describes. */
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "backends/cuda/translate/translator.h"
@@ -7,11 +8,13 @@ static bool derives_pointer(SpvOp opcode) {
     return opcode == SpvOpAccessChain || opcode == SpvOpInBoundsAccessChain || opcode == SpvOpCopyObject;
 }
 
-/* Whether the instruction takes its operands in and only then, in one statement, changes memory. */
+/* Whether the instruction reads all its operands before it changes memory, in one C statement. The new memory
+ * version then starts after it, so a load can still be written into it. */
 static bool writes_last(SpvOp opcode) {
     return opcode == SpvOpStore || opcode == SpvOpFunctionCall;
 }
 
+/* Whether the instruction starts a block, or may change memory before it has read all its operands. */
 static bool starts_version(translator *t, const spirv_instruction *in) {
     switch (in->opcode) {
     case SpvOpLabel:
@@ -23,7 +26,8 @@ static bool starts_version(translator *t, const spirv_instruction *in) {
     case SpvOpExtInst:
         return operand_word(t, in, 1) == GLSLstd450Modf || operand_word(t, in, 1) == GLSLstd450Frexp;
     default:
-        /* Atomics write only memory whose loads are never moved into their users. */
+        /* Atomics need no new version. They write only memory whose loads are never moved
+         * into their users. */
         return false;
     }
 }
@@ -47,6 +51,7 @@ static void note_use(translator *t, const spirv_instruction *in, uint32_t index,
     }
 }
 
+/* Makes a variable or a pointer parameter its own root. */
 static void note_root(translator *t, const spirv_instruction *in) {
     if (definition_of(t, in->type)->opcode != SpvOpTypePointer) {
         return;
@@ -79,7 +84,8 @@ void uses_count(translator *t) {
 
 uint32_t uses_constant_contents(translator *t, uint32_t variable_id) {
     const id_state *variable = state_of(t, variable_id);
-    /* Before its one write, the variable's contents are undefined, so they may be this constant too. */
+    /* Before its one write the variable's contents are undefined, so they may as well be
+     * this constant too. */
     bool constant =
         variable->write_count == 1 && variable->contents_id && constant_is(t, variable->contents_id);
     return constant ? variable->contents_id : 0;

@@ -1,7 +1,8 @@
-/* Results as C variables or expressions.
+/* Turns results into C variables or expressions.
  *
- * A result is declared where it is computed. SPIR-V lets it be used wherever it dominates, which may be past
- * the end of that C scope; such a use hoists the declaration to the top of the function. */
+ * A result's variable is declared where the result is computed. SPIR-V allows a use in any block that the
+ * definition dominates, which may lie past the end of that C scope. Such a use hoists the declaration to the
+ * top of the function. */
 #include <string.h>
 
 #include "backends/cuda/translate/translator.h"
@@ -33,7 +34,7 @@ value *value_of(translator *t, uint32_t id) {
         return value_declare(t, id, type_of_value(t, id), constant_text(t, id));
     }
     if (definition->opcode != SpvOpVariable) {
-        type_of_value(t, id); /* an unsupported type is the better reason */
+        type_of_value(t, id); /* if the type is unsupported, that is the clearer message */
         refuse_instruction(t, definition);
     }
     variable_declare(t, definition);
@@ -45,7 +46,8 @@ const char *parenthesize(translator *t, const char *expression) {
     int depth = 0;
     for (const char *c = expression; *c && !needed; c++) {
         depth += (strchr("([{", *c) != NULL) - (strchr(")]}", *c) != NULL);
-        /* Operators stand between spaces; the other spaces are those after commas in templates. */
+        /* A space outside brackets means a binary operator, unless it follows a comma
+         * in a template's arguments. */
         needed = depth == 0 && *c == ' ' && c[-1] != ',';
     }
     return needed ? phrase(t, "(%s)", expression) : expression;
@@ -99,6 +101,8 @@ value *define_variable(translator *t, const spirv_instruction *in, const char *e
     return made;
 }
 
+/* Whether an expression can be written into its user. There must be just one user, with no write to memory in
+ * between. A result that the shader names keeps its variable, so that the output stays readable. */
 static bool can_inline(translator *t, const spirv_instruction *in, const char *expression) {
     const id_state *result = state_of(t, in->result);
     if (result->user_count != 1 || result->version_at_last_use != result->version_at_definition ||
@@ -106,7 +110,7 @@ static bool can_inline(translator *t, const spirv_instruction *in, const char *e
         strlen(expression) > LONGEST_INLINE_EXPRESSION) {
         return false;
     }
-    /* Users take a composite apart, and would repeat a call or an initializer for each part. */
+    /* Most users take a composite apart, and would repeat a call or an initializer for each part. */
     return type_of_id(t, in->type)->kind < TYPE_VECTOR || !strpbrk(expression, "({") ||
            result->last_user->opcode == SpvOpStore;
 }

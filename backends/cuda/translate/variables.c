@@ -1,9 +1,9 @@
-/* Variables of every storage class. Those outside functions are declared when they are first used. */
+/* Declares variables of every storage class. A global variable is declared when it is first used. */
 #include <inttypes.h>
 
 #include "backends/cuda/translate/translator.h"
 
-/* Far above what any GPU offers, and within the 32 bits of a shared address. */
+/* This is far above what any GPU offers, and within the 32 bits of a shared address. */
 static const uint64_t max_shared_bytes = 16 * MIB;
 
 typedef struct shared_variable {
@@ -12,14 +12,14 @@ typedef struct shared_variable {
     uint64_t offset;
     uint64_t size;
     uint32_t alignment;
-    bool aliased; /* all blocks start at the same address */
+    bool aliased; /* it is a block, and all blocks start at the same address */
     bool zeroed;
 } shared_variable;
 
 static const struct {
     const char *expression;
     SpvBuiltIn built_in;
-    bool uniform; /* within a subgroup */
+    bool uniform; /* it is the same in all the lanes of a subgroup */
 } built_ins[] = {
     {"workgroup_count()", SpvBuiltInNumWorkgroups, true},
     {"vec<u32, 3>{{size_x, size_y, size_z}}", SpvBuiltInWorkgroupSize, true},
@@ -43,6 +43,7 @@ static const struct {
     {"special_smid()", SpvBuiltInSMIDNV, false},
 };
 
+/* Returns the length of the table if the built-in is not in it. */
 static size_t find_built_in(SpvBuiltIn built_in) {
     size_t index = 0;
     while (index < COUNT_OF(built_ins) && built_ins[index].built_in != built_in) {
@@ -76,13 +77,16 @@ static void declare_local(translator *t, const spirv_instruction *in, type *poin
     uint32_t contents_id = uses_constant_contents(t, in->result);
     if (contents_id && pointee->kind > TYPE_COOPERATIVE) {
         /* A lookup table stays in device memory, instead of being copied to each invocation. */
-        value_declare(t, in->result, pointer, use_argument(t, contents_id))->pointer.access = ACCESS_CONSTANT;
+        value *table = value_declare(t, in->result, pointer, use_argument(t, contents_id));
+        table->pointer.access = ACCESS_CONSTANT;
         return;
     }
-    /* C would let the compiler drop code that reads an unset variable. Clearing an array could cost time. */
-    const char *initializer = in->operand_count > 1         ? phrase(t, " = %s", use_operand(t, in, 1))
-                              : pointee->kind == TYPE_ARRAY ? ""
-                                                            : "{}";
+    /* The variable is cleared, because C lets the compiler drop code that reads an unset one. An array is
+     * not, because that could cost time. */
+    const char *initializer = pointee->kind == TYPE_ARRAY ? "" : "{}";
+    if (in->operand_count > 1) {
+        initializer = phrase(t, " = %s", use_operand(t, in, 1));
+    }
     section *to = pointer->storage == SpvStorageClassFunction ? &t->body : &t->prologue;
     emit_line_to(t, to, "%s %s%s;", type_name(t, pointee), name, initializer);
     value_declare(t, in->result, pointer, name);
@@ -103,6 +107,7 @@ static void declare_built_in(translator *t, const spirv_instruction *in, type *p
     value_declare(t, in->result, pointer, name);
 }
 
+/* Declares a variable that starts at an address aligned for the widest access. Returns its facts. */
 static pointer_facts *declare_aligned(translator *t, const spirv_instruction *in, type *pointer,
                                       const char *name) {
     pointer_facts *facts = &value_declare(t, in->result, pointer, name)->pointer;
@@ -164,7 +169,8 @@ static void declare_shared(translator *t, const spirv_instruction *in, type *poi
         .aliased = decorations_of(t, pointee->id)->is_block,
         .zeroed = in->operand_count > 1,
     };
-    /* As much as a wide access could use. Sorted by it, small variables then need no padding. */
+    /* A large variable is aligned for the widest access. place_shared sorts by alignment, so the small ones
+     * need no padding. */
     added->alignment = added->size >= WIDEST_ACCESS_BYTES ? WIDEST_ACCESS_BYTES : pointee->alignment;
     t->shared_variables = added;
     declare_aligned(t, in, pointer, name)->alignment = added->alignment;
@@ -174,7 +180,7 @@ void variable_declare(translator *t, const spirv_instruction *in) {
     type *pointer = type_of_id(t, in->type);
     const type *pointee = type_pointee(t, pointer);
     const char *given = decorations_of(t, in->result)->name;
-    /* The variable of a block with no instance name goes by the block's. */
+    /* A block that has no instance name lends its own name to its variable. */
     given = given && given[0] ? given : decorations_of(t, pointee->id)->name;
     const char *name = identifier_from(t, given, "variable", in->result);
     switch (pointer->storage) {
@@ -200,7 +206,7 @@ void variable_declare(translator *t, const spirv_instruction *in) {
     }
 }
 
-/* Returns the total. */
+/* Gives each shared variable its offset, and returns the total size. Sets `aliased` if any is a block. */
 static uint64_t place_shared(translator *t, bool *aliased) {
     uint64_t total = 0;
     for (const shared_variable *next = t->shared_variables; next; next = next->next) {
@@ -225,7 +231,8 @@ static uint64_t place_shared(translator *t, bool *aliased) {
 void variables_declare_shared(translator *t, section *to) {
     bool aliased = false;
     uint64_t total = place_shared(t, &aliased);
-    /* Separate arrays tell the compiler more, but it pads them in an order of its own. */
+    /* Separate arrays tell the compiler more about aliasing. But it pads them in an order of its own, so near
+     * the limit of static shared memory they are pooled into one array. */
     bool pooled = aliased || total > TRANSLATED_STATIC_SHARED_BYTES - KIB;
     if (total > TRANSLATED_STATIC_SHARED_BYTES) {
         emit_line_to(t, &t->declarations, "extern \"C\" { __device__ unsigned %s = %" PRIu64 "; }",

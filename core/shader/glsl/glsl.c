@@ -8,11 +8,13 @@
 
 #include "base/exceptions.h"
 #include "base/os/file.h"
-#include "base/os/system.h"
+#include "base/os/path.h"
+#include "base/os/thread.h"
 #include "base/text.h"
 #include "shader/bounds.h"
 #include "shader/record.h"
 
+/* The state behind glslang's #include callbacks. */
 typedef struct includer {
     const twq_kernel_desc *desc;
     include_list *paths;
@@ -31,7 +33,7 @@ void include_list_free(include_list *included) {
     free(included->items);
 }
 
-/* A name that can stand between the quotes of a #line directive. */
+/* Copies a path so that it can stand between the quotes of a #line directive. */
 static char *quotable_name(arena *memory, const char *path) {
     char *name = arena_copy(memory, path, strlen(path));
     for (char *at = name; at && *at; at++) {
@@ -42,6 +44,7 @@ static char *quotable_name(arena *memory, const char *path) {
     return name;
 }
 
+/* Finds a path in the list, or reads the file and adds it. A missing file is listed too, with no contents. */
 static twq_status try_path(include_list *paths, const char *path, const included_file **file) {
     for (size_t i = 0; i < paths->count; i++) {
         if (strcmp(paths->items[i].path, path) == 0) {
@@ -66,11 +69,12 @@ static twq_status try_path(include_list *paths, const char *path, const included
 
 static twq_status count_include(includer *state, const included_file *file, size_t depth) {
     state->total_bytes += file->contents.size;
+    state->include_count++;
     if (depth > SHADER_MAX_INCLUDE_DEPTH) {
         return FAIL(TWQ_ERROR_LIMIT, "%s is included deeper than the limit of %d: does it include itself?",
                     file->path, SHADER_MAX_INCLUDE_DEPTH);
     }
-    if (++state->include_count > SHADER_MAX_INCLUDES) {
+    if (state->include_count > SHADER_MAX_INCLUDES) {
         return FAIL(TWQ_ERROR_LIMIT, "the shader includes more files than the limit of %d",
                     SHADER_MAX_INCLUDES);
     }
@@ -104,42 +108,47 @@ static twq_status include_path(includer *state, const char *path, size_t depth,
     return TWQ_OK;
 }
 
+/* glslang calls this first for #include "name". It looks beside the file that has the directive. */
 static glsl_include_result_t *include_beside(void *user, const char *name, const char *parent, size_t depth) {
     (void)parent;
     includer *state = user;
     glsl_include_result_t *result = NULL;
     if (state->status == TWQ_OK) {
         const char *base = state->open_paths[depth - 1];
-        int directory_length = name[0] == '/' ? 0 : (int)(source_file_name(base) - base);
+        int directory_length = path_is_absolute(name) ? 0 : path_folder_length(base);
         const char *path = arena_format(&state->memory, "%.*s%s", directory_length, base, name);
         state->status = include_path(state, path, depth, &result);
     }
     return result;
 }
 
+/* glslang calls this for #include <name>, and for a quoted name that was not found. It
+ * searches the include directories. */
 static glsl_include_result_t *include_searched(void *user, const char *name, const char *parent,
                                                size_t depth) {
-    if (name[0] == '/') {
+    if (path_is_absolute(name)) {
         return include_beside(user, name, parent, depth);
     }
     includer *state = user;
     glsl_include_result_t *result = NULL;
     for (size_t i = 0; i < state->desc->include_directory_count && !result && state->status == TWQ_OK; i++) {
         const char *directory = state->desc->include_directories[i];
-        const char *path = arena_format(&state->memory, "%s/%s", directory[0] ? directory : ".", name);
+        const char *path =
+            arena_format(&state->memory, "%s" PATH_SEPARATOR "%s", directory[0] ? directory : ".", name);
         state->status = include_path(state, path, depth, &result);
     }
     return result;
 }
 
+/* glslang calls this to release a result. The arena frees them all at the end. */
 static int keep_include(void *user, glsl_include_result_t *result) {
     (void)user;
     (void)result;
     return 0;
 }
 
-/* Just past the #version line, with any comment that starts on it; NULL if the code does not begin with one.
- */
+/* Returns the position after the #version line and any comment that starts on it. Returns NULL if the code
+ * does not begin with such a line. */
 static const char *skip_version(const char *code) {
     code = glsl_skip_blanks(code);
     if (*code != '#' || strncmp(glsl_skip_blanks(code + 1), "version", strlen("version")) != 0) {
@@ -165,7 +174,8 @@ static size_t count_lines(const char *code, const char *end) {
     return count;
 }
 
-/* glslang's own preamble would come before #version, and apply a second time to the preprocessed code. */
+/* Inserts the defines and the include extension after the #version line. glslang's own preamble cannot do
+ * this: it would come before #version, and be applied a second time to the preprocessed code. */
 static twq_status splice_preamble(const shader_source *source, const char *name, bytes *spliced) {
     const char *code = source->data;
     const char *body = skip_version(code);
@@ -186,17 +196,28 @@ static twq_status splice_preamble(const shader_source *source, const char *name,
     return text_finish(&out, spliced);
 }
 
+static bool line_has(const char *line, size_t length, const char *words) {
+    size_t size = strlen(words);
+    for (size_t i = 0; i + size <= length; i++) {
+        if (memcmp(line + i, words, size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Keeps the lines that say what is wrong, without glslang's labels and its closing count. */
 static twq_status fail_with_log(const char *log, const char *name) {
     static const char label[] = "ERROR: ";
     error_set("%s", "");
     for (const char *line = log; *line; line += strspn(line, "\n")) {
         size_t length = strcspn(line, "\n");
-        bool is_noise = memmem(line, length, "compilation terminated", strlen("compilation terminated")) ||
-                        memmem(line, length, "No code generated", strlen("No code generated"));
+        bool is_noise =
+            line_has(line, length, "compilation terminated") || line_has(line, length, "No code generated");
         if (!is_noise && strncmp(line, label, strlen(label)) == 0) {
             const char *message = line + strlen(label);
-            bool is_unnamed = strncmp(message, "0:", 2) == 0; /* up to the #version line */
+            /* Until the inserted #line takes effect, glslang calls the file "0". */
+            bool is_unnamed = strncmp(message, "0:", 2) == 0;
             message += is_unnamed;
             error_append("%s%s%.*s", twq_last_error()[0] ? "\n" : "", is_unnamed ? name : "",
                          (int)(line + length - message), message);
@@ -247,24 +268,27 @@ typedef struct glslang_job {
 } glslang_job;
 
 /* glslang builds its tables of built-in symbols when it first sees a version of GLSL, and keeps them. It
- * holds a lock meanwhile, which an exception would leave locked for good. So the tables are built in a step
- * of their own, which needs less than the memory that isolate has found available. If that step fails even
- * so, later compiles are refused rather than left waiting. */
+ * holds a lock of its own meanwhile, which an exception would leave locked for good. So the tables are built
+ * by themselves before the compile, which needs less memory than isolate has found to be available. If that
+ * fails even so, later compiles are refused rather than left waiting. */
 static shared_lock tables_lock = SHARED_LOCK_INITIALIZER;
 static bool tables_broken;
 
 static twq_status build_tables(void *input) {
     static bool started;
-    started = started || glslang_initialize_process();
+    if (!started) {
+        started = glslang_initialize_process();
+    }
     glslang_shader_t *unit = glslang_shader_create(input);
     glslang_shader_preprocess(unit, input);
     glslang_shader_delete(unit);
     return TWQ_OK;
 }
 
+/* Builds the tables for the shader's #version line, unless that line has been seen lately. */
 static twq_status prepare_tables(glslang_input_t input) {
     enum { REMEMBERED_LINES = 64 };
-    static _Atomic uint64_t prepared_lines[REMEMBERED_LINES]; /* their hashes */
+    static _Atomic uint64_t prepared_lines[REMEMBERED_LINES]; /* the hashes of the lines already seen */
     const char *line = glsl_skip_blanks(input.code);
     size_t length = (size_t)(skip_version(line) - line);
     uint64_t hash = record_hash(line, length);

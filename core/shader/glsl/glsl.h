@@ -1,11 +1,12 @@
-/* GLSL to SPIR-V, through glslang. */
+/* Compiles GLSL to SPIR-V with glslang. */
 #ifndef TWINQ_SHADER_GLSL_GLSL_H
 #define TWINQ_SHADER_GLSL_GLSL_H
 
 #include "base/array.h"
 #include "shader/source.h"
 
-/* A path that #include tried. A file that was missing matters too: if it appears, it hides another. */
+/* A path that an #include tried. The cache needs the missing files too: if one of them appears later, it
+ * hides the file that was found. */
 typedef struct included_file {
     char *path;
     bytes contents; /* data is NULL if there was no such file */
@@ -13,16 +14,16 @@ typedef struct included_file {
 
 typedef ARRAY(included_file) include_list;
 
-/* Appends to `included`, which the caller frees whatever the outcome. */
+/* Appends every path that was tried to `included`, which the caller frees whatever the outcome. */
 twq_status glsl_compile(const shader_source *source, include_list *included, bytes *spirv);
 
 void include_list_free(include_list *included);
 
-/* The first character that is neither white space nor in a comment. */
+/* Returns the first character that is neither white space nor part of a comment. */
 const char *glsl_skip_blanks(const char *code);
 
-/* Refuses what would overflow the stack of glslang, which recurses over brackets and operators. Before
- * preprocessing, only parentheses can be counted, for #if may leave braces unbalanced. */
+/* Refuses code that would overflow glslang's stack, since glslang recurses over brackets and operators.
+ * Before preprocessing only parentheses are counted, because #if may leave braces unbalanced. */
 twq_status glsl_check_nesting(const char *code, bool preprocessed);
 
 #endif

@@ -1,3 +1,4 @@
+/* Bounds the depth of GLSL's syntax tree by scanning the text, before glslang parses it. */
 #include <ctype.h>
 #include <string.h>
 
@@ -18,13 +19,14 @@ const char *glsl_skip_blanks(const char *code) {
     }
 }
 
-/* What one pair of brackets holds. An operator may put all that came before it one level down the syntax
- * tree, so their count bounds the tree's depth. */
+/* The state within one pair of brackets. An item is a statement, an argument or an initialiser. Each operator
+ * may push all that came before it one level down the syntax tree, so the number of operators bounds the
+ * tree's depth. */
 typedef struct level {
-    bool is_list;       /* its commas part arguments or initialisers, and are no operators */
-    unsigned operators; /* in the current item */
+    bool is_list;       /* its commas separate items, and are not operators */
+    unsigned operators; /* the operators in the current item */
     unsigned inner;     /* the depth of the deepest brackets in the current item */
-    unsigned deepest;   /* of the finished items */
+    unsigned deepest;   /* the greatest depth among the finished items */
 } level;
 
 static void end_item(level *current) {
@@ -43,6 +45,7 @@ static void close_level(level *closed, level *outer, char bracket) {
     }
 }
 
+/* Whether the bracket opens the arguments of a call or a list of initialisers. */
 static bool opens_list(char bracket, char previous) {
     if (bracket == '(') {
         return isalnum((unsigned char)previous) || previous == '_' || previous == ']' || previous == '>';
@@ -60,7 +63,8 @@ twq_status glsl_check_nesting(const char *code, bool preprocessed) {
                 return FAIL(TWQ_ERROR_LIMIT, "brackets nest deeper than the limit of %d", SHADER_MAX_NESTING);
             }
             current->operators += *code == '[';
-            *++current = (level){.is_list = opens_list(*code, previous)};
+            current++;
+            *current = (level){.is_list = opens_list(*code, previous)};
         } else if (current > levels && strchr(preprocessed ? ")]}" : ")", *code)) {
             close_level(current, current - 1, *code);
             current--;

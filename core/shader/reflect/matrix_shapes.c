@@ -1,11 +1,13 @@
-/* Whether a device has the cooperative matrices that a shader uses. */
+/* Checks that a device supports the cooperative matrices that a shader uses. */
 #include <inttypes.h>
 
 #include "base/numbers.h"
 #include "shader/reflect/reflect.h"
 
 typedef struct matrix_type {
-    uint64_t rows, columns, use;
+    uint64_t rows;
+    uint64_t columns;
+    uint64_t use;
     twq_type element;
 } matrix_type;
 
@@ -20,6 +22,7 @@ static twq_status read_matrix(const spirv_module *module, uint32_t type_id, matr
     return TWQ_OK;
 }
 
+/* Ends the message of a refusal with the shapes that the device does have. */
 static twq_status refuse_shape(const twq_device_info *device) {
     error_append(", but %s has", device->id);
     for (size_t i = 0; i < device->matrix_shape_count; i++) {

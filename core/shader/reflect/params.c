@@ -1,4 +1,4 @@
-/* From the push-constant block to a flat list of params. */
+/* Flattens the push-constant block into a list of params, each of which is a run of evenly spaced scalars. */
 #include <inttypes.h>
 
 #include "base/numbers.h"
@@ -12,14 +12,14 @@ typedef struct param_walk {
 } param_walk;
 
 /* A value inside the block. */
-typedef struct place {
+typedef struct block_value {
     uint32_t type;
-    const spirv_member *member; /* that it is, or lies in */
+    const spirv_member *member; /* the member that it is, or that it lies in */
     const char *name;
     uint32_t offset;
-} place;
+} block_value;
 
-/* How the parts of a vector, matrix or array lie. */
+/* How many parts a vector, a matrix or an array has, and the bytes between them. */
 typedef struct spacing {
     uint32_t count;
     uint32_t stride;
@@ -35,8 +35,8 @@ static bool has_parts(const spirv_instruction *type) {
            type->opcode == SpvOpTypeArray;
 }
 
-/* The spacing of a value's scalars. The count is 0 unless they lie evenly, so that one param describes them.
- */
+/* The spacing of all of a value's scalars. The count is 0 for a struct, and wherever the scalars are not
+ * evenly spaced. One param cannot describe such a value. */
 static spacing scalar_spacing(const reflection *state, uint32_t type_id, const spirv_member *member) {
     const spirv_instruction *type = spirv_definition(state->module, type_id);
     if (!has_parts(type)) {
@@ -51,13 +51,15 @@ static spacing scalar_spacing(const reflection *state, uint32_t type_id, const s
     return (spacing){is_even ? parts.count * inner.count : 0, inner.stride};
 }
 
-static twq_status add_params(param_walk *walk, place at) {
+/* Adds one param for the value if that can describe it, and otherwise recurses into its parts. */
+static twq_status add_params(param_walk *walk, block_value at) {
     const reflection *state = walk->state;
     arena *names = &state->result->memory;
     if (!at.name) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    if (++walk->visits > SHADER_MAX_PARAMS_BYTES) {
+    walk->visits++;
+    if (walk->visits > SHADER_MAX_PARAMS_BYTES) {
         return FAIL(TWQ_ERROR_LIMIT, "params have more members than the limit of %d",
                     SHADER_MAX_PARAMS_BYTES);
     }
@@ -65,15 +67,23 @@ static twq_status add_params(param_walk *walk, place at) {
     spacing scalars = scalar_spacing(state, at.type, at.member);
     if (scalars.count > 0) {
         uint32_t size = (scalars.count - 1) * scalars.stride + state->facts[at.type].alignment;
-        return ARRAY_PUSH(&walk->params,
-                          (twq_param_info){sizeof(twq_param_info), at.name, at.offset, size,
-                                           state->facts[at.type].scalar, scalars.count, scalars.stride, 0});
+        const twq_param_info param = {
+            .struct_size = sizeof param,
+            .name = at.name,
+            .offset = at.offset,
+            .size = size,
+            .type = state->facts[at.type].scalar,
+            .count = scalars.count,
+            .stride = scalars.stride,
+        };
+        return ARRAY_PUSH(&walk->params, param);
     }
     if (has_parts(type)) {
         spacing parts = part_spacing(state, type, at.member);
         for (uint32_t i = 0; i < parts.count; i++) {
             const char *name = at.name[0] ? arena_format(names, "%s[%" PRIu32 "]", at.name, i) : "";
-            TRY(add_params(walk, (place){type->words[2], at.member, name, at.offset + i * parts.stride}));
+            TRY(add_params(walk,
+                           (block_value){type->words[2], at.member, name, at.offset + i * parts.stride}));
         }
         return TWQ_OK;
     }
@@ -83,12 +93,13 @@ static twq_status add_params(param_walk *walk, place at) {
         if (at.name[0] && name[0]) {
             name = arena_format(names, "%s.%s", at.name, name);
         }
-        TRY(add_params(walk, (place){type->uses[i], member, name, at.offset + member->offset}));
+        TRY(add_params(walk, (block_value){type->uses[i], member, name, at.offset + member->offset}));
     }
     return TWQ_OK;
 }
 
-/* An entry point uses at most one block. One that is only declared still sets the size of params. */
+/* Returns the type of the push-constant block, or 0. An entry point uses at most one. If it uses none, a
+ * block that is only declared still sets the size of the params. */
 static uint32_t find_block(const reflection *state) {
     uint32_t block = 0;
     FOR_EACH_INSTRUCTION(variable, state->module) {
@@ -113,7 +124,7 @@ twq_status reflect_params(reflection *state) {
     }
     interface->params_size = (uint32_t)size;
     param_walk walk = {.state = state};
-    twq_status status = add_params(&walk, (place){block, &(spirv_member){0}, "", 0});
+    twq_status status = add_params(&walk, (block_value){block, &(spirv_member){0}, "", 0});
     if (status == TWQ_OK) {
         interface->param_count = walk.params.count;
         interface->params =

@@ -1,5 +1,5 @@
-/* The shader profile: each capability, extension and execution mode that twinq takes, with the feature that
- * it needs. All others are refused by name. */
+/* The shader profile: each capability, extension and execution mode that twinq accepts, with the device
+ * feature that it needs. All others are refused by name. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -94,7 +94,7 @@ static const profile_row execution_modes[] = {
     {SpvExecutionModeSubgroupUniformControlFlowKHR, TWQ_FEATURE_MAXIMAL_RECONVERGENCE},
 };
 
-/* What a module does with these shows in its capabilities and modes. */
+/* These need no feature themselves. What a module does with them shows in its capabilities and modes. */
 static const char *const extensions[] = {
     "SPV_EXT_descriptor_indexing",
     "SPV_EXT_physical_storage_buffer",
@@ -128,7 +128,8 @@ static const char *const extensions[] = {
     "SPV_NV_tensor_addressing",
 };
 
-static bool add_row(const profile_row *rows, size_t count, uint32_t value, twq_features *features) {
+/* Adds the features that a value needs. Returns false if the table does not have the value. */
+static bool add_features(const profile_row *rows, size_t count, uint32_t value, twq_features *features) {
     for (size_t i = 0; i < count; i++) {
         if (rows[i].value == value) {
             *features |= rows[i].features;
@@ -156,12 +157,12 @@ static twq_status check_declaration(const spirv_module *module, const spirv_inst
     const uint32_t *words = instruction->words;
     switch (instruction->opcode) {
     case SpvOpCapability:
-        return add_row(capabilities, COUNT_OF(capabilities), words[1], features)
+        return add_features(capabilities, COUNT_OF(capabilities), words[1], features)
                    ? TWQ_OK
                    : refuse("capability", spirv_capability_name(words[1]));
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:
-        return add_row(execution_modes, COUNT_OF(execution_modes), words[2], features)
+        return add_features(execution_modes, COUNT_OF(execution_modes), words[2], features)
                    ? TWQ_OK
                    : refuse("execution mode", spirv_mode_name(words[2]));
     case SpvOpVariable:
@@ -191,7 +192,7 @@ static const spirv_instruction *first_use(const spirv_module *module, const spir
     return variable;
 }
 
-/* Images need no capability, so they are found by their variables. */
+/* Refuses images and samplers. They need no capability, so they are found by their variables. */
 static twq_status check_opaque_variable(const spirv_module *module, const spirv_instruction *variable) {
     if (!spirv_is_variable_in(variable, SpvStorageClassUniformConstant)) {
         return TWQ_OK;
@@ -201,7 +202,7 @@ static twq_status check_opaque_variable(const spirv_module *module, const spirv_
         type = spirv_definition(module, type->words[2]);
     }
     if (type->opcode < SpvOpTypeImage || type->opcode > SpvOpTypeSampledImage) {
-        return TWQ_OK; /* its capability names it */
+        return TWQ_OK; /* any other opaque type is refused by its capability */
     }
     const char *name = spirv_lookup(module, variable->result)->name;
     error_set("\"%s\" is %s, but images and samplers are not supported", name ? name : "",

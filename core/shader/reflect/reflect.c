@@ -2,7 +2,8 @@
 
 #include "base/numbers.h"
 
-/* Blocks of shared memory all start at its first byte; other variables follow each other. */
+/* Counts the shared variables that the code uses. Blocks all start at the first byte of shared memory, and
+ * other variables follow each other. */
 static uint32_t count_shared_bytes(const reflection *state) {
     uint64_t total = 0;
     FOR_EACH_INSTRUCTION(variable, state->module) {
@@ -10,9 +11,11 @@ static uint32_t count_shared_bytes(const reflection *state) {
             state->facts[variable->result].access) {
             uint32_t type = spirv_variable_type(state->module, variable);
             const id_facts *facts = &state->facts[type];
-            total = spirv_lookup(state->module, type)->is_block
-                        ? max_u64(total, facts->extent)
-                        : min_u64(round_up(total, facts->alignment) + facts->packed_size, HUGE_BYTES);
+            if (spirv_lookup(state->module, type)->is_block) {
+                total = max_u64(total, facts->extent);
+            } else {
+                total = min_u64(round_up(total, facts->alignment) + facts->packed_size, HUGE_BYTES);
+            }
         }
     }
     return (uint32_t)min_u64(total, UINT32_MAX);

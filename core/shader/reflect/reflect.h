@@ -1,4 +1,5 @@
-/* The parts of reflection. They take a valid module with one entry point, whose constants are folded. */
+/* Reflection works out a shader's interface from its SPIR-V. It takes a valid module that has one entry point
+ * and whose constants are folded. */
 #ifndef TWINQ_SHADER_REFLECT_REFLECT_H
 #define TWINQ_SHADER_REFLECT_REFLECT_H
 
@@ -10,16 +11,17 @@
 
 /* What reflection has learnt about an id. */
 typedef struct id_facts {
-    /* Of a type. */
-    uint64_t length;      /* of an array */
-    uint64_t extent;      /* of a struct: to the end of its last member, by its decorations */
-    uint64_t packed_size; /* with each scalar at its own alignment */
-    uint32_t alignment;
-    uint32_t depth;
-    twq_type scalar; /* TWQ_TYPE_NONE unless all its scalars agree */
-    /* Of a pointer. */
+    /* These are for a type. */
+    uint64_t length;      /* the number of parts of an array, a vector or a matrix */
+    uint64_t extent;      /* a struct's bytes up to the end of its last member, by its decorations */
+    uint64_t packed_size; /* its bytes if each scalar lies at its own alignment, with no other padding */
+    uint32_t alignment;   /* the size of its largest scalar */
+    uint32_t depth;       /* how deeply its parts nest */
+    twq_type scalar;      /* the type of its scalars; TWQ_TYPE_NONE if they differ */
+
+    /* These are for a pointer. */
     uint32_t variable; /* the global variable that it points into, or 0 */
-    twq_access access; /* of a global variable: what the code does with it */
+    twq_access access; /* if it is a global variable, what the code does with it */
 } id_facts;
 
 typedef struct reflection {
@@ -28,23 +30,27 @@ typedef struct reflection {
     shader *result;
 } reflection;
 
-/* Fills the entry and the interface of a shader from its words, apart from TWQ_FEATURE_SCALAR_LAYOUT. */
+/* Fills in a shader's entry name and interface from its words. Only TWQ_FEATURE_SCALAR_LAYOUT is left to the
+ * caller, because it takes the validator to find. */
 twq_status reflect_shader(shader *result, bool trusted);
 
-/* These two fill the facts. */
+/* These two fill in the facts, first for types and then for pointers. */
 twq_status reflect_types(reflection *state);
 void reflect_uses(reflection *state);
 
+/* These two fill in the interface from the facts. */
 twq_status reflect_slots(reflection *state);
 twq_status reflect_params(reflection *state);
 
-/* The features that a module needs. Unless it is trusted, fails for anything outside the profile. */
+/* Adds the features that a module needs to `features`. Unless the module is trusted, fails if it uses
+ * anything outside the shader profile. */
 twq_status profile_check(const spirv_module *module, bool trusted, twq_features *features);
 
 /* The features that one instruction is known to need. */
 twq_features profile_instruction_features(const spirv_module *module, const spirv_instruction *instruction);
 
-/* The bytes from a value's first to its last, as a member of a block. A run-time array counts as empty. */
+/* The bytes from the start of a value to the end of its last scalar, when it is a member of a block. A
+ * run-time array counts as empty. */
 uint64_t type_extent(const reflection *state, uint32_t type, const spirv_member *member);
 
 /* The bytes between the elements of an array, the columns of a matrix or the components of a vector. `member`

@@ -1,4 +1,7 @@
-/* From the buffer variables to the slots of a launch. */
+/* Turns a shader's buffer variables into the slots that a launch binds.
+ *
+ * Slots are ordered by set and binding. An array of buffers takes a slot for each element, variables on the
+ * same binding share their slots, and a binding that is skipped within a set leaves an unused slot. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,9 +10,9 @@
 #include "shader/reflect/reflect.h"
 
 typedef struct buffer_variable {
-    shader_slot slot; /* of its first element */
+    shader_slot slot; /* for an array of buffers, the slot of its first element */
     uint64_t element_count;
-    size_t order;
+    size_t order; /* its position among the module's buffer variables */
 } buffer_variable;
 
 typedef ARRAY(buffer_variable) variable_list;
@@ -48,7 +51,7 @@ static twq_status describe_variable(const reflection *state, const spirv_instruc
     return TWQ_OK;
 }
 
-/* By set and binding. Within one binding, the first variable that is used leads. */
+/* Sorts by set and binding. Within one binding, the first variable that the code uses comes first. */
 static int compare_variables(const void *left, const void *right) {
     const buffer_variable *a = left;
     const buffer_variable *b = right;
@@ -62,6 +65,7 @@ static int compare_variables(const void *left, const void *right) {
     return 0;
 }
 
+/* Adds what another variable on the same binding needs to the first one. */
 static twq_status merge_alias(buffer_variable *leader, const buffer_variable *alias) {
     twq_binding_info *info = &leader->slot.info;
     const twq_binding_info *other = &alias->slot.info;

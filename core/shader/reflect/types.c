@@ -1,9 +1,10 @@
-/* The size and the scalar type of every type. Types are declared after their parts, so one pass does it. */
+/* Works out the size and the scalar type of every type. A type is declared after its parts, so one pass is
+ * enough, except for pointers that are declared forward. */
 #include "base/numbers.h"
 #include "shader/bounds.h"
 #include "shader/reflect/reflect.h"
 
-static uint64_t times(uint64_t count, uint64_t size) {
+static uint64_t capped_product(uint64_t count, uint64_t size) {
     uint64_t product = 0;
     return __builtin_mul_overflow(count, size, &product) ? HUGE_BYTES : min_u64(product, HUGE_BYTES);
 }
@@ -21,8 +22,8 @@ uint64_t type_extent(const reflection *state, uint32_t type, const spirv_member 
     uint64_t last_element = 0;
     const spirv_instruction *found = spirv_definition(state->module, type);
     for (; found->opcode == SpvOpTypeArray; found = spirv_definition(state->module, found->words[2])) {
-        last_element += times(state->facts[found->result].length - 1,
-                              spirv_lookup(state->module, found->result)->array_stride);
+        last_element += capped_product(state->facts[found->result].length - 1,
+                                       spirv_lookup(state->module, found->result)->array_stride);
     }
     const id_facts *facts = &state->facts[found->result];
     uint64_t extent = facts->packed_size;
@@ -49,7 +50,8 @@ static id_facts scalar_facts(twq_type type, uint32_t size) {
     return (id_facts){.scalar = type, .packed_size = size, .alignment = size};
 }
 
-/* A struct may hold a pointer that is declared after it. */
+/* The facts for a part of a composite. A pointer's are made here, because a struct may hold a pointer type
+ * that is declared after it. */
 static id_facts part_facts(const reflection *state, uint32_t type) {
     bool is_pointer = spirv_definition(state->module, type)->opcode == SpvOpTypePointer;
     id_facts facts = is_pointer ? scalar_facts(TWQ_TYPE_U64, sizeof(uint64_t)) : state->facts[type];
@@ -60,7 +62,7 @@ static id_facts part_facts(const reflection *state, uint32_t type) {
 static id_facts repeated_facts(const reflection *state, uint32_t element, uint64_t count) {
     id_facts facts = part_facts(state, element);
     facts.length = count;
-    facts.packed_size = times(count, facts.packed_size);
+    facts.packed_size = capped_product(count, facts.packed_size);
     facts.depth++;
     return facts;
 }
@@ -124,7 +126,8 @@ twq_status reflect_types(reflection *state) {
             }
         }
     }
-    /* Pointers that were declared forward have their size only now. */
+    /* A struct that holds a forward-declared pointer gets its true extent only now that the
+     * pointer has a size. */
     FOR_EACH_INSTRUCTION(type, state->module) {
         if (type->opcode == SpvOpTypeStruct) {
             state->facts[type->result] = struct_facts(state, type);

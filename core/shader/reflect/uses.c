@@ -1,4 +1,4 @@
-/* Whether the code reads and writes each global variable. */
+/* Finds out whether the code reads and writes each global variable. */
 #include "shader/reflect/reflect.h"
 
 static bool derives_pointer(SpvOp opcode) {
@@ -7,7 +7,8 @@ static bool derives_pointer(SpvOp opcode) {
            opcode == SpvOpCopyObject;
 }
 
-/* What the decorations of a variable, or of all the members of its block, leave open. */
+/* The accesses that are allowed by the decorations of a variable and of all the members of its block. They
+ * are assumed for a pointer that cannot be followed. */
 static twq_access declared_access(const spirv_module *module, uint32_t variable) {
     const spirv_instruction *block =
         spirv_definition(module, spirv_variable_type(module, spirv_definition(module, variable)));
@@ -22,7 +23,8 @@ static twq_access declared_access(const spirv_module *module, uint32_t variable)
     return allowed ? allowed : TWQ_ACCESS_READ;
 }
 
-/* What an instruction does through its operand; 0 if the pointer goes where it cannot be followed. */
+/* What an instruction does through the pointer at a position among its ids. It is 0 if the pointer goes
+ * somewhere that cannot be followed. */
 static twq_access operand_access(SpvOp opcode, uint32_t position) {
     switch (opcode) {
     case SpvOpLoad:
@@ -38,12 +40,8 @@ static twq_access operand_access(SpvOp opcode, uint32_t position) {
         return position == 0 ? TWQ_ACCESS_WRITE : 0;
     case SpvOpCopyMemory:
         return position == 0 ? TWQ_ACCESS_WRITE : TWQ_ACCESS_READ;
-    case SpvOpAtomicFAddEXT:
-    case SpvOpAtomicFMinEXT:
-    case SpvOpAtomicFMaxEXT:
-        return TWQ_ACCESS_READ_WRITE;
     default:
-        return opcode >= SpvOpAtomicExchange && opcode <= SpvOpAtomicXor ? TWQ_ACCESS_READ_WRITE : 0;
+        return spirv_is_atomic(opcode) ? TWQ_ACCESS_READ_WRITE : 0;
     }
 }
 
@@ -72,7 +70,7 @@ void reflect_uses(reflection *state) {
             note_accesses(state, instruction);
         }
     }
-    /* A pointer that is formed but never followed still makes Vulkan demand a binding. */
+    /* Vulkan demands a binding even if a pointer into it is only formed and never used. */
     FOR_EACH_INSTRUCTION(instruction, state->module) {
         uint32_t variable = derives_pointer(instruction->opcode) ? facts[instruction->result].variable : 0;
         if (variable && !facts[variable].access) {

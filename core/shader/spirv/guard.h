@@ -1,24 +1,24 @@
-/* Bounds checks written into SPIR-V, for a Vulkan device that does not make them itself. Out of range, a read
- * gives zero and a write is dropped. */
+/* The rewrite that adds bounds checks to SPIR-V, for a Vulkan device that does not make them itself. Out of
+ * range, a read gives zero and a write is dropped. The code is in bounds_checks/. */
 #ifndef TWINQ_SHADER_SPIRV_GUARD_H
 #define TWINQ_SHADER_SPIRV_GUARD_H
 
 #include "shader/shader.h"
 
-/* What to check. Indices into arrays of buffers are always checked, because no device does that. */
+/* Which accesses to check. Indices into arrays of buffers are always checked, because no device does that. */
 typedef struct guard_request {
     bool ranges;   /* loads, stores and atomics */
     bool vectors;  /* loads and stores of vectors, even without `ranges` */
     bool matrices; /* loads and stores of cooperative matrices */
-    /* A matrix that straddles the end passes through shared memory. Where there is no room for it, all of it
-     * counts as out of range. */
+    /* The shared memory that the checks may use. A matrix that straddles the end of its range passes through
+     * it. If there is not enough, the whole of such a matrix counts as out of range. */
     uint32_t spare_shared_bytes;
-    uint32_t least_subgroup_size;
-    bool has_float16; /* the device has shaderFloat16 */
+    uint32_t least_subgroup_size; /* the smallest subgroup that the shader may run with */
+    bool has_float16;             /* the device has shaderFloat16 */
 } guard_request;
 
-/* `is_complete` becomes false if an access stays unchecked, as one through a variable pointer does. The
- * caller frees the words, which are empty if the shader needs no check. */
+/* Adds the checks. The caller frees the words, which are empty if the shader needs no check. `is_complete` is
+ * set to false if some access stays unchecked, as one through a variable pointer does. */
 twq_status shader_guard(const shader *module, guard_request request, bytes *words, bool *is_complete);
 
 #endif

@@ -1,4 +1,5 @@
-/* The validator and the optimiser of SPIRV-Tools. */
+/* Runs the validator and the optimiser of SPIRV-Tools. They are written in C++, so each
+ * call goes through catch_exceptions. */
 #include <spirv-tools/libspirv.h>
 #include <string.h>
 
@@ -14,7 +15,7 @@ static twq_status fail_validation(spv_diagnostic diagnostic) {
     while (length > 0 && message[length - 1] == '\n') {
         length--;
     }
-    if (strcasestr(message, "nesting depth")) {
+    if (strstr(message, "Control Flow nesting depth") || strstr(message, "Structure Nesting Depth")) {
         return FAIL(TWQ_ERROR_LIMIT, "control flow or types nest deeper than the limit of %d",
                     SHADER_MAX_NESTING);
     }
@@ -32,7 +33,8 @@ typedef struct validation {
 static twq_status run_validator(void *argument) {
     validation *job = argument;
     job->tools = spvContextCreate(ENVIRONMENT);
-    spv_validator_options options = job->options = spvValidatorOptionsCreate();
+    job->options = spvValidatorOptionsCreate();
+    spv_validator_options options = job->options;
     spvValidatorOptionsSetUniversalLimit(options, spv_validator_limit_max_control_flow_nesting_depth,
                                          SHADER_MAX_NESTING);
     spvValidatorOptionsSetUniversalLimit(options, spv_validator_limit_max_struct_depth, SHADER_MAX_NESTING);
@@ -40,7 +42,8 @@ static twq_status run_validator(void *argument) {
     spvValidatorOptionsSetScalarBlockLayout(options, job->allowed.scalar);
     spvValidatorOptionsSetWorkgroupScalarBlockLayout(options, job->allowed.shared_scalar);
     spvValidatorOptionsSetAllowLocalSizeId(options, true);
-    spvValidatorOptionsSetFriendlyNames(options, false); /* they take quadratic time where names repeat */
+    /* Friendly names take quadratic time in a module whose names repeat. */
+    spvValidatorOptionsSetFriendlyNames(options, false);
     spv_const_binary_t binary = {job->words.data, job->words.size / sizeof(uint32_t)};
     spv_result_t result = spvValidateWithOptions(job->tools, options, &binary, &job->diagnostic);
     return result == SPV_SUCCESS ? TWQ_OK : fail_validation(job->diagnostic);

@@ -1,4 +1,5 @@
-// Relaxed atomics. Out of range, they give zero and change nothing.
+// Relaxed atomics. One that is out of range returns zero and changes nothing.
+// CUDA's own overload is for __half, whose header is not included.
 DEVICE half atomicAdd(half *place, half x) {
     asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(x.bits) : "l"(place), "h"(x.bits) : "memory");
     return x;
@@ -10,6 +11,7 @@ DEVICE half atomicAdd(half *place, half x) {
         return in_range(pointer, sizeof(T)) ? call : T{};                         \
     }
 
+// Replaces a value with update(value) in a compare-and-swap loop. Returns the old value.
 template <typename T, typename Update> DEVICE T update_in_place(T *place, Update update) {
     word_for<T> seen = *(volatile word_for<T> *)place;
     for (;;) {
@@ -39,7 +41,7 @@ ATOMIC(atomic_or, atomicOr(place, x))
 ATOMIC(atomic_xor, atomicXor(place, x))
 ATOMIC(atomic_exchange, exchange(place, x))
 
-// For a float operation that the hardware's atomics lack, or whose denormals they would treat wrongly.
+// Serves a float operation that the hardware's atomics lack, or whose denormals they would treat wrongly.
 template <typename T, typename Pointer, typename Combine>
 DEVICE T atomic_combine(Pointer pointer, T x, Combine combine) {
     const auto update = [=](T old) { return combine(old, x); };

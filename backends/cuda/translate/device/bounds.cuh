@@ -1,7 +1,8 @@
-// Loads and stores in bound buffers. Each scalar counts by itself: out of range, it reads as zero and is not
-// written.
+// Loads and stores in bound buffers, with bounds checks. Each scalar is checked by itself: if it is out of
+// range, it reads as zero and is not written.
 
-// Whether the aligned group of `bytes` bytes that holds this place lies wholly in range.
+// Whether the aligned group of `bytes` bytes that holds this position lies wholly in range. Only a
+// buffer_pointer has a range.
 template <typename Pointer> DEVICE bool in_range(Pointer, u64) {
     return true;
 }
@@ -11,8 +12,8 @@ DEVICE bool in_range(buffer_pointer pointer, u64 bytes) {
                                                                    : pointer.scalar == pointer.inside);
 }
 
-// An element of an array of scalars that starts in range. For this commonest access, comparing the index
-// takes fewer instructions and registers than comparing the offset.
+// Points to an element of an array of scalars, whose start must be in range. This is the commonest access,
+// and comparing the index takes fewer instructions and registers than comparing the offset.
 template <u32 Size, typename Index> DEVICE buffer_pointer element(buffer_pointer array, Index index) {
     const u64 count = (array.size - array.offset) / Size;
     // A 64-bit comparison would widen the loop's counter, and then ptxas would not unroll the loop.
@@ -23,11 +24,12 @@ template <u32 Size, typename Index> DEVICE buffer_pointer element(buffer_pointer
     return chosen;
 }
 
+// scalar_bits<T> is the unsigned type that has the size of one of T's scalars.
 template <typename T> struct scalar_of { using type = T; };
 template <typename T, int N, bool Packed> struct scalar_of<vec<T, N, Packed>> { using type = T; };
 template <typename T> using scalar_bits = word_for<typename scalar_of<T>::type>;
 
-// Whether at least the first scalar is in range.
+// Whether at least the first scalar of a T at this position is in range.
 template <typename T> DEVICE bool starts_in_range(buffer_pointer at) {
     at.size += sizeof(T) - sizeof(scalar_bits<T>);
     return in_range(at, sizeof(T));
@@ -54,7 +56,9 @@ template <typename T> DEVICE T mask_straddling(buffer_pointer from, T loaded) {
     constexpr u32 scalar_size = sizeof(scalar_bits<T>);
     if constexpr (checks_buffers && sizeof(T) > scalar_size) {
         u32 bytes = in_range(from, sizeof(T)) ? sizeof(T) : (u32)from.size & (sizeof(T) - scalar_size);
-        asm("" : "+r"(bytes)); // or the compiler keeps a register for each scalar's mask through the kernel
+        // This hides the value from the compiler, which would otherwise keep a register for each scalar's
+        // mask through the whole kernel.
+        asm("" : "+r"(bytes));
         return keep_first(loaded, bytes);
     } else {
         return loaded;
@@ -65,10 +69,12 @@ template <typename T, access Access = plain> DEVICE T load(buffer_pointer from) 
     return mask_straddling(from, starts_in_range<T>(from) ? load<T, Access>(raw(from)) : T{});
 }
 
+// load_member reads this in place of a group that is out of range.
 alignas(16) __device__ const char spare_group[16] = {};
 
-// A load at Within bytes into an aligned group of Group bytes, as that of a struct's member is. The compiler
-// joins such neighbours only if they share a pointer. So the group is checked first, and the member after.
+// Loads a value that lies `Within` bytes into an aligned group of `Group` bytes, as a struct's member does.
+// The compiler joins such neighbouring loads only if they share a pointer. So the pointer depends only on
+// whether the group starts in range, and the member's own check is applied to the result.
 template <typename T, u32 Group, u32 Within, access Access = plain>
 DEVICE T load_member(buffer_pointer from) {
     const u64 start = from.offset - Within;
@@ -86,7 +92,8 @@ template <typename T, access Access = plain> DEVICE void store(buffer_pointer to
         const auto scalars = bit_cast<array<scalar, count>>(value);
         const int inside = to.size % sizeof(T) / sizeof(scalar);
         FOR_EACH(i, count - 1) {
-            // Volatile, or the compiler would share these stores with the wide one, and so split that.
+            // These stores are volatile. Otherwise the compiler would share them with the wide store above,
+            // and so split that one into scalars.
             if (i < inside) {
                 store<scalar, coherent>(raw(to) + i * sizeof(scalar), scalars.e[i]);
             }

@@ -1,8 +1,17 @@
-// Cooperative matrices, as the operands of mma.sync.
+// Cooperative matrices, held as the fragments that mma.sync takes.
 //
-// A matrix has Lines lines of Depth elements: rows, but for B, whose lines are its columns. It is cut into
-// tiles of 8 lines by 4 runs of Run elements, numbered down the rows first. Lane l holds run l % 4 of line
-// l / 4 of each tile. Run depends on the shape alone, so that conversions work lane by lane.
+// A matrix has `Lines` lines of `Depth` elements. The lines are its rows, except for the B operand, whose
+// lines are its columns. It is cut into tiles of 8 lines by 4 runs, where a run is `Run` neighbouring
+// elements of a line. Each lane holds one run of each tile:
+//
+//             run 0    run 1    run 2    run 3
+//   line 0    lane 0   lane 1   lane 2   lane 3
+//   line 1    lane 4   lane 5   lane 6   lane 7
+//   ...
+//   line 7    lane 28  lane 29  lane 30  lane 31
+//
+// A lane's fragment lists the tiles down the rows of the matrix first. `Run` depends only on the shape and
+// not on the element type, so a conversion between types works within each lane.
 enum lines { of_rows, of_columns };
 
 template <typename T, int Lines, lines Kind, int Depth, int Run> struct tiling {
@@ -19,50 +28,54 @@ template <typename T, int Lines, lines Kind, int Depth, int Run> struct tiling {
     }
 };
 
-// Whether neighbours in memory are neighbours along a line, or across the lines.
+// Whether elements that are neighbours in memory lie along one line, or across the lines.
 enum direction { along, across };
 
+// The address of the element at `index` of this lane's fragment. The stride is in bytes.
 template <typename Tiling, direction Direction, typename Pointer>
 DEVICE Pointer element_at(Pointer base, i64 stride, int index) {
     constexpr int size = sizeof(typename Tiling::element);
     const u32 tile = index / Tiling::run;
     const u32 line = lane_id() / 4, depth = lane_id() % 4 * Tiling::run;
-    const u32 more_lines = Tiling::first_line(tile),
-              more_depth = Tiling::first_depth(tile) + index % Tiling::run;
-    // The lane's part stands apart, so that the rest folds into the instruction.
+    const u32 more_lines = Tiling::first_line(tile);
+    const u32 more_depth = Tiling::first_depth(tile) + index % Tiling::run;
+    // The part that depends on the lane is kept apart, so that the rest folds into the instruction's offset.
     return Direction == along
                ? base + (line * stride + depth * size) + (more_lines * stride + more_depth * size)
                : base + (depth * stride + line * size) + (more_depth * stride + more_lines * size);
 }
 
-// Vulkan promises that lines are aligned for runs.
+// The number of elements that move in one access. That is a whole run where it is contiguous in memory,
+// because Vulkan promises that lines are aligned for it.
 template <typename Tiling, direction Direction, access Access>
-constexpr int piece_length = Direction == along &&Access !=
-                                     coherent &&Tiling::run * sizeof(typename Tiling::element) <= 16
-                                 ? Tiling::run
-                                 : 1;
+constexpr int piece_length = (Direction == across) || (Access == coherent) ||
+                                     (Tiling::run * sizeof(typename Tiling::element) > 16)
+                                 ? 1
+                                 : Tiling::run;
 
 template <typename Tiling, direction Direction, access Access = plain, typename Pointer>
 DEVICE typename Tiling::fragment load_matrix(Pointer base, i64 stride) {
-    constexpr int length = piece_length<Tiling, Direction, Access>,
-                  count = Tiling::tiles * Tiling::run / length;
+    constexpr int length = piece_length<Tiling, Direction, Access>;
+    constexpr int count = Tiling::tiles * Tiling::run / length;
     using piece = vec<typename Tiling::element, length>;
     vec<piece, count> pieces;
-    FOR_EACH(i, count)
-    pieces.e[i] = load<piece, Access>(element_at<Tiling, Direction>(base, stride, i * length));
+    FOR_EACH(i, count) {
+        pieces.e[i] = load<piece, Access>(element_at<Tiling, Direction>(base, stride, i * length));
+    }
     return bit_cast<typename Tiling::fragment>(pieces);
 }
 
 template <typename Tiling, direction Direction, access Access = plain, typename Pointer>
 DEVICE void store_matrix(Pointer base, i64 stride, typename Tiling::fragment stored) {
-    constexpr int length = piece_length<Tiling, Direction, Access>,
-                  count = Tiling::tiles * Tiling::run / length;
+    constexpr int length = piece_length<Tiling, Direction, Access>;
+    constexpr int count = Tiling::tiles * Tiling::run / length;
     using piece = vec<typename Tiling::element, length>;
     const auto pieces = bit_cast<vec<piece, count>>(stored);
-    // Other lanes load and store these elements too, and a subgroup's matrix accesses stay in order.
+    // Other lanes may load or store these elements too, and a subgroup's matrix accesses must stay in order.
     __syncwarp();
-    FOR_EACH(i, count)
-    store<piece, Access>(element_at<Tiling, Direction>(base, stride, i * length), pieces.e[i]);
+    FOR_EACH(i, count) {
+        store<piece, Access>(element_at<Tiling, Direction>(base, stride, i * length), pieces.e[i]);
+    }
     __syncwarp();
 }
 
@@ -92,7 +105,8 @@ template <int Count, direction Direction> DEVICE void load_tiles(u32 *to, u32 ro
     }
 }
 
-// ldmatrix serves tiles whose rows in memory have 16 bytes. Each lane names one row of one tile.
+// Loads with ldmatrix if a tile's rows in memory have 16 bytes. Each lane then gives the address of one row
+// of one tile.
 template <typename Tiling, direction Direction>
 DEVICE typename Tiling::fragment load_shared_matrix(near_pointer base, i64 stride) {
     constexpr int size = sizeof(typename Tiling::element);
@@ -110,7 +124,9 @@ DEVICE typename Tiling::fragment load_shared_matrix(near_pointer base, i64 strid
     }
 }
 
-// Each adds one product of 16 rows by 8 columns to `sums`. The last argument only selects the input type.
+// Each function below adds a product of 16 rows by 8 columns to `sums`. A shallow product has K = 8. A deep
+// one has K = 16 for 16-bit inputs and K = 32 for bytes, and its last argument only selects the input type.
+// sm_75 lacks the deep instructions, so there they are made of smaller ones.
 #define MMA "mma.sync.aligned."
 #define FLOAT_SUMS "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
 #define DEEP_FACTORS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1)
@@ -167,9 +183,11 @@ template <typename Sum> DEVICE void deep_product(Sum *sums, const u32 *a, u32 b0
 BYTE_PRODUCT(u8, "u8.u8")
 BYTE_PRODUCT(i8, "s8.s8")
 
+// mma.sync keeps f16 sums two to a register.
 template <typename Sum> struct sum_register { using type = Sum; };
 template <> struct sum_register<half> { using type = u32; };
 
+// Returns A * B + C for an A of 16 by K and a B of K by N.
 template <typename Input, int N, int K, typename A, typename B, typename Sum, int Length>
 DEVICE vec<Sum, Length> multiply_add(A a, B b, vec<Sum, Length> c) {
     constexpr int column_tiles = N / 8, tile_registers = sizeof(Sum);

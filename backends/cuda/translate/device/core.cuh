@@ -1,5 +1,9 @@
-// Types and built-in variables. Integers are held unsigned, so that they wrap.
-#pragma nv_diag_suppress 39, 111, 128, 177, 179, 186, 549, 550, 940 // about code that never runs
+// The basic types and the built-in variables, which every translated shader gets. All integers are held as
+// unsigned, so that they wrap.
+//
+// The translator defines size_x, size_y, size_z, checks_buffers and FTZ before this file.
+// These warnings are about unused variables and code that never runs, of which generated code has plenty.
+#pragma nv_diag_suppress 39, 111, 128, 177, 179, 186, 549, 550, 940
 #define INLINED __attribute__((always_inline))
 #define DEVICE __device__ __forceinline__
 #define FOR_EACH(index, count) _Pragma("unroll") for (int index = 0; index < (count); index++)
@@ -21,7 +25,7 @@ struct vec {
     T e[N];
 };
 
-// The union makes the compiler keep narrow elements together in their registers.
+// For 8-bit and 16-bit elements, the union makes the compiler keep several in each register.
 template <typename T, int N> struct vec<T, N, true> {
     union {
         T e[N];
@@ -29,7 +33,7 @@ template <typename T, int N> struct vec<T, N, true> {
     };
 };
 
-// With `fused`, the compiler may contract a product and a sum.
+// How an operation rounds. With `fused`, the compiler may contract a product and a sum into one FMA.
 enum rounding { fused, nearest, toward_zero };
 
 template <typename To, typename From> DEVICE To bit_cast(const From &from) {
@@ -39,7 +43,8 @@ template <typename To, typename From> DEVICE To bit_cast(const From &from) {
     return to;
 }
 
-// A run-time index into a C array would move the vector from registers to local memory.
+// These two index a vector at run time, by comparing with each index. Indexing the C array would move the
+// vector from registers to local memory.
 template <typename T, int N> DEVICE T component(const vec<T, N> &v, u32 index) {
     T chosen = v.e[0];
     FOR_EACH(i, N) {
@@ -68,7 +73,7 @@ template <int N> DEVICE bool all_of(vec<bool, N> v) {
     return all;
 }
 
-// These saturate, where C's casts would be undefined.
+// These two convert a float to an integer. They saturate, where C's casts would be undefined.
 template <typename T, typename F> DEVICE auto to_signed(F x) {
     if constexpr (sizeof(T) == 8) {
         return sizeof(F) == 8 ? __double2ll_rz(x) : __float2ll_rz(x);
@@ -85,6 +90,7 @@ template <typename T, typename F> DEVICE auto to_unsigned(F x) {
     }
 }
 
+// Clamps an index into an array of `count` elements.
 DEVICE u32 index_below(u64 index, u32 count) {
     return index < count ? index : count - 1;
 }
@@ -116,6 +122,7 @@ DEVICE u32 lane_id() {
     return local_index() % 32;
 }
 
+// A ballot in SPIR-V has 128 bits, of which a warp uses the first 32.
 DEVICE vec<u32, 4> as_ballot(u32 lanes) {
     return {{lanes, 0, 0, 0}};
 }

@@ -1,4 +1,5 @@
-// 16-bit floats. What the hardware cannot do on halves is done on floats, and rounded back.
+// The 16-bit floats: half is f16, and bfloat is bf16. An operation that the hardware lacks for them is done
+// on floats, between widen and narrow.
 struct half {
     u16 bits;
 };
@@ -45,7 +46,8 @@ template <typename T, rounding R = nearest> DEVICE T narrow(float x) {
     return to;
 }
 
-// Setting the last bit of an inexact float keeps the second rounding from being a wrong one.
+// A double is narrowed by way of a float. That float is rounded to odd (truncated, with its last bit set if
+// it is inexact), so the result is the same as from a single rounding.
 template <typename T, rounding R = nearest> DEVICE T narrow(double x) {
     const float truncated = __double2float_rz(x);
     return narrow<T, R>(__uint_as_float(__float_as_uint(truncated) | (truncated != x)));
@@ -57,7 +59,8 @@ template <typename T, rounding R = nearest, typename Wide, int N> DEVICE auto na
     return to;
 }
 
-// Arithmetic takes two halves in one instruction. A scalar stands for each component of a vector.
+// One f16x2 instruction works on a pair of halves. A scalar operand fills both halves of each pair, and so
+// does the last component of a vector of odd length.
 DEVICE u32 pair_at(half x, int) {
     return bit_cast<u32>(vec<half, 2>{{x, x}});
 }

@@ -1,4 +1,5 @@
-// Integer operations that C lacks, or leaves undefined at the edges. Operands have 32 or 64 bits.
+// Integer operations that C lacks, or leaves undefined at the edges. The operands have 32 or 64 bits.
+// The result has the sign of the divisor.
 template <typename T> DEVICE T floored_remainder(T a, T b) {
     const T remainder = a % b;
     return remainder != 0 && (remainder ^ b) < 0 ? remainder + b : remainder;
@@ -32,12 +33,13 @@ template <typename T> DEVICE T lowest_bit(T x) {
     return (sizeof(T) == 8 ? __ffsll(x) : __ffs(x)) - 1;
 }
 
-// Of a negative number, the highest bit that is clear.
+// The index of the highest set bit. For a negative number, it is the index of the highest clear bit.
 template <typename T> DEVICE T highest_bit(T x) {
     x = x < 0 ? ~x : x;
     return sizeof(T) == 8 ? 63 - __clzll(x) : 31 - __clz(x);
 }
 
+// The upper half of the product of two integers of `Width` bits.
 template <int Width, typename T> DEVICE T high_product(T a, T b) {
     constexpr bool is_signed = T(-1) < 0;
     if constexpr (Width == 64) {

@@ -1,6 +1,7 @@
-// Vectors and matrices of floats or doubles.
+// Linear algebra and GLSL's geometric functions, on vectors and matrices of floats or doubles.
 template <typename T, int Columns, int Rows> using matrix = vec<vec<T, Rows>, Columns>;
 
+// GLSL's geometric functions also take scalars, which pass through them as vectors of one component.
 template <typename T> DEVICE vec<T, 1> as_vector(T x) {
     return {{x}};
 }

@@ -1,4 +1,5 @@
-// Floating-point functions with Vulkan's precision, which for floats is that of the special-function units.
+// Floating-point functions with the precision that Vulkan demands. For floats, the approximations of the
+// special-function units meet it.
 #define APPROXIMATE(instruction)                                           \
     DEVICE float fast_##instruction(float x) {                             \
         asm(#instruction ".approx" FTZ ".f32 %0, %1;" : "=f"(x) : "f"(x)); \
@@ -28,6 +29,7 @@ DEVICE float fast_log(float x) {
     return fast_lg2(x) * 0.693147181f;
 }
 
+// The compiler never contracts the _rn and _rz intrinsics, as it may the plain operators.
 #define ROUNDED(name, T, operator, intrinsic)                                                          \
     template <rounding R> DEVICE T name(T a, T b) {                                                    \
         return R == fused ? a operator b : R == nearest ? intrinsic##_rn(a, b) : intrinsic##_rz(a, b); \
@@ -53,15 +55,18 @@ template <rounding R = fused> DEVICE double divide(double a, double b) {
     return R == toward_zero ? __ddiv_rz(a, b) : a / b;
 }
 
+// The compiler works out the reciprocal of the constant. That of a denormal could overflow.
 template <typename T> DEVICE T divide_by_constant(T a, T b) {
     return sizeof(T) == 4 && fabs(b) >= T(0x1p-126) ? a * (1 / b) : a / b;
 }
 
-// Rounding to nearest overshoots by less than one step, or not at all.
+// Converts with a rounding mode. To round toward zero, it rounds to nearest, and goes back by one
+// ULP if that overshot.
 template <typename To, rounding R, typename From> DEVICE To convert(From x) {
     const To rounded = (To)x;
     if constexpr (R == toward_zero) {
         bool overshot = fabs((double)rounded) > fabs((double)x);
+        // A double cannot hold every 64-bit integer, so those are compared as integers.
         if constexpr (sizeof(From) == 8 && From(0.5) == 0) {
             const u64 magnitude = x < 0 ? 0 - (u64)x : (u64)x;
             overshot = fabs(rounded) >= To(0x1p64) || (u64)fabs(rounded) > magnitude;
@@ -85,7 +90,8 @@ template <typename T> DEVICE T smooth_step(T low, T high, T x) {
     return share * share * (3 - 2 * share);
 }
 
-// These two never fuse. If x is a product, the unrounded one could lie on the other side of the whole number.
+// These two are never contracted. If x is a product, its unrounded value could lie on the other side of the
+// whole number.
 template <rounding R, typename T> DEVICE T above_floor(T x) {
     return add<(R == fused ? nearest : R)>(x, -floor(x));
 }
@@ -95,7 +101,7 @@ template <typename T> DEVICE T fraction_of(T x) {
 }
 
 template <rounding R, typename T, typename Exponent> DEVICE T scale_by_power(T x, Exponent exponent) {
-    constexpr Exponent limit = 4096; // it takes any double out of range
+    constexpr Exponent limit = 4096; // enough to take any double out of range
     const int power = min(max(exponent, -limit), limit);
     const T scaled = ldexp(x, power);
     const bool overshot = R == toward_zero && fabs(ldexp(scaled, -power)) > fabs(x);

@@ -1,22 +1,30 @@
-// Memory is reached by byte addresses. Each access is aligned to its own size.
+// Pointers, and loads and stores with no bounds check. A pointer is a byte address, and each access is
+// aligned to its own size.
+//
+// There are three kinds of pointer: buffer_pointer, near_pointer, and a plain u64 for a buffer address. raw()
+// turns each into a C pointer.
+
+// One bound range, as the kernel's argument holds it.
 struct binding {
     char *base;
     u64 size;
 };
 
-// A place in a bound buffer, or outside it.
+// A position in a bound buffer, which may lie outside the bound range.
 struct buffer_pointer {
     char *base;
     u64 size;
     u64 offset;
-    enum { unchecked, inside, outside } scalar; // what `element` found out about the scalar at this place
+    // What `element` in bounds.cuh found out about the scalar at this position.
+    enum { unchecked, inside, outside } scalar;
 
     DEVICE buffer_pointer operator+(u64 bytes) const {
         return {base, size, offset + bytes};
     }
 };
 
-// A place in shared memory or in the params. In 32 bits, constant steps fold into the instructions.
+// A position in shared memory or in the params. The offset has 32 bits, so that constant offsets fold into
+// the load and store instructions.
 struct near_pointer {
     char *base;
     u32 offset;
@@ -31,7 +39,7 @@ DEVICE buffer_pointer bind(const binding &bound) {
     return {(char *)__builtin_assume_aligned(bound.base, 16), bound.size, 0};
 }
 
-// An index past an array of buffers gives an empty range.
+// Picks one of an array of buffers. An index past the array gives an empty range.
 DEVICE buffer_pointer bind(const binding *first, u64 index, u32 count) {
     const bool exists = !checks_buffers || index < count;
     const buffer_pointer chosen = bind(first[exists ? index : 0]);
@@ -46,23 +54,27 @@ DEVICE char *raw(near_pointer pointer) {
     return pointer.base + (i32)pointer.offset;
 }
 
-// A buffer address is an integer until it is used: NVRTC 13.0 never finishes a loop that carries the pointer.
+// A buffer address stays an integer until it is used, because NVRTC 13.0 never finishes compiling a loop that
+// carries it as a pointer.
 DEVICE char *raw(u64 address) {
     return (char *)__cvta_global_to_generic(address);
 }
 
-// A place that the translator knows to be in range.
+// A pointer that the translator knows to be in range is already raw.
 DEVICE char *raw(char *place) {
     return place;
 }
 
-// A length that is too large for its type saturates.
+// The number of elements from this position to the end of the range. It saturates if T is too narrow.
 template <typename T> DEVICE T array_length(buffer_pointer array, u64 stride) {
     return array.offset < array.size ? min((array.size - array.offset) / stride, (u64)(T)-1) : 0;
 }
 
+// Other invocations may change `coherent` memory at any time. Nothing changes `unchanging` memory during the
+// launch, so it is loaded through the read-only cache.
 enum access { plain, coherent, unchanging };
 
+// word_for<T> is the unsigned type that has T's size.
 template <int Bytes> struct word;
 template <> struct word<1> { using type = u8; };
 template <> struct word<2> { using type = u16; };
@@ -71,6 +83,7 @@ template <> struct word<8> { using type = u64; };
 template <> struct word<16> { using type = uint4; };
 template <typename T> using word_for = typename word<sizeof(T)>::type;
 
+// This tells the compiler that a T is aligned to its size, so that it moves in one instruction.
 template <typename T> struct __align__(sizeof(T)) aligned {
     T value;
 };
@@ -94,7 +107,7 @@ template <typename T, access Access = plain, typename Pointer> DEVICE void store
     }
 }
 
-// The workgroup zeroes a shared variable together.
+// Zeroes a shared variable. All the invocations of the workgroup take part.
 template <int Alignment> DEVICE void clear(near_pointer variable, u32 bytes) {
     constexpr u32 invocations = size_x * size_y * size_z;
     for (u32 i = local_index(); i < bytes / Alignment; i += invocations) {

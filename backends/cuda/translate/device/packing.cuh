@@ -1,4 +1,5 @@
-// Floats between -1 or 0 and 1, as the integer fields of a word.
+// GLSL's packSnorm and packUnorm functions and their inverses. They keep floats in [-1, 1] or [0, 1] as the
+// integer fields of a word.
 template <typename Field> constexpr float least_normalized = Field(-1) < 0 ? -1 : 0;
 template <typename Field> constexpr float greatest_field = (1 << (8 * sizeof(Field) - (Field(-1) < 0))) - 1;
 

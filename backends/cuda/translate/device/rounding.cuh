@@ -1,4 +1,4 @@
-// Flushing denormals to zero, for the execution mode that demands it.
+// Flushes denormals to zero, for the DenormFlushToZero execution mode and for OpQuantizeToF16.
 DEVICE half flush(half x) {
     return {x.bits & 0x7c00 ? x.bits : u16(x.bits & 0x8000)};
 }

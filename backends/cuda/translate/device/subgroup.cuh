@@ -1,12 +1,14 @@
-// Subgroup operations. `lanes` has a bit for each lane that takes part.
+// Subgroup operations. A subgroup is a warp, and `lanes` has a bit for each lane that takes part.
 constexpr u32 all_lanes = 0xffffffff;
 
+// The lanes of this warp that exist. The last warp of a workgroup may be partial.
 DEVICE u32 launched_lanes() {
     constexpr u32 invocations = size_x * size_y * size_z;
     return local_index() < invocations / 32 * 32 || invocations % 32 == 0 ? all_lanes
                                                                           : (1u << invocations % 32) - 1;
 }
 
+// The lanes that take the same side of a branch as this one.
 DEVICE u32 lanes_that_agree(u32 lanes, bool condition) {
     const u32 ballot = __ballot_sync(lanes, condition);
     return condition ? ballot : lanes & ~ballot;
@@ -51,7 +53,8 @@ DEVICE float infinity() {
     return __uint_as_float(0x7f800000);
 }
 
-// `at_once` is the instruction that reduces 32-bit integers from sm_80 on.
+// Defines an operation for reductions and scans. `apply` combines two values. `at_once` reduces 32-bit
+// integers over a warp, which from sm_80 on is one instruction for all but the product.
 #define OPERATION(name, expression, at_once_expression)                 \
     struct name {                                                       \
         template <typename T> static DEVICE T apply(T a, T b) {         \
@@ -63,14 +66,15 @@ DEVICE float infinity() {
     }
 template <typename Operation, int Cluster, typename T> DEVICE T reduce_by_shuffles(u32 lanes, T x);
 OPERATION(sum_of, a + b, __reduce_add_sync(lanes, x));
-OPERATION(product_of, a *b, (reduce_by_shuffles<product_of, 32>(lanes, x)));
+OPERATION(product_of, (a * b), (reduce_by_shuffles<product_of, 32>(lanes, x)));
 OPERATION(least_of, min(a, b), __reduce_min_sync(lanes, x));
 OPERATION(greatest_of, max(a, b), __reduce_max_sync(lanes, x));
-OPERATION(and_of, a &b, __reduce_and_sync(lanes, x));
+OPERATION(and_of, (a & b), __reduce_and_sync(lanes, x));
 OPERATION(or_of, a | b, __reduce_or_sync(lanes, x));
 OPERATION(xor_of, a ^ b, __reduce_xor_sync(lanes, x));
 
-// Scans over the lanes of `group`, with gaps: each lane links to the one before it, and the links double.
+// An inclusive scan over the lanes of `group`, which may have gaps. It works by pointer jumping: each lane
+// starts with a link to the lane before it, and each round doubles the reach of the links.
 template <typename Operation, int Cluster, typename T> DEVICE T scan_by_links(u32 lanes, u32 group, T x) {
     int previous = last_lane(group & ~(all_lanes << lane_id()));
 #pragma unroll
@@ -83,6 +87,8 @@ template <typename Operation, int Cluster, typename T> DEVICE T scan_by_links(u3
     return x;
 }
 
+// A full warp uses a butterfly of shuffles. A partial one scans each cluster, and takes
+// the last lane's result.
 template <typename Operation, int Cluster, typename T> DEVICE T reduce_by_shuffles(u32 lanes, T x) {
     if (lanes == all_lanes) {
 #pragma unroll
@@ -96,6 +102,7 @@ template <typename Operation, int Cluster, typename T> DEVICE T reduce_by_shuffl
 }
 
 template <typename Operation, int Cluster = 32, typename T> DEVICE T reduce(u32 lanes, T x) {
+    // T(0.5) is 0 only for an integer type.
     if constexpr (__CUDA_ARCH__ >= 800 && Cluster == 32 && sizeof(T) == 4 && T(0.5) == 0) {
         return Operation::at_once(lanes, x);
     } else {

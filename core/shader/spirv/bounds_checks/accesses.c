@@ -1,4 +1,5 @@
-/* Each access that may be out of range moves into a branch of its own:
+/* Adds bounds checks to loads, stores and atomics. One pass plans which blocks need them, and a second
+ * rewrites the module. Each access that may be out of range moves into a branch of its own:
  *
  *     if (it fits) x = access; else x = the components of a vector that do fit, or else zero;
  *
@@ -19,6 +20,7 @@ static bool is_access(SpvOp opcode) {
            moves_matrix(opcode) || spirv_is_atomic(opcode);
 }
 
+/* Whether the access must be checked against the size of its binding. */
 static bool checks_range(const checker *c, const access *a) {
     if (!a->at.variable || a->opcode == SpvOpArrayLength) {
         return false;
@@ -54,6 +56,7 @@ static access access_of(const checker *c, const spirv_instruction *in) {
 
 /* Planning: which blocks are split. */
 
+/* Whether the module has a narrow type only through a storage capability. */
 static bool lacks_arithmetic(const spirv_module *module, twq_type number) {
     SpvCapability needed = number == TWQ_TYPE_F16          ? SpvCapabilityFloat16
                            : spirv_type_width(number) == 8 ? SpvCapabilityInt8
@@ -66,7 +69,8 @@ static void plan_type(checker *c, const spirv_instruction *type) {
     const spirv_module *module = c->finder.module;
     if (type->opcode == SpvOpTypeInt || type->opcode == SpvOpTypeFloat) {
         twq_type number = spirv_scalar_type(module, type->result);
-        /* Widening an f16 and narrowing it again may change a NaN or a denormal, so it is the last resort. */
+        /* Widening an f16 and narrowing it again may change a NaN or a denormal. So if the device can compute
+         * with f16, the module gets that capability instead. */
         bool can_enable = number == TWQ_TYPE_F16 && c->request.has_float16;
         c->adds_float16 |= can_enable && lacks_arithmetic(module, number);
         c->is_only_stored[type->result] = !can_enable && lacks_arithmetic(module, number);
@@ -100,8 +104,8 @@ static void plan_code(checker *c, const spirv_instruction *in, block *current) {
         plan_access(c, in, use_of(c, in, 0), current);
         plan_access(c, in, use_of(c, in, 1), current);
     }
-    /* Any other use of a buffer pointer takes it where it cannot be followed, unless it only compares the
-     * pointer or derives another. */
+    /* Any other use of a buffer pointer takes it somewhere that cannot be followed, unless the instruction
+     * only compares the pointer or derives another from it. */
     bool compares = in->opcode >= SpvOpPtrEqual && in->opcode <= SpvOpPtrDiff;
     if (in->opcode != SpvOpCopyMemory && !compares && !c->finder.places[in->result].variable) {
         for (uint32_t i = is_access(in->opcode); i < in->use_count; i++) {
@@ -110,7 +114,8 @@ static void plan_code(checker *c, const spirv_instruction *in, block *current) {
     }
 }
 
-/* Only a loop's header may branch to two blocks of the loop's body with no merge block of its own. */
+/* Whether a loop's header cannot be split. A header may branch to two blocks of the loop's body with no
+ * selection merge of its own, which no other block may do. */
 static bool must_stay_whole(const spirv_instruction *loop_merge) {
     const spirv_instruction *branch = loop_merge + 1;
     if (branch->opcode != SpvOpBranchConditional) {
@@ -153,7 +158,8 @@ static twq_status plan(checker *c, const spirv_module *module) {
 
 /* Emitting one access. */
 
-/* The type in which a value passes through a phi: its own, or one of 32 bits if it is only stored. */
+/* The type in which a value passes through a phi. That is its own type, or a 32-bit one if the shader may
+ * only store its own. */
 static uint32_t carried_type(checker *c, uint32_t type) {
     if (!c->is_only_stored[type]) {
         return type;
@@ -163,7 +169,8 @@ static uint32_t carried_type(checker *c, uint32_t type) {
                             type);
 }
 
-/* Converts between a type and its carried type, either way. `to` is the one that is wanted. */
+/* Converts a value between `type` and its carried type, in either direction. `to` is the one
+ * that is wanted. */
 static uint32_t emit_carry(checker *c, uint32_t type, uint32_t to, uint32_t value) {
     if (!c->is_only_stored[type]) {
         return value;
@@ -172,7 +179,8 @@ static uint32_t emit_carry(checker *c, uint32_t type, uint32_t to, uint32_t valu
     return EDIT_VALUE(c->editor, is_real ? SpvOpFConvert : SpvOpSConvert, to, value);
 }
 
-/* SPIR-V has no null constant of an address, nor of anything that holds one. */
+/* The value of an out-of-range read. SPIR-V has no null constant for an address, so one is cast from zeros,
+ * and a composite that holds one is left undefined. */
 static uint32_t emit_zero(checker *c, uint32_t type) {
     spirv_editor *editor = c->editor;
     if (definition(c, type)->opcode == SpvOpTypePointer) {
@@ -203,7 +211,8 @@ static uint32_t emit_condition(checker *c, const access *a) {
                : place_emit_fits(&c->finder, c->editor, a->at, place_extent(&c->finder, a->at));
 }
 
-/* For a vector that straddles the end of the range. */
+/* Checks and accesses each component of a vector by itself, for when the vector straddles the
+ * end of the range. */
 static uint32_t emit_by_components(checker *c, const access *whole) {
     spirv_editor *editor = c->editor;
     const spirv_instruction *vector = definition(c, whole->at.type);
@@ -265,14 +274,14 @@ uint32_t access_emit(checker *c, const access *a) {
                : 0;
 }
 
-/* The same in the access's own type. */
+/* Like access_emit, but the result has the access's own type. */
 static uint32_t emit_checked(checker *c, access a) {
     a.at = c->finder.places[a.operands[0]];
     return emit_carry(c, a.type, a.type, access_emit(c, &a));
 }
 
-/* A copy becomes a load and a store. The first set of memory operands is the target's, or else is for both.
- */
+/* Emits an OpCopyMemory as a load and a store. If it has two sets of memory operands, the first is the
+ * target's. If it has one, that applies to both. */
 static void emit_copy(checker *c, const spirv_instruction *copy) {
     const uint32_t have_operands = SpvMemoryAccessAlignedMask | SpvMemoryAccessMakePointerAvailableMask |
                                    SpvMemoryAccessMakePointerVisibleMask;
@@ -297,6 +306,7 @@ static void patch_word(checker *c, size_t start, uint32_t word, uint32_t value) 
     }
 }
 
+/* The label of the last part of a block, which is the block's own label if it is not split. */
 static uint32_t last_label(checker *c, uint32_t label) {
     block *split = &c->blocks[label];
     if (split->last_check && !split->last_label) {
@@ -309,7 +319,8 @@ static uint32_t last_label(checker *c, uint32_t label) {
 static void end_loop_header(checker *c, const spirv_instruction *loop_merge) {
     size_t start = c->editor->out.size;
     spirv_emit_copy(&c->editor->out, loop_merge);
-    if (loop_merge->uses[1] == c->original_label) { /* a loop of one block continues at its last part */
+    /* A loop of one block is its own continue target, which moves to the block's last part. */
+    if (loop_merge->uses[1] == c->original_label) {
         patch_word(c, start, 2, last_label(c, c->original_label));
     }
     uint32_t body = edit_new_id(c->editor);
@@ -374,8 +385,8 @@ static void rewrite_entry_point(checker *c, const spirv_instruction *entry) {
     }
     places_declare(&c->finder, c->editor, &others);
     matrices_declare(c, entry, &operands, &others);
-    if (c->finder.module->words[SPIRV_VERSION_WORD] >=
-        SPIRV_VERSION_1_4) { /* before that, only inputs are listed */
+    /* Before SPIR-V 1.4, an entry point lists only its inputs and outputs. */
+    if (c->finder.module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_4) {
         text_append(&operands, others.data, others.size);
     }
     spirv_emit(&c->editor->out, SpvOpEntryPoint, (const uint32_t *)operands.data,
@@ -415,7 +426,8 @@ static twq_status add_checks(checker *c, const spirv_module *module, bytes *word
     if (c->has_checks) {
         TRY(spirv_edit(module, rewrite, c, words));
         uint32_t *version = (uint32_t *)words->data + SPIRV_VERSION_WORD;
-        *version = (uint32_t)max_u64(*version, SPIRV_VERSION_1_3); /* which has the StorageBuffer class */
+        /* The checks use the StorageBuffer storage class, which came with SPIR-V 1.3. */
+        *version = (uint32_t)max_u64(*version, SPIRV_VERSION_1_3);
     }
     return TWQ_OK;
 }

@@ -12,14 +12,14 @@
 /* What a driver may add to a shared variable to align it. */
 enum { SHARED_PADDING = 16 };
 
-/* A matrix in memory: lines that lie a stride apart, which are its rows or its columns. */
+/* A matrix in memory is a number of lines that lie a stride apart. The lines are its rows or its columns. */
 typedef struct tile {
-    uint32_t layout; /* ids, as the next is. The stride may be 0. */
-    uint32_t stride;
+    uint32_t layout; /* the id of the layout operand */
+    uint32_t stride; /* the id of the stride operand; 0 if there is none */
     uint32_t line_count;
     uint32_t line_bytes;
     uint32_t scalar_bytes;
-    uint32_t unit_bytes; /* of what the pointer points to, which the stride counts */
+    uint32_t unit_bytes; /* the size of what the pointer points to; the stride counts these units */
     bool is_of_subgroup;
 } tile;
 
@@ -56,7 +56,8 @@ uint32_t matrix_emit_fits(checker *c, const access *a) {
     return place_emit_fits(&c->finder, c->editor, last_line, shape.line_bytes);
 }
 
-/* The copy steps through the buffer by changing the last index of the pointer's own access chain. */
+/* Whether the matrix can pass through the stage. The copy steps through the buffer by changing the last index
+ * of the pointer's own access chain, so there must be such a chain. */
 static bool can_stage(const checker *c, const access *a, tile shape) {
     const spirv_instruction *chain = definition(c, a->operands[0]);
     return (chain->opcode == SpvOpAccessChain || chain->opcode == SpvOpInBoundsAccessChain) &&
@@ -125,7 +126,7 @@ void matrices_declare(checker *c, const spirv_instruction *entry, text *inputs, 
     }
     for (uint32_t type = 1; type < module->id_count; type++) {
         if (c->stages[type].length > 0) {
-            /* A type of its own: an equal one of the shader's may have an ArrayStride. */
+            /* The array gets a new type, because an equal one in the shader may have an ArrayStride. */
             uint32_t length = word(c, c->stages[type].length * c->subgroup_count);
             uint32_t array = edit_new_id(c->editor);
             spirv_emit(&c->editor->added[EDIT_DECLARATIONS], SpvOpTypeArray, WORDS(array, type, length));
@@ -150,7 +151,7 @@ static void emit_subgroup_barrier(checker *c) {
     spirv_emit(&c->editor->out, SpvOpControlBarrier, WORDS(scope, scope, word(c, semantics)));
 }
 
-/* The unit at an index of the subgroup's own part of the stage. */
+/* Emits a pointer to the unit at an index of this subgroup's part of the stage. */
 static uint32_t emit_stage_pointer(checker *c, const access *a, uint32_t index) {
     const stage *used = &c->stages[a->at.type];
     uint32_t subgroup = emit_built_in(c, c->subgroup);
@@ -161,7 +162,7 @@ static uint32_t emit_stage_pointer(checker *c, const access *a, uint32_t index) 
                       used->variable, position);
 }
 
-/* The pointer that lies `distance` units past the matrix's own. */
+/* Emits the pointer that lies `distance` units past the matrix's own. */
 static uint32_t emit_buffer_pointer(checker *c, const access *a, uint32_t distance) {
     const spirv_instruction *chain = definition(c, a->operands[0]);
     uint32_t operands[MAX_ACCESS_OPERANDS] = {0};
@@ -174,7 +175,7 @@ static uint32_t emit_buffer_pointer(checker *c, const access *a, uint32_t distan
     return place_emit_pointer(&c->finder, c->editor, a->at, chain->type, operands, chain->use_count);
 }
 
-/* Copies the unit at an index of the stage, from the buffer or to it. */
+/* Copies one unit between the buffer and an index of the stage, in the direction of the matrix's access. */
 static void emit_copy_unit(checker *c, const access *a, tile shape, uint32_t index) {
     spirv_editor *editor = c->editor;
     uint32_t type = word_type(c);
@@ -195,7 +196,8 @@ static void emit_copy_unit(checker *c, const access *a, tile shape, uint32_t ind
         unit.operands[unit.operand_count++] =
             EDIT_VALUE(editor, SpvOpLoad, a->at.type, staged, SpvMemoryAccessNonPrivatePointerMask);
     }
-    for (uint32_t i = layout_position(a) + 2; i < a->operand_count; i++) { /* the memory operands */
+    /* The unit's access keeps the matrix's memory operands. */
+    for (uint32_t i = layout_position(a) + 2; i < a->operand_count; i++) {
         unit.operands[unit.operand_count++] = a->operands[i];
     }
     access_limit_alignment(&unit, shape.scalar_bytes);
@@ -205,28 +207,29 @@ static void emit_copy_unit(checker *c, const access *a, tile shape, uint32_t ind
     }
 }
 
-/* for (index = lane; index < units; index += lanes). In a larger subgroup, some lanes repeat others' work. */
+/* Emits the loop `for (index = lane; index < units; index += lanes)` that copies every unit. `lanes` is the
+ * smallest subgroup size, so in a larger subgroup some lanes repeat the work of others. */
 static void emit_copy(checker *c, const access *a, tile shape) {
     spirv_editor *editor = c->editor;
     uint32_t lane = emit_built_in(c, c->lane);
     uint32_t before = c->label;
     uint32_t header = edit_new_id(editor);
     uint32_t body = edit_new_id(editor);
-    uint32_t step = edit_new_id(editor);
+    uint32_t continue_target = edit_new_id(editor);
     uint32_t end = edit_new_id(editor);
     uint32_t next_index = edit_new_id(editor);
     uint32_t units = word(c, unit_count(shape));
     uint32_t lanes = word(c, c->request.least_subgroup_size);
     emit_branch(c, header);
     emit_label(c, header);
-    uint32_t index = EDIT_VALUE(editor, SpvOpPhi, word_type(c), lane, before, next_index, step);
+    uint32_t index = EDIT_VALUE(editor, SpvOpPhi, word_type(c), lane, before, next_index, continue_target);
     uint32_t goes_on = EDIT_VALUE(editor, SpvOpULessThan, edit_bool_type(editor), index, units);
-    spirv_emit(&editor->out, SpvOpLoopMerge, WORDS(end, step, SpvLoopControlDontUnrollMask));
+    spirv_emit(&editor->out, SpvOpLoopMerge, WORDS(end, continue_target, SpvLoopControlDontUnrollMask));
     spirv_emit(&editor->out, SpvOpBranchConditional, WORDS(goes_on, body, end));
     emit_label(c, body);
     emit_copy_unit(c, a, shape, index);
-    emit_branch(c, step);
-    emit_label(c, step);
+    emit_branch(c, continue_target);
+    emit_label(c, continue_target);
     edit_emit(editor, SpvOpIAdd, word_type(c), next_index, WORDS(index, lanes));
     emit_branch(c, header);
     emit_label(c, end);
@@ -236,7 +239,7 @@ static uint32_t emit_through_stage(checker *c, const access *a, tile shape) {
     spirv_editor *editor = c->editor;
     uint32_t line_units = word(c, shape.line_bytes / shape.unit_bytes);
     uint32_t start = emit_stage_pointer(c, a, word(c, 0));
-    emit_subgroup_barrier(c); /* the stage's last use has ended */
+    emit_subgroup_barrier(c); /* waits for the stage's previous use */
     if (a->type) {
         emit_copy(c, a, shape);
         emit_subgroup_barrier(c);

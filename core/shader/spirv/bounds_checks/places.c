@@ -10,7 +10,7 @@ static uint32_t held_type(const place_finder *finder, uint32_t variable) {
     return spirv_variable_type(finder->module, definition(finder, variable));
 }
 
-/* 0 unless the variable is an array of buffers. */
+/* The length of an array of buffers. It is 0 if the variable is a single buffer. */
 static uint64_t buffer_count(const place_finder *finder, uint32_t variable) {
     return finder->types.facts[held_type(finder, variable)].length;
 }
@@ -30,9 +30,11 @@ static uint32_t part_stride(const place_finder *finder, place whole) {
     return type_stride(&finder->types, whole.type, whole.member);
 }
 
-static twq_status enter(place_finder *finder, place *at, uint32_t index) {
+/* Moves a place by one index of an access chain. */
+static twq_status apply_index(place_finder *finder, place *at, uint32_t index) {
     const spirv_instruction *whole = definition(finder, at->type);
     uint64_t constant = 0;
+    /* A constant this small cannot be negative, whatever its width. */
     bool is_small_constant = spirv_constant(finder->module, index, &constant) && constant <= INT8_MAX;
     at->last_stride = spirv_lookup(finder->module, at->type)->array_stride;
     if (whole->opcode == SpvOpTypeStruct) {
@@ -43,7 +45,7 @@ static twq_status enter(place_finder *finder, place *at, uint32_t index) {
     }
     if (!at->member) {
         at->element = index;
-    } else if (is_small_constant) { /* and so not negative at any width */
+    } else if (is_small_constant) {
         at->offset += constant * part_stride(finder, *at);
     } else {
         place_term term = {at->terms, index, part_stride(finder, *at)};
@@ -65,7 +67,7 @@ static twq_status follow(place_finder *finder, const spirv_instruction *in) {
                in->opcode == SpvOpCopyObject) {
         *found = finder->places[in->uses[0]];
         for (uint32_t i = 1; i < in->use_count && found->variable; i++) {
-            TRY(enter(finder, found, in->uses[i]));
+            TRY(apply_index(finder, found, in->uses[i]));
         }
     }
     return TWQ_OK;
@@ -147,7 +149,7 @@ static uint32_t buffer_pointer_type(spirv_editor *editor, uint32_t pointee) {
     return edit_declare(editor, SpvOpTypePointer, 0, WORDS(SpvStorageClassStorageBuffer, pointee));
 }
 
-/* A block that holds nothing but an array of units. Its length is the size of the binding. */
+/* Declares a block that holds nothing but an array of units, whose length gives the size of the binding. */
 static uint32_t declare_measuring_block(const place_finder *finder, spirv_editor *editor) {
     uint32_t unit = edit_number_type(editor, finder->unit);
     uint32_t array = edit_new_id(editor);
@@ -181,7 +183,8 @@ static uint32_t declare_measure(const place_finder *finder, spirv_editor *editor
 }
 
 void place_ask_for_size(place_finder *finder, place at) {
-    finder->measures[at.variable] = !is_uniform_block(finder, at.variable); /* until it is declared */
+    /* Until places_declare gives the measure its id, a 1 stands in for it. */
+    finder->measures[at.variable] = !is_uniform_block(finder, at.variable);
 }
 
 void places_declare(place_finder *finder, spirv_editor *editor, text *variables) {
@@ -256,7 +259,8 @@ void place_emit_idle_read(const place_finder *finder, spirv_editor *editor, plac
     }
 }
 
-/* A uniform block has no run-time array, so it ends where its last member does. */
+/* Emits the size of the place's binding. A uniform block has no run-time array, so it ends where its last
+ * member does. */
 static uint32_t emit_bound_bytes(const place_finder *finder, spirv_editor *editor, place at) {
     if (!finder->measures[at.variable]) {
         return word_constant(editor, least_bound_bytes(finder, at.variable));
@@ -267,17 +271,18 @@ static uint32_t emit_bound_bytes(const place_finder *finder, spirv_editor *edito
     return EDIT_VALUE(editor, SpvOpIMul, word, units, word_constant(editor, twq_type_size(finder->unit)));
 }
 
-/* Takes `count` times `stride` from the bytes that are left, and clears `fits` unless they were there.
- * Dividing what is left, instead of adding up the offset, leaves nothing that can overflow. */
+/* Subtracts `count` times `stride` from the bytes that are left, and clears `fits` if there were not that
+ * many. Dividing what is left, instead of adding up the offset, means that nothing can overflow. */
 static void emit_take(spirv_editor *editor, uint32_t count, uint64_t stride, uint32_t *left, uint32_t *fits) {
     uint32_t word = edit_number_type(editor, TWQ_TYPE_U32);
     uint32_t truth = edit_bool_type(editor);
     if (stride > 0) {
-        uint32_t step = word_constant(editor, stride);
-        uint32_t most = EDIT_VALUE(editor, SpvOpUDiv, word, *left, step);
+        uint32_t stride_id = word_constant(editor, stride);
+        uint32_t most = EDIT_VALUE(editor, SpvOpUDiv, word, *left, stride_id);
         *fits = EDIT_VALUE(editor, SpvOpLogicalAnd, truth, *fits,
                            EDIT_VALUE(editor, SpvOpULessThanEqual, truth, count, most));
-        *left = EDIT_VALUE(editor, SpvOpISub, word, *left, EDIT_VALUE(editor, SpvOpIMul, word, count, step));
+        *left =
+            EDIT_VALUE(editor, SpvOpISub, word, *left, EDIT_VALUE(editor, SpvOpIMul, word, count, stride_id));
     }
 }
 

@@ -1,4 +1,4 @@
-/* Conversions from and to floats. */
+/* The rules for conversions from and to floats. */
 #include <math.h>
 
 #include "shader/spirv/defined_values/rules.h"
@@ -6,36 +6,38 @@
 
 enum { F32_DIGITS = 24, BF16_DIGITS = 8 };
 
-/* Saturates, and gives 0 for NaN. */
+/* A conversion to an integer saturates, and gives 0 for NaN. */
 void define_to_integer(site *at) {
     twq_type scalar = site_operand_scalar(at, 0);
     uint32_t x = at->operands[0];
-    if (spirv_type_width(scalar) < 32) { /* an f16 cannot hold the bounds, and a bf16 has no comparisons */
+    /* An f16 cannot hold the bounds, and a bf16 has no comparisons, so both are widened. */
+    if (spirv_type_width(scalar) < 32) {
         scalar = TWQ_TYPE_F32;
         x = EMIT(at, FConvert, site_type(at, scalar), x);
     }
     bool is_signed = at->code == SpvOpConvertFToS;
     int digits = (int)spirv_type_width(at->scalar) - is_signed;
     double limit = ldexp(1, digits);
-    double step =
-        fmax(ldexp(1, digits - 1 - float_fraction_bits(scalar)), 1); /* between whole floats below it */
+    /* The distance from the limit to the next whole float below it. */
+    double gap = fmax(ldexp(1, digits - 1 - float_fraction_bits(scalar)), 1);
     uint32_t least = site_float(at, scalar, is_signed ? -limit : 0);
-    uint32_t clamped =
-        CALL(at, NClamp, site_type(at, scalar), x, least, site_float(at, scalar, limit - step));
+    uint32_t clamped = CALL(at, NClamp, site_type(at, scalar), x, least, site_float(at, scalar, limit - gap));
     uint32_t whole = site_emit(at, at->code, at->type, WORDS(clamped));
-    if (step > 1) {
+    if (gap > 1) {
         uint32_t overflows = TEST(at, FOrdGreaterThanEqual, x, site_float(at, scalar, limit));
         whole = EMIT(at, Select, at->type, overflows,
                      site_integer(at, at->scalar, UINT64_MAX >> (64 - digits)), whole);
     }
-    if (is_signed) { /* NClamp has given a NaN the least value */
+    /* NClamp has turned a NaN into the least value, which is 0 only for an unsigned type. */
+    if (is_signed) {
         uint32_t is_nan = TEST(at, IsNan, x);
         EMIT(at, Select, at->type, is_nan, site_integer(at, at->scalar, 0), whole);
     }
 }
 
-/* Drivers skip a narrowing whose result is widened again, even a precise one. They cannot see through this
- * minimum of the result's bits, which only turns one NaN into another. `shape` is as for edit_constant. */
+/* Hides a narrowed value from the driver's optimiser. Drivers skip a narrowing whose result is widened again,
+ * even a precise one. They cannot see through this minimum of the result's bits, which changes nothing but
+ * one NaN into another. `shape` is as for edit_constant. */
 static uint32_t hide_words(site *at, uint32_t words, uint32_t shape) {
     uint32_t type = edit_shaped_type(at->editor, edit_number_type(at->editor, TWQ_TYPE_U32), shape);
     return CALL(at, UMin, type, words, edit_constant(at->editor, TWQ_TYPE_U32, shape, UINT32_MAX - 1));
@@ -74,7 +76,8 @@ static void define_to_half(site *at) {
 }
 
 /* Rounding twice goes wrong when the first rounding lands on a tie of the second. So the next two functions
- * "round to odd" on the way to an f32: they cut bits off, and set the last one if any of those was set. */
+ * round to odd on the way to an f32: they cut off the low bits, and set the last bit that is left if any of
+ * those was set. */
 
 static uint32_t double_to_odd_float(site *at) {
     uint32_t x = at->operands[0];
@@ -93,7 +96,8 @@ static uint32_t double_to_odd_float(site *at) {
                 EMIT(at, Select, words, is_inexact, EMIT(at, BitwiseOr, words, bits, one), bits));
 }
 
-/* The larger the integer, the more bits go, so that it keeps two more than a bf16 has and fits an f32. */
+/* The larger the integer is, the more low bits are cut off. It always keeps at least two bits more than a
+ * bf16 has, and then fits an f32 exactly. */
 static uint32_t integer_to_odd_float(site *at) {
     enum { KEPT_DIGITS = BF16_DIGITS + 2 };
     twq_type scalar = site_operand_scalar(at, 0);
@@ -115,7 +119,8 @@ static uint32_t integer_to_odd_float(site *at) {
     return site_emit(at, at->code, floats, WORDS(x));
 }
 
-/* The nearest f32 that a bf16 can hold, with ties to even. Any conversion of that is exact. */
+/* Rounds an f32 to the nearest value that a bf16 can hold, with ties to even. Converting that to bf16 is
+ * exact on any driver. */
 static uint32_t round_as_bf16(site *at, uint32_t x) {
     enum {
         DROPPED = F32_DIGITS - BF16_DIGITS,
@@ -149,8 +154,11 @@ static uint32_t emit_matrix_rounding(site *at, uint32_t matrix) {
     uint32_t element_pointer =
         edit_declare(editor, SpvOpTypePointer, 0, WORDS(SpvStorageClassFunction, element));
     uint32_t signature = edit_declare(editor, SpvOpTypeFunction, 0, WORDS(matrix, matrix));
-    uint32_t start = edit_new_id(editor), header = edit_new_id(editor), body = edit_new_id(editor);
-    uint32_t end = edit_new_id(editor), next_index = edit_new_id(editor);
+    uint32_t start = edit_new_id(editor);
+    uint32_t header = edit_new_id(editor);
+    uint32_t body = edit_new_id(editor);
+    uint32_t end = edit_new_id(editor);
+    uint32_t next_index = edit_new_id(editor);
 
     uint32_t function = EMIT(at, Function, matrix, SpvFunctionControlInlineMask, signature);
     uint32_t given = site_emit(at, SpvOpFunctionParameter, matrix, NULL, 0);
@@ -181,6 +189,7 @@ static uint32_t emit_matrix_rounding(site *at, uint32_t matrix) {
 static void define_matrix_to_bf16(site *at) {
     spirv_editor *editor = at->editor;
     uint32_t matrix = site_operand_type(at, 0);
+    /* While the new function is emitted, the editor's output is redirected to the end of the module. */
     text caller = editor->out;
     editor->out = editor->added[EDIT_FUNCTIONS];
     uint32_t function = emit_matrix_rounding(at, matrix);
@@ -189,7 +198,7 @@ static void define_matrix_to_bf16(site *at) {
     EMIT(at, FConvert, at->type, EMIT(at, FunctionCall, matrix, function, at->operands[0]));
 }
 
-/* Vulkan lets a conversion to bf16 give either neighbour, and NVIDIA's driver cuts the bits off. */
+/* Vulkan lets a conversion to bf16 give either neighbour, and NVIDIA's driver truncates. */
 static void define_to_bf16(site *at, twq_type from) {
     uint32_t x = at->operands[0];
     if (from == TWQ_TYPE_F64) {
@@ -202,7 +211,7 @@ static void define_to_bf16(site *at, twq_type from) {
     EMIT(at, FConvert, at->type, round_as_bf16(at, x));
 }
 
-/* An expression of constants cannot hold the code above, so it is worked out here. */
+/* An OpSpecConstantOp cannot hold the code above, so the conversion of a constant is worked out here. */
 static void convert_constant(site *at, twq_type from) {
     uint64_t bits[EDIT_MAX_COMPONENTS] = {0};
     for (uint32_t i = 0; i < at->count; i++) {

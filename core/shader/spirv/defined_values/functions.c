@@ -1,4 +1,4 @@
-/* Functions of floats. */
+/* The rules for functions of floats: pow, mod, atan and ldexp. */
 #include <math.h>
 
 #include "shader/spirv/defined_values/rules.h"
@@ -7,22 +7,22 @@
 /* Past this, repeated products take longer than a logarithm and an exponential. */
 enum { MAX_MULTIPLIED_EXPONENT = 32 };
 
-/* A component's value if it is a constant, else NaN. It looks through the conversions and negations that
- * glslang leaves around a specialization constant. It does not round as they would, which small whole numbers
- * never need. */
+/* A component's value if it is a constant, and otherwise NaN. This looks through the conversions and
+ * negations that glslang leaves around a specialization constant. It does not round as they would, which
+ * makes no difference to small whole numbers. */
 static double constant_value(const site *at, uint32_t id, uint32_t component) {
-    enum { MAX_STEPS = 4 };
+    enum { MAX_DEPTH = 4 };
     const spirv_module *module = at->editor->module;
     double sign = 1;
     bool is_signed = false;
-    for (int step = 0; step < MAX_STEPS; step++) {
+    for (int depth = 0; depth < MAX_DEPTH; depth++) {
         id = site_component(at, id, component);
         const spirv_instruction *source = spirv_definition(module, id);
         twq_type scalar = spirv_scalar_type(module, source->type);
         uint64_t bits = 0;
         if (scalar && spirv_constant(module, id, &bits)) {
             double integer = is_signed ? (double)spirv_sign_extend(bits, scalar) : (double)bits;
-            return sign * (scalar >= TWQ_TYPE_F16 ? float_decode(bits, scalar) : integer);
+            return sign * (spirv_type_is_float(scalar) ? float_decode(bits, scalar) : integer);
         }
         SpvOp opcode = source->opcode;
         if (opcode != SpvOpFNegate && opcode != SpvOpFConvert && opcode != SpvOpConvertSToF &&
@@ -36,7 +36,7 @@ static double constant_value(const site *at, uint32_t id, uint32_t component) {
     return NAN;
 }
 
-/* Multiplies by repeated squaring. */
+/* Raises the base to a constant whole exponent, by repeated squaring. */
 static void emit_whole_power(site *at, int exponent) {
     uint32_t one = site_float(at, at->scalar, 1);
     uint32_t square = exponent < 0 ? EMIT(at, FDiv, at->type, one, at->operands[0]) : at->operands[0];
@@ -54,6 +54,7 @@ static void emit_whole_power(site *at, int exponent) {
     }
 }
 
+/* Wraps Pow with the cases that it leaves undefined: a negative base, a base of 0 and an exponent of 0. */
 static void emit_any_power(site *at) {
     uint32_t type = at->type;
     uint32_t x = at->operands[0];
@@ -96,6 +97,7 @@ void define_power(site *at) {
     }
 }
 
+/* Division is exact if the divisor is a power of two. */
 static bool divides_exactly(uint64_t bits, twq_type scalar) {
     int exponent = 0;
     return fabs(frexp(float_decode(bits, scalar), &exponent)) == 0.5;
@@ -122,16 +124,16 @@ void define_modulus(site *at) {
 }
 
 /* atan(0, 0) is 0. */
-void define_angle(site *at) {
+void define_atan2(site *at) {
     uint32_t zero = site_float(at, at->scalar, 0);
     uint32_t y_is_zero = TEST(at, FOrdEqual, at->operands[0], zero);
     uint32_t at_origin = TEST(at, LogicalAnd, y_is_zero, TEST(at, FOrdEqual, at->operands[1], zero));
     EMIT(at, Select, at->type, at_origin, zero, CALL(at, Atan2, at->type, at->operands[0], at->operands[1]));
 }
 
-/* Drivers expect an exponent of 32 bits. */
+/* Converts the exponent to the 32 bits that drivers expect. */
 void define_ldexp(site *at) {
-    enum { LIMIT = 4096 }; /* it takes any double out of range */
+    enum { LIMIT = 4096 }; /* enough to take any double out of range */
     twq_type scalar = site_operand_scalar(at, 1);
     uint32_t exponent = at->operands[1];
     if (spirv_type_width(scalar) == 64) {

@@ -1,5 +1,5 @@
-/* Division, remainders, shifts and bit fields. All but the last also serve expressions of constants, so they
- * use only what an OpSpecConstantOp may hold. */
+/* The rules for integer division, remainders, shifts and bit fields. All but the last also apply to
+ * expressions of constants, so they use only what an OpSpecConstantOp may hold. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -32,8 +32,8 @@ void define_unsigned_division(site *at) {
     }
 }
 
-/* The divisor with 1 in place of 0, and of -1, by which the least integer would overflow. It does not depend
- * on the dividend, so a compiler can still take its reciprocal out of a loop. */
+/* Returns the divisor with 1 in place of 0 and of -1, by which the least integer would overflow. It does not
+ * depend on the dividend, so a compiler can still hoist its reciprocal out of a loop. */
 static uint32_t safe_signed_divisor(site *at) {
     uint32_t divisor = at->operands[1];
     if (site_constant_is(at, 1, is_safe_signed_divisor)) {
@@ -91,7 +91,8 @@ void define_shift(site *at) {
     }
 }
 
-/* A field ends at the integer's last bit. The offset and the count are scalars, even for a vector. */
+/* A bit field is cut off at the integer's last bit. The offset and the count are scalars, even
+ * for a vector. */
 void define_bit_field(site *at) {
     uint32_t width = spirv_type_width(at->scalar);
     uint32_t first = at->code == SpvOpBitFieldInsert ? 2 : 1;

@@ -6,14 +6,15 @@
 #include "shader/spirv/rewrite/float_bits.h"
 #include "shader/spirv/rewrite/rewrite.h"
 
-/* An OpSourceExtension in every module that the rules have changed. Raise its number when they define more.
- */
+/* Every module that the rules have changed gets this as an OpSourceExtension. Raise its number when a rule is
+ * added, so that modules in older packages are rewritten again. */
 static const char mark[24] = "twinq defined values 1";
 
 typedef struct rule {
     void (*define)(site *at);
-    uint32_t code;
-    uint32_t replacement; /* if there is no function: an extended instruction that takes the same operands */
+    uint32_t code; /* the opcode, or the number in GLSL.std.450 */
+    /* If `define` is NULL, the instruction of GLSL.std.450 that replaces this one, with the same operands. */
+    uint32_t replacement;
 } rule;
 
 static const rule core_rules[] = {
@@ -39,10 +40,10 @@ static const rule core_rules[] = {
 
 static const rule extended_rules[] = {
     {define_power, .code = GLSLstd450Pow},
-    {define_angle, .code = GLSLstd450Atan2},
+    {define_atan2, .code = GLSLstd450Atan2},
     {define_ldexp, .code = GLSLstd450Ldexp},
     {define_packed_halves, .code = GLSLstd450PackHalf2x16},
-    /* These replacements say what happens to a tie or a NaN, and are the same instructions on a GPU. */
+    /* These replacements define what happens to a tie or a NaN, and cost nothing more on a GPU. */
     {.code = GLSLstd450Round, .replacement = GLSLstd450RoundEven},
     {.code = GLSLstd450FMin, .replacement = GLSLstd450NMin},
     {.code = GLSLstd450FMax, .replacement = GLSLstd450NMax},
@@ -119,7 +120,7 @@ static const rule *find_rule(const rule *rules, size_t count, uint32_t code) {
     return NULL;
 }
 
-/* Reads the instruction's code and operands into the site. NULL if it has no rule. */
+/* Reads the instruction's code and operands into the site. Returns its rule, or NULL if it has none. */
 static const rule *read_site(site *at) {
     const spirv_instruction *instruction = at->instruction;
     at->code = instruction->opcode == SpvOpSpecConstantOp ? instruction->words[3] : instruction->opcode;
@@ -142,9 +143,9 @@ static void replace_extended(site *at, uint32_t replacement) {
 }
 
 typedef struct pass {
-    site blank; /* what all sites of the module share */
+    site blank; /* the fields that are the same for every site in the module */
     bool only_constants;
-    bool skips; /* the module has the mark */
+    bool skips; /* the module already has the mark, so nothing is changed */
     bool has_marked;
 } pass;
 
@@ -165,7 +166,7 @@ static bool apply_rule(spirv_editor *editor, const spirv_instruction *instructio
     }
     /* Types that twinq does not know are refused by name later. */
     bool is_known = at.scalar && site_operand_scalar(&at, 0) && at.count <= EDIT_MAX_COMPONENTS;
-    /* Of the rules, only one takes a cooperative matrix. */
+    /* Only define_to_float can handle a cooperative matrix. */
     if (!is_known || (at.count == 0 && found->define != define_to_float)) {
         return false;
     }

@@ -21,7 +21,7 @@ static bool declarations_equal(const declaration *a, const declaration *b) {
             memcmp(a->operands, b->operands, a->operand_count * sizeof(uint32_t)) == 0);
 }
 
-/* The slot that holds an equal declaration, or else the empty one where it belongs. */
+/* Returns the slot that holds an equal declaration, or else the empty slot where this one belongs. */
 static declaration *find_slot(declaration *table, size_t capacity, const declaration *wanted) {
     size_t slot = record_hash(wanted->operands, wanted->operand_count * sizeof(uint32_t)) + wanted->type;
     while (table[slot % capacity].result && !declarations_equal(&table[slot % capacity], wanted)) {
@@ -47,8 +47,9 @@ static bool grow_table(spirv_editor *editor) {
     return true;
 }
 
-/* Enters a declaration unless the table has an equal one, and returns the id that the table then gives. */
-static uint32_t enter(spirv_editor *editor, declaration entered) {
+/* Adds a declaration to the table unless it has an equal one. Returns the id of
+ * whichever is there afterwards. */
+static uint32_t intern(spirv_editor *editor, declaration entered) {
     if (editor->declaration_count * 2 >= editor->declaration_capacity && !grow_table(editor)) {
         editor->out.failed = true;
         return entered.result;
@@ -99,7 +100,7 @@ uint32_t edit_emit(spirv_editor *editor, SpvOp opcode, uint32_t type, uint32_t r
 
 uint32_t edit_declare(spirv_editor *editor, SpvOp opcode, uint32_t type, const uint32_t *operands,
                       uint32_t operand_count) {
-    uint32_t id = enter(editor, (declaration){opcode, type, editor->id_count, operand_count, operands});
+    uint32_t id = intern(editor, (declaration){opcode, type, editor->id_count, operand_count, operands});
     bool is_needed_here = editor->section == EDIT_DECLARATIONS;
     if (id == editor->id_count) {
         emit_with_result(is_needed_here ? &editor->out : &editor->added[EDIT_DECLARATIONS], opcode, type,
@@ -165,8 +166,8 @@ static void index_declarations(spirv_editor *editor) {
         if (spirv_imports_glsl(instruction)) {
             editor->extended_set = instruction->result;
         } else if (instruction->result && !instruction->in_function) {
-            enter(editor, (declaration){instruction->opcode, instruction->type, instruction->result,
-                                        instruction->operand_count, instruction->operands});
+            intern(editor, (declaration){instruction->opcode, instruction->type, instruction->result,
+                                         instruction->operand_count, instruction->operands});
         }
     }
 }
@@ -231,14 +232,16 @@ twq_status spirv_edit(const spirv_module *module, spirv_rewrite *rewrite, void *
     FOR_EACH_INSTRUCTION(instruction, module) {
         editor.current = instruction;
         while (editor.section < section_after(instruction)) {
-            section_ends[editor.section++] = editor.out.size;
+            section_ends[editor.section] = editor.out.size;
+            editor.section++;
         }
         if (!editor.moved[instruction->result] && !rewrite(&editor, instruction, user)) {
             spirv_emit_copy(&editor.out, instruction);
         }
     }
     while (editor.section < EDIT_SECTION_COUNT) {
-        section_ends[editor.section++] = editor.out.size;
+        section_ends[editor.section] = editor.out.size;
+        editor.section++;
     }
     twq_status status = assemble(&editor, section_ends, words);
 

@@ -1,12 +1,13 @@
-/* Copies a SPIR-V module while a rewrite replaces some of its instructions.
+/* The editor copies a SPIR-V module while a rewrite replaces some of its instructions.
  *
- * No call here fails. A failed allocation is remembered and reported once, by spirv_edit. */
+ * No edit_ call fails. A failed allocation is remembered, and spirv_edit reports it at the end. */
 #ifndef TWINQ_SHADER_SPIRV_REWRITE_EDIT_H
 #define TWINQ_SHADER_SPIRV_REWRITE_EDIT_H
 
 #include "shader/spirv/spirv.h"
 
-enum { EDIT_MAX_COMPONENTS = 4 }; /* of a vector in the profile */
+/* The most components that a vector can have in the shader profile. */
+enum { EDIT_MAX_COMPONENTS = 4 };
 
 /* The places where a rewrite can add instructions, in the order that SPIR-V demands. */
 typedef enum edit_section {
@@ -22,24 +23,26 @@ typedef enum edit_section {
 
 typedef struct spirv_editor {
     const spirv_module *module;
-    text out;                       /* the copy so far; spirv_emit appends to it at the current instruction */
-    text added[EDIT_SECTION_COUNT]; /* spirv_emit appends to these too */
+    /* The copy so far. What a rewrite appends to it stands before the current instruction. */
+    text out;
+    /* What a rewrite appends to one of these goes at the end of that section. */
+    text added[EDIT_SECTION_COUNT];
     const spirv_instruction *current;
-    edit_section section; /* of the current instruction */
-    bool *moved;          /* for each of the module's ids: its declaration was written before its turn */
-    uint32_t id_count;
-    uint32_t extended_set;
+    edit_section section;  /* the section of the current instruction */
+    bool *moved;           /* by id: its declaration was needed early, and has been copied already */
+    uint32_t id_count;     /* the bound of the new module */
+    uint32_t extended_set; /* the id of the import of GLSL.std.450, or 0 */
     struct edit_declaration *declarations; /* a hash table of the module's types and constants */
     size_t declaration_count;
     size_t declaration_capacity;
     arena memory;
 } spirv_editor;
 
-/* Called for each instruction in turn. What it emits goes before the instruction. It returns true to drop the
- * instruction, and false to keep it. */
+/* A rewrite is called for each instruction in order. What it emits goes before the instruction. It returns
+ * true to drop the instruction, and false to keep it. */
 typedef bool spirv_rewrite(spirv_editor *editor, const spirv_instruction *instruction, void *user);
 
-/* If the rewrite does nothing, the words equal the module's. */
+/* Runs a rewrite over a module. If the rewrite changes nothing, the new words equal the module's. */
 twq_status spirv_edit(const spirv_module *module, spirv_rewrite *rewrite, void *user, bytes *words);
 
 /* These append an instruction to any run of words: a new one, and a copy of one that has been read. */
@@ -57,11 +60,12 @@ uint32_t edit_new_id(spirv_editor *editor);
 uint32_t edit_emit(spirv_editor *editor, SpvOp opcode, uint32_t type, uint32_t result,
                    const uint32_t *operands, uint32_t operand_count);
 
-/* The same with a new id. */
+/* Calls edit_emit for a new id, with the operands listed in the call. */
 #define EDIT_VALUE(editor, opcode, type, ...) edit_emit(editor, opcode, type, 0, WORDS(__VA_ARGS__))
 
-/* Finds or adds a type (for which `type` is 0) or a constant. Among the module's own declarations it is
- * written or moved before the current instruction, so its operands must have been declared by then. */
+/* Finds or adds a type or a constant. `type` is the constant's type, or 0 to declare a type. If the current
+ * instruction is itself a declaration, this one is written or moved before it, so its operands must be
+ * declared by then. */
 uint32_t edit_declare(spirv_editor *editor, SpvOp opcode, uint32_t type, const uint32_t *operands,
                       uint32_t operand_count);
 
@@ -70,10 +74,12 @@ uint32_t edit_bool_type(spirv_editor *editor);
 /* The caller adds the capability that the type needs. */
 uint32_t edit_number_type(spirv_editor *editor, twq_type type);
 
-/* A vector of `element` if `shape` is a vector type, with as many components; else `element` itself. */
+/* If `shape` is a vector type, gives the vector of `element` that has as many components. Otherwise gives
+ * `element` itself. */
 uint32_t edit_shaped_type(spirv_editor *editor, uint32_t element, uint32_t shape);
 
-/* A constant of a number type, from its bits. If `shape` is a vector type, a vector of as many copies. */
+/* Finds or adds a constant number, from its bits. If `shape` is a vector type, the constant is a vector with
+ * that many copies of the number. */
 uint32_t edit_constant(spirv_editor *editor, twq_type type, uint32_t shape, uint64_t bits);
 
 /* Finds or adds the import of GLSL.std.450. */

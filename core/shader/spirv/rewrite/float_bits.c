@@ -7,7 +7,7 @@
 
 typedef struct format {
     int fraction_bits;
-    int least_exponent; /* of a normal number */
+    int least_exponent; /* the exponent of the smallest normal number */
     uint64_t infinity;
     uint64_t sign;
 } format;
@@ -43,9 +43,10 @@ double float_decode(uint64_t bits, twq_type type) {
     uint64_t magnitude = bits & (of.sign - 1);
     double value = magnitude == of.infinity ? INFINITY : NAN;
     if (magnitude < of.infinity) {
-        uint64_t steps = max_u64(magnitude >> of.fraction_bits, 1) - 1; /* above the least exponent */
-        value = ldexp((double)(magnitude - (steps << of.fraction_bits)),
-                      (int)steps + of.least_exponent - of.fraction_bits);
+        /* how far the exponent is above the least */
+        uint64_t exponent_excess = max_u64(magnitude >> of.fraction_bits, 1) - 1;
+        value = ldexp((double)(magnitude - (exponent_excess << of.fraction_bits)),
+                      (int)exponent_excess + of.least_exponent - of.fraction_bits);
     }
     return bits & of.sign ? -value : value;
 }

@@ -1,3 +1,5 @@
+/* The rewrite that leaves a module in one form for both backends: the workgroup size is stated once, and the
+ * version is one that Vulkan 1.2 accepts. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -14,8 +16,9 @@ static bool marks_workgroup_size(const spirv_instruction *instruction) {
            instruction->words[3] == SpvBuiltInWorkgroupSize;
 }
 
-/* Of what became core in SPIR-V 1.6, a compute shader can use only the integer dot product, which 1.5 has as
- * an extension. NVIDIA's second cooperative matrix needs 1.6, and its devices all take that. */
+/* Whether a SPIR-V 1.6 module can be lowered to 1.5. The only part of 1.6 that a compute shader can use is
+ * the integer dot product, which 1.5 has as an extension. The exception is NVIDIA's second cooperative
+ * matrix, which needs 1.6, but all its devices accept that. */
 static bool can_lower(const spirv_module *module) {
     return module->words[SPIRV_VERSION_WORD] == SPIRV_VERSION_1_6 &&
            !spirv_has_capability(module, SpvCapabilityCooperativeMatrixReductionsNV,
@@ -30,7 +33,8 @@ static void emit_dot_product_extension(text *out) {
     spirv_emit(out, SpvOpExtension, words, COUNT_OF(words));
 }
 
-/* These served only what has been stripped, or what the Shader capability gives anyway. */
+/* The extension served only non-semantic instructions, which have been stripped. The capability is new in
+ * 1.6, and the Shader capability already gives what it allows. */
 static bool is_needless(const spirv_instruction *instruction) {
     if (instruction->opcode == SpvOpExtension) {
         return strcmp(spirv_string(instruction, 1), "SPV_KHR_relaxed_extended_instruction") == 0;

@@ -1,4 +1,5 @@
-/* The rewrites that stand around the optimiser's folding of constants. */
+/* The rewrites that shader.c applies to every shader, before and after the optimiser folds its constants.
+ * Each reads a parsed module and gives new words, which the caller frees. */
 #ifndef TWINQ_SHADER_SPIRV_REWRITE_REWRITE_H
 #define TWINQ_SHADER_SPIRV_REWRITE_REWRITE_H
 
@@ -6,21 +7,23 @@
 #include "shader/spirv/spirv.h"
 
 /* Keeps only the entry point that the desc names, and turns each specialization constant into a plain one.
- * The module need not be valid. `was_shared` tells whether other entry points were dropped. */
+ * The module need not be valid. */
 twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc *desc, bytes *words,
-                              bool *was_shared);
+                              bool *had_other_entry_points);
 
-/* Shared blocks all lie in the same memory, so if one is zeroed, this zeroes each. The initialiser of a block
- * that the code never names would be dropped with the block. */
+/* If one shared block is zero-initialised, gives that initialiser to all of them. They lie in the same
+ * memory, and the optimiser would drop the initialiser of an unused block along with the block. */
 twq_status rewrite_zero_shared_blocks(const spirv_module *module, bytes *words);
 
-/* These two replace instructions that Vulkan leaves undefined for some operands with code that has one value
- * on every device. The first does so for expressions of constants, before they are folded. The second does
- * the rest, and marks a module that it has changed, so that both leave that one as it is. */
+/* These two replace instructions that Vulkan leaves undefined for some operands with code that gives one
+ * value on every device. The first handles expressions of constants, before they are folded. The second
+ * handles the rest, and marks a module that it has changed. Both leave a marked module as it is. The code is
+ * in defined_values/. */
 twq_status rewrite_define_constants(const spirv_module *module, bytes *words);
 twq_status rewrite_define_values(const spirv_module *module, bytes *words);
 
-/* States the workgroup size as LocalSize alone, and lowers SPIR-V 1.6 to what Vulkan 1.2 takes. */
+/* Makes the LocalSize mode the only statement of the workgroup size, and lowers SPIR-V 1.6 to the 1.5 that
+ * Vulkan 1.2 accepts. */
 twq_status rewrite_normalize(const spirv_module *module, bytes *words);
 
 #endif

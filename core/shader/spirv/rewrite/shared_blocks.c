@@ -1,4 +1,4 @@
-#include "shader/reflect/reflect.h"
+/* The rewrite that zeroes all of a shader's shared blocks if it zeroes one. */
 #include "shader/spirv/rewrite/edit.h"
 #include "shader/spirv/rewrite/rewrite.h"
 

@@ -1,11 +1,13 @@
-/* The words of the constants are set here because the optimiser's pass for that takes text, and silently
- * keeps the default for some values. */
+/* The rewrite that picks the entry point and sets the specialization constants. The optimiser has a pass for
+ * the constants, but it takes their values as text, and silently keeps the default for some of them. */
+#include "base/numbers.h"
 #include "shader/spirv/rewrite/edit.h"
 #include "shader/spirv/rewrite/float_bits.h"
 #include "shader/spirv/rewrite/rewrite.h"
 #include <inttypes.h>
 
-/* TWQ_TYPE_NONE stands for bool. Narrow signed values are sign-extended, as SPIR-V wants them. */
+/* Gives the bits of the caller's value in a constant's type. TWQ_TYPE_NONE stands for bool. Narrow signed
+ * values are sign-extended, as SPIR-V demands. */
 static twq_status encode_constant(const twq_constant *given, twq_type type, uint64_t *bits) {
     const char *type_name = type ? twq_type_name(type) : "bool";
     uint64_t top_bit = type ? UINT64_C(1) << (spirv_type_width(type) - 1) : 1;
@@ -32,11 +34,10 @@ static twq_status encode_constant(const twq_constant *given, twq_type type, uint
 }
 
 static int compare_with_id(const void *id, const void *constant) {
-    uint32_t wanted = *(const uint32_t *)id;
-    uint32_t found = ((const twq_constant *)constant)->id;
-    return (wanted > found) - (wanted < found);
+    return compare_u64(*(const uint32_t *)id, ((const twq_constant *)constant)->id);
 }
 
+/* Emits a specialization constant as a plain one, with the caller's value or else its default. */
 static twq_status freeze_constant(const spirv_module *module, const twq_kernel_desc *desc,
                                   const spirv_instruction *constant, text *out) {
     const spirv_id *id = spirv_lookup(module, constant->result);
@@ -46,7 +47,8 @@ static twq_status freeze_constant(const spirv_module *module, const twq_kernel_d
                                     : NULL;
     bool is_number = constant->opcode == SpvOpSpecConstant;
     twq_type type = is_number ? spirv_scalar_type(module, constant->type) : TWQ_TYPE_NONE;
-    if (is_number && (!given || !type)) { /* a type that twinq does not know is refused by name later */
+    /* The default is kept. A type that twinq does not know is refused by name later. */
+    if (is_number && (!given || !type)) {
         spirv_emit(out, SpvOpConstant, constant->words + 1, constant->word_count - 1);
         return TWQ_OK;
     }
@@ -79,7 +81,7 @@ static bool is_dropped(const spirv_instruction *instruction, const spirv_entry_p
 }
 
 twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc *desc, bytes *words,
-                              bool *was_shared) {
+                              bool *had_other_entry_points) {
     spirv_entry_point entry;
     TRY(spirv_find_entry_point(module, desc->entry, &entry));
     text out = {0};
@@ -94,7 +96,7 @@ twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc 
                 return status;
             }
         } else if (is_dropped(instruction, &entry)) {
-            *was_shared |= opcode == SpvOpEntryPoint;
+            *had_other_entry_points |= opcode == SpvOpEntryPoint;
         } else {
             spirv_emit_copy(&out, instruction);
         }
