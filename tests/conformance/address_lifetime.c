@@ -1,14 +1,15 @@
-/* Which destroyed buffers stay alive for launches that list no reaches, and for how long. */
+/* A launch that uses addresses and lists no reaches may touch any addressable buffer. These tests check which
+ * destroyed buffers stay allocated for such a launch, and for how long. */
 #include "support/kernels.h"
 #include "support/overlays.h"
 
 enum { TARGET_BYTES = 256 };
 
-/* An addressable buffer, and what it takes to ask whether it is still there once it has been destroyed. */
+/* An addressable buffer, with the label and handle that is_allocated needs once the buffer is destroyed. */
 typedef struct target {
     twq_buffer *buffer;
     const char *label;
-    char *name;
+    char *handle;
     uint64_t address;
 } target;
 
@@ -17,12 +18,12 @@ static target create_target(const fixture *f, const char *label) {
     OK(twq_buffer_create(f->device, TWQ_DESC(twq_buffer_desc, .size = TARGET_BYTES, .label = label),
                          &made.buffer));
     OK(twq_buffer_get_address(made.buffer, &made.address));
-    made.name = native_name(f, made.buffer);
+    made.handle = vendor_handle(f, made.buffer);
     return made;
 }
 
 static void expect_kept(const fixture *f, const target *of, bool kept) {
-    cr_assert_eq(is_allocated(f, of->name, of->label, TARGET_BYTES), kept, "\"%s\" is %s", of->label,
+    cr_assert_eq(is_allocated(f, of->handle, of->label, TARGET_BYTES), kept, "\"%s\" is %s", of->label,
                  kept ? "gone" : "still kept");
 }
 
@@ -46,7 +47,8 @@ DEVICE_TEST(address_lifetime, a_graph_keeps_what_was_addressable_when_it_was_rec
     twq_buffer_destroy(later.buffer);
     expect_kept(f, &later, false);
 
-    /* A younger graph keeps both, and leaves to the older one only what that can know. */
+    /* A younger graph keeps both buffers. Once it is gone, the older graph keeps only the one that existed
+     * when it was recorded. */
     twq_graph *younger = seal_store(f, store, table);
     twq_buffer_destroy(earlier.buffer);
     twq_buffer_destroy(between.buffer);
@@ -64,7 +66,8 @@ DEVICE_TEST(address_lifetime, a_graph_keeps_what_was_addressable_when_it_was_rec
     OK(twq_queue_finish(f->queue));
     expect_kept(f, &updated, true);
 
-    younger = seal_store(f, store, table); /* it began after they were destroyed */
+    /* This graph is recorded after the buffers were destroyed, so it keeps neither. */
+    younger = seal_store(f, store, table);
     twq_graph_destroy(graph);
     expect_kept(f, &earlier, false);
     expect_kept(f, &updated, false);
@@ -97,7 +100,7 @@ DEVICE_TEST(address_lifetime, an_address_lasts_as_long_as_any_view_of_its_buffer
     target viewed = create_target(f, "viewed");
     twq_buffer *table = make_buffer(f, &viewed.address, sizeof viewed.address);
     twq_buffer *view = NULL;
-    OK(wrap_name(f, viewed.name, TARGET_BYTES, &view));
+    OK(wrap_handle(f, viewed.handle, TARGET_BYTES, &view));
     twq_buffer_destroy(viewed.buffer);
     launch_indirect_store(f->queue, make_indirect_store(f), table, 0);
     twq_buffer_destroy(view);

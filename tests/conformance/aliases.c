@@ -1,4 +1,5 @@
-/* Hazards, overlap checks and lifetimes follow the memory, through whichever buffers it is reached. */
+/* Tests buffers that share memory. Hazards, overlap checks and lifetimes must follow the memory, through
+ * whichever buffer it is reached. */
 #include <stdlib.h>
 #include <twinq_cuda.h>
 
@@ -18,9 +19,9 @@ static twq_buffer *create_labelled(const fixture *f, const char *label, uint64_t
     return buffer;
 }
 
-static overlay wrap_at(const fixture *f, char *name, uint64_t start, uint64_t size) {
+static overlay wrap_at(const fixture *f, char *handle, uint64_t start, uint64_t size) {
     overlay made = {.start = start};
-    OK(wrap_name(f, name + start, size, &made.buffer));
+    OK(wrap_handle(f, handle + start, size, &made.buffer));
     return made;
 }
 
@@ -28,7 +29,8 @@ DEVICE_TEST(aliases, host_memory_wrapped_several_times) {
     NEED(f, TWQ_FEATURE_HOST_MEMORY);
     size_t page = f->info.host_memory_alignment;
     char *memory = aligned_alloc(page, 6 * page);
-    const size_t pages[][2] = {{1, 2}, {1, 2}, {2, 2}, {5, 1}, {0, 6}, {3, 1}}; /* the first, and how many */
+    /* Each buffer's first page and number of pages. */
+    const size_t pages[][2] = {{1, 2}, {1, 2}, {2, 2}, {5, 1}, {0, 6}, {3, 1}};
     overlay overlays[COUNT(pages)];
     for (size_t i = 0; i < COUNT(pages); i++) {
         uint64_t start = pages[i][0] * page;
@@ -36,7 +38,7 @@ DEVICE_TEST(aliases, host_memory_wrapped_several_times) {
     }
     check_overlays(f, overlays, COUNT(overlays));
     close_overlays(f, overlays, 3);
-    check_overlays(f, overlays + 3, 3); /* the others must still be pinned */
+    check_overlays(f, overlays + 3, 3); /* the remaining three must still be pinned */
     close_overlays(f, overlays + 3, 3);
     free(memory);
 }
@@ -49,13 +51,17 @@ DEVICE_TEST(aliases, transfers_through_two_buffers_keep_their_order) {
     for (int recorded = 0; recorded < 2; recorded++) {
         twq_graph *graph = NULL;
         twq_queue *queue = f->queue;
-        OK(recorded ? twq_graph_create(f->device, NULL, &graph, &queue) : TWQ_OK);
+        if (recorded) {
+            OK(twq_graph_create(f->device, NULL, &graph, &queue));
+        }
         memory[0] = 0;
         for (uint32_t value = 1; value <= 2; value++) {
             OK(twq_fill(queue, twq_part(twice[value - 1].buffer, 0, 1024), &value, sizeof value));
         }
-        OK(recorded ? twq_graph_seal(graph) : TWQ_OK);
-        OK(recorded ? twq_replay(f->queue, graph) : TWQ_OK);
+        if (recorded) {
+            OK(twq_graph_seal(graph));
+            OK(twq_replay(f->queue, graph));
+        }
         OK(twq_queue_finish(f->queue));
         cr_assert_eq(memory[0], 2, "%s", recorded ? "in a graph" : "on a queue");
         twq_graph_destroy(graph);
@@ -109,23 +115,23 @@ DEVICE_TEST(aliases, reading_and_writing_a_buffer_through_its_own_pointer) {
 
 DEVICE_TEST(aliases, a_view_of_a_buffer_is_ordered_with_it_and_keeps_it) {
     twq_buffer *owner = create_labelled(f, "viewed", WHOLE_BYTES, 0);
-    char *name = native_name(f, owner);
-    uint64_t middle =
-        f->info.backend == TWQ_BACKEND_CUDA ? PART_BYTES + 256 : 0; /* a VkBuffer has no middle */
+    char *handle = vendor_handle(f, owner);
+    /* A CUDA pointer can be wrapped at an offset, but a VkBuffer only from its start. */
+    uint64_t middle = f->info.backend == TWQ_BACKEND_CUDA ? PART_BYTES + 256 : 0;
     const overlay overlays[] = {
-        {owner, 0}, wrap_at(f, name, 0, WHOLE_BYTES), wrap_at(f, name, middle, PART_BYTES)};
+        {owner, 0}, wrap_at(f, handle, 0, WHOLE_BYTES), wrap_at(f, handle, middle, PART_BYTES)};
     check_overlays(f, overlays, COUNT(overlays));
     close_overlays(f, overlays, 2);
-    cr_assert(is_allocated(f, name, "viewed", WHOLE_BYTES));
+    cr_assert(is_allocated(f, handle, "viewed", WHOLE_BYTES));
     check_overlays(f, &overlays[2], 1);
     close_overlays(f, &overlays[2], 1);
-    cr_assert_not(is_allocated(f, name, "viewed", WHOLE_BYTES));
+    cr_assert_not(is_allocated(f, handle, "viewed", WHOLE_BYTES));
 }
 
 BACKEND_TEST(TWQ_BACKEND_CUDA, aliases, a_fill_of_a_view_at_an_odd_pointer_cuda) {
     char got[9] = "";
     twq_buffer *owner = make_buffer(f, "--------", 8);
-    overlay view = wrap_at(f, native_name(f, owner), 1, 6);
+    overlay view = wrap_at(f, vendor_handle(f, owner), 1, 6);
     OK(twq_fill(f->queue, twq_part(view.buffer, 1, 5), "abcd", 4));
     OK(twq_read(f->queue, got, owner, 0, 8));
     cr_assert_str_eq(got, "--abcda-");
@@ -156,7 +162,7 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, aliases, a_buffer_shared_twice_cuda) {
     overlay overlays[3] = {0};
     OK(twq_buffer_share(original, f->device, &overlays[0].buffer));
     OK(twq_buffer_share(original, f->device, &overlays[1].buffer));
-    overlays[2] = wrap_at(f, native_name(f, overlays[1].buffer), PART_BYTES, PART_BYTES);
+    overlays[2] = wrap_at(f, vendor_handle(f, overlays[1].buffer), PART_BYTES, PART_BYTES);
     FAILS(twq_copy_between(f->queue, twq_whole(overlays[2].buffer), vulkan.queue,
                            twq_part(original, PART_BYTES + 4, PART_BYTES)),
           TWQ_ERROR_INVALID, "one memory");
@@ -191,7 +197,7 @@ static twq_matrix floats_at(twq_buffer *buffer, uint64_t offset, uint64_t leadin
 DEVICE_TEST(aliases, gemm_sees_overlap_through_another_buffer) {
     float cells[2][4] = {{1, 2, 10, 10}, {3, 4, 10, 10}};
     twq_buffer *owner = make_buffer(f, cells, sizeof cells);
-    overlay view = wrap_at(f, native_name(f, owner), 0, sizeof cells);
+    overlay view = wrap_at(f, vendor_handle(f, owner), 0, sizeof cells);
     const twq_shape shape = {2, 2, 2};
     twq_matrix a = floats_at(owner, 0, 4);
     twq_matrix b = floats_at(make_buffer(f, (float[6]){1, 2, 3, 4}, 6 * sizeof(float)), 0, 2);
@@ -205,7 +211,7 @@ DEVICE_TEST(aliases, gemm_sees_overlap_through_another_buffer) {
     FAILS(twq_gemm_grouped(f->queue, group, COUNT(group)), TWQ_ERROR_INVALID,
           "the output of product 1 overlaps the output of product 0");
 
-    /* The output lies beside A, and C is the output under another name. */
+    /* The output lies beside A, and C is the output, seen through the other buffer. */
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
     desc.c = same_output.out;
@@ -231,7 +237,8 @@ static void check_store_reaches_alias(fixture *f, twq_buffer *addressed, twq_buf
     OK(twq_graph_create(f->device, NULL, &graph, &recorder));
     launch_indirect_store(recorder, make_indirect_store(f), table, 0);
     OK(twq_copy(recorder, twq_whole(copied), twq_part(alias, 0, sizeof(uint32_t))));
-    OK(twq_fill(recorder, twq_whole(make_buffer(f, NULL, 4)), "", 1)); /* out of any address's reach */
+    /* This buffer has no address, so its fill does not depend on the launch. */
+    OK(twq_fill(recorder, twq_whole(make_buffer(f, NULL, 4)), "", 1));
     twq_graph_info info = seal_graph(graph);
 
     uint64_t address = 0;
@@ -249,7 +256,7 @@ DEVICE_TEST(aliases, a_launch_by_address_is_ordered_with_every_alias) {
     NEED(f, TWQ_FEATURE_ADDRESSES);
     for (int through_view = 0; through_view < 2; through_view++) {
         twq_buffer *owner = make_buffer(f, NULL, PART_BYTES);
-        overlay view = wrap_at(f, native_name(f, owner), 0, PART_BYTES);
+        overlay view = wrap_at(f, vendor_handle(f, owner), 0, PART_BYTES);
         check_store_reaches_alias(f, through_view ? view.buffer : owner, through_view ? owner : view.buffer);
         close_overlays(f, &view, 1);
     }

@@ -1,4 +1,4 @@
-/* Wrong arguments get the same status on every backend, and a message that names the cause. */
+/* Tests that wrong arguments get the same status on every backend, and a message that names the cause. */
 #include <twinq_cuda.h>
 #include <twinq_vulkan.h>
 
@@ -6,7 +6,7 @@
 
 #define INVALID(call, words) FAILS(call, TWQ_ERROR_INVALID, words)
 
-static void null_handles(void) {
+Test(bad_input, null_handles) {
     twq_device *device = NULL;
     twq_buffer *buffer = NULL;
     twq_queue *queue = NULL;
@@ -70,10 +70,6 @@ static void null_handles(void) {
     twq_graph_destroy(NULL);
 }
 
-Test(bad_input, null_handles) {
-    null_handles();
-}
-
 static void wrong_descs(fixture *f) {
     twq_buffer *buffer = NULL;
     twq_queue *queue = NULL;
@@ -90,9 +86,11 @@ static void wrong_descs(fixture *f) {
     INVALID(twq_queue_create(f->device, TWQ_DESC(twq_queue_desc, .priority = -1), &queue), "priority is -1");
     INVALID(twq_event_record(f->queue, TWQ_DESC(twq_event_desc, .flags = 2), &event), "unknown flags");
     INVALID(twq_trace_end(f->context, "never.json"), "no trace was begun");
-    INVALID(f->info.backend == TWQ_BACKEND_CUDA ? twq_vulkan_get_device(f->device, NULL)
-                                                : twq_cuda_get_ordinal(f->device, &(int){0}),
-            "is not a");
+    if (f->info.backend == TWQ_BACKEND_CUDA) {
+        INVALID(twq_vulkan_get_device(f->device, NULL), "is not a");
+    } else {
+        INVALID(twq_cuda_get_ordinal(f->device, &(int){0}), "is not a");
+    }
 }
 
 static void wrong_transfers(fixture *f, twq_buffer *buffer) {
@@ -111,6 +109,7 @@ static void wrong_transfers(fixture *f, twq_buffer *buffer) {
     INVALID(twq_fill(f->queue, twq_whole(buffer), data, 3), "1, 2 or 4");
     INVALID(twq_fill(f->queue, twq_part(buffer, 1025, 0), data, 1), "offset 1025");
 
+    /* Transfers of no bytes are valid. */
     twq_buffer *empty = make_buffer(f, NULL, 0);
     OK(twq_write(f->queue, empty, 0, NULL, 0));
     OK(twq_read(f->queue, NULL, buffer, 1024, 0));
@@ -122,23 +121,23 @@ static void wrong_launches(fixture *f, twq_kernel *mix, twq_buffer *buffer) {
     twq_range bindings[] = {twq_whole(buffer), twq_whole(buffer)};
     mix_params params = {9, 9};
     twq_size3 one = twq_groups(1, 1, 1);
-    const twq_launch_desc right = {sizeof right, bindings, 2, &params, sizeof params, .label = NULL};
-    twq_launch_desc desc = right;
+    const twq_launch_desc valid = {sizeof valid, bindings, 2, &params, sizeof params, .label = NULL};
+    twq_launch_desc desc = valid;
     OK(twq_launch(f->queue, mix, twq_groups(1, 0, 1), &desc));
     INVALID(twq_launch(f->queue, NULL, one, &desc), "kernel is NULL");
     FAILS(twq_launch(f->queue, mix, twq_groups(1, 1, UINT32_MAX), &desc), TWQ_ERROR_LIMIT, "max_groups");
     desc.binding_count = 1;
     INVALID(twq_launch(f->queue, mix, one, &desc),
             "launch \"mix\": binding_count is 1, but the kernel has 2");
-    desc = right;
+    desc = valid;
     desc.params_size = 4;
     INVALID(twq_launch(f->queue, mix, one, &desc), "params_size is 4, but the kernel takes 8");
     desc.params_size = 20;
     INVALID(twq_launch(f->queue, mix, one, &desc), "params_size is 20");
-    desc = right;
+    desc = valid;
     desc.params = NULL;
     INVALID(twq_launch(f->queue, mix, one, &desc), "params is NULL");
-    desc = right;
+    desc = valid;
     desc.reaches = &(twq_reach){.range = twq_part(buffer, 0, 2048)};
     desc.reach_count = 1;
     INVALID(twq_launch(f->queue, mix, one, &desc), "reach 0 has offset 0 and size 2048");
@@ -147,7 +146,7 @@ static void wrong_launches(fixture *f, twq_kernel *mix, twq_buffer *buffer) {
             "binding 1 has offset 2, but");
 
     bindings[0].size = 0; /* an empty array is no error */
-    OK(twq_launch(f->queue, mix, one, &right));
+    OK(twq_launch(f->queue, mix, one, &valid));
 }
 
 static void other_device(fixture *f, twq_kernel *mix, twq_buffer *buffer) {

@@ -1,3 +1,4 @@
+/* Tests buffers of each kind of memory, and the transfers between them. */
 #include <stdlib.h>
 
 #include "support/kernels.h"
@@ -7,6 +8,7 @@
 
 enum { MODEL_BYTES = 3000, MODEL_COUNT = 3 };
 
+/* Enqueues a random write, fill, copy or read, and carries it out on the models of the buffers. */
 static void random_transfer(fixture *f, twq_buffer **buffers, uint8_t (*models)[MODEL_BYTES],
                             uint64_t *seed) {
     size_t to = random_below(seed, MODEL_COUNT);
@@ -20,7 +22,7 @@ static void random_transfer(fixture *f, twq_buffer **buffers, uint8_t (*models)[
     case 0:
         OK(twq_write(f->queue, buffers[to], to_offset, data, size));
         memcpy(models[to] + to_offset, data, size);
-        memset(data, 0, size); /* the write has its own copy */
+        memset(data, 0, size); /* twq_write must have copied the data */
         break;
     case 1: {
         size_t pattern_size = (size_t)1 << random_below(seed, 3);
@@ -126,7 +128,10 @@ DEVICE_TEST(buffers, five_gibibytes_work_or_name_the_limit) {
         FAILS(status, TWQ_ERROR_LIMIT, "max_buffer_bytes");
         return;
     }
-    SKIP_UNLESS(f, status != TWQ_ERROR_OUT_OF_DEVICE_MEMORY, "the device has too little free memory");
+    twq_figure available;
+    OK(twq_device_get_free_memory(f->device, &available));
+    SKIP_UNLESS(f, status != TWQ_ERROR_OUT_OF_DEVICE_MEMORY || available.value >= 6 * GIB,
+                "the device has too little free memory");
     OK(status);
     OK(twq_write(f->queue, huge, 16, &(uint32_t){1}, 4));
     OK(twq_fill(f->queue, twq_part(huge, 4 * GIB + 16, 4), &(uint32_t){2}, 4));

@@ -1,4 +1,4 @@
-/* The disk cache and packages: two ways to a kernel with no compiler. */
+/* Tests the disk cache and packages, which are the two ways to get a kernel without compiling it. */
 #include <glob.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -79,6 +79,7 @@ static void check_changes_miss(runner on, const twq_kernel_desc *desc) {
     cr_expect(run_is_cached(on, desc, 31));
 }
 
+/* Cuts the end off every entry, or overwrites some bytes near it. */
 static void damage_entries(bool cut) {
     glob_t entries;
     cr_assert_eq(glob("deep/cache/*", 0, NULL, &entries), 0);
@@ -169,7 +170,8 @@ Test(cache, a_folder_that_cannot_be_written_costs_only_time) {
     twq_context_destroy(context);
 }
 
-/* Contexts share only the folder, as processes do. Its bound makes them evict each other's entries. */
+/* The contexts share only the cache's folder, as processes do, and its bound makes them evict each other's
+ * entries. Returns NULL if a result is wrong. */
 static void *compile_many(void *context) {
     bool right = true;
     for (int i = 0; i < 60; i++) {
@@ -207,7 +209,7 @@ static void check_package_refusals(twq_device *device, twq_kernel_desc desc) {
 DEVICE_TEST(cache, a_package_runs_for_each_set_of_constants) {
     twq_constant seven = twq_integer_constant(0, 7);
     const twq_constant_set sets[] = {{NULL, 0}, {&seven, 1}};
-    /* A cubin for the device; then only PTX that the driver compiles; then no CUDA code. */
+    /* The three packages hold a cubin for the device, only PTX that the driver compiles, and no CUDA code. */
     const uint32_t architectures[] = {f->info.compute_capability, 75, 0};
     runner on = open_runner(f, 0);
     for (size_t i = f->info.backend == TWQ_BACKEND_CUDA ? 0 : 2; i < COUNT(architectures); i++) {
@@ -223,7 +225,7 @@ DEVICE_TEST(cache, a_package_runs_for_each_set_of_constants) {
         cr_expect(was_ready || i > 0);
         const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .package = package, .package_size = size,
                                                .constants = &seven, .constant_count = 1);
-        run_is_cached(on, desc, 107);
+        run_is_cached(on, desc, 107); /* for its check of the result */
         check_package_refusals(on.device, *desc);
         twq_free(package);
     }

@@ -1,4 +1,4 @@
-/* The outputs of twq_compile that list a shader's includes and constants. */
+/* Tests the outputs of twq_compile that list a shader's includes and constants. */
 #include "support/fixture.h"
 #include "support/folder.h"
 

@@ -1,4 +1,4 @@
-/* What only a CUDA device shows: faults, partitions and the driver's occupancy. */
+/* Tests what only a CUDA device shows: faults, partitions and the driver's occupancy. */
 #include <stdlib.h>
 
 #include "support/kernels.h"
@@ -15,19 +15,19 @@ static twq_status launch_at(twq_queue *queue, twq_kernel *kernel, uint32_t group
                       TWQ_DESC(twq_launch_desc, .params = &address, .params_size = sizeof address));
 }
 
+/* Marks the SM that it runs on. */
 static const char mark_source[] = "__global__ void mark(unsigned *used) {\n"
                                   "    unsigned sm;\n"
                                   "    asm(\"mov.u32 %0, %%smid;\" : \"=r\"(sm));\n"
                                   "    used[sm] = 1;\n"
                                   "}\n";
 
-/* The fault spoils the process's CUDA context for good, so this test cannot use the fixture. */
+/* The fault breaks the process's CUDA context for good, so fixture_close, which waits for the queue, would
+ * fail. */
 Test(cuda_device, a_fault_loses_the_device_and_names_the_kernel) {
+    skip_without_device(TWQ_BACKEND_CUDA);
     fixture f = {.context = test_context_open()};
-    if (twq_device_create(f.context, TWQ_DESC(twq_device_desc, .selector = "cuda"), &f.device) != TWQ_OK) {
-        test_context_close(f.context);
-        cr_skip_test("there is no CUDA device");
-    }
+    OK(twq_device_create(f.context, TWQ_DESC(twq_device_desc, .selector = "cuda"), &f.device));
     OK(twq_queue_create(f.device, NULL, &f.queue));
     twq_kernel *mark = make_native(&f, mark_source, "mark", 32, 0);
     OK(launch_at(f.queue, mark, 1, 16));
@@ -67,16 +67,19 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_device, partitions_keep_to_their_sms) {
     }
     twq_queue_info info = {.struct_size = sizeof info};
     OK(twq_queue_get_info(queues[0], &info));
-    uint64_t count = 0;
+    uint64_t counts[2] = {0};
     for (size_t sm = 0; sm < MAX_SMS; sm++) {
-        count += used[0][sm];
+        counts[0] += used[0][sm];
+        counts[1] += used[1][sm];
         cr_assert_not(used[0][sm] && used[1][sm], "both partitions ran on SM %zu", sm);
     }
-    cr_assert_eq(count, info.sm_count.value);
+    cr_assert_eq(counts[0], info.sm_count.value);
+    cr_assert_gt(counts[1], 0, "nothing ran on the remaining SMs");
     twq_queue_destroy(queues[0]);
     twq_queue_destroy(queues[1]);
 }
 
+/* A kernel that needs at least N registers. */
 static const char hungry_source[] =
     "template <int N> __global__ void hungry(float *x) {\n"
     "    float held[N];\n"
@@ -87,7 +90,8 @@ static const char hungry_source[] =
     "    for (int i = 0; i < N; i++) x[i * 33 + threadIdx.x] = held[N - 1 - i];\n"
     "}\n";
 
-/* The count is the driver's; the limiter that twinq computes must account for exactly that count. */
+/* The number of resident workgroups comes from the driver. The limiter that twinq computes must explain
+ * exactly that number. */
 BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_device, occupancy_agrees_with_the_driver) {
     const struct {
         const char *entry;

@@ -1,4 +1,4 @@
-/* Working beside a program's own CUDA code, and between the two APIs of one GPU. */
+/* Tests twinq beside a program's own CUDA code, and work that passes between the two APIs of one GPU. */
 #if TWINQ_WITH_CUDA
 #include <cuda_runtime_api.h>
 #include <twinq_cuda.h>
@@ -11,7 +11,7 @@
 BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_interop, pointers_and_streams_pass_both_ways) {
     int ordinal = -1;
     void *own = NULL;
-    void *theirs = NULL;
+    void *from_twinq = NULL;
     cudaStream_t stream = NULL;
     twq_device *device = NULL;
     OK(twq_cuda_get_ordinal(f->device, &ordinal));
@@ -47,9 +47,9 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_interop, pointers_and_streams_pass_both_ways
 
     twq_buffer *word = make_buffer(f, NULL, 4);
     launch_slow_store(f, f->queue, word, 0x11111111);
-    OK(twq_cuda_get_pointer(word, &theirs));
+    OK(twq_cuda_get_pointer(word, &from_twinq));
     OK(twq_cuda_get_stream(f->queue, &stream));
-    RUNTIME(cudaMemsetAsync(theirs, 2, 1, stream));
+    RUNTIME(cudaMemsetAsync(from_twinq, 2, 1, stream));
     cr_assert_eq(read_word(f->queue, word, 0), 0x11111102);
 }
 
@@ -81,7 +81,7 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_interop, both_apis_work_on_one_buffer) {
         OK(launch_mix(f->queue, cuda_mix, twq_whole(shared), twq_whole(shared), (mix_params){2, 0}));
         expected = (2 * expected + 1) * 3;
     }
-    /* The same with a replay, and with the host doing the waiting. */
+    /* The Vulkan launch is a replay from here on, and the host does the waiting. */
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
     OK(twq_graph_create(vulkan, NULL, &graph, &recorder));

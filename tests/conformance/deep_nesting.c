@@ -1,4 +1,5 @@
-/* A long chain of else-if gives the right result in its last arm, or is refused. */
+/* Tests that a long chain of else-ifs gives the right result in its last arm, or is refused where the driver
+ * would get it wrong. */
 #include "support/kernels.h"
 
 static const char *make_chain(int arms) {

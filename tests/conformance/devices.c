@@ -1,3 +1,4 @@
+/* Tests listing and choosing devices, option structs of other versions, and use after a fork. */
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,24 +39,24 @@ DEVICE_TEST(devices, selectors_and_requirements) {
     unsetenv("TWINQ_DEVICE");
 }
 
-Test(devices, one_gpu_is_paired_and_each_absent_backend_says_why) {
+Test(devices, each_absent_backend_says_why) {
     twq_context *context = test_context_open();
     for (twq_backend backend = TWQ_BACKEND_CUDA; backend <= TWQ_BACKEND_VULKAN; backend++) {
         twq_backend_info info = {.struct_size = sizeof info};
         OK(twq_context_get_backend_info(context, backend, &info));
         cr_assert(info.device_count > 0 || info.diagnosis[0]);
     }
-    twq_device_info cuda = {.struct_size = sizeof cuda};
-    if (twq_context_get_device_info(context, TWQ_DESC(twq_device_desc, .selector = "cuda"), 0, &cuda) ==
-        TWQ_OK) {
-        size_t count = 0;
-        twq_device_choice choice = {.struct_size = sizeof choice};
-        OK(twq_context_count_devices(context, TWQ_DESC(twq_device_desc, .selector = cuda.uuid), &count));
-        OK(twq_context_choose_device(context, TWQ_DESC(twq_device_desc, .selector = cuda.uuid), &choice));
-        cr_assert_eq(count, 2);
-        cr_assert_str_eq(choice.id, "cuda:0");
-    }
     test_context_close(context);
+}
+
+BACKEND_TEST(TWQ_BACKEND_CUDA, devices, a_uuid_matches_both_apis_and_chooses_cuda) {
+    const twq_device_desc *by_uuid = TWQ_DESC(twq_device_desc, .selector = f->info.uuid);
+    size_t count = 0;
+    twq_device_choice choice;
+    OK(twq_context_count_devices(f->context, by_uuid, &count));
+    OK(choose(f, by_uuid, &choice));
+    cr_assert_eq(count, 2);
+    cr_assert_str_eq(choice.id, f->info.id);
 }
 
 Test(devices, structs_of_other_versions) {

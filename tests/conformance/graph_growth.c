@@ -1,17 +1,18 @@
-/* Large graphs: their dependencies and their scratch memory stay in proportion. */
+/* Tests that a large graph's dependencies and scratch memory stay in proportion to its commands. */
 #include <stdlib.h>
 
-#include "gemm_trial.h"
+#include "conformance/gemm_trial.h"
 #include "support/kernels.h"
 #include "support/overlays.h"
 
-enum { CELL_BYTES = 256, SCRATCH_LANES = 16 };
+enum { CELL_BYTES = 256, MOST_SCRATCH_BUFFERS = 16 };
 
 static twq_range cell(twq_buffer *buffer, size_t index) {
     return twq_part(buffer, index * CELL_BYTES, sizeof(uint32_t));
 }
 
-/* On CUDA a graph of this size is several of the driver's, and an update must find the right one. */
+/* On CUDA, a graph of this size is split into several of the driver's graphs, and an update must find the
+ * right one. */
 DEVICE_TEST(graph_growth, thousands_of_readers_and_then_a_writer) {
     enum { READERS = 4500 };
     twq_kernel *mix = make_mix(f);
@@ -41,7 +42,7 @@ DEVICE_TEST(graph_growth, thousands_of_readers_and_then_a_writer) {
     free(cells);
 }
 
-/* Launch i writes every LAUNCHES-th word from word i on, and the last launch reads one word of launch 3. */
+/* Launch i writes every LAUNCHES-th word from word i on, and the copy reads one word of launch 3. */
 DEVICE_TEST(graph_growth, interleaved_reaches_conflict_only_where_they_meet) {
     enum { LAUNCHES = 64, REACHES = 500 };
     twq_kernel *idle = make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\nvoid main() {}"));
@@ -92,7 +93,7 @@ static twq_gemm_desc desc_of(const deep_products *test, size_t output) {
         .out = {twq_part(test->outputs, output * OUTPUT_BYTES, OUTPUT_BYTES), .type = TWQ_TYPE_F32});
 }
 
-static uint64_t largest_need(const deep_products *test) {
+static uint64_t largest_scratch(const deep_products *test) {
     uint64_t largest = 0;
     twq_gemm_desc desc = desc_of(test, 0);
     for (size_t i = 0; i < PRODUCTS; i++) {
@@ -104,7 +105,8 @@ static uint64_t largest_need(const deep_products *test) {
     return largest;
 }
 
-/* Product i adds to output i % chains, so each chain's products depend on each other. */
+/* Records all the products. Product i adds to output i % chains, so the products of a chain depend on each
+ * other. Unless `rising` is set, they are all too shallow to need scratch memory. */
 static twq_graph_info seal_chains(deep_products *test, size_t chains, bool rising) {
     twq_queue *recorder = NULL;
     twq_graph_destroy(test->graph);
@@ -126,36 +128,44 @@ static void check_chains(const deep_products *test, size_t chains) {
         sums[i % chains] += shape_of(test, i).k;
     }
     for (size_t i = 0; i < PRODUCTS; i++) {
-        cr_assert(got[i][0] == sums[i] && got[i][SIDE * SIDE - 1] == sums[i], "output %zu is %g", i,
-                  got[i][0]);
+        for (size_t element = 0; element < COUNT(got[i]); element++) {
+            if (got[i][element] != sums[i]) {
+                cr_assert_fail("element %zu of output %zu is %g, not %lu", element, i, got[i][element],
+                               sums[i]);
+            }
+        }
     }
 }
 
 DEVICE_TEST(graph_growth, scratch_memory_follows_concurrency) {
     deep_products test = open_products(f);
-    uint64_t largest = largest_need(&test);
+    uint64_t largest = largest_scratch(&test);
     cr_assert_eq(seal_chains(&test, 1, true).scratch_bytes, largest);
     check_chains(&test, 1);
 
     twq_graph_info info = seal_chains(&test, 4, true);
     cr_assert(info.scratch_bytes <= 4 * largest && info.depth == PRODUCTS / 4);
     cr_assert_eq(info.dependency_count, PRODUCTS - 4);
+    check_chains(&test, 4);
 
     info = seal_chains(&test, PRODUCTS, true);
-    cr_assert(info.scratch_bytes <= SCRATCH_LANES * largest && info.depth <= PRODUCTS / SCRATCH_LANES + 1);
+    cr_assert(info.scratch_bytes <= MOST_SCRATCH_BUFFERS * largest &&
+              info.depth <= PRODUCTS / MOST_SCRATCH_BUFFERS + 1);
     check_chains(&test, PRODUCTS);
     twq_graph_destroy(test.graph);
 }
 
 DEVICE_TEST(graph_growth, updates_share_scratch_memory) {
     deep_products test = open_products(f);
-    uint64_t largest = largest_need(&test);
+    uint64_t largest = largest_scratch(&test);
     for (size_t chains = 1; chains <= 2; chains++) {
         twq_graph_info info = seal_chains(&test, chains, false);
         for (size_t i = 0; i < PRODUCTS; i++) {
             OK(twq_graph_update_gemm(test.graph, i, shape_of(&test, i), 1, 1));
-            /* These are still in flight while the lanes grow. */
-            OK(i % 10 == 0 ? twq_replay(f->queue, test.graph) : TWQ_OK);
+            if (i % 10 == 0) {
+                /* This replay is still in flight while later updates grow the scratch buffers. */
+                OK(twq_replay(f->queue, test.graph));
+            }
         }
         OK(twq_graph_get_info(test.graph, &info));
         cr_assert(info.scratch_bytes >= largest && info.scratch_bytes <= chains * largest * 5 / 4,

@@ -1,3 +1,4 @@
+/* Tests that a graph's replay equals its commands in order, and the dependencies that sealing finds. */
 #include <stdlib.h>
 
 #include "support/kernels.h"
@@ -14,11 +15,11 @@ typedef struct command {
     mix_params params;
 } command;
 
-typedef struct world {
+typedef struct modelled_buffers {
     twq_kernel *mix;
     twq_buffer *buffers[BUFFER_COUNT];
     uint32_t models[BUFFER_COUNT][BUFFER_BYTES / 4];
-} world;
+} modelled_buffers;
 
 static command random_command(uint64_t *seed) {
     command made = {.kind = random_below(seed, 3), .to = random_below(seed, BUFFER_COUNT)};
@@ -33,17 +34,19 @@ static command random_command(uint64_t *seed) {
     return made;
 }
 
-static void enqueue(twq_queue *queue, const world *state, const command *next) {
+static void enqueue(twq_queue *queue, const modelled_buffers *state, const command *next) {
     twq_range to = twq_part(state->buffers[next->to], next->to_offset, next->size);
     twq_range from = twq_part(state->buffers[next->from], next->from_offset, next->size);
     if (next->kind == MIX) {
         OK(launch_mix(queue, state->mix, to, from, next->params));
+    } else if (next->kind == COPY) {
+        OK(twq_copy(queue, to, from));
     } else {
-        OK(next->kind == COPY ? twq_copy(queue, to, from) : twq_fill(queue, to, &next->params.addend, 1));
+        OK(twq_fill(queue, to, &next->params.addend, 1));
     }
 }
 
-static void model(world *state, const command *next) {
+static void apply_to_model(modelled_buffers *state, const command *next) {
     if (next->kind == MIX) {
         uint32_t *to = state->models[next->to] + next->to_offset / 4;
         const uint32_t *from = state->models[next->from] + next->from_offset / 4;
@@ -64,8 +67,9 @@ static void update_some(twq_graph *graph, command *commands, size_t count, uint6
         command *next = &commands[i];
         if (next->kind == MIX && random_below(seed, 4) == 0) {
             next->params.addend++;
-            next->groups =
-                change_grids ? (uint32_t)random_below(seed, next->size / CELL_BYTES + 1) : next->groups;
+            if (change_grids) {
+                next->groups = (uint32_t)random_below(seed, next->size / CELL_BYTES + 1);
+            }
             OK(twq_graph_update_launch(graph, i, twq_groups(next->groups, 1, 1), &next->params,
                                        sizeof next->params));
         }
@@ -73,7 +77,8 @@ static void update_some(twq_graph *graph, command *commands, size_t count, uint6
 }
 
 /* Replays alternate between two queues, with updates in between and no wait. */
-static void check_random_graph(fixture *f, world *state, twq_queue *second, size_t count, uint64_t *seed) {
+static void check_random_graph(fixture *f, modelled_buffers *state, twq_queue *second, size_t count,
+                               uint64_t *seed) {
     command *commands = calloc(count + 1, sizeof *commands);
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
@@ -86,7 +91,7 @@ static void check_random_graph(fixture *f, world *state, twq_queue *second, size
     for (int round = 0; round < 4; round++) {
         OK(twq_replay(round % 2 ? f->queue : second, graph));
         for (size_t i = 0; i < count; i++) {
-            model(state, &commands[i]);
+            apply_to_model(state, &commands[i]);
         }
         update_some(graph, commands, count, seed);
     }
@@ -102,7 +107,7 @@ static void check_random_graph(fixture *f, world *state, twq_queue *second, size
 
 DEVICE_TEST(graphs, replay_equals_in_order_execution) {
     uint64_t seed = 4;
-    world state = {.mix = make_mix(f)};
+    modelled_buffers state = {.mix = make_mix(f)};
     random_bytes(&seed, state.models, sizeof state.models);
     for (size_t i = 0; i < BUFFER_COUNT; i++) {
         state.buffers[i] = make_buffer(f, state.models[i], BUFFER_BYTES);
@@ -113,7 +118,8 @@ DEVICE_TEST(graphs, replay_equals_in_order_execution) {
     for (size_t count = 0; count < 100; count += 7) {
         check_random_graph(f, &state, second, count, &seed);
     }
-    check_random_graph(f, &state, second, 2500, &seed); /* longer than the window that sealing compares */
+    /* Sealing compares commands within a window of limited length, and this graph is longer than that. */
+    check_random_graph(f, &state, second, 2500, &seed);
     twq_queue_destroy(second);
 }
 
@@ -137,12 +143,15 @@ DEVICE_TEST(graphs, dependencies_come_from_ranges_and_access) {
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
     OK(twq_graph_create(f->device, NULL, &graph, &recorder));
-    for (size_t i = 1; i <= 8; i++) { /* readers of one range, writing neighbours */
+    /* Launches that read one range and write neighbouring ones are independent. */
+    for (size_t i = 1; i <= 8; i++) {
         OK(launch_mix(recorder, mix, cell(cells, i), cell(cells, 0), (mix_params){0}));
     }
     expect_shape(graph, 8, 0, 1);
 
-    OK(twq_graph_create(f->device, NULL, &graph, &recorder)); /* a diamond, with no edge from top to bottom */
+    /* A write, two reads and a write form a diamond, with no edge from top to bottom. The empty fill has
+     * none. */
+    OK(twq_graph_create(f->device, NULL, &graph, &recorder));
     OK(twq_fill(recorder, cell(cells, 0), "", 1));
     OK(twq_copy(recorder, cell(cells, 1), cell(cells, 0)));
     OK(twq_copy(recorder, cell(cells, 2), cell(cells, 0)));

@@ -1,4 +1,4 @@
-/* Buffers over the program's own mappings: read-only ones, files, and addresses that are used again. */
+/* Tests buffers over the program's own mappings: read-only ones, files, and addresses that are used again. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,7 +13,8 @@
 
 enum { PART_BYTES = 1 << 16, PART_WORDS = PART_BYTES / 4, READ_WRITE = PROT_READ | PROT_WRITE };
 
-/* Maps a file, or fresh pages if there is none, in the place of `old` unless that is NULL. */
+/* Maps a file, or fresh pages if `file` is -1. Unless `old` is NULL, the mapping replaces the one at that
+ * address. */
 static uint32_t *map_parts(void *old, size_t parts, int protection, int file) {
     int flags = (file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED) | (old ? MAP_FIXED : 0);
     void *mapped = mmap(old, parts * PART_BYTES, protection, flags, file, 0);
@@ -120,7 +121,8 @@ DEVICE_TEST(host_memory, a_file_that_is_mapped_twice_is_ordered) {
     munmap(mappings[1], PART_BYTES);
 }
 
-/* The first part's old pages stay pinned, for a graph and for a neighbour that share its registration. */
+/* The first part's old pages stay pinned, because a neighbouring buffer that a graph uses shares their
+ * registration. A new buffer at that address must still see the new pages. */
 BACKEND_TEST(TWQ_BACKEND_CUDA, host_memory, new_pages_at_a_pinned_address_are_the_ones_read_cuda) {
     NEED(f, TWQ_FEATURE_HOST_MEMORY);
     uint32_t *mapped = map_parts(NULL, 2, READ_WRITE, -1);
@@ -137,7 +139,9 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, host_memory, new_pages_at_a_pinned_address_are_th
         map_parts(mapped, 1, READ_WRITE, -1)[0] = frame;
         mapped[PART_WORDS] = 10 * frame;
         OK(twq_replay(f->queue, graph));
-        OK(frame == 1 ? twq_queue_finish(f->queue) : TWQ_OK); /* later ones are in flight */
+        if (frame == 1) {
+            OK(twq_queue_finish(f->queue)); /* the later replays stay in flight */
+        }
         twq_buffer *fresh = wrap_host_memory(f, mapped, PART_BYTES);
         cr_assert_eq(read_word(f->queue, fresh, 0), frame);
         cr_assert_eq(read_word(f->queue, word, 0), 10 * frame);

@@ -1,4 +1,5 @@
-/* Creating kernels from shaders: their interface, and the limits of the device. */
+/* Tests creating kernels from shaders: the interface that is reflected, the device's limits, and native
+ * variants. */
 #include <stdio.h>
 
 #include "support/fixture.h"
@@ -13,7 +14,7 @@ static const char *const reflected = VERSION
     "layout(binding = 3) buffer Unused { int unused[]; };"
     "layout(set = 1, binding = 1) uniform Table { mat3 matrix; };"
     "struct Inner { int count; vec3 points[2]; };"
-    "layout(push_constant) uniform Params { Inner inner; layout(row_major) mat2 turn; float weights[3]; };"
+    "layout(push_constant) uniform Params { Inner inner; layout(row_major) mat2 spin; float weights[3]; };"
     "shared vec3 staged[5];"
     "void main() {"
     "    staged[0] = matrix[1] + floats[0] + weights[inner.count];"
@@ -55,8 +56,8 @@ static void check_params(twq_kernel *kernel) {
         {0, "inner.count", 0, 4, TWQ_TYPE_I32, 1, 4, 0},
         {0, "inner.points[0]", 16, 12, TWQ_TYPE_F32, 3, 4, 0},
         {0, "inner.points[1]", 32, 12, TWQ_TYPE_F32, 3, 4, 0},
-        {0, "turn[0]", 48, 12, TWQ_TYPE_F32, 2, 8, 0},
-        {0, "turn[1]", 52, 12, TWQ_TYPE_F32, 2, 8, 0},
+        {0, "spin[0]", 48, 12, TWQ_TYPE_F32, 2, 8, 0},
+        {0, "spin[1]", 52, 12, TWQ_TYPE_F32, 2, 8, 0},
         {0, "weights", 64, 12, TWQ_TYPE_F32, 3, 4, 0},
     };
     twq_param_info got = {.struct_size = sizeof got};
@@ -87,7 +88,8 @@ DEVICE_TEST(kernel, reflection_gives_the_interface) {
     check_params(kernel);
 }
 
-/* Creates a kernel whose source has one number in it, and expects no kernel. */
+/* Tries to create a kernel from `format` with the number put in, and checks that the handle is set to
+ * NULL. */
 static twq_status create_refused(fixture *f, const char *format, uint32_t number, uint32_t subgroup_size) {
     char glsl[1024];
     snprintf(glsl, sizeof glsl, format, number);
@@ -158,6 +160,7 @@ static const char *const doubling = VERSION "layout(local_size_x = 4) in;"
                                             "layout(push_constant) uniform P { int k; };"
                                             "void main() { y[gl_LocalInvocationIndex] = k * x[0]; }";
 
+/* The native variant adds 1 to what the shader computes, so the result shows which of the two ran. */
 static twq_status create_variant(fixture *f, const twq_argument *arguments, twq_kernel **kernel) {
     const twq_cuda_desc *cuda = TWQ_DESC(
         twq_cuda_desc, .entry = "variant", .arguments = arguments, .argument_count = 3,
@@ -169,7 +172,7 @@ static twq_status create_variant(fixture *f, const twq_argument *arguments, twq_
                              kernel);
 }
 
-DEVICE_TEST(kernel, a_native_variant_stands_behind_the_shader) {
+DEVICE_TEST(kernel, a_native_variant_replaces_the_shader_on_cuda) {
     twq_argument arguments[] = {twq_binding_argument(2, 0), twq_param_argument(0, 4),
                                 twq_binding_argument(0, 0)};
     twq_kernel *kernel = NULL;
@@ -183,7 +186,9 @@ DEVICE_TEST(kernel, a_native_variant_stands_behind_the_shader) {
                   TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = 3, .params = &factor,
                            .params_size = sizeof factor)));
     OK(twq_read(f->queue, values, bindings[2].buffer, 0, sizeof values));
-    cr_expect_eq(values[3], f->info.backend == TWQ_BACKEND_CUDA ? 43 : 42);
+    for (size_t i = 0; i < COUNT(values); i++) {
+        cr_expect_eq(values[i], f->info.backend == TWQ_BACKEND_CUDA ? 43 : 42);
+    }
     twq_kernel_destroy(kernel);
 
     arguments[2].access = TWQ_ACCESS_READ_WRITE;

@@ -1,4 +1,5 @@
-/* A native CUDA kernel may be handed an address anywhere, so it counts as using addresses. */
+/* twinq cannot see where a native kernel takes addresses from, so it must treat every such kernel as one that
+ * uses them, unless its creator says otherwise. */
 #include "support/overlays.h"
 
 static const char source[] = "struct view { unsigned *words; unsigned long long count; };"
@@ -12,7 +13,8 @@ static twq_kernel *make_native(fixture *f, const char *entry, twq_argument argum
                                                     .argument_count = 1)));
 }
 
-/* Records a fill of a buffer and then a launch that has only the buffer's address. */
+/* Records a fill of a buffer and then a launch that has only the buffer's address, and checks whether the
+ * graph orders the two. */
 static void expect_ordered(fixture *f, twq_kernel *kernel, bool ordered) {
     twq_kernel_info info = {.struct_size = sizeof info};
     OK(twq_kernel_get_info(kernel, &info));

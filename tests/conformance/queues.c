@@ -1,3 +1,5 @@
+/* Tests queues and events: order between queues, timing, priorities, partitions and the lifetime of
+ * objects. */
 #include "support/kernels.h"
 
 #define TIMED TWQ_DESC(twq_event_desc, .flags = TWQ_EVENT_TIMED)
@@ -8,7 +10,7 @@ DEVICE_TEST(queues, events_order_work_between_queues) {
     twq_buffer *zero = make_buffer(f, &(uint32_t){0}, 4);
     launch_slow_store(f, f->queue, word, 1);
     twq_queue *previous = f->queue;
-    twq_queue *queues[12]; /* more than any family has */
+    twq_queue *queues[12]; /* more than a compute-only family has hardware queues */
     for (size_t i = 0; i < COUNT(queues); i++) {
         twq_event *event = NULL;
         OK(twq_queue_create(f->device, NULL, &queues[i]));
@@ -108,14 +110,16 @@ DEVICE_TEST(queues, pending_work_keeps_what_it_reaches_by_address) {
                   TWQ_DESC(twq_launch_desc, .params = addresses, .params_size = sizeof addresses)));
     twq_buffer_destroy(from);
 
-    twq_queue *other = NULL; /* would take over and spoil the memory, had it been freed */
+    /* Had the memory been freed, this new buffer would take it over, and the fill would change the 42. */
+    twq_queue *other = NULL;
     OK(twq_queue_create(f->device, NULL, &other));
     OK(twq_fill(other, twq_whole(make_buffer(f, NULL, 4)), "", 1));
     twq_queue_destroy(other);
     cr_assert_eq(read_word(f->queue, to, 0), 42);
 }
 
-/* Each handle goes as soon as the last call on it is made, parents first. */
+/* Each object is destroyed straight after the last call that takes it, so parents go before their
+ * children. */
 DEVICE_TEST(queues, objects_are_destroyed_in_any_order) {
     twq_context *context = test_context_open();
     twq_device *device = NULL;

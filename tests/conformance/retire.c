@@ -1,5 +1,5 @@
-/* Host memory is unpinned once the work on it is known to have finished. If it stayed pinned, a new mapping
- * at the same address would be refused, or the GPU would read the old pages. */
+/* Tests that host memory is unpinned once the work on it is known to have finished. If it stayed pinned, a
+ * new mapping at the same address would be refused, or the GPU would read the old pages. */
 #include <sys/mman.h>
 #if TWINQ_WITH_CUDA
 #include <cuda_runtime_api.h>
@@ -11,8 +11,8 @@
 
 enum { HOST_BYTES = 1 << 20 };
 
-/* Puts fresh pages in the place of any old ones, and enqueues a copy of their first word, which is `value`.
- */
+/* Maps fresh pages in the place of any old ones, sets their first word to `value`, and enqueues a copy of
+ * that word. */
 static twq_buffer *upload_fresh_pages(fixture *f, twq_queue *queue, void **pages, twq_buffer *to,
                                       uint32_t value) {
     *pages = mmap(*pages, HOST_BYTES, PROT_READ | PROT_WRITE,
@@ -73,8 +73,8 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, retire, host_memory_is_unpinned_after_a_wait_on_t
     NEED(f, TWQ_FEATURE_HOST_MEMORY);
     twq_buffer *word = make_buffer(f, NULL, sizeof(uint32_t));
     void *pages = NULL;
-    for (uint32_t frame = 1; frame <= 2;
-         frame++) { /* first enqueued before the stream is known, then after */
+    /* The first copy is enqueued before the program has asked for the stream, and the second after. */
+    for (uint32_t frame = 1; frame <= 2; frame++) {
         twq_buffer *host = upload_fresh_pages(f, f->queue, &pages, word, frame);
         cudaStream_t stream = NULL;
         OK(twq_cuda_get_stream(f->queue, &stream));

@@ -1,9 +1,11 @@
+/* Tests the names and times of a trace's slices. trace_files.c tests where the trace is written. */
 #include <jansson.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "support/kernels.h"
 
+/* A label that JSON must escape, and how it reads back: its invalid byte becomes U+FFFD. */
 #define AWKWARD_LABEL "a \"quote\", a \\, a\nline, \xc3\xa9 and \xff"
 #define AWKWARD_LABEL_READ "a \"quote\", a \\, a\nline, \xc3\xa9 and \xef\xbf\xbd"
 

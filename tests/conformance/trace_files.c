@@ -1,4 +1,5 @@
-/* A trace accounts for every command, wherever its file is and whichever process ran the command. */
+/* Tests that a trace accounts for every command, whatever kind of file it goes to and whichever process ran
+ * the command. */
 #include <fcntl.h>
 #include <glob.h>
 #include <jansson.h>
@@ -18,7 +19,8 @@ typedef struct tally {
     size_t dropped;
 } tally;
 
-/* The file must hold exactly one JSON document, with no negative time. */
+/* Counts a trace's slices and dropped commands. The file must hold exactly one JSON document, with no
+ * negative time. */
 static tally read_trace(const char *path) {
     json_error_t error;
     json_t *file = json_load_file(path, 0, &error);
@@ -126,7 +128,7 @@ Test(trace_files, a_pipe_without_a_reader_is_an_error) {
     FAILS(write_empty_trace(path), TWQ_ERROR_FILE, "Broken pipe");
 }
 
-/* The rest run small programs in processes of their own, where a failure is an exit status. */
+/* The remaining tests run small programs in processes of their own, where a failure is an exit status. */
 static void require(bool condition) {
     if (!condition) {
         fprintf(stderr, "the traced program failed: %s\n", twq_last_error());
@@ -170,7 +172,8 @@ static bool ended_well(pid_t process) {
     return waitpid(process, &status, 0) == process && status == 0;
 }
 
-/* Its standard output and standard error go to the files "out" and "err". */
+/* Runs the program in a child with TWINQ_TRACE set. Its standard output and standard error go to the files
+ * "out" and "err". */
 static void run_traced(const char *trace, void (*program)(void)) {
     pid_t process = fork();
     if (process == 0) {
@@ -182,27 +185,27 @@ static void run_traced(const char *trace, void (*program)(void)) {
     cr_assert(ended_well(process));
 }
 
-static void contexts_in_turn(void) {
+static void two_contexts(void) {
     run_fills(2, DESTROY_ALL);
     require(mkdir("elsewhere", 0700) == 0 && chdir("elsewhere") == 0);
     run_fills(3, FINISH_ONLY);
 }
 
-Test(trace_files, contexts_in_turn_and_a_change_of_directory) {
-    run_traced("trace.json", contexts_in_turn);
+Test(trace_files, two_contexts_and_a_change_of_directory) {
+    run_traced("trace.json", two_contexts);
     expect_slices("trace.json", 5);
     cr_expect_eq(rmdir("elsewhere"), 0);
 }
 
 Test(trace_files, standard_output_gets_one_document) {
-    run_traced("/dev/stdout", contexts_in_turn);
+    run_traced("/dev/stdout", two_contexts);
     expect_slices("out", 5);
 }
 
 Test(trace_files, a_named_pipe_gets_one_document) {
     cr_assert_eq(mkfifo("pipe", 0600), 0);
     int reader = open("pipe", O_RDONLY | O_NONBLOCK);
-    run_traced("pipe", contexts_in_turn);
+    run_traced("pipe", two_contexts);
     char contents[4096];
     ssize_t size = read(reader, contents, sizeof contents);
     cr_assert_gt(size, 0);

@@ -1,4 +1,4 @@
-/* twinq beside a program's own Vulkan code. */
+/* Tests twinq beside a program's own Vulkan code. */
 #include <twinq_vulkan.h>
 
 #include "support/kernels.h"
@@ -6,9 +6,9 @@
 
 enum { WORDS = 1024, BYTES = WORDS * sizeof(uint32_t) };
 
-static twq_vulkan_device native = {.struct_size = sizeof native};
+static twq_vulkan_device handles = {.struct_size = sizeof handles};
 
-#define VK(name) ((PFN_##name)native.get_instance_proc_addr(native.instance, #name))
+#define VK(name) ((PFN_##name)handles.get_instance_proc_addr(handles.instance, #name))
 #define VK_OK(call) cr_assert_eq(call, VK_SUCCESS)
 
 typedef struct own_commands {
@@ -20,11 +20,11 @@ static own_commands begin_commands(uint32_t family) {
     own_commands commands = {0};
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .queueFamilyIndex = family};
-    VK_OK(VK(vkCreateCommandPool)(native.device, &pool, NULL, &commands.pool));
+    VK_OK(VK(vkCreateCommandPool)(handles.device, &pool, NULL, &commands.pool));
     VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                        .commandPool = commands.pool,
                                        .commandBufferCount = 1};
-    VK_OK(VK(vkAllocateCommandBuffers)(native.device, &one, &commands.buffer));
+    VK_OK(VK(vkAllocateCommandBuffers)(handles.device, &one, &commands.buffer));
     VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     VK_OK(VK(vkBeginCommandBuffer)(commands.buffer, &begin));
     return commands;
@@ -33,9 +33,8 @@ static own_commands begin_commands(uint32_t family) {
 static void add_barrier(own_commands commands) {
     VkMemoryBarrier all = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
                            VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-    VK(vkCmdPipelineBarrier)
-    (commands.buffer, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &all, 0,
-     NULL, 0, NULL);
+    VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    VK(vkCmdPipelineBarrier)(commands.buffer, stages, stages, 0, 1, &all, 0, NULL, 0, NULL);
 }
 
 static void copy_word(own_commands commands, VkBuffer buffer, uint64_t to, uint64_t from) {
@@ -49,8 +48,8 @@ static void submit(VkQueue queue, own_commands commands) {
     VK_OK(VK(vkQueueSubmit)(queue, 1, &info, VK_NULL_HANDLE));
 }
 
-/* Has the program copy the word that a kernel wrote, with no wait on the host. Returns what twinq then reads.
- */
+/* The program copies the word that a kernel wrote, and then copies that copy, with no wait on the host.
+ * Without a barrier between them the two copies are a hazard. Returns the second copy as twinq reads it. */
 static uint32_t copy_behind_a_kernel(fixture *f, bool with_barrier) {
     twq_buffer *buffer = make_buffer(f, (uint32_t[WORDS]){0}, BYTES);
     VkBuffer handle = VK_NULL_HANDLE;
@@ -68,12 +67,12 @@ static uint32_t copy_behind_a_kernel(fixture *f, bool with_barrier) {
     copy_word(commands, handle, 8, 4);
     submit(queue, commands);
     uint32_t word = read_word(f->queue, buffer, 8);
-    VK(vkDestroyCommandPool)(native.device, commands.pool, NULL);
+    VK(vkDestroyCommandPool)(handles.device, commands.pool, NULL);
     return word;
 }
 
 BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_commands_run_in_order_and_a_hazard_is_reported_vulkan) {
-    OK(twq_vulkan_get_device(f->device, &native));
+    OK(twq_vulkan_get_device(f->device, &handles));
     cr_assert_eq(copy_behind_a_kernel(f, true), 77);
     cr_assert_eq(take_validation_messages(), 0);
     /* If this goes unnoticed, the other tests prove nothing about synchronization. */
@@ -93,18 +92,18 @@ typedef struct own_buffer {
 static VkBuffer create_own_handle(void) {
     VkBuffer handle = VK_NULL_HANDLE;
     VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = BYTES, .usage = USAGE};
-    VK_OK(VK(vkCreateBuffer)(native.device, &info, NULL, &handle));
+    VK_OK(VK(vkCreateBuffer)(handles.device, &info, NULL, &handle));
     return handle;
 }
 
 static own_buffer create_own_buffer(void) {
     own_buffer buffer = {.handle = create_own_handle()};
     VkMemoryRequirements needs;
-    VK(vkGetBufferMemoryRequirements)(native.device, buffer.handle, &needs);
+    VK(vkGetBufferMemoryRequirements)(handles.device, buffer.handle, &needs);
     VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size,
                                    (uint32_t)__builtin_ctz(needs.memoryTypeBits)};
-    VK_OK(VK(vkAllocateMemory)(native.device, &memory, NULL, &buffer.memory));
-    VK_OK(VK(vkBindBufferMemory)(native.device, buffer.handle, buffer.memory, 0));
+    VK_OK(VK(vkAllocateMemory)(handles.device, &memory, NULL, &buffer.memory));
+    VK_OK(VK(vkBindBufferMemory)(handles.device, buffer.handle, buffer.memory, 0));
     return buffer;
 }
 
@@ -120,10 +119,11 @@ static void use_own_buffer(fixture *wrapped, own_buffer own) {
                   (mix_params){10, 2}));
     cr_assert_eq(read_word(wrapped->queue, buffer, BYTES - sizeof(uint32_t)), 53);
 
-    twq_kernel *uniform = make_kernel(
-        wrapped, TWQ_DESC(twq_kernel_desc,
-                          .glsl = "#version 450\n layout(binding = 0) buffer B { uint x; }; layout(binding = "
-                                  "1) uniform U { uint y; }; void main() { x = y; }"));
+    static const char glsl[] = "#version 450\n"
+                               "layout(binding = 0) buffer B { uint x; };"
+                               "layout(binding = 1) uniform U { uint y; };"
+                               "void main() { x = y; }";
+    twq_kernel *uniform = make_kernel(wrapped, TWQ_DESC(twq_kernel_desc, .glsl = glsl));
     twq_range bindings[] = {twq_whole(ones), twq_whole(buffer)};
     FAILS(twq_launch(wrapped->queue, uniform, twq_groups(1, 1, 1),
                      TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = COUNT(bindings))),
@@ -135,7 +135,7 @@ static void use_own_buffer(fixture *wrapped, own_buffer own) {
 static void alias_own_buffer(fixture *wrapped, own_buffer own) {
     overlay overlays[3] = {0};
     VkBuffer second = create_own_handle();
-    VK_OK(VK(vkBindBufferMemory)(native.device, second, own.memory, 0));
+    VK_OK(VK(vkBindBufferMemory)(handles.device, second, own.memory, 0));
     for (size_t i = 0; i < COUNT(overlays); i++) {
         OK(twq_vulkan_wrap_buffer(wrapped->device, i < 2 ? own.handle : second, BYTES, USAGE,
                                   &overlays[i].buffer));
@@ -152,11 +152,12 @@ static void alias_own_buffer(fixture *wrapped, own_buffer own) {
     cr_assert_eq(read_word(wrapped->queue, overlays[1].buffer, 4), 6);
     twq_graph_destroy(graph);
     close_overlays(wrapped, overlays, COUNT(overlays));
-    VK(vkDestroyBuffer)(native.device, second, NULL);
+    VK(vkDestroyBuffer)(handles.device, second, NULL);
 }
 
 BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrapped_vulkan) {
-    OK(twq_vulkan_get_device(f->device, &native)); /* for its instance, which is validated */
+    /* The new device is made in the same instance, so that it is validated too. */
+    OK(twq_vulkan_get_device(f->device, &handles));
     twq_queue_info usual = {.struct_size = sizeof usual};
     OK(twq_queue_get_info(f->queue, &usual));
     VkDeviceQueueCreateInfo one_queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -171,18 +172,18 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrappe
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &one_queue,
                                .pEnabledFeatures = &features};
-    VK_OK(VK(vkCreateDevice)(native.physical_device, &info, NULL, &native.device));
+    VK_OK(VK(vkCreateDevice)(handles.physical_device, &info, NULL, &handles.device));
     VkQueue queue = NULL;
-    VK(vkGetDeviceQueue)(native.device, usual.family, 0, &queue);
+    VK(vkGetDeviceQueue)(handles.device, usual.family, 0, &queue);
     own_buffer own = create_own_buffer();
 
     fixture wrapped = {.context = f->context, .info.struct_size = sizeof wrapped.info};
-    native.create_info = &info;
+    handles.create_info = &info;
     timeline.timelineSemaphore = VK_FALSE;
-    FAILS(twq_vulkan_wrap_device(f->context, &native, &wrapped.device), TWQ_ERROR_UNSUPPORTED,
+    FAILS(twq_vulkan_wrap_device(f->context, &handles, &wrapped.device), TWQ_ERROR_UNSUPPORTED,
           "timelineSemaphore");
     timeline.timelineSemaphore = VK_TRUE;
-    OK(twq_vulkan_wrap_device(f->context, &native, &wrapped.device));
+    OK(twq_vulkan_wrap_device(f->context, &handles, &wrapped.device));
     OK(twq_device_get_info(wrapped.device, &wrapped.info));
     cr_assert_str_eq(wrapped.info.uuid, f->info.uuid);
     cr_assert_eq(wrapped.info.features & (TWQ_FEATURE_INT64 | TWQ_FEATURE_FLOAT16 | TWQ_FEATURE_ADDRESSES),
@@ -194,14 +195,14 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrappe
     alias_own_buffer(&wrapped, own);
     fixture_close(&wrapped);
 
-    /* All three are still the program's. */
+    /* The device, the queue and the buffer are still the program's to use and destroy. */
     own_commands commands = begin_commands(usual.family);
     add_barrier(commands);
     copy_word(commands, own.handle, 4, 0);
     submit(queue, commands);
     VK_OK(VK(vkQueueWaitIdle)(queue));
-    VK(vkDestroyCommandPool)(native.device, commands.pool, NULL);
-    VK(vkDestroyBuffer)(native.device, own.handle, NULL);
-    VK(vkFreeMemory)(native.device, own.memory, NULL);
-    VK(vkDestroyDevice)(native.device, NULL);
+    VK(vkDestroyCommandPool)(handles.device, commands.pool, NULL);
+    VK(vkDestroyBuffer)(handles.device, own.handle, NULL);
+    VK(vkFreeMemory)(handles.device, own.memory, NULL);
+    VK(vkDestroyDevice)(handles.device, NULL);
 }

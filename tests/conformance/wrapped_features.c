@@ -1,4 +1,4 @@
-/* Results on a program's own Vulkan device whose features make twinq respell its shaders. */
+/* Tests results on a program's own Vulkan device, whose enabled features make twinq rewrite its shaders. */
 #include "conformance/gemm_trial.h"
 #include "support/kernels.h"
 #include "support/own_device.h"

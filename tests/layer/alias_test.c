@@ -1,4 +1,5 @@
-/* Transfers that reach one memory through two imports go into separate submissions, and no others do. */
+/* Tests that two transfers go into separate command buffers if they reach one memory through two imports, and
+ * only then. */
 #include <stdlib.h>
 
 #include "layer/pretend.h"
@@ -10,11 +11,17 @@ static void expect_command_buffers(fixture *f, twq_range first, twq_range second
     for (int recorded = 0; recorded < 2; recorded++) {
         twq_graph *graph = NULL;
         twq_queue *queue = f->queue;
-        OK(recorded ? twq_graph_create(f->device, NULL, &graph, &queue) : TWQ_OK);
+        if (recorded) {
+            OK(twq_graph_create(f->device, NULL, &graph, &queue));
+        }
         seen.command_count = 0;
         OK(twq_fill(queue, first, "1", 1));
         OK(twq_fill(queue, second, "2", 1));
-        OK(recorded ? twq_graph_seal(graph) : twq_queue_finish(queue));
+        if (recorded) {
+            OK(twq_graph_seal(graph));
+        } else {
+            OK(twq_queue_finish(queue));
+        }
         size_t ends = 0;
         for (size_t i = 0; i < seen.command_count; i++) {
             ends += seen.commands[i] == COMMAND_END;

@@ -1,4 +1,5 @@
-/* A device with no more than Vulkan 1.2 demands. The validation layer holds the backend to its limits. */
+/* Tests a device that has no more than Vulkan 1.2 demands. The validation layer holds the backend to its
+ * limits. */
 #include <stdlib.h>
 
 #include "conformance/gemm_trial.h"
@@ -88,11 +89,12 @@ BARE_TEST(holds_50000_small_buffers) {
                              &buffers[i]));
     }
     cr_assert_lt(seen.allocations, 100);
+    /* Each of the first buffers, and a sample of the rest, must keep a value of its own. */
     for (uint32_t i = 0; i < BUFFERS; i += i < SAMPLE ? 1 : SAMPLE) {
-        OK(twq_fill(f->queue, twq_whole(buffers[i]), &i, sizeof i));
+        OK(twq_fill(f->queue, twq_whole(buffers[i]), &(uint32_t){i + 1}, sizeof i));
     }
     for (uint32_t i = 0; i < BUFFERS; i += i < SAMPLE ? 1 : SAMPLE) {
-        cr_assert_eq(read_word(f->queue, buffers[i], 0), i);
+        cr_assert_eq(read_word(f->queue, buffers[i], 0), i + 1);
     }
     for (uint32_t i = 0; i < BUFFERS; i++) {
         twq_buffer_destroy(buffers[i]);
@@ -128,8 +130,10 @@ BARE_TEST(copies_by_shader_at_any_offset_and_past_the_binding_limit) {
     uint8_t *data = malloc(size);
     random_bytes(&seed, data, size);
     twq_buffer *source = make_buffer(f, data, size);
-    static const uint64_t offsets[][2] = {{0, 0}, {3, 259}, {1, 0},   {0, 2},
-                                          {4, 0}, {16, 0},  {255, 0}, {7, 300}};
+    /* Each pair is the offset of the source and that of the destination. */
+    static const uint64_t offsets[][2] = {
+        {0, 0}, {3, 259}, {1, 0}, {0, 2}, {4, 0}, {16, 0}, {255, 0}, {7, 300},
+    };
     for (size_t i = 0; i < COUNT(offsets); i++) {
         assert_copies(f, data, twq_part(source, offsets[i][0], 64 * KIB + random_below(&seed, 9000)),
                       offsets[i][1]);
@@ -167,9 +171,9 @@ BARE_TEST(multiplies_every_type) {
     };
     trials_run(f, trials, COUNT(trials));
     trial test;
-    trial_open(
-        f, &(trial_desc){.shape = {16, 16, 16}, .type = TWQ_TYPE_F16, .alpha = 1, .units = TWQ_UNITS_MATRIX},
-        &test);
+    const trial_desc demanding = {
+        .shape = {16, 16, 16}, .type = TWQ_TYPE_F16, .alpha = 1, .units = TWQ_UNITS_MATRIX};
+    trial_open(f, &demanding, &test);
     FAILS(twq_gemm(f->queue, test.problem.shape, 1, 0, &test.desc), TWQ_ERROR_UNSUPPORTED, "matrix");
     trial_close(&test);
 }

@@ -1,4 +1,4 @@
-/* Machines with other devices, memories and clocks than lavapipe's. */
+/* Tests machines whose devices, memory types and clocks differ from lavapipe's. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ typedef struct described_device {
 
 static const described_device *machine;
 
-/* Each heap gets a memory type, which the host can map unless the heap is the last. */
+/* Gives each heap one memory type. The host can map the first two, but not a third. */
 static void set_heaps(VkPhysicalDeviceMemoryProperties *memory, const described_device *device) {
     *memory = (VkPhysicalDeviceMemoryProperties){0};
     for (uint32_t i = 0; i < COUNT(device->heaps) && device->heaps[i].size > 0; i++) {

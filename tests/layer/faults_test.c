@@ -1,4 +1,4 @@
-/* Calls that fail, memory that runs out and devices that are lost. */
+/* Tests Vulkan calls that fail, memory that runs out and devices that are lost. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,7 +9,8 @@ LAYER_SUITE(faults);
 
 static const char gpu_uuid[] = "00000000-0000-0000-0000-000000000000";
 
-/* A GPU for which the backend makes every call that it has. */
+/* Describes a GPU with every extension that the backend uses, so that it makes every Vulkan call that it
+ * can. */
 static void edit_everything(uint32_t device, void *structure, VkStructureType type) {
     edit_discrete(device, structure, type);
     VkPhysicalDeviceVulkan11Properties *v11 = EDITED(VULKAN_1_1_PROPERTIES);
@@ -45,7 +46,8 @@ static void pretend_everything(void) {
 
 static bool fault_reported;
 
-/* Whether a call has to be made again. Only the injected fault may fail it, and only once. */
+/* Whether the call was failed by the injected fault, and so has to be made again. Any other failure, or a
+ * second one, fails the test. */
 static bool was_failed(twq_status status, const char *call) {
     if (status == TWQ_OK) {
         return false;
@@ -58,7 +60,8 @@ static bool was_failed(twq_status status, const char *call) {
     return true;
 }
 
-#define PERSIST(call)                 \
+/* Makes the call, and makes it again if the injected fault failed it. */
+#define RETRY(call)                   \
     while (was_failed(call, #call)) { \
     }
 
@@ -73,59 +76,59 @@ typedef struct workload {
 enum { LARGE_BYTES = 1 << 20, PAGE_BYTES = 4096 };
 
 static void open_workload(workload *work) {
-    /* Its second set cannot be pushed. */
+    /* The binding is in set 1, which cannot use push descriptors, so launches need a descriptor pool. */
     static const char *const shader = "#version 450\n"
                                       "layout(set = 1, binding = 0) buffer Total { uint total; };"
                                       "layout(push_constant) uniform Params { uint amount; };"
                                       "void main() { total += amount; }";
-    PERSIST(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &work->context))
-    PERSIST(twq_device_create(work->context, TWQ_DESC(twq_device_desc, .selector = "vulkan"), &work->device))
-    PERSIST(twq_queue_create(work->device, NULL, &work->queue))
-    PERSIST(twq_kernel_create(work->device, TWQ_DESC(twq_kernel_desc, .glsl = shader), &work->add))
-    PERSIST(twq_buffer_create(
-        work->device, TWQ_DESC(twq_buffer_desc, .size = 2 * LARGE_BYTES, .flags = TWQ_BUFFER_SHAREABLE),
-        &work->total))
-    PERSIST(twq_fill(work->queue, twq_whole(work->total), &(uint8_t){0}, 1))
+    RETRY(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &work->context))
+    RETRY(twq_device_create(work->context, TWQ_DESC(twq_device_desc, .selector = "vulkan"), &work->device))
+    RETRY(twq_queue_create(work->device, NULL, &work->queue))
+    RETRY(twq_kernel_create(work->device, TWQ_DESC(twq_kernel_desc, .glsl = shader), &work->add))
+    RETRY(twq_buffer_create(work->device,
+                            TWQ_DESC(twq_buffer_desc, .size = 2 * LARGE_BYTES, .flags = TWQ_BUFFER_SHAREABLE),
+                            &work->total))
+    RETRY(twq_fill(work->queue, twq_whole(work->total), &(uint8_t){0}, 1))
 }
 
 static twq_status add(const workload *work, twq_queue *queue, uint32_t amount) {
     return launch_add(queue, work->add, twq_part(work->total, 0, sizeof amount), amount);
 }
 
-/* Adds 20. */
+/* Adds 20 to the total, on two queues with timed events between them. */
 static void use_queues(const workload *work) {
     twq_queue *second = NULL;
     twq_event *start = NULL;
     twq_event *end = NULL;
     const twq_event_desc *timed = TWQ_DESC(twq_event_desc, .flags = TWQ_EVENT_TIMED);
-    PERSIST(twq_queue_create(work->device, NULL, &second))
+    RETRY(twq_queue_create(work->device, NULL, &second))
     for (int i = 0; i < 10; i++) { /* more than a first batch holds */
-        PERSIST(add(work, work->queue, 1))
+        RETRY(add(work, work->queue, 1))
     }
-    PERSIST(twq_event_record(work->queue, timed, &start))
-    PERSIST(twq_queue_wait(second, start))
-    PERSIST(add(work, second, 10))
-    PERSIST(twq_event_record(second, timed, &end))
-    PERSIST(twq_event_wait(start, TWQ_FOREVER))
-    PERSIST(twq_event_wait(end, TWQ_FOREVER))
+    RETRY(twq_event_record(work->queue, timed, &start))
+    RETRY(twq_queue_wait(second, start))
+    RETRY(add(work, second, 10))
+    RETRY(twq_event_record(second, timed, &end))
+    RETRY(twq_event_wait(start, TWQ_FOREVER))
+    RETRY(twq_event_wait(end, TWQ_FOREVER))
     double seconds = 0;
-    PERSIST(twq_event_elapsed(start, end, &seconds))
+    RETRY(twq_event_elapsed(start, end, &seconds))
     twq_event_destroy(start);
     twq_event_destroy(end);
     twq_queue_destroy(second);
 }
 
-/* Adds 301. */
+/* Adds 301 to the total, with a graph that is updated between two replays. */
 static void use_graph(const workload *work) {
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
-    PERSIST(twq_graph_create(work->device, NULL, &graph, &recorder))
-    PERSIST(add(work, recorder, 100))
-    PERSIST(twq_graph_seal(graph))
-    PERSIST(add(work, work->queue, 1))
-    PERSIST(twq_replay(work->queue, graph))
-    PERSIST(twq_graph_update_launch(graph, 0, twq_groups(1, 1, 1), &(uint32_t){200}, sizeof(uint32_t)))
-    PERSIST(twq_replay(work->queue, graph))
+    RETRY(twq_graph_create(work->device, NULL, &graph, &recorder))
+    RETRY(add(work, recorder, 100))
+    RETRY(twq_graph_seal(graph))
+    RETRY(add(work, work->queue, 1))
+    RETRY(twq_replay(work->queue, graph))
+    RETRY(twq_graph_update_launch(graph, 0, twq_groups(1, 1, 1), &(uint32_t){200}, sizeof(uint32_t)))
+    RETRY(twq_replay(work->queue, graph))
     twq_graph_destroy(graph);
 }
 
@@ -134,28 +137,28 @@ static void use_other_api(const workload *work) {
     twq_queue *stream = NULL;
     twq_buffer *shared = NULL;
     twq_event *event = NULL;
-    PERSIST(twq_device_create(work->context, TWQ_DESC(twq_device_desc, .selector = "cuda"), &cuda))
-    PERSIST(twq_queue_create(cuda, NULL, &stream))
-    PERSIST(twq_buffer_share(work->total, cuda, &shared))
-    PERSIST(twq_event_record(work->queue, NULL, &event))
-    PERSIST(twq_queue_wait(stream, event))
+    RETRY(twq_device_create(work->context, TWQ_DESC(twq_device_desc, .selector = "cuda"), &cuda))
+    RETRY(twq_queue_create(cuda, NULL, &stream))
+    RETRY(twq_buffer_share(work->total, cuda, &shared))
+    RETRY(twq_event_record(work->queue, NULL, &event))
+    RETRY(twq_queue_wait(stream, event))
     twq_event_destroy(event);
     twq_buffer_destroy(shared);
     twq_queue_destroy(stream);
     twq_device_destroy(cuda);
 }
 
-/* Takes the total through the copy shader and a copy engine into the program's own memory. */
+/* Reads the total by way of the copy shader and a DMA transfer into the program's own memory. */
 static uint32_t fetch_total(const workload *work) {
     static _Alignas(PAGE_BYTES) uint32_t own[LARGE_BYTES / sizeof(uint32_t)];
     own[0] = 0;
     twq_buffer *host = NULL;
     twq_range spare = twq_part(work->total, LARGE_BYTES, LARGE_BYTES);
-    PERSIST(twq_buffer_create(work->device, TWQ_DESC(twq_buffer_desc, .size = sizeof own, .host_memory = own),
-                              &host))
-    PERSIST(twq_copy(work->queue, spare, twq_part(work->total, 0, LARGE_BYTES)))
-    PERSIST(twq_copy(work->queue, twq_whole(host), spare))
-    PERSIST(twq_queue_finish(work->queue))
+    RETRY(twq_buffer_create(work->device, TWQ_DESC(twq_buffer_desc, .size = sizeof own, .host_memory = own),
+                            &host))
+    RETRY(twq_copy(work->queue, spare, twq_part(work->total, 0, LARGE_BYTES)))
+    RETRY(twq_copy(work->queue, twq_whole(host), spare))
+    RETRY(twq_queue_finish(work->queue))
     twq_buffer_destroy(host);
     return own[0];
 }
@@ -184,7 +187,7 @@ static int lowest_free_descriptor(void) {
     return descriptor;
 }
 
-Test(faults, every_call_fails_in_turn_and_nothing_is_lost) {
+Test(faults, any_one_call_may_fail_and_nothing_is_lost) {
     pretend_everything();
     bool was_tried[64] = {0};
     int descriptor = 0;
@@ -197,7 +200,9 @@ Test(faults, every_call_fails_in_turn_and_nothing_is_lost) {
         use_other_api(&work);
         cr_assert_eq(fetch_total(&work), 321, "with call %zu (%s) failing", call, seen.failed_call);
         close_workload(&work);
-        descriptor = call == 1 ? lowest_free_descriptor() : descriptor;
+        if (call == 1) {
+            descriptor = lowest_free_descriptor();
+        }
         for (size_t i = 0; layer_fallible_calls[i] && seen.failed_call; i++) {
             was_tried[i] |= strcmp(layer_fallible_calls[i], seen.failed_call) == 0;
         }
@@ -208,7 +213,8 @@ Test(faults, every_call_fails_in_turn_and_nothing_is_lost) {
     }
 }
 
-/* Runs until the device is lost, and says whether it was. */
+/* Runs some work, and returns whether the injected loss of the device was reached. If so, every later call
+ * must report it. */
 static bool run_into_loss(const workload *work, twq_kernel *suspect) {
     twq_event *event = NULL;
     twq_status status = add(work, work->queue, 1);
@@ -250,7 +256,8 @@ Test(faults, a_lost_device_names_its_last_kernels_and_can_be_destroyed) {
         twq_kernel *suspect = NULL;
         OK(twq_kernel_create(work.device,
                              TWQ_DESC(twq_kernel_desc, .glsl = adding_shader, .label = "suspect"), &suspect));
-        arm_fault(++call, VK_ERROR_DEVICE_LOST);
+        call++;
+        arm_fault(call, VK_ERROR_DEVICE_LOST);
         lost = run_into_loss(&work, suspect);
         twq_kernel_destroy(suspect);
         close_workload(&work);
@@ -287,13 +294,14 @@ static void exhaust_memory(fixture *f) {
     twq_buffer_destroy(other);
     twq_buffer_destroy(large);
 
-    /* The slab that a destroyed buffer leaves behind gives way to a large one. */
+    /* The empty slab that a destroyed buffer leaves behind is freed to make room for a large buffer. */
     OK(create_buffer(f, 8 * MIB, &other));
     twq_buffer_destroy(other);
     OK(create_buffer(f, 60 * MIB, &large));
     twq_buffer_destroy(large);
 
-    /* The driver refuses although the heap has room, and has none for a whole slab either. */
+    /* The driver refuses large allocations although the heap has room. A small buffer must still be made,
+     * though no whole slab can be. */
     script.largest_allocation = 100 * KIB;
     FAILS(create_buffer(f, MIB, &other), TWQ_ERROR_OUT_OF_DEVICE_MEMORY, "1048576 bytes were asked for");
     OK(create_buffer(f, 64 * KIB, &other));
@@ -303,7 +311,7 @@ static void exhaust_memory(fixture *f) {
     twq_buffer_destroy(other);
 }
 
-Test(faults, out_of_device_memory_gives_both_sizes_and_passes) {
+Test(faults, out_of_device_memory_gives_both_sizes_and_is_survivable) {
     script.bare = true; /* with no budget from the driver, the free bytes are exact */
     script.edit = edit_small_heap;
     pretend_run(exhaust_memory);

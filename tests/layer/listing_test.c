@@ -1,4 +1,4 @@
-/* Which of the GPUs that Vulkan lists become devices, and what becomes of their drivers. */
+/* Tests which of the GPUs that Vulkan lists become devices, and how long their drivers stay loaded. */
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -59,7 +59,8 @@ static void pretend_machine(const listed_gpu *gpus, unsigned count) {
     pretend_devices(count);
 }
 
-/* The names of the devices that match are these, in this order, and the diagnosis holds those words. */
+/* Checks the names of the devices that match the selector, in order, and that the diagnosis holds the
+ * words. */
 static void expect_listing(const char *selector, const char *expected_names, const char *diagnosis_words) {
     twq_context *context = NULL;
     const twq_device_desc *desc = TWQ_DESC(twq_device_desc, .selector = selector);
@@ -78,7 +79,7 @@ static void expect_listing(const char *selector, const char *expected_names, con
     twq_context_destroy(context);
 }
 
-/* Gives the GPU's place in the machine. */
+/* Returns the index in `machine` of the GPU that the selector opened. */
 static uint32_t open_and_close(const char *selector) {
     twq_context *context = NULL;
     twq_device *device = NULL;
@@ -89,6 +90,7 @@ static uint32_t open_and_close(const char *selector) {
     return seen.opened_device;
 }
 
+/* A name that matched two devices would be refused as ambiguous. */
 Test(listing, a_manifest_installed_twice_gives_one_device) {
     pretend_devices(2);
     cr_assert_eq(open_and_close("llvmpipe"), 0);
@@ -96,8 +98,12 @@ Test(listing, a_manifest_installed_twice_gives_one_device) {
 
 Test(listing, gpus_without_pci_addresses_are_told_apart_by_uuid) {
     static const listed_gpu gpus[] = {
-        {"one", AMD, .uuid_byte = 0xaa}, {"two", AMD, .uuid_byte = 0xab}, {"again", AMD, .uuid_byte = 0xaa},
-        {"blank", AMD, .uuid_byte = 0},  {"blank", AMD, .uuid_byte = 0},
+        {"one", AMD, .uuid_byte = 0xaa},
+        {"two", AMD, .uuid_byte = 0xab},
+        {"again", AMD, .uuid_byte = 0xaa},
+        /* A UUID of zeros identifies nothing, so these two stay apart. */
+        {"blank", AMD, .uuid_byte = 0},
+        {"blank", AMD, .uuid_byte = 0},
     };
     pretend_machine(gpus, COUNT(gpus));
     expect_listing("vulkan", "one two blank blank", "");
@@ -141,7 +147,8 @@ Test(listing, cuda_is_not_started_unless_gpus_may_be_hidden) {
 Test(listing, cuda_says_which_gpus_are_visible) {
     pretend_machine(shared_machine, COUNT(shared_machine));
     setenv("CUDA_VISIBLE_DEVICES", "0", 1);
-    fake_cuda_add("C(cuda)", UUID_C); /* it counts from the fastest, and Vulkan does not */
+    /* CUDA numbers GPUs from the fastest, so its first need not be the first that Vulkan lists. */
+    fake_cuda_add("C(cuda)", UUID_C);
     expect_listing("vulkan", "other C", "A is hidden by CUDA_VISIBLE_DEVICES=\"0\"");
     cr_assert_eq(open_and_close("vulkan:1"), 3);
 }
@@ -197,11 +204,13 @@ Test(listing, a_driver_stays_loaded_after_its_last_context) {
     cr_assert_not_null(dlopen("libvulkan_lvp.so", RTLD_LAZY | RTLD_NOLOAD));
 }
 
-/* Shared with the child. */
-static struct {
+typedef struct exit_record {
     bool driver_shut_down;
     bool program_cleaned_up;
-} * happened;
+} exit_record;
+
+/* It lies in memory that is shared with the child. */
+static exit_record *happened;
 
 static void shut_driver_down(int status, void *unused) {
     (void)status;
@@ -213,11 +222,14 @@ static void clean_program_up(void) {
     happened->program_cleaned_up = true;
 }
 
-/* As a driver does, this registers a handler while Vulkan starts. One from on_exit is not the executable's.
- */
+/* Registers an exit handler while Vulkan starts, as a driver does. It uses on_exit, because atexit would mark
+ * the handler as the executable's. */
 static void edit_with_exit_handler(uint32_t device, void *structure, VkStructureType type) {
     static bool registered;
-    registered = registered || on_exit(shut_driver_down, NULL) == 0;
+    if (!registered) {
+        cr_assert_eq(on_exit(shut_driver_down, NULL), 0);
+        registered = true;
+    }
     edit_discrete(device, structure, type);
 }
 

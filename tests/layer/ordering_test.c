@@ -1,4 +1,5 @@
-/* The barriers, batches and hardware queues behind the API, which no result on lavapipe would show. */
+/* Tests the barriers, batches and hardware queues behind the API, which no result on lavapipe would show. The
+ * expected strings are the commands as recorded: see command_kind. */
 #include <stdlib.h>
 
 #include "layer/pretend.h"
@@ -21,6 +22,7 @@ static void forget_commands(fixture *f) {
     seen.commands[0] = '\0';
 }
 
+/* The barrier at this place in seen.commands must have at least these stages and accesses. */
 static void assert_barrier(size_t at, seen_barrier least) {
     seen_barrier got = seen.barriers[at];
     cr_assert(!(least.before & ~got.before) && !(least.after & ~got.after) &&
@@ -95,10 +97,12 @@ static size_t longest_batch(void) {
         longest = length > longest ? length : longest;
     }
     cr_assert_eq(length, 0, "the last batch was not ended");
+    cr_assert_gt(longest, 0, "no launch was recorded");
     return longest;
 }
 
-/* With a binding, each launch depends on the one before. */
+/* Enqueues or records many launches, and returns the most that went into one command buffer. With a binding,
+ * each launch depends on the one before. */
 static size_t longest_batch_of(fixture *f, twq_kernel *kernel, twq_size3 groups, twq_buffer *binding,
                                bool in_graph) {
     enum { LAUNCHES = 1000 };
@@ -108,8 +112,11 @@ static size_t longest_batch_of(fixture *f, twq_kernel *kernel, twq_size3 groups,
     seen.command_count = 0;
     for (unsigned i = 0; i < LAUNCHES; i++) {
         twq_queue *queue = in_graph ? recorder : f->queue;
-        OK(binding ? launch_add(queue, kernel, twq_whole(binding), 1)
-                   : twq_launch(queue, kernel, groups, NULL));
+        if (binding) {
+            OK(launch_add(queue, kernel, twq_whole(binding), 1));
+        } else {
+            OK(twq_launch(queue, kernel, groups, NULL));
+        }
     }
     OK(twq_graph_seal(graph));
     OK(twq_replay(f->queue, graph));
@@ -166,6 +173,7 @@ Test(ordering, timestamp_queries_are_reused_once_they_are_written) {
     pretend_run(time_often);
 }
 
+/* Creates a queue, and checks which family and hardware queue it gets. */
 static twq_queue *open_queue(fixture *f, uint64_t flags, uint32_t family, uint64_t hardware_queue) {
     twq_queue *queue = NULL;
     twq_queue_info info = {.struct_size = sizeof info};
@@ -178,7 +186,8 @@ static twq_queue *open_queue(fixture *f, uint64_t flags, uint32_t family, uint64
 
 static void spread_queues(fixture *f) {
     twq_queue *queues[COMPUTE_QUEUES + 1];
-    for (size_t i = 0; i < COUNT(queues); i++) { /* the fixture's has taken the first */
+    /* The fixture's queue has taken the first hardware queue. */
+    for (size_t i = 0; i < COUNT(queues); i++) {
         queues[i] = open_queue(f, 0, COMPUTE_FAMILY, (i + 1) % COMPUTE_QUEUES);
     }
     twq_queue_destroy(queues[2]);
@@ -225,7 +234,7 @@ static void transfer_small_and_large(fixture *f) {
     free(data);
 }
 
-Test(ordering, large_host_transfers_go_to_the_copy_engines) {
+Test(ordering, large_host_transfers_go_by_dma) {
     script.edit = edit_discrete;
     script.families = discrete_families;
     pretend_run_unvalidated(transfer_small_and_large);

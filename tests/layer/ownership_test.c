@@ -1,6 +1,5 @@
-/* Shareable memory is acquired from the other API before Vulkan uses it, and released before any event.
- *
- * The expected strings are the commands as submitted: see command_kind. */
+/* Tests that shareable memory is acquired from the other API before Vulkan uses it, and released before any
+ * event. The expected strings are the commands as submitted: see command_kind. */
 #include "layer/pretend.h"
 #include "support/waits.h"
 
@@ -22,7 +21,8 @@ static twq_buffer *create_shareable(fixture *f, uint64_t size) {
     return buffer;
 }
 
-/* The pair of barriers at `first` and `first + distance` takes this range from outside and gives it back. */
+/* Checks that the handover at `first` acquires this range from the other API, and that the one `distance`
+ * later releases it. */
 static void assert_handovers(size_t first, size_t distance, uint32_t family, uint64_t offset, uint64_t size) {
     const VkBufferMemoryBarrier *acquire = &seen.handovers[first];
     const VkBufferMemoryBarrier *release = &seen.handovers[first + distance];
@@ -51,7 +51,8 @@ static void enqueue_commands(fixture *f) {
     ASSERT_SUBMITTED(f, "<CDD>s");
     assert_handovers(0, 1, family, STRIDE, 4);
 
-    /* Ranges that touch are one, and the bytes between others stay with the other API. */
+    /* Ranges that touch are acquired as one. The bytes between ranges that do not touch stay with the other
+     * API. */
     OK(twq_copy(f->queue, twq_part(shared, STRIDE + 4, 4), word));
     OK(twq_copy(f->queue, twq_part(shared, 0, 4), word));
     ASSERT_SUBMITTED(f, "<C><<C>>s");
@@ -139,7 +140,7 @@ Test(ownership, memory_that_is_reached_by_address_is_acquired) {
     pretend_run(reach_by_address);
 }
 
-static void copy_on_the_engine(fixture *f) {
+static void copy_by_dma(fixture *f) {
     void *pointer = NULL;
     twq_buffer *upload = make_mapped_buffer(f, TWQ_MEMORY_UPLOAD, 2 * MIB, &pointer);
     twq_buffer *shared = create_shareable(f, 2 * MIB);
@@ -149,11 +150,11 @@ static void copy_on_the_engine(fixture *f) {
     twq_buffer_destroy(shared);
 }
 
-Test(ownership, a_copy_engine_runs_between_the_acquire_and_the_release) {
+Test(ownership, a_dma_copy_runs_between_the_acquire_and_the_release) {
     script.exports = true;
     script.edit = edit_discrete;
     script.families = discrete_families;
-    pretend_run_unvalidated(copy_on_the_engine);
+    pretend_run_unvalidated(copy_by_dma);
 }
 
 static void wait_between_commands(fixture *f) {
@@ -169,7 +170,8 @@ static void wait_between_commands(fixture *f) {
     twq_buffer_destroy(shared);
 }
 
-/* A wait for CUDA's event is the same to a queue, but nothing here could signal its semaphore. */
+/* A queue treats a wait for a CUDA event like this wait for another queue. That case is not run, because
+ * nothing here could signal CUDA's semaphore. */
 Test(ownership, an_event_follows_the_release_and_a_wait_precedes_the_acquire) {
     script.exports = true;
     pretend_run(wait_between_commands);

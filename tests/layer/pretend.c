@@ -11,13 +11,12 @@ const char *const adding_shader = "#version 450\n"
                                   "layout(push_constant) uniform Params { uint amount; };"
                                   "void main() { total += amount; }";
 
+enum { COMPUTE_AND_TRANSFER = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT };
+
 const VkQueueFamilyProperties discrete_families[] = {
-    [GRAPHICS_FAMILY] = {VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT,
-                         16,
-                         64,
-                         {1, 1, 1}},
+    [GRAPHICS_FAMILY] = {VK_QUEUE_GRAPHICS_BIT | COMPUTE_AND_TRANSFER, 16, 64, {1, 1, 1}},
     [TRANSFER_FAMILY] = {VK_QUEUE_TRANSFER_BIT, 2, 64, {1, 1, 1}},
-    [COMPUTE_FAMILY] = {VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT, COMPUTE_QUEUES, 64, {1, 1, 1}},
+    [COMPUTE_FAMILY] = {COMPUTE_AND_TRANSFER, COMPUTE_QUEUES, 64, {1, 1, 1}},
     {0},
 };
 
@@ -29,7 +28,7 @@ void edit_discrete(uint32_t device, void *structure, VkStructureType type) {
     }
 }
 
-/* The first manifest that matches a list of patterns and is lavapipe's. */
+/* Reads lavapipe's driver manifest, if one of the colon-separated file patterns leads to it. */
 static bool read_manifest(const char *patterns, char *manifest, size_t capacity) {
     char list[PATH_MAX];
     snprintf(list, sizeof list, "%s", patterns ? patterns : "");
@@ -87,7 +86,8 @@ void pretend_devices(unsigned count) {
 
 void pretend_run(void (*body)(fixture *f)) {
     pretend_devices(1);
-    /* The loader would put the layer that the context asks for beneath this one. */
+    /* The validation layer must lie above the test layer to see the pretended device. Unless both are named
+     * here, the loader puts it beneath. */
     setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation:VK_LAYER_TWINQ_test", 1);
     fixture_run(TWQ_BACKEND_VULKAN, body);
     cr_assert(seen.is_lowest, "the validation layer did not see the pretended device");
@@ -103,6 +103,9 @@ void pretend_run_unvalidated(void (*body)(fixture *f)) {
     fixture_close(&f);
     twq_context_destroy(context);
     cr_assert_eq(seen.objects, 0, "%ld Vulkan objects were left", seen.objects);
+    if (f.skipped) {
+        cr_skip_test("%s", f.skipped);
+    }
 }
 
 twq_status launch_add(twq_queue *queue, twq_kernel *kernel, twq_range range, uint32_t amount) {

@@ -1,4 +1,4 @@
-/* Putting the test layer in place, and the pieces of devices that it pretends to be. */
+/* Puts the test layer in place, and describes parts of the devices that it makes lavapipe pretend to be. */
 #ifndef TWINQ_TESTS_PRETEND_H
 #define TWINQ_TESTS_PRETEND_H
 
@@ -12,8 +12,8 @@
 
 #define LAYER_SUITE(name) TestSuite(name, .init = folder_enter, .fini = folder_leave, .timeout = 300)
 
-/* In a layer_script.edit: the struct, if it has the type VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_name; else NULL.
- */
+/* For use in a layer_script.edit function. It gives the struct that is being edited if its type is
+ * VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_name, and NULL otherwise. */
 #define EDITED(name) (type == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name ? structure : NULL)
 
 enum {
@@ -23,22 +23,23 @@ enum {
     CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT
 };
 
-/* From now on, Vulkan has this many devices, all lavapipe beneath the layer. Without lavapipe, skips the
- * test. */
+/* Makes Vulkan list this many devices, each of them lavapipe beneath the layer. Skips the test if lavapipe is
+ * not installed. */
 void pretend_devices(unsigned count);
 
 /* Runs the body on one such device, under the validation layer. */
 void pretend_run(void (*body)(fixture *f));
 
-/* The same with no validation, which queues that are all one and injected faults would confuse. */
+/* Runs the body without the validation layer. Injected faults would confuse that layer, and so would
+ * pretended queues, which are all the same real one. */
 void pretend_run_unvalidated(void (*body)(fixture *f));
 
-/* An edit that makes a discrete GPU, and that GPU's families: graphics, transfer and compute. */
+/* An edit that makes the device a discrete GPU, and the queue families of such a GPU. */
 void edit_discrete(uint32_t device, void *structure, VkStructureType type);
 enum { GRAPHICS_FAMILY, TRANSFER_FAMILY, COMPUTE_FAMILY, COMPUTE_QUEUES = 4 };
 extern const VkQueueFamilyProperties discrete_families[];
 
-/* Adds its parameter to the first word of its binding. */
+/* A shader that adds `amount` to the first word of its binding. */
 extern const char *const adding_shader;
 twq_status launch_add(twq_queue *queue, twq_kernel *kernel, twq_range range, uint32_t amount);
 

@@ -1,4 +1,4 @@
-/* When the memory of a destroyed buffer goes back to the driver, which only the layer can see. */
+/* Tests when the memory of a destroyed buffer goes back to the driver, which only the layer can see. */
 #include <stdlib.h>
 
 #include "layer/fake_cuda.h"
@@ -30,10 +30,14 @@ static void wait_in_each_way(fixture *f) {
     for (const indirect_wait *way = indirect_waits; way->name; way++) {
         for (int destroys_first = 0; destroys_first < 2; destroys_first++) {
             twq_buffer *host = copy_from_host(f, worker, page, word);
-            twq_buffer_destroy(destroys_first ? host : NULL);
+            if (destroys_first) {
+                twq_buffer_destroy(host);
+            }
             cr_assert_eq(seen.imported_allocations, 1, "pending work lost its memory");
             way->wait(f, worker, f->queue);
-            twq_buffer_destroy(destroys_first ? NULL : host);
+            if (!destroys_first) {
+                twq_buffer_destroy(host);
+            }
             cr_assert_eq(seen.imported_allocations, 0, "the memory is still imported after %s", way->name);
         }
     }
@@ -51,6 +55,7 @@ static void wait_through_cuda(fixture *f) {
     fixture cuda = fixture_open(f->context, "cuda");
     void *page = allocate_page(f);
     twq_buffer_destroy(copy_from_host(f, f->queue, page, make_buffer(f, NULL, 4)));
+    cr_assert_eq(seen.imported_allocations, 1, "pending work lost its memory");
     follow_queue(cuda.queue, f->queue);
     OK(twq_queue_finish(cuda.queue));
     cr_assert_eq(seen.imported_allocations, 0);
@@ -63,7 +68,8 @@ Test(retire, a_wait_through_the_other_api_frees_destroyed_buffers) {
     pretend_run_unvalidated(wait_through_cuda);
 }
 
-/* Each queue waits for the one before. Returns the driver calls that this takes. */
+/* Makes a chain of queues, each of which waits for the one before, and finishes the last. Returns the number
+ * of driver calls that this takes. */
 static size_t calls_to_finish_a_chain(fixture *f, size_t length, void *page) {
     twq_queue **queues = calloc(length, sizeof(twq_queue *));
     for (size_t i = 0; i < length; i++) {
@@ -71,6 +77,7 @@ static size_t calls_to_finish_a_chain(fixture *f, size_t length, void *page) {
     }
     size_t before = seen.fallible_calls;
     twq_buffer_destroy(copy_from_host(f, queues[0], page, make_buffer(f, NULL, 4)));
+    cr_assert_eq(seen.imported_allocations, 1, "pending work lost its memory");
     for (size_t i = 1; i < length; i++) {
         follow_queue(queues[i], queues[i - 1]);
     }

@@ -1,4 +1,6 @@
-/* Other vendors' subgroups, matrix shapes, statistics and core properties. */
+/* Tests pretended GPUs of several vendors: their subgroups, matrix shapes, shader statistics and core
+ * properties. lavapipe cannot run shaders that are built for these GPUs, so none runs, and no test here
+ * checks a computed result. */
 #include "conformance/gemm_trial.h"
 #include "layer/pretend.h"
 
@@ -30,7 +32,8 @@ static void edit_properties(void *structure, VkStructureType type) {
     }
 }
 
-/* The validation layer reads these from other structs than the backend does. */
+/* The validation layer and the backend read the range of subgroup sizes from different structs, so it is set
+ * in both. */
 #define SET_SUBGROUP_RANGE(properties)                                          \
     if (properties) {                                                           \
         (properties)->minSubgroupSize = gpu.min_subgroup_size;                  \
@@ -100,7 +103,8 @@ static void run_on(pretended_gpu described, const char *const *extensions, void 
     pretend_run(body);
 }
 
-/* Builds and launches every kernel that uses the matrix units, for the validation layer to check. */
+/* Builds and enqueues every kernel that uses the matrix units, and checks that its tile and workgroup fit the
+ * GPU. */
 static void check_matrix_choices(fixture *f, const trial_desc *setup) {
     trial test;
     trial_open(f, setup, &test);
@@ -167,9 +171,15 @@ static void run_with_matrices(twq_shape fragment, uint32_t subgroup_size) {
            extensions, check_matrix_kernels);
 }
 
-#define MATRIX_TEST(m, n, k, subgroup_size)                                     \
-    Test(vendors, matrices_##m##x##n##x##k##_in_subgroups_of_##subgroup_size) { \
-        run_with_matrices(twq_mnk(m, n, k), subgroup_size);                     \
+/* For one matrix shape and subgroup size, these tests check that:
+ * - the device lists the usable shapes, and leaves out the saturating and mixed ones;
+ * - GEMM prefers the matrix units, in tiles of whole fragments and workgroups of whole subgroups;
+ * - the validation layer accepts every matrix kernel's pipeline and launch;
+ * - the pipelines require full subgroups of that size.
+ * They do not check what the kernels compute. */
+#define MATRIX_TEST(m, n, k, subgroup_size)                                                                \
+    Test(vendors, gemm_builds_for_##m##x##n##x##k##_in_subgroups_of_##subgroup_size##_results_unchecked) { \
+        run_with_matrices(twq_mnk(m, n, k), subgroup_size);                                                \
     }
 #define MATRIX_TESTS(m, n, k) MATRIX_TEST(m, n, k, 16) MATRIX_TEST(m, n, k, 32) MATRIX_TEST(m, n, k, 64)
 
@@ -247,7 +257,7 @@ static void check_radv(fixture *f) {
     cr_assert(narrow.info.subgroup_size == 32 && seen.required_subgroup_size == 32 && !seen.full_subgroups);
 }
 
-Test(vendors, radv) {
+Test(vendors, radv_statistics_are_read) {
     static const char *const extensions[] = {"VK_KHR_pipeline_executable_properties",
                                              "VK_AMD_shader_core_properties",
                                              "VK_AMD_shader_core_properties2", NULL};
@@ -275,7 +285,7 @@ static void check_amd(fixture *f) {
     cr_assert_eq(found.occupancy.limiter, TWQ_LIMITER_SHARED_MEMORY);
 }
 
-Test(vendors, amd_shader_info) {
+Test(vendors, amd_shader_info_is_read) {
     static const char *const extensions[] = {"VK_AMD_shader_info", "VK_AMD_shader_core_properties", NULL};
     static const VkShaderStatisticsInfoAMD statistics = {.resourceUsage = {.numUsedVgprs = 24,
                                                                            .numUsedSgprs = 40,
@@ -291,7 +301,8 @@ Test(vendors, amd_shader_info) {
 static void check_intel(fixture *f) {
     cr_assert_eq(f->info.sm_count.origin, TWQ_ORIGIN_UNAVAILABLE);
     usage found = usage_of(f, 64, 16);
-    ASSERT_FIGURE(found.info.registers, 64, COMPUTED); /* 128 of 8 lanes each, for 16 invocations */
+    /* The 128 registers have 8 lanes each, which makes 64 for each of 16 invocations. */
+    ASSERT_FIGURE(found.info.registers, 64, COMPUTED);
     ASSERT_FIGURE(found.info.shared_bytes, 1024, DRIVER);
     ASSERT_FIGURE(found.info.local_bytes, 128, DRIVER);
     ASSERT_FIGURE(found.info.binary_bytes, 4800, DRIVER);
@@ -306,7 +317,7 @@ static void check_intel(fixture *f) {
     FAILS(create_sized(f, 8 * (MAX_SUBGROUPS + 1), 8, &kernel), TWQ_ERROR_LIMIT, "33 subgroups");
 }
 
-Test(vendors, intel) {
+Test(vendors, intel_statistics_are_read) {
     static const char *const extensions[] = {"VK_KHR_pipeline_executable_properties", NULL};
     static const pretended_statistic statistics[] = {{"Instructions", 300},
                                                      {"Code size", 4800},
@@ -335,13 +346,18 @@ static void check_nvidia(fixture *f) {
     cr_assert_eq(found.occupancy.limiter, TWQ_LIMITER_GROUP_SLOTS);
 }
 
-Test(vendors, nvidia_ampere) {
+Test(vendors, nvidia_ampere_statistics_are_read) {
     static const char *const extensions[] = {"VK_KHR_pipeline_executable_properties",
                                              "VK_NV_shader_sm_builtins", NULL};
     static const pretended_statistic statistics[] = {
-        {"Register Count", 32},      {"Binary Size", 896},
-        {"Stack Size", 0},           {"Local Memory Size", (UINT64_C(1) << 36) + 112},
-        {"Shared Memory Size", 100}, {0}};
+        {"Register Count", 32},
+        {"Binary Size", 896},
+        {"Stack Size", 0},
+        /* NVIDIA's driver sets bit 36 of this value, which is no part of the size. */
+        {"Local Memory Size", (UINT64_C(1) << 36) + 112},
+        {"Shared Memory Size", 100},
+        {0},
+    };
     script.statistics = statistics;
     run_on((pretended_gpu){.driver = VK_DRIVER_ID_NVIDIA_PROPRIETARY,
                            .device_id = 0x2203,

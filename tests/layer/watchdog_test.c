@@ -1,4 +1,4 @@
-/* The arithmetic in one vkQueueSubmit, which a driver's watchdog times as a whole. */
+/* Tests how much arithmetic goes into one vkQueueSubmit, which a driver's watchdog times as a whole. */
 #include <stdlib.h>
 
 #include "conformance/gemm_trial.h"
@@ -8,7 +8,7 @@ LAYER_SUITE(watchdog);
 
 #define TERAFLOP 1e12
 
-/* Some products of one shape and how they are given. They all read one matrix of f16. */
+/* Some products of one shape, and the form in which they are enqueued. They all read one matrix of f16. */
 typedef struct workload {
     const char *name;
     uint64_t side, depth;
@@ -27,7 +27,11 @@ static const workload workloads[] = {
 /* The shaders are skipped, so this memory is never touched. */
 #define MATRIX_BYTES (512 * MIB)
 
-/* Gives the choice for a product that is enqueued alone or as a batch. */
+static size_t call_count(const workload *work) {
+    return work->form == ONE_BY_ONE ? work->count : 1;
+}
+
+/* Enqueues the workload, and returns the kernel choice of its first product. */
 static twq_gemm_choice enqueue(fixture *f, twq_queue *queue, const workload *work,
                                twq_buffer *const *buffers) {
     uint64_t outputs = work->side * work->side;
@@ -45,9 +49,10 @@ static twq_gemm_choice enqueue(fixture *f, twq_queue *queue, const workload *wor
     }
     if (work->form == GROUPED) {
         OK(twq_gemm_grouped(queue, problems, work->count));
-    }
-    for (size_t i = 0; i < (work->form == ONE_BY_ONE ? work->count : work->form == BATCHED); i++) {
-        OK(twq_gemm(queue, problems[i].shape, 1, 0, &descs[i]));
+    } else {
+        for (size_t i = 0; i < call_count(work); i++) {
+            OK(twq_gemm(queue, problems[i].shape, 1, 0, &descs[i]));
+        }
     }
     twq_gemm_choice choice = choice_of(f, problems, 0);
     free(problems);
@@ -83,8 +88,7 @@ static void check_workload(fixture *f, const workload *work, bool in_graph, twq_
     cr_assert_gt(flops, bound / 4, "%s: only %g flops in a submission", work->name, flops);
     cr_assert_eq(seen.submitted_workgroups * tile, work->count * work->side * work->side, "%s", work->name);
     if (work->form != GROUPED) {
-        size_t calls = work->form == BATCHED ? 1 : work->count;
-        cr_assert_eq(count_dispatches(), calls * choice.launch_count, "%s", work->name);
+        cr_assert_eq(count_dispatches(), call_count(work) * choice.launch_count, "%s", work->name);
     }
 }
 

@@ -1,5 +1,6 @@
-/* On a program's own device, twinq uses only the features that are enabled. The validation layer checks every
- * pipeline and command, and the shaders themselves are skipped. */
+/* Tests that on a program's own device, twinq uses only the features that are enabled. The validation layer
+ * checks every pipeline and command. The shaders do not run, so no result is checked here;
+ * conformance/wrapped_features.c checks some. */
 #include "conformance/gemm_trial.h"
 #include "layer/pretend.h"
 #include "support/own_device.h"
@@ -16,6 +17,8 @@ typedef struct demanding_shader {
 #define GLSL(extensions) "#version 450\n" extensions
 #define USE(extension) "#extension GL_" #extension " : require\n"
 #define WORDS_BINDING "layout(binding = 0) buffer B { uint x, y; float real; };"
+#define ADDRESSED_WORD \
+    "layout(buffer_reference) buffer W { uint x; }; layout(push_constant) uniform P { W w; };"
 
 static const demanding_shader shaders[] = {
     {OWN(uniformBufferStandardLayout) | OWN(scalarBlockLayout), "uniformBufferStandardLayout",
@@ -37,6 +40,7 @@ static const demanding_shader shaders[] = {
      "void main() { x = uint(uint64_t(x) * y >> 32); }"},
 };
 
+/* The kernel must be refused with these words, or be created if `refusal` is NULL. */
 static void expect_kernel(fixture *f, const char *glsl, const char *refusal) {
     twq_kernel *kernel = NULL;
     FAILS(twq_kernel_create(f->device, TWQ_DESC(twq_kernel_desc, .glsl = glsl), &kernel),
@@ -48,16 +52,14 @@ static bool has_all(const own_device *own, uint32_t features) {
     return (own->enabled & features) == features;
 }
 
-/* These need a feature only together with others. */
+/* These shaders need a feature only if certain others are enabled. */
 static void create_combining_shaders(own_device *own) {
     if (has_all(own, OWN(bufferDeviceAddress))) {
         bool forbidden =
             has_all(own, OWN(vulkanMemoryModel)) && !has_all(own, OWN(vulkanMemoryModelDeviceScope));
-        expect_kernel(&own->f,
-                      GLSL(USE(EXT_buffer_reference)) "layout(buffer_reference) buffer W { uint x; };"
-                                                      "layout(push_constant) uniform P { W w; }; void main() "
-                                                      "{ atomicAdd(w.x, 1); }",
-                      forbidden ? "vulkanMemoryModelDeviceScope" : NULL);
+        const char *glsl =
+            GLSL(USE(EXT_buffer_reference)) ADDRESSED_WORD "void main() { atomicAdd(w.x, 1); }";
+        expect_kernel(&own->f, glsl, forbidden ? "vulkanMemoryModelDeviceScope" : NULL);
     }
     if (has_all(own, OWN(workgroupMemoryExplicitLayout) | OWN(scalarBlockLayout))) {
         bool allowed = has_all(own, OWN(workgroupMemoryExplicitLayoutScalarBlockLayout));
@@ -75,7 +77,8 @@ static void create_shaders(own_device *own) {
     create_combining_shaders(own);
 }
 
-/* A deep product with odd rows, whose choices include repacking and splitting. */
+/* Enqueues twinq's own kernels: a fill, a copy, and a deep GEMM with odd rows, whose choices include
+ * repacking and split-K. */
 static void run_builtins(fixture *f, twq_type type, uint64_t *random) {
     trial test;
     trial_open(f, &(trial_desc){{24, 24, 1024}, type, .rows = ROWS_ODD, .alpha = 1}, &test);
@@ -117,22 +120,24 @@ static void try_random_subsets(fixture *f) {
     }
 }
 
-/* On a GPU that is not a CPU, large copies run as shaders, and GEMM has all its kernels. */
+/* Pretends to be a discrete GPU, on which large copies run as shaders and GEMM has all its kernels. */
 static void run_as_gpu(void (*body)(fixture *f)) {
-    script.edit = script.edit ? script.edit : edit_discrete;
+    if (!script.edit) {
+        script.edit = edit_discrete;
+    }
     script.skips_shaders = true;
     pretend_run(body);
 }
 
-Test(wrapped, any_one_feature_may_be_off) {
+Test(wrapped, usage_is_valid_with_any_one_feature_off) {
     run_as_gpu(leave_out_each_feature);
 }
 
-Test(wrapped, any_set_of_features_may_be_off) {
+Test(wrapped, usage_is_valid_with_random_features_off) {
     run_as_gpu(try_random_subsets);
 }
 
-/* Subgroups of several sizes, as on AMD and Intel. */
+/* Gives the device subgroups of several sizes, as AMD and Intel have. */
 static void edit_varying_subgroups(uint32_t device, void *structure, VkStructureType type) {
     edit_discrete(device, structure, type);
     VkPhysicalDeviceSubgroupSizeControlProperties *sizes = EDITED(SUBGROUP_SIZE_CONTROL_PROPERTIES);

@@ -1,4 +1,5 @@
-# Tests of how twinq treats the process around it. Those of exit and fork watch a program of their own end.
+# Tests of how twinq treats the process around it. The tests of exit and fork start the program ending.c,
+# which is linked once with each form of the library, and check how it ends.
 add_executable(process_tests ending_test.c caller_test.c $<TARGET_OBJECTS:test_support>)
 target_link_libraries(process_tests PRIVATE test_support twinq)
 

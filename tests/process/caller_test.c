@@ -1,4 +1,5 @@
-/* Compiling gives the same result whatever the state of the calling thread. */
+/* Tests that compiling works, or fails cleanly, whatever the calling thread's stack size, floating-point mode
+ * or spare memory. */
 #include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ static void run_on_small_stack(void *(*function)(void *), void *argument) {
     pthread_attr_destroy(&attributes);
 }
 
-/* Each compiler on the way recurses over a chain of else-ifs. */
+/* A long chain of else-ifs, over which each compiler on the way recurses. It squares x. */
 static const char *make_long_chain(void) {
     static char code[64 * ARM_COUNT];
     char *end = stpcpy(code, "#version 450\nlayout(binding = 0) buffer B { int x; };\nvoid main() {\n");
@@ -63,13 +64,17 @@ static void *multiply(void *argument) {
     fixture *f = argument;
     twq_matrix input = {twq_whole(make_buffer(f, NULL, BYTES)), .type = TWQ_TYPE_F32};
     twq_buffer *output = make_buffer(f, NULL, BYTES);
-    float corner = 0;
+    static float results[SIDE * SIDE]; /* static, to spare the small stack */
     OK(twq_fill(f->queue, input.range, &(float){2}, sizeof(float)));
     OK(twq_gemm(
         f->queue, twq_mnk(SIDE, SIDE, SIDE), 1, 0,
         TWQ_DESC(twq_gemm_desc, .a = input, .b = input, .out = {twq_whole(output), .type = TWQ_TYPE_F32})));
-    OK(twq_read(f->queue, &corner, output, BYTES - sizeof corner, sizeof corner));
-    cr_assert_eq(corner, 4 * SIDE);
+    OK(twq_read(f->queue, results, output, 0, sizeof results));
+    size_t wrong = 0;
+    for (size_t i = 0; i < COUNT(results); i++) {
+        wrong += results[i] != 4 * SIDE;
+    }
+    cr_assert_eq(wrong, 0);
     return NULL;
 }
 
@@ -77,18 +82,18 @@ DEVICE_TEST(caller, gemm_builds_its_kernels_on_a_small_stack) {
     run_on_small_stack(multiply, f);
 }
 
-/* Skips the test if it asks for a cubin, and there is no NVRTC. */
-static char *compile_without_cache(const twq_kernel_desc *desc, twq_output output) {
+static twq_status try_to_compile(const twq_kernel_desc *desc, twq_output output, void **data) {
     twq_context *context = NULL;
-    void *data = NULL;
     size_t size = 0;
     OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &context));
-    twq_status status = twq_compile(context, desc, output, NULL, &data, &size);
-    if (status == TWQ_ERROR_UNSUPPORTED && output == TWQ_OUTPUT_CUBIN) {
-        cr_skip_test("%s", twq_last_error());
-    }
-    OK(status);
+    twq_status status = twq_compile(context, desc, output, NULL, data, &size);
     twq_context_destroy(context);
+    return status;
+}
+
+static char *compile_without_cache(const twq_kernel_desc *desc, twq_output output) {
+    void *data = NULL;
+    OK(try_to_compile(desc, output, &data));
     return data;
 }
 
@@ -100,17 +105,25 @@ static void *compile_long_chain(void *unused) {
     return unused;
 }
 
-static void require_nvrtc(void) {
-    twq_free(compile_without_cache(TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\nvoid main() {}"),
-                                   TWQ_OUTPUT_CUBIN));
+/* An empty shader can be unsupported only because there is no NVRTC. */
+static void skip_without_nvrtc(void) {
+    void *cubin = NULL;
+    twq_status status = try_to_compile(TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\nvoid main() {}"),
+                                       TWQ_OUTPUT_CUBIN, &cubin);
+    if (status == TWQ_ERROR_UNSUPPORTED) {
+        cr_skip_test("%s", twq_last_error());
+    }
+    OK(status);
+    twq_free(cubin);
 }
 
 Test(caller, a_cubin_is_compiled_on_a_small_stack) {
-    require_nvrtc(); /* a test can be skipped only from its own thread */
+    skip_without_nvrtc();
     run_on_small_stack(compile_long_chain, NULL);
 }
 
-/* The literal, the folded quotient and the constant are inexact, and folding the others raises exceptions. */
+/* The first three values are inexact, so the rounding mode would change them. Folding the last three raises
+ * floating-point exceptions. */
 static const char rounded_shader[] = "#version 450\n"
                                      "layout(constant_id = 0) const float given = 0;\n"
                                      "layout(binding = 0) buffer B { float x[6]; };\n"
@@ -121,7 +134,7 @@ static const char rounded_shader[] = "#version 450\n"
 
 enum { TRAPPED = FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO };
 
-static void enter_odd_mode(int rounding) {
+static void enter_unusual_mode(int rounding) {
     fesetround(rounding);
     feenableexcept(TRAPPED);
 #ifdef __SSE__
@@ -130,7 +143,7 @@ static void enter_odd_mode(int rounding) {
 #endif
 }
 
-static void leave_odd_mode(int rounding) {
+static void leave_unusual_mode(int rounding) {
     bool kept = fegetround() == rounding && fetestexcept(TRAPPED) == 0;
     fesetenv(FE_DFL_ENV);
     cr_assert(kept, "compiling changed the caller's floating-point mode or flags");
@@ -143,9 +156,9 @@ Test(caller, the_floating_point_mode_does_not_change_the_code) {
     char *expected = compile_without_cache(desc, TWQ_OUTPUT_CUDA);
     static const int roundings[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
     for (size_t i = 0; i < COUNT(roundings); i++) {
-        enter_odd_mode(roundings[i]);
+        enter_unusual_mode(roundings[i]);
         char *code = compile_without_cache(desc, TWQ_OUTPUT_CUDA);
-        leave_odd_mode(roundings[i]);
+        leave_unusual_mode(roundings[i]);
         cr_assert_str_eq(code, expected);
         twq_free(code);
     }
@@ -155,10 +168,10 @@ Test(caller, the_floating_point_mode_does_not_change_the_code) {
 DEVICE_TEST(caller, the_floating_point_mode_does_not_change_a_kernel) {
     static const float expected[] = {0.7F, 1.0F / 3.0F, 0.1F};
     twq_constant given = twq_real_constant(0, 0.1);
-    enter_odd_mode(FE_DOWNWARD);
+    enter_unusual_mode(FE_DOWNWARD);
     twq_kernel *kernel = make_kernel(
         f, TWQ_DESC(twq_kernel_desc, .glsl = rounded_shader, .constants = &given, .constant_count = 1));
-    leave_odd_mode(FE_DOWNWARD);
+    leave_unusual_mode(FE_DOWNWARD);
     float results[6] = {0};
     launch_once(f, kernel, results, sizeof results);
     cr_assert_arr_eq(results, expected, sizeof expected);
@@ -184,7 +197,9 @@ DEVICE_TEST(caller, a_process_short_of_memory_gets_a_status_and_recovers) {
     twq_status status = twq_kernel_create(f->device, desc, &kernel);
     setrlimit(RLIMIT_AS, &before);
     FAILS(status, TWQ_ERROR_OUT_OF_HOST_MEMORY, "out of host memory");
-    make_kernel(f, desc);
+    int32_t x = 9;
+    launch_once(f, make_kernel(f, desc), &x, sizeof x);
+    cr_assert_eq(x, 81);
 }
 
 Test(caller, nvrtc_is_not_given_a_source_too_large_for_the_memory) {
@@ -195,7 +210,7 @@ Test(caller, nvrtc_is_not_given_a_source_too_large_for_the_memory) {
         end += sprintf(end, "x[%d] = sin(x[%d]) + x[%d];\n", i, i + 3, i / 7);
     }
     stpcpy(end, "}");
-    require_nvrtc();
+    skip_without_nvrtc();
     twq_context *context = NULL;
     void *data = NULL;
     size_t size = 0;

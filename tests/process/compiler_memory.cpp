@@ -12,9 +12,9 @@ extern "C" {
 }
 
 static size_t allocation_count;
-static size_t failing_allocation; /* 0: none */
+static size_t failing_allocation; /* counted from 1; with 0, none fails */
 
-/* The compilers' libraries take these in place of the standard ones. */
+/* These replace the standard operators in the compilers' libraries too. */
 void *operator new(size_t size) {
     void *memory = ++allocation_count == failing_allocation ? nullptr : malloc(size);
     return memory ? memory : throw std::bad_alloc();
@@ -73,10 +73,12 @@ int main(int argc, char **argv) {
     }
     EXPECT(refusals > trials / 2);
 
-    /* A new version of GLSL needs new tables. After a failure among those, glslang would wait forever. */
+    /* glslang builds new tables for another version of GLSL. After a failure while it does so, its next call
+     * would wait forever, so twinq must refuse all further GLSL. */
     EXPECT(compile(context, "460", 500, &spirv) == TWQ_ERROR_OUT_OF_HOST_MEMORY);
     EXPECT(compile(context, "450", 0, &spirv) == TWQ_ERROR_OUT_OF_HOST_MEMORY);
     EXPECT(strstr(twq_last_error(), "cannot compile GLSL any more"));
     twq_context_destroy(context);
-    _Exit(0); /* without the leak check: the compilers free nothing as an exception passes */
+    /* This skips the leak check, because the compilers free nothing as an exception passes through them. */
+    _Exit(0);
 }

@@ -8,7 +8,7 @@
  *   thread_exits   exit is called by a thread that has never used twinq
  *   busy           another thread keeps launching on a queue of its own
  *   fork           a child calls exit before the launch
- *   reopen         many contexts are opened in turn first */
+ *   reopen         many contexts are first opened and closed, one after another */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,9 +25,11 @@ static twq_context *context;
 static twq_device *device;
 static twq_queue *queue;
 static twq_kernel *adder;
-static twq_kernel *unused_adder; /* lavapipe compiles a kernel at its first launch */
+/* Not launched before the exit, so lavapipe, which compiles at the first launch, has not compiled it. */
+static twq_kernel *unused_adder;
 static twq_buffer *buffer;
-static uint32_t *total; /* the program's own memory, which stays when the driver has gone */
+/* The buffer's memory. It is the program's own, so it can be read after the driver has gone. */
+static uint32_t *total;
 static bool is_child;
 
 /* In a forked child, LeakSanitizer would report all that the parent's other threads hold. */
@@ -89,7 +91,11 @@ static void destroy_everything(void) {
 
 static void *launch(void *unused) {
     launch_adder(queue, adder, buffer, 0, AMOUNT);
-    MUST(has("finish") ? twq_queue_finish(queue) : has("flush") ? twq_queue_flush(queue) : TWQ_OK);
+    if (has("finish")) {
+        MUST(twq_queue_finish(queue));
+    } else if (has("flush")) {
+        MUST(twq_queue_flush(queue));
+    }
     return unused;
 }
 
@@ -139,18 +145,22 @@ static void fork_and_wait(void) {
     EXPECT(wait(&outcome) > 0 && WIFEXITED(outcome) && WEXITSTATUS(outcome) == CHILD_STATUS);
 }
 
-/* Opening a device takes long, and it is the opening of its driver that uses something up. */
+/* What could run out here is used up by loading the driver, which counting the devices does. Opening a device
+ * is slow, so only the first few contexts do that. */
 static void reopen_contexts(void) {
-    for (int turn = 0; turn < CONTEXT_COUNT; turn++) {
-        twq_context *passing = NULL;
+    for (int index = 0; index < CONTEXT_COUNT; index++) {
+        twq_context *temporary = NULL;
         twq_device *opened = NULL;
         size_t count = 0;
-        MUST(twq_context_create(NULL, &passing));
-        MUST(twq_context_count_devices(passing, TWQ_DESC(twq_device_desc, .selector = arguments[1]), &count));
+        MUST(twq_context_create(NULL, &temporary));
+        MUST(twq_context_count_devices(temporary, TWQ_DESC(twq_device_desc, .selector = arguments[1]),
+                                       &count));
         EXPECT(count == 1);
-        MUST(turn < REOPENED_DEVICES ? open_device(passing, &opened) : TWQ_OK);
+        if (index < REOPENED_DEVICES) {
+            MUST(open_device(temporary, &opened));
+        }
         twq_device_destroy(opened);
-        twq_context_destroy(passing);
+        twq_context_destroy(temporary);
     }
 }
 

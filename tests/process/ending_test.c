@@ -1,4 +1,5 @@
-/* Programs that exit or fork while they hold twinq objects. ending.c explains the words. */
+/* Tests programs that exit or fork while they hold twinq objects. Each test runs ending.c, whose opening
+ * comment explains the words that it is given. */
 #include <limits.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -18,7 +19,9 @@ static pid_t start_program(const char *library, const char *selector, char *word
     *strrchr(folder, '/') = '\0';
     cr_assert_gt(asprintf(&program, "%s/ending_with_%s", folder, library), 0);
     char *arguments[MAX_WORDS] = {program, (char *)selector};
-    for (size_t i = 2; (arguments[i] = strsep(&words, " ")); i++) {
+    for (size_t i = 2; words; i++) {
+        cr_assert_lt(i, MAX_WORDS - 1);
+        arguments[i] = strsep(&words, " ");
     }
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -30,7 +33,8 @@ static pid_t start_program(const char *library, const char *selector, char *word
     return child;
 }
 
-/* The program must print this, into a buffered file, and exit with 0. */
+/* Runs the program, which must print `expected` and exit with 0. Its output goes to a file, so it is buffered
+ * and appears only if the exit flushes it. */
 static void expect_ending(fixture *f, const char *library, const char *words, const char *expected) {
     NEED(f, TWQ_FEATURE_HOST_MEMORY);
     setenv("MESA_SHADER_CACHE_DISABLE", "true", 1); /* so that lavapipe is still compiling at the exit */
@@ -47,8 +51,9 @@ static void expect_ending(fixture *f, const char *library, const char *words, co
 }
 
 DEVICE_TEST(ending, an_exit_handler_destroys_objects_and_finds_their_work_done) {
-    static const char *const endings[] = {"early finish", "early flush",  "early",
-                                          "late",         "early worker", "early finish thread_exits"};
+    static const char *const endings[] = {
+        "early finish", "early flush", "early", "late", "early worker", "early finish thread_exits",
+    };
     for (size_t i = 0; i < COUNT(endings); i++) {
         expect_ending(f, "twinq", endings[i], "total 7\n");
     }
@@ -76,7 +81,7 @@ DEVICE_TEST(ending, a_child_that_exits_leaves_its_parent_unharmed) {
     expect_ending(f, "twinq_static", "early fork finish", printed);
 }
 
-DEVICE_TEST(ending, hundreds_of_contexts_open_in_turn) {
+DEVICE_TEST(ending, hundreds_of_contexts_open_one_after_another) {
     unsetenv("VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING");
     expect_ending(f, "twinq", "early reopen finish", "total 7\n");
 }

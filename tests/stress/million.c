@@ -18,8 +18,8 @@ enum { UNWAITED_LAUNCHES = 1000000, HEAP_SAMPLE_LAUNCHES = 10000 };
 enum { DRAINED_PARTS = 15, PART_LAUNCHES = 10000, LAUNCHES_PER_DRAIN = 1000 };
 enum { EXIT_SKIPPED = 77 };
 
-/* What twinq may hold for pending work, whose amount the queue bounds. A leak of 2 bytes a launch exceeds it.
- */
+/* The most that twinq may allocate during the million. A queue bounds its pending work, which then takes
+ * under half of this, and a leak of 2 bytes a launch exceeds it. */
 #define MOST_LIBRARY_BYTES 1500000
 
 /* What the driver's pools may add to the heap after the first tenth of the million. */

@@ -1,5 +1,5 @@
 /* Eight threads with their own queues share buffers, kernels, events and a graph, and replace the shared
- * objects while the others' work on them is in flight. Meant for ThreadSanitizer too. */
+ * objects while the other threads' work on them is in flight. CI also runs this under ThreadSanitizer. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,20 +9,21 @@
 
 enum { THREADS = 8, SECONDS = 2, LEAST_ROUNDS = 32 };
 
-typedef struct commons {
+typedef struct shared_objects {
     twq_device *device;
     twq_features features;
     double deadline;
     twq_graph *graph; /* adds 1 to `replayed` */
     twq_buffer *replayed;
     atomic_uint replays;
-    pthread_rwlock_t lock; /* a handle must not be destroyed during a call that takes it */
+    /* Guards the three handles below, because a handle must not be destroyed during a call that takes it. */
+    pthread_rwlock_t lock;
     twq_kernel *adder;
     twq_buffer *source; /* holds 1 */
     twq_event *event;
-} commons;
+} shared_objects;
 
-static void replace_shared(commons *shared, twq_queue *queue, bool with_kernel) {
+static void replace_shared(shared_objects *shared, twq_queue *queue, bool with_kernel) {
     twq_kernel *adder = with_kernel ? create_adder(shared->device, 0) : NULL;
     twq_buffer *source = create_buffer(shared->device, 4, TWQ_MEMORY_DEVICE);
     twq_event *event = NULL;
@@ -43,7 +44,8 @@ static void replace_shared(commons *shared, twq_queue *queue, bool with_kernel) 
     pthread_rwlock_unlock(&shared->lock);
 }
 
-static void use_shared(commons *shared, twq_queue *queue, uint32_t round) {
+/* Copies the shared 1 to a new buffer, of each kind of memory in rotation, and adds `round` to it. */
+static void use_shared(shared_objects *shared, twq_queue *queue, uint32_t round) {
     twq_buffer *own = create_buffer(shared->device, 4, round % 3);
     pthread_rwlock_rdlock(&shared->lock);
     MUST(twq_queue_wait(queue, shared->event));
@@ -61,7 +63,7 @@ static void use_shared(commons *shared, twq_queue *queue, uint32_t round) {
 }
 
 static void *work(void *argument) {
-    commons *shared = argument;
+    shared_objects *shared = argument;
     twq_queue *queue = NULL;
     for (uint32_t round = 0; round < LEAST_ROUNDS || seconds_now() < shared->deadline; round++) {
         if (round % 16 == 0) {
@@ -84,7 +86,8 @@ static void *work(void *argument) {
 }
 
 static void run(twq_context *context, twq_device *device, const twq_device_info *info) {
-    commons shared = {.device = device, .features = info->features, .lock = PTHREAD_RWLOCK_INITIALIZER};
+    shared_objects shared = {
+        .device = device, .features = info->features, .lock = PTHREAD_RWLOCK_INITIALIZER};
     twq_queue *queue = NULL;
     twq_queue *recorder = NULL;
     MUST(twq_queue_create(device, NULL, &queue));

@@ -60,14 +60,30 @@ void fixture_close(fixture *f) {
     twq_device_destroy(f->device);
 }
 
-void fixture_run(twq_backend backend, void (*body)(fixture *f)) {
-    twq_context *context = test_context_open();
+/* Fails the test if the backend is required and has no device. */
+static twq_backend_info find_backend(twq_context *context, twq_backend backend) {
     twq_backend_info found = {.struct_size = sizeof found};
     OK(twq_context_get_backend_info(context, backend, &found));
     const char *required = getenv("TWINQ_TEST_BACKENDS");
     cr_assert(found.device_count > 0 || !strstr(required ? required : "vulkan", found.name), "%s",
               found.diagnosis);
+    return found;
+}
 
+void skip_without_device(twq_backend backend) {
+    twq_context *context = test_context_open();
+    twq_backend_info found = find_backend(context, backend);
+    char diagnosis[256];
+    snprintf(diagnosis, sizeof diagnosis, "%s", found.diagnosis);
+    test_context_close(context);
+    if (found.device_count == 0) {
+        cr_skip_test("%s", diagnosis);
+    }
+}
+
+void fixture_run(twq_backend backend, void (*body)(fixture *f)) {
+    twq_context *context = test_context_open();
+    twq_backend_info found = find_backend(context, backend);
     char skipped[256];
     snprintf(skipped, sizeof skipped, "%s", found.diagnosis);
     bool ran = false;

@@ -10,7 +10,8 @@ const char mix_source[] = "#version 450\n"
                           "    if (i < to.length()) to[i] = to[i] * factor + from[i] + addend;\n"
                           "}\n";
 
-/* Two loops, because an old lavapipe ends each after 65,535 iterations. */
+/* The work is in two nested loops, because an old lavapipe ends any loop after 65,535 iterations. `zero`
+ * keeps the compiler from removing them. */
 static const char slow_source[] = "#version 450\n"
                                   "layout(local_size_x = 1) in;\n"
                                   "layout(binding = 0) buffer B { uint word; };\n"
@@ -26,7 +27,7 @@ twq_kernel *make_mix(fixture *f) {
     return make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = mix_source, .label = "mix"));
 }
 
-twq_size3 mix_groups(twq_range to) {
+static twq_size3 mix_groups(twq_range to) {
     return twq_groups((uint32_t)((to.size / 4 + MIX_WORKGROUP_SIZE - 1) / MIX_WORKGROUP_SIZE), 1, 1);
 }
 

@@ -27,19 +27,20 @@ static placed_range random_range(const overlay *overlays, size_t count, uint64_t
     return (placed_range){twq_part(chosen->buffer, offset, size), chosen->start + offset};
 }
 
-static bool meet(placed_range a, placed_range b) {
+static bool overlap(placed_range a, placed_range b) {
     return a.range.size > 0 && b.range.size > 0 && a.start < b.start + b.range.size &&
            b.start < a.start + a.range.size;
 }
 
-/* How many commands the last one follows directly. */
+/* Returns how many commands the last one depends on directly, and sets its ancestors. */
 static size_t count_dependencies(modelled_command *commands, size_t last) {
     modelled_command *next = &commands[last];
     size_t count = 0;
     for (size_t i = last; i-- > 0;) {
         const modelled_command *earlier = &commands[i];
         if (!(next->ancestors >> i & 1) &&
-            (meet(next->to, earlier->to) || meet(next->to, earlier->from) || meet(next->from, earlier->to))) {
+            (overlap(next->to, earlier->to) || overlap(next->to, earlier->from) ||
+             overlap(next->from, earlier->to))) {
             next->ancestors |= earlier->ancestors | UINT64_C(1) << i;
             count++;
         }
@@ -53,23 +54,26 @@ static void record_command(twq_queue *recorder, twq_kernel *mix, modelled_comman
     uint32_t *to = model + next->to.start / 4;
     const uint32_t *from = model + next->from.start / 4;
     mix_params params = {3, (uint32_t)random_next(seed)};
-    uint64_t kind = random_below(seed, 3);
-    if (meet(next->to, next->from)) {
+    size_t words = next->to.range.size / 4;
+    enum { FILL, COPY, MIX, KINDS } kind = random_below(seed, KINDS);
+    if (overlap(next->to, next->from)) {
         FAILS(twq_copy(recorder, next->to.range, next->from.range), TWQ_ERROR_INVALID, "overlap");
-        kind = 0;
+        kind = FILL;
     }
-    if (kind == 0) {
+    if (kind == FILL) {
         next->from.range.size = 0;
         OK(twq_fill(recorder, next->to.range, &params.addend, sizeof params.addend));
-    } else if (kind == 1) {
+        for (size_t i = 0; i < words; i++) {
+            to[i] = params.addend;
+        }
+    } else if (kind == COPY) {
         OK(twq_copy(recorder, next->to.range, next->from.range));
+        memcpy(to, from, next->to.range.size);
     } else {
         OK(launch_mix(recorder, mix, next->to.range, next->from.range, params));
-    }
-    for (size_t i = 0; i < next->to.range.size / 4; i++) {
-        to[i] = kind == 0   ? params.addend
-                : kind == 1 ? from[i]
-                            : to[i] * params.factor + from[i] + params.addend;
+        for (size_t i = 0; i < words; i++) {
+            to[i] = to[i] * params.factor + from[i] + params.addend;
+        }
     }
 }
 
@@ -121,26 +125,31 @@ void close_overlays(fixture *f, const overlay *overlays, size_t count) {
     OK(twq_queue_finish(f->queue));
 }
 
-char *native_name(const fixture *f, twq_buffer *buffer) {
-    void *pointer = NULL;
+char *vendor_handle(const fixture *f, twq_buffer *buffer) {
+    if (f->info.backend == TWQ_BACKEND_CUDA) {
+        void *pointer = NULL;
+        OK(twq_cuda_get_pointer(buffer, &pointer));
+        return pointer;
+    }
     VkBuffer handle = VK_NULL_HANDLE;
-    bool on_cuda = f->info.backend == TWQ_BACKEND_CUDA;
-    OK(on_cuda ? twq_cuda_get_pointer(buffer, &pointer) : twq_vulkan_get_buffer(buffer, &handle));
-    return on_cuda ? pointer : (char *)handle;
+    OK(twq_vulkan_get_buffer(buffer, &handle));
+    return (char *)handle;
 }
 
-twq_status wrap_name(const fixture *f, char *name, uint64_t size, twq_buffer **buffer) {
+twq_status wrap_handle(const fixture *f, char *handle, uint64_t size, twq_buffer **buffer) {
+    if (f->info.backend == TWQ_BACKEND_CUDA) {
+        return twq_cuda_wrap_pointer(f->device, handle, size, buffer);
+    }
     VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                                VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-    return f->info.backend == TWQ_BACKEND_CUDA
-               ? twq_cuda_wrap_pointer(f->device, name, size, buffer)
-               : twq_vulkan_wrap_buffer(f->device, (VkBuffer)name, size, usage, buffer);
+    return twq_vulkan_wrap_buffer(f->device, (VkBuffer)handle, size, usage, buffer);
 }
 
-/* Wrapping more than a buffer holds is refused with that buffer's label. Nothing touches the memory. */
-bool is_allocated(const fixture *f, char *name, const char *label, uint64_t size) {
+/* While twinq knows the buffer, wrapping one byte more than it holds is refused with a message that gives its
+ * label. This never touches the memory, so it is safe once that has been freed. */
+bool is_allocated(const fixture *f, char *handle, const char *label, uint64_t size) {
     twq_buffer *probe = NULL;
-    twq_status status = wrap_name(f, name, size + 1, &probe);
+    twq_status status = wrap_handle(f, handle, size + 1, &probe);
     twq_buffer_destroy(probe);
     return status == TWQ_ERROR_INVALID && strstr(twq_last_error(), label);
 }

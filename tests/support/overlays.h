@@ -14,19 +14,21 @@ typedef struct overlay {
  * the results against a model of the one memory. The starts and sizes are multiples of 256. */
 void check_overlays(fixture *f, const overlay *overlays, size_t count);
 
-/* Destroys the buffers. */
+/* Destroys the buffers, and waits for the fixture's queue. */
 void close_overlays(fixture *f, const overlay *overlays, size_t count);
 
-/* The buffer's CUDA pointer or its VkBuffer, and a new buffer over such a name. */
-char *native_name(const fixture *f, twq_buffer *buffer);
-twq_status wrap_name(const fixture *f, char *name, uint64_t size, twq_buffer **buffer);
+/* A buffer's vendor handle is its CUDA pointer or its VkBuffer. It is a `char *` here, so that a test can add
+ * an offset on CUDA. wrap_handle makes a new buffer over such a handle. */
+char *vendor_handle(const fixture *f, twq_buffer *buffer);
+twq_status wrap_handle(const fixture *f, char *handle, uint64_t size, twq_buffer **buffer);
 
-/* Whether the buffer that had this name, label and size has not been freed yet. */
-bool is_allocated(const fixture *f, char *name, const char *label, uint64_t size);
+/* Whether the memory of the buffer that had this handle, label and size is still allocated. */
+bool is_allocated(const fixture *f, char *handle, const char *label, uint64_t size);
 
+/* Creates a buffer over the program's own memory. The caller destroys it. */
 twq_buffer *wrap_host_memory(const fixture *f, void *memory, uint64_t size);
 
-/* A kernel that stores 7 in a word, whose address it finds in its binding at the index that is its param. */
+/* A kernel that takes the address at `index` in a table of addresses, and stores 7 there. */
 twq_kernel *make_indirect_store(fixture *f);
 void launch_indirect_store(twq_queue *queue, twq_kernel *store, twq_buffer *table, uint32_t index);
 

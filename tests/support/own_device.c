@@ -22,6 +22,7 @@ static void add_struct(own_features *features, void *link, VkStructureType type)
     features->v10.pNext = link;
 }
 
+/* If the device offers the extension, adds it to the list and its struct to the chain. */
 static void add_extension(const own_device *own, own_features *features, const char *name, void *link,
                           VkStructureType type) {
     uint32_t count = 0;
@@ -56,6 +57,7 @@ static void link_features(const own_device *own, own_features *features) {
                   TYPE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR));
 }
 
+/* Enables those of the wanted features that the device offers. */
 static void choose_features(own_device *own, uint32_t wanted, own_features *chosen) {
     own_features offered;
     link_features(own, &offered);

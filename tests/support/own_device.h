@@ -1,4 +1,5 @@
-/* A VkDevice of the test's own with chosen features, wrapped by twinq. */
+/* Creates a VkDevice with chosen features, as a program with its own Vulkan code would, and has twinq wrap
+ * it. */
 #ifndef TWINQ_TESTS_OWN_DEVICE_H
 #define TWINQ_TESTS_OWN_DEVICE_H
 
@@ -6,7 +7,8 @@
 
 #include "support/fixture.h"
 
-/* X(struct within own_features, feature) for each feature that bears on which shaders are valid. */
+/* Calls X(struct, feature) for each feature that decides which shaders are valid. The struct is a member of
+ * own_features in own_device.c. */
 #define OWN_FEATURES(X)                                      \
     X(v10.features, shaderInt16)                             \
     X(v10.features, shaderInt64)                             \

@@ -24,7 +24,8 @@ static void by_polling(fixture *f, twq_queue *worker, twq_queue *other) {
     (void)f;
     twq_event *event = NULL;
     follow_queue(other, worker);
-    OK(twq_queue_flush(other)); /* so that the wait is in an earlier batch than the event */
+    /* The flush puts the wait in an earlier batch than the event. */
+    OK(twq_queue_flush(other));
     OK(twq_event_record(other, NULL, &event));
     twq_status status = TWQ_NOT_READY;
     while (status == TWQ_NOT_READY) {
@@ -43,10 +44,10 @@ static void by_a_chain(fixture *f, twq_queue *worker, twq_queue *other) {
         follow_queue(other, third);
         follow_queue(third, other);
     }
-    twq_queue_destroy(third); /* which finishes it */
+    twq_queue_destroy(third); /* destroying a queue waits for it */
 }
 
-/* Replays of one graph run in turn. */
+/* Replays of one graph run one after another, even on different queues. */
 static void by_replaying(fixture *f, twq_queue *worker, twq_queue *other) {
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;

@@ -10,7 +10,7 @@ typedef struct indirect_wait {
     void (*wait)(fixture *f, twq_queue *worker, twq_queue *other);
 } indirect_wait;
 
-/* Ends in a zeroed entry. */
+/* The list ends in a zeroed entry. */
 extern const indirect_wait indirect_waits[];
 
 /* Makes later work on `follower` wait for all that is enqueued on `leader`. */

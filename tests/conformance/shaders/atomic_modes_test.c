@@ -1,4 +1,4 @@
-/* Float atomics follow the execution modes for denormals. */
+/* Tests that float atomics follow the execution modes for denormals. */
 #include "conformance/shaders/probe.h"
 
 static const char glsl[] =
@@ -8,6 +8,7 @@ static const char glsl[] =
     "layout(binding = 0) buffer B { float sum, shared_sum, x; }; shared float cell;"
     "void main() { cell = sum; OPERATION(cell, x); shared_sum = cell; OPERATION(sum, x); }";
 
+/* SPIR-V's numbers for the capability and the execution mode: DenormPreserve, and DenormFlushToZero. */
 #define PRESERVE "CAPABILITY=4464", "MODE=4459"
 #define FLUSH "CAPABILITY=4465", "MODE=4460"
 
@@ -22,9 +23,14 @@ SHADER_TEST(atomic_modes) {
         {{FLUSH, "OPERATION=atomicMax"}, TWQ_FEATURE_ATOMIC_FLOAT32_MIN_MAX, -1, 0x1p-140F, 0},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        probe_shader shader = {cases[i].defines[1],     glsl,
-                               .needs = cases[i].needs, .is_optional = true,
-                               .ptx_has = ".cas.",      .ptx_lacks = "global.add.f32"};
+        probe_shader shader = {
+            .name = cases[i].defines[1],
+            .glsl = glsl,
+            .needs = cases[i].needs,
+            .is_optional = true,
+            .ptx_has = ".cas.",
+            .ptx_lacks = "global.add.f32",
+        };
         memcpy(shader.defines, cases[i].defines, sizeof cases[i].defines);
         float numbers[] = {cases[i].start, -1, cases[i].x};
         const float expected[] = {cases[i].expected, cases[i].expected, cases[i].x};

@@ -1,4 +1,4 @@
-/* Integer and float atomics, on buffers and on shared memory. */
+/* Tests integer and float atomics, on buffers and on shared memory. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ typedef struct results {
 typedef struct atomic_type {
     const char *name;
     twq_features needs;
-    twq_features min_max; /* 0 for integers */
+    twq_features min_max; /* what atomicMin and atomicMax need; 0 for integers */
 } atomic_type;
 
 static const totals initial = {.least = 5, .most = 5, .cleared = 0x7ff, .swapped = 5};
@@ -54,7 +54,8 @@ static int compare_ints(const void *left, const void *right) {
     return *(const int32_t *)left - *(const int32_t *)right;
 }
 
-/* The order of the invocations is free, but each ticket and each exchanged value must turn up once. */
+/* Sorts the results. The invocations may run in any order, but each ticket and each exchanged value must
+ * appear once. */
 static void forget_order(results *got) {
     int32_t values[INVOCATIONS + 1] = {got->cells.exchanged};
     memcpy(values + 1, got->exchanged, sizeof got->exchanged);
@@ -95,6 +96,7 @@ SHADER_TEST(atomics) {
          TWQ_FEATURE_ATOMIC_FLOAT16_MIN_MAX},
     };
     for (size_t i = 0; i < COUNT(types); i++) {
+        /* Each type uses a buffer in one form of the shader, and shared memory in the other. */
         run_atomics(t, &types[i], t->optimized == (i % 2 == 0));
     }
 }

@@ -1,4 +1,5 @@
-/* Out-of-range accesses: a read gives zero, a write is dropped, and what is in range is still served. */
+/* Tests accesses that are out of range: a read gives zero, a write is dropped, and the part of an access that
+ * is in range still happens. */
 #include "conformance/shaders/probe.h"
 #include "support/own_device.h"
 
@@ -6,43 +7,51 @@ EMBEDDED_TEXT(overrun_text);
 EMBEDDED_TEXT(overrun_forms_text);
 EMBEDDED_TEXT(overrun_matrix_text);
 
-/* Each range lies between two margins of one buffer. The buffer's byte i starts as i % 251 + 1. */
-enum { MARGIN = 256, ARENA_BYTES = 2048, INVOCATIONS = 64 };
+/* A bound range lies between two margins of one buffer, whose byte i starts as i % 251 + 1. */
+enum { MARGIN = 256, BUFFER_BYTES = 2048, INVOCATIONS = 64 };
 
-typedef struct arena {
+typedef struct guarded_range {
     twq_range range;
-    uint8_t bytes[ARENA_BYTES]; /* what the buffer should hold */
-} arena;
+    uint8_t bytes[BUFFER_BYTES]; /* what the buffer should hold */
+} guarded_range;
 
-static void arena_open(const probe *t, arena *a, uint64_t range_size) {
-    for (size_t i = 0; i < ARENA_BYTES; i++) {
+static void guarded_open(const probe *t, guarded_range *a, uint64_t range_size) {
+    for (size_t i = 0; i < BUFFER_BYTES; i++) {
         a->bytes[i] = (uint8_t)(i % 251 + 1);
     }
-    a->range = twq_part(make_buffer(t->f, a->bytes, ARENA_BYTES), MARGIN, range_size);
+    a->range = twq_part(make_buffer(t->f, a->bytes, BUFFER_BYTES), MARGIN, range_size);
 }
 
-/* The model of an access to one scalar. */
-static bool arena_holds(const arena *a, uint64_t offset, size_t size) {
+/* This and the two functions below model an access to one scalar. */
+static bool guarded_holds(const guarded_range *a, uint64_t offset, size_t size) {
     return offset + size <= a->range.size;
 }
 
-static uint32_t arena_read(const arena *a, uint64_t offset, size_t size) {
+static uint32_t guarded_read(const guarded_range *a, uint64_t offset, size_t size) {
     uint32_t value = 0;
-    if (arena_holds(a, offset, size)) {
+    if (guarded_holds(a, offset, size)) {
         memcpy(&value, a->bytes + MARGIN + offset, size);
     }
     return value;
 }
 
-static void arena_write(arena *a, uint64_t offset, size_t size, uint32_t value) {
-    if (arena_holds(a, offset, size)) {
+static void guarded_write(guarded_range *a, uint64_t offset, size_t size, uint32_t value) {
+    if (guarded_holds(a, offset, size)) {
         memcpy(a->bytes + MARGIN + offset, &value, size);
     }
 }
 
+/* A buffer for what a shader has read. It starts with no zeros, so that a zero in it shows that the shader
+ * stored one. */
+static twq_range make_results(const probe *t, size_t size) {
+    twq_range results = twq_whole(make_buffer(t->f, NULL, size));
+    OK(twq_fill(t->f->queue, results, &(uint8_t){0xa5}, 1));
+    return results;
+}
+
 static void expect_buffer(const probe *t, const char *what, twq_buffer *buffer, const void *expected,
                           size_t size) {
-    uint8_t got[ARENA_BYTES];
+    uint8_t got[BUFFER_BYTES];
     OK(twq_read(t->f->queue, got, buffer, 0, size));
     probe_expect_words(t, what, got, expected, size);
 }
@@ -66,23 +75,23 @@ typedef struct element_kind {
 /* Invocation i reads element first + i, saves it, and stores i + 1 in each of its scalars. */
 static void check_elements(const probe *t, twq_kernel *kernel, const element_kind *kind, uint64_t size,
                            uint32_t first) {
-    arena data;
-    arena_open(t, &data, size);
+    guarded_range data;
+    guarded_open(t, &data, size);
     uint32_t read[INVOCATIONS][4] = {{0}};
-    const twq_range bindings[] = {data.range, twq_whole(make_buffer(t->f, NULL, sizeof read))};
+    const twq_range bindings[] = {data.range, make_results(t, sizeof read)};
     launch(t, kernel, bindings, COUNT(bindings), first);
     for (uint32_t i = 0; i < INVOCATIONS; i++) {
         for (size_t j = 0; j < kind->scalar_count; j++) {
             uint64_t offset = (uint32_t)(first + i) * kind->stride + j * kind->scalar_size;
-            read[i][j] = arena_read(&data, offset, kind->scalar_size);
-            arena_write(&data, offset, kind->scalar_size, i + 1);
+            read[i][j] = guarded_read(&data, offset, kind->scalar_size);
+            guarded_write(&data, offset, kind->scalar_size, i + 1);
         }
     }
     char what[128];
     snprintf(what, sizeof what, "%s %s from %u in %u bytes", kind->defines[0], kind->defines[2], first,
              (unsigned)size);
     expect_buffer(t, what, bindings[1].buffer, read, sizeof read);
-    expect_buffer(t, what, data.range.buffer, data.bytes, ARENA_BYTES);
+    expect_buffer(t, what, data.range.buffer, data.bytes, BUFFER_BYTES);
 }
 
 static void run_elements(probe *t) {
@@ -96,7 +105,7 @@ static void run_elements(probe *t) {
         {{"ELEMENT=u16vec4", "WIDE=uvec4", "PADDING="}, 2, 4, 8, .needs = TWQ_FEATURE_STORAGE16},
         {{"ELEMENT=u8vec2", "WIDE=uvec2", "PADDING=,0,0"}, 1, 2, 2, .needs = TWQ_FEATURE_STORAGE8},
     };
-    /* Vulkan may round a range up to 4 bytes, so only CUDA is held to the last sizes. */
+    /* Vulkan may round a range up to a multiple of 4 bytes, so only CUDA gets the sizes that are not one. */
     static const uint64_t sizes[] = {4, 48, 52, 56, 60, 49, 50, 62};
     for (const element_kind *kind = kinds; kind < kinds + COUNT(kinds); kind++) {
         probe_shader shader = {"overrun", overrun_text, .needs = kind->needs, .ptx_has = kind->ptx_has};
@@ -127,20 +136,20 @@ static void run_atomics(probe *t) {
     if (!kernel) {
         return;
     }
-    arena data;
-    arena_open(t, &data, WORDS * sizeof(uint32_t));
+    guarded_range data;
+    guarded_open(t, &data, WORDS * sizeof(uint32_t));
     uint32_t seen[INVOCATIONS][2] = {{0}};
-    const twq_range bindings[] = {data.range, twq_whole(make_buffer(t->f, NULL, sizeof seen))};
+    const twq_range bindings[] = {data.range, make_results(t, sizeof seen)};
     launch(t, kernel, bindings, COUNT(bindings), 3);
     for (size_t i = 0; i < WORDS; i++) {
-        seen[i][0] = arena_read(&data, 4 * i, 4);
+        seen[i][0] = guarded_read(&data, 4 * i, 4);
         seen[i][1] = seen[i][0] + 3;
-        arena_write(&data, 4 * i, 4, seen[i][1]);
+        guarded_write(&data, 4 * i, 4, seen[i][1]);
     }
     /* Vulkan leaves open what an atomic returns out of range. */
     expect_buffer(t, "atomics' results", bindings[1].buffer, seen,
                   probe_on_cuda(t) ? sizeof seen : WORDS * sizeof seen[0]);
-    expect_buffer(t, "atomics", data.range.buffer, data.bytes, ARENA_BYTES);
+    expect_buffer(t, "atomics", data.range.buffer, data.bytes, BUFFER_BYTES);
 }
 
 static void run_buffer_arrays(probe *t) {
@@ -152,21 +161,20 @@ static void run_buffer_arrays(probe *t) {
     twq_kernel *kernel = probe_compile(t, &(probe_shader){"array of buffers", .glsl = glsl});
     static const uint32_t indices[] = {1, 2, 1000, UINT32_MAX};
     for (size_t i = 0; kernel && i < COUNT(indices); i++) {
-        arena some[2];
-        arena_open(t, &some[0], 16);
-        arena_open(t, &some[1], 32);
+        guarded_range some[2];
+        guarded_open(t, &some[0], 16);
+        guarded_open(t, &some[1], 32);
         uint32_t seen[3] = {0};
-        const twq_range bindings[] = {some[0].range, some[1].range,
-                                      twq_whole(make_buffer(t->f, NULL, sizeof seen))};
+        const twq_range bindings[] = {some[0].range, some[1].range, make_results(t, sizeof seen)};
         launch(t, kernel, bindings, COUNT(bindings), indices[i]);
         if (indices[i] == 1) {
-            memcpy(seen, (uint32_t[]){arena_read(&some[1], 0, 4), arena_read(&some[1], 8, 4), 7},
+            memcpy(seen, (uint32_t[]){guarded_read(&some[1], 0, 4), guarded_read(&some[1], 8, 4), 7},
                    sizeof seen);
-            arena_write(&some[1], 0, 4, 9);
+            guarded_write(&some[1], 0, 4, 9);
         }
         expect_buffer(t, "reads from an array of buffers", bindings[2].buffer, seen, sizeof seen);
         for (size_t j = 0; j < COUNT(some); j++) {
-            expect_buffer(t, "an array of buffers", some[j].range.buffer, some[j].bytes, ARENA_BYTES);
+            expect_buffer(t, "an array of buffers", some[j].range.buffer, some[j].bytes, BUFFER_BYTES);
         }
     }
 }
@@ -177,26 +185,26 @@ static void run_rare_forms(probe *t) {
     if (!kernel) {
         return;
     }
-    arena to;
-    arena from;
-    arena_open(t, &to, 40);
-    arena_open(t, &from, 28);
+    guarded_range to;
+    guarded_range from;
+    guarded_open(t, &to, 40);
+    guarded_open(t, &from, 28);
     launch(t, kernel, (twq_range[]){to.range, from.range}, 2, 16);
     for (size_t i = 0; i < 16; i++) {
-        arena_write(&to, 4 * i, 4, arena_read(&from, 4 * i + 4, 4));
+        guarded_write(&to, 4 * i, 4, guarded_read(&from, 4 * i + 4, 4));
     }
-    expect_buffer(t, "a copy", to.range.buffer, to.bytes, ARENA_BYTES);
+    expect_buffer(t, "a copy", to.range.buffer, to.bytes, BUFFER_BYTES);
 }
 
-/* The checks must not change the bits of a shader that only moves halves: signalling NaNs and denormals. */
+/* The checks must not change the bits of f16 values that a shader only moves, even signalling NaNs and
+ * denormals. */
 static void run_half_copy(probe *t) {
     static const char glsl[] = "#version 450\n#extension GL_EXT_shader_16bit_storage : require\n"
                                "layout(binding = 0) buffer A { f16vec4 halves[]; };"
                                "void main() { halves[gl_WorkGroupID.x + 1] = halves[gl_WorkGroupID.x]; }";
     uint16_t halves[2][4] = {{0x7c01, 0xfd55, 0x0001, 0x83ff}};
-    if (probe_run(
-            t, &(probe_shader){"copied halves", glsl, .needs = TWQ_FEATURE_STORAGE16 | TWQ_FEATURE_FLOAT16},
-            &(probe_launch){{1, 1, 1}, .buffers = {HOST(halves)}})) {
+    const probe_shader shader = {"copied halves", glsl, .needs = TWQ_FEATURE_STORAGE16 | TWQ_FEATURE_FLOAT16};
+    if (probe_run(t, &shader, &(probe_launch){{1, 1, 1}, .buffers = {HOST(halves)}})) {
         probe_expect_words(t, "copied halves", halves[1], halves[0], sizeof halves[0]);
     }
 }
@@ -213,17 +221,17 @@ static const twq_matrix_shape *find_half_shape(const twq_device_info *info) {
 
 static void check_tiles(const probe *t, twq_kernel *kernel, size_t tile_bytes, uint64_t size, uint32_t to,
                         uint32_t from) {
-    arena target;
-    arena source;
-    arena_open(t, &target, size);
-    arena_open(t, &source, size + 8);
+    guarded_range target;
+    guarded_range source;
+    guarded_open(t, &target, size);
+    guarded_open(t, &source, size + 8);
     launch(t, kernel, (twq_range[]){target.range, source.range}, 2, to * 256 + from);
     for (size_t at = 0; at < tile_bytes; at += 2) {
-        arena_write(&target, to * tile_bytes + at, 2, arena_read(&source, from * tile_bytes + at, 2));
+        guarded_write(&target, to * tile_bytes + at, 2, guarded_read(&source, from * tile_bytes + at, 2));
     }
     char what[64];
     snprintf(what, sizeof what, "tile %u to %u in %u bytes", from, to, (unsigned)size);
-    expect_buffer(t, what, target.range.buffer, target.bytes, ARENA_BYTES);
+    expect_buffer(t, what, target.range.buffer, target.bytes, BUFFER_BYTES);
 }
 
 static void run_matrices(probe *t) {
@@ -270,7 +278,8 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, shaders, bounds_with_no_robust_access_vulkan) {
     own_device_close(&own);
 }
 
-/* Indices into shared memory and local arrays are clamped too, and a kernel cannot opt out. */
+/* On a checked device, indices into shared memory and local arrays are clamped too, and a kernel cannot opt
+ * out. */
 BACKEND_TEST(TWQ_BACKEND_CUDA, shaders, a_checked_device_checks_everything_cuda) {
     static const char glsl[] = "#version 450\n layout(binding = 0) buffer A { uint words[]; };"
                                "layout(push_constant) uniform P { uint far; }; shared uint cells[4];"
@@ -283,13 +292,12 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, shaders, a_checked_device_checks_everything_cuda)
                          &checked.device));
     OK(twq_queue_create(checked.device, NULL, &checked.queue));
     const probe t = {.f = &checked};
-    arena data;
-    arena_open(&t, &data, 16);
-    launch(
-        &t,
-        make_kernel(&checked, TWQ_DESC(twq_kernel_desc, .glsl = glsl, .flags = TWQ_KERNEL_NO_BOUNDS_CHECKS)),
-        &data.range, 1, 1 << 28);
-    arena_write(&data, 0, 4, 11);
-    expect_buffer(&t, "a checked device", data.range.buffer, data.bytes, ARENA_BYTES);
+    guarded_range data;
+    guarded_open(&t, &data, 16);
+    twq_kernel *kernel =
+        make_kernel(&checked, TWQ_DESC(twq_kernel_desc, .glsl = glsl, .flags = TWQ_KERNEL_NO_BOUNDS_CHECKS));
+    launch(&t, kernel, &data.range, 1, 1 << 28);
+    guarded_write(&data, 0, 4, 11);
+    expect_buffer(&t, "a checked device", data.range.buffer, data.bytes, BUFFER_BYTES);
     fixture_close(&checked);
 }

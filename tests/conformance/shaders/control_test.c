@@ -1,4 +1,4 @@
-/* Control flow, barriers, and modules of every version and from other compilers. */
+/* Tests control flow, barriers, modules of every SPIR-V version, and forms that glslang does not write. */
 #include <stdio.h>
 
 #include "conformance/shaders/table.h"
@@ -78,8 +78,8 @@ uint short_circuits(uint a, uint b) {
 
 static const char *const variables =
     "struct Nest { uint items[3]; uvec2 pair; bool flag; };"
-    "uint private_count = 5; uint private_items[4] = uint[](1, 2, 3, 4); const uint primes[] = {2, 3, 5, 7, "
-    "11};"
+    "uint private_count = 5; uint private_items[4] = uint[](1, 2, 3, 4);"
+    "const uint primes[] = {2, 3, 5, 7, 11};"
     "uint count_up(uint by) { return private_count += by; }"
     "void exchange(inout uint x, inout uint y, out uint sum) { uint old = x; x = y; y = old; sum = x + y; }"
     "Nest changed(Nest nest, uint at) { nest.items[at] += 50; nest.flag = !nest.flag; return nest; }";
@@ -142,15 +142,12 @@ static void hardware_rows(rows *r) {
 }
 
 static void run_extras(probe *t) {
-    table_run(
-        t, &(table){.shader = {"hints",
-                               "#extension GL_EXT_expect_assume : require\n#pragma use_replicated_composites",
-                               .is_optional = true},
-                    .list = hint_rows});
-    table_run(t, &(table){.shader = {"clock and SM ids",
-                                     "#extension GL_NV_shader_sm_builtins : require\n"
-                                     "#extension GL_EXT_shader_realtime_clock : require\n#extension "
-                                     "GL_ARB_gpu_shader_int64 : require",
+    const char *hints = "#extension GL_EXT_expect_assume : require\n#pragma use_replicated_composites";
+    table_run(t, &(table){.shader = {"hints", hints, .is_optional = true}, .list = hint_rows});
+    const char *hardware = "#extension GL_NV_shader_sm_builtins : require\n"
+                           "#extension GL_EXT_shader_realtime_clock : require\n"
+                           "#extension GL_ARB_gpu_shader_int64 : require";
+    table_run(t, &(table){.shader = {"clock and SM ids", hardware,
                                      .needs = TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS | TWQ_FEATURE_INT64},
                           .setup = "uint64_t start = clockRealtimeEXT();",
                           .list = hardware_rows});
@@ -163,7 +160,9 @@ static void run_barriers(probe *t, const char *define, twq_features needs) {
     } got = {0}, expected = {.finished = X * Y * Z / 2};
     for (uint group = 0; group < X * Y * Z; group += 2) {
         for (uint i = 0; i < INVOCATIONS; i++) {
-            uint x = group % X * 8 + i % 8, y = group / X % Y * 4 + i / 8 % 4, z = group / X / Y * 2 + i / 32;
+            uint x = group % X * 8 + i % 8;
+            uint y = group / X % Y * 4 + i / 8 % 4;
+            uint z = group / X / Y * 2 + i / 32;
             expected.sums[group] += (x + 100 * y + 10000 * z) * i;
         }
         expected.total += expected.sums[group];

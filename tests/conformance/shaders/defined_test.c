@@ -1,4 +1,5 @@
-/* What GLSL leaves undefined and twinq defines. integers_test.c has division, shifts and saturation. */
+/* Tests what GLSL leaves undefined and twinq defines. integers_test.c covers division, shifts and
+ * saturation. */
 #include <math.h>
 
 #include "conformance/shaders/table.h"
@@ -6,7 +7,7 @@
 #define TYPES "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
 #define INTRINSICS "#extension GL_EXT_spirv_intrinsics : require\n"
 
-/* Halves from -3 to 3, and NaN. */
+/* A multiple of 0.5 from -3 to 3, or NaN. */
 static uint64_t small_float(uint64_t *random, twq_type type) {
     (void)type;
     uint64_t choice = random_below(random, 14);
@@ -21,7 +22,8 @@ static const char *const function_declarations =
 
 static void approximate_power_row(rows *r, const char *glsl, double x, double y, double close) {
     real_row(r, glsl, pow(x, y), close);
-    defined_if(r, !isnan(y) && !(isnan(x) && probe_on_old_lavapipe(r->t))); /* it takes a NaN for 0 */
+    /* Old lavapipe takes a NaN base for 0. */
+    defined_if(r, !isnan(y) && !(isnan(x) && probe_on_old_lavapipe(r->t)));
 }
 
 static void power_rows(rows *r, double a, double b, double close) {
@@ -45,8 +47,9 @@ static void power_rows(rows *r, double a, double b, double close) {
 }
 
 static void function_rows(rows *r) {
-    double a = bits_float((uint32_t)r->in.a), b = bits_float((uint32_t)r->in.b),
-           c = bits_float((uint32_t)r->in.c);
+    double a = bits_float((uint32_t)r->in.a);
+    double b = bits_float((uint32_t)r->in.b);
+    double c = bits_float((uint32_t)r->in.c);
     double close = r->of->type == TWQ_TYPE_F16 ? 3e-2 : 1e-5;
     double ramp = fmin(fmax((c - a) / (b - a), 0), 1);
     power_rows(r, a, b, close);
@@ -167,8 +170,9 @@ static void wide_rows(rows *r) {
 SHADER_TEST(defined_widths) {
     const char *declarations =
         TYPES INTRINSICS "#define LDEXP spirv_instruction(set = \"GLSL.std.450\", id = 53)\n"
-                         "LDEXP float scale(float, int64_t); LDEXP dvec2 scale(dvec2, i64vec2); LDEXP float "
-                         "scale(float, int16_t);\n"
+                         "LDEXP float scale(float, int64_t);\n"
+                         "LDEXP dvec2 scale(dvec2, i64vec2);\n"
+                         "LDEXP float scale(float, int16_t);\n"
                          "layout(constant_id = 0) const float THIRD = 0.33345;\n";
     table_run(t, &(table){.shader = {"other widths", declarations,
                                      .needs = TWQ_FEATURE_INT16 | TWQ_FEATURE_INT64 | TWQ_FEATURE_FLOAT16 |
@@ -178,13 +182,13 @@ SHADER_TEST(defined_widths) {
                           .list = wide_rows});
 }
 
-static double nearest_bfloat(long double value) {
+static double nearest_bf16(long double value) {
     int exponent = 0;
     long double fraction = frexpl(value, &exponent);
     return (float)ldexpl(rintl(ldexpl(fraction, 8)), exponent - 8);
 }
 
-/* Often a tie between two bf16, or one step from a tie, at any magnitude. */
+/* An integer of any magnitude that is often halfway between two bf16 values, or 1 away from that. */
 static uint64_t near_a_tie(uint64_t *random, twq_type type) {
     (void)type;
     uint64_t value =
@@ -192,24 +196,24 @@ static uint64_t near_a_tie(uint64_t *random, twq_type type) {
     return random_below(random, 2) ? value : -value;
 }
 
-static void bfloat_rows(rows *r) {
+static void bf16_rows(rows *r) {
     uint64_t a = r->in.a;
     int64_t sa = (int64_t)a;
     const float edges[] = {NAN, INFINITY, -INFINITY, INFINITY, NAN};
-    real_row(r, "bfloat16_t(float(sa))", nearest_bfloat((float)sa), 0);
-    real_row(r, "bf16vec3(vec3(1, float(sa), 2)).y", nearest_bfloat((float)sa), 0);
-    real_row(r, "bfloat16_t(double(sa))", nearest_bfloat((double)sa), 0);
-    real_row(r, "bfloat16_t(float16_t(id + 900))", nearest_bfloat(r->invocation + 900), 0);
-    real_row(r, "from_integer(sa)", nearest_bfloat(sa), 0);
-    real_row(r, "from_integer(uint64_t(sa))", nearest_bfloat(a), 0);
-    real_row(r, "from_integer(int(sa))", nearest_bfloat((int32_t)a), 0);
-    real_row(r, "from_integer(int16_t(sa))", nearest_bfloat((int16_t)a), 0);
+    real_row(r, "bfloat16_t(float(sa))", nearest_bf16((float)sa), 0);
+    real_row(r, "bf16vec3(vec3(1, float(sa), 2)).y", nearest_bf16((float)sa), 0);
+    real_row(r, "bfloat16_t(double(sa))", nearest_bf16((double)sa), 0);
+    real_row(r, "bfloat16_t(float16_t(id + 900))", nearest_bf16(r->invocation + 900), 0);
+    real_row(r, "from_integer(sa)", nearest_bf16(sa), 0);
+    real_row(r, "from_integer(uint64_t(sa))", nearest_bf16(a), 0);
+    real_row(r, "from_integer(int(sa))", nearest_bf16((int32_t)a), 0);
+    real_row(r, "from_integer(int16_t(sa))", nearest_bf16((int16_t)a), 0);
     real_row(r, "bfloat16_t(uintBitsToFloat(EDGES[id % 5]))", edges[r->invocation % 5], 0);
     real_row(r, "bfloat16_t(GIVEN)", 1.0078125, 0);
-    row(r, "uint(bfloat16_t(float(sa)))", (uint64_t)fmin(fmax(nearest_bfloat((float)sa), 0), UINT32_MAX));
+    row(r, "uint(bfloat16_t(float(sa)))", (uint64_t)fmin(fmax(nearest_bf16((float)sa), 0), UINT32_MAX));
 }
 
-SHADER_TEST(defined_bfloat) {
+SHADER_TEST(defined_bf16) {
     const char *declarations = TYPES INTRINSICS
         "#extension GL_EXT_bfloat16 : require\n"
         "#define FROM(type, code) spirv_instruction(id = code) bfloat16_t from_integer(type);\n"
@@ -221,18 +225,18 @@ SHADER_TEST(defined_bfloat) {
                                               TWQ_FEATURE_FLOAT16 | TWQ_FEATURE_FLOAT64},
                           .setup = "int64_t sa = int64_t(packUint2x32(in_a));",
                           .operand = near_a_tie,
-                          .list = bfloat_rows});
+                          .list = bf16_rows});
 }
 
 extern const unsigned char bfloat_matrix[];
 extern const size_t bfloat_matrix_size;
 
-SHADER_TEST(defined_bfloat_matrix) {
+SHADER_TEST(defined_bf16_matrix) {
     float wide[256];
     uint16_t narrow[COUNT(wide)], expected[COUNT(wide)];
     for (size_t i = 0; i < COUNT(wide); i++) {
         wide[i] = i == 0 ? -INFINITY : 1000 + (float)i;
-        expected[i] = (uint16_t)(float_bits((float)nearest_bfloat(wide[i])) >> 16);
+        expected[i] = (uint16_t)(float_bits((float)nearest_bf16(wide[i])) >> 16);
     }
     const probe_shader shader = {"a matrix of bf16", .spirv = bfloat_matrix, .spirv_size = bfloat_matrix_size,
                                  .needs = TWQ_FEATURE_BFLOAT16 | TWQ_FEATURE_COOPERATIVE_MATRIX2};

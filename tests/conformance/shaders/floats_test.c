@@ -1,4 +1,4 @@
-/* Floating point: GLSL.std.450 at every width, matrices, special values, packing and bf16. */
+/* Tests floating point: GLSL.std.450 at every width, matrices, special values, packing and bf16. */
 #include <math.h>
 
 #include "conformance/shaders/table.h"
@@ -8,7 +8,8 @@
 #define FLOAT_OPERANDS \
     "F a = F(uintBitsToFloat(in_a.x)), b = F(uintBitsToFloat(in_b.x)), c = F(uintBitsToFloat(in_c.x));"
 
-/* Eighths between -4 and 4 but 0: exact in every type, as are their sums and products. */
+/* A multiple of 1/8 between -4 and 4, other than 0. These are exact in every type, as are their sums and
+ * products. */
 static uint64_t eighths(uint64_t *random, twq_type type) {
     (void)type;
     float magnitude = (float)(random_below(random, 31) + 1) / 8;
@@ -19,15 +20,17 @@ static uint64_t eighths(uint64_t *random, twq_type type) {
     double a = bits_float((uint32_t)(r)->in.a), b = bits_float((uint32_t)(r)->in.b), \
            c = bits_float((uint32_t)(r)->in.c)
 
-/* For a few roundings. Vulkan lets doubles be as inexact as floats, but the translator does not. */
-static double close_for(const rows *r) {
+/* The tolerance of a result that is rounded a few times. Vulkan lets doubles be as inexact as floats, but the
+ * translator does not. */
+static double tolerance_for(const rows *r) {
     if (r->of->type == TWQ_TYPE_F64 && probe_on_cuda(r->t)) {
         return 1e-13;
     }
     return r->of->type == TWQ_TYPE_F16 ? 3e-2 : 1e-5;
 }
 
-/* lavapipe does in vectors wider than the CPU's, as a subgroup of doubles is without AVX-512. */
+/* Whether the device rounds ties wrongly. lavapipe does so in vectors that are wider than the CPU's, as a
+ * subgroup of doubles is without AVX-512. */
 static bool misrounds_ties(const rows *r) {
     bool is_too_wide = r->of->type == TWQ_TYPE_F64;
 #ifdef __x86_64__
@@ -38,7 +41,7 @@ static bool misrounds_ties(const rows *r) {
 
 static void common_rows(rows *r) {
     READ_FLOATS(r);
-    double close = close_for(r);
+    double close = tolerance_for(r);
     int exponent = 0;
     double fraction = frexp(a, &exponent);
     double ramp = fmin(fmax((a + 1) / 4, 0), 1);
@@ -78,7 +81,7 @@ static void common_rows(rows *r) {
 static void transcendental_rows(rows *r) {
     READ_FLOATS(r);
     (void)c;
-    double close = close_for(r), loose = fmax(close, 1e-3);
+    double close = tolerance_for(r), loose = fmax(close, 1e-3);
     real_row(r, "radians(a)", a * M_PI / 180, close);
     real_row(r, "degrees(a)", a * 180 / M_PI, close);
     real_row(r, "sin(a * F(0.75))", sin(a * 0.75), loose);
@@ -104,7 +107,7 @@ static void transcendental_rows(rows *r) {
 /* u is (a, b, c), v is (c, 1, a) and n is (0, 0.6, 0.8). */
 static void geometric_rows(rows *r) {
     READ_FLOATS(r);
-    double close = close_for(r), length = sqrt(a * a + b * b + c * c);
+    double close = tolerance_for(r), length = sqrt(a * a + b * b + c * c);
     double along = (0.6 * b + 0.8 * c) / length, bent = 1 - 1.5 * 1.5 * (1 - along * along);
     real_row(r, "dot(u, v)", a * c + b + c * a, close);
     real_row(r, "length(u) + length(a)", length + fabs(a), close);
@@ -120,7 +123,8 @@ static void geometric_rows(rows *r) {
     real_row(r, "(u[id % 3] = F(9), u.x + u.z)", (double[]){9 + c, a + c, a + 9}[r->invocation % 3], 0);
 }
 
-/* By cofactors along the first column. */
+/* Expands the determinant by cofactors, from `column` on. `used_rows` has a bit for each row that is struck
+ * out. */
 static double determinant(const double columns[4][4], int size, int column, unsigned used_rows) {
     double sum = column == size;
     double sign = 1;
@@ -142,7 +146,7 @@ static void matrix_rows(rows *r) {
     const double m[2][3] = {{a, b, c}, {1, 2, a}};
     const double square[4][4] = {{9, a, b, 1}, {b, 8, 1, c}, {c, 0, 10, a}, {1, b, 0, 7}};
     const double vector[] = {a, b, c, 1};
-    double close = close_for(r);
+    double close = tolerance_for(r);
     real_row(r, "(m * V2(b, 2)).z", c * b + 2 * a, close);
     real_row(r, "(v * m).y", c + 2 + a * a, close);
     real_row(r, "(m * transpose(m))[2][1]", b * c + 2 * a, close);
@@ -182,7 +186,8 @@ static uint64_t special_float(uint64_t *random, twq_type type) {
     return float_bits(values[random_below(random, COUNT(values))]);
 }
 
-/* Without this execution mode, Vulkan may assume that there are no such values. */
+/* Declares the execution mode SignedZeroInfNanPreserve, without which Vulkan may assume that there are no
+ * such values, and the instructions that GLSL cannot spell. */
 static const char *const keep_special_values = INTRINSICS
     "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4466], 4461, 32);\n"
     "#define COMPARE(name, code) spirv_instruction(id = code) bool name(float, float);\n"
@@ -214,7 +219,8 @@ static void special_rows(rows *r) {
     defined_if(r, !isnan(a));
 }
 
-/* Between 1/32 and 32, with all the bits of the fraction in use, and often halfway between two halves. */
+/* A float between 1/32 and 32 in size, with all the bits of its fraction in use, or often halfway between two
+ * f16 values. */
 static uint64_t full_float(uint64_t *random, twq_type type) {
     (void)type;
     uint64_t bits = random_next(random) & 0x807fffff;
@@ -222,14 +228,14 @@ static uint64_t full_float(uint64_t *random, twq_type type) {
     return random_below(random, 4) ? bits : bits & ~UINT64_C(0xfff);
 }
 
-/* To a type with this many significant bits, by a rounding function such as rint. */
+/* Rounds to this many significant bits, by a rounding function such as rint. */
 static double narrow(double value, int bits, double (*rounding)(double)) {
     int exponent = 0;
     double fraction = frexp(value, &exponent);
     return ldexp(rounding(ldexp(fraction, bits)), exponent - bits);
 }
 
-enum { HALF_BITS = 11, BFLOAT_BITS = 8 };
+enum { HALF_BITS = 11, BF16_BITS = 8 };
 
 static uint64_t normalized(double value, double least, double scale, unsigned width) {
     return low_bits((uint64_t)lrint(fmin(fmax(value, least), 1) * scale), width);
@@ -257,13 +263,15 @@ static void packing_rows(rows *r) {
              (double)(sign_extend(word, 32) >> 8) + (double)(r->in.b >> 24), 0);
 }
 
-/* The modes that programs patch into their modules: fp16 rounds as the defines say, and keeps denormals. */
-static const char *const half_modes = TYPES INTRINSICS
-    "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [CAPABILITY], MODE, "
-    "16);\n"
-    "spirv_execution_mode(capabilities = [4464], 4459, 16);\n"
-    "float through_bits(float16_t x) { return unpackHalf2x16(packFloat2x16(f16vec2(x)) ^ "
-    "gl_WorkGroupID.z).x; }\n";
+/* Declares the modes that programs patch into their modules: f16 rounds as the defines say, and keeps
+ * denormals. gl_WorkGroupID.z is 0, and keeps a compiler from folding the conversions away. */
+static const char *const half_modes =
+    TYPES INTRINSICS "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"],"
+                     "                     capabilities = [CAPABILITY], MODE, 16);\n"
+                     "spirv_execution_mode(capabilities = [4464], 4459, 16);\n"
+                     "float through_bits(float16_t x) {"
+                     "    return unpackHalf2x16(packFloat2x16(f16vec2(x)) ^ gl_WorkGroupID.z).x;"
+                     "}\n";
 
 static void half_rows(rows *r, double (*rounding)(double)) {
     READ_FLOATS(r);
@@ -282,13 +290,13 @@ static void toward_zero_rows(rows *r) {
     half_rows(r, trunc);
 }
 
-static void bfloat_rows(rows *r) {
+static void bf16_rows(rows *r) {
     READ_FLOATS(r);
-    real_row(r, "uintBitsToBFloat16EXT(uint16_t(in_c.x >> 16))", narrow(c, BFLOAT_BITS, trunc), 0);
+    real_row(r, "uintBitsToBFloat16EXT(uint16_t(in_c.x >> 16))", narrow(c, BF16_BITS, trunc), 0);
     row(r, "bfloat16BitsToUintEXT(bfloat16_t(uintBitsToFloat(in_b.x & 0xffff0000)))", r->in.b >> 16);
     real_row(r, "vec2(bf16vec2(vec2(a, b))).y", b, 1.0 / 128);
     real_row(r, "stored[id % 4]", 1 + (double)(r->invocation % 4), 0);
-    real_row(r, "bfloat16_t(a)", narrow(a, BFLOAT_BITS, rint), 0);
+    real_row(r, "bfloat16_t(a)", narrow(a, BF16_BITS, rint), 0);
 }
 
 static const char *const sized_types = TYPES INTRINSICS
@@ -327,20 +335,20 @@ SHADER_TEST(floats) {
         INTRINSICS "spirv_instruction(id = 116) float quantize(float);"
                    "float unfused(float a, float b, float c) { precise float sum = a * b + c; return sum; }";
     run_floats(t, (probe_shader){"packing", .glsl = packing}, full_float, packing_rows);
-    const char *bfloat = TYPES "#extension GL_EXT_bfloat16 : require\n"
-                               "layout(binding = 2) buffer Stored { bfloat16_t stored[]; };";
+    const char *bf16 = TYPES "#extension GL_EXT_bfloat16 : require\n"
+                             "layout(binding = 2) buffer Stored { bfloat16_t stored[]; };";
     run_floats(t,
-               (probe_shader){"bf16", bfloat,
+               (probe_shader){"bf16", bf16,
                               .needs = TWQ_FEATURE_BFLOAT16 | TWQ_FEATURE_INT16 | TWQ_FEATURE_STORAGE16},
-               full_float, bfloat_rows);
+               full_float, bf16_rows);
     run_floats(t, (probe_shader){"special values", keep_special_values, .is_optional = true}, special_float,
                special_rows);
     run_floats(t,
-               (probe_shader){"fp16 to nearest", half_modes, .needs = TWQ_FEATURE_FLOAT16,
-                              .is_optional = true, .defines = {"CAPABILITY=4467", "MODE=4462"}},
+               (probe_shader){"f16 to nearest", half_modes, .needs = TWQ_FEATURE_FLOAT16, .is_optional = true,
+                              .defines = {"CAPABILITY=4467", "MODE=4462"}},
                full_float, nearest_rows);
     run_floats(t,
-               (probe_shader){"fp16 toward zero", half_modes, .needs = TWQ_FEATURE_FLOAT16,
+               (probe_shader){"f16 toward zero", half_modes, .needs = TWQ_FEATURE_FLOAT16,
                               .is_optional = true, .defines = {"CAPABILITY=4468", "MODE=4463"}},
                full_float, toward_zero_rows);
 }

@@ -1,4 +1,4 @@
-/* Integer arithmetic at every width. */
+/* Tests integer arithmetic at every width. */
 #include <math.h>
 #include <stdio.h>
 
@@ -6,7 +6,8 @@
 
 #define TYPES "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
 
-/* GLSL has no remainder, and always divides by the sign of the type. */
+/* Declares the SPIR-V instructions that GLSL cannot spell: the signed remainder, and operations whose
+ * signedness differs from their operands'. */
 #define INTRINSICS                                            \
     "#extension GL_EXT_spirv_intrinsics : require\n"          \
     "spirv_instruction(id = 138) S signed_remainder(S, S);\n" \
@@ -182,8 +183,9 @@ static int64_t dot_bytes(uint64_t a, bool a_signed, uint64_t b, bool b_signed) {
 static void dot_rows(rows *r) {
     uint64_t a = r->in.a, b = r->in.b, c = r->in.c;
     int64_t sc = sign_extend(c, 32);
-    int64_t both_signed = dot_bytes(a, true, b, true), mixed = dot_bytes(a, true, b, false),
-            neither = dot_bytes(a, false, b, false);
+    int64_t both_signed = dot_bytes(a, true, b, true);
+    int64_t mixed = dot_bytes(a, true, b, false);
+    int64_t neither = dot_bytes(a, false, b, false);
     row(r, "dotPacked4x8EXT(int(a), int(b))", both_signed);
     row(r, "dotPacked4x8EXT(a, b)", neither);
     row(r, "dotPacked4x8EXT(int(a), b)", mixed);
@@ -215,8 +217,8 @@ SHADER_TEST(integers) {
     for (size_t i = 0; i < COUNT(widths); i++) {
         table arithmetic = {
             .shader = {twq_type_name(widths[i].type), TYPES INTRINSICS, .needs = widths[i].needs},
-            .setup = "#if WIDTH == 64\n U a = packUint2x32(in_a), b = packUint2x32(in_b), c = "
-                     "packUint2x32(in_c);\n"
+            .setup = "#if WIDTH == 64\n"
+                     "U a = packUint2x32(in_a), b = packUint2x32(in_b), c = packUint2x32(in_c);\n"
                      "#else\n U a = U(in_a.x), b = U(in_b.x), c = U(in_c.x);\n#endif\n"
                      "S sa = S(a), sb = S(b), sc = S(c);"
                      "float x = ldexp(float(id % 15) - 5, WIDTH - 3);"

@@ -1,11 +1,11 @@
-/* Cooperative matrices, in every shape that the device lists. */
+/* Tests cooperative matrices, in every shape that the device lists. */
 #include <stdio.h>
 
 #include "conformance/shaders/probe.h"
 
 EMBEDDED_TEXT(matrices_text);
 
-/* As in the shader. */
+/* These agree with matrices.comp. */
 enum { PITCH = 48, AREA = PITCH * PITCH, SUBGROUPS = 2, ELEMENTS = SUBGROUPS * AREA, A_OFFSET = 16 };
 
 static const char *glsl_type(twq_type type) {
@@ -16,7 +16,7 @@ static const char *glsl_type(twq_type type) {
     return type < COUNT(names) ? names[type] : NULL;
 }
 
-/* Small integers, which every type holds exactly. */
+/* Stores small integers, which every type holds exactly, as elements of the type. */
 static void encode(void *elements, const int *values, twq_type type) {
     for (size_t i = 0; i < ELEMENTS; i++) {
         uint32_t bits = type >= TWQ_TYPE_F16 ? float_bits((float)values[i]) : (uint32_t)values[i];
@@ -43,6 +43,7 @@ typedef struct problem {
     int a[ELEMENTS], b[ELEMENTS], c[ELEMENTS], extra[ELEMENTS], product[ELEMENTS], mapped[ELEMENTS];
 } problem;
 
+/* Computes what the shader must store: `product`, and the function of it in `mapped`. */
 static void solve(problem *p) {
     memcpy(p->product, p->c, sizeof p->c);
     memset(p->mapped, 0, sizeof p->mapped);
@@ -61,7 +62,7 @@ static void solve(problem *p) {
     }
 }
 
-/* Whether the device also has fp16 sums of this size, to convert from and to. */
+/* Whether the device also has f16 sums of this size, to convert from and to. */
 static bool has_half_sums(const twq_device_info *device, twq_matrix_shape shape) {
     for (size_t i = 0; i < device->matrix_shape_count; i++) {
         const twq_matrix_shape *other = &device->matrix_shapes[i];
@@ -73,8 +74,12 @@ static bool has_half_sums(const twq_device_info *device, twq_matrix_shape shape)
 }
 
 static void run_problem(probe *t, const problem *p) {
-    static uint32_t a[ELEMENTS + A_OFFSET], b[ELEMENTS], c[ELEMENTS], d[ELEMENTS], extra[ELEMENTS],
-        expected[ELEMENTS];
+    static uint32_t a[ELEMENTS + A_OFFSET];
+    static uint32_t b[ELEMENTS];
+    static uint32_t c[ELEMENTS];
+    static uint32_t d[ELEMENTS];
+    static uint32_t extra[ELEMENTS];
+    static uint32_t expected[ELEMENTS];
     twq_matrix_shape shape = p->shape;
     char name[64], input[32], sum[32], input_bytes[32];
     snprintf(name, sizeof name, "%ux%ux%u %s to %s", shape.m, shape.n, shape.k,

@@ -1,4 +1,4 @@
-/* Layouts, bindings, addresses, shared memory and checked devices. */
+/* Tests layouts, bindings, addresses, shared memory and checked devices. */
 #include <stdio.h>
 
 #include "conformance/shaders/table.h"
@@ -25,21 +25,21 @@ static void number_floats(void) {
 static const char *const layouts =
     "struct Item { float single; vec3 triple; float list[2]; };"
     "struct Four { float x, y, z, w; };\n"
-    "#define MEMBERS { float lead; vec2 pair; Item items[2]; mat3x2 columns; layout(row_major) mat3x2 "
-    "by_rows[2];"
-    " bool flags[2]; }\n"
+    "#define MEMBERS { float lead; vec2 pair; Item items[2]; mat3x2 columns;"
+    " layout(row_major) mat3x2 by_rows[2]; bool flags[2]; }\n"
     "layout(binding = 2, std430) readonly buffer A MEMBERS tight;"
     "layout(binding = 3, std140) uniform B MEMBERS wide;"
     "layout(binding = 4) readonly buffer C { Four fours[]; };"
     "layout(binding = 4) readonly buffer D { layout(offset = 40) float placed; float grid[][3]; };"
     "layout(binding = 4) readonly buffer E { bool truths[]; };"
-    "layout(push_constant) uniform P { float first; vec4 table[3]; layout(row_major) mat2 turn; };"
+    "layout(push_constant) uniform P { float first; vec4 table[3]; layout(row_major) mat2 spin; };"
     "float sum(Four four) { return four.x + four.y + four.z + four.w; }"
     "float last(Item item) { return item.list[1]; }";
 
 static void layout_rows(rows *r) {
-    double i = (double)(r->invocation % 2), j = (double)(r->invocation % 3),
-           k = (double)(r->invocation / 6 % 2);
+    double i = (double)(r->invocation % 2);
+    double j = (double)(r->invocation % 3);
+    double k = (double)(r->invocation / 6 % 2);
     real_row(r, "tight.pair[i]", 2 + i, 0);
     real_row(r, "tight.items[i].triple[j]", 4 + 12 * i + 4 + j, 0);
     real_row(r, "tight.items[i].list[k]", 4 + 12 * i + 7 + k, 0);
@@ -57,7 +57,7 @@ static void layout_rows(rows *r) {
     row(r, "grid.length()", (COUNT(numbered) - 11) / 3);
     row(r, "truths[j] && tight.flags[i] && wide.flags[k]", j != 0);
     real_row(r, "table[j][id % 4]", 4 + 4 * j + (double)(r->invocation % 4), 0);
-    real_row(r, "turn[i][k]", 16 + i + 2 * k, 0);
+    real_row(r, "spin[i][k]", 16 + i + 2 * k, 0);
 }
 
 static void run_layouts(probe *t) {
@@ -132,12 +132,14 @@ static void run_small_layouts(probe *t) {
                           .buffers = {HOST(counted)}});
 }
 
+/* A word that the shader must not change. */
 #define KEPT UINT32_MAX
 #define F(value) float_bits(value)
 
 static void run_stores(probe *t) {
-    const uint32_t std430[] = {5,    KEPT, 4,    KEPT, 1,    2, 3, KEPT, F(1),
-                               F(6), F(2), F(5), F(3), F(4), 6, 7, 1,    KEPT};
+    const uint32_t std430[] = {
+        5, KEPT, 4, KEPT, 1, 2, 3, KEPT, F(1), F(6), F(2), F(5), F(3), F(4), 6, 7, 1, KEPT,
+    };
     const uint32_t std140[] = {KEPT, KEPT, KEPT, KEPT, F(7), F(8), KEPT, KEPT, 6,    KEPT,
                                KEPT, KEPT, 7,    KEPT, KEPT, KEPT, 1,    KEPT, KEPT, KEPT};
     const uint32_t scalar[] = {KEPT, KEPT, KEPT, KEPT, KEPT,       KEPT,       KEPT,       8,          9,
@@ -275,7 +277,7 @@ static void run_nonuniform(probe *t) {
                           .buffers = {{numbered, 16 * sizeof(float)}, {numbered + 100, 8 * sizeof(float)}}});
 }
 
-/* The invocation that wrote what this one reads. */
+/* The operand of the invocation at the opposite end of the workgroup, which wrote what this one reads. */
 static uint64_t mirrored(const rows *r) {
     size_t local = r->invocation % TABLE_WORKGROUP;
     return r->all[r->invocation - local + TABLE_WORKGROUP - 1 - local].a;
@@ -298,40 +300,47 @@ static void aliased_rows(rows *r) {
     real_row(r, "floats.late[0]", 1, 0);
 }
 
-static void run_shared(probe *t) {
-    char words[32]; /* more than CUDA's static limit, where the device has it */
+/* Uses more than CUDA's static limit of 48 KiB, where the device has that much. */
+static void run_large_shared(probe *t) {
+    const char *glsl = "struct Item { bool flag; uint word; };"
+                       "shared Item small[75]; shared uint large[WORDS];";
+    char words[32];
     uint32_t bytes = t->f->info.max_shared_bytes < 80 << 10 ? t->f->info.max_shared_bytes : 80 << 10;
     snprintf(words, sizeof words, "WORDS=%zu", bytes / sizeof(uint32_t) - 256);
-    table_run(
-        t, &(table){
-               .shader =
-                   {"large shared memory",
-                    "struct Item { bool flag; uint word; }; shared Item small[75]; shared uint large[WORDS];",
-                    .defines = {words}},
-               .setup = LOCALS "large[WORDS - 1 - own * (WORDS / 75)] = in_a.x;"
-                               "small[own] = Item(in_a.x % 2 == 1, ~in_a.x); barrier();",
-               .list = large_rows});
-    table_run(
-        t,
-        &(table){.shader = {"zeroed shared memory",
-                            "#extension GL_EXT_null_initializer : require\n shared uint zeroed[1000] = {};",
-                            .needs = TWQ_FEATURE_ZEROED_SHARED_MEMORY},
-                 .setup =
-                     LOCALS "uint dirt = 0; for (uint i = 0; i < 1000; i++) { dirt |= zeroed[i]; } barrier();"
-                            "for (uint i = 0; i < 13; i++) { zeroed[own * 13 + i] = in_a.x; } barrier();",
-                 .list = zeroed_rows});
-    table_run(
-        t,
-        &(table){.shader = {"aliased shared memory",
-                            "#extension GL_EXT_shared_memory_block : require\n"
-                            "shared Words { uint items[81]; } words; shared Quads { uvec4 items[19]; } quads;"
-                            "shared Floats { layout(offset = 320) float late[4]; } floats;",
-                            .needs = TWQ_FEATURE_ALIASED_SHARED_MEMORY},
-                 .setup = LOCALS "words.items[own] = in_a.x; if (own == 0) { words.items[80] = 0x3f800000; }"
-                                 "barrier();",
-                 .list = aliased_rows});
+    const table large = {
+        .shader = {"large shared memory", glsl, .defines = {words}},
+        .setup = LOCALS "large[WORDS - 1 - own * (WORDS / 75)] = in_a.x;"
+                        "small[own] = Item(in_a.x % 2 == 1, ~in_a.x); barrier();",
+        .list = large_rows,
+    };
+    table_run(t, &large);
 }
 
+static void run_zeroed_shared(probe *t) {
+    const char *glsl = "#extension GL_EXT_null_initializer : require\n shared uint zeroed[1000] = {};";
+    const table zeroed = {
+        .shader = {"zeroed shared memory", glsl, .needs = TWQ_FEATURE_ZEROED_SHARED_MEMORY},
+        .setup = LOCALS "uint dirt = 0; for (uint i = 0; i < 1000; i++) { dirt |= zeroed[i]; } barrier();"
+                        "for (uint i = 0; i < 13; i++) { zeroed[own * 13 + i] = in_a.x; } barrier();",
+        .list = zeroed_rows,
+    };
+    table_run(t, &zeroed);
+}
+
+static void run_aliased_shared(probe *t) {
+    const char *glsl = "#extension GL_EXT_shared_memory_block : require\n"
+                       "shared Words { uint items[81]; } words; shared Quads { uvec4 items[19]; } quads;"
+                       "shared Floats { layout(offset = 320) float late[4]; } floats;";
+    const table aliased = {
+        .shader = {"aliased shared memory", glsl, .needs = TWQ_FEATURE_ALIASED_SHARED_MEMORY},
+        .setup = LOCALS "words.items[own] = in_a.x; if (own == 0) { words.items[80] = 0x3f800000; }"
+                        "barrier();",
+        .list = aliased_rows,
+    };
+    table_run(t, &aliased);
+}
+
+/* Runs the layouts again on the same device, opened as a checked one. */
 static void run_checked(const probe *unchecked) {
     fixture f = {.context = unchecked->f->context, .info = unchecked->f->info};
     probe t = {.f = &f, .optimized = unchecked->optimized, .device_flags = TWQ_DEVICE_CHECKED};
@@ -358,6 +367,8 @@ SHADER_TEST(memory) {
     run_pointers(t);
     run_shared_stride(t);
     run_nonuniform(t);
-    run_shared(t);
+    run_large_shared(t);
+    run_zeroed_shared(t);
+    run_aliased_shared(t);
     run_checked(t);
 }

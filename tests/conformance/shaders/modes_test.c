@@ -1,9 +1,11 @@
-/* The float modes, in the instructions where they are easy to miss. */
+/* Tests the execution modes for rounding and denormals, in the instructions where the translator could easily
+ * miss them. */
 #include <float.h>
 
 #include "conformance/shaders/table.h"
 
-/* glslang keeps only one width for each mode. */
+/* Declares an execution mode by its SPIR-V numbers. glslang keeps only one width for each mode, so each width
+ * has a shader of its own. */
 #define MODE(capability, mode, width)                                                              \
     "#extension GL_EXT_spirv_intrinsics : require\n"                                               \
     "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [" #capability \
@@ -30,14 +32,14 @@ static void flushed_double_rows(rows *r) {
     row(r, "unpackDouble2x32(packDouble2x32(uvec2(one, 0))).x", 0);
 }
 
-/* The product is just below 1 and rounds to 1. Fused with the subtraction, it would give a negative fraction.
- */
+/* The product is just below 1 and rounds to 1. If it were fused with the subtraction in fract or modf, the
+ * fraction would be negative. */
 static void fraction_rows(rows *r) {
     row(r, "fract((one + 1.0 / 8192) * (one - 1.0 / 8192)) >= 0", true);
     row(r, "modf((one + 1.0 / 8192) * (one - 1.0 / 8192), whole) >= 0", true);
 }
 
-/* Vulkan drivers answer for their own modes, so these check only the translator. */
+/* On Vulkan the modes are up to the driver, so these shaders run only on CUDA. */
 SHADER_TEST(float_modes) {
     const table tables[] = {
         {.shader = {"f32 toward zero", .glsl = TOWARD_ZERO(32)}, .list = toward_zero_rows},

@@ -5,9 +5,10 @@
 
 #include "support/folder.h"
 
+/* What shaders are compiled for when there is no device. */
 enum { ARCHITECTURE = 80 };
 
-/* What the translator must offer there. */
+/* The matrix shapes that the translator must offer for that architecture. */
 static const twq_matrix_shape cuda_shapes[] = {
     {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F32}, {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F16},
     {16, 8, 8, TWQ_TYPE_F16, TWQ_TYPE_F32},   {16, 16, 16, TWQ_TYPE_BF16, TWQ_TYPE_F32},
@@ -107,6 +108,7 @@ static twq_kernel *create(probe *t, const probe_shader *shader, const twq_kernel
     twq_status status = twq_kernel_create(f->device, desc, &kernel);
     if (status == TWQ_ERROR_UNSUPPORTED && shader->is_optional && !probe_on_cuda(t)) {
         cr_log_info("skipped: %s", twq_last_error());
+        t->refused_count++;
     } else if (succeeds(t, shader, status)) {
         f->kernels = realloc(f->kernels, (f->kernel_count + 1) * sizeof(twq_kernel *));
         f->kernels[f->kernel_count++] = kernel;
@@ -182,7 +184,8 @@ void probe_on_device(fixture *f, void (*body)(probe *t)) {
     probe as_written = {.f = f};
     body(&as_written);
     body(&(probe){.f = f, .optimized = true});
-    SKIP_UNLESS(f, as_written.kernel_count > 0, "the device lacks a feature of each shader");
+    SKIP_UNLESS(f, as_written.kernel_count > as_written.refused_count,
+                "the device can run none of the shaders");
 }
 
 void probe_without_device(void (*body)(probe *t)) {
@@ -197,4 +200,7 @@ void probe_without_device(void (*body)(probe *t)) {
     OK(twq_context_create(NULL, &f.context));
     probe_on_device(&f, body);
     twq_context_destroy(f.context);
+    if (f.skipped) {
+        cr_skip_test("%s", f.skipped);
+    }
 }

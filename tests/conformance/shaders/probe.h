@@ -1,5 +1,6 @@
-/* Runs test shaders three ways: on each device of both backends, and with no device through the translator
- * and NVRTC. Each is tried as written and again after SPIRV-Tools has optimised it. */
+/* A probe runs test shaders in three ways: on each CUDA device, on each Vulkan device, and with no device
+ * through the translator and NVRTC, where they are only compiled. Each is tried as written and again after
+ * SPIRV-Tools has optimised it. */
 #ifndef TWINQ_TESTS_PROBE_H
 #define TWINQ_TESTS_PROBE_H
 
@@ -8,24 +9,30 @@
 #include "support/fixture.h"
 
 typedef struct probe {
-    fixture *f; /* with no device, only its context and its info are set */
-    bool optimized;
+    fixture *f;     /* with no device, only its context and its info are set */
+    bool optimized; /* the shaders go through SPIRV-Tools' optimiser first */
     uint64_t device_flags;
-    size_t kernel_count;
+    size_t kernel_count;  /* shaders that were tried */
+    size_t refused_count; /* optional shaders among them that the device refused */
 } probe;
 
 typedef struct probe_shader {
     const char *name;
-    const char *glsl;     /* or one of the next two */
-    const char *assembly; /* SPIR-V 1.0, unless it has the comment "; Version: 1.5" */
+    /* The code is given as one of GLSL, SPIR-V assembly and a SPIR-V binary. The assembly is taken as
+     * SPIR-V 1.0, unless it has the comment "; Version: 1.5". */
+    const char *glsl;
+    const char *assembly;
     const void *spirv;
     size_t spirv_size;
-    twq_features needs;
-    bool is_optional; /* on Vulkan, which may refuse what no feature describes */
+    twq_features needs; /* a device that lacks one of these skips the shader */
+    /* The shader needs something that no twq_features bit describes, so a Vulkan device may refuse it. */
+    bool is_optional;
     const char *defines[6];
     twq_constant constants[4];
     size_t constant_count;
-    const char *ptx_has; /* what its PTX must hold, and must not */
+    /* Text that the shader's PTX must contain, and text that it must not. Only the run with no device checks
+     * them. */
+    const char *ptx_has;
     const char *ptx_lacks;
 } probe_shader;
 
@@ -43,22 +50,24 @@ typedef struct probe_launch {
     probe_buffer params;
 } probe_launch;
 
+/* The probe_buffer of a whole variable. */
 #define HOST(object) \
     { &(object), sizeof(object) }
 
-/* NULL if there is nothing to run: there is no device, it lacks a feature, or the test has failed. */
+/* Compiles the shader. Returns NULL if there is nothing to run: there is no device, it lacks a feature, or
+ * compiling has failed the test. */
 twq_kernel *probe_compile(probe *t, const probe_shader *shader);
 
-/* Compiles, launches and reads back. False as for probe_compile. */
+/* Compiles, launches and reads the buffers back. Returns false wherever probe_compile returns NULL. */
 bool probe_run(probe *t, const probe_shader *shader, const probe_launch *launch);
 
-/* As spirv-opt -O does. */
+/* Optimises a module as spirv-opt -O does. */
 spv_binary probe_optimize(const void *words, size_t size);
 
-/* Fails the test, and goes on, at the first word that differs. */
+/* Reports the first word that differs as a failure, and lets the test go on. */
 void probe_expect_words(const probe *t, const char *what, const void *got, const void *expected, size_t size);
 
-/* For messages: the device, and the form of the shader. */
+/* Names the device and the form of the shader, for messages. */
 const char *probe_describe(const probe *t);
 
 static inline bool probe_has(const probe *t, twq_features features) {
@@ -85,6 +94,8 @@ static inline float bits_float(uint32_t bits) {
     return value;
 }
 
+/* These run the body twice, for shaders as written and optimised. The test counts as skipped if no shader was
+ * compiled. */
 void probe_on_device(fixture *f, void (*body)(probe *t));
 void probe_without_device(void (*body)(probe *t));
 
@@ -99,7 +110,7 @@ void probe_without_device(void (*body)(probe *t));
     }                                        \
     static void name##_probes(probe *t)
 
-/* A file of this folder, which CMakeLists.txt embeds. */
+/* Declares the text of a file of this folder, which CMakeLists.txt embeds. */
 #define EMBEDDED_TEXT(name) extern const char name[] /* NOLINT(bugprone-macro-parentheses): a declarator */
 
 #endif

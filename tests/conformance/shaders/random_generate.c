@@ -1,3 +1,4 @@
+/* Generates a random shader, and prints it as GLSL. */
 #include <stdio.h>
 
 #include "conformance/shaders/random_shader.h"
@@ -12,12 +13,14 @@ typedef struct generator {
     int statements_left;
 } generator;
 
-/* Where a statement stands. */
+/* What surrounds the statement that is being generated. */
 typedef struct scope {
     uint32_t depth, loops;
-    bool in_switch; /* in which Vulkan leaves open which lanes run together */
+    /* In a switch, Vulkan leaves open which lanes run together, so no subgroup operation goes there. */
+    bool in_switch;
     bool can_break;
-    bool looks_uniform; /* its operands are alike in all lanes, unless divergent control flow changed them */
+    /* The operands are to be equal in all lanes, unless divergent control flow has changed them. */
+    bool looks_uniform;
 } scope;
 
 static uint32_t pick(generator *g, uint32_t bound) {
@@ -80,7 +83,7 @@ static const node *make_cases(generator *g, scope at) {
     return first;
 }
 
-/* A statement that leaves, under a condition. */
+/* Makes a conditional return, continue or break. */
 static node *make_exit(generator *g, scope at) {
     const node_kind kinds[] = {RETURN, at.loops ? CONTINUE : RETURN, at.can_break ? BREAK : RETURN};
     node *made = add_node(g, IF, 0);
@@ -91,10 +94,12 @@ static node *make_exit(generator *g, scope at) {
 }
 
 static node *make_statement(generator *g, scope at) {
-    static const node_kind kinds[] = {ASSIGN,   ASSIGN, ASSIGN, IF,    IF,   FOR,
-                                      DO_WHILE, SWITCH, CALL,   BREAK, BREAK};
-    node_kind kind =
-        --g->statements_left < 0 || at.depth == RANDOM_MAX_DEPTH ? ASSIGN : kinds[pick(g, COUNT(kinds))];
+    static const node_kind kinds[] = {
+        ASSIGN, ASSIGN, ASSIGN, IF, IF, FOR, DO_WHILE, SWITCH, CALL, BREAK, BREAK,
+    };
+    g->statements_left--;
+    bool must_be_simple = g->statements_left < 0 || at.depth == RANDOM_MAX_DEPTH;
+    node_kind kind = must_be_simple ? ASSIGN : kinds[pick(g, COUNT(kinds))];
     if (kind == BREAK && at.depth > 0) {
         return make_exit(g, at);
     }
@@ -104,8 +109,12 @@ static node *make_statement(generator *g, scope at) {
     node *made = add_node(g, kind >= CALL ? ASSIGN : kind, at.loops);
     at.looks_uniform = pick(g, made->kind == ASSIGN ? 6 : 2) == 0;
     made->parts[0] = make_expression(g, at, EXPRESSION_DEPTH);
-    scope inner = {at.depth + 1, at.loops + (kind == FOR || kind == DO_WHILE), at.in_switch || kind == SWITCH,
-                   at.can_break || kind != IF, false};
+    scope inner = {
+        .depth = at.depth + 1,
+        .loops = at.loops + (kind == FOR || kind == DO_WHILE),
+        .in_switch = at.in_switch || kind == SWITCH,
+        .can_break = at.can_break || kind != IF,
+    };
     if (made->kind == ASSIGN) {
         made->value = at.looks_uniform ? RANDOM_UNIFORM_VARIABLE : pick(g, RANDOM_UNIFORM_VARIABLE);
     } else if (kind == SWITCH) {

@@ -1,4 +1,5 @@
-/* The host's reading of a random shader: all the lanes of a subgroup in step, under a mask. */
+/* Interprets a random shader on the host. All the lanes of a subgroup run in lockstep, under a mask of the
+ * active ones. */
 #include <stdbool.h>
 
 #include "conformance/shaders/random_shader.h"
@@ -85,7 +86,7 @@ static lanes evaluate(const frame *call, const node *expression, lane_mask activ
     return result;
 }
 
-/* Each of these returns the lanes that go on to the next statement. */
+/* Each run_ function returns the lanes that go on to the next statement. */
 static lane_mask run_statements(frame *call, const node *statement, lane_mask active);
 
 static lane_mask run_loop(frame *call, const node *loop, const lanes *operand, lane_mask active) {

@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 enum {
-    RANDOM_VARIABLES = 4,        /* that each invocation loads, changes and stores */
-    RANDOM_UNIFORM_VARIABLE = 3, /* starts as the workgroup's number instead */
+    RANDOM_VARIABLES = 4,        /* how many each invocation loads, changes and stores */
+    RANDOM_UNIFORM_VARIABLE = 3, /* this one starts as the workgroup's number */
     RANDOM_WORKGROUP = 75,       /* so that the last subgroup is partial */
     RANDOM_MAX_LANES = 64,
     RANDOM_MAX_DEPTH = 4,
@@ -77,7 +77,7 @@ typedef struct random_shader {
 
 void random_shader_generate(uint64_t seed, random_shader *shader);
 
-/* The caller frees it. */
+/* Returns the shader's GLSL, which the caller frees. */
 char *random_shader_print(const random_shader *shader);
 
 /* Does to one workgroup's variables what the shader does. */

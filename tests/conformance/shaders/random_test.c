@@ -1,5 +1,5 @@
-/* Random shaders give the interpreter's bytes on every device, and so the same bytes on both backends of a
- * GPU. */
+/* Tests that random shaders give the interpreter's bytes on every device, and so the same bytes on both
+ * backends of a GPU. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -69,8 +69,8 @@ static void compile_all(batch *work) {
 }
 
 static bool gives_expected_bytes(fixture *f, twq_kernel *kernel, const random_shader *shader, uint64_t seed) {
-    uint32_t got[GROUPS][RANDOM_WORKGROUP][RANDOM_VARIABLES],
-        expected[GROUPS][RANDOM_WORKGROUP][RANDOM_VARIABLES];
+    uint32_t got[GROUPS][RANDOM_WORKGROUP][RANDOM_VARIABLES];
+    uint32_t expected[GROUPS][RANDOM_WORKGROUP][RANDOM_VARIABLES];
     random_bytes(&seed, expected, sizeof expected);
     twq_range all = twq_whole(make_buffer(f, expected, sizeof expected));
     OK(twq_launch(f->queue, kernel, twq_groups(GROUPS, 1, 1),
@@ -94,7 +94,8 @@ DEVICE_TEST(shaders, random_subgroup_programs) {
         random_shader_generate(seed, &shader);
         if (!work.kernels[seed] || !gives_expected_bytes(f, work.kernels[seed], &shader, seed)) {
             char *glsl = random_shader_print(&shader);
-            fprintf(stderr, "seed %zu is wrong on %s\n%s", seed, f->info.id, wrong++ == 0 ? glsl : "");
+            fprintf(stderr, "seed %zu is wrong on %s\n%s", seed, f->info.id, wrong == 0 ? glsl : "");
+            wrong++;
             free(glsl);
         }
         twq_kernel_destroy(work.kernels[seed]);
@@ -112,6 +113,6 @@ static void translate_some(probe *t) {
     }
 }
 
-Test(shaders, random_programs_nvrtc) {
+Test(shaders, random_programs_compile_nvrtc) {
     probe_without_device(translate_some);
 }

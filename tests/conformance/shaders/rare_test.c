@@ -1,9 +1,11 @@
-/* What other compilers than glslang write, and the float modes that a program may patch into a module. */
+/* Tests forms that only other compilers than glslang write, and a float mode that a program may patch into a
+ * module. */
 #include "conformance/shaders/probe.h"
 
 EMBEDDED_TEXT(rare_text);
 EMBEDDED_TEXT(aliased_blocks_text);
 
+/* Halves two floats under the execution mode DenormFlushToZero. */
 static const char flushing[] =
     "OpCapability Shader OpCapability DenormFlushToZero OpExtension \"SPV_KHR_float_controls\" "
     "OpExtension \"SPV_KHR_storage_buffer_storage_class\" OpMemoryModel Logical GLSL450 "
@@ -35,7 +37,8 @@ static void try_rare(probe *t, uint32_t integer, uint32_t met, uint32_t merged) 
 }
 
 SHADER_TEST(rare_forms) {
-    if (!probe_on_old_lavapipe(t)) { /* it cannot compile the early join */
+    /* Old lavapipe cannot compile the early join in rare.spvasm. */
+    if (!probe_on_old_lavapipe(t)) {
         try_rare(t, 11, 5, 3);
         try_rare(t, 14, 0, 2);
     }

@@ -13,7 +13,7 @@ struct Nest {
 };
 layout(binding = 0, std430) buffer Std430 {
     uvec3 triples[2];
-    layout(row_major) mat2x3 turned;
+    layout(row_major) mat2x3 by_rows;
     Nest nest430;
 };
 layout(binding = 1, std140) buffer Std140 {
@@ -31,8 +31,8 @@ layout(binding = 2, scalar) buffer Scalar {
 void main() {
     triples[1] = uvec3(1, 2, 3);
     triples[0].zx = uvec2(4, 5);
-    turned = mat2x3(1, 2, 3, 4, 5, 6);
-    turned[1] = turned[1].zyx;
+    by_rows = mat2x3(1, 2, 3, 4, 5, 6);
+    by_rows[1] = by_rows[1].zyx;
     nest430 = Nest(uint[](6, 7), true);
     padded[1] = vec2(7, 8);
     nest140 = nest430;

@@ -1,4 +1,4 @@
-/* Every subgroup operation, under divergence and in partial subgroups. */
+/* Tests every subgroup operation, under divergence and in partial subgroups. */
 #include <math.h>
 #include <stdio.h>
 
@@ -56,11 +56,12 @@ static bool is_real(const rows *r) {
     return r->of->type >= TWQ_TYPE_F16;
 }
 
-/* Floats are -2, -1, 1 or, rarely enough for products to stay exact, 2; integers take the whole range. */
+/* Floats are mostly 1 or -1 and otherwise 2 or 0.5 in size, so that sums and products stay exact. Integers
+ * take the whole range. */
 static uint64_t lane_operand(uint64_t *random, twq_type type) {
     const float values[] = {1, -1, 1, -1, 1, 1, -1, 1, 2, -2, 0.5F, -0.5F};
     return type >= TWQ_TYPE_F16 ? float_bits(values[random_below(random, COUNT(values))])
-                                : edgy_integer(random, type);
+                                : edge_integer(random, type);
 }
 
 /* A row whose value is the operand of a lane. */
@@ -107,7 +108,8 @@ static double reduce_reals(const subgroup *group, operation kind, uint64_t lanes
 static uint64_t reduce_integers(const subgroup *group, operation kind, uint64_t lanes, twq_type type) {
     unsigned width = (unsigned)twq_type_size(type) * 8;
     uint64_t all = low_bits(UINT64_MAX, width);
-    uint64_t sign = twq_type_name(type)[0] == 'i' ? UINT64_C(1) << (width - 1) : 0; /* flipped to compare */
+    /* With this bit flipped, signed values compare as unsigned ones. */
+    uint64_t sign = twq_type_name(type)[0] == 'i' ? UINT64_C(1) << (width - 1) : 0;
     uint64_t total = (uint64_t[]){0, 1, all ^ sign, sign, all, 0, 0}[kind];
     for (; lanes; lanes &= lanes - 1) {
         uint64_t x = group->in[__builtin_ctzll(lanes)].a;
@@ -177,13 +179,15 @@ static uint64_t odd_lanes(const subgroup *group) {
 
 static void ballot_rows(rows *r) {
     subgroup group = find_subgroup(r);
-    uint64_t odd = odd_lanes(&group), whole = low_bits(UINT64_MAX, group.size),
-             below = low_bits(UINT64_MAX, group.lane);
+    uint64_t odd = odd_lanes(&group);
+    uint64_t whole = low_bits(UINT64_MAX, group.size);
+    uint64_t below = low_bits(UINT64_MAX, group.lane);
     uint64_t own = UINT64_C(1) << group.lane;
     row(r, "gl_SubgroupSize << 24 | gl_NumSubgroups << 16 | gl_SubgroupID << 8 | gl_SubgroupInvocationID",
         group.size << 24 | group.count << 16 | r->invocation % TABLE_WORKGROUP / group.size << 8 |
             group.lane);
-    defined_if(r, !probe_on_old_lavapipe(r->t)); /* it does not count a partial subgroup */
+    /* Old lavapipe does not count a partial subgroup. */
+    defined_if(r, !probe_on_old_lavapipe(r->t));
     row(r, "fold(gl_SubgroupEqMask)", fold(own));
     row(r, "fold(gl_SubgroupLtMask)", fold(below));
     row(r, "fold(gl_SubgroupLeMask)", fold(below | own));
@@ -225,7 +229,7 @@ static const char *const ballot_functions = EXTENSIONS FOLD
     "    return mailbox[gl_LocalInvocationIndex ^ 1];\n"
     "}\n";
 
-static void older_rows(rows *r) {
+static void arb_rows(rows *r) {
     subgroup group = find_subgroup(r);
     uint64_t odd = odd_lanes(&group);
     row(r, "fold(uvec4(unpackUint2x32(ballotARB(odd)), 0, 0))", fold(odd));
@@ -274,7 +278,7 @@ SHADER_TEST(subgroups) {
             continue; /* lavapipe overruns its stack compiling this */
         }
         if (twq_type_size(types[i].type) != sizeof(uint32_t) && probe_on_old_lavapipe(t)) {
-            continue; /* it offers the extended types, but crashes compiling them */
+            continue; /* old lavapipe offers the extended types, but crashes compiling them */
         }
         twq_features needs =
             ALL_OPERATIONS | types[i].needs | (types[i].needs ? TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES : 0);
@@ -290,14 +294,12 @@ SHADER_TEST(subgroups) {
     run_votes(t, (probe_shader){"ballots", ballot_functions, .needs = ALL_OPERATIONS}, ballot_rows);
     /* Old lavapipe gets these right only at its default size. */
     if (!probe_on_old_lavapipe(t) || t->f->info.subgroup_size == 8) {
-        run_votes(
-            t,
-            (probe_shader){
-                "older ballots",
-                "#extension GL_ARB_shader_ballot : require\n#extension GL_ARB_shader_group_vote : require\n"
-                "#extension GL_ARB_gpu_shader_int64 : require\n" FOLD,
-                .needs = ALL_OPERATIONS | TWQ_FEATURE_INT64, .is_optional = true},
-            older_rows);
+        const char *glsl = "#extension GL_ARB_shader_ballot : require\n"
+                           "#extension GL_ARB_shader_group_vote : require\n"
+                           "#extension GL_ARB_gpu_shader_int64 : require\n" FOLD;
+        probe_shader shader = {"ARB ballots", glsl, .needs = ALL_OPERATIONS | TWQ_FEATURE_INT64,
+                               .is_optional = true};
+        run_votes(t, shader, arb_rows);
     }
     run_votes(t,
               (probe_shader){"quad votes",

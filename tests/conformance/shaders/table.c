@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* What every result holds before the run. No row has this value. */
 #define UNTOUCHED UINT64_C(0xa5a5a5a5a5a5a5a5)
 
 enum { MAX_ROWS = 256 };
@@ -47,7 +48,7 @@ static unsigned width_of(twq_type type) {
     return type ? (unsigned)twq_type_size(type) * 8 : 32;
 }
 
-uint64_t edgy_integer(uint64_t *random, twq_type type) {
+uint64_t edge_integer(uint64_t *random, twq_type type) {
     unsigned width = width_of(type);
     const uint64_t centres[] = {0, UINT64_C(1) << (width - 1), UINT64_C(1) << random_below(random, width)};
     uint64_t choice = random_below(random, 2 * COUNT(centres));
@@ -102,8 +103,13 @@ static double real_result(const rows *r, uint64_t result) {
 }
 
 static bool is_right(const rows *r, const struct row *expected, uint64_t result) {
-    if (r->guarded_off || expected->is_undefined) {
-        return (result == UNTOUCHED) == r->guarded_off;
+    /* This comes first, because as a float UNTOUCHED is close to 0, and its low byte is a valid integer. */
+    bool is_stored = result != UNTOUCHED;
+    if (r->guarded_off || !is_stored) {
+        return r->guarded_off && !is_stored;
+    }
+    if (expected->is_undefined) {
+        return true;
     }
     if (!expected->is_real) {
         unsigned width = r->of->type >= TWQ_TYPE_F16 ? 32 : width_of(r->of->type);
@@ -145,7 +151,7 @@ void table_run(probe *t, const table *description) {
     static struct row items[MAX_ROWS];
     static uint64_t results[TABLE_INVOCATIONS * MAX_ROWS];
     operands all[TABLE_INVOCATIONS];
-    uint64_t (*operand)(uint64_t *, twq_type) = description->operand ? description->operand : edgy_integer;
+    uint64_t (*operand)(uint64_t *, twq_type) = description->operand ? description->operand : edge_integer;
     uint64_t random = 1;
     for (size_t i = 0; i < TABLE_INVOCATIONS; i++) {
         all[i].a = operand(&random, description->type);
@@ -154,6 +160,7 @@ void table_run(probe *t, const table *description) {
     }
     rows r = {.t = t, .of = description, .all = all, .items = items};
     list_rows(&r, 0);
+    cr_assert_gt(r.count, 0, "%s has no rows", description->shader.name);
     char *glsl = write_shader(&r);
     probe_shader shader = description->shader;
     shader.glsl = glsl;

@@ -1,4 +1,4 @@
-/* The least that Vulkan 1.2 demands of a device. */
+/* Describes a bare device, which has the least that Vulkan 1.2 demands. */
 #include "hooks.h"
 
 static void lower_limits(VkPhysicalDeviceLimits *limits) {

@@ -1,4 +1,4 @@
-/* The layer's place in the loader's chain, and its faults. */
+/* Links the layer into the loader's chain, and decides which calls fail. */
 #include <stdlib.h>
 #include <string.h>
 #include <vulkan/vk_layer.h>
@@ -62,7 +62,8 @@ bool layer_fails(const char *name) {
     }
     bool polls_again = name == seen.last_call && strcmp(name, "vkGetSemaphoreCounterValue") == 0;
     seen.last_call = name;
-    if (!polls_again && ++seen.fallible_calls == script.failing_call) {
+    seen.fallible_calls += !polls_again;
+    if (!polls_again && seen.fallible_calls == script.failing_call) {
         seen.failed_call = name;
         if (losing) {
             layer_drain();
@@ -80,7 +81,8 @@ VkResult layer_count(uint32_t available, uint32_t *count, const void *items) {
     return VK_SUCCESS;
 }
 
-/* The loader's links for instances and devices begin alike. */
+/* Finds the loader's link in the chain of an instance's or a device's create info. The two kinds of link
+ * begin with the same fields. */
 static void *find_link(const void *chain, VkStructureType type) {
     const VkLayerInstanceCreateInfo *link = chain;
     while (link->sType != type || link->function != VK_LAYER_LINK_INFO) {
@@ -118,7 +120,8 @@ static bool is_among(const char *const *names, const char *extension) {
     return false;
 }
 
-/* lavapipe gets one queue, the extensions that are its own, and no features: it has them all regardless. */
+/* If the script pretends anything that lavapipe would refuse, lavapipe is asked for one queue, its own
+ * extensions and no features. Its features work whether or not they are enabled. */
 static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
                               const VkAllocationCallbacks *allocator, VkDevice *device) {
     MAY_FAIL(vkCreateDevice);
@@ -145,8 +148,8 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
         }
     }
     PFN_vkCreateDevice create = (PFN_vkCreateDevice)next_instance_proc(last_instance, "vkCreateDevice");
-    VkResult result = create(physical, script.extensions || script.families || script.exports ? &real : info,
-                             allocator, device);
+    bool pretends = script.extensions || script.families || script.exports;
+    VkResult result = create(physical, pretends ? &real : info, allocator, device);
     free((void *)extensions);
     seen.objects += result == VK_SUCCESS;
     seen.opened_device = layer_device_index(physical);
@@ -185,7 +188,7 @@ static PFN_vkVoidFunction get_instance_proc(VkInstance instance, const char *nam
     return found ? found->own : next_instance_proc(instance, name);
 }
 
-/* Named in the manifest. */
+/* The layer's entry point, which test_layer.json names. */
 VkResult layer_negotiate(VkNegotiateLayerInterface *interface) {
     interface->pfnGetInstanceProcAddr = get_instance_proc;
     interface->pfnGetDeviceProcAddr = get_device_proc;

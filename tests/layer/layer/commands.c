@@ -1,4 +1,4 @@
-/* Commands, submissions and waits: noted, and made to fail. */
+/* Intercepts commands, submissions and waits, to record them and to make them fail. */
 #include <stdio.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* A device's objects: counted, made to fail, and mapped onto what lavapipe really has. */
+/* Intercepts the creation of a device's objects, to count them, to make it fail, and to map pretended queue
+ * families and memory types onto lavapipe's. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +11,8 @@ EMBEDDED(empty_shader);
 
 typedef const VkAllocationCallbacks *callbacks;
 
-/* A failed call may leave anything in its result, and this makes sure that it does. */
+/* Vulkan leaves the result of a failed call undefined. This fills it with garbage, so that any use of it
+ * shows. */
 #define MAY_FAIL_TO_CREATE(name, handle)                  \
     do {                                                  \
         memset((void *)(handle), 0xdd, sizeof *(handle)); \
@@ -35,6 +37,7 @@ static VkResult count_created(VkResult result) {
         next_vkDestroy##kind(device, object, allocator);                                 \
     }
 
+/* The plain kinds of object are created by HOOK_CREATE, and the others by hooks of their own. */
 #define PLAIN_KINDS(X) \
     X(DescriptorPool) X(DescriptorSetLayout) X(PipelineCache) X(PipelineLayout) X(QueryPool)
 #define OTHER_KINDS(X) X(Buffer) X(CommandPool) X(Pipeline) X(Semaphore) X(ShaderModule)
@@ -74,7 +77,7 @@ HOOK(VkResult, vkCreateSemaphore, VkDevice device, const VkSemaphoreCreateInfo *
     return count_created(next_vkCreateSemaphore(device, &real, allocator, made));
 }
 
-/* Any memory type will do for a buffer, and each is lavapipe's only one. */
+/* A buffer accepts every pretended memory type, because each of them is really lavapipe's only one. */
 HOOK(void, vkGetBufferMemoryRequirements, VkDevice device, VkBuffer buffer, VkMemoryRequirements *needs) {
     next_vkGetBufferMemoryRequirements(device, buffer, needs);
     needs->memoryTypeBits = UINT32_MAX;
@@ -126,7 +129,7 @@ HOOK(void, vkFreeMemory, VkDevice device, VkDeviceMemory memory, callbacks alloc
     next_vkFreeMemory(device, memory, allocator);
 }
 
-/* The backend maps memory straight after allocating it. */
+/* The backend maps memory straight after allocating it, so its type is that of the latest allocation. */
 HOOK(VkResult, vkMapMemory, VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
      VkMemoryMapFlags flags, void **pointer) {
     MAY_FAIL_TO_CREATE(vkMapMemory, pointer);

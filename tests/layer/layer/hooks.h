@@ -1,10 +1,11 @@
-/* What the layer's files share. */
+/* The means by which the layer's files intercept Vulkan calls. */
 #ifndef TWINQ_TESTS_LAYER_HOOKS_H
 #define TWINQ_TESTS_LAYER_HOOKS_H
 
 #include "layer.h"
 
-/* A function of the layer, and where the one beneath it is kept. All devices are lavapipe, so one will do. */
+/* An intercepted Vulkan function: the layer's own version, and the variable that holds the version beneath
+ * it. All devices are lavapipe, so one variable serves them all. */
 typedef struct hook {
     const char *name;
     PFN_vkVoidFunction own;
@@ -19,11 +20,12 @@ typedef struct hook {
 #define ENTRY(name) \
     { #name, (PFN_vkVoidFunction)hook_##name, (PFN_vkVoidFunction *)&next_##name }
 
-/* Each ends in a zeroed entry. */
+/* Each of these lists ends in a zeroed entry. */
 extern const hook instance_hooks[];
 extern const hook device_hooks[];
 extern const hook command_hooks[];
 
+/* The extensions that layer_script.exports adds. The list ends in NULL. */
 extern const char *const layer_export_extensions[];
 
 /* Returns from a hook if the script fails this call. */
@@ -34,15 +36,19 @@ extern const char *const layer_export_extensions[];
         }                          \
     } while (0)
 
+/* Counts a call that can fail, and returns whether the script fails it. */
 bool layer_fails(const char *name);
 
-/* Vulkan's two-call idiom: clamps *count to what is available, and says whether that was all. */
+/* Implements the count of Vulkan's two-call idiom. If `items` has too little room, it returns VK_INCOMPLETE;
+ * otherwise it sets *count to `available`. */
 VkResult layer_count(uint32_t available, uint32_t *count, const void *items);
 
 uint32_t layer_device_index(VkPhysicalDevice physical);
+/* Lowers one struct of properties or features to a bare device's. */
 void layer_make_bare(void *structure, VkStructureType type);
 
-/* Lets lavapipe finish, so that what it uses can be destroyed once the device seems lost. */
+/* Waits for lavapipe to finish. The backend destroys objects without waiting once the device seems lost, and
+ * lavapipe must not be using them then. */
 void layer_drain(void);
 
 #endif

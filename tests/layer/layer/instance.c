@@ -1,4 +1,4 @@
-/* What the physical devices report. */
+/* Intercepts the queries of physical devices, to report what the script describes. */
 #include <stdio.h>
 #include <string.h>
 

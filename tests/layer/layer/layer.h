@@ -1,8 +1,9 @@
-/* A Vulkan layer between the validation layer and lavapipe. A test links it, writes `script` before it opens
- * a context, and reads `seen`. It serves one thread.
+/* A Vulkan layer between the validation layer and lavapipe, which makes lavapipe pose as other devices, fails
+ * calls on demand, and records what the backend does. A test links it, writes `script` before it opens a
+ * context, and reads `seen`. It is not thread-safe.
  *
- * With TWINQ_BARE_DEVICE set, the script starts as that of a bare device, so any program can be run on one.
- */
+ * With TWINQ_BARE_DEVICE set, the script starts as that of a bare device, so that any program can be run on
+ * one. */
 #ifndef TWINQ_TESTS_LAYER_H
 #define TWINQ_TESTS_LAYER_H
 
@@ -14,25 +15,34 @@ typedef struct pretended_statistic {
     uint64_t value;
 } pretended_statistic;
 
-/* What is zero stays as lavapipe has it. Lists without a count end in a zeroed entry. */
+/* What the layer pretends. A field that is zero leaves that part as lavapipe has it. Lists end in a zeroed
+ * entry. */
 typedef struct layer_script {
-    bool bare; /* Vulkan 1.2 with its least limits, and no optional feature or extension */
-    /* Sees each struct of properties, features and memory properties. Devices count as they are listed. */
+    /* The device has Vulkan 1.2 with its least limits, and no optional feature or extension. */
+    bool bare;
+    /* Called to change each struct of properties, features and memory properties that is queried. `device` is
+     * the device's index in Vulkan's list. */
     void (*edit)(uint32_t device, void *structure, VkStructureType type);
-    const char *const *extensions;           /* beside lavapipe's */
-    const VkQueueFamilyProperties *families; /* all their queues are lavapipe's one */
+    const char *const *extensions;           /* listed in addition to lavapipe's */
+    const VkQueueFamilyProperties *families; /* all their queues are lavapipe's single one */
     const VkCooperativeMatrixPropertiesKHR *shapes;
     const pretended_statistic *statistics;
     const VkShaderStatisticsInfoAMD *amd_statistics;
-    const uint64_t *ticks; /* the next timestamps to be read */
-    bool skips_shaders;    /* the layers above check each pipeline, but lavapipe gets an empty one */
-    bool exports;          /* memory and semaphores, to descriptors that nothing can import */
-    bool hides_progress;   /* a semaphore shows its value only straight after a wait */
-    uint64_t largest_allocation;
-    size_t failing_call; /* counted from 1 among the calls that can fail; a run of polls counts once */
-    VkResult failure;    /* after VK_ERROR_DEVICE_LOST, submissions and waits keep failing */
+    const uint64_t *ticks; /* the next timestamps to be read; this list needs no end */
+    /* The layers above still check each pipeline, but lavapipe gets an empty shader and no dispatch. */
+    bool skips_shaders;
+    /* Memory and semaphores can be exported, to file descriptors that nothing can import. */
+    bool exports;
+    /* A semaphore reads as 0, except straight after a wait. */
+    bool hides_progress;
+    uint64_t largest_allocation; /* a larger one fails as out of device memory */
+    /* The call that fails, counted from 1 among layer_fallible_calls. A run of polls counts as one call. */
+    size_t failing_call;
+    /* What that call returns. After VK_ERROR_DEVICE_LOST, submissions and waits keep failing. */
+    VkResult failure;
 } layer_script;
 
+/* The characters that stand for commands in layer_record's strings. */
 typedef enum command_kind {
     COMMAND_BARRIER = '|',
     COMMAND_DISPATCH = 'D',
@@ -41,8 +51,8 @@ typedef enum command_kind {
     COMMAND_END = '.',     /* of a command buffer */
     COMMAND_ACQUIRE = '<', /* one for each range that comes from VK_QUEUE_FAMILY_EXTERNAL */
     COMMAND_RELEASE = '>',
-    COMMAND_WAIT = 'w', /* these two are a submission's semaphores */
-    COMMAND_SIGNAL = 's',
+    COMMAND_WAIT = 'w',   /* a submission waits for semaphores */
+    COMMAND_SIGNAL = 's', /* a submission signals semaphores */
 } command_kind;
 
 typedef struct seen_barrier {
@@ -50,33 +60,40 @@ typedef struct seen_barrier {
     VkAccessFlags written, accessed;
 } seen_barrier;
 
-enum { MAX_SEEN_HANDOVERS = 16, MAX_SUBMITTED_COMMANDS = 255 };
+enum { MAX_SEEN_HANDOVERS = 16, MAX_SUBMITTED_COMMANDS = 255, MAX_SEEN_COMMANDS = 8192 };
 
-enum { MAX_SEEN_COMMANDS = 8192 };
-
+/* What the layer has seen. A test may reset any field. */
 typedef struct layer_record {
     bool is_lowest; /* no layer is between this one and lavapipe */
-    size_t fallible_calls;
-    const char *last_call; /* of those */
-    const char *failed_call;
-    long objects; /* alive */
-    long allocations;
+
+    size_t fallible_calls;   /* how many of layer_fallible_calls have been made */
+    const char *last_call;   /* the name of the latest of them */
+    const char *failed_call; /* the name of the one that the script failed, or NULL */
+
+    long objects;              /* Vulkan objects that exist */
+    long allocations;          /* VkDeviceMemory objects that exist */
     long imported_allocations; /* those of them that are the program's own memory */
-    uint32_t opened_device;
-    uint32_t last_memory_type;
-    uint32_t mapped_types;           /* a bit each */
-    uint32_t recorded_families;      /* a bit for each that has had a command pool */
-    uint32_t required_subgroup_size; /* of the last pipeline, or 0 */
-    bool full_subgroups;
-    size_t most_submitted_buffers; /* in one vkQueueSubmit */
-    uint64_t submitted_workgroups;
-    uint64_t most_submitted_workgroups; /* in one vkQueueSubmit */
+
+    uint32_t opened_device;          /* the index of the physical device that was opened last */
+    uint32_t last_memory_type;       /* the type of the latest allocation */
+    uint32_t mapped_types;           /* a bit for each memory type that has been mapped */
+    uint32_t recorded_families;      /* a bit for each queue family that has had a command pool */
+    uint32_t required_subgroup_size; /* what the latest pipeline required, or 0 */
+    bool full_subgroups;             /* whether the latest pipeline required full subgroups */
+
+    size_t most_submitted_buffers;      /* the most command buffers in one vkQueueSubmit */
+    uint64_t submitted_workgroups;      /* the total of all submissions */
+    uint64_t most_submitted_workgroups; /* the most in one vkQueueSubmit */
+
+    /* A command_kind for each command that was recorded. A barrier's masks are at its index in `barriers`. */
     size_t command_count;
-    char commands[MAX_SEEN_COMMANDS + 1];       /* a command_kind for each that was recorded */
-    seen_barrier barriers[MAX_SEEN_COMMANDS];   /* at the same places */
-    char submitted[MAX_SUBMITTED_COMMANDS + 1]; /* the first commands to run, without barriers and ends */
+    char commands[MAX_SEEN_COMMANDS + 1];
+    seen_barrier barriers[MAX_SEEN_COMMANDS];
+    /* The first commands that were submitted, in order, without barriers and ends. */
+    char submitted[MAX_SUBMITTED_COMMANDS + 1];
+    /* The acquires and releases that were recorded. */
     size_t handover_count;
-    VkBufferMemoryBarrier handovers[MAX_SEEN_HANDOVERS]; /* the acquires and releases that were recorded */
+    VkBufferMemoryBarrier handovers[MAX_SEEN_HANDOVERS];
 } layer_record;
 
 extern layer_script script;
