@@ -7,22 +7,21 @@
  * What the runtime guarantees:
  * - It has checked every argument. A backend sees only valid work, and never an empty launch, copy or fill.
  * - It counts references. It destroys an object only after the GPU has finished with it, and after destroying
- * the objects that were created from it.
+ *   the objects that were created from it.
  * - Calls on one queue come from one thread at a time, and so do calls on one graph. All other calls may come
- * from several threads at once.
+ *   from several threads at once.
  *
  * What a backend guarantees:
  * - A call that fails sets the error message (base/error.h), and leaves nothing for the runtime to clean up.
  * - It returns TWQ_ERROR_DEVICE_LOST only if the device can do no more work, because the runtime then refuses
- * all further work on it. */
+ *   all further work on it. */
 #ifndef TWINQ_BACKEND_H
 #define TWINQ_BACKEND_H
 
 #include "base/os/system.h"
 #include "shader/shader.h"
 
-/* The backend objects. Each backend defines these structs for itself, and the runtime only passes them
- * around. */
+/* The backend objects. Each backend defines these structs for itself. To the runtime they are opaque. */
 typedef struct backend_driver backend_driver;
 typedef struct backend_device backend_device;
 typedef struct backend_buffer backend_buffer;
@@ -32,10 +31,10 @@ typedef struct backend_event backend_event;
 typedef struct backend_graph backend_graph;
 typedef struct backend_timeline backend_timeline;
 
-/* The raw API's handles for an object, which the interop calls pass between the program and a backend. In a
- * report they are the handles behind an object of twinq's. In a request they are the program's own, which the
- * new object is to wrap and must never destroy. A field that does not apply to the object or to the API is
- * zero. */
+/* The raw API's handles for an object, which the interop calls pass between the program and a backend.
+ * In a report they are the handles behind an object of twinq's. In a request they are the program's
+ * own, which the new object is to wrap and must never destroy. A field that does not apply to the
+ * object or to the API is zero. */
 typedef struct vendor_handles {
     /* For a device whose API identifies it by a number. */
     int ordinal;
@@ -59,9 +58,9 @@ typedef struct vendor_handles {
 
 /* ---- Drivers and devices ---- */
 
-/* How a streaming multiprocessor (SM) allocates its resources to workgroups, which the runtime needs to
- * compute occupancy. The SM's totals are in twq_device_info. All fields are zero if the backend does not know
- * them. */
+/* How a streaming multiprocessor (SM) allocates its resources to workgroups, which the runtime
+ * needs to compute occupancy. The SM's totals are in twq_device_info. All fields are zero if the
+ * backend does not know them. */
 typedef struct sm_model {
     /* The register file and the subgroup slots are divided evenly into this many partitions. */
     uint32_t partitions;
@@ -99,8 +98,8 @@ typedef struct driver_report {
 typedef struct device_request {
     int ordinal;  /* which of the driver's adapters to open */
     bool checked; /* the program asked for TWQ_DEVICE_CHECKED */
-    /* The program's own device, or NULL. If it is set, `ordinal` is unused and device_create gets no driver.
-     */
+    /* The program's own device, or NULL. If it is set, `ordinal` is unused and
+     * device_create gets no driver. */
     const vendor_handles *wrapped;
 } device_request;
 
@@ -150,8 +149,8 @@ typedef struct kernel_request {
     const char *label;
     uint32_t subgroup_size; /* 0 for the device's default */
 
-    /* A validated shader that fits the device's features and limits, and the bounds checks that it must get.
-     */
+    /* A validated shader that fits the device's features and limits, and the bounds checks
+     * that it must get. */
     const shader *module;
     bounds_checks checks;
 
@@ -164,9 +163,9 @@ typedef struct kernel_request {
      * before the previous kernel of the queue has ended (programmatic dependent launch). */
     bool overlaps_launch;
 
-    /* Code that kernel_create or `compile` produced earlier for the same request, from the cache or from a
-     * package. The size is 0 if there is none. A backend that cannot use the code compiles the kernel again.
-     */
+    /* Code that kernel_create or `compile` produced earlier for the same request, from the cache
+     * or from a package. The size is 0 if there is none. A backend that cannot use the code
+     * compiles the kernel again. */
     const void *binary;
     size_t binary_size;
 } kernel_request;
@@ -225,13 +224,13 @@ typedef struct backend_range {
     uint64_t size;
 } backend_range;
 
-/* Decide on a kind only with a `switch` that has no default. The compiler then lists every place that a new
- * kind must be added to. */
+/* Decide on a kind only with a `switch` that has no default. The compiler then lists every place that a
+ * new kind must be added to. */
 typedef enum step_kind { STEP_LAUNCH, STEP_COPY, STEP_FILL } step_kind;
 
-/* The unit of work that a backend runs. The runtime lowers every command of the public API to a list of
- * steps. A step that is passed to queue_enqueue, and the arrays that it points to, are valid only during that
- * call. */
+/* The unit of work that a backend runs. The runtime lowers every command of the public API to a
+ * list of steps. A step that is passed to queue_enqueue, and the arrays that it points to, are
+ * valid only during that call. */
 typedef struct step {
     step_kind kind;
     union {
@@ -267,9 +266,9 @@ static inline uint64_t max_submission_flops(const twq_device_info *device) {
     return device->type == TWQ_DEVICE_DISCRETE ? 2 * teraflop : teraflop / 2;
 }
 
-/* A step in a graph. A graph's nodes are sorted by level, and a node depends only on nodes of lower levels.
- * So a backend may either follow the dependencies, or run one level after another with a barrier in between.
- */
+/* A step in a graph. A graph's nodes are sorted by level, and a node depends only on nodes of
+ * lower levels. So a backend may either follow the dependencies, or run one level after another
+ * with a barrier in between. */
 typedef struct graph_node {
     const step *work;
     uint32_t level;
@@ -297,8 +296,8 @@ typedef struct tensor_view {
 
 /* The ways in which backends differ that the runtime must allow for. The runtime never asks which backend it
  * has. It looks in one of three places:
- * - twq_device_info.features, for what a program can ask about too, such as whether a device runs native
- * kernels;
+ * - twq_device_info.features, for what a program can ask about too, such as whether a
+ *   device runs native kernels;
  * - the table's optional functions, for services that only some backends offer;
  * - this struct, for the rest. Each member decides one behaviour of the runtime. */
 typedef struct backend_capabilities {
@@ -318,13 +317,13 @@ typedef struct backend_capabilities {
      * offset into the buffer. The two differ if the buffer wraps a pointer of the program's. */
     bool needs_aligned_binding_addresses;
 
-    /* A launch passes all of a kernel's slots, so those that it does not use count towards max_bindings too.
-     */
+    /* A launch passes all of a kernel's slots, so those that it does not use count towards
+     * max_bindings too. */
     bool passes_unused_slots;
 } backend_capabilities;
 
-/* A function that is marked optional may be NULL. A backend that never reports an adapter needs only its
- * names and driver_open. */
+/* A function that is marked optional may be NULL. A backend that never reports an adapter needs only
+ * its names and driver_open. */
 typedef struct backend {
     const char *name;     /* in lower case, as device ids and selectors spell it */
     const char *api_name; /* as a sentence spells it */
@@ -342,8 +341,8 @@ typedef struct backend {
     /* Tells how much device memory is free. */
     twq_status (*device_free_memory)(backend_device *device, twq_figure *free_bytes);
 
-    /* After TWQ_ERROR_OUT_OF_DEVICE_MEMORY, the runtime frees what finished work was holding and tries once
-     * more. */
+    /* After TWQ_ERROR_OUT_OF_DEVICE_MEMORY, the runtime frees what finished work was
+     * holding and tries once more. */
     twq_status (*buffer_create)(backend_device *device, const buffer_request *request,
                                 backend_buffer **buffer, buffer_report *report);
     /* Must not wait for the work of any queue. */
@@ -377,8 +376,8 @@ typedef struct backend {
     /* Submits all enqueued work to the GPU. After any failure but the loss of the device, the work is still
      * enqueued, and the flush can be repeated. */
     twq_status (*queue_flush)(backend_queue *queue);
-    /* Makes the queue's later work wait for an event. The event is on the same device, and has been flushed.
-     */
+    /* Makes the queue's later work wait for an event. The event is on the same device, and
+     * has been flushed. */
     twq_status (*queue_wait)(backend_queue *queue, backend_event *event);
 
     /* Enqueues an event that completes when the queue's earlier work has, without flushing. From then on, the
@@ -386,8 +385,8 @@ typedef struct backend {
     twq_status (*event_record)(backend_queue *queue, bool timed, backend_event **event);
     /* May be called from any thread, and before the event has completed. Its queue still exists. */
     void (*event_destroy)(backend_event *event);
-    /* Waits on the host, and returns TWQ_NOT_READY after the timeout. Unless the timeout is 0, the event has
-     * been flushed. */
+    /* Waits on the host, and returns TWQ_NOT_READY after the timeout. Unless the timeout is 0, the
+     * event has been flushed. */
     twq_status (*event_wait)(backend_event *event, uint64_t timeout_ns);
     /* Measures the time between two timed events of one device, which have both completed. */
     twq_status (*event_elapsed)(backend_event *start, backend_event *end, double *seconds);
@@ -398,19 +397,19 @@ typedef struct backend {
     twq_status (*graph_create)(backend_device *device, const graph_node *nodes, size_t count,
                                backend_graph **graph);
     void (*graph_destroy)(backend_graph *graph);
-    /* Optional. Tells the backend that a node's launch has been replaced by another launch. Replays that were
-     * enqueued earlier must still run the old one. Without this function, or if it fails, the runtime creates
-     * a new graph. */
+    /* Optional. Tells the backend that a node's launch has been replaced by another launch. Replays that
+     * were enqueued earlier must still run the old one. Without this function, or if it fails, the
+     * runtime creates a new graph. */
     twq_status (*graph_update)(backend_graph *graph, size_t node);
     /* Enqueues the whole graph, which is ordered with the queue's other work as a single step would be. */
     twq_status (*graph_replay)(backend_queue *queue, backend_graph *graph);
 
-    /* A timeline is a semaphore with a counter, through which two backends order their work on one GPU. A
-     * backend whose devices can have TWQ_FEATURE_SHARING needs timeline_destroy, timeline_enqueue, and one of
-     * the first two. */
+    /* A timeline is a semaphore with a counter, through which two backends order their work on one GPU.
+     * A backend whose devices can have TWQ_FEATURE_SHARING needs timeline_destroy, timeline_enqueue,
+     * and one of the first two. */
 
-    /* Optional. Creates a timeline whose counter is 0, and gives a handle to it for another backend to
-     * import. */
+    /* Optional. Creates a timeline whose counter is 0, and gives a handle to it for
+     * another backend to import. */
     twq_status (*timeline_create)(backend_device *device, os_handle *handle, backend_timeline **timeline);
     /* Optional. Opens another backend's timeline. It takes over the handle only if it succeeds. */
     twq_status (*timeline_import)(backend_device *device, os_handle handle, backend_timeline **timeline);
@@ -420,14 +419,14 @@ typedef struct backend {
     twq_status (*timeline_enqueue)(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                    bool signal);
 
-    /* Optional. Encodes the descriptor through which a native kernel's TMA instructions access a tensor. It
-     * writes TENSOR_MAP_BYTES to `map`, which need not be aligned. Elements outside the tensor read as zero.
-     */
+    /* Optional. Encodes the descriptor through which a native kernel's TMA instructions access a
+     * tensor. It writes TENSOR_MAP_BYTES to `map`, which need not be aligned. Elements outside
+     * the tensor read as zero. */
     twq_status (*tensor_map_encode)(backend_device *device, const tensor_view *view, void *map);
 } backend;
 
-/* The backends are numbered from 1 to BACKEND_COUNT, as twq_backend numbers them. backends/registry.c lists
- * them. */
+/* The backends are numbered from 1 to BACKEND_COUNT, as twq_backend numbers them.
+ * backends/registry.c lists them. */
 enum { BACKEND_COUNT = 2 };
 const backend *backend_get(twq_backend which);
 

@@ -18,6 +18,7 @@ typedef struct arena_block {
 
 void *arena_allocate(arena *pool, size_t count, size_t size) {
     size_t total = 0;
+    /* The bound keeps the rounding and the doubling below from overflowing. */
     if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4) {
         error_set("out of host memory for %zu items of %zu bytes", count, size);
         return NULL;

@@ -13,7 +13,7 @@ const char *twq_last_error(void) {
 }
 
 void error_set(const char *format, ...) {
-    char fresh[MESSAGE_CAPACITY]; /* an argument may be the old message */
+    char fresh[MESSAGE_CAPACITY]; /* not formatted in place, as an argument may be the old message */
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(fresh, sizeof fresh, format, arguments);

@@ -1,4 +1,4 @@
-/* The library's only C++: C cannot catch an exception. */
+/* This is the only C++ in the library, because C cannot catch an exception. */
 #include <exception>
 #include <new>
 #include <twinq.h>

@@ -1,4 +1,5 @@
-/* The shader compilers are written in C++, and let exceptions out through their C interfaces. */
+/* Catching C++ exceptions. The shader compilers and some drivers are written in C++, and can let an exception
+ * escape through their C interfaces. */
 #ifndef TWINQ_BASE_EXCEPTIONS_H
 #define TWINQ_BASE_EXCEPTIONS_H
 
@@ -6,8 +7,8 @@
 
 typedef twq_status task_function(void *argument);
 
-/* Gives the task's status, or turns an exception that it throws into one. An exception skips the rest of the
- * task, so whatever must be freed belongs in the argument. */
+/* Runs the task and returns its status. If the task throws, returns an error instead. An exception skips the
+ * rest of the task, so the task must keep whatever needs freeing in `argument`, for the caller to free. */
 twq_status catch_exceptions(task_function *task, void *argument);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-static void *checked(void *allocation, size_t count, size_t size) {
+static void *report_if_null(void *allocation, size_t count, size_t size) {
     if (!allocation) {
         error_set("out of host memory for %zu items of %zu bytes", count, size);
     }
@@ -11,13 +11,15 @@ static void *checked(void *allocation, size_t count, size_t size) {
 }
 
 void *memory_allocate(size_t count, size_t size) {
-    return checked(calloc(count ? count : 1, size ? size : 1), count, size);
+    return report_if_null(calloc(count ? count : 1, size ? size : 1), count, size);
 }
 
 void *memory_resize(void *old, size_t count, size_t size) {
     size_t total = 0;
-    bool overflows = __builtin_mul_overflow(count, size, &total);
-    return checked(overflows ? NULL : realloc(old, total ? total : 1), count, size);
+    if (__builtin_mul_overflow(count, size, &total)) {
+        return report_if_null(NULL, count, size);
+    }
+    return report_if_null(realloc(old, total ? total : 1), count, size);
 }
 
 void *memory_copy(const void *data, size_t size) {

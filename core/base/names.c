@@ -1,4 +1,4 @@
-/* The names of the public constants. */
+/* The public calls that give the library's version and the names of its constants. */
 #include "base/numbers.h"
 
 #define QUOTE(word) #word
@@ -32,10 +32,20 @@ static const struct {
     const char *name;
     size_t size;
 } types[] = {
-    [TWQ_TYPE_U8] = {"u8", 1},     [TWQ_TYPE_I8] = {"i8", 1},   [TWQ_TYPE_U16] = {"u16", 2},
-    [TWQ_TYPE_I16] = {"i16", 2},   [TWQ_TYPE_U32] = {"u32", 4}, [TWQ_TYPE_I32] = {"i32", 4},
-    [TWQ_TYPE_U64] = {"u64", 8},   [TWQ_TYPE_I64] = {"i64", 8}, [TWQ_TYPE_F16] = {"f16", 2},
-    [TWQ_TYPE_BF16] = {"bf16", 2}, [TWQ_TYPE_F32] = {"f32", 4}, [TWQ_TYPE_F64] = {"f64", 8},
+    /* clang-format off */
+    [TWQ_TYPE_U8] = {"u8", 1},
+    [TWQ_TYPE_I8] = {"i8", 1},
+    [TWQ_TYPE_U16] = {"u16", 2},
+    [TWQ_TYPE_I16] = {"i16", 2},
+    [TWQ_TYPE_U32] = {"u32", 4},
+    [TWQ_TYPE_I32] = {"i32", 4},
+    [TWQ_TYPE_U64] = {"u64", 8},
+    [TWQ_TYPE_I64] = {"i64", 8},
+    [TWQ_TYPE_F16] = {"f16", 2},
+    [TWQ_TYPE_BF16] = {"bf16", 2},
+    [TWQ_TYPE_F32] = {"f32", 4},
+    [TWQ_TYPE_F64] = {"f64", 8},
+    /* clang-format on */
 };
 
 const char *twq_type_name(twq_type type) {
@@ -47,7 +57,15 @@ size_t twq_type_size(twq_type type) {
 }
 
 const char *twq_device_type_name(twq_device_type type) {
-    static const char *const names[] = {"other", "discrete", "integrated", "virtual", "cpu"};
+    /* clang-format off */
+    static const char *const names[] = {
+        [TWQ_DEVICE_OTHER] = "other",
+        [TWQ_DEVICE_DISCRETE] = "discrete",
+        [TWQ_DEVICE_INTEGRATED] = "integrated",
+        [TWQ_DEVICE_VIRTUAL] = "virtual",
+        [TWQ_DEVICE_CPU] = "cpu",
+    };
+    /* clang-format on */
     return names[type < COUNT_OF(names) ? type : TWQ_DEVICE_OTHER];
 }
 

@@ -5,7 +5,8 @@
 
 #include "base/numbers.h"
 
-/* Far above any real struct, so that an uninitialised struct_size is refused and not followed. */
+/* This is far above the size of any real struct. It lets most uninitialised values of struct_size be refused
+ * before they cause a read or a write out of bounds. */
 enum { MAX_STRUCT_SIZE = 4096 };
 
 static twq_status read_struct_size(const char *name, const void *given, size_t *size) {

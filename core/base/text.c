@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 
-/* Makes room for `size` more bytes and a terminator. */
+/* Makes room for `size` more bytes and a zero byte. Returns false if this or an earlier allocation failed. */
 static bool reserve(text *out, size_t size) {
     if (!out->failed && out->capacity - out->size <= size) {
         out->failed = array_grow(&out->data, &out->capacity, out->size + size + 1, 1) != TWQ_OK;

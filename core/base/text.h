@@ -1,5 +1,6 @@
-/* Text or bytes built piece by piece. Zero-initialise it. A failed allocation is remembered and reported
- * once, by text_finish. */
+/* A growing buffer for building text or binary data piece by piece. A zero-initialised one is
+ * empty. Appending returns no status: after a failed allocation it does nothing, and
+ * text_finish reports the failure. */
 #ifndef TWINQ_BASE_TEXT_H
 #define TWINQ_BASE_TEXT_H
 
@@ -9,18 +10,22 @@
 #include "base/memory.h"
 
 typedef struct text {
-    char *data; /* zero-terminated once anything was appended */
+    char *data; /* NULL at first; after any append, a zero byte follows the contents */
     size_t size;
     size_t capacity;
-    bool failed;
+    bool failed; /* an allocation has failed */
 } text;
 
+/* These append bytes, or a string that is formatted as printf and vprintf do. */
 void text_append(text *out, const void *data, size_t size);
 void text_format(text *out, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_format_list(text *out, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
-/* Moves the result into *result, or frees it and fails. Either way `out` is empty afterwards. */
+/* Moves the contents into *result for the caller to free, or fails if any append did. Either way,
+ * `out` is empty afterwards. */
 twq_status text_finish(text *out, bytes *result);
+
+/* Discards the contents, and leaves `out` empty. */
 void text_free(text *out);
 
 #endif

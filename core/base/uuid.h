@@ -1,4 +1,5 @@
-/* UUIDs as text, the same on both backends so that they pair devices. */
+/* Formatting a device's UUID. Every backend uses this one form, because the runtime compares the strings to
+ * tell that two devices are the same GPU. */
 #ifndef TWINQ_BASE_UUID_H
 #define TWINQ_BASE_UUID_H
 
@@ -19,6 +20,7 @@ static inline uuid_text uuid_spell(const uint8_t uuid[16]) {
     return spelled;
 }
 
+/* The same text, allocated in an arena. It is NULL if there is no memory. */
 static inline const char *uuid_format(arena *pool, const uint8_t uuid[16]) {
     return arena_format(pool, "%s", uuid_spell(uuid).text);
 }

@@ -5,8 +5,9 @@ void object_destroy(object *self) {
         self->destroy(self);
         return;
     }
-    /* The object's memory ends with the process. Until then it stays in a list, so that a leak checker does
-     * not report what the program did destroy. */
+    /* The process is exiting and the drivers cannot be called, so nothing is freed. The object goes
+     * into a list that keeps it reachable, so that a leak checker does not report an object that
+     * the program did destroy. */
     static _Atomic(object *) abandoned;
     self->next_abandoned = atomic_exchange(&abandoned, self);
 }

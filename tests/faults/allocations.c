@@ -1,14 +1,18 @@
-/* Fails each of the library's host allocations in turn. Every call must then give a status or cope, the
- * device must go on working, and nothing may leak. The linker sends base/memory.h's calls through here. */
+/* Makes each of the library's host allocations fail in turn. Every call must then either return
+ * TWQ_ERROR_OUT_OF_HOST_MEMORY or succeed without the memory. The device must go on working, and nothing may
+ * leak. The linker redirects the functions of base/memory.h, and free, to the wrappers in this file. */
 #include <search.h>
 
 #include "base/memory.h"
 #include "base/os/thread.h"
 #include "support/kernels.h"
 
-static _Thread_local size_t countdown; /* the allocation that brings it to 0 fails */
-static _Thread_local bool fired;
-static mutex live_lock = MUTEX_INITIALIZER; /* the CUDA runtime's threads free through here too */
+static _Thread_local size_t countdown; /* each allocation decrements it, and the one that makes it 0 fails */
+static _Thread_local bool fired;       /* an allocation has been made to fail */
+
+/* The set of the library's live allocations. It needs a lock, because the CUDA
+ * runtime's threads call free too. */
+static mutex live_lock = MUTEX_INITIALIZER;
 static void *live;
 static size_t live_count;
 
@@ -25,6 +29,7 @@ static bool must_fail(void) {
     return true;
 }
 
+/* Removes `old` from the live allocations and adds `fresh`. Either may be NULL. Returns `fresh`. */
 static void *track(void *old, void *fresh) {
     mutex_lock(&live_lock);
     live_count -= old && tdelete(old, &live, compare_pointers);
@@ -62,9 +67,10 @@ void __wrap_free(void *data) {
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
+/* The progress of one call that is being repeated. */
 typedef struct attempt {
-    size_t failing; /* which of the call's allocations */
-    size_t live_before;
+    size_t failing;     /* which of the call's allocations fails next, counting from 1 */
+    size_t live_before; /* live_count before this attempt */
 } attempt;
 
 static size_t failures_injected;
@@ -75,9 +81,10 @@ static void arm(attempt *state) {
     fired = false;
 }
 
-/* Whether to call again. A failed call may have filled a pool, which gives the next allocation the same
- * number. */
-static bool judge(attempt *state, twq_status status, bool undone, const char *call) {
+/* Checks the outcome of one attempt, and returns whether to make another. The next attempt fails the next
+ * allocation. But if this one failed and left more allocations alive, it has filled a pool. The next attempt
+ * then has fewer allocations to make, so it fails the one with the same number. */
+static bool check_attempt(attempt *state, twq_status status, bool until_undisturbed, const char *call) {
     countdown = 0;
     cr_assert(status == TWQ_OK || (fired && status == TWQ_ERROR_OUT_OF_HOST_MEMORY),
               "%s gave %s \"%s\" at allocation %zu", call, twq_status_name(status), twq_last_error(),
@@ -86,19 +93,20 @@ static bool judge(attempt *state, twq_status status, bool undone, const char *ca
               twq_last_error());
     cr_assert_lt(++failures_injected, 100000, "%s leaks at allocation %zu", call, state->failing);
     state->failing += status == TWQ_OK || live_count <= state->live_before;
-    return status != TWQ_OK || (fired && undone);
+    return status != TWQ_OK || (fired && until_undisturbed);
 }
 
-/* Repeats a call until it succeeds. */
-#define SURVIVE(call)                                                                       \
-    for (attempt state = {.failing = 1}; arm(&state), judge(&state, call, false, #call);) { \
+/* Repeats a call, failing one allocation after another, until it succeeds. */
+#define SURVIVE(call)                                                                               \
+    for (attempt state = {.failing = 1}; arm(&state), check_attempt(&state, call, false, #call);) { \
     }
 
-/* The same for a call that makes something, until it needs no luck: what it made despite a failure is
- * destroyed. */
-#define SURVIVE_MAKING(call, destroy)                                                      \
-    for (attempt state = {.failing = 1}; arm(&state), judge(&state, call, true, #call);) { \
-        destroy;                                                                           \
+/* The same for a call that creates an object. It goes on until an attempt has had no allocation
+ * fail. `destroy` runs after each attempt before that, because one may have created the object
+ * in spite of the failure. */
+#define SURVIVE_MAKING(call, destroy)                                                              \
+    for (attempt state = {.failing = 1}; arm(&state), check_attempt(&state, call, true, #call);) { \
+        destroy;                                                                                   \
     }
 
 enum { SIDE = 24, ELEMENTS = SIDE * SIDE };
@@ -122,7 +130,8 @@ static void multiply(twq_device *device, twq_queue *queue) {
     twq_queue *recorder = NULL;
     SURVIVE(twq_graph_create(device, NULL, &graph, &recorder));
     SURVIVE(twq_gemm(recorder, problem.shape, 1, 0, desc));
-    /* This changes no value, but its table takes scratch memory, so sealing writes its steps. */
+    /* This GEMM changes no value. It is here because its table needs scratch memory, so its steps are written
+     * when the graph is sealed. */
     SURVIVE(twq_gemm_grouped(recorder, &(twq_gemm_problem){problem.shape, 0, 1, desc}, 1));
     SURVIVE(twq_graph_seal(graph));
     SURVIVE(twq_graph_update_gemm(graph, 0, problem.shape, 1, 1));
@@ -134,7 +143,7 @@ static void multiply(twq_device *device, twq_queue *queue) {
     twq_buffer_destroy(buffers[1]);
 }
 
-/* Each launch doubles the word, so one that ran although it failed would show. */
+/* Each launch doubles the word, so the result would show a launch that ran although its call failed. */
 static void launch(twq_device *device, twq_queue *queue, twq_kernel *mix) {
     twq_buffer *word = NULL;
     twq_queue *second = NULL;
@@ -164,7 +173,7 @@ static void launch(twq_device *device, twq_queue *queue, twq_kernel *mix) {
     twq_graph_destroy(graph);
     SURVIVE(twq_fill(second, twq_whole(word), "", 1));
     twq_buffer_destroy(word);
-    countdown = 1; /* destroying has no status to give */
+    countdown = 1; /* destroying returns no status, so it must get past a failure by itself */
     twq_queue_destroy(second);
     countdown = 0;
 }

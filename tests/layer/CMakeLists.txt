@@ -10,5 +10,5 @@ configure_file(layer/test_layer.json ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/layers/te
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(layer_tests ${sources} ../conformance/gemm_trial.c)
 target_link_libraries(layer_tests PRIVATE test_support test_layer twinq_objects)
-# So that a test can describe CUDA devices too.
+# fake_cuda.c replaces the CUDA backend and its driver library through these wrappers.
 target_link_options(layer_tests PRIVATE LINKER:--wrap=backend_get,--wrap=library_open,--wrap=library_function)

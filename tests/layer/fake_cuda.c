@@ -10,8 +10,8 @@
 static adapter gpus[4];
 static size_t gpu_count;
 
-/* Behind every handle. */
-static max_align_t nothing;
+/* Every backend object, and the handle of the fake library, points to this. */
+static max_align_t dummy;
 
 void fake_cuda_add(const char *name, const char *uuid) {
     gpus[gpu_count] = (adapter){
@@ -30,7 +30,7 @@ void fake_cuda_add(const char *name, const char *uuid) {
 
 static twq_status open_driver(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
     (void)desc;
-    *driver = (void *)&nothing;
+    *driver = (void *)&dummy;
     *report = (driver_report){.version = "", .diagnosis = "", .adapters = gpus, .adapter_count = gpu_count};
     return TWQ_OK;
 }
@@ -89,18 +89,21 @@ static twq_status enqueue_timeline(backend_queue *queue, backend_timeline *timel
     return flush_queue(queue);
 }
 
-#define FORGET(kind)                                       \
-    static void forget_##kind(backend_##kind *forgotten) { \
-        (void)forgotten;                                   \
+/* Defines a destructor that does nothing. */
+#define DEFINE_DESTROY(kind)                                \
+    static void destroy_##kind(backend_##kind *destroyed) { \
+        (void)destroyed;                                    \
     }
 
-FORGET(driver)
-FORGET(device)
-FORGET(buffer)
-FORGET(queue)
-FORGET(event)
-FORGET(timeline)
+DEFINE_DESTROY(driver)
+DEFINE_DESTROY(device)
+DEFINE_DESTROY(buffer)
+DEFINE_DESTROY(queue)
+DEFINE_DESTROY(event)
+DEFINE_DESTROY(timeline)
 
+/* The linker sends the library's calls of a function F to __wrap_F, and __real_F is the
+ * original (see CMakeLists.txt). */
 const backend *__real_backend_get(twq_backend which);
 
 const backend *__wrap_backend_get(twq_backend which) {
@@ -109,19 +112,19 @@ const backend *__wrap_backend_get(twq_backend which) {
         .api_name = "CUDA",
         .capabilities.wins_ranking_ties = true,
         .driver_open = open_driver,
-        .driver_close = forget_driver,
+        .driver_close = destroy_driver,
         .device_create = create_device,
-        .device_destroy = forget_device,
+        .device_destroy = destroy_device,
         .buffer_create = create_buffer,
-        .buffer_destroy = forget_buffer,
+        .buffer_destroy = destroy_buffer,
         .queue_create = create_queue,
-        .queue_destroy = forget_queue,
+        .queue_destroy = destroy_queue,
         .queue_flush = flush_queue,
         .event_record = record_event,
-        .event_destroy = forget_event,
+        .event_destroy = destroy_event,
         .event_wait = wait_for_event,
         .timeline_import = import_timeline,
-        .timeline_destroy = forget_timeline,
+        .timeline_destroy = destroy_timeline,
         .timeline_enqueue = enqueue_timeline,
     };
     return which == TWQ_BACKEND_CUDA ? &fake : __real_backend_get(which);
@@ -129,6 +132,7 @@ const backend *__wrap_backend_get(twq_backend which) {
 
 unsigned fake_cuda_driver_loads;
 
+/* These three stand in for functions of CUDA's driver library, which return 0 on success. */
 static int driver_initialize(unsigned flags) {
     (void)flags;
     return gpu_count == 0;
@@ -153,7 +157,7 @@ bool __real_library_function(void *library, const char *name, void *function);
 void *__wrap_library_open(const char *name) {
     bool is_driver = strcmp(name, CUDA_DRIVER_LIBRARY) == 0;
     fake_cuda_driver_loads += is_driver;
-    return is_driver ? &nothing : __real_library_open(name);
+    return is_driver ? &dummy : __real_library_open(name);
 }
 
 bool __wrap_library_function(void *library, const char *name, void *function) {
@@ -165,7 +169,7 @@ bool __wrap_library_function(void *library, const char *name, void *function) {
         {"cuDeviceGet", (void (*)(void))driver_get_device},
         {"cuDeviceGetUuid_v2", (void (*)(void))driver_get_uuid},
     };
-    if (library != &nothing) {
+    if (library != &dummy) {
         return __real_library_function(library, name, function);
     }
     for (size_t i = 0; i < COUNT_OF(functions); i++) {

@@ -1,13 +1,15 @@
-/* Stands in for the CUDA backend in these tests: it lists the GPUs that a test describes, and its devices
- * accept whatever Vulkan shares with them. */
+/* A stand-in for the CUDA backend, so that the layer tests can cover what involves both APIs without a GPU.
+ * It lists the GPUs that a test describes. Its devices accept the buffers and semaphores that Vulkan shares
+ * with them, and do no work. */
 #ifndef TWINQ_TESTS_FAKE_CUDA_H
 #define TWINQ_TESTS_FAKE_CUDA_H
 
-/* Adds a discrete GPU. Both strings must last. */
+/* Adds a discrete GPU. The strings are not copied. */
 void fake_cuda_add(const char *name, const char *uuid);
 
-/* The same GPUs are what the library finds in libcuda.so.1, which fails to start if there is none. This
- * counts the times that it was loaded. */
+/* The Vulkan backend loads CUDA's driver library to learn which GPUs are visible. In these tests it
+ * gets a fake library, which lists the same GPUs and fails to start if there are none. This counts
+ * how often that was loaded. */
 extern unsigned fake_cuda_driver_loads;
 
 #endif

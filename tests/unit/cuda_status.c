@@ -1,10 +1,12 @@
-/* Which of CUDA's errors mean that the device is lost. */
+/* Tests of how the CUDA backend turns the driver's errors into statuses, and above all of which ones mean
+ * that the device is lost. They need no driver. */
 #include <criterion/criterion.h>
 
 #if TWINQ_WITH_CUDA
 #include "backends/cuda/api.h"
 #include "base/numbers.h"
 
+/* Stands in for the driver's two functions that describe an error. */
 static CUresult give_no_text(CUresult result, const char **text) {
     (void)result;
     *text = NULL;
@@ -17,7 +19,8 @@ static twq_status status_of(CUresult result) {
     return cuda_status(result, "call");
 }
 
-/* These are all of which cuda.h says that the process, or the context, can do no further CUDA work. */
+/* The list has every error after which, according to cuda.h, the process or the
+ * context can do no more work. */
 Test(cuda_status, errors_that_end_all_further_work_lose_the_device) {
     static const CUresult fatal[] = {
         CUDA_ERROR_ASSERT,

@@ -1,4 +1,5 @@
-/* The pieces and strands that a large graph gets on CUDA. */
+/* Tests of how the CUDA backend cuts a large graph into pieces and limits its width
+ * (backends/cuda/graph_shape.h). They need no driver. */
 #include "support/fixture.h"
 
 #if TWINQ_WITH_CUDA
@@ -8,15 +9,17 @@ enum { WIDTH = 2047, STAGES = 20, NODES = STAGES * (WIDTH + 1) };
 
 static graph_node nodes[NODES];
 static shaped_node shaped[NODES];
-static uint32_t numbers[NODES]; /* numbers[i] is i, so a run of them is a list of dependencies */
+static uint32_t numbers[NODES]; /* numbers[i] is i, so any slice of it can serve as a list of dependencies */
 
+/* Sets a node that depends on a run of consecutive nodes. */
 static void set_node(uint32_t index, uint32_t level, uint32_t first_dependency, uint32_t dependency_count) {
     numbers[index] = index;
     nodes[index] = (graph_node){
         .level = level, .dependencies = &numbers[first_dependency], .dependency_count = dependency_count};
 }
 
-/* Checks that each node follows the one before it on its strand. Returns the number of extra dependencies. */
+/* Shapes the first `count` nodes, and checks that each follows the one before it on its strand, through a
+ * dependency of its own or an extra one. Returns the number of extra dependencies. */
 static size_t shape_and_check(size_t count) {
     size_t extra_count = 0;
     uint32_t tails[GRAPH_STRANDS];
@@ -36,7 +39,8 @@ static size_t shape_and_check(size_t count) {
     return extra_count;
 }
 
-/* Each stage is a fence and then independent nodes, as a graph of independent commands is. */
+/* Each stage is one fence followed by many independent nodes, which is what the runtime makes of a long list
+ * of independent commands. */
 Test(graph_shape, a_wide_graph_is_cut_at_its_fences) {
     for (uint32_t stage = 0; stage < STAGES; stage++) {
         uint32_t fence = stage * (WIDTH + 1);
@@ -49,12 +53,16 @@ Test(graph_shape, a_wide_graph_is_cut_at_its_fences) {
     for (uint32_t i = 0; i < NODES; i++) {
         cr_assert_eq(shaped[i].piece, i / (WIDTH + 1));
     }
-    cuda_graph_shape(nodes, GRAPH_SMALL_NODES, memset(shaped, 0, sizeof shaped));
+
+    /* A small graph is left as it is. */
+    memset(shaped, 0, sizeof shaped);
+    cuda_graph_shape(nodes, GRAPH_SMALL_NODES, shaped);
     for (uint32_t i = 0; i < GRAPH_SMALL_NODES; i++) {
         cr_assert(shaped[i].piece == 0 && shaped[i].extra_dependency == NO_NODE);
     }
 }
 
+/* Node 0 is independent of a chain of all the others, so there is no fence to cut at. */
 Test(graph_shape, a_node_beside_a_long_chain_stays_beside_it) {
     set_node(0, 0, 0, 0);
     for (uint32_t i = 1; i < NODES; i++) {

@@ -1,9 +1,11 @@
+/* Tests of ranking devices and of matching them against selectors, on devices that are only described. */
 #include "runtime/device/rank.h"
 
 #include "base/numbers.h"
 #include "runtime/device/selector.h"
 #include "support/fixture.h"
 
+/* Describes a device that can compile shaders. The id's first letter gives its backend. */
 static adapter described(const char *id, twq_device_type type, uint64_t memory, const char *uuid) {
     bool cuda = id[0] == 'c';
     return (adapter){.info = {.id = id,
@@ -15,7 +17,8 @@ static adapter described(const char *id, twq_device_type type, uint64_t memory, 
                               .device_local_bytes = memory}};
 }
 
-/* The winner wins whichever the driver lists first. */
+/* Checks that the winner ranks first whichever of the two the driver lists first, and that the explanation
+ * contains the words `because`. */
 static void expect_winner(adapter winner, adapter loser, const char *because) {
     for (int first = 0; first < 2; first++) {
         winner.ordinal = first;
@@ -50,10 +53,10 @@ Test(rank, memory_decides_within_a_type) {
 Test(rank, one_gpu_prefers_cuda_only_if_it_compiles_shaders) {
     adapter cuda = described("cuda:0", TWQ_DEVICE_DISCRETE, 79 * GIB, "a");
     adapter vulkan = described("vulkan:0", TWQ_DEVICE_DISCRETE, 80 * GIB, "a");
-    expect_winner(cuda, vulkan, "the same GPU");
+    expect_winner(cuda, vulkan, "the same GPU, and CUDA comes first because it can compile shaders");
     cuda.info.features = 0;
     cuda.info.device_local_bytes = 81 * GIB;
-    expect_winner(vulkan, cuda, "CUDA cannot compile shaders");
+    expect_winner(vulkan, cuda, "Vulkan comes first because CUDA cannot compile shaders");
 }
 
 Test(rank, equal_devices_keep_the_drivers_order) {
@@ -67,7 +70,7 @@ Test(rank, equal_devices_keep_the_drivers_order) {
     cr_assert(three[0].ordinal == 1 && three[1].ordinal == 2 && three[2].ordinal == 0);
 }
 
-Test(selector, spellings) {
+Test(selector, matches_by_backend_index_name_or_uuid) {
     adapter device = described("vulkan:1", TWQ_DEVICE_DISCRETE, GIB, "0a1b2c3d-0000-1111-2222-333344445555");
     const char *matching[] = {"all",
                               "ALL",

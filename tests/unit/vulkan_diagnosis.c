@@ -1,11 +1,11 @@
-/* What Vulkan's diagnosis says on machines that are set up wrongly. */
+/* Tests of the diagnosis that the Vulkan backend gives on machines that are set up wrongly. */
 #include "backends/vulkan/diagnosis.h"
 #include "support/fixture.h"
 
 Test(vulkan_diagnosis, names_each_fault_and_its_remedy) {
     static const struct {
         vulkan_findings found;
-        const char *words; /* NULL: all is well */
+        const char *words; /* a part of the diagnosis, or NULL if it must be empty */
     } machines[] = {
         {{.has_gpu = true, .has_nvidia = true}, "no Vulkan loader (libvulkan.so.1) was found: install"},
         {{.loader = true}, "no Vulkan driver offers a device: install"},
@@ -35,6 +35,8 @@ Test(vulkan_diagnosis, names_each_fault_and_its_remedy) {
     }
 }
 
+/* Checks that a context with these flags finds no Vulkan device, and that its
+ * diagnosis contains the words. */
 static void assert_unusable(uint64_t flags, const char *words) {
     twq_context *context = NULL;
     twq_backend_info info = {.struct_size = sizeof info};

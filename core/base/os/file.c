@@ -3,15 +3,16 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/os/clock.h"
+#include "base/os/path.h"
 #include "base/text.h"
 
+/* The 64-bit FNV prime. */
 #define NAME_HASH_FACTOR UINT64_C(0x100000001b3)
 
 bool file_exists(const char *path) {
@@ -49,26 +50,20 @@ void file_remove(const char *path) {
     unlink(path);
 }
 
-/* A lock on the file itself would be lost when the file is replaced. So the claim is a lock on one byte of
- * its folder, at an offset that its name decides. A stream may have no name, and uses its inode number. */
-bool file_claim(const result_file *file) {
-    char folder[PATH_MAX] = "/";
-    uint64_t key = 0;
-    struct stat stream;
-    if (!file->is_stream) {
-        const char *name = strrchr(file->path, '/') + 1;
-        snprintf(folder, sizeof folder, "%.*s", (int)(name - file->path), file->path);
-        for (; *name; name++) {
-            key = key * NAME_HASH_FACTOR + (unsigned char)*name;
-        }
-    } else if (stat(file->path, &stream) == 0 && !S_ISCHR(stream.st_mode)) {
-        key = stream.st_dev * NAME_HASH_FACTOR + stream.st_ino;
-    } else {
-        return true; /* a device such as /dev/null serves any number of processes */
+static uint64_t hash_name(const char *name) {
+    uint64_t hash = 0;
+    for (; *name; name++) {
+        hash = hash * NAME_HASH_FACTOR + (unsigned char)*name;
     }
-    /* Without O_CLOEXEC, and never closed: a child that outlives this process keeps the claim alive. */
+    return hash;
+}
+
+/* Locks the byte of a folder that `key` selects, and returns false if someone else has locked it. */
+static bool lock_byte(const char *folder, uint64_t key) {
+    /* The descriptor is inherited and is never closed, so a child that outlives this
+     * process keeps the lock. */
     int holder = open(folder, O_RDONLY | O_DIRECTORY);
-    /* A folder takes only shared locks, so take one and then ask whether anyone else has one too. */
+    /* A folder can take only shared locks. So take one, and then ask whether anyone else holds one too. */
     struct flock byte = {.l_type = F_RDLCK, .l_start = (off_t)(key % INT64_MAX), .l_len = 1};
     fcntl(holder, F_OFD_SETLK, &byte);
     byte.l_type = F_WRLCK;
@@ -79,13 +74,29 @@ bool file_claim(const result_file *file) {
     return !is_taken;
 }
 
-bool directory_create(const char *path) {
-    char parent[PATH_MAX];
+/* A lock on the file itself would be lost when the file is replaced. So the claim is a lock on one byte of
+ * its folder, at an offset that depends on its name. A stream may have no name or folder, so its inode number
+ * selects a byte of the root directory. */
+bool file_claim(const result_file *file) {
+    if (!file->is_stream) {
+        char folder[PATH_CAPACITY];
+        snprintf(folder, sizeof folder, "%.*s", path_folder_length(file->path), file->path);
+        return lock_byte(folder, hash_name(path_file_name(file->path)));
+    }
+    struct stat stream;
+    if (stat(file->path, &stream) != 0 || S_ISCHR(stream.st_mode)) {
+        return true; /* a device such as /dev/null serves any number of processes */
+    }
+    return lock_byte("/", stream.st_dev * NAME_HASH_FACTOR + stream.st_ino);
+}
+
+void directory_create(const char *path) {
+    char parent[PATH_CAPACITY];
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         snprintf(parent, sizeof parent, "%.*s", (int)(slash - path), path);
-        mkdir(parent, 0700);
+        mkdir(parent, S_IRWXU);
     }
-    return mkdir(path, 0700) == 0 || errno == EEXIST;
+    mkdir(path, S_IRWXU);
 }
 
 void directory_visit(const char *path, directory_visitor *visit, void *user) {

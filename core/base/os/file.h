@@ -1,4 +1,4 @@
-/* Reading files, and directories. result_file.h writes files. */
+/* Reading files and managing directories. To write a file, see result_file.h. */
 #ifndef TWINQ_BASE_OS_FILE_H
 #define TWINQ_BASE_OS_FILE_H
 
@@ -8,20 +8,27 @@
 #include "base/os/result_file.h"
 
 bool file_exists(const char *path);
-/* Fails with TWQ_ERROR_FILE, or with TWQ_ERROR_LIMIT for a file of more than `limit` bytes. */
+
+/* Reads a whole file into memory that the caller frees. Fails with TWQ_ERROR_LIMIT if the file has more than
+ * `limit` bytes, and with TWQ_ERROR_FILE if it cannot be read. */
 twq_status file_read(const char *path, size_t limit, bytes *contents);
-/* Sets the modification time to now. */
+
+/* These set a file's modification time to the present, and delete a file. They ignore failures. */
 void file_touch(const char *path);
 void file_remove(const char *path);
 
-/* Reserves a located file for this process, among the processes that call this function. False if another has
- * it. The claim lasts until this process and its descendants have ended, and leaves nothing on the disk. */
+/* Claims a file that result_file_locate has located, so that other processes that call this function keep
+ * away from it. Returns false if one of them has claimed it already. A claim lasts until this process and all
+ * its descendants have ended, and leaves nothing on the disk. */
 bool file_claim(const result_file *file);
 
-/* Makes the missing parents too. */
-bool directory_create(const char *path);
-/* Visits each regular file. `modified` is in nanoseconds. */
+/* Creates a directory and any missing parents, accessible only to the user. It ignores failures. */
+void directory_create(const char *path);
+
+/* `name` has no folder in front, and `modified` is the modification time in nanoseconds. */
 typedef void directory_visitor(void *user, const char *name, uint64_t size, uint64_t modified);
+
+/* Calls `visit` for each regular file in a directory. A directory that cannot be read counts as empty. */
 void directory_visit(const char *path, directory_visitor *visit, void *user);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* One mapping, as a line of the process's `maps` file describes it. */
 typedef struct region {
     uint64_t start;
     uint64_t end;
@@ -11,7 +12,7 @@ typedef struct region {
     bool has_inode;
 } region;
 
-/* A line holds START-END, the permissions, the offset, the device, the inode and a path. */
+/* Reads the next line, which holds START-END, the permissions, an offset, a device, an inode and a path. */
 static bool read_region(FILE *maps, region *next) {
     char range[40];
     char inode[24];
@@ -31,6 +32,8 @@ host_mapping host_mapping_of(uint64_t start, uint64_t end) {
     if (!maps) {
         return found;
     }
+    /* The regions come in ascending order. The loop stops early at a gap, which is memory
+     * that is not mapped. */
     uint64_t reached = start;
     region next;
     while (reached < end && read_region(maps, &next) && next.start <= reached) {

@@ -9,10 +9,11 @@
 typedef struct host_mapping {
     bool unreadable; /* not mapped, or mapped with no access */
     bool read_only;
-    bool file_backed; /* a file or shared memory, which may be mapped at another address too */
+    bool file_backed; /* backed by a file or by shared memory, so it may be mapped at another address too */
 } host_mapping;
 
-/* Where the system does not say, as in a sandbox without /proc, no flag is set. */
+/* Describes the addresses [start, end). If the system does not tell, as in a sandbox
+ * without /proc, no flag is set. */
 host_mapping host_mapping_of(uint64_t start, uint64_t end);
 
 #endif

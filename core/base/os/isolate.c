@@ -1,6 +1,6 @@
-/* The task gets another stack and not another thread. A thread would wait forever for the dynamic loader when
- * a library's constructor creates a kernel, and would take the error message and the program's message
- * callback away from the caller's thread. */
+/* The task runs on another stack, and not on another thread, for two reasons. If a library's constructor
+ * creates a kernel, it holds the dynamic loader's lock, and another thread would wait for that forever. And
+ * the error message and the program's message callback belong on the caller's thread. */
 #include "base/os/isolate.h"
 
 #include <fenv.h>
@@ -15,14 +15,16 @@
 #include "base/numbers.h"
 #include "base/os/process.h"
 
-/* Only the pages that a task touches take memory. The lowest part is a guard, which faults on overflow. */
+/* Only the pages that a task touches take up memory. The lowest part of the stack is a guard, which faults
+ * if the stack overflows. */
 #define STACK_BYTES (64 * MIB)
 #define GUARD_BYTES MIB
 
-/* Some drivers' compilers abort when an allocation fails, so none starts unless this much could be had. */
+/* Some drivers' compilers abort when an allocation fails, so no task starts unless this
+ * much memory is available. */
 #define HEADROOM_BYTES (128 * MIB)
 
-/* AddressSanitizer must be told when the stack changes. These are null in a program that does not use it. */
+/* AddressSanitizer must be told when the stack changes. These functions are null in a program without it. */
 __attribute__((weak)) void __sanitizer_start_switch_fiber(void **saved, const void *stack, size_t size);
 __attribute__((weak)) void __sanitizer_finish_switch_fiber(void *saved, const void **old_stack,
                                                            size_t *old_size);
@@ -33,10 +35,10 @@ typedef struct isolated_task {
     twq_status status;
 } isolated_task;
 
-/* makecontext cannot pass a pointer. */
+/* Passes the task to run_starting_task, since makecontext cannot pass a pointer as an argument. */
 static _Thread_local isolated_task *starting;
 
-/* Kept for the next task, which then finds its pages in place. */
+/* One stack is kept for the next task, which saves mapping it and faulting its pages in again. */
 static _Atomic(char *) spare_stack;
 
 static char *map_memory(size_t size) {
@@ -63,7 +65,11 @@ twq_status require_free_memory(uint64_t size) {
 
 static char *take_stack(void) {
     char *stack = atomic_exchange(&spare_stack, NULL);
-    if (!stack && (stack = map_memory(STACK_BYTES))) {
+    if (stack) {
+        return stack;
+    }
+    stack = map_memory(STACK_BYTES);
+    if (stack) {
         mprotect(stack, GUARD_BYTES, PROT_NONE);
     }
     return stack;
@@ -76,30 +82,32 @@ static void return_stack(char *stack) {
     }
 }
 
-static void announce_switch(void **saved, const void *stack, size_t size) {
+static void sanitizer_start_switch(void **saved, const void *stack, size_t size) {
     if (__sanitizer_start_switch_fiber) {
         __sanitizer_start_switch_fiber(saved, stack, size);
     }
 }
 
-static void confirm_switch(void *saved, const void **old_stack, size_t *old_size) {
+static void sanitizer_finish_switch(void *saved, const void **old_stack, size_t *old_size) {
     if (__sanitizer_finish_switch_fiber) {
         __sanitizer_finish_switch_fiber(saved, old_stack, old_size);
     }
 }
 
-/* The first function on the new stack. AddressSanitizer's frame for it would be gone before it returns. */
+/* The first function on the new stack. It is not instrumented, because its last call makes AddressSanitizer
+ * free the frame that it would have given this function. */
 __attribute__((no_sanitize_address)) static void run_starting_task(void) {
     isolated_task *task = starting;
     const void *caller_stack = NULL;
     size_t caller_size = 0;
-    confirm_switch(NULL, &caller_stack, &caller_size);
+    sanitizer_finish_switch(NULL, &caller_stack, &caller_size);
     fesetenv(FE_DFL_ENV);
     task->status = catch_exceptions(task->function, task->argument);
-    announce_switch(NULL, caller_stack, caller_size);
+    sanitizer_start_switch(NULL, caller_stack, caller_size);
 }
 
-/* This does what swapcontext does, of which AddressSanitizer would warn. */
+/* This is swapcontext written out, because AddressSanitizer warns about that function. getcontext(&caller)
+ * returns twice: at once, and again when the task has ended. */
 static void run_on_stack(isolated_task *task, char *stack) {
     ucontext_t caller;
     ucontext_t callee;
@@ -113,10 +121,10 @@ static void run_on_stack(isolated_task *task, char *stack) {
         callee.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
         callee.uc_link = &caller;
         makecontext(&callee, run_starting_task, 0);
-        announce_switch(&saved, stack, STACK_BYTES);
+        sanitizer_start_switch(&saved, stack, STACK_BYTES);
         setcontext(&callee);
     }
-    confirm_switch(saved, NULL, NULL);
+    sanitizer_finish_switch(saved, NULL, NULL);
 }
 
 twq_status isolate(task_function *task, void *argument) {
@@ -125,7 +133,7 @@ twq_status isolate(task_function *task, void *argument) {
     if (!stack) {
         return fail_for_memory(STACK_BYTES);
     }
-    /* For the name "C", the C library returns a constant, which is not to be freed. */
+    /* For the name "C", the C library returns a static object, which must not be freed. */
     locale_t plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     int caller_cancellation = 0;
     fenv_t caller_mode;

@@ -27,8 +27,8 @@ static inline int path_folder_length(const char *path) {
     return (int)(path_file_name(path) - path);
 }
 
-/* The file name's extension with its dot: ".txt" for "a/b.txt". It points into `path`, and to its end if
- * there is no extension. */
+/* The file name's extension with its dot: ".txt" for "a/b.txt". It points into `path`, and to its end
+ * if there is no extension. */
 static inline const char *path_extension(const char *path) {
     const char *dot = strrchr(path_file_name(path), '.');
     return dot ? dot : path + strlen(path);

@@ -9,12 +9,13 @@
 
 #include "base/os/library.h"
 
-/* The C library's support for the destructors of C++ thread_local objects. */
+/* Registers a function to run when the calling thread ends. The C library has this for the destructors of C++
+ * thread_local objects, and declares it in no header. */
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *address_in_library);
 
 static bool forked;
-static atomic_bool exiting;
-static atomic_bool left_drivers;
+static atomic_bool exiting;           /* the first stage of the exit has begun */
+static atomic_bool drivers_shut_down; /* and the second */
 static _Atomic(void (*)(void)) preparation;
 
 long process_id(void) {
@@ -38,25 +39,28 @@ bool process_is_forked_child(void) {
 
 static void prepare_for_exit(void) {
     void (*prepare)(void) = atomic_load(&preparation);
-    if (prepare && !process_is_forked_child() && !atomic_load(&left_drivers)) {
+    if (prepare && !process_is_forked_child() && !atomic_load(&drivers_shut_down)) {
         prepare();
     }
 }
 
+/* The exit handler of the first stage. */
 static void begin_exit(void) {
     if (!atomic_exchange(&exiting, true)) {
         prepare_for_exit();
     }
 }
 
-static void leave_drivers(void) {
+/* The exit handler of the second stage. */
+static void begin_driver_shutdown(void) {
     atomic_store(&exiting, true);
     prepare_for_exit();
-    atomic_store(&left_drivers, true);
+    atomic_store(&drivers_shut_down, true);
 }
 
-/* exit runs its thread's destructors before any handler, so the handler registered here is the first to run.
- * If only the thread is ending, the handler just waits with all the others. */
+/* Runs when a watched thread ends or calls exit. exit runs the calling thread's destructors before any
+ * handler, so the handler that is registered here is the newest, and runs first. If only the thread is
+ * ending, the handler stays in the list until the process exits. */
 static void end_thread(void *unused) {
     (void)unused;
     atexit(begin_exit);
@@ -72,7 +76,7 @@ RUNS_AT_LOAD void process_watch_thread(void) {
 
 void process_precede_drivers(void (*prepare)(void)) {
     atomic_store(&preparation, prepare);
-    atexit(leave_drivers);
+    atexit(begin_driver_shutdown);
 }
 
 bool process_is_exiting(void) {
@@ -80,10 +84,12 @@ bool process_is_exiting(void) {
 }
 
 bool process_drivers_have_shut_down(void) {
-    return atomic_load(&left_drivers);
+    return atomic_load(&drivers_shut_down);
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as integers */
+
+/* The value of an entry in a loaded file's dynamic section, or 0 if it has no such entry. */
 static ElfW(Addr) find_dynamic_entry(const struct link_map *file, ElfW(Sxword) tag) {
     const ElfW(Dyn) *entry = file->l_ld;
     while (entry && entry->d_tag != DT_NULL && entry->d_tag != tag) {
@@ -92,20 +98,22 @@ static ElfW(Addr) find_dynamic_entry(const struct link_map *file, ElfW(Sxword) t
     return entry && entry->d_tag == tag ? entry->d_un.d_ptr : 0;
 }
 
-/* Runs the executable's destructors and no library's. In a position-independent executable, one of them runs
- * its remaining exit handlers and the destructors of its C++ globals. */
+/* Runs the executable's destructors, but those of no library. In a position-independent executable, one of
+ * these runs the program's remaining exit handlers and the destructors of its C++ globals. */
 static void finalize_executable(void) {
     struct link_map *executable = NULL;
     dlinfo(dlopen(NULL, RTLD_NOW), RTLD_DI_LINKMAP, &executable);
     void (**destructors)(void) =
         (void (**)(void))(executable->l_addr + find_dynamic_entry(executable, DT_FINI_ARRAY));
-    for (size_t i = find_dynamic_entry(executable, DT_FINI_ARRAYSZ) / sizeof *destructors; i-- > 0;) {
+    size_t count = find_dynamic_entry(executable, DT_FINI_ARRAYSZ) / sizeof *destructors;
+    for (size_t i = count; i-- > 0;) {
         destructors[i]();
     }
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-/* A handler cannot be taken off the C library's list, so the child does the rest of exit's work itself. */
+/* An exit handler that runs before the driver's. Those cannot be taken off the C library's list, so a forked
+ * child does the rest of exit's work here and ends without reaching them. */
 static void end_forked_child(int status, void *unused) {
     (void)unused;
     if (process_is_forked_child()) {
@@ -116,7 +124,7 @@ static void end_forked_child(int status, void *unused) {
 }
 
 void process_shield_from_children(void) {
-    /* Unlike those from atexit, this handler would outlast a library that is unloaded. */
+    /* A handler from on_exit, unlike one from atexit, stays registered when its library is unloaded. */
     library_keep_self();
     on_exit(end_forked_child, NULL);
 }

@@ -26,14 +26,14 @@ bool process_is_forked_child(void);
  * what the parent is using. A child that calls exit then ends before it reaches those handlers. */
 void process_shield_from_children(void);
 
-/* Makes the first stage of the exit visible if it is the calling thread that calls exit. The thread that
- * loads the library is watched from the start. If an unwatched thread calls exit, both stages come together.
- */
+/* Makes the first stage of the exit visible if it is the calling thread that calls exit. The
+ * thread that loads the library is watched from the start. If an unwatched thread calls exit,
+ * both stages come together. */
 void process_watch_thread(void);
 
-/* Call this just after a driver may have registered exit handlers, to put the second stage ahead of them.
- * `prepare` runs at each of the two stages, while the drivers still work. It does not run in a forked child.
- */
+/* Call this just after a driver may have registered exit handlers, to put the second stage
+ * ahead of them. `prepare` runs at each of the two stages, while the drivers still work. It
+ * does not run in a forked child. */
 void process_precede_drivers(void (*prepare)(void));
 
 /* Whether the exit has reached its first stage. */

@@ -14,35 +14,44 @@
 #include "base/os/path.h"
 
 enum {
-    MAX_LINKS = 40, /* in a chain; the kernel's own limit */
+    MAX_LINKS = 40, /* the longest chain of symbolic links that Linux itself follows */
     READER_WAIT_MS = 2000,
     READER_POLL_MS = 10,
-    MAX_TEMPORARY_STEM = 200, /* leaves room for a suffix within NAME_MAX */
+    /* A temporary file's name begins with this much of its target's name, which leaves room for a suffix. */
+    MAX_TEMPORARY_STEM = 200,
 };
 
+/* Returns an errno value from the calling function unless it is 0. */
+#define TRY_ERRNO(call)     \
+    do {                    \
+        int tried = (call); \
+        if (tried != 0) {   \
+            return tried;   \
+        }                   \
+    } while (0)
+
+/* Turns the outcome of a system call into 0 or an errno value. */
 static int error_if(bool failed) {
     return failed ? errno : 0;
 }
 
-/* Puts the first `length` bytes of `folder` and then `name` into a buffer of PATH_MAX bytes. */
+/* Writes the first `length` bytes of `folder`, followed by `name`, to a buffer of PATH_MAX bytes. */
 static int join(char *path, const char *folder, int length, const char *name) {
     return snprintf(path, PATH_MAX, "%.*s%s", length, folder, name) < PATH_MAX ? 0 : ENAMETOOLONG;
 }
 
-/* Resolves all of a path but its last part. */
+/* Makes a path absolute and follows the links in its folder, but not the file name itself. */
 static int resolve_folder(const char *path, char *resolved) {
     char folder[PATH_MAX];
     char real[PATH_MAX + 1];
-    int error = join(folder, path, path_folder_length(path), ".");
-    error = error ? error : error_if(!realpath(folder, real));
-    if (error) {
-        return error;
-    }
+    TRY_ERRNO(join(folder, path, path_folder_length(path), "."));
+    TRY_ERRNO(error_if(!realpath(folder, real)));
     int length = strcmp(real, "/") == 0 ? 0 : (int)strlen(real);
     real[length] = '/';
-    return join(resolved, real, length + 1, path + path_folder_length(path));
+    return join(resolved, real, length + 1, path_file_name(path));
 }
 
+/* Returns N if a resolved path is this process's /proc/PID/fd/N, and otherwise -1. */
 static int own_descriptor(const char *path) {
     char folder[PATH_MAX];
     size_t length = (size_t)path_folder_length(path);
@@ -51,40 +60,49 @@ static int own_descriptor(const char *path) {
     return is_own ? (int)strtol(path + length, NULL, 10) : -1;
 }
 
-/* realpath would not do: it fails on a link to a file that is yet to be made, and it turns /dev/stdout into
- * the name of the file that the shell opened, which must not be replaced. */
+/* Replaces the path of a symbolic link by the path that it points to. */
+static int follow_link(char *path) {
+    char target[PATH_MAX] = "";
+    char next[PATH_MAX];
+    TRY_ERRNO(error_if(readlink(path, target, sizeof target - 1) < 0));
+    TRY_ERRNO(join(next, path, path_is_absolute(target) ? 0 : path_folder_length(path), target));
+    return resolve_folder(next, path);
+}
+
+/* This follows links by itself, because realpath has two faults here. It fails on a link to a file
+ * that does not exist yet. And it turns /dev/stdout into the name of the file that the shell opened,
+ * which must not be replaced. */
 int result_file_locate(result_file *file, const char *path) {
     *file = (result_file){.named_descriptor = -1, .stream = -1};
-    char next[PATH_MAX];
-    int error = path[0] ? resolve_folder(path, file->path) : ENOENT;
-    for (int links = 0; !error && links < MAX_LINKS; links++) {
+    if (!path[0]) {
+        return ENOENT;
+    }
+    TRY_ERRNO(resolve_folder(path, file->path));
+    for (int links = 0; links < MAX_LINKS; links++) {
         struct stat status;
         if (lstat(file->path, &status) != 0) {
             return error_if(errno != ENOENT);
         }
-        /* A link under /proc stands for an open file, which may have no name at all. */
+        /* A link under /proc stands for an open file, which may have no name at all, so it is
+         * not followed. */
         if (!S_ISLNK(status.st_mode) || strncmp(file->path, "/proc/", strlen("/proc/")) == 0) {
             file->is_stream = !S_ISREG(status.st_mode);
             file->named_descriptor = own_descriptor(file->path);
             return S_ISDIR(status.st_mode) ? EISDIR : 0;
         }
-        char target[PATH_MAX] = "";
-        error = error_if(readlink(file->path, target, sizeof target - 1) < 0);
-        error = error ? error
-                      : join(next, file->path, path_is_absolute(target) ? 0 : path_folder_length(file->path),
-                             target);
-        error = error ? error : resolve_folder(next, file->path);
+        TRY_ERRNO(follow_link(file->path));
     }
-    return error ? error : ELOOP;
+    return ELOOP;
 }
 
-/* Makes an empty file beside `path`, and gives its name in a buffer of PATH_MAX bytes. */
+/* Creates and opens an empty file in the folder of `path`. Its path goes to `temporary`, a
+ * buffer of PATH_MAX bytes. */
 static int create_temporary(const char *path, mode_t mode, char *temporary, int *descriptor) {
     static atomic_uint serial;
     int error = EEXIST;
     while (error == EEXIST) {
         char name[NAME_MAX + 1];
-        snprintf(name, sizeof name, "%.*s.%ld-%u.tmp", MAX_TEMPORARY_STEM, path + path_folder_length(path),
+        snprintf(name, sizeof name, "%.*s.%ld-%u.tmp", MAX_TEMPORARY_STEM, path_file_name(path),
                  (long)getpid(), atomic_fetch_add(&serial, 1));
         error = join(temporary, path, path_folder_length(path), name);
         if (!error) {
@@ -95,28 +113,29 @@ static int create_temporary(const char *path, mode_t mode, char *temporary, int 
     return error;
 }
 
+/* Replacing a file needs the right to write it, if it exists, and the right to create
+ * a file in its folder. */
 static int check_replaceable(const char *path) {
     char temporary[PATH_MAX];
     int descriptor = -1;
-    int error = error_if(access(path, W_OK) != 0 && errno != ENOENT);
-    error = error ? error : create_temporary(path, 0, temporary, &descriptor);
-    if (!error) {
-        close(descriptor);
-        unlink(temporary);
-    }
-    return error;
+    TRY_ERRNO(error_if(access(path, W_OK) != 0 && errno != ENOENT));
+    TRY_ERRNO(create_temporary(path, 0, temporary, &descriptor));
+    close(descriptor);
+    unlink(temporary);
+    return 0;
 }
 
 static int open_stream(result_file *file) {
     if (file->named_descriptor >= 0) {
-        /* A copy shares the descriptor's position, so the result follows what was written before. */
         if ((fcntl(file->named_descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) {
             return EBADF;
         }
+        /* A duplicate shares the position of the original, so the result follows what was written before. */
         file->stream = fcntl(file->named_descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
         return error_if(file->stream < 0);
     }
-    /* Without O_NONBLOCK, opening a named pipe waits for ever for a reader. With it, that gives ENXIO. */
+    /* Without O_NONBLOCK, opening a named pipe would wait forever for a reader. With it, the call fails with
+     * ENXIO until there is one. */
     for (int waited_ms = 0;; waited_ms += READER_POLL_MS) {
         file->stream = open(file->path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
         if (file->stream >= 0 || errno != ENXIO || waited_ms >= READER_WAIT_MS) {
@@ -145,7 +164,8 @@ static int write_all(int descriptor, const char *data, size_t size) {
     return 0;
 }
 
-/* Closing can be the first to report a full disk, so its error counts unless there was an earlier one. */
+/* Closes a file, and returns `error` or else the error of closing. close can be the first
+ * call to report a full disk. */
 static int close_after(int descriptor, int error) {
     int closing_error = error_if(close(descriptor) != 0);
     return error ? error : closing_error;
@@ -161,28 +181,35 @@ int file_replace(const char *path, const void *data, size_t size, bool durable) 
         return error;
     }
     if (exists) {
-        /* Only root can give a file away, and some file systems have no owners or modes. That is no failure.
-         */
+        /* Only root can give a file away, and some file systems have no owners or modes. So
+         * failures are ignored here. */
         (void)!fchown(descriptor, geteuid() == 0 ? old.st_uid : (uid_t)-1, old.st_gid);
         fchmod(descriptor, old.st_mode & ACCESSPERMS);
     }
     error = write_all(descriptor, data, size);
-    error = close_after(descriptor, error ? error : error_if(durable && fsync(descriptor) != 0));
-    error = error ? error : error_if(rename(temporary, path) != 0);
+    if (!error && durable) {
+        error = error_if(fsync(descriptor) != 0);
+    }
+    error = close_after(descriptor, error);
+    if (!error) {
+        error = error_if(rename(temporary, path) != 0);
+    }
     if (error) {
         unlink(temporary);
     }
     return error;
 }
 
-/* Reserves the space first, so that a full disk leaves the old contents. */
+/* Writes a file in place. It reserves the space first, so that a full disk leaves the old contents intact. */
 static int overwrite(const char *path, off_t old_size, const void *data, size_t size) {
     int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0) {
         return errno;
     }
     int error = size > 0 ? posix_fallocate(descriptor, 0, (off_t)size) : 0;
-    error = error ? error : write_all(descriptor, data, size);
+    if (!error) {
+        error = write_all(descriptor, data, size);
+    }
     if (ftruncate(descriptor, error ? old_size : (off_t)size) != 0 && !error) {
         error = errno;
     }
@@ -191,10 +218,12 @@ static int overwrite(const char *path, off_t old_size, const void *data, size_t 
 
 static int write_contents(const result_file *file, const void *data, size_t size) {
     if (file->is_stream) {
-        fflush(stdout); /* the stream may be standard output, whose last line must not be cut in two */
+        /* The stream may be standard output, and the result must not land in the middle of a
+         * buffered line. */
+        fflush(stdout);
         return write_all(file->stream, data, size);
     }
-    /* Renaming a new file into place would part it from its other hard links. */
+    /* Renaming a new file into place would separate this name from the file's other hard links. */
     struct stat old;
     bool has_other_names = stat(file->path, &old) == 0 && old.st_nlink > 1;
     return has_other_names ? overwrite(file->path, old.st_size, data, size)
@@ -210,8 +239,8 @@ int result_file_write(const result_file *file, const void *data, size_t size) {
     pthread_sigmask(SIG_BLOCK, &signals, &old_mask);
     int error = write_contents(file, data, size);
     if (error == EPIPE || error == EFBIG) {
-        sigtimedwait(&signals, NULL,
-                     &(struct timespec){0}); /* discards the signal that came with the error */
+        /* Discard the signal that came with the error, or it would be delivered once it is unblocked. */
+        sigtimedwait(&signals, NULL, &(struct timespec){0});
     }
     pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
     return error;

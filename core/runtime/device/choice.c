@@ -1,4 +1,4 @@
-/* Finding the devices that match a desc, and choosing one. */
+/* The public calls that find the devices that match a twq_device_desc, choose the best one, and open it. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,10 +7,11 @@
 #include "runtime/device/rank.h"
 #include "runtime/device/selector.h"
 
+/* The state of one search. Whoever starts one frees found.items, whatever the outcome. */
 typedef struct search {
     twq_device_desc desc;
     selector wanted;
-    ARRAY(candidate) found; /* the matches in ranked order, then the devices that were passed over */
+    ARRAY(candidate) found; /* first the matches, best first, and then the devices that did not match */
     size_t match_count;
 } search;
 
@@ -18,7 +19,9 @@ static bool searches_backend(const search *query, twq_backend which) {
     return !query->wanted.backend || query->wanted.backend == which;
 }
 
-static twq_status gather(twq_context *context, search *query) {
+/* Lists the devices of each backend that the selector allows. The drivers of the other
+ * backends are not started. */
+static twq_status list_candidates(twq_context *context, search *query) {
     for (twq_backend which = 1; which <= BACKEND_COUNT; which++) {
         if (!searches_backend(query, which)) {
             continue;
@@ -32,19 +35,22 @@ static twq_status gather(twq_context *context, search *query) {
     return TWQ_OK;
 }
 
-/* The caller frees query->found.items, whatever the outcome. */
+static bool meets_desc(const search *query, const adapter *entry) {
+    twq_features missing = query->desc.features & ~entry->info.features;
+    return selector_matches(&query->wanted, entry) && !missing &&
+           entry->info.device_local_bytes >= query->desc.device_local_bytes;
+}
+
 static twq_status find_matches(twq_context *context, const twq_device_desc *desc, search *query) {
     TRY(READ_DESC(twq_device_desc, desc, &query->desc));
     TRY(options_check_flags("twq_device_desc", query->desc.flags, TWQ_DEVICE_CHECKED));
-    const char *spelled = query->desc.selector ? query->desc.selector : environment_get("TWINQ_DEVICE");
-    query->wanted = selector_parse(spelled && spelled[0] ? spelled : "all");
-    TRY(gather(context, query));
+    const char *written = query->desc.selector ? query->desc.selector : environment_get("TWINQ_DEVICE");
+    query->wanted = selector_parse(written && written[0] ? written : "all");
+    TRY(list_candidates(context, query));
     rank_candidates(query->found.items, query->found.count);
     for (size_t i = 0; i < query->found.count; i++) {
         candidate next = query->found.items[i];
-        const twq_device_info *info = &next.entry->info;
-        if (selector_matches(&query->wanted, next.entry) && !(query->desc.features & ~info->features) &&
-            info->device_local_bytes >= query->desc.device_local_bytes) {
+        if (meets_desc(query, next.entry)) {
             query->found.items[i] = query->found.items[query->match_count];
             query->found.items[query->match_count++] = next;
         }
@@ -52,6 +58,8 @@ static twq_status find_matches(twq_context *context, const twq_device_desc *desc
     return TWQ_OK;
 }
 
+/* Fails with a message that says why each device was passed over, and why a backend
+ * may have too few devices. */
 static twq_status explain_no_match(twq_context *context, const search *query) {
     bool from_environment = !query->desc.selector && environment_get("TWINQ_DEVICE");
     error_set("no device matches \"%s\"%s", query->wanted.whole,
@@ -82,16 +90,23 @@ static twq_status explain_no_match(twq_context *context, const search *query) {
     return TWQ_ERROR_NO_DEVICE;
 }
 
-static twq_status check_unambiguous(const search *query) {
+/* A selector with a pattern is meant to pick one GPU, so it must not match two. It may match one GPU through
+ * both backends. Without a pattern, the ranking decides. */
+static bool is_ambiguous(const search *query) {
+    if (!query->wanted.pattern[0]) {
+        return false;
+    }
     const twq_device_info *best = &query->found.items[0].entry->info;
-    bool ambiguous = false;
-    for (size_t i = 1; i < query->match_count && query->wanted.pattern[0]; i++) {
+    for (size_t i = 1; i < query->match_count; i++) {
         const twq_device_info *other = &query->found.items[i].entry->info;
-        ambiguous |= other->backend == best->backend || !same_gpu(best, other);
+        if (other->backend == best->backend || !same_gpu(best, other)) {
+            return true;
+        }
     }
-    if (!ambiguous) {
-        return TWQ_OK;
-    }
+    return false;
+}
+
+static twq_status explain_ambiguity(const search *query) {
     error_set("\"%s\" is ambiguous: it matches", query->wanted.whole);
     for (size_t i = 0; i < query->match_count; i++) {
         const twq_device_info *info = &query->found.items[i].entry->info;
@@ -100,9 +115,13 @@ static twq_status check_unambiguous(const search *query) {
     return TWQ_ERROR_INVALID;
 }
 
+/* If this succeeds, the chosen device is query->found.items[0]. */
 static twq_status choose(twq_context *context, const twq_device_desc *desc, search *query) {
     TRY(find_matches(context, desc, query));
-    return query->match_count == 0 ? explain_no_match(context, query) : check_unambiguous(query);
+    if (query->match_count == 0) {
+        return explain_no_match(context, query);
+    }
+    return is_ambiguous(query) ? explain_ambiguity(query) : TWQ_OK;
 }
 
 twq_status twq_context_count_devices(twq_context *context, const twq_device_desc *desc, size_t *count) {
@@ -120,11 +139,12 @@ twq_status twq_context_get_device_info(twq_context *context, const twq_device_de
     REQUIRE(context);
     search query = {0};
     twq_status status = find_matches(context, desc, &query);
+    if (status == TWQ_OK && index >= query.match_count) {
+        status = FAIL(TWQ_ERROR_INVALID, "there is no device %zu: \"%s\" matches %zu", index,
+                      query.wanted.whole, query.match_count);
+    }
     if (status == TWQ_OK) {
-        status = index < query.match_count
-                     ? WRITE_INFO(twq_device_info, info, &query.found.items[index].entry->info)
-                     : FAIL(TWQ_ERROR_INVALID, "there is no device %zu: \"%s\" matches %zu", index,
-                            query.wanted.whole, query.match_count);
+        status = WRITE_INFO(twq_device_info, info, &query.found.items[index].entry->info);
     }
     free(query.found.items);
     return status;

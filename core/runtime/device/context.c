@@ -23,15 +23,16 @@ twq_status check_not_forked(void) {
 twq_status check_drivers_usable(void) {
     TRY(check_not_forked());
     if (process_drivers_have_shut_down()) {
-        return FAIL(
-            TWQ_ERROR_DEVICE_LOST,
-            "the process is exiting, and the GPU drivers have shut down: an exit handler or a global's "
-            "destructor that was set up before the device was opened can only destroy objects");
+        return FAIL(TWQ_ERROR_DEVICE_LOST,
+                    "the process is exiting, and the GPU drivers have shut down: an exit handler or a "
+                    "global's destructor that was set up before the device was opened can only destroy "
+                    "objects");
     }
     return TWQ_OK;
 }
 
-/* Runs a call in which a driver may start threads, compile, and register exit handlers. */
+/* Runs a task that starts a driver or opens a device. Either may start threads, run a compiler and register
+ * exit handlers, so the task is isolated, and the library watches for forks and for the exit from then on. */
 static twq_status call_starting_driver(task_function *task, void *argument) {
     TRY(check_drivers_usable());
     process_watch_forks();
@@ -98,7 +99,9 @@ void twq_context_destroy(twq_context *context) {
     release(context);
 }
 
-static twq_status name_adapters(twq_context *context, twq_backend which, driver *opened) {
+/* Sorts a driver's adapters, and gives them ids of the form BACKEND:0. The hidden ones count
+ * separately, from BACKEND:hidden0. */
+static twq_status rank_and_name_adapters(twq_context *context, twq_backend which, driver *opened) {
     size_t count = opened->report.adapter_count;
     opened->ranked = arena_copy(&context->memory, opened->report.adapters, count * sizeof(adapter));
     if (!opened->ranked) {
@@ -108,19 +111,24 @@ static twq_status name_adapters(twq_context *context, twq_backend which, driver 
         opened->ranked[i].info.backend = which;
     }
     rank_within_backend(opened->ranked, count);
+    const char *backend_name = backend_get(which)->name;
     for (size_t i = 0; i < count; i++) {
-        twq_device_info *info = &opened->ranked[i].info;
-        bool hidden = opened->ranked[i].hidden;
-        info->id = arena_format(&context->memory, "%s:%s%zu", backend_get(which)->name,
-                                hidden ? "hidden" : "", i - (hidden ? opened->visible_count : 0));
-        opened->visible_count += !hidden;
-        if (!info->id) {
+        adapter *entry = &opened->ranked[i];
+        if (entry->hidden) {
+            entry->info.id =
+                arena_format(&context->memory, "%s:hidden%zu", backend_name, i - opened->visible_count);
+        } else {
+            entry->info.id = arena_format(&context->memory, "%s:%zu", backend_name, i);
+            opened->visible_count++;
+        }
+        if (!entry->info.id) {
             return TWQ_ERROR_OUT_OF_HOST_MEMORY;
         }
     }
     return TWQ_OK;
 }
 
+/* The argument of the task open_driver. */
 typedef struct driver_opening {
     twq_context *context;
     twq_backend which;
@@ -132,7 +140,7 @@ static twq_status open_driver(void *argument) {
     const backend *table = backend_get(opening->which);
     driver opened = {0};
     TRY(table->driver_open(&context->desc, &opened.backend_object, &opened.report));
-    twq_status status = name_adapters(context, opening->which, &opened);
+    twq_status status = rank_and_name_adapters(context, opening->which, &opened);
     if (status == TWQ_OK) {
         context->drivers[opening->which - 1] = opened;
     } else if (opened.backend_object) {
@@ -145,12 +153,15 @@ twq_status context_open_driver(twq_context *context, twq_backend which, const dr
     TRY(check_not_forked());
     *opened = &context->drivers[which - 1];
     mutex_lock(&context->lock);
-    twq_status status =
-        (*opened)->ranked ? TWQ_OK : call_starting_driver(open_driver, &(driver_opening){context, which});
+    twq_status status = TWQ_OK;
+    if (!(*opened)->ranked) {
+        status = call_starting_driver(open_driver, &(driver_opening){context, which});
+    }
     mutex_unlock(&context->lock);
     return status;
 }
 
+/* The argument of the task open_device. */
 typedef struct device_opening {
     const backend *table;
     backend_driver *driver;

@@ -1,39 +1,49 @@
+/* A context holds what a program's devices have in common: the opened drivers, the settings of the disk
+ * cache, and the traces that are being recorded. */
 #ifndef TWINQ_RUNTIME_DEVICE_CONTEXT_H
 #define TWINQ_RUNTIME_DEVICE_CONTEXT_H
 
 #include "backend.h"
 #include "runtime/object.h"
 
-/* One backend, opened at first need. */
+/* One backend's driver and the devices that it found. A driver is opened when it is first needed, and
+ * does not change after that. */
 typedef struct driver {
     backend_driver *backend_object;
     driver_report report;
-    adapter *ranked;      /* the report's adapters, best first, with their ids; NULL until opened */
-    size_t visible_count; /* the hidden adapters come after these */
+    adapter *ranked;      /* a copy of the report's adapters, best first and with ids; NULL until opened */
+    size_t visible_count; /* the first so many of `ranked` are not hidden */
 } driver;
 
 struct twq_context {
     object counted;
-    twq_context_desc desc;      /* cache_directory is NULL if there is no cache; cache_bytes is never 0 */
-    _Atomic int64_t cache_room; /* what may be written before the cache's folder is listed again */
-    mutex lock;                 /* guards what follows */
+    /* The program's desc with the defaults filled in. cache_directory is NULL only if there is no cache. */
+    twq_context_desc desc;
+    /* How many more bytes may be written to the cache before its folder must be checked against its bound. */
+    _Atomic int64_t cache_room;
+    /* Whether either trace below is set. Every command reads this, without taking the lock. */
+    atomic_bool tracing;
+
+    mutex lock; /* guards the fields below */
     arena memory;
-    driver drivers[BACKEND_COUNT];
-    struct trace *trace;             /* begun by a call */
-    struct trace *environment_trace; /* asked for by TWINQ_TRACE */
-    atomic_bool tracing;             /* either is set */
+    driver drivers[BACKEND_COUNT];   /* backend N is at index N - 1 */
+    struct trace *trace;             /* the one that twq_trace_begin started, or NULL */
+    struct trace *environment_trace; /* the one that TWINQ_TRACE asks for, or NULL */
 };
 
+/* Gives a backend's driver, and opens it first if necessary. */
 twq_status context_open_driver(twq_context *context, twq_backend which, const driver **opened);
 
-/* The backend's device_create. Its driver must be open, unless the request wraps the program's own device. */
+/* Calls a backend's device_create, with the precautions that starting a driver needs. The backend's driver
+ * must be open already, unless the request wraps a device of the program's. */
 twq_status context_open_device(twq_context *context, twq_backend which, const device_request *request,
                                backend_device **device, device_report *report);
 
-/* Fails in a child process of the one that opened a driver. */
+/* Fails in a process that was forked after its parent opened a driver. */
 twq_status check_not_forked(void);
 
-/* Fails there too, and once the drivers have shut down at exit. */
+/* Fails if no driver may be called: in such a forked child, or because the process is exiting and the
+ * drivers have shut down. */
 twq_status check_drivers_usable(void);
 
 #endif

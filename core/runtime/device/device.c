@@ -80,42 +80,45 @@ twq_status twq_device_get_free_memory(twq_device *device, twq_figure *free_bytes
     REQUIRE(device);
     REQUIRE(free_bytes);
     TRY(device_check(device));
-    device_collect(device, 0);
-    return device_note(device, device->backend->device_free_memory(device->backend_object, free_bytes));
+    device_retire_finished(device, 0);
+    return device_track_loss(device, device->backend->device_free_memory(device->backend_object, free_bytes));
 }
 
 twq_status device_check(twq_device *device) {
     TRY(check_drivers_usable());
-    /* `loss` is written once, before `lost` is set. */
-    return atomic_load(&device->lost) ? FAIL(TWQ_ERROR_DEVICE_LOST, "%s", device->loss) : TWQ_OK;
+    /* The message needs no lock here, because it is written only once, before `lost` is set. */
+    return atomic_load(&device->lost) ? FAIL(TWQ_ERROR_DEVICE_LOST, "%s", device->loss_message) : TWQ_OK;
 }
 
-static void describe_loss(twq_device *device) {
+/* Builds the device's loss message from the current error message and the last kernels. The caller
+ * holds the device's lock. */
+static void write_loss_message(twq_device *device) {
     error_prefix(TWQ_ERROR_DEVICE_LOST, "%s is lost", device->info.id);
     size_t count = min_u64(device->recent_kernel_count, RECENT_KERNEL_COUNT);
     for (size_t i = 0; i < count; i++) {
         error_append("%s \"%s\"", i == 0 ? "; the last kernels launched, newest first:" : ",",
                      device->recent_kernels[(device->recent_kernel_count - 1 - i) % RECENT_KERNEL_COUNT]);
     }
-    snprintf(device->loss, sizeof device->loss, "%s", twq_last_error());
+    snprintf(device->loss_message, sizeof device->loss_message, "%s", twq_last_error());
 }
 
-twq_status device_note(twq_device *device, twq_status status) {
+twq_status device_track_loss(twq_device *device, twq_status status) {
     if (status != TWQ_ERROR_DEVICE_LOST) {
         return status;
     }
     mutex_lock(&device->lock);
     if (!atomic_load(&device->lost)) {
-        describe_loss(device);
+        write_loss_message(device);
         atomic_store(&device->lost, true);
     }
     mutex_unlock(&device->lock);
-    return FAIL(TWQ_ERROR_DEVICE_LOST, "%s", device->loss);
+    return FAIL(TWQ_ERROR_DEVICE_LOST, "%s", device->loss_message);
 }
 
-void device_note_kernel(twq_device *device, const char *label) {
+void device_remember_kernel(twq_device *device, const char *label) {
     mutex_lock(&device->lock);
     const char *newest = device->recent_kernels[(device->recent_kernel_count - 1) % RECENT_KERNEL_COUNT];
+    /* A kernel that is launched many times in a row takes only one place in the ring. */
     if (strncmp(newest, label, RECENT_LABEL_BYTES - 1) != 0) {
         char *slot = device->recent_kernels[device->recent_kernel_count++ % RECENT_KERNEL_COUNT];
         size_t length = min_u64(strlen(label), RECENT_LABEL_BYTES - 1);
@@ -126,9 +129,13 @@ void device_note_kernel(twq_device *device, const char *label) {
 }
 
 void error_append_features(twq_features features) {
-    for (const char *separator = ""; features; features &= features - 1, separator = ", ") {
-        const char *name = twq_feature_name(features & -features);
+    const char *separator = "";
+    while (features) {
+        twq_features lowest = features & -features;
+        const char *name = twq_feature_name(lowest);
         error_append("%s%s", separator, name ? name : "a feature unknown to this version");
+        separator = ", ";
+        features &= ~lowest;
     }
 }
 

@@ -1,3 +1,5 @@
+/* An open device. Every buffer, kernel, queue and graph holds a reference to its device, and any number of
+ * threads may use a device at once. choice.c decides which device to open. */
 #ifndef TWINQ_RUNTIME_DEVICE_DEVICE_H
 #define TWINQ_RUNTIME_DEVICE_DEVICE_H
 
@@ -5,69 +7,90 @@
 #include "runtime/device/context.h"
 #include "runtime/memory/address.h"
 
+/* When a device is lost, the message names this many of the kernels that ran last, with
+ * labels cut to this size. */
 enum { RECENT_KERNEL_COUNT = 4, RECENT_LABEL_BYTES = 64 };
 
-/* A finished timed event and its place in traces. */
+/* A completed timed event, and the time that traces give to it. Backends measure only the time between two
+ * events, so traces place every other event relative to such a mark. */
 typedef struct clock_mark {
-    twq_event *event;
+    twq_event *event; /* a reference, or NULL if there is no mark */
     double seconds;
 } clock_mark;
 
 struct twq_device {
+    /* These fields do not change once the device is open. */
     object counted;
     twq_context *context;
     const backend *backend;
     backend_device *backend_object;
     twq_device_info info;
-    char wrapped_id[32]; /* holds info.id if the device is wrapped */
+    char wrapped_id[32]; /* holds the text of info.id if the device wraps one of the program's */
     sm_model sm;
-    const char *compiler;
+    const char *compiler; /* see adapter.compiler */
     vendor_handles handles;
-    unsigned number; /* within the process, from 1 */
-    bool checked;
+    unsigned number; /* identifies the device in traces, counting from 1 across the process */
+    bool checked;    /* it was opened with TWQ_DEVICE_CHECKED */
+
+    /* Every command reads these, without taking a lock. */
     atomic_bool lost;
     atomic_bool has_shareable;            /* `shareable` is not empty */
-    atomic_uint_fast64_t destroyed_bytes; /* of all buffers so far: queues hurry to let go when it leaps */
+    atomic_uint_fast64_t destroyed_bytes; /* the total size of the buffers that the program has destroyed */
 
+    /* The library's own kernels that have been built so far. The device owns them, and they
+     * hold no reference to it. */
     mutex builtins_lock;
-    ARRAY(twq_kernel *) builtins; /* the library's own kernels; they hold no reference to the device */
+    ARRAY(twq_kernel *) builtins;
 
-    mutex lock; /* guards what follows */
-    char loss[1024];
-    char recent_kernels[RECENT_KERNEL_COUNT][RECENT_LABEL_BYTES]; /* a ring */
+    mutex lock;              /* guards the fields below */
+    char loss_message[1024]; /* written once, before `lost` is set */
+
+    /* A ring of the labels of the last kernels, and how many labels have ever been put in it. */
+    char recent_kernels[RECENT_KERNEL_COUNT][RECENT_LABEL_BYTES];
     size_t recent_kernel_count;
+
+    /* The mark that traces measure this device's events from. */
     clock_mark clock;
-    ARRAY(twq_queue *) queues; /* whose handles the program still holds */
-    size_t busy_queue_count;   /* only the first so many can have closed batches */
-    unsigned queues_created;
-    address_epoch *newest_epochs[EPOCH_KINDS]; /* no references: an epoch takes itself out */
-    ARRAY(twq_buffer *) shareable;             /* it holds no references to them */
+
+    /* The queues that the program has not destroyed. Only the first `busy_queue_count` can
+     * have closed batches. */
+    ARRAY(twq_queue *) queues;
+    size_t busy_queue_count;
+    unsigned queues_created; /* gives each queue its number */
+
+    /* These two hold no references. An epoch or a buffer removes itself when it is freed. */
+    address_epoch *newest_epochs[EPOCH_KINDS];
+    ARRAY(twq_buffer *) shareable; /* the buffers that were created with TWQ_BUFFER_SHAREABLE */
 };
 
-/* Opens a device. `chosen` is NULL for a wrapped device. */
+/* Opens the adapter `chosen` of a backend. `chosen` is NULL if the request wraps a
+ * device of the program's. */
 twq_status device_open(twq_context *context, twq_backend which, const adapter *chosen,
                        const device_request *request, twq_device **device);
 
-/* Fails if the device is lost, or as check_drivers_usable does. */
+/* Fails if the device is lost, or if check_drivers_usable fails. Call it before giving
+ * the backend any work. */
 twq_status device_check(twq_device *device);
 
-/* Returns a backend call's status, and makes a loss of the device stick with the current message. */
-twq_status device_note(twq_device *device, twq_status status);
+/* Pass the status of a backend call through this, and it is returned unchanged. The first
+ * TWQ_ERROR_DEVICE_LOST marks the device as lost, and its message is repeated for every
+ * later call on the device. */
+twq_status device_track_loss(twq_device *device, twq_status status);
 
-/* Fails with TWQ_ERROR_UNSUPPORTED, naming each feature that the device lacks. */
+/* Remembers that a kernel was launched, so that the message can name it if the device is lost. */
+void device_remember_kernel(twq_device *device, const char *label);
+
+/* Fails with TWQ_ERROR_UNSUPPORTED if the device lacks any of the features, and names those that it lacks. */
 twq_status device_require(const twq_device *device, twq_features features);
 
-/* Remembers a launch, for the message if the device is lost. */
-void device_note_kernel(twq_device *device, const char *label);
+/* Retires the finished batches of all the device's queues, which frees what only they were keeping alive. It
+ * waits for flushed work to finish for up to `timeout_ns` in total. queue/list.c implements it. */
+void device_retire_finished(twq_device *device, uint64_t timeout_ns);
 
-/* Releases what the finished work of every queue was keeping alive, after waiting up to the timeout for the
- * work that has been flushed. */
-void device_collect(twq_device *device, uint64_t timeout_ns);
-
-/* Adds the names of the features to the error message. */
+/* Appends the names of the features to the error message, separated by commas. */
 void error_append_features(twq_features features);
 
-/* Whether two devices are one GPU. */
+/* Whether two devices are the same physical GPU, possibly seen through different backends. */
 bool same_gpu(const twq_device_info *a, const twq_device_info *b);
 
 #endif

@@ -3,14 +3,15 @@
 #include "base/numbers.h"
 #include "runtime/queue/queue.h"
 
-/* In all. A program may be exiting precisely because a kernel does not end. */
+/* The exit waits no longer than this for all queues together. The program may be exiting precisely
+ * because a kernel never ends. */
 #define LONGEST_WAIT_NS (10 * NANOSECONDS_PER_SECOND)
 
-static mutex list_lock = MUTEX_INITIALIZER;
+static mutex list_lock = MUTEX_INITIALIZER; /* guards the two variables below */
 static exit_entry *first_entry;
-static uint64_t waited_ns;
+static uint64_t waited_ns; /* the total over both stages of the exit */
 
-void exit_list(exit_entry *entry, twq_queue *queue) {
+void exit_register(exit_entry *entry, twq_queue *queue) {
     mutex_lock(&list_lock);
     entry->queue = queue;
     entry->link = &first_entry;
@@ -22,7 +23,7 @@ void exit_list(exit_entry *entry, twq_queue *queue) {
     mutex_unlock(&list_lock);
 }
 
-void exit_unlist(exit_entry *entry) {
+void exit_unregister(exit_entry *entry) {
     mutex_lock(&list_lock);
     *entry->link = entry->next;
     if (entry->next) {
@@ -36,7 +37,8 @@ void exit_note_user(exit_entry *entry) {
     atomic_store_explicit(&entry->user, thread_current(), memory_order_relaxed);
 }
 
-/* A queue takes one thread at a time, and other threads run on while the process exits. */
+/* Only one thread at a time may use a queue, and other threads keep running while the process exits. So a
+ * queue is flushed only if its last user is this thread, or has ended. */
 static bool may_flush(const exit_entry *entry) {
     thread_id user = atomic_load_explicit(&entry->user, memory_order_relaxed);
     return user != 0 && (user == thread_current() || !thread_exists(user));
@@ -51,7 +53,7 @@ void exit_finish_queues(void) {
     }
     for (exit_entry *entry = first_entry; entry; entry = entry->next) {
         uint64_t start = clock_nanoseconds();
-        device_collect(entry->queue->device, LONGEST_WAIT_NS - min_u64(waited_ns, LONGEST_WAIT_NS));
+        device_retire_finished(entry->queue->device, LONGEST_WAIT_NS - min_u64(waited_ns, LONGEST_WAIT_NS));
         waited_ns += clock_nanoseconds() - start;
     }
     mutex_unlock(&list_lock);

@@ -6,7 +6,8 @@
 #include "base/numbers.h"
 #include "runtime/device/device.h"
 
-static unsigned type_place(const twq_device_info *info) {
+/* Lower is better. The public values are in ranking order, except for TWQ_DEVICE_OTHER. */
+static unsigned type_rank(const twq_device_info *info) {
     return info->type == TWQ_DEVICE_OTHER ? TWQ_DEVICE_CPU + 1 : info->type;
 }
 
@@ -21,9 +22,10 @@ static bool wins_ties(const twq_device_info *info) {
 static int compare_candidates(const void *left, const void *right) {
     const candidate *a = left;
     const candidate *b = right;
+    /* The rules of rank.h in order. Where a larger value is better, `b` is the first argument. */
     const int orders[] = {
         compare_u64(a->entry->hidden, b->entry->hidden),
-        compare_u64(type_place(&a->entry->info), type_place(&b->entry->info)),
+        compare_u64(type_rank(&a->entry->info), type_rank(&b->entry->info)),
         compare_u64(b->gpu_bytes, a->gpu_bytes),
         compare_u64(compiles_shaders(&b->entry->info), compiles_shaders(&a->entry->info)),
         compare_u64(wins_ties(&b->entry->info), wins_ties(&a->entry->info)),
@@ -63,7 +65,7 @@ void rank_candidates(candidate *candidates, size_t count) {
     }
 }
 
-/* Explains the order of two devices that differ only in their backends. */
+/* Explains the order of two devices of different backends that are equal in type and memory. */
 static void explain_backend(const twq_device_info *best, const twq_device_info *next, char *reason,
                             size_t capacity) {
     const char *relation = same_gpu(best, next) ? "the same GPU" : "its equal";

@@ -7,29 +7,29 @@
 /* A longer number after the backend is part of a device's name, such as 4090, and not an index. */
 enum { MAX_INDEX_DIGITS = 2 };
 
-/* What follows the prefix, in any letter case; NULL if the string does not begin with it. */
-static const char *after(const char *string, const char *prefix) {
-    for (; *prefix; string++, prefix++) {
-        if (ascii_lower(*string) != ascii_lower(*prefix)) {
-            return NULL;
-        }
-    }
-    return string;
+/* Returns what follows the prefix, or NULL if the string does not begin with it. Letter case is ignored. */
+static const char *skip_prefix(const char *string, const char *prefix) {
+    size_t length = strlen(prefix);
+    return ascii_equal_up_to(string, prefix, length) ? string + length : NULL;
 }
 
 static bool contains(const char *string, const char *part) {
     for (; *string; string++) {
-        if (after(string, part)) {
+        if (skip_prefix(string, part)) {
             return true;
         }
     }
     return false;
 }
 
-/* Dashes do not count, nor does the "GPU-" that nvidia-smi puts in front. */
-static bool is_uuid(const char *pattern, const char *uuid) {
-    const char *bare = after(pattern, "gpu-");
-    for (pattern = bare ? bare : pattern;; pattern++, uuid++) {
+/* Whether the pattern is the whole UUID. Dashes and letter case are ignored, and so is the "GPU-" that
+ * nvidia-smi prints in front. */
+static bool matches_uuid(const char *pattern, const char *uuid) {
+    const char *bare = skip_prefix(pattern, "gpu-");
+    if (bare) {
+        pattern = bare;
+    }
+    for (;; pattern++, uuid++) {
         pattern += strspn(pattern, "-");
         uuid += strspn(uuid, "-");
         if (!*pattern || ascii_lower(*pattern) != ascii_lower(*uuid)) {
@@ -38,18 +38,17 @@ static bool is_uuid(const char *pattern, const char *uuid) {
     }
 }
 
-selector selector_parse(const char *spelled) {
-    selector parsed = {.whole = spelled, .pattern = spelled};
+selector selector_parse(const char *written) {
+    selector parsed = {.whole = written, .pattern = written};
     for (twq_backend which = 1; which <= BACKEND_COUNT; which++) {
-        const char *rest = after(spelled, backend_get(which)->name);
+        const char *rest = skip_prefix(written, backend_get(which)->name);
         if (rest && (*rest == '\0' || *rest == ':')) {
             parsed.backend = which;
-            parsed.pattern = rest + (*rest == ':');
+            parsed.pattern = *rest == ':' ? rest + 1 : rest;
         }
     }
-    const char *rest = after(parsed.pattern, "all");
-    if (rest && *rest == '\0') {
-        parsed.pattern = rest;
+    if (ascii_equal(parsed.pattern, "all")) {
+        parsed.pattern = "";
     }
     return parsed;
 }
@@ -60,14 +59,15 @@ bool selector_matches(const selector *wanted, const adapter *entry) {
         return false;
     }
     if (entry->hidden) {
-        return is_uuid(wanted->pattern, info->uuid) || strcmp(wanted->whole, info->id) == 0;
+        return matches_uuid(wanted->pattern, info->uuid) || strcmp(wanted->whole, info->id) == 0;
     }
     size_t length = strlen(wanted->pattern);
     if (length == 0) {
         return true;
     }
-    if (wanted->backend && length <= MAX_INDEX_DIGITS && strspn(wanted->pattern, "0123456789") == length) {
+    bool is_index = length <= MAX_INDEX_DIGITS && strspn(wanted->pattern, "0123456789") == length;
+    if (wanted->backend && is_index) {
         return strcmp(strchr(info->id, ':') + 1, wanted->pattern) == 0;
     }
-    return is_uuid(wanted->pattern, info->uuid) || contains(info->name, wanted->pattern);
+    return matches_uuid(wanted->pattern, info->uuid) || contains(info->name, wanted->pattern);
 }

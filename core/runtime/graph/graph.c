@@ -1,4 +1,4 @@
-/* Recording and sealing graphs. */
+/* Creating a graph, recording commands into it, and sealing it. */
 #include "runtime/graph/graph.h"
 
 #include <string.h>
@@ -12,18 +12,18 @@ static void graph_free(object *self) {
         release(graph->outdated.items[i]);
     }
     for (size_t i = 0; i < graph->commands.count; i++) {
-        release(graph->commands.items[i].stated);
-        release(graph->commands.items[i].running);
+        release(graph->commands.items[i].definition);
+        release(graph->commands.items[i].lowered);
     }
-    for (size_t i = 0; i < GRAPH_SCRATCH_LANES; i++) {
-        release(graph->scratch_lanes[i]);
+    for (size_t i = 0; i < GRAPH_SCRATCH_BUFFERS; i++) {
+        release(graph->scratch_buffers[i]);
     }
     for (size_t i = 0; i < graph->epochs.count; i++) {
         release(graph->epochs.items[i]);
     }
     release(graph->last_replay);
     operation_free(&graph->recorder.work);
-    arena_free(&graph->plan.memory);
+    arena_free(&graph->schedule.memory);
     free((void *)graph->epochs.items);
     free(graph->outdated.items);
     free(graph->commands.items);
@@ -56,7 +56,7 @@ twq_status twq_graph_create(twq_device *device, const twq_graph_desc *desc, twq_
     made->label = label;
     made->recorder.device = device;
     made->recorder.graph = made;
-    made->plan_is_stale = true;
+    made->schedule_is_stale = true;
     *graph = made;
     *recorder = &made->recorder;
     return TWQ_OK;
@@ -67,9 +67,18 @@ void twq_graph_destroy(twq_graph *graph) {
 }
 
 twq_status graph_check_unsealed(const twq_graph *graph) {
-    return atomic_load(&graph->sealed)
-               ? FAIL(TWQ_ERROR_INVALID, "graph \"%s\" is already sealed", graph->label)
-               : TWQ_OK;
+    if (atomic_load(&graph->sealed)) {
+        return FAIL(TWQ_ERROR_INVALID, "graph \"%s\" is already sealed", graph->label);
+    }
+    return TWQ_OK;
+}
+
+twq_status graph_check_sealed(const twq_graph *graph) {
+    TRY(device_check(graph->device));
+    if (!atomic_load(&graph->sealed)) {
+        return FAIL(TWQ_ERROR_INVALID, "graph \"%s\" is not sealed", graph->label);
+    }
+    return TWQ_OK;
 }
 
 static void stored_free(object *self) {
@@ -92,16 +101,30 @@ twq_status graph_store(const twq_graph *graph, operation *work, stored_operation
     return TWQ_OK;
 }
 
-static twq_status record(twq_graph *graph, operation *work) {
+void graph_set_lowered(twq_graph *graph, graph_command *command, stored_operation *lowered) {
+    stored_operation *old = command->lowered;
+    command->lowered = lowered;
+    bool was_replayed = old && old->replays_before < graph->replay_count;
+    if (was_replayed) {
+        graph->outdated.items[graph->outdated.count++] = old;
+    } else {
+        release(old);
+    }
+}
+
+static twq_status append_command(twq_graph *graph, operation *work) {
     TRY(ARRAY_RESERVE(&graph->commands, 1));
-    stored_operation *stored = NULL;
-    TRY(graph_store(graph, work, &stored));
-    graph->commands.items[graph->commands.count++] = (graph_command){
-        .stated = stored, .running = stored->work.deferred.scratch_bytes > 0 ? NULL : retain(stored)};
+    graph_command command = {0};
+    TRY(graph_store(graph, work, &command.definition));
+    if (command.definition->work.deferred.scratch_bytes == 0) {
+        command.lowered = retain(command.definition);
+    }
+    graph->commands.items[graph->commands.count++] = command;
     return TWQ_OK;
 }
 
-/* The graph may have been given the address of any buffer that is addressable now, so it keeps them all. */
+/* Adds a reference to an epoch, unless it is NULL or the last one that was added. The graph may have been
+ * given the address of any buffer that is addressable by now, and the epoch keeps all of those alive. */
 static twq_status keep_epoch(twq_graph *graph, address_epoch *epoch) {
     if (epoch && (graph->epochs.count == 0 || graph->epochs.items[graph->epochs.count - 1] != epoch)) {
         TRY(ARRAY_PUSH(&graph->epochs, epoch));
@@ -118,18 +141,22 @@ twq_status graph_end_operation(twq_graph *graph, operation *work, twq_status sta
         return graph_end_update(graph, work, status);
     }
     if (status == TWQ_OK) {
-        status = record(graph, work);
+        status = append_command(graph, work);
     }
     operation_clear(work);
     return status;
 }
 
 static twq_status seal(twq_graph *graph) {
-    address_epoch *epoch = NULL;
-    TRY(graph->epochs.count > 0 ? address_epoch_begin(graph->device, EPOCH_OF_GRAPH, &epoch) : TWQ_OK);
-    twq_status status = keep_epoch(graph, epoch);
-    release(epoch);
-    return status == TWQ_OK ? graph_prepare(graph) : status;
+    if (graph->epochs.count > 0) {
+        /* The program may have stored more addresses for the launches to read since it recorded them. */
+        address_epoch *epoch = NULL;
+        TRY(address_epoch_begin(graph->device, EPOCH_OF_GRAPH, &epoch));
+        twq_status status = keep_epoch(graph, epoch);
+        release(epoch);
+        TRY(status);
+    }
+    return graph_prepare(graph);
 }
 
 twq_status twq_graph_seal(twq_graph *graph) {
@@ -137,7 +164,7 @@ twq_status twq_graph_seal(twq_graph *graph) {
     TRY(device_check(graph->device));
     TRY(graph_check_unsealed(graph));
     twq_status status = seal(graph);
-    graph->plan_is_stale = status != TWQ_OK; /* recording may go on after a failure */
+    graph->schedule_is_stale = status != TWQ_OK; /* after a failure, more commands may be recorded */
     atomic_store(&graph->sealed, status == TWQ_OK);
     return error_prefix(status, "sealing graph \"%s\"", graph->label);
 }
@@ -148,11 +175,11 @@ static twq_status describe(twq_graph *graph, twq_graph_info *info) {
     if (!atomic_load(&graph->sealed)) {
         return TWQ_OK;
     }
-    TRY(graph_refresh_plan(graph));
-    info->dependency_count = graph->plan.dependency_count;
-    info->depth = graph->plan.depth;
-    for (size_t lane = 0; lane < GRAPH_SCRATCH_LANES; lane++) {
-        info->scratch_bytes += graph->scratch_lanes[lane] ? graph->scratch_lanes[lane]->size : 0;
+    TRY(graph_refresh_schedule(graph));
+    info->dependency_count = graph->schedule.dependency_count;
+    info->depth = graph->schedule.depth;
+    for (size_t i = 0; i < GRAPH_SCRATCH_BUFFERS; i++) {
+        info->scratch_bytes += graph->scratch_buffers[i] ? graph->scratch_buffers[i]->size : 0;
     }
     return TWQ_OK;
 }

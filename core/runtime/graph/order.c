@@ -1,33 +1,43 @@
-/* Deriving the dependencies between a graph's commands, and which commands share scratch memory.
+/* Deriving the dependencies between a graph's commands, and deciding which commands share scratch memory.
  *
- * Commands are taken in windows. Within one, each is compared with the earlier ones, newest first, and skips
- * those that it already follows through others: so no dependency is redundant. The first command of every
- * later window is a fence, which follows all before it and precedes all after it. That keeps the time and the
- * number of dependencies linear, and only costs overlap between commands that were recorded far apart.
+ * Each command is compared with the earlier ones, newest first. It skips those that it already follows
+ * through other commands, so no dependency is redundant.
  *
- * A command that needs scratch memory takes a lane whose last user it follows anyway. If there is none it
- * opens a new lane, and only when all lanes are open does it wait for the sake of scratch memory. */
+ * Comparing all pairs would take quadratic time, so the commands are taken in windows, and compared only
+ * within one. The first command of each later window is a fence: it follows every command before it, and
+ * every command after it follows it. That keeps both the time and the number of dependencies linear. The only
+ * cost is that commands that were recorded far apart cannot overlap.
+ *
+ * A command that needs scratch memory reuses a buffer whose last user it follows anyway. If there is none,
+ * it takes an unused buffer. Only when all GRAPH_SCRATCH_BUFFERS are taken does it get a dependency for the
+ * sake of scratch memory. */
 #include "runtime/graph/graph.h"
 #include "runtime/graph/hazards.h"
 
-enum { WINDOW_DEPENDENCIES = 8 * WINDOW_COMMANDS, NO_MEMBER = WINDOW_COMMANDS };
+/* A window ends early once its members have this many dependencies. */
+enum { WINDOW_DEPENDENCIES = 8 * WINDOW_COMMANDS };
+
+enum { NO_MEMBER = WINDOW_COMMANDS };
 
 typedef struct window {
     graph_order *order;
-    arena *memory; /* the order's */
-    size_t first;  /* the index in order->commands of member 0 */
-    size_t member_count;
+    arena *memory;       /* where the order's arrays are allocated */
+    size_t first;        /* the index of member 0 in order->commands */
+    size_t member_count; /* the members so far, which is also the number of the next */
     size_t dependency_count;
     const hazards *conflicts;
-    member_set *ancestors;                  /* of each member */
-    member_set followed;                    /* the members that some member depends on */
-    size_t last_users[GRAPH_SCRATCH_LANES]; /* the member that took each lane last, or NO_MEMBER */
-    uint32_t found[WINDOW_COMMANDS];        /* the commands that the next member follows directly */
+    member_set *ancestors; /* for each member, all the members that it follows, directly or not */
+    member_set followed;   /* the members that some other member depends on */
+    size_t last_users[GRAPH_SCRATCH_BUFFERS]; /* the last member to use each scratch buffer, or NO_MEMBER */
+
+    /* The commands that the next member directly follows, as indices into order->commands. */
+    uint32_t found[WINDOW_COMMANDS];
     uint32_t found_count;
 } window;
 
-/* Finds what the next member follows. That includes `extra`, unless it is NO_MEMBER. */
-static void find_conflicts(window *state, size_t extra) {
+/* Sets `found` and the ancestors of the next member. Besides the members that it has a hazard with, it
+ * follows `extra`, unless that is NO_MEMBER. */
+static void find_dependencies(window *state, size_t extra) {
     size_t next = state->member_count;
     member_set *ancestors = &state->ancestors[next];
     *ancestors = (member_set){0};
@@ -35,53 +45,63 @@ static void find_conflicts(window *state, size_t extra) {
     for (size_t i = next; i-- > 0;) {
         bool is_fence = i == 0 && state->first > 0;
         if (ancestors->words[i / 64] == UINT64_MAX) {
-            i -= i % 64;
+            i -= i % 64; /* it already follows all 64 members of this word */
         } else if (!set_has(ancestors, i) &&
                    (is_fence || i == extra || hazards_between(state->conflicts, next, i))) {
             state->found[state->found_count++] = (uint32_t)(state->first + i);
-            set_join(ancestors, &state->ancestors[i]);
+            set_add_all(ancestors, &state->ancestors[i]);
             set_add(ancestors, i);
         }
     }
 }
 
-/* The smallest lane that is large enough suits best, and failing that the one that has to grow least. */
-static bool suits_better(uint64_t lane_bytes, uint64_t best_bytes, uint64_t needed) {
-    return best_bytes < needed ? lane_bytes > best_bytes : lane_bytes >= needed && lane_bytes < best_bytes;
+/* Whether a scratch buffer of `size` bytes suits a need better than the best one so far. The best is the
+ * smallest that is large enough or, if there is none, the one that must grow least. */
+static bool suits_better(uint64_t size, uint64_t best_size, uint64_t needed) {
+    if (best_size < needed) {
+        return size > best_size;
+    }
+    return size >= needed && size < best_size;
 }
 
-static size_t choose_lane(window *state, uint64_t needed) {
-    const uint64_t *sizes = state->order->lane_bytes;
-    size_t best = GRAPH_SCRATCH_LANES;
+/* Chooses a scratch buffer for the next member. A buffer is free if the member already follows its last user.
+ * If none is free, the member takes the one that was used longest ago, and gets a dependency on that user. */
+static size_t choose_scratch_buffer(window *state, uint64_t needed) {
+    const uint64_t *sizes = state->order->scratch_bytes;
+    size_t best = GRAPH_SCRATCH_BUFFERS;
     size_t oldest = 0;
-    for (size_t lane = 0; lane < GRAPH_SCRATCH_LANES; lane++) {
-        size_t user = state->last_users[lane];
+    for (size_t i = 0; i < GRAPH_SCRATCH_BUFFERS; i++) {
+        size_t user = state->last_users[i];
         bool is_free = user == NO_MEMBER || set_has(&state->ancestors[state->member_count], user);
-        /* A lane that is not open has no bytes, so it is chosen only if no open one is free. */
-        if (is_free && (best == GRAPH_SCRATCH_LANES || suits_better(sizes[lane], sizes[best], needed))) {
-            best = lane;
+        /* A buffer that was never used has size 0, so it is chosen only if no other is free. */
+        if (is_free && (best == GRAPH_SCRATCH_BUFFERS || suits_better(sizes[i], sizes[best], needed))) {
+            best = i;
         }
-        oldest = user < state->last_users[oldest] ? lane : oldest;
+        if (user < state->last_users[oldest]) {
+            oldest = i;
+        }
     }
-    if (best < GRAPH_SCRATCH_LANES) {
+    if (best < GRAPH_SCRATCH_BUFFERS) {
         return best;
     }
-    find_conflicts(state, state->last_users[oldest]);
+    find_dependencies(state, state->last_users[oldest]);
     return oldest;
 }
 
-/* Makes the next command a member that follows those that were found. */
+/* Adds the next command to the window, with the dependencies in `found`. */
 static twq_status add_member(window *state) {
     graph_order *order = state->order;
     ordered_command *next = &order->commands[state->first + state->member_count];
-    uint64_t needed = next->command->stated->work.deferred.scratch_bytes;
+    uint64_t needed = next->command->definition->work.deferred.scratch_bytes;
     if (needed > 0) {
-        next->lane = choose_lane(state, needed);
-        order->lane_bytes[next->lane] = max_u64(order->lane_bytes[next->lane], needed);
-        state->last_users[next->lane] = state->member_count;
+        size_t chosen = choose_scratch_buffer(state, needed);
+        next->scratch_index = chosen;
+        order->scratch_bytes[chosen] = max_u64(order->scratch_bytes[chosen], needed);
+        state->last_users[chosen] = state->member_count;
     }
     next->dependencies = arena_copy(state->memory, state->found, state->found_count * sizeof *state->found);
     next->dependency_count = state->found_count;
+    /* The dependencies of member 0 lie in the previous window, so they do not count here. */
     for (size_t i = 0; i < state->found_count && state->member_count > 0; i++) {
         set_add(&state->followed, state->found[i] - state->first);
         state->dependency_count++;
@@ -90,7 +110,8 @@ static twq_status add_member(window *state) {
     return next->dependencies ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-/* Ends the window, and finds what the fence that begins the next one follows. */
+/* Ends the window. It leaves the members that nothing depends on in `found`, for the next
+ * window's fence to follow. */
 static void close_window(window *state) {
     state->found_count = 0;
     for (size_t i = 0; i < state->member_count; i++) {
@@ -101,7 +122,7 @@ static void close_window(window *state) {
     state->first += state->member_count;
 }
 
-/* `memory` is for this window alone. */
+/* Orders as many of the remaining commands as fit in one window. `memory` is for temporary data. */
 static twq_status fill_window(window *state, arena *memory) {
     size_t room = min_u64(state->order->count - state->first, WINDOW_COMMANDS);
     const operation **members = ARENA_NEW(memory, const operation *, room);
@@ -110,7 +131,7 @@ static twq_status fill_window(window *state, arena *memory) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     for (size_t i = 0; i < room; i++) {
-        members[i] = &state->order->commands[state->first + i].command->stated->work;
+        members[i] = &state->order->commands[state->first + i].command->definition->work;
     }
     state->conflicts = hazards_find(members, room, memory);
     if (!state->conflicts) {
@@ -119,12 +140,12 @@ static twq_status fill_window(window *state, arena *memory) {
     state->member_count = 0;
     state->dependency_count = 0;
     state->followed = (member_set){0};
-    for (size_t lane = 0; lane < GRAPH_SCRATCH_LANES; lane++) {
-        state->last_users[lane] = NO_MEMBER;
+    for (size_t i = 0; i < GRAPH_SCRATCH_BUFFERS; i++) {
+        state->last_users[i] = NO_MEMBER;
     }
     TRY(add_member(state));
     while (state->member_count < room && state->dependency_count < WINDOW_DEPENDENCIES) {
-        find_conflicts(state, NO_MEMBER);
+        find_dependencies(state, NO_MEMBER);
         TRY(add_member(state));
     }
     close_window(state);
@@ -138,7 +159,8 @@ twq_status graph_order_commands(twq_graph *graph, arena *memory, graph_order *or
     }
     for (size_t i = 0; i < graph->commands.count; i++) {
         graph_command *command = &graph->commands.items[i];
-        if (command->stated->work.steps.count > 0 || command->stated->work.deferred.scratch_bytes > 0) {
+        if (command->definition->work.steps.count > 0 ||
+            command->definition->work.deferred.scratch_bytes > 0) {
             order->commands[order->count++].command = command;
         }
     }

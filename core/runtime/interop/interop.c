@@ -1,11 +1,12 @@
-/* twinq_cuda.h and twinq_vulkan.h: the vendors' handles behind objects, and objects over the program's own.
- */
+/* The calls of twinq_cuda.h and twinq_vulkan.h. They give the program the raw API's handles behind twinq's
+ * objects, and wrap the program's own handles in such objects. */
 #include <twinq_cuda.h>
 #include <twinq_vulkan.h>
 
 #include "base/options.h"
 #include "runtime/queue/queue.h"
 
+/* Returns from the calling function unless the device is usable and belongs to this backend. */
 #define REQUIRE_BACKEND(device, which) TRY(check_backend(__func__, device, which))
 
 static twq_status check_backend(const char *call, twq_device *device, twq_backend which) {
@@ -18,6 +19,7 @@ static twq_status check_backend(const char *call, twq_device *device, twq_backen
 
 static twq_status wrap_buffer(twq_device *device, uint64_t size, const vendor_handles *handles,
                               twq_buffer **buffer) {
+    /* The program may have bound several VkBuffers to one allocation. A CUDA pointer shows where it lies. */
     bool may_alias = device->info.backend == TWQ_BACKEND_VULKAN;
     return buffer_open(device, &(buffer_request){.size = size, .wrapped = handles, .may_alias = may_alias},
                        "wrapped", buffer);
@@ -46,7 +48,8 @@ twq_status twq_cuda_get_pointer(twq_buffer *buffer, void **pointer) {
     REQUIRE(pointer);
     REQUIRE_BACKEND(buffer->device, TWQ_BACKEND_CUDA);
     address_expose(buffer);
-    *pointer = (void *)(uintptr_t)buffer->report.address; /* NOLINT(performance-no-int-to-ptr): it is one */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a CUDA address is a pointer */
+    *pointer = (void *)(uintptr_t)buffer->report.address;
     return TWQ_OK;
 }
 
@@ -96,12 +99,13 @@ twq_status twq_cuda_wrap_pointer(twq_device *device, void *pointer, uint64_t siz
 twq_status twq_vulkan_get_device(twq_device *device, twq_vulkan_device *handles) {
     REQUIRE(device);
     REQUIRE_BACKEND(device, TWQ_BACKEND_VULKAN);
-    twq_vulkan_device own = {.get_instance_proc_addr =
-                                 (PFN_vkGetInstanceProcAddr)device->handles.get_instance_proc,
-                             .instance = device->handles.instance,
-                             .physical_device = device->handles.physical_device,
-                             .device = device->handles.device,
-                             .api_version = device->handles.api_version};
+    twq_vulkan_device own = {
+        .get_instance_proc_addr = (PFN_vkGetInstanceProcAddr)device->handles.get_instance_proc,
+        .instance = device->handles.instance,
+        .physical_device = device->handles.physical_device,
+        .device = device->handles.device,
+        .api_version = device->handles.api_version,
+    };
     return WRITE_INFO(twq_vulkan_device, handles, &own);
 }
 
@@ -121,8 +125,8 @@ twq_status twq_vulkan_get_buffer(twq_buffer *buffer, VkBuffer *handle) {
     REQUIRE(buffer);
     REQUIRE(handle);
     REQUIRE_BACKEND(buffer->device, TWQ_BACKEND_VULKAN);
-    *handle =
-        (VkBuffer)(uintptr_t)buffer->report.handles.buffer; /* NOLINT(performance-no-int-to-ptr): a handle */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the integer holds a handle */
+    *handle = (VkBuffer)(uintptr_t)buffer->report.handles.buffer;
     return TWQ_OK;
 }
 
@@ -162,8 +166,8 @@ twq_status twq_vulkan_wrap_queue(twq_device *device, VkQueue handle, uint32_t fa
     if (family >= device->info.queue_family_count || !device->info.queue_families[family].compute) {
         return FAIL(TWQ_ERROR_INVALID, "%s: %s has no compute family %u", __func__, device->info.id, family);
     }
-    return queue_open(
-        device, &(queue_request){.wrapped = &(vendor_handles){.queue = handle, .family = family}}, queue);
+    vendor_handles wrapped = {.queue = handle, .family = family};
+    return queue_open(device, &(queue_request){.wrapped = &wrapped}, queue);
 }
 
 twq_status twq_vulkan_wrap_buffer(twq_device *device, VkBuffer handle, uint64_t size,

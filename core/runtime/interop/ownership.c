@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "runtime/graph/graph.h"
 
-twq_status ownership_list(twq_buffer *buffer) {
+twq_status ownership_register(twq_buffer *buffer) {
     twq_device *device = buffer->device;
     if (!(buffer->flags & TWQ_BUFFER_SHAREABLE)) {
         return TWQ_OK;
@@ -15,7 +15,7 @@ twq_status ownership_list(twq_buffer *buffer) {
     return status;
 }
 
-void ownership_unlist(twq_buffer *buffer) {
+void ownership_unregister(twq_buffer *buffer) {
     twq_device *device = buffer->device;
     if (!(buffer->flags & TWQ_BUFFER_SHAREABLE)) {
         return;
@@ -36,13 +36,14 @@ static twq_status reserve_ranges(twq_queue *queue, size_t count) {
     return ARRAY_RESERVE(&queue->shared_ranges, count);
 }
 
-/* Takes over a reference to the range's buffer. The batch keeps it for the release, even if the command
- * fails. */
+/* Adds a range to those to acquire, and gives the caller's reference to its buffer to the open batch. The
+ * backend needs the buffer in order to release it, even if the command then fails. */
 static void add_range(twq_queue *queue, twq_range range) {
     queue_keep(queue, range.buffer);
     queue->shared_ranges.items[queue->shared_ranges.count++] = range_for_backend(range);
 }
 
+/* Adds the ranges of shareable memory that an operation declared. */
 static twq_status add_uses(twq_queue *queue, const operation *work) {
     for (size_t i = 0; i < work->uses.count; i++) {
         twq_range range = work->uses.items[i].range;
@@ -55,7 +56,7 @@ static twq_status add_uses(twq_queue *queue, const operation *work) {
     return TWQ_OK;
 }
 
-/* For work that may reach any addressable buffer. */
+/* Adds every shareable buffer that a kernel might reach through an address. */
 static twq_status add_addressable(twq_queue *queue) {
     twq_device *device = queue->device;
     mutex_lock(&device->lock);
@@ -77,7 +78,8 @@ static int compare_ranges(const void *left, const void *right) {
                                   : compare_u64(a->offset, b->offset);
 }
 
-/* Joins the ranges that overlap or touch, so that no byte is acquired twice. Returns how many are left. */
+/* Merges the ranges that overlap or touch, so that no byte is acquired twice, and returns how many are
+ * left. There is at least one. */
 static size_t merge_ranges(backend_range *ranges, size_t count) {
     qsort(ranges, count, sizeof *ranges, compare_ranges);
     backend_range *last = ranges;
@@ -85,14 +87,17 @@ static size_t merge_ranges(backend_range *ranges, size_t count) {
         if (next->buffer == last->buffer && next->offset <= last->offset + last->size) {
             last->size = max_u64(last->size, next->offset + next->size - last->offset);
         } else {
-            *++last = *next;
+            last++;
+            *last = *next;
         }
     }
     return (size_t)(last - ranges) + 1;
 }
 
-static twq_status own_ranges(twq_queue *queue, bool uses_addresses) {
-    TRY(uses_addresses ? add_addressable(queue) : TWQ_OK);
+static twq_status acquire_ranges(twq_queue *queue, bool uses_addresses) {
+    if (uses_addresses) {
+        TRY(add_addressable(queue));
+    }
     if (queue->shared_ranges.count == 0) {
         return TWQ_OK;
     }
@@ -100,22 +105,22 @@ static twq_status own_ranges(twq_queue *queue, bool uses_addresses) {
     return queue->device->backend->queue_own(queue->backend_object, queue->shared_ranges.items, count);
 }
 
-twq_status ownership_take(twq_queue *queue, const operation *work) {
+twq_status ownership_acquire(twq_queue *queue, const operation *work) {
     if (!atomic_load(&queue->device->has_shareable)) {
         return TWQ_OK;
     }
     queue->shared_ranges.count = 0;
     TRY(add_uses(queue, work));
-    return own_ranges(queue, work->epoch != NULL);
+    return acquire_ranges(queue, work->epoch != NULL);
 }
 
-twq_status ownership_take_for_graph(twq_queue *queue, const twq_graph *graph) {
+twq_status ownership_acquire_for_graph(twq_queue *queue, const twq_graph *graph) {
     if (!atomic_load(&queue->device->has_shareable)) {
         return TWQ_OK;
     }
     queue->shared_ranges.count = 0;
     for (size_t i = 0; i < graph->commands.count; i++) {
-        TRY(add_uses(queue, &graph->commands.items[i].stated->work));
+        TRY(add_uses(queue, &graph->commands.items[i].definition->work));
     }
-    return own_ranges(queue, graph->epochs.count > 0);
+    return acquire_ranges(queue, graph->epochs.count > 0);
 }

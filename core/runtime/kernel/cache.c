@@ -1,5 +1,6 @@
-/* An entry is a sealed record of the whole key and the value, so neither damage nor a clash of file names can
- * give a wrong result. Files are renamed into place, so processes need no lock. */
+/* A file is named after the hash of its key. It holds the whole key and the value, with a checksum, so
+ * neither a damaged file nor a collision of hashes can give a wrong result. Files are renamed into place, so
+ * processes need no lock. */
 #include "runtime/kernel/cache.h"
 
 #include <inttypes.h>
@@ -17,15 +18,16 @@
 enum {
     HASH_DIGITS = 16,
     NAME_CAPACITY = 64,
-    /* The folder is listed again whenever this fraction of its bound has been written, and eviction frees as
-     * much. So a write costs constant time on average, and those of other processes are noticed. */
+    /* The folder is listed again each time that an eighth of the cache's bound has been written, and an
+     * eviction frees that much. So a write takes constant time on average, and the writes of other
+     * processes are still noticed. */
     SLACK_DIVISOR = 8,
 };
 
 typedef struct cached_file {
     char name[NAME_CAPACITY];
     uint64_t size;
-    uint64_t used;
+    uint64_t last_used; /* its modification time, which every hit updates */
 } cached_file;
 
 typedef struct listing {
@@ -40,11 +42,15 @@ void cache_begin_key(text *key, const char *kind) {
     record_put_bytes(key, build.data, build.size);
 }
 
-static bool entry_path(const twq_context *context, const text *key, char *path) {
-    return cache_enabled(context) && !key->failed &&
-           snprintf(path, PATH_CAPACITY, "%s" PATH_SEPARATOR "%0*" PRIx64 ENTRY_SUFFIX,
-                    context->desc.cache_directory, HASH_DIGITS,
-                    record_hash(key->data, key->size)) < PATH_CAPACITY;
+/* Writes the path of a key's file. Returns false if there is no cache, or if the key
+ * or the path is unusable. */
+static bool entry_path(const twq_context *context, const text *key, char path[PATH_CAPACITY]) {
+    if (!cache_enabled(context) || key->failed) {
+        return false;
+    }
+    int length = snprintf(path, PATH_CAPACITY, "%s" PATH_SEPARATOR "%0*" PRIx64 ENTRY_SUFFIX,
+                          context->desc.cache_directory, HASH_DIGITS, record_hash(key->data, key->size));
+    return length < PATH_CAPACITY;
 }
 
 bytes cache_get(const twq_context *context, const text *key, bytes *file) {
@@ -61,26 +67,33 @@ bytes cache_get(const twq_context *context, const text *key, bytes *file) {
     return record_get_bytes(&reader);
 }
 
-/* The folder may hold other files too. A temporary file that a killed writer left counts as an entry. */
+/* The folder may hold other files too, which must not be evicted. The name is not matched to its end, so a
+ * temporary file that a killed writer left behind counts as an entry, and is evicted in time. */
+static bool is_entry_name(const char *name) {
+    return strspn(name, "0123456789abcdef") == HASH_DIGITS &&
+           strncmp(name + HASH_DIGITS, ENTRY_SUFFIX, strlen(ENTRY_SUFFIX)) == 0 &&
+           strlen(name) < NAME_CAPACITY;
+}
+
 static void list_file(void *user, const char *name, uint64_t size, uint64_t modified) {
+    if (!is_entry_name(name)) {
+        return;
+    }
     listing *found = user;
-    cached_file file = {.size = size, .used = modified};
-    if (strspn(name, "0123456789abcdef") == HASH_DIGITS &&
-        strncmp(name + HASH_DIGITS, ENTRY_SUFFIX, strlen(ENTRY_SUFFIX)) == 0 &&
-        snprintf(file.name, sizeof file.name, "%s", name) < NAME_CAPACITY &&
-        ARRAY_PUSH(&found->files, file) == TWQ_OK) {
+    cached_file file = {.size = size, .last_used = modified};
+    memcpy(file.name, name, strlen(name) + 1);
+    if (ARRAY_PUSH(&found->files, file) == TWQ_OK) {
         found->total_size += size;
     }
 }
 
-static int compare_use(const void *left, const void *right) {
-    uint64_t a = ((const cached_file *)left)->used;
-    uint64_t b = ((const cached_file *)right)->used;
-    return (a > b) - (a < b);
+static int compare_last_use(const void *left, const void *right) {
+    return compare_u64(((const cached_file *)left)->last_used, ((const cached_file *)right)->last_used);
 }
 
+/* Deletes the least recently used files until the total size is down to `target`. */
 static void evict(const char *directory, listing *found, uint64_t target) {
-    qsort(found->files.items, found->files.count, sizeof(cached_file), compare_use);
+    qsort(found->files.items, found->files.count, sizeof(cached_file), compare_last_use);
     for (size_t i = 0; i < found->files.count && found->total_size > target; i++) {
         char path[PATH_CAPACITY + NAME_CAPACITY];
         snprintf(path, sizeof path, "%s" PATH_SEPARATOR "%s", directory, found->files.items[i].name);
@@ -89,6 +102,8 @@ static void evict(const char *directory, listing *found, uint64_t target) {
     }
 }
 
+/* Prepares for writing `size` bytes. Usually it only counts them. Once the context's allowance is used up, it
+ * creates the folder if necessary, measures it, and evicts entries if it is too large. */
 static void make_room(twq_context *context, uint64_t size) {
     if (atomic_fetch_sub(&context->cache_room, (int64_t)size) >= (int64_t)size) {
         return;
@@ -117,7 +132,7 @@ void cache_put(twq_context *context, const text *key, bytes value) {
     if (!entry.failed && entry.size <= context->desc.cache_bytes) {
         make_room(context, entry.size);
         if (file_replace(path, entry.data, entry.size, false) != 0) {
-            atomic_store(&context->cache_room, 0); /* the folder may be gone: look again next time */
+            atomic_store(&context->cache_room, 0); /* the folder may be gone, so check it at the next write */
         }
     }
     text_free(&entry);

@@ -1,5 +1,8 @@
-/* The disk cache: a file for each key, shared by all processes. Whatever goes wrong with it counts as a miss.
- */
+/* The disk cache for compiled code, which all processes share. It maps keys to values, with one file for each
+ * entry. Nothing here can fail: whatever goes wrong counts as a miss.
+ *
+ * Creating a kernel looks in it twice: shader.c for the SPIR-V of a source, and kernel.c
+ * for a backend's binary. */
 #ifndef TWINQ_RUNTIME_KERNEL_CACHE_H
 #define TWINQ_RUNTIME_KERNEL_CACHE_H
 
@@ -10,13 +13,16 @@ static inline bool cache_enabled(const twq_context *context) {
     return context->desc.cache_directory != NULL;
 }
 
-/* Starts a key with its kind and with the build of this library. */
+/* Starts a key with the kind of entry and the identity of this build of the library. The caller appends the
+ * rest with the functions of shader/record.h. */
 void cache_begin_key(text *key, const char *kind);
 
-/* The value, which lies in *file; its size is 0 on a miss. The caller frees the file. */
+/* Looks up a key, and returns the value, whose size is 0 on a miss. The value points into *file, which the
+ * caller frees in either case. */
 bytes cache_get(const twq_context *context, const text *key, bytes *file);
 
-/* Evicts the entries that were used longest ago if the cache would pass its bound. */
+/* Stores a value. If the cache would grow past its bound, the least recently used
+ * entries are evicted first. */
 void cache_put(twq_context *context, const text *key, bytes value);
 
 #endif

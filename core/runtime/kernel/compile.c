@@ -1,4 +1,5 @@
-/* Compiling a shader with no device. */
+/* twq_compile, which compiles a shader ahead of time and without a device: to SPIR-V, to native code, or to a
+ * package that holds both. */
 #include <inttypes.h>
 
 #include "base/numbers.h"
@@ -7,6 +8,7 @@
 #include "runtime/kernel/compile_query.h"
 #include "runtime/kernel/shader.h"
 
+/* These are compute capabilities: 80 stands for sm_80. */
 enum { DEFAULT_ARCHITECTURE = 80, LOWEST_ARCHITECTURE = 75 };
 
 static twq_status check_request(const twq_kernel_desc *kernel, twq_output output,
@@ -50,6 +52,7 @@ static twq_status compile_to_native(const compile_request *request, bytes *code)
     return FAIL(TWQ_ERROR_UNSUPPORTED, "no backend can compile a shader without a device");
 }
 
+/* Compiles a shader to native code, and appends that either as it is or as an entry of a package. */
 static twq_status append_native_code(const compile_request *request, bool is_packaged, text *out) {
     package_code made = {
         .architecture = request->architecture,
@@ -66,19 +69,25 @@ static twq_status append_native_code(const compile_request *request, bool is_pac
     return TWQ_OK;
 }
 
+/* Appends a package's variant for one set of constants. If any architectures were asked for, it gets a cubin
+ * for each, and PTX for the lowest of them, which the driver can compile for any newer GPU. */
 static twq_status append_variant(const shader_source *source, const shader *module,
                                  const twq_compile_desc *desc, text *out) {
     size_t count = desc->architecture_count;
-    package_put_variant(out, &source->desc, module, count > 0 ? count + 1 : 0);
+    if (count == 0) {
+        package_put_variant(out, &source->desc, module, 0);
+        return TWQ_OK;
+    }
+    package_put_variant(out, &source->desc, module, count + 1);
     bounds_checks checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED);
     uint32_t lowest = UINT32_MAX;
     for (size_t i = 0; i < count; i++) {
-        TRY(append_native_code(&(compile_request){module, TARGET_CUBIN, desc->architectures[i], checks}, true,
-                               out));
+        const compile_request cubin = {module, TARGET_CUBIN, desc->architectures[i], checks};
+        TRY(append_native_code(&cubin, true, out));
         lowest = (uint32_t)min_u64(lowest, desc->architectures[i]);
     }
-    return count > 0 ? append_native_code(&(compile_request){module, TARGET_PTX, lowest, checks}, true, out)
-                     : TWQ_OK;
+    const compile_request ptx = {module, TARGET_PTX, lowest, checks};
+    return append_native_code(&ptx, true, out);
 }
 
 static twq_status append_output(const shader_source *source, const shader *module, twq_output output,
@@ -99,6 +108,7 @@ static twq_status append_output(const shader_source *source, const shader *modul
     return append_native_code(&request, false, out);
 }
 
+/* Compiles the source with its current constants. */
 static twq_status compile_one(twq_context *context, const shader_source *source, twq_output output,
                               const twq_compile_desc *desc, text *out) {
     loaded_shader loaded;
@@ -110,6 +120,7 @@ static twq_status compile_one(twq_context *context, const shader_source *source,
     return status;
 }
 
+/* Compiles the source once for each set of constants, or once with its own constants if there are no sets. */
 static twq_status compile_sets(twq_context *context, shader_source *source, twq_output output,
                                const twq_compile_desc *desc, text *out) {
     size_t count = max_u64(desc->constant_set_count, 1);
@@ -122,7 +133,9 @@ static twq_status compile_sets(twq_context *context, shader_source *source, twq_
             TRY(source_set_constants(source, set->constants, set->constant_count));
         }
         twq_status status = compile_one(context, source, output, desc, out);
-        TRY(count > 1 ? error_prefix(status, "constant set %zu", i) : status);
+        if (status != TWQ_OK) {
+            return count > 1 ? error_prefix(status, "constant set %zu", i) : status;
+        }
     }
     if (output == TWQ_OUTPUT_PACKAGE) {
         record_seal(out);
@@ -130,6 +143,7 @@ static twq_status compile_sets(twq_context *context, shader_source *source, twq_
     return TWQ_OK;
 }
 
+/* The argument of the task run_job. */
 typedef struct compile_job {
     twq_context *context;
     shader_source *source;

@@ -1,4 +1,4 @@
-/* What a kernel tells about itself. */
+/* The public calls that describe a kernel: its resources, its slots and its params. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -65,6 +65,7 @@ twq_status twq_kernel_find_named_slot(twq_kernel *kernel, const char *name, size
     REQUIRE(kernel);
     REQUIRE(name);
     REQUIRE(slot);
+    /* A variable of that name takes precedence over a block of that name. */
     const shader_slot *found = NULL;
     for (size_t i = 0; name[0] && i < kernel->interface.variable_count; i++) {
         const shader_slot *variable = &kernel->interface.variables[i];

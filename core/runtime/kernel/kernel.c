@@ -1,5 +1,5 @@
-/* Creating kernels, through the second level of the cache: from finished SPIR-V or CUDA source to a binary.
- */
+/* Creating a kernel: loading its source, checking it against the device, and having the backend compile it.
+ * The backend's binary is cached, under a key made from the finished SPIR-V or from the native source. */
 #include "runtime/kernel/kernel.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@
 #include "runtime/kernel/native.h"
 #include "runtime/kernel/shader.h"
 
-/* All that is needed only until the kernel exists. */
+/* The state that is needed only while a kernel is being created. */
 typedef struct kernel_build {
     twq_kernel *kernel;
     const builtin_request *request;
@@ -21,6 +21,8 @@ typedef struct kernel_build {
     native_source native;
 } kernel_build;
 
+/* The key holds everything that the backend's binary depends on. `packaged` is the code
+ * from a package, if any. */
 static void make_key(const twq_device *device, const kernel_request *request, bytes packaged, text *key) {
     cache_begin_key(key, device->backend->name);
     record_put_string(key, device->compiler);
@@ -31,7 +33,7 @@ static void make_key(const twq_device *device, const kernel_request *request, by
     record_put_number(key, request->module != NULL);
     if (request->module) {
         record_put_bytes(key, request->module->words, shader_words(request->module).size);
-        /* Two packages of one shader may hold code with different checks. */
+        /* Two packages of the same shader may hold code with different bounds checks. */
         record_put_number(key, record_hash(packaged.data, packaged.size));
         return;
     }
@@ -42,13 +44,17 @@ static void make_key(const twq_device *device, const kernel_request *request, by
     record_put_strings(key, request->cuda->options, request->cuda->option_count);
 }
 
+/* Has the backend create the kernel. `binary` is code from the cache or from a package, and may be empty. */
 static twq_status create_backend_object(twq_kernel *kernel, kernel_request request, bytes binary) {
     twq_device *device = kernel->device;
     request.label = kernel->label;
-    request.binary = binary.size > 0 ? memory_copy(binary.data, binary.size) : NULL; /* to align it */
-    request.binary_size = binary.size;
-    if (binary.size > 0 && !request.binary) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    if (binary.size > 0) {
+        /* Within a cache file or a package the code is not aligned, so the backend gets a copy. */
+        request.binary = memory_copy(binary.data, binary.size);
+        request.binary_size = binary.size;
+        if (!request.binary) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
     }
     backend_kernel *created = NULL;
     twq_status status =
@@ -59,10 +65,11 @@ static twq_status create_backend_object(twq_kernel *kernel, kernel_request reque
         kernel->report = (kernel_report){0};
     }
     free((void *)request.binary);
-    return device_note(device, status);
+    return device_track_loss(device, status);
 }
 
-/* `packaged` serves if the cache has nothing, so that a package's unusable code is replaced only once. */
+/* Offers the backend the cached binary or, failing that, the package's code, and caches whatever it compiles.
+ * The cache comes first so that packaged code that the driver cannot load is replaced only once. */
 static twq_status create_through_cache(twq_kernel *kernel, kernel_request request, bytes packaged) {
     twq_context *context = kernel->device->context;
     text key = {0};
@@ -89,8 +96,9 @@ static twq_status require_compiler(const twq_device *device, twq_features featur
     return status;
 }
 
-/* A version 1 package's code may lack bounds checks and the defined results of the shader profile. So it runs
- * only where NVRTC is missing, and the shader cannot be translated again. */
+/* Finds code for the device in a package. The result is empty if there is none, or if the source is not a
+ * package. The code in a version 1 package may lack bounds checks and the results that the shader profile
+ * defines, so it is used only on a device that cannot compile the shader again. */
 static bytes find_packaged_code(const twq_device *device, const package_variant *variant,
                                 bounds_checks checks) {
     if (variant->version == 1 && (device->info.features & TWQ_FEATURE_SHADERS)) {
@@ -98,6 +106,23 @@ static bytes find_packaged_code(const twq_device *device, const package_variant 
     }
     bounds_checks least = variant->version == 1 && !device->checked ? CHECK_NOTHING : checks;
     return package_find_code(variant, device->info.compute_capability, least);
+}
+
+/* For a shader that has no ready code for the device. If it came from a package, the
+ * message says what that lacks. */
+static twq_status require_shader_compiler(const kernel_build *build, bounds_checks checks) {
+    static const char *const adjectives[] = {
+        [CHECK_NOTHING] = "",
+        [CHECK_BUFFERS] = "bounds-checked ",
+        [CHECK_ALL] = "checked ",
+    };
+    const twq_device *device = build->kernel->device;
+    twq_status status = require_compiler(device, TWQ_FEATURE_SHADERS);
+    if (build->source.kind != SOURCE_PACKAGE) {
+        return status;
+    }
+    return error_prefix(status, "the package has no %scode for sm_%u", adjectives[checks],
+                        device->info.compute_capability);
 }
 
 static twq_status create_from_shader(kernel_build *build) {
@@ -110,13 +135,7 @@ static twq_status create_from_shader(kernel_build *build) {
     };
     bytes packaged = find_packaged_code(device, &build->shader.variant, request.checks);
     if (packaged.size == 0) {
-        static const char *const kinds[] = {
-            [CHECK_NOTHING] = "", [CHECK_BUFFERS] = "bounds-checked ", [CHECK_ALL] = "checked "};
-        twq_status status = require_compiler(device, TWQ_FEATURE_SHADERS);
-        TRY(build->source.kind == SOURCE_PACKAGE
-                ? error_prefix(status, "the package has no %scode for sm_%u", kinds[request.checks],
-                               device->info.compute_capability)
-                : status);
+        TRY(require_shader_compiler(build, request.checks));
     }
     TRY(kernel_check_shader(device, request.module, request.subgroup_size, kernel->builtin));
     return create_through_cache(kernel, request, packaged);
@@ -137,19 +156,26 @@ static twq_status create_from_native(kernel_build *build) {
 
     kernel_request request = {
         .cuda = cuda, .subgroup_size = subgroup_size, .overlaps_launch = build->request->overlaps_launch};
-    TRY(cuda->binary ? create_backend_object(kernel, request, (bytes){0})
-                     : create_through_cache(kernel, request, (bytes){0}));
-    /* Any argument may bring an address: in a param, or in a table in a bound buffer. */
+    if (cuda->binary) {
+        TRY(create_backend_object(kernel, request,
+                                  (bytes){0})); /* there is nothing to compile, or to cache */
+    } else {
+        TRY(create_through_cache(kernel, request, (bytes){0}));
+    }
+    /* Native code cannot be inspected, and any argument may lead to an address: as a param, or through a
+     * table in a bound buffer. */
     interface->uses_addresses |=
         kernel->report.argument_count > 0 && !(build->source.desc.flags & TWQ_KERNEL_NO_ADDRESSES);
     if (!kernel->is_native) {
         return native_interface_check(cuda, &kernel->report, interface);
     }
     TRY(native_interface_build(cuda, &kernel->report, &kernel->memory, interface));
+    /* Check again, since the slots and params are known only now. */
     return kernel_check_limits(kernel->device, interface, subgroup_size);
 }
 
-/* The best name that is known so far. */
+/* The best label that is known so far. It also names a kernel in the message if creating
+ * it fails part of the way. */
 static const char *choose_label(const kernel_build *build) {
     const twq_kernel_desc *desc = &build->request->desc;
     const char *const names[] = {
@@ -186,11 +212,12 @@ static twq_status read_sources(kernel_build *build) {
     return TWQ_OK;
 }
 
+/* The task that kernel_open isolates. */
 static twq_status build_kernel(void *argument) {
     kernel_build *build = argument;
     twq_kernel *kernel = build->kernel;
     TRY(read_sources(build));
-    /* The interface points into the shader. */
+    /* The interface points into the shader's memory, so the kernel takes that over. */
     kernel->memory = build->shader.module.memory;
     build->shader.module.memory = (arena){0};
     const char *label = choose_label(build);
@@ -201,7 +228,11 @@ static twq_status build_kernel(void *argument) {
     /* A shader's native variant takes the shader's place wherever native kernels run. */
     bool can_run_native = kernel->device->info.features & TWQ_FEATURE_CUDA_KERNELS;
     bool runs_native = kernel->is_native || (build->request->desc.cuda && can_run_native);
-    TRY(runs_native ? create_from_native(build) : create_from_shader(build));
+    if (runs_native) {
+        TRY(create_from_native(build));
+    } else {
+        TRY(create_from_shader(build));
+    }
     kernel->report.compiled |= build->shader.compiled;
     return TWQ_OK;
 }

@@ -1,3 +1,9 @@
+/* A kernel is a shader or a native kernel, compiled for one device. The program's kernels and the library's
+ * own built-in ones are created in the same way.
+ *
+ * A program may also give a shader together with a native variant of it. The shader then defines the
+ * interface, so that launches are the same everywhere, and the variant runs in its place on devices
+ * that run native kernels. */
 #ifndef TWINQ_RUNTIME_KERNEL_KERNEL_H
 #define TWINQ_RUNTIME_KERNEL_KERNEL_H
 
@@ -8,24 +14,25 @@ struct twq_kernel {
     twq_device *device;
     backend_kernel *backend_object;
     const char *label;
-    shader_interface interface;
+    shader_interface interface; /* what a launch must supply */
     kernel_report report;
-    bool is_native; /* with no shader in front: its bindings need no alignment */
+    bool is_native; /* it was given as native code alone, and so its interface comes from its arguments */
     bool builtin;
-    arena memory;
+    arena memory; /* holds the label and the interface's arrays */
 };
 
-/* Builds one of the library's own kernels from its embedded code. */
+/* What kernel_open needs: the public desc, and the options that only a built-in kernel may have. */
 typedef struct builtin_request {
-    twq_kernel_desc desc; /* the label identifies the kernel, constants and all */
-    bool overlaps_launch; /* as in kernel_request */
+    twq_kernel_desc desc; /* a built-in kernel's label must tell it from all others, even by its constants */
+    bool overlaps_launch; /* see kernel_request.overlaps_launch */
 } builtin_request;
 
-/* Creates a kernel from a desc that has been read. A builtin one is trusted, and does not retain the device.
- */
+/* Creates a kernel. The desc must have this version's size, as READ_DESC leaves it. A built-in kernel
+ * is trusted: it gets no bounds checks and no rewrites. It also holds no reference to the device,
+ * because the device owns it. */
 twq_status kernel_open(twq_device *device, const builtin_request *request, bool builtin, twq_kernel **kernel);
 
-/* Frees a builtin kernel, for the device's destructor. */
+/* Frees a built-in kernel, when its device is being freed. */
 void kernel_free_builtin(twq_kernel *kernel);
 
 #endif

@@ -74,7 +74,8 @@ static twq_status check_matrices(const twq_device_info *device, const shader *mo
                     ", but cooperative matrices on %s need whole subgroups of %" PRIu32,
                     width, device->id, subgroup_size);
     }
-    /* NVIDIA's second extension has flexible sizes, which a device's list of shapes does not describe. */
+    /* The second cooperative-matrix extension allows flexible sizes, which the device's list of
+     * shapes does not describe. */
     bool is_flexible = module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX2;
     return is_flexible ? TWQ_OK : shader_check_matrices(module, device);
 }

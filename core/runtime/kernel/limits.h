@@ -1,14 +1,17 @@
-/* What keeps a kernel that a device cannot run away from its driver. */
+/* Checking a kernel against a device's features and limits. Drivers may crash on a kernel that they cannot
+ * run, or refuse it without saying why, so these checks come first. */
 #ifndef TWINQ_RUNTIME_KERNEL_LIMITS_H
 #define TWINQ_RUNTIME_KERNEL_LIMITS_H
 
 #include "runtime/device/device.h"
 
-/* The workgroup, shared memory, params, bindings and subgroup size (0: the device's). */
+/* Checks the workgroup size, the shared memory, the params, the bindings and the subgroup size,
+ * which is 0 for the default. */
 twq_status kernel_check_limits(const twq_device *device, const shader_interface *interface,
                                uint32_t subgroup_size);
 
-/* The same, and the features and, unless the shader is trusted, the matrix shapes. */
+/* Checks a shader's features and those limits. Unless the shader is trusted, it also checks the shapes of
+ * its cooperative matrices. */
 twq_status kernel_check_shader(const twq_device *device, const shader *module, uint32_t subgroup_size,
                                bool trusted);
 

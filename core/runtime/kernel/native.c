@@ -14,8 +14,10 @@
 #define FATBIN_MAGIC UINT32_C(0xba55ed50)
 #define CUBIN_MAGIC "\177ELF"
 
+/* The driver reads the headers of a binary in place, so the binary must be aligned. */
 enum { BINARY_ALIGNMENT = 8 };
 
+/* A fatbin holds cubins and PTX for several architectures, and begins with this header. */
 typedef struct fatbin_header {
     uint32_t magic;
     uint16_t version;
@@ -43,7 +45,7 @@ typedef struct cubin_header {
 
 _Static_assert(sizeof(cubin_header) == 64, "the ELF format fixes the size of its header");
 
-static twq_status check_binding_argument(const twq_argument *argument, const shader_interface *front) {
+static twq_status check_binding_argument(const twq_argument *argument, const shader_interface *shader_side) {
     uint32_t slot = argument->position;
     if (argument->access > TWQ_ACCESS_READ_WRITE) {
         return FAIL(TWQ_ERROR_INVALID, "it has the unknown access %" PRIu32, argument->access);
@@ -52,19 +54,22 @@ static twq_status check_binding_argument(const twq_argument *argument, const sha
         return FAIL(TWQ_ERROR_LIMIT, "slot %" PRIu32 " is past the limit of %d slots", slot,
                     SHADER_MAX_SLOTS);
     }
-    twq_access offered = front && slot < front->slot_count ? front->slots[slot].info.access : 0;
-    if (front && !offered) {
+    if (!shader_side) {
+        return TWQ_OK;
+    }
+    twq_access offered = slot < shader_side->slot_count ? shader_side->slots[slot].info.access : 0;
+    if (!offered) {
         return FAIL(TWQ_ERROR_INVALID, "it takes slot %" PRIu32 ", which the shader does not use", slot);
     }
-    if (front && (argument->access & TWQ_ACCESS_WRITE & ~offered)) {
+    if (argument->access & TWQ_ACCESS_WRITE & ~offered) {
         return FAIL(TWQ_ERROR_INVALID, "it writes slot %" PRIu32 ", which the shader only reads", slot);
     }
     return TWQ_OK;
 }
 
-static twq_status check_argument(const twq_argument *argument, const shader_interface *front) {
+static twq_status check_argument(const twq_argument *argument, const shader_interface *shader_side) {
     if (argument->kind == TWQ_ARGUMENT_BINDING) {
-        return check_binding_argument(argument, front);
+        return check_binding_argument(argument, shader_side);
     }
     if (argument->kind != TWQ_ARGUMENT_PARAM) {
         return FAIL(TWQ_ERROR_INVALID, "it has the unknown kind %" PRIu32, argument->kind);
@@ -73,9 +78,9 @@ static twq_status check_argument(const twq_argument *argument, const shader_inte
     if (argument->size == 0) {
         return FAIL(TWQ_ERROR_INVALID, "it is a param of 0 bytes");
     }
-    if (front && end > front->params_size) {
+    if (shader_side && end > shader_side->params_size) {
         return FAIL(TWQ_ERROR_INVALID, "it ends at byte %" PRIu64 " of params, but the shader has %" PRIu32,
-                    end, front->params_size);
+                    end, shader_side->params_size);
     }
     if (end > SHADER_MAX_PARAMS_BYTES) {
         return FAIL(TWQ_ERROR_LIMIT, "it ends at byte %" PRIu64 " of params, past the limit of %d", end,
@@ -98,14 +103,14 @@ static twq_status check_code(const twq_cuda_desc *desc) {
     return source_check_strings("options", desc->options, desc->option_count);
 }
 
-twq_status native_source_open(const twq_kernel_desc *desc, const shader_interface *front,
+twq_status native_source_open(const twq_kernel_desc *desc, const shader_interface *shader_side,
                               native_source *source) {
     twq_cuda_desc *own = &source->desc;
     TRY(READ_DESC(twq_cuda_desc, desc->cuda, own));
     TRY(check_code(own));
     twq_size3 size = own->workgroup_size;
-    if (front && size.x == 0 && size.y == 0 && size.z == 0) {
-        size = front->workgroup_size;
+    if (shader_side && size.x == 0 && size.y == 0 && size.z == 0) {
+        size = shader_side->workgroup_size;
     }
     if (size.x == 0) {
         return FAIL(TWQ_ERROR_INVALID, "a twq_cuda_desc needs a workgroup_size, but its x is 0");
@@ -115,11 +120,12 @@ twq_status native_source_open(const twq_kernel_desc *desc, const shader_interfac
         return FAIL(TWQ_ERROR_INVALID, "arguments is NULL, but argument_count is %zu", own->argument_count);
     }
     for (size_t i = 0; i < own->argument_count; i++) {
-        TRY(error_prefix(check_argument(&own->arguments[i], front), "argument %zu", i));
+        TRY(error_prefix(check_argument(&own->arguments[i], shader_side), "argument %zu", i));
     }
     return TWQ_OK;
 }
 
+/* Reads desc.path as source, as PTX or as a binary, according to its extension. */
 static twq_status read_file(native_source *source) {
     twq_cuda_desc *desc = &source->desc;
     const char *extension = path_extension(desc->path);
@@ -134,11 +140,16 @@ static twq_status read_file(native_source *source) {
         desc->binary_size = source->file.size;
         return TWQ_OK;
     }
-    *(is_ptx ? &desc->ptx : &desc->source) = source->file.data;
+    if (is_ptx) {
+        desc->ptx = source->file.data;
+    } else {
+        desc->source = source->file.data;
+    }
     return source_check_text(desc->path, source->file);
 }
 
-/* The driver takes a binary without its size, and would read past the end of one that is cut short. */
+/* The driver takes a binary without its size, and would read past the end of one that is truncated. So this
+ * checks that all that the header refers to is there. */
 static twq_status check_binary(const void *binary, size_t size) {
     union {
         fatbin_header fatbin;
@@ -161,6 +172,8 @@ static twq_status check_binary(const void *binary, size_t size) {
     return is_whole ? TWQ_OK : FAIL(TWQ_ERROR_COMPILE, "the binary is cut short: it has %zu bytes", size);
 }
 
+/* Puts compiler options for the source's own folder, the include directories and the defines in front
+ * of the program's options. */
 static twq_status collect_options(const twq_kernel_desc *desc, native_source *source) {
     twq_cuda_desc *own = &source->desc;
     arena *memory = &source->memory;
@@ -234,7 +247,7 @@ static twq_status check_against_driver(const twq_cuda_desc *desc, const kernel_r
     return TWQ_OK;
 }
 
-/* With no arguments described, they all lie in params as the driver lays them out. */
+/* If the program described no arguments, each one is a param, at the offset that the driver gives it. */
 static twq_argument argument_at(const twq_cuda_desc *desc, const kernel_report *report, size_t index) {
     return desc->arguments
                ? desc->arguments[index]
@@ -265,9 +278,14 @@ twq_status native_interface_build(const twq_cuda_desc *desc, const kernel_report
             interface->slots[argument.position].info.access |=
                 argument.access ? argument.access : TWQ_ACCESS_READ_WRITE;
         } else {
-            interface->params[interface->param_count++] =
-                (twq_param_info){sizeof(twq_param_info), "",         argument.position,
-                                 argument.size,          .count = 1, .stride = argument.size};
+            interface->params[interface->param_count++] = (twq_param_info){
+                .struct_size = sizeof(twq_param_info),
+                .name = "",
+                .offset = argument.position,
+                .size = argument.size,
+                .count = 1,
+                .stride = argument.size,
+            };
             interface->params_size =
                 (uint32_t)max_u64(interface->params_size, argument.position + argument.size);
         }
@@ -276,12 +294,12 @@ twq_status native_interface_build(const twq_cuda_desc *desc, const kernel_report
 }
 
 twq_status native_interface_check(const twq_cuda_desc *desc, const kernel_report *report,
-                                  const shader_interface *front) {
+                                  const shader_interface *shader_side) {
     if (desc->arguments) {
         return check_against_driver(desc, report);
     }
-    for (size_t slot = 0; slot < front->slot_count; slot++) {
-        if (front->slots[slot].info.access) {
+    for (size_t slot = 0; slot < shader_side->slot_count; slot++) {
+        if (shader_side->slots[slot].info.access) {
             return FAIL(TWQ_ERROR_INVALID,
                         "the shader uses slot %zu, so the arguments of %s must be described", slot,
                         desc->entry);
@@ -289,7 +307,7 @@ twq_status native_interface_check(const twq_cuda_desc *desc, const kernel_report
     }
     for (size_t i = 0; i < report->argument_count; i++) {
         twq_argument argument = argument_at(desc, report, i);
-        TRY(error_prefix(check_argument(&argument, front), "argument %zu", i));
+        TRY(error_prefix(check_argument(&argument, shader_side), "argument %zu", i));
     }
     return TWQ_OK;
 }

@@ -1,4 +1,5 @@
-/* How many workgroups of a kernel an SM holds at once, and what limits that. */
+/* Computing occupancy: how many workgroups of a kernel fit on one SM at once, and which
+ * resource limits that number. */
 #include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/kernel/kernel.h"
@@ -14,8 +15,8 @@ static bool can_compute(const twq_kernel *kernel) {
            known(info->sm_threads) && known(info->sm_registers) && known(info->sm_shared_bytes);
 }
 
-/* How many times `each` goes into `total`, where needing nothing sets no bound. */
-static uint64_t fitting(uint64_t total, uint64_t each) {
+/* How many times `each` goes into `total`. A workgroup that needs none of a resource is not limited by it. */
+static uint64_t how_many_fit(uint64_t total, uint64_t each) {
     return each > 0 ? total / each : UINT32_MAX;
 }
 
@@ -33,17 +34,22 @@ static twq_occupancy compute(const twq_kernel *kernel, twq_size3 groups) {
         .group_shared_bytes =
             (uint32_t)round_up(report->shared_bytes.value + sm->shared_reserved, sm->shared_granule),
     };
-    /* A subgroup's registers all lie in one partition of the register file. */
-    uint64_t partition_subgroups = fitting(info->sm_registers.value / sm->partitions, subgroup_registers);
+    /* All of a subgroup's registers lie in one partition of the register file, so each
+     * partition's remainder is wasted. */
+    uint64_t partition_subgroups =
+        how_many_fit(info->sm_registers.value / sm->partitions, subgroup_registers);
+    /* How many workgroups each resource allows. The smallest of these is the limit. */
     const uint64_t bounds[] = {
         [TWQ_LIMITER_NONE] = UINT64_MAX,
-        [TWQ_LIMITER_THREADS] = fitting(info->sm_threads.value, result.group_threads),
-        [TWQ_LIMITER_REGISTERS] = fitting(partition_subgroups * sm->partitions, subgroups),
-        [TWQ_LIMITER_SHARED_MEMORY] = fitting(info->sm_shared_bytes.value, result.group_shared_bytes),
+        [TWQ_LIMITER_THREADS] = how_many_fit(info->sm_threads.value, result.group_threads),
+        [TWQ_LIMITER_REGISTERS] = how_many_fit(partition_subgroups * sm->partitions, subgroups),
+        [TWQ_LIMITER_SHARED_MEMORY] = how_many_fit(info->sm_shared_bytes.value, result.group_shared_bytes),
         [TWQ_LIMITER_GROUP_SLOTS] = known(info->sm_groups) ? info->sm_groups.value : UINT64_MAX,
     };
     for (twq_limiter limiter = 0; limiter < COUNT_OF(bounds); limiter++) {
-        result.limiter = bounds[limiter] < bounds[result.limiter] ? limiter : result.limiter;
+        if (bounds[limiter] < bounds[result.limiter]) {
+            result.limiter = limiter;
+        }
     }
     result.resident_groups = known(report->resident_groups)
                                  ? report->resident_groups

@@ -1,5 +1,6 @@
-/* What a shader includes is known only once it is compiled. So the key leaves that out, and the value lists
- * each path that was tried, to be compared with the files on every hit. */
+/* Which files a shader includes is known only after it has been compiled, so they cannot be part of the cache
+ * key. Instead, the cached value lists every path that the compiler tried, with a hash of what it found
+ * there. A hit counts only if all those files are unchanged. */
 #include "runtime/kernel/shader.h"
 
 #include <string.h>
@@ -27,11 +28,12 @@ static void make_key(const shader_source *source, text *key) {
     }
 }
 
-/* 0 for a file that is missing. */
+/* The hash of a file's contents, or 0 for a file that does not exist. */
 static uint64_t fingerprint(bytes contents) {
     return contents.data ? record_hash(contents.data, contents.size) : 0;
 }
 
+/* Reads the list of paths from a cached value, and compares each file with its fingerprint. */
 static bool includes_unchanged(record_reader *value) {
     bool unchanged = true;
     for (uint64_t left = record_get_number(value); left > 0 && unchanged; left--) {
@@ -44,6 +46,7 @@ static bool includes_unchanged(record_reader *value) {
     return unchanged;
 }
 
+/* Caches the list of included files, the features that the module needs, and its SPIR-V. */
 static void store(twq_context *context, const text *key, const include_list *included, const shader *module) {
     text value = {0};
     record_put_number(&value, included->count);
@@ -78,6 +81,7 @@ static twq_status load(twq_context *context, const shader_source *source, loaded
     }
     bytes found = cache_get(context, &key, &file);
     record_reader value = {.next = found.data, .left = found.size};
+    /* After a miss the value is empty, so reading it sets value.failed. */
     bool unchanged = includes_unchanged(&value);
     twq_features features = record_get_number(&value);
     bytes words = record_get_bytes(&value);
@@ -100,6 +104,6 @@ twq_status shader_load(twq_context *context, const shader_source *source, loaded
     packaged.data = loaded->variant.spirv.data;
     packaged.size = loaded->variant.spirv.size;
     TRY(load(context, &packaged, loaded));
-    loaded->compiled = false; /* it was only validated */
+    loaded->compiled = false; /* a package's SPIR-V is only validated */
     return TWQ_OK;
 }

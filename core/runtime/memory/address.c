@@ -3,15 +3,15 @@
 #include "base/options.h"
 #include "runtime/memory/buffer.h"
 
-/* The device's lock guards the links and the list of buffers. */
+/* The device's lock guards `older`, `newer` and `kept`. */
 struct address_epoch {
     object counted;
     twq_device *device;
     epoch_kind kind;
-    uint64_t cutoff; /* it keeps the buffers that were addressable by this time */
+    uint64_t cutoff; /* it keeps only buffers that were addressable when address_clock had this value */
     address_epoch *older;
     address_epoch *newer;
-    twq_buffer *kept; /* a list of references */
+    twq_buffer *kept; /* references to destroyed buffers, linked through their next_kept[kind] */
 };
 
 static atomic_uint_fast64_t current_time;
@@ -28,18 +28,21 @@ void address_expose(twq_buffer *buffer) {
     static mutex lock = MUTEX_INITIALIZER;
     mutex_lock(&lock);
     if (!addressable_since(buffer)) {
-        /* The buffer first, so that whoever sees the new time sees the buffer as addressable. */
+        /* The buffer is marked before the clock advances, so that a thread that sees the new time also sees
+         * that the buffer is addressable. */
         atomic_store(&buffer_root(buffer)->addressable_since, address_clock() + 1);
         atomic_fetch_add(&current_time, 1);
     }
     mutex_unlock(&lock);
 }
 
-/* The program can find an address of its own memory without asking twinq, or through another buffer. */
+/* The program's own memory always counts, because the program can get its address without asking twinq, or
+ * through another buffer over it. */
 bool address_may_reach(twq_buffer *buffer) {
     return buffer_root(buffer)->foreign || addressable_since(buffer);
 }
 
+/* Whether the work that holds an epoch might use a buffer that was destroyed later. `epoch` may be NULL. */
 static bool must_keep(const address_epoch *epoch, twq_buffer *buffer) {
     return epoch && addressable_since(buffer) <= epoch->cutoff;
 }
@@ -49,11 +52,16 @@ static void push_buffer(twq_buffer **list, epoch_kind kind, twq_buffer *buffer) 
     *list = buffer;
 }
 
-/* Takes the epoch out of its device's list, and returns the buffers that no older epoch needs. */
+/* Takes an epoch out of its device's list, and passes its buffers to the next older epoch. Returns a list of
+ * the buffers that no older epoch needs. */
 static twq_buffer *unlink_epoch(address_epoch *epoch) {
     twq_buffer *unneeded = NULL;
     mutex_lock(&epoch->device->lock);
-    *(epoch->newer ? &epoch->newer->older : &epoch->device->newest_epochs[epoch->kind]) = epoch->older;
+    if (epoch->newer) {
+        epoch->newer->older = epoch->older;
+    } else {
+        epoch->device->newest_epochs[epoch->kind] = epoch->older;
+    }
     if (epoch->older) {
         epoch->older->newer = epoch->newer;
     }
@@ -81,6 +89,8 @@ static void epoch_free(object *self) {
 static address_epoch *find_or_add_epoch(twq_device *device, epoch_kind kind) {
     uint64_t cutoff = kind == EPOCH_OF_GRAPH ? address_clock() : UINT64_MAX;
     address_epoch *newest = device->newest_epochs[kind];
+    /* The newest epoch has ended if it holds a destroyed buffer or, for a graph, if more
+     * buffers are addressable. */
     if (newest && !newest->kept && newest->cutoff == cutoff && retain_if_alive(newest)) {
         return newest;
     }
@@ -104,7 +114,7 @@ twq_status address_epoch_begin(twq_device *device, epoch_kind kind, address_epoc
     return *epoch ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-void address_retire_buffer(twq_buffer *buffer) {
+void address_keep_destroyed(twq_buffer *buffer) {
     if (!addressable_since(buffer)) {
         return;
     }

@@ -8,16 +8,18 @@
 #include "base/os/host_mapping.h"
 #include "runtime/interop/ownership.h"
 
-/* How long an allocation that failed waits for flushed work to give destroyed buffers back. */
+/* Pending work may be all that holds some destroyed buffers. So when an allocation fails, it waits this long
+ * for flushed work to finish, and then tries again. */
 #define RECLAIM_TIMEOUT_NS UINT64_C(2000000000)
 
+/* Whether the buffer uses its origin's backend object, which it must then not destroy. */
 static bool borrows_backend_object(const twq_buffer *buffer) {
     return buffer->origin && buffer->origin->device == buffer->device;
 }
 
 static void buffer_free(object *self) {
     twq_buffer *buffer = (twq_buffer *)self;
-    ownership_unlist(buffer);
+    ownership_unregister(buffer);
     owners_remove(&buffer->by_address);
     owners_remove(&buffer->by_handle);
     if (buffer->backend_object && !borrows_backend_object(buffer)) {
@@ -29,29 +31,30 @@ static void buffer_free(object *self) {
 }
 
 static twq_status explain_no_memory(twq_device *device, const buffer_request *request) {
-    twq_figure left = {0};
+    twq_figure free_bytes = {0};
     bool known = request->memory == TWQ_MEMORY_DEVICE &&
-                 device->backend->device_free_memory(device->backend_object, &left) == TWQ_OK &&
-                 left.origin != TWQ_ORIGIN_UNAVAILABLE;
+                 device->backend->device_free_memory(device->backend_object, &free_bytes) == TWQ_OK &&
+                 free_bytes.origin != TWQ_ORIGIN_UNAVAILABLE;
     error_set("%s is out of %s memory: %" PRIu64 " bytes were asked for", device->info.id,
               request->memory == TWQ_MEMORY_DEVICE ? "device" : "mapped", request->size);
     if (known) {
-        error_append(", and %" PRIu64 " are free", left.value);
+        error_append(", and %" PRIu64 " are free", free_bytes.value);
     }
     return TWQ_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
-static twq_status allocate(twq_buffer *buffer, const buffer_request *request) {
+/* Has the backend allocate, import or wrap the memory. */
+static twq_status create_backend_object(twq_buffer *buffer, const buffer_request *request) {
     twq_device *device = buffer->device;
     backend_buffer *created = NULL;
     twq_status status =
         device->backend->buffer_create(device->backend_object, request, &created, &buffer->report);
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
-        device_collect(device, RECLAIM_TIMEOUT_NS);
+        device_retire_finished(device, RECLAIM_TIMEOUT_NS);
         status = device->backend->buffer_create(device->backend_object, request, &created, &buffer->report);
     }
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY && request->read_only) {
-        /* Some drivers refuse such memory with this status. */
+        /* Some drivers report this status when they refuse read-only memory. */
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "host_memory is mapped read-only, and the driver of %s did not take it: map it writable "
                     "(MAP_PRIVATE leaves a file unchanged), or copy it with twq_write",
@@ -60,7 +63,7 @@ static twq_status allocate(twq_buffer *buffer, const buffer_request *request) {
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
         return explain_no_memory(device, request);
     }
-    TRY(device_note(device, status));
+    TRY(device_track_loss(device, status));
     buffer->backend_object = created;
     return TWQ_OK;
 }
@@ -69,9 +72,11 @@ static memory_extent extent_of_handle(const twq_device *device, uint64_t handle,
     return (memory_extent){.device = (uintptr_t)device->handles.device, .handle = handle, .end = size};
 }
 
-/* New memory, or another API's. The program can later name it by its pointer and by its VkBuffer. */
-static twq_status open_own(twq_buffer *buffer, const buffer_request *request) {
-    TRY(allocate(buffer, request));
+/* Opens a buffer that owns its memory, which is new or imported from another backend. The program may later
+ * wrap its handle or its pointer, so whichever it has go into the index of owners. If it has both, the
+ * pointer gives its extent. */
+static twq_status open_owned_memory(twq_buffer *buffer, const buffer_request *request) {
+    TRY(create_backend_object(buffer, request));
     const buffer_report *report = &buffer->report;
     if (report->handles.buffer) {
         buffer->place = extent_of_handle(buffer->device, report->handles.buffer, buffer->size);
@@ -85,7 +90,8 @@ static twq_status open_own(twq_buffer *buffer, const buffer_request *request) {
     return TWQ_OK;
 }
 
-/* A driver may refuse to import memory that it allocated itself, and there is no need to ask it. */
+/* Makes a buffer a view of a part of its origin. Asking the backend to wrap the memory instead could fail,
+ * since a driver may refuse to import memory that it allocated itself. */
 static void borrow_backend_object(twq_buffer *view) {
     uint64_t offset = view->origin_offset;
     view->backend_object = view->origin->backend_object;
@@ -95,41 +101,48 @@ static void borrow_backend_object(twq_buffer *view) {
     view->report.address = range_address(twq_part(view->origin, offset, view->size));
 }
 
-/* Memory that the program names. If it is a part of one of twinq's buffers, the new one keeps that alive. */
-static twq_status open_named(twq_buffer *buffer, const buffer_request *request) {
+/* Opens a buffer over a host pointer, a device pointer or a handle that the program gave. If that refers to
+ * the memory of one of twinq's buffers, that buffer becomes the origin of the new one. */
+static twq_status open_given_memory(twq_buffer *buffer, const buffer_request *request) {
     bool by_handle = request->wrapped && buffer->device->backend->capabilities.identifies_buffers_by_handle;
     uint64_t given = request->wrapped ? request->wrapped->buffer : (uintptr_t)request->host_memory;
-    memory_extent name = by_handle ? extent_of_handle(buffer->device, given, buffer->size)
-                                   : extent_at_address(given, buffer->size);
-    owner_entry found = owners_find(name);
+    memory_extent extent = by_handle ? extent_of_handle(buffer->device, given, buffer->size)
+                                     : extent_at_address(given, buffer->size);
+    owner_entry found = owners_find(extent);
     buffer->origin = found.owner;
     if (!found.owner) {
-        buffer->place = name;
+        buffer->place = extent;
         buffer->foreign = true;
         buffer->may_alias = request->may_alias;
-        return allocate(buffer, request);
+        return create_backend_object(buffer, request);
     }
-    if (name.start < found.name.start || name.end > found.name.end) {
-        return FAIL(
-            TWQ_ERROR_INVALID,
-            "its %" PRIu64 " bytes begin at offset %" PRId64 " of buffer \"%s\", and do not lie within "
-            "that buffer's %" PRIu64 " bytes",
-            buffer->size, (int64_t)(name.start - found.name.start), found.owner->label, found.owner->size);
+    if (extent.start < found.extent.start || extent.end > found.extent.end) {
+        int64_t offset = (int64_t)(extent.start - found.extent.start);
+        return FAIL(TWQ_ERROR_INVALID,
+                    "its %" PRIu64 " bytes begin at offset %" PRId64 " of buffer \"%s\", "
+                    "and do not lie within that buffer's %" PRIu64 " bytes",
+                    buffer->size, offset, found.owner->label, found.owner->size);
     }
     if (request->host_memory && !found.owner->report.pointer) {
         return FAIL(TWQ_ERROR_INVALID, "host_memory points into buffer \"%s\", which is device memory",
                     found.owner->label);
     }
-    buffer->origin_offset = name.start - found.name.start;
+    buffer->origin_offset = extent.start - found.extent.start;
     if (!borrows_backend_object(buffer)) {
-        return allocate(buffer, request);
+        return create_backend_object(buffer, request);
     }
     borrow_backend_object(buffer);
     return TWQ_OK;
 }
 
 static twq_status open_memory(twq_buffer *buffer, const buffer_request *request) {
-    return request->wrapped || request->host_memory ? open_named(buffer, request) : open_own(buffer, request);
+    if (request->size == 0) {
+        return TWQ_OK;
+    }
+    if (request->wrapped || request->host_memory) {
+        return open_given_memory(buffer, request);
+    }
+    return open_owned_memory(buffer, request);
 }
 
 twq_status buffer_open(twq_device *device, const buffer_request *request, const char *label,
@@ -146,9 +159,9 @@ twq_status buffer_open(twq_device *device, const buffer_request *request, const 
     made->flags = request->shareable ? TWQ_BUFFER_SHAREABLE : 0;
     made->read_only = request->read_only;
     memcpy(made->label, label, label_size);
-    twq_status status = request->size > 0 ? open_memory(made, request) : TWQ_OK;
+    twq_status status = open_memory(made, request);
     if (status == TWQ_OK) {
-        status = ownership_list(made);
+        status = ownership_register(made);
     }
     if (status != TWQ_OK) {
         release(made);
@@ -174,10 +187,10 @@ static twq_status check_shareable(const twq_device *device, const twq_buffer_des
         return FAIL(TWQ_ERROR_INVALID, "only device memory can be TWQ_BUFFER_SHAREABLE");
     }
     if (!device->backend->buffer_export) {
-        return FAIL(TWQ_ERROR_UNSUPPORTED,
-                    "%s cannot make shareable buffers: create it on the GPU's Vulkan device "
-                    "and share it from there",
-                    device->info.id);
+        return FAIL(
+            TWQ_ERROR_UNSUPPORTED,
+            "%s cannot make shareable buffers: create it on the GPU's Vulkan device and share it from there",
+            device->info.id);
     }
     return device_require(device, TWQ_FEATURE_SHARING);
 }
@@ -191,7 +204,9 @@ static twq_status check_desc(const twq_device *device, const twq_buffer_desc *de
         return FAIL(TWQ_ERROR_LIMIT, "the size is %" PRIu64 " bytes, but max_buffer_bytes of %s is %" PRIu64,
                     desc->size, device->info.id, device->info.max_buffer_bytes);
     }
-    TRY(desc->flags & TWQ_BUFFER_SHAREABLE ? check_shareable(device, desc) : TWQ_OK);
+    if (desc->flags & TWQ_BUFFER_SHAREABLE) {
+        TRY(check_shareable(device, desc));
+    }
     return desc->host_memory ? check_host_memory(device, desc) : TWQ_OK;
 }
 
@@ -204,7 +219,9 @@ static twq_status open_host_memory(twq_device *device, const twq_buffer_desc *de
                     "buffer \"%s\": host_memory is %p with size %" PRIu64 ", but not all of that is readable",
                     label, desc->host_memory, desc->size);
     }
-    device_collect(device, 0); /* finished work may still hold a destroyed buffer at this address */
+    /* Finished work may still be holding a destroyed buffer over the same addresses, which
+     * should go first. */
+    device_retire_finished(device, 0);
     buffer_request request = {.size = desc->size,
                               .memory = TWQ_MEMORY_READBACK,
                               .host_memory = desc->host_memory,
@@ -238,9 +255,10 @@ void twq_buffer_destroy(twq_buffer *buffer) {
     if (buffer->foreign && buffer->device->backend->buffer_abandon) {
         buffer->device->backend->buffer_abandon(buffer->backend_object);
     }
-    address_retire_buffer(buffer);
-    if (buffer->foreign && buffer->report.pointer) {
-        device_collect(buffer->device, 0); /* so that finished work does not keep the memory pinned */
+    address_keep_destroyed(buffer);
+    if (buffer_pins_host_memory(buffer)) {
+        /* The program may free the memory next, so work that has finished must not keep it pinned. */
+        device_retire_finished(buffer->device, 0);
     }
     release(buffer);
 }
@@ -266,35 +284,5 @@ twq_status twq_buffer_get_pointer(twq_buffer *buffer, void **pointer) {
         address_expose(buffer);
     }
     *pointer = buffer->report.pointer;
-    return TWQ_OK;
-}
-
-twq_range twq_whole(twq_buffer *buffer) {
-    return twq_part(buffer, 0, buffer ? buffer->size : 0);
-}
-
-twq_status range_check(const twq_device *device, twq_range range, const char *role) {
-    const twq_buffer *buffer = range.buffer;
-    if (!buffer) {
-        return FAIL(TWQ_ERROR_INVALID, "%s has no buffer", role);
-    }
-    if (buffer->device != device) {
-        return FAIL(TWQ_ERROR_INVALID,
-                    "%s is in buffer \"%s\" of another device (%s) than the one in use (%s)", role,
-                    buffer->label, buffer->device->info.id, device->info.id);
-    }
-    if (!span_fits(range.offset, range.size, buffer->size)) {
-        return FAIL(TWQ_ERROR_INVALID,
-                    "%s has offset %" PRIu64 " and size %" PRIu64 ", but buffer \"%s\" has %" PRIu64 " bytes",
-                    role, range.offset, range.size, buffer->label, buffer->size);
-    }
-    return TWQ_OK;
-}
-
-twq_status range_check_writable(twq_range range) {
-    if (range.size > 0 && range.buffer->read_only) {
-        return FAIL(TWQ_ERROR_INVALID, "it would write buffer \"%s\", whose host_memory is mapped read-only",
-                    range.buffer->label);
-    }
     return TWQ_OK;
 }

@@ -6,18 +6,18 @@
 #include "runtime/object.h"
 
 static int compare_entries(const void *a, const void *b) {
-    return extents_compare(&((const owner_entry *)a)->name, &((const owner_entry *)b)->name);
+    return extents_compare(&((const owner_entry *)a)->extent, &((const owner_entry *)b)->extent);
 }
 
 /* No two entries in the tree overlap. */
 static search_tree entries = {.compare = compare_entries};
 static mutex lock = MUTEX_INITIALIZER;
 
-twq_status owners_add(owner_entry *entry, memory_extent name, twq_buffer *owner) {
-    entry->name = name;
+twq_status owners_add(owner_entry *entry, memory_extent extent, twq_buffer *owner) {
+    entry->extent = extent;
     mutex_lock(&lock);
     const owner_entry *stored = search_tree_add(&entries, entry);
-    /* An API may allow two buffers to have one handle. Then the first keeps the name. */
+    /* An API may give two buffers the same handle. The index then keeps the first of them. */
     entry->owner = stored == entry ? owner : NULL;
     mutex_unlock(&lock);
     return stored ? TWQ_OK : FAIL_HOST_MEMORY();
@@ -31,9 +31,9 @@ void owners_remove(owner_entry *entry) {
     }
 }
 
-owner_entry owners_find(memory_extent name) {
+owner_entry owners_find(memory_extent extent) {
     mutex_lock(&lock);
-    const owner_entry *stored = search_tree_find(&entries, &(owner_entry){.name = name});
+    const owner_entry *stored = search_tree_find(&entries, &(owner_entry){.extent = extent});
     owner_entry found = stored && retain_if_alive(stored->owner) ? *stored : (owner_entry){0};
     mutex_unlock(&lock);
     return found;

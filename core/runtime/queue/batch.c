@@ -1,11 +1,14 @@
-/* What a queue's pending work keeps alive, and when a batch of it is closed. */
+/* Filling a queue's open batch, and closing it. queue.h describes batches. */
 #include "base/numbers.h"
 #include "runtime/queue/queue.h"
 
-/* A batch closes at this many commands, and the host waits when this many are pending: memory stays flat. */
+/* A batch is closed once it has BATCH_COMMANDS commands, and the host waits while more than
+ * MAX_PENDING_COMMANDS are in closed batches. So a program that never waits for the GPU still uses a
+ * bounded amount of memory. */
 enum { BATCH_COMMANDS = 256, MAX_PENDING_COMMANDS = 16384 };
 
-/* A batch also closes once the program has destroyed this much, as the batch may be all that holds it. */
+/* A batch is also closed once the program has destroyed this much buffer memory since it began. The batch may
+ * hold the last references to those buffers, and only a closed batch can retire. */
 #define DESTROYED_BYTES_TO_CLOSE (64 * MIB)
 
 twq_status queue_reserve(twq_queue *queue, size_t count) {
@@ -18,7 +21,7 @@ void queue_keep(twq_queue *queue, void *counted) {
     }
 }
 
-twq_status queue_pace(twq_queue *queue) {
+twq_status queue_throttle(twq_queue *queue) {
     exit_note_user(&queue->at_exit);
     uint64_t destroyed = atomic_load_explicit(&queue->device->destroyed_bytes, memory_order_relaxed);
     if (queue->open.command_count == 0) {
@@ -31,8 +34,9 @@ twq_status queue_pace(twq_queue *queue) {
     return TWQ_OK;
 }
 
-static twq_status make_room(twq_queue *queue) {
-    queue_collect(queue);
+/* Retires what has finished, and then waits for as long as too many commands are pending. */
+static twq_status limit_pending_commands(twq_queue *queue) {
+    queue_retire_finished(queue);
     twq_status status = TWQ_OK;
     while (status == TWQ_OK && atomic_load(&queue->closed_commands) > MAX_PENDING_COMMANDS) {
         status = queue_retire_oldest(queue, TWQ_FOREVER);
@@ -40,13 +44,17 @@ static twq_status make_room(twq_queue *queue) {
     return status == TWQ_NOT_READY ? TWQ_OK : status;
 }
 
-static void append(twq_queue *queue, batch *closed) {
+static void append_closed(twq_queue *queue, batch *closed) {
     mutex_lock(&queue->lock);
-    *(queue->newest ? &queue->newest->next : &queue->oldest) = closed;
+    if (queue->newest) {
+        queue->newest->next = closed;
+    } else {
+        queue->oldest = closed;
+    }
     queue->newest = closed;
     atomic_fetch_add(&queue->closed_commands, closed->command_count);
     mutex_unlock(&queue->lock);
-    queue_list_as_busy(queue);
+    queue_mark_busy(queue);
 }
 
 twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
@@ -57,10 +65,11 @@ twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
     twq_event *end = NULL;
     twq_status status = event_record(queue, timed, &end);
     if (status == TWQ_OK) {
-        status = device_note(queue->device, queue->device->backend->queue_flush(queue->backend_object));
+        status = device_track_loss(queue->device, queue->device->backend->queue_flush(queue->backend_object));
     }
     if (status == TWQ_OK) {
-        status = make_room(queue); /* after the flush, so that the GPU works meanwhile */
+        /* This comes after the flush, so that the GPU has work while the host waits. */
+        status = limit_pending_commands(queue);
     }
     if (status != TWQ_OK) {
         release(end);
@@ -69,18 +78,18 @@ twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
     }
     *closed = queue->open;
     closed->end = end;
-    closed->command_count++; /* the event */
+    closed->command_count++; /* the event counts too, so a closed batch never has 0 commands */
     queue->open = (batch){0};
     if (event) {
         *event = retain(end);
     }
-    append(queue, closed);
+    append_closed(queue, closed);
     return TWQ_OK;
 }
 
-twq_status queue_insist_on_closing(twq_queue *queue, twq_event **event) {
+twq_status queue_close_batch_with_retries(twq_queue *queue, twq_event **event) {
     twq_status status = queue_close_batch(queue, false, event);
-    for (int i = 1; i < FINISH_ATTEMPTS && status != TWQ_OK && status != TWQ_ERROR_DEVICE_LOST; i++) {
+    for (int i = 1; i < CLOSE_ATTEMPTS && status != TWQ_OK && status != TWQ_ERROR_DEVICE_LOST; i++) {
         status = queue_close_batch(queue, false, event);
     }
     return status;

@@ -1,4 +1,4 @@
-/* Copies and fills within a device. */
+/* The commands twq_copy and twq_fill, which work within one device. */
 #include <inttypes.h>
 
 #include "base/options.h"
@@ -41,10 +41,14 @@ twq_status copy_enqueue(twq_queue *queue, const char *label, twq_range to, twq_r
 twq_status twq_copy(twq_queue *queue, twq_range to, twq_range from) {
     REQUIRE(queue);
     twq_status status = copy_check(queue->device, to, queue->device, from);
-    return error_prefix(status == TWQ_OK ? copy_enqueue(queue, NULL, to, from) : status, "copy");
+    if (status == TWQ_OK) {
+        status = copy_enqueue(queue, NULL, to, from);
+    }
+    return error_prefix(status, "copy");
 }
 
-/* The word that backends repeat from the buffer's start, for a pattern that starts at `offset`. */
+/* The program's pattern repeats from the start of its range, but a step's pattern repeats from the start of
+ * the buffer. This widens the pattern to 4 bytes, and rotates it for a range that starts at `offset`. */
 static uint32_t pattern_word(const uint8_t *pattern, size_t size, uint64_t offset) {
     uint32_t word = 0;
     for (unsigned i = 0; i < sizeof word; i++) {

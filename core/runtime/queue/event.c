@@ -1,3 +1,4 @@
+/* Recording events, waiting for them on the host, and measuring the time between them. */
 #include "base/options.h"
 #include "runtime/queue/queue.h"
 
@@ -17,7 +18,7 @@ twq_status event_record(twq_queue *queue, bool timed, twq_event **event) {
         queue->device->backend->event_record(queue->backend_object, timed, &made->backend_object);
     if (status != TWQ_OK) {
         free(made);
-        return device_note(queue->device, status);
+        return device_track_loss(queue->device, status);
     }
     object_init(&made->counted, event_free);
     made->queue = retain(queue);
@@ -30,7 +31,7 @@ twq_status event_wait(twq_event *event, uint64_t timeout_ns) {
     twq_device *device = event->queue->device;
     TRY(device_check(device));
     if (!atomic_load(&event->completed)) {
-        TRY(device_note(device, device->backend->event_wait(event->backend_object, timeout_ns)));
+        TRY(device_track_loss(device, device->backend->event_wait(event->backend_object, timeout_ns)));
         atomic_store(&event->completed, true);
     }
     return TWQ_OK;
@@ -45,7 +46,9 @@ twq_status twq_event_record(twq_queue *queue, const twq_event_desc *desc, twq_ev
     TRY(options_check_flags("twq_event_desc", options.flags, TWQ_EVENT_TIMED));
     TRY(queue_check(queue, "record an event"));
     bool timed = options.flags & TWQ_EVENT_TIMED;
-    TRY(error_prefix(device_require(queue->device, timed ? TWQ_FEATURE_TIMING : 0), "timed event"));
+    if (timed) {
+        TRY(error_prefix(device_require(queue->device, TWQ_FEATURE_TIMING), "timed event"));
+    }
     return queue_close_batch(queue, timed, event);
 }
 
@@ -61,7 +64,7 @@ twq_status twq_event_wait(twq_event *event, uint64_t timeout_ns) {
     }
     if (status == TWQ_OK) {
         event_retire(event);
-        queue_collect(event->queue);
+        queue_retire_finished(event->queue);
     }
     return status;
 }
@@ -81,6 +84,6 @@ twq_status twq_event_elapsed(twq_event *start, twq_event *end, double *seconds) 
     }
     TRY(twq_event_wait(start, 0));
     TRY(twq_event_wait(end, 0));
-    return device_note(device,
-                       device->backend->event_elapsed(start->backend_object, end->backend_object, seconds));
+    twq_status status = device->backend->event_elapsed(start->backend_object, end->backend_object, seconds);
+    return device_track_loss(device, status);
 }

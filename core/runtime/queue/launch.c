@@ -1,4 +1,5 @@
-/* Checking a launch against its kernel and device, and lowering it. */
+/* The command twq_launch: checking a launch against its kernel and its device, lowering it to a step, and
+ * updating it in a graph. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,10 +8,12 @@
 #include "runtime/memory/address.h"
 #include "runtime/queue/queue.h"
 
-/* A C struct may be padded past the block's last member. */
+/* The program's struct of params may have padding after its last member. So params_size may exceed what the
+ * kernel takes, up to the next multiple of this. */
 enum { PARAMS_PADDING = 16 };
 
-/* A launch with nothing of the caller's in it, once it is in a graph. */
+/* The arguments of a launch, apart from its grid. A graph keeps a deep copy, from which an update
+ * lowers the launch again. */
 typedef struct launch_recipe {
     twq_kernel *kernel;
     twq_launch_desc desc;
@@ -37,7 +40,8 @@ static twq_status check_params(const twq_kernel *kernel, const twq_launch_desc *
     return TWQ_OK;
 }
 
-/* As range_check, but spends no time on naming the range unless it is wrong. */
+/* Like range_check, with a role such as "binding 2". Formatting that is slow, so it is done only
+ * for a range that fails. */
 static twq_status check_numbered_range(const twq_device *device, twq_range range, const char *role,
                                        size_t number) {
     if (range_check(device, range, role) == TWQ_OK) {
@@ -48,19 +52,28 @@ static twq_status check_numbered_range(const twq_device *device, twq_range range
     return range_check(device, range, numbered);
 }
 
+/* Only shaders have a rule of alignment. A native kernel gets a plain pointer. */
+static twq_status check_alignment(const twq_device *device, const twq_binding_info *binding, size_t slot,
+                                  twq_range range) {
+    uint32_t alignment = binding->uniform ? device->info.uniform_alignment : device->info.binding_alignment;
+    if (range.offset % alignment != 0) {
+        return FAIL(TWQ_ERROR_INVALID, "binding %zu has offset %" PRIu64 ", but %s needs a multiple of %u",
+                    slot, range.offset, device->info.id, alignment);
+    }
+    if (device->backend->capabilities.needs_aligned_binding_addresses &&
+        range_address(range) % alignment != 0) {
+        return FAIL(TWQ_ERROR_INVALID, "binding %zu is at a wrapped pointer that is not a multiple of %u",
+                    slot, alignment);
+    }
+    return TWQ_OK;
+}
+
 static twq_status check_binding(const twq_kernel *kernel, size_t slot, twq_range range) {
     const twq_device_info *info = &kernel->device->info;
     const twq_binding_info *binding = &kernel->interface.slots[slot].info;
     TRY(check_numbered_range(kernel->device, range, "binding", slot));
-    uint32_t alignment = binding->uniform ? info->uniform_alignment : info->binding_alignment;
-    if (!kernel->is_native && range.offset % alignment != 0) {
-        return FAIL(TWQ_ERROR_INVALID, "binding %zu has offset %" PRIu64 ", but %s needs a multiple of %u",
-                    slot, range.offset, info->id, alignment);
-    }
-    if (!kernel->is_native && kernel->device->backend->capabilities.needs_aligned_binding_addresses &&
-        range_address(range) % alignment != 0) {
-        return FAIL(TWQ_ERROR_INVALID, "binding %zu is at a wrapped pointer that is not a multiple of %u",
-                    slot, alignment);
+    if (!kernel->is_native) {
+        TRY(check_alignment(kernel->device, binding, slot, range));
     }
     if (range.size < binding->min_size) {
         return FAIL(TWQ_ERROR_INVALID,
@@ -79,6 +92,8 @@ static twq_status check_binding(const twq_kernel *kernel, size_t slot, twq_range
     return TWQ_OK;
 }
 
+/* Checks and declares the range of each slot that the kernel uses. The ranges of the
+ * other slots are ignored. */
 static twq_status use_bindings(operation *work, const twq_kernel *kernel, const twq_launch_desc *desc) {
     size_t count = kernel->interface.slot_count;
     if (desc->binding_count != count) {
@@ -98,29 +113,34 @@ static twq_status use_bindings(operation *work, const twq_kernel *kernel, const 
     return TWQ_OK;
 }
 
+/* Declares what the kernel accesses through addresses. If the launch does not list that, the operation holds
+ * an epoch instead, which stands for every addressable buffer. */
 static twq_status use_reaches(operation *work, const twq_kernel *kernel, const twq_launch_desc *desc) {
     if (!desc->reaches) {
         if (desc->reach_count > 0) {
             return FAIL(TWQ_ERROR_INVALID, "reaches is NULL, but reach_count is %zu", desc->reach_count);
         }
+        if (!kernel->interface.uses_addresses) {
+            return TWQ_OK;
+        }
         epoch_kind kind = work->recorded ? EPOCH_OF_GRAPH : EPOCH_OF_QUEUE;
-        return kernel->interface.uses_addresses ? address_epoch_begin(kernel->device, kind, &work->epoch)
-                                                : TWQ_OK;
+        return address_epoch_begin(kernel->device, kind, &work->epoch);
     }
     for (size_t i = 0; i < desc->reach_count; i++) {
         const twq_reach *reach = &desc->reaches[i];
         TRY(check_numbered_range(kernel->device, reach->range, "reach", i));
         if (reach->access > TWQ_ACCESS_READ_WRITE || reach->reserved) {
-            return FAIL(
-                TWQ_ERROR_INVALID,
-                "reach %zu has access %u and reserved %u, but they must be a TWQ_ACCESS_* value and 0", i,
-                reach->access, reach->reserved);
+            return FAIL(TWQ_ERROR_INVALID,
+                        "reach %zu has access %u and reserved %u, "
+                        "but they must be a TWQ_ACCESS_* value and 0",
+                        i, reach->access, reach->reserved);
         }
         TRY(operation_use(work, reach->range, reach->access ? reach->access : TWQ_ACCESS_READ_WRITE));
     }
     return TWQ_OK;
 }
 
+/* Keeps the recipe, with copies of the program's arrays that it points to. */
 static twq_status keep_recipe(operation *work, launch_recipe recipe) {
     twq_launch_desc *desc = &recipe.desc;
     desc->label = NULL;
@@ -132,7 +152,7 @@ static twq_status keep_recipe(operation *work, launch_recipe recipe) {
     if (!desc->params || !desc->bindings || !reaches) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    desc->reaches = desc->reaches ? reaches : NULL;
+    desc->reaches = desc->reaches ? reaches : NULL; /* NULL and an empty list mean different things */
     return operation_keep_recipe(work, &recipe, sizeof recipe);
 }
 
@@ -148,7 +168,9 @@ static twq_status lower_launch(operation *work, const launch_recipe *recipe, twq
     TRY(use_bindings(work, kernel, &recipe->desc));
     TRY(use_reaches(work, kernel, &recipe->desc));
     work->kernel = retain(kernel);
-    TRY(work->recorded ? keep_recipe(work, *recipe) : TWQ_OK);
+    if (work->recorded) {
+        TRY(keep_recipe(work, *recipe));
+    }
     return operation_launch(work, kernel, groups, recipe->desc.bindings, recipe->desc.params);
 }
 
@@ -177,6 +199,6 @@ twq_status twq_graph_update_launch(twq_graph *graph, size_t command, twq_size3 g
         recipe.desc.params = params;
         recipe.desc.params_size = params_size;
     }
-    return error_prefix(operation_end(work, lower_launch(work, &recipe, groups)), "update of command %zu",
-                        command);
+    twq_status status = operation_end(work, lower_launch(work, &recipe, groups));
+    return error_prefix(status, "update of command %zu", command);
 }

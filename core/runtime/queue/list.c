@@ -1,64 +1,70 @@
-/* A device's list of its queues. Those that may have closed batches stand at the front, so that collecting
- * finished work takes no longer when there are thousands of idle queues. */
+/* A device's list of its queues. The busy queues, which are those that may have closed batches, are kept at
+ * the front. So retiring finished work takes no longer when there are thousands of idle queues. */
 #include "base/numbers.h"
 #include "runtime/queue/queue.h"
 
-/* Swaps the queue with the one at `place`. The caller holds the device's lock. */
-static void move_to(twq_queue *queue, size_t place) {
+/* Swaps the queue with the one at `index`. The caller holds the device's lock. */
+static void move_to(twq_queue *queue, size_t index) {
     twq_queue **queues = queue->device->queues.items;
-    twq_queue *other = queues[place];
-    other->place = queue->place;
-    queues[other->place] = other;
-    queue->place = place;
-    queues[place] = queue;
+    twq_queue *other = queues[index];
+    other->list_index = queue->list_index;
+    queues[other->list_index] = other;
+    queue->list_index = index;
+    queues[index] = queue;
 }
 
-twq_status queue_list(twq_queue *queue) {
+twq_status queue_register(twq_queue *queue) {
     twq_device *device = queue->device;
     mutex_lock(&device->lock);
-    queue->place = device->queues.count;
+    queue->list_index = device->queues.count;
     twq_status status = ARRAY_PUSH(&device->queues, queue);
     mutex_unlock(&device->lock);
     if (status == TWQ_OK) {
-        exit_list(&queue->at_exit, queue);
+        exit_register(&queue->at_exit, queue);
     }
     return status;
 }
 
-void queue_unlist(twq_queue *queue) {
-    exit_unlist(&queue->at_exit);
+void queue_unregister(twq_queue *queue) {
+    exit_unregister(&queue->at_exit);
     twq_device *device = queue->device;
     mutex_lock(&device->lock);
-    if (queue->place < device->busy_queue_count) {
+    if (queue->list_index < device->busy_queue_count) {
         move_to(queue, --device->busy_queue_count);
     }
     move_to(queue, --device->queues.count);
     mutex_unlock(&device->lock);
 }
 
-/* A queue stays listed as busy until device_collect finds it idle, so most batches take no lock here. */
-void queue_list_as_busy(twq_queue *queue) {
+/* A queue stays among the busy ones until device_retire_finished finds it idle, so
+ * most calls take no lock. */
+void queue_mark_busy(twq_queue *queue) {
     if (atomic_load(&queue->busy)) {
         return;
     }
     twq_device *device = queue->device;
     mutex_lock(&device->lock);
-    if (queue->place >= device->busy_queue_count) {
+    if (queue->list_index >= device->busy_queue_count) {
         move_to(queue, device->busy_queue_count++);
     }
     atomic_store(&queue->busy, true);
     mutex_unlock(&device->lock);
 }
 
-/* A reference to the last queue before *place that has closed batches, or NULL. It sets *place to that
- * queue's place. Going backwards misses no queue when others leave the list meanwhile. */
-static twq_queue *previous_busy(twq_device *device, size_t *place) {
+/* Finds the last queue before *index that has closed batches, sets *index to its position, and
+ * returns a reference to it. Returns NULL if there is none. The idle queues that it passes leave the
+ * busy part of the list. The search goes backwards, because then no queue is missed if others are
+ * removed between two calls. */
+static twq_queue *previous_busy(twq_device *device, size_t *index) {
     twq_queue *found = NULL;
     mutex_lock(&device->lock);
-    *place = min_u64(*place, device->busy_queue_count);
-    while (!found && *place > 0) {
-        twq_queue *queue = device->queues.items[--*place];
-        atomic_store(&queue->busy, false); /* first, so that a batch that closes meanwhile lists it again */
+    *index = min_u64(*index, device->busy_queue_count);
+    while (!found && *index > 0) {
+        (*index)--;
+        twq_queue *queue = device->queues.items[*index];
+        /* The flag is cleared before the test, so that a batch that closes in between marks
+         * the queue again. */
+        atomic_store(&queue->busy, false);
         if (atomic_load(&queue->closed_commands) > 0) {
             atomic_store(&queue->busy, true);
             found = retain(queue);
@@ -70,12 +76,13 @@ static twq_queue *previous_busy(twq_device *device, size_t *place) {
     return found;
 }
 
-void device_collect(twq_device *device, uint64_t timeout_ns) {
+void device_retire_finished(twq_device *device, uint64_t timeout_ns) {
     uint64_t deadline = clock_nanoseconds() + timeout_ns;
-    size_t place = SIZE_MAX;
-    for (twq_queue *queue = NULL; (queue = previous_busy(device, &place));) {
+    size_t index = SIZE_MAX;
+    for (twq_queue *queue = previous_busy(device, &index); queue; queue = previous_busy(device, &index)) {
         twq_status status = TWQ_OK;
         while (status == TWQ_OK) {
+            /* With no timeout, this saves reading the clock for every batch. */
             uint64_t now = timeout_ns ? clock_nanoseconds() : deadline;
             status = queue_retire_oldest(queue, deadline - min_u64(now, deadline));
         }

@@ -5,14 +5,18 @@
 #include "base/numbers.h"
 #include "runtime/graph/graph.h"
 
-const operation_kind launch_operation = {"launch", .runs_kernels = true};
-const operation_kind copy_operation = {"copy", .runs_kernels = false};
-const operation_kind fill_operation = {"fill", .runs_kernels = false};
+const operation_kind launch_operation = {.name = "launch", .runs_kernels = true};
+const operation_kind copy_operation = {.name = "copy", .runs_kernels = false};
+const operation_kind fill_operation = {.name = "fill", .runs_kernels = false};
 
 twq_status operation_begin(twq_queue *queue, const operation_kind *kind, const char *label,
                            operation **begun) {
     TRY(device_check(queue->device));
-    TRY(queue->graph ? graph_check_unsealed(queue->graph) : queue_pace(queue));
+    if (queue->graph) {
+        TRY(graph_check_unsealed(queue->graph));
+    } else {
+        TRY(queue_throttle(queue));
+    }
     *begun = &queue->work;
     queue->work.queue = queue;
     queue->work.kind = kind;
@@ -55,11 +59,14 @@ void operation_free(operation *work) {
 }
 
 twq_status operation_use(operation *work, twq_range range, twq_access access) {
-    if (range.buffer) {
-        TRY(access & TWQ_ACCESS_WRITE ? range_check_writable(range) : TWQ_OK);
-        TRY(ARRAY_PUSH(&work->uses, (range_use){range, access}));
-        retain(range.buffer);
+    if (!range.buffer) {
+        return TWQ_OK;
     }
+    if (access & TWQ_ACCESS_WRITE) {
+        TRY(range_check_writable(range));
+    }
+    TRY(ARRAY_PUSH(&work->uses, (range_use){range, access}));
+    retain(range.buffer);
     return TWQ_OK;
 }
 
@@ -121,20 +128,23 @@ twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3
     if (interface->params_size > 0) {
         memcpy(params_copy, params, interface->params_size);
     }
-    step launch = {STEP_LAUNCH, .launch = {.kernel = kernel->backend_object,
-                                           .groups = groups,
-                                           .params_size = interface->params_size,
-                                           .bindings = ranges,
-                                           .params = params_copy}};
+    step launch = {
+        .kind = STEP_LAUNCH,
+        .launch.kernel = kernel->backend_object,
+        .launch.groups = groups,
+        .launch.params_size = interface->params_size,
+        .launch.bindings = ranges,
+        .launch.params = params_copy,
+    };
     return ARRAY_PUSH(&work->steps, launch);
 }
 
 twq_status operation_copy(operation *work, twq_range to, twq_range from) {
-    step copy = {STEP_COPY, .copy = {range_for_backend(to), range_for_backend(from)}};
+    step copy = {.kind = STEP_COPY, .copy = {range_for_backend(to), range_for_backend(from)}};
     return to.size > 0 ? ARRAY_PUSH(&work->steps, copy) : TWQ_OK;
 }
 
 twq_status operation_fill(operation *work, twq_range range, uint32_t pattern) {
-    step fill = {STEP_FILL, .fill = {range_for_backend(range), pattern}};
+    step fill = {.kind = STEP_FILL, .fill = {range_for_backend(range), pattern}};
     return range.size > 0 ? ARRAY_PUSH(&work->steps, fill) : TWQ_OK;
 }

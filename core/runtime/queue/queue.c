@@ -22,22 +22,27 @@ static void queue_free(object *self) {
     free(queue);
 }
 
-static twq_status open_backend_object(twq_queue *queue, const queue_request *request) {
+/* Gives the queue its number and its label. `label` may be NULL. */
+static twq_status name_queue(twq_queue *queue, const char *label) {
     twq_device *device = queue->device;
     mutex_lock(&device->lock);
     queue->number = device->queues_created++;
     mutex_unlock(&device->lock);
     char numbered[32];
     snprintf(numbered, sizeof numbered, "queue %u", queue->number);
-    queue->label = string_copy(request->desc.label ? request->desc.label : numbered);
-    if (!queue->label) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
-    }
+    queue->label = string_copy(label ? label : numbered);
+    return queue->label ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+static twq_status set_up_queue(twq_queue *queue, const queue_request *request) {
+    twq_device *device = queue->device;
+    TRY(name_queue(queue, request->desc.label));
     backend_queue *created = NULL;
-    TRY(device_note(
-        device, device->backend->queue_create(device->backend_object, request, &created, &queue->report)));
+    twq_status status =
+        device->backend->queue_create(device->backend_object, request, &created, &queue->report);
+    TRY(device_track_loss(device, status));
     queue->backend_object = created;
-    return queue_list(queue);
+    return queue_register(queue);
 }
 
 twq_status queue_open(twq_device *device, const queue_request *request, twq_queue **queue) {
@@ -52,7 +57,7 @@ twq_status queue_open(twq_device *device, const queue_request *request, twq_queu
     made->device = retain(device);
     made->priority = request->desc.priority;
     made->seen_destroyed_bytes = atomic_load(&device->destroyed_bytes);
-    twq_status status = open_backend_object(made, request);
+    twq_status status = set_up_queue(made, request);
     if (status != TWQ_OK) {
         release(made);
         return status;
@@ -71,8 +76,14 @@ static twq_status check_desc(const twq_device *device, const twq_queue_desc *des
     if (remaining && desc->sm_count > 0) {
         return FAIL(TWQ_ERROR_INVALID, "sm_count and TWQ_QUEUE_REMAINING_SMS exclude each other");
     }
-    return device_require(device, (desc->priority == TWQ_PRIORITY_HIGH ? TWQ_FEATURE_QUEUE_PRIORITY : 0) |
-                                      (remaining || desc->sm_count > 0 ? TWQ_FEATURE_PARTITIONS : 0));
+    twq_features needed = 0;
+    if (desc->priority == TWQ_PRIORITY_HIGH) {
+        needed |= TWQ_FEATURE_QUEUE_PRIORITY;
+    }
+    if (remaining || desc->sm_count > 0) {
+        needed |= TWQ_FEATURE_PARTITIONS;
+    }
+    return device_require(device, needed);
 }
 
 twq_status twq_queue_create(twq_device *device, const twq_queue_desc *desc, twq_queue **queue) {
@@ -88,12 +99,13 @@ twq_status twq_queue_create(twq_device *device, const twq_queue_desc *desc, twq_
     return error_prefix(status, "queue \"%s\"", request.desc.label ? request.desc.label : "unnamed");
 }
 
-/* Whether the GPU is done with the queue. Finishing can fail for lack of memory, which may pass. */
+/* Waits for all the queue's work, and returns whether the GPU is done with it. A lost
+ * device counts as done. */
 static bool drain(twq_queue *queue) {
     if (queue->open.command_count == 0 && atomic_load(&queue->closed_commands) == 0) {
         return true;
     }
-    for (int attempt = 0; attempt < FINISH_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
         twq_status status = twq_queue_finish(queue);
         if (status == TWQ_OK || status == TWQ_ERROR_DEVICE_LOST) {
             return true;
@@ -103,12 +115,16 @@ static bool drain(twq_queue *queue) {
 }
 
 void twq_queue_destroy(twq_queue *queue) {
-    /* If the work cannot be waited for, leaking is safer than freeing what the GPU may still use. */
-    if (!queue || queue->graph || process_is_forked_child() || process_drivers_have_shut_down() ||
-        !drain(queue)) {
+    /* A recorder belongs to its graph. In a forked child, and late in the exit, the driver
+     * cannot be called. */
+    if (!queue || queue->graph || process_is_forked_child() || process_drivers_have_shut_down()) {
         return;
     }
-    queue_unlist(queue);
+    /* If the work cannot be waited for, leaking is safer than freeing what the GPU may still use. */
+    if (!drain(queue)) {
+        return;
+    }
+    queue_unregister(queue);
     queue_drop_batches(queue);
     trace_forget_queue(queue);
     bridges_free(queue);
@@ -154,8 +170,8 @@ twq_status queue_expose(twq_queue *queue) {
     return was_exposed ? TWQ_OK : twq_queue_flush(queue);
 }
 
-/* Records an event even if the queue knows of no work: the program may have put its own through the raw API.
- */
+/* This records an event even if twinq knows of no work, because the program may have enqueued its
+ * own through the raw API. */
 twq_status twq_queue_finish(twq_queue *queue) {
     REQUIRE(queue);
     TRY(queue_check(queue, "finish"));
@@ -168,12 +184,12 @@ twq_status twq_queue_finish(twq_queue *queue) {
 
 twq_status queue_wait_for(twq_queue *queue, twq_event *event) {
     if (event->queue == queue || atomic_load(&event->retired)) {
-        return TWQ_OK;
+        return TWQ_OK; /* the work before the event comes first anyway */
     }
-    TRY(queue_pace(queue));
+    TRY(queue_throttle(queue));
     TRY(ARRAY_RESERVE(&queue->open.awaited, 1));
-    TRY(device_note(queue->device,
-                    queue->device->backend->queue_wait(queue->backend_object, event->backend_object)));
+    twq_status status = queue->device->backend->queue_wait(queue->backend_object, event->backend_object);
+    TRY(device_track_loss(queue->device, status));
     queue->open.awaited.items[queue->open.awaited.count++] = retain(event);
     queue->open.command_count++;
     return TWQ_OK;
@@ -188,6 +204,7 @@ twq_status twq_queue_wait(twq_queue *queue, twq_event *event) {
     return error_prefix(status, "wait on \"%s\"", queue->label);
 }
 
+/* Moves the operation's references to the open batch. */
 static void keep_references(twq_queue *queue, operation *work) {
     for (size_t i = 0; i < work->uses.count; i++) {
         queue_keep(queue, work->uses.items[i].range.buffer);
@@ -201,8 +218,7 @@ static void keep_references(twq_queue *queue, operation *work) {
 
 static bool uses_host_memory(const operation *work) {
     for (size_t i = 0; i < work->uses.count; i++) {
-        const twq_buffer *buffer = work->uses.items[i].range.buffer;
-        if (buffer->foreign && buffer->report.pointer) {
+        if (buffer_pins_host_memory(work->uses.items[i].range.buffer)) {
             return true;
         }
     }
@@ -214,12 +230,12 @@ twq_status queue_run(twq_queue *queue, operation *work) {
         return TWQ_OK;
     }
     twq_device *device = queue->device;
-    TRY(ownership_take(queue, work));
-    TRY(queue_reserve(queue, work->uses.count + 3)); /* the kernel, the epoch and the span */
+    TRY(ownership_acquire(queue, work));
+    TRY(queue_reserve(queue, work->uses.count + 3)); /* 3 for the kernel, the epoch and the span */
     trace_span *span = NULL;
     TRY(trace_span_begin(queue, work->kind->name, work->label, &span));
     if (work->kind->runs_kernels) {
-        device_note_kernel(device, work->kernel ? work->kernel->label : work->label);
+        device_remember_kernel(device, work->kernel ? work->kernel->label : work->label);
     }
     twq_status status = TWQ_OK;
     for (size_t i = 0; i < work->steps.count && status == TWQ_OK; i++) {
@@ -227,11 +243,11 @@ twq_status queue_run(twq_queue *queue, operation *work) {
     }
     trace_span_end(span);
     bool ends_batch = status == TWQ_OK && queue->exposed && uses_host_memory(work);
-    keep_references(queue, work); /* after a failure too, as earlier steps will run */
+    keep_references(queue, work); /* even after a failure, since the steps before it will run */
     queue->open.command_count++;
     if (ends_batch) {
-        queue_close_batch(queue, false,
-                          NULL); /* the command stands, so a failure only delays the unpinning */
+        /* See queue_expose. The command is enqueued already, so a failure here only delays the unpinning. */
+        queue_close_batch(queue, false, NULL);
     }
-    return device_note(device, status);
+    return device_track_loss(device, status);
 }

@@ -1,126 +1,178 @@
-/* Queues and events.
+/* Queues and events, and how they keep objects alive until the GPU has finished with them.
  *
- * A queue gathers references to all that its commands use in an open batch. Recording an event closes the
- * batch, and once the event has completed, any thread may retire the batch and so release them. A batch also
- * lists the events that it waited for, so that the batches of other queues retire with it. */
+ * A queue collects references to everything that its commands use in a batch, which
+ * goes through three states:
+ *
+ * 1. Open. Commands are being added to it. A queue has exactly one open batch.
+ * 2. Closed. An event was recorded after its last command, and the queue was flushed. It
+ *    waits in the queue's list.
+ * 3. Retired. Some call has seen that its event completed, and has released its references.
+ *
+ * No thread watches the GPU. Batches are retired in passing by whichever call waits, closes a
+ * batch or runs short of memory. That may be on any thread, although only one thread at a time
+ * gives commands to a queue. */
 #ifndef TWINQ_RUNTIME_QUEUE_QUEUE_H
 #define TWINQ_RUNTIME_QUEUE_QUEUE_H
 
 #include "runtime/device/exit.h"
 #include "runtime/queue/operation.h"
 
-enum { FINISH_ATTEMPTS = 4 };
+/* Closing a batch can fail for a lack of memory that soon passes. A caller that cannot
+ * give up tries this often. */
+enum { CLOSE_ATTEMPTS = 4 };
 
 struct twq_event {
     object counted;
-    twq_queue *queue;
+    twq_queue *queue; /* a reference */
     backend_event *backend_object;
     bool timed;
-    atomic_bool completed;
-    atomic_bool
-        retired; /* the batch that it closed has let go, and so has every batch that ran before that */
+    atomic_bool completed; /* a wait has seen it complete, so the backend need not be asked again */
+    atomic_bool retired;   /* the batch that it closed has retired, and so has every batch that ran before */
 };
 
 typedef struct batch {
-    struct batch *next;
-    twq_event *end;
+    struct batch *next; /* the next newer closed batch of the queue */
+    twq_event *end;     /* a reference to the event that closed it */
     size_t command_count;
-    ARRAY(void *) kept;
-    ARRAY(twq_event *) awaited; /* references to events of other queues, of either API */
+    ARRAY(void *) kept; /* references to the objects that its commands use */
+    /* References to the events that it waited for, on other queues of this GPU. Their batches
+     * retire before this one. */
+    ARRAY(twq_event *) awaited;
 } batch;
 
-/* Mapped memory that twq_write and twq_read pass through. */
+/* The blocks of mapped memory that a queue's writes and reads pass through. */
 typedef struct staging {
-    ARRAY(twq_buffer *) uploads; /* one is free when nothing else holds it */
-    twq_buffer *filling;
-    uint64_t filled_bytes;
-    twq_buffer *readbacks[2];
+    ARRAY(twq_buffer *) uploads; /* a block is free again when this list holds the only reference to it */
+    twq_buffer *filling;         /* the upload block that the next write goes to */
+    uint64_t filled_bytes;       /* how much of that block is taken */
+    twq_buffer *readbacks[2];    /* a read alternates between these */
 } staging;
 
 struct twq_queue {
     object counted;
     twq_device *device;
-    twq_graph *graph; /* of a recorder, which has only this, the device and `work` */
-    operation work;
+    operation work; /* the command that is being lowered; it is reused so that commands need not allocate */
+    /* The graph that this queue records into, or NULL for a real queue. A recorder uses
+     * none of the fields below. */
+    twq_graph *graph;
 
+    /* These fields do not change once the queue is open. */
     backend_queue *backend_object;
     queue_report report;
     char *label;
-    unsigned number; /* within the device */
+    unsigned number; /* identifies the queue in traces, counting from 0 within its device */
     twq_priority priority;
-    batch open;
-    uint64_t seen_destroyed_bytes;
-    twq_buffer *scratch;
-    staging stage;
-    exit_entry at_exit;
-    ARRAY(struct bridge *) bridges;
-    ARRAY(backend_range) shared_ranges; /* of the command being enqueued */
-    bool exposed;                       /* the program has the stream, and may wait on that itself */
-    clock_mark clock;                   /* guarded by the device's lock */
-    size_t place;                       /* in the device's list of queues, and guarded by its lock */
-    atomic_bool busy;                   /* it is in the part of that list that device_collect visits */
 
-    mutex retiring; /* held while a batch lets go, so that a finish returns only after that */
-    mutex lock;     /* guards the closed batches */
+    /* These fields belong to the thread that is using the queue. */
+    batch open;
+    uint64_t seen_destroyed_bytes; /* the device's destroyed_bytes when the open batch began */
+    twq_buffer *scratch;           /* shared by the queue's operations, since they run one after another */
+    staging stage;
+    ARRAY(struct bridge *) bridges;     /* one for each device of another backend that it has waited for */
+    ARRAY(backend_range) shared_ranges; /* the shareable memory that the current command uses */
+    bool exposed;                       /* see queue_expose */
+
+    exit_entry at_exit;
+
+    /* The device's lock guards changes to these. */
+    clock_mark clock;  /* the start of its last traced command */
+    size_t list_index; /* its position in the device's `queues` */
+    atomic_bool busy;  /* that position is known to be among the busy queues */
+
+    /* A thread holds this while it retires the queue's batches. Others wait for it, so that a finish does not
+     * return while references are still being released. */
+    mutex retiring;
+    mutex lock; /* guards the list of closed batches */
     batch *oldest;
     batch *newest;
-    atomic_size_t closed_commands;
+    atomic_size_t closed_commands; /* the commands in batches that are closed and not yet fully retired */
 };
 
+/* ---- queue.c ---- */
+
+/* Creates a queue from a request that the caller has checked. */
 twq_status queue_open(twq_device *device, const queue_request *request, twq_queue **queue);
 
-/* Fails for a lost device, and for a graph's recorder, which refuses `action`. */
+/* Begins a call that only a real queue can serve. It fails if the device is unusable, or if the queue is a
+ * graph's recorder. `action` completes the message "a graph's recorder cannot ...". */
 twq_status queue_check(twq_queue *queue, const char *action);
 
-/* Notes that the program has the queue's stream. Commands on the program's host memory then end their
- * batches, so that twinq can find them finished after a wait that it did not see. */
+/* Notes that the program has the queue's raw stream. The program may then wait on that stream and free its
+ * host memory, without twinq seeing the wait. So from now on, each command that uses such memory closes its
+ * batch. That lets twq_buffer_destroy find the command finished, and unpin the memory in time. */
 twq_status queue_expose(twq_queue *queue);
 
-/* Before each command: closes a batch that has grown large, and waits if the GPU is far behind. */
-twq_status queue_pace(twq_queue *queue);
-
-/* Makes room for `count` calls of queue_keep, which takes over a reference until the open batch retires. */
-twq_status queue_reserve(twq_queue *queue, size_t count);
-void queue_keep(twq_queue *queue, void *counted);
-
-/* Records an event, flushes and closes the batch. `event` receives a reference, unless it is NULL. */
-twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event);
-
-/* The same for callers that cannot take their work back: a lack of memory may pass, so it tries again. */
-twq_status queue_insist_on_closing(twq_queue *queue, twq_event **event);
-
-/* Waits for the oldest closed batch and retires it. TWQ_NOT_READY after the timeout, or if there is none. */
-twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns);
-
-/* Retires the batches that have completed. */
-void queue_collect(twq_queue *queue);
-
-/* Retires the batch that a completed event closed, and every batch that is known to have run before it: the
- * earlier ones of its queue, and those that any of them waited for. */
-void event_retire(twq_event *event);
-
-/* Lets go of every batch without waiting. */
-void queue_drop_batches(twq_queue *queue);
-
-/* Enter a queue in its device's list and take it out, and tell the list that it has closed a batch. */
-twq_status queue_list(twq_queue *queue);
-void queue_unlist(twq_queue *queue);
-void queue_list_as_busy(twq_queue *queue);
-
-/* Makes later work wait for an event of the same device. */
+/* Makes the queue's later work wait for an event of the same device. */
 twq_status queue_wait_for(twq_queue *queue, twq_event *event);
 
-/* Enqueues an operation's steps, and takes over its references. */
+/* Enqueues an operation's steps, and moves its references to the open batch. */
 twq_status queue_run(twq_queue *queue, operation *work);
 
-/* Does not flush. */
+/* ---- batch.c ---- */
+
+/* Call this before adding a command. If the open batch has grown large, it closes it, and
+ * so may wait for the GPU. */
+twq_status queue_throttle(twq_queue *queue);
+
+/* Makes room in the open batch for `count` calls of queue_keep. */
+twq_status queue_reserve(twq_queue *queue, size_t count);
+
+/* Gives a reference, which may be NULL, to the open batch. It cannot fail, because room has been reserved. */
+void queue_keep(twq_queue *queue, void *counted);
+
+/* Records an event, flushes the queue and closes the open batch. It waits if the GPU is very far behind.
+ * Unless `event` is NULL, it receives a reference to the event. After a failure the batch is still open. */
+twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event);
+
+/* The same with an untimed event and up to CLOSE_ATTEMPTS tries, for a caller that
+ * cannot take its work back. */
+twq_status queue_close_batch_with_retries(twq_queue *queue, twq_event **event);
+
+/* ---- retire.c ---- */
+
+/* Waits for the oldest closed batch and retires it. Returns TWQ_NOT_READY after the timeout, or if
+ * there is no closed batch. */
+twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns);
+
+/* Retires the batches that have finished, without waiting. */
+void queue_retire_finished(twq_queue *queue);
+
+/* Retires the batch that a completed event closed, and every batch that must have run before it: the earlier
+ * batches of its queue, and those that any of them waited for. */
+void event_retire(twq_event *event);
+
+/* Releases the references of all batches, the open one too, without waiting. The GPU must
+ * be done with the queue. */
+void queue_drop_batches(twq_queue *queue);
+
+/* ---- list.c ---- */
+
+/* These add a queue to its device's list and to the list for the process's exit, and remove it from both. */
+twq_status queue_register(twq_queue *queue);
+void queue_unregister(twq_queue *queue);
+
+/* Tells the device that the queue has closed a batch, so that device_retire_finished visits it. */
+void queue_mark_busy(twq_queue *queue);
+
+/* ---- event.c ---- */
+
+/* Enqueues an event, without flushing or closing the batch. */
 twq_status event_record(twq_queue *queue, bool timed, twq_event **event);
+
+/* Waits for an event on the host, without retiring anything. Returns TWQ_NOT_READY after the timeout. */
 twq_status event_wait(twq_event *event, uint64_t timeout_ns);
 
-/* The rules of a copy, and the copy itself with no checks. */
+/* ---- copy.c ---- */
+
+/* Checks that two ranges are on their devices, are equal in size and do not overlap,
+ * and that `to` is writable. */
 twq_status copy_check(const twq_device *to_device, twq_range to, const twq_device *from_device,
                       twq_range from);
+
+/* Enqueues a copy between checked ranges. `label` may be NULL. */
 twq_status copy_enqueue(twq_queue *queue, const char *label, twq_range to, twq_range from);
+
+/* ---- staging.c ---- */
 
 void staging_free(staging *stage);
 

@@ -1,10 +1,11 @@
-/* Retiring batches: releasing what finished work was keeping alive.
+/* Retiring batches, which releases the objects that finished work was keeping alive.
  *
- * A batch retires only after the batches that it waited for on other queues. So a thread that finds an event
- * retired knows that all work before it has let go, even if another thread did the releasing. */
+ * A batch retires only after the batches that it waited for on other queues. So one wait frees what all the
+ * work before it was holding, even on queues that the program never touches again. And a thread that finds an
+ * event retired knows that all those references have been released, even if another thread released them. */
 #include "runtime/queue/queue.h"
 
-static void let_go(batch *done) {
+static void release_references(batch *done) {
     for (size_t i = 0; i < done->kept.count; i++) {
         release(done->kept.items[i]);
     }
@@ -15,7 +16,7 @@ static void let_go(batch *done) {
     free((void *)done->awaited.items);
 }
 
-/* The caller holds queue->retiring, so the batch stays until the caller retires it. */
+/* The oldest closed batch, or NULL. The caller holds queue->retiring, so no other thread can free it. */
 static batch *oldest_batch(twq_queue *queue) {
     mutex_lock(&queue->lock);
     batch *oldest = queue->oldest;
@@ -23,31 +24,33 @@ static batch *oldest_batch(twq_queue *queue) {
     return oldest;
 }
 
-/* Takes the queue's oldest batch. The caller holds queue->retiring. */
+/* Removes the queue's oldest closed batch, `done`, and frees it. The caller holds queue->retiring. */
 static void retire(twq_queue *queue, batch *done) {
     mutex_lock(&queue->lock);
     queue->oldest = done->next;
     queue->newest = done->next ? queue->newest : NULL;
     mutex_unlock(&queue->lock);
-    let_go(done);
+    release_references(done);
     atomic_store(&done->end->retired, true);
     release(done->end);
     atomic_fetch_sub(&queue->closed_commands, done->command_count);
     free(done);
 }
 
-/* A driver knows what its own events imply. The other API's driver must see a wait, which returns at once,
- * before its objects are freed. */
-static bool driver_knows_of_end(twq_event *awaited, const batch *finished) {
+/* Makes sure that the driver of an event knows that it has completed, given that a batch that waited for it
+ * has finished. On one device the driver knows that already. Another API's driver must see a wait for the
+ * event before its objects are freed, although that wait returns at once. */
+static bool confirm_completion(twq_event *awaited, const batch *finished) {
     return awaited->queue->device == finished->end->queue->device ||
            event_wait(awaited, TWQ_FOREVER) == TWQ_OK;
 }
 
-/* A reference to an event that a finished batch waited for and that has yet to retire, or NULL. */
+/* Returns a reference to an event that a finished batch waited for and that has not retired yet, or NULL if
+ * there is none. It removes the events that need no more attention from the batch. */
 static twq_event *unretired_dependency(batch *finished) {
     for (; finished->awaited.count > 0; finished->awaited.count--) {
         twq_event *awaited = finished->awaited.items[finished->awaited.count - 1];
-        if (!atomic_load(&awaited->retired) && driver_knows_of_end(awaited, finished)) {
+        if (!atomic_load(&awaited->retired) && confirm_completion(awaited, finished)) {
             return retain(awaited);
         }
         release(awaited);
@@ -55,8 +58,9 @@ static twq_event *unretired_dependency(batch *finished) {
     return NULL;
 }
 
-/* Retires the batches of a completed event's queue, up to the event. If it meets an event of another queue
- * that has to retire first, it stops and returns a reference to that one. */
+/* Retires the batches of a completed event's queue up to the one that the event closed, and returns
+ * NULL. If it finds that an event of another queue must retire first, it stops and returns a
+ * reference to that event. */
 static twq_event *retire_up_to(twq_event *event) {
     twq_queue *queue = event->queue;
     twq_event *dependency = NULL;
@@ -72,22 +76,28 @@ static twq_event *retire_up_to(twq_event *event) {
     return dependency;
 }
 
-/* A depth-first walk with a stack of its own, since a chain of waits can be as long as the program's run. If
- * the stack cannot grow, the walk finds the dropped event again when it returns to the first one. */
+/* This is a depth-first walk over the events that were waited for. It keeps its own stack, because a
+ * chain of waits can be as long as the program's whole run. `event` is at the bottom of the stack
+ * without being stored there. If the stack cannot grow, an event is left off it, and is found again when
+ * the walk restarts from `event`. */
 void event_retire(twq_event *event) {
     ARRAY(twq_event *) postponed = {0};
     twq_event *current = retain(event);
     while (current) {
-        twq_event *next = retire_up_to(current);
-        if (!next || current == event || ARRAY_PUSH(&postponed, current) != TWQ_OK) {
-            release(current);
+        twq_event *dependency = retire_up_to(current);
+        if (dependency) {
+            if (current == event || ARRAY_PUSH(&postponed, current) != TWQ_OK) {
+                release(current);
+            }
+            current = dependency;
+            continue;
         }
-        if (!next && postponed.count > 0) {
-            next = postponed.items[--postponed.count];
-        } else if (!next && !atomic_load(&event->retired)) {
-            next = retain(event);
+        release(current);
+        if (postponed.count > 0) {
+            current = postponed.items[--postponed.count];
+        } else {
+            current = atomic_load(&event->retired) ? NULL : retain(event);
         }
-        current = next;
     }
     free((void *)postponed.items);
 }
@@ -97,7 +107,8 @@ twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns) {
     twq_event *end = queue->oldest ? retain(queue->oldest->end) : NULL;
     mutex_unlock(&queue->lock);
     if (!end) {
-        mutex_lock(&queue->retiring); /* another thread may still be letting go of the last one */
+        /* Wait for any other thread that is still releasing the references of the last batch. */
+        mutex_lock(&queue->retiring);
         mutex_unlock(&queue->retiring);
         return TWQ_NOT_READY;
     }
@@ -109,17 +120,17 @@ twq_status queue_retire_oldest(twq_queue *queue, uint64_t timeout_ns) {
     return status;
 }
 
-void queue_collect(twq_queue *queue) {
+void queue_retire_finished(twq_queue *queue) {
     while (queue_retire_oldest(queue, 0) == TWQ_OK) {
     }
 }
 
 void queue_drop_batches(twq_queue *queue) {
     mutex_lock(&queue->retiring);
-    for (batch *oldest = NULL; (oldest = oldest_batch(queue));) {
+    for (batch *oldest = oldest_batch(queue); oldest; oldest = oldest_batch(queue)) {
         retire(queue, oldest);
     }
     mutex_unlock(&queue->retiring);
-    let_go(&queue->open);
+    release_references(&queue->open);
     queue->open = (batch){0};
 }

@@ -1,4 +1,5 @@
-/* Moving bytes between the host's own memory and buffers, block by block through mapped memory. */
+/* The commands twq_write, twq_read and twq_copy_between. The GPU cannot access ordinary host memory, so the
+ * data passes through blocks of mapped staging memory, which each queue owns and reuses. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -23,6 +24,7 @@ static twq_status open_block(twq_queue *queue, twq_memory memory, twq_buffer **b
                        block);
 }
 
+/* Finds an upload block that no pending work holds a reference to, or returns NULL. */
 static twq_buffer *find_free_block(const staging *stage) {
     for (size_t i = 0; i < stage->uploads.count; i++) {
         if (atomic_load(&stage->uploads.items[i]->counted.references) == 1) {
@@ -32,16 +34,22 @@ static twq_buffer *find_free_block(const staging *stage) {
     return NULL;
 }
 
-/* Starts the copies out of the full block, and finds another, waiting if the queue has its share already. */
+/* Finds an upload block to follow the full one. If none is free, it adds one, or waits for one once the
+ * queue has MAX_UPLOAD_BLOCKS. */
 static twq_status next_block(twq_queue *queue, twq_buffer **block) {
     staging *stage = &queue->stage;
-    TRY(stage->filling ? twq_queue_flush(queue) : TWQ_OK);
-    twq_status status = TWQ_OK;
-    while (!(*block = find_free_block(stage)) && stage->uploads.count >= MAX_UPLOAD_BLOCKS &&
-           status == TWQ_OK) {
-        status = queue_retire_oldest(queue, TWQ_FOREVER);
+    if (stage->filling) {
+        TRY(twq_queue_flush(queue)); /* starts the copies out of the full block */
     }
-    TRY(status == TWQ_NOT_READY ? TWQ_OK : status);
+    *block = find_free_block(stage);
+    twq_status status = TWQ_OK;
+    while (!*block && stage->uploads.count >= MAX_UPLOAD_BLOCKS && status == TWQ_OK) {
+        status = queue_retire_oldest(queue, TWQ_FOREVER);
+        *block = find_free_block(stage);
+    }
+    if (status != TWQ_OK && status != TWQ_NOT_READY) {
+        return status;
+    }
     if (!*block) {
         TRY(ARRAY_RESERVE(&stage->uploads, 1));
         TRY(open_block(queue, TWQ_MEMORY_UPLOAD, block));
@@ -50,6 +58,7 @@ static twq_status next_block(twq_queue *queue, twq_buffer **block) {
     return TWQ_OK;
 }
 
+/* Takes up to BLOCK_BYTES of upload memory. */
 static twq_status staging_take(twq_queue *queue, uint64_t size, twq_range *range) {
     staging *stage = &queue->stage;
     if (!stage->filling || size > BLOCK_BYTES - stage->filled_bytes) {
@@ -65,6 +74,7 @@ static twq_status staging_take(twq_queue *queue, uint64_t size, twq_range *range
 
 twq_status operation_upload(operation *work, const void *data, uint64_t size, twq_range *uploaded) {
     twq_buffer *own = NULL;
+    /* A graph reads the data at every replay, so its copy cannot lie in a block that will be reused. */
     if (work->recorded || size > BLOCK_BYTES) {
         buffer_request request = {.size = size, .memory = TWQ_MEMORY_UPLOAD};
         TRY(buffer_open(work->queue->device, &request, "staging", &own));
@@ -109,9 +119,10 @@ static twq_status check_transfer(twq_queue *queue, twq_range range, const void *
     return range_check(queue->device, range, "the range");
 }
 
-/* The blocks go in rising order, so one that lands further on in the source would replace bytes not yet read.
- */
-static twq_status check_order(memory_extent to, memory_extent from) {
+/* The program's pointer may point into the mapped buffer that it reads or writes. The blocks are copied in
+ * ascending order. So if the destination starts within the source, one block would overwrite bytes that a
+ * later block has yet to read. */
+static twq_status check_overlap(memory_extent to, memory_extent from) {
     if (extents_overlap(to, from) && to.start > from.start && to.end - to.start > BLOCK_BYTES) {
         return FAIL(TWQ_ERROR_INVALID,
                     "data and the range overlap in the buffer's mapped memory, with the destination %" PRIu64
@@ -126,24 +137,32 @@ twq_status twq_write(twq_queue *queue, twq_buffer *buffer, uint64_t offset, cons
     twq_range to = twq_part(buffer, offset, size);
     twq_status status = check_transfer(queue, to, data);
     if (status == TWQ_OK) {
-        status = check_order(range_extent(to), extent_at_address((uintptr_t)data, size));
+        status = check_overlap(range_extent(to), extent_at_address((uintptr_t)data, size));
     }
-    return error_prefix(status == TWQ_OK ? write_range(queue, to, data) : status, "write");
+    if (status == TWQ_OK) {
+        status = write_range(queue, to, data);
+    }
+    return error_prefix(status, "write");
 }
 
-/* Receives the next part of what is read, at this offset into it. */
+/* A function that receives each block of a read. `offset` counts from the start of the
+ * range that is being read. */
 typedef twq_status read_sink(void *target, uint64_t offset, const void *data, uint64_t size);
 
+/* Starts copying block number `index` of a range into a readback block, and gives an event
+ * for the end of that copy. */
 static twq_status fetch_block(twq_queue *queue, twq_range from, uint64_t index, twq_event **arrived) {
     twq_buffer **block = &queue->stage.readbacks[index % 2];
-    TRY(*block ? TWQ_OK : open_block(queue, TWQ_MEMORY_READBACK, block));
+    if (!*block) {
+        TRY(open_block(queue, TWQ_MEMORY_READBACK, block));
+    }
     uint64_t size = min_u64(BLOCK_BYTES, from.size - index * BLOCK_BYTES);
     twq_range part = twq_part(from.buffer, from.offset + index * BLOCK_BYTES, size);
     TRY(copy_enqueue(queue, "read", twq_part(*block, 0, size), part));
     return queue_close_batch(queue, false, arrived);
 }
 
-/* The GPU fills one block while the host empties the other. */
+/* Reads a range block by block. The GPU fills one readback block while the host empties the other. */
 static twq_status read_range(twq_queue *queue, twq_range from, read_sink *sink, void *target) {
     if (from.size == 0) {
         return twq_queue_finish(queue);
@@ -153,7 +172,9 @@ static twq_status read_range(twq_queue *queue, twq_range from, read_sink *sink, 
     twq_status status = fetch_block(queue, from, 0, &arrived);
     for (uint64_t i = 0; i < count && status == TWQ_OK; i++) {
         twq_event *next = NULL;
-        status = i + 1 < count ? fetch_block(queue, from, i + 1, &next) : TWQ_OK;
+        if (i + 1 < count) {
+            status = fetch_block(queue, from, i + 1, &next);
+        }
         if (status == TWQ_OK) {
             status = twq_event_wait(arrived, TWQ_FOREVER);
         }
@@ -178,11 +199,15 @@ twq_status twq_read(twq_queue *queue, void *data, twq_buffer *buffer, uint64_t o
     twq_range from = twq_part(buffer, offset, size);
     twq_status status = check_transfer(queue, from, data);
     if (status == TWQ_OK) {
-        status = check_order(extent_at_address((uintptr_t)data, size), range_extent(from));
+        status = check_overlap(extent_at_address((uintptr_t)data, size), range_extent(from));
     }
-    return error_prefix(status == TWQ_OK ? read_range(queue, from, store_on_host, data) : status, "read");
+    if (status == TWQ_OK) {
+        status = read_range(queue, from, store_on_host, data);
+    }
+    return error_prefix(status, "read");
 }
 
+/* Where twq_copy_between writes each block that it has read. */
 typedef struct destination {
     twq_queue *queue;
     twq_range range;

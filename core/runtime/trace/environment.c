@@ -1,8 +1,8 @@
-/* Child processes inherit TWINQ_TRACE, and must not write over each other's traces. So the first process to
- * load the library claims the file, and each of the others writes to a file with its process id in the name.
+/* Child processes inherit TWINQ_TRACE, and must not overwrite each other's traces. So the first process that
+ * loads the library claims the file, and each of the others writes to a file with its process id in the name.
  *
- * The trace is written when a context is destroyed or the process exits, where no status can be returned. As
- * the user asked for the trace, a failure there is reported on standard error. */
+ * The trace is written when a context is destroyed or the process exits, and neither can return a status. The
+ * user did ask for the trace, so a failure to write it is reported on standard error. */
 #include "runtime/trace/environment.h"
 
 #include <stdio.h>
@@ -14,16 +14,17 @@
 /* Where a process's trace goes if TWINQ_TRACE names a stream that another process has claimed. */
 #define STREAM_SUBSTITUTE "twinq-trace.json"
 
-/* There is one for each value that TWINQ_TRACE has had. */
+/* A trace and its file. The program may change TWINQ_TRACE, so there is one of these for
+ * each value that it has had. */
 typedef struct environment_trace {
     struct environment_trace *next;
-    trace *log;
+    trace *log; /* NULL until the first context joins */
     size_t context_count;
     result_file file;
-    long owner; /* the process that has claimed `file`, or 0; a forked child finds its parent here */
-    bool is_open;
-    bool has_failed; /* in the last attempt to write it */
-    char value[];
+    long owner;      /* the id of the process that claimed `file`, or 0 if the claim was refused */
+    bool is_open;    /* result_file_open has succeeded */
+    bool has_failed; /* the last attempt to write the trace failed, and that was reported */
+    char value[];    /* the text of TWINQ_TRACE */
 } environment_trace;
 
 static mutex lock = MUTEX_INITIALIZER; /* guards the list and its entries */
@@ -46,7 +47,8 @@ static twq_status add_entry(const char *value) {
     return TWQ_OK;
 }
 
-/* Leaves *found NULL if TWINQ_TRACE is not set. */
+/* Finds or adds the entry for the current value of TWINQ_TRACE. It leaves *found alone if
+ * the variable is not set. */
 static twq_status find_entry(environment_trace **found) {
     const char *value = environment_get_nonempty("TWINQ_TRACE");
     if (!value) {
@@ -65,11 +67,12 @@ static twq_status find_entry(environment_trace **found) {
 /* The program may change directory or start children before it makes a context, so the file is located and
  * claimed when the library is loaded. If that fails, the first context tries again and reports it. */
 RUNS_AT_LOAD static void claim_at_load(void) {
-    find_entry(&(environment_trace *){NULL});
+    environment_trace *entry = NULL;
+    find_entry(&entry);
 }
 
-/* Turns trace.json into trace.1234.json. The name is taken if the process has called exec; then a count
- * follows, as in trace.1234-2.json. */
+/* Switches to a file of this process's own, by turning trace.json into trace.1234.json. That name is claimed
+ * already if the process has traced before calling exec. A count is then added, as in trace.1234-2.json. */
 static twq_status divert_to_own_file(environment_trace *entry) {
     const char *base = entry->file.is_stream ? STREAM_SUBSTITUTE : entry->file.path;
     const char *extension = path_extension(base);
@@ -78,7 +81,8 @@ static twq_status divert_to_own_file(environment_trace *entry) {
     do {
         char count[16] = "";
         char path[PATH_CAPACITY + 64];
-        if (++attempt > 1) {
+        attempt++;
+        if (attempt > 1) {
             snprintf(count, sizeof count, "-%u", attempt);
         }
         snprintf(path, sizeof path, "%.*s.%ld%s%s", (int)(extension - base), base, process_id(), count,
@@ -105,6 +109,7 @@ static twq_status write_file(environment_trace *entry) {
     return trace_write(entry->log, &entry->file);
 }
 
+/* Writes the trace, and prints a failure unless the previous attempt failed too. */
 static void write_or_report(environment_trace *entry) {
     bool has_failed = write_file(entry) != TWQ_OK;
     if (has_failed && !entry->has_failed) {
@@ -113,10 +118,11 @@ static void write_or_report(environment_trace *entry) {
     entry->has_failed = has_failed;
 }
 
-/* A stream cannot be written again, so it gets the whole trace here, however many contexts there were. */
+/* Writes each trace that is not complete on disk yet. What goes to a stream cannot be replaced, so a stream
+ * is written only here, once, however many contexts there were. */
 static void write_at_exit(void) {
     if (process_is_forked_child()) {
-        return; /* the commands are the parent's */
+        return; /* the trace holds the parent's commands, and the parent writes it */
     }
     mutex_lock(&lock);
     for (environment_trace *entry = entries; entry; entry = entry->next) {
@@ -142,7 +148,9 @@ static twq_status join(trace **log) {
         return FAIL_HOST_MEMORY();
     }
     writes_at_exit = true;
-    TRY(entry->log ? TWQ_OK : trace_create(&entry->log));
+    if (!entry->log) {
+        TRY(trace_create(&entry->log));
+    }
     entry->context_count++;
     *log = entry->log;
     return TWQ_OK;
@@ -161,7 +169,11 @@ twq_status environment_trace_join(trace **log) {
 void environment_trace_leave(const trace *log) {
     mutex_lock(&lock);
     for (environment_trace *entry = entries; entry; entry = entry->next) {
-        if (entry->log == log && --entry->context_count == 0 && !entry->file.is_stream) {
+        if (entry->log != log) {
+            continue;
+        }
+        entry->context_count--;
+        if (entry->context_count == 0 && !entry->file.is_stream) {
             write_or_report(entry);
         }
     }

@@ -1,14 +1,15 @@
-/* The trace that TWINQ_TRACE asks for, which all contexts of a process share. */
+/* The trace that the environment variable TWINQ_TRACE asks for. All contexts of a process record into it. */
 #ifndef TWINQ_RUNTIME_TRACE_ENVIRONMENT_H
 #define TWINQ_RUNTIME_TRACE_ENVIRONMENT_H
 
 #include "runtime/trace/log.h"
 
-/* Gives the trace for a new context, or NULL if TWINQ_TRACE is not set. The trace lasts as long as the
- * process. Fails if its file cannot be written. */
+/* Call this for each new context. It sets *log to the trace, which lasts as long as the process, or leaves it
+ * alone if TWINQ_TRACE is not set. It fails if the trace's file cannot be written. */
 twq_status environment_trace_join(trace **log);
 
-/* For a context that is going. If it was the last one, a regular file is brought up to date. */
+/* Call this when a context that joined is freed. After the last such context, the trace is written,
+ * unless it goes to a stream. */
 void environment_trace_leave(const trace *log);
 
 #endif

@@ -6,17 +6,20 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-/* A device is a process of the file, and a queue one of its threads. */
+/* The format knows processes and threads. Each device is shown as a process, and each of
+ * its queues as a thread. */
 typedef struct process {
-    unsigned device;
-    /* Added to the device's times. Its clock was set by taking one command to start the moment that it was
-     * enqueued, which is too early. This is the least correction by which no command starts before then. */
+    unsigned device; /* the device's number */
+    /* Nanoseconds to add to the device's times. The device's clock was matched to the host's by assuming that
+     * its first command started at the moment that it was enqueued, which is too early. This is the smallest
+     * correction with which no command starts before it was enqueued. */
     int64_t clock_correction;
 } process;
 
+/* A queue's row in the trace. */
 typedef struct track {
-    size_t process; /* an index */
-    unsigned queue;
+    size_t process; /* an index into trace.processes */
+    unsigned queue; /* the queue's number */
 } track;
 
 typedef struct placed_slice {
@@ -26,10 +29,10 @@ typedef struct placed_slice {
 
 struct trace {
     object counted;
-    int64_t origin_ns;
+    int64_t origin_ns; /* when the trace began, which is time 0 in the file */
     atomic_size_t command_count;
-    mutex lock; /* guards what follows */
-    text names; /* the events that name the tracks, each followed by a comma */
+    mutex lock; /* guards the fields below */
+    text names; /* the JSON events that name the tracks, each followed by a comma */
     ARRAY(process) processes;
     ARRAY(track) tracks;
     ARRAY(placed_slice) slices;
@@ -58,24 +61,29 @@ twq_status trace_create(trace **created) {
     return TWQ_OK;
 }
 
-/* The length of the well-formed UTF-8 sequence of two bytes or more that starts here, or 0. */
-static size_t sequence_length(const unsigned char *at) {
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    size_t length = at[0] < 0xc0 || at[0] >= 0xf8 ? 0 : 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
-    uint32_t point = at[0] & 0x7fU >> length;
+/* The length of the multi-byte UTF-8 sequence that starts here, or 0 if it is malformed. That includes a
+ * sequence that is longer than necessary, a surrogate, and a value beyond Unicode. */
+static size_t utf8_sequence_length(const unsigned char *at) {
+    static const uint32_t least_code_point[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    if (at[0] < 0xc0 || at[0] >= 0xf8) {
+        return 0;
+    }
+    size_t length = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
+    uint32_t code_point = at[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
         if ((at[i] & 0xc0) != 0x80) {
             return 0;
         }
-        point = point << 6 | (at[i] & 0x3f);
+        code_point = code_point << 6 | (at[i] & 0x3f);
     }
-    return point >= least[length] && point <= 0x10ffff && (point < 0xd800 || point > 0xdfff) ? length : 0;
+    bool is_surrogate = code_point >= 0xd800 && code_point <= 0xdfff;
+    return code_point >= least_code_point[length] && code_point <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
-/* The inside of a JSON string. Bytes that are not UTF-8 become U+FFFD. */
+/* Appends the text of a JSON string, without the quotes. Bytes that are not valid UTF-8 become U+FFFD. */
 static void append_escaped(text *out, const char *string) {
     for (const unsigned char *at = (const unsigned char *)string; *at;) {
-        size_t length = *at < 0x80 ? 1 : sequence_length(at);
+        size_t length = *at < 0x80 ? 1 : utf8_sequence_length(at);
         if (length == 0 || *at < ' ' || *at == '"' || *at == '\\') {
             text_format(out, "\\u%04x", length == 0 ? 0xfffd : *at);
             at++;
@@ -86,36 +94,42 @@ static void append_escaped(text *out, const char *string) {
     }
 }
 
-/* Printed from integers, since the locale may give "%f" a decimal comma. */
+/* Appends a JSON member with a time. It is printed from integers, because the locale may
+ * give "%f" a decimal comma. */
 static void append_microseconds(text *out, const char *key, int64_t nanoseconds) {
     text_format(out, ",\"%s\":%" PRId64 ".%03" PRId64, key, nanoseconds / 1000, nanoseconds % 1000);
 }
 
-static void begin_name(text *out, const twq_queue *queue, const char *of) {
+/* Starts the metadata event that names a "process" or a "thread", up to the opening quote of the name. */
+static void begin_name_event(text *out, const twq_queue *queue, const char *kind) {
     text_format(out, "{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":\"",
-                queue->device->number, queue->number, of);
+                queue->device->number, queue->number, kind);
 }
 
+/* Appends the events that name a queue and its device. */
 static twq_status append_names(text *out, const twq_queue *queue) {
-    size_t whole = out->size;
-    begin_name(out, queue, "process");
+    size_t size_before = out->size;
+    begin_name_event(out, queue, "process");
     text_format(out, "%s ", queue->device->info.id);
     append_escaped(out, queue->device->info.name);
     text_format(out, "\"}},\n");
-    begin_name(out, queue, "thread");
+    begin_name_event(out, queue, "thread");
     append_escaped(out, queue->label);
     text_format(out, "\"}},\n");
-    if (out->failed) { /* lose these names, not the earlier ones */
-        out->size = whole;
+    if (out->failed) {
+        /* Undo the partial append, so that the earlier names can still be written. */
+        out->size = size_before;
         out->failed = false;
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     return TWQ_OK;
 }
 
+/* Finds a device's process, and adds it if it is new. */
 static twq_status find_process(trace *log, unsigned device, size_t *index) {
-    for (*index = log->processes.count; (*index)-- > 0;) {
-        if (log->processes.items[*index].device == device) {
+    for (size_t i = log->processes.count; i-- > 0;) {
+        if (log->processes.items[i].device == device) {
+            *index = i;
             return TWQ_OK;
         }
     }
@@ -123,6 +137,7 @@ static twq_status find_process(trace *log, unsigned device, size_t *index) {
     return ARRAY_PUSH(&log->processes, (process){.device = device});
 }
 
+/* Finds a queue's track, and adds it if it is new. */
 static twq_status find_track(trace *log, const twq_queue *queue, track *place) {
     place->queue = queue->number;
     TRY(find_process(log, queue->device->number, &place->process));
@@ -143,7 +158,6 @@ bool trace_is_empty(trace *log) {
     return atomic_load(&log->command_count) == 0;
 }
 
-/* Without the memory for it, the slice is left out and so counts as dropped. */
 void trace_add(trace *log, const twq_queue *queue, trace_slice slice) {
     track place;
     mutex_lock(&log->lock);
@@ -172,11 +186,13 @@ static void append_slice(text *out, const trace *log, const placed_slice *placed
 twq_status trace_write(trace *log, const result_file *file) {
     text out = {0};
     mutex_lock(&log->lock);
-    text_format(
-        &out,
-        "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"twinq\":\"%s\",\"dropped\":%zu},\"traceEvents\":[\n",
-        twq_version(), atomic_load(&log->command_count) - log->slices.count);
-    text_append(&out, log->names.data, log->slices.count > 0 ? log->names.size : 0);
+    size_t dropped = atomic_load(&log->command_count) - log->slices.count;
+    text_format(&out, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"twinq\":\"%s\",\"dropped\":%zu},",
+                twq_version(), dropped);
+    text_format(&out, "\"traceEvents\":[\n");
+    if (log->slices.count > 0) { /* the names end in a comma, so a slice must follow them */
+        text_append(&out, log->names.data, log->names.size);
+    }
     for (size_t i = 0; i < log->slices.count; i++) {
         append_slice(&out, log, &log->slices.items[i]);
         text_format(&out, i + 1 < log->slices.count ? ",\n" : "\n");

@@ -1,4 +1,5 @@
-/* The slices of one trace, and the Trace Event JSON file that they become. */
+/* A trace is a list of slices, one for each finished command. It is written as a JSON file in the Trace Event
+ * format, which Perfetto and chrome://tracing display. Any thread may add to a trace. */
 #ifndef TWINQ_RUNTIME_TRACE_LOG_H
 #define TWINQ_RUNTIME_TRACE_LOG_H
 
@@ -9,18 +10,22 @@ typedef struct trace trace;
 
 /* A finished command. The times are in nanoseconds. */
 typedef struct trace_slice {
-    const char *category; /* a string that is never freed */
+    const char *category; /* the kind of command, as a string that is never freed */
     const char *label;
-    int64_t enqueued; /* by clock_nanoseconds */
-    int64_t start;    /* by the device's clock, which is set only roughly by clock_nanoseconds */
+    int64_t enqueued; /* when the host enqueued it, by clock_nanoseconds */
+    int64_t start;    /* when it began, by the device's clock, which only roughly matches the host's */
     int64_t duration;
 } trace_slice;
 
-/* It is counted: release it. */
+/* Creates an empty trace. It is a counted object, so free it with `release`. */
 twq_status trace_create(trace **created);
 
-/* Counts a command that is being enqueued. The file lists it as dropped unless trace_add gives its slice. */
+/* Counts a command that is being enqueued. Unless trace_add later gives its slice, the
+ * file reports it as dropped. */
 void trace_count(trace *log);
+
+/* Adds the slice of a counted command. It copies the label. If there is no memory, the
+ * command stays dropped. */
 void trace_add(trace *log, const twq_queue *queue, trace_slice slice);
 
 /* Whether no command has been counted. */
@@ -29,7 +34,7 @@ bool trace_is_empty(trace *log);
 /* Writes the trace so far to an opened file. */
 twq_status trace_write(trace *log, const result_file *file);
 
-/* The status and the message for what a function of result_file.h returned. */
+/* Turns what a function of result_file.h returned into a status and a message. */
 twq_status trace_file_status(const char *path, int error);
 
 #endif

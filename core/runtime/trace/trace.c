@@ -7,14 +7,15 @@
 #include "base/options.h"
 #include "runtime/trace/environment.h"
 
-/* A driver may give elapsed time as a float, so the clock's reference event must stay near. */
+/* A driver may give the time between two events as a float, which loses precision as the time grows. So the
+ * device's clock mark moves up to a newer event once it is this many seconds old. */
 #define REBASE_SECONDS 0.1
 
 struct trace_span {
     object counted;
-    trace *logs[2]; /* the one begun by a call, and that of TWINQ_TRACE; either may be NULL */
+    trace *logs[2]; /* references to the context's two traces; either may be NULL */
     twq_event *start;
-    twq_event *end;
+    twq_event *end; /* NULL if it could not be recorded */
     uint64_t enqueued_ns;
     const char *category;
     char label[];
@@ -69,14 +70,18 @@ twq_status twq_trace_end(twq_context *context, const char *path) {
     return status;
 }
 
-/* The caller holds a reference to the device, so none of these releases frees it under its lock. */
+/* The caller holds the device's lock. It also holds a reference to the device, so releasing the old event
+ * cannot free the device and its lock. */
 static void set_mark(clock_mark *mark, twq_event *event, double seconds) {
     release(mark->event);
     *mark = (clock_mark){event ? retain(event) : NULL, seconds};
 }
 
-/* Places the span's start on the device's clock. The first span ties that clock to the host's. */
-static twq_status place_start(const trace_span *span, double *seconds) {
+/* Finds the time at which a span started, by measuring from the device's clock mark. If that was dropped
+ * when its queue was destroyed, the mark of any other queue serves. If there is no mark at all, the span
+ * is taken to have started when it was enqueued, which ties the device's clock to the host's. The caller
+ * holds the device's lock. */
+static twq_status find_start_time(const trace_span *span, double *seconds) {
     twq_queue *queue = span->start->queue;
     twq_device *device = queue->device;
     clock_mark reference = device->clock;
@@ -100,10 +105,13 @@ static twq_status measure(const trace_span *span, trace_slice *slice) {
     twq_device *device = span->start->queue->device;
     double start = 0;
     double duration = 0;
-    TRY(span->end ? event_wait(span->end, 0) : TWQ_NOT_READY);
+    if (!span->end) {
+        return TWQ_NOT_READY;
+    }
+    TRY(event_wait(span->end, 0));
     TRY(device->backend->event_elapsed(span->start->backend_object, span->end->backend_object, &duration));
     mutex_lock(&device->lock);
-    twq_status status = place_start(span, &start);
+    twq_status status = find_start_time(span, &start);
     mutex_unlock(&device->lock);
     *slice = (trace_slice){.category = span->category,
                            .label = span->label,
@@ -113,6 +121,7 @@ static twq_status measure(const trace_span *span, trace_slice *slice) {
     return status;
 }
 
+/* The destructor of a span, which runs when its batch retires. */
 static void span_finish(object *self) {
     trace_span *span = (trace_span *)self;
     trace_slice slice;
@@ -128,7 +137,8 @@ static void span_finish(object *self) {
     free(span);
 }
 
-/* Counts a command in each trace that is on. A span, if there is one, gets references to them. */
+/* Counts a command in each trace that is on, and gives the span references to those
+ * traces. `span` may be NULL. */
 static void count_command(twq_context *context, trace_span *span) {
     mutex_lock(&context->lock);
     trace *logs[] = {context->trace, context->environment_trace};
@@ -149,7 +159,7 @@ twq_status trace_span_begin(twq_queue *queue, const char *category, const char *
         return TWQ_OK;
     }
     if (!(queue->device->info.features & TWQ_FEATURE_TIMING)) {
-        count_command(context, NULL);
+        count_command(context, NULL); /* it cannot be timed, so it counts as dropped */
         return TWQ_OK;
     }
     size_t label_size = strlen(label) + 1;
@@ -163,12 +173,14 @@ twq_status trace_span_begin(twq_queue *queue, const char *category, const char *
     made->category = category;
     memcpy(made->label, label, label_size);
     count_command(context, made);
-    made->enqueued_ns = clock_nanoseconds(); /* read last, so that it is never before a trace's origin */
+    /* The clock is read after the traces were looked up, so this time is never before the
+     * start of one of them. */
+    made->enqueued_ns = clock_nanoseconds();
     *span = made;
     return TWQ_OK;
 }
 
-/* The command is enqueued by now, so a failure here only loses its slice. */
+/* The command has been enqueued by now, so a failure to record the event only loses its slice. */
 void trace_span_end(trace_span *span) {
     if (span) {
         event_record(span->start->queue, true, &span->end);

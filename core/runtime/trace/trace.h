@@ -1,7 +1,8 @@
 /* Timing commands for traces.
  *
- * A span is a pair of timed events around a command. Its queue's batch holds it, and when the batch retires
- * the span turns into a slice of each trace that was on. */
+ * While a context is being traced, each command gets a span, which is a pair of timed events around it. The
+ * queue's batch holds the span. When the batch retires, the span reads its events and adds a slice (log.h) to
+ * each trace that was on when the command was enqueued. */
 #ifndef TWINQ_RUNTIME_TRACE_TRACE_H
 #define TWINQ_RUNTIME_TRACE_TRACE_H
 
@@ -9,15 +10,18 @@
 
 typedef struct trace_span trace_span;
 
-/* Joins a new context to the trace that TWINQ_TRACE asks for, if any, and parts it from its traces. */
+/* Call these when a context is created and when it is freed. They connect it to the trace that TWINQ_TRACE
+ * asks for, if any, and disconnect it from all its traces. */
 twq_status trace_attach(twq_context *context);
 void trace_detach(twq_context *context);
 
-/* *span is NULL if nothing is traced. Ending it takes a place that was reserved in the queue's open batch. */
+/* Call these before and after enqueuing a command. *span must be NULL at first, and stays so if nothing is
+ * being traced. Ending a span calls queue_keep, so the caller must have reserved room for that. */
 twq_status trace_span_begin(twq_queue *queue, const char *category, const char *label, trace_span **span);
 void trace_span_end(trace_span *span);
 
-/* Drops the queue's events from the device's clock, so that it can be freed. */
+/* Call this when a queue is destroyed. It drops the clock marks that hold its events,
+ * which would keep it alive. */
 void trace_forget_queue(twq_queue *queue);
 
 #endif
