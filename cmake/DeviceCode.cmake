@@ -49,7 +49,7 @@ function(twinq_embed_spirv target name source)
     set(output ${TWINQ_EMBEDDED_DIR}/${name}.spv)
     add_custom_command(OUTPUT ${output}
         COMMAND ${TWINQ_GLSLANG} --quiet -V -S comp ${arg_TARGET_ENV} ${arg_DEFINES}
-            -I${PROJECT_SOURCE_DIR}/shaders --depfile ${output}.d -o ${output} ${source}
+            -I${PROJECT_SOURCE_DIR} --depfile ${output}.d -o ${output} ${source}
         DEPENDS ${source} DEPFILE ${output}.d COMMENT "Compiling shader ${name}" VERBATIM)
     twinq_embed_file(${target} ${name} ${output})
 endfunction()

@@ -1,14 +1,17 @@
 # The library: twinq_objects holds its code, twinq is the shared library and twinq_static the static one.
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-    core/*.c core/*.cpp backends/*.c cuda/*.c shaders/*.c)
-set(cuda_sources ${sources})
-list(FILTER cuda_sources INCLUDE REGEX "^(backends/cuda/[^/]+|cuda/.+)$")
-list(REMOVE_ITEM cuda_sources backends/cuda/absent.c)
+# Sources are found by folder. The translator needs no CUDA Toolkit, so every build has it. A build without the
+# toolkit has absent.c in place of the CUDA backend, and no cubin kernel set.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+    core/*.c core/*.cpp backends/cuda/translate/*.c backends/vulkan/*.c shaders/*.c)
+list(APPEND sources backends/registry.c)
 if(TWINQ_WITH_CUDA)
-    list(REMOVE_ITEM sources backends/cuda/absent.c)
+    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c)
+    list(REMOVE_ITEM cuda_backend ${PROJECT_SOURCE_DIR}/backends/cuda/absent.c)
+    file(GLOB_RECURSE cubin_kernel_set CONFIGURE_DEPENDS cuda/*.c)
+    list(APPEND sources ${cuda_backend} ${cubin_kernel_set})
 else()
-    list(REMOVE_ITEM sources ${cuda_sources})
+    list(APPEND sources backends/cuda/absent.c)
 endif()
 
 add_library(twinq_objects OBJECT ${sources} ${TWINQ_VOLK_DIR}/volk.c)

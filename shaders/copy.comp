@@ -1,6 +1,7 @@
 #version 450
-// Copies to a range of whole 16-byte vectors from a source at any alignment. Each invocation loads two vectors,
-// a workgroup's width apart, before it stores either.
+// The Vulkan backend's copy within device memory. The destination is a whole number of aligned 16-byte vectors,
+// and the source may have any alignment. Each invocation loads two vectors, a workgroup's width apart, before it
+// stores either.
 
 const uint INVOCATIONS = 128;
 
@@ -11,8 +12,8 @@ layout(binding = 1) readonly buffer FromVectors { uvec4 from_vectors[]; };
 layout(binding = 1) readonly buffer FromWords { uint from_words[]; };
 
 layout(push_constant) uniform Params {
-    uint count; // of vectors
-    uint skew;  // the bytes that the source's binding starts before the source
+    uint count; // how many vectors to copy
+    uint skew;  // the source's offset in bytes within its binding
 };
 
 uvec4 load_skewed(uint vector) {

@@ -1,57 +1,10 @@
-/* Estimates how long a plan takes.
- *
- * A step of k costs an SM the longer of its products and its loads; a tile costs its steps and its epilogue;
- * a launch costs the tiles of its busiest SM, or the time that memory needs if that is longer. The figures
- * were fitted on an H100. Other cards differ in them, but little in the order that they give the plans. */
+#include "cuda/gemm/cost.h"
+
 #include <math.h>
 
-#include "cuda/gemm/planner.h"
+#include "cuda/gemm/kernels.h"
 
-static const double CYCLES_PER_MICROSECOND = 1700;
-static const double LAUNCH_MICROSECONDS = 2;
-static const double DEFAULT_MEMORY_BYTES = 3e6; /* in a microsecond */
-static const double EXPOSED_SHARE =
-    0.125; /* of the SMs' time, that even a longer wait for memory does not hide */
-
-/* What one SM does in a cycle. */
-static const double WGMMA_BYTES = 4096; /* products, times the bytes of an element */
-static const double MMA_BYTES = 2700;
-static const double FMA_PRODUCTS = 128;
-static const double LOAD_BYTES = 56;
-static const double EPILOGUE_ELEMENTS = 24;
-static const double TILE_CYCLES = 300;
-
-gemm_cuda_tiling gemm_cuda_tile(const gemm_problem *problem, const gemm_cuda_variant *variant) {
-    uint64_t down = divide_up(problem->m, variant->height);
-    uint64_t across = divide_up(problem->n, variant->width);
-    if (variant->family != GEMM_CUDA_PAIR) {
-        return (gemm_cuda_tiling){CUDA_SHARE_NOTHING, variant->height, variant->width, down * across};
-    }
-    /* B is the larger input of a tile, so it is shared unless that leaves more workgroups without a tile. */
-    uint64_t stacked = divide_up(down, 2) * across;
-    uint64_t abreast = down * divide_up(across, 2);
-    return stacked <= abreast
-               ? (gemm_cuda_tiling){CUDA_SHARE_B, 2 * variant->height, variant->width, stacked}
-               : (gemm_cuda_tiling){CUDA_SHARE_A, variant->height, 2 * variant->width, abreast};
-}
-
-static uint64_t sm_count(const twq_device *device) {
-    return max_u64(device->info.sm_count.value, 2);
-}
-
-uint64_t gemm_cuda_slots(const twq_device *device, const gemm_cuda_variant *variant) {
-    uint64_t resident = variant->resident;
-    if (variant->family == GEMM_CUDA_MMA) {
-        resident = min_u64(resident, device->info.max_shared_bytes / gemm_cuda_shared_bytes(device, variant));
-    }
-    return sm_count(device) * resident / gemm_cuda_cluster(variant);
-}
-
-static uint32_t alignment_of(const gemm_problem *problem, const gemm_matrix *input) {
-    uint64_t steps = (input->leading | input->strides[0] | input->strides[1]) * input->element_bytes;
-    uint64_t bits = range_address(input->range) | steps | GEMM_VECTOR_BYTES;
-    return gemm_cuda_must_turn(problem, input) ? 0 : (uint32_t)(bits & -bits);
-}
+static const gemm_cuda_tuning *const tuned = &gemm_cuda_tuned;
 
 static double distinct_elements(const gemm_problem *problem, const gemm_matrix *matrix) {
     double copies = (double)(matrix->strides[0] ? problem->batches[0] : 1) *
@@ -59,62 +12,91 @@ static double distinct_elements(const gemm_problem *problem, const gemm_matrix *
     return copies * (double)matrix->rows * (double)matrix->columns;
 }
 
-gemm_cuda_facts gemm_cuda_gather_facts(const twq_device *device, const gemm_problem *problem) {
-    return (gemm_cuda_facts){
-        .device = device,
-        .problem = problem,
-        .a_alignment = alignment_of(problem, &problem->a),
-        .b_alignment = alignment_of(problem, &problem->b),
-        .a_bytes = distinct_elements(problem, &problem->a) * problem->a.element_bytes,
-        .b_bytes = distinct_elements(problem, &problem->b) * problem->b.element_bytes,
-        .out_elements = distinct_elements(problem, &problem->out),
+static gemm_cuda_input describe_input(const gemm_problem *problem, const gemm_matrix *input) {
+    return (gemm_cuda_input){
+        .alignment = gemm_row_alignment(input),
+        .must_transpose = gemm_cuda_must_transpose(problem, input),
+        .bytes = distinct_elements(problem, input) * input->element_bytes,
     };
 }
 
-static double larger(double first, double second) {
-    return first > second ? first : second;
+gemm_cuda_facts gemm_cuda_gather_facts(const twq_device *device, const gemm_problem *problem) {
+    gemm_cuda_input a = describe_input(problem, &problem->a);
+    gemm_cuda_input b = describe_input(problem, &problem->b);
+    double out_elements = distinct_elements(problem, &problem->out);
+    double traffic = a.bytes + b.bytes + out_elements * problem->out.element_bytes;
+    return (gemm_cuda_facts){
+        .device = device,
+        .problem = problem,
+        .a = a,
+        .b = b,
+        .partial_bytes = out_elements * element_type_of(problem->sum_type)->bytes,
+        .memory_microseconds = traffic / tuned->memory_bytes_per_microsecond,
+    };
 }
 
-/* How many times longer threads take to load an input than if it were aligned. */
-static double load_penalty(uint32_t alignment, const gemm_plan *plan, bool packed) {
-    static const double BY_ALIGNMENT[GEMM_VECTOR_BYTES + 1] = {
-        [0] = 30, [1] = 10, [2] = 10, [4] = 3, [8] = 1.5, [16] = 1};
-    bool as_aligned = plan->units == TWQ_UNITS_ORDINARY || (packed && alignment < plan->alignment);
-    return as_aligned ? 1 : BY_ALIGNMENT[alignment];
+/* How many times longer the kernel takes to load an input than one that is aligned and needs no transpose. In
+ * a group, a plan that repacks still leaves alone the inputs that have the plan's alignment. */
+static double load_penalty(const gemm_cuda_input *input, const gemm_plan *plan, bool plan_repacks) {
+    bool is_repacked = plan_repacks && (input->must_transpose || input->alignment < plan->alignment);
+    if (plan->units == TWQ_UNITS_ORDINARY || is_repacked) {
+        return 1;
+    }
+    return input->must_transpose ? tuned->transposing_load_penalty : tuned->load_penalties[input->alignment];
+}
+
+/* The cycles for one step of k of one output element, at the instruction's peak rate. */
+static double peak_step_cycles(const gemm_plan *plan, double step_bytes) {
+    const gemm_cuda_variant *variant = plan->variant;
+    if (variant->family == GEMM_CUDA_FMA) {
+        return (double)plan->tile.k / tuned->fma_products_per_cycle;
+    }
+    return step_bytes /
+           (gemm_cuda_is_wgmma(variant) ? tuned->wgmma_bytes_per_cycle : tuned->mma_bytes_per_cycle);
 }
 
 static double tile_cycles(const gemm_cuda_facts *facts, const gemm_plan *plan) {
     const gemm_cuda_variant *variant = plan->variant;
-    double area = variant->height * variant->width;
-    double step_bytes = (double)plan->tile.k * facts->problem->a.element_bytes;
-    double products = variant->family == GEMM_CUDA_FMA   ? (double)plan->tile.k / FMA_PRODUCTS
-                      : variant->family == GEMM_CUDA_MMA ? step_bytes / MMA_BYTES
-                                                         : step_bytes / WGMMA_BYTES;
-    double rows = variant->height * load_penalty(facts->a_alignment, plan, plan->pack_a) +
-                  variant->width * load_penalty(facts->b_alignment, plan, plan->pack_b);
-    double step_cycles = larger(area * products / variant->efficiency, rows * step_bytes / LOAD_BYTES);
+    double outputs = variant->height * variant->width;
+    double step_bytes = (double)plan->tile.k * facts->problem->a.element_bytes; /* of one row of an input */
+    double loaded_rows = variant->height * load_penalty(&facts->a, plan, plan->repack_a) +
+                         variant->width * load_penalty(&facts->b, plan, plan->repack_b);
+    double multiplying = outputs * peak_step_cycles(plan, step_bytes) / variant->efficiency;
+    double loading = loaded_rows * step_bytes / tuned->load_bytes_per_cycle;
     uint64_t steps = divide_up(facts->problem->k, plan->tile.k * plan->split_k);
-    return (double)steps * step_cycles + area / EPILOGUE_ELEMENTS + TILE_CYCLES;
+    return (double)steps * plan_longer(multiplying, loading) + outputs / tuned->epilogue_elements_per_cycle +
+           tuned->tile_overhead_cycles;
 }
 
+/* Repacking reads and writes each byte once. */
 static double repack_cost(double copied_bytes) {
-    return copied_bytes > 0 ? LAUNCH_MICROSECONDS + 2 * copied_bytes / DEFAULT_MEMORY_BYTES : 0;
+    if (copied_bytes == 0) {
+        return 0;
+    }
+    return tuned->launch_microseconds + 2 * copied_bytes / tuned->memory_bytes_per_microsecond;
+}
+
+static double sum_cost(const gemm_cuda_facts *facts, uint32_t splits) {
+    if (splits == 1) {
+        return 0;
+    }
+    double traffic = tuned->split_traffic * facts->partial_bytes * splits;
+    return tuned->launch_microseconds + traffic / tuned->memory_bytes_per_microsecond;
 }
 
 double gemm_cuda_cost(const gemm_cuda_facts *facts, const gemm_plan *plan, double tiles) {
-    double waves =
-        ceil(tiles * plan->split_k * gemm_cuda_cluster(plan->variant) / (double)sm_count(facts->device));
-    double traffic =
-        facts->a_bytes + facts->b_bytes + facts->out_elements * facts->problem->out.element_bytes;
-    double working = waves * tile_cycles(facts, plan) / CYCLES_PER_MICROSECOND;
-    double moving = traffic / DEFAULT_MEMORY_BYTES;
-    double cost = LAUNCH_MICROSECONDS + larger(working, moving + working * EXPOSED_SHARE);
-    cost += repack_cost(plan->pack_a * facts->a_bytes + plan->pack_b * facts->b_bytes);
-    if (plan->split_k > 1) {
-        cost += LAUNCH_MICROSECONDS +
-                1.5 * facts->out_elements * sizeof(float) * plan->split_k / DEFAULT_MEMORY_BYTES;
-    }
-    return cost;
+    double workgroup_tiles = tiles * plan->split_k * gemm_cuda_cluster_size(plan->variant);
+    double tiles_per_sm = ceil(workgroup_tiles / (double)gemm_cuda_sm_count(facts->device));
+    double working = tiles_per_sm * tile_cycles(facts, plan) / tuned->cycles_per_microsecond;
+    double moving = facts->memory_microseconds;
+    double multiply =
+        tuned->launch_microseconds + plan_longer(working, moving + working * tuned->exposed_share);
+    double repacked_bytes = plan->repack_a * facts->a.bytes + plan->repack_b * facts->b.bytes;
+    return multiply + repack_cost(repacked_bytes) + sum_cost(facts, plan->split_k);
+}
+
+double gemm_cuda_least_split_cost(const gemm_cuda_facts *facts) {
+    return tuned->launch_microseconds + facts->memory_microseconds + sum_cost(facts, 2);
 }
 
 double gemm_cuda_group_cost(const twq_device *device, const gemm_problem *problems, size_t count,
@@ -125,8 +107,10 @@ double gemm_cuda_group_cost(const twq_device *device, const gemm_problem *proble
         gemm_cuda_facts facts = gemm_cuda_gather_facts(device, &problems[index]);
         double cycles = tile_cycles(&facts, plan);
         total += cycles * (double)gemm_cuda_tile(&problems[index], plan->variant).count;
-        longest = larger(longest, cycles);
+        longest = plan_longer(longest, cycles);
     }
-    double cycles = larger(longest, total / (double)sm_count(device) + longest / 2);
-    return LAUNCH_MICROSECONDS + cycles / CYCLES_PER_MICROSECOND + repack_cost((double)repacked_bytes);
+    /* The SMs share the tiles evenly, and the last to finish is on average half a tile behind. */
+    double cycles = plan_longer(longest, total / (double)gemm_cuda_sm_count(device) + longest / 2);
+    return tuned->launch_microseconds + cycles / tuned->cycles_per_microsecond +
+           repack_cost((double)repacked_bytes);
 }

@@ -1,9 +1,9 @@
-/* The kernels of cuda/gemm: which exist, what they take of a device, and loading them. */
+#include "cuda/gemm/kernels.h"
+
 #include <stdio.h>
 
 #include "base/embedded.h"
-#include "cuda/gemm/planner.h"
-#include "ops/common/builtin.h"
+#include "cuda/common/cubin.h"
 
 EMBEDDED(gemm_cuda_fma);
 EMBEDDED(gemm_cuda_mma);
@@ -11,154 +11,155 @@ EMBEDDED(gemm_cuda_wgmma);
 EMBEDDED(gemm_cuda_repack);
 EMBEDDED(gemm_cuda_sum);
 
-enum {
-    ANY_SIZE = 1 | 2 | 4,
-    AMPERE = 80, /* brings cp.async, bf16 and TF32 */
-    HOPPER = 90, /* brings overlapped launches; wgmma is its alone */
-    TURING_MAX_WIDTH = 128,
-    COPY_CACHE_BYTES = 64 * 1024,
-    LABEL_BYTES = 64,
+enum { ENTRY_BYTES = 32 };
+
+/* How the kernels handle each type of input. Only the types in some variant's input_types have a row. */
+typedef struct input_support {
+    const char *fma_suffix;       /* of the fma kernels' entry names; f16 and bf16 share their kernels */
+    uint32_t tensor_architecture; /* the first whose tensor cores take the type */
+    uint32_t tensor_flags;   /* the TWQ_GEMM_* flags that the caller must set to allow the tensor cores */
+    bool needs_rows_along_k; /* ldmatrix and wgmma can transpose only 16-bit elements */
+} input_support;
+
+static const input_support inputs[ELEMENT_TYPE_COUNT] = {
+    [TWQ_TYPE_F16] = {"half", ARCHITECTURE_TURING, .needs_rows_along_k = false},
+    [TWQ_TYPE_BF16] = {"half", ARCHITECTURE_AMPERE, .needs_rows_along_k = false},
+    [TWQ_TYPE_F32] = {"f32", ARCHITECTURE_AMPERE, TWQ_GEMM_ALLOW_TF32, .needs_rows_along_k = true},
+    [TWQ_TYPE_I8] = {"i8", ARCHITECTURE_TURING, .needs_rows_along_k = true},
 };
 
-const gemm_cuda_variant gemm_cuda_variants[] = {
-    {"wgmma_128x256_pair", GEMM_CUDA_PAIR, 128, 256, 384, ANY_SIZE, 1, 0.95},
-    {"wgmma_128x224_pair", GEMM_CUDA_PAIR, 128, 224, 384, ANY_SIZE, 1, 0.94},
-    {"wgmma_128x192_pair", GEMM_CUDA_PAIR, 128, 192, 384, ANY_SIZE, 1, 0.93},
-    {"wgmma_128x160_pair", GEMM_CUDA_PAIR, 128, 160, 384, ANY_SIZE, 1, 0.91},
-    {"wgmma_128x128_pair", GEMM_CUDA_PAIR, 128, 128, 384, ANY_SIZE, 1, 0.88},
-    {"wgmma_64x128_pair", GEMM_CUDA_PAIR, 64, 128, 256, ANY_SIZE, 1, 0.8},
-    {"wgmma_128x256", GEMM_CUDA_TENSOR, 128, 256, 384, ANY_SIZE, 1, 0.93},
-    {"wgmma_128x128", GEMM_CUDA_TENSOR, 128, 128, 384, ANY_SIZE, 1, 0.86},
-    {"wgmma_128x64", GEMM_CUDA_TENSOR, 128, 64, 384, ANY_SIZE, 1, 0.7},
-    {"wgmma_64x128", GEMM_CUDA_TENSOR, 64, 128, 256, ANY_SIZE, 1, 0.8},
-    {"wgmma_64x64", GEMM_CUDA_TENSOR, 64, 64, 256, ANY_SIZE, 1, 0.6},
-    {"wgmma_128x256_copy", GEMM_CUDA_COPY, 128, 256, 384, ANY_SIZE, 1, 0.75},
-    {"wgmma_128x128_copy", GEMM_CUDA_COPY, 128, 128, 512, ANY_SIZE, 1, 0.7},
-    {"wgmma_64x64_copy", GEMM_CUDA_COPY, 64, 64, 384, ANY_SIZE, 1, 0.4},
-    {"mma_128x256", GEMM_CUDA_MMA, 128, 256, 256, 2, 1, 0.85},
-    {"mma_128x128", GEMM_CUDA_MMA, 128, 128, 128, ANY_SIZE, 2, 0.8},
-    {"mma_64x128", GEMM_CUDA_MMA, 64, 128, 128, ANY_SIZE, 2, 0.6},
-    {"fma_128x128", GEMM_CUDA_FMA, 128, 128, 128, 2 | 4, 2, 0.8},
-    {"fma_64x64", GEMM_CUDA_FMA, 64, 64, 128, ANY_SIZE, 4, 0.6},
-};
-const size_t gemm_cuda_variant_count = COUNT_OF(gemm_cuda_variants);
-
-/* The architecture whose code the device runs: the newest in this build that is not newer than it. */
-static uint32_t code_architecture(const twq_device *device) {
-    static const uint32_t built[] = {TWINQ_CUDA_ARCHITECTURES};
-    uint32_t newest = 0;
-    for (size_t index = 0; index < COUNT_OF(built) && built[index] <= device->info.compute_capability;
-         index++) {
-        newest = built[index];
-    }
-    return newest;
+bool gemm_cuda_needs_rows_along_k(twq_type type) {
+    return inputs[type].needs_rows_along_k;
 }
 
+/* One stage holds one step of k for a tile: whole panels of A, and of B. */
 static uint32_t stage_bytes(const gemm_cuda_variant *variant) {
-    return (divide_up(variant->height, CUDA_PANEL_ROWS) + divide_up(variant->width, CUDA_PANEL_ROWS)) *
-           CUDA_PANEL_BYTES;
+    uint64_t panels =
+        divide_up(variant->height, CUDA_PANEL_ROWS) + divide_up(variant->width, CUDA_PANEL_ROWS);
+    return panels * CUDA_PANEL_BYTES;
 }
 
-/* What a wgmma kernel keeps in shared memory besides its stages. */
-static uint32_t wgmma_own_bytes(const gemm_cuda_variant *variant) {
+/* What a wgmma kernel keeps in shared memory besides its stages: the epilogue's slabs, and the barriers. */
+static uint32_t wgmma_fixed_bytes(const gemm_cuda_variant *variant) {
     return variant->height / CUDA_SLAB_ROWS * CUDA_SLAB_BYTES + CUDA_WGMMA_BARRIER_BYTES;
 }
 
 uint32_t gemm_cuda_stages(const twq_device *device, const gemm_cuda_variant *variant) {
     if (!gemm_cuda_is_wgmma(variant)) {
-        return code_architecture(device) >= AMPERE ? CUDA_MMA_STAGES : CUDA_MMA_STAGES_BEFORE_80;
+        return cubin_architecture(device) >= ARCHITECTURE_AMPERE ? CUDA_MMA_STAGES
+                                                                 : CUDA_MMA_STAGES_BEFORE_80;
     }
-    uint32_t room = device->info.max_shared_bytes - wgmma_own_bytes(variant);
-    if (variant->family == GEMM_CUDA_COPY) {
-        /* Copies of under 16 bytes pass through L1, which is what shared memory leaves over. */
-        room -= COPY_CACHE_BYTES;
+    uint32_t room = device->info.max_shared_bytes - wgmma_fixed_bytes(variant);
+    if (variant->family == GEMM_CUDA_WGMMA_COPY) {
+        room -= gemm_cuda_tuned.copy_cache_bytes;
     }
     return min_u64(room / stage_bytes(variant), CUDA_WGMMA_MAX_STAGES);
 }
 
-uint32_t gemm_cuda_shared_bytes(const twq_device *device, const gemm_cuda_variant *variant) {
+/* The fma kernels declare their shared memory statically, so they take none of this. */
+static uint32_t dynamic_shared_bytes(const twq_device *device, const gemm_cuda_variant *variant) {
     if (variant->family == GEMM_CUDA_FMA) {
         return 0;
     }
-    uint32_t stages = gemm_cuda_stages(device, variant) * stage_bytes(variant);
-    return gemm_cuda_is_wgmma(variant) ? stages + wgmma_own_bytes(variant) : stages;
+    uint32_t pipeline = gemm_cuda_stages(device, variant) * stage_bytes(variant);
+    return gemm_cuda_is_wgmma(variant) ? pipeline + wgmma_fixed_bytes(variant) : pipeline;
+}
+
+uint64_t gemm_cuda_wave_tiles(const twq_device *device, const gemm_cuda_variant *variant) {
+    uint64_t resident = variant->resident;
+    if (variant->family == GEMM_CUDA_MMA) {
+        resident = min_u64(resident, device->info.max_shared_bytes / dynamic_shared_bytes(device, variant));
+    }
+    return gemm_cuda_sm_count(device) * resident / gemm_cuda_cluster_size(variant);
+}
+
+gemm_cuda_tiling gemm_cuda_tile(const gemm_problem *problem, const gemm_cuda_variant *variant) {
+    uint64_t down = divide_up(problem->m, variant->height);
+    uint64_t across = divide_up(problem->n, variant->width);
+    if (variant->family != GEMM_CUDA_WGMMA_PAIR) {
+        return (gemm_cuda_tiling){CUDA_SHARE_NOTHING, variant->height, variant->width, down * across};
+    }
+    /* Two tiles above each other share B, and two beside each other share A. B is the larger input of a tile,
+     * so it is the one to share, unless that leaves more workgroups without a tile at the edge. */
+    uint64_t sharing_b = divide_up(down, 2) * across;
+    uint64_t sharing_a = down * divide_up(across, 2);
+    if (sharing_b <= sharing_a) {
+        return (gemm_cuda_tiling){CUDA_SHARE_B, 2 * variant->height, variant->width, sharing_b};
+    }
+    return (gemm_cuda_tiling){CUDA_SHARE_A, variant->height, 2 * variant->width, sharing_a};
 }
 
 static twq_units units_of(const gemm_cuda_variant *variant) {
     return variant->family == GEMM_CUDA_FMA ? TWQ_UNITS_ORDINARY : TWQ_UNITS_MATRIX;
 }
 
-bool gemm_cuda_is_available(const twq_device *device, const gemm_problem *problem,
+bool gemm_cuda_is_available(const twq_device *device, uint32_t architecture, const gemm_problem *problem,
                             const gemm_cuda_variant *variant) {
-    if (!(variant->element_sizes & problem->a.element_bytes) ||
+    if (architecture < variant->architecture || !type_set_has(variant->input_types, problem->a.type) ||
         !gemm_allows(problem, units_of(variant), !gemm_cuda_is_wgmma(variant))) {
         return false;
     }
     if (variant->family == GEMM_CUDA_FMA) {
         return true;
     }
-    twq_type type = problem->a.type;
-    if (type == TWQ_TYPE_F32 && !(problem->flags & TWQ_GEMM_ALLOW_TF32)) {
+    const input_support *input = &inputs[problem->a.type];
+    if (architecture < input->tensor_architecture || (input->tensor_flags & ~problem->flags)) {
         return false;
     }
-    uint32_t architecture = code_architecture(device);
     if (gemm_cuda_is_wgmma(variant)) {
-        return architecture == HOPPER && device->info.compute_capability == HOPPER;
+        /* Code for sm_90a runs on nothing newer. */
+        return device->info.compute_capability == ARCHITECTURE_HOPPER;
     }
-    bool on_any_card = (type == TWQ_TYPE_F16 || type == TWQ_TYPE_I8) && variant->width <= TURING_MAX_WIDTH;
-    return (architecture >= AMPERE || on_any_card) &&
-           gemm_cuda_shared_bytes(device, variant) <= device->info.max_shared_bytes;
+    return dynamic_shared_bytes(device, variant) <= device->info.max_shared_bytes;
 }
 
 gemm_plan gemm_cuda_plain_plan(const gemm_problem *problem, const gemm_cuda_variant *variant) {
-    uint64_t depth = variant->family == GEMM_CUDA_FMA ? CUDA_FMA_STEP_ELEMENTS / variant->height
-                                                      : CUDA_PANEL_ROW_BYTES / problem->a.element_bytes;
+    uint64_t step_depth = variant->family == GEMM_CUDA_FMA ? CUDA_FMA_STEP_ELEMENTS / variant->height
+                                                           : CUDA_PANEL_ROW_BYTES / problem->a.element_bytes;
     return (gemm_plan){
-        .name = variant->name,
+        .common.name = variant->name,
         .variant = variant,
         .units = units_of(variant),
-        .portable = !gemm_cuda_is_wgmma(variant),
-        .packs_along_k = problem->a.element_bytes != 2,
-        .tile = {variant->height, variant->width, depth},
+        .repacks_along_k = gemm_cuda_needs_rows_along_k(problem->a.type),
+        .tile = {variant->height, variant->width, step_depth},
         .split_k = 1,
     };
 }
 
-#define FATBIN(name) .struct_size = sizeof(twq_cuda_desc), .binary = (name), .binary_size = name##_size
+twq_status gemm_cuda_repack_kernel(twq_device *device, twq_kernel **kernel) {
+    cubin_kernel wanted = {"gemm", BUILTIN_CODE(gemm_cuda_repack), "repack", .threads = CUDA_REPACK_THREADS};
+    return cubin_load(device, &wanted, kernel);
+}
 
-static twq_status load(twq_device *device, const twq_cuda_desc *cuda, twq_kernel **kernel) {
-    char label[LABEL_BYTES];
-    (void)snprintf(label, sizeof label, "gemm %s", cuda->entry);
-    builtin_request request = {
-        .desc = {.struct_size = sizeof request.desc, .cuda = cuda, .label = label},
-        .overlaps_launch = code_architecture(device) >= HOPPER,
+twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant *variant, twq_type type,
+                                     twq_kernel **kernel) {
+    char entry[ENTRY_BYTES];
+    cubin_kernel wanted = {
+        .operation = "gemm",
+        .entry = entry,
+        .threads = variant->threads,
+        .shared_bytes = dynamic_shared_bytes(device, variant),
     };
-    return kernel_get_builtin(device, &request, kernel);
-}
-
-twq_status gemm_cuda_multiplier(twq_device *device, const gemm_cuda_variant *variant, twq_type type,
-                                twq_kernel **kernel) {
-    twq_cuda_desc cuda = {FATBIN(gemm_cuda_wgmma), .entry = variant->name};
-    char entry[LABEL_BYTES / 2];
-    if (!gemm_cuda_is_wgmma(variant)) {
-        bool ordinary = variant->family == GEMM_CUDA_FMA;
-        bool half = ordinary && (type == TWQ_TYPE_F16 || type == TWQ_TYPE_BF16);
-        (void)snprintf(entry, sizeof entry, "%s_%s", variant->name, half ? "half" : twq_type_name(type));
-        cuda = ordinary ? (twq_cuda_desc){FATBIN(gemm_cuda_fma), .entry = entry}
-                        : (twq_cuda_desc){FATBIN(gemm_cuda_mma), .entry = entry};
+    switch (variant->family) {
+    case GEMM_CUDA_FMA:
+        wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_fma);
+        (void)snprintf(entry, sizeof entry, "%s_%s", variant->name, inputs[type].fma_suffix);
+        break;
+    case GEMM_CUDA_MMA:
+        wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_mma);
+        (void)snprintf(entry, sizeof entry, "%s_%s", variant->name, twq_type_name(type));
+        break;
+    case GEMM_CUDA_WGMMA_TMA:
+    case GEMM_CUDA_WGMMA_PAIR:
+    case GEMM_CUDA_WGMMA_COPY:
+        wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_wgmma);
+        wanted.entry = variant->name; /* one kernel serves every type */
+        break;
     }
-    cuda.workgroup_size.x = variant->threads;
-    cuda.shared_bytes = gemm_cuda_shared_bytes(device, variant);
-    return load(device, &cuda, kernel);
+    return cubin_load(device, &wanted, kernel);
 }
 
-twq_status gemm_cuda_repacker(twq_device *device, twq_kernel **kernel) {
-    twq_cuda_desc cuda = {FATBIN(gemm_cuda_repack), .entry = "repack",
-                          .workgroup_size.x = CUDA_REPACK_THREADS};
-    return load(device, &cuda, kernel);
-}
-
-twq_status gemm_cuda_summer(twq_device *device, twq_kernel **kernel) {
-    twq_cuda_desc cuda = {FATBIN(gemm_cuda_sum), .entry = "sum_splits", .workgroup_size.x = CUDA_SUM_THREADS};
-    return load(device, &cuda, kernel);
+twq_status gemm_cuda_sum_kernel(twq_device *device, twq_kernel **kernel) {
+    cubin_kernel wanted = {"gemm", BUILTIN_CODE(gemm_cuda_sum), "sum_splits", .threads = CUDA_SUM_THREADS};
+    return cubin_load(device, &wanted, kernel);
 }

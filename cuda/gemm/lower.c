@@ -1,28 +1,22 @@
-/* Turns a pass of a plan into launches: repack, multiply, sum. */
+/* Turns the phases of a pass into launches. */
 #include <math.h>
-#include <string.h>
 
+#include "cuda/gemm/kernels.h"
 #include "cuda/gemm/planner.h"
 
-enum { TENSOR_RANK = 2 + GEMM_LEVELS };
+enum { TENSOR_RANK = 2 + GEMM_LEVELS }; /* columns, rows, and the levels of the batch */
 
-static cuda_matrix in_bytes(const gemm_matrix *matrix) {
-    uint64_t size = matrix->element_bytes;
-    if (matrix->range.size == 0) {
+/* A matrix as the kernels take it, with its distances in bytes. */
+static cuda_matrix kernel_matrix(const gemm_matrix *matrix) {
+    if (!gemm_is_used(matrix)) {
         return (cuda_matrix){0};
     }
-    return (cuda_matrix){range_address(matrix->range), matrix->leading * size, matrix->strides[0] * size,
-                         matrix->strides[1] * size};
-}
-
-static uint32_t factor_bits(double factor, bool exact) {
-    if (exact) {
-        return (uint32_t)(int32_t)factor;
-    }
-    float single = (float)factor;
-    uint32_t bits;
-    memcpy(&bits, &single, sizeof bits);
-    return bits;
+    return (cuda_matrix){
+        .address = range_address(matrix->range),
+        .pitch = matrix->leading * matrix->element_bytes,
+        .inner_stride = matrix->strides[0] * matrix->element_bytes,
+        .outer_stride = matrix->strides[1] * matrix->element_bytes,
+    };
 }
 
 cuda_product gemm_cuda_product(const gemm_problem *problem) {
@@ -30,114 +24,114 @@ cuda_product gemm_cuda_product(const gemm_problem *problem) {
         .m = (uint32_t)problem->m,
         .n = (uint32_t)problem->n,
         .k = (uint32_t)problem->k,
-        .alpha = factor_bits(problem->alpha, problem->exact),
-        .beta = factor_bits(problem->beta, problem->exact),
+        .alpha = gemm_factor_bits(problem, problem->alpha),
+        .beta = gemm_factor_bits(problem, problem->beta),
         .exact = problem->exact,
         .bias_type = problem->bias.type,
-        .a = in_bytes(&problem->a),
-        .b = in_bytes(&problem->b),
-        .c = in_bytes(&problem->c),
-        .bias = in_bytes(&problem->bias),
-        .out = in_bytes(&problem->out),
+        .a = kernel_matrix(&problem->a),
+        .b = kernel_matrix(&problem->b),
+        .c = kernel_matrix(&problem->c),
+        .bias = kernel_matrix(&problem->bias),
+        .out = kernel_matrix(&problem->out),
     };
-    product.bias.pitch = 0;
+    product.bias.pitch = 0; /* every row of the output reads the same one */
     return product;
 }
 
-cuda_gemm_launch gemm_cuda_launch(const twq_device *device, const gemm_problem *problem,
+cuda_gemm_launch gemm_cuda_params(const twq_device *device, const gemm_problem *problem,
                                   const gemm_plan *plan) {
     const gemm_cuda_variant *variant = plan->variant;
     gemm_cuda_tiling tiling = gemm_cuda_tile(problem, variant);
-    /* The tiles in work at one time read least when they cover a square. */
-    double band = sqrt((double)gemm_cuda_slots(device, variant) * tiling.width / tiling.height);
+    /* The tiles of one wave read the fewest bytes when they cover a square of the output. */
+    double band = sqrt((double)gemm_cuda_wave_tiles(device, variant) * tiling.width / tiling.height);
     return (cuda_gemm_launch){
         .product = gemm_cuda_product(problem),
-        .tile_count = (uint32_t)(tiling.count * gemm_products(problem)),
+        .tile_count = (uint32_t)(tiling.count * gemm_product_count(problem)),
         .inner_batches = (uint32_t)problem->batches[0],
         .splits = 1,
         .split_depth = GEMM_MAX_DIMENSION,
         .band = (uint32_t)lround(band),
         .input_type = problem->a.type,
         .out_type = problem->out.type,
-        .a_along_k = gemm_cuda_along_k(problem, &problem->a),
-        .b_along_k = gemm_cuda_along_k(problem, &problem->b),
+        .a_along_k = gemm_rows_run_along_k(problem, &problem->a),
+        .b_along_k = gemm_rows_run_along_k(problem, &problem->b),
         .activation = problem->activation,
         .stages = gemm_cuda_stages(device, variant),
         .shared_input = tiling.shared_input,
     };
 }
 
-/* A wgmma workgroup takes tile after tile; the others take one. */
-static twq_size3 groups_for(const twq_device *device, const gemm_cuda_variant *variant, uint64_t tiles) {
+/* The wgmma kernels are persistent: one wave of workgroups loops over the tiles. The others have a workgroup
+ * for each tile. */
+static twq_size3 grid_for(const twq_device *device, const gemm_cuda_variant *variant, uint64_t tiles) {
+    uint64_t workgroups = tiles;
     if (gemm_cuda_is_wgmma(variant)) {
-        tiles = min_u64(tiles, gemm_cuda_slots(device, variant)) * gemm_cuda_cluster(variant);
+        workgroups = min_u64(tiles, gemm_cuda_wave_tiles(device, variant)) * gemm_cuda_cluster_size(variant);
     }
-    return twq_groups((uint32_t)tiles, 1, 1);
+    return twq_groups((uint32_t)workgroups, 1, 1);
 }
 
 twq_status gemm_cuda_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
-                              twq_kernel **kernel, twq_size3 *groups) {
+                              gemm_launches *launches) {
     const gemm_problem *problem = &pass->problem;
-    uint64_t tiles = gemm_cuda_tile(problem, plan->variant).count * gemm_products(problem) * plan->split_k;
-    *groups = groups_for(device, plan->variant, tiles);
-    return gemm_cuda_multiplier(device, plan->variant, problem->a.type, kernel);
-}
-
-twq_status gemm_cuda_multiply(operation *work, const gemm_plan *plan, const cuda_wgmma_launch *launch) {
-    twq_device *device = queue_device(work->queue);
-    const gemm_cuda_variant *variant = plan->variant;
-    twq_kernel *kernel;
-    TRY(gemm_cuda_multiplier(device, variant, launch->gemm.input_type, &kernel));
-    const void *params = gemm_cuda_is_wgmma(variant) ? (const void *)launch : &launch->gemm;
-    return operation_launch(work, kernel, groups_for(device, variant, launch->gemm.tile_count), NULL, params);
+    uint64_t tiles =
+        gemm_cuda_tile(problem, plan->variant).count * gemm_product_count(problem) * plan->split_k;
+    launches->groups = grid_for(device, plan->variant, tiles);
+    launches->count = gemm_repacks(plan) + 1 + gemm_splits(plan); /* one launch repacks both inputs */
+    return gemm_cuda_multiply_kernel(device, plan->variant, problem->a.type, &launches->kernel);
 }
 
 cuda_repack gemm_cuda_repack_job(const gemm_matrix *from, const gemm_matrix *to,
                                  const uint64_t batches[GEMM_LEVELS], uint32_t *groups) {
-    bool turns = from->transposed != to->transposed;
+    bool transposes = from->transposed != to->transposed;
     cuda_repack job = {
         .first_group = *groups,
         .rows = (uint32_t)from->rows,
         .row_bytes = (uint32_t)(from->columns * from->element_bytes),
         .inner_batches = to->strides[0] ? (uint32_t)batches[0] : 1,
-        .transposed_bytes = turns ? from->element_bytes : 0,
-        .from = in_bytes(from),
-        .to = in_bytes(to),
+        .transposed_bytes = transposes ? from->element_bytes : 0,
+        .from = kernel_matrix(from),
+        .to = kernel_matrix(to),
     };
-    uint64_t pieces = divide_up(job.rows, turns ? CUDA_TRANSPOSE_ROWS : CUDA_REPACK_ROWS) *
-                      divide_up(job.row_bytes, turns ? CUDA_TRANSPOSE_ROW_BYTES : CUDA_REPACK_ROW_BYTES);
-    *groups += (uint32_t)(pieces * job.inner_batches * (to->strides[1] ? batches[1] : 1));
+    uint64_t down = divide_up(job.rows, transposes ? CUDA_TRANSPOSE_ROWS : CUDA_REPACK_ROWS);
+    uint64_t across = divide_up(job.row_bytes, transposes ? CUDA_TRANSPOSE_ROW_BYTES : CUDA_REPACK_ROW_BYTES);
+    uint64_t outer_batches = to->strides[1] ? batches[1] : 1;
+    *groups += (uint32_t)(down * across * job.inner_batches * outer_batches);
     return job;
 }
 
-twq_status gemm_cuda_run_repack(operation *work, const cuda_repack_launch *launch, uint32_t groups) {
+twq_status gemm_cuda_launch_repack(operation *work, const cuda_repack_launch *params, uint32_t groups) {
     if (groups == 0) {
         return TWQ_OK;
     }
     twq_kernel *kernel;
-    TRY(gemm_cuda_repacker(queue_device(work->queue), &kernel));
-    return operation_launch(work, kernel, twq_groups(groups, 1, 1), NULL, launch);
+    TRY(gemm_cuda_repack_kernel(queue_device(work->queue), &kernel));
+    return operation_launch(work, kernel, twq_groups(groups, 1, 1), NULL, params);
 }
 
-static twq_status repack_inputs(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
+twq_status gemm_cuda_lower_repack(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     const gemm_problem *problem = &pass->problem;
-    cuda_repack_launch launch = {0};
+    cuda_repack_launch params = {0};
     uint32_t groups = 0;
-    if (plan->pack_a) {
-        launch.pair[launch.count++] =
-            gemm_cuda_repack_job(&pass->unpacked_a, &problem->a, problem->batches, &groups);
+    if (plan->repack_a) {
+        params.pair[params.count++] =
+            gemm_cuda_repack_job(&pass->source_a, &problem->a, problem->batches, &groups);
     }
-    if (plan->pack_b) {
-        launch.pair[launch.count++] =
-            gemm_cuda_repack_job(&pass->unpacked_b, &problem->b, problem->batches, &groups);
+    if (plan->repack_b) {
+        params.pair[params.count++] =
+            gemm_cuda_repack_job(&pass->source_b, &problem->b, problem->batches, &groups);
     }
-    return gemm_cuda_run_repack(work, &launch, groups);
+    return gemm_cuda_launch_repack(work, &params, groups);
 }
 
-/* A box is a tile's `extent` of rows that run along k, or else one panel; in a shared input, half of that. */
-static twq_status encode_map(const twq_device *device, const gemm_problem *problem, const gemm_matrix *input,
-                             uint32_t extent, bool shared, void *map) {
-    uint32_t box_rows = gemm_cuda_along_k(problem, input) ? extent : CUDA_PANEL_ROWS;
+/* Encodes the TMA tensor map of an input. `tile_side` is the tile's height for A, and its width for B.
+ *
+ * One TMA copy loads a box whose rows have 128 bytes. If the input's rows run along k, the box has the tile's
+ * rows, and otherwise it is one panel. Where a pair of workgroups shares the input, each loads half of the
+ * rows for both. */
+static twq_status encode_tensor_map(const twq_device *device, const gemm_problem *problem,
+                                    const gemm_matrix *input, uint32_t tile_side, bool shared, void *map) {
+    uint32_t box_rows = gemm_rows_run_along_k(problem, input) ? tile_side : CUDA_PANEL_ROWS;
     tensor_view view = {
         .address = range_address(input->range),
         .type = input->type,
@@ -148,6 +142,7 @@ static twq_status encode_map(const twq_device *device, const gemm_problem *probl
         .swizzle_bytes = CUDA_PANEL_ROW_BYTES,
     };
     for (int level = 0; level < GEMM_LEVELS; level++) {
+        /* A level whose products share the input has one entry. Its stride is unused, but must be valid. */
         bool distinct = input->strides[level] != 0;
         view.sizes[2 + level] = distinct ? problem->batches[level] : 1;
         view.strides[2 + level] = distinct ? input->strides[level] * input->element_bytes : view.strides[1];
@@ -155,49 +150,46 @@ static twq_status encode_map(const twq_device *device, const gemm_problem *probl
     return device->backend->tensor_map_encode(device->backend_object, &view, map);
 }
 
-/* Makes a launch store each split's bare sums. */
-static void redirect_to_partials(cuda_gemm_launch *launch, const gemm_pass *pass, const gemm_plan *plan) {
-    cuda_product *product = &launch->product;
-    product->exact = pass->problem.sum_type == TWQ_TYPE_I32;
-    product->alpha = factor_bits(1, product->exact);
-    product->c = product->bias = (cuda_matrix){0};
-    product->out = in_bytes(&pass->partials);
-    launch->out_type = pass->problem.sum_type;
-    launch->activation = TWQ_ACTIVATION_NONE;
-    launch->tile_count *= plan->split_k;
-    launch->splits = plan->split_k;
-    launch->split_depth = (uint32_t)plan->split_depth;
-    launch->split_stride = pass->split_stride * sizeof(float);
+twq_status gemm_cuda_launch_multiply(operation *work, const gemm_plan *plan,
+                                     const cuda_wgmma_launch *params) {
+    twq_device *device = queue_device(work->queue);
+    const gemm_cuda_variant *variant = plan->variant;
+    twq_kernel *kernel;
+    TRY(gemm_cuda_multiply_kernel(device, variant, params->gemm.input_type, &kernel));
+    const void *argument = gemm_cuda_is_wgmma(variant) ? (const void *)params : &params->gemm;
+    return operation_launch(work, kernel, grid_for(device, variant, params->gemm.tile_count), NULL, argument);
 }
 
-static twq_status sum_splits(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
+twq_status gemm_cuda_lower_multiply(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
+    const twq_device *device = queue_device(work->queue);
+    const gemm_cuda_variant *variant = plan->variant;
+    gemm_problem problem = gemm_multiplied_problem(pass, plan);
+    cuda_wgmma_launch params = {.gemm = gemm_cuda_params(device, &problem, plan)};
+    if (gemm_splits(plan)) {
+        params.gemm.tile_count *= plan->split_k;
+        params.gemm.splits = plan->split_k;
+        params.gemm.split_depth = (uint32_t)plan->split_depth;
+        params.gemm.split_stride = pass->split_bytes;
+    }
+    if (gemm_cuda_uses_tma(variant)) {
+        bool shares_a = params.gemm.shared_input == CUDA_SHARE_A;
+        bool shares_b = params.gemm.shared_input == CUDA_SHARE_B;
+        TRY(encode_tensor_map(device, &problem, &problem.a, variant->height, shares_a, params.a_map));
+        TRY(encode_tensor_map(device, &problem, &problem.b, variant->width, shares_b, params.b_map));
+    }
+    return gemm_cuda_launch_multiply(work, plan, &params);
+}
+
+twq_status gemm_cuda_lower_sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     twq_device *device = queue_device(work->queue);
     const gemm_problem *problem = &pass->problem;
-    cuda_sum_launch launch = {gemm_cuda_launch(device, problem, plan), in_bytes(&pass->partials)};
-    uint64_t threads = problem->m * divide_up(problem->n, CUDA_SUM_COLUMNS) * gemm_products(problem);
-    launch.gemm.tile_count = (uint32_t)threads;
-    launch.gemm.splits = plan->split_k;
-    launch.gemm.split_stride = pass->split_stride * sizeof(float);
+    cuda_sum_launch params = {gemm_cuda_params(device, problem, plan), kernel_matrix(&pass->partials)};
+    uint64_t threads = problem->m * divide_up(problem->n, CUDA_SUM_COLUMNS) * gemm_product_count(problem);
+    params.gemm.tile_count = (uint32_t)threads;
+    params.gemm.splits = plan->split_k;
+    params.gemm.split_stride = pass->split_bytes;
     twq_kernel *kernel;
-    TRY(gemm_cuda_summer(device, &kernel));
-    return operation_launch(work, kernel, twq_groups((uint32_t)divide_up(threads, CUDA_SUM_THREADS), 1, 1),
-                            NULL, &launch);
-}
-
-twq_status gemm_cuda_lower(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
-    const twq_device *device = queue_device(work->queue);
-    const gemm_problem *problem = &pass->problem;
-    const gemm_cuda_variant *variant = plan->variant;
-    cuda_wgmma_launch launch = {.gemm = gemm_cuda_launch(device, problem, plan)};
-    if (gemm_cuda_uses_maps(variant)) {
-        uint32_t shared = launch.gemm.shared_input;
-        TRY(encode_map(device, problem, &problem->a, variant->height, shared == CUDA_SHARE_A, launch.a_map));
-        TRY(encode_map(device, problem, &problem->b, variant->width, shared == CUDA_SHARE_B, launch.b_map));
-    }
-    if (plan->split_k > 1) {
-        redirect_to_partials(&launch.gemm, pass, plan);
-    }
-    TRY(repack_inputs(work, pass, plan));
-    TRY(gemm_cuda_multiply(work, plan, &launch));
-    return plan->split_k > 1 ? sum_splits(work, pass, plan) : TWQ_OK;
+    TRY(gemm_cuda_sum_kernel(device, &kernel));
+    twq_size3 groups = twq_groups((uint32_t)divide_up(threads, CUDA_SUM_THREADS), 1, 1);
+    return operation_launch(work, kernel, groups, NULL, &params);
 }

@@ -1,12 +1,15 @@
-// The activation that `options` names. Infinities give the function's limits, and a NaN stays one.
+// Applies the activation that a task's `options` name. An infinity gives the function's limit, and a NaN stays
+// a NaN. GELU and SiLU both have the form x / (1 + exp(-y)): y is x for SiLU, and twice the tanh's argument for
+// GELU.
 vec4 activate(vec4 x, uint options) {
     const float LOG2_E = 1.4426950409;
-    const float GELU_LINEAR = 1.5957691216 * LOG2_E, GELU_CUBIC = 0.0713548163 * LOG2_E; // of twice the tanh's argument
-    const float LEAST_NUMERATOR = -128; // the quotient is zero from well above this
+    const float GELU_LINEAR = 1.5957691216 * LOG2_E, GELU_CUBIC = 0.0713548163 * LOG2_E;
+    // Clamping x keeps minus infinity from giving NaN. The quotient is already zero far above this value.
+    const float LEAST_NUMERATOR = -128;
     const int MINUS_INFINITY = int(0xff800000);
     uint activation = options & ACTIVATION_MASK;
     if (activation == RELU) {
-        // A driver may turn a comparison of floats into max(x, 0), which drops a NaN.
+        // This compares bits, because a driver may compile a comparison of floats to max(x, 0), which drops a NaN.
         return mix(x, vec4(0), lessThanEqual(floatBitsToInt(x), ivec4(MINUS_INFINITY)));
     }
     if (activation == GELU || activation == SILU) {

@@ -1,6 +1,7 @@
-// Quads: four neighbours in a row. In registers they are widened to the sums' type and held as bits.
+// Loading, converting and storing quads. A quad is four neighbouring elements of a row. In registers it is a
+// uvec4 that holds their bits, each widened to the sums' type.
 
-// Of the values in the low bits of each word.
+// Widens four elements that are in the low bits of one word each.
 uvec4 widen(uvec4 elements, uint type) {
     if (type == F16) {
         return floatBitsToUint(vec4(unpackHalf2x16(elements.x).x, unpackHalf2x16(elements.y).x,
@@ -12,7 +13,7 @@ uvec4 widen(uvec4 elements, uint type) {
     return type == I8 ? uvec4(bitfieldExtract(ivec4(elements), 0, 8)) : elements;
 }
 
-// Of the values packed at the start of `words`.
+// Widens four elements that are packed at the start of `words`, as they are in memory.
 uvec4 unpack_quad(uvec4 words, uint type) {
     if (size_of(type) == 1) {
         return widen(words.xxxx >> uvec4(0, 8, 16, 24), type);
@@ -20,7 +21,7 @@ uvec4 unpack_quad(uvec4 words, uint type) {
     return size_of(type) == 2 ? widen(words.xxyy >> uvec4(0, 16, 0, 16), type) : words;
 }
 
-// Drops the low bits, rounding to nearest even.
+// Shifts out the lowest `dropped` bits, and rounds to nearest even.
 uvec4 round_off(uvec4 bits, uint dropped) {
     return (bits + (1u << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
 }
@@ -29,7 +30,8 @@ bvec4 is_nan(uvec4 bits) {
     return greaterThan(bits & 0x7fffffff, uvec4(0x7f800000));
 }
 
-// Vulkan leaves the rounding of its own conversions open, and some devices truncate.
+// Rounds f32 bits to f16 bits, to nearest even. Vulkan does not say how its own conversions round, and some
+// devices truncate.
 uvec4 round_to_f16(uvec4 bits) {
     const uint REBIAS = (127 - 15) << 23, LEAST_NORMAL = (127 - 14) << 23, INFINITY = 0x7c00, NAN = 0x7e00;
     const float SUBNORMAL_STEPS = float(1 << 24);
@@ -40,7 +42,7 @@ uvec4 round_to_f16(uvec4 bits) {
     return mix(rounded, uvec4(NAN), is_nan(bits)) | (bits >> 16 & 0x8000);
 }
 
-// Rounds or saturates to the inputs' type, and packs the result.
+// Rounds or saturates a quad to the inputs' type, and packs it at the start of the result.
 uvec4 pack_quad(uvec4 values) {
     if (INPUT_TYPE == I8) {
         uvec4 bytes = uvec4(clamp(ivec4(values), -128, 127)) & 0xff;
@@ -49,7 +51,7 @@ uvec4 pack_quad(uvec4 values) {
     if (INPUT_TYPE == F32) {
         return values;
     }
-    if (INPUT_TYPE == F16 && PACKS_EVEN) {
+    if (INPUT_TYPE == F16 && F16_ROUNDS_EVEN) {
         return uvec4(packHalf2x16(uintBitsToFloat(values.xy)), packHalf2x16(uintBitsToFloat(values.zw)), 0, 0);
     }
     const uint BF16_NAN = 0x7fc0;
@@ -58,7 +60,7 @@ uvec4 pack_quad(uvec4 values) {
     return uvec4(halves.xz | halves.yw << 16, 0, 0);
 }
 
-// The quad is aligned to its size.
+// Loads a quad whose address is a multiple of the quad's size.
 uvec4 load_whole_quad(uint matrix, Address address, uint type) {
     if (size_of(type) == 4) {
         return load16(matrix, address);
@@ -66,7 +68,7 @@ uvec4 load_whole_quad(uint matrix, Address address, uint type) {
     return unpack_quad(size_of(type) == 2 ? load8(matrix, address).xyxy : load4(matrix, address).xxxx, type);
 }
 
-// After the first `count` elements it repeats the last.
+// Loads `count` elements one by one, at any alignment. The rest of the quad repeats the last of them.
 uvec4 load_elements(uint matrix, Address address, uint count, uint type) {
     uvec4 elements;
     [[unroll]] for (uint index = 0; index < 4; index++) {
@@ -77,7 +79,8 @@ uvec4 load_elements(uint matrix, Address address, uint count, uint type) {
     return widen(elements, type);
 }
 
-// These two take elements of `size` bytes, packed at the start of `words`.
+// The two stores take elements of `size` bytes that are packed at the start of `words`. This one needs an address
+// that is a multiple of the quad's size.
 void store_whole_quad(Address address, uvec4 words, uint size) {
     if (size == 4) {
         store16(address, words);
@@ -88,6 +91,7 @@ void store_whole_quad(Address address, uvec4 words, uint size) {
     }
 }
 
+// Stores the first `count` elements one by one.
 void store_elements(Address address, uint count, uvec4 words, uint size) {
     [[unroll]] for (uint index = 0; index < 4; index++) {
         if (index < count) {

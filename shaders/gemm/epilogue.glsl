@@ -1,4 +1,4 @@
-// From sums to the output: alpha, beta, bias, activation and rounding.
+// The epilogue: applies alpha, beta, the bias and the activation to the sums, rounds them and stores them.
 //
 // An invocation finishes a block at a time: BLOCK_ROWS quads, one below the other. The options are only known
 // at run time, so each is tested once for a whole block.
@@ -11,9 +11,9 @@
 #define FOR_EACH_ROW(index) [[unroll]] for (uint index = 0; index < BLOCK_ROWS; index++)
 
 struct Block {
-    uint row, column; // of its first element
-    uint row_step;
-    uint rows, columns; // that lie within the output
+    uint row, column;   // where its first element lies in the output
+    uint row_step;      // rows of the output from one of its quads to the next
+    uint rows, columns; // how many of its quads, and of each quad's elements, lie within the output
 };
 
 Address block_start(uint matrix, Block block, uint size) {
@@ -28,7 +28,7 @@ bool has_whole_quads(Block block, Address start, Address pitch, uint size) {
     return block.columns == 4 && uint(start | pitch) % (4 * size) == 0;
 }
 
-// Past the output's edges it repeats the last row or column.
+// Loads the block's part of C or of the bias. Past the output's edges it repeats the last row or column.
 void load_block(uint matrix, Block block, uint type, out uvec4 values[BLOCK_ROWS]) {
     uint size = size_of(type);
     Address start = block_start(matrix, block, size);
@@ -63,8 +63,8 @@ void store_block(Block block, uint type, uvec4 values[BLOCK_ROWS]) {
     }
 }
 
-// The factor is an integer if the task is exact, and so are `values`. Else both are floats. `terms` are of the
-// sums' type.
+// Returns values + factor * terms. `terms` have the sums' type. `values` and `factor` are the bits of integers if
+// the task is exact, and otherwise of floats.
 uvec4 add_scaled(uvec4 values, uint factor, uvec4 terms) {
     if (SUM_TYPE == I32 && has(EXACT)) {
         return values + factor * terms;
@@ -85,6 +85,7 @@ void add_matrix(uint matrix, Block block, uint factor, inout uvec4 values[BLOCK_
     }
 }
 
+// Rounds to nearest even and saturates. A NaN gives 0.
 uvec4 round_to_i32(vec4 x) {
     const float LIMIT = 2147483648.0, BELOW_LIMIT = 2147483520.0;
     ivec4 rounded = ivec4(clamp(roundEven(x), -LIMIT, BELOW_LIMIT));
@@ -92,7 +93,7 @@ uvec4 round_to_i32(vec4 x) {
     return uvec4(mix(rounded, ivec4(0), is_nan(floatBitsToUint(x))));
 }
 
-// Writes as much of a block of sums as lies within the output.
+// Applies the epilogue to a block of sums, and stores the part of it that lies within the output.
 void finish_block(uint row, uint row_step, uint column, uvec4 values[BLOCK_ROWS]) {
     if (row >= task.m || column >= task.n) {
         return;

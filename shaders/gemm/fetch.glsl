@@ -1,22 +1,28 @@
-// Brings the inputs into registers, TILE_K of k at a step, in chunks of 16 bytes along the stored rows.
+// Fetches the inputs from memory into registers, one step of TILE_K at a time. The invocations of a workgroup
+// share out the step's chunks, which are 16 bytes of a stored row each.
 //
-// The last step, which alone can be partial, is fetched first, so that the main loop tests no bounds. Past m
-// or n it reads the edge again: that only feeds sums which are never stored. A chunk of a row that is not
-// aligned is cut out of the two aligned pieces that hold it.
+// Only the last step of k can be partial. It is fetched first, so that the main loop needs no bounds checks.
+// Where a tile reaches past m or n, the edge is read again, which only affects sums that are never stored. If
+// rows are not aligned, a chunk is cut out of the two aligned 16-byte pieces that hold it.
 //
-// `operand` is A or B, and `slot` counts an invocation's chunks, A's first. Both must fold to constants.
+// `operand` is A or B. `slot` numbers an invocation's own chunks, those of A first. Both must be constants once
+// the loops are unrolled, so that the arrays below stay in registers.
 
 const uint CHUNKS_A = (TILE_M * TILE_K / CHUNK_ELEMENTS + THREADS - 1) / THREADS;
 const uint CHUNKS = CHUNKS_A + (TILE_N * TILE_K / CHUNK_ELEMENTS + THREADS - 1) / THREADS;
 
 #define FOR_EACH_CHUNK(slot) [[unroll]] for (uint slot = 0; slot < CHUNKS; slot++)
 
-Address cursors[2];    // the step fetched most recently, rounded down to a chunk
-uint misalignments[2]; // what the rounding took off
-uint first_offsets[2]; // from the cursor to this invocation's first chunk
-uint edge_offsets[2];  // and to its column in the last row there is
-uint edge_bytes[2];    // of each of its chunks that lie within m or n
-uint last_depth;       // how much of k the last step has
+// These are indexed by operand.
+Address cursors[2];    // the start of the step that was fetched last, rounded down to 16 bytes
+uint misalignments[2]; // the bytes that this rounding took off
+uint first_offsets[2]; // bytes from the cursor to this invocation's first chunk
+uint edge_offsets[2];  // bytes from the cursor to the same column in the last row that exists
+uint edge_bytes[2];    // how many bytes of each of this invocation's chunks lie within m or n
+
+uint last_depth; // how much of k the last step has
+
+// What was fetched, by slot. The high chunk is the second aligned piece, which only unaligned rows need.
 uvec4 low_chunks[CHUNKS];
 uvec4 high_chunks[CHUNKS];
 
@@ -40,6 +46,7 @@ Address step_bytes(uint operand) {
     return Address(rows_run_along_k(operand) ? 1 : task.leading[operand]) * (TILE_K * INPUT_BYTES);
 }
 
+// The row of this invocation's first chunk.
 // Where a row has four chunks, neighbouring invocations take rows that lie four apart, so that their stores
 // to padded rows of shared memory fall into different banks.
 uint first_row(uint operand) {
@@ -59,7 +66,7 @@ uint chunk_column(uint operand) {
     return gl_LocalInvocationID.x % row_chunks(operand);
 }
 
-// A small tile has fewer chunks than the workgroup has invocations.
+// Whether every invocation has a chunk of this operand. A small tile has too few for that.
 bool all_have_chunks(uint operand) {
     return tile_rows(operand) * row_chunks(operand) >= THREADS;
 }
@@ -94,7 +101,7 @@ void begin_operand(uint operand) {
     edge_offsets[operand] = within_row + (rows - 1) * row_bytes(operand);
 }
 
-// Gives the number of steps.
+// Sets up both operands, and returns the number of steps.
 uint begin_fetching() {
     uint steps = divide_up(tile_depth(), TILE_K);
     last_depth = tile_depth() - (steps - 1) * TILE_K;
@@ -103,7 +110,8 @@ uint begin_fetching() {
     return steps;
 }
 
-// Touches no aligned piece that holds none of the chunk's first `count` bytes.
+// Fetches a chunk of which the first `count` bytes are needed. It reads only aligned pieces that hold some of
+// those bytes, so it never reaches into memory beyond the matrix.
 void fetch_chunk(uint slot, Address step, uint offset, uint count) {
     uint operand = operand_of(slot);
     if (ALIGNMENT == CHUNK_BYTES) {
@@ -117,7 +125,7 @@ void fetch_chunk(uint slot, Address step, uint offset, uint count) {
     }
 }
 
-// The bytes of a chunk that the last step uses.
+// How many bytes of a chunk lie within the matrix in the last step.
 uint last_bytes(uint slot) {
     uint operand = operand_of(slot);
     if (rows_run_along_k(operand)) {
@@ -136,7 +144,7 @@ void fetch_last_step(uint steps) {
     }
 }
 
-// Fetches the whole step at the cursors, which start at the first. With `next`, it advances them before.
+// Fetches a whole step. The cursors start at the first step. If `next` is true, they advance by one first.
 void fetch_step(bool next) {
     cursors[A] += next ? step_bytes(A) : 0;
     cursors[B] += next ? step_bytes(B) : 0;
@@ -145,7 +153,7 @@ void fetch_step(bool next) {
     }
 }
 
-// Zero where it lies past k.
+// Returns a fetched chunk, realigned. In the last step, the bytes that lie past k are zero.
 uvec4 fetched_chunk(uint slot, bool of_last_step) {
     uvec4 chunk = low_chunks[slot];
     if (ALIGNMENT < 8) {

@@ -1,86 +1,78 @@
-/* From a pass of a Vulkan plan, or from a group, to launches. */
-#include <string.h>
-
+/* Turns the phases of a pass, or a group, into launches.
+ *
+ * One launch may hold only so much arithmetic, or a slow GPU would trip its driver's watchdog. So the
+ * workgroups that multiply are gathered until a launch is full, and the next launch continues their
+ * numbering. */
+#include "shaders/gemm/kernels.h"
 #include "shaders/gemm/planner.h"
 
 enum { QUAD_ELEMENTS = 4, WORD_BYTES = 4 };
 
-/* The bindings of the shaders that use no addresses. The addend is the bias if there is one, else C. */
-enum { SLOT_A, SLOT_B, SLOT_OUT, SLOT_ADDEND, SLOT_COUNT };
-
-/* One launch being put together. */
-typedef struct gemm_launch {
+/* A launch that is being put together. */
+typedef struct pending_launch {
     gemm_task task;
-    twq_range bindings[SLOT_COUNT];
+    twq_range bindings[GEMM_BINDING_COUNT];
     uint64_t products;
-    uint64_t workgroups; /* for each product; these two count what has been gathered and not yet launched */
-    uint64_t flops;
-} gemm_launch;
+    uint64_t workgroups; /* for each product, gathered and not yet launched */
+    uint64_t flops;      /* of those workgroups, over all the products */
+} pending_launch;
 
-static uint32_t factor_bits(const gemm_problem *problem, double factor) {
-    if (problem->exact) {
-        return (uint32_t)(int32_t)factor;
-    }
-    float real = (float)factor;
-    uint32_t bits;
-    memcpy(&bits, &real, sizeof bits);
-    return bits;
+static bool is_bound(const gemm_plan *plan) {
+    const gemm_shader_variant *variant = plan->variant;
+    return variant->family == GEMM_SHADER_BOUND;
 }
 
-static uint32_t task_options(const gemm_problem *problem) {
-    bool has_bias = problem->bias.range.size > 0;
-    return problem->activation | (problem->c.range.size > 0 ? GEMM_ADDS_C : 0) |
-           (has_bias ? GEMM_ADDS_BIAS : 0) | (problem->out.type != problem->sum_type ? GEMM_NARROW_OUT : 0) |
-           (has_bias && problem->bias.type != problem->sum_type ? GEMM_NARROW_BIAS : 0) |
-           (problem->exact ? GEMM_EXACT : 0);
-}
-
-/* The planner has made sure that all fits in 32 bits. */
+/* The planner has made sure that every number fits its field. */
 static void fill_task(const gemm_problem *problem, uint64_t split_depth, gemm_task *task) {
-    const gemm_matrix *matrices[GEMM_ROLES] = {&problem->a, &problem->b, &problem->c, &problem->out,
-                                               &problem->bias};
-    for (size_t role = 0; role < GEMM_ROLES; role++) {
-        task->starts[role] = range_address(matrices[role]->range);
-        task->strides[role][0] = (uint32_t)matrices[role]->strides[0];
-        task->strides[role][1] = (uint32_t)matrices[role]->strides[1];
-        if (role != GEMM_BIAS) {
-            task->leading[role] = (uint32_t)matrices[role]->leading;
+    const gemm_matrix *matrices[GEMM_TASK_MATRICES];
+    matrices[GEMM_TASK_A] = &problem->a;
+    matrices[GEMM_TASK_B] = &problem->b;
+    matrices[GEMM_TASK_C] = &problem->c;
+    matrices[GEMM_TASK_OUT] = &problem->out;
+    matrices[GEMM_TASK_BIAS] = &problem->bias;
+    for (size_t index = 0; index < GEMM_TASK_MATRICES; index++) {
+        const gemm_matrix *matrix = matrices[index];
+        task->starts[index] = range_address(matrix->range);
+        task->strides[index] = (shader_uvec2){(uint32_t)matrix->strides[0], (uint32_t)matrix->strides[1]};
+        if (index != GEMM_TASK_BIAS) {
+            task->leading[index] = (uint32_t)matrix->leading;
         }
     }
     task->m = (uint32_t)problem->m;
     task->n = (uint32_t)problem->n;
     task->k = (uint32_t)problem->k;
     task->split_depth = (uint32_t)max_u64(split_depth, 1);
-    task->alpha = factor_bits(problem, problem->alpha);
-    task->beta = factor_bits(problem, problem->beta);
-    task->options = (uint16_t)task_options(problem);
-    task->inner_batches = (uint16_t)problem->batches[0];
+    task->alpha = gemm_factor_bits(problem, problem->alpha);
+    task->beta = gemm_factor_bits(problem, problem->beta);
+    task->options = gemm_shader_options(problem) | (uint32_t)problem->batches[0]
+                                                       << GEMM_OPTION_INNER_BATCHES_SHIFT;
 }
 
-/* Widens a range to an offset that can be bound, and to whole words. *start is where the range starts in it.
- */
-static twq_range widen(const twq_device *device, twq_range range, uint64_t *start) {
+/* The binding for a matrix: its range, widened to an offset that can be bound and to whole words. *start gets
+ * the matrix's offset within it. Every slot must be bound, so a matrix that is not used gets `unused`. */
+static twq_range binding_for(const twq_device *device, const gemm_matrix *matrix, twq_range unused,
+                             uint64_t *start) {
+    if (!gemm_is_used(matrix)) {
+        return unused;
+    }
+    twq_range range = matrix->range;
     *start = range.offset % max_u64(device->info.binding_alignment, GEMM_VECTOR_BYTES);
     return (twq_range){range.buffer, range.offset - *start, round_up(*start + range.size, WORD_BYTES)};
 }
 
-/* Beside a bias, C must be the output. A slot with nothing to read gets the output's range. */
-static void bind_matrices(const twq_device *device, const gemm_problem *problem, gemm_launch *launch) {
+static void bind_matrices(const twq_device *device, const gemm_problem *problem, pending_launch *launch) {
     uint64_t *starts = launch->task.starts;
-    twq_range out = widen(device, problem->out.range, &starts[GEMM_OUT]);
-    twq_range c = problem->c.range.size > 0 ? widen(device, problem->c.range, &starts[GEMM_C]) : out;
-    launch->bindings[SLOT_A] =
-        problem->a.range.size > 0 ? widen(device, problem->a.range, &starts[GEMM_A]) : out;
-    launch->bindings[SLOT_B] =
-        problem->b.range.size > 0 ? widen(device, problem->b.range, &starts[GEMM_B]) : out;
-    launch->bindings[SLOT_OUT] = out;
-    launch->bindings[SLOT_ADDEND] =
-        problem->bias.range.size > 0 ? widen(device, problem->bias.range, &starts[GEMM_BIAS]) : c;
+    twq_range out = binding_for(device, &problem->out, (twq_range){0}, &starts[GEMM_TASK_OUT]);
+    twq_range c = binding_for(device, &problem->c, out, &starts[GEMM_TASK_C]);
+    launch->bindings[GEMM_BINDING_A] = binding_for(device, &problem->a, out, &starts[GEMM_TASK_A]);
+    launch->bindings[GEMM_BINDING_B] = binding_for(device, &problem->b, out, &starts[GEMM_TASK_B]);
+    launch->bindings[GEMM_BINDING_OUT] = out;
+    launch->bindings[GEMM_BINDING_ADDEND] = binding_for(device, &problem->bias, c, &starts[GEMM_TASK_BIAS]);
 }
 
-static gemm_launch begin_launch(const twq_device *device, const gemm_problem *problem, uint64_t split_depth,
-                                bool bound) {
-    gemm_launch launch = {.products = gemm_products(problem)};
+static pending_launch begin_launch(const twq_device *device, const gemm_problem *problem,
+                                   uint64_t split_depth, bool bound) {
+    pending_launch launch = {.products = gemm_product_count(problem)};
     fill_task(problem, split_depth, &launch.task);
     if (bound) {
         bind_matrices(device, problem, &launch);
@@ -88,46 +80,40 @@ static gemm_launch begin_launch(const twq_device *device, const gemm_problem *pr
     return launch;
 }
 
-/* `workgroups` for each product, over x and z. */
-static twq_size3 grid_of(const twq_device *device, uint64_t workgroups, uint64_t products) {
+/* The grid's y counts the products. Each has `workgroups`, which spread over x and z if x alone is too small.
+ */
+static twq_size3 grid_for(const twq_device *device, uint64_t workgroups, uint64_t products) {
     uint64_t layers = divide_up(workgroups, device->info.max_groups.x);
     return twq_groups((uint32_t)divide_up(workgroups, layers), (uint32_t)products, (uint32_t)layers);
 }
 
 static twq_status add_launch(operation *work, const twq_kernel *kernel, uint64_t workgroups,
-                             const gemm_launch *launch) {
-    twq_size3 groups = grid_of(queue_device(work->queue), workgroups, launch->products);
+                             const pending_launch *launch) {
+    twq_size3 groups = grid_for(queue_device(work->queue), workgroups, launch->products);
     return operation_launch(work, kernel, groups, launch->bindings, &launch->task);
 }
 
-static bool is_bound(const gemm_plan *plan) {
-    return ((const gemm_variant *)plan->variant)->family == GEMM_BOUND;
-}
-
-static uint64_t count_tiles(const gemm_problem *problem, twq_shape tile) {
-    return divide_up(problem->m, tile.m) * divide_up(problem->n, tile.n);
-}
-
-/* How many of `count` further workgroups, of `flops` each, still fit into a launch. A launch is bounded by
- * what a submission may hold, and by the grid's x. One that is cut ends with a full wave, so no SM idles. */
-static uint64_t count_fitting(const twq_device *device, const gemm_plan *plan, const gemm_launch *launch,
+/* How many of `count` more workgroups, with `flops` each, still fit into a launch. The limits are the
+ * arithmetic of one submission, and the grid's x. */
+static uint64_t count_fitting(const twq_device *device, const gemm_plan *plan, const pending_launch *launch,
                               uint64_t count, uint64_t flops) {
-    uint64_t bound = max_submission_flops(&device->info);
-    uint64_t room = min_u64((bound - min_u64(launch->flops, bound)) / flops,
+    uint64_t max_flops = max_submission_flops(&device->info);
+    uint64_t room = min_u64((max_flops - min_u64(launch->flops, max_flops)) / flops,
                             device->info.max_groups.x - launch->workgroups);
     if (count <= room) {
         return count;
     }
-    uint64_t wave = gemm_vulkan_sm_count(device) * ((const gemm_variant *)plan->variant)->resident;
     uint64_t total = launch->workgroups + room;
     if (total == 0) {
-        return 1;
+        return 1; /* a workgroup cannot be cut, however long it is */
     }
+    /* A launch that is cut short ends with a whole wave, so that no SM idles at its end. */
+    const gemm_shader_variant *variant = plan->variant;
+    uint64_t wave = gemm_shader_sm_count(device) * variant->resident;
     return launch->products == 1 && total > wave ? room - min_u64(room, total % wave) : room;
 }
 
-/* Launches the workgroups that have been gathered. The next launch continues their numbering. */
-static twq_status launch_gathered(operation *work, const twq_kernel *kernel, gemm_launch *launch) {
+static twq_status launch_gathered(operation *work, const twq_kernel *kernel, pending_launch *launch) {
     TRY(add_launch(work, kernel, launch->workgroups, launch));
     work->steps.items[work->steps.count - 1].launch.flops = launch->flops;
     launch->task.first_workgroup += (uint32_t)launch->workgroups;
@@ -136,192 +122,159 @@ static twq_status launch_gathered(operation *work, const twq_kernel *kernel, gem
     return TWQ_OK;
 }
 
-/* Adds workgroups that sum `depth` of k, and launches whenever a launch is full. At least one is left
- * gathered. */
+/* Gathers `count` workgroups that each sum `depth` of k, and launches whenever a launch is full. It always
+ * leaves some gathered, so the caller ends with launch_gathered. */
 static twq_status gather(operation *work, const twq_kernel *kernel, const gemm_plan *plan,
-                         gemm_launch *launch, uint64_t count, uint64_t depth) {
-    uint64_t flops = gemm_vulkan_tile_flops(plan->tile, depth) * launch->products;
+                         pending_launch *launch, uint64_t count, uint64_t depth) {
+    uint64_t flops = gemm_shader_tile_flops(plan->tile, depth) * launch->products;
     while (count > 0) {
         uint64_t fitting = count_fitting(queue_device(work->queue), plan, launch, count, flops);
         launch->workgroups += fitting;
         launch->flops += fitting * flops;
         count -= fitting;
-        TRY(count > 0 ? launch_gathered(work, kernel, launch) : TWQ_OK);
+        if (count > 0) {
+            TRY(launch_gathered(work, kernel, launch));
+        }
     }
     return TWQ_OK;
 }
 
-/* The workgroups for each product in the first launch that multiplies. */
-static uint64_t first_launch_size(const twq_device *device, const gemm_problem *problem,
-                                  const gemm_plan *plan, uint64_t workgroups) {
-    gemm_launch empty = {.products = plan->pass[0] * plan->pass[1]};
-    uint64_t depth = min_u64(plan->split_depth, problem->k);
-    return count_fitting(device, plan, &empty, workgroups,
-                         gemm_vulkan_tile_flops(plan->tile, depth) * empty.products);
-}
-
-uint32_t gemm_vulkan_multiply_launches(const twq_device *device, const gemm_problem *problem,
-                                       const gemm_plan *plan) {
-    uint32_t launches = 0;
-    for (uint64_t left = count_tiles(problem, plan->tile) * plan->split_k; left > 0; launches++) {
-        left -= first_launch_size(device, problem, plan, left);
-    }
-    return launches;
-}
-
-bool gemm_vulkan_copies_c(const gemm_problem *problem, const gemm_plan *plan) {
+/* With bindings there is no slot for both C and the bias. So a first launch copies C to the output, and the
+ * rest of the pass reads it from there. */
+static bool must_copy_c(const gemm_problem *problem, const gemm_plan *plan) {
     twq_range c = problem->c.range;
     twq_range out = problem->out.range;
-    return is_bound(plan) && problem->bias.range.size > 0 && c.size > 0 &&
+    return is_bound(plan) && gemm_is_used(&problem->bias) && gemm_is_used(&problem->c) &&
            (c.buffer != out.buffer || c.offset != out.offset);
 }
 
-/* Sizes the variant as the planner did. */
-static twq_status find_multiplier(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
-                                  bool grouped, twq_kernel **kernel) {
-    gemm_geometry geometry = {
-        .variant = plan->variant,
-        .fragment = plan->units == TWQ_UNITS_MATRIX ? gemm_vulkan_fragment(device, problem) : NULL,
-        .alignment = plan->alignment,
-    };
-    gemm_vulkan_size(device, problem, &geometry);
-    return gemm_vulkan_multiplier(device, problem, &geometry, task_options(problem), grouped, kernel);
-}
-
-/* out = 1 * A * B + beta * C, with nothing else. */
-static gemm_problem plain(const gemm_problem *problem, double beta) {
-    gemm_problem result = *problem;
-    result.alpha = 1;
-    result.beta = beta;
-    result.exact = problem->sum_type == TWQ_TYPE_I32;
-    result.c.range = beta != 0 ? problem->c.range : (twq_range){0};
-    result.bias.range = (twq_range){0};
-    result.activation = TWQ_ACTIVATION_NONE;
-    return result;
-}
-
-/* What the launch that multiplies computes. */
-static gemm_problem main_problem(const gemm_pass *pass, const gemm_plan *plan) {
-    if (plan->split_k == 1) {
-        return pass->problem;
+/* The problem as it stands after that copy, if there is one. */
+static gemm_problem after_copying_c(gemm_problem problem, const gemm_plan *plan) {
+    if (must_copy_c(&problem, plan)) {
+        problem.c = problem.out;
     }
-    gemm_problem sums = plain(&pass->problem, 0);
-    sums.out = pass->partials;
-    return sums;
+    return problem;
 }
 
-twq_status gemm_vulkan_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
-                                twq_kernel **kernel, twq_size3 *groups) {
-    gemm_problem problem = main_problem(pass, plan);
-    uint64_t workgroups = count_tiles(&problem, plan->tile) * plan->split_k;
-    *groups = grid_of(device, first_launch_size(device, &problem, plan, workgroups), gemm_products(&problem));
-    return find_multiplier(device, &problem, plan, false, kernel);
+twq_status gemm_shader_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
+                                gemm_launches *launches) {
+    gemm_problem problem = gemm_multiplied_problem(pass, plan);
+    pending_launch empty = {.products = gemm_product_count(&problem)};
+    uint64_t flops =
+        gemm_shader_tile_flops(plan->tile, min_u64(plan->split_depth, problem.k)) * empty.products;
+    uint64_t workgroups = gemm_product_tiles(&problem, plan->tile) * plan->split_k;
+    launches->groups =
+        grid_for(device, count_fitting(device, plan, &empty, workgroups, flops), empty.products);
+    launches->count = plan->repack_a + plan->repack_b + must_copy_c(&pass->problem, plan) + gemm_splits(plan);
+    for (uint64_t left = workgroups; left > 0; launches->count++) {
+        left -= count_fitting(device, plan, &empty, left, flops);
+    }
+    return gemm_shader_multiply_kernel(device, &problem, plan, false, &launches->kernel);
 }
 
-static twq_status multiply(operation *work, const gemm_problem *problem, const gemm_plan *plan,
-                           uint32_t splits) {
-    twq_device *device = queue_device(work->queue);
-    twq_kernel *kernel;
-    TRY(find_multiplier(device, problem, plan, false, &kernel));
-    gemm_launch launch = begin_launch(device, problem, plan->split_depth, is_bound(plan));
-    TRY(gather(work, kernel, plan, &launch, count_tiles(problem, plan->tile) * splits,
-               min_u64(plan->split_depth, problem->k)));
-    return launch_gathered(work, kernel, &launch);
-}
-
-static twq_status pack(operation *work, const gemm_problem *problem, const gemm_matrix *from,
-                       const gemm_matrix *to) {
+/* repack.comp copies a task's A, of m rows and n columns, to its output. */
+static twq_status repack(operation *work, const gemm_problem *problem, const gemm_matrix *from,
+                         const gemm_matrix *to) {
     gemm_problem copy = {.m = from->rows, .n = from->columns, .a = *from, .out = *to};
     for (int level = 0; level < GEMM_LEVELS; level++) {
         copy.batches[level] = to->strides[level] != 0 ? problem->batches[level] : 1;
     }
     twq_device *device = queue_device(work->queue);
     twq_kernel *kernel;
-    TRY(gemm_vulkan_packer(device, from->type, &kernel));
-    gemm_launch launch = begin_launch(device, &copy, 0, false);
+    TRY(gemm_shader_repack_kernel(device, from->type, &kernel));
+    pending_launch launch = begin_launch(device, &copy, 0, false);
     uint64_t chunks = from->rows * divide_up(from->columns * from->element_bytes, GEMM_VECTOR_BYTES);
-    return add_launch(work, kernel, divide_up(chunks, GEMM_PACK_INVOCATIONS), &launch);
+    return add_launch(work, kernel, divide_up(chunks, GEMM_REPACK_INVOCATIONS), &launch);
 }
 
-static twq_status sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
+twq_status gemm_shader_lower_repack(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
+    if (plan->repack_a) {
+        TRY(repack(work, &pass->problem, &pass->source_a, &pass->problem.a));
+    }
+    if (plan->repack_b) {
+        TRY(repack(work, &pass->problem, &pass->source_b, &pass->problem.b));
+    }
+    return TWQ_OK;
+}
+
+static twq_status multiply(operation *work, const gemm_problem *problem, const gemm_plan *plan,
+                           uint32_t splits) {
     twq_device *device = queue_device(work->queue);
     twq_kernel *kernel;
-    TRY(gemm_vulkan_summer(device, pass->problem.a.type, is_bound(plan), &kernel));
-    gemm_problem parts = pass->problem;
-    parts.a = pass->partials;
-    parts.k = plan->split_k;
-    gemm_launch launch = begin_launch(device, &parts, pass->split_stride * sizeof(float), is_bound(plan));
-    uint64_t quads = parts.m * divide_up(parts.n, QUAD_ELEMENTS);
+    TRY(gemm_shader_multiply_kernel(device, problem, plan, false, &kernel));
+    pending_launch launch = begin_launch(device, problem, plan->split_depth, is_bound(plan));
+    uint64_t workgroups = gemm_product_tiles(problem, plan->tile) * splits;
+    TRY(gather(work, kernel, plan, &launch, workgroups, min_u64(plan->split_depth, problem->k)));
+    return launch_gathered(work, kernel, &launch);
+}
+
+twq_status gemm_shader_lower_multiply(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
+    if (must_copy_c(&pass->problem, plan)) {
+        gemm_problem copy = gemm_without_epilogue(&pass->problem, 1);
+        copy.k = 0;
+        TRY(multiply(work, &copy, plan, 1));
+    }
+    gemm_problem problem = after_copying_c(gemm_multiplied_problem(pass, plan), plan);
+    return multiply(work, &problem, plan, plan->split_k);
+}
+
+/* sum.comp finds the partial sums in a task's A, their count in k, and the bytes between them in split_depth.
+ */
+twq_status gemm_shader_lower_sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
+    twq_device *device = queue_device(work->queue);
+    twq_kernel *kernel;
+    TRY(gemm_shader_sum_kernel(device, pass->problem.a.type, is_bound(plan), &kernel));
+    gemm_problem sum = after_copying_c(pass->problem, plan);
+    sum.a = pass->partials;
+    sum.k = plan->split_k;
+    pending_launch launch = begin_launch(device, &sum, pass->split_bytes, is_bound(plan));
+    uint64_t quads = sum.m * divide_up(sum.n, QUAD_ELEMENTS);
     return add_launch(work, kernel, divide_up(quads, GEMM_SUM_INVOCATIONS), &launch);
 }
 
-static twq_status lower_steps(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
-    if (plan->pack_a) {
-        TRY(pack(work, &pass->problem, &pass->unpacked_a, &pass->problem.a));
-    }
-    if (plan->pack_b) {
-        TRY(pack(work, &pass->problem, &pass->unpacked_b, &pass->problem.b));
-    }
-    gemm_problem problem = main_problem(pass, plan);
-    TRY(multiply(work, &problem, plan, plan->split_k));
-    return plan->split_k > 1 ? sum(work, pass, plan) : TWQ_OK;
-}
-
-twq_status gemm_vulkan_lower(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
-    if (!gemm_vulkan_copies_c(&pass->problem, plan)) {
-        return lower_steps(work, pass, plan);
-    }
-    gemm_problem copy = plain(&pass->problem, 1);
-    copy.k = 0;
-    TRY(multiply(work, &copy, plan, 1));
-    gemm_pass in_place = *pass;
-    in_place.problem.c = in_place.problem.out;
-    return lower_steps(work, &in_place, plan);
-}
-
-/* Fills a table of tasks, and after it the number of each task's first tile. Deep
- * products come first, so that the launch does not end with a few long workgroups. */
-static void fill_tables(const gemm_problem *problems, size_t count, twq_shape tile, gemm_task *tasks) {
+/* Writes a group's two tables. The products with a k above the mean come first, so that the launch does not
+ * end with a few long workgroups. */
+static void write_tables(const gemm_problem *problems, size_t count, twq_shape tile, gemm_task *tasks) {
     uint32_t *first_tiles = (uint32_t *)(tasks + count);
     double mean_depth = 0;
     for (size_t index = 0; index < count; index++) {
         mean_depth += (double)problems[index].k / (double)count;
     }
     uint64_t tiles = 0;
-    size_t filled = 0;
+    size_t written = 0;
     for (int deep = 1; deep >= 0; deep--) {
-        for (size_t index = 0; index < count; index++) {
-            const gemm_problem *problem = &problems[index];
+        for (const gemm_problem *problem = problems; problem < problems + count; problem++) {
             if (((double)problem->k > mean_depth) == deep) {
-                fill_task(problem, problem->k, &tasks[filled]);
-                first_tiles[filled++] = (uint32_t)tiles;
-                tiles += count_tiles(problem, tile);
+                fill_task(problem, problem->k, &tasks[written]);
+                first_tiles[written++] = (uint32_t)tiles;
+                tiles += gemm_product_tiles(problem, tile);
             }
         }
     }
 }
 
-twq_status gemm_vulkan_lower_group(operation *work, const gemm_problem *problems, size_t count,
+twq_status gemm_shader_lower_group(operation *work, const gemm_problem *problems, size_t count,
                                    const gemm_plan *plan, twq_range scratch) {
     twq_kernel *kernel;
-    TRY(find_multiplier(queue_device(work->queue), &problems[0], plan, true, &kernel));
-    uint64_t table_bytes = gemm_vulkan_table_bytes(count);
+    TRY(gemm_shader_multiply_kernel(queue_device(work->queue), &problems[0], plan, true, &kernel));
+    uint64_t table_bytes = gemm_shader_table_bytes(count);
     gemm_task *tasks = arena_allocate(&work->memory, 1, table_bytes);
     if (!tasks) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    fill_tables(problems, count, plan->tile, tasks);
+    write_tables(problems, count, plan->tile, tasks);
     twq_range tables;
     TRY(operation_upload(work, tasks, table_bytes, &tables));
     if (scratch.size > 0) {
         /* Every workgroup searches the tables, which would be slow across the bus. */
-        scratch.size = tables.size = table_bytes;
+        tables.size = table_bytes;
         TRY(operation_copy(work, scratch, tables));
         tables = scratch;
     }
-    gemm_launch launch = {.task = {.m = (uint32_t)count}, .products = 1};
-    launch.task.starts[GEMM_A] = range_address(tables);
-    launch.task.starts[GEMM_B] = range_address(tables) + count * sizeof(gemm_task);
+    /* A grouped shader finds the two tables in its params' A and B, and their length in m. */
+    pending_launch launch = {.task.m = (uint32_t)count, .products = 1};
+    launch.task.starts[GEMM_TASK_A] = range_address(tables);
+    launch.task.starts[GEMM_TASK_B] = range_address(tables) + count * sizeof(gemm_task);
     for (const gemm_task *task = tasks; task < tasks + count; task++) {
         uint64_t tiles = divide_up(task->m, plan->tile.m) * divide_up(task->n, plan->tile.n);
         TRY(gather(work, kernel, plan, &launch, tiles, task->k));

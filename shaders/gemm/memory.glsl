@@ -1,17 +1,17 @@
-// Loads and stores of 1 to 16 aligned bytes. Only the output is stored to.
+// Aligned loads and stores of 1 to 16 bytes, through bindings or through addresses. Loads name the matrix that
+// they read. Stores always go to the output.
 
 #ifdef BOUND
 
-// Four bindings are all that Vulkan promises, so the last holds the bias if there is one, else C. Beside a
-// bias, C is the output itself.
-layout(binding = 0) readonly buffer WordsOfA { uint words_a[]; };
-layout(binding = 0) readonly buffer ChunksOfA { uvec4 chunks_a[]; };
-layout(binding = 1) readonly buffer WordsOfB { uint words_b[]; };
-layout(binding = 1) readonly buffer ChunksOfB { uvec4 chunks_b[]; };
-layout(binding = 2) buffer WordsOfOut { uint words_out[]; };
-layout(binding = 3) readonly buffer WordsOfAddend { uint words_addend[]; };
+layout(binding = GEMM_BINDING_A) readonly buffer WordsOfA { uint words_a[]; };
+layout(binding = GEMM_BINDING_A) readonly buffer ChunksOfA { uvec4 chunks_a[]; };
+layout(binding = GEMM_BINDING_B) readonly buffer WordsOfB { uint words_b[]; };
+layout(binding = GEMM_BINDING_B) readonly buffer ChunksOfB { uvec4 chunks_b[]; };
+layout(binding = GEMM_BINDING_OUT) buffer WordsOfOut { uint words_out[]; };
+layout(binding = GEMM_BINDING_ADDEND) readonly buffer WordsOfAddend { uint words_addend[]; };
 
-// A binding may end within a chunk. What is read past its end is never used.
+// The binding of an input may end in the middle of a chunk. So the index is clamped, and the value that is read
+// in place of the missing words is never used.
 uint load4(uint matrix, Address address) {
     uint word = address / 4;
     if (matrix == A) {
@@ -37,7 +37,7 @@ uvec4 load16(uint matrix, Address address) {
     return uvec4(load8(matrix, address), load8(matrix, address + 8));
 }
 
-// The rest of the word may belong to another invocation, or to another matrix.
+// Stores part of a word. It uses atomics, since the rest may belong to another invocation or another matrix.
 void store_within_word(Address address, uint value, uint mask) {
     uint shift = address % 4 * 8;
     atomicAnd(words_out[address / 4], ~(mask << shift));

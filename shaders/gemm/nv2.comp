@@ -2,10 +2,13 @@
 // GEMM on the matrix units, through VK_NV_cooperative_matrix2.
 //
 // Tiling: a workgroup holds its TILE_M x TILE_N as one matrix, which the driver spreads over the subgroups.
-// Pipeline: the driver's. It overlaps loads with products only within straight code, and only where it can see
-// that they are aligned and need no clamping. So whole steps of inner tiles run unrolled, with no clamping.
+//
+// Pipeline: the driver builds it. It overlaps loads with multiplying only within straight-line code, and only
+// where it can see that the loads are aligned and need no clamping. So a tile that lies wholly inside the output
+// runs its whole steps in an unrolled loop with no clamping.
+//
 // Limits: the inputs are f16 or bf16, their rows are aligned to 16 bytes, and no matrix spans 2 GiB. The
-// epilogue is expanded for every element, so its options are a constant.
+// epilogue is expanded for every element, so its options are a specialization constant.
 #extension GL_GOOGLE_include_directive : require
 #extension GL_NV_cooperative_matrix2 : require
 #include "cooperative.glsl"
@@ -14,8 +17,8 @@
 #include "activation.glsl"
 #include "elements.glsl"
 
-layout(constant_id = 10) const uint UNROLLED_STEPS = 4;
-layout(constant_id = 11) const uint OPTIONS = 0;
+layout(constant_id = GEMM_ID_NV2_UNROLLED_STEPS) const uint UNROLLED_STEPS = 4;
+layout(constant_id = GEMM_ID_NV2_OPTIONS) const uint OPTIONS = 0;
 
 const bool NARROW = (OPTIONS & NARROW_OUT) != 0;
 
@@ -26,7 +29,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Floats { fl
 #define Sums Matrix(float, TILE_M, TILE_N, Accumulator)
 Sums sums;
 
-// Layouts that clamp in different ways have different types, so what follows shares its code as macros.
+// Tensor layouts with different clamp modes have different types, so the code that they share has to be macros.
 #define DECLARE_LAYOUT(name, Clamp, size, leading)                                                 \
     tensorLayoutNV<2, gl_CooperativeMatrixClampMode##Clamp##NV> name =                             \
         createTensorLayoutNV(2, gl_CooperativeMatrixClampMode##Clamp##NV);                         \
@@ -76,8 +79,8 @@ void multiply_tile() {
     }
 }
 
-// Declares `base`, an aligned address, and `place`, where the tile lies from there. The bias has one row,
-// whose stride need only exceed its length.
+// Declares `base`, an aligned address at or just before the tile's part of a matrix, and `place`, a layout that
+// finds that part from there. The bias has only one row, so any stride that exceeds its length will do.
 #define DECLARE_PLACE(Clamp, matrix, narrow)                                                       \
     uint element_bytes = narrow ? INPUT_BYTES : 4;                                                 \
     Address start = address_of(matrix, corner.x, corner.y, element_bytes);                         \
@@ -91,7 +94,7 @@ float widen_element(const Bytes2 element, const uint block[2], const uint within
     return uintBitsToFloat(widen(uvec4(uint(element.value)), INPUT_TYPE).x);
 }
 
-// Clamping to the edge repeats the bias's row.
+// Loads the tile's part of C or of the bias. Clamping to the edge repeats the bias's one row down the tile.
 Sums load_addend(uint matrix, bool narrow) {
     DECLARE_PLACE(ClampToEdge, matrix, narrow);
     Sums terms;
@@ -103,7 +106,7 @@ Sums load_addend(uint matrix, bool narrow) {
     return terms;
 }
 
-// The conversion to bf16 truncates, so this rounds before it.
+// Applies the activation. The driver's conversion to bf16 truncates, so this also rounds such a result first.
 float finish_element(const uint row, const uint column, const float value) {
     vec4 result = activate(vec4(value), OPTIONS);
     if (NARROW && INPUT_TYPE == BF16) {
@@ -123,7 +126,7 @@ void finish_tile() {
     coopMatPerElementNV(sums, sums, finish_element);
     DECLARE_PLACE(Constant, OUT, NARROW);
     if (NARROW) {
-        // No device has accumulators of bf16.
+        // No device has accumulators of bf16, so the result is converted to a matrix for use as A.
         coopMatStoreTensorNV(Matrix(Element, TILE_M, TILE_N, A)(sums), Elements(base).values, 0, place);
     } else {
         coopMatStoreTensorNV(sums, Floats(base).values, 0, place);

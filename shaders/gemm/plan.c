@@ -1,309 +1,255 @@
-/* The Vulkan planner: which shaders fit a problem, and what each would cost. */
+/* Lists the plans for a problem or a group: each shader that fits the device, with the inputs as they are or
+ * repacked, and with k whole or split. */
+#include "shaders/gemm/cost.h"
+#include "shaders/gemm/kernels.h"
 #include "shaders/gemm/planner.h"
 
-#define ADDRESS_FEATURES \
-    (TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16)
+/* The shaders compute offsets within one step of a tile in 32 bits. This leaves room for a tile's row and its
+ * misalignment on top of the offset of the row. */
+#define MAX_ROW_OFFSET (UINT32_MAX - 4096)
 
-/* clang-format off */
-static const gemm_variant variants[] = {
-    /* name          family      holders  cells     packs  on CPUs  resident  rate */
-    {"khr_huge",     GEMM_KHR,    2,  4,  4, 4,  2, true,  false,   1,        1150},
-    {"khr_large",    GEMM_KHR,    2,  2,  4, 4,  2, true,  true,    2,        735},
-    {"khr_long",     GEMM_KHR,    2,  4,  4, 2,  4, false, false,   1,        900},
-    {"khr_medium",   GEMM_KHR,    2,  2,  2, 2,  4, false, false,   2,        420},
-    {"khr_deep",     GEMM_KHR,    2,  2,  2, 2,  8, false, false,   1,        480},
-    {"khr_small",    GEMM_KHR,    2,  2,  1, 1,  8, false, true,    2,        205},
-    {"khr_wide",     GEMM_KHR,    1,  4,  1, 1, 16, false, false,   1,        245},
-    {"khr_tall",     GEMM_KHR,    4,  1,  1, 1, 16, false, false,   1,        245},
-    {"nv2_large",    GEMM_NV2,    2,  4,  4, 2,  4, true,  false,   1,        680},
-    {"tiled_large",  GEMM_TILED, 16, 16,  8, 8,  8, false, false,   2,        110},
-    {"tiled_medium", GEMM_TILED,  8, 16,  8, 4, 16, false, true,    3,        80},
-    {"tiled_wide",   GEMM_TILED,  4, 16,  4, 4, 32, false, true,    2,        45},
-    {"bound",        GEMM_BOUND,  8, 16,  8, 4, 16, false, true,    3,        40},
-};
-/* clang-format on */
+/* Older versions of lavapipe silently end an invocation's loops after 65,535 iterations in all. So on a CPU,
+ * a workgroup takes at most this many steps of k. */
+enum { CPU_MAX_STEPS = 16384 };
 
-/* The cost model. Only the order of the estimates matters, so figures fitted on an H100 stand for all.
- * Its driver gives an SM 48 KiB of shared memory in all, which is why so few workgroups are resident. */
-static const double CLOCKS_PER_MICROSECOND = 1750;
-static const double LAUNCH_MICROSECONDS = 3;
-static const double STEP_LATENCY_MICROSECONDS = 0.23; /* that other workgroups on the SM can hide */
-static const double OUTPUTS_PER_MICROSECOND = 10e3;   /* that an SM finishes */
-static const double BYTES_PER_MICROSECOND = 20e3;     /* an SM's share of the memory bandwidth */
-static const double HALF_ALIGNED_SLOWDOWN = 1.25;
-static const double UNALIGNED_SLOWDOWN = 1.7;
-
-enum {
-    ASSUMED_GPU_SMS = 32,
-    ASSUMED_CPU_CORES = 8,
-    MIN_SPLIT_STEPS = 4,
-    /* Older lavapipe silently ends an invocation's loops after 65,535 iterations in all. */
-    CPU_MAX_STEPS = 16384,
-    TILE_ROW_SLACK_BYTES = 4096, /* more than a tile's row and its misalignment */
-};
-
-/* What is the same for every variant. */
-typedef struct survey {
+/* What is worked out once for all the variants. */
+typedef struct problem_facts {
     const twq_device *device;
-    const gemm_problem *problems;
-    size_t count;
+    const gemm_problem *problem; /* for a group, its first product */
     const twq_matrix_shape *fragment;
-    uint32_t alignment;
-    bool addressed; /* the device and every buffer can use addresses */
-    uint64_t sms;
-} survey;
+    uint32_t alignment; /* of the rows of all inputs: 16, 8, or 1 for anything less */
+    bool has_addresses; /* every buffer has a device address */
+} problem_facts;
 
 static bool has_addresses(const gemm_problem *problem) {
-    const gemm_matrix *matrices[] = {&problem->a, &problem->b, &problem->c, &problem->out, &problem->bias};
-    for (size_t index = 0; index < COUNT_OF(matrices); index++) {
-        if (matrices[index]->range.size > 0 && range_address(matrices[index]->range) == 0) {
+    for (gemm_operand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        const gemm_matrix *matrix = gemm_operand_matrix(problem, operand);
+        if (gemm_is_used(matrix) && range_address(matrix->range) == 0) {
             return false;
         }
     }
     return true;
 }
 
-uint64_t gemm_vulkan_sm_count(const twq_device *device) {
-    const twq_device_info *info = &device->info;
-    if (info->sm_count.origin != TWQ_ORIGIN_UNAVAILABLE) {
-        return info->sm_count.value;
+static problem_facts gather_facts(const twq_device *device, const gemm_problem *problems, size_t count) {
+    uint64_t alignment = GEMM_VECTOR_BYTES;
+    bool addressed = true;
+    for (const gemm_problem *problem = problems; problem < problems + count; problem++) {
+        alignment =
+            min_u64(alignment, min_u64(gemm_row_alignment(&problem->a), gemm_row_alignment(&problem->b)));
+        addressed = addressed && has_addresses(problem);
     }
-    return info->type == TWQ_DEVICE_CPU ? ASSUMED_CPU_CORES : ASSUMED_GPU_SMS;
-}
-
-static survey take_survey(const twq_device *device, const gemm_problem *problems, size_t count) {
-    const twq_device_info *info = &device->info;
-    survey facts = {
+    return (problem_facts){
         .device = device,
-        .problems = problems,
-        .count = count,
-        .fragment = gemm_vulkan_fragment(device, &problems[0]),
-        .alignment = gemm_vulkan_alignment(problems, count),
-        .addressed = (info->features & ADDRESS_FEATURES) == ADDRESS_FEATURES,
-        .sms = gemm_vulkan_sm_count(device),
+        .problem = problems,
+        .fragment = gemm_shader_fragment(device, problems),
+        .alignment = alignment >= GEMM_VECTOR_BYTES / 2 ? (uint32_t)alignment : 1,
+        .has_addresses = addressed,
     };
-    for (size_t index = 0; index < count && facts.addressed; index++) {
-        facts.addressed = has_addresses(&problems[index]);
-    }
-    return facts;
 }
 
-static twq_features needed_features(gemm_family family, twq_type type) {
-    twq_features matrices = TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL;
-    if (type == TWQ_TYPE_I8) {
-        matrices |= TWQ_FEATURE_INT8;
-    } else {
-        matrices |= type == TWQ_TYPE_F16 ? TWQ_FEATURE_FLOAT16 : TWQ_FEATURE_BFLOAT16;
-    }
-    /* The NV2 shader declares f16 for bf16 inputs too. */
-    return family == GEMM_NV2 ? matrices | TWQ_FEATURE_COOPERATIVE_MATRIX2 | TWQ_FEATURE_FLOAT16 : matrices;
+static twq_units units_of(const gemm_shader_variant *variant) {
+    return gemm_shader_uses_matrix_units(variant) ? TWQ_UNITS_MATRIX : TWQ_UNITS_ORDINARY;
 }
 
-/* Starts a plan, if the variant runs on the device with rows of this alignment and the caller allows it. */
-static bool begin_plan(const survey *facts, const gemm_variant *variant, uint32_t alignment,
-                       gemm_plan *plan) {
-    const gemm_problem *problem = &facts->problems[0];
-    gemm_family family = variant->family;
-    bool on_matrices = family == GEMM_KHR || family == GEMM_NV2;
-    twq_units units = on_matrices ? TWQ_UNITS_MATRIX : TWQ_UNITS_ORDINARY;
-    twq_features needed = needed_features(family, problem->a.type);
+/* Whether the device can run the variant on rows with this alignment, and the caller's options allow it. */
+static bool is_usable(const problem_facts *facts, const gemm_shader_variant *variant, uint32_t alignment) {
     if ((facts->device->info.type == TWQ_DEVICE_CPU && !variant->on_cpus) ||
-        !gemm_allows(problem, units, family != GEMM_NV2) || (family != GEMM_BOUND && !facts->addressed) ||
-        (on_matrices && (!facts->fragment || (facts->device->info.features & needed) != needed)) ||
-        (family == GEMM_NV2 && (problem->a.type == TWQ_TYPE_I8 || alignment < GEMM_VECTOR_BYTES))) {
+        !gemm_allows(facts->problem, units_of(variant), variant->family != GEMM_SHADER_NV2) ||
+        !gemm_shader_is_available(facts->device, variant->family, facts->problem->a.type)) {
         return false;
     }
-    gemm_geometry geometry = {
-        .variant = variant, .fragment = on_matrices ? facts->fragment : NULL, .alignment = alignment};
-    if (!gemm_vulkan_size(facts->device, problem, &geometry)) {
+    switch (variant->family) {
+    case GEMM_SHADER_KHR:
+        return facts->has_addresses && facts->fragment;
+    case GEMM_SHADER_NV2:
+        return facts->has_addresses && facts->fragment && alignment == GEMM_VECTOR_BYTES;
+    case GEMM_SHADER_TILED:
+        return facts->has_addresses;
+    case GEMM_SHADER_BOUND:
+        return true;
+    }
+    return false;
+}
+
+/* Makes a plan that neither repacks nor splits, and has no estimate yet. Returns false if the variant is not
+ * usable, or does not fit the device. */
+static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *variant, uint32_t alignment,
+                       gemm_plan *plan) {
+    gemm_shader_geometry geometry = {
+        .variant = variant,
+        .fragment = gemm_shader_uses_matrix_units(variant) ? facts->fragment : NULL,
+        .alignment = alignment,
+    };
+    if (!is_usable(facts, variant, alignment) ||
+        !gemm_shader_size(facts->device, facts->problem, &geometry)) {
         return false;
     }
-    *plan = (gemm_plan){.name = variant->name,
-                        .variant = variant,
-                        .units = units,
-                        .portable = family != GEMM_NV2,
-                        .tile = geometry.tile,
-                        .alignment = alignment,
-                        .split_k = 1};
+    *plan = (gemm_plan){
+        .common.name = variant->name,
+        .variant = variant,
+        .units = units_of(variant),
+        .tile = geometry.tile,
+        .alignment = alignment,
+        .split_k = 1,
+    };
     return true;
 }
 
-/* Offsets within a step of a tile have 32 bits. */
-static bool step_is_reachable(const gemm_matrix *input, uint64_t tile_rows) {
-    return input->range.size <= UINT32_MAX - TILE_ROW_SLACK_BYTES ||
-           (min_u64(input->rows, tile_rows) - 1) * input->leading * input->element_bytes <=
-               UINT32_MAX - TILE_ROW_SLACK_BYTES;
+static bool step_offsets_fit(const gemm_matrix *input, uint64_t step_rows) {
+    return input->range.size <= MAX_ROW_OFFSET ||
+           (min_u64(input->rows, step_rows) - 1) * input->leading * input->element_bytes <= MAX_ROW_OFFSET;
 }
 
-static bool is_reachable(const gemm_problem *problem, twq_shape tile, gemm_plans *plans) {
-    if (!step_is_reachable(&problem->a, problem->a.transposed ? tile.k : tile.m) ||
-        !step_is_reachable(&problem->b, problem->b.transposed ? tile.n : tile.k)) {
-        gemm_note_limit(plans, UINT32_MAX - TILE_ROW_SLACK_BYTES,
-                        "bytes between the rows of an input's tile");
+/* Whether the shaders' 32-bit offsets and leading dimensions suffice. If not, it notes the limit. */
+static bool offsets_fit(plan_list *plans, const gemm_problem *problem, twq_shape tile) {
+    if (!step_offsets_fit(&problem->a, problem->a.transposed ? tile.k : tile.m) ||
+        !step_offsets_fit(&problem->b, problem->b.transposed ? tile.n : tile.k)) {
+        plan_list_note_limit(plans, MAX_ROW_OFFSET, "bytes between the rows of an input's tile");
         return false;
     }
     if ((problem->a.leading | problem->b.leading | problem->c.leading | problem->out.leading) > UINT32_MAX) {
-        gemm_note_limit(plans, UINT32_MAX, "elements in a leading dimension");
+        plan_list_note_limit(plans, UINT32_MAX, "elements in a leading dimension");
         return false;
     }
     return true;
 }
 
 /* The most of k that one workgroup can sum. */
-static uint64_t max_depth(const survey *facts, twq_shape tile) {
-    return facts->device->info.type == TWQ_DEVICE_CPU ? CPU_MAX_STEPS * tile.k : GEMM_MAX_DIMENSION;
+static uint64_t max_depth(const twq_device *device, twq_shape tile) {
+    return device->info.type == TWQ_DEVICE_CPU ? CPU_MAX_STEPS * tile.k : GEMM_MAX_DIMENSION;
 }
 
-static void bound_passes(const survey *facts, gemm_plan *plan) {
-    const twq_device_info *info = &facts->device->info;
-    const gemm_problem *problem = &facts->problems[0];
-    uint64_t strides = 0;
-    for (int level = 0; level < GEMM_LEVELS; level++) {
-        strides |= problem->a.strides[level] | problem->b.strides[level] | problem->c.strides[level] |
-                   problem->out.strides[level] | problem->bias.strides[level];
+/* The most products that one pass can take. */
+static uint64_t max_products(const twq_device_info *info, const gemm_problem *problem, twq_shape tile) {
+    /* A task's batch strides have 32 bits. With a wider one, each product is a pass of its own. */
+    for (gemm_operand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+        const uint64_t *strides = gemm_operand_matrix(problem, operand)->strides;
+        if ((strides[0] | strides[1]) > UINT32_MAX) {
+            return 1;
+        }
     }
-    /* A pass takes no more products than one submission may hold, and the task counts them in 16 bits. */
-    uint64_t tiles = divide_up(problem->m, plan->tile.m) * divide_up(problem->n, plan->tile.n);
-    uint64_t fitting = max_submission_flops(info) / gemm_vulkan_tile_flops(plan->tile, problem->k) / tiles;
-    uint64_t most = min_u64(min_u64(info->max_groups.y, UINT16_MAX), max_u64(fitting, 1));
-    plan->max_products = strides > UINT32_MAX ? 1 : most;
-
-    gemm_family family = ((const gemm_variant *)plan->variant)->family;
-    if (family == GEMM_NV2) {
-        plan->max_span = INT32_MAX;
-    } else if (family == GEMM_BOUND) {
-        /* A binding is widened at both ends. */
-        uint64_t binding_bytes = min_u64(info->max_binding_bytes, UINT32_MAX - TILE_ROW_SLACK_BYTES);
-        plan->max_span = binding_bytes - info->binding_alignment - GEMM_VECTOR_BYTES;
-        plan->extra_launches = gemm_vulkan_copies_c(problem, plan);
-    }
+    /* A pass must fit in one submission. The grid's y counts its products, and so do 16 bits of the task. */
+    uint64_t submission_tiles = max_submission_flops(info) / gemm_shader_tile_flops(tile, problem->k);
+    uint64_t submission_products = max_u64(submission_tiles / gemm_product_tiles(problem, tile), 1);
+    return min_u64(min_u64(info->max_groups.y, UINT16_MAX), submission_products);
 }
 
-/* The time for some workgroups of `steps` each. An SM runs `resident` of them at once, and they share its
- * rate. */
-static double multiply_time(const survey *facts, const gemm_plan *plan, uint64_t workgroups, double steps) {
-    const gemm_variant *variant = plan->variant;
-    double outputs = (double)(plan->tile.m * plan->tile.n);
-    double busy = outputs * (double)plan->tile.k / (variant->rate * CLOCKS_PER_MICROSECOND);
-    if (plan->units == TWQ_UNITS_MATRIX) {
-        busy *= facts->problems[0].a.element_bytes / 2.0;
+/* The most bytes of one matrix that a pass can reach, or 0 if there is no limit. */
+static uint64_t max_span(const twq_device_info *info, const gemm_shader_variant *variant) {
+    switch (variant->family) {
+    case GEMM_SHADER_KHR:
+    case GEMM_SHADER_TILED:
+        return 0;
+    case GEMM_SHADER_NV2:
+        return INT32_MAX;
+    case GEMM_SHADER_BOUND:
+        /* A matrix's binding starts at an aligned offset before it, and ends at a whole word after it. */
+        return min_u64(info->max_binding_bytes, MAX_ROW_OFFSET) - info->binding_alignment - GEMM_VECTOR_BYTES;
     }
-    if (plan->units == TWQ_UNITS_MATRIX && plan->alignment < GEMM_VECTOR_BYTES) {
-        busy *= plan->alignment == 1 ? UNALIGNED_SLOWDOWN : HALF_ALIGNED_SLOWDOWN;
-    }
-    uint64_t each = divide_up(workgroups, facts->sms);
-    uint64_t rounds = (each - 1) / variant->resident;
-    double alone = busy + STEP_LATENCY_MICROSECONDS;
-    double full = variant->resident * busy;
-    double last = (double)(each - rounds * variant->resident) * busy;
-    return steps * ((double)rounds * (full > alone ? full : alone) + (last > alone ? last : alone)) +
-           (double)each * outputs / OUTPUTS_PER_MICROSECOND;
+    return 0;
 }
 
-static void offer_priced(const survey *facts, gemm_plan *plan, gemm_plans *plans) {
-    const gemm_problem *problem = &facts->problems[0];
-    uint64_t depth = divide_up(problem->k, plan->split_k);
-    if (depth > max_depth(facts, plan->tile)) {
-        gemm_note_limit(plans, max_depth(facts, plan->tile), "of k without scratch memory to split it");
+/* The number of splits with which the tiles just fill the device, none of them empty or very short. It is 1
+ * if the tiles fill it already. */
+static uint64_t splits_that_fill(const problem_facts *facts, const gemm_plan *plan) {
+    const gemm_shader_variant *variant = plan->variant;
+    uint64_t wave_tiles = gemm_shader_sm_count(facts->device) * variant->resident;
+    uint64_t tiles = gemm_product_tiles(facts->problem, plan->tile) * gemm_product_count(facts->problem);
+    uint64_t steps = divide_up(facts->problem->k, plan->tile.k);
+    uint64_t most = min_u64(steps / gemm_shader_tuned.min_split_steps, GEMM_MAX_SPLITS);
+    uint64_t splits = min_u64(wave_tiles / tiles, most);
+    return splits > 1 ? divide_up(steps, divide_up(steps, splits)) : 1;
+}
+
+static void offer(plan_list *plans, const problem_facts *facts, gemm_plan *plan) {
+    uint64_t depth_limit = max_depth(facts->device, plan->tile);
+    if (divide_up(facts->problem->k, plan->split_k) > depth_limit) {
+        plan_list_note_limit(plans, depth_limit, "of k without scratch memory to split it");
         return;
     }
-    double bandwidth = (double)facts->sms * BYTES_PER_MICROSECOND;
-    double reading =
-        (double)((problem->m + problem->n) * problem->a.element_bytes) * (double)problem->k / bandwidth;
-    double multiplying = multiply_time(facts, plan, gemm_tile_count(problem, plan->tile) * plan->split_k,
-                                       (double)divide_up(depth, plan->tile.k));
-    int helpers = plan->pack_a + plan->pack_b + (plan->split_k > 1);
-    /* The two overlap, but never fully. */
-    plan->microseconds = multiplying > reading ? multiplying + reading / 8 : reading + multiplying / 8;
-    plan->microseconds += (1 + helpers) * LAUNCH_MICROSECONDS;
-    plan->microseconds += helpers > 0 ? gemm_extra_traffic(problem, plan) / bandwidth : 0;
-    size_t index = plans->count;
-    gemm_offer(plans, plan);
-    if (plans->count > index) { /* offering has settled the split and the pass, on which the count depends */
-        gemm_plan *kept = &plans->items[index];
-        kept->extra_launches += (int32_t)gemm_vulkan_multiply_launches(facts->device, problem, kept) - 1;
-    }
+    plan->common.microseconds = gemm_shader_cost(facts->device, facts->problem, plan);
+    gemm_offer(plans, facts->problem, plan);
 }
 
-static void offer_whole_and_split(const survey *facts, gemm_plan *plan, gemm_plans *plans) {
-    const gemm_problem *problem = &facts->problems[0];
-    bound_passes(facts, plan);
-    offer_priced(facts, plan, plans);
-    if (!gemm_could_keep(plans, 2 * LAUNCH_MICROSECONDS + MIN_SPLIT_STEPS * STEP_LATENCY_MICROSECONDS)) {
+static void offer_whole_and_split(plan_list *plans, const problem_facts *facts, gemm_plan *plan) {
+    const gemm_problem *problem = facts->problem;
+    if (!offsets_fit(plans, problem, plan->tile)) {
         return;
     }
-    uint64_t slots = facts->sms * ((const gemm_variant *)plan->variant)->resident;
-    plan->split_k = (uint32_t)max_u64(gemm_split_count(problem, plan->tile, slots, MIN_SPLIT_STEPS),
-                                      divide_up(problem->k, max_depth(facts, plan->tile)));
-    if (plan->split_k > 1) {
-        offer_priced(facts, plan, plans);
+    plan->max_products = max_products(&facts->device->info, problem, plan->tile);
+    plan->max_span = max_span(&facts->device->info, plan->variant);
+    offer(plans, facts, plan);
+    if (!plan_list_wants(plans, gemm_shader_least_split_cost())) {
+        return;
+    }
+    uint64_t splits_needed = divide_up(problem->k, max_depth(facts->device, plan->tile));
+    plan->split_k = (uint32_t)max_u64(splits_that_fill(facts, plan), splits_needed);
+    if (gemm_splits(plan)) {
+        offer(plans, facts, plan);
     }
 }
 
-static void list(const twq_device *device, const gemm_problem *problem, gemm_plans *plans) {
-    survey facts = take_survey(device, problem, 1);
-    for (const gemm_variant *variant = variants; variant < variants + COUNT_OF(variants); variant++) {
+static void list(plan_list *plans, const gemm_problem *problem) {
+    problem_facts facts = gather_facts(plans->device, problem, 1);
+    for (size_t index = 0; index < gemm_shader_variant_count; index++) {
+        const gemm_shader_variant *variant = &gemm_shader_variants[index];
         gemm_plan plan;
-        if (begin_plan(&facts, variant, facts.alignment, &plan) && is_reachable(problem, plan.tile, plans)) {
-            offer_whole_and_split(&facts, &plan, plans);
+        if (begin_plan(&facts, variant, facts.alignment, &plan)) {
+            offer_whole_and_split(plans, &facts, &plan);
         }
-        if (variant->packs && facts.alignment < GEMM_VECTOR_BYTES &&
-            begin_plan(&facts, variant, GEMM_VECTOR_BYTES, &plan) &&
-            is_reachable(problem, plan.tile, plans)) {
-            gemm_pack_unaligned(problem, &plan);
-            offer_whole_and_split(&facts, &plan, plans);
+        if (variant->repacks && facts.alignment < GEMM_VECTOR_BYTES &&
+            begin_plan(&facts, variant, GEMM_VECTOR_BYTES, &plan)) {
+            plan.repack_a = gemm_row_alignment(&problem->a) < GEMM_VECTOR_BYTES;
+            plan.repack_b = gemm_row_alignment(&problem->b) < GEMM_VECTOR_BYTES;
+            offer_whole_and_split(plans, &facts, &plan);
         }
     }
 }
 
-static void offer_for_group(const survey *facts, gemm_plan *plan, gemm_plans *plans) {
-    /* Tiles are powers of two, and this runs for every product and variant. */
+static void offer_for_group(plan_list *plans, const gemm_problem *problems, size_t count, gemm_plan *plan) {
+    /* This runs for every product and variant, so it shifts instead of dividing. Tiles are powers of two. */
     int shift_m = __builtin_ctzll(plan->tile.m);
     int shift_n = __builtin_ctzll(plan->tile.n);
-    uint64_t workgroups = 0;
-    uint64_t deepest = 0;
-    double total_depth = 0;
-    for (size_t index = 0; index < facts->count; index++) {
-        const gemm_problem *problem = &facts->problems[index];
-        if (!is_reachable(problem, plan->tile, plans)) {
+    gemm_shader_group_work work = {0};
+    for (const gemm_problem *problem = problems; problem < problems + count; problem++) {
+        if (!offsets_fit(plans, problem, plan->tile)) {
             return;
         }
         uint64_t tiles = (((problem->m - 1) >> shift_m) + 1) * (((problem->n - 1) >> shift_n) + 1);
-        workgroups += tiles;
-        total_depth += (double)tiles * (double)problem->k;
-        deepest = max_u64(deepest, problem->k);
+        work.workgroups += tiles;
+        work.total_depth += (double)tiles * (double)problem->k;
+        work.max_depth = max_u64(work.max_depth, problem->k);
     }
-    if (deepest > max_depth(facts, plan->tile) || workgroups > INT32_MAX) {
+    if (work.max_depth > max_depth(plans->device, plan->tile) || work.workgroups > INT32_MAX) {
         return;
     }
-    double mean =
-        multiply_time(facts, plan, workgroups, total_depth / (double)(workgroups * plan->tile.k) + 0.5);
-    double longest = multiply_time(facts, plan, 1, (double)divide_up(deepest, plan->tile.k));
-    plan->microseconds = mean > longest ? mean : longest;
-    plan->own_bytes =
-        facts->problems[0].flags & TWQ_GEMM_NO_SCRATCH ? 0 : gemm_vulkan_table_bytes(facts->count);
-    gemm_offer(plans, plan);
+    plan->common.microseconds = gemm_shader_group_cost(plans->device, problems, plan, &work);
+    plan->common.scratch_bytes = gemm_allows_scratch(problems) ? gemm_shader_table_bytes(count) : 0;
+    gemm_offer_for_group(plans, problems, plan);
 }
 
-static void list_group(const twq_device *device, const gemm_problem *problems, size_t count,
-                       gemm_plans *plans) {
+static void list_group(plan_list *plans, const gemm_problem *problems, size_t count) {
     if (count == 1) {
-        return; /* alone, it can also be repacked or split */
+        return; /* planned by itself, the product can also be repacked or split */
     }
-    survey facts = take_survey(device, problems, count);
-    for (const gemm_variant *variant = variants; variant < variants + COUNT_OF(variants); variant++) {
+    problem_facts facts = gather_facts(plans->device, problems, count);
+    for (size_t index = 0; index < gemm_shader_variant_count; index++) {
+        const gemm_shader_variant *variant = &gemm_shader_variants[index];
+        bool reads_tables = variant->family == GEMM_SHADER_KHR || variant->family == GEMM_SHADER_TILED;
         gemm_plan plan;
-        bool reads_tables = variant->family == GEMM_KHR || variant->family == GEMM_TILED;
         if (reads_tables && begin_plan(&facts, variant, facts.alignment, &plan)) {
-            offer_for_group(&facts, &plan, plans);
+            offer_for_group(plans, problems, count, &plan);
         }
     }
 }
 
-const gemm_planner gemm_vulkan_planner = {
+const gemm_planner gemm_shader_planner = {
     .list = list,
-    .describe = gemm_vulkan_describe,
-    .lower = gemm_vulkan_lower,
+    .describe = gemm_shader_describe,
+    .repack = gemm_shader_lower_repack,
+    .multiply = gemm_shader_lower_multiply,
+    .sum = gemm_shader_lower_sum,
     .list_group = list_group,
-    .lower_group = gemm_vulkan_lower_group,
+    .lower_group = gemm_shader_lower_group,
 };

@@ -1,8 +1,8 @@
 #version 450
-// Adds up the parts of a split k, always in the same order, and applies the epilogue.
+// The last phase of split-K: adds up the splits' partial sums, always in the same order, and applies the epilogue.
 //
-// A holds the parts, in padded rows. Task.k is their count, and split_depth the bytes from one to the next.
-// An invocation takes one quad.
+// The task's A holds the partial sums, in padded rows. Its k is the number of splits, and its split_depth is the
+// bytes from one split's sums to the next's. Each invocation computes four neighbouring outputs.
 #extension GL_GOOGLE_include_directive : require
 #include "task.glsl"
 #include "memory.glsl"

@@ -1,10 +1,13 @@
 #version 450
 // GEMM on the ordinary cores, for every type.
 //
-// Tiling: a workgroup computes TILE_M x TILE_N, and each invocation PART_M x PART_N of it, in blocks of 4 x 4
-// that lie apart, so that neighbours read neighbouring quads of shared memory.
-// Pipeline: while one step is multiplied out of shared memory, the next is fetched into registers. It is then
-// widened to the sums' type and stored to the other stage, with k as the row.
+// Tiling: a workgroup computes TILE_M x TILE_N outputs. Its invocations form a grid of LANES_M x LANES_N, and each
+// computes several blocks of 4 x 4 outputs. An invocation's blocks are spread over the tile, so that neighbouring
+// invocations read neighbouring quads (four elements) of shared memory.
+//
+// Pipeline: shared memory has two stages. While one step is multiplied from one stage, the next is fetched into
+// registers. It is then widened to the sums' type and stored to the other stage, with one row for each k.
+//
 // Limits: all sizes are powers of two, and a tile is at least 4 invocations high and 8 wide.
 #extension GL_GOOGLE_include_directive : require
 #include "task.glsl"
@@ -12,14 +15,14 @@
 #include "epilogue.glsl"
 #include "fetch.glsl"
 
-layout(constant_id = 10) const uint PART_M = 4;
+layout(constant_id = GEMM_ID_TILED_PART_M) const uint PART_M = 4;
 
 const uint LANES_M = TILE_M / PART_M;
 const uint LANES_N = THREADS / LANES_M;
 const uint QUADS_M = PART_M / 4;
 const uint QUADS_N = TILE_N / LANES_N / 4;
 
-// The 32 invocations that usually run together cover 4 x 8 blocks.
+// 32 consecutive invocations, which usually form a subgroup, cover a patch of 4 x 8 places in the grid.
 const uint PATCH_M = 4, PATCH_N = 8;
 
 const uint QUADS_OF_A = TILE_K * TILE_M / 4;
@@ -38,8 +41,9 @@ uvec2 lane_place() {
                  patch_number % patches_across * PATCH_N + lane % PATCH_N);
 }
 
-// Where a row of an input runs along k, its chunks are stored across rows of shared memory. Each chunk's rows
-// then have their quads in another order, or the stores would all hit the same banks.
+// The index of a quad within a stage. If an input's rows run along k, storing transposes it: each chunk is spread
+// over several rows of shared memory. Those stores would all hit the same banks, so the quads of a row are
+// swizzled, differently for each chunk.
 uint quad_at(uint operand, uint depth, uint quad) {
     uint row_quads = tile_width(operand) / 4;
     if (rows_run_along_k(operand)) {
@@ -48,6 +52,7 @@ uint quad_at(uint operand, uint depth, uint quad) {
     return (operand == A ? 0 : QUADS_OF_A) + depth * row_quads + quad;
 }
 
+// Widens the fetched step and stores it to a stage of shared memory.
 void share_fetched(uint stage, bool of_last_step) {
     FOR_EACH_CHUNK(slot) {
         if (!chunk_exists(slot)) {
@@ -113,7 +118,7 @@ void multiply_tile(uint steps) {
             load_values(stage, depth + 1);
             multiply_values(depth);
         }
-        // After the final step, what is shared and loaded here is stale and goes unused.
+        // In the final iteration this stores and loads stale values, which are never used.
         stage = STAGE_QUADS - stage;
         share_fetched(stage, false);
         barrier();
@@ -122,12 +127,13 @@ void multiply_tile(uint steps) {
     }
 }
 
-// Takes the first block of sums and moves the others up: one copy of the epilogue then serves for all of them.
+// Registers cannot be indexed at run time. So each iteration finishes the first block of sums and moves the others
+// up, and one copy of the epilogue's code serves them all.
 void finish_tile() {
     const uint BLOCKS = QUADS_M * QUADS_N;
     uvec2 first = corner + lane_place() * 4;
-    [[dont_unroll]] for (uint turn = 0; turn < BLOCKS; turn++) {
-        finish_block(first.x + turn / QUADS_N * LANES_M * 4, 1, first.y + turn % QUADS_N * LANES_N * 4, sums[0]);
+    [[dont_unroll]] for (uint done = 0; done < BLOCKS; done++) {
+        finish_block(first.x + done / QUADS_N * LANES_M * 4, 1, first.y + done % QUADS_N * LANES_N * 4, sums[0]);
         [[unroll]] for (uint block = 1; block < BLOCKS; block++) {
             sums[block - 1] = sums[block];
         }

@@ -1,9 +1,9 @@
-/* The library's own kernels, kept on their device in the order of their labels. */
-#include <string.h>
-
 #include "ops/common/builtin.h"
 
-/* Finds the label, or the position where it belongs. Needs the lock. */
+#include <string.h>
+
+/* Searches the device's kernels, which are sorted by label. If the label is not there, *position is where
+ * it belongs. The caller holds builtins_lock. */
 static twq_kernel *search(const twq_device *device, const char *label, size_t *position) {
     size_t low = 0;
     size_t high = device->builtins.count;
@@ -23,7 +23,7 @@ static twq_kernel *search(const twq_device *device, const char *label, size_t *p
     return NULL;
 }
 
-static twq_kernel *kernel_find_builtin(twq_device *device, const char *label) {
+static twq_kernel *find(twq_device *device, const char *label) {
     size_t position = 0;
     mutex_lock(&device->builtins_lock);
     twq_kernel *found = search(device, label, &position);
@@ -31,7 +31,8 @@ static twq_kernel *kernel_find_builtin(twq_device *device, const char *label) {
     return found;
 }
 
-/* Gives the kernel that is kept, which is another if a thread was quicker; NULL without memory. */
+/* Adds a kernel to the device and returns it. If another thread has added the same one meanwhile, it returns
+ * that instead. Returns NULL when out of memory. */
 static twq_kernel *keep(twq_device *device, twq_kernel *built) {
     size_t position = 0;
     mutex_lock(&device->builtins_lock);
@@ -39,18 +40,19 @@ static twq_kernel *keep(twq_device *device, twq_kernel *built) {
     if (!kept && ARRAY_PUSH(&device->builtins, built) == TWQ_OK) {
         twq_kernel **place = device->builtins.items + position;
         memmove(place + 1, place, (device->builtins.count - 1 - position) * sizeof(twq_kernel *));
-        kept = *place = built;
+        *place = built;
+        kept = built;
     }
     mutex_unlock(&device->builtins_lock);
     return kept;
 }
 
-twq_status kernel_get_builtin(twq_device *device, const builtin_request *request, twq_kernel **kernel) {
-    *kernel = kernel_find_builtin(device, request->desc.label);
+twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel) {
+    *kernel = find(device, request->desc.label);
     if (*kernel) {
         return TWQ_OK;
     }
-    /* Built outside the lock, so that threads whose kernels exist never wait for a compiler. */
+    /* The lock is not held while compiling, so that threads whose kernels exist never wait for a compiler. */
     twq_kernel *built = NULL;
     TRY(kernel_open(device, request, true, &built));
     *kernel = keep(device, built);

@@ -1,9 +1,24 @@
+/* Built-in kernels: the library's own, whose code is embedded in it.
+ *
+ * A device builds each one the first time that it is needed, and keeps it until the device is freed. The
+ * label identifies the kernel, so it must spell out everything that makes two builds differ, such as the
+ * values of specialization constants. Any threads may ask for kernels at once. */
 #ifndef TWINQ_OPS_COMMON_BUILTIN_H
 #define TWINQ_OPS_COMMON_BUILTIN_H
 
 #include "runtime/kernel/kernel.h"
 
-/* Finds the device's kernel with the request's label, or builds it. It lives as long as the device. */
-twq_status kernel_get_builtin(twq_device *device, const builtin_request *request, twq_kernel **kernel);
+/* Embedded SPIR-V or an embedded fatbin. `data` is NULL in a table's entry that has no code. */
+typedef struct builtin_code {
+    const unsigned char *data;
+    const size_t *size; /* a pointer, since the linker defines the size and tables need constants */
+} builtin_code;
+
+/* The code that EMBEDDED(name) declares, as an initialiser. */
+#define BUILTIN_CODE(name) \
+    { name, &name##_size }
+
+/* Finds the device's kernel with the request's label, or builds it. */
+twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel);
 
 #endif

@@ -1,19 +1,16 @@
-/* From the caller's desc to a checked problem. The same on every backend. */
+#include "ops/gemm/check.h"
+
 #include <float.h>
 #include <inttypes.h>
 
 #include "base/options.h"
+#include "ops/common/command.h"
 #include "ops/gemm/overlap.h"
 
 #define KNOWN_FLAGS (TWQ_GEMM_ALLOW_TF32 | TWQ_GEMM_PORTABLE | TWQ_GEMM_NO_SCRATCH)
 
-static const char *type_words(twq_type type) {
-    const char *name = twq_type_name(type);
-    if (name) {
-        return name;
-    }
-    return type == TWQ_TYPE_NONE ? "not set" : "not a twq_type";
-}
+/* The types that A and B may have. A kernel set runs those of them that its own tables list. */
+static const twq_type input_types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
 
 static twq_status check_options(const twq_gemm_desc *desc) {
     TRY(options_check_flags("twq_gemm_desc", desc->flags, KNOWN_FLAGS));
@@ -41,26 +38,15 @@ static twq_status check_options(const twq_gemm_desc *desc) {
     return TWQ_OK;
 }
 
-static twq_status check_result_type(const char *role, twq_type type, twq_type first, twq_type second) {
-    if (type != first && type != second) {
-        bool two = first != second;
-        return FAIL(TWQ_ERROR_INVALID, "the type of %s is %s, but must be %s%s%s", role, type_words(type),
-                    type_words(first), two ? " or " : "", two ? type_words(second) : "");
-    }
-    return TWQ_OK;
-}
-
 static twq_status check_types(const twq_gemm_desc *desc, twq_type sum_type) {
     twq_type input = desc->a.type;
     twq_type out = desc->out.type;
-    if (input != TWQ_TYPE_F16 && input != TWQ_TYPE_BF16 && input != TWQ_TYPE_F32 && input != TWQ_TYPE_I8) {
-        return FAIL(TWQ_ERROR_INVALID, "the type of A is %s, but must be f16, bf16, f32 or i8",
-                    type_words(input));
-    }
-    TRY(check_result_type("B", desc->b.type, input, input));
-    TRY(check_result_type("the output", out, input, sum_type));
-    TRY(check_result_type("C", desc->c.type ? desc->c.type : out, out, out));
-    return check_result_type("the bias", desc->bias_type ? desc->bias_type : out, out, sum_type);
+    TRY(element_type_check("A", input, input_types, COUNT_OF(input_types)));
+    TRY(element_type_check("B", desc->b.type, &input, 1));
+    TRY(element_type_check("the output", out, (twq_type[]){input, sum_type}, 2));
+    TRY(element_type_check("C", desc->c.type ? desc->c.type : out, &out, 1));
+    return element_type_check("the bias", desc->bias_type ? desc->bias_type : out,
+                              (twq_type[]){out, sum_type}, 2);
 }
 
 static twq_status check_dimension(const char *name, uint64_t value) {
@@ -82,14 +68,15 @@ static bool is_i32(double value) {
     return value >= INT32_MIN && value <= INT32_MAX && value == (int32_t)value;
 }
 
-/* Adds (count - 1) * stride to *total. False on overflow. */
+/* Adds (count - 1) * stride to *total. Returns false on overflow. */
 static bool add_extent(uint64_t *total, uint64_t count, uint64_t stride) {
     uint64_t extent;
     return !__builtin_mul_overflow(count - 1, stride, &extent) &&
            !__builtin_add_overflow(*total, extent, total);
 }
 
-/* Cuts the range down to the bytes that the matrix covers. */
+/* Checks that the matrix and its batches fit in its range, and trims the range to the bytes that they cover.
+ */
 static twq_status check_fit(const char *role, const uint64_t batches[GEMM_LEVELS], gemm_matrix *matrix) {
     if (matrix->rows == 0 || matrix->columns == 0 || batches[0] == 0 || batches[1] == 0) {
         matrix->range = (twq_range){0};
@@ -110,14 +97,15 @@ static twq_status check_fit(const char *role, const uint64_t batches[GEMM_LEVELS
         return FAIL(TWQ_ERROR_INVALID,
                     "%s needs %" PRIu64 " bytes (%" PRIu64 " x %" PRIu64 " of %s, leading dimension %" PRIu64
                     "%s), but its range has %" PRIu64,
-                    role, size, matrix->rows, matrix->columns, type_words(matrix->type), matrix->leading,
+                    role, size, matrix->rows, matrix->columns, twq_type_name(matrix->type), matrix->leading,
                     matrix->strides[0] || matrix->strides[1] ? ", batched" : "", matrix->range.size);
     }
     matrix->range.size = size;
     return TWQ_OK;
 }
 
-/* `matrix` comes with its rows and columns as the product sees them, and its strides. */
+/* Checks one of the caller's matrices and completes *matrix. That arrives with its strides set, and with its
+ * rows and columns as they are in the product, before any transpose. */
 static twq_status check_matrix(const twq_device *device, const char *role, const twq_matrix *given,
                                const uint64_t batches[GEMM_LEVELS], gemm_matrix *matrix) {
     if (given->range.buffer || given->range.size > 0) {
@@ -128,12 +116,12 @@ static twq_status check_matrix(const twq_device *device, const char *role, const
     matrix->rows = rows;
     matrix->range = given->range;
     matrix->type = given->type;
-    matrix->element_bytes = (uint32_t)twq_type_size(given->type);
+    matrix->element_bytes = element_type_of(given->type)->bytes;
     matrix->transposed = given->transposed;
     matrix->leading = given->leading_dimension ? given->leading_dimension : matrix->columns;
     if (given->range.offset & (matrix->element_bytes - 1)) {
         return FAIL(TWQ_ERROR_INVALID, "%s has offset %" PRIu64 ", but %s needs a multiple of %u", role,
-                    given->range.offset, type_words(given->type), matrix->element_bytes);
+                    given->range.offset, twq_type_name(given->type), matrix->element_bytes);
     }
     if (matrix->leading < matrix->columns) {
         return FAIL(TWQ_ERROR_INVALID,
@@ -142,7 +130,8 @@ static twq_status check_matrix(const twq_device *device, const char *role, const
     }
     TRY(check_fit(role, batches, matrix));
     if (matrix->rows == 1) {
-        /* It locates nothing, so it should not make the matrix look unaligned or huge. */
+        /* With one row the leading dimension is never used, so it must not make the matrix look unaligned or
+         * huge. */
         matrix->leading = round_up(matrix->columns, GEMM_VECTOR_BYTES);
     }
     return TWQ_OK;
@@ -162,8 +151,10 @@ static void read_batches(const twq_gemm_desc *desc, gemm_problem *problem) {
     }
 }
 
+/* Checks C and the bias. */
 static twq_status check_addends(const twq_device *device, const twq_gemm_desc *desc, gemm_problem *problem) {
-    /* A C that is never read need not hold the matrix, and an absent bias holds nothing. */
+    /* Checking a matrix against an empty batch marks it as unused. That is for C when beta is 0, whose range
+     * may then be too small, and for a bias that is absent. */
     const uint64_t no_batches[GEMM_LEVELS] = {0};
     if (desc->c.range.buffer || desc->c.range.size > 0) {
         twq_matrix c = desc->c;
@@ -178,6 +169,7 @@ static twq_status check_addends(const twq_device *device, const twq_gemm_desc *d
                         &problem->bias);
 }
 
+/* With alpha 0, A and B must not be read, since a NaN in them would spread. That is a product with k = 0. */
 static void drop_inputs(gemm_problem *problem) {
     gemm_matrix *a = &problem->a;
     gemm_matrix *b = &problem->b;
@@ -187,11 +179,14 @@ static void drop_inputs(gemm_problem *problem) {
     *(b->transposed ? &b->columns : &b->rows) = 0;
 }
 
-twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, double beta,
-                      const twq_gemm_desc *desc, gemm_problem *problem) {
-    twq_type sum_type = desc->a.type == TWQ_TYPE_I8 ? TWQ_TYPE_I32 : TWQ_TYPE_F32;
+twq_status gemm_check(const twq_device *device, const gemm_arguments *arguments, const twq_gemm_desc *desc,
+                      gemm_problem *problem) {
+    twq_shape shape = arguments->shape;
+    double alpha = arguments->alpha;
+    double beta = arguments->beta;
+    const element_type *input = element_type_of(desc->a.type);
     TRY(check_options(desc));
-    TRY(check_types(desc, sum_type));
+    TRY(check_types(desc, input->sum_type));
     TRY(check_dimension("m", shape.m));
     TRY(check_dimension("n", shape.n));
     TRY(check_dimension("k", shape.k));
@@ -203,14 +198,14 @@ twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, d
         .k = shape.k,
         .alpha = alpha,
         .beta = beta,
-        .exact = sum_type == TWQ_TYPE_I32 && is_i32(alpha) && is_i32(beta) &&
-                 desc->activation <= TWQ_ACTIVATION_RELU,
+        .exact =
+            input->is_integer && is_i32(alpha) && is_i32(beta) && desc->activation <= TWQ_ACTIVATION_RELU,
         .a = {.rows = shape.m, .columns = shape.k},
         .b = {.rows = shape.k, .columns = shape.n},
         .c = {.rows = shape.m, .columns = shape.n},
         .out = {.rows = shape.m, .columns = shape.n},
         .bias = {.rows = 1, .columns = shape.n},
-        .sum_type = sum_type,
+        .sum_type = input->sum_type,
         .activation = desc->activation,
         .units = desc->units,
         .flags = desc->flags,
@@ -221,7 +216,7 @@ twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, d
     TRY(check_matrix(device, "the output", &desc->out, problem->batches, &problem->out));
     TRY(check_addends(device, desc, problem));
     if (gemm_adds_in_place(problem)) {
-        problem->c.range = problem->out.range; /* it may have come through another buffer */
+        problem->c.range = problem->out.range; /* C may have been given through another buffer */
     }
     TRY(gemm_check_overlap(problem));
     if (alpha == 0) {
@@ -230,7 +225,7 @@ twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, d
     return TWQ_OK;
 }
 
-/* What differs between two products, or NULL. */
+/* Names a property in which two products of a group differ, or returns NULL. */
 static const char *disagreement(const gemm_problem *first, const gemm_problem *other) {
     if (first->a.type != other->a.type || first->out.type != other->out.type) {
         return "types";
@@ -255,7 +250,7 @@ twq_status gemm_check_agreement(const gemm_problem *problems, size_t count) {
         if (subject) {
             return FAIL(TWQ_ERROR_INVALID, "product %zu differs from product 0 in its %s", index, subject);
         }
-        if (problem->bias.range.size > 0) {
+        if (gemm_is_used(&problem->bias)) {
             if (bias_type != TWQ_TYPE_NONE && bias_type != problem->bias.type) {
                 return FAIL(TWQ_ERROR_INVALID, "product %zu differs from an earlier one in its bias type",
                             index);
@@ -264,4 +259,10 @@ twq_status gemm_check_agreement(const gemm_problem *problems, size_t count) {
         }
     }
     return TWQ_OK;
+}
+
+twq_status gemm_use_ranges(operation *work, const twq_gemm_desc *desc) {
+    const twq_range inputs[] = {desc->a.range, desc->b.range, desc->c.range, desc->bias};
+    TRY(command_use_ranges(work, inputs, COUNT_OF(inputs), TWQ_ACCESS_READ));
+    return command_use_ranges(work, &desc->out.range, 1, TWQ_ACCESS_READ_WRITE);
 }

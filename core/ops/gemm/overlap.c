@@ -2,17 +2,7 @@
 
 #include <inttypes.h>
 
-const char *gemm_role_name(matrix_role role) {
-    static const char *const names[ROLE_COUNT] = {"A", "B", "C", "the bias", "the output"};
-    return names[role];
-}
-
-const gemm_matrix *gemm_matrix_in_role(const gemm_problem *problem, matrix_role role) {
-    const gemm_matrix *matrices[ROLE_COUNT] = {&problem->a, &problem->b, &problem->c, &problem->bias,
-                                               &problem->out};
-    return matrices[role];
-}
-
+/* Whether the matrices of a batch are whole rows apart, so that they all lie in the same columns. */
 static bool keeps_its_columns(const gemm_matrix *matrix) {
     return matrix->strides[0] % matrix->leading == 0 && matrix->strides[1] % matrix->leading == 0;
 }
@@ -42,11 +32,13 @@ bool gemm_adds_in_place(const gemm_problem *problem) {
     const gemm_matrix *out = &problem->out;
     memory_extent c_extent = range_extent(c->range);
     memory_extent out_extent = range_extent(out->range);
-    return c->range.size > 0 && extents_compare_starts(&c_extent, &out_extent) == 0 &&
+    return gemm_is_used(c) && extents_compare_starts(&c_extent, &out_extent) == 0 &&
            c->leading == out->leading && c->strides[0] == out->strides[0] && c->strides[1] == out->strides[1];
 }
 
-/* Rows and batches may nest in any order: each must step over all those with a smaller stride. */
+/* Whether the outputs of a batch have no element in common. Rows and the two batch levels are three axes that
+ * may nest in any order. Each axis's stride must step over everything that the axes with smaller strides
+ * cover. */
 static bool batches_are_distinct(const gemm_problem *problem) {
     enum { AXES = GEMM_LEVELS + 1 };
     const gemm_matrix *out = &problem->out;
@@ -55,8 +47,9 @@ static bool batches_are_distinct(const gemm_problem *problem) {
     for (size_t axis = 0; axis < AXES; axis++) {
         uint64_t nested = out->columns;
         for (size_t other = 0; other < AXES; other++) {
-            nested +=
-                other != axis && strides[other] <= strides[axis] ? (counts[other] - 1) * strides[other] : 0;
+            if (other != axis && strides[other] <= strides[axis]) {
+                nested += (counts[other] - 1) * strides[other];
+            }
         }
         if (counts[axis] > 1 && strides[axis] < nested) {
             return false;
@@ -77,11 +70,11 @@ twq_status gemm_check_overlap(const gemm_problem *problem) {
                     " with leading dimension %" PRIu64,
                     out->strides[0], out->strides[1], out->rows, out->columns, out->leading);
     }
-    for (matrix_role role = 0; role < ROLE_OUT; role++) {
-        if (gemm_matrices_overlap(gemm_matrix_in_role(problem, role), out) &&
-            !(role == ROLE_C && gemm_adds_in_place(problem))) {
-            return FAIL(TWQ_ERROR_INVALID, "the output overlaps %s%s", gemm_role_name(role),
-                        role == ROLE_C ? " without being exactly C" : "");
+    for (gemm_operand operand = 0; operand < GEMM_OPERAND_OUT; operand++) {
+        if (gemm_matrices_overlap(gemm_operand_matrix(problem, operand), out) &&
+            !(operand == GEMM_OPERAND_C && gemm_adds_in_place(problem))) {
+            return FAIL(TWQ_ERROR_INVALID, "the output overlaps %s%s", gemm_operand_name(operand),
+                        operand == GEMM_OPERAND_C ? " without being exactly C" : "");
         }
     }
     return TWQ_OK;

@@ -5,21 +5,17 @@
 
 #include "ops/gemm/problem.h"
 
-typedef enum matrix_role { ROLE_A, ROLE_B, ROLE_C, ROLE_BIAS, ROLE_OUT, ROLE_COUNT } matrix_role;
-
-const char *gemm_role_name(matrix_role role);
-const gemm_matrix *gemm_matrix_in_role(const gemm_problem *problem, matrix_role role);
-
-/* Matrices whose ranges overlap count as apart only if they are different columns of one wider matrix. */
+/* Whether two matrices may share an element. That is assumed whenever their ranges overlap, unless they are
+ * different columns of one wider matrix. */
 bool gemm_matrices_overlap(const gemm_matrix *first, const gemm_matrix *second);
 
 /* Whether C is read, and is the output itself. */
 bool gemm_adds_in_place(const gemm_problem *problem);
 
-/* Keeps the output apart from itself and from the inputs. */
+/* Checks that the outputs of a batch overlap neither each other nor an input. */
 twq_status gemm_check_overlap(const gemm_problem *problem);
 
-/* Keeps the output of each checked product apart from the matrices of all the others. */
+/* Checks that no output in a group of checked products overlaps a matrix of another product. */
 twq_status gemm_check_group_overlap(const gemm_problem *problems, size_t count);
 
 #endif

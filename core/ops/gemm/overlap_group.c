@@ -1,18 +1,20 @@
 /* The overlap check between the products of a group, in O(n log n) time however their matrices interleave.
  *
- * A matrix is a rectangle. One side is its extent in memory. The other is its columns: the addresses of a
- * row, modulo the pitch from one row to the next. Two matrices overlap if their extents do, unless they have
- * one pitch and different columns. The check visits the matrices in the order of their starts, and keeps for
- * every column how long the matrices that cover it still go on.
+ * Two matrices overlap if their extents in memory do, unless they lie side by side: they have the same pitch
+ * from one row to the next, and their rows cover different columns, which are addresses modulo that pitch. So
+ * each matrix is a rectangle, with its extent as one side and its columns as the other, and the check is a
+ * sweep that looks for intersecting rectangles. It visits the matrices in the order of their start addresses,
+ * and records for every column how far the visited matrices that cover it reach.
  *
- * Most groups need none of that, since no output's extent touches another extent. */
+ * Most groups skip the sweep, because no output's extent touches any other extent. */
 #include "ops/gemm/overlap.h"
 
+/* One matrix of one product. */
 typedef struct block {
     memory_extent memory;
     const gemm_matrix *matrix;
     size_t product;
-    matrix_role role;
+    gemm_operand operand;
 } block;
 
 /* A place where some matrix's columns begin or end. In sorted order, those of one pitch lie together. */
@@ -27,12 +29,13 @@ typedef struct interval {
     size_t end;
 } interval;
 
-/* Holds values on intervals, and gives the greatest on any that meets another interval. Of two intervals that
- * meet, one contains the other's first boundary, so there is a segment tree for each of the two cases. */
+/* Stores intervals with a value each, and finds the greatest value among those that intersect a given
+ * interval. Two intervals intersect if either contains the other's first boundary. Each of those two cases
+ * has its own segment tree, stored as an array with the leaves from index `size` on. */
 typedef struct interval_maxima {
     size_t size;
-    size_t *starting; /* for each node, of the intervals that start under it */
-    size_t *covering; /* for each node, of the intervals that cover it */
+    size_t *starting; /* for each node, the greatest value of an interval that starts under it */
+    size_t *covering; /* for each node, the greatest value of an interval that covers it */
 } interval_maxima;
 
 typedef struct sweep {
@@ -40,7 +43,8 @@ typedef struct sweep {
     size_t block_count;
     boundary *boundaries; /* sorted */
     size_t boundary_count;
-    /* The value of a visited block is the index of the first block that starts past its end. */
+    /* The columns of the blocks visited so far. A block's value is the index of the first block that starts
+     * past its end, so a value above the current index means that the two extents overlap. */
     interval_maxima outputs;
     interval_maxima inputs;
 } sweep;
@@ -83,7 +87,7 @@ static int compare_boundaries(const void *first, const void *second) {
     return a->pitch != b->pitch ? compare_u64(a->pitch, b->pitch) : compare_u64(a->column, b->column);
 }
 
-/* How many of the sorted items come before the key. */
+/* Counts the sorted items that come before the key, by binary search. */
 static size_t count_before(const void *key, const void *items, size_t count, size_t size,
                            int (*compare)(const void *, const void *)) {
     size_t low = 0;
@@ -108,7 +112,8 @@ static size_t boundaries_before(const sweep *state, boundary key) {
     return count_before(&key, state->boundaries, state->boundary_count, sizeof key, compare_boundaries);
 }
 
-/* The columns are two pieces, since a row may cross a multiple of the pitch. The second is usually empty. */
+/* A row that crosses a multiple of the pitch wraps around, so its columns are two intervals. The second one
+ * is usually empty. */
 enum { PIECES = 2, BOUNDARIES_PER_BLOCK = 2 * PIECES };
 
 static void find_boundaries(const block *of, boundary found[BOUNDARIES_PER_BLOCK]) {
@@ -121,16 +126,16 @@ static void find_boundaries(const block *of, boundary found[BOUNDARIES_PER_BLOCK
     found[3] = (boundary){pitch, end - min_u64(end, pitch)};
 }
 
-/* Adds a block, and says whether it overlaps an earlier one that it must not. */
+/* Adds a block to the sweep. Returns true if it overlaps an earlier block and one of the two is an output. */
 static bool visit(sweep *state, size_t index) {
     const block *next = &state->blocks[index];
-    bool is_output = next->role == ROLE_OUT;
+    bool is_output = next->operand == GEMM_OPERAND_OUT;
     boundary edges[BOUNDARIES_PER_BLOCK];
     find_boundaries(next, edges);
     const interval hazards[] = {
         {boundaries_before(state, edges[0]), boundaries_before(state, edges[1])},
         {boundaries_before(state, edges[2]), boundaries_before(state, edges[3])},
-        /* All columns of the smaller pitches, and of the larger ones. */
+        /* Matrices with another pitch cannot lie side by side with this one, so all their columns count. */
         {0, boundaries_before(state, (boundary){edges[0].pitch, 0})},
         {boundaries_before(state, (boundary){edges[0].pitch + 1, 0}), state->boundary_count},
     };
@@ -147,18 +152,19 @@ static bool visit(sweep *state, size_t index) {
     return false;
 }
 
+/* Finds the earlier block that `later` overlaps, and fails with a message that names both. */
 static twq_status refuse(const block *blocks, const block *later) {
     const block *earlier = blocks;
-    while ((earlier->role != ROLE_OUT && later->role != ROLE_OUT) ||
+    while ((earlier->operand != GEMM_OPERAND_OUT && later->operand != GEMM_OPERAND_OUT) ||
            !gemm_matrices_overlap(earlier->matrix, later->matrix)) {
         earlier++;
     }
-    bool later_writes =
-        later->role == ROLE_OUT && (earlier->role != ROLE_OUT || later->product > earlier->product);
+    bool later_writes = later->operand == GEMM_OPERAND_OUT &&
+                        (earlier->operand != GEMM_OPERAND_OUT || later->product > earlier->product);
     const block *writer = later_writes ? later : earlier;
     const block *other = later_writes ? earlier : later;
     return FAIL(TWQ_ERROR_INVALID, "the output of product %zu overlaps %s of product %zu", writer->product,
-                gemm_role_name(other->role), other->product);
+                gemm_operand_name(other->operand), other->product);
 }
 
 static twq_status check_rectangles(block *blocks, size_t count, arena *memory) {
@@ -174,12 +180,14 @@ static twq_status check_rectangles(block *blocks, size_t count, arena *memory) {
         find_boundaries(&blocks[i], &boundaries[i * BOUNDARIES_PER_BLOCK]);
     }
     qsort(boundaries, size, sizeof *boundaries, compare_boundaries);
-    sweep state = {blocks,
-                   count,
-                   boundaries,
-                   size,
-                   .outputs = {size, trees, trees + nodes},
-                   .inputs = {size, trees + 2 * nodes, trees + 3 * nodes}};
+    sweep state = {
+        .blocks = blocks,
+        .block_count = count,
+        .boundaries = boundaries,
+        .boundary_count = size,
+        .outputs = {size, trees, trees + nodes},
+        .inputs = {size, trees + 2 * nodes, trees + 3 * nodes},
+    };
     for (size_t i = 0; i < count; i++) {
         if (visit(&state, i)) {
             return refuse(blocks, &blocks[i]);
@@ -192,7 +200,7 @@ static int compare_extents(const void *first, const void *second) {
     return extents_compare(first, second);
 }
 
-/* Joins the extents of sorted blocks that overlap, and gives the number that is left. */
+/* Writes the extents of sorted blocks to `joined`, merging those that overlap. Returns how many it wrote. */
 static size_t join_extents(const block *blocks, size_t count, memory_extent *joined) {
     size_t joined_count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -205,28 +213,30 @@ static size_t join_extents(const block *blocks, size_t count, memory_extent *joi
     return joined_count;
 }
 
-static block block_of(const gemm_problem *problems, size_t product, matrix_role role) {
-    const gemm_matrix *matrix = gemm_matrix_in_role(&problems[product], role);
-    return (block){range_extent(matrix->range), matrix, product, role};
+static block block_of(const gemm_problem *problems, size_t product, gemm_operand operand) {
+    const gemm_matrix *matrix = gemm_operand_matrix(&problems[product], operand);
+    return (block){range_extent(matrix->range), matrix, product, operand};
 }
 
 typedef ARRAY(block) block_list;
 
-/* Lists the outputs, and the inputs whose extent touches an output's. `written` has room for every output. */
+/* Lists the outputs, and the inputs whose extent overlaps an output's. Sets *any_touch if any two of those
+ * extents overlap. `written` is working memory, with room for an extent per product. */
 static twq_status list_blocks(const gemm_problem *problems, size_t count, memory_extent *written,
                               block_list *blocks, bool *any_touch) {
     TRY(ARRAY_RESERVE(blocks, count));
     for (size_t product = 0; product < count; product++) {
         if (!gemm_is_empty(&problems[product])) {
-            blocks->items[blocks->count++] = block_of(problems, product, ROLE_OUT);
+            blocks->items[blocks->count++] = block_of(problems, product, GEMM_OPERAND_OUT);
         }
     }
     qsort(blocks->items, blocks->count, sizeof(block), compare_blocks);
     size_t written_count = join_extents(blocks->items, blocks->count, written);
     for (size_t product = 0; product < count; product++) {
-        for (matrix_role role = 0; role < ROLE_OUT; role++) {
-            block input = block_of(problems, product, role);
-            if (input.matrix->range.size > 0 && !(role == ROLE_C && gemm_adds_in_place(&problems[product])) &&
+        for (gemm_operand operand = 0; operand < GEMM_OPERAND_OUT; operand++) {
+            block input = block_of(problems, product, operand);
+            if (gemm_is_used(input.matrix) &&
+                !(operand == GEMM_OPERAND_C && gemm_adds_in_place(&problems[product])) &&
                 bsearch(&input.memory, written, written_count, sizeof *written, compare_extents)) {
                 TRY(ARRAY_PUSH(blocks, input));
             }

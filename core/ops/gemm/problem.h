@@ -1,65 +1,105 @@
-/* A GEMM that has passed every check, with its defaults filled in. */
+/* A GEMM that has passed every check, with its defaults filled in, and the facts that planners ask of it.
+ *
+ * A problem is one call's work. It has one product for each element of its batch. */
 #ifndef TWINQ_OPS_GEMM_PROBLEM_H
 #define TWINQ_OPS_GEMM_PROBLEM_H
 
 #include "base/numbers.h"
-#include "runtime/queue/operation.h"
+#include "ops/common/element_types.h"
+#include "runtime/memory/buffer.h"
 
 enum {
-    GEMM_LEVELS = 2,
+    GEMM_LEVELS = 2, /* of a batch: inner and outer */
     GEMM_MAX_DIMENSION = INT32_MAX,
-    GEMM_VECTOR_BYTES = 16, /* the alignment of rows that the fast kernels need */
+    GEMM_VECTOR_BYTES = 16, /* the widest load; the fast kernels need their inputs' rows aligned to it */
 };
 
-/* A matrix as it is stored, and its batches. */
+/* A matrix as it is stored, with all its batches. */
 typedef struct gemm_matrix {
-    twq_range range; /* from its first element to the end of its last; all zero if nothing of it is touched */
+    /* From its first element to the end of its last. All zero if the GEMM touches nothing of the matrix. */
+    twq_range range;
     twq_type type;
     uint32_t element_bytes;
     bool transposed;
-    uint64_t rows, columns;
-    uint64_t leading;              /* in elements, at least `columns`; may exceed 32 bits */
-    uint64_t strides[GEMM_LEVELS]; /* in elements, inner level first; 0 where the level's count is 1 */
+    uint64_t rows, columns; /* as stored, so a transposed A has k rows */
+    uint64_t leading; /* elements from one row to the next; at least `columns`, and may exceed 32 bits */
+    /* Elements from one product's matrix to the next, inner level first. 0 where the products share it. */
+    uint64_t strides[GEMM_LEVELS];
 } gemm_matrix;
 
-/* out = activation(alpha * A * B + beta * C + bias), worked out in one of two ways:
- * - `exact`: in i32 arithmetic that wraps, then saturated to the output's type;
- * - else in f32, then rounded to nearest even, and saturated if the output is an integer (NaN gives 0). */
+/* out = activation(alpha * A * B + beta * C + bias) */
 typedef struct gemm_problem {
-    uint64_t m, n, k;              /* at most GEMM_MAX_DIMENSION; k is also 0 if alpha is */
+    uint64_t m, n, k;              /* at most GEMM_MAX_DIMENSION; k is set to 0 if alpha is 0 */
     uint64_t batches[GEMM_LEVELS]; /* 1 for a level that is not used */
     double alpha, beta;
-    bool exact; /* i8 inputs, alpha and beta whole numbers within i32, and no activation but ReLU */
+    /* True for integer inputs if alpha and beta are whole numbers within i32, and the activation is none or
+     * ReLU. The epilogue then uses i32 arithmetic that wraps, and saturates to the output's type. Otherwise
+     * it uses f32 and rounds to nearest even; an integer output saturates, and NaN gives 0. */
+    bool exact;
     gemm_matrix a, b;
     gemm_matrix c; /* has no range if beta is 0; may be `out` itself */
     gemm_matrix out;
-    gemm_matrix bias; /* one row of n; has no range if there is none */
+    gemm_matrix bias; /* one row of n; has no range if there is no bias */
     twq_type sum_type;
     twq_activation activation;
     twq_units units;
     uint32_t flags;
 } gemm_problem;
 
-/* Checks a desc that READ_DESC has read. */
-twq_status gemm_check(const twq_device *device, twq_shape shape, double alpha, double beta,
-                      const twq_gemm_desc *desc, gemm_problem *problem);
+/* The parts that matrices play in a problem. The output comes after all the inputs. */
+typedef enum gemm_operand {
+    GEMM_OPERAND_A,
+    GEMM_OPERAND_B,
+    GEMM_OPERAND_C,
+    GEMM_OPERAND_BIAS,
+    GEMM_OPERAND_OUT,
+    GEMM_OPERAND_COUNT,
+} gemm_operand;
 
-/* For the checked products of a group. */
-twq_status gemm_check_agreement(const gemm_problem *problems, size_t count);
+static inline const gemm_matrix *gemm_operand_matrix(const gemm_problem *problem, gemm_operand operand) {
+    const gemm_matrix *matrices[GEMM_OPERAND_COUNT] = {&problem->a, &problem->b, &problem->c, &problem->bias,
+                                                       &problem->out};
+    return matrices[operand];
+}
 
-static inline uint64_t gemm_products(const gemm_problem *problem) {
+/* The operand's name in messages, such as "A" or "the bias". */
+const char *gemm_operand_name(gemm_operand operand);
+
+/* Whether the GEMM reads or writes anything of the matrix. */
+static inline bool gemm_is_used(const gemm_matrix *matrix) {
+    return matrix->range.size > 0;
+}
+
+/* Whether the output has no elements, so that there is nothing to do. */
+static inline bool gemm_is_empty(const gemm_problem *problem) {
+    return !gemm_is_used(&problem->out);
+}
+
+static inline uint64_t gemm_product_count(const gemm_problem *problem) {
     return problem->batches[0] * problem->batches[1];
 }
 
-static inline bool gemm_is_empty(const gemm_problem *problem) {
-    return problem->out.range.size == 0;
+/* The tiles of this size that cover the output of one product. */
+static inline uint64_t gemm_product_tiles(const gemm_problem *problem, twq_shape tile) {
+    return divide_up(problem->m, tile.m) * divide_up(problem->n, tile.n);
 }
 
-/* Whether every row of every batch starts at a multiple of `alignment` bytes, a power of two. True for a
- * matrix with no range. */
-bool gemm_is_aligned(const gemm_matrix *matrix, uint64_t alignment);
+/* Whether k is the index along the stored rows of an input. `input` is &problem->a or &problem->b. */
+static inline bool gemm_rows_run_along_k(const gemm_problem *problem, const gemm_matrix *input) {
+    return input == &problem->a ? !input->transposed : input->transposed;
+}
 
-/* The bytes from a matrix's first element to the end of its last, over this many batches. */
+/* The largest power of two, up to GEMM_VECTOR_BYTES, that divides the address of every row of every batch. A
+ * matrix that is not used counts as fully aligned. */
+uint32_t gemm_row_alignment(const gemm_matrix *matrix);
+
+/* The bytes from a matrix's first element to the end of its last, in a batch with these counts. */
 uint64_t gemm_span(const gemm_matrix *matrix, const uint64_t batches[GEMM_LEVELS]);
+
+/* Alpha or beta as kernels take it: the bits of an i32 if the problem is exact, and else of an f32. */
+uint32_t gemm_factor_bits(const gemm_problem *problem, double factor);
+
+/* The problem without its epilogue: out = A * B + beta * C. */
+gemm_problem gemm_without_epilogue(const gemm_problem *problem, double beta);
 
 #endif

@@ -1,6 +1,6 @@
 #version 450
-// Copies A, of m rows and n columns at any alignment, to the aligned and padded rows of the output.
-// An invocation takes one chunk.
+// Repacks an input: copies the task's A, which has m rows and n columns at any alignment, to the aligned and
+// padded rows of its output. Each invocation copies one chunk of 16 bytes.
 #extension GL_GOOGLE_include_directive : require
 #include "task.glsl"
 #include "memory.glsl"

@@ -1,0 +1,35 @@
+/* What the planners of this kernel set need to know about its embedded fatbins, and how they load a kernel.
+ */
+#ifndef TWINQ_CUDA_COMMON_CUBIN_H
+#define TWINQ_CUDA_COMMON_CUBIN_H
+
+#include "ops/common/builtin.h"
+
+/* The first architectures with what the kernels use, as compute capabilities. */
+enum {
+    ARCHITECTURE_TURING = 75,
+    ARCHITECTURE_AMPERE = 80, /* cp.async, and bf16 and TF32 on the tensor cores */
+    ARCHITECTURE_HOPPER = 90, /* TMA and programmatic dependent launch; wgmma exists on no later one */
+};
+
+/* The architectures that this build compiled the kernels for, in rising order and followed by 0. */
+const uint32_t *cubin_built_architectures(void);
+
+/* The architecture whose code the device runs: the newest in this build that is not newer than the device.
+ * What a kernel can do depends on this, and not on the device's own. It is 0 if the build has no such code.
+ */
+uint32_t cubin_architecture(const twq_device *device);
+
+typedef struct cubin_kernel {
+    const char *operation; /* the start of its label, such as "gemm" */
+    builtin_code fatbin;
+    const char *entry;
+    uint32_t threads;
+    uint32_t shared_bytes; /* dynamic shared memory */
+} cubin_kernel;
+
+/* Finds or loads a kernel. From Hopper on it may be launched before the previous kernel has ended, so it must
+ * execute griddepcontrol.wait before it touches global memory. */
+twq_status cubin_load(twq_device *device, const cubin_kernel *wanted, twq_kernel **kernel);
+
+#endif

@@ -1,0 +1,11 @@
+/* The kernel set for devices that run cubins. */
+#include "ops/common/kernel_set.h"
+
+#include "cuda/common/cubin.h"
+#include "cuda/gemm/planner.h"
+
+static bool runs_on(const twq_device *device) {
+    return (device->info.features & TWQ_FEATURE_CUDA_KERNELS) && cubin_architecture(device) != 0;
+}
+
+const kernel_set cubin_kernel_set = {.runs_on = runs_on, .gemm = &gemm_cuda_planner};

@@ -1,0 +1,17 @@
+#include "shaders/common/spirv.h"
+
+twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel) {
+    twq_constant constants[SPIRV_MAX_CONSTANTS];
+    for (uint32_t id = 0; id < wanted->constant_count; id++) {
+        constants[id] = twq_integer_constant(id, wanted->constants[id]);
+    }
+    twq_kernel_desc desc = {
+        .struct_size = sizeof desc,
+        .spirv = wanted->module.data,
+        .spirv_size = *wanted->module.size,
+        .constants = constants,
+        .constant_count = wanted->constant_count,
+        .label = wanted->label,
+    };
+    return builtin_get(device, &(builtin_request){.desc = desc}, kernel);
+}

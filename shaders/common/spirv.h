@@ -1,0 +1,19 @@
+/* How the planners of this kernel set build a kernel from embedded SPIR-V. */
+#ifndef TWINQ_SHADERS_COMMON_SPIRV_H
+#define TWINQ_SHADERS_COMMON_SPIRV_H
+
+#include "ops/common/builtin.h"
+
+enum { SPIRV_MAX_CONSTANTS = 32 };
+
+typedef struct spirv_kernel {
+    const char *label; /* must differ wherever the module or a constant does */
+    builtin_code module;
+    const uint32_t *constants; /* the values of the specialization constants, indexed by id */
+    size_t constant_count;     /* at most SPIRV_MAX_CONSTANTS */
+} spirv_kernel;
+
+/* Finds or builds a kernel. The module need not declare all the constants. */
+twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel);
+
+#endif

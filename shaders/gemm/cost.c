@@ -1,0 +1,69 @@
+#include "shaders/gemm/cost.h"
+
+#include "ops/gemm/pass.h"
+#include "shaders/gemm/kernels.h"
+
+static const gemm_shader_tuning *const tuned = &gemm_shader_tuned;
+
+/* The time that one workgroup's multiply-adds of one step keep an SM busy. */
+static double step_time(const gemm_problem *problem, const gemm_plan *plan) {
+    const gemm_shader_variant *variant = plan->variant;
+    double products = (double)(plan->tile.m * plan->tile.n) * (double)plan->tile.k;
+    double time = products / (variant->rate * tuned->cycles_per_microsecond);
+    if (plan->units == TWQ_UNITS_ORDINARY) {
+        return time;
+    }
+    time *= problem->a.element_bytes / 2.0; /* the rate is for 16-bit inputs, and doubles for 8-bit ones */
+    if (plan->alignment < GEMM_VECTOR_BYTES) {
+        time *= plan->alignment == 1 ? tuned->unaligned_slowdown : tuned->half_aligned_slowdown;
+    }
+    return time;
+}
+
+/* The time for this many workgroups, of `steps` each. The busiest SM runs them in rounds of `resident`, of
+ * which the last may be partly empty. */
+static double multiply_time(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                            uint64_t workgroups, double steps) {
+    const gemm_shader_variant *variant = plan->variant;
+    uint64_t per_sm = divide_up(workgroups, gemm_shader_sm_count(device));
+    uint64_t full_rounds = (per_sm - 1) / variant->resident;
+    uint64_t last_round = per_sm - full_rounds * variant->resident;
+    double busy = step_time(problem, plan);
+    double alone = busy + tuned->step_latency_microseconds;
+    double one_step = (double)full_rounds * plan_longer(variant->resident * busy, alone) +
+                      plan_longer((double)last_round * busy, alone);
+    double outputs = (double)per_sm * (double)(plan->tile.m * plan->tile.n);
+    return steps * one_step + outputs / tuned->outputs_per_microsecond;
+}
+
+double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan) {
+    uint64_t workgroups =
+        gemm_product_tiles(problem, plan->tile) * gemm_product_count(problem) * plan->split_k;
+    uint64_t steps = divide_up(divide_up(problem->k, plan->split_k), plan->tile.k);
+    double multiplying = multiply_time(device, problem, plan, workgroups, (double)steps);
+    double bandwidth = (double)gemm_shader_sm_count(device) * tuned->bytes_per_microsecond;
+    double reading =
+        (double)((problem->m + problem->n) * problem->a.element_bytes) * (double)problem->k / bandwidth;
+    double cost = multiplying > reading ? multiplying + reading * tuned->exposed_share
+                                        : reading + multiplying * tuned->exposed_share;
+    int other_launches = plan->repack_a + plan->repack_b + gemm_splits(plan);
+    cost += (1 + other_launches) * tuned->launch_microseconds;
+    if (other_launches > 0) {
+        /* All of the scratch memory is written once and read once. */
+        cost += 2 * (double)gemm_scratch_bytes(problem, plan, problem->batches) / bandwidth;
+    }
+    return cost;
+}
+
+double gemm_shader_least_split_cost(void) {
+    return 2 * tuned->launch_microseconds + tuned->min_split_steps * tuned->step_latency_microseconds;
+}
+
+double gemm_shader_group_cost(const twq_device *device, const gemm_problem *first, const gemm_plan *plan,
+                              const gemm_shader_group_work *work) {
+    /* A workgroup's last step is on average half empty. */
+    double mean_steps = work->total_depth / (double)(work->workgroups * plan->tile.k) + 0.5;
+    double all = multiply_time(device, first, plan, work->workgroups, mean_steps);
+    double deepest = multiply_time(device, first, plan, 1, (double)divide_up(work->max_depth, plan->tile.k));
+    return plan_longer(all, deepest);
+}

@@ -1,0 +1,27 @@
+/* Estimates how long a plan takes, in microseconds.
+ *
+ * An SM runs its variant's `resident` workgroups at once, and they share its rate. A step of k takes them the
+ * longer of their multiply-adds and one workgroup's latency. A launch takes the steps and epilogues of its
+ * busiest SM, overlapped with the time to read the inputs from memory. */
+#ifndef TWINQ_SHADERS_GEMM_COST_H
+#define TWINQ_SHADERS_GEMM_COST_H
+
+#include "ops/gemm/plan.h"
+
+double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan);
+
+/* No plan that splits k is estimated to take less than this. */
+double gemm_shader_least_split_cost(void);
+
+/* The work of a group, under one plan's tile. */
+typedef struct gemm_shader_group_work {
+    uint64_t workgroups;
+    double total_depth; /* the sum of k over the workgroups */
+    uint64_t max_depth;
+} gemm_shader_group_work;
+
+/* `first` is the group's first product. */
+double gemm_shader_group_cost(const twq_device *device, const gemm_problem *first, const gemm_plan *plan,
+                              const gemm_shader_group_work *work);
+
+#endif

@@ -1,0 +1,88 @@
+/* What the host passes to the GEMM shaders: specialization constants, bindings and push constants. Both C and
+ * GLSL include this file. */
+#ifndef TWINQ_SHADERS_GEMM_PARAMS_H
+#define TWINQ_SHADERS_GEMM_PARAMS_H
+
+#include "shaders/common/host_types.h"
+
+/* The ids of the specialization constants that every shader has. task.glsl explains them. */
+#define GEMM_ID_INVOCATIONS 0
+#define GEMM_ID_INPUT_TYPE 1
+#define GEMM_ID_TILE_M 2
+#define GEMM_ID_TILE_N 3
+#define GEMM_ID_TILE_K 4
+#define GEMM_ID_TRANSPOSED_A 5
+#define GEMM_ID_TRANSPOSED_B 6
+#define GEMM_ID_ALIGNMENT 7
+#define GEMM_ID_GROUPED 8
+#define GEMM_ID_F16_ROUNDS_EVEN 9
+
+/* From here on, each shader has its own. */
+#define GEMM_ID_KHR_SUBGROUPS_M 10
+#define GEMM_ID_KHR_SUBGROUP_SIZE 11
+#define GEMM_ID_KHR_FRAGMENT_M 12
+#define GEMM_ID_KHR_FRAGMENT_N 13
+#define GEMM_ID_KHR_FRAGMENT_K 14
+
+#define GEMM_ID_NV2_UNROLLED_STEPS 10
+#define GEMM_ID_NV2_OPTIONS 11
+
+#define GEMM_ID_TILED_PART_M 10
+
+#define GEMM_ID_COUNT 15
+
+/* The bindings of the shaders that use no buffer addresses. Vulkan promises only four, so the last one holds
+ * the bias if there is one, and otherwise C. With a bias, C must be the output itself. */
+#define GEMM_BINDING_A 0
+#define GEMM_BINDING_B 1
+#define GEMM_BINDING_OUT 2
+#define GEMM_BINDING_ADDEND 3
+#define GEMM_BINDING_COUNT 4
+
+/* Indices into the arrays of a task. The bias is last because it has no leading dimension. */
+#define GEMM_TASK_A 0
+#define GEMM_TASK_B 1
+#define GEMM_TASK_C 2
+#define GEMM_TASK_OUT 3
+#define GEMM_TASK_BIAS 4
+#define GEMM_TASK_MATRICES 5
+
+/* The bits of a task's options. The lowest two hold a twq_activation. */
+#define GEMM_OPTION_ACTIVATION 3
+#define GEMM_OPTION_ADDS_C 4
+#define GEMM_OPTION_ADDS_BIAS 8
+#define GEMM_OPTION_NARROW_OUT 16  /* C and the output have the inputs' type, and not the sums' */
+#define GEMM_OPTION_NARROW_BIAS 32 /* the bias has the inputs' type */
+#define GEMM_OPTION_EXACT 64       /* alpha and beta are integers, and so is all the arithmetic */
+/* The bits from this one up hold the count of the batch's inner level. */
+#define GEMM_OPTION_INNER_BATCHES_SHIFT 16
+
+#define GEMM_ACTIVATION_RELU 1
+#define GEMM_ACTIVATION_GELU 2
+#define GEMM_ACTIVATION_SILU 3
+
+/* One product, or one batch of them. It is the push constants of a launch, or an entry in a group's table. */
+struct gemm_task {
+    /* Each matrix's address, or its offset in bytes within its binding. */
+    shader_address starts[GEMM_TASK_MATRICES];
+    /* Elements from one product's matrix to the next: x for the inner level of the batch, y for the outer. */
+    shader_uvec2 strides[GEMM_TASK_MATRICES];
+    shader_uint leading[GEMM_TASK_BIAS]; /* elements from one row to the next */
+    shader_uint m, n, k;
+    shader_uint split_depth; /* a workgroup sums this much of k; never 0 */
+    shader_uint alpha, beta; /* the bits of an f32, or of an i32 if the task is exact */
+    shader_uint options;
+    /* Where the work takes several launches, the number of this launch's first workgroup. */
+    shader_uint first_workgroup;
+};
+
+#ifndef GL_core_profile
+typedef struct gemm_task gemm_task;
+
+_Static_assert(sizeof(gemm_task) == 128, "Vulkan promises no more push constants than this");
+_Static_assert(GEMM_ACTIVATION_RELU == TWQ_ACTIVATION_RELU && GEMM_ACTIVATION_GELU == TWQ_ACTIVATION_GELU &&
+                   GEMM_ACTIVATION_SILU == TWQ_ACTIVATION_SILU,
+               "shaders and the public header must agree on the activations");
+#endif
+
+#endif

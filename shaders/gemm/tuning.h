@@ -1,0 +1,59 @@
+/* The tables that the shader GEMM planner decides by: which kernels exist, and how fast things are. tuning.c
+ * holds the values, and no logic. */
+#ifndef TWINQ_SHADERS_GEMM_TUNING_H
+#define TWINQ_SHADERS_GEMM_TUNING_H
+
+#include "ops/gemm/problem.h"
+
+typedef enum gemm_shader_family {
+    GEMM_SHADER_KHR,   /* khr.comp, on the matrix units through VK_KHR_cooperative_matrix */
+    GEMM_SHADER_NV2,   /* nv2.comp, the same through VK_NV_cooperative_matrix2 */
+    GEMM_SHADER_TILED, /* tiled.comp, on the ordinary cores */
+    GEMM_SHADER_BOUND, /* tiled.comp with bindings in place of addresses, for a bare Vulkan 1.2 device */
+} gemm_shader_family;
+
+/* A kernel that multiplies, described so that it scales to any device.
+ *
+ * On the matrix units, a workgroup is a grid of subgroups, and sizes count fragments of the device's shape.
+ * On the ordinary cores, it is a grid of invocations, and sizes count single elements. */
+typedef struct gemm_shader_variant {
+    const char *name;
+    gemm_shader_family family;
+    uint32_t grid_m, grid_n; /* the workgroup's subgroups or invocations */
+    uint32_t part_m, part_n; /* the part of the tile that each of them computes */
+    uint32_t step_k;         /* the depth of one step, if shared memory allows that much */
+    bool repacks;            /* it is fast enough that repacking unaligned inputs can pay */
+    bool on_cpus;            /* on a CPU, it differs enough from the others to be worth compiling */
+    uint32_t resident;       /* the workgroups that an SM holds at once */
+    uint32_t rate; /* a full SM's multiply-adds per cycle; on the matrix units, with 16-bit inputs */
+} gemm_shader_variant;
+
+/* In the order in which they are offered, which decides between equal estimates. */
+extern const gemm_shader_variant gemm_shader_variants[];
+extern const size_t gemm_shader_variant_count;
+
+typedef struct gemm_shader_tuning {
+    /* The cost model. */
+    double cycles_per_microsecond;
+    double launch_microseconds;
+    double step_latency_microseconds; /* in each step of k; other workgroups on the SM can hide it */
+    double outputs_per_microsecond;   /* that one SM's epilogue writes */
+    double bytes_per_microsecond;     /* one SM's share of the memory bandwidth */
+    double exposed_share; /* of the shorter of multiplying and reading, which the longer cannot hide */
+    double half_aligned_slowdown; /* of the matrix units' kernels, with rows aligned to 8 bytes */
+    double unaligned_slowdown;    /* the same with rows aligned to less */
+
+    /* For a device that does not report its SMs. */
+    uint32_t assumed_gpu_sms;
+    uint32_t assumed_cpu_cores;
+
+    uint32_t min_split_steps;    /* a split covers at least this many steps of k */
+    uint32_t nv2_unrolled_steps; /* the steps of k in one iteration of nv2.comp's main loop */
+    /* A CPU driver expands every product of fragments, and would take minutes to compile many. So on a CPU, a
+     * subgroup's part and a step are at most this many fragments long. */
+    uint32_t cpu_max_fragments;
+} gemm_shader_tuning;
+
+extern const gemm_shader_tuning gemm_shader_tuned;
+
+#endif
