@@ -1,0 +1,264 @@
+#include "planner/described.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/cuda/translate/translate.h"
+#include "base/numbers.h"
+#include "cuda/gemm/launch.h"
+
+static const uint32_t default_build[] = {75, 80, 90, 100, 120, 0};
+const uint32_t *described_build = default_build;
+
+recorded_launch recorded_launches[MAX_RECORDED_LAUNCHES];
+size_t recorded_launch_count;
+
+struct backend_buffer {
+    backend_buffer *next;
+    uint64_t address, size;
+    unsigned char *mapped;
+};
+
+static adapter described;
+static backend_buffer *live_buffers;
+
+/* The handle of every object that needs no state. */
+static max_align_t stateless;
+
+twq_device_info describe_gpu(const described_gpu *gpu) {
+    uint64_t memory = gpu->memory_gib * GIB;
+    return (twq_device_info){
+        .backend = TWQ_BACKEND_CUDA,
+        .name = "described",
+        .driver = "",
+        .uuid = "",
+        .type = TWQ_DEVICE_DISCRETE,
+        .vendor_id = 0x10de,
+        .compute_capability = gpu->architecture,
+        .features = TWQ_FEATURE_CUDA_KERNELS | TWQ_FEATURE_ADDRESSES,
+        .device_local_bytes = memory,
+        .max_buffer_bytes = memory,
+        .max_binding_bytes = memory,
+        .binding_alignment = 16,
+        .max_bindings = 128,
+        .max_params_bytes = 2048,
+        .max_shared_bytes = gpu->max_shared_kib * KIB,
+        .max_groups = {INT32_MAX, UINT16_MAX, UINT16_MAX},
+        .max_workgroup_size = {1024, 1024, 64},
+        .max_invocations = 1024,
+        .subgroup_size = 32,
+        .min_subgroup_size = 32,
+        .max_subgroup_size = 32,
+        .sm_count = figure(gpu->sm_count, TWQ_ORIGIN_DRIVER),
+    };
+}
+
+void describe_shaders(twq_device_info *info) {
+    static twq_matrix_shape shapes[32];
+    info->features |= TWQ_FEATURE_SHADERS | translate_features(info->compute_capability);
+    info->matrix_shapes = shapes;
+    info->matrix_shape_count = translate_matrix_shapes(info->compute_capability, shapes, COUNT_OF(shapes));
+}
+
+twq_device *described_open(const twq_device_info *info) {
+    described = (adapter){.info = *info, .compiler = ""};
+    const char *selector = info->backend == TWQ_BACKEND_CUDA ? "cuda:0" : "vulkan:0";
+    twq_context *context = NULL;
+    twq_device *device = NULL;
+    if (twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &context) == TWQ_OK) {
+        twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = selector), &device);
+        twq_context_destroy(context);
+    }
+    return device;
+}
+
+static const backend_buffer *buffer_at(uint64_t address) {
+    const backend_buffer *buffer = live_buffers;
+    while (buffer && address - buffer->address >= buffer->size) {
+        buffer = buffer->next;
+    }
+    return buffer;
+}
+
+bool described_is_allocated(uint64_t address, uint64_t size) {
+    const backend_buffer *buffer = buffer_at(address);
+    return buffer && span_fits(address - buffer->address, size, buffer->size);
+}
+
+const void *described_mapped(uint64_t address) {
+    const backend_buffer *buffer = buffer_at(address);
+    return buffer && buffer->mapped ? buffer->mapped + (address - buffer->address) : NULL;
+}
+
+static twq_status open_driver(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
+    (void)desc;
+    *driver = (void *)&stateless;
+    *report = (driver_report){.version = "", .diagnosis = "", .adapters = &described, .adapter_count = 1};
+    return TWQ_OK;
+}
+
+static twq_status create_device(backend_driver *driver, const device_request *request,
+                                backend_device **device, device_report *report) {
+    (void)request;
+    *device = (void *)driver;
+    *report = (device_report){.opened = described};
+    return TWQ_OK;
+}
+
+static twq_status create_buffer(backend_device *device, const buffer_request *request,
+                                backend_buffer **buffer, buffer_report *report) {
+    (void)device;
+    static uint64_t next_address = GIB;
+    *buffer = malloc(sizeof **buffer);
+    **buffer = (backend_buffer){live_buffers, next_address, request->size, NULL};
+    if (request->memory != TWQ_MEMORY_DEVICE) {
+        (*buffer)->mapped = calloc(1, request->size);
+    }
+    live_buffers = *buffer;
+    next_address += round_up(request->size, MIB) + MIB; /* the gap makes an overrun miss the next buffer */
+    *report = (buffer_report){.pointer = (*buffer)->mapped, .address = (*buffer)->address};
+    return TWQ_OK;
+}
+
+static void destroy_buffer(backend_buffer *buffer) {
+    backend_buffer **link = &live_buffers;
+    while (*link != buffer) {
+        link = &(*link)->next;
+    }
+    *link = buffer->next;
+    free(buffer->mapped);
+    free(buffer);
+}
+
+/* The size of a kernel's one argument, which the real driver reads from the cubin. */
+static uint32_t argument_size(const char *entry) {
+    if (strcmp(entry, "repack") == 0) {
+        return sizeof(cuda_repack_launch);
+    }
+    if (strcmp(entry, "sum_splits") == 0) {
+        return sizeof(cuda_sum_launch);
+    }
+    return strstr(entry, "wgmma") ? sizeof(cuda_wgmma_launch) : sizeof(cuda_gemm_launch);
+}
+
+static twq_status create_kernel(backend_device *device, const kernel_request *request,
+                                backend_kernel **kernel, kernel_report *report) {
+    (void)device;
+    backend_kernel *made = calloc(1, sizeof *made);
+    (void)snprintf(made->label, sizeof made->label, "%s", request->label);
+    *report = (kernel_report){.subgroup_size = described.info.subgroup_size};
+    if (request->cuda) {
+        (void)snprintf(made->entry, sizeof made->entry, "%s", request->cuda->entry);
+        made->threads = request->cuda->workgroup_size.x;
+        made->shared_bytes = request->cuda->shared_bytes;
+        made->overlaps_launch = request->overlaps_launch;
+        made->argument = (twq_param_info){sizeof made->argument, "", .size = argument_size(made->entry)};
+        report->arguments = &made->argument;
+        report->argument_count = 1;
+    } else if (described.info.backend == TWQ_BACKEND_CUDA) {
+        /* This much of the real backend needs no GPU, and fails for a shader that it could not run. */
+        bytes source = {0};
+        translate_options options = {described.info.compute_capability, request->checks};
+        twq_status status = translate_shader(request->module, &options, &source);
+        free(source.data);
+        if (status != TWQ_OK) {
+            free(made);
+            return status;
+        }
+    }
+    *kernel = made;
+    return TWQ_OK;
+}
+
+static void destroy_kernel(backend_kernel *kernel) {
+    free(kernel);
+}
+
+static twq_status create_queue(backend_device *device, const queue_request *request, backend_queue **queue,
+                               queue_report *report) {
+    (void)request;
+    *queue = (void *)device;
+    *report = (queue_report){0};
+    return TWQ_OK;
+}
+
+static twq_status enqueue(backend_queue *queue, const step *work) {
+    (void)queue;
+    if (work->kind != STEP_LAUNCH) {
+        return TWQ_OK;
+    }
+    if (recorded_launch_count < MAX_RECORDED_LAUNCHES) {
+        recorded_launch *launch = &recorded_launches[recorded_launch_count];
+        launch->kernel = work->launch.kernel;
+        launch->groups = work->launch.groups;
+        launch->flops = work->launch.flops;
+        launch->params_size = work->launch.params_size;
+        memcpy(launch->params, work->launch.params, work->launch.params_size);
+    }
+    recorded_launch_count++;
+    return TWQ_OK;
+}
+
+static twq_status flush(backend_queue *queue) {
+    (void)queue;
+    return TWQ_OK;
+}
+
+static twq_status record_event(backend_queue *queue, bool timed, backend_event **event) {
+    (void)timed;
+    *event = (void *)queue;
+    return TWQ_OK;
+}
+
+static twq_status wait_for_event(backend_event *event, uint64_t timeout_ns) {
+    (void)event;
+    (void)timeout_ns;
+    return TWQ_OK;
+}
+
+static twq_status encode_tensor_map(backend_device *device, const tensor_view *view, void *map) {
+    (void)device;
+    _Static_assert(sizeof *view <= TENSOR_MAP_BYTES, "the view stands in for the map");
+    memcpy(map, view, sizeof *view);
+    return TWQ_OK;
+}
+
+#define DESTROY_STATELESS(kind)                          \
+    static void destroy_##kind(backend_##kind *object) { \
+        (void)object;                                    \
+    }
+
+DESTROY_STATELESS(driver)
+DESTROY_STATELESS(device)
+DESTROY_STATELESS(queue)
+DESTROY_STATELESS(event)
+
+const backend *__wrap_backend_get(twq_backend which) {
+    static backend tables[BACKEND_COUNT];
+    tables[which == TWQ_BACKEND_CUDA] = (backend){
+        .name = which == TWQ_BACKEND_CUDA ? "cuda" : "vulkan",
+        .api_name = "described",
+        .driver_open = open_driver,
+        .driver_close = destroy_driver,
+        .device_create = create_device,
+        .device_destroy = destroy_device,
+        .buffer_create = create_buffer,
+        .buffer_destroy = destroy_buffer,
+        .kernel_create = create_kernel,
+        .kernel_destroy = destroy_kernel,
+        .queue_create = create_queue,
+        .queue_destroy = destroy_queue,
+        .queue_enqueue = enqueue,
+        .queue_flush = flush,
+        .event_record = record_event,
+        .event_destroy = destroy_event,
+        .event_wait = wait_for_event,
+        .tensor_map_encode = encode_tensor_map,
+    };
+    return &tables[which == TWQ_BACKEND_CUDA];
+}
+
+const uint32_t *__wrap_cubin_built_architectures(void) {
+    return described_build;
+}

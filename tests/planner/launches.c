@@ -1,0 +1,211 @@
+/* Checks recorded launches against what the CUDA kernels and the driver require. The rules are restated here
+ * from the .cu files and the driver's documentation, and use nothing of the planner. */
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "cuda/gemm/launch.h"
+#include "planner/trial.h"
+
+/* Criterion's own assertion reports every success to its runner, which is too slow for this many. */
+#define HOLDS(condition)                                                                       \
+    do {                                                                                       \
+        if (!(condition)) {                                                                    \
+            cr_assert_fail("%s: %s: not true: %s", context->what, context->entry, #condition); \
+        }                                                                                      \
+    } while (0)
+
+typedef struct launch_context {
+    const twq_device_info *info;
+    const char *what;
+    const char *entry;
+} launch_context;
+
+/* The architecture of the code that the driver would pick from the fatbin. */
+static uint32_t code_architecture(const twq_device_info *info) {
+    uint32_t found = 0;
+    for (const uint32_t *built = described_build; *built && *built <= info->compute_capability; built++) {
+        found = *built;
+    }
+    return found;
+}
+
+/* A matrix of `rows` rows, in each product of a batch that has one level. */
+static void check_matrix(const launch_context *context, const cuda_matrix *matrix, uint64_t rows,
+                         uint64_t row_bytes, uint64_t products) {
+    if (rows > 0 && row_bytes > 0) {
+        HOLDS(rows == 1 || matrix->pitch >= row_bytes);
+        uint64_t span = (products - 1) * matrix->inner_stride + (rows - 1) * matrix->pitch + row_bytes;
+        HOLDS(described_is_allocated(matrix->address, span));
+    }
+}
+
+static void check_input(const launch_context *context, const cuda_gemm_launch *gemm, const cuda_matrix *input,
+                        bool along_k, uint64_t side, uint64_t k) {
+    uint64_t size = twq_type_size(gemm->input_type);
+    check_matrix(context, input, along_k ? side : k, (along_k ? k : side) * size, gemm->inner_batches);
+    /* wgmma can transpose only 16-bit elements. */
+    HOLDS(along_k || size == 2 || k == 0 || !starts_with(context->entry, "wgmma"));
+}
+
+static void check_epilogue(const launch_context *context, const cuda_gemm_launch *gemm,
+                           const cuda_product *product) {
+    uint64_t row_bytes = product->n * twq_type_size(gemm->out_type);
+    check_matrix(context, &product->out, product->m, row_bytes, gemm->inner_batches);
+    if (product->c.address) {
+        check_matrix(context, &product->c, product->m, row_bytes, gemm->inner_batches);
+    }
+    if (product->bias.address) {
+        check_matrix(context, &product->bias, 1, product->n * twq_type_size(product->bias_type),
+                     gemm->inner_batches);
+    }
+}
+
+/* The limits of cuTensorMapEncodeTiled, and that the map covers the input. */
+static void check_tensor_map(const launch_context *context, const void *map, const cuda_matrix *input,
+                             bool along_k, uint64_t side, uint64_t k) {
+    tensor_view view;
+    memcpy(&view, map, sizeof view);
+    HOLDS(view.address == input->address && view.address % 16 == 0);
+    HOLDS(view.sizes[0] == (along_k ? k : side) && view.sizes[1] == (along_k ? side : k));
+    HOLDS(view.strides[1] == input->pitch);
+    HOLDS(view.box[0] * twq_type_size(view.type) == view.swizzle_bytes);
+    for (uint32_t axis = 0; axis < view.rank; axis++) {
+        HOLDS(view.sizes[axis] > 0 && view.sizes[axis] <= UINT32_MAX);
+        HOLDS(view.box[axis] > 0 && view.box[axis] <= 256);
+        HOLDS(axis == 0 || (view.strides[axis] % 16 == 0 && view.strides[axis] < UINT64_C(1) << 40));
+    }
+}
+
+static void check_kernel_exists(const launch_context *context, twq_type type) {
+    const char *entry = context->entry;
+    if (starts_with(entry, "wgmma")) {
+        HOLDS(context->info->compute_capability == 90);
+    } else if (starts_with(entry, "mma")) {
+        HOLDS(strcmp(strrchr(entry, '_') + 1, twq_type_name(type)) == 0);
+        bool wide = strstr(entry, "128x256") != NULL;
+        HOLDS(!wide || type == TWQ_TYPE_F16 || type == TWQ_TYPE_BF16);
+        HOLDS(code_architecture(context->info) >= 80 ||
+              (!wide && (type == TWQ_TYPE_F16 || type == TWQ_TYPE_I8)));
+    } else {
+        bool half = type == TWQ_TYPE_F16 || type == TWQ_TYPE_BF16;
+        HOLDS(strcmp(strrchr(entry, '_') + 1, half ? "half" : twq_type_name(type)) == 0);
+        HOLDS(type != TWQ_TYPE_I8 || starts_with(entry, "fma_64x64"));
+    }
+}
+
+/* The tile in an entry's name, such as mma_64x128_f16. */
+static twq_shape tile_in_name(const char *entry) {
+    char *rest;
+    uint64_t height = strtoull(strchr(entry, '_') + 1, &rest, 10);
+    return twq_mnk(height, strtoull(rest + 1, NULL, 10), 0);
+}
+
+static void check_pipeline(const launch_context *context, const backend_kernel *kernel,
+                           const cuda_gemm_launch *gemm, twq_shape tile) {
+    uint64_t stage_bytes = (round_up(tile.m, 64) + round_up(tile.n, 64)) * 128;
+    if (starts_with(context->entry, "wgmma")) {
+        HOLDS(gemm->stages >= 2 && gemm->stages <= CUDA_WGMMA_MAX_STAGES);
+        HOLDS(kernel->shared_bytes >= gemm->stages * stage_bytes + tile.m * 128 + CUDA_WGMMA_BARRIER_BYTES);
+    } else if (starts_with(context->entry, "mma")) {
+        HOLDS(kernel->shared_bytes == (code_architecture(context->info) >= 80 ? 3 : 2) * stage_bytes);
+    }
+}
+
+static void check_splits(const launch_context *context, const cuda_gemm_launch *gemm) {
+    const cuda_product *product = &gemm->product;
+    HOLDS((uint64_t)gemm->splits * gemm->split_depth >= product->k);
+    if (gemm->splits > 1) {
+        HOLDS((uint64_t)(gemm->splits - 1) * gemm->split_depth < product->k);
+        HOLDS(!product->c.address && !product->bias.address && gemm->activation == TWQ_ACTIVATION_NONE);
+        HOLDS(gemm->split_stride >= (uint64_t)gemm->inner_batches * product->m * product->out.pitch);
+        HOLDS(described_is_allocated(product->out.address, gemm->splits * gemm->split_stride));
+    }
+}
+
+static double check_multiply(const launch_context *context, const recorded_launch *launch) {
+    const cuda_wgmma_launch *with_maps = (const cuda_wgmma_launch *)launch->params;
+    bool is_wgmma = starts_with(context->entry, "wgmma");
+    bool is_pair = strstr(context->entry, "_pair") != NULL;
+    const cuda_gemm_launch *gemm = is_wgmma ? &with_maps->gemm : (const cuda_gemm_launch *)launch->params;
+    twq_shape tile = tile_in_name(context->entry);
+    check_kernel_exists(context, gemm->input_type);
+    check_pipeline(context, launch->kernel, gemm, tile);
+    check_splits(context, gemm);
+    HOLDS(gemm->band >= 1);
+    HOLDS(is_pair == (gemm->shared_input != CUDA_SHARE_NOTHING));
+    tile.m *= gemm->shared_input == CUDA_SHARE_B ? 2 : 1;
+    tile.n *= gemm->shared_input == CUDA_SHARE_A ? 2 : 1;
+
+    /* A test can read a group's table only while it is in upload memory. */
+    const cuda_product *products = gemm->table ? described_mapped(gemm->table) : &gemm->product;
+    size_t count = gemm->table ? gemm->table_count : 1;
+    HOLDS(products != NULL);
+    uint64_t tiles = 0;
+    double multiply_adds = 0;
+    for (const cuda_product *product = products; product < products + count; product++) {
+        HOLDS(product->first_group == tiles);
+        check_input(context, gemm, &product->a, gemm->a_along_k, product->m, product->k);
+        check_input(context, gemm, &product->b, gemm->b_along_k, product->n, product->k);
+        check_epilogue(context, gemm, product);
+        tiles += divide_up(product->m, tile.m) * divide_up(product->n, tile.n) * gemm->inner_batches *
+                 gemm->splits;
+        multiply_adds += (double)product->m * product->n * product->k * gemm->inner_batches;
+    }
+    HOLDS(gemm->tile_count == tiles && tiles <= INT32_MAX);
+    if (is_wgmma) {
+        /* It is persistent, and an SM has the shared memory for only one workgroup. */
+        HOLDS(launch->groups.x <= context->info->sm_count.value && launch->groups.x % (is_pair ? 2 : 1) == 0);
+    } else {
+        HOLDS(launch->groups.x == tiles);
+    }
+    if (is_wgmma && !strstr(context->entry, "_copy")) {
+        const cuda_product *product = &gemm->product;
+        check_tensor_map(context, with_maps->a_map, &product->a, gemm->a_along_k, product->m, product->k);
+        check_tensor_map(context, with_maps->b_map, &product->b, gemm->b_along_k, product->n, product->k);
+    }
+    return multiply_adds;
+}
+
+static void check_repack(const launch_context *context, const recorded_launch *launch) {
+    const cuda_repack_launch *repack = (const cuda_repack_launch *)launch->params;
+    HOLDS(repack->table == 0 && repack->count >= 1 && repack->count <= 2);
+    for (const cuda_repack *job = repack->pair; job < repack->pair + repack->count; job++) {
+        HOLDS(job->first_group < launch->groups.x);
+        HOLDS(job->to.address % 16 == 0 && job->to.pitch % 128 == 0);
+        check_matrix(context, &job->from, job->rows, job->row_bytes, job->inner_batches);
+        uint64_t rows = job->transposed_bytes ? job->row_bytes / job->transposed_bytes : job->rows;
+        uint64_t row_bytes =
+            job->transposed_bytes ? (uint64_t)job->rows * job->transposed_bytes : job->row_bytes;
+        check_matrix(context, &job->to, rows, round_up(row_bytes, 128), job->inner_batches);
+    }
+}
+
+static void check_sum(const launch_context *context, const recorded_launch *launch) {
+    const cuda_sum_launch *sum = (const cuda_sum_launch *)launch->params;
+    const cuda_product *product = &sum->gemm.product;
+    uint64_t threads = product->m * divide_up(product->n, CUDA_SUM_COLUMNS) * sum->gemm.inner_batches;
+    HOLDS(sum->gemm.tile_count == threads && launch->groups.x == divide_up(threads, launch->kernel->threads));
+    HOLDS(sum->gemm.splits > 1);
+    HOLDS(described_is_allocated(sum->partials.address, sum->gemm.splits * sum->gemm.split_stride));
+    check_epilogue(context, &sum->gemm, product);
+}
+
+double check_launch(const planned_device *on, const recorded_launch *launch, const char *what) {
+    const backend_kernel *kernel = launch->kernel;
+    const launch_context *context = &(launch_context){&on->info, what, kernel->entry};
+    HOLDS(kernel->entry[0] != '\0');
+    HOLDS(kernel->threads % 32 == 0 && kernel->threads <= on->info.max_invocations);
+    HOLDS(kernel->shared_bytes <= on->info.max_shared_bytes);
+    HOLDS(kernel->overlaps_launch == (code_architecture(&on->info) >= 90));
+    HOLDS(launch->groups.x >= 1 && launch->groups.x <= INT32_MAX && launch->groups.y == 1 &&
+          launch->groups.z == 1);
+    if (strcmp(kernel->entry, "repack") == 0) {
+        check_repack(context, launch);
+        return 0;
+    }
+    if (strcmp(kernel->entry, "sum_splits") == 0) {
+        check_sum(context, launch);
+        return 0;
+    }
+    return check_multiply(context, launch);
+}
