@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,22 +24,17 @@ void text_append(text *out, const void *data, size_t size) {
     }
 }
 
-void text_format_list(text *out, const char *format, va_list arguments) {
-    va_list measured;
-    va_copy(measured, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, measured);
-    va_end(measured);
-    if (reserve(out, size)) {
-        vsnprintf(out->data + out->size, size + 1, format, arguments);
-        out->size += size;
-    }
-}
-
 void text_format(text *out, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    text_format_list(out, format, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
+    if (reserve(out, size)) {
+        va_start(arguments, format);
+        vsnprintf(out->data + out->size, size + 1, format, arguments);
+        va_end(arguments);
+        out->size += size;
+    }
 }
 
 twq_status text_finish(text *out, bytes *result) {

@@ -16,10 +16,9 @@ typedef struct text {
     bool failed; /* an allocation has failed */
 } text;
 
-/* These append bytes, or a string that is formatted as printf and vprintf do. */
+/* These append bytes, or a string that is formatted as printf does. */
 void text_append(text *out, const void *data, size_t size);
 void text_format(text *out, const char *format, ...) PRINTF_LIKE(2, 3);
-void text_format_list(text *out, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 /* Moves the contents into *result for the caller to free, or fails if any append did. Either way,
  * `out` is empty afterwards. */
