@@ -37,8 +37,8 @@ static void try_every_choice(fixture *f, twq_type type) {
     OK(twq_fill(f->queue, test.desc.a.range, &zero, sizeof zero));
     for (twq_activation activation = TWQ_ACTIVATION_RELU; activation <= TWQ_ACTIVATION_SILU; activation++) {
         test.desc.activation = activation;
-        build_choices(f, &test.problem);
         size_t count = choice_of(f, &test.problem, 0).choice_count;
+        build_choices(f, &test.problem, count);
         for (size_t index = 0; index < count; index++) {
             twq_gemm_choice choice = choice_of(f, &test.problem, index);
             test.desc.kernel = choice.name;

@@ -19,13 +19,35 @@ static void check_description(fixture *f, const twq_gemm_choice *choice) {
     cr_assert_neq(choice->shared_bytes.origin, TWQ_ORIGIN_UNAVAILABLE, "%s", choice->name);
 }
 
-static void force_every_choice(fixture *f, const trial_desc *setup) {
+/* Which of a problem's choices a test forces. The cubins are compiled already, but each shader takes seconds.
+ */
+typedef enum forced_choices { FORCE_NONE, FORCE_CUBINS, FORCE_ALL } forced_choices;
+
+/* Counts the choices to force. The cubins come first, and their names all contain "ma_", as in fma_64x64 and
+ * wgmma_64x64. The names are read from the message about an unknown one, since that builds no kernel. */
+static size_t count_choices(fixture *f, const twq_gemm_problem *problem, forced_choices which) {
+    if (which == FORCE_ALL) {
+        return choice_of(f, problem, 0).choice_count;
+    }
+    twq_gemm_desc desc = *problem->desc;
+    desc.kernel = "unknown";
+    FAILS(twq_gemm(f->queue, problem->shape, problem->alpha, problem->beta, &desc), TWQ_ERROR_UNSUPPORTED,
+          "the choices are");
+    size_t count = 0;
+    for (const char *name = twq_last_error(); (name = strstr(name, "ma_")); name++) {
+        count++;
+    }
+    cr_assert_gt(count, 0, "%s", twq_last_error());
+    return count;
+}
+
+static void force_every_choice(fixture *f, const trial_desc *setup, forced_choices which) {
     trial test;
     trial_open(f, setup, &test);
     unsigned char *first_result = malloc(test.out.size);
     cr_assert_not_null(first_result);
-    build_choices(f, &test.problem);
-    size_t count = choice_of(f, &test.problem, 0).choice_count;
+    size_t count = count_choices(f, &test.problem, which);
+    build_choices(f, &test.problem, count);
     for (size_t index = 0; index < count; index++) {
         twq_gemm_choice choice = choice_of(f, &test.problem, index);
         check_description(f, &choice);
@@ -47,7 +69,8 @@ static void force_every_choice(fixture *f, const trial_desc *setup) {
 /* Forces every choice on a product with ragged tiles and a full epilogue, and on a deep one that can be
  * split. A GPU also gets a skinny product, and one with more tiles than it runs at once. `variant` selects
  * the options that the other arguments leave open. */
-static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_rows rows, unsigned variant) {
+static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_rows rows, unsigned variant,
+                            forced_choices which) {
     trial_desc base = {.type = type, .layout = layout, .rows = rows, .wide = variant % 2, .seed = variant};
     base.alpha = type == TWQ_TYPE_I8 && !base.wide ? 0x1p-11 : 1;
     base.flags = type == TWQ_TYPE_F32 && layout == TRANSPOSE_B ? TWQ_GEMM_ALLOW_TF32 : 0;
@@ -60,35 +83,37 @@ static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_ro
     ragged.separate_c = variant % 3 != 0;
     ragged.activation = variant % 4;
     ragged.batches[0] = 2;
-    force_every_choice(f, &ragged);
+    force_every_choice(f, &ragged, which);
 
     trial_desc deep = ragged;
     deep.shape = is_gpu(f) ? twq_mnk(131, 70, 8203) : twq_mnk(9, 14, 1101);
-    force_every_choice(f, &deep);
+    force_every_choice(f, &deep, which);
 
     if (is_gpu(f)) {
         base.wide = !base.wide;
         base.shape = variant % 2 ? twq_mnk(5, 1100, 2048) : twq_mnk(1100, 8, 2048);
-        force_every_choice(f, &base);
+        force_every_choice(f, &base, which);
     }
     if (is_gpu(f) && layout == (unsigned)type % LAYOUT_COUNT) {
         base.shape = twq_mnk(2100, 2304, 320);
-        force_every_choice(f, &base);
+        force_every_choice(f, &base, which);
     }
 }
 
-/* CUDA's kernels are compiled already, so each type gets every pairing of layout and alignment. On Vulkan a
- * pairing costs a dozen pipelines, so each goes to only one of the types, and a CPU runs only a few of
- * those. */
+/* The cubins run every pairing of layout and alignment with each type. For the shaders a pairing costs a
+ * dozen compilations, so each goes to only one of the types. A CPU runs only a few of those, and so does
+ * CUDA, whose compiler is slow too. */
 static void force_for_type(fixture *f, unsigned type_index) {
     for (unsigned layout = 0; layout < LAYOUT_COUNT; layout++) {
         for (unsigned kind = 0; kind < ROW_KINDS; kind++) {
             bool own_pairing = (layout + kind) % COUNT(gemm_types) == type_index;
-            bool own_on_cpu =
+            bool among_few =
                 own_pairing && (kind == type_index % ROW_KINDS || (type_index == 0 && kind == 2));
-            if (f->info.backend == TWQ_BACKEND_CUDA || (is_gpu(f) ? own_pairing : own_on_cpu)) {
+            bool has_cubins = f->info.features & TWQ_FEATURE_CUDA_KERNELS;
+            bool runs_shaders = is_gpu(f) && !has_cubins ? own_pairing : among_few;
+            if (runs_shaders || has_cubins) {
                 force_on_shapes(f, gemm_types[type_index], layout, ROWS_ALIGNED + kind,
-                                layout * ROW_KINDS + kind);
+                                layout * ROW_KINDS + kind, runs_shaders ? FORCE_ALL : FORCE_CUBINS);
             }
         }
     }
@@ -173,9 +198,9 @@ static void check_group(fixture *f, trial *tests, const char *kernel) {
     }
 }
 
-static void force_on_group(fixture *f, trial *tests) {
-    build_choices(f, &tests[0].problem);
-    size_t count = choice_of(f, &tests[0].problem, 0).choice_count;
+static void force_on_group(fixture *f, trial *tests, forced_choices which) {
+    size_t count = count_choices(f, &tests[0].problem, which);
+    build_choices(f, &tests[0].problem, count);
     size_t forced = 0;
     for (size_t index = 0; index < count; index++) {
         twq_gemm_choice choice = choice_of(f, &tests[0].problem, index);
@@ -191,16 +216,16 @@ static void force_on_group(fixture *f, trial *tests) {
     cr_assert_gt(forced, 0, "no kernel fits all the products of the group");
 }
 
-/* Runs a group of products of random shapes, one of them empty. If `every_choice` is set, it then forces each
- * kernel that fits them all; if not, one product has k = 0. */
-static void run_group(fixture *f, trial_desc setup, bool every_choice) {
+/* Runs a group of products of random shapes, one of them empty. It then forces each of the `which` kernels
+ * that fits them all. With FORCE_NONE, one product has k = 0 instead. */
+static void run_group(fixture *f, trial_desc setup, forced_choices which) {
     uint64_t random = setup.seed;
     uint64_t longest = is_gpu(f) ? 400 : 80;
     trial tests[GROUP_SIZE];
     for (size_t index = 0; index < GROUP_SIZE; index++) {
         setup.shape.m = index == 3 ? 0 : 1 + random_below(&random, longest);
         setup.shape.n = 1 + random_below(&random, longest);
-        setup.shape.k = index == 5 && !every_choice ? 0 : 1 + random_below(&random, longest);
+        setup.shape.k = index == 5 && which == FORCE_NONE ? 0 : 1 + random_below(&random, longest);
         setup.alpha = index % 2 ? 1 : 0.5;
         setup.beta = (double)(index % 3);
         setup.bias = index % 4 == 0;
@@ -209,8 +234,8 @@ static void run_group(fixture *f, trial_desc setup, bool every_choice) {
         trial_open(f, &setup, &tests[index]);
     }
     check_group(f, tests, NULL);
-    if (every_choice) {
-        force_on_group(f, tests);
+    if (which != FORCE_NONE) {
+        force_on_group(f, tests, which);
     }
     for (size_t index = 0; index < GROUP_SIZE; index++) {
         trial_close(&tests[index]);
@@ -219,11 +244,12 @@ static void run_group(fixture *f, trial_desc setup, bool every_choice) {
 
 DEVICE_TEST(gemm_choices, grouped) {
     OK(twq_gemm_grouped(f->queue, NULL, 0));
-    bool on_cuda = f->info.backend == TWQ_BACKEND_CUDA;
+    bool has_cubins = f->info.features & TWQ_FEATURE_CUDA_KERNELS;
     run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B, .flags = TWQ_GEMM_NO_SCRATCH},
-              false);
-    run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B}, is_gpu(f));
-    for (unsigned variant = 0; variant < (on_cuda ? 16 : 4); variant++) {
+              FORCE_NONE);
+    run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B},
+              is_gpu(f) ? FORCE_ALL : FORCE_NONE);
+    for (unsigned variant = 0; variant < (has_cubins ? 16 : 4); variant++) {
         run_group(f,
                   (trial_desc){.type = gemm_types[variant % 4],
                                .wide = variant % 4 == 3 || variant % 3 == 1,
@@ -231,6 +257,6 @@ DEVICE_TEST(gemm_choices, grouped) {
                                .rows = (variant + 1 + variant / 8) % 4,
                                .activation = variant / 2 % 4,
                                .seed = 100 * (uint64_t)variant},
-                  on_cuda);
+                  has_cubins ? FORCE_CUBINS : FORCE_NONE);
     }
 }

@@ -100,9 +100,9 @@ void trial_reshape(trial *test, twq_shape shape, double alpha, double beta);
 /* Opens, enqueues, checks and closes a trial for each setup. */
 void trials_run(fixture *f, const trial_desc *setups, size_t count);
 
-/* Builds the kernels of all a problem's choices on several threads, because Vulkan compiles each at its first
- * use. */
-void build_choices(fixture *f, const twq_gemm_problem *problem);
+/* Builds the kernels of a problem's first `count` choices on several threads, because each shader is compiled
+ * at its first use. */
+void build_choices(fixture *f, const twq_gemm_problem *problem, size_t count);
 
 /* The choice at this index in the problem's list, which is ordered best first. */
 twq_gemm_choice choice_of(fixture *f, const twq_gemm_problem *problem, size_t index);

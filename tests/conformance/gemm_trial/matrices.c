@@ -1,0 +1,143 @@
+/* A trial's matrices: their layout, their random contents and the poison around them. */
+#include <stdlib.h>
+
+#include "conformance/gemm_trial/parts.h"
+
+enum {
+    FLOAT_POISON = 0xff, /* a NaN in every float type */
+    INTEGER_POISON = 0x5a,
+};
+
+uint64_t batch_count(const trial_desc *setup, int level) {
+    return setup->batches[level] ? setup->batches[level] : 1;
+}
+
+uint64_t product_count(const trial_desc *setup) {
+    return batch_count(setup, 0) * batch_count(setup, 1);
+}
+
+uint64_t output_count(const trial_desc *setup) {
+    return product_count(setup) * setup->shape.m * setup->shape.n;
+}
+
+bool output_is_c(const trial_desc *setup) {
+    return setup->beta != 0 && !setup->separate_c;
+}
+
+/* The index of an element in its matrix's buffer. `row` and `column` are those of the product, so they are
+ * swapped here for a matrix that is stored transposed. */
+static uint64_t index_of(const trial *test, const trial_matrix *matrix, uint64_t product, uint64_t row,
+                         uint64_t column) {
+    uint64_t inner = batch_count(&test->setup, 0);
+    uint64_t within =
+        matrix->device.transposed ? column * matrix->leading + row : row * matrix->leading + column;
+    return matrix->offset + product % inner * matrix->strides[0] + product / inner * matrix->strides[1] +
+           within;
+}
+
+double value_at(const trial *test, const trial_matrix *matrix, uint64_t product, uint64_t row,
+                uint64_t column) {
+    return element_get(matrix->bytes, matrix->device.type, index_of(test, matrix, product, row, column));
+}
+
+uint64_t output_index(const trial *test, uint64_t element) {
+    twq_shape shape = test->setup.shape;
+    uint64_t row = element / shape.n;
+    return index_of(test, &test->out, row / shape.m, row % shape.m, element % shape.n);
+}
+
+/* Sets the offset, leading dimension, strides and size. `shared` has a bit for each batch level with a stride
+ * of 0. */
+static void lay_out(const trial_desc *setup, unsigned shared, bool interleaved, trial_matrix *matrix) {
+    uint64_t element_bytes = twq_type_size(matrix->device.type);
+    uint64_t rows = matrix->device.transposed ? matrix->columns : matrix->rows;
+    uint64_t columns = matrix->device.transposed ? matrix->rows : matrix->columns;
+    uint64_t width = columns * (interleaved ? batch_count(setup, 0) : 1);
+    const uint64_t offsets[] = {
+        [ROWS_DENSE] = 0,
+        [ROWS_ALIGNED] = 16 / element_bytes,
+        [ROWS_HALF_ALIGNED] = 8 / element_bytes,
+        [ROWS_ODD] = 3,
+    };
+    matrix->offset = offsets[setup->rows];
+    matrix->leading = setup->rows == ROWS_DENSE ? width : (width + 15) / 16 * 16 + matrix->offset;
+
+    uint64_t elements = rows * matrix->leading + matrix->offset;
+    for (int level = 0; level < 2; level++) {
+        if (level == 0 && interleaved) {
+            matrix->strides[level] = columns;
+        } else if (!(shared >> level & 1)) {
+            matrix->strides[level] = elements;
+            elements *= batch_count(setup, level);
+        }
+    }
+    matrix->size = elements * element_bytes;
+    matrix->device.leading_dimension = setup->rows == ROWS_DENSE && !interleaved ? 0 : matrix->leading;
+}
+
+static double random_value(uint64_t *state, twq_type type) {
+    if (is_integer(type)) {
+        return (double)random_below(state, 256) - 128;
+    }
+    return (double)(random_next(state) >> 11) * 0x1p-52 - 1;
+}
+
+void upload(const trial *test, const trial_matrix *matrix) {
+    if (matrix->size > 0) {
+        OK(twq_write(test->f->queue, matrix->device.range.buffer, 0, matrix->bytes, matrix->size));
+    }
+}
+
+/* Creates the matrix's buffer, with random elements and poison around them. If `random` is NULL, the elements
+ * are poison too. */
+static void fill(const trial *test, trial_matrix *matrix, uint64_t *random) {
+    twq_type type = matrix->device.type;
+    matrix->bytes = malloc(matrix->size + 1);
+    cr_assert_not_null(matrix->bytes);
+    memset(matrix->bytes, is_integer(type) ? INTEGER_POISON : FLOAT_POISON, matrix->size);
+    for (uint64_t product = 0; random && product < product_count(&test->setup); product++) {
+        for (uint64_t row = 0; row < matrix->rows; row++) {
+            for (uint64_t column = 0; column < matrix->columns; column++) {
+                element_set(matrix->bytes, type, index_of(test, matrix, product, row, column),
+                            random_value(random, type));
+            }
+        }
+    }
+    twq_buffer *buffer;
+    OK(twq_buffer_create(test->f->device, TWQ_DESC(twq_buffer_desc, .size = matrix->size), &buffer));
+    uint64_t offset = matrix->offset * twq_type_size(type);
+    matrix->device.range = twq_part(buffer, offset, matrix->size - offset);
+    upload(test, matrix);
+}
+
+void make_matrices(trial *test) {
+    const trial_desc *setup = &test->setup;
+    twq_shape shape = setup->shape;
+    twq_type out_type = setup->wide ? sum_type_of(setup->type) : setup->type;
+    test->a = (trial_matrix){.rows = shape.m,
+                             .columns = shape.k,
+                             .device = {.type = setup->type, .transposed = !!(setup->layout & TRANSPOSE_A)}};
+    test->b = (trial_matrix){.rows = shape.k,
+                             .columns = shape.n,
+                             .device = {.type = setup->type, .transposed = !!(setup->layout & TRANSPOSE_B)}};
+    test->out = (trial_matrix){.rows = shape.m, .columns = shape.n, .device.type = out_type};
+    uint64_t random = setup->seed;
+    lay_out(setup, setup->shared_a, false, &test->a);
+    fill(test, &test->a, &random);
+    lay_out(setup, setup->shared_b, false, &test->b);
+    fill(test, &test->b, &random);
+    lay_out(setup, 0, setup->interleaved, &test->out);
+    fill(test, &test->out, output_is_c(setup) ? &random : NULL);
+    if (setup->separate_c) {
+        test->c = (trial_matrix){.rows = shape.m, .columns = shape.n, .device.type = out_type};
+        lay_out(setup, setup->shared_b, false, &test->c);
+        fill(test, &test->c, setup->beta != 0 ? &random : NULL);
+    }
+    if (setup->bias) {
+        test->bias = (trial_matrix){.rows = 1,
+                                    .columns = shape.n,
+                                    .device.type = setup->wide_bias ? sum_type_of(setup->type) : out_type};
+        lay_out(setup, setup->shared_b, false, &test->bias);
+        fill(test, &test->bias, &random);
+    }
+}
