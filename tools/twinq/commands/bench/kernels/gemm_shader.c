@@ -1,43 +1,26 @@
-/* The library's own KHR GEMM shader, launched as any user's shader is. On CUDA, twq_gemm would never choose
- * it. The task and the constants are those of shaders/gemm/task.glsl and khr.comp, set as for khr_large. */
+/* A workload that launches the library's own cooperative-matrix GEMM shader as a user would launch any
+ * shader. Its constants are those of the kernel khr_large. */
 #include "commands/bench/kernels/workloads.h"
+
+#include <string.h>
+
 #include "commands/bench/work/products.h"
+#include "shaders/gemm/params.h"
 
 DECLARE_SHADER(kernels_gemm);
 
-enum { SUBGROUPS_A_SIDE = 2, FRAGMENTS_A_SIDE = 4, SLICES = 2, LEAST_SIZE = 256, OPTION_NARROW_OUT = 16 };
-enum { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_OUT, MATRIX_BIAS, MATRIX_COUNT };
+/* A workgroup is a square of subgroups, each of which holds a square of fragments. A step of k is SLICES
+ * fragments deep. */
+enum { SUBGROUPS_A_SIDE = 2, FRAGMENTS_A_SIDE = 4, SLICES = 2 };
 
-enum {
-    CONSTANT_INVOCATIONS = 0,
-    CONSTANT_TILE_M = 2,
-    CONSTANT_TILE_N = 3,
-    CONSTANT_TILE_K = 4,
-    CONSTANT_TRANSPOSED_B = 6,
-    CONSTANT_SUBGROUP_SIZE = 11,
-    CONSTANT_FRAGMENT_M = 12,
-    CONSTANT_FRAGMENT_N = 13,
-    CONSTANT_FRAGMENT_K = 14,
-};
-
-typedef struct task {
-    uint64_t starts[MATRIX_COUNT];
-    uint32_t strides[MATRIX_COUNT][2];
-    uint32_t leading[MATRIX_BIAS];
-    uint32_t m, n, k;
-    uint32_t split_depth;
-    float alpha, beta;
-    uint16_t options;
-    uint16_t inner_batches;
-    uint32_t first_workgroup;
-} task;
+enum { LEAST_SIZE = 256 };
 
 typedef struct product {
     const products *operands;
-    task params;
+    gemm_task params;
 } product;
 
-/* The largest shape for f16 with f32 sums, or NULL. */
+/* The device's largest cooperative-matrix shape for f16 with f32 sums, or NULL. */
 static const twq_matrix_shape *find_fragment(const twq_device_info *info) {
     const twq_matrix_shape *best = NULL;
     for (size_t i = 0; i < info->matrix_shape_count; i++) {
@@ -56,16 +39,16 @@ static void release_kernel(void *kernel) {
 
 static twq_kernel *create_kernel(bench *b, const twq_matrix_shape *fragment, twq_shape tile) {
     const twq_constant constants[] = {
-        twq_integer_constant(CONSTANT_INVOCATIONS,
+        twq_integer_constant(GEMM_ID_INVOCATIONS,
                              SUBGROUPS_A_SIDE * SUBGROUPS_A_SIDE * b->info.subgroup_size),
-        twq_integer_constant(CONSTANT_TILE_M, (int64_t)tile.m),
-        twq_integer_constant(CONSTANT_TILE_N, (int64_t)tile.n),
-        twq_integer_constant(CONSTANT_TILE_K, (int64_t)tile.k),
-        twq_integer_constant(CONSTANT_TRANSPOSED_B, true),
-        twq_integer_constant(CONSTANT_SUBGROUP_SIZE, b->info.subgroup_size),
-        twq_integer_constant(CONSTANT_FRAGMENT_M, fragment->m),
-        twq_integer_constant(CONSTANT_FRAGMENT_N, fragment->n),
-        twq_integer_constant(CONSTANT_FRAGMENT_K, fragment->k),
+        twq_integer_constant(GEMM_ID_TILE_M, (int64_t)tile.m),
+        twq_integer_constant(GEMM_ID_TILE_N, (int64_t)tile.n),
+        twq_integer_constant(GEMM_ID_TILE_K, (int64_t)tile.k),
+        twq_integer_constant(GEMM_ID_TRANSPOSED_B, true),
+        twq_integer_constant(GEMM_ID_KHR_SUBGROUP_SIZE, b->info.subgroup_size),
+        twq_integer_constant(GEMM_ID_KHR_FRAGMENT_M, fragment->m),
+        twq_integer_constant(GEMM_ID_KHR_FRAGMENT_N, fragment->n),
+        twq_integer_constant(GEMM_ID_KHR_FRAGMENT_K, fragment->k),
     };
     twq_kernel *kernel = NULL;
     bench_try(b, twq_kernel_create(b->device,
@@ -94,19 +77,21 @@ static product *make_product(bench *b, uint32_t size) {
     product *self = bench_allocate(b, 1, sizeof *self);
     self->operands = products_create(
         b, &(products_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSED_B, .shapes = cube, .count = 1});
-    self->params = (task){.leading = {size, size, size, size},
-                          .m = size,
-                          .n = size,
-                          .k = size,
-                          .split_depth = size,
-                          .alpha = 1,
-                          .options = OPTION_NARROW_OUT,
-                          .inner_batches = 1};
+    self->params = (gemm_task){
+        .leading = {size, size, size, size},
+        .m = size,
+        .n = size,
+        .k = size,
+        .split_depth = size,
+        .options = GEMM_OPTION_NARROW_OUT | 1 << GEMM_OPTION_INNER_BATCHES_SHIFT,
+    };
+    const float alpha = 1;
+    memcpy(&self->params.alpha, &alpha, sizeof alpha);
     if (bench_well(b)) {
         const twq_gemm_desc *desc = self->operands->problems->desc;
-        bench_try(b, twq_buffer_get_address(desc->a.range.buffer, &self->params.starts[MATRIX_A]));
-        bench_try(b, twq_buffer_get_address(desc->b.range.buffer, &self->params.starts[MATRIX_B]));
-        bench_try(b, twq_buffer_get_address(desc->out.range.buffer, &self->params.starts[MATRIX_OUT]));
+        bench_try(b, twq_buffer_get_address(desc->a.range.buffer, &self->params.starts[GEMM_TASK_A]));
+        bench_try(b, twq_buffer_get_address(desc->b.range.buffer, &self->params.starts[GEMM_TASK_B]));
+        bench_try(b, twq_buffer_get_address(desc->out.range.buffer, &self->params.starts[GEMM_TASK_OUT]));
     }
     return self;
 }
@@ -117,7 +102,8 @@ workload gemm_shader_workload(bench *b, uint64_t bytes) {
         bench_skip(b, "the device has no cooperative matrices of f16");
         return (workload){0};
     }
-    /* 4096 for the full 256 MiB: a GEMM does much more with a byte than the other workloads. */
+    /* The other workloads use all of `bytes`. A GEMM does far more arithmetic for each byte, so it uses less:
+     * its size is 4096 when they have 256 MiB. */
     uint32_t size = LEAST_SIZE;
     while (4 * sizeof(float) * size * size < bytes) {
         size *= 2;
