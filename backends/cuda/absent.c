@@ -1,10 +1,12 @@
-/* The CUDA backend of a build without the CUDA Toolkit: no devices, but shaders still translate. */
+/* The CUDA backend of a build without the CUDA Toolkit. It has no devices, but it can still translate a
+ * shader to CUDA source. */
 #include "backend.h"
 #include "backends/cuda/translate/translate.h"
 
 #define NOT_BUILT "this twinq was built without the CUDA Toolkit: install it and build again"
 
-static twq_status open_nothing(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
+static twq_status report_no_devices(const twq_context_desc *desc, backend_driver **driver,
+                                    driver_report *report) {
     (void)desc;
     *driver = NULL;
     *report = (driver_report){.version = "", .diagnosis = NOT_BUILT};
@@ -23,6 +25,6 @@ const backend cuda_backend = {
     .name = "cuda",
     .api_name = "CUDA",
     .capabilities.wins_ranking_ties = true,
-    .driver_open = open_nothing,
+    .driver_open = report_no_devices,
     .compile = translate_only,
 };

@@ -7,6 +7,7 @@
 
 cuda_api cu;
 
+/* Fills in `cu`. If a function cannot be found, this sets the error message and returns false. */
 static bool find_functions(void) {
     static const struct {
         const char *name;
@@ -48,19 +49,20 @@ bool cuda_api_load(int *driver_version) {
                   ") is installed: install it, or give a container the GPU (docker run --gpus all)");
         return false;
     }
-    if (*driver_version / 1000 < CUDA_VERSION / 1000) {
+    if (cuda_version_major(*driver_version) < cuda_version_major(CUDA_VERSION)) {
         error_set("the NVIDIA driver supports CUDA %d.%d, which is older than the toolkit that twinq was "
-                  "built with "
-                  "(%d.%d): update the driver",
-                  *driver_version / 1000, *driver_version % 1000 / 10, CUDA_VERSION / 1000,
-                  CUDA_VERSION % 1000 / 10);
+                  "built with (%d.%d): update the driver",
+                  cuda_version_major(*driver_version), cuda_version_minor(*driver_version),
+                  cuda_version_major(CUDA_VERSION), cuda_version_minor(CUDA_VERSION));
         return false;
     }
     mutex_lock(&lock);
-    loaded = loaded || find_functions();
+    if (!loaded) {
+        loaded = find_functions();
+    }
     bool usable = loaded;
     mutex_unlock(&lock);
-    return usable && CUDA_PLAIN(cuInit, 0) == TWQ_OK;
+    return usable && CUDA_NO_CONTEXT(cuInit, 0) == TWQ_OK;
 }
 
 static twq_status status_of(CUresult result) {
@@ -79,7 +81,7 @@ static twq_status status_of(CUresult result) {
         return TWQ_ERROR_COMPILE;
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
         return TWQ_ERROR_LIMIT;
-    /* After these the context refuses all further work. */
+    /* After any of these errors, the context refuses all further work. */
     case CUDA_ERROR_ASSERT:
     case CUDA_ERROR_CONTEXT_IS_DESTROYED:
     case CUDA_ERROR_ECC_UNCORRECTABLE:

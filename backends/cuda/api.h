@@ -1,4 +1,7 @@
-/* The CUDA driver's functions, found through the runtime, and the status of a call to one. */
+/* The functions of the CUDA driver API, and the conversion of their results to statuses.
+ *
+ * twinq does not link to the driver's library, so that it loads on a machine that has none. It looks the
+ * functions up through the CUDA runtime, and calls them through the table `cu`. */
 #ifndef TWINQ_CUDA_API_H
 #define TWINQ_CUDA_API_H
 
@@ -10,9 +13,9 @@
 #define CUDA_FUNCTIONS(X) \
     X(cuCtxGetStreamPriorityRange) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
     X(cuDevResourceGenerateDesc) X(cuDevSmResourceSplitByCount) X(cuDestroyExternalMemory) \
-    X(cuDestroyExternalSemaphore) X(cuDeviceGet) \
-    X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetDevResource) X(cuDeviceGetName) \
-    X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) \
+    X(cuDestroyExternalSemaphore) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) \
+    X(cuDeviceGetDevResource) X(cuDeviceGetName) X(cuDeviceGetUuid) \
+    X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) \
     X(cuEventSynchronize) X(cuExternalMemoryGetMappedBuffer) X(cuFuncGetAttribute) X(cuFuncGetParamInfo) \
     X(cuGetErrorName) X(cuGetErrorString) X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) X(cuGraphCreate) \
@@ -36,16 +39,26 @@ typedef struct cuda_api {
 #undef CUDA_MEMBER
 } cuda_api;
 
-/* Filled once, by the first cuda_api_load that succeeds. */
+/* The first successful cuda_api_load fills in this table, and it does not change afterwards. */
 extern cuda_api cu;
 
-/* Starts the driver. If it is unusable, returns false with the diagnosis as the error message. */
+/* CUDA writes a version as the number 1000 * major + 10 * minor. */
+static inline int cuda_version_major(int version) {
+    return version / 1000;
+}
+
+static inline int cuda_version_minor(int version) {
+    return version % 1000 / 10;
+}
+
+/* Loads and initialises the driver. If the driver is unusable, this returns false, and the error message says
+ * why. */
 bool cuda_api_load(int *driver_version);
 
-/* Sets the message if the result is a failure. */
+/* Converts the result of a driver function to a status. For a failure, it sets the error message. */
 twq_status cuda_status(CUresult result, const char *function);
 
-/* Calls a function that needs no context, and evaluates to its status. */
-#define CUDA_PLAIN(function, ...) cuda_status(cu.function(__VA_ARGS__), #function)
+/* Calls a driver function that needs no current context, and evaluates to its status. */
+#define CUDA_NO_CONTEXT(function, ...) cuda_status(cu.function(__VA_ARGS__), #function)
 
 #endif

@@ -1,15 +1,25 @@
-/* Device memory comes from a stream-ordered pool, whose frees wait for nothing. Every other kind of free
- * synchronises the device, so such buffers are parked: reused if they can be, and freed when the queues idle.
- */
+/* Buffers on CUDA.
+ *
+ * Device memory comes from a stream-ordered pool where the device has one, and freeing it waits for nothing.
+ * But cuMemFree and cuMemFreeHost wait until the whole device is idle. So the free of a buffer that needs
+ * them is deferred: the buffer goes on a list, from which a later request may reuse it. The list is freed
+ * once it is large and the queues are idle, or when memory runs out. */
 #include <inttypes.h>
 
 #include "backends/cuda/objects.h"
 #include "backends/cuda/os_handles.h"
+#include "backends/cuda/pin.h"
 #include "base/numbers.h"
 
-#define PARKED_BYTES_TO_FREE (64 * MIB)
-enum { PARKED_SEARCH_LENGTH = 64, CAPACITY_GRANULE = 256 };
+/* The deferred buffers are freed only once they hold this much. */
+#define DEFERRED_BYTES_TO_FREE (64 * MIB)
 
+enum {
+    DEFERRED_SEARCH_LENGTH = 64, /* how many deferred buffers a request looks through */
+    CAPACITY_GRANULE = 256,      /* a reusable buffer's capacity is a multiple of this */
+};
+
+/* Frees a buffer and its memory. The buffer may be only partly created. */
 static void free_now(backend_buffer *buffer) {
     backend_device *device = buffer->device;
     if (buffer->source == BUFFER_PINNED && buffer->pointer) {
@@ -17,7 +27,7 @@ static void free_now(backend_buffer *buffer) {
     } else if (buffer->source == BUFFER_REGISTERED) {
         cuda_unpin(buffer);
     } else if (buffer->source == BUFFER_POOLED && buffer->address) {
-        CUDA_QUIET(device, cuMemFreeAsync, buffer->address, device->chores);
+        CUDA_QUIET(device, cuMemFreeAsync, buffer->address, device->internal_stream);
     } else if (buffer->source != BUFFER_WRAPPED && buffer->address) {
         CUDA_QUIET(device, cuMemFree, buffer->address);
     }
@@ -27,19 +37,20 @@ static void free_now(backend_buffer *buffer) {
     free(buffer);
 }
 
-void cuda_free_parked(backend_device *device) {
+void cuda_free_deferred(backend_device *device) {
     mutex_lock(&device->lock);
-    backend_buffer *buffer = device->parked;
-    device->parked = NULL;
-    device->parked_bytes = 0;
+    backend_buffer *buffer = device->deferred;
+    device->deferred = NULL;
+    device->deferred_bytes = 0;
     mutex_unlock(&device->lock);
     while (buffer) {
-        backend_buffer *next = buffer->next_parked;
+        backend_buffer *next = buffer->next_deferred;
         free_now(buffer);
         buffer = next;
     }
 }
 
+/* The caller holds the device's lock. */
 static bool queues_are_idle(const backend_device *device) {
     bool idle = true;
     for (size_t i = 0; i < device->streams.count && idle; i++) {
@@ -49,7 +60,8 @@ static bool queues_are_idle(const backend_device *device) {
 }
 
 void cuda_buffer_destroy(backend_buffer *buffer) {
-    /* Registered memory cannot be parked: the program is about to free it. */
+    /* Pooled and wrapped buffers cost nothing to free. Registered memory must be unpinned at once, because
+     * the program may be about to free it. */
     if (buffer->source == BUFFER_POOLED || buffer->source == BUFFER_REGISTERED ||
         buffer->source == BUFFER_WRAPPED) {
         free_now(buffer);
@@ -57,25 +69,26 @@ void cuda_buffer_destroy(backend_buffer *buffer) {
     }
     backend_device *device = buffer->device;
     mutex_lock(&device->lock);
-    buffer->next_parked = device->parked;
-    device->parked = buffer;
-    device->parked_bytes += buffer->capacity;
-    bool due = device->parked_bytes >= PARKED_BYTES_TO_FREE && queues_are_idle(device);
+    buffer->next_deferred = device->deferred;
+    device->deferred = buffer;
+    device->deferred_bytes += buffer->capacity;
+    bool due = device->deferred_bytes >= DEFERRED_BYTES_TO_FREE && queues_are_idle(device);
     mutex_unlock(&device->lock);
     if (due) {
-        cuda_free_parked(device);
+        cuda_free_deferred(device);
     }
 }
 
-static backend_buffer *unpark(backend_device *device, buffer_source source, uint64_t capacity) {
+/* Takes a deferred buffer that is large enough, and at most twice as large. Returns NULL if there is none. */
+static backend_buffer *reuse_deferred(backend_device *device, buffer_source source, uint64_t capacity) {
     backend_buffer *found = NULL;
     mutex_lock(&device->lock);
-    backend_buffer **link = &device->parked;
-    for (int i = 0; *link && i < PARKED_SEARCH_LENGTH; i++, link = &(*link)->next_parked) {
+    backend_buffer **link = &device->deferred;
+    for (int i = 0; *link && i < DEFERRED_SEARCH_LENGTH; i++, link = &(*link)->next_deferred) {
         if ((*link)->source == source && (*link)->capacity >= capacity && (*link)->capacity / 2 <= capacity) {
             found = *link;
-            *link = found->next_parked;
-            device->parked_bytes -= found->capacity;
+            *link = found->next_deferred;
+            device->deferred_bytes -= found->capacity;
             break;
         }
     }
@@ -83,7 +96,8 @@ static backend_buffer *unpark(backend_device *device, buffer_source source, uint
     return found;
 }
 
-/* The driver closes the handle that it imports, so it gets a copy until all has succeeded. */
+/* The driver closes the handle that it imports, but the caller's handle must stay open if this fails. So the
+ * driver gets a copy, and the original is closed only at the end. */
 static twq_status import_memory(backend_buffer *buffer, const buffer_request *request) {
     os_handle copy = os_handle_copy(request->imported);
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = cuda_describe_memory_handle(copy);
@@ -100,6 +114,7 @@ static twq_status import_memory(backend_buffer *buffer, const buffer_request *re
     return TWQ_OK;
 }
 
+/* Checks that the first and the last byte of the program's range are device memory of this GPU. */
 static twq_status wrap_pointer(backend_buffer *buffer, const buffer_request *request) {
     unsigned type = 0;
     int ordinal = 0;
@@ -126,9 +141,10 @@ static twq_status allocate(backend_buffer *buffer, const buffer_request *request
     switch (buffer->source) {
     case BUFFER_POOLED:
         TRY(CUDA(device, cuMemAllocFromPoolAsync, &buffer->address, buffer->capacity, device->pool,
-                 device->chores));
-        return CUDA(device, cuStreamSynchronize, device->chores); /* now every stream may use it */
-    case BUFFER_PLAIN:
+                 device->internal_stream));
+        /* Other streams may use the memory only once the allocation has completed. */
+        return CUDA(device, cuStreamSynchronize, device->internal_stream);
+    case BUFFER_UNPOOLED:
         return CUDA(device, cuMemAlloc, &buffer->address, buffer->capacity);
     case BUFFER_PINNED:
         TRY(CUDA(device, cuMemHostAlloc, &buffer->pointer, buffer->capacity, CU_MEMHOSTALLOC_DEVICEMAP));
@@ -137,9 +153,10 @@ static twq_status allocate(backend_buffer *buffer, const buffer_request *request
         return cuda_pin(buffer, request);
     case BUFFER_IMPORTED:
         return import_memory(buffer, request);
-    default:
+    case BUFFER_WRAPPED:
         return wrap_pointer(buffer, request);
     }
+    UNREACHABLE();
 }
 
 static buffer_source source_of(const backend_device *device, const buffer_request *request) {
@@ -152,10 +169,11 @@ static buffer_source source_of(const backend_device *device, const buffer_reques
     if (request->memory != TWQ_MEMORY_DEVICE) {
         return request->host_memory ? BUFFER_REGISTERED : BUFFER_PINNED;
     }
-    return device->pool ? BUFFER_POOLED : BUFFER_PLAIN;
+    return device->pool ? BUFFER_POOLED : BUFFER_UNPOOLED;
 }
 
-static twq_status create(backend_buffer wanted, const buffer_request *request, backend_buffer **buffer) {
+static twq_status create_buffer(backend_buffer wanted, const buffer_request *request,
+                                backend_buffer **buffer) {
     backend_buffer *made = memory_copy(&wanted, sizeof wanted);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
@@ -164,7 +182,8 @@ static twq_status create(backend_buffer wanted, const buffer_request *request, b
     if (status != TWQ_OK) {
         free_now(made);
         if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
-            cuda_free_parked(wanted.device); /* the runtime tries once more */
+            /* This makes room for the runtime's second attempt. */
+            cuda_free_deferred(wanted.device);
         }
         return status;
     }
@@ -175,18 +194,12 @@ static twq_status create(backend_buffer wanted, const buffer_request *request, b
 twq_status cuda_buffer_create(backend_device *device, const buffer_request *request, backend_buffer **buffer,
                               buffer_report *report) {
     backend_buffer wanted = {.device = device, .source = source_of(device, request)};
-    bool reusable = wanted.source == BUFFER_PINNED || wanted.source == BUFFER_PLAIN;
+    bool reusable = wanted.source == BUFFER_PINNED || wanted.source == BUFFER_UNPOOLED;
     wanted.capacity = reusable ? round_up(request->size, CAPACITY_GRANULE) : request->size;
-    *buffer = reusable ? unpark(device, wanted.source, wanted.capacity) : NULL;
-    TRY(*buffer ? TWQ_OK : create(wanted, request, buffer));
+    *buffer = reusable ? reuse_deferred(device, wanted.source, wanted.capacity) : NULL;
+    if (!*buffer) {
+        TRY(create_buffer(wanted, request, buffer));
+    }
     *report = (buffer_report){.pointer = (*buffer)->pointer, .address = (*buffer)->address};
     return TWQ_OK;
-}
-
-/* The driver would copy between two mapped buffers on the host, and block until the stream reaches the copy.
- * It refuses a range that runs from one registration into the next. */
-bool cuda_copy_needs_kernel(const step *work) {
-    const backend_buffer *to = work->copy.to.buffer;
-    const backend_buffer *from = work->copy.from.buffer;
-    return (to->pointer && from->pointer) || to->in_pieces || from->in_pieces;
 }

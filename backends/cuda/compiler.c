@@ -10,10 +10,14 @@
 #include "base/os/gpu_software.h"
 #include "base/os/isolate.h"
 
-enum { MAX_ARCHITECTURES = 128, FIRST_SPECIFIC_ARCHITECTURE = 90, OWN_OPTION_COUNT = 4 };
+enum {
+    MAX_ARCHITECTURES = 128,
+    FIRST_SPECIFIC_ARCHITECTURE = 90, /* the first that has an "a" target */
+    OWN_OPTION_COUNT = 4,             /* room for the options that gather_options adds to the caller's */
+};
 
-/* NVRTC aborts when it runs out of memory, so it starts only with this much to spare. Its library takes about
- * 110 MiB, and 450 KB of straight-line source was seen to take 170 MiB. */
+/* NVRTC aborts the process when it runs out of memory, so it is started only if this much is free. Its
+ * library takes about 110 MiB, and compiling 450 KB of straight-line source was measured to take 170 MiB. */
 #define NVRTC_BASE_BYTES (192 * MIB)
 #define NVRTC_BYTES_PER_SOURCE_BYTE KIB
 
@@ -25,32 +29,36 @@ enum { MAX_ARCHITECTURES = 128, FIRST_SPECIFIC_ARCHITECTURE = 90, OWN_OPTION_COU
     X(nvrtcGetProgramLogSize) X(nvrtcGetSupportedArchs) X(nvrtcVersion)
 /* clang-format on */
 
+/* NVRTC's functions, and what is known about the loaded library. */
 static struct {
 #define NVRTC_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */
     NVRTC_FUNCTIONS(NVRTC_MEMBER)
 #undef NVRTC_MEMBER
     int version;                          /* 0 until loaded */
-    int architectures[MAX_ARCHITECTURES]; /* ascending, then zeros */
-    const char *path;
-} rtc;
+    int architectures[MAX_ARCHITECTURES]; /* those that it supports, ascending, then zeros */
+    const char *path;                     /* the library's file, or NULL if that is unknown */
+} nvrtc;
 
-/* NVRTC has no host headers. Kernels include these for what it has built in, or for the integer types. */
+/* NVRTC has none of the host's headers. Kernels commonly include a few of them, for functions that NVRTC has
+ * built in anyway, or for a few types and constants. These substitutes let such kernels compile. */
 #define INTEGER_TYPES                                                                                 \
     "#pragma once\n"                                                                                  \
     "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;\n" \
     "typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;\n"    \
     "typedef unsigned long uint64_t; typedef long intptr_t; typedef unsigned long uintptr_t;\n"
-#define FLOAT_LIMITS                                                                           \
-    "#define FLT_MAX 3.402823466e+38f\n#define FLT_MIN 1.175494351e-38f\n#define FLT_EPSILON " \
-    "1.192092896e-7f\n"
-#define MATH_CONSTANTS                                                                      \
-    "#define INFINITY __int_as_float(0x7f800000)\n#define NAN __int_as_float(0x7fc00000)\n" \
+#define FLOAT_LIMITS                     \
+    "#define FLT_MAX 3.402823466e+38f\n" \
+    "#define FLT_MIN 1.175494351e-38f\n" \
+    "#define FLT_EPSILON 1.192092896e-7f\n"
+#define MATH_CONSTANTS                              \
+    "#define INFINITY __int_as_float(0x7f800000)\n" \
+    "#define NAN __int_as_float(0x7fc00000)\n"      \
     "#define M_PI 3.14159265358979323846\n"
 
 static const struct {
     const char *name;
     const char *contents;
-} stand_ins[] = {
+} substitute_headers[] = {
     {"stdint.h", INTEGER_TYPES},
     {"cstdint", INTEGER_TYPES},
     {"float.h", FLOAT_LIMITS},
@@ -70,43 +78,47 @@ static const struct {
     {"device_launch_parameters.h", ""},
 };
 
-static twq_status load(void) {
+static twq_status load_nvrtc(void) {
     TRY(require_free_memory(NVRTC_BASE_BYTES));
     char name[32];
     snprintf(name, sizeof name, NVRTC_LIBRARY_FORMAT, CUDA_VERSION / 1000);
     void *library = toolkit_open_library(name);
-    bool whole = library != NULL;
-#define NVRTC_FIND(function) whole = whole && library_function(library, #function, &rtc.function);
+    bool has_functions = library != NULL;
+#define NVRTC_FIND(function) \
+    has_functions = has_functions && library_function(library, #function, &nvrtc.function);
     NVRTC_FUNCTIONS(NVRTC_FIND)
 #undef NVRTC_FIND
     int major = 0;
     int minor = 0;
     int count = 0;
-    if (!whole || rtc.nvrtcVersion(&major, &minor) != NVRTC_SUCCESS ||
-        rtc.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count >= MAX_ARCHITECTURES ||
-        rtc.nvrtcGetSupportedArchs(rtc.architectures) != NVRTC_SUCCESS) {
+    if (!has_functions || nvrtc.nvrtcVersion(&major, &minor) != NVRTC_SUCCESS ||
+        nvrtc.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count >= MAX_ARCHITECTURES ||
+        nvrtc.nvrtcGetSupportedArchs(nvrtc.architectures) != NVRTC_SUCCESS) {
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "NVRTC (%s) is missing, so CUDA cannot compile shaders or source: install the "
                     "CUDA Toolkit, and set CUDA_HOME or the library path to it",
                     name);
     }
-    rtc.path = library_path(library, "nvrtcVersion");
-    rtc.version = 1000 * major + 10 * minor;
+    nvrtc.path = library_path(library, "nvrtcVersion");
+    nvrtc.version = 1000 * major + 10 * minor;
     return TWQ_OK;
 }
 
 twq_status cuda_compiler_load(int *version) {
     static mutex lock = MUTEX_INITIALIZER;
     mutex_lock(&lock);
-    twq_status status = rtc.version > 0 ? TWQ_OK : load();
-    *version = rtc.version;
+    twq_status status = nvrtc.version > 0 ? TWQ_OK : load_nvrtc();
+    *version = nvrtc.version;
     mutex_unlock(&lock);
     return status;
 }
 
+/* The state of one run of NVRTC. */
 typedef struct compilation {
     const twq_cuda_desc *desc;
-    bool is_translation; /* self-contained, and its entry is not mangled */
+    /* The source comes from the shader translator, so it includes no header and its entry's name is not
+     * mangled. */
+    bool is_translation;
     uint32_t architecture;
     bool to_ptx;
     arena memory;
@@ -120,16 +132,18 @@ static twq_status check_result(nvrtcResult result) {
         return TWQ_OK;
     }
     return FAIL(result == NVRTC_ERROR_OUT_OF_MEMORY ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_ERROR_COMPILE,
-                "NVRTC: %s", rtc.nvrtcGetErrorString(result));
+                "NVRTC: %s", nvrtc.nvrtcGetErrorString(result));
 }
 
-static twq_status settle_architecture(compilation *job) {
+/* Lowers the job's architecture to the nearest one that NVRTC knows. If the two differ, the job produces PTX,
+ * which the driver can still compile for the actual GPU. */
+static twq_status choose_architecture(compilation *job) {
     uint32_t nearest = 0;
-    for (const int *known = rtc.architectures; *known && (uint32_t)*known <= job->architecture; known++) {
+    for (const int *known = nvrtc.architectures; *known && (uint32_t)*known <= job->architecture; known++) {
         nearest = (uint32_t)*known;
     }
     if (nearest == 0) {
-        return FAIL(TWQ_ERROR_UNSUPPORTED, "NVRTC needs sm_%d or later, not sm_%u", rtc.architectures[0],
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "NVRTC needs sm_%d or later, not sm_%u", nvrtc.architectures[0],
                     job->architecture);
     }
     job->to_ptx |= nearest != job->architecture;
@@ -150,8 +164,9 @@ static twq_status gather_options(compilation *job) {
             strstr(option, "-arch") == option || strstr(option, "--gpu-architecture") == option;
         job->options[job->option_count++] = option;
     }
-    if (!has_architecture) { /* the "a" targets add instructions such as wgmma, and run only on their own GPU
-                              */
+    if (!has_architecture) {
+        /* The architecture-specific targets, such as sm_90a, add instructions such as wgmma. Their code runs
+         * only on exactly that architecture. */
         bool specific =
             !job->is_translation && !job->to_ptx && job->architecture >= FIRST_SPECIFIC_ARCHITECTURE;
         job->options[job->option_count++] =
@@ -159,50 +174,61 @@ static twq_status gather_options(compilation *job) {
                          specific ? "a" : "");
     }
     char headers[PATH_CAPACITY];
-    if (!job->is_translation && rtc.path && toolkit_include_directory(rtc.path, headers)) {
+    if (!job->is_translation && nvrtc.path && toolkit_include_directory(nvrtc.path, headers)) {
         job->options[job->option_count++] = arena_format(&job->memory, "-I%s", headers);
         job->options[job->option_count++] = arena_format(&job->memory, "-I%s" PATH_SEPARATOR "cccl", headers);
     }
     for (int i = 0; i < job->option_count; i++) {
-        TRY(job->options[i] ? TWQ_OK : FAIL_HOST_MEMORY());
+        if (!job->options[i]) {
+            return FAIL_HOST_MEMORY();
+        }
     }
     return TWQ_OK;
 }
 
 static twq_status create_program(compilation *job) {
-    const char *names[COUNT_OF(stand_ins)];
-    const char *contents[COUNT_OF(stand_ins)];
-    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
-        names[i] = stand_ins[i].name;
-        contents[i] = stand_ins[i].contents;
+    const char *names[COUNT_OF(substitute_headers)];
+    const char *contents[COUNT_OF(substitute_headers)];
+    for (size_t i = 0; i < COUNT_OF(substitute_headers); i++) {
+        names[i] = substitute_headers[i].name;
+        contents[i] = substitute_headers[i].contents;
     }
     const twq_cuda_desc *desc = job->desc;
-    TRY(check_result(
-        rtc.nvrtcCreateProgram(&job->program, desc->source, desc->path ? desc->path : "source.cu",
-                               job->is_translation ? 0 : (int)COUNT_OF(stand_ins), contents, names)));
-    return job->is_translation ? TWQ_OK : check_result(rtc.nvrtcAddNameExpression(job->program, desc->entry));
+    TRY(check_result(nvrtc.nvrtcCreateProgram(
+        &job->program, desc->source, desc->path ? desc->path : "source.cu",
+        job->is_translation ? 0 : (int)COUNT_OF(substitute_headers), contents, names)));
+    return job->is_translation ? TWQ_OK
+                               : check_result(nvrtc.nvrtcAddNameExpression(job->program, desc->entry));
 }
 
+/* Replaces the error message with the compiler's log, if there is one. Returns the status. */
 static twq_status explain_failure(compilation *job, twq_status status) {
     size_t size = 0;
-    rtc.nvrtcGetProgramLogSize(job->program, &size);
+    nvrtc.nvrtcGetProgramLogSize(job->program, &size);
     char *log = size > 1 ? arena_allocate(&job->memory, size, 1) : NULL;
-    if (log && rtc.nvrtcGetProgramLog(job->program, log) == NVRTC_SUCCESS) {
-        error_set("%.*s", (int)size - 1 - (log[size - 2] == '\n'), log);
+    if (log && nvrtc.nvrtcGetProgramLog(job->program, log) == NVRTC_SUCCESS) {
+        bool ends_in_newline = log[size - 2] == '\n';
+        error_set("%.*s", (int)size - 1 - ends_in_newline, log);
     }
     return status;
 }
 
-static twq_status take_code(const compilation *job, bytes *code) {
+static twq_status copy_code(const compilation *job, bytes *code) {
     size_t size = 0;
-    TRY(job->to_ptx ? TWQ_OK : check_result(rtc.nvrtcGetCUBINSize(job->program, &size)));
-    bool is_ptx = size == 0; /* also if the caller's options asked for it */
-    TRY(is_ptx ? check_result(rtc.nvrtcGetPTXSize(job->program, &size)) : TWQ_OK);
+    if (!job->to_ptx) {
+        TRY(check_result(nvrtc.nvrtcGetCUBINSize(job->program, &size)));
+    }
+    /* There is no cubin either if the caller's own options chose a virtual architecture. */
+    bool is_ptx = size == 0;
+    if (is_ptx) {
+        TRY(check_result(nvrtc.nvrtcGetPTXSize(job->program, &size)));
+    }
     char *data = memory_allocate(size + 1, 1);
     if (!data) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    twq_status status = check_result((is_ptx ? rtc.nvrtcGetPTX : rtc.nvrtcGetCUBIN)(job->program, data));
+    twq_status status = check_result(is_ptx ? nvrtc.nvrtcGetPTX(job->program, data)
+                                            : nvrtc.nvrtcGetCUBIN(job->program, data));
     if (status != TWQ_OK) {
         free(data);
         return status;
@@ -211,27 +237,33 @@ static twq_status take_code(const compilation *job, bytes *code) {
     return TWQ_OK;
 }
 
-static twq_status run(compilation *job, bytes *code, char **symbol) {
-    TRY(cuda_compiler_load(&(int){0}));
+static twq_status run_nvrtc(compilation *job, bytes *code, char **symbol) {
+    int version = 0;
+    TRY(cuda_compiler_load(&version));
     TRY(require_free_memory(NVRTC_BASE_BYTES + NVRTC_BYTES_PER_SOURCE_BYTE * strlen(job->desc->source)));
-    TRY(settle_architecture(job));
+    TRY(choose_architecture(job));
     TRY(gather_options(job));
     TRY(create_program(job));
-    twq_status status = check_result(rtc.nvrtcCompileProgram(job->program, job->option_count, job->options));
-    TRY(status == TWQ_OK ? TWQ_OK : explain_failure(job, status));
+    twq_status status =
+        check_result(nvrtc.nvrtcCompileProgram(job->program, job->option_count, job->options));
+    if (status != TWQ_OK) {
+        return explain_failure(job, status);
+    }
     if (symbol) {
         const char *lowered = NULL;
-        TRY(check_result(rtc.nvrtcGetLoweredName(job->program, job->desc->entry, &lowered)));
+        TRY(check_result(nvrtc.nvrtcGetLoweredName(job->program, job->desc->entry, &lowered)));
         *symbol = string_copy(lowered);
-        TRY(*symbol ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+        if (!*symbol) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
     }
-    return take_code(job, code);
+    return copy_code(job, code);
 }
 
 static twq_status compile(compilation job, bytes *code, char **symbol) {
-    twq_status status = run(&job, code, symbol);
+    twq_status status = run_nvrtc(&job, code, symbol);
     if (job.program) {
-        rtc.nvrtcDestroyProgram(&job.program);
+        nvrtc.nvrtcDestroyProgram(&job.program);
     }
     arena_free(&job.memory);
     return status;
@@ -249,10 +281,12 @@ twq_status cuda_compile_shader(const compile_request *request, bytes *code) {
         *code = source;
         return TWQ_OK;
     }
-    compilation job = {.desc = &(twq_cuda_desc){.source = source.data, .path = "translation.cu"},
-                       .is_translation = true,
-                       .architecture = request->architecture,
-                       .to_ptx = request->target == TARGET_PTX};
+    compilation job = {
+        .desc = &(twq_cuda_desc){.source = source.data, .path = "translation.cu"},
+        .is_translation = true,
+        .architecture = request->architecture,
+        .to_ptx = request->target == TARGET_PTX,
+    };
     twq_status status = compile(job, code, NULL);
     free(source.data);
     return status;

@@ -1,16 +1,20 @@
-/* CUDA C++ to machine code, through NVRTC. Needs no driver and no GPU. */
+/* Compiling CUDA C++ to a cubin or to PTX, with NVRTC. This needs no driver and no GPU. For an architecture
+ * that NVRTC does not know, the result is PTX for the nearest older one, even if a cubin was asked for. */
 #ifndef TWINQ_CUDA_COMPILER_H
 #define TWINQ_CUDA_COMPILER_H
 
 #include "backend.h"
 
-/* Opens NVRTC if need be. Without it, fails with TWQ_ERROR_UNSUPPORTED and says what to install. */
+/* Loads NVRTC unless it is loaded already, and gives its version as 1000 * major + 10 * minor. If NVRTC is
+ * missing, this fails with TWQ_ERROR_UNSUPPORTED and says what to install. */
 twq_status cuda_compiler_load(int *version);
 
-/* Both give PTX in place of a cubin for a GPU that is newer than NVRTC. */
+/* Translates a shader to CUDA source and, unless the request asks only for that, compiles it. The caller
+ * frees the code. */
 twq_status cuda_compile_shader(const compile_request *request, bytes *code);
 
-/* *symbol receives the entry's mangled name. The caller frees both results, whatever the outcome. */
+/* Compiles a native kernel's source. *symbol receives the mangled name of its entry function. The caller
+ * frees the code and the symbol, even if this fails. */
 twq_status cuda_compile_source(const twq_cuda_desc *desc, uint32_t architecture, bytes *code, char **symbol);
 
 #endif

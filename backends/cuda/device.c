@@ -1,8 +1,9 @@
+/* Opening a CUDA device: its primary context, its memory pool and its transfer kernels. */
 #include "backends/cuda/objects.h"
 #include "base/embedded.h"
 #include "base/numbers.h"
 
-/* Freed memory that the pool keeps for the next allocations; the rest goes back to the driver. */
+/* The pool keeps up to this much freed memory for later allocations, and returns the rest to the driver. */
 #define POOL_KEPT_BYTES (256 * MIB)
 
 enum { TRANSFER_WORKGROUP_SIZE = 256 };
@@ -10,29 +11,35 @@ enum { TRANSFER_WORKGROUP_SIZE = 256 };
 EMBEDDED(cuda_transfer_fatbin);
 
 static twq_status load_transfer_kernel(backend_device *device, const char *entry, backend_kernel **kernel) {
-    twq_cuda_desc desc = {.binary = cuda_transfer_fatbin,
-                          .binary_size = cuda_transfer_fatbin_size,
-                          .entry = entry,
-                          .workgroup_size = {TRANSFER_WORKGROUP_SIZE, 1, 1}};
-    return cuda_kernel_create(device, &(kernel_request){.label = entry, .cuda = &desc}, kernel,
-                              &(kernel_report){0});
+    twq_cuda_desc desc = {
+        .binary = cuda_transfer_fatbin,
+        .binary_size = cuda_transfer_fatbin_size,
+        .entry = entry,
+        .workgroup_size = {TRANSFER_WORKGROUP_SIZE, 1, 1},
+    };
+    kernel_request request = {.label = entry, .cuda = &desc};
+    kernel_report report = {0};
+    return cuda_kernel_create(device, &request, kernel, &report);
 }
 
-/* A pool of its own, so that the program's default pool keeps its settings. */
+/* twinq creates a pool of its own, so that it need not change the settings of the program's default pool. */
 static twq_status create_pool(backend_device *device) {
-    CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->described->ordinal}};
+    CUmemPoolProps properties = {
+        .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {CU_MEM_LOCATION_TYPE_DEVICE, device->described->ordinal},
+    };
     cuuint64_t kept = POOL_KEPT_BYTES;
     TRY(CUDA(device, cuMemPoolCreate, &device->pool, &properties));
     return CUDA(device, cuMemPoolSetAttribute, device->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept);
 }
 
 static twq_status open_device(backend_device *device) {
-    TRY(CUDA_PLAIN(cuDeviceGet, &device->handle, device->described->ordinal));
-    TRY(CUDA_PLAIN(cuDevicePrimaryCtxRetain, &device->context, device->handle));
-    TRY(CUDA(device, cuStreamCreateWithPriority, &device->chores, CU_STREAM_NON_BLOCKING, 0));
-    TRY(cuda_attribute(device->handle, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) ? create_pool(device)
-                                                                                   : TWQ_OK);
+    TRY(CUDA_NO_CONTEXT(cuDeviceGet, &device->handle, device->described->ordinal));
+    TRY(CUDA_NO_CONTEXT(cuDevicePrimaryCtxRetain, &device->context, device->handle));
+    TRY(CUDA(device, cuStreamCreateWithPriority, &device->internal_stream, CU_STREAM_NON_BLOCKING, 0));
+    if (cuda_attribute(device->handle, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)) {
+        TRY(create_pool(device));
+    }
     TRY(load_transfer_kernel(device, "twinq_copy", &device->copy_kernel));
     return load_transfer_kernel(device, "twinq_fill", &device->fill_kernel);
 }
@@ -62,11 +69,11 @@ void cuda_device_destroy(backend_device *device) {
     if (device->context) {
         cuda_kernel_destroy(device->copy_kernel);
         cuda_kernel_destroy(device->fill_kernel);
-        cuda_free_parked(device);
+        cuda_free_deferred(device);
         cuda_free_spare_events(device);
-        if (device->chores) {
-            CUDA_QUIET(device, cuStreamSynchronize, device->chores);
-            CUDA_QUIET(device, cuStreamDestroy, device->chores);
+        if (device->internal_stream) {
+            CUDA_QUIET(device, cuStreamSynchronize, device->internal_stream);
+            CUDA_QUIET(device, cuStreamDestroy, device->internal_stream);
         }
         if (device->pool) {
             CUDA_QUIET(device, cuMemPoolDestroy, device->pool);
@@ -79,13 +86,14 @@ void cuda_device_destroy(backend_device *device) {
     free(device);
 }
 
+/* Memory that the pool has reserved but not handed out counts as free. */
 twq_status cuda_device_free_memory(backend_device *device, twq_figure *free_bytes) {
     size_t unused = 0;
     size_t total = 0;
     cuuint64_t reserved = 0;
     cuuint64_t used = 0;
     if (device->pool) {
-        TRY(CUDA(device, cuStreamSynchronize, device->chores));
+        TRY(CUDA(device, cuStreamSynchronize, device->internal_stream));
         TRY(CUDA(device, cuMemPoolGetAttribute, device->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
                  &reserved));
         TRY(CUDA(device, cuMemPoolGetAttribute, device->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used));

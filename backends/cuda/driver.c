@@ -1,4 +1,4 @@
-/* Finding and describing the CUDA devices. */
+/* Finding the CUDA devices, and describing each in twinq's terms. */
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/objects.h"
 #include "backends/cuda/translate/translate.h"
@@ -10,9 +10,10 @@ enum {
     OLDEST_ARCHITECTURE = 75,
     MAX_MATRIX_SHAPES = 32,
     HOST_PAGE_BYTES = 4096,
-    DEFAULT_CONNECTIONS = 8,
+    DEFAULT_CONNECTIONS = 8, /* the driver's default for CUDA_DEVICE_MAX_CONNECTIONS */
 };
 
+/* Reads an attribute of the device in the local variable `handle`. */
 #define ATTRIBUTE(name) cuda_attribute(handle, CU_DEVICE_ATTRIBUTE_##name)
 
 uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute) {
@@ -20,7 +21,8 @@ uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute) {
     return cu.cuDeviceGetAttribute(&value, attribute, handle) == CUDA_SUCCESS ? (uint32_t)value : 0;
 }
 
-static twq_figure reported(uint64_t value) {
+/* A figure from the driver. The value 0 means that the driver does not have it. */
+static twq_figure driver_figure(uint64_t value) {
     return value > 0 ? figure(value, TWQ_ORIGIN_DRIVER) : (twq_figure){0};
 }
 
@@ -36,7 +38,8 @@ static twq_features find_features(CUdevice handle, uint32_t architecture, bool h
            (ATTRIBUTE(TIMELINE_SEMAPHORE_INTEROP_SUPPORTED) ? TWQ_FEATURE_SHARING : 0);
 }
 
-static twq_device_info read_numbers(CUdevice handle, uint64_t memory_bytes, bool has_compiler) {
+/* Describes a device, except for its strings and lists. */
+static twq_device_info read_limits(CUdevice handle, uint64_t memory_bytes, bool has_compiler) {
     uint32_t architecture = 10 * ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) + ATTRIBUTE(COMPUTE_CAPABILITY_MINOR);
     uint32_t warp = ATTRIBUTE(WARP_SIZE);
     return (twq_device_info){
@@ -62,29 +65,34 @@ static twq_device_info read_numbers(CUdevice handle, uint64_t memory_bytes, bool
         .subgroup_size = warp,
         .min_subgroup_size = warp,
         .max_subgroup_size = warp,
-        .sm_count = reported(ATTRIBUTE(MULTIPROCESSOR_COUNT)),
-        .sm_threads = reported(ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR)),
-        .sm_groups = reported(ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR)),
-        .sm_registers = reported(ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR)),
-        .sm_shared_bytes = reported(ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)),
-        .l2_bytes = reported(ATTRIBUTE(L2_CACHE_SIZE)),
-        .clock_hz = reported(UINT64_C(1000) * ATTRIBUTE(CLOCK_RATE)),
-        .memory_clock_hz = reported(UINT64_C(1000) * ATTRIBUTE(MEMORY_CLOCK_RATE)),
-        .memory_bus_bits = reported(ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)),
+        .sm_count = driver_figure(ATTRIBUTE(MULTIPROCESSOR_COUNT)),
+        .sm_threads = driver_figure(ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR)),
+        .sm_groups = driver_figure(ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR)),
+        .sm_registers = driver_figure(ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR)),
+        .sm_shared_bytes = driver_figure(ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)),
+        .l2_bytes = driver_figure(ATTRIBUTE(L2_CACHE_SIZE)),
+        .clock_hz = driver_figure(UINT64_C(1000) * ATTRIBUTE(CLOCK_RATE)),
+        .memory_clock_hz = driver_figure(UINT64_C(1000) * ATTRIBUTE(MEMORY_CLOCK_RATE)),
+        .memory_bus_bits = driver_figure(ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)),
     };
 }
 
-/* The driver reads the same variable. */
+/* The number of hardware queues that the driver spreads its streams over. It has no query for that, so this
+ * reads the environment variable that sets it. */
 static uint32_t connection_count(void) {
     const char *set = environment_get("CUDA_DEVICE_MAX_CONNECTIONS");
     long count = set ? strtol(set, NULL, 10) : 0;
     return count > 0 ? (uint32_t)count : DEFAULT_CONNECTIONS;
 }
 
+/* Adds the heaps, the queue families and the matrix shapes. Returns false if host memory ran out. */
 static bool add_lists(arena *memory, twq_device_info *info) {
-    twq_heap heap = {info->device_local_bytes, .device_local = 1,
-                     .host_visible = info->type == TWQ_DEVICE_INTEGRATED};
-    twq_queue_family family = {connection_count(), .compute = 1, .timestamp_bits = 64};
+    twq_heap heap = {
+        .bytes = info->device_local_bytes,
+        .device_local = 1,
+        .host_visible = info->type == TWQ_DEVICE_INTEGRATED,
+    };
+    twq_queue_family family = {.queue_count = connection_count(), .compute = 1, .timestamp_bits = 64};
     twq_matrix_shape shapes[MAX_MATRIX_SHAPES];
     info->heap_count = 1;
     info->queue_family_count = 1;
@@ -100,31 +108,34 @@ static twq_status describe(arena *memory, const char *version, int compiler_vers
     size_t memory_bytes = 0;
     char name[256];
     CUuuid uuid;
-    TRY(CUDA_PLAIN(cuDeviceGet, &handle, described->ordinal));
-    TRY(CUDA_PLAIN(cuDeviceTotalMem, &memory_bytes, handle));
-    TRY(CUDA_PLAIN(cuDeviceGetName, name, sizeof name, handle));
-    TRY(CUDA_PLAIN(cuDeviceGetUuid, &uuid, handle));
+    TRY(CUDA_NO_CONTEXT(cuDeviceGet, &handle, described->ordinal));
+    TRY(CUDA_NO_CONTEXT(cuDeviceTotalMem, &memory_bytes, handle));
+    TRY(CUDA_NO_CONTEXT(cuDeviceGetName, name, sizeof name, handle));
+    TRY(CUDA_NO_CONTEXT(cuDeviceGetUuid, &uuid, handle));
     twq_device_info *info = &described->info;
-    *info = read_numbers(handle, memory_bytes, compiler_version > 0);
+    *info = read_limits(handle, memory_bytes, compiler_version > 0);
     if (info->compute_capability < OLDEST_ARCHITECTURE) {
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "%s is sm_%u, but the CUDA backend needs sm_%d or later: use it through Vulkan", name,
                     info->compute_capability, OLDEST_ARCHITECTURE);
     }
-    described->sm = (sm_model){.partitions = 4,
-                               .register_granule = 256,
-                               .shared_granule = info->compute_capability < 80 ? 256 : 128,
-                               .shared_reserved = ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK)};
+    described->sm = (sm_model){
+        .partitions = 4,
+        .register_granule = 256,
+        .shared_granule = info->compute_capability < 80 ? 256 : 128,
+        .shared_reserved = ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK),
+    };
     info->name = arena_format(memory, "%s", name);
     info->driver = arena_format(memory, "NVIDIA, CUDA %s", version);
     info->uuid = uuid_format(memory, (const uint8_t *)uuid.bytes);
     described->compiler =
         arena_format(memory, "cuda %s nvrtc %d sm_%u", version, compiler_version, info->compute_capability);
-    bool whole = add_lists(memory, info) && info->name && info->driver && info->uuid && described->compiler;
-    return whole ? TWQ_OK : FAIL_HOST_MEMORY();
+    bool allocated =
+        add_lists(memory, info) && info->name && info->driver && info->uuid && described->compiler;
+    return allocated ? TWQ_OK : FAIL_HOST_MEMORY();
 }
 
-/* Adds the error message to the diagnosis, as a line of its own. */
+/* Appends the current error message to the report's diagnosis, as a line of its own. */
 static twq_status diagnose(backend_driver *driver, driver_report *report) {
     const char *earlier = report->diagnosis;
     report->diagnosis =
@@ -135,22 +146,35 @@ static twq_status diagnose(backend_driver *driver, driver_report *report) {
 static twq_status find_devices(backend_driver *driver, driver_report *report) {
     int version = 0;
     int count = 0;
-    bool usable = cuda_api_load(&version) && CUDA_PLAIN(cuDeviceGetCount, &count) == TWQ_OK;
-    TRY(usable ? TWQ_OK : diagnose(driver, report));
-    report->version =
-        version > 0 ? arena_format(&driver->memory, "%d.%d", version / 1000, version % 1000 / 10) : "";
+    bool usable = cuda_api_load(&version) && CUDA_NO_CONTEXT(cuDeviceGetCount, &count) == TWQ_OK;
+    if (!usable) {
+        TRY(diagnose(driver, report));
+    }
+    report->version = "";
+    if (version > 0) {
+        report->version =
+            arena_format(&driver->memory, "%d.%d", cuda_version_major(version), cuda_version_minor(version));
+    }
     driver->adapters = ARENA_NEW(&driver->memory, adapter, count);
     if (!report->version || !driver->adapters) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     int compiler_version = 0;
-    TRY(usable && cuda_compiler_load(&compiler_version) != TWQ_OK ? diagnose(driver, report) : TWQ_OK);
+    if (usable && cuda_compiler_load(&compiler_version) != TWQ_OK) {
+        TRY(diagnose(driver, report));
+    }
     for (int ordinal = 0; ordinal < count; ordinal++) {
         adapter *next = &driver->adapters[driver->adapter_count];
         next->ordinal = ordinal;
         twq_status status = describe(&driver->memory, report->version, compiler_version, next);
-        driver->adapter_count += status == TWQ_OK;
-        TRY(status == TWQ_OK || status == TWQ_ERROR_OUT_OF_HOST_MEMORY ? status : diagnose(driver, report));
+        if (status == TWQ_ERROR_OUT_OF_HOST_MEMORY) {
+            return status;
+        }
+        if (status == TWQ_OK) {
+            driver->adapter_count++;
+        } else {
+            TRY(diagnose(driver, report));
+        }
     }
     report->adapters = driver->adapters;
     report->adapter_count = driver->adapter_count;

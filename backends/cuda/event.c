@@ -1,9 +1,12 @@
+/* Events on CUDA. A destroyed event goes on a list of its device, from which it is used again. */
 #include "backends/cuda/objects.h"
 #include "base/numbers.h"
 
-/* CUDA has no wait with a timeout. Polling spins at first, and then sleeps between polls. */
+/* CUDA cannot wait for an event with a timeout, so such a wait polls. It spins for SPIN_NS, and after that
+ * sleeps for SLEEP_NS between polls. */
 enum { SPIN_NS = 200000, SLEEP_NS = 50000 };
 
+/* Takes a spare event, or creates one if there is none. */
 static twq_status take_event(backend_device *device, bool timed, backend_event **event) {
     mutex_lock(&device->lock);
     *event = device->spare_events[timed];

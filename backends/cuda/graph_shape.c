@@ -4,32 +4,36 @@ typedef struct shaper {
     const graph_node *nodes;
     size_t count;
     shaped_node *shaped;
-    size_t unfollowed_count; /* of the nodes so far */
-    uint32_t piece;
-    uint32_t first_node;           /* of that piece */
-    uint32_t tails[GRAPH_STRANDS]; /* the last node of each of its strands */
+    size_t unfollowed_count;       /* how many of the nodes so far have no node that depends on them */
+    uint32_t piece;                /* the piece that is being filled */
+    uint32_t first_node;           /* the first node of that piece */
+    uint32_t tails[GRAPH_STRANDS]; /* the last node of each of that piece's strands */
     uint32_t strand_count;
 } shaper;
 
-/* Notes what the node depends on, and says whether it is a fence. */
-static bool follow_dependencies(shaper *state, uint32_t index) {
+/* Marks the node's dependencies as followed. Returns whether the node is a fence. */
+static bool note_dependencies(shaper *state, uint32_t index) {
     const graph_node *node = &state->nodes[index];
     for (size_t i = 0; i < node->dependency_count; i++) {
         shaped_node *earlier = &state->shaped[node->dependencies[i]];
-        state->unfollowed_count -= !earlier->followed;
-        earlier->followed = true;
+        if (!earlier->followed) {
+            earlier->followed = true;
+            state->unfollowed_count--;
+        }
     }
     bool follows_all = state->unfollowed_count == 0;
     state->unfollowed_count++;
     return follows_all && index + 1 < state->count && node[1].level > node->level;
 }
 
-/* Lower for a node that is likelier to have finished: an old one, and above all one that others wait for. */
+/* Ranks a node by how late it is likely to finish. Earlier nodes rank lower, and a node that others depend on
+ * ranks lower than any node that none depends on. */
 static size_t lateness(const shaper *state, uint32_t index) {
     return index + (state->shaped[index].followed ? 0 : state->count);
 }
 
-/* A strand that ends in one of the node's dependencies, else a new one, else the one likeliest to be idle. */
+/* Prefers a strand that ends in one of the node's dependencies, and then a new strand. Failing both, it takes
+ * the strand that is likeliest to be idle, and gives the node an extra dependency on its last node. */
 static uint32_t choose_strand(shaper *state, uint32_t index) {
     const graph_node *node = &state->nodes[index];
     for (size_t i = 0; i < node->dependency_count; i++) {
@@ -43,7 +47,9 @@ static uint32_t choose_strand(shaper *state, uint32_t index) {
     }
     uint32_t best = 0;
     for (uint32_t strand = 1; strand < GRAPH_STRANDS; strand++) {
-        best = lateness(state, state->tails[strand]) < lateness(state, state->tails[best]) ? strand : best;
+        if (lateness(state, state->tails[strand]) < lateness(state, state->tails[best])) {
+            best = strand;
+        }
     }
     state->shaped[index].extra_dependency = state->tails[best];
     return best;
@@ -56,7 +62,8 @@ void cuda_graph_shape(const graph_node *nodes, size_t count, shaped_node *shaped
         if (count <= GRAPH_SMALL_NODES) {
             continue;
         }
-        if (follow_dependencies(&state, index) && index - state.first_node >= GRAPH_LEAST_PIECE_NODES) {
+        bool is_fence = note_dependencies(&state, index);
+        if (is_fence && index - state.first_node >= GRAPH_LEAST_PIECE_NODES) {
             state.piece++;
             state.first_node = index;
             state.strand_count = 0;

@@ -1,37 +1,44 @@
-/* A loaded kernel's arguments, shared memory and resources. */
+/* Creating a kernel on CUDA. Once kernel_code.c has loaded its code, this file finds its arguments, its
+ * shared memory and the resources that it uses. */
 #include "backends/cuda/kernel_code.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 
+/* The first compute capability that has programmatic dependent launch. */
+enum { FIRST_OVERLAPPING_ARCHITECTURE = 90 };
+
+/* A translated shader that needs dynamic shared memory states how much in a global variable
+ * (translate/translate.h). */
 static twq_status read_shared_bytes(backend_kernel *kernel) {
     backend_device *device = kernel->device;
     CUdeviceptr address = 0;
-    cuda_enter(device);
+    cuda_push_context(device);
     CUresult result = cu.cuLibraryGetGlobal(&address, NULL, kernel->library, TRANSLATED_SHARED_SYMBOL);
-    TRY(cuda_leave(result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result, "cuLibraryGetGlobal"));
+    TRY(cuda_pop_context(result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result, "cuLibraryGetGlobal"));
     if (result == CUDA_ERROR_NOT_FOUND) {
         return TWQ_OK;
     }
     uint32_t *size = &kernel->dynamic_shared_bytes;
-    TRY(CUDA(device, cuMemcpyAsync, (uintptr_t)size, address, sizeof *size, device->chores));
-    return CUDA(device, cuStreamSynchronize, device->chores);
+    TRY(CUDA(device, cuMemcpyAsync, (uintptr_t)size, address, sizeof *size, device->internal_stream));
+    return CUDA(device, cuStreamSynchronize, device->internal_stream);
 }
 
-/* Offsets count from the first argument, which the driver may have moved up to align it. */
+/* Asks the driver for the offset and size of each argument. The offsets are made relative to the first
+ * argument, because the driver may have put padding before that to align it. */
 static twq_status read_layout(backend_kernel *kernel) {
     ARRAY(twq_param_info) layout = {0};
     twq_status status = TWQ_OK;
     size_t first = 0;
     size_t offset = 0;
     size_t size = 0;
-    cuda_enter(kernel->device);
+    cuda_push_context(kernel->device);
     while (status == TWQ_OK &&
            cu.cuFuncGetParamInfo(kernel->function, layout.count, &offset, &size) == CUDA_SUCCESS) {
         first = layout.count == 0 ? offset : first;
         status = ARRAY_PUSH(&layout,
                             (twq_param_info){.offset = (uint32_t)(offset - first), .size = (uint32_t)size});
     }
-    cuda_leave(CUDA_SUCCESS, NULL);
+    cuda_pop_context(CUDA_SUCCESS, NULL);
     kernel->layout = layout.items;
     kernel->argument_count = layout.count;
     if (layout.count > CUDA_MAX_ARGUMENTS) {
@@ -41,8 +48,10 @@ static twq_status read_layout(backend_kernel *kernel) {
     return status;
 }
 
-/* Described arguments that disagree with the layout make the runtime refuse the kernel. */
-static twq_status settle_arguments(backend_kernel *kernel, const twq_cuda_desc *desc) {
+/* Decides where each argument's value comes from. An argument that the program did not describe comes from
+ * the params, at the offset that the driver gives it. The runtime checks the described ones against the
+ * layout afterwards. */
+static twq_status describe_arguments(backend_kernel *kernel, const twq_cuda_desc *desc) {
     TRY(read_layout(kernel));
     kernel->arguments = NEW_ARRAY(twq_argument, kernel->argument_count);
     if (!kernel->arguments) {
@@ -62,7 +71,9 @@ static twq_figure attribute(const backend_kernel *kernel, CUfunction_attribute w
     return known ? figure((uint64_t)value, TWQ_ORIGIN_DRIVER) : (twq_figure){0};
 }
 
-static twq_status measure(backend_kernel *kernel, kernel_report *report) {
+/* Reports the kernel's resources, checks them against the device's limits, and lets the kernel use its
+ * dynamic shared memory. */
+static twq_status report_resources(backend_kernel *kernel, kernel_report *report) {
     backend_device *device = kernel->device;
     const twq_device_info *info = &device->described->info;
     uint32_t threads = kernel->workgroup_size.x * kernel->workgroup_size.y * kernel->workgroup_size.z;
@@ -75,20 +86,20 @@ static twq_status measure(backend_kernel *kernel, kernel_report *report) {
         return FAIL(TWQ_ERROR_LIMIT, "it needs %llu bytes of shared memory, but max_shared_bytes is %u",
                     (unsigned long long)report->shared_bytes.value, info->max_shared_bytes);
     }
-    uint32_t most = (uint32_t)attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).value;
-    if (threads > most) {
+    uint32_t max_threads = (uint32_t)attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).value;
+    if (threads > max_threads) {
         return FAIL(TWQ_ERROR_LIMIT,
                     "its workgroup has %u invocations, but its registers or launch bounds allow %u", threads,
-                    most);
+                    max_threads);
     }
     if (kernel->dynamic_shared_bytes > 0) {
         TRY(CUDA(device, cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                  (int)kernel->dynamic_shared_bytes, kernel->handle, device->handle));
     }
     int resident = 0;
-    if (CUDA(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, kernel->function, (int)threads,
-             kernel->dynamic_shared_bytes) == TWQ_OK &&
-        resident > 0) {
+    twq_status status = CUDA(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, kernel->function,
+                             (int)threads, kernel->dynamic_shared_bytes);
+    if (status == TWQ_OK && resident > 0) {
         report->resident_groups = figure((uint64_t)resident, TWQ_ORIGIN_DRIVER);
     }
     return TWQ_OK;
@@ -104,13 +115,13 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
     } else {
         kernel->workgroup_size = request->cuda->workgroup_size;
         kernel->dynamic_shared_bytes = request->cuda->shared_bytes;
-        kernel->overlaps_launch =
-            request->overlaps_launch && kernel->device->described->info.compute_capability >= 90;
-        TRY(settle_arguments(kernel, request->cuda));
+        uint32_t architecture = kernel->device->described->info.compute_capability;
+        kernel->overlaps_launch = request->overlaps_launch && architecture >= FIRST_OVERLAPPING_ARCHITECTURE;
+        TRY(describe_arguments(kernel, request->cuda));
         report->arguments = kernel->layout;
         report->argument_count = kernel->argument_count;
     }
-    return measure(kernel, report);
+    return report_resources(kernel, report);
 }
 
 twq_status cuda_kernel_create(backend_device *device, const kernel_request *request, backend_kernel **kernel,
@@ -132,6 +143,7 @@ twq_status cuda_kernel_create(backend_device *device, const kernel_request *requ
     return TWQ_OK;
 }
 
+/* This also accepts NULL, and a kernel that is only partly created. */
 void cuda_kernel_destroy(backend_kernel *kernel) {
     if (!kernel) {
         return;

@@ -14,19 +14,22 @@ static bool is_cubin(const void *code, size_t size) {
     return size >= strlen(CUBIN_MAGIC) && memcmp(code, CUBIN_MAGIC, strlen(CUBIN_MAGIC)) == 0;
 }
 
-/* The driver's own assembler. Unlike loading PTX, it gives a log at once, and a cubin to cache. */
+/* Compiles PTX with the driver's JIT linker. Loading the PTX directly would work too, but the linker gives an
+ * error log at once, and a cubin that can be cached. */
 static twq_status assemble(const backend_device *device, const void *ptx, size_t size, bytes *cubin) {
     char log[LOG_BYTES] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log,
-                      (void *)sizeof log}; /* NOLINT(performance-no-int-to-ptr): as the driver wants it */
+    /* The driver takes the size of the log in place of a pointer. */
+    void *values[] = {log, (void *)sizeof log};
     CUlinkState link = NULL;
     TRY(CUDA(device, cuLinkCreate, COUNT_OF(options), options, values, &link));
     char *terminated = memory_copy(ptx, size);
     void *linked = NULL;
-    twq_status status = terminated ? CUDA(device, cuLinkAddData, link, CU_JIT_INPUT_PTX, terminated, size + 1,
-                                          "ptx", 0, NULL, NULL)
-                                   : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    twq_status status = TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    if (terminated) {
+        status =
+            CUDA(device, cuLinkAddData, link, CU_JIT_INPUT_PTX, terminated, size + 1, "ptx", 0, NULL, NULL);
+    }
     if (status == TWQ_OK) {
         status = CUDA(device, cuLinkComplete, link, &linked, &cubin->size);
     }
@@ -51,6 +54,7 @@ static twq_status find_entry(backend_kernel *kernel, const char *symbol) {
     return CUDA(kernel->device, cuKernelGetFunction, &kernel->function, kernel->handle);
 }
 
+/* Loads a cubin or a fatbin, and finds the kernel in it. After a failure, nothing stays loaded. */
 static twq_status load_binary(backend_kernel *kernel, const void *binary, size_t size, const char *symbol,
                               kernel_report *report) {
     CUlibrary library = NULL;
@@ -62,18 +66,20 @@ static twq_status load_binary(backend_kernel *kernel, const void *binary, size_t
         kernel->library = NULL;
         return status;
     }
-    /* A fatbin's size says nothing about the one kernel. */
+    /* A fatbin holds code for several architectures, so its size says nothing about the kernel. */
     report->binary_bytes = is_cubin(binary, size) ? figure(size, TWQ_ORIGIN_COMPUTED) : (twq_figure){0};
     return TWQ_OK;
 }
 
-/* Loads a cubin or PTX, and leaves the cubin in the report. */
+/* Loads a cubin or PTX, and puts the cubin in the report for the cache. */
 static twq_status load_compiled(backend_kernel *kernel, const void *code, size_t size, const char *symbol,
                                 kernel_report *report) {
     bytes cubin = {0};
     if (is_cubin(code, size)) {
         cubin = (bytes){memory_copy(code, size), size};
-        TRY(cubin.data ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+        if (!cubin.data) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
     } else {
         TRY(assemble(kernel->device, code, size, &cubin));
     }
@@ -87,21 +93,24 @@ static twq_status load_compiled(backend_kernel *kernel, const void *code, size_t
     return TWQ_OK;
 }
 
-/* What the cache or a package offers. */
-static twq_status load_offered(backend_kernel *kernel, const kernel_request *request, const char *symbol,
-                               kernel_report *report) {
+/* Loads the code that the request brings from the cache or from a package. */
+static twq_status load_precompiled(backend_kernel *kernel, const kernel_request *request, const char *symbol,
+                                   kernel_report *report) {
     return is_cubin(request->binary, request->binary_size)
                ? load_binary(kernel, request->binary, request->binary_size, symbol, report)
                : load_compiled(kernel, request->binary, request->binary_size, symbol, report);
 }
 
 static twq_status load_shader(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
-    if (request->binary_size > 0 && load_offered(kernel, request, TRANSLATED_ENTRY, report) == TWQ_OK) {
+    if (request->binary_size > 0 && load_precompiled(kernel, request, TRANSLATED_ENTRY, report) == TWQ_OK) {
         return TWQ_OK;
     }
-    const backend_device *device = kernel->device;
-    compile_request wanted = {request->module, TARGET_CUBIN, device->described->info.compute_capability,
-                              request->checks};
+    compile_request wanted = {
+        .module = request->module,
+        .target = TARGET_CUBIN,
+        .architecture = kernel->device->described->info.compute_capability,
+        .checks = request->checks,
+    };
     bytes code = {0};
     TRY(cuda_compile_shader(&wanted, &code));
     twq_status status = load_compiled(kernel, code.data, code.size, TRANSLATED_ENTRY, report);
@@ -109,8 +118,8 @@ static twq_status load_shader(backend_kernel *kernel, const kernel_request *requ
     return status;
 }
 
-/* Source that includes files may change behind the cache's back. */
-static bool stands_alone(const twq_cuda_desc *desc) {
+/* Source that may include a file is not cached, because the cache would not notice a change to that file. */
+static bool is_cacheable(const twq_cuda_desc *desc) {
     bool alone = !strstr(desc->source, "include");
     for (size_t i = 0; i < desc->option_count; i++) {
         alone &= !strstr(desc->options[i], "-include");
@@ -118,11 +127,12 @@ static bool stands_alone(const twq_cuda_desc *desc) {
     return alone;
 }
 
-/* The cached form of source is the cubin, a zero byte, the entry's symbol and another zero byte. */
-static void append_symbol(const twq_cuda_desc *desc, const char *symbol, kernel_report *report) {
+/* Turns the report's cubin into what the cache holds for source: the cubin, a zero byte, the entry's mangled
+ * name and another zero byte. */
+static void make_cache_entry(const twq_cuda_desc *desc, const char *symbol, kernel_report *report) {
     bytes cubin = report->binary;
     report->binary = (bytes){0};
-    if (stands_alone(desc)) {
+    if (is_cacheable(desc)) {
         text entry = {0};
         text_append(&entry, cubin.data, cubin.size + 1);
         text_append(&entry, symbol, strlen(symbol) + 1);
@@ -131,7 +141,7 @@ static void append_symbol(const twq_cuda_desc *desc, const char *symbol, kernel_
     free(cubin.data);
 }
 
-/* Finds the zero byte between the cubin and the symbol in what append_symbol made. NULL if there is none. */
+/* Finds the zero byte between the cubin and the name in such a cache entry. Returns NULL if there is none. */
 static const char *find_cubin_end(const char *cached, size_t size) {
     for (size_t length = size; length > 1; length--) {
         if (cached[length - 2] == '\0') {
@@ -155,7 +165,7 @@ static twq_status load_source(backend_kernel *kernel, const kernel_request *requ
         status = load_compiled(kernel, code.data, code.size, symbol, report);
     }
     if (status == TWQ_OK) {
-        append_symbol(request->cuda, symbol, report);
+        make_cache_entry(request->cuda, symbol, report);
     }
     free(code.data);
     free(symbol);
@@ -173,7 +183,7 @@ twq_status cuda_kernel_load(backend_kernel *kernel, const kernel_request *reques
     if (desc->binary) {
         return load_binary(kernel, desc->binary, desc->binary_size, desc->entry, report);
     }
-    if (request->binary_size > 0 && load_offered(kernel, request, desc->entry, report) == TWQ_OK) {
+    if (request->binary_size > 0 && load_precompiled(kernel, request, desc->entry, report) == TWQ_OK) {
         return TWQ_OK;
     }
     return load_compiled(kernel, desc->ptx, strlen(desc->ptx), desc->entry, report);

@@ -1,12 +1,14 @@
-/* Turning steps into kernel launches, for streams and graphs alike. */
+#include "backends/cuda/launch.h"
+
 #include <string.h>
 
-#include "backends/cuda/objects.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 
 enum { TRANSFER_BYTES_PER_THREAD = 64, TRANSLATED_PARAMS_GRANULE = 16 };
 
+/* A translated shader takes one argument: its bindings, followed by its padded params
+ * (translate/translate.h). */
 static void prepare_translated(const step *work, cuda_launch *launch) {
     char *at = (char *)launch->values;
     for (size_t i = 0; i < launch->kernel->slot_count; i++, at += sizeof(translated_binding)) {
@@ -30,7 +32,8 @@ static void prepare_native(const step *work, cuda_launch *launch) {
     }
 }
 
-/* Both transfer kernels take the destination, a 64-bit source or pattern, and the size. */
+/* Both transfer kernels take three 64-bit arguments: the destination, the source or the pattern, and the
+ * size. */
 static void prepare_transfer(const backend_kernel *kernel, backend_range to, uint64_t source,
                              cuda_launch *launch) {
     const uint64_t values[] = {cuda_address(to), source, to.size};
@@ -43,11 +46,11 @@ static void prepare_transfer(const backend_kernel *kernel, backend_range to, uin
     launch->groups = twq_groups((uint32_t)min_u64(groups, INT32_MAX), 1, 1);
 }
 
-/* The step's pattern is in phase with its buffer, and the kernel's with addresses: a wrapped pointer may
- * differ. */
+/* The step's pattern repeats from the start of its buffer, but the fill kernel repeats it from address 0. The
+ * two differ if the buffer wraps a pointer that is not a multiple of 4, so this rotates the pattern. */
 static uint32_t pattern_by_address(const step *work) {
     unsigned shift = work->fill.range.buffer->address % sizeof(uint32_t) * 8;
-    return work->fill.pattern << shift | work->fill.pattern >> (32 - shift) % 32;
+    return (work->fill.pattern << shift) | (work->fill.pattern >> ((32 - shift) % 32));
 }
 
 void cuda_prepare_launch(const step *work, cuda_launch *launch) {
@@ -66,4 +69,12 @@ void cuda_prepare_copy(const backend_device *device, const step *work, cuda_laun
 
 void cuda_prepare_fill(const backend_device *device, const step *work, cuda_launch *launch) {
     prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
+}
+
+/* The driver would do a copy between two mapped buffers on the host, and block the caller until the stream
+ * reached the copy. It also refuses a range that runs from one registration into the next. */
+bool cuda_copy_needs_kernel(const step *work) {
+    const backend_buffer *to = work->copy.to.buffer;
+    const backend_buffer *from = work->copy.from.buffer;
+    return (to->pointer && from->pointer) || to->spans_registrations || from->spans_registrations;
 }

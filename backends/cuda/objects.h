@@ -1,48 +1,56 @@
-/* The CUDA backend's objects, and the slots of its table. */
+/* The CUDA backend's objects, the macros that call the driver in a device's context, and the functions of the
+ * backend's table. core/backend.h gives the contracts of those functions. */
 #ifndef TWINQ_CUDA_OBJECTS_H
 #define TWINQ_CUDA_OBJECTS_H
 
 #include "backends/cuda/api.h"
 #include "base/array.h"
 
+/* The size of a kernel's argument space, and the most arguments that a native kernel may take. */
 enum { CUDA_MAX_PARAMS_BYTES = 4096, CUDA_MAX_ARGUMENTS = 1024 };
 
 struct backend_driver {
-    arena memory;
+    arena memory; /* holds the adapters and all that the driver_report points to */
     adapter *adapters;
     size_t adapter_count;
 };
 
+/* The smallest set of SMs that the driver can give to a partition (partition.c). */
 typedef struct sm_group {
     CUdevResource resource;
-    const backend_queue *owner;
+    const backend_queue *owner; /* NULL if the group is free */
 } sm_group;
 
 struct backend_device {
     CUdevice handle;
-    CUcontext context; /* the primary one */
-    const adapter *described;
-    CUmemoryPool pool; /* NULL if the device has no stream-ordered allocation */
-    CUstream chores;   /* for the backend's own small jobs: it never waits for a queue or for the program */
+    CUcontext context;        /* the primary context, which twinq shares with the CUDA runtime API */
+    const adapter *described; /* the device's entry among the driver's adapters */
+    CUmemoryPool pool;        /* NULL if the device has no stream-ordered allocation */
+    /* The stream for the backend's own small jobs, such as allocating from the pool. It never waits for a
+     * queue or for the program's work. */
+    CUstream internal_stream;
+    /* The transfer kernels of cuda/transfer.cu. */
     backend_kernel *copy_kernel;
     backend_kernel *fill_kernel;
 
-    mutex lock;                     /* guards what follows */
-    backend_event *spare_events[2]; /* untimed and timed */
-    backend_buffer *parked;         /* destroyed, but freeing them would wait for the device */
-    uint64_t parked_bytes;
-    ARRAY(CUstream) streams;
-    sm_group *sm_groups; /* NULL until the first partition */
+    /* The lock guards all the fields below it. */
+    mutex lock;
+    backend_event *spare_events[2]; /* lists of events to reuse: [0] untimed, [1] timed */
+    backend_buffer *deferred;       /* destroyed buffers whose memory is not freed yet (buffer.c) */
+    uint64_t deferred_bytes;        /* the sum of their capacities */
+    ARRAY(CUstream) streams;        /* the streams that twinq created for queues */
+    sm_group *sm_groups;            /* NULL until the first partition is created */
     size_t sm_group_count;
 };
 
+/* Where a buffer's memory comes from. */
 typedef enum buffer_source {
-    BUFFER_POOLED,
-    BUFFER_PLAIN,
-    BUFFER_PINNED,
-    BUFFER_REGISTERED,
-    BUFFER_IMPORTED,
-    BUFFER_WRAPPED,
+    BUFFER_POOLED,     /* device memory from the stream-ordered pool */
+    BUFFER_UNPOOLED,   /* device memory from cuMemAlloc, on a device that has no pool */
+    BUFFER_PINNED,     /* page-locked host memory from cuMemHostAlloc */
+    BUFFER_REGISTERED, /* the program's own host memory (pin.h) */
+    BUFFER_IMPORTED,   /* an allocation that another backend exported */
+    BUFFER_WRAPPED,    /* the program's own device pointer */
 } buffer_source;
 
 typedef struct host_pin host_pin;
@@ -51,26 +59,33 @@ struct backend_buffer {
     backend_device *device;
     buffer_source source;
     CUdeviceptr address;
-    void *pointer;
-    uint64_t capacity;
-    CUexternalMemory external;
-    backend_buffer *next_parked;
-    ARRAY(host_pin *) pins; /* the registrations that a registered buffer lies in */
-    bool in_pieces;         /* it lies in several, the program's own included */
-    bool abandoned;         /* the program has destroyed it */
+    void *pointer;             /* the host's address, or NULL for device memory */
+    uint64_t capacity;         /* the size of the memory, which may be more than was asked for */
+    CUexternalMemory external; /* set only for an imported buffer */
+    backend_buffer *next_deferred;
+
+    /* Only a BUFFER_REGISTERED buffer uses these. */
+    ARRAY(host_pin *) pins;   /* twinq's registrations that the buffer overlaps */
+    bool spans_registrations; /* it overlaps several registrations, counting the program's own */
+    bool abandoned;           /* the program has destroyed it */
 };
 
 struct backend_kernel {
     backend_device *device;
     CUlibrary library;
-    CUkernel handle;     /* runs in any context, a partition's too */
-    CUfunction function; /* the same in the primary context */
+    CUkernel handle;     /* can be launched in any context, including a partition's */
+    CUfunction function; /* the same kernel, loaded in the primary context */
     twq_size3 workgroup_size;
     uint32_t dynamic_shared_bytes;
-    bool overlaps_launch;
-    bool translated;
-    size_t slot_count;       /* translated */
-    twq_argument *arguments; /* native, as is the layout */
+    bool overlaps_launch; /* it is launched with programmatic dependent launch */
+    bool translated;      /* it is a shader, and not a native kernel */
+
+    /* For a shader, the number of bindings in its one argument. */
+    size_t slot_count;
+
+    /* For a native kernel, where each argument's value comes from, and how the driver lays the arguments
+     * out. */
+    twq_argument *arguments;
     twq_param_info *layout;
     size_t argument_count;
 };
@@ -78,8 +93,8 @@ struct backend_kernel {
 struct backend_queue {
     backend_device *device;
     CUstream stream;
-    bool wrapped;
-    CUgreenCtx partition;
+    bool wrapped;         /* the stream is the program's own */
+    CUgreenCtx partition; /* NULL if the queue may use all SMs */
 };
 
 struct backend_event {
@@ -89,64 +104,45 @@ struct backend_event {
     backend_event *next_spare;
 };
 
-/* Calls a function in the device's context, leaves the caller's as it was, and evaluates to the status. */
-#define CUDA(device, function, ...) cuda_leave((cuda_enter(device), cu.function(__VA_ARGS__)), #function)
+/* Calls a driver function in the device's context, and evaluates to its status. The calling thread's current
+ * context is the same afterwards as before. */
+#define CUDA(device, function, ...) \
+    cuda_pop_context((cuda_push_context(device), cu.function(__VA_ARGS__)), #function)
 
-/* The same for cleaning up: a failure changes nothing, not even the error message. */
+/* Like CUDA, but it ignores a failure and does not set the error message. It is meant for cleaning up. */
 #define CUDA_QUIET(device, function, ...) \
-    ((void)(cuda_enter(device), cu.function(__VA_ARGS__)), (void)cuda_leave(CUDA_SUCCESS, NULL))
+    ((void)(cuda_push_context(device), cu.function(__VA_ARGS__)), (void)cuda_pop_context(CUDA_SUCCESS, NULL))
 
-static inline void cuda_enter(const backend_device *device) {
+static inline void cuda_push_context(const backend_device *device) {
     cu.cuCtxPushCurrent(device->context);
 }
 
-static inline twq_status cuda_leave(CUresult result, const char *function) {
+/* Restores the thread's context, and returns the status of the call that was made since cuda_push_context. */
+static inline twq_status cuda_pop_context(CUresult result, const char *function) {
     CUcontext left = NULL;
     cu.cuCtxPopCurrent(&left);
     return cuda_status(result, function);
 }
 
-/* A step as a kernel launch. It points into itself and into the step. */
-typedef struct cuda_launch {
-    const backend_kernel *kernel;
-    twq_size3 groups;
-    void *arguments[CUDA_MAX_ARGUMENTS];
-    uint64_t values[CUDA_MAX_ARGUMENTS]; /* also holds the CUDA_MAX_PARAMS_BYTES of a translated shader */
-} cuda_launch;
-
-/* These turn a step of each kind into a launch: of the step's own kernel, or of one of the device's transfer
- * kernels. */
-void cuda_prepare_launch(const step *work, cuda_launch *launch);
-void cuda_prepare_copy(const backend_device *device, const step *work, cuda_launch *launch);
-void cuda_prepare_fill(const backend_device *device, const step *work, cuda_launch *launch);
-
+/* The device address of a range, or 0 for an empty binding. */
 static inline CUdeviceptr cuda_address(backend_range range) {
     return range.buffer ? range.buffer->address + range.offset : 0;
 }
 
-/* 0 if the driver does not know it. */
+/* Returns one of a device's attributes, or 0 if the driver does not know it. */
 uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
 
-/* Whether a copy must be done by a kernel, and not by the driver. */
-bool cuda_copy_needs_kernel(const step *work);
-
-/* Pins a buffer's host_memory and finds its address. cuda_unpin must follow, after a failure too. */
-twq_status cuda_pin(backend_buffer *buffer, const buffer_request *request);
-void cuda_unpin(backend_buffer *buffer);
-
-/* Shared by whoever starts work on the GPU, so that none starts while a registration is being renewed. */
-extern shared_lock cuda_pins_in_use;
-
-/* How many registrations have been renewed. Read it with that lock held. */
-extern uint64_t cuda_pin_renewals;
-
-/* Really frees the parked buffers, which may wait for the device. */
-void cuda_free_parked(backend_device *device);
+/* Frees the memory of the deferred buffers. This may wait until the device is idle. */
+void cuda_free_deferred(backend_device *device);
 void cuda_free_spare_events(backend_device *device);
 
+/* Gives the queue the SMs that `desc` asks for, and reports how many it got. Call cuda_partition_destroy
+ * afterwards even if this fails. That call does nothing for a queue without a partition. */
 twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count);
 void cuda_partition_destroy(backend_queue *queue);
 
+/* The functions of the table. Each is defined in the file that is named after its object, except
+ * cuda_buffer_abandon, which is in pin.c. */
 twq_status cuda_driver_open(const twq_context_desc *desc, backend_driver **driver, driver_report *report);
 void cuda_driver_close(backend_driver *driver);
 twq_status cuda_device_create(backend_driver *driver, const device_request *request, backend_device **device,

@@ -6,19 +6,23 @@
 
 #include "backends/cuda/objects.h"
 
+/* Splits the device into the smallest groups of SMs that the driver allows. The SMs that are left over form
+ * one more group. */
 static twq_status split_device(backend_device *device) {
     CUdevResource all;
     TRY(CUDA(device, cuDeviceGetDevResource, device->handle, &all, CU_DEV_RESOURCE_TYPE_SM));
     unsigned count = all.sm.smCount;
     CUdevResource *parts = NEW_ARRAY(CUdevResource, count + 1);
     sm_group *groups = NEW_ARRAY(sm_group, count + 1);
-    CUdevResource rest = {0};
-    twq_status status = parts && groups
-                            ? CUDA(device, cuDevSmResourceSplitByCount, parts, &count, &all, &rest, 0, 1)
-                            : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    CUdevResource remainder = {0};
+    twq_status status = TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    if (parts && groups) {
+        status = CUDA(device, cuDevSmResourceSplitByCount, parts, &count, &all, &remainder, 0, 1);
+    }
     if (status == TWQ_OK) {
-        parts[count] = rest;
-        device->sm_group_count = count + (rest.type == CU_DEV_RESOURCE_TYPE_SM && rest.sm.smCount > 0);
+        parts[count] = remainder;
+        bool has_remainder = remainder.type == CU_DEV_RESOURCE_TYPE_SM && remainder.sm.smCount > 0;
+        device->sm_group_count = count + has_remainder;
         for (size_t i = 0; i < device->sm_group_count; i++) {
             groups[i].resource = parts[i];
         }
@@ -30,7 +34,10 @@ static twq_status split_device(backend_device *device) {
     return status;
 }
 
-static twq_status claim(backend_queue *queue, uint64_t wanted, CUdevResource *taken, uint64_t *sm_count) {
+/* Takes free groups until they have `wanted` SMs, or takes all free groups if that is 0, and creates the
+ * queue's green context from them. `taken` is scratch space with room for every group. */
+static twq_status claim_groups(backend_queue *queue, uint64_t wanted, CUdevResource *taken,
+                               uint64_t *sm_count) {
     backend_device *device = queue->device;
     unsigned count = 0;
     *sm_count = 0;
@@ -60,7 +67,7 @@ twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *des
     twq_status status = device->sm_groups ? TWQ_OK : split_device(device);
     if (status == TWQ_OK) {
         CUdevResource *taken = NEW_ARRAY(CUdevResource, device->sm_group_count);
-        status = taken ? claim(queue, desc->sm_count, taken, sm_count) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        status = taken ? claim_groups(queue, desc->sm_count, taken, sm_count) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
         free(taken);
     }
     mutex_unlock(&device->lock);

@@ -1,10 +1,5 @@
-/* Pinning the program's own memory. The driver registers a page only once for the whole process, so buffers
- * that overlap share registrations: each takes those that exist, and registers the gaps between them.
- *
- * A registration holds the pages that were mapped when it was made. It can outlive its buffer, since a graph
- * or a neighbour still uses it, while the program frees the memory and gets new pages at the same address. So
- * a registration is shared only while a live buffer covers all of it. Otherwise it is renewed first. */
-#include "backends/cuda/objects.h"
+#include "backends/cuda/pin.h"
+
 #include "base/numbers.h"
 #include "base/os/host_mapping.h"
 #include "base/os/search_tree.h"
@@ -18,26 +13,31 @@ struct host_pin {
     char *start;
     char *end;
     bool read_only;
-    size_t user_count; /* the buffers that lie in it */
-    /* The users that cover all of it, and that the program has not destroyed. */
+    size_t user_count; /* how many buffers overlap it */
+    /* How many of those buffers cover all of it, and have not been destroyed by the program. */
     size_t covering_count;
-    /* Each context that has used it, retained. The first one registered it. */
+    /* The contexts that have used it, each of which it retains. It is registered in the first one. */
     ARRAY(primary_context) contexts;
 };
 
 shared_lock cuda_pins_in_use = SHARED_LOCK_INITIALIZER;
 uint64_t cuda_pin_renewals;
 
+/* Orders pins by address. Two that overlap compare as equal, so a search finds any pin that overlaps a
+ * range. */
 static int compare_pins(const void *first, const void *second) {
     const host_pin *a = first;
     const host_pin *b = second;
-    return ((uintptr_t)a->start >= (uintptr_t)b->end) - ((uintptr_t)a->end <= (uintptr_t)b->start);
+    bool is_above = (uintptr_t)a->start >= (uintptr_t)b->end;
+    bool is_below = (uintptr_t)a->end <= (uintptr_t)b->start;
+    return is_above - is_below;
 }
 
-static search_tree pins = {.compare = compare_pins}; /* no two overlap */
-static mutex lock = MUTEX_INITIALIZER;               /* guards the tree and every pin */
+/* All pins of the process. No two of them overlap. */
+static search_tree pins = {.compare = compare_pins};
+static mutex lock = MUTEX_INITIALIZER; /* guards the tree and every pin */
 
-/* The lowest pin that overlaps the range, or NULL. */
+/* Returns the lowest pin that overlaps the range, or NULL. */
 static host_pin *first_pin(char *start, char *end) {
     host_pin *lowest = NULL;
     while (start < end) {
@@ -51,78 +51,79 @@ static host_pin *first_pin(char *start, char *end) {
     return lowest;
 }
 
-static bool covers(const backend_buffer *buffer, const host_pin *held) {
+static bool covers(const backend_buffer *buffer, const host_pin *pin) {
     char *start = buffer->pointer;
-    return start <= held->start && held->end <= start + buffer->capacity;
+    return start <= pin->start && pin->end <= start + buffer->capacity;
 }
 
-static twq_status register_pages(const host_pin *held) {
-    primary_context context = held->contexts.items[0];
-    if (held->read_only &&
+static twq_status register_pages(const host_pin *pin) {
+    primary_context context = pin->contexts.items[0];
+    if (pin->read_only &&
         !cuda_attribute(context.gpu, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED)) {
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "it is mapped read-only, and this GPU can pin only writable memory");
     }
     unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
-                     (held->read_only ? CU_MEMHOSTREGISTER_READ_ONLY : 0);
+                     (pin->read_only ? CU_MEMHOSTREGISTER_READ_ONLY : 0);
     cu.cuCtxPushCurrent(context.handle);
     twq_status status =
-        cuda_leave(cu.cuMemHostRegister(held->start, held->end - held->start, flags), "cuMemHostRegister");
+        cuda_pop_context(cu.cuMemHostRegister(pin->start, pin->end - pin->start, flags), "cuMemHostRegister");
     return status == TWQ_ERROR_DRIVER ? TWQ_ERROR_INVALID : status;
 }
 
-static void unregister_pages(const host_pin *held) {
-    cu.cuCtxPushCurrent(held->contexts.items[0].handle);
-    cu.cuMemHostUnregister(held->start);
-    cuda_leave(CUDA_SUCCESS, NULL);
+static void unregister_pages(const host_pin *pin) {
+    cu.cuCtxPushCurrent(pin->contexts.items[0].handle);
+    cu.cuMemHostUnregister(pin->start);
+    cuda_pop_context(CUDA_SUCCESS, NULL);
 }
 
-static void pin_free(host_pin *held) {
-    for (size_t i = 0; i < held->contexts.count; i++) {
-        cu.cuDevicePrimaryCtxRelease(held->contexts.items[i].gpu);
+static void pin_free(host_pin *pin) {
+    for (size_t i = 0; i < pin->contexts.count; i++) {
+        cu.cuDevicePrimaryCtxRelease(pin->contexts.items[i].gpu);
     }
-    free(held->contexts.items);
-    free(held);
+    free(pin->contexts.items);
+    free(pin);
 }
 
-static twq_status add_context(host_pin *held, CUdevice gpu) {
-    for (size_t i = 0; i < held->contexts.count; i++) {
-        if (held->contexts.items[i].gpu == gpu) {
+static twq_status add_context(host_pin *pin, CUdevice gpu) {
+    for (size_t i = 0; i < pin->contexts.count; i++) {
+        if (pin->contexts.items[i].gpu == gpu) {
             return TWQ_OK;
         }
     }
     primary_context context = {.gpu = gpu};
-    TRY(ARRAY_RESERVE(&held->contexts, 1));
-    TRY(CUDA_PLAIN(cuDevicePrimaryCtxRetain, &context.handle, gpu));
-    held->contexts.items[held->contexts.count++] = context;
+    TRY(ARRAY_RESERVE(&pin->contexts, 1));
+    TRY(CUDA_NO_CONTEXT(cuDevicePrimaryCtxRetain, &context.handle, gpu));
+    pin->contexts.items[pin->contexts.count++] = context;
     return TWQ_OK;
 }
 
-static twq_status open_pin(host_pin *made, CUdevice gpu) {
-    TRY(add_context(made, gpu));
-    TRY(register_pages(made));
-    if (!search_tree_add(&pins, made)) {
-        unregister_pages(made);
+static twq_status open_pin(host_pin *pin, CUdevice gpu) {
+    TRY(add_context(pin, gpu));
+    TRY(register_pages(pin));
+    if (!search_tree_add(&pins, pin)) {
+        unregister_pages(pin);
         return FAIL_HOST_MEMORY();
     }
     return TWQ_OK;
 }
 
 static twq_status create_pin(CUdevice gpu, host_pin wanted, host_pin **created) {
-    host_pin *made = memory_copy(&wanted, sizeof wanted);
-    if (!made) {
+    host_pin *pin = memory_copy(&wanted, sizeof wanted);
+    if (!pin) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    twq_status status = open_pin(made, gpu);
+    twq_status status = open_pin(pin, gpu);
     if (status != TWQ_OK) {
-        pin_free(made);
+        pin_free(pin);
         return status;
     }
-    *created = made;
+    *created = pin;
     return TWQ_OK;
 }
 
-/* Registrations lie side by side for the device, and stay in place when renewed, only if this holds. */
+/* Checks that the device sees pinned memory at the host's own addresses. Only then are adjacent pins adjacent
+ * for the device too, and only then does a pin keep its device address when it is renewed. */
 static twq_status check_same_address(backend_device *device, char *pointer) {
     CUdeviceptr address = 0;
     TRY(CUDA(device, cuMemHostGetDevicePointer, &address, pointer, 0));
@@ -137,45 +138,49 @@ static twq_status check_same_address(backend_device *device, char *pointer) {
 static twq_status synchronize(CUcontext context) {
     cu.cuCtxPushCurrent(context);
 #if CUDA_VERSION >= 13000
-    /* The entry point that the driver gives for this name takes the context, unlike the header's function. */
+    /* From CUDA 13 on, the function that the driver returns for this name takes the context as an argument,
+     * although the header declares it without one. */
     CUresult result = ((__typeof__(cuCtxSynchronize_v2) *)(void (*)(void))cu.cuCtxSynchronize)(context);
 #else
     CUresult result = cu.cuCtxSynchronize();
 #endif
-    return cuda_leave(result, "cuCtxSynchronize");
+    return cuda_pop_context(result, "cuCtxSynchronize");
 }
 
-/* The caller keeps all queues from starting work. */
-static twq_status register_again(host_pin *held, bool read_only) {
-    for (size_t i = 0; i < held->contexts.count; i++) {
-        TRY(synchronize(held->contexts.items[i].handle));
+/* Waits for all work that may use the pin, and registers its pages again. The caller owns
+ * cuda_pins_in_use. */
+static twq_status renew_pin(host_pin *pin, bool read_only) {
+    for (size_t i = 0; i < pin->contexts.count; i++) {
+        TRY(synchronize(pin->contexts.items[i].handle));
     }
     cuda_pin_renewals++;
-    unregister_pages(held);
-    held->read_only = read_only;
-    return register_pages(held);
+    unregister_pages(pin);
+    pin->read_only = read_only;
+    return register_pages(pin);
 }
 
-static twq_status share_pin(backend_device *device, host_pin *held, bool read_only) {
-    TRY(add_context(held, device->handle));
-    if (held->covering_count > 0 && (read_only || !held->read_only)) {
+/* Makes an existing pin usable for one more buffer. It is renewed if its pages may have been replaced, or if
+ * it is read-only and the buffer is not. */
+static twq_status share_pin(backend_device *device, host_pin *pin, bool read_only) {
+    TRY(add_context(pin, device->handle));
+    if (pin->covering_count > 0 && (read_only || !pin->read_only)) {
         return TWQ_OK;
     }
-    host_mapping now = host_mapping_of((uintptr_t)held->start, (uintptr_t)held->end);
-    if (now.unreadable || (now.read_only && !(read_only && held->read_only))) {
+    host_mapping mapping = host_mapping_of((uintptr_t)pin->start, (uintptr_t)pin->end);
+    if (mapping.unreadable || (mapping.read_only && !(read_only && pin->read_only))) {
         return FAIL(TWQ_ERROR_INVALID,
                     "it overlaps the %td bytes at %p, which are pinned as one piece and are now partly %s: "
                     "destroy the buffers and graphs that still use them",
-                    held->end - held->start, (void *)held->start, now.unreadable ? "unmapped" : "read-only");
+                    pin->end - pin->start, (void *)pin->start, mapping.unreadable ? "unmapped" : "read-only");
     }
-    TRY(check_same_address(device, held->start));
+    TRY(check_same_address(device, pin->start));
     shared_lock_own(&cuda_pins_in_use);
-    twq_status status = register_again(held, now.read_only);
+    twq_status status = renew_pin(pin, mapping.read_only);
     shared_lock_leave(&cuda_pins_in_use);
     return status;
 }
 
-/* How many bytes from `pointer` on the program has pinned by itself. */
+/* Returns how many bytes from `pointer` on the program has pinned with CUDA calls of its own. */
 static uint64_t pinned_by_program(backend_device *device, const char *pointer) {
     unsigned type = 0;
     CUdeviceptr start = 0;
@@ -189,37 +194,39 @@ static uint64_t pinned_by_program(backend_device *device, const char *pointer) {
     return type == CU_MEMORYTYPE_HOST && offset < size ? size - offset : 0;
 }
 
-/* Pins the next piece of the buffer, which begins at *at, and moves *at to its end. */
+/* Pins the part of the buffer that begins at *at and lies in one registration, and moves *at to the end of
+ * that registration. */
 static twq_status pin_piece(backend_buffer *buffer, bool read_only, char **at, char *end) {
     backend_device *device = buffer->device;
     TRY(ARRAY_RESERVE(&buffer->pins, 1));
-    host_pin *held = first_pin(*at, end);
-    if (held && held->start <= *at) {
-        TRY(share_pin(device, held, read_only));
+    host_pin *pin = first_pin(*at, end);
+    if (pin && pin->start <= *at) {
+        TRY(share_pin(device, pin, read_only));
     } else {
         uint64_t skipped = pinned_by_program(device, *at);
         if (skipped > 0) {
             *at += skipped;
             return TWQ_OK;
         }
-        TRY(create_pin(device->handle,
-                       (host_pin){.start = *at, .end = held ? held->start : end, .read_only = read_only},
-                       &held));
+        host_pin gap = {.start = *at, .end = pin ? pin->start : end, .read_only = read_only};
+        TRY(create_pin(device->handle, gap, &pin));
     }
-    held->user_count++;
-    held->covering_count += covers(buffer, held);
-    buffer->pins.items[buffer->pins.count++] = held;
-    *at = held->end;
+    pin->user_count++;
+    pin->covering_count += covers(buffer, pin);
+    buffer->pins.items[buffer->pins.count++] = pin;
+    *at = pin->end;
     return TWQ_OK;
 }
 
 static twq_status pin_pieces(backend_buffer *buffer, bool read_only) {
     char *end = (char *)buffer->pointer + buffer->capacity;
     for (char *at = buffer->pointer; at < end;) {
-        buffer->in_pieces = at != buffer->pointer;
+        buffer->spans_registrations = at != buffer->pointer;
         TRY(pin_piece(buffer, read_only, &at, end));
     }
-    TRY(buffer->in_pieces ? check_same_address(buffer->device, buffer->pointer) : TWQ_OK);
+    if (buffer->spans_registrations) {
+        TRY(check_same_address(buffer->device, buffer->pointer));
+    }
     return CUDA(buffer->device, cuMemHostGetDevicePointer, &buffer->address, buffer->pointer, 0);
 }
 
@@ -247,11 +254,12 @@ void cuda_unpin(backend_buffer *buffer) {
     cuda_buffer_abandon(buffer);
     mutex_lock(&lock);
     for (size_t i = 0; i < buffer->pins.count; i++) {
-        host_pin *held = buffer->pins.items[i];
-        if (--held->user_count == 0) {
-            search_tree_remove(&pins, held);
-            unregister_pages(held);
-            pin_free(held);
+        host_pin *pin = buffer->pins.items[i];
+        pin->user_count--;
+        if (pin->user_count == 0) {
+            search_tree_remove(&pins, pin);
+            unregister_pages(pin);
+            pin_free(pin);
         }
     }
     mutex_unlock(&lock);

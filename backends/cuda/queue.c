@@ -1,4 +1,6 @@
-#include "backends/cuda/objects.h"
+/* Queues on CUDA. A queue is a stream, and each step is handed to the driver as soon as it is enqueued. */
+#include "backends/cuda/launch.h"
+#include "backends/cuda/pin.h"
 
 static twq_status create_stream(backend_queue *queue, const twq_queue_desc *desc, queue_report *report) {
     backend_device *device = queue->device;
@@ -6,7 +8,7 @@ static twq_status create_stream(backend_queue *queue, const twq_queue_desc *desc
     int greatest = 0;
     TRY(CUDA(device, cuCtxGetStreamPriorityRange, &least, &greatest));
     int priority = desc->priority == TWQ_PRIORITY_HIGH ? greatest : least;
-    if (desc->sm_count > 0 || desc->flags & TWQ_QUEUE_REMAINING_SMS) {
+    if (desc->sm_count > 0 || (desc->flags & TWQ_QUEUE_REMAINING_SMS)) {
         TRY(cuda_partition_create(queue, desc, &report->sm_count.value));
         TRY(CUDA(device, cuGreenCtxStreamCreate, &queue->stream, queue->partition, CU_STREAM_NON_BLOCKING,
                  priority));
@@ -27,7 +29,7 @@ twq_status cuda_queue_create(backend_device *device, const queue_request *reques
     }
     made->device = device;
     made->wrapped = request->wrapped != NULL;
-    /* The driver does not say which hardware connection a stream has. */
+    /* `hardware_queue` stays unavailable, because the driver does not say which one a stream uses. */
     *report = (queue_report){.sm_count = device->described->info.sm_count};
     if (made->wrapped) {
         made->stream = request->wrapped->queue;
@@ -62,18 +64,24 @@ void cuda_queue_destroy(backend_queue *queue) {
 
 static twq_status start_kernel(backend_queue *queue, cuda_launch *launch) {
     const backend_kernel *kernel = launch->kernel;
-    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                 .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {.gridDimX = launch->groups.x,
-                             .gridDimY = launch->groups.y,
-                             .gridDimZ = launch->groups.z,
-                             .blockDimX = kernel->workgroup_size.x,
-                             .blockDimY = kernel->workgroup_size.y,
-                             .blockDimZ = kernel->workgroup_size.z,
-                             .sharedMemBytes = kernel->dynamic_shared_bytes,
-                             .hStream = queue->stream,
-                             .attrs = &overlap,
-                             .numAttrs = kernel->overlaps_launch};
+    CUlaunchAttribute overlap = {
+        .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        .value.programmaticStreamSerializationAllowed = 1,
+    };
+    CUlaunchConfig config = {
+        .gridDimX = launch->groups.x,
+        .gridDimY = launch->groups.y,
+        .gridDimZ = launch->groups.z,
+        .blockDimX = kernel->workgroup_size.x,
+        .blockDimY = kernel->workgroup_size.y,
+        .blockDimZ = kernel->workgroup_size.z,
+        .sharedMemBytes = kernel->dynamic_shared_bytes,
+        .hStream = queue->stream,
+        .attrs = &overlap,
+        .numAttrs = kernel->overlaps_launch,
+    };
+    /* The stream of a partition, or of the program, may belong to another context than the primary one. The
+     * driver then needs the handle that works in any context. */
     CUfunction function = queue->partition || queue->wrapped ? (CUfunction)kernel->handle : kernel->function;
     return CUDA(queue->device, cuLaunchKernelEx, &config, function, launch->arguments, NULL);
 }
@@ -108,7 +116,7 @@ twq_status cuda_queue_enqueue(backend_queue *queue, const step *work) {
     return status;
 }
 
-/* A stream starts its work by itself. */
+/* There is nothing to do, because a stream starts its work without being told to. */
 twq_status cuda_queue_flush(backend_queue *queue) {
     (void)queue;
     return TWQ_OK;

@@ -1,3 +1,4 @@
+/* The CUDA backend's table, through which the runtime calls it. */
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/objects.h"
 

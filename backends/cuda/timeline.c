@@ -1,4 +1,4 @@
-/* Vulkan's timeline semaphores, imported. */
+/* Timelines on CUDA. Each is an external semaphore that another backend has created and exported. */
 #include "backends/cuda/objects.h"
 #include "backends/cuda/os_handles.h"
 

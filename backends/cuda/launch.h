@@ -1,0 +1,28 @@
+/* Turning steps into kernel launches, for streams and graphs alike. */
+#ifndef TWINQ_CUDA_LAUNCH_H
+#define TWINQ_CUDA_LAUNCH_H
+
+#include "backends/cuda/objects.h"
+
+/* A kernel launch, in the form that the driver takes. It holds pointers into itself and into its step, so it
+ * must not be copied or outlive the step. */
+typedef struct cuda_launch {
+    const backend_kernel *kernel;
+    twq_size3 groups;
+    /* A pointer to the value of each argument. */
+    void *arguments[CUDA_MAX_ARGUMENTS];
+    /* Room for the values that are not in the step, such as addresses. A shader's one argument, of up to
+     * CUDA_MAX_PARAMS_BYTES, is assembled here too. */
+    uint64_t values[CUDA_MAX_ARGUMENTS];
+} cuda_launch;
+
+/* These turn a step of each kind into a launch: of the step's own kernel, or of one of the device's transfer
+ * kernels. */
+void cuda_prepare_launch(const step *work, cuda_launch *launch);
+void cuda_prepare_copy(const backend_device *device, const step *work, cuda_launch *launch);
+void cuda_prepare_fill(const backend_device *device, const step *work, cuda_launch *launch);
+
+/* Whether a copy step must be done by the copy kernel, and not by the driver's memcpy. */
+bool cuda_copy_needs_kernel(const step *work);
+
+#endif
