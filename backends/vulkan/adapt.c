@@ -3,16 +3,13 @@
 #include "backends/vulkan/profile.h"
 #include "shader/spirv/spirv.h"
 
-/* The id of an instruction's memory scope, or 0. */
+/* Returns the id of an instruction's memory scope operand, or 0 if it has none. */
 static uint32_t memory_scope(const spirv_instruction *instruction) {
     SpvOp opcode = instruction->opcode;
     if (opcode == SpvOpMemoryBarrier) {
         return instruction->uses[0];
     }
-    bool is_atomic = (opcode >= SpvOpAtomicLoad && opcode <= SpvOpAtomicXor) ||
-                     opcode == SpvOpAtomicFAddEXT || opcode == SpvOpAtomicFMinEXT ||
-                     opcode == SpvOpAtomicFMaxEXT;
-    return is_atomic || opcode == SpvOpControlBarrier ? instruction->uses[1] : 0;
+    return spirv_is_atomic(opcode) || opcode == SpvOpControlBarrier ? instruction->uses[1] : 0;
 }
 
 static twq_status find_device_scope(bytes words, bool *found) {
@@ -29,9 +26,10 @@ static twq_status find_device_scope(bytes words, bool *found) {
     return status;
 }
 
-/* Plain GLSL's atomics and memory barriers have Device scope, which vulkanMemoryModel forbids unless its
- * second feature is on too. SPIRV-Tools turns such a module into one for the Vulkan memory model, with
- * QueueFamily scope. It leaves a module that uses addresses as it is. */
+/* The atomics and memory barriers of plain GLSL have Device scope. A device with vulkanMemoryModel forbids
+ * that scope unless it has vulkanMemoryModelDeviceScope too. SPIRV-Tools can upgrade such a module to the
+ * Vulkan memory model, with QueueFamily scope. It does not upgrade a module that uses buffer addresses, so
+ * that one is refused. */
 static twq_status avoid_device_scope(const vulkan_physical *physical, bytes *words) {
     bool found = false;
     TRY(find_device_scope(*words, &found));
@@ -47,7 +45,8 @@ static twq_status avoid_device_scope(const vulkan_physical *physical, bytes *wor
     return found ? vulkan_refuse_module(physical, "vulkanMemoryModelDeviceScope") : TWQ_OK;
 }
 
-/* Cooperative matrices need full subgroups, which SPIR-V 1.6 gives without a feature. */
+/* Cooperative matrices need full subgroups. SPIR-V 1.6 implies them without the computeFullSubgroups feature,
+ * so this raises the module's version, and checks that it is still valid. */
 static twq_status imply_full_subgroups(const vulkan_physical *physical, bytes words) {
     ((uint32_t *)words.data)[SPIRV_VERSION_WORD] = SPIRV_VERSION_1_6;
     twq_status status = spirv_validate(words, true);
@@ -63,8 +62,8 @@ twq_status vulkan_adapt_module(const vulkan_physical *physical, const shader *mo
         status = avoid_device_scope(physical, words);
     }
     bool subgroups_are_full = full_subgroups || module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_6;
-    if (status == TWQ_OK && module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX &&
-        !subgroups_are_full) {
+    bool uses_matrices = module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX;
+    if (status == TWQ_OK && uses_matrices && !subgroups_are_full) {
         status = imply_full_subgroups(physical, *words);
     }
     if (status != TWQ_OK) {

@@ -1,11 +1,13 @@
-/* Respelling a module for a device on which some features are off, as they may be on a program's own. */
+/* Rewriting a shader so that it is valid on a device that has certain features turned off. That is common on
+ * a wrapped device, where the program chooses the features. */
 #ifndef TWINQ_VULKAN_ADAPT_H
 #define TWINQ_VULKAN_ADAPT_H
 
 #include "backends/vulkan/physical.h"
 
-/* Gives the words that the driver gets, which the caller frees. `full_subgroups` says whether the pipeline
- * asks for them. If no spelling is valid on the device, it fails and names the feature. */
+/* Produces the SPIR-V to hand to the driver, which the caller frees. `full_subgroups` says whether the
+ * pipeline will require full subgroups. If no rewrite makes the shader valid, this fails and names the
+ * missing feature. */
 twq_status vulkan_adapt_module(const vulkan_physical *physical, const shader *module, bool full_subgroups,
                                bytes *words);
 

@@ -9,7 +9,7 @@ void vulkan_load_instance(vulkan_instance *instance) {
 }
 
 void vulkan_load_device(const vulkan_instance *instance, VkDevice device, vulkan_calls *calls) {
-    /* volk fills a table through this one global, which nothing else reads. */
+    /* volk loads a device's table through the global vkGetDeviceProcAddr, which nothing else reads. */
     static mutex lock = MUTEX_INITIALIZER;
     mutex_lock(&lock);
     vkGetDeviceProcAddr = instance->vkGetDeviceProcAddr;
@@ -56,6 +56,7 @@ twq_status vulkan_check(VkResult result, const char *call) {
 
 twq_status vulkan_check_created(VkResult result, const char *call, void *handle) {
     if (result < VK_SUCCESS) {
+        /* Every handle that VULKAN_CREATE makes is non-dispatchable, and so has 64 bits. */
         memset(handle, 0, sizeof(uint64_t));
     }
     return vulkan_check(result, call);

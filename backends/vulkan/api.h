@@ -1,6 +1,6 @@
-/* The Vulkan entry points, and its results as statuses.
+/* Vulkan's entry points, and the conversion of its results to statuses.
  *
- * Every call goes through a table that belongs to one instance or device, so contexts and wrapped devices
+ * Every call goes through a table that belongs to one instance or one device, so contexts and wrapped devices
  * cannot disturb each other. */
 #ifndef TWINQ_VULKAN_API_H
 #define TWINQ_VULKAN_API_H
@@ -27,7 +27,7 @@
     X(vkGetPhysicalDeviceProperties2)                    \
     X(vkGetPhysicalDeviceQueueFamilyProperties)
 
-/* volk keeps an instance's entry points in globals, so they have a table of their own here. */
+/* A VkInstance and its entry points. volk would keep those in globals, so twinq loads them itself. */
 typedef struct vulkan_instance {
     VkInstance handle;
     PFN_vkGetInstanceProcAddr get_proc;
@@ -37,20 +37,23 @@ typedef struct vulkan_instance {
 #undef DECLARE_FUNCTION
 } vulkan_instance;
 
+/* The entry points of a VkDevice. */
 typedef struct VolkDeviceTable vulkan_calls;
 
-/* Fills in the entry points of an instance whose other fields are set. */
+/* Fills in the entry points of an instance whose `handle` and `get_proc` are set. */
 void vulkan_load_instance(vulkan_instance *instance);
 void vulkan_load_device(const vulkan_instance *instance, VkDevice device, vulkan_calls *calls);
 
-/* The status of a call's result. VK_INCOMPLETE and the other success codes are TWQ_OK. */
+/* Converts the result of a call to a status, and sets the error message for a failure. VK_INCOMPLETE and the
+ * other success codes give TWQ_OK. */
 twq_status vulkan_check(VkResult result, const char *call);
 
 /* Calls an entry point of an instance or device table, and evaluates to a status. */
 #define VULKAN_CALL(table, name, ...) vulkan_check((table).name(__VA_ARGS__), #name)
 
-/* The same for a call that ends in an allocator and a new handle. A failed call leaves the handle undefined;
- * this makes it null, so that cleaning up need not know how far creation got. */
+/* Like VULKAN_CALL, for an entry point whose last two arguments are an allocator and the handle to create.
+ * Vulkan leaves the handle undefined after a failure. This sets it to null, so that the code that cleans up
+ * need not know how far creation got. */
 #define VULKAN_CREATE(table, name, handle, ...) \
     vulkan_check_created((table).name(__VA_ARGS__, NULL, handle), #name, handle)
 

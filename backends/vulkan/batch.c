@@ -3,7 +3,7 @@
 typedef struct vulkan_batch {
     struct vulkan_batch *next;
     vulkan_recording recording;
-    uint64_t value;
+    uint64_t value; /* the value of the queue's timeline that its submission signals */
     size_t steps;
 } vulkan_batch;
 
@@ -29,7 +29,11 @@ void vulkan_batches_commit(vulkan_batches *batches, uint64_t value, size_t steps
     submitted->next = NULL;
     submitted->value = value;
     submitted->steps = steps;
-    *(batches->oldest ? &batches->newest->next : &batches->oldest) = submitted;
+    if (batches->oldest) {
+        batches->newest->next = submitted;
+    } else {
+        batches->oldest = submitted;
+    }
     batches->newest = submitted;
 }
 

@@ -5,9 +5,10 @@
 #include "backends/vulkan/device.h"
 #include "backends/vulkan/os_handles.h"
 
-#define HOST_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+#define HOST_MEMORY_HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 
-/* GEMM reads whole 16-byte pieces, and binds whole words, up to the end of a buffer. */
+/* A VkBuffer's size is rounded up to a multiple of this. The library's own shaders rely on that, because they
+ * read whole 16-byte vectors, and bind whole words, up to the end of a buffer. */
 enum { BUFFER_GRANULE = 16 };
 
 VkSharingMode vulkan_sharing_mode(const backend_device *device) {
@@ -18,7 +19,7 @@ static twq_status create_handle(backend_buffer *buffer, const buffer_request *re
     backend_device *device = buffer->device;
     VkExternalMemoryBufferCreateInfo external = {
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
-        .handleTypes = request->host_memory ? HOST_HANDLE : EXPORT_MEMORY_HANDLE_TYPE,
+        .handleTypes = request->host_memory ? HOST_MEMORY_HANDLE_TYPE : EXPORT_MEMORY_HANDLE_TYPE,
     };
     buffer->usage = VULKAN_BUFFER_USAGE;
     if (device->physical.features.v12.bufferDeviceAddress) {
@@ -53,30 +54,32 @@ static twq_status allocate_shareable(backend_buffer *buffer, vulkan_memory_reque
 static twq_status import_host_memory(backend_buffer *buffer, const buffer_request *request,
                                      vulkan_memory_request wanted) {
     backend_device *device = buffer->device;
-    VkMemoryHostPointerPropertiesEXT allowed = {.sType =
-                                                    VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
-    TRY(VULKAN_CALL(device->vk, vkGetMemoryHostPointerPropertiesEXT, device->handle, HOST_HANDLE,
+    VkMemoryHostPointerPropertiesEXT allowed = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT,
+    };
+    TRY(VULKAN_CALL(device->vk, vkGetMemoryHostPointerPropertiesEXT, device->handle, HOST_MEMORY_HANDLE_TYPE,
                     request->host_memory, &allowed));
-    if (wanted.needs.size > request->size) {
+    if (wanted.requirements.size > request->size) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the driver needs room past the end of the host memory");
     }
     VkImportMemoryHostPointerInfoEXT import = {
         .sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
-        .handleType = HOST_HANDLE,
+        .handleType = HOST_MEMORY_HANDLE_TYPE,
         .pHostPointer = request->host_memory,
     };
-    wanted.needs.memoryTypeBits &= allowed.memoryTypeBits;
+    wanted.requirements.memoryTypeBits &= allowed.memoryTypeBits;
+    /* Readback prefers cached host memory, which is what the program's own memory is. */
     wanted.kind = TWQ_MEMORY_READBACK;
     wanted.dedicated = &import;
     wanted.imported = true;
     return vulkan_memory_allocate(device, &wanted, &buffer->block);
 }
 
-static twq_status create_own(backend_buffer *buffer, const buffer_request *request) {
+static twq_status create_with_memory(backend_buffer *buffer, const buffer_request *request) {
     backend_device *device = buffer->device;
     TRY(create_handle(buffer, request));
     vulkan_memory_request wanted = {.kind = request->memory};
-    device->vk.vkGetBufferMemoryRequirements(device->handle, buffer->handle, &wanted.needs);
+    device->vk.vkGetBufferMemoryRequirements(device->handle, buffer->handle, &wanted.requirements);
     if (request->host_memory) {
         TRY(import_host_memory(buffer, request, wanted));
     } else if (request->shareable) {
@@ -88,14 +91,17 @@ static twq_status create_own(backend_buffer *buffer, const buffer_request *reque
                        buffer->block.offset);
 }
 
+/* Returns the buffer's device address, or 0 if it has none. */
 static uint64_t buffer_address(const backend_buffer *buffer) {
     const backend_device *device = buffer->device;
     if (!device->physical.features.v12.bufferDeviceAddress ||
         !(buffer->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)) {
         return 0;
     }
-    VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                      .buffer = buffer->handle};
+    VkBufferDeviceAddressInfo info = {
+        .sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+        .buffer = buffer->handle,
+    };
     return device->vk.vkGetBufferDeviceAddress(device->handle, &info);
 }
 
@@ -115,7 +121,7 @@ twq_status vulkan_buffer_create(backend_device *device, const buffer_request *re
         memcpy((void *)&made->handle, &request->wrapped->buffer, sizeof(uint64_t));
         made->usage = request->wrapped->usage;
     } else {
-        status = create_own(made, request);
+        status = create_with_memory(made, request);
     }
     if (status != TWQ_OK) {
         vulkan_buffer_destroy(made);

@@ -1,3 +1,4 @@
+/* Buffers on Vulkan. A buffer is a VkBuffer, bound to a block from the allocator of memory.h. */
 #ifndef TWINQ_VULKAN_BUFFER_H
 #define TWINQ_VULKAN_BUFFER_H
 
@@ -7,14 +8,15 @@ struct backend_buffer {
     backend_device *device;
     VkBuffer handle;
     VkBufferUsageFlags usage;
-    vulkan_block block;    /* has no slab if the buffer is wrapped */
-    uintptr_t host_memory; /* the address of the program's memory that it imports, or 0 */
+    vulkan_block block;    /* its memory; zero if the buffer is wrapped */
+    uintptr_t host_memory; /* the address of the program's host memory that it imports, or 0 */
     bool may_alias;        /* as in buffer_request */
-    bool wrapped;
-    bool on_device; /* as opposed to memory that the host maps */
+    bool wrapped;          /* the VkBuffer is the program's own */
+    bool on_device;        /* it is device memory, which the host does not map */
 };
 
-/* Of every buffer that twinq creates on the device. */
+/* The sharing mode of every buffer that twinq creates on the device. It is concurrent if the device has
+ * queues of several families, so that all of them can use a buffer without ownership transfers. */
 VkSharingMode vulkan_sharing_mode(const backend_device *device);
 
 twq_status vulkan_buffer_create(backend_device *device, const buffer_request *request,

@@ -1,12 +1,15 @@
-/* A physical device in twinq's terms. */
+/* Describing a physical device in twinq's terms: this fills in the twq_device_info from what the driver
+ * reports. */
 #include "backends/vulkan/os_handles.h"
 #include "backends/vulkan/profile.h"
 #include "base/uuid.h"
 
-/* lavapipe lists cooperative matrices at other subgroup sizes too, but crashes compiling a multiplication. */
+/* The only subgroup size at which lavapipe's cooperative matrices work. It lists them at other sizes too, but
+ * then crashes while it compiles a multiplication. */
 enum { LAVAPIPE_MATRIX_SUBGROUP = 8 };
 
-/* A buffer and its allocation are rounded up to a power of two no larger than this. */
+/* The size of a buffer, and of its allocation, is rounded up to a multiple of some power of two no larger
+ * than this. max_buffer_bytes is rounded down to it, so that the largest buffer still fits afterwards. */
 #define LARGEST_PADDING (64 * KIB)
 
 static twq_device_type device_type(VkPhysicalDeviceType type) {
@@ -73,10 +76,10 @@ static void describe_limits(vulkan_physical *physical) {
     info->max_workgroup_size = size3(limits->maxComputeWorkGroupSize);
     info->max_invocations = limits->maxComputeWorkGroupInvocations;
 
-    bool choice = can_choose_subgroup_size(physical);
+    bool can_choose = can_choose_subgroup_size(physical);
     info->subgroup_size = physical->v11.subgroupSize;
-    info->min_subgroup_size = choice ? physical->subgroup_size.minSubgroupSize : info->subgroup_size;
-    info->max_subgroup_size = choice ? physical->subgroup_size.maxSubgroupSize : info->subgroup_size;
+    info->min_subgroup_size = can_choose ? physical->subgroup_size.minSubgroupSize : info->subgroup_size;
+    info->max_subgroup_size = can_choose ? physical->subgroup_size.maxSubgroupSize : info->subgroup_size;
 }
 
 static twq_status describe_heaps(vulkan_physical *physical, arena *memory) {
@@ -119,7 +122,8 @@ static twq_status describe_families(vulkan_physical *physical, arena *memory) {
     return TWQ_OK;
 }
 
-/* TWQ_TYPE_NONE for a type that shaders cannot put in a matrix on this device. */
+/* Converts a cooperative matrix's component type. Returns TWQ_TYPE_NONE if twinq does not know the type, or
+ * if shaders cannot use it on this device. */
 static twq_type matrix_type(const vulkan_features *features, VkComponentTypeKHR type) {
     switch (type) {
     case VK_COMPONENT_TYPE_FLOAT16_KHR:
@@ -143,17 +147,17 @@ static twq_type matrix_type(const vulkan_features *features, VkComponentTypeKHR 
     }
 }
 
-/* Whether a pipeline can have full subgroups of a known size. Without the feature, SPIR-V 1.6 makes them
- * full, but it also lets the driver choose their size. */
+/* Whether a pipeline can have full subgroups of a known size. Without computeFullSubgroups, SPIR-V 1.6 makes
+ * them full, but it also lets the driver choose their size. */
 static bool has_full_subgroups(const vulkan_physical *physical) {
     const VkPhysicalDeviceSubgroupSizeControlProperties *sizes = &physical->subgroup_size;
     bool size_is_known =
         sizes->minSubgroupSize == sizes->maxSubgroupSize || can_choose_subgroup_size(physical);
     return physical->features.subgroup_size.computeFullSubgroups ||
-           (vulkan_takes_spirv_1_6(physical) && size_is_known);
+           (vulkan_accepts_spirv_1_6(physical) && size_is_known);
 }
 
-static bool matrices_work(const vulkan_physical *physical) {
+static bool supports_matrices(const vulkan_physical *physical) {
     return physical->features.matrix.cooperativeMatrix && physical->features.v12.vulkanMemoryModel &&
            has_full_subgroups(physical) &&
            (physical->matrix.cooperativeMatrixSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
@@ -163,7 +167,7 @@ static bool matrices_work(const vulkan_physical *physical) {
 
 static twq_status describe_matrices(vulkan_physical *physical, const vulkan_instance *instance,
                                     arena *memory) {
-    if (!matrices_work(physical) || !instance->vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) {
+    if (!supports_matrices(physical) || !instance->vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) {
         return TWQ_OK;
     }
     uint32_t count = 0;
@@ -182,9 +186,13 @@ static twq_status describe_matrices(vulkan_physical *physical, const vulkan_inst
     twq_device_info *info = &physical->described.info;
     info->matrix_shapes = shapes;
     for (const VkCooperativeMatrixPropertiesKHR *given = offered; given < offered + count; given++) {
-        twq_matrix_shape shape = {given->MSize, given->NSize, given->KSize,
-                                  matrix_type(&physical->features, given->AType),
-                                  matrix_type(&physical->features, given->CType)};
+        twq_matrix_shape shape = {
+            .m = given->MSize,
+            .n = given->NSize,
+            .k = given->KSize,
+            .input_type = matrix_type(&physical->features, given->AType),
+            .sum_type = matrix_type(&physical->features, given->CType),
+        };
         if (given->scope == VK_SCOPE_SUBGROUP_KHR && given->AType == given->BType &&
             given->CType == given->ResultType && !given->saturatingAccumulation && shape.input_type &&
             shape.sum_type) {
@@ -194,6 +202,7 @@ static twq_status describe_matrices(vulkan_physical *physical, const vulkan_inst
     return TWQ_OK;
 }
 
+/* Whether the device can export both buffers and timeline semaphores to another API. */
 static bool can_share(const vulkan_physical *physical, const vulkan_instance *instance) {
     if (!physical->features.listed[EXTENSION_EXPORT_MEMORY] ||
         !physical->features.listed[EXTENSION_EXPORT_SEMAPHORE]) {
@@ -233,9 +242,14 @@ twq_status vulkan_describe(vulkan_physical *physical, const vulkan_instance *ins
     vulkan_describe_sm(physical);
     twq_device_info *info = &physical->described.info;
     info->features = vulkan_shader_features(physical);
-    info->features |=
-        physical->families[physical->compute_family].timestampValidBits ? TWQ_FEATURE_TIMING : 0;
-    info->features |= info->host_memory_alignment ? TWQ_FEATURE_HOST_MEMORY : 0;
-    info->features |= can_share(physical, instance) ? TWQ_FEATURE_SHARING : 0;
+    if (physical->families[physical->compute_family].timestampValidBits > 0) {
+        info->features |= TWQ_FEATURE_TIMING;
+    }
+    if (info->host_memory_alignment > 0) {
+        info->features |= TWQ_FEATURE_HOST_MEMORY;
+    }
+    if (can_share(physical, instance)) {
+        info->features |= TWQ_FEATURE_SHARING;
+    }
     return TWQ_OK;
 }

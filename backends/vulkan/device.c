@@ -5,8 +5,9 @@
 #include "backends/vulkan/kernel.h"
 #include "base/os/process.h"
 
-/* Each hardware queue adds tens of milliseconds to opening a device, so the families beside the default one
- * get just enough to tell whether their queues overlap, and to copy in both directions. */
+/* The most hardware queues to create in a family. Each adds tens of milliseconds to opening a device. So the
+ * families other than the default one get only two, which is enough for work to overlap, and to copy in both
+ * directions at once. */
 enum { DEFAULT_FAMILY_QUEUES = 8, OTHER_FAMILY_QUEUES = 2 };
 
 enum { BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
@@ -35,26 +36,33 @@ static void add_family(backend_device *device, uint32_t family) {
     }
 }
 
+/* Puts a hardware queue at the head of the device's list. Returns NULL if host memory ran out. */
 static hardware_queue *add_queue(backend_device *device, VkQueue handle, uint32_t family, twq_figure index) {
     hardware_queue *queue = ARENA_NEW(&device->memory, hardware_queue, 1);
     if (queue) {
         *queue = (hardware_queue){.next = device->queues, .handle = handle, .family = family, .index = index};
-        mutex_create(&queue->submitting);
+        mutex_create(&queue->submit_lock);
         device->queues = queue;
     }
     return queue;
 }
 
+/* Adds the queues that the device was created with in one family. In the transfer family, the first queue
+ * takes the uploads and the last one the downloads. */
 static twq_status fetch_queues(backend_device *device, const VkDeviceQueueCreateInfo *created) {
     for (uint32_t i = 0; i < created->queueCount; i++) {
         VkQueue handle = NULL;
         device->vk.vkGetDeviceQueue(device->handle, created->queueFamilyIndex, i, &handle);
-        if (!add_queue(device, handle, created->queueFamilyIndex, figure(i, TWQ_ORIGIN_DRIVER))) {
+        hardware_queue *queue =
+            add_queue(device, handle, created->queueFamilyIndex, figure(i, TWQ_ORIGIN_DRIVER));
+        if (!queue) {
             return TWQ_ERROR_OUT_OF_HOST_MEMORY;
         }
         if (created->queueFamilyIndex == device->physical.transfer_family) {
-            device->upload_dma = i == 0 ? device->queues : device->upload_dma;
-            device->download_dma = device->queues;
+            if (i == 0) {
+                device->upload_dma = queue;
+            }
+            device->download_dma = queue;
         }
     }
     return TWQ_OK;
@@ -65,6 +73,7 @@ static uint32_t queues_to_create(const vulkan_physical *physical, uint32_t famil
     return (uint32_t)min_u64(physical->families[family].queueCount, wanted);
 }
 
+/* Creates a VkDevice with every feature that twinq can use. */
 static twq_status open_own(backend_device *device, const backend_driver *driver,
                            const device_request *request) {
     vulkan_physical *physical = &device->physical;
@@ -109,18 +118,22 @@ static twq_status open_own(backend_device *device, const backend_driver *driver,
     return TWQ_OK;
 }
 
-static twq_status open_wrapped(backend_device *device, const vendor_handles *own) {
-    const VkDeviceCreateInfo *created = own->device_create_info;
+/* Adopts the program's VkDevice, with only the features and queue families that it was created with. */
+static twq_status open_wrapped(backend_device *device, const vendor_handles *handles) {
+    const VkDeviceCreateInfo *created = handles->device_create_info;
     device->wrapped = true;
-    device->handle = own->device;
+    device->handle = handles->device;
     device->instance = (vulkan_instance){
-        .handle = own->instance,
-        .get_proc = (PFN_vkGetInstanceProcAddr)own->get_instance_proc,
-        .api_version = own->api_version,
+        .handle = handles->instance,
+        .get_proc = (PFN_vkGetInstanceProcAddr)handles->get_instance_proc,
+        .api_version = handles->api_version,
     };
     vulkan_load_instance(&device->instance);
     vulkan_physical_request wanted = {
-        .instance = &device->instance, .handle = own->physical_device, .wrapped = created};
+        .instance = &device->instance,
+        .handle = handles->physical_device,
+        .wrapped = created,
+    };
     TRY(vulkan_physical_query(&device->physical, &wanted, &device->memory));
     for (uint32_t i = 0; i < created->queueCreateInfoCount; i++) {
         uint32_t family = created->pQueueCreateInfos[i].queueFamilyIndex;
@@ -196,7 +209,7 @@ void vulkan_device_destroy(backend_device *device) {
         device->vk.vkDestroyDevice(device->handle, NULL);
     }
     for (hardware_queue *queue = device->queues; queue; queue = queue->next) {
-        mutex_destroy(&queue->submitting);
+        mutex_destroy(&queue->submit_lock);
     }
     mutex_destroy(&device->allocator.lock);
     mutex_destroy(&device->lock);
@@ -230,19 +243,23 @@ static twq_status find_least_used(backend_device *device, uint64_t flags, hardwa
     return *found ? TWQ_OK : FAIL(TWQ_ERROR_DRIVER, "queue family %u has no queues", family);
 }
 
-static twq_status find_wrapped(backend_device *device, const vendor_handles *own, hardware_queue **found) {
-    if (!has_family(device, own->family)) {
-        return FAIL(TWQ_ERROR_INVALID, "the device has no compute queue of family %u", own->family);
+static twq_status find_wrapped(backend_device *device, const vendor_handles *handles,
+                               hardware_queue **found) {
+    if (!has_family(device, handles->family)) {
+        return FAIL(TWQ_ERROR_INVALID, "the device has no compute queue of family %u", handles->family);
     }
-    for (*found = device->queues; *found; *found = (*found)->next) {
-        if ((*found)->handle == own->queue) {
-            return (*found)->family == own->family
-                       ? TWQ_OK
-                       : FAIL(TWQ_ERROR_INVALID, "the VkQueue is of family %u, not %u", (*found)->family,
-                              own->family);
+    for (hardware_queue *queue = device->queues; queue; queue = queue->next) {
+        if (queue->handle != handles->queue) {
+            continue;
         }
+        if (queue->family != handles->family) {
+            return FAIL(TWQ_ERROR_INVALID, "the VkQueue is of family %u, not %u", queue->family,
+                        handles->family);
+        }
+        *found = queue;
+        return TWQ_OK;
     }
-    *found = add_queue(device, own->queue, own->family, (twq_figure){0});
+    *found = add_queue(device, handles->queue, handles->family, (twq_figure){0});
     return *found ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 

@@ -1,17 +1,18 @@
+/* Devices on Vulkan: a VkDevice that twinq creates or wraps, and its hardware queues. */
 #ifndef TWINQ_VULKAN_DEVICE_H
 #define TWINQ_VULKAN_DEVICE_H
 
 #include "backends/vulkan/memory.h"
 #include "backends/vulkan/physical.h"
 
-/* A VkQueue, shared by the queues that stand on it. */
+/* A VkQueue. Several of twinq's queues may submit to the same one. */
 typedef struct hardware_queue {
     struct hardware_queue *next;
     VkQueue handle;
     uint32_t family;
-    twq_figure index; /* unavailable for a program's own */
-    size_t users;     /* guarded by the device's lock */
-    mutex submitting;
+    twq_figure index;  /* its index in the family; unavailable for a wrapped VkQueue */
+    size_t users;      /* how many of twinq's queues use it; guarded by the device's lock */
+    mutex submit_lock; /* Vulkan lets only one thread use a VkQueue at a time */
 } hardware_queue;
 
 struct backend_device {
@@ -19,17 +20,24 @@ struct backend_device {
     vulkan_calls vk;
     vulkan_instance instance;
     vulkan_physical physical;
-    bool wrapped;
-    uint32_t families[VULKAN_MAX_FAMILIES]; /* that it has queues of; the first is the default */
+    bool wrapped; /* the VkDevice is the program's own */
+    /* The queue families that the device has queues of. The first is the default. */
+    uint32_t families[VULKAN_MAX_FAMILIES];
     uint32_t family_count;
-    hardware_queue *upload_dma, *download_dma; /* NULL if it has no DMA queues */
+    /* The DMA queues for copies to and from device memory. They may be the same, and are NULL if there are
+     * none. */
+    hardware_queue *upload_dma;
+    hardware_queue *download_dma;
     vulkan_allocator allocator;
-    backend_buffer *byte_values; /* byte i holds i: the source for the ragged ends of a fill */
-    backend_buffer *placeholder; /* bound in place of an empty range, if there are no null descriptors */
+    /* A buffer in which byte i holds the value i. The unaligned ends of a fill are copied from it. */
+    backend_buffer *byte_values;
+    /* A buffer to bind in place of an empty range. It is NULL if the device has null descriptors. */
+    backend_buffer *placeholder;
 
-    mutex lock; /* guards what follows */
-    backend_kernel *copy_kernel;
-    hardware_queue *queues;
+    /* The lock guards all the fields below it. */
+    mutex lock;
+    backend_kernel *copy_kernel; /* created for the first copy that needs it (transfer.c) */
+    hardware_queue *queues;      /* a list, newest first */
     arena memory;
 };
 
@@ -38,10 +46,11 @@ twq_status vulkan_device_create(backend_driver *driver, const device_request *re
 void vulkan_device_destroy(backend_device *device);
 
 /* Fails on a CPU device once the process has begun to exit. lavapipe compiles a kernel when it is launched,
- * and its compiler's exit handlers may have run. */
+ * and by then its compiler's exit handlers may have run. */
 twq_status vulkan_device_check_launch(const backend_device *device);
 
-/* The least used hardware queue of the family that the request prefers, or the one that it wraps. */
+/* Gives a new queue its hardware queue: the one that the request wraps, or else the least used one of the
+ * family that the request prefers. Give it back with vulkan_device_return_queue. */
 twq_status vulkan_device_take_queue(backend_device *device, const queue_request *request,
                                     hardware_queue **taken);
 void vulkan_device_return_queue(backend_device *device, hardware_queue *taken);

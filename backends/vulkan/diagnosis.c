@@ -11,14 +11,17 @@ void vulkan_survey_host(vulkan_findings *found) {
     found->has_gpu = found->has_nvidia || file_exists(RENDER_DEVICE_FILE);
     found->has_egl = found->has_nvidia && !found->sees_nvidia && library_open(EGL_LIBRARY);
     for (size_t i = 0; i < COUNT_OF(settings) && !found->driver_setting; i++) {
-        found->driver_setting = environment_get_nonempty(settings[i]) ? settings[i] : NULL;
+        if (environment_get_nonempty(settings[i])) {
+            found->driver_setting = settings[i];
+        }
     }
 }
 
+/* Returns the likeliest reason why a GPU is missing, or NULL if none is missing. */
 static const char *driver_fault(const vulkan_findings *found) {
     if (found->has_nvidia && !found->sees_nvidia && !found->has_egl) {
         return "NVIDIA's Vulkan driver cannot load without " EGL_LIBRARY
-               ": install libegl1 (Debian, Ubuntu) orlibglvnd-egl (Fedora)";
+               ": install libegl1 (Debian, Ubuntu) or libglvnd-egl (Fedora)";
     }
     if (found->has_nvidia && !found->sees_nvidia) {
         return "this machine has an NVIDIA GPU that Vulkan does not see: install the driver's Vulkan part "
@@ -27,8 +30,7 @@ static const char *driver_fault(const vulkan_findings *found) {
     }
     if (!found->sees_device) {
         return "no Vulkan driver offers a device: install the GPU's driver, or mesa-vulkan-drivers, which "
-               "has "
-               "AMD's, Intel's and one for the CPU";
+               "has AMD's, Intel's and one for the CPU";
     }
     if (found->has_gpu && !found->sees_gpu) {
         return "Vulkan sees only the CPU, although this machine has a GPU: install its driver "
@@ -40,7 +42,7 @@ static const char *driver_fault(const vulkan_findings *found) {
 void vulkan_diagnose(const vulkan_findings *found, text *lines) {
     if (!found->loader) {
         text_format(lines, "no Vulkan loader (" VULKAN_LOADER_LIBRARY
-                           ") was found: install libvulkan1 (Debian, Ubuntu) orvulkan-loader (Fedora)\n");
+                           ") was found: install libvulkan1 (Debian, Ubuntu) or vulkan-loader (Fedora)\n");
         return;
     }
     const char *fault = driver_fault(found);

@@ -8,28 +8,29 @@
 
 #define VALIDATION_LAYER "VK_LAYER_KHRONOS_validation"
 
-/* What twinq uses of later versions, it takes as extensions. */
+/* The newest version that twinq asks for. It uses features of later versions through their extensions. */
 #define API_VERSION VK_API_VERSION_1_3
 
 /* The state of one vulkan_driver_open. */
-typedef struct opening {
+typedef struct open_state {
     backend_driver *driver;
     driver_report *report;
     bool validate;
     vulkan_findings found;
     text diagnosis;
-    const vulkan_physical **usable;
+    const vulkan_physical **usable; /* the physical devices that meet twinq's requirements */
     size_t usable_count;
-} opening;
+} open_state;
 
 static bool is_out_of_memory(twq_status status) {
     return status == TWQ_ERROR_OUT_OF_HOST_MEMORY || status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
-/* Running out of memory may pass, so it fails the call. Any other failure becomes a line of the diagnosis. */
-static twq_status diagnose_failure(opening *open, twq_status status) {
+/* Turns a failure into a line of the diagnosis. Running out of memory stays a failure, because it may be
+ * temporary and says nothing about how the machine is set up. */
+static twq_status diagnose_failure(open_state *state, twq_status status) {
     if (status != TWQ_OK && !is_out_of_memory(status)) {
-        text_format(&open->diagnosis, "%s\n", twq_last_error());
+        text_format(&state->diagnosis, "%s\n", twq_last_error());
         return TWQ_OK;
     }
     return status;
@@ -53,7 +54,7 @@ static twq_status create_messenger(backend_driver *driver) {
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
         .messageSeverity =
             VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
-        /* The loader's messages are of the general type. */
+        /* This leaves out the general type, which the loader uses for its own messages. */
         .messageType =
             VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
         .pfnUserCallback = forward_message,
@@ -102,144 +103,149 @@ static VkResult create_instance(vulkan_instance *instance, bool validate) {
     return result;
 }
 
-static twq_status check_loader_version(opening *open) {
+static twq_status check_loader_version(open_state *state) {
     PFN_vkEnumerateInstanceVersion enumerate =
-        (PFN_vkEnumerateInstanceVersion)open->driver->instance.get_proc(NULL, "vkEnumerateInstanceVersion");
+        (PFN_vkEnumerateInstanceVersion)state->driver->instance.get_proc(NULL, "vkEnumerateInstanceVersion");
     uint32_t version = VK_API_VERSION_1_0;
     if (enumerate) {
         TRY(vulkan_check(enumerate(&version), "vkEnumerateInstanceVersion"));
     }
-    open->report->version = arena_format(&open->driver->memory, "%u.%u.%u", VK_API_VERSION_MAJOR(version),
-                                         VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version));
-    if (!open->report->version) {
+    state->report->version = arena_format(&state->driver->memory, "%u.%u.%u", VK_API_VERSION_MAJOR(version),
+                                          VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version));
+    if (!state->report->version) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     if (version < VK_API_VERSION_1_2) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the Vulkan loader has version %s, but twinq needs 1.2: update it",
-                    open->report->version);
+                    state->report->version);
     }
-    open->driver->instance.api_version = version >= API_VERSION ? API_VERSION : VK_API_VERSION_1_2;
+    state->driver->instance.api_version = version >= API_VERSION ? API_VERSION : VK_API_VERSION_1_2;
     return TWQ_OK;
 }
 
-static twq_status open_instance(opening *open) {
-    vulkan_instance *instance = &open->driver->instance;
+/* If there is no loader or no driver, this succeeds but leaves the instance's handle NULL. */
+static twq_status open_instance(open_state *state) {
+    vulkan_instance *instance = &state->driver->instance;
     void *loader = library_open(VULKAN_LOADER_LIBRARY);
-    open->found.loader =
+    state->found.loader =
         loader && library_function(loader, "vkGetInstanceProcAddr", (void *)&instance->get_proc);
-    if (!open->found.loader) {
+    if (!state->found.loader) {
         return TWQ_OK;
     }
-    TRY(check_loader_version(open));
-    VkResult result = create_instance(instance, open->validate);
+    TRY(check_loader_version(state));
+    VkResult result = create_instance(instance, state->validate);
     if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
         return TWQ_OK; /* there is no driver at all */
     }
-    if (open->validate &&
+    if (state->validate &&
         (result == VK_ERROR_LAYER_NOT_PRESENT || result == VK_ERROR_EXTENSION_NOT_PRESENT)) {
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "validation was asked for, but " VALIDATION_LAYER " is missing, too old or cannot load: "
                     "install the Vulkan validation layers, or name their folder in VK_LAYER_PATH");
     }
     TRY(vulkan_check(result, "vkCreateInstance"));
-    return open->validate ? create_messenger(open->driver) : TWQ_OK;
+    return state->validate ? create_messenger(state->driver) : TWQ_OK;
 }
 
-static twq_status query_device(opening *open, uint32_t ordinal) {
-    backend_driver *driver = open->driver;
+static twq_status query_device(open_state *state, uint32_t ordinal) {
+    backend_driver *driver = state->driver;
     vulkan_physical *physical = ARENA_NEW(&driver->memory, vulkan_physical, 1);
     if (!physical) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     vulkan_physical_request request = {.instance = &driver->instance, .handle = driver->devices[ordinal]};
     twq_status status = vulkan_physical_query(physical, &request, &driver->memory);
-    open->found.sees_device = true;
-    open->found.sees_gpu |= physical->v10.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
-    open->found.sees_nvidia |= physical->v10.vendorID == VENDOR_NVIDIA;
+    state->found.sees_device = true;
+    state->found.sees_gpu |= physical->v10.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    state->found.sees_nvidia |= physical->v10.vendorID == VENDOR_NVIDIA;
     if (status == TWQ_OK) {
         physical->described.ordinal = (int)ordinal;
-        open->usable[open->usable_count++] = physical;
+        state->usable[state->usable_count++] = physical;
     }
     return status;
 }
 
-static twq_status list_adapters(opening *open) {
-    backend_driver *driver = open->driver;
+static twq_status list_adapters(open_state *state) {
+    backend_driver *driver = state->driver;
     uint32_t count = 0;
     VkResult result = driver->instance.vkEnumeratePhysicalDevices(driver->instance.handle, &count, NULL);
     if (result == VK_ERROR_INITIALIZATION_FAILED) {
-        return TWQ_OK; /* the loader's way of saying that no driver found its hardware */
+        return TWQ_OK; /* the loader returns this if no driver found its hardware */
     }
     TRY(vulkan_check(result, "vkEnumeratePhysicalDevices"));
     driver->devices = ARENA_NEW(&driver->memory, VkPhysicalDevice, count);
     adapter *adapters = ARENA_NEW(&driver->memory, adapter, count);
-    open->usable = ARENA_NEW(&driver->memory, const vulkan_physical *, count);
-    if (!driver->devices || !adapters || !open->usable) {
+    state->usable = ARENA_NEW(&driver->memory, const vulkan_physical *, count);
+    if (!driver->devices || !adapters || !state->usable) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     TRY(VULKAN_CALL(driver->instance, vkEnumeratePhysicalDevices, driver->instance.handle, &count,
                     driver->devices));
     for (uint32_t i = 0; i < count; i++) {
-        TRY(diagnose_failure(open, query_device(open, i)));
+        TRY(diagnose_failure(state, query_device(state, i)));
     }
-    size_t gpu_count = vulkan_drop_duplicates(open->usable, open->usable_count, &open->diagnosis);
+    size_t gpu_count = vulkan_drop_duplicates(state->usable, state->usable_count, &state->diagnosis);
     for (size_t i = 0; i < gpu_count; i++) {
-        adapters[i] = open->usable[i]->described;
+        adapters[i] = state->usable[i]->described;
     }
-    vulkan_hide_adapters(adapters, gpu_count, &open->diagnosis);
-    open->report->adapters = adapters;
-    open->report->adapter_count = gpu_count;
+    vulkan_hide_adapters(adapters, gpu_count, &state->diagnosis);
+    state->report->adapters = adapters;
+    state->report->adapter_count = gpu_count;
     return TWQ_OK;
 }
 
-static twq_status find_devices(opening *open) {
+static twq_status find_devices(open_state *state) {
     size_t libraries_before = library_count();
-    twq_status status = open_instance(open);
-    if (status == TWQ_OK && open->driver->instance.handle) {
-        status = list_adapters(open);
+    twq_status status = open_instance(state);
+    if (status == TWQ_OK && state->driver->instance.handle) {
+        status = list_adapters(state);
     }
-    /* The loader would unload the drivers with the last instance. NVIDIA's uses up some of the process's
-     * static thread-local storage each time that it is loaded, and none is left after about 70 times. */
+    /* The loader would unload the drivers with the last instance. Each time that NVIDIA's driver is loaded,
+     * it uses up some of the process's static thread-local storage, and none is left after about 70 times. */
     library_keep_after(libraries_before);
-    if (open->found.sees_gpu) {
+    if (state->found.sees_gpu) {
         process_shield_from_children();
     }
     TRY(status);
-    vulkan_survey_host(&open->found);
-    vulkan_diagnose(&open->found, &open->diagnosis);
+    vulkan_survey_host(&state->found);
+    vulkan_diagnose(&state->found, &state->diagnosis);
     return TWQ_OK;
 }
 
-static twq_status report_diagnosis(opening *open) {
-    const text *lines = &open->diagnosis;
+static twq_status report_diagnosis(open_state *state) {
+    const text *lines = &state->diagnosis;
     if (lines->failed) {
         return FAIL_HOST_MEMORY();
     }
-    if (lines->size > 0) { /* without the last line's end */
-        open->report->diagnosis = arena_copy(&open->driver->memory, lines->data, lines->size - 1);
+    if (lines->size > 0) {
+        /* This leaves out the final newline. */
+        state->report->diagnosis = arena_copy(&state->driver->memory, lines->data, lines->size - 1);
     }
-    return open->report->diagnosis ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    return state->report->diagnosis ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
 twq_status vulkan_driver_open(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
-    opening open = {
-        .driver = NEW(backend_driver), .report = report, .validate = desc->flags & TWQ_CONTEXT_VALIDATE};
-    if (!open.driver) {
+    open_state state = {
+        .driver = NEW(backend_driver),
+        .report = report,
+        .validate = desc->flags & TWQ_CONTEXT_VALIDATE,
+    };
+    if (!state.driver) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    open.driver->on_message = desc->on_message;
-    open.driver->user = desc->user;
+    state.driver->on_message = desc->on_message;
+    state.driver->user = desc->user;
     *report = (driver_report){.version = "", .diagnosis = ""};
-    twq_status status = diagnose_failure(&open, find_devices(&open));
+    twq_status status = diagnose_failure(&state, find_devices(&state));
     if (status == TWQ_OK) {
-        status = report_diagnosis(&open);
+        status = report_diagnosis(&state);
     }
-    text_free(&open.diagnosis);
+    text_free(&state.diagnosis);
     if (status != TWQ_OK) {
-        vulkan_driver_close(open.driver);
+        vulkan_driver_close(state.driver);
         return status;
     }
-    *driver = open.driver;
+    *driver = state.driver;
     return TWQ_OK;
 }
 

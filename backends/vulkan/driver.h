@@ -1,15 +1,15 @@
-/* The loader, an instance, and its physical devices. */
+/* Starting Vulkan: opening the loader, creating an instance, and listing its physical devices. */
 #ifndef TWINQ_VULKAN_DRIVER_H
 #define TWINQ_VULKAN_DRIVER_H
 
 #include "backends/vulkan/physical.h"
 
 struct backend_driver {
-    vulkan_instance instance; /* its handle is NULL if Vulkan is unusable */
-    VkDebugUtilsMessengerEXT messenger;
+    vulkan_instance instance;           /* its handle is NULL if Vulkan is unusable */
+    VkDebugUtilsMessengerEXT messenger; /* passes the validation layer's messages to `on_message` */
     twq_message_function *on_message;
     void *user;
-    VkPhysicalDevice *devices; /* by ordinal */
+    VkPhysicalDevice *devices; /* indexed by an adapter's ordinal */
     arena memory;
 };
 

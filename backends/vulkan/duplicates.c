@@ -3,7 +3,7 @@
 #include <string.h>
 
 static bool has_pci_address(const vulkan_physical *physical) {
-    return vulkan_has(&physical->features, EXTENSION_PCI_BUS);
+    return vulkan_has_extension(&physical->features, EXTENSION_PCI_BUS);
 }
 
 static bool same_pci_address(const VkPhysicalDevicePCIBusInfoPropertiesEXT *a,
@@ -16,8 +16,9 @@ static bool same_driver(const vulkan_physical *a, const vulkan_physical *b) {
     return a->v12.driverID == b->v12.driverID && a->v10.driverVersion == b->v10.driverVersion;
 }
 
-/* The PCI address counts for more than the UUID, which two drivers need not agree on, and which some leave
- * zero or derive from the model alone. But one driver may list several parts of a card under one address. */
+/* The PCI address is better evidence than the UUID. Two drivers need not agree on a GPU's UUID, and some
+ * leave it zero or derive it from the model alone. But a single driver may list several parts of one card at
+ * the same address, so its entries must have the same UUID too. */
 static bool is_same_gpu(const vulkan_physical *a, const vulkan_physical *b) {
     static const uint8_t no_uuid[VK_UUID_SIZE];
     bool same_uuid = memcmp(a->v11.deviceUUID, b->v11.deviceUUID, VK_UUID_SIZE) == 0;
@@ -51,12 +52,12 @@ static const vulkan_physical *choose_driver(const vulkan_physical *first, const 
 size_t vulkan_drop_duplicates(const vulkan_physical **listed, size_t count, text *diagnosis) {
     size_t kept_count = 0;
     for (size_t i = 0; i < count; i++) {
-        size_t twin = 0;
-        while (twin < kept_count && !is_same_gpu(listed[twin], listed[i])) {
-            twin++;
+        size_t match = 0;
+        while (match < kept_count && !is_same_gpu(listed[match], listed[i])) {
+            match++;
         }
-        if (twin < kept_count) {
-            listed[twin] = choose_driver(listed[twin], listed[i], diagnosis);
+        if (match < kept_count) {
+            listed[match] = choose_driver(listed[match], listed[i], diagnosis);
         } else {
             listed[kept_count++] = listed[i];
         }

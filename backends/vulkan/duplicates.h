@@ -1,13 +1,13 @@
-/* The loader lists a GPU once for each installed driver that supports it, and twice for a driver whose
- * manifest is installed twice. */
+/* Listing each GPU only once. The loader lists a GPU once for each installed driver that supports it, and
+ * twice for a driver whose manifest is installed twice. */
 #ifndef TWINQ_VULKAN_DUPLICATES_H
 #define TWINQ_VULKAN_DUPLICATES_H
 
 #include "backends/vulkan/physical.h"
 #include "base/text.h"
 
-/* Leaves one entry for each GPU, and returns their count. Of different drivers, the one with the most
- * features stays, or else the first, and a line of diagnosis says so. */
+/* Compacts the list to one entry for each GPU, and returns the new count. Where different drivers offer one
+ * GPU, it keeps the one with the most features, or the first in a tie, and adds a line to the diagnosis. */
 size_t vulkan_drop_duplicates(const vulkan_physical **listed, size_t count, text *diagnosis);
 
 #endif

@@ -1,5 +1,3 @@
-/* An event is a value of its queue's timeline. A timed one owns a timestamp query too. Both go back to the
- * queue together, and are reused once the timeline has passed them. */
 #include "backends/vulkan/event.h"
 
 enum { TIMERS_PER_BLOCK = 128, TICK_BITS = 64 };
@@ -8,8 +6,8 @@ enum { TIMERS_PER_BLOCK = 128, TICK_BITS = 64 };
 
 struct backend_event {
     backend_queue *queue;
-    uint64_t value;
-    VkQueryPool queries; /* null if it is not timed */
+    uint64_t value;      /* the event is complete once the queue's timeline reaches this */
+    VkQueryPool queries; /* null if the event is not timed */
     uint32_t query;
     backend_event *next_free;
 };
@@ -24,6 +22,7 @@ static uint32_t timestamp_bits(const backend_queue *queue) {
     return queue->device->physical.families[queue->hardware->family].timestampValidBits;
 }
 
+/* Puts a block of new timers at the front of the free list. The caller holds the queue's timers_lock. */
 static twq_status add_timers(backend_queue *queue) {
     timer_block *block = NEW(timer_block);
     if (!block) {
@@ -62,6 +61,7 @@ void vulkan_timers_free(backend_queue *queue) {
     }
 }
 
+/* Takes a timer that the GPU has finished with, and adds its timestamp to the queue's entries. */
 static twq_status record_timer(backend_queue *queue, backend_event **event) {
     if (timestamp_bits(queue) == 0) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "timing is unsupported in queue family %u",
@@ -76,7 +76,7 @@ static twq_status record_timer(backend_queue *queue, backend_event **event) {
         backend_event *timer = queue->first_free_timer;
         queue->first_free_timer = timer->next_free;
         queue->entries.items[queue->entries.count++] =
-            (vulkan_entry){ENTRY_TIMESTAMP, .timestamp = {timer->queries, timer->query}};
+            (vulkan_entry){.kind = ENTRY_TIMESTAMP, .timestamp = {timer->queries, timer->query}};
         *event = timer;
     }
     mutex_unlock(&queue->timers_lock);
@@ -86,12 +86,16 @@ static twq_status record_timer(backend_queue *queue, backend_event **event) {
 twq_status vulkan_event_record(backend_queue *queue, bool timed, backend_event **event) {
     if (timed) {
         TRY(record_timer(queue, event));
-    } else if (!(*event = NEW(backend_event))) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    } else {
+        *event = NEW(backend_event);
+        if (!*event) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
     }
     (*event)->queue = queue;
+    /* The queue's next submission signals this value. */
     (*event)->value = queue->submitted + 1;
-    queue->awaited = true;
+    queue->must_submit = true;
     return TWQ_OK;
 }
 
@@ -103,7 +107,11 @@ void vulkan_event_destroy(backend_event *event) {
     backend_queue *queue = event->queue;
     mutex_lock(&queue->timers_lock);
     event->next_free = NULL;
-    *(queue->first_free_timer ? &queue->last_free_timer->next_free : &queue->first_free_timer) = event;
+    if (queue->first_free_timer) {
+        queue->last_free_timer->next_free = event;
+    } else {
+        queue->first_free_timer = event;
+    }
     queue->last_free_timer = event;
     mutex_unlock(&queue->timers_lock);
 }
@@ -112,7 +120,7 @@ twq_status vulkan_event_wait(backend_event *event, uint64_t timeout_ns) {
     return vulkan_timeline_wait(event->queue->timeline, event->value, timeout_ns);
 }
 
-twq_status vulkan_event_await(backend_queue *queue, backend_event *event) {
+twq_status vulkan_queue_wait_event(backend_queue *queue, backend_event *event) {
     return vulkan_queue_synchronize(queue, event->queue->timeline, event->value, false);
 }
 
@@ -128,7 +136,7 @@ twq_status vulkan_event_elapsed(backend_event *start, backend_event *end, double
     uint64_t to = 0;
     TRY(read_ticks(start, &from));
     TRY(read_ticks(end, &to));
-    /* The counter wraps at its valid bits, so the shorter way round is taken. */
+    /* The counter wraps around at its valid bits. Of the two possible differences, this takes the smaller. */
     uint64_t mask =
         UINT64_MAX >> (TICK_BITS - min_u64(timestamp_bits(start->queue), timestamp_bits(end->queue)));
     uint64_t forward = (to - from) & mask;

@@ -1,3 +1,8 @@
+/* Events on Vulkan. An event is a value of its queue's timeline semaphore.
+ *
+ * A timed event, or timer, also has a timestamp query. A queue allocates its timers in blocks. A destroyed
+ * timer goes to the end of the queue's free list, and is used again once the timeline has reached its
+ * value. */
 #ifndef TWINQ_VULKAN_EVENT_H
 #define TWINQ_VULKAN_EVENT_H
 
@@ -8,10 +13,10 @@ void vulkan_event_destroy(backend_event *event);
 twq_status vulkan_event_wait(backend_event *event, uint64_t timeout_ns);
 twq_status vulkan_event_elapsed(backend_event *start, backend_event *end, double *seconds);
 
-/* Later work on the queue waits for the event. */
-twq_status vulkan_event_await(backend_queue *queue, backend_event *event);
+/* Makes the queue's later work wait for the event. */
+twq_status vulkan_queue_wait_event(backend_queue *queue, backend_event *event);
 
-/* Frees the queue's timestamp queries. */
+/* Frees all of the queue's timers and their query pools. */
 void vulkan_timers_free(backend_queue *queue);
 
 #endif

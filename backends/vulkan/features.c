@@ -5,14 +5,17 @@
 #include "backends/vulkan/os_handles.h"
 
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
-#define STRUCT(member, name)                                         \
+#define FEATURE_STRUCT(member, name)                                 \
     .type = TYPE(name), .offset = offsetof(vulkan_features, member), \
     .size = sizeof((vulkan_features *)0)->member
 
+/* Each extension's name and, if it has one, its feature struct. */
 static const struct extension_entry {
     const char *name;
-    bool in_vulkan13;
-    VkStructureType type; /* of its feature struct, if the size is not 0 */
+    bool in_vulkan13; /* it is a core part of Vulkan 1.3 */
+    /* The feature struct's sType, and its place in vulkan_features. The size is 0 if there is no such
+     * struct. */
+    VkStructureType type;
     size_t offset;
     size_t size;
 } extensions[EXTENSION_COUNT] = {
@@ -20,60 +23,66 @@ static const struct extension_entry {
     [EXTENSION_AMD_CORE2] = {.name = "VK_AMD_shader_core_properties2"},
     [EXTENSION_AMD_SHADER_INFO] = {.name = "VK_AMD_shader_info"},
     [EXTENSION_ATOMIC_FLOAT] = {"VK_EXT_shader_atomic_float",
-                                STRUCT(atomic_float, SHADER_ATOMIC_FLOAT_FEATURES_EXT)},
+                                FEATURE_STRUCT(atomic_float, SHADER_ATOMIC_FLOAT_FEATURES_EXT)},
     [EXTENSION_ATOMIC_FLOAT2] = {"VK_EXT_shader_atomic_float2",
-                                 STRUCT(atomic_float2, SHADER_ATOMIC_FLOAT_2_FEATURES_EXT)},
-    [EXTENSION_BFLOAT16] = {"VK_KHR_shader_bfloat16", STRUCT(bfloat16, SHADER_BFLOAT16_FEATURES_KHR)},
-    /* Makes the timestamps of different queues comparable. */
+                                 FEATURE_STRUCT(atomic_float2, SHADER_ATOMIC_FLOAT_2_FEATURES_EXT)},
+    [EXTENSION_BFLOAT16] = {"VK_KHR_shader_bfloat16", FEATURE_STRUCT(bfloat16, SHADER_BFLOAT16_FEATURES_KHR)},
+    /* twinq calls nothing of this one, but enabling it makes the timestamps of different queues
+     * comparable. */
     [EXTENSION_CALIBRATED_TIMESTAMPS] = {.name = "VK_EXT_calibrated_timestamps"},
-    [EXTENSION_CLOCK] = {"VK_KHR_shader_clock", STRUCT(clock, SHADER_CLOCK_FEATURES_KHR)},
+    [EXTENSION_CLOCK] = {"VK_KHR_shader_clock", FEATURE_STRUCT(clock, SHADER_CLOCK_FEATURES_KHR)},
     [EXTENSION_EXECUTABLES] = {"VK_KHR_pipeline_executable_properties",
-                               STRUCT(executables, PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR)},
+                               FEATURE_STRUCT(executables, PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR)},
     [EXTENSION_EXPECT_ASSUME] = {"VK_KHR_shader_expect_assume",
-                                 STRUCT(expect_assume, SHADER_EXPECT_ASSUME_FEATURES_KHR)},
+                                 FEATURE_STRUCT(expect_assume, SHADER_EXPECT_ASSUME_FEATURES_KHR)},
     [EXTENSION_EXPORT_MEMORY] = {.name = EXPORT_MEMORY_EXTENSION_NAME},
     [EXTENSION_EXPORT_SEMAPHORE] = {.name = EXPORT_SEMAPHORE_EXTENSION_NAME},
     [EXTENSION_FLOAT_CONTROLS2] = {"VK_KHR_shader_float_controls2",
-                                   STRUCT(float_controls2, SHADER_FLOAT_CONTROLS_2_FEATURES_KHR)},
+                                   FEATURE_STRUCT(float_controls2, SHADER_FLOAT_CONTROLS_2_FEATURES_KHR)},
     [EXTENSION_HOST_MEMORY] = {.name = "VK_EXT_external_memory_host"},
-    [EXTENSION_INTEGER_DOT] = {"VK_KHR_shader_integer_dot_product", true,
-                               STRUCT(integer_dot, SHADER_INTEGER_DOT_PRODUCT_FEATURES)},
-    [EXTENSION_MAINTENANCE4] = {"VK_KHR_maintenance4", true, STRUCT(maintenance4, MAINTENANCE_4_FEATURES)},
-    [EXTENSION_MATRIX] = {"VK_KHR_cooperative_matrix", STRUCT(matrix, COOPERATIVE_MATRIX_FEATURES_KHR)},
-    [EXTENSION_MATRIX2] = {"VK_NV_cooperative_matrix2", STRUCT(matrix2, COOPERATIVE_MATRIX_2_FEATURES_NV)},
+    [EXTENSION_INTEGER_DOT] = {"VK_KHR_shader_integer_dot_product", .in_vulkan13 = true,
+                               FEATURE_STRUCT(integer_dot, SHADER_INTEGER_DOT_PRODUCT_FEATURES)},
+    [EXTENSION_MAINTENANCE4] = {"VK_KHR_maintenance4", .in_vulkan13 = true,
+                                FEATURE_STRUCT(maintenance4, MAINTENANCE_4_FEATURES)},
+    [EXTENSION_MATRIX] = {"VK_KHR_cooperative_matrix",
+                          FEATURE_STRUCT(matrix, COOPERATIVE_MATRIX_FEATURES_KHR)},
+    [EXTENSION_MATRIX2] = {"VK_NV_cooperative_matrix2",
+                           FEATURE_STRUCT(matrix2, COOPERATIVE_MATRIX_2_FEATURES_NV)},
     [EXTENSION_MEMORY_BUDGET] = {.name = "VK_EXT_memory_budget"},
     [EXTENSION_NON_SEMANTIC_INFO] = {.name = "VK_KHR_shader_non_semantic_info", .in_vulkan13 = true},
     [EXTENSION_PCI_BUS] = {.name = "VK_EXT_pci_bus_info"},
     [EXTENSION_PIPELINE_ROBUSTNESS] = {"VK_EXT_pipeline_robustness",
-                                       STRUCT(pipeline_robustness, PIPELINE_ROBUSTNESS_FEATURES_EXT)},
+                                       FEATURE_STRUCT(pipeline_robustness, PIPELINE_ROBUSTNESS_FEATURES_EXT)},
     [EXTENSION_PUSH_DESCRIPTOR] = {.name = "VK_KHR_push_descriptor"},
     [EXTENSION_QUAD_CONTROL] = {"VK_KHR_shader_quad_control",
-                                STRUCT(quad_control, SHADER_QUAD_CONTROL_FEATURES_KHR)},
+                                FEATURE_STRUCT(quad_control, SHADER_QUAD_CONTROL_FEATURES_KHR)},
     [EXTENSION_RECONVERGENCE] = {"VK_KHR_shader_maximal_reconvergence",
-                                 STRUCT(reconvergence, SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR)},
+                                 FEATURE_STRUCT(reconvergence, SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR)},
     [EXTENSION_REPLICATED_COMPOSITES] = {"VK_EXT_shader_replicated_composites",
-                                         STRUCT(replicated_composites,
-                                                SHADER_REPLICATED_COMPOSITES_FEATURES_EXT)},
-    [EXTENSION_ROBUSTNESS2] = {"VK_EXT_robustness2", STRUCT(robustness2, ROBUSTNESS_2_FEATURES_EXT)},
+                                         FEATURE_STRUCT(replicated_composites,
+                                                        SHADER_REPLICATED_COMPOSITES_FEATURES_EXT)},
+    [EXTENSION_ROBUSTNESS2] = {"VK_EXT_robustness2", FEATURE_STRUCT(robustness2, ROBUSTNESS_2_FEATURES_EXT)},
     [EXTENSION_SHARED_LAYOUT] = {"VK_KHR_workgroup_memory_explicit_layout",
-                                 STRUCT(shared_layout, WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR)},
+                                 FEATURE_STRUCT(shared_layout,
+                                                WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR)},
     [EXTENSION_SM_BUILTINS] = {"VK_NV_shader_sm_builtins",
-                               STRUCT(sm_builtins, SHADER_SM_BUILTINS_FEATURES_NV)},
+                               FEATURE_STRUCT(sm_builtins, SHADER_SM_BUILTINS_FEATURES_NV)},
     [EXTENSION_SUBGROUP_BALLOT] = {.name = "VK_EXT_shader_subgroup_ballot"},
     [EXTENSION_SUBGROUP_ROTATE] = {"VK_KHR_shader_subgroup_rotate",
-                                   STRUCT(subgroup_rotate, SHADER_SUBGROUP_ROTATE_FEATURES_KHR)},
-    [EXTENSION_SUBGROUP_SIZE] = {"VK_EXT_subgroup_size_control", true,
-                                 STRUCT(subgroup_size, SUBGROUP_SIZE_CONTROL_FEATURES)},
+                                   FEATURE_STRUCT(subgroup_rotate, SHADER_SUBGROUP_ROTATE_FEATURES_KHR)},
+    [EXTENSION_SUBGROUP_SIZE] = {"VK_EXT_subgroup_size_control", .in_vulkan13 = true,
+                                 FEATURE_STRUCT(subgroup_size, SUBGROUP_SIZE_CONTROL_FEATURES)},
     [EXTENSION_SUBGROUP_VOTE] = {.name = "VK_EXT_shader_subgroup_vote"},
     [EXTENSION_UNIFORM_CONTROL_FLOW] = {"VK_KHR_shader_subgroup_uniform_control_flow",
-                                        STRUCT(uniform_control_flow,
-                                               SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR)},
-    [EXTENSION_ZEROED_SHARED] = {"VK_KHR_zero_initialize_workgroup_memory", true,
-                                 STRUCT(zeroed_shared, ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES)},
+                                        FEATURE_STRUCT(uniform_control_flow,
+                                                       SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR)},
+    [EXTENSION_ZEROED_SHARED] = {"VK_KHR_zero_initialize_workgroup_memory", .in_vulkan13 = true,
+                                 FEATURE_STRUCT(zeroed_shared, ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES)},
 };
 
-/* A program can enable most features through either of two structs. Each entry is a run of `count` features
- * in the struct that vulkan_features does not hold, and the place of the same run in the one that it does. */
+/* A program can enable most features through either of two structs: the extension's own, or that of the
+ * Vulkan version which adopted it. vulkan_features holds only one of the two. Each entry below maps a run of
+ * `count` consecutive features, starting at `field`, from the other struct to that one. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a member designator cannot stand in parentheses */
 #define RUN(name, type, member, field, count) \
     { TYPE(name), count, offsetof(VkPhysicalDevice##type, field), offsetof(vulkan_features, member.field) }
@@ -82,9 +91,9 @@ static const struct extension_entry {
 static const struct feature_run {
     VkStructureType type;
     uint32_t count;
-    size_t from;
-    size_t to;
-} other_spellings[] = {
+    size_t from; /* the run's offset in the program's struct */
+    size_t to;   /* its offset in vulkan_features */
+} feature_runs[] = {
     RUN(16BIT_STORAGE_FEATURES, 16BitStorageFeatures, v11, storageBuffer16BitAccess, 3),
     RUN(VARIABLE_POINTERS_FEATURES, VariablePointersFeatures, v11, variablePointersStorageBuffer, 2),
     RUN(8BIT_STORAGE_FEATURES, 8BitStorageFeatures, v12, storageBuffer8BitAccess, 3),
@@ -118,7 +127,7 @@ void vulkan_chain(void *head, void *link, VkStructureType type) {
     memcpy(head, &first, sizeof first);
 }
 
-bool vulkan_has(const vulkan_features *features, vulkan_extension extension) {
+bool vulkan_has_extension(const vulkan_features *features, vulkan_extension extension) {
     return features->listed[extension] ||
            (extensions[extension].in_vulkan13 && features->api_version >= VK_API_VERSION_1_3);
 }
@@ -156,8 +165,8 @@ static twq_status list_extensions(vulkan_features *features, const vulkan_instan
     return status;
 }
 
-/* Turns off what costs time or serves only graphics. Any other feature lets more shaders run, or makes
- * out-of-range accesses harmless. */
+/* Turns off the features that cost time or serve only graphics. Those that remain let more shaders run, or
+ * make out-of-range accesses harmless. */
 static void drop_unwanted(vulkan_features *features) {
     VkPhysicalDeviceFeatures offered = features->v10.features;
     features->v10.features = (VkPhysicalDeviceFeatures){
@@ -184,7 +193,7 @@ twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instan
     vulkan_chain(&features->v10, &features->v11, TYPE(VULKAN_1_1_FEATURES));
     vulkan_chain(&features->v10, &features->v12, TYPE(VULKAN_1_2_FEATURES));
     for (vulkan_extension i = 0; i < EXTENSION_COUNT; i++) {
-        if (extensions[i].size > 0 && vulkan_has(features, i)) {
+        if (extensions[i].size > 0 && vulkan_has_extension(features, i)) {
             vulkan_chain(&features->v10, (char *)features + extensions[i].offset, extensions[i].type);
         }
     }
@@ -193,6 +202,7 @@ twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instan
     return TWQ_OK;
 }
 
+/* Copies the features from one struct of the program's pNext chain. Unknown structs are ignored. */
 static void adopt_struct(vulkan_features *features, const void *given, VkStructureType type) {
     if (type == TYPE(FEATURES_2)) {
         features->v10 = *(const VkPhysicalDeviceFeatures2 *)given;
@@ -206,8 +216,8 @@ static void adopt_struct(vulkan_features *features, const void *given, VkStructu
             memcpy((char *)features + extensions[i].offset, given, extensions[i].size);
         }
     }
-    for (size_t i = 0; i < COUNT_OF(other_spellings); i++) {
-        const struct feature_run *run = &other_spellings[i];
+    for (size_t i = 0; i < COUNT_OF(feature_runs); i++) {
+        const struct feature_run *run = &feature_runs[i];
         if (run->type == type) {
             memcpy((char *)features + run->to, (const char *)given + run->from,
                    run->count * sizeof(VkBool32));

@@ -1,4 +1,5 @@
-/* The extensions and features that twinq uses. */
+/* The device extensions and features that twinq uses: choosing them for a device that it creates, and finding
+ * out which are enabled on a device that it wraps. */
 #ifndef TWINQ_VULKAN_FEATURES_H
 #define TWINQ_VULKAN_FEATURES_H
 
@@ -43,11 +44,12 @@ typedef enum vulkan_extension {
     EXTENSION_COUNT,
 } vulkan_extension;
 
-/* What is enabled on a device, or would be. The struct of an absent extension is zero. */
+/* What is enabled on a device, or would be if twinq opened it. The struct of an absent extension is all
+ * zero. */
 typedef struct vulkan_features {
-    uint32_t api_version;          /* the lower of the instance's and the device's */
-    bool listed[EXTENSION_COUNT];  /* by name */
-    VkPhysicalDeviceFeatures2 v10; /* heads the chain */
+    uint32_t api_version;          /* the lower of the instance's and the device's version */
+    bool listed[EXTENSION_COUNT];  /* the extensions that are enabled by name */
+    VkPhysicalDeviceFeatures2 v10; /* the head of the pNext chain */
     VkPhysicalDeviceVulkan11Features v11;
     VkPhysicalDeviceVulkan12Features v12;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
@@ -74,22 +76,21 @@ typedef struct vulkan_features {
     VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures zeroed_shared;
 } vulkan_features;
 
-/* Both of these take zeroed features with api_version set. */
-
-/* All that the device offers and twinq can use, chained for vkCreateDevice. */
+/* Chooses all that the device offers and twinq can use, and chains the structs for vkCreateDevice. `features`
+ * must be zero except for its api_version. */
 twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
                                   VkPhysicalDevice physical);
 
-/* What a program enabled on its own device. */
+/* Copies what a program enabled on its own device. `features` must be zero except for its api_version. */
 void vulkan_features_adopt(vulkan_features *features, const VkDeviceCreateInfo *created);
 
-/* Whether an extension is listed, or is part of the device's version of Vulkan. */
-bool vulkan_has(const vulkan_features *features, vulkan_extension extension);
+/* Whether an extension is enabled by name, or is part of the device's version of Vulkan. */
+bool vulkan_has_extension(const vulkan_features *features, vulkan_extension extension);
 
-/* The names of the listed extensions. Returns their count. */
+/* Writes the names of the extensions that are enabled by name, and returns their count. */
 uint32_t vulkan_extension_names(const vulkan_features *features, const char *names[EXTENSION_COUNT]);
 
-/* Gives a struct its type and puts it second in the chain that starts at `head`. */
+/* Sets the sType of the struct `link`, and inserts it into a pNext chain directly after `head`. */
 void vulkan_chain(void *head, void *link, VkStructureType type);
 
 #endif

@@ -1,33 +1,33 @@
-/* A graph is recorded once, level after level. With no barrier inside a level, its steps overlap on one
- * queue. */
 #include "backends/vulkan/graph.h"
 
+#include "backends/vulkan/aliasing.h"
 #include "backends/vulkan/queue.h"
-#include "backends/vulkan/transfer.h"
 
-/* A graph is recorded before anything is known of its kernels' lengths, so its batches stay shallow. */
-enum { BATCH_LEVELS = 64 };
+/* A graph is recorded before anything is known about how long its kernels run. So each batch holds only a
+ * limited number of levels, to stay clear of the driver's watchdog. */
+enum { MAX_BATCH_LEVELS = 64 };
 
-/* The graph as command buffers, which belong to one queue family. */
+/* The graph's command buffers for one queue family. */
 typedef struct recorded_graph {
     VkCommandPool pool;
     ARRAY(vulkan_recording) recordings;
-    ARRAY(VkCommandBuffer) commands; /* of the recordings, side by side for submitting */
+    ARRAY(VkCommandBuffer) commands; /* the command buffer of each recording */
 } recorded_graph;
 
 struct backend_graph {
     backend_device *device;
     const graph_node *nodes;
     size_t count;
-    recorded_graph families[VULKAN_MAX_FAMILIES];
+    recorded_graph families[VULKAN_MAX_FAMILIES]; /* indexed by queue family; recorded on first use */
 };
 
 /* How far recording has got. */
 typedef struct graph_cursor {
-    size_t node;
-    VkPipelineStageFlags stages; /* of the level that was begun last */
+    size_t node;                 /* the next node to record */
+    VkPipelineStageFlags stages; /* the pipeline stages of the level that was begun last */
 } graph_cursor;
 
+/* The pipeline stages of all steps in the level that begins at the node `first`. */
 static VkPipelineStageFlags level_stages(const backend_graph *graph, size_t first) {
     VkPipelineStageFlags stages = 0;
     for (size_t i = first; i < graph->count && graph->nodes[i].level == graph->nodes[first].level; i++) {
@@ -36,9 +36,12 @@ static VkPipelineStageFlags level_stages(const backend_graph *graph, size_t firs
     return stages;
 }
 
+/* Whether a node must not join the batch that begins at `first` (aliasing.h). */
 static bool aliases_batch(const graph_node *first, const graph_node *node) {
-    for (const graph_node *earlier = vulkan_transfer_may_alias(node->work) ? first : node; earlier < node;
-         earlier++) {
+    if (!vulkan_transfer_may_alias(node->work)) {
+        return false;
+    }
+    for (const graph_node *earlier = first; earlier < node; earlier++) {
         if (vulkan_transfers_alias(node->work, earlier->work)) {
             return true;
         }
@@ -48,13 +51,14 @@ static bool aliases_batch(const graph_node *first, const graph_node *node) {
 
 /* Records as many nodes as one submission may hold. */
 static twq_status record_batch(const backend_graph *graph, vulkan_recording *recording, graph_cursor *at) {
-    size_t end = min_u64(at->node + VULKAN_BATCH_STEPS, graph->count);
-    uint32_t end_level = graph->nodes[at->node].level + BATCH_LEVELS;
+    size_t end = min_u64(at->node + VULKAN_MAX_BATCH_STEPS, graph->count);
+    uint32_t end_level = graph->nodes[at->node].level + MAX_BATCH_LEVELS;
     uint64_t weight = 0;
     for (size_t first = at->node; at->node < end && graph->nodes[at->node].level < end_level; at->node++) {
         const graph_node *node = &graph->nodes[at->node];
         weight += vulkan_step_weight(node->work);
-        if (at->node > first && (weight > VULKAN_BATCH_WEIGHT || aliases_batch(&graph->nodes[first], node))) {
+        if (at->node > first &&
+            (weight > VULKAN_MAX_BATCH_WEIGHT || aliases_batch(&graph->nodes[first], node))) {
             break;
         }
         if (at->node == 0 || node->level != node[-1].level) {
@@ -84,7 +88,7 @@ static twq_status record_batches(const backend_graph *graph, uint32_t family, re
     return TWQ_OK;
 }
 
-static void forget_recorded(const backend_device *device, recorded_graph *recorded) {
+static void free_recorded(const backend_device *device, recorded_graph *recorded) {
     if (recorded->pool) {
         device->vk.vkDestroyCommandPool(device->handle, recorded->pool, NULL);
     }
@@ -96,11 +100,12 @@ static void forget_recorded(const backend_device *device, recorded_graph *record
     *recorded = (recorded_graph){0};
 }
 
+/* Records the graph for a queue family, unless that has been done. */
 static twq_status record_for_family(backend_graph *graph, uint32_t family) {
     recorded_graph *recorded = &graph->families[family];
     twq_status status = recorded->pool ? TWQ_OK : record_batches(graph, family, recorded);
     if (status != TWQ_OK) {
-        forget_recorded(graph->device, recorded);
+        free_recorded(graph->device, recorded);
     }
     return status;
 }
@@ -125,7 +130,7 @@ twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, 
 
 void vulkan_graph_destroy(backend_graph *graph) {
     for (size_t i = 0; i < VULKAN_MAX_FAMILIES; i++) {
-        forget_recorded(graph->device, &graph->families[i]);
+        free_recorded(graph->device, &graph->families[i]);
     }
     free(graph);
 }
@@ -134,7 +139,5 @@ twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph) {
     TRY(vulkan_device_check_launch(queue->device));
     TRY(record_for_family(graph, queue->hardware->family));
     const recorded_graph *recorded = &graph->families[queue->hardware->family];
-    return recorded->commands.count > 0
-               ? vulkan_queue_replay(queue, recorded->commands.items, recorded->commands.count)
-               : TWQ_OK;
+    return vulkan_queue_replay(queue, recorded->commands.items, recorded->commands.count);
 }

@@ -1,3 +1,7 @@
+/* Graphs on Vulkan. A graph is recorded into command buffers once, and each replay submits them again.
+ *
+ * The nodes are recorded level by level, with a barrier between levels. There is none within a level, so its
+ * steps can overlap on one queue. */
 #ifndef TWINQ_VULKAN_GRAPH_H
 #define TWINQ_VULKAN_GRAPH_H
 

@@ -17,7 +17,8 @@ static twq_status check_count(const backend_device *device, const char *what, ui
     return TWQ_OK;
 }
 
-/* Slots come sorted by set, binding and element. */
+/* Groups the slots that the shader uses into descriptor sets and bindings, and checks the device's limits. It
+ * relies on the slots being sorted by set, binding and array element. */
 static twq_status gather_bindings(backend_kernel *kernel, const shader_interface *interface) {
     const backend_device *device = kernel->device;
     const VkPhysicalDeviceLimits *limits = &device->physical.v10.limits;
@@ -38,12 +39,17 @@ static twq_status gather_bindings(backend_kernel *kernel, const shader_interface
         if (info->element == 0) {
             VkDescriptorType type =
                 info->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-            kernel->bindings[kernel->binding_count++] = (vulkan_binding){info->binding, slot, 0, type};
+            kernel->bindings[kernel->binding_count++] =
+                (vulkan_binding){.binding = info->binding, .first_slot = slot, .type = type};
             set->binding_count++;
         }
         kernel->bindings[kernel->binding_count - 1].count++;
         set->descriptor_count++;
-        ++*(info->uniform ? &uniform : &storage);
+        if (info->uniform) {
+            uniform++;
+        } else {
+            storage++;
+        }
     }
     TRY(check_count(device, "storage buffers", storage, limits->maxPerStageDescriptorStorageBuffers));
     TRY(check_count(device, "uniform buffers", uniform, limits->maxPerStageDescriptorUniformBuffers));
@@ -72,7 +78,7 @@ static twq_status create_set_layout(backend_device *device, vulkan_set *set) {
 
 static twq_status create_layout(backend_kernel *kernel) {
     backend_device *device = kernel->device;
-    /* Only one set of a layout can be pushed. */
+    /* Only one set of a layout can use push descriptors. maxPushDescriptors is 0 without the extension. */
     uint32_t first_set = kernel->sets[0].descriptor_count;
     kernel->sets[0].pushed =
         first_set > 0 && first_set <= device->physical.push_descriptor.maxPushDescriptors;
@@ -92,10 +98,11 @@ static twq_status create_layout(backend_kernel *kernel) {
     return VULKAN_CREATE(device->vk, vkCreatePipelineLayout, &kernel->layout, device->handle, &info);
 }
 
+/* What a pipeline asks of its subgroups. */
 typedef struct subgroup_choice {
     uint32_t size;
-    bool required; /* the driver would otherwise choose */
-    bool full;
+    bool required; /* the size must be stated, or the driver might choose another */
+    bool full;     /* every subgroup must have all of its invocations */
 } subgroup_choice;
 
 static twq_status choose_subgroups(const backend_kernel *kernel, const kernel_request *request,
@@ -114,12 +121,13 @@ static twq_status choose_subgroups(const backend_kernel *kernel, const kernel_re
     return TWQ_OK;
 }
 
-/* The words that the driver gets. The caller frees them. */
-static twq_status prepare_words(const vulkan_physical *physical, const kernel_request *request,
+/* Produces the SPIR-V for the driver, with bounds checks and adapted to the device. The caller frees it. */
+static twq_status prepare_spirv(const vulkan_physical *physical, const kernel_request *request,
                                 subgroup_choice subgroups, bytes *words) {
-    uint32_t least_size = subgroups.required ? subgroups.size : physical->described.info.min_subgroup_size;
+    uint32_t min_subgroup_size =
+        subgroups.required ? subgroups.size : physical->described.info.min_subgroup_size;
     bytes checked = {0};
-    TRY(vulkan_add_checks(physical, request, least_size, &checked));
+    TRY(vulkan_add_bounds_checks(physical, request, min_subgroup_size, &checked));
     shader module = *request->module;
     if (checked.data) {
         module.words = checked.data;
@@ -137,7 +145,7 @@ static twq_status create_pipeline(backend_kernel *kernel, const kernel_request *
                                   subgroup_choice subgroups, VkPipelineCache cache) {
     backend_device *device = kernel->device;
     bytes words = {0};
-    TRY(prepare_words(&device->physical, request, subgroups, &words));
+    TRY(prepare_spirv(&device->physical, request, subgroups, &words));
     VkShaderModuleCreateInfo code = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
         .codeSize = words.size,
@@ -173,8 +181,9 @@ static twq_status create_pipeline(backend_kernel *kernel, const kernel_request *
     return status;
 }
 
-/* Drivers must ignore another driver's blob, but not all of them do. */
-static bool is_own_blob(const vulkan_physical *physical, const kernel_request *request) {
+/* Whether the request brings pipeline cache data from this very device and driver. A driver is supposed to
+ * ignore any other data, but not all of them do. */
+static bool is_compatible_cache(const vulkan_physical *physical, const kernel_request *request) {
     VkPipelineCacheHeaderVersionOne header;
     if (request->binary_size < sizeof header) {
         return false;
@@ -185,15 +194,15 @@ static bool is_own_blob(const vulkan_physical *physical, const kernel_request *r
            memcmp(header.pipelineCacheUUID, physical->v10.pipelineCacheUUID, VK_UUID_SIZE) == 0;
 }
 
-static twq_status save_blob(backend_device *device, VkPipelineCache cache, bytes *blob) {
+static twq_status save_cache(backend_device *device, VkPipelineCache cache, bytes *saved) {
     size_t size = 0;
     TRY(VULKAN_CALL(device->vk, vkGetPipelineCacheData, device->handle, cache, &size, NULL));
-    blob->data = memory_allocate(size + 1, 1);
-    if (!blob->data) {
+    saved->data = memory_allocate(size + 1, 1);
+    if (!saved->data) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    blob->size = size;
-    return VULKAN_CALL(device->vk, vkGetPipelineCacheData, device->handle, cache, &blob->size, blob->data);
+    saved->size = size;
+    return VULKAN_CALL(device->vk, vkGetPipelineCacheData, device->handle, cache, &saved->size, saved->data);
 }
 
 static twq_status compile(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
@@ -201,7 +210,7 @@ static twq_status compile(backend_kernel *kernel, const kernel_request *request,
     subgroup_choice subgroups;
     TRY(choose_subgroups(kernel, request, &subgroups));
     report->subgroup_size = subgroups.size;
-    report->compiled = !is_own_blob(&device->physical, request);
+    report->compiled = !is_compatible_cache(&device->physical, request);
     VkPipelineCacheCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
         .initialDataSize = report->compiled ? 0 : request->binary_size,
@@ -211,7 +220,7 @@ static twq_status compile(backend_kernel *kernel, const kernel_request *request,
     TRY(VULKAN_CREATE(device->vk, vkCreatePipelineCache, &cache, device->handle, &info));
     twq_status status = create_pipeline(kernel, request, subgroups, cache);
     if (status == TWQ_OK && report->compiled) {
-        status = save_blob(device, cache, &report->binary);
+        status = save_cache(device, cache, &report->binary);
     }
     device->vk.vkDestroyPipelineCache(device->handle, cache, NULL);
     return status;

@@ -1,42 +1,45 @@
+/* Kernels on Vulkan. A kernel is a compute pipeline, with its pipeline layout and descriptor set layouts. */
 #ifndef TWINQ_VULKAN_KERNEL_H
 #define TWINQ_VULKAN_KERNEL_H
 
 #include "backends/vulkan/physical.h"
 
-/* A buffer, or an array of them, that the kernel uses. */
+/* A descriptor binding that the kernel uses: one buffer, or an array of them. */
 typedef struct vulkan_binding {
     uint32_t binding;
-    uint32_t first_slot;
-    uint32_t count;
+    uint32_t first_slot; /* the index of its first buffer in a launch's bindings */
+    uint32_t count;      /* the length of the array, or 1 */
     VkDescriptorType type;
 } vulkan_binding;
 
+/* A descriptor set of the kernel. */
 typedef struct vulkan_set {
     VkDescriptorSetLayout layout;
-    const vulkan_binding *bindings;
+    const vulkan_binding *bindings; /* points into the kernel's `bindings` */
     uint32_t binding_count;
     uint32_t descriptor_count;
-    bool pushed; /* written into the command buffer, not allocated from a pool */
+    bool pushed; /* it uses push descriptors, and so is not allocated from a pool */
 } vulkan_set;
 
 struct backend_kernel {
     backend_device *device;
     VkPipeline pipeline;
     VkPipelineLayout layout;
-    uint32_t params_size; /* a multiple of 4 */
+    uint32_t params_size; /* the size of the push constants, a multiple of 4 */
     uint32_t invocations; /* per workgroup */
     size_t slot_count;
     vulkan_set sets[VULKAN_MAX_SETS];
     uint32_t set_count;
     uint32_t binding_count;
-    vulkan_binding bindings[];
+    vulkan_binding bindings[]; /* the bindings of all sets */
 };
 
 twq_status vulkan_kernel_create(backend_device *device, const kernel_request *request,
                                 backend_kernel **kernel, kernel_report *report);
 void vulkan_kernel_destroy(backend_kernel *kernel);
 
-/* Fills in the resource figures that the driver has, for a report whose subgroup size is set. */
+/* Fills in the resource figures that the driver provides (statistics.c). The report's subgroup size must be
+ * set already. */
 twq_status vulkan_kernel_statistics(const backend_kernel *kernel, kernel_report *report);
 
 #endif

@@ -7,35 +7,44 @@ enum { LAVAPIPE_MAX_NESTING = 79 };
 
 typedef struct nesting {
     const spirv_module *module;
-    uint32_t *depths; /* by id: of a function, one more than its deepest; of a merge block, its construct's */
+    /* Indexed by id, and 0 where nothing is known yet. For a function, this is its greatest depth plus one.
+     * For a merge block, it is the depth inside the construct that the block ends. */
+    uint32_t *depths;
 } nesting;
 
-/* The driver inlines every call, so a callee's branches nest within its caller's. */
-static uint32_t deepest_in(nesting *found, const spirv_instruction *function) {
-    uint32_t *known = &found->depths[function->result];
+/* Returns the greatest depth of control flow in a function. The driver inlines every call, so a callee's
+ * constructs count as nested within its caller's. */
+static uint32_t function_depth(nesting *state, const spirv_instruction *function) {
+    uint32_t *known = &state->depths[function->result];
+    if (*known) {
+        return *known - 1;
+    }
     uint32_t depth = 0;
     uint32_t deepest = 0;
-    for (const spirv_instruction *in = function; !*known && in->opcode != SpvOpFunctionEnd; in++) {
-        if (in->opcode == SpvOpSelectionMerge || in->opcode == SpvOpLoopMerge) {
-            found->depths[in->uses[0]] = ++depth;
-        } else if (in->opcode == SpvOpLabel && found->depths[in->result]) {
-            depth = found->depths[in->result] - 1;
+    for (const spirv_instruction *instruction = function; instruction->opcode != SpvOpFunctionEnd;
+         instruction++) {
+        uint32_t callee_depth = 0;
+        if (instruction->opcode == SpvOpSelectionMerge || instruction->opcode == SpvOpLoopMerge) {
+            depth++;
+            state->depths[instruction->uses[0]] = depth;
+        } else if (instruction->opcode == SpvOpLabel && state->depths[instruction->result]) {
+            depth = state->depths[instruction->result] - 1;
+        } else if (instruction->opcode == SpvOpFunctionCall) {
+            callee_depth = function_depth(state, spirv_definition(state->module, instruction->uses[0]));
         }
-        bool calls = in->opcode == SpvOpFunctionCall;
-        uint32_t within = calls ? deepest_in(found, spirv_definition(found->module, in->uses[0])) : 0;
-        deepest = (uint32_t)max_u64(deepest, depth + within);
+        deepest = (uint32_t)max_u64(deepest, depth + callee_depth);
     }
-    *known = *known ? *known : deepest + 1;
-    return *known - 1;
+    *known = deepest + 1;
+    return deepest;
 }
 
 static twq_status check_depth(const vulkan_physical *physical, spirv_module *module) {
-    nesting found = {module, ARENA_NEW(&module->memory, uint32_t, module->id_count)};
-    if (!found.depths) {
+    nesting state = {module, ARENA_NEW(&module->memory, uint32_t, module->id_count)};
+    if (!state.depths) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    FOR_EACH_INSTRUCTION(in, module) {
-        uint32_t deepest = in->opcode == SpvOpFunction ? deepest_in(&found, in) : 0;
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        uint32_t deepest = instruction->opcode == SpvOpFunction ? function_depth(&state, instruction) : 0;
         if (deepest > LAVAPIPE_MAX_NESTING) {
             return FAIL(
                 TWQ_ERROR_LIMIT,

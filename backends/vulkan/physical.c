@@ -3,6 +3,7 @@
 #define PROPERTIES(extension, member, name) \
     { extension, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name, offsetof(vulkan_physical, member) }
 
+/* The properties structs that may be queried only if the device has their extension. */
 static const struct {
     vulkan_extension extension;
     VkStructureType type;
@@ -24,7 +25,7 @@ static void query_properties(vulkan_physical *physical, const vulkan_instance *i
     vulkan_chain(&all, &physical->v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
     vulkan_chain(&all, &physical->v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
     for (size_t i = 0; i < COUNT_OF(optional_properties); i++) {
-        if (vulkan_has(&physical->features, optional_properties[i].extension)) {
+        if (vulkan_has_extension(&physical->features, optional_properties[i].extension)) {
             vulkan_chain(&all, (char *)physical + optional_properties[i].offset, optional_properties[i].type);
         }
     }
@@ -45,7 +46,7 @@ static void query_memory(vulkan_physical *physical, const vulkan_instance *insta
     }
 }
 
-/* The first family that has all the wanted flags and none of the unwanted. */
+/* Returns the first family that has all of the wanted flags and none of the unwanted, or VULKAN_NO_FAMILY. */
 static uint32_t find_family(const vulkan_physical *physical, VkQueueFlags wanted, VkQueueFlags unwanted) {
     for (uint32_t i = 0; i < physical->family_count; i++) {
         if ((physical->families[i].queueFlags & (wanted | unwanted)) == wanted) {
@@ -61,6 +62,7 @@ static twq_status query_families(vulkan_physical *physical, const vulkan_instanc
                                                        physical->families);
     uint32_t compute = find_family(physical, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
     uint32_t graphics = find_family(physical, VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT, 0);
+    /* A family that can do nothing but transfers is the GPU's DMA engine. */
     uint32_t transfer = find_family(
         physical, VK_QUEUE_TRANSFER_BIT,
         ~(VkQueueFlags)(VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT));

@@ -1,24 +1,25 @@
-/* A physical device: what its driver says, and the same in twinq's terms. */
+/* A physical device: the properties that its driver reports, and its description in twinq's terms. */
 #ifndef TWINQ_VULKAN_PHYSICAL_H
 #define TWINQ_VULKAN_PHYSICAL_H
 
 #include "backends/vulkan/features.h"
 
 enum {
-    VULKAN_MAX_FAMILIES = 16, /* later queue families are ignored */
-    VULKAN_MAX_BINDINGS = 256,
+    VULKAN_MAX_FAMILIES = 16,  /* later queue families are ignored */
+    VULKAN_MAX_BINDINGS = 256, /* the most buffers that one kernel may use */
     VULKAN_MAX_SETS = 32,
     VENDOR_NVIDIA = 0x10de,
 };
 
 #define VULKAN_NO_FAMILY UINT32_MAX
 
-/* What every buffer that twinq creates can do, but for having an address. */
+/* The usage flags of every buffer that twinq creates. The flag for device addresses is added where the device
+ * has them. */
 #define VULKAN_BUFFER_USAGE                                                    \
     (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | \
      VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
 
-/* The struct of an absent extension is zero. */
+/* The properties struct of an absent extension is all zero. */
 typedef struct vulkan_physical {
     VkPhysicalDevice handle;
     vulkan_features features;
@@ -35,29 +36,34 @@ typedef struct vulkan_physical {
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV sm_builtins;
     VkPhysicalDeviceSubgroupSizeControlProperties subgroup_size;
     VkPhysicalDeviceMemoryProperties memory;
-    uint32_t local_heap; /* the largest device-local one */
+    uint32_t local_heap; /* the index of the largest device-local heap */
     VkQueueFamilyProperties families[VULKAN_MAX_FAMILIES];
     uint32_t family_count;
-    uint32_t compute_family;  /* one without graphics if there is one: its queues overlap */
-    uint32_t graphics_family; /* that can compute too; else the same as compute_family */
-    uint32_t transfer_family; /* of a discrete GPU's DMA queues, or VULKAN_NO_FAMILY */
-    adapter described;
+    /* The default family. One without graphics is preferred, because the queues of such a family overlap. */
+    uint32_t compute_family;
+    /* A family with both graphics and compute, or compute_family if there is none. */
+    uint32_t graphics_family;
+    /* The family of a discrete GPU's DMA queues, or VULKAN_NO_FAMILY. */
+    uint32_t transfer_family;
+    adapter described; /* the description that the runtime gets */
 } vulkan_physical;
 
 typedef struct vulkan_physical_request {
     const vulkan_instance *instance;
     VkPhysicalDevice handle;
-    const VkDeviceCreateInfo *wrapped; /* limits the features to those enabled there */
+    /* How the program created its own device, or NULL. Only the features that are enabled there count. */
+    const VkDeviceCreateInfo *wrapped;
 } vulkan_physical_request;
 
-/* Fills a zeroed struct, which must not move afterwards. A device that twinq cannot use is
- * TWQ_ERROR_UNSUPPORTED. */
+/* Fills in a zeroed struct, which points into itself and so must not move afterwards. Fails with
+ * TWQ_ERROR_UNSUPPORTED if twinq cannot use the device. */
 twq_status vulkan_physical_query(vulkan_physical *physical, const vulkan_physical_request *request,
                                  arena *memory);
 
-/* The parts of `described`. */
+/* Fills in `described` from the rest of the struct (describe.c). */
 twq_status vulkan_describe(vulkan_physical *physical, const vulkan_instance *instance, arena *memory);
-twq_features vulkan_shader_features(const vulkan_physical *physical);
+
+/* Fills in the part of `described` that is about SMs, where the driver reveals it (sm.c). */
 void vulkan_describe_sm(vulkan_physical *physical);
 
 #endif

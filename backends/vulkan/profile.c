@@ -1,4 +1,3 @@
-/* Which shaders a device can run. */
 #include "backends/vulkan/profile.h"
 
 #include "shader/spirv/spirv.h"
@@ -10,33 +9,35 @@ static bool has_matrix2(const VkPhysicalDeviceCooperativeMatrix2FeaturesNV *matr
            matrix2->cooperativeMatrixBlockLoads;
 }
 
-bool vulkan_takes_spirv_1_6(const vulkan_physical *physical) {
+bool vulkan_accepts_spirv_1_6(const vulkan_physical *physical) {
     return physical->features.api_version >= VK_API_VERSION_1_3;
 }
 
 twq_features vulkan_shader_features(const vulkan_physical *physical) {
-    const vulkan_features *on = &physical->features;
-    const VkPhysicalDeviceShaderAtomicFloatFeaturesEXT *atomic = &on->atomic_float;
-    const VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT *atomic2 = &on->atomic_float2;
+    const vulkan_features *enabled = &physical->features;
+    const VkPhysicalDeviceShaderAtomicFloatFeaturesEXT *atomic = &enabled->atomic_float;
+    const VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT *atomic2 = &enabled->atomic_float2;
     VkSubgroupFeatureFlags subgroup = physical->v11.subgroupSupportedOperations;
     bool matrices = physical->described.info.matrix_shape_count > 0;
     const struct {
         twq_features bit;
         bool present;
     } parts[] = {
-        {TWQ_FEATURE_FLOAT16, on->v12.shaderFloat16},
-        {TWQ_FEATURE_BFLOAT16, on->bfloat16.shaderBFloat16Type},
-        {TWQ_FEATURE_FLOAT64, on->v10.features.shaderFloat64},
-        {TWQ_FEATURE_INT8, on->v12.shaderInt8},
-        {TWQ_FEATURE_INT16, on->v10.features.shaderInt16},
-        {TWQ_FEATURE_INT64, on->v10.features.shaderInt64},
-        {TWQ_FEATURE_STORAGE8, on->v12.storageBuffer8BitAccess},
-        {TWQ_FEATURE_STORAGE16, on->v11.storageBuffer16BitAccess},
-        {TWQ_FEATURE_SCALAR_LAYOUT, on->v12.scalarBlockLayout},
-        {TWQ_FEATURE_ADDRESSES, on->v12.bufferDeviceAddress},
-        {TWQ_FEATURE_MEMORY_MODEL, on->v12.vulkanMemoryModel && on->v12.vulkanMemoryModelDeviceScope},
-        {TWQ_FEATURE_INTEGER_DOT, on->integer_dot.shaderIntegerDotProduct},
-        {TWQ_FEATURE_ATOMIC_INT64, on->v12.shaderBufferInt64Atomics && on->v12.shaderSharedInt64Atomics},
+        {TWQ_FEATURE_FLOAT16, enabled->v12.shaderFloat16},
+        {TWQ_FEATURE_BFLOAT16, enabled->bfloat16.shaderBFloat16Type},
+        {TWQ_FEATURE_FLOAT64, enabled->v10.features.shaderFloat64},
+        {TWQ_FEATURE_INT8, enabled->v12.shaderInt8},
+        {TWQ_FEATURE_INT16, enabled->v10.features.shaderInt16},
+        {TWQ_FEATURE_INT64, enabled->v10.features.shaderInt64},
+        {TWQ_FEATURE_STORAGE8, enabled->v12.storageBuffer8BitAccess},
+        {TWQ_FEATURE_STORAGE16, enabled->v11.storageBuffer16BitAccess},
+        {TWQ_FEATURE_SCALAR_LAYOUT, enabled->v12.scalarBlockLayout},
+        {TWQ_FEATURE_ADDRESSES, enabled->v12.bufferDeviceAddress},
+        {TWQ_FEATURE_MEMORY_MODEL,
+         enabled->v12.vulkanMemoryModel && enabled->v12.vulkanMemoryModelDeviceScope},
+        {TWQ_FEATURE_INTEGER_DOT, enabled->integer_dot.shaderIntegerDotProduct},
+        {TWQ_FEATURE_ATOMIC_INT64,
+         enabled->v12.shaderBufferInt64Atomics && enabled->v12.shaderSharedInt64Atomics},
         {TWQ_FEATURE_ATOMIC_FLOAT32_ADD,
          atomic->shaderBufferFloat32AtomicAdd && atomic->shaderSharedFloat32AtomicAdd},
         {TWQ_FEATURE_ATOMIC_FLOAT32_MIN_MAX,
@@ -56,17 +57,17 @@ twq_features vulkan_shader_features(const vulkan_physical *physical) {
         {TWQ_FEATURE_SUBGROUP_SHUFFLE_RELATIVE, subgroup & VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT},
         {TWQ_FEATURE_SUBGROUP_CLUSTERED, subgroup & VK_SUBGROUP_FEATURE_CLUSTERED_BIT},
         {TWQ_FEATURE_SUBGROUP_QUAD, subgroup & VK_SUBGROUP_FEATURE_QUAD_BIT},
-        {TWQ_FEATURE_SUBGROUP_ROTATE,
-         on->subgroup_rotate.shaderSubgroupRotate && on->subgroup_rotate.shaderSubgroupRotateClustered},
-        {TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES, on->v12.shaderSubgroupExtendedTypes},
-        {TWQ_FEATURE_MAXIMAL_RECONVERGENCE, on->reconvergence.shaderMaximalReconvergence},
-        {TWQ_FEATURE_ZEROED_SHARED_MEMORY, on->zeroed_shared.shaderZeroInitializeWorkgroupMemory},
-        {TWQ_FEATURE_ALIASED_SHARED_MEMORY, on->shared_layout.workgroupMemoryExplicitLayout},
+        {TWQ_FEATURE_SUBGROUP_ROTATE, enabled->subgroup_rotate.shaderSubgroupRotate &&
+                                          enabled->subgroup_rotate.shaderSubgroupRotateClustered},
+        {TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES, enabled->v12.shaderSubgroupExtendedTypes},
+        {TWQ_FEATURE_MAXIMAL_RECONVERGENCE, enabled->reconvergence.shaderMaximalReconvergence},
+        {TWQ_FEATURE_ZEROED_SHARED_MEMORY, enabled->zeroed_shared.shaderZeroInitializeWorkgroupMemory},
+        {TWQ_FEATURE_ALIASED_SHARED_MEMORY, enabled->shared_layout.workgroupMemoryExplicitLayout},
         {TWQ_FEATURE_COOPERATIVE_MATRIX, matrices},
         {TWQ_FEATURE_COOPERATIVE_MATRIX2,
-         matrices && has_matrix2(&on->matrix2) && vulkan_takes_spirv_1_6(physical)},
-        {TWQ_FEATURE_CLOCK, on->clock.shaderDeviceClock && on->clock.shaderSubgroupClock},
-        {TWQ_FEATURE_SM_IDS, on->sm_builtins.shaderSMBuiltins},
+         matrices && has_matrix2(&enabled->matrix2) && vulkan_accepts_spirv_1_6(physical)},
+        {TWQ_FEATURE_CLOCK, enabled->clock.shaderDeviceClock && enabled->clock.shaderSubgroupClock},
+        {TWQ_FEATURE_SM_IDS, enabled->sm_builtins.shaderSMBuiltins},
     };
     twq_features features = TWQ_FEATURE_SHADERS;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -75,13 +76,13 @@ twq_features vulkan_shader_features(const vulkan_physical *physical) {
     return features;
 }
 
-/* An instruction that a module may hold only if one of the device's VkBool32 is set. */
+/* A capability or an execution mode that a module may declare only if one of the device's flags is set. */
 typedef struct requirement {
     SpvOp opcode;
-    uint32_t value; /* the capability or execution mode */
-    uint32_t width; /* of the floats that a mode is about; else 0 */
-    size_t offset;  /* in vulkan_physical */
-    const char *name;
+    uint32_t value;   /* the capability or the execution mode */
+    uint32_t width;   /* the width of the floats that a mode applies to, or 0 */
+    size_t offset;    /* where the flag, a VkBool32, is in vulkan_physical */
+    const char *name; /* the flag's name in the Vulkan specification */
 } requirement;
 
 #define CAPABILITY(value, group, field) \
@@ -126,105 +127,113 @@ static const requirement requirements[] = {
     FLOAT_MODES(RoundingModeRTZ),
 };
 
-static bool calls_for(const uint32_t *instruction, const requirement *needed) {
-    if ((instruction[0] & SpvOpCodeMask) != (uint32_t)needed->opcode) {
+static bool matches(const spirv_instruction *instruction, const requirement *needed) {
+    if (instruction->opcode != needed->opcode) {
         return false;
     }
-    /* An execution mode follows its entry point. */
-    const uint32_t *operands = instruction + (needed->opcode == SpvOpCapability ? 1 : 2);
+    /* The first operand of an execution mode is its entry point. */
+    const uint32_t *operands = instruction->operands + (spirv_is_mode(instruction) ? 1 : 0);
     return operands[0] == needed->value && (needed->width == 0 || operands[1] == needed->width);
 }
 
-static const char *missing_for_declaration(const vulkan_physical *physical, const uint32_t *instruction) {
+static const char *missing_for_declaration(const vulkan_physical *physical,
+                                           const spirv_instruction *instruction) {
     for (size_t i = 0; i < COUNT_OF(requirements); i++) {
         const requirement *needed = &requirements[i];
-        if (calls_for(instruction, needed) && !*(const VkBool32 *)((const char *)physical + needed->offset)) {
+        if (matches(instruction, needed) && !*(const VkBool32 *)((const char *)physical + needed->offset)) {
             return needed->name;
         }
     }
-    /* These two have no feature to test. */
+    /* These two capabilities have no feature flag, only an extension. */
     const bool *listed = physical->features.listed;
-    bool is_capability = (instruction[0] & SpvOpCodeMask) == SpvOpCapability;
-    if (is_capability && instruction[1] == SpvCapabilitySubgroupBallotKHR &&
-        !listed[EXTENSION_SUBGROUP_BALLOT]) {
+    bool is_capability = instruction->opcode == SpvOpCapability;
+    uint32_t capability = instruction->operands[0];
+    if (is_capability && capability == SpvCapabilitySubgroupBallotKHR && !listed[EXTENSION_SUBGROUP_BALLOT]) {
         return "VK_EXT_shader_subgroup_ballot";
     }
-    if (is_capability && instruction[1] == SpvCapabilitySubgroupVoteKHR && !listed[EXTENSION_SUBGROUP_VOTE]) {
+    if (is_capability && capability == SpvCapabilitySubgroupVoteKHR && !listed[EXTENSION_SUBGROUP_VOTE]) {
         return "VK_EXT_shader_subgroup_vote";
     }
     return NULL;
 }
 
-/* The feature's name if it is off, else NULL. */
-#define UNLESS(group, field) ((group).field ? NULL : #field)
+/* Evaluates to the feature's name if it is off, and to NULL if it is on. */
+#define NAME_IF_OFF(group, field) ((group).field ? NULL : #field)
 
 static bool is_constant(const spirv_module *module, uint32_t id) {
     uint64_t value = 0;
-    return spirv_constant(module, id, &value) || spirv_definition(module, id)->opcode == SpvOpConstantNull;
+    return spirv_constant(module, id, &value);
 }
 
-/* The words of the type of a pointer: its storage class is the third, and what it points to the fourth. */
-static const uint32_t *pointer_type(const spirv_module *module, uint32_t pointer) {
-    return spirv_definition(module, spirv_definition(module, pointer)->type)->words;
+typedef struct pointer_type {
+    SpvStorageClass storage;
+    uint32_t pointee; /* the id of the type that it points to */
+} pointer_type;
+
+static pointer_type type_of_pointer(const spirv_module *module, uint32_t pointer) {
+    const spirv_instruction *type = spirv_definition(module, spirv_definition(module, pointer)->type);
+    return (pointer_type){.storage = (SpvStorageClass)type->operands[0], .pointee = type->operands[1]};
 }
 
-static const char *missing_for_float_atomic(const vulkan_features *on, const spirv_module *module,
+static const char *missing_for_float_atomic(const vulkan_features *enabled, const spirv_module *module,
                                             uint32_t pointer) {
-    const uint32_t *type = pointer_type(module, pointer);
-    bool shared = type[2] == SpvStorageClassWorkgroup;
-    switch (spirv_scalar_type(module, type[3])) {
+    pointer_type type = type_of_pointer(module, pointer);
+    bool shared = type.storage == SpvStorageClassWorkgroup;
+    switch (spirv_scalar_type(module, type.pointee)) {
     case TWQ_TYPE_F16:
-        return shared ? UNLESS(on->atomic_float2, shaderSharedFloat16Atomics)
-                      : UNLESS(on->atomic_float2, shaderBufferFloat16Atomics);
+        return shared ? NAME_IF_OFF(enabled->atomic_float2, shaderSharedFloat16Atomics)
+                      : NAME_IF_OFF(enabled->atomic_float2, shaderBufferFloat16Atomics);
     case TWQ_TYPE_F32:
-        return shared ? UNLESS(on->atomic_float, shaderSharedFloat32Atomics)
-                      : UNLESS(on->atomic_float, shaderBufferFloat32Atomics);
+        return shared ? NAME_IF_OFF(enabled->atomic_float, shaderSharedFloat32Atomics)
+                      : NAME_IF_OFF(enabled->atomic_float, shaderBufferFloat32Atomics);
     case TWQ_TYPE_F64:
-        return shared ? UNLESS(on->atomic_float, shaderSharedFloat64Atomics)
-                      : UNLESS(on->atomic_float, shaderBufferFloat64Atomics);
+        return shared ? NAME_IF_OFF(enabled->atomic_float, shaderSharedFloat64Atomics)
+                      : NAME_IF_OFF(enabled->atomic_float, shaderBufferFloat64Atomics);
     default:
         return NULL;
     }
 }
 
-/* glslang declares no capability for an array of buffers that has a variable index. */
-static const char *missing_for_access_chain(const vulkan_features *on, const spirv_module *module,
+/* Indexing an array of buffers with a variable needs a feature, but glslang declares no capability for it. */
+static const char *missing_for_access_chain(const vulkan_features *enabled, const spirv_module *module,
                                             const spirv_instruction *chain) {
     if (chain->use_count < 2 || is_constant(module, chain->uses[1])) {
         return NULL;
     }
-    const uint32_t *type = pointer_type(module, chain->uses[0]);
-    const spirv_instruction *array = spirv_definition(module, type[3]);
+    pointer_type type = type_of_pointer(module, chain->uses[0]);
+    const spirv_instruction *array = spirv_definition(module, type.pointee);
     if (array->opcode != SpvOpTypeArray) {
         return NULL;
     }
-    const spirv_id *element = spirv_lookup(module, array->words[2]);
-    if (element->is_buffer_block || (element->is_block && type[2] == SpvStorageClassStorageBuffer)) {
-        return UNLESS(on->v10.features, shaderStorageBufferArrayDynamicIndexing);
+    const spirv_id *element = spirv_lookup(module, array->operands[0]);
+    if (element->is_buffer_block || (element->is_block && type.storage == SpvStorageClassStorageBuffer)) {
+        return NAME_IF_OFF(enabled->v10.features, shaderStorageBufferArrayDynamicIndexing);
     }
-    bool is_uniform = element->is_block && type[2] == SpvStorageClassUniform;
-    return is_uniform ? UNLESS(on->v10.features, shaderUniformBufferArrayDynamicIndexing) : NULL;
+    bool is_uniform = element->is_block && type.storage == SpvStorageClassUniform;
+    return is_uniform ? NAME_IF_OFF(enabled->v10.features, shaderUniformBufferArrayDynamicIndexing) : NULL;
 }
 
-/* The feature that an instruction needs and the device lacks, or NULL. */
+/* Returns the name of a feature that the instruction needs and the device lacks, or NULL. */
 static const char *missing_feature(const vulkan_physical *physical, const spirv_module *module,
                                    const spirv_instruction *instruction) {
-    const vulkan_features *on = &physical->features;
+    const vulkan_features *enabled = &physical->features;
     switch (instruction->opcode) {
     case SpvOpCapability:
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:
-        return missing_for_declaration(physical, instruction->words);
+        return missing_for_declaration(physical, instruction);
     case SpvOpAtomicLoad:
     case SpvOpAtomicStore:
     case SpvOpAtomicExchange:
-        return missing_for_float_atomic(on, module, instruction->uses[0]);
+        return missing_for_float_atomic(enabled, module, instruction->uses[0]);
     case SpvOpAccessChain:
     case SpvOpInBoundsAccessChain:
-        return missing_for_access_chain(on, module, instruction);
+        return missing_for_access_chain(enabled, module, instruction);
     case SpvOpGroupNonUniformBroadcast:
     case SpvOpGroupNonUniformQuadBroadcast:
-        return is_constant(module, instruction->uses[2]) ? NULL : UNLESS(on->v12, subgroupBroadcastDynamicId);
+        return is_constant(module, instruction->uses[2])
+                   ? NULL
+                   : NAME_IF_OFF(enabled->v12, subgroupBroadcastDynamicId);
     default:
         return NULL;
     }
@@ -245,26 +254,27 @@ static twq_status check_instructions(const vulkan_physical *physical, const spir
     return TWQ_OK;
 }
 
-/* No capability declares a layout: a module needs one if it is valid only with it. */
-static twq_status check_layout(const vulkan_physical *physical, const shader *module, spirv_layouts others,
+/* No capability declares a block layout. So to find out whether a module needs the layout that `feature`
+ * enables, this validates it with only the other layouts allowed. */
+static twq_status check_layout(const vulkan_physical *physical, const shader *module, spirv_layouts allowed,
                                const char *feature) {
-    twq_status status = spirv_validate_layouts(shader_words(module), others);
+    twq_status status = spirv_validate_layouts(shader_words(module), allowed);
     return status == TWQ_ERROR_COMPILE ? vulkan_refuse_module(physical, feature) : status;
 }
 
 static twq_status check_layouts(const vulkan_physical *physical, const shader *module) {
-    const vulkan_features *on = &physical->features;
+    const vulkan_features *enabled = &physical->features;
     const shader_interface *interface = &module->interface;
     bool has_uniforms = false;
     for (size_t i = 0; i < interface->slot_count; i++) {
         has_uniforms |= interface->slots[i].info.uniform;
     }
-    if (has_uniforms && !on->v12.uniformBufferStandardLayout && !on->v12.scalarBlockLayout) {
+    if (has_uniforms && !enabled->v12.uniformBufferStandardLayout && !enabled->v12.scalarBlockLayout) {
         TRY(check_layout(physical, module, (spirv_layouts){.shared_scalar = true},
                          "uniformBufferStandardLayout"));
     }
-    if (interface->features & TWQ_FEATURE_ALIASED_SHARED_MEMORY &&
-        !on->shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout) {
+    if ((interface->features & TWQ_FEATURE_ALIASED_SHARED_MEMORY) &&
+        !enabled->shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout) {
         return check_layout(physical, module, (spirv_layouts){.uniform_standard = true, .scalar = true},
                             "workgroupMemoryExplicitLayoutScalarBlockLayout");
     }
@@ -272,7 +282,7 @@ static twq_status check_layouts(const vulkan_physical *physical, const shader *m
 }
 
 twq_status vulkan_check_module(const vulkan_physical *physical, const shader *module) {
-    if (module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_6 && !vulkan_takes_spirv_1_6(physical)) {
+    if (module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_6 && !vulkan_accepts_spirv_1_6(physical)) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "SPIR-V 1.6 needs Vulkan 1.3, but %s has 1.2",
                     physical->v10.deviceName);
     }

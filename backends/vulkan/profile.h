@@ -1,14 +1,20 @@
+/* Which shaders a Vulkan device can run: the feature bits that it offers, and the checks that a module needs
+ * beyond those bits. */
 #ifndef TWINQ_VULKAN_PROFILE_H
 #define TWINQ_VULKAN_PROFILE_H
 
 #include "backends/vulkan/physical.h"
 
-/* Refuses a module that needs something which the device lacks and no feature bit stands for. */
+/* The feature bits that are about shaders. The device's matrix shapes must have been described already. */
+twq_features vulkan_shader_features(const vulkan_physical *physical);
+
+/* Refuses a module that needs a Vulkan feature which the device lacks. This covers the features that no
+ * twq_features bit stands for, because the runtime has checked the others. */
 twq_status vulkan_check_module(const vulkan_physical *physical, const shader *module);
 
-/* Fails, saying that the shader needs this feature of Vulkan. */
+/* Fails with TWQ_ERROR_UNSUPPORTED and the message that the shader needs this Vulkan feature. */
 twq_status vulkan_refuse_module(const vulkan_physical *physical, const char *feature);
 
-bool vulkan_takes_spirv_1_6(const vulkan_physical *physical);
+bool vulkan_accepts_spirv_1_6(const vulkan_physical *physical);
 
 #endif

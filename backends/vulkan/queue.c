@@ -2,16 +2,18 @@
 
 #include <string.h>
 
+#include "backends/vulkan/aliasing.h"
 #include "backends/vulkan/event.h"
 #include "backends/vulkan/kernel.h"
 #include "backends/vulkan/transfer.h"
 
-/* Nothing tells how long a kernel runs, so a batch holds no more steps than the GPU was seen to finish within
- * the current window of time. Long kernels stay in small batches, and short ones soon get large ones. */
+/* A batch must finish before the driver's watchdog fires, but nothing says how long a kernel will run. So a
+ * batch holds no more steps than the GPU has finished in the current window of time, which starts afresh
+ * every WINDOW_NS. Long kernels therefore stay in small batches, and short ones soon get large batches. */
 #define WINDOW_NS UINT64_C(100000000)
 enum { SMALLEST_BATCH_STEPS = 8 };
 
-/* A value of a timeline semaphore; none if that is null. */
+/* A value of a timeline semaphore. A null semaphore stands for no point. */
 typedef struct timeline_point {
     VkSemaphore semaphore;
     uint64_t value;
@@ -43,12 +45,12 @@ twq_status vulkan_queue_create(backend_device *device, const queue_request *requ
     return TWQ_OK;
 }
 
-/* A submission may have followed the last event that the runtime saw complete. */
+/* Waits for everything that the queue has submitted, which may be more than the runtime has waited for. */
 static void drain(backend_queue *queue) {
     if (vulkan_timeline_wait(queue->timeline, queue->submitted, TWQ_FOREVER) != TWQ_OK) {
-        mutex_lock(&queue->hardware->submitting);
+        mutex_lock(&queue->hardware->submit_lock);
         queue->device->vk.vkQueueWaitIdle(queue->hardware->handle);
-        mutex_unlock(&queue->hardware->submitting);
+        mutex_unlock(&queue->hardware->submit_lock);
     }
 }
 
@@ -75,6 +77,7 @@ void vulkan_queue_destroy(backend_queue *queue) {
     free(queue);
 }
 
+/* Makes the next submission wait for a point. Two waits on one semaphore are merged. */
 static twq_status add_wait(vulkan_waits *waits, timeline_point point) {
     for (size_t i = 0; i < waits->semaphores.count; i++) {
         if (waits->semaphores.items[i] == point.semaphore) {
@@ -91,8 +94,11 @@ static twq_status add_wait(vulkan_waits *waits, timeline_point point) {
     return TWQ_OK;
 }
 
-/* One vkQueueSubmit of at most one command buffer, since drivers join all that one call gives them into one
- * job. It takes the queue's waits, and signals the points that are given, of which there are at most two. */
+/* Submits one command buffer, or none if `commands` is NULL. The submission consumes the queue's waits, and
+ * signals up to two points. `second` may be set only if `first` is.
+ *
+ * Command buffers are never submitted together, because drivers join all those of one vkQueueSubmit into a
+ * single job, which the watchdog times as a whole. */
 static twq_status submit_and_signal(backend_queue *queue, hardware_queue *target, VkCommandBuffer commands,
                                     timeline_point first, timeline_point second) {
     vulkan_waits *waits = &queue->waits;
@@ -116,10 +122,10 @@ static twq_status submit_and_signal(backend_queue *queue, hardware_queue *target
         .signalSemaphoreCount = timelines.signalSemaphoreValueCount,
         .pSignalSemaphores = semaphores,
     };
-    mutex_lock(&target->submitting);
+    mutex_lock(&target->submit_lock);
     twq_status status =
         VULKAN_CALL(queue->device->vk, vkQueueSubmit, target->handle, 1, &info, VK_NULL_HANDLE);
-    mutex_unlock(&target->submitting);
+    mutex_unlock(&target->submit_lock);
     if (status == TWQ_OK) {
         waits->semaphores.count = 0;
         waits->values.count = 0;
@@ -128,17 +134,19 @@ static twq_status submit_and_signal(backend_queue *queue, hardware_queue *target
     return status;
 }
 
-/* Submits a batch, which may be empty. It signals the queue's timeline, and `also`. */
+/* Submits a batch, which may be empty. It signals the next value of the queue's timeline, and `extra_signal`
+ * if that is set. */
 static twq_status submit(backend_queue *queue, hardware_queue *target, VkCommandBuffer commands,
-                         timeline_point also) {
+                         timeline_point extra_signal) {
     timeline_point next = {queue->timeline->semaphore, queue->submitted + 1};
-    TRY(submit_and_signal(queue, target, commands, next, also));
+    TRY(submit_and_signal(queue, target, commands, next, extra_signal));
     queue->submitted++;
-    queue->awaited = false;
+    queue->must_submit = false;
     return TWQ_OK;
 }
 
-/* These signal nothing, so that independent commands overlap across them. The batch after them does. */
+/* Submits a graph's command buffers. They signal nothing, so that independent steps can overlap from one to
+ * the next. The batch that follows them signals the timeline. */
 static twq_status submit_replayed(backend_queue *queue) {
     for (; queue->replayed_submitted < queue->replayed.count; queue->replayed_submitted++) {
         TRY(submit_and_signal(queue, queue->hardware, queue->replayed.items[queue->replayed_submitted],
@@ -149,7 +157,7 @@ static twq_status submit_replayed(backend_queue *queue) {
     return TWQ_OK;
 }
 
-/* Makes the finished batches idle, and counts their steps towards the size of the next. */
+/* Makes the finished batches available again, and adds their steps to the current window. */
 static twq_status retire_batches(backend_queue *queue) {
     if (atomic_load(&queue->timeline->reached) < queue->submitted) {
         TRY(vulkan_timeline_poll(queue->timeline));
@@ -166,21 +174,28 @@ static twq_status retire_batches(backend_queue *queue) {
 }
 
 static twq_status record_entries(const backend_queue *queue, vulkan_recording *recording) {
-    /* What ran before may be a graph, or the program's own work. */
+    /* The first barrier covers all stages, because a graph or the program's own work may have run before. */
     VkPipelineStageFlags before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     for (size_t i = 0; i < queue->entries.count; i++) {
         const vulkan_entry *entry = &queue->entries.items[i];
-        if (entry->kind == ENTRY_TIMESTAMP) {
-            vulkan_record_timestamp(recording, entry->timestamp.queries, entry->timestamp.query);
-        } else if (entry->kind != ENTRY_STEP) {
-            vulkan_record_handover(recording, entry->shared.ranges, entry->shared.count,
-                                   entry->kind == ENTRY_ACQUIRE ? HANDOVER_ACQUIRE : HANDOVER_RELEASE,
-                                   queue->hardware->family);
-        } else {
+        switch (entry->kind) {
+        case ENTRY_STEP: {
             VkPipelineStageFlags stages = vulkan_step_stages(&entry->work);
             vulkan_record_barrier(recording, before, stages);
             TRY(vulkan_record_step(recording, &entry->work));
             before = stages;
+            break;
+        }
+        case ENTRY_TIMESTAMP:
+            vulkan_record_timestamp(recording, entry->timestamp.queries, entry->timestamp.query);
+            break;
+        case ENTRY_ACQUIRE:
+        case ENTRY_RELEASE:
+            vulkan_record_ownership_transfer(recording, entry->shared.ranges, entry->shared.count,
+                                             entry->kind == ENTRY_ACQUIRE ? OWNERSHIP_ACQUIRE
+                                                                          : OWNERSHIP_RELEASE,
+                                             queue->hardware->family);
+            break;
         }
     }
     if (queue->steps > 0) {
@@ -189,16 +204,17 @@ static twq_status record_entries(const backend_queue *queue, vulkan_recording *r
     return vulkan_recording_end(recording);
 }
 
-static twq_status submit_entries(backend_queue *queue, timeline_point also) {
+/* Submits all that the queue has gathered, and signals its timeline even if that is nothing. */
+static twq_status submit_entries(backend_queue *queue, timeline_point extra_signal) {
     TRY(submit_replayed(queue));
     if (queue->entries.count == 0) {
-        return submit(queue, queue->hardware, NULL, also);
+        return submit(queue, queue->hardware, NULL, extra_signal);
     }
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
     TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &recording));
     TRY(record_entries(queue, recording));
-    TRY(submit(queue, queue->hardware, recording->commands, also));
+    TRY(submit(queue, queue->hardware, recording->commands, extra_signal));
     vulkan_batches_commit(&queue->batches, queue->submitted, queue->steps);
     queue->entries.count = 0;
     queue->steps = 0;
@@ -207,34 +223,38 @@ static twq_status submit_entries(backend_queue *queue, timeline_point also) {
     return TWQ_OK;
 }
 
-/* Waits alone stay behind, to join the submission that they hold back. */
+/* Submits the gathered work, if there is any. If there are only waits, they stay for the next submission. */
 static twq_status flush_work(backend_queue *queue) {
-    return queue->entries.count > 0 || queue->awaited ? submit_entries(queue, (timeline_point){0}) : TWQ_OK;
+    return queue->entries.count > 0 || queue->must_submit ? submit_entries(queue, (timeline_point){0})
+                                                          : TWQ_OK;
 }
 
-static twq_status add_handover(backend_queue *queue, vulkan_entry_kind kind, const backend_range *ranges,
-                               size_t count) {
-    vulkan_entry entry = {kind,
-                          .shared = {arena_copy(&queue->arguments, ranges, count * sizeof *ranges), count}};
-    return entry.shared.ranges ? ARRAY_PUSH(&queue->entries, entry) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+static twq_status add_ownership_transfer(backend_queue *queue, vulkan_entry_kind kind,
+                                         const backend_range *ranges, size_t count) {
+    const backend_range *copy = arena_copy(&queue->arguments, ranges, count * sizeof *ranges);
+    if (!copy) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    vulkan_entry entry = {.kind = kind, .shared = {copy, count}};
+    return ARRAY_PUSH(&queue->entries, entry);
 }
 
 static twq_status release_owned(backend_queue *queue) {
     if (queue->owned.count > 0) {
-        TRY(add_handover(queue, ENTRY_RELEASE, queue->owned.items, queue->owned.count));
+        TRY(add_ownership_transfer(queue, ENTRY_RELEASE, queue->owned.items, queue->owned.count));
         queue->owned.count = 0;
     }
     return TWQ_OK;
 }
 
-/* A run of commands on the same ranges shares one acquire and one release. */
+/* Consecutive commands on the same ranges share one acquire and one release. */
 twq_status vulkan_queue_own(backend_queue *queue, const backend_range *ranges, size_t count) {
     if (count == queue->owned.count && memcmp(ranges, queue->owned.items, count * sizeof *ranges) == 0) {
         return TWQ_OK;
     }
     TRY(release_owned(queue));
     TRY(ARRAY_RESERVE(&queue->owned, count));
-    TRY(add_handover(queue, ENTRY_ACQUIRE, ranges, count));
+    TRY(add_ownership_transfer(queue, ENTRY_ACQUIRE, ranges, count));
     memcpy(queue->owned.items, ranges, count * sizeof *ranges);
     queue->owned.count = count;
     return TWQ_OK;
@@ -242,16 +262,18 @@ twq_status vulkan_queue_own(backend_queue *queue, const backend_range *ranges, s
 
 twq_status vulkan_queue_flush(backend_queue *queue) {
     TRY(release_owned(queue));
-    queue->awaited |= queue->waits.semaphores.count > 0;
+    queue->must_submit |= queue->waits.semaphores.count > 0;
     return flush_work(queue);
 }
 
+/* Makes the next submission wait for the previous one, which orders them even on different VkQueues. */
 static twq_status await_last_submission(backend_queue *queue) {
     return add_wait(&queue->waits, (timeline_point){queue->timeline->semaphore, queue->submitted});
 }
 
-/* The timeline hands the order to the DMA queue and back. Both handovers go through the queue's own
- * VkQueue, so that they hold for what the program submits there too. */
+/* Runs a copy on a DMA queue, in order with the queue's other work. The copy waits for the queue's timeline,
+ * and the queue's next submission waits for the copy. Both the signal before the copy and the wait after it
+ * are submitted to the queue's own VkQueue, so they also order what the program submits there. */
 static twq_status copy_by_dma(backend_queue *queue, hardware_queue *dma, const step *work) {
     TRY(submit_entries(queue, (timeline_point){0}));
     TRY(await_last_submission(queue));
@@ -263,10 +285,11 @@ static twq_status copy_by_dma(backend_queue *queue, hardware_queue *dma, const s
     TRY(vulkan_recording_end(recording));
     TRY(submit(queue, dma, recording->commands, (timeline_point){0}));
     vulkan_batches_commit(&queue->dma_batches, queue->submitted, 1);
-    return await_last_submission(queue); /* cannot fail: the first wait made room */
+    /* This cannot fail, because the first wait has made room in the arrays. */
+    return await_last_submission(queue);
 }
 
-static twq_status keep_launch_arguments(arena *memory, step *work) {
+static twq_status copy_launch_arguments(arena *memory, step *work) {
     const backend_kernel *kernel = work->launch.kernel;
     size_t bindings_size = kernel->slot_count * sizeof(backend_range);
     work->launch.bindings = bindings_size ? arena_copy(memory, work->launch.bindings, bindings_size) : NULL;
@@ -276,12 +299,11 @@ static twq_status keep_launch_arguments(arena *memory, step *work) {
     return failed ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_OK;
 }
 
-/* Copies the arrays that a step points to into `memory`, so that the step can be recorded at the next flush.
- */
-static twq_status keep_arguments(arena *memory, step *work) {
+/* Copies the arrays that a step points to into `memory`, so that they are still valid at the next flush. */
+static twq_status copy_arguments(arena *memory, step *work) {
     switch (work->kind) {
     case STEP_LAUNCH:
-        return keep_launch_arguments(memory, work);
+        return copy_launch_arguments(memory, work);
     case STEP_COPY:
     case STEP_FILL:
         return TWQ_OK;
@@ -289,8 +311,12 @@ static twq_status keep_arguments(arena *memory, step *work) {
     UNREACHABLE();
 }
 
+/* Whether a step must not join the steps that the queue has gathered (aliasing.h). */
 static bool aliases_batch(const backend_queue *queue, const step *work) {
-    for (size_t i = vulkan_transfer_may_alias(work) ? queue->entries.count : 0; i-- > 0;) {
+    if (!vulkan_transfer_may_alias(work)) {
+        return false;
+    }
+    for (size_t i = 0; i < queue->entries.count; i++) {
         const vulkan_entry *entry = &queue->entries.items[i];
         if (entry->kind == ENTRY_STEP && vulkan_transfers_alias(work, &entry->work)) {
             return true;
@@ -300,14 +326,14 @@ static bool aliases_batch(const backend_queue *queue, const step *work) {
 }
 
 static twq_status add_to_batch(backend_queue *queue, const step *work) {
-    size_t most_steps = min_u64(max_u64(queue->window_steps, SMALLEST_BATCH_STEPS), VULKAN_BATCH_STEPS);
+    size_t max_steps = min_u64(max_u64(queue->window_steps, SMALLEST_BATCH_STEPS), VULKAN_MAX_BATCH_STEPS);
     uint64_t weight = vulkan_step_weight(work);
-    if (queue->steps > 0 && (queue->steps >= most_steps || queue->weight + weight > VULKAN_BATCH_WEIGHT ||
-                             aliases_batch(queue, work))) {
+    bool is_full = queue->steps >= max_steps || queue->weight + weight > VULKAN_MAX_BATCH_WEIGHT;
+    if (queue->steps > 0 && (is_full || aliases_batch(queue, work))) {
         TRY(flush_work(queue));
     }
-    vulkan_entry entry = {ENTRY_STEP, .work = *work};
-    TRY(keep_arguments(&queue->arguments, &entry.work));
+    vulkan_entry entry = {.kind = ENTRY_STEP, .work = *work};
+    TRY(copy_arguments(&queue->arguments, &entry.work));
     TRY(ARRAY_PUSH(&queue->entries, entry));
     queue->steps++;
     queue->weight += weight;
@@ -345,6 +371,6 @@ twq_status vulkan_queue_replay(backend_queue *queue, const VkCommandBuffer *comm
     for (size_t i = 0; i < count; i++) {
         queue->replayed.items[queue->replayed.count++] = commands[i];
     }
-    queue->awaited = true;
+    queue->must_submit = true;
     return TWQ_OK;
 }

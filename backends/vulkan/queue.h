@@ -1,5 +1,8 @@
-/* A queue gathers steps, and records and submits them as a batch. Each batch signals the next value of
- * the queue's timeline semaphore. Recording only at the flush lets a failed flush be repeated. */
+/* Queues on Vulkan.
+ *
+ * A queue gathers its work on the host, as a list of entries. A flush records them into a command buffer and
+ * submits that as one batch, which signals the next value of the queue's timeline semaphore. Because nothing
+ * is recorded before the flush, a flush that fails can be repeated. */
 #ifndef TWINQ_VULKAN_QUEUE_H
 #define TWINQ_VULKAN_QUEUE_H
 
@@ -8,11 +11,12 @@
 
 typedef enum vulkan_entry_kind {
     ENTRY_STEP,
-    ENTRY_TIMESTAMP,
-    ENTRY_ACQUIRE,
-    ENTRY_RELEASE
+    ENTRY_TIMESTAMP, /* writes the timestamp of a timed event */
+    ENTRY_ACQUIRE,   /* takes ownership of shareable ranges from the other API */
+    ENTRY_RELEASE,   /* gives them back */
 } vulkan_entry_kind;
 
+/* Something that the next flush will record. */
 typedef struct vulkan_entry {
     vulkan_entry_kind kind;
     union {
@@ -28,7 +32,7 @@ typedef struct vulkan_entry {
     };
 } vulkan_entry;
 
-/* Points of timelines to wait for, as vkQueueSubmit takes them. */
+/* The timeline values that a submission waits for, as the parallel arrays that vkQueueSubmit takes. */
 typedef struct vulkan_waits {
     ARRAY(VkSemaphore) semaphores;
     ARRAY(uint64_t) values;
@@ -39,26 +43,31 @@ struct backend_queue {
     backend_device *device;
     hardware_queue *hardware;
     backend_timeline *timeline;
-    uint64_t submitted; /* the value that the last submission signals */
+    uint64_t submitted; /* the timeline value that the latest submission signals */
     vulkan_batches batches;
-    vulkan_batches dma_batches; /* on the device's DMA queues */
-    uint64_t window_start;      /* the time since which `window_steps` have run */
+    vulkan_batches dma_batches; /* the copies that it hands to the device's DMA queues */
+    /* The GPU has finished `window_steps` steps since the time `window_start`. That sets the size of a
+     * batch. */
+    uint64_t window_start;
     size_t window_steps;
-    ARRAY(backend_range) owned; /* what it has acquired from the other API, and has yet to release */
+    /* The shareable ranges that the queue has acquired from the other API, and has not released yet. */
+    ARRAY(backend_range) owned;
 
-    /* What the next flush submits, in this order. */
+    /* What the next flush submits: first the waits, then the replayed command buffers, then the entries. */
     vulkan_waits waits;
-    ARRAY(VkCommandBuffer) replayed; /* of a graph, each for a submission of its own */
-    size_t replayed_submitted;       /* of those, if a flush failed part way */
+    ARRAY(VkCommandBuffer) replayed; /* a graph's command buffers, each submitted on its own */
+    size_t replayed_submitted;       /* how many of those were submitted before a flush failed */
     ARRAY(vulkan_entry) entries;
-    arena arguments; /* what the entries point to */
-    size_t steps;
-    uint64_t weight;
-    bool awaited; /* something needs its signal, even if it is empty */
+    arena arguments;  /* holds the arrays that the entries point to */
+    size_t steps;     /* how many of the entries are steps */
+    uint64_t weight;  /* the sum of vulkan_step_weight over those steps */
+    bool must_submit; /* the flush must submit and signal even if there are no entries */
 
-    mutex timers_lock; /* guards what follows */
+    /* The timed events (event.h). They have a lock because any thread may destroy an event. */
+    mutex timers_lock;
     struct timer_block *timer_blocks;
-    backend_event *first_free_timer, *last_free_timer;
+    backend_event *first_free_timer;
+    backend_event *last_free_timer;
 };
 
 twq_status vulkan_queue_create(backend_device *device, const queue_request *request, backend_queue **queue,
@@ -68,11 +77,13 @@ twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work);
 twq_status vulkan_queue_own(backend_queue *queue, const backend_range *ranges, size_t count);
 twq_status vulkan_queue_flush(backend_queue *queue);
 
-/* Signals a timeline's value after earlier work, or waits for it before later work. */
+/* With `signal`, sets a timeline to `value` after the queue's earlier work. Without it, makes the queue's
+ * later work wait for that value. */
 twq_status vulkan_queue_synchronize(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                     bool signal);
 
-/* Enqueues finished command buffers. Each is submitted on its own, for the watchdog. */
+/* Enqueues a graph's command buffers. Each gets a submission of its own, because the driver's watchdog times
+ * whole submissions. */
 twq_status vulkan_queue_replay(backend_queue *queue, const VkCommandBuffer *commands, size_t count);
 
 #endif

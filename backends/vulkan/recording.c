@@ -6,8 +6,12 @@
 #include "backends/vulkan/kernel.h"
 #include "backends/vulkan/transfer.h"
 
-/* Of each type, and as many sets: whatever fits the count fits the pool. */
-enum { POOL_DESCRIPTORS = VULKAN_MAX_BINDINGS, BYTES_PER_WEIGHT = 16 };
+/* A descriptor pool has room for this many descriptors of each type, and for as many sets. So counting
+ * descriptors is enough to tell whether a set fits. */
+enum { POOL_DESCRIPTORS = VULKAN_MAX_BINDINGS };
+
+/* A copy or a fill has one unit of weight for this many bytes. */
+enum { BYTES_PER_WEIGHT = 16 };
 
 twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, VkCommandPool *pool) {
     VkCommandPoolCreateInfo info = {
@@ -20,7 +24,9 @@ twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, V
 
 static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool pool) {
     const backend_device *device = recording->device;
-    if (recording->commands) { /* beginning would reset it too, but not if a failure left it half recorded */
+    if (recording->commands) {
+        /* vkBeginCommandBuffer resets a command buffer too, but not one that a failure has left half
+         * recorded. */
         return VULKAN_CALL(device->vk, vkResetCommandBuffer, recording->commands, 0);
     }
     VkCommandBufferAllocateInfo info = {
@@ -84,36 +90,37 @@ void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags bef
                                                NULL);
 }
 
-void vulkan_record_handover(vulkan_recording *recording, const backend_range *ranges, size_t count,
-                            handover direction, uint32_t family) {
+void vulkan_record_ownership_transfer(vulkan_recording *recording, const backend_range *ranges, size_t count,
+                                      ownership_transfer direction, uint32_t family) {
     enum { BARRIERS_AT_ONCE = 64 };
-    bool acquires = direction == HANDOVER_ACQUIRE;
-    /* A buffer that several families use concurrently is owned by them together, so none is named. */
-    uint32_t own = vulkan_sharing_mode(recording->device) == VK_SHARING_MODE_CONCURRENT
-                       ? VK_QUEUE_FAMILY_IGNORED
-                       : family;
+    bool acquires = direction == OWNERSHIP_ACQUIRE;
+    /* A buffer with concurrent sharing belongs to all of its families together, so the barrier names none. */
+    uint32_t own_family = vulkan_sharing_mode(recording->device) == VK_SHARING_MODE_CONCURRENT
+                              ? VK_QUEUE_FAMILY_IGNORED
+                              : family;
     VkBufferMemoryBarrier barriers[BARRIERS_AT_ONCE];
     for (size_t done = 0; done < count; done += BARRIERS_AT_ONCE) {
-        uint32_t batch = (uint32_t)min_u64(count - done, BARRIERS_AT_ONCE);
-        for (uint32_t i = 0; i < batch; i++) {
+        uint32_t barrier_count = (uint32_t)min_u64(count - done, BARRIERS_AT_ONCE);
+        for (uint32_t i = 0; i < barrier_count; i++) {
             barriers[i] = (VkBufferMemoryBarrier){
                 .sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
                 .srcAccessMask = acquires ? 0 : VK_ACCESS_MEMORY_WRITE_BIT,
                 .dstAccessMask = acquires ? VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT : 0,
-                .srcQueueFamilyIndex = acquires ? VK_QUEUE_FAMILY_EXTERNAL : own,
-                .dstQueueFamilyIndex = acquires ? own : VK_QUEUE_FAMILY_EXTERNAL,
+                .srcQueueFamilyIndex = acquires ? VK_QUEUE_FAMILY_EXTERNAL : own_family,
+                .dstQueueFamilyIndex = acquires ? own_family : VK_QUEUE_FAMILY_EXTERNAL,
                 .buffer = ranges[done + i].buffer->handle,
                 .offset = ranges[done + i].offset,
                 .size = ranges[done + i].size,
             };
         }
-        /* A transfer of ownership happens in no particular stage. */
+        /* An ownership transfer happens in no particular pipeline stage. */
         recording->device->vk.vkCmdPipelineBarrier(recording->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                                   VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, batch,
-                                                   barriers, 0, NULL);
+                                                   VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL,
+                                                   barrier_count, barriers, 0, NULL);
     }
 }
 
+/* Moves on to an empty descriptor pool: one that an earlier recording used, or else a new one. */
 static twq_status next_pool(vulkan_recording *recording) {
     const backend_device *device = recording->device;
     if (recording->pools_used < recording->pools.count) {
@@ -160,7 +167,8 @@ static VkDescriptorBufferInfo describe_range(const backend_device *device, backe
     if (range.buffer) {
         return (VkDescriptorBufferInfo){range.buffer->handle, range.offset, range.size};
     }
-    /* A descriptor cannot be empty. One byte holds no element of any array but one of bytes. */
+    /* A descriptor's range cannot be empty. Without null descriptors, one byte is the closest thing, because
+     * it holds no element of any array except an array of bytes. */
     return device->placeholder ? (VkDescriptorBufferInfo){device->placeholder->handle, 0, 1}
                                : (VkDescriptorBufferInfo){VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
 }
@@ -266,11 +274,12 @@ VkPipelineStageFlags vulkan_step_stages(const step *work) {
 
 static uint64_t launch_weight(const step *work) {
     twq_size3 groups = work->launch.groups;
-    uint64_t count = min_u64((uint64_t)groups.x * groups.y, VULKAN_BATCH_WEIGHT) * groups.z;
+    /* The products are clamped so that they cannot overflow. */
+    uint64_t count = min_u64((uint64_t)groups.x * groups.y, VULKAN_MAX_BATCH_WEIGHT) * groups.z;
     const backend_kernel *kernel = work->launch.kernel;
     uint64_t flops_per_weight =
-        max_submission_flops(&kernel->device->physical.described.info) / VULKAN_BATCH_WEIGHT;
-    return max_u64(min_u64(count, VULKAN_BATCH_WEIGHT) * kernel->invocations,
+        max_submission_flops(&kernel->device->physical.described.info) / VULKAN_MAX_BATCH_WEIGHT;
+    return max_u64(min_u64(count, VULKAN_MAX_BATCH_WEIGHT) * kernel->invocations,
                    work->launch.flops / flops_per_weight);
 }
 

@@ -1,54 +1,61 @@
-/* Turning steps into a command buffer, for queues and graphs alike. */
+/* Recording steps, barriers and timestamps into a command buffer, for queues and graphs alike. */
 #ifndef TWINQ_VULKAN_RECORDING_H
 #define TWINQ_VULKAN_RECORDING_H
 
 #include "backends/vulkan/device.h"
 #include "base/array.h"
 
-/* A driver's watchdog times each submission, so one never holds more than this. */
-enum { VULKAN_BATCH_STEPS = 256 };
-#define VULKAN_BATCH_WEIGHT (UINT64_C(1) << 26)
+/* A driver's watchdog times each submission. So a batch holds at most this many steps and, unless it is a
+ * single step, at most this much weight (see vulkan_step_weight). */
+enum { VULKAN_MAX_BATCH_STEPS = 256 };
+#define VULKAN_MAX_BATCH_WEIGHT (UINT64_C(1) << 26)
 
-/* A command buffer with the descriptor sets that it uses. Zero-initialise it. */
+/* A command buffer, with the pools of the descriptor sets that it uses. It must start out zeroed. */
 typedef struct vulkan_recording {
     backend_device *device;
     VkCommandBuffer commands;
     ARRAY(VkDescriptorPool) pools;
-    size_t pools_used;
-    uint32_t descriptors_left;     /* in the last pool used */
-    const backend_kernel *kernel;  /* the one that is bound */
-    const backend_range *bindings; /* the same, if they are a step's */
+    size_t pools_used;         /* how many of the pools the current recording has drawn on */
+    uint32_t descriptors_left; /* the room that is left in the last of those */
+    /* The kernel and the ranges that are bound, or NULL. A launch that uses the same ones need not bind them
+     * again. */
+    const backend_kernel *kernel;
+    const backend_range *bindings;
 } vulkan_recording;
 
 twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, VkCommandPool *pool);
 
-/* Starts the recording afresh. Its command buffer comes from `pool`, and is freed with it. */
+/* Begins to record, and discards what was recorded before. The command buffer comes from `pool`, and is freed
+ * when that is destroyed. */
 twq_status vulkan_recording_begin(vulkan_recording *recording, backend_device *device, VkCommandPool pool,
                                   VkCommandBufferUsageFlags usage);
 twq_status vulkan_recording_end(vulkan_recording *recording);
 void vulkan_recording_free(vulkan_recording *recording);
 
-/* Orders what follows in the `after` stages behind all that came before in the `before` stages. */
+/* Records a memory barrier. Later commands in the `after` stages wait for earlier commands in the `before`
+ * stages, and see what they wrote. */
 void vulkan_record_barrier(vulkan_recording *recording, VkPipelineStageFlags before,
                            VkPipelineStageFlags after);
 
-typedef enum handover { HANDOVER_ACQUIRE, HANDOVER_RELEASE } handover;
+typedef enum ownership_transfer { OWNERSHIP_ACQUIRE, OWNERSHIP_RELEASE } ownership_transfer;
 
-/* Takes ranges of shareable buffers from the other API, or gives them back, on a queue of `family`. */
-void vulkan_record_handover(vulkan_recording *recording, const backend_range *ranges, size_t count,
-                            handover direction, uint32_t family);
+/* Records that a queue of `family` acquires ranges of shareable buffers from the other API, or releases them
+ * to it. */
+void vulkan_record_ownership_transfer(vulkan_recording *recording, const backend_range *ranges, size_t count,
+                                      ownership_transfer direction, uint32_t family);
 
-/* The step must stay as it is until the recording ends. */
+/* The step's bindings must stay valid and unchanged until the recording ends. */
 twq_status vulkan_record_step(vulkan_recording *recording, const step *work);
 
-/* Stamps the end of all earlier work. The GPU must have finished with the query. */
+/* Resets a query, and writes to it the time at which all earlier work has finished. The GPU must have
+ * finished with the query's previous use. */
 void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, uint32_t query);
 
-/* The stages in which a step runs. */
+/* The pipeline stages in which a step runs. */
 VkPipelineStageFlags vulkan_step_stages(const step *work);
 
-/* A rough measure of a step's length: its invocations, or the 16-byte pieces that it moves. A launch whose
- * arithmetic is known weighs at least its share of max_submission_flops. */
+/* A rough measure of how long a step runs: its number of invocations, or of the 16-byte pieces that it moves.
+ * A launch whose arithmetic is known weighs more if necessary, so that max_submission_flops fills a batch. */
 uint64_t vulkan_step_weight(const step *work);
 
 #endif

@@ -2,18 +2,20 @@
 
 #include "shader/spirv/guard.h"
 
-twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_request *request,
-                             uint32_t least_subgroup_size, bytes *words) {
-    const vulkan_features *on = &physical->features;
+twq_status vulkan_add_bounds_checks(const vulkan_physical *physical, const kernel_request *request,
+                                    uint32_t least_subgroup_size, bytes *words) {
+    const vulkan_features *enabled = &physical->features;
     const twq_device_info *info = &physical->described.info;
-    /* Plain robustBufferAccess lets a stray write land anywhere in the buffer. */
-    bool is_exact = on->robustness2.robustBufferAccess2;
+    /* Plain robustBufferAccess is not enough, because it lets a stray write land anywhere in the buffer. */
+    bool is_exact = enabled->robustness2.robustBufferAccess2;
     const guard_request wanted = {
         .ranges = !is_exact,
-        .vectors = true, /* NVIDIA's driver drops the whole of a vector that straddles the end */
-        .matrices = !(is_exact && on->matrix.cooperativeMatrixRobustBufferAccess),
+        /* NVIDIA's driver drops the whole of a vector that straddles the end, so vectors are always
+         * checked. */
+        .vectors = true,
+        .matrices = !(is_exact && enabled->matrix.cooperativeMatrixRobustBufferAccess),
         .spare_shared_bytes = info->max_shared_bytes - request->module->interface.shared_bytes,
-        .has_float16 = on->v12.shaderFloat16,
+        .has_float16 = enabled->v12.shaderFloat16,
         .least_subgroup_size = least_subgroup_size,
     };
     *words = (bytes){0};
@@ -22,7 +24,7 @@ twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_reque
     }
     bool is_complete = true;
     TRY(shader_guard(request->module, wanted, words, &is_complete));
-    if (!is_complete && !on->v10.features.robustBufferAccess) {
+    if (!is_complete && !enabled->v10.features.robustBufferAccess) {
         free(words->data);
         *words = (bytes){0};
         return FAIL(
@@ -35,11 +37,11 @@ twq_status vulkan_add_checks(const vulkan_physical *physical, const kernel_reque
 }
 
 const void *vulkan_pipeline_robustness(const vulkan_physical *physical, const kernel_request *request) {
-    static const VkPipelineRobustnessCreateInfoEXT none = {
+    static const VkPipelineRobustnessCreateInfoEXT disabled = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT,
         .storageBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT,
         .uniformBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT,
     };
     bool can_choose = physical->features.pipeline_robustness.pipelineRobustness;
-    return can_choose && request->checks == CHECK_NOTHING ? &none : NULL;
+    return can_choose && request->checks == CHECK_NOTHING ? &disabled : NULL;
 }

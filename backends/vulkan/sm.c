@@ -1,4 +1,5 @@
-/* What an SM holds, from NVIDIA's and AMD's core properties. */
+/* Describing a GPU's SMs (on AMD, its compute units), so that the runtime can compute occupancy. Only NVIDIA
+ * and AMD have extensions that give the figures. */
 #include "backends/vulkan/physical.h"
 
 enum {
@@ -6,16 +7,17 @@ enum {
     NVIDIA_REGISTERS = 65536,
     NVIDIA_PARTITIONS = 4,
     NVIDIA_REGISTER_GRANULE = 256,
-    AMD_GROUPS = 16, /* one for each of a compute unit's barriers */
+    AMD_GROUPS = 16, /* a compute unit has one barrier for each resident workgroup */
     AMD_SHARED_BYTES = 65536,
     AMD_SHARED_GRANULE = 512,
 };
 
-/* NVIDIA's driver reports only SMs and warps. The rest follows from the architecture, and that from the PCI
- * device id. */
+/* NVIDIA's driver reports only the number of SMs and their warps. The other figures depend on the
+ * architecture, which this table infers from the PCI device id. */
 static const struct nvidia_architecture {
-    uint32_t first_id, last_id;
-    uint32_t groups;
+    uint32_t first_id;
+    uint32_t last_id;
+    uint32_t groups; /* the most workgroups that are resident on one SM */
     uint32_t shared_granule;
 } nvidia_architectures[] = {
     {0x1b00, 0x1dff, 32, 256}, /* Pascal GP10x and Volta */
@@ -40,12 +42,15 @@ static void describe_nvidia(vulkan_physical *physical) {
         if (physical->v10.deviceID >= known->first_id && physical->v10.deviceID <= known->last_id) {
             info->sm_groups = figure(known->groups, TWQ_ORIGIN_COMPUTED);
             info->sm_registers = figure(NVIDIA_REGISTERS, TWQ_ORIGIN_COMPUTED);
-            /* Unlike CUDA, this driver gives a whole SM no more than one workgroup may have. */
+            /* Under this driver, a whole SM has only as much shared memory as one workgroup may use. That is
+             * less than under CUDA. */
             info->sm_shared_bytes =
                 figure(physical->v10.limits.maxComputeSharedMemorySize, TWQ_ORIGIN_COMPUTED);
-            physical->described.sm = (sm_model){.partitions = NVIDIA_PARTITIONS,
-                                                .register_granule = NVIDIA_REGISTER_GRANULE,
-                                                .shared_granule = known->shared_granule};
+            physical->described.sm = (sm_model){
+                .partitions = NVIDIA_PARTITIONS,
+                .register_granule = NVIDIA_REGISTER_GRANULE,
+                .shared_granule = known->shared_granule,
+            };
         }
     }
 }
@@ -53,12 +58,13 @@ static void describe_nvidia(vulkan_physical *physical) {
 static void describe_amd(vulkan_physical *physical) {
     const VkPhysicalDeviceShaderCorePropertiesAMD *core = &physical->amd_core;
     twq_device_info *info = &physical->described.info;
-    /* The product counts the units that are fused off too. */
-    uint64_t built = (uint64_t)core->shaderEngineCount * core->shaderArraysPerEngineCount *
+    /* This product includes the compute units that are fused off, so it serves only if there is no active
+     * count. */
+    uint64_t total = (uint64_t)core->shaderEngineCount * core->shaderArraysPerEngineCount *
                      core->computeUnitsPerShaderArray;
     uint32_t active = physical->amd_core2.activeComputeUnitCount;
     uint64_t lanes = (uint64_t)core->simdPerComputeUnit * core->wavefrontSize;
-    info->sm_count = active ? figure(active, TWQ_ORIGIN_DRIVER) : figure(built, TWQ_ORIGIN_COMPUTED);
+    info->sm_count = active ? figure(active, TWQ_ORIGIN_DRIVER) : figure(total, TWQ_ORIGIN_COMPUTED);
     info->sm_threads = figure(lanes * core->wavefrontsPerSimd, TWQ_ORIGIN_DRIVER);
     info->sm_registers = figure(lanes * core->vgprsPerSimd, TWQ_ORIGIN_DRIVER);
     info->sm_groups = figure(AMD_GROUPS, TWQ_ORIGIN_COMPUTED);

@@ -1,41 +1,45 @@
-/* A kernel's resource usage. Vulkan leaves the statistics' names and units to each driver. */
+/* Reading a kernel's resource usage from the driver. Vulkan leaves the names and units of the statistics to
+ * each driver, so this file has a table of those that twinq knows. */
 #include <string.h>
 
 #include "backends/vulkan/device.h"
 #include "backends/vulkan/kernel.h"
 
+/* How a driver's value must be converted to twinq's figure. */
 typedef enum statistic_unit {
     AS_REPORTED,
-    LOW_WORD,        /* the high word holds flags */
-    PER_SUBGROUP,    /* of a figure that twinq gives per invocation */
-    INTEL_REGISTERS, /* a subgroup's, each as wide as the smallest subgroup */
+    LOW_WORD,        /* only the low 32 bits count; the others hold flags */
+    PER_SUBGROUP,    /* it is per subgroup, and twinq's figure is per invocation */
+    INTEL_REGISTERS, /* it counts a subgroup's registers, each as wide as the smallest subgroup */
 } statistic_unit;
 
-#define INTO(field) offsetof(kernel_report, field)
+#define FIELD(field) offsetof(kernel_report, field)
 
 static const struct known_statistic {
     VkDriverId driver;
     statistic_unit unit;
     const char *name;
-    size_t figure; /* in kernel_report */
+    size_t figure; /* the offset of the figure in kernel_report */
 } known_statistics[] = {
-    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Register Count", INTO(registers)},
-    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Shared Memory Size", INTO(shared_bytes)},
-    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, LOW_WORD, "Local Memory Size", INTO(local_bytes)},
-    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Binary Size", INTO(binary_bytes)},
-    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "VGPRs", INTO(registers)},
-    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "LDS size", INTO(shared_bytes)},
-    {VK_DRIVER_ID_MESA_RADV, PER_SUBGROUP, "Scratch size", INTO(local_bytes)},
-    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "Code size", INTO(binary_bytes)},
-    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, INTEL_REGISTERS, "GRF registers", INTO(registers)},
-    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Workgroup Memory Size", INTO(shared_bytes)},
-    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, PER_SUBGROUP, "Scratch Memory Size", INTO(local_bytes)},
-    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Code size", INTO(binary_bytes)},
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Register Count", FIELD(registers)},
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Shared Memory Size", FIELD(shared_bytes)},
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, LOW_WORD, "Local Memory Size", FIELD(local_bytes)},
+    {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Binary Size", FIELD(binary_bytes)},
+    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "VGPRs", FIELD(registers)},
+    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "LDS size", FIELD(shared_bytes)},
+    {VK_DRIVER_ID_MESA_RADV, PER_SUBGROUP, "Scratch size", FIELD(local_bytes)},
+    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "Code size", FIELD(binary_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, INTEL_REGISTERS, "GRF registers", FIELD(registers)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Workgroup Memory Size", FIELD(shared_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, PER_SUBGROUP, "Scratch Memory Size", FIELD(local_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Code size", FIELD(binary_bytes)},
 };
 
 static twq_figure convert(const vulkan_physical *physical, uint64_t value, statistic_unit unit,
                           uint32_t subgroup_size) {
     switch (unit) {
+    case AS_REPORTED:
+        return figure(value, TWQ_ORIGIN_DRIVER);
     case LOW_WORD:
         return figure((uint32_t)value, TWQ_ORIGIN_DRIVER);
     case PER_SUBGROUP:
@@ -43,9 +47,8 @@ static twq_figure convert(const vulkan_physical *physical, uint64_t value, stati
     case INTEL_REGISTERS:
         return figure(divide_up(value * physical->described.info.min_subgroup_size, subgroup_size),
                       TWQ_ORIGIN_COMPUTED);
-    default:
-        return figure(value, TWQ_ORIGIN_DRIVER);
     }
+    UNREACHABLE();
 }
 
 static void note_statistic(const vulkan_physical *physical, const VkPipelineExecutableStatisticKHR *given,

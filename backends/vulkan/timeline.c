@@ -3,7 +3,8 @@
 #include "backends/vulkan/device.h"
 #include "backends/vulkan/os_handles.h"
 
-/* A thread that sleeps in the driver takes longer to wake than a short kernel takes to run. */
+/* A wait polls for this long before it sleeps, because waking a thread that sleeps in the driver takes longer
+ * than a short kernel runs. */
 #define SPIN_NS UINT64_C(2000000)
 
 static twq_status create_semaphore(backend_timeline *timeline, os_handle *handle) {
@@ -49,9 +50,11 @@ twq_status vulkan_timeline_poll(backend_timeline *timeline) {
     const backend_device *device = timeline->device;
     uint64_t value = 0;
     TRY(VULKAN_CALL(device->vk, vkGetSemaphoreCounterValue, device->handle, timeline->semaphore, &value));
-    if (value == UINT64_MAX) { /* how some drivers release the waiters of a lost device */
+    /* When the device is lost, some drivers set the counter to its maximum to wake all who wait for it. */
+    if (value == UINT64_MAX) {
         return vulkan_check(VK_ERROR_DEVICE_LOST, "vkGetSemaphoreCounterValue");
     }
+    /* Another thread may store a later value meanwhile, which must not be overwritten. */
     uint64_t known = atomic_load(&timeline->reached);
     while (known < value && !atomic_compare_exchange_weak(&timeline->reached, &known, value)) {
     }
@@ -62,7 +65,8 @@ static bool has_reached(backend_timeline *timeline, uint64_t value) {
     return atomic_load(&timeline->reached) >= value;
 }
 
-/* Polls at least once, unless the value is known to be reached. */
+/* Polls until the value is reached or the time is up. Even with a timeout of 0, it polls once if
+ * necessary. */
 static twq_status spin_until(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
     uint64_t start = clock_nanoseconds();
     while (!has_reached(timeline, value)) {
@@ -86,7 +90,7 @@ static twq_status sleep_until(backend_timeline *timeline, uint64_t value, uint64
 }
 
 twq_status vulkan_timeline_wait(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
-    /* A CPU device needs the core that spinning would take. */
+    /* A wait on a CPU device does not spin, because that would take a core away from the device. */
     bool on_cpu = timeline->device->physical.described.info.type == TWQ_DEVICE_CPU;
     uint64_t spin = on_cpu ? 0 : min_u64(timeout_ns, SPIN_NS);
     TRY(spin_until(timeline, value, spin));

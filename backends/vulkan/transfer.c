@@ -9,27 +9,31 @@
 
 EMBEDDED(vulkan_copy_spirv);
 
-/* As in shaders/copy.comp. */
+/* These constants and copy_params must match shaders/copy.comp. */
 enum { COPY_INVOCATIONS = 128, COPY_VECTOR_BYTES = 16, COPY_VECTORS_PER_INVOCATION = 2 };
 enum { COPY_GROUP_BYTES = COPY_INVOCATIONS * COPY_VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
 
 typedef struct copy_params {
-    uint32_t count;
-    uint32_t skew;
+    uint32_t count; /* how many vectors to copy */
+    uint32_t skew;  /* how many bytes the source's binding starts before the source */
 } copy_params;
 
-/* On a compute queue, vkCmdCopyBuffer reaches a fraction of the memory's bandwidth. */
+/* A copy of at least this size within device memory is done by a shader, because on a compute queue
+ * vkCmdCopyBuffer reaches only a fraction of the memory's bandwidth. */
 #define SHADER_COPY_MIN_BYTES (64 * KIB)
 
-/* DMA runs beside kernels, but handing over to it and back takes as long as a smaller copy. */
+/* A copy of at least this size between the host and the device goes to a DMA queue, where it overlaps with
+ * kernels. A smaller one would take no longer than switching to that queue and back. */
 #define DMA_COPY_MIN_BYTES MIB
 
-/* Some drivers hold a transfer's size in 32 bits. */
+/* Transfers are cut into pieces of at most this size, because some drivers hold the size in 32 bits. */
 #define TRANSFER_PIECE_BYTES GIB
 
-/* A range as a ragged head, an aligned body and a ragged tail. */
+/* The sizes of a range's three parts: an unaligned head, an aligned body and an unaligned tail. */
 typedef struct range_split {
-    uint64_t head, body, tail;
+    uint64_t head;
+    uint64_t body;
+    uint64_t tail;
 } range_split;
 
 static range_split split_range(backend_range range, uint64_t start_alignment, uint64_t size_alignment) {
@@ -44,7 +48,7 @@ static backend_range part_of(backend_range range, uint64_t offset, uint64_t size
 
 hardware_queue *vulkan_dma_queue(backend_range to, backend_range from) {
     const backend_device *device = to.buffer->device;
-    /* A program's own buffer may be exclusive to one queue family. */
+    /* A wrapped buffer is left out because it may be exclusive to one queue family. */
     if (to.size < DMA_COPY_MIN_BYTES || to.buffer->on_device == from.buffer->on_device ||
         to.buffer->wrapped || from.buffer->wrapped) {
         return NULL;
@@ -56,7 +60,8 @@ static uint64_t shader_alignment(const backend_device *device) {
     return max_u64(device->physical.described.info.binding_alignment, COPY_VECTOR_BYTES);
 }
 
-/* The body is the shader's part. */
+/* Divides a copy between the shader, which does the body, and vkCmdCopyBuffer, which does the head and the
+ * tail. A copy that does not suit the shader is all head. */
 static range_split split_copy(backend_range to, backend_range from) {
     const backend_device *device = to.buffer->device;
     if (device->physical.described.info.type == TWQ_DEVICE_CPU || !to.buffer->on_device ||
@@ -66,7 +71,9 @@ static range_split split_copy(backend_range to, backend_range from) {
     uint64_t alignment = shader_alignment(device);
     range_split split = split_range(to, alignment, COPY_VECTOR_BYTES);
     if (to.offset % alignment != from.offset % alignment) {
-        /* The source's binding is wider than the body, but must not take in bytes that other steps use. */
+        /* The source's binding must start at an aligned offset, so it reaches beyond the body at both ends.
+         * The body shrinks to keep that binding inside the source, away from bytes that other steps may be
+         * using. */
         split.head += alignment;
         split.body -= alignment + COPY_VECTOR_BYTES;
         split.tail += COPY_VECTOR_BYTES;
@@ -89,6 +96,8 @@ static void copy_by_transfer(vulkan_recording *recording, backend_range to, back
     }
 }
 
+/* Creates the device's copy kernel. Its interface is written out here, because the backend does no
+ * reflection. */
 static twq_status create_copy_kernel(void *argument) {
     backend_device *device = argument;
     shader_slot slots[] = {
@@ -120,9 +129,10 @@ static twq_status get_copy_kernel(backend_device *device, backend_kernel **kerne
 
 static twq_status copy_by_shader(vulkan_recording *recording, backend_range to, backend_range from) {
     const twq_device_info *info = &recording->device->physical.described.info;
-    /* A piece leaves a workgroup's worth of its binding for the skew. */
-    uint64_t most_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES + COPY_GROUP_BYTES);
-    uint64_t piece = min_u64(most_bytes / COPY_GROUP_BYTES - 1, info->max_groups.x) * COPY_GROUP_BYTES;
+    /* Each launch copies one piece, which must fit the device's limits. A piece is one workgroup's bytes
+     * shorter than the largest binding, to leave room for the skew. */
+    uint64_t max_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES + COPY_GROUP_BYTES);
+    uint64_t piece = min_u64(max_bytes / COPY_GROUP_BYTES - 1, info->max_groups.x) * COPY_GROUP_BYTES;
     uint32_t skew = (uint32_t)(from.offset % shader_alignment(recording->device));
     step launch = {.kind = STEP_LAUNCH};
     TRY(get_copy_kernel(recording->device, &launch.launch.kernel));
@@ -130,12 +140,14 @@ static twq_status copy_by_shader(vulkan_recording *recording, backend_range to, 
         uint64_t size = min_u64(to.size - done, piece);
         backend_range bindings[] = {
             part_of(to, done, size),
-            {from.buffer, from.offset + done - skew, round_up(size + skew, sizeof(uint32_t))}};
+            {from.buffer, from.offset + done - skew, round_up(size + skew, sizeof(uint32_t))},
+        };
         launch.launch.groups = twq_groups((uint32_t)divide_up(size, COPY_GROUP_BYTES), 1, 1);
         launch.launch.bindings = bindings;
         launch.launch.params = &(copy_params){(uint32_t)(size / COPY_VECTOR_BYTES), skew};
         twq_status status = vulkan_record_step(recording, &launch);
-        recording->bindings = NULL; /* they are about to go out of scope */
+        /* The recording must not keep a pointer to the local array. */
+        recording->bindings = NULL;
         TRY(status);
     }
     return TWQ_OK;
@@ -153,10 +165,12 @@ twq_status vulkan_record_copy(vulkan_recording *recording, backend_range to, bac
                           part_of(from, split.head, split.body));
 }
 
-/* vkCmdFillBuffer writes only whole words, so single bytes are copied from a table of all values. */
+/* vkCmdFillBuffer writes only whole words, so this copies single bytes from the device's table of all byte
+ * values. */
 static void fill_bytes(vulkan_recording *recording, backend_range range, uint32_t pattern) {
     for (uint64_t i = 0; i < range.size; i++) {
-        uint8_t value = (uint8_t)(pattern >> (range.offset + i) % sizeof pattern * CHAR_BIT);
+        uint64_t position = (range.offset + i) % sizeof pattern;
+        uint8_t value = (uint8_t)(pattern >> (position * CHAR_BIT));
         copy_by_transfer(recording, part_of(range, i, 1),
                          (backend_range){recording->device->byte_values, value, 1});
     }
@@ -171,54 +185,4 @@ void vulkan_record_fill(vulkan_recording *recording, backend_range range, uint32
                                               range.offset + split.head + done,
                                               min_u64(split.body - done, TRANSFER_PIECE_BYTES), pattern);
     }
-}
-
-/* The ranges that a copy or a fill accesses. A fill reads nothing, so its written range stands in. */
-typedef struct transfer_ranges {
-    backend_range written;
-    backend_range read;
-} transfer_ranges;
-
-/* Returns false for a step that is not a transfer. */
-static bool get_transfer_ranges(const step *work, transfer_ranges *ranges) {
-    switch (work->kind) {
-    case STEP_LAUNCH:
-        return false;
-    case STEP_COPY:
-        *ranges = (transfer_ranges){work->copy.to, work->copy.from};
-        return true;
-    case STEP_FILL:
-        *ranges = (transfer_ranges){work->fill.range, work->fill.range};
-        return true;
-    }
-    UNREACHABLE();
-}
-
-static bool is_the_programs(backend_range range) {
-    return range.buffer->host_memory || range.buffer->may_alias;
-}
-
-bool vulkan_transfer_may_alias(const step *work) {
-    transfer_ranges ranges;
-    return get_transfer_ranges(work, &ranges) &&
-           (is_the_programs(ranges.written) || is_the_programs(ranges.read));
-}
-
-static bool ranges_alias(backend_range a, backend_range b) {
-    uint64_t a_start = a.buffer->host_memory + a.offset;
-    uint64_t b_start = b.buffer->host_memory + b.offset;
-    bool same_pages = a.buffer->host_memory && b.buffer->host_memory && a_start < b_start + b.size &&
-                      b_start < a_start + a.size;
-    return a.buffer->handle != b.buffer->handle &&
-           (same_pages || (a.buffer->may_alias && b.buffer->may_alias));
-}
-
-bool vulkan_transfers_alias(const step *transfer, const step *other) {
-    transfer_ranges a;
-    transfer_ranges b;
-    if (!get_transfer_ranges(other, &b) || !get_transfer_ranges(transfer, &a)) {
-        return false;
-    }
-    return ranges_alias(a.written, b.written) || ranges_alias(a.written, b.read) ||
-           ranges_alias(a.read, b.written);
 }

@@ -38,8 +38,8 @@ static bool is_listed_by_cuda(const cuda_listing *cuda, const adapter *gpu) {
     return false;
 }
 
-/* The GPU that the first entry of the list names, by its index or by the start of its UUID. NULL if the entry
- * names none, or several. */
+/* Returns the GPU that the first entry of the list names, by its index or by the start of its UUID. Returns
+ * NULL if the entry names no GPU, or several. */
 static const adapter *find_entry(const char *list, const adapter *adapters, size_t count) {
     static const char uuid_mark[] = "GPU-";
     const char *prefix = strncmp(list, uuid_mark, strlen(uuid_mark)) == 0 ? list + strlen(uuid_mark) : "";
@@ -48,31 +48,44 @@ static const adapter *find_entry(const char *list, const adapter *adapters, size
     long index = strtol(list, &index_end, 10);
     const adapter *found = NULL;
     size_t match_count = 0;
+    bool has_index = index_end != list;
     long position = 0;
     for (const adapter *gpu = adapters; gpu < adapters + count; gpu++) {
-        if (is_nvidia(gpu) && (prefix_length > 0 ? ascii_equal_up_to(gpu->info.uuid, prefix, prefix_length)
-                                                 : index_end != list && index == position++)) {
+        if (!is_nvidia(gpu)) {
+            continue;
+        }
+        bool matches = prefix_length > 0 ? ascii_equal_up_to(gpu->info.uuid, prefix, prefix_length)
+                                         : has_index && index == position;
+        if (matches) {
             found = gpu;
             match_count++;
         }
+        position++;
     }
     return match_count == 1 ? found : NULL;
 }
 
-/* As in CUDA, the list ends at its first entry that names no GPU. */
+/* Whether the list names the GPU. As in CUDA, the list ends at the first entry that names no GPU. */
 static bool is_named_in(const char *list, const adapter *gpu, const adapter *adapters, size_t count) {
-    const adapter *named = find_entry(list, adapters, count);
-    while (named && named != gpu && (list = strchr(list, ','))) {
-        named = find_entry(++list, adapters, count);
+    for (;;) {
+        const adapter *named = find_entry(list, adapters, count);
+        const char *comma = strchr(list, ',');
+        if (!named || named == gpu || !comma) {
+            return named == gpu;
+        }
+        list = comma + 1;
     }
-    return named == gpu;
 }
 
-/* CUDA has the last word, for only it knows the order that the indices count in, and the GPUs that Vulkan
- * does not list. It does not start if it is absent or has no GPU left, and then the variable is read here. */
+/* This asks CUDA's driver where it can, because only that knows the order in which the indices count, and the
+ * GPUs that Vulkan does not list. The driver does not start if it is missing or if the variable hides every
+ * GPU. In that case the variable is parsed here. */
 void vulkan_hide_adapters(adapter *adapters, size_t count, text *diagnosis) {
     const char *list = environment_get("CUDA_VISIBLE_DEVICES");
-    for (adapter *gpu = adapters; list && gpu < adapters + count; gpu++) {
+    if (!list) {
+        return;
+    }
+    for (adapter *gpu = adapters; gpu < adapters + count; gpu++) {
         if (!is_nvidia(gpu)) {
             continue;
         }

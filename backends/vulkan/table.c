@@ -1,3 +1,4 @@
+/* The Vulkan backend's table, through which the runtime calls it. */
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/driver.h"
 #include "backends/vulkan/event.h"
@@ -24,7 +25,7 @@ const backend vulkan_backend = {
     .queue_enqueue = vulkan_queue_enqueue,
     .queue_own = vulkan_queue_own,
     .queue_flush = vulkan_queue_flush,
-    .queue_wait = vulkan_event_await,
+    .queue_wait = vulkan_queue_wait_event,
     .event_record = vulkan_event_record,
     .event_destroy = vulkan_event_destroy,
     .event_wait = vulkan_event_wait,
