@@ -46,10 +46,10 @@ static twq_status check_depth(const vulkan_physical *physical, spirv_module *mod
     FOR_EACH_INSTRUCTION(instruction, module) {
         uint32_t deepest = instruction->opcode == SpvOpFunction ? function_depth(&state, instruction) : 0;
         if (deepest > LAVAPIPE_MAX_NESTING) {
-            return FAIL(
-                TWQ_ERROR_LIMIT,
-                "its control flow nests %u deep (each else-if counts), but %s runs at most %d rightly",
-                deepest, physical->v10.deviceName, LAVAPIPE_MAX_NESTING);
+            return FAIL(TWQ_ERROR_LIMIT,
+                        "its control flow nests %u deep (each else-if counts), but %s runs at most %d levels "
+                        "correctly",
+                        deepest, physical->v10.deviceName, LAVAPIPE_MAX_NESTING);
         }
     }
     return TWQ_OK;
