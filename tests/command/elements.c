@@ -4,6 +4,7 @@
 #include "commands/run/compare.h"
 #include "common/elements.h"
 
+#include <criterion/redirect.h>
 #include <math.h>
 
 static uint16_t rounded(twq_type type, double value) {
@@ -26,6 +27,32 @@ static void expect_every_value_and_tie(twq_type type, uint16_t infinity) {
     }
     cr_expect_eq(rounded(type, 1e300), infinity);
     cr_expect_gt(rounded(type, NAN) & 0x7fff, infinity);
+}
+
+/* The library's list of types is the authority, so a type that is added there fails here until it has a row.
+ */
+Test(elements, every_type_of_the_library_is_read_as_its_name_says) {
+    for (twq_type type = TWQ_TYPE_U8; twq_type_name(type); type++) {
+        const char *name = twq_type_name(type);
+        bool is_unsigned = name[0] == 'u';
+        cr_expect_eq(type_is_signed_integer(type), name[0] == 'i', "%s", name);
+        cr_expect_eq(type_is_real(type), strchr(name, 'f') != NULL, "%s", name);
+        uint64_t elements[2] = {0};
+        element_set(type, elements, 1, is_unsigned ? 200 : -100);
+        cr_expect_eq(element_get(type, elements, 1), is_unsigned ? 200 : -100, "%s", name);
+        cr_expect_eq(element_bits(type, elements, 0), 0, "%s", name);
+        const char *code = element_type_of(type)->numpy_code;
+        if (type == TWQ_TYPE_BF16) {
+            cr_expect_null(code);
+        } else {
+            cr_expect_str_eq(code, format_short("%c%zu", name[0], twq_type_size(type)).text);
+        }
+    }
+    cr_expect_eq(element_signed(TWQ_TYPE_I64, (int64_t[]){INT64_MIN}, 0), INT64_MIN);
+}
+
+Test(elements, an_unknown_type_is_not_guessed, .exit_code = 1, .init = cr_redirect_stderr) {
+    element_get(UINT32_MAX, &(uint64_t){0}, 0);
 }
 
 Test(elements, sixteen_bit_reals) {

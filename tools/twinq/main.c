@@ -44,7 +44,7 @@ static void print_help(void) {
          "  TWINQ_CACHE_DIR   where compiled kernels are kept (default: ~/.cache/twinq)\n"
          "  TWINQ_TRACE       write a trace of every command to this file, for Perfetto\n"
          "\n"
-         "Exit status: 0 good, 1 failed or results differ, 2 bad usage.");
+         "Exit status: 0 on success, 1 if something failed or results differ, 2 for bad usage.");
 }
 
 static int run_subcommand(int argc, char **argv) {
@@ -83,7 +83,8 @@ static void *allocate_for_json(size_t size) {
 }
 
 int main(int argc, char **argv) {
-    /* A file past the size limit is then an error like a full disk, not the end of the process. */
+    /* With this signal ignored, writing past the limit on a file's size is an ordinary error, like a full
+     * disk. */
     signal(SIGXFSZ, SIG_IGN);
     json_set_alloc_funcs(allocate_for_json, free);
     int status = dispatch(argc, argv);

@@ -9,7 +9,7 @@
 enum { MESSAGE_BYTES = 8192 };
 
 void complain(const char *format, ...) {
-    /* On the stack, because this also reports that memory has run out. */
+    /* The buffer is on the stack, because this function also reports that memory has run out. */
     char message[MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);

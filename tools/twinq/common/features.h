@@ -1,13 +1,14 @@
-/* Sets of TWQ_FEATURE_* bits, by name. */
+/* Shows a set of TWQ_FEATURE_* bits as a list of names. */
 #ifndef TWINQ_COMMAND_FEATURES_H
 #define TWINQ_COMMAND_FEATURES_H
 
 #include "common/json.h"
 #include "common/table.h"
 
+/* Returns a new array of the names. */
 json_t *features_json(twq_features features);
 
-/* Adds rows of two cells, as many as the names need to fit a terminal. */
+/* Adds the label and the names to a table, wrapped over as many rows as a terminal's width needs. */
 void features_add_rows(table *t, const char *label, twq_features features);
 
 #endif

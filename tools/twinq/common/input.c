@@ -16,7 +16,7 @@ static int read_stream(FILE *file, const char *path, char **data, size_t *size) 
     if (S_ISCHR(status.st_mode)) {
         return fail("cannot read %s: it is a device, not a file", path);
     }
-    /* A pipe has no size, so reading goes on until the memory is not filled. */
+    /* A pipe has no size, so the buffer keeps doubling until the input ends. */
     for (size_t capacity = (size_t)status.st_size + KIB; !feof(file); capacity *= 2) {
         *data = or_out_of_memory(realloc(*data, capacity + 1));
         *size += fread(*data + *size, 1, capacity - *size, file);

@@ -1,4 +1,5 @@
-/* JSON values. Jansson allocates as common/memory.h does, so its calls need no check for memory. */
+/* Helpers for Jansson's JSON values. main.c makes Jansson allocate through common/memory.h, so its calls
+ * cannot fail for lack of memory. */
 #ifndef TWINQ_COMMAND_JSON_H
 #define TWINQ_COMMAND_JSON_H
 
@@ -6,33 +7,34 @@
 #include <stdbool.h>
 #include <twinq.h>
 
-/* Goes up only if a field changes its meaning; new fields leave it alone. */
+/* The schema's number goes up only when a field changes its meaning, not when a field is added. */
 enum { JSON_SCHEMA = 1 };
 
-/* Use this for all text from users and drivers: json_string and json_pack's "s" refuse what is not UTF-8. */
+/* Makes a string of any text. Use it for text from users and drivers, because json_string and json_pack's "s"
+ * refuse what is not UTF-8. */
 json_t *json_text(const char *text);
 
-/* null for a NaN or an infinity, which JSON cannot hold. */
+/* Makes a number, or null for a NaN or an infinity, which JSON cannot hold. */
 json_t *json_finite(double value);
 
-/* Stops at the largest integer that Jansson can hold. */
+/* Makes an integer, clamped to the largest that Jansson can hold. */
 json_t *json_unsigned(uint64_t value);
 
-/* {"value": 132, "origin": "driver"}; the value is null if the origin is "unavailable". */
+/* Makes {"value": 132, "origin": "driver"}. The value is null if the origin is "unavailable". */
 json_t *json_figure(twq_figure figure);
 
-/* [x, y, z] */
+/* Makes the array [x, y, z]. */
 json_t *json_size3(twq_size3 size);
 
-/* Gives `object` an empty array, and returns that. */
+/* Adds an empty array to `object`, which owns it, and returns the array. */
 json_t *json_new_array(json_t *object, const char *key);
 
-/* A member that is a string; "" if it is anything else or missing. */
+/* Returns a member's text, or "" if the member is missing or not a string. */
 const char *text_at(const json_t *object, const char *key);
 
 bool text_is(const json_t *object, const char *key, const char *text);
 
-/* A member that is a number; NaN if it is anything else or missing. */
+/* Returns a member's value, or NaN if the member is missing or not a number. */
 double number_at(const json_t *object, const char *key);
 
 /* Writes to a path that output_claim has accepted. */

@@ -1,4 +1,5 @@
-/* Host memory. When it runs out, these end the command with an error. Release with free. */
+/* Allocation of host memory. These functions end the command with an error when memory runs out, so their
+ * callers need no check. Release the memory with free. */
 #ifndef TWINQ_COMMAND_MEMORY_H
 #define TWINQ_COMMAND_MEMORY_H
 
@@ -19,13 +20,13 @@
         (count)++;                                                  \
     } while (0)
 
-/* Zeroed, and never NULL. */
+/* Returns zeroed memory for `count` items. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Makes room for one more item in an array of `count` that only this function has allocated. */
+/* Makes room for one more item in an array of `count`. The array must be NULL or come from this function. */
 void *grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* For the result of another library's allocation. */
+/* Checks the result of an allocation that was made elsewhere, such as by strndup, and returns it. */
 void *or_out_of_memory(void *pointer) __attribute__((returns_nonnull));
 
 #endif

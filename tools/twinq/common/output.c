@@ -15,7 +15,7 @@
 
 /* A file that the command reads or writes. */
 typedef struct used_file {
-    const char *flag; /* that asked for a result; NULL for an input */
+    const char *flag; /* the option that asked for this result; NULL for an input */
     char *name;       /* as the user wrote it */
     result_file result;
     bool exists;
@@ -33,7 +33,8 @@ static void delay_signal(int number) {
     delayed_signal = number;
 }
 
-/* Keeps Ctrl-C and its like from leaving a temporary file behind. A stream has none, and may block. */
+/* Holds back Ctrl-C and similar signals during a write, so that they leave no temporary file behind. A stream
+ * has no temporary file and may block, so it stays interruptible. */
 static void delay_signals(const result_file *file) {
     for (size_t i = 0; i < COUNT_OF(ENDING_SIGNALS) && !file->is_stream; i++) {
         usual_handlers[i] = signal(ENDING_SIGNALS[i], delay_signal);
@@ -90,8 +91,10 @@ static int check_apart(const used_file *result, const used_file *other) {
 static int add_file(used_file added) {
     APPEND(files, file_count, added);
     for (const used_file *earlier = files; earlier < files + file_count - 1; earlier++) {
-        if (added.flag || earlier->flag) {
-            RETURN_IF_FAILED(added.flag ? check_apart(&added, earlier) : check_apart(earlier, &added));
+        if (added.flag) {
+            RETURN_IF_FAILED(check_apart(&added, earlier));
+        } else if (earlier->flag) {
+            RETURN_IF_FAILED(check_apart(earlier, &added));
         }
     }
     return 0;

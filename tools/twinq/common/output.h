@@ -1,25 +1,27 @@
-/* The command's result files, which never replace an input or each other. The path "-" is standard output.
- * base/result_file.h says how they are written. */
+/* The files that the command writes. A path is first claimed, which makes sure that it will replace neither
+ * an input nor another result, and is written once the work is done. The path "-" is standard output.
+ * core/base/os/result_file.h says how a file is replaced. */
 #ifndef TWINQ_COMMAND_OUTPUT_H
 #define TWINQ_COMMAND_OUTPUT_H
 
 #include <twinq.h>
 
-/* Call before the work, so that a path that cannot be written costs no time. Touches no existing file.
- * Claiming standard output keeps it for that result: whatever is printed there afterwards is dropped. */
+/* Claims a path for the result of `flag`, without changing an existing file. Call it before the work, so that
+ * a path that cannot be written wastes no time. Once standard output is claimed, anything else that is
+ * printed there is dropped. */
 int output_claim(const char *flag, const char *path);
 
 /* Claims the file that TWINQ_TRACE names, if any, which the library opens and writes by itself. */
 int output_claim_environment_trace(void);
 
-/* Notes an input. It is an error if a result is claimed for the same file, earlier or later, by any name. */
+/* Registers an input file. It is an error if the same file, under any name, is or later gets claimed. */
 int output_protect(const char *path);
 
-/* The name of a claimed result that will replace an existing file whose path matches the shell pattern, or
- * NULL. */
+/* Looks for a claimed result that would replace an existing file whose path matches the shell pattern.
+ * Returns the result's name, or NULL. */
 const char *output_replacing(const char *pattern);
 
-/* Writes a claimed path. After a failure the file is as it was, and after a signal it is that or complete. */
+/* Writes a claimed path. A failure leaves the old file, and a signal leaves either the old or the new one. */
 int output_write(const char *path, const void *data, size_t size);
 
 /* Has the library write the context's trace to a claimed path. */

@@ -13,7 +13,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* Unlike strtoull, takes no space, sign or octal. Returns what follows the number, or NULL. */
+/* Reads a number and returns the text after it, or NULL. Unlike strtoull, it accepts no space, sign or octal.
+ */
 static const char *read_digits(const char *text, uint64_t *value) {
     if (!isdigit((unsigned char)text[0])) {
         return NULL;
@@ -83,9 +84,10 @@ int parse_size3(const char *what, const char *text, uint32_t least, twq_size3 *s
             *size = twq_groups((uint32_t)sides[0], (uint32_t)sides[1], (uint32_t)sides[2]);
             return 0;
         }
-        if (*next++ != ',') {
+        if (*next != ',') {
             break;
         }
+        next++;
     }
     return usage_error("%s: \"%s\" is not X[,Y[,Z]] with whole numbers from %" PRIu32 " to %" PRIu32, what,
                        text, least, UINT32_MAX);
@@ -102,14 +104,19 @@ twq_type type_named(const char *name) {
 
 int parse_type(const char *what, const char *text, twq_type *type) {
     *type = type_named(text);
-    if (!*type) {
-        return usage_error("%s: \"%s\" is not a type: use u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 or f64",
-                           what, text);
+    if (*type) {
+        return 0;
     }
-    return 0;
+    char *names = NULL;
+    for (twq_type known = TWQ_TYPE_U8; twq_type_name(known); known++) {
+        append_text(&names, " %s%s", twq_type_name(known + 1) ? "" : "or ", twq_type_name(known));
+    }
+    complain("%s: \"%s\" is not a type: use%s", what, text, names);
+    free(names);
+    return EXIT_USAGE;
 }
 
-bool is_truth(const char *text) {
+bool is_boolean(const char *text) {
     return strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0;
 }
 
@@ -130,7 +137,7 @@ int parse_element(const char *what, const char *text, twq_type type, void *eleme
     size_t size = twq_type_size(type);
     uint64_t most = UINT64_MAX >> (sizeof most - size) * CHAR_BIT;
     uint64_t bits = 0;
-    if (is_truth(text)) {
+    if (is_boolean(text)) {
         bits = strcasecmp(text, "true") == 0;
     } else if (type_is_signed_integer(type)) {
         RETURN_IF_FAILED(

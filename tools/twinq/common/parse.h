@@ -1,5 +1,5 @@
-/* Strict parsing of a flag's value. Each function returns 0, or EXIT_USAGE after a message that begins with
- * `what`, such as "--groups". Integers are decimal, or hexadecimal after 0x. */
+/* Strict parsing of a flag's value. Each parse function returns 0, or EXIT_USAGE after printing a message
+ * that begins with `what`, such as "--groups". Integers are decimal, or hexadecimal after 0x. */
 #ifndef TWINQ_COMMAND_PARSE_H
 #define TWINQ_COMMAND_PARSE_H
 
@@ -10,25 +10,26 @@ int parse_unsigned(const char *what, const char *text, uint64_t least, uint64_t 
 
 int parse_signed(const char *what, const char *text, int64_t least, int64_t most, int64_t *value);
 
-/* Takes "inf" and "nan" too. */
+/* Parses a real number. "inf" and "nan" are accepted. */
 int parse_real(const char *what, const char *text, double *value);
 
-/* A count of bytes, which may end in K, M or G (or KiB, MiB, GiB): powers of 1024. */
+/* Parses a number of bytes. It may end in K, M or G (or KiB, MiB, GiB), which are powers of 1024. */
 int parse_bytes(const char *what, const char *text, uint64_t most, uint64_t *value);
 
-/* X[,Y[,Z]], each at least `least`. What is left out is 1. */
+/* Parses X[,Y[,Z]], where each is at least `least`. A dimension that is left out is 1. */
 int parse_size3(const char *what, const char *text, uint32_t least, twq_size3 *size);
 
-/* A type's short name, such as "f16". */
+/* Parses a type's short name, such as "f16". */
 int parse_type(const char *what, const char *text, twq_type *type);
 
-/* One value that fits the type, stored as an element of it. "true" and "false" are the integers 1 and 0. */
+/* Parses a value that must fit the type, and stores it as one element. For an integer type, "true" and
+ * "false" are 1 and 0. */
 int parse_element(const char *what, const char *text, twq_type type, void *element);
 
-/* The type of a short name, or TWQ_TYPE_NONE. */
+/* Returns the type with this short name, or TWQ_TYPE_NONE. */
 twq_type type_named(const char *name);
 
-/* Whether the text is "true" or "false", in any letter case. */
-bool is_truth(const char *text);
+/* Returns whether the text is "true" or "false", in any letter case. */
+bool is_boolean(const char *text);
 
 #endif

@@ -28,7 +28,7 @@ static struct option *all_long_options(const struct option *own) {
     return all;
 }
 
-/* `word` is the argument that getopt_long answered with `problem`. */
+/* Explains why getopt_long refused the argument `word`. `problem` is the ':' or '?' that it returned. */
 static int refuse_option(const char *command, const char *word, int problem) {
     if (problem == ':') {
         return usage_error("%s needs a value; see twinq %s --help", word, command);
@@ -72,15 +72,19 @@ int setup_parse(setup *s, const command_line *line, void *options, int argc, cha
         if (option == -1) {
             break;
         }
-        status = option == '?' || option == ':' ? refuse_option(argv[0], word, option)
-                                                : take_option(s, line, options, option, optarg);
+        if (option == '?' || option == ':') {
+            status = refuse_option(argv[0], word, option);
+        } else {
+            status = take_option(s, line, options, option, optarg);
+        }
     }
     for (int after_dashes = optind; !status && after_dashes < argc; after_dashes++) {
         status = take_option(s, line, options, OPTION_OPERAND, argv[after_dashes]);
     }
     free(long_options);
-    status = status ? status : output_claim_environment_trace();
-    return status || !s->json_path ? status : output_claim("--json", s->json_path);
+    RETURN_IF_FAILED(status);
+    RETURN_IF_FAILED(output_claim_environment_trace());
+    return s->json_path ? output_claim("--json", s->json_path) : 0;
 }
 
 int setup_open_context(setup *s) {
@@ -106,7 +110,7 @@ static int add_matches(setup *s, const char *selector) {
     size_t count = 0;
     RETURN_IF_FAILED(check(twq_context_count_devices(s->context, desc, &count)));
     if (count == 0) {
-        /* Choosing fails, with the reason why nothing matches. */
+        /* This call fails, and its message says why nothing matches. */
         twq_device_choice choice = {.struct_size = sizeof choice};
         twq_context_choose_device(s->context, desc, &choice);
         return fail("%s", twq_last_error());

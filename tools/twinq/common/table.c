@@ -66,7 +66,8 @@ static int *measure_columns(const table *t) {
 
 void table_print(table *t) {
     int *widths = measure_columns(t);
-    int spaces = t->indent; /* held back until text follows, so that no line ends in them */
+    /* Spaces are printed only once text follows them, so that no line ends in spaces. */
+    int spaces = t->indent;
     for (size_t i = 0; i < t->entry_count; i++) {
         const table_entry *entry = &t->entries[i];
         int padding = widths[entry->column] - text_width(entry->text);

@@ -1,4 +1,5 @@
-/* Aligned tables on standard output. Start with `table t = {0}`, or set its first two fields. */
+/* Prints tables with aligned columns on standard output. A table starts zeroed, and its user may then set
+ * `indent` and `alignment`. */
 #ifndef TWINQ_COMMAND_TABLE_H
 #define TWINQ_COMMAND_TABLE_H
 
@@ -7,7 +8,8 @@
 
 typedef struct table {
     int indent;
-    /* A letter per column, 'l' or 'r'. The last one holds for the other columns. Default: "l". */
+    /* One letter per column: 'l' for left or 'r' for right. The last letter also applies to any further
+     * columns. NULL aligns everything left. */
     const char *alignment;
     struct table_entry *entries;
     size_t entry_count;
@@ -17,7 +19,7 @@ typedef struct table {
 /* Adds a cell to the current row. Rows may differ in length. */
 void table_cell(table *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Adds a last cell that widens no column, for a remark or a reason, and ends the row. */
+/* Ends the row with a cell that does not count towards its column's width, such as a remark or a reason. */
 void table_remark(table *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void table_end_row(table *t);

@@ -1,7 +1,9 @@
-/* The prediction plays the GPU's workgroup scheduler. Jobs are served in launch order: a job gets no room
- * until the one before it has no workgroup left waiting. Each workgroup goes to the emptiest SM that has the
- * threads, registers, shared memory and slot for it. An SM favours its oldest workgroups: as many of them as
- * it takes for their loads to reach 1 share its throughput, and the younger ones stand still. */
+/* The prediction simulates the GPU's workgroup scheduler, by three rules:
+ *
+ * - Jobs are served in launch order. A job starts no workgroup while an earlier job has one waiting.
+ * - A workgroup goes to the emptiest SM that has the threads, registers, shared memory and slot for it.
+ * - An SM favours its oldest workgroups. They share its throughput until their loads add up to 1, and the
+ *   younger ones make no progress. */
 #include "measure/predict.h"
 
 #include <math.h>
@@ -10,7 +12,9 @@
 
 enum {
     MAX_SM_GROUPS = 64,
-    SIMULATED_WAVES = 3, /* a grid's earlier waves have the device to themselves, and are only added up */
+    /* Only a grid's last waves are simulated. The earlier ones have the device to themselves, so their time
+     * is simply added. */
+    SIMULATED_WAVES = 3,
     RESOURCE_COUNT = TWQ_LIMITER_GROUP_SLOTS + 1,
     NVIDIA = 0x10de,
 };
@@ -31,10 +35,10 @@ static const struct {
 /* A job as the scheduler sees it. */
 typedef struct grid {
     uint64_t groups;
-    uint64_t resident;             /* per SM */
-    double shares[RESOURCE_COUNT]; /* of an SM, for one workgroup */
-    double load;
-    double group_seconds; /* with an SM to itself */
+    uint64_t resident;             /* the workgroups that fit on one SM */
+    double shares[RESOURCE_COUNT]; /* how much of each of an SM's resources one workgroup takes */
+    double load;                   /* how much of an SM's throughput one workgroup takes */
+    double group_seconds;          /* one workgroup's time with an SM to itself */
 } grid;
 
 typedef struct running_group {
@@ -48,13 +52,13 @@ typedef struct sm {
     double used[RESOURCE_COUNT];
 } sm;
 
-typedef struct machine {
+typedef struct simulated_gpu {
     sm *sms;
     size_t sm_count;
     double now;
-    double shared_seconds; /* with workgroups of several jobs running */
+    double shared_seconds; /* the time during which several jobs had workgroups on the device */
     twq_limiter shortage;  /* what last kept a workgroup out of an SM */
-} machine;
+} simulated_gpu;
 
 static double share_of(double amount, twq_figure capacity) {
     return capacity.origin && capacity.value ? amount / (double)capacity.value : 0;
@@ -69,7 +73,8 @@ static grid describe_grid(const twq_device_info *device, const predict_job *job)
         share_of(occupancy->group_shared_bytes, device->sm_shared_bytes);
     result.shares[TWQ_LIMITER_GROUP_SLOTS] = fmax(share_of(1, device->sm_groups), 1.0 / MAX_SM_GROUPS);
     result.resident = result.resident < MAX_SM_GROUPS ? result.resident : MAX_SM_GROUPS;
-    /* The occupancy knows of allocation rules that plain shares miss, so it has the last word. */
+    /* The reported occupancy includes allocation rules that plain shares miss. So the shares are adjusted
+     * until exactly that many workgroups fit. */
     double most = 1 / (double)result.resident;
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         result.shares[i] = fmin(result.shares[i], most);
@@ -80,7 +85,7 @@ static grid describe_grid(const twq_device_info *device, const predict_job *job)
     return result;
 }
 
-static bool has_room(machine *gpu, const sm *place, const grid *job) {
+static bool has_room(simulated_gpu *gpu, const sm *place, const grid *job) {
     for (twq_limiter i = 0; i < RESOURCE_COUNT; i++) {
         if (place->used[i] + job->shares[i] > 1 + ROUNDING) {
             gpu->shortage = i;
@@ -96,7 +101,7 @@ static void account(sm *place, const grid *job, double sign) {
     }
 }
 
-static bool start_group(machine *gpu, const grid *job) {
+static bool start_group(simulated_gpu *gpu, const grid *job) {
     sm *emptiest = NULL;
     for (sm *place = gpu->sms; place < gpu->sms + gpu->sm_count; place++) {
         if ((!emptiest || place->group_count < emptiest->group_count) && has_room(gpu, place, job)) {
@@ -110,7 +115,8 @@ static bool start_group(machine *gpu, const grid *job) {
     return emptiest != NULL;
 }
 
-/* How many of an SM's workgroups make progress, and how many times slower than alone. */
+/* Returns how many of an SM's workgroups make progress, and sets how many times slower they run than alone.
+ */
 static size_t count_active(const sm *place, double *slowdown) {
     double load = 0;
     size_t active = 0;
@@ -137,16 +143,18 @@ static void run_for(sm *place, double seconds) {
     place->group_count = kept;
 }
 
-/* Moves the clock to when the next workgroup ends. Gives false if none is running. */
-static bool advance(machine *gpu) {
-    double step = INFINITY;
+/* Moves the clock to when the next workgroup ends. Returns false if none is running. */
+static bool advance(simulated_gpu *gpu) {
+    double interval = INFINITY;
     const grid *seen = NULL;
     bool shared = false;
     for (const sm *place = gpu->sms; place < gpu->sms + gpu->sm_count; place++) {
         double slowdown;
         size_t active = count_active(place, &slowdown);
         for (size_t i = 0; i < place->group_count; i++) {
-            step = i < active ? fmin(step, place->groups[i].seconds_left * slowdown) : step;
+            if (i < active) {
+                interval = fmin(interval, place->groups[i].seconds_left * slowdown);
+            }
             shared = shared || (seen && seen != place->groups[i].grid);
             seen = place->groups[i].grid;
         }
@@ -155,16 +163,16 @@ static bool advance(machine *gpu) {
         return false;
     }
     for (sm *place = gpu->sms; place < gpu->sms + gpu->sm_count; place++) {
-        run_for(place, step);
+        run_for(place, interval);
     }
-    gpu->now += step;
-    gpu->shared_seconds += shared ? step : 0;
+    gpu->now += interval;
+    gpu->shared_seconds += shared ? interval : 0;
     return true;
 }
 
-/* Runs the jobs on an idle machine, leaves it idle, and gives the time taken. */
-static double simulate(machine *gpu, const grid *jobs, size_t count) {
-    *gpu = (machine){.sms = gpu->sms, .sm_count = gpu->sm_count};
+/* Runs the jobs on an idle GPU until it is idle again, and returns the time that this takes. */
+static double simulate(simulated_gpu *gpu, const grid *jobs, size_t count) {
+    *gpu = (simulated_gpu){.sms = gpu->sms, .sm_count = gpu->sm_count};
     for (const grid *job = jobs; job < jobs + count; job++) {
         uint64_t wave = job->resident * gpu->sm_count;
         uint64_t waves = job->groups / wave;
@@ -183,8 +191,10 @@ static double simulate(machine *gpu, const grid *jobs, size_t count) {
     return gpu->now;
 }
 
-/* Names the cause. `hidden` is the share saved of all the time that overlap could save. */
-static void explain(prediction *result, const machine *gpu, const grid *jobs, size_t count, double hidden) {
+/* Sets the cause and the reason. `hidden` is the time saved, as a share of the most that overlap could save.
+ */
+static void explain(prediction *result, const simulated_gpu *gpu, const grid *jobs, size_t count,
+                    double hidden) {
     double groups = 0;
     double load = 0;
     for (size_t i = 0; i < count; i++) {
@@ -214,7 +224,7 @@ static void explain(prediction *result, const machine *gpu, const grid *jobs, si
     }
 }
 
-static prediction predict_on(machine *gpu, const twq_device_info *device, const predict_job *jobs,
+static prediction predict_on(simulated_gpu *gpu, const twq_device_info *device, const predict_job *jobs,
                              size_t count) {
     bool timed = true;
     for (size_t i = 0; i < count; i++) {
@@ -258,7 +268,8 @@ size_t predict_parallel_queues(const twq_device_info *device, twq_queue *const *
         if (twq_queue_get_info(queues[i], &info)) {
             continue;
         }
-        /* NVIDIA's graphics queues take turns on the whole GPU. */
+        /* NVIDIA's graphics queues are time-sliced over the whole GPU, and so are any two queues that share a
+         * hardware queue. */
         bool takes_turns = device->backend == TWQ_BACKEND_VULKAN && device->vendor_id == NVIDIA &&
                            device->queue_families[info.family].graphics;
         for (size_t j = 0; j < i && info.hardware_queue.origin; j++) {
@@ -289,7 +300,8 @@ prediction predict_overlap(const twq_device_info *device, size_t parallel_queues
     if (!described) {
         return (prediction){.cause = "unknown", .reason = "the driver does not report occupancy"};
     }
-    machine gpu = {.sms = calloc(device->sm_count.value, sizeof(sm)), .sm_count = device->sm_count.value};
+    simulated_gpu gpu = {.sms = calloc(device->sm_count.value, sizeof(sm)),
+                         .sm_count = device->sm_count.value};
     if (!gpu.sms) {
         return (prediction){.cause = "unknown", .reason = "the host is out of memory"};
     }

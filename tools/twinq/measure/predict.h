@@ -12,29 +12,30 @@ enum { PREDICT_MAX_JOBS = 8 };
 typedef struct predict_job {
     uint64_t groups;
     twq_occupancy occupancy;
-    /* Its time alone. With 0 in any job, all workgroups are taken to be equally long. */
+    /* The job's time when it runs alone. If any job has 0, all workgroups are assumed to take equally long.
+     */
     double seconds;
-    /* The share of an SM's throughput that one workgroup takes, up to 1. With 0, half of an SM's threads are
-     * taken to saturate it. */
+    /* The share of an SM's throughput that one workgroup uses, up to 1. With 0, the model assumes that half
+     * of an SM's threads saturate it. */
     double group_load;
-    /* The host's time to enqueue and start it; 0 if it does not matter. */
+    /* The host's time to enqueue and start the job, or 0 to ignore it. */
     double launch_seconds;
 } predict_job;
 
 typedef struct prediction {
-    bool known;     /* if not, only the reason is set */
+    bool known;     /* if false, only `cause` and `reason` are set */
     bool can_share; /* the jobs have workgroups on the device at once for much of the shorter one's time */
-    double speedup; /* the time in turn over the time together */
-    /* One word for programs: "unknown", "one-queue", "host", "full-device", "threads", "registers",
-     * "shared-memory", "group-slots", "throughput", "idle-sms" or "spare-throughput". */
+    double speedup; /* the time in turn, divided by the time together */
+    /* One word for programs to read, such as "full-device". docs/overlap.md lists them. */
     const char *cause;
     char reason[200]; /* a clause for people, such as "the first kernel alone fills the device 3.2 times" */
 } prediction;
 
-/* How many of these queues of one device can run kernels at the same time. */
+/* Returns how many of these queues of one device can run kernels at the same time. */
 size_t predict_parallel_queues(const twq_device_info *device, twq_queue *const *queues, size_t count);
 
-/* Predicts 1 to PREDICT_MAX_JOBS jobs, launched in this order, against the same jobs on one queue. */
+/* Predicts the gain from launching the jobs in this order on separate queues, rather than on one. `count` is
+ * 1 to PREDICT_MAX_JOBS. */
 prediction predict_overlap(const twq_device_info *device, size_t parallel_queues, const predict_job *jobs,
                            size_t count);
 

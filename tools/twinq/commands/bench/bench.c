@@ -5,6 +5,7 @@
 #include "commands/bench/report/html.h"
 #include "commands/bench/report/terminal.h"
 #include "commands/bench/scenarios.h"
+#include "common/elements.h"
 #include "common/errors.h"
 #include "common/output.h"
 #include "common/parse.h"
@@ -133,7 +134,7 @@ static int take_shape(bench_options *options, const char *text) {
 static int take_type(bench_options *options, const char *text) {
     twq_type type;
     RETURN_IF_FAILED(parse_type("--type", text, &type));
-    if (type != TWQ_TYPE_F16 && type != TWQ_TYPE_BF16 && type != TWQ_TYPE_F32 && type != TWQ_TYPE_I8) {
+    if (element_type_of(type)->gemm_sum_type == TWQ_TYPE_NONE) {
         return usage_error("--type: GEMM takes f16, bf16, f32 or i8, not %s", text);
     }
     options->types |= 1U << type;

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "common/output.h"
 
+/* clang-format off */
 static const char help[] =
     "Usage: twinq compile SHADER -o FILE [OPTION]...\n"
     "Compiles a GLSL or SPIR-V shader to a package, which twq_kernel_create, twinq inspect and\n"
@@ -13,14 +14,17 @@ static const char help[] =
     "\n"
     "  -o, --output FILE       the package to write\n"
     "      --arch N            include CUDA code for this compute capability, such as 90; repeatable.\n"
-    "                          Needs NVRTC now; with no --arch, CUDA needs NVRTC at run time\n"
+    "                          This needs NVRTC; with no --arch, CUDA needs NVRTC at run time instead\n"
     "      --variant ID=VALUE[,ID=VALUE]...\n"
     "                          include this set of specialization constants, on top of --const;\n"
     "                          repeatable. An empty set stands for the shader's defaults\n"
-    "      --depfile FILE      write a rule for make or ninja that lists the included files\n" SOURCE_HELP
-        CHECKED_HELP "      --device SELECTOR   as --arch, for each CUDA device that matches; repeatable\n"
+    "      --depfile FILE      write a rule for make or ninja that lists the included files\n"
+    SOURCE_HELP
+    CHECKED_HELP
+    "      --device SELECTOR   as --arch, for each CUDA device that matches; repeatable\n"
     "      --json FILE         describe the package as JSON; - is standard output\n"
     "  -h, --help              show this help\n";
+/* clang-format on */
 
 enum { OPTION_VARIANT = OPTION_AFTER_KERNEL, OPTION_DEPFILE };
 
@@ -93,9 +97,12 @@ static int write_package(const setup *s, const compile_options *options, const t
                                                 .constant_set_count = options->variant_count,
                                                 .device_flags = specs->device_flags),
                                        &package, &size)));
-    /* The rule goes first: a package without it would look up to date for ever. */
+    /* The depfile is written first. A package without one would seem up to date even after an include
+     * changes. */
     int status = options->depfile ? depfile_write(options->depfile, options->output, &specs->items[0]) : 0;
-    status = status ? status : output_write(options->output, package, size);
+    if (!status) {
+        status = output_write(options->output, package, size);
+    }
     describe_package(s, options, size);
     twq_free(package);
     return status;
@@ -111,8 +118,12 @@ static int compile(setup *s, compile_options *options) {
     for (size_t i = 0; !status && i < options->variant_count; i++) {
         status = parse_variant(options->variants[i], &options->specs.items[0], &sets[i]);
     }
-    status = status ? status : specs_add_device_architectures(&options->specs, s);
-    status = status ? status : write_package(s, options, sets);
+    if (!status) {
+        status = specs_add_device_architectures(&options->specs, s);
+    }
+    if (!status) {
+        status = write_package(s, options, sets);
+    }
     for (size_t i = 0; i < options->variant_count; i++) {
         free((void *)sets[i].constants);
     }
@@ -120,7 +131,7 @@ static int compile(setup *s, compile_options *options) {
     return status;
 }
 
-int compile_main(int argc, char **argv) {
+static int parse_and_compile(setup *s, compile_options *options, int argc, char **argv) {
     static const struct option long_options[] = {
         SOURCE_LONG_OPTIONS,
         {"output", required_argument, NULL, 'o'},
@@ -130,12 +141,16 @@ int compile_main(int argc, char **argv) {
         {0},
     };
     static const command_line line = {help, SOURCE_SHORT_OPTIONS "o:", long_options, take_option};
+    RETURN_IF_FAILED(setup_parse(s, &line, options, argc, argv));
+    RETURN_IF_FAILED(check_options(options));
+    RETURN_IF_FAILED(compile(s, options));
+    return setup_write_json(s);
+}
+
+int compile_main(int argc, char **argv) {
     setup s = {0};
     compile_options options = {0};
-    int status = setup_parse(&s, &line, &options, argc, argv);
-    status = status ? status : check_options(&options);
-    status = status ? status : compile(&s, &options);
-    status = status ? status : setup_write_json(&s);
+    int status = parse_and_compile(&s, &options, argc, argv);
     free((void *)options.variants);
     specs_release(&options.specs);
     return setup_close(&s, status);

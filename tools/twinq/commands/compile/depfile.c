@@ -8,20 +8,22 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The length of the path up to its last "./" or "../" part, or 0. */
+/* Returns the length of the path up to and including its last "./" or "../", or 0 if it has none. */
 static int length_through_dots(const char *path) {
     size_t length = 0;
-    for (const char *part = path, *slash; (slash = strchr(part, '/')); part = slash + 1) {
-        if (slash > part && part + strspn(part, ".") == slash && slash - part <= 2) {
+    const char *part = path;
+    for (const char *slash = strchr(part, '/'); slash; slash = strchr(part, '/')) {
+        if (strncmp(part, "./", 2) == 0 || strncmp(part, "../", 3) == 0) {
             length = (size_t)(slash + 1 - path);
         }
+        part = slash + 1;
     }
     return (int)length;
 }
 
-/* The build tool may run in another folder, so the path is made absolute. Its symbolic links are kept, as one
- * may later lead elsewhere. Those before a ".." are followed, as Ninja and CMake would shorten "link/.." to
- * nothing. NULL with errno set on failure. */
+/* Makes a path absolute, because the build tool may run in another folder. Symbolic links are kept, since
+ * they may later point elsewhere. Only links before a ".." are resolved, because Ninja and CMake would
+ * shorten "link/.." to nothing. Returns NULL and sets errno on failure. */
 static char *absolute_path(const char *path) {
     int length = length_through_dots(path);
     if (length == 0 && path[0] == '/') {
@@ -36,17 +38,18 @@ static char *absolute_path(const char *path) {
 }
 
 static void print_escaped(FILE *rule, const char *path) {
-    size_t backslashes = 0; /* in a row, just before this character */
+    size_t backslashes = 0; /* how many come directly before this character */
     for (; *path; path++) {
         if (*path == '$') {
             fputc('$', rule);
         } else if (strchr(" \t#:|", *path)) {
-            /* Those backslashes are doubled, so that they do not escape the one that is added. */
+            /* This character needs a backslash. Any before it are doubled, or they would escape that one. */
             for (size_t i = 0; i <= backslashes; i++) {
                 fputc('\\', rule);
             }
         }
-        /* A rule cannot spell these. Make matches them with a wildcard, and Ninja then always rebuilds. */
+        /* A rule has no way to write these characters, so they become a wildcard. Make then finds the file,
+         * and Ninja always rebuilds. */
         fputc(strchr(";\r\n", *path) ? '?' : *path, rule);
         backslashes = *path == '\\' ? backslashes + 1 : 0;
     }
@@ -67,7 +70,9 @@ static int print_rule(FILE *rule, const char *product, const kernel_spec *shader
     print_escaped(rule, product);
     fputc(':', rule);
     bool is_piped = shader->copy_path.text[0];
-    RETURN_IF_FAILED(is_piped ? 0 : print_prerequisite(rule, shader->path));
+    if (!is_piped) {
+        RETURN_IF_FAILED(print_prerequisite(rule, shader->path));
+    }
     for (size_t i = 0; i < shader->include_count; i++) {
         RETURN_IF_FAILED(print_prerequisite(rule, shader->includes[i]));
     }
@@ -83,7 +88,9 @@ int depfile_write(const char *path, const char *product, const kernel_spec *shad
     if (fclose(rule) != 0) {
         status = fail("out of host memory");
     }
-    status = status ? status : output_write(path, text, size);
+    if (!status) {
+        status = output_write(path, text, size);
+    }
     free(text);
     return status;
 }

@@ -4,7 +4,7 @@
 
 #include "common/kernel/spec.h"
 
-/* Lists the shader and the includes that sources_examine has found. */
+/* Writes a rule that makes `product` depend on the shader and on the includes that sources_examine found. */
 int depfile_write(const char *path, const char *product, const kernel_spec *shader);
 
 #endif

@@ -17,7 +17,7 @@ static const char help[] =
     "and names the cause if a backend is unusable or limited.\n"
     "\n" SETUP_HELP;
 
-/* Another id of the same GPU, or NULL. */
+/* Returns the id that the same GPU has under the other API, or NULL. */
 static const char *twin_of(const setup *s, const twq_device_info *device) {
     for (size_t i = 0; i < s->device_count; i++) {
         const twq_device_info *other = &s->devices[i];
@@ -170,7 +170,7 @@ static void add_figures(table *t, const twq_device_info *device) {
     }
 }
 
-/* A row per pair of types, at the first shape that has them. */
+/* Adds one row for each pair of input and sum types, which lists all the shapes of that pair. */
 static void add_matrix_shapes(table *t, const twq_device_info *device) {
     const twq_matrix_shape *shapes = device->matrix_shapes;
     const char *label = "matrix shapes";
@@ -182,7 +182,7 @@ static void add_matrix_shapes(table *t, const twq_device_info *device) {
                 continue;
             }
             if (i < first) {
-                break;
+                break; /* an earlier shape has already made this row */
             }
             append_text(&row, " %s", size3_text(twq_groups(shapes[i].m, shapes[i].n, shapes[i].k)).text);
         }
@@ -243,7 +243,8 @@ static void print_ranking(const setup *s) {
     table_print(&t);
 }
 
-/* What a program would open with the same selector. With several, the first counts. */
+/* Reports the device that a program would open with the same selector. Of several selectors, the first is
+ * used. */
 static void report_default(const setup *s) {
     const char *selector = s->selector_count ? s->selectors[0] : NULL;
     twq_device_choice choice = {.struct_size = sizeof choice};
@@ -257,7 +258,7 @@ static void report_default(const setup *s) {
     printf("\nDefault: %s. %s\n", choice.id, blank_controls(choice.reason));
 }
 
-/* A backend that the selectors leave out stays closed: opening one can take a second. */
+/* A backend that the selectors leave out is not opened, because opening one can take a second. */
 static bool is_of_interest(const setup *s, twq_backend backend) {
     for (size_t i = 0; i < s->device_count; i++) {
         if (s->devices[i].backend == backend) {
@@ -294,7 +295,9 @@ static int report_backends(const setup *s) {
     table t = {.indent = 2};
     int status = 0;
     for (twq_backend backend = TWQ_BACKEND_CUDA; !status && backend <= TWQ_BACKEND_VULKAN; backend++) {
-        status = is_of_interest(s, backend) ? report_backend(s, backend, &t) : 0;
+        if (is_of_interest(s, backend)) {
+            status = report_backend(s, backend, &t);
+        }
     }
     printf("%sBackends\n", s->device_count ? "\n" : "");
     table_print(&t);
@@ -302,7 +305,8 @@ static int report_backends(const setup *s) {
 }
 
 static int report(setup *s) {
-    /* Having no device at all does not end the report: the diagnoses matter most then. */
+    RETURN_IF_FAILED(setup_open_context(s));
+    /* The report goes on even if there is no device at all, because the diagnoses matter most then. */
     size_t count = 1;
     if (!setup_names_devices(s)) {
         RETURN_IF_FAILED(check(
@@ -330,7 +334,9 @@ static int report(setup *s) {
 int devices_main(int argc, char **argv) {
     setup s = {0};
     int status = setup_parse(&s, &(command_line){.help = help}, NULL, argc, argv);
-    status = status ? status : setup_open_context(&s);
-    status = status ? status : report(&s);
+
+    if (!status) {
+        status = report(&s);
+    }
     return setup_close(&s, status);
 }

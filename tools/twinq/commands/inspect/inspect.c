@@ -12,6 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
+/* clang-format off */
 static const char help[] =
     "Usage: twinq inspect KERNEL [OPTION]... [KERNEL [OPTION]...]\n"
     "Shows a kernel's interface, resource usage and occupancy on each device. With two kernels and\n"
@@ -19,11 +20,16 @@ static const char help[] =
     "\n"
     "KERNEL is a GLSL or SPIR-V file, or a native CUDA kernel in a .cu, .ptx, .cubin or .fatbin file.\n"
     "\n"
-    "Options of the kernel named before them:\n" SOURCE_HELP LAUNCH_HELP "\n"
+    "Options of the kernel named before them:\n"
+    SOURCE_HELP
+    LAUNCH_HELP
+    "\n"
     "Other options:\n"
     "      --emit cuda         print the shader's translation to CUDA C instead; needs no GPU\n"
-    "      --arch N            the compute capability for --emit (default: that of --device, else "
-    "80)\n" CHECKED_HELP SETUP_HELP;
+    "      --arch N            the compute capability for --emit (default: that of --device, else 80)\n"
+    CHECKED_HELP
+    SETUP_HELP;
+/* clang-format on */
 
 enum { OPTION_EMIT = OPTION_AFTER_KERNEL };
 
@@ -142,6 +148,7 @@ static int report_interface(const target *t, const kernel_spec *spec, size_t ind
     return status;
 }
 
+/* The rows of the table of resources, which has a column for each device. */
 enum {
     ROW_SUBGROUP,
     ROW_REGISTERS,
@@ -268,15 +275,17 @@ static int report(const setup *s, const target_list *targets, const kernel_specs
 }
 
 static int inspect_on_devices(setup *s, const kernel_specs *specs) {
+    RETURN_IF_FAILED(setup_choose_devices(s));
     target_list targets = {0};
-    int status = setup_choose_devices(s);
-    status = status ? status : targets_open(&targets, s, specs);
-    status = status ? status : report(s, &targets, specs);
+    int status = targets_open(&targets, s, specs);
+    if (!status) {
+        status = report(s, &targets, specs);
+    }
     targets_close(&targets);
     return status;
 }
 
-int inspect_main(int argc, char **argv) {
+static int parse_and_inspect(setup *s, inspect_options *options, int argc, char **argv) {
     static const struct option long_options[] = {
         SOURCE_LONG_OPTIONS,
         LAUNCH_LONG_OPTIONS,
@@ -285,16 +294,22 @@ int inspect_main(int argc, char **argv) {
         {0},
     };
     static const command_line line = {help, SOURCE_SHORT_OPTIONS, long_options, take_option};
+    RETURN_IF_FAILED(setup_parse(s, &line, options, argc, argv));
+    RETURN_IF_FAILED(check_options(options));
+    RETURN_IF_FAILED(sources_examine(&options->specs, 0));
+    RETURN_IF_FAILED(setup_open_context(s));
+    if (options->emit) {
+        RETURN_IF_FAILED(emit_cuda(s, &options->specs));
+    } else {
+        RETURN_IF_FAILED(inspect_on_devices(s, &options->specs));
+    }
+    return setup_write_json(s);
+}
+
+int inspect_main(int argc, char **argv) {
     setup s = {0};
     inspect_options options = {0};
-    int status = setup_parse(&s, &line, &options, argc, argv);
-    status = status ? status : check_options(&options);
-    status = status ? status : sources_examine(&options.specs, 0);
-    status = status ? status : setup_open_context(&s);
-    if (!status) {
-        status = options.emit ? emit_cuda(&s, &options.specs) : inspect_on_devices(&s, &options.specs);
-    }
-    status = status ? status : setup_write_json(&s);
+    int status = parse_and_inspect(&s, &options, argc, argv);
     specs_release(&options.specs);
     return setup_close(&s, status);
 }

@@ -8,9 +8,10 @@
 #include "common/parse.h"
 #include "common/text.h"
 
+#include <limits.h>
 #include <string.h>
 
-/* A name of digits alone, below `count`. */
+/* Returns whether the name is a decimal number below `count`, and stores that number. */
 static bool is_index(const char *name, size_t count, size_t *index) {
     char *end = NULL;
     *index = strtoull(name, &end, 10);
@@ -18,8 +19,9 @@ static bool is_index(const char *name, size_t count, size_t *index) {
 }
 
 static bool find_named_param(const arguments *a, const char *name, size_t *index) {
-    for (*index = 0; *index < a->info->param_count; ++*index) {
-        if (strcmp(a->param_infos[*index].name, name) == 0) {
+    for (size_t i = 0; i < a->info->param_count; i++) {
+        if (strcmp(a->param_infos[i].name, name) == 0) {
+            *index = i;
             return true;
         }
     }
@@ -140,7 +142,8 @@ static int apply_types_and_saves(const arguments *a, const request *r) {
     for (size_t i = 0; i < r->types.count; i++) {
         RETURN_IF_FAILED(find_buffer(a, "--type", r->types.items[i].name, &buffer));
         if (buffer->source == SOURCE_RANDOM) {
-            buffer_initial_data(buffer); /* while the type is still that of the random data */
+            /* The random data must be made in its own type, before --type replaces that. */
+            buffer_initial_data(buffer);
         }
         RETURN_IF_FAILED(parse_type("--type", r->types.items[i].value, &buffer->type));
         buffer->is_type_stated = true;
@@ -151,25 +154,30 @@ static int apply_types_and_saves(const arguments *a, const request *r) {
             return usage_error("--save: %s is given twice", buffer->label);
         }
         buffer->save_path = r->saves.items[i].value;
-        if (npy_is_named(buffer->save_path) && comparable_type(buffer->type, buffer->size) == TWQ_TYPE_BF16) {
-            return usage_error("--save: %s holds bf16, which NumPy lacks: save its bits with --type %s=u16",
-                               buffer->label, r->saves.items[i].name);
+        twq_type saved = comparable_type(buffer->type, buffer->size);
+        if (npy_is_named(buffer->save_path) && !element_type_of(saved)->numpy_code) {
+            return usage_error("--save: %s holds %s, which NumPy lacks: save its bits with --type %s=u%zu",
+                               buffer->label, twq_type_name(saved), r->saves.items[i].name,
+                               CHAR_BIT * twq_type_size(saved));
         }
     }
     return 0;
 }
 
-/* NumPy makes 64-bit elements by default, which a shader that declares floats would misread without a sign.
- * But a shader often unpacks other types from unsigned words, so that case gets only a warning. */
+/* Compares the type of a .npy file with the type that the shader declares. NumPy makes 64-bit elements by
+ * default, which a shader that declares floats would silently misread. But shaders often unpack other types
+ * from unsigned words, so that mismatch gets only a warning. */
 static int check_array_type(const arguments *a, const buffer_argument *buffer) {
     twq_type held = buffer->array.type;
     twq_type declared = buffer->place.by_address ? TWQ_TYPE_NONE : a->binding_infos[buffer->place.index].type;
-    bool are_like_integers =
-        !type_is_real(held) && !type_is_real(declared) && twq_type_size(held) == twq_type_size(declared);
-    if (!held || !declared || held == declared || are_like_integers || buffer->is_type_stated) {
+    if (!held || !declared || held == declared || buffer->is_type_stated) {
         return 0;
     }
-    bool may_be_packed = !type_is_real(declared) && !type_is_signed_integer(declared) &&
+    bool are_integers = !type_is_real(held) && !type_is_real(declared);
+    if (are_integers && twq_type_size(held) == twq_type_size(declared)) {
+        return 0; /* they differ only in sign */
+    }
+    bool may_be_packed = element_type_of(declared)->encoding == ENCODING_UNSIGNED &&
                          twq_type_size(held) <= twq_type_size(declared);
     complain(
         "%s%s holds %s, but %s of %s is declared as %s: convert the array, or give --type %zu=%s to confirm "
@@ -209,7 +217,7 @@ int arguments_resolve(arguments *a, const request *r) {
 
 const void *buffer_initial_data(buffer_argument *buffer) {
     if (buffer->source == SOURCE_RANDOM && !buffer->initial) {
-        /* The seed is the place, so the data is the same in every run and differs between buffers. */
+        /* The seed comes from the place, so the data is the same in every run and differs between buffers. */
         uint64_t seed = 2 * buffer->place.index + buffer->place.by_address;
         buffer->initial = allocate(buffer->size, 1);
         elements_randomize(buffer->type, buffer->initial, buffer->size / twq_type_size(buffer->type), seed);

@@ -1,4 +1,5 @@
-/* A request matched against its kernel's interface: the buffers and params that every device gets. */
+/* Matches a request against its kernel's interface, to get the buffers and params that every device starts
+ * with. */
 #ifndef TWINQ_COMMAND_RUN_ARGUMENTS_H
 #define TWINQ_COMMAND_RUN_ARGUMENTS_H
 
@@ -6,32 +7,32 @@
 #include "commands/run/request.h"
 #include "common/kernel/spec.h"
 
-/* Where a kernel takes a buffer: in a slot, or as an address in a param, as a native kernel's pointers are.
- */
+/* Where a kernel takes a buffer. That is either a binding slot, or a param that gets the buffer's address,
+ * like a native kernel's pointer argument. */
 typedef struct buffer_place {
     bool by_address;
-    size_t index; /* of the slot or the param */
+    size_t index; /* the number of the slot or the param */
 } buffer_place;
 
 typedef struct buffer_argument {
     buffer_place place;
-    uint32_t address_offset; /* in params */
-    char *label;             /* "buffer 1 (y)" */
+    uint32_t address_offset; /* where the address goes in the params, if the place is a param */
+    char *label;             /* for messages, such as "buffer 1 (y)" */
     const char *name;
     buffer_source source;
-    twq_type type;       /* TWQ_TYPE_NONE if nothing tells */
-    bool is_type_stated; /* by --type */
-    bool is_written;
+    twq_type type;       /* TWQ_TYPE_NONE if neither the flags nor the shader give one */
+    bool is_type_stated; /* the user gave --type */
+    bool is_written;     /* the kernel may write it */
     size_t size;
-    char *initial;    /* made at first need, unless it comes from a file */
-    const char *path; /* of that file */
-    npy_array array;  /* what that file holds; of TWQ_TYPE_NONE unless it is in NumPy's format */
+    char *initial;    /* the contents before the launch; random data is made when first needed */
+    const char *path; /* the file that the contents come from, if any */
+    npy_array array;  /* that file's type and shape; the type is TWQ_TYPE_NONE unless it is a .npy file */
     const char *save_path;
 } buffer_argument;
 
 typedef struct arguments {
     const kernel_spec *spec;
-    twq_kernel *kernel; /* on any device; for its interface */
+    twq_kernel *kernel; /* the kernel on any one device, used only for its interface */
     const twq_kernel_info *info;
     buffer_argument *buffers;
     size_t buffer_count;
@@ -40,13 +41,13 @@ typedef struct arguments {
     char *params; /* info->params_size bytes */
 } arguments;
 
-/* Set the first three fields before. */
+/* Fills in the buffers and params. The caller sets `spec`, `kernel` and `info` first. */
 int arguments_resolve(arguments *a, const request *r);
 
-/* The buffer's contents before the launch; NULL for zeros. */
+/* Returns the buffer's contents before the launch, or NULL if they are all zeros. */
 const void *buffer_initial_data(buffer_argument *buffer);
 
-/* The buffer at this place, or NULL. */
+/* Returns the buffer at this place, or NULL. */
 buffer_argument *arguments_buffer_at(const arguments *a, buffer_place place);
 
 /* Finds a param by its name or its index. */

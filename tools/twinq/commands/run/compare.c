@@ -36,17 +36,22 @@ comparison compare_buffers(twq_type type, const void *reference, const void *dat
     comparison result = {
         .type = type, .count = size / twq_type_size(type), .identical = memcmp(reference, data, size) == 0};
     for (size_t i = 0; !result.identical && i < result.count; i++) {
-        bool agree = type_is_real(type) ? reals_agree(element_get(type, reference, i),
-                                                      element_get(type, data, i), allowed, &result)
-                                        : element_bits(type, reference, i) == element_bits(type, data, i);
-        if (!agree && result.differing++ == 0) {
-            result.first = i;
+        bool agree = false;
+        if (type_is_real(type)) {
+            agree =
+                reals_agree(element_get(type, reference, i), element_get(type, data, i), allowed, &result);
+        } else {
+            agree = element_bits(type, reference, i) == element_bits(type, data, i);
+        }
+        if (!agree) {
+            result.first = result.differing == 0 ? i : result.first;
+            result.differing++;
         }
     }
     return result;
 }
 
-/* The fewest digits that read back as the same element. */
+/* Formats a real with the fewest digits that read back as the same element. */
 static short_text real_text(twq_type type, double value) {
     enum { FEWEST_DIGITS = 6 }; /* with fewer, %g would write 100 as 1e+02 */
     for (int digits = FEWEST_DIGITS; digits < DBL_DECIMAL_DIG; digits++) {
@@ -64,11 +69,10 @@ short_text element_text(twq_type type, const void *array, size_t index) {
     if (type_is_real(type)) {
         return real_text(type, element_get(type, array, index));
     }
-    if (type == TWQ_TYPE_I64) {
-        return format_short("%" PRId64, (int64_t)element_bits(type, array, index));
+    if (type_is_signed_integer(type)) {
+        return format_short("%" PRId64, element_signed(type, array, index));
     }
-    return type == TWQ_TYPE_U64 ? integer_text(element_bits(type, array, index))
-                                : format_short("%.0f", element_get(type, array, index));
+    return integer_text(element_bits(type, array, index));
 }
 
 json_t *element_json(twq_type type, const void *array, size_t index) {

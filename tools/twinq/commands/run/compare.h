@@ -1,4 +1,4 @@
-/* Compares one buffer as two devices left it. */
+/* Compares the contents that two devices left in a buffer, and formats elements for the report. */
 #ifndef TWINQ_COMMAND_RUN_COMPARE_H
 #define TWINQ_COMMAND_RUN_COMPARE_H
 
@@ -15,25 +15,27 @@ typedef struct tolerance {
 } tolerance;
 
 typedef struct comparison {
-    twq_type type; /* as which the bytes were compared */
+    twq_type type; /* the type that the bytes were read as */
     size_t count;
-    bool identical;
-    size_t differing; /* elements outside the tolerance */
-    size_t first;     /* of those */
-    double largest_absolute;
+    bool identical;          /* every byte is the same */
+    size_t differing;        /* how many elements are outside the tolerance */
+    size_t first;            /* the index of the first such element */
+    double largest_absolute; /* the largest differences between reals */
     double largest_relative;
 } comparison;
 
-/* The type to show and compare a buffer as: its own, or else words or bytes. */
+/* Returns the type in which to show and compare a buffer. If the buffer has no type, or does not hold a whole
+ * number of such elements, that is u32 or else u8. */
 twq_type comparable_type(twq_type type, size_t size);
 
 comparison compare_buffers(twq_type type, const void *reference, const void *data, size_t size,
                            tolerance allowed);
 
-/* With all the digits that tell it from its neighbours. */
+/* Formats an element with enough digits to tell it from the next value of its type. */
 short_text element_text(twq_type type, const void *array, size_t index);
 
-/* A number, or text for what JSON cannot hold: "nan", "inf" and integers past 2^63. */
+/* Returns the element as a number, or as a string for what JSON cannot hold: "nan", "inf" and integers past
+ * 2^63. */
 json_t *element_json(twq_type type, const void *array, size_t index);
 
 #endif

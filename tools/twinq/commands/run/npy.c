@@ -46,7 +46,7 @@ bool npy_is_named(const char *path) {
     return ends_with(path, ".npy");
 }
 
-/* UINT64_MAX if there are more than that. */
+/* Returns UINT64_MAX if the count overflows. */
 static uint64_t element_count(const npy_array *array) {
     uint64_t count = 1;
     for (size_t i = 0; i < array->rank; i++) {
@@ -66,7 +66,11 @@ static bool take(header *h, const char *token) {
 }
 
 static bool take_string(header *h, short_text *string) {
-    const char *end = take(h, "'") || take(h, "\"") ? strchr(h->next, h->next[-1]) : NULL;
+    if (!take(h, "'") && !take(h, "\"")) {
+        return false;
+    }
+    char quote = h->next[-1];
+    const char *end = strchr(h->next, quote);
     if (end) {
         *string = format_short("%.*s", (int)(end - h->next), h->next);
         h->next = end + 1;
@@ -96,7 +100,7 @@ static bool take_dimension(header *h) {
     }
     char *end = NULL;
     h->array.shape[h->array.rank++] = strtoull(h->next, &end, 10);
-    h->next = end + (*end == 'L'); /* as Python 2 wrote it */
+    h->next = end + (*end == 'L'); /* Python 2 put an L after long integers */
     return true;
 }
 
@@ -120,17 +124,12 @@ static bool take_entry(header *h) {
     return strcmp(key.text, "shape") == 0 && take_list(h, "(", take_dimension, ")");
 }
 
-/* NumPy's letter for the kind of a type, and its size in bytes: "f4". */
-static short_text type_code(twq_type type) {
-    const char *integer_kind = type_is_signed_integer(type) ? "i" : "u";
-    return format_short("%s%zu", type_is_real(type) ? "f" : integer_kind, twq_type_size(type));
-}
-
 static int find_type(const char *path, header *h) {
     const char *code = h->type.text + (strspn(h->type.text, "<>|=") > 0);
     h->array.is_bool = strcmp(code, "b1") == 0;
     for (twq_type type = TWQ_TYPE_U8; twq_type_name(type); type++) {
-        if (type != TWQ_TYPE_BF16 && strcmp(h->array.is_bool ? "u1" : code, type_code(type).text) == 0) {
+        const char *known = element_type_of(type)->numpy_code;
+        if (known && strcmp(h->array.is_bool ? "u1" : code, known) == 0) {
             h->array.type = type;
             return 0;
         }
@@ -151,7 +150,7 @@ static int parse_dictionary(const char *path, const char *text, header *h) {
                     : fail("%s is damaged: its header does not state a type, an order and a shape", path);
 }
 
-/* Also gives the offset of the elements. */
+/* Parses the header, and sets *end to the offset at which the elements begin. */
 static int parse_header(const char *path, const char *file, size_t size, header *h, size_t *end) {
     unsigned version = size > MAGIC_BYTES ? (unsigned char)file[MAGIC_BYTES] : 1;
     if (version < 1 || version > NEWEST_VERSION) {
@@ -189,8 +188,10 @@ static void copy_to_c_order(const npy_array *array, const char *from, char *to, 
     size_t element_size = twq_type_size(array->type);
     for (size_t position = 0; position < size / element_size; position++) {
         size_t c_position = 0;
-        for (size_t axis = 0, rest = position; axis < array->rank; rest /= array->shape[axis++]) {
+        size_t rest = position;
+        for (size_t axis = 0; axis < array->rank; axis++) {
             c_position = c_position * array->shape[axis] + rest % array->shape[axis];
+            rest /= array->shape[axis];
         }
         memcpy(to + c_position * element_size, from + position * element_size, element_size);
     }
@@ -256,7 +257,7 @@ static bool holds_booleans(const char *data, size_t size) {
 static char *format_dictionary(const npy_array *array) {
     char *text = format_text("{'descr': '%c%s', 'fortran_order': False, 'shape': (",
                              twq_type_size(array->type) == 1 ? '|' : '<',
-                             array->is_bool ? "b1" : type_code(array->type).text);
+                             array->is_bool ? "b1" : element_type_of(array->type)->numpy_code);
     for (size_t i = 0; i < array->rank; i++) {
         append_text(&text, "%s%" PRIu64, i > 0 ? ", " : "", array->shape[i]);
     }
@@ -271,7 +272,7 @@ int npy_write(const char *path, twq_type type, const npy_array *model, const cha
     array.type = type;
     array.is_bool = model->is_bool && type == TWQ_TYPE_U8 && holds_booleans(data, size);
 
-    /* Version 1 holds any such header. It is padded with spaces, and ends in a line break. */
+    /* The header always fits version 1 of the format. It is padded with spaces, and ends in a line break. */
     char *dictionary = format_dictionary(&array);
     size_t start = LENGTH_OFFSET + sizeof(uint16_t);
     size_t end = (start + strlen(dictionary)) / DATA_ALIGNMENT * DATA_ALIGNMENT + DATA_ALIGNMENT;

@@ -14,16 +14,17 @@ typedef struct npy_array {
     uint64_t shape[NPY_MAX_DIMENSIONS];
 } npy_array;
 
-/* Whether the path ends in .npy. */
+/* Returns whether the path ends in .npy. */
 bool npy_is_named(const char *path);
 
-/* Reads a file of data. If it is named .npy or begins like such a file, *data gets its elements in C order
- * and in the host's byte order. Any other file gives its raw bytes, and an array of TWQ_TYPE_NONE. Release
- * *data with free, after a failure too. */
+/* Reads a data file. For a file that is named .npy or begins like one, *data gets the elements in C order and
+ * the host's byte order. For any other file it gets the raw bytes, and the array's type is TWQ_TYPE_NONE.
+ * Free *data even after a failure. */
 int npy_read_or_raw(const char *path, npy_array *array, char **data, size_t *size);
 
-/* Writes elements of a type other than bf16, which NumPy lacks, to a claimed path. They get the shape of
- * `model` if their number is the same, and stay booleans if the model is and each is 0 or 1. */
+/* Writes an array to a claimed path. The type must be one that NumPy has. `model` describes the file that the
+ * buffer was read from: the array keeps that shape if it has as many elements, and stays boolean if every
+ * element is still 0 or 1. */
 int npy_write(const char *path, twq_type type, const npy_array *model, const char *data, size_t size);
 
 #endif

@@ -1,4 +1,5 @@
-/* What one kernel left in its buffers on the first device, and how the other devices compare. */
+/* The outcome of one kernel. The buffers that it left on the first device are the reference, and those of
+ * every other device are compared with them. */
 #ifndef TWINQ_COMMAND_RUN_OUTCOME_H
 #define TWINQ_COMMAND_RUN_OUTCOME_H
 
@@ -10,16 +11,17 @@ typedef struct outcome {
     const arguments *arguments;
     tolerance allowed;
     const char *reference_id;
-    char **reference; /* per buffer */
-    table devices;    /* a row per device */
-    char **disagreements;
+    char **reference;     /* the first device's contents of each buffer */
+    table devices;        /* has a row for each device */
+    char **disagreements; /* a message for each buffer that differs from the reference */
     size_t disagreement_count;
 } outcome;
 
-/* Reads the trial's buffers, and keeps or compares them. `result` is the device's entry in the document. */
+/* Reads the trial's buffers. The first device's are kept, and later ones are compared with them. `result` is
+ * the device's entry in the document. */
 int outcome_add_device(outcome *o, const trial *self, const target *t, json_t *result);
 
-/* Ends the device's row. */
+/* Adds the device's time to `result`, and its row to the table. */
 void outcome_add_time(outcome *o, const target *t, double seconds, json_t *result);
 
 /* Prints the devices' rows and the start of each written buffer. */

@@ -10,14 +10,15 @@
 
 enum { PARAMS_PADDING = 16 }; /* a C struct of the params may be rounded up to this */
 
-/* A native kernel's arguments have only a size, so TYPE: before the values says what they are. */
+/* Of a native kernel's arguments only the sizes are known, so the user writes TYPE: before the values. */
 static int apply_stated_type(const char *what, const char *name, twq_param_info *param) {
     twq_type type = TWQ_TYPE_NONE;
     RETURN_IF_FAILED(parse_type(what, name, &type));
+    if (param->type == type) {
+        return 0;
+    }
     if (param->type) {
-        return type == param->type
-                   ? 0
-                   : usage_error("%s: the shader declares it as %s", what, twq_type_name(param->type));
+        return usage_error("%s: the shader declares it as %s", what, twq_type_name(param->type));
     }
     param->type = type;
     param->stride = (uint32_t)twq_type_size(type);
@@ -53,7 +54,8 @@ static int store_values(const char *what, char *values, twq_param_info param, ch
     return 0;
 }
 
-/* The params that `given` leaves false, by name or else by index; NULL if there are none. */
+/* Lists the params that are not `given`, or all of them if that is NULL. A param without a name appears as
+ * its index. Returns NULL for an empty list. */
 static char *list_params(const arguments *a, const bool *given) {
     char *list = NULL;
     for (size_t i = 0; i < a->info->param_count; i++) {
@@ -74,7 +76,7 @@ static int push(const arguments *a, const assignment *flag, bool *given) {
         free(known);
         return EXIT_USAGE;
     }
-    if (arguments_buffer_at(a, (buffer_place){true, index})) {
+    if (arguments_buffer_at(a, (buffer_place){.by_address = true, .index = index})) {
         return usage_error("--push: %s is also given by --buffer", flag->name);
     }
     given[index] = true;
@@ -102,7 +104,8 @@ static int push_file(const arguments *a, const char *path) {
     return status;
 }
 
-/* A forgotten count of 0 makes most kernels do nothing, and all devices would agree on that. */
+/* A param that the user forgot is 0. If it is a count, most kernels do nothing and all devices agree, which
+ * would look like success. */
 static int report_missing(const arguments *a, const request *r, const bool *given) {
     char *missing = r->push_file ? NULL : list_params(a, given);
     int status = 0;
@@ -123,13 +126,15 @@ static int report_missing(const arguments *a, const request *r, const bool *give
 int params_fill(const arguments *a, const request *r) {
     bool *given = allocate(a->info->param_count, sizeof *given);
     for (size_t i = 0; i < a->info->param_count; i++) {
-        given[i] = arguments_buffer_at(a, (buffer_place){true, i});
+        given[i] = arguments_buffer_at(a, (buffer_place){.by_address = true, .index = i});
     }
     int status = r->push_file ? push_file(a, r->push_file) : 0;
     for (size_t i = 0; !status && i < r->pushes.count; i++) {
         status = push(a, &r->pushes.items[i], given);
     }
-    status = status ? status : report_missing(a, r, given);
+    if (!status) {
+        status = report_missing(a, r, given);
+    }
     free(given);
     return status;
 }

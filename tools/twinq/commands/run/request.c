@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* Far past any device, yet no product of it with an element's size overflows. */
+/* This is far more than any device has, yet multiplying it by an element's size cannot overflow. */
 #define MAX_BUFFER_BYTES (UINT64_C(1) << 50)
 
 static int parse_assignment(const char *flag, const char *form, const char *text, assignment *result) {

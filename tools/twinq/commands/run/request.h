@@ -33,6 +33,7 @@ typedef struct request {
     const char *push_file;
 } request;
 
+/* Each of these parses the value of the flag that it is named after, and adds it to the request. */
 int request_buffer(request *r, const char *text);
 int request_push(request *r, const char *text);
 int request_save(request *r, const char *text);

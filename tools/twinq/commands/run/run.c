@@ -10,6 +10,7 @@
 #include <math.h>
 #include <stdio.h>
 
+/* clang-format off */
 static const char help[] =
     "Usage: twinq run KERNEL [OPTION]... [KERNEL [OPTION]...]\n"
     "Launches a kernel on each device, compares its buffers between the devices and reports the time.\n"
@@ -27,14 +28,21 @@ static const char help[] =
     "                          a push constant; for a native kernel's argument, N=TYPE:VALUE\n"
     "      --push @FILE        all push constants or arguments, as raw bytes\n"
     "      --save SLOT=FILE    write the buffer as the first device left it, as .npy or raw bytes\n"
-    "      --type SLOT=TYPE    show, compare and save the buffer as this type\n" SOURCE_HELP LAUNCH_HELP "\n"
+    "      --type SLOT=TYPE    show, compare and save the buffer as this type\n"
+    SOURCE_HELP
+    LAUNCH_HELP
+    "\n"
     "Other options:\n"
     "      --rtol X            reals agree if they differ by at most atol + rtol * |the first device's|\n"
     "      --atol X            (default: both 0)\n"
     "      --repeat N          warm up, then report the median time of N more launches\n"
-    "                          (default: none for one kernel, 7 for two)\n" CHECKED_HELP SETUP_HELP "\n"
+    "                          (default: none for one kernel, 7 for two)\n"
+    CHECKED_HELP
+    SETUP_HELP
+    "\n"
     "Example:\n"
     "  twinq run saxpy.comp --groups 4 --buffer 0=random:f32:1K --buffer 1=zeros:4K --push a=2\n";
+/* clang-format on */
 
 enum {
     OPTION_BUFFER = OPTION_AFTER_KERNEL,
@@ -60,9 +68,10 @@ typedef struct run {
 
 static int parse_tolerance(const char *flag, const char *text, double *value) {
     RETURN_IF_FAILED(parse_real(flag, text, value));
-    return isfinite(*value) && *value >= 0
-               ? 0
-               : usage_error("%s: \"%s\" is not a finite number of 0 or more", flag, text);
+    if (!isfinite(*value) || *value < 0) {
+        return usage_error("%s: \"%s\" is not a finite number of 0 or more", flag, text);
+    }
+    return 0;
 }
 
 static int take_option(void *user, int option, const char *value) {
@@ -165,7 +174,7 @@ static void print_outcomes(run *r) {
     pairs_print(&r->setup);
 }
 
-/* Does all that it can even if a part fails, as the results may have been long in the making. */
+/* Carries on after a file cannot be written, because the other results may have taken long to compute. */
 static int report(run *r) {
     print_outcomes(r);
     bool agree = true;
@@ -185,7 +194,7 @@ static int report(run *r) {
     return agree && written ? 0 : EXIT_FAILED;
 }
 
-int run_main(int argc, char **argv) {
+static int parse_and_run(run *r, int argc, char **argv) {
     static const struct option long_options[] = {
         SOURCE_LONG_OPTIONS,
         LAUNCH_LONG_OPTIONS,
@@ -199,13 +208,17 @@ int run_main(int argc, char **argv) {
         {0},
     };
     static const command_line line = {help, SOURCE_SHORT_OPTIONS, long_options, take_option};
-    run r = {0};
-    int status = setup_parse(&r.setup, &line, &r, argc, argv);
-    status = status ? status : prepare(&r);
-    for (size_t i = 0; !status && i < r.targets.count; i++) {
-        status = run_on_target(&r, &r.targets.items[i]);
+    RETURN_IF_FAILED(setup_parse(&r->setup, &line, r, argc, argv));
+    RETURN_IF_FAILED(prepare(r));
+    for (size_t i = 0; i < r->targets.count; i++) {
+        RETURN_IF_FAILED(run_on_target(r, &r->targets.items[i]));
     }
-    status = status ? status : report(&r);
+    return report(r);
+}
+
+int run_main(int argc, char **argv) {
+    run r = {0};
+    int status = parse_and_run(&r, argc, argv);
     for (size_t i = 0; i < MAX_KERNELS; i++) {
         outcome_release(&r.outcomes[i]);
         arguments_release(&r.arguments[i]);

@@ -64,15 +64,21 @@ typedef struct arrangement {
     bool together;
 } arrangement;
 
-static int sample_by_device_clock(const trial *self, double *seconds) {
+static int launch_between_events(const trial *self, twq_event **start, twq_event **end) {
     const twq_event_desc *timed = TWQ_DESC(twq_event_desc, .flags = TWQ_EVENT_TIMED);
+    RETURN_IF_FAILED(check(twq_event_record(self->queue, timed, start)));
+    RETURN_IF_FAILED(check(enqueue(self, self->queue)));
+    RETURN_IF_FAILED(check(twq_event_record(self->queue, timed, end)));
+    return check(twq_event_wait(*end, TWQ_FOREVER));
+}
+
+static int sample_by_device_clock(const trial *self, double *seconds) {
     twq_event *start = NULL;
     twq_event *end = NULL;
-    twq_status status = twq_event_record(self->queue, timed, &start);
-    status = status ? status : enqueue(self, self->queue);
-    status = status ? status : twq_event_record(self->queue, timed, &end);
-    status = status ? status : twq_event_wait(end, TWQ_FOREVER);
-    int exit_status = check(status ? status : twq_event_elapsed(start, end, seconds));
+    int exit_status = launch_between_events(self, &start, &end);
+    if (!exit_status) {
+        exit_status = check(twq_event_elapsed(start, end, seconds));
+    }
     twq_event_destroy(start);
     twq_event_destroy(end);
     return exit_status;
@@ -101,7 +107,7 @@ static int sample(arrangement plan, const target *t, double *seconds) {
 }
 
 int trial_launch(const trial *self, const target *t, double *seconds) {
-    return sample((arrangement){self, 1, false}, t, seconds);
+    return sample((arrangement){.trials = self, .count = 1}, t, seconds);
 }
 
 int trial_read(const trial *self, size_t buffer, char **data) {
@@ -110,11 +116,14 @@ int trial_read(const trial *self, size_t buffer, char **data) {
     return check(twq_read(self->queue, *data, self->buffers[buffer], 0, size));
 }
 
-/* A kernel that counts or appends would otherwise do other work each time, or run off its buffer. */
+/* Restores the written buffers first. Otherwise a kernel that counts or appends would do different work each
+ * time, or run past the end of its buffer. */
 static int restore_and_sample(arrangement plan, const target *t, double *seconds) {
     for (const trial *self = plan.trials; self < plan.trials + plan.count; self++) {
         for (size_t i = 0; i < self->arguments->buffer_count; i++) {
-            RETURN_IF_FAILED(self->arguments->buffers[i].is_written ? check(fill_buffer(self, i)) : 0);
+            if (self->arguments->buffers[i].is_written) {
+                RETURN_IF_FAILED(check(fill_buffer(self, i)));
+            }
         }
         RETURN_IF_FAILED(check(twq_queue_finish(self->queue)));
     }
@@ -123,7 +132,11 @@ static int restore_and_sample(arrangement plan, const target *t, double *seconds
 
 int trials_measure(const trial *trials, size_t count, const target *t, size_t repeats, pair_times *times) {
     const arrangement plans[] = {
-        {trials, 1, false}, {trials + 1, 1, false}, {trials, 2, false}, {trials, 2, true}};
+        {.trials = trials, .count = 1},
+        {.trials = trials + 1, .count = 1},
+        {.trials = trials, .count = 2},
+        {.trials = trials, .count = 2, .together = true},
+    };
     double *const medians[] = {&times->alone[0], &times->alone[1], &times->in_turn, &times->together};
     size_t plan_count = count == 1 ? 1 : COUNT_OF(plans);
     double *samples = allocate(plan_count * repeats, sizeof *samples);
@@ -131,10 +144,11 @@ int trials_measure(const trial *trials, size_t count, const target *t, size_t re
     for (double start = host_seconds(); !status && host_seconds() - start < WARM_UP_SECONDS;) {
         status = restore_and_sample(plans[plan_count - 1], t, samples);
     }
-    /* Interleaved, so that a drifting clock affects all alike. */
-    for (size_t i = 0; !status && i < plan_count * repeats; i++) {
-        status =
-            restore_and_sample(plans[i % plan_count], t, &samples[i % plan_count * repeats + i / plan_count]);
+    /* The arrangements are interleaved, so that a drifting GPU clock affects them all alike. */
+    for (size_t repeat = 0; !status && repeat < repeats; repeat++) {
+        for (size_t i = 0; !status && i < plan_count; i++) {
+            status = restore_and_sample(plans[i], t, &samples[i * repeats + repeat]);
+        }
     }
     for (size_t i = 0; i < plan_count; i++) {
         *medians[i] = summarize(samples + i * repeats, repeats).median;

@@ -1,4 +1,4 @@
-/* One kernel with its buffers on one device, and the timing of such trials. */
+/* A trial is one kernel with its buffers on one device. These functions launch and time trials. */
 #ifndef TWINQ_COMMAND_RUN_TRIAL_H
 #define TWINQ_COMMAND_RUN_TRIAL_H
 
@@ -9,22 +9,22 @@ typedef struct trial {
     const arguments *arguments;
     twq_kernel *kernel;
     twq_queue *queue;
-    twq_buffer **buffers; /* in the order of the arguments' */
+    twq_buffer **buffers; /* one for each of arguments->buffers */
     twq_range *bindings;
     char *params;
 } trial;
 
-/* Creates and fills the buffers. Call trial_close after a failure too. */
+/* Creates and fills the buffers. Call trial_close even after a failure. */
 int trial_open(trial *self, const target *t, size_t kernel, const arguments *a);
 
-/* Launches the trial once and waits. */
+/* Launches the trial once, waits for it, and sets the time that it took. */
 int trial_launch(const trial *self, const target *t, double *seconds);
 
-/* Reads a buffer into new memory. Release *data with free, after a failure too. */
+/* Reads a buffer into new memory. Free *data even after a failure. */
 int trial_read(const trial *self, size_t buffer, char **data);
 
-/* Warms the device up, then gives the median of `repeats` samples of each trial alone and, for two trials, of
- * both in turn and together. Each sample starts from the initial buffers. */
+/* Warms the device up, then times each trial alone and, if there are two, both in turn and both together.
+ * Each time is the median of `repeats` samples, and each sample starts from the initial buffers. */
 int trials_measure(const trial *trials, size_t count, const target *t, size_t repeats, pair_times *times);
 
 void trial_close(trial *self);

@@ -52,22 +52,26 @@ static int parse_as(const char *what, const char *text, twq_type type, twq_const
     uint64_t element = 0;
     RETURN_IF_FAILED(parse_element(what, text, type, &element));
     if (type_is_real(type)) {
-        /* Not rounded to the type, so that it equals what a program passes to find it in a package. */
+        /* The value is not rounded to the type. A package finds a variant by its exact value, and a program
+         * would pass the unrounded one. */
         constant->kind = TWQ_CONSTANT_REAL;
         return parse_real(what, text, &constant->value.real);
     }
-    bool needs_sign_extension = type_is_signed_integer(type) && type != TWQ_TYPE_I64;
-    constant->value.integer =
-        needs_sign_extension ? (int64_t)element_get(type, &element, 0) : (int64_t)element;
-    constant->kind = type == TWQ_TYPE_U64 && element > INT64_MAX ? TWQ_CONSTANT_BITS : TWQ_CONSTANT_INTEGER;
+    if (type_is_signed_integer(type)) {
+        constant->kind = TWQ_CONSTANT_INTEGER;
+        constant->value.integer = element_signed(type, &element, 0);
+    } else {
+        constant->kind = element > INT64_MAX ? TWQ_CONSTANT_BITS : TWQ_CONSTANT_INTEGER;
+        constant->value.bits = element;
+    }
     return 0;
 }
 
-/* Where no declaration tells the type, the spelling does. */
+/* Guesses the type of an undeclared constant from how its value is written. */
 static twq_type type_by_spelling(const char *text) {
     const char *digits = text + (text[0] == '-' || text[0] == '+');
     bool is_whole =
-        !digits[strspn(digits, "0123456789")] || strncasecmp(digits, "0x", 2) == 0 || is_truth(text);
+        !digits[strspn(digits, "0123456789")] || strncasecmp(digits, "0x", 2) == 0 || is_boolean(text);
     if (!is_whole) {
         return TWQ_TYPE_F64;
     }
@@ -76,7 +80,7 @@ static twq_type type_by_spelling(const char *text) {
 
 static int parse_value(const char *what, const char *text, const constant_declaration *declaration,
                        twq_constant *constant) {
-    if (declaration && strcmp(declaration->type, "bool") == 0 && !is_truth(text)) {
+    if (declaration && strcmp(declaration->type, "bool") == 0 && !is_boolean(text)) {
         return parse_unsigned(what, text, 0, 1, &constant->value.bits);
     }
     twq_type type = declaration ? type_named(declaration->type) : TWQ_TYPE_NONE;

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A shader is read once for each question and each device, but a pipe gives its contents only once. So they
- * are copied into a file in memory, which lasts as long as the command. */
+/* The library reads a shader's file once per query and per device, but a pipe can be read only once. So a
+ * piped shader is copied to an in-memory file, which lasts as long as the command. */
 static int copy_if_piped(kernel_spec *spec) {
     struct stat file;
     if (stat(spec->path, &file) != 0 || !S_ISFIFO(file.st_mode)) {
@@ -60,16 +60,20 @@ static int examine_shader(kernel_spec *spec, twq_context *context, unsigned want
     if ((wanted & WANT_INCLUDES) || output_replacing("*")) {
         RETURN_IF_FAILED(find_includes(spec, context));
     }
-    return (wanted & WANT_DECLARATIONS) || spec->constant_flag_count > 0 ? read_constants(spec, context) : 0;
+    if ((wanted & WANT_DECLARATIONS) || spec->constant_flag_count > 0) {
+        RETURN_IF_FAILED(read_constants(spec, context));
+    }
+    return 0;
 }
 
-/* NVRTC does not tell which files it has read, so every file that is named like a header counts as one. */
+/* NVRTC does not report which files it has read, so any file that is named like a header may be an input. */
 static int protect_headers(const kernel_spec *spec) {
     const char *header = output_replacing("*.@(h|hh|hpp|hxx|cuh|cu|inc|inl|ipp)");
     return header ? usage_error("%s may be included by %s, so it cannot be a result", header, spec->path) : 0;
 }
 
-/* A traced context would write the file of TWINQ_TRACE, which may yet turn out to be an include. */
+/* A traced context would overwrite the file that TWINQ_TRACE names, and that file may still prove to be one
+ * that a shader includes. */
 static int create_untraced_context(twq_context **context) {
     const char *value = getenv("TWINQ_TRACE");
     char *trace = value ? format_text("%s", value) : NULL;

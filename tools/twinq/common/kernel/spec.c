@@ -98,7 +98,7 @@ int specs_take(kernel_specs *specs, int option, const char *value) {
 }
 
 static int check_spec(const kernel_spec *spec) {
-    /* Before any device is opened, which takes much longer. */
+    /* This is checked early, because opening a device takes much longer. */
     if (access(spec->path, R_OK) != 0) {
         return fail("cannot read %s: %s", spec->path, strerror(errno));
     }

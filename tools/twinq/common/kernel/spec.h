@@ -1,5 +1,5 @@
-/* A kernel as the command line states it: its file and the flags that follow. For inspect, run and compile.
- */
+/* A kernel as the command line gives it: a file and the flags that follow it. The subcommands inspect, run
+ * and compile share these flags. */
 #ifndef TWINQ_COMMAND_KERNEL_SPEC_H
 #define TWINQ_COMMAND_KERNEL_SPEC_H
 
@@ -22,6 +22,7 @@ enum {
     OPTION_AFTER_KERNEL, /* a subcommand numbers its other long flags from here */
 };
 
+/* The SOURCE flags say how a kernel is compiled, and the LAUNCH flags how it is launched. */
 #define SOURCE_SHORT_OPTIONS "D:I:"
 /* clang-format off */
 #define SOURCE_LONG_OPTIONS                                           \
@@ -42,10 +43,10 @@ enum {
     "      --const ID=VALUE    set a specialization constant; repeatable\n"                \
     "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n" \
     "      --no-bounds-checks  do not check the shader's buffer accesses, which must then be in range\n"
-#define LAUNCH_HELP                                                                          \
-    "      --groups X[,Y[,Z]]  the grid, in workgroups\n"                                    \
-    "      --subgroup-size N   demand this subgroup size for a shader\n"                     \
-    "      --block X[,Y[,Z]]   the workgroup size of a native CUDA kernel, which needs it\n" \
+#define LAUNCH_HELP                                                                     \
+    "      --groups X[,Y[,Z]]  the grid, in workgroups\n"                               \
+    "      --subgroup-size N   require this subgroup size for a shader\n"               \
+    "      --block X[,Y[,Z]]   the workgroup size of a native CUDA kernel (required)\n" \
     "      --shared BYTES      the dynamic shared memory of a native CUDA kernel\n"
 #define CHECKED_HELP                                                                                      \
     "      --checked           also clamp indices into shared memory, push constants and local arrays,\n" \
@@ -60,7 +61,7 @@ typedef struct kernel_spec {
     size_t include_directory_count;
     const char **constant_flags; /* the values of --const */
     size_t constant_flag_count;
-    uint32_t flags; /* of twq_kernel_desc */
+    uint32_t flags; /* TWQ_KERNEL_* */
     const char *entry;
     bool has_groups;
     twq_size3 groups; /* 1, 1, 1 unless given */
@@ -69,7 +70,7 @@ typedef struct kernel_spec {
     uint32_t shared_bytes;
 
     /* Filled by sources_examine. */
-    short_text copy_path; /* where to read a shader that came through a pipe; else empty */
+    short_text copy_path; /* the in-memory copy of a shader that came through a pipe; otherwise empty */
     char **includes;
     size_t include_count;
     constant_declarations declarations;
@@ -84,24 +85,26 @@ typedef struct kernel_specs {
     size_t architecture_count;
 } kernel_specs;
 
-/* The kernel that a flag belongs to now: the one named last, or else the first. */
+/* Returns the index of the kernel that the next flag belongs to. That is the kernel named last, or the first
+ * one while none is named. */
 size_t specs_current(const kernel_specs *specs);
 
-/* Takes an operand or one of the flags above. */
+/* Handles a kernel's file name or one of the flags above. */
 int specs_take(kernel_specs *specs, int option, const char *value);
 
 /* Checks that there is a kernel and that its flags suit its kind. */
 int specs_finish(kernel_specs *specs, const char *command);
 
-/* Adds to the architectures those of the CUDA devices that --device names. */
+/* Adds the architecture of each CUDA device that --device names. */
 int specs_add_device_architectures(kernel_specs *specs, setup *s);
 
 void specs_release(kernel_specs *specs);
 
-/* The library's description, which refers to `spec` and, for a native kernel, to `cuda`. */
+/* Returns the kernel's description for the library. It points into `spec` and, for a native kernel, to
+ * `cuda`, which this fills. */
 twq_kernel_desc spec_describe(const kernel_spec *spec, twq_cuda_desc *cuda);
 
-/* The file's name without its folder. */
+/* Returns the file's name without its folder. */
 const char *spec_name(const kernel_spec *spec);
 
 #endif

@@ -14,15 +14,25 @@ static void close_target(target *t) {
     twq_device_destroy(t->device);
 }
 
+static twq_status create_kernel(target *t, size_t index, const kernel_spec *spec) {
+    twq_cuda_desc cuda;
+    twq_kernel_desc desc = spec_describe(spec, &cuda);
+    twq_status status = twq_kernel_create(t->device, &desc, &t->kernels[index]);
+    if (status != TWQ_OK) {
+        return status;
+    }
+    t->kernel_infos[index].struct_size = sizeof t->kernel_infos[index];
+    status = twq_kernel_get_info(t->kernels[index], &t->kernel_infos[index]);
+    if (status != TWQ_OK) {
+        return status;
+    }
+    return twq_queue_create(t->device, NULL, &t->queues[index]);
+}
+
 static twq_status open_target(target *t, const setup *s, size_t index, const kernel_specs *specs) {
     twq_status status = setup_create_device(s, index, specs->device_flags, &t->device);
-    for (size_t i = 0; !status && i < specs->count; i++) {
-        twq_cuda_desc cuda;
-        twq_kernel_desc desc = spec_describe(&specs->items[i], &cuda);
-        t->kernel_infos[i].struct_size = sizeof t->kernel_infos[i];
-        status = twq_kernel_create(t->device, &desc, &t->kernels[i]);
-        status = status ? status : twq_kernel_get_info(t->kernels[i], &t->kernel_infos[i]);
-        status = status ? status : twq_queue_create(t->device, NULL, &t->queues[i]);
+    for (size_t i = 0; status == TWQ_OK && i < specs->count; i++) {
+        status = create_kernel(t, i, &specs->items[i]);
     }
     return status;
 }

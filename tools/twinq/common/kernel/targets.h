@@ -1,4 +1,4 @@
-/* The chosen devices, opened, with the command line's kernels created on each. */
+/* A target is one of the chosen devices, opened, with the command line's kernels created on it. */
 #ifndef TWINQ_COMMAND_KERNEL_TARGETS_H
 #define TWINQ_COMMAND_KERNEL_TARGETS_H
 
@@ -17,9 +17,9 @@ typedef struct target_list {
     size_t count;
 } target_list;
 
-/* Lists at least one target, or fails. A device that cannot take a kernel is left out, with a line of text
- * and an entry in the document's "results"; but that is an error if the user asked for devices by name. Also
- * gives the document its "kernels". */
+/* Opens a target for each chosen device, and adds "kernels" and "results" to the document. A device that
+ * cannot run a kernel is skipped, with a printed line and an entry in "results". It is an error instead if
+ * the user chose the devices, or if no device is left. */
 int targets_open(target_list *targets, const setup *s, const kernel_specs *specs);
 
 /* Adds an entry to the document's "results", for the caller to fill. */

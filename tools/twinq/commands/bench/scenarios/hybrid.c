@@ -108,7 +108,7 @@ static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
     products *set = products_create(
         b,
         &(products_desc){
-            .type = TWQ_TYPE_F16, .layout = TRANSPOSED_B, .shapes = shape, .count = 1, .keeps_sums = true});
+            .type = TWQ_TYPE_F16, .layout = TRANSPOSED_B, .shapes = shape, .count = 1, .stores_sums = true});
     const twq_gemm_desc *matrices = set->problems->desc;
     uint32_t constants[] = {GEMM_SUBGROUPS * b->info.subgroup_size, fragment.m, fragment.n, fragment.k,
                             strip_rows};

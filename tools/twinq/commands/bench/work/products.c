@@ -7,7 +7,7 @@
 
 enum {
     MATRIX_ALIGNMENT = 256,      /* in elements: at least what an allocation of its own would give a matrix */
-    BINDING_MARGIN_BYTES = 4096, /* the most that twq_gemm's kernels keep spare at the end of a binding */
+    BINDING_MARGIN_BYTES = 8192, /* more than twq_gemm's kernels keep spare in a binding */
     ASSUMED_L2_MIB = 32,
     MAX_COPIES = 256,
     /* The check reads about one row in each band, and shares this many multiplications among them. */
@@ -30,11 +30,10 @@ typedef struct part {
     size_t first, count;
 } part;
 
+/* Integer sums do not fit the inputs' type, so they are always stored as they are. */
 static twq_type output_type(const products_desc *desc) {
-    if (desc->type == TWQ_TYPE_I8) {
-        return TWQ_TYPE_I32;
-    }
-    return desc->keeps_sums ? TWQ_TYPE_F32 : desc->type;
+    bool stores_sums = desc->stores_sums || !type_is_real(desc->type);
+    return stores_sums ? element_type_of(desc->type)->gemm_sum_type : desc->type;
 }
 
 static uint64_t padded(uint64_t elements) {
@@ -233,8 +232,10 @@ static double expected_element(const products *set, const twq_gemm_problem *prod
         squares += term * term;
     }
     twq_type type = desc->out.type;
-    double rounding = type == TWQ_TYPE_BF16 ? 0x1p-8 : type == TWQ_TYPE_F16 ? 0x1p-11 : 0x1p-24;
-    double summing = desc->a.type == TWQ_TYPE_F32 ? 0x1p-21 : 0x1p-18;
+    double rounding = ldexp(1, -element_type_of(type)->fraction_bits - 1); /* half a unit in the last place */
+    /* Inputs that are narrower than their sums go to the matrix units, whose additions are less exact. */
+    bool has_narrow_inputs = desc->a.type != element_type_of(desc->a.type)->gemm_sum_type;
+    double summing = has_narrow_inputs ? 0x1p-18 : 0x1p-21;
     *tolerance = type_is_real(type) ? 4 * rounding * (fabs(sum) + sqrt(squares)) + summing * magnitudes : 0;
     return sum;
 }

@@ -11,9 +11,9 @@ typedef struct products_desc {
     const twq_shape *shapes;
     size_t count;
     twq_units units;
-    uint32_t flags;  /* TWQ_GEMM_* */
-    bool keeps_sums; /* the outputs are f32 */
-    bool rotates;    /* between enough copies of the operands that no run finds them in the L2 cache */
+    uint32_t flags;   /* TWQ_GEMM_* */
+    bool stores_sums; /* the outputs are f32 */
+    bool rotates;     /* between enough copies of the operands that no run finds them in the L2 cache */
 } products_desc;
 
 typedef struct products {

@@ -3,6 +3,7 @@
 
 #include "commands/bench/yardsticks/cuda_driver.h"
 #include "commands/bench/yardsticks/library.h"
+#include "common/elements.h"
 
 #include <dlfcn.h>
 
@@ -124,18 +125,21 @@ void cublas_close(cublas *blas) {
     free(blas);
 }
 
-static int data_type(twq_type type) {
+static int data_type(bench *b, twq_type type) {
     switch (type) {
     case TWQ_TYPE_F16:
         return DATA_F16;
     case TWQ_TYPE_BF16:
         return DATA_BF16;
+    case TWQ_TYPE_F32:
+        return DATA_F32;
     case TWQ_TYPE_I8:
         return DATA_I8;
     case TWQ_TYPE_I32:
         return DATA_I32;
     default:
-        return DATA_F32;
+        bench_fail(b, "the benchmark does not know cuBLAS's name for %s", twq_type_name(type));
+        return 0;
     }
 }
 
@@ -178,26 +182,11 @@ static void describe_matrices(bench *b, arguments *all) {
     all->device_matrices = (void **)cuda_address(b, twq_whole(table));
 }
 
-static int multiply(const cublas *blas, const arguments *all) {
-    const products *set = all->set;
-    size_t count = set->desc.count;
-    void **a =
-        (all->method == PRODUCTS_GROUPED ? all->device_matrices : all->matrices) + 3 * count * set->last_copy;
-    void **b = a + count;
-    void **c = b + count;
-    if (all->method == PRODUCTS_GROUPED) {
-        return blas->grouped(blas->handle, all->a_transposed, all->b_transposed, all->m, all->n, all->k,
-                             all->alpha, (const void *)a, all->input_type, all->lda, (const void *)b,
-                             all->input_type, all->ldb, all->beta, (const void *)c, all->output_type, all->m,
-                             (int)count, all->group_sizes, all->compute_type);
-    }
-    if (all->method == PRODUCTS_BATCHED) {
-        return blas->batched(blas->handle, *all->a_transposed, *all->b_transposed, *all->m, *all->n, *all->k,
-                             all->alpha, *a, all->input_type, *all->lda, (long long)set->batch.b_stride, *b,
-                             all->input_type, *all->ldb, (long long)set->batch.a_stride, all->beta, *c,
-                             all->output_type, *all->m, (long long)set->batch.out_stride, (int)count,
-                             all->compute_type, ALGORITHM_DEFAULT);
-    }
+/* Each of these takes a copy's table of matrices, and returns cuBLAS's status. */
+static int multiply_one_by_one(const cublas *blas, const arguments *all, void *const *a) {
+    size_t count = all->set->desc.count;
+    void *const *b = a + count;
+    void *const *c = b + count;
     int status = 0;
     for (size_t i = 0; i < count && !status; i++) {
         status = blas->single(blas->handle, all->a_transposed[i], all->b_transposed[i], all->m[i], all->n[i],
@@ -208,11 +197,46 @@ static int multiply(const cublas *blas, const arguments *all) {
     return status;
 }
 
+static int multiply_batched(const cublas *blas, const arguments *all, void *const *a) {
+    const twq_batch *batch = &all->set->batch;
+    size_t count = all->set->desc.count;
+    void *const *b = a + count;
+    void *const *c = b + count;
+    return blas->batched(blas->handle, *all->a_transposed, *all->b_transposed, *all->m, *all->n, *all->k,
+                         all->alpha, *a, all->input_type, *all->lda, (long long)batch->b_stride, *b,
+                         all->input_type, *all->ldb, (long long)batch->a_stride, all->beta, *c,
+                         all->output_type, *all->m, (long long)batch->out_stride, (int)count,
+                         all->compute_type, ALGORITHM_DEFAULT);
+}
+
+static int multiply_grouped(const cublas *blas, const arguments *all, void *const *a) {
+    size_t count = all->set->desc.count;
+    void *const *b = a + count;
+    void *const *c = b + count;
+    return blas->grouped(blas->handle, all->a_transposed, all->b_transposed, all->m, all->n, all->k,
+                         all->alpha, (const void *)a, all->input_type, all->lda, (const void *)b,
+                         all->input_type, all->ldb, all->beta, (const void *)c, all->output_type, all->m,
+                         (int)count, all->group_sizes, all->compute_type);
+}
+
 static void enqueue_products(bench *b, const job *work, twq_queue *queue) {
     (void)queue; /* the handle has its stream */
     const arguments *all = work->state;
     products_rotate(all->set);
-    try_cublas(b, b->cublas, multiply(b->cublas, all));
+    size_t first = 3 * all->set->desc.count * all->set->last_copy;
+    int status = 0;
+    switch (all->method) {
+    case PRODUCTS_ONE_BY_ONE:
+        status = multiply_one_by_one(b->cublas, all, all->matrices + first);
+        break;
+    case PRODUCTS_BATCHED:
+        status = multiply_batched(b->cublas, all, all->matrices + first);
+        break;
+    case PRODUCTS_GROUPED:
+        status = multiply_grouped(b->cublas, all, all->device_matrices + first);
+        break;
+    }
+    try_cublas(b, b->cublas, status);
 }
 
 static void check_products(bench *b, const job *work, twq_queue *queue) {
@@ -224,9 +248,9 @@ job cublas_job(bench *b, products *set, products_method method) {
     arguments *all = bench_allocate(b, 1, sizeof *all);
     *all = (arguments){.set = set,
                        .method = method,
-                       .input_type = data_type(first->a.type),
-                       .output_type = data_type(first->out.type),
-                       .compute_type = first->a.type == TWQ_TYPE_I8 ? COMPUTE_I32 : COMPUTE_F32};
+                       .input_type = data_type(b, first->a.type),
+                       .output_type = data_type(b, first->out.type),
+                       .compute_type = type_is_real(first->a.type) ? COMPUTE_F32 : COMPUTE_I32};
     if (bench_well(b) && method == PRODUCTS_GROUPED) {
         library_find(b, b->cublas->library, "cublasGemmGroupedBatchedEx", (void *)&b->cublas->grouped);
     }
