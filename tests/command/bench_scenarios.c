@@ -1,6 +1,6 @@
-/* twinq bench --quick must measure and verify everything that a device is able to run. The table here says
- * what that is, from the device's description alone, so a scenario that skips its work without cause fails.
- */
+/* twinq bench --quick must measure and verify everything that a device is able to run. The
+ * table here says what that is, from the device's description alone, so a scenario that skips
+ * its work without cause fails. */
 #include "command/bench_results.h"
 #include "command/program.h"
 #include "commands/bench/report/entries.h"

@@ -1,3 +1,4 @@
+/* twinq compile: its packages and its depfiles. */
 #include "command/program.h"
 
 COMMAND_SUITE(compile);
@@ -27,7 +28,8 @@ Test(compile, depfile_lists_the_included_files) {
         "a\\ b.twq: \\\n  ./main.comp \\\n  ./my\\ headers/outer.glsl \\\n  ./my\\ headers/inner.glsl\n");
 }
 
-/* A link's includes lie beside the link. Only the compiler sees through comments, continued lines and #if. */
+/* The includes of a symbolic link are looked up beside the link, not beside its target. And only the compiler
+ * can tell what is included, because of comments, continued lines and #if. */
 Test(compile, depfile_lists_what_the_compiler_read) {
     succeeds("mkdir -p use real/deep; ln -s ../real/a.comp use/a.comp; ln -s real/deep short;"
              "touch use/lib.glsl real/lib.glsl use/second.glsl use/unused.glsl real/up.glsl");

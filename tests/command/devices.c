@@ -1,3 +1,4 @@
+/* twinq devices, compared with what the library itself reports. */
 #include "command/program.h"
 
 #include "common/json.h"
@@ -25,6 +26,7 @@ Test(devices, lists_what_the_library_sees) {
     OK(twq_context_create(NULL, &context));
     size_t count = 0;
     OK(twq_context_count_devices(context, NULL, &count));
+    cr_assert_gt(count, 0);
     cr_assert_eq(json_array_size(at(document, "devices")), count);
     for (size_t i = 0; i < count; i++) {
         twq_device_info info = {.struct_size = sizeof info};
@@ -61,7 +63,7 @@ Test(devices, selectors) {
 }
 
 Test(devices, explains_why_there_are_none) {
-    ending end = shell(
+    shell_result end = shell(
         "CUDA_VISIBLE_DEVICES= VK_DRIVER_FILES=none VK_ICD_FILENAMES=none twinq devices --json none.json");
     cr_expect_eq(end.status, 1);
     json_t *document = get_json("none.json");

@@ -29,8 +29,8 @@ static void expect_every_value_and_tie(twq_type type, uint16_t infinity) {
     cr_expect_gt(rounded(type, NAN) & 0x7fff, infinity);
 }
 
-/* The library's list of types is the authority, so a type that is added there fails here until it has a row.
- */
+/* The library's list of types is the authority, so a type that is added there fails here until
+ * it has a row. */
 Test(elements, every_type_of_the_library_is_read_as_its_name_says) {
     for (twq_type type = TWQ_TYPE_U8; twq_type_name(type); type++) {
         const char *name = twq_type_name(type);

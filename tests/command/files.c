@@ -30,6 +30,7 @@ Test(files, control_c) {
     for (int attempt = 0; attempt < 3000 && access("cache", F_OK) != 0; attempt++) {
         usleep(10000);
     }
+    cr_expect_eq(access("cache", F_OK), 0, "the work has not begun, so the signal would prove nothing");
     kill(process, SIGINT);
     cr_expect_eq(shell_wait(process).status, 128 + SIGINT);
     expect_untouched();
@@ -108,8 +109,8 @@ Test(files, a_trace_goes_to_standard_output) {
     cr_expect_gt(json_array_size(at(get_json("piped.json"), "traceEvents")), 0);
 }
 
-/* The first program has loaded the library and waits for its input, while the second runs from start to end.
- */
+/* The first program loads the library and then blocks on its input, while the second runs
+ * from start to end. */
 Test(files, programs_that_run_at_once_keep_their_traces_apart) {
     succeeds("export TWINQ_TRACE=trace.json; mkfifo gate; " TRACED_RUN " --push @gate >/dev/null & "
              "{ " TRACED_RUN " --repeat 1 2>notice; printf 12345678 >&3; } 3>gate; wait $!;"

@@ -1,3 +1,4 @@
+/* twinq inspect, as a user runs it. */
 #include "command/program.h"
 
 COMMAND_SUITE(inspect);
@@ -53,7 +54,7 @@ Test(inspect, emits_cuda_with_no_gpu) {
 
 Test(inspect, names_the_line_of_a_mistake) {
     folder_write("wrong.comp", "#version 450\nvoid main() {\n    missing = 1;\n}\n");
-    ending end = shell("twinq inspect wrong.comp --device vulkan");
+    shell_result end = shell("twinq inspect wrong.comp --device vulkan");
     cr_expect_eq(end.status, 1);
     EXPECT_IN(end.err, "wrong.comp:3");
     folder_write("native.cu", "__global__ void nothing() {}");

@@ -1,4 +1,4 @@
-/* The overlap prediction on a described GPU, against outcomes worked out by hand. */
+/* The overlap prediction on a described GPU, in cases whose outcome follows from simple arithmetic. */
 #include "measure/predict.h"
 #include "support/fixture.h"
 

@@ -72,19 +72,19 @@ pid_t shell_start(const char *script) {
     return process;
 }
 
-ending shell_wait(pid_t process) {
+shell_result shell_wait(pid_t process) {
     int status = 0;
     cr_assert_eq(waitpid(process, &status, 0), process);
-    return (ending){WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS + WTERMSIG(status),
-                    get_file("stdout", NULL), get_file("stderr", NULL)};
+    return (shell_result){WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS + WTERMSIG(status),
+                          get_file("stdout", NULL), get_file("stderr", NULL)};
 }
 
-ending shell(const char *script) {
+shell_result shell(const char *script) {
     return shell_wait(shell_start(script));
 }
 
 const char *succeeds(const char *script) {
-    ending end = shell(script);
+    shell_result end = shell(script);
     cr_assert_eq(end.status, 0, "%s: status %d\n%s%s", script, end.status, end.out, end.err);
     return end.out;
 }
@@ -95,8 +95,8 @@ json_t *succeeds_with_json(const char *script) {
 }
 
 void refuses(const char *script, int status, const char *words) {
-    ending end = shell(script);
-    /* A driver may have had its say before. */
+    shell_result end = shell(script);
+    /* A driver may have printed lines of its own first. */
     const char *message = strstr(end.err, "twinq: ");
     cr_expect(end.status == status && message && strstr(message, words) &&
                   strcspn(message, "\n") + 1 == strlen(message),

@@ -12,12 +12,13 @@
 
 #define EXPECT_IN(text, words) cr_expect(strstr(text, words), "no \"%s\" in:\n%s", words, text)
 
-/* What a script did. All that these functions return lives until the test ends. */
-typedef struct ending {
-    int status; /* as a shell gives it: 128 plus the number of a signal */
+/* How a script ended, and what it printed. Everything that these functions return lives
+ * until the test ends. */
+typedef struct shell_result {
+    int status; /* the exit status, or 128 plus the number of the signal that ended it */
     const char *out;
     const char *err;
-} ending;
+} shell_result;
 
 /* The folder that holds the built twinq and, under tests/, this program. */
 const char *build_folder(void);
@@ -26,18 +27,18 @@ void enter_scratch_folder(void);
 void leave_scratch_folder(void);
 
 /* Runs a script with twinq on its PATH. */
-ending shell(const char *script);
+shell_result shell(const char *script);
 pid_t shell_start(const char *script);
-ending shell_wait(pid_t process);
+shell_result shell_wait(pid_t process);
 
-/* Each gives the standard output of a script that must succeed. */
+/* These return the standard output of a script that must succeed. */
 const char *succeeds(const char *script);
 json_t *succeeds_with_json(const char *script);
 
-/* The script ends with this status and one line on standard error, which contains `words`. */
+/* Expects the script to end with this status and one line on standard error, which contains `words`. */
 void refuses(const char *script, int status, const char *words);
 
-/* With a zero byte after it. `size` may be NULL. */
+/* Returns a file's contents, with a zero byte after them. `size` may be NULL. */
 const char *get_file(const char *path, size_t *size);
 json_t *get_json(const char *path);
 
@@ -49,7 +50,7 @@ double value_at(const json_t *root, const char *path);
 /* Skips the test on a machine with no such device. */
 void need_device(const char *selector);
 
-/* y = a * x + y, for n elements, in workgroups of 64 unless constant 0 says otherwise. */
+/* This shader computes y = a * x + y for n elements, in workgroups of 64 unless constant 0 says otherwise. */
 extern const char saxpy_shader[];
 
 #endif

@@ -1,4 +1,4 @@
-/* bench --baseline and --html. */
+/* The benchmark's two reports: --baseline and --html. */
 #include "command/program.h"
 
 #include "commands/bench/report/baseline.h"
@@ -10,7 +10,8 @@
 
 COMMAND_SUITE(report);
 
-extern const char stored_benchmark[]; /* three scenarios of a run of version 0.1, on both backends of a GPU */
+/* benchmark-0.1.json: three scenarios of a run of version 0.1, on both backends of a GPU. */
+extern const char stored_benchmark[];
 
 #define COPY "twinq bench copy --quick --device vulkan:0 "
 
@@ -67,9 +68,12 @@ static const char *change_of(const char *better, double value, double spread) {
     json_t *before = json_pack(form, "results", "unit", "", "better", better, "value", 100.0, "spread", 0.0);
     json_t *now = json_pack(form, "results", "unit", "", "better", better, "value", value, "spread", spread);
     baseline_compare(before, "before", now, &(run_scope){0});
-    const char *change = value_at(now, "baseline.losses")  ? "loss"
-                         : value_at(now, "baseline.gains") ? "gain"
-                                                           : "none";
+    const char *change = "none";
+    if (value_at(now, "baseline.losses") > 0) {
+        change = "loss";
+    } else if (value_at(now, "baseline.gains") > 0) {
+        change = "gain";
+    }
     json_decref(before);
     json_decref(now);
     return change;
@@ -90,9 +94,16 @@ Test(report, the_first_release_s_file_still_opens) {
     json_t *baseline = NULL;
     cr_assert_eq(baseline_load("stored.json", &baseline), 0);
     baseline_compare(baseline, "stored.json", document, &(run_scope){0});
-    json_decref(baseline);
     cr_expect_gt(value_at(document, "baseline.compared"), 0);
     cr_expect_eq(baseline_judge(document), 0);
+
+    /* A file always matches itself, so also show that its values are really compared. */
+    json_t *slower = load_stored();
+    cr_assert_str_eq(string_at(slower, "results.0.better"), "higher");
+    json_object_set_new(at(slower, "results.0"), "value", json_real(value_at(slower, "results.0.value") / 2));
+    baseline_compare(baseline, "stored.json", slower, &(run_scope){0});
+    cr_expect_eq(value_at(slower, "baseline.losses"), 1);
+    json_decref(baseline);
 }
 
 /* Puts markup after every text but those that the page's own logic compares with constants. */

@@ -1,3 +1,4 @@
+/* twinq run, as a user runs it. */
 #include "command/program.h"
 
 #include <math.h>
@@ -76,11 +77,21 @@ Test(run, refuses_wrong_params) {
     refuses(SAXPY BUFFERS "--push n=4", 0, "gets 0 for the params that have no --push: a");
 }
 
+/* Every read of x but the first is out of range and must give 0, and most writes of y are
+ * out of range too. */
 Test(run, checked_makes_overruns_harmless) {
     folder_write_bytes("one.bin", (float[]){1}, sizeof(float));
-    succeeds("twinq run saxpy.comp --checked --groups 65535 --buffer 0=one.bin --buffer 1=zeros:1M --push "
-             "n=0xffffffff "
-             "--push a=0 --save 1=y.bin; head -c 1048576 /dev/zero | cmp - y.bin");
+    succeeds("twinq run saxpy.comp --checked --no-bounds-checks --groups 65535 --buffer 0=one.bin "
+             "--buffer 1=zeros:1M --push n=0xffffffff --push a=3 --save 1=y.bin");
+    size_t size = 0;
+    const float *y = (const void *)get_file("y.bin", &size);
+    cr_assert_eq(size, 1 << 20);
+    size_t nonzero = 0;
+    for (size_t i = 0; i < size / sizeof *y; i++) {
+        nonzero += y[i] != 0;
+    }
+    cr_expect_eq(y[0], 3);
+    cr_expect_eq(nonzero, 1);
 }
 
 Test(run, measures_a_pair) {
@@ -123,7 +134,7 @@ Test(run, reports_a_disagreement) {
                  "void main() { values[2] = 1 + float((spare.x ^ spare.y) % 1000003u) / 1048576; }\n");
     need_two_devices();
 #define ADDRESS "twinq run address.comp --buffer 0=zeros:16 --buffer spare=zeros:16 --json run.json"
-    ending end = shell(ADDRESS);
+    shell_result end = shell(ADDRESS);
     cr_expect_eq(end.status, 1);
     EXPECT_IN(end.err, "buffer 0 (Out) differs at element 2");
     const json_t *difference = at(get_json("run.json"), "results.1.buffers.0.first_difference");
@@ -132,7 +143,7 @@ Test(run, reports_a_disagreement) {
     succeeds(ADDRESS " --atol 1");
 }
 
-Test(run, backend_kernel) {
+Test(run, native_kernel) {
     need_device("cuda");
     folder_write("saxpy.cu", "__global__ void saxpy(int n, float a, const float *x, float *y) {\n"
                              "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"

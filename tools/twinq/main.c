@@ -20,7 +20,7 @@ static const struct subcommand {
     const char *summary;
 } subcommands[] = {
     {"devices", devices_main, "list the devices of both APIs, and say why any are missing"},
-    {"bench", bench_main, "run the same tests on each backend, side by side"},
+    {"bench", bench_main, "run the same scenarios on each backend, side by side"},
     {"inspect", inspect_main, "show a kernel's interface, resources and occupancy"},
     {"run", run_main, "launch a kernel on each device, compare the results and time it"},
     {"compile", compile_main, "compile a shader to a package that runs on both backends"},
@@ -83,8 +83,8 @@ static void *allocate_for_json(size_t size) {
 }
 
 int main(int argc, char **argv) {
-    /* With this signal ignored, writing past the limit on a file's size is an ordinary error, like a full
-     * disk. */
+    /* With this signal ignored, writing past the limit on a file's size is an ordinary error,
+     * like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     json_set_alloc_funcs(allocate_for_json, free);
     int status = dispatch(argc, argv);

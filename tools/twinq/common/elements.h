@@ -19,8 +19,8 @@ typedef struct element_type {
     const char *numpy_code; /* such as "f4"; NULL if NumPy has no such type */
     int fraction_bits;      /* the stored bits of a real's significand */
     int exponent_bias;
-    twq_type
-        gemm_sum_type; /* the type in which twq_gemm adds up such inputs; TWQ_TYPE_NONE if it takes none */
+    /* The type in which twq_gemm adds up such inputs, or TWQ_TYPE_NONE if it does not take them. */
+    twq_type gemm_sum_type;
 } element_type;
 
 /* Looks a type up in the table. A type that is not there, TWQ_TYPE_NONE included, ends the command with an
@@ -45,8 +45,8 @@ int64_t element_signed(twq_type type, const void *array, size_t index);
 /* Returns the next number of SplitMix64, whose sequence for a seed is the same on every machine. */
 uint64_t random_bits(uint64_t *state);
 
-/* Fills an array with random elements. Reals are uniform from -1 to 1, and integers cover their whole range.
- */
+/* Fills an array with random elements. Reals are uniform from -1 to 1, and integers
+ * cover their whole range. */
 void elements_randomize(twq_type type, void *array, size_t count, uint64_t seed);
 
 #endif

@@ -13,8 +13,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* Reads a number and returns the text after it, or NULL. Unlike strtoull, it accepts no space, sign or octal.
- */
+/* Reads a number and returns the text after it, or NULL.
+ * Unlike strtoull, it accepts no space, sign or octal. */
 static const char *read_digits(const char *text, uint64_t *value) {
     if (!isdigit((unsigned char)text[0])) {
         return NULL;

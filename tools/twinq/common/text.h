@@ -8,8 +8,8 @@
 
 enum { SHORT_TEXT_BYTES = 64 };
 
-/* A short string that is returned by value, so that a call can be an argument: printf("%s",
- * bytes_text(size).text). */
+/* A short string that is returned by value, so that a call can be
+ * an argument: printf("%s", bytes_text(size).text). */
 typedef struct short_text {
     char text[SHORT_TEXT_BYTES];
 } short_text;
@@ -25,8 +25,8 @@ void append_text(char **text, const char *format, ...) __attribute__((format(pri
 /* Formats like printf, and cuts off what does not fit. */
 short_text format_short(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Formats a number with at least three significant digits: 0.0123, 45.6, 7890. Only extreme values get an
- * exponent. */
+/* Formats a number with at least three significant digits: 0.0123, 45.6, 7890.
+ * Only extreme values get an exponent. */
 short_text number_text(double value);
 
 short_text integer_text(uint64_t value);
@@ -43,8 +43,8 @@ short_text size3_text(twq_size3 size);
 /* Returns "driver", "computed", "measured", "reflection" or "unavailable". */
 const char *origin_name(twq_origin origin);
 
-/* Formats the value with `format`, and adds its origin unless that is the driver. An unknown figure reads
- * "unavailable". */
+/* Formats the value with `format`, and adds its origin unless that is the driver.
+ * An unknown figure reads "unavailable". */
 short_text figure_text(twq_figure figure, short_text (*format)(uint64_t value));
 
 /* Formats bytes in a binary unit: "48 KiB", "79.2 GiB". */

@@ -115,8 +115,8 @@ static bool start_group(simulated_gpu *gpu, const grid *job) {
     return emptiest != NULL;
 }
 
-/* Returns how many of an SM's workgroups make progress, and sets how many times slower they run than alone.
- */
+/* Returns how many of an SM's workgroups make progress, and sets how many times slower
+ * they run than alone. */
 static size_t count_active(const sm *place, double *slowdown) {
     double load = 0;
     size_t active = 0;
@@ -191,8 +191,8 @@ static double simulate(simulated_gpu *gpu, const grid *jobs, size_t count) {
     return gpu->now;
 }
 
-/* Sets the cause and the reason. `hidden` is the time saved, as a share of the most that overlap could save.
- */
+/* Sets the cause and the reason. `hidden` is the time saved, as a share of the most
+ * that overlap could save. */
 static void explain(prediction *result, const simulated_gpu *gpu, const grid *jobs, size_t count,
                     double hidden) {
     double groups = 0;
@@ -268,8 +268,8 @@ size_t predict_parallel_queues(const twq_device_info *device, twq_queue *const *
         if (twq_queue_get_info(queues[i], &info)) {
             continue;
         }
-        /* NVIDIA's graphics queues are time-sliced over the whole GPU, and so are any two queues that share a
-         * hardware queue. */
+        /* NVIDIA's graphics queues are time-sliced over the whole GPU, and so are any two queues that
+         * share a hardware queue. */
         bool takes_turns = device->backend == TWQ_BACKEND_VULKAN && device->vendor_id == NVIDIA &&
                            device->queue_families[info.family].graphics;
         for (size_t j = 0; j < i && info.hardware_queue.origin; j++) {

@@ -12,8 +12,8 @@ enum { PREDICT_MAX_JOBS = 8 };
 typedef struct predict_job {
     uint64_t groups;
     twq_occupancy occupancy;
-    /* The job's time when it runs alone. If any job has 0, all workgroups are assumed to take equally long.
-     */
+    /* The job's time when it runs alone. If any job has 0, all workgroups are assumed
+     * to take equally long. */
     double seconds;
     /* The share of an SM's throughput that one workgroup uses, up to 1. With 0, the model assumes that half
      * of an SM's threads saturate it. */

@@ -56,8 +56,8 @@ static const scenario SCENARIOS[] = {
 
 static const char HELP[] =
     "Usage: twinq bench [SCENARIO]... [OPTION]...\n"
-    "Runs the same tests on each device, checks their outputs and prints the devices side by side.\n"
-    "With no scenario, runs them all.\n"
+    "Runs the same scenarios on each device, checks their outputs and prints the devices side by side.\n"
+    "With no scenario, runs them all. What a device cannot run is skipped, with the reason.\n"
     "\n"
     "      --quick             fewer cases, sized to take under 30 s on any device\n"
     "      --list              list the scenarios\n"
@@ -65,7 +65,7 @@ static const char HELP[] =
     "      --html FILE         also write the verdicts, charts and timelines as one page\n"
     "      --baseline FILE     compare with an earlier --json file; fail on a loss or a missing result\n"
     "      --trace FILE        write every command with its GPU times, for Perfetto\n" SETUP_HELP "\n"
-    "For the scenario gemm:\n"
+    "For the gemm scenario:\n"
     "      --shape MxNxK       this shape instead of the standard ones; repeatable\n"
     "      --type TYPE         f16 (default), bf16, f32 or i8; repeatable\n"
     "      --layout LAYOUT     nn, nt (the defaults), tn or tt: t transposes A or B; repeatable\n"
@@ -163,9 +163,11 @@ static int take_gemm_option(bench_options *options, int option, const char *valu
     case OPTION_ORDINARY:
         options->ordinary = true;
         return 0;
-    default:
+    case OPTION_EVERY_KERNEL:
         options->every_kernel = true;
         return 0;
+    default:
+        return fail("bench does not handle its option %d", option);
     }
 }
 
@@ -198,7 +200,7 @@ static int take_option(void *state, int option, const char *value) {
     }
 }
 
-/* For a later comparison, which must know whether two runs asked for the same cases. */
+/* The document records these, because --baseline must know whether two runs asked for the same cases. */
 static json_t *describe_gemm_options(const bench_options *options) {
     json_t *described = json_pack("{s:b, s:b, s:b}", "portable", options->portable, "ordinary",
                                   options->ordinary, "every_kernel", options->every_kernel);
@@ -290,13 +292,14 @@ static void add_device_notes(const setup *s) {
     }
 }
 
-/* Gives whether all went well. */
+/* Returns false if any case failed. */
 static bool run_scenarios(const setup *s, const request *asked) {
     bench *benches = allocate(s->device_count, sizeof *benches);
     for (size_t i = 0; i < s->device_count; i++) {
         print_progress("opening %s", s->devices[i].id);
         benches[i] = (bench){.options = &asked->options, .document = s->document, .context = s->context};
-        /* A new probe could fit another size, whose cases would have other names than the baseline's. */
+        /* Measuring again could give another size, and the cases' names would then
+         * not match the baseline's. */
         benches[i].fitted_gemm_size = baseline_fitted_gemm_size(asked->baseline, &s->devices[i]);
         bench_open(&benches[i], &s->devices[i]);
     }
@@ -368,7 +371,7 @@ static int run_request(setup *s, request *asked) {
         RETURN_IF_FAILED(output_write_trace(asked->trace_path, s->context));
     }
     if (!all_well) {
-        return fail("some results are wrong or could not be had: see FAILED in the table");
+        return fail("some results are wrong or could not be measured: see FAILED in the table");
     }
     return asked->baseline ? baseline_judge(s->document) : 0;
 }

@@ -28,11 +28,12 @@ typedef struct known_kernel {
     twq_kernel *kernel;
 } known_kernel;
 
-/* A live CUDA context also keeps the GPU's clock up, which Vulkan alone lets fall between cases. */
+/* Opens the same GPU through CUDA, for the yardsticks. A live CUDA context also keeps the GPU's clock up,
+ * which would fall between cases under Vulkan alone. */
 static void open_cuda_twin(bench *b) {
     short_text selector = format_short("cuda:%s", b->info.uuid);
     const twq_device_desc *desc = TWQ_DESC(twq_device_desc, .selector = selector.text);
-    if (b->info.vendor_id == NVIDIA && !twq_device_create(b->context, desc, &b->cuda_device)) {
+    if (b->info.vendor_id == NVIDIA && twq_device_create(b->context, desc, &b->cuda_device) == TWQ_OK) {
         twq_queue_create(b->cuda_device, TWQ_DESC(twq_queue_desc, .label = "yardstick"), &b->cuda_queue);
     }
 }
@@ -253,7 +254,7 @@ twq_kernel *bench_kernel(bench *b, shader code, const uint32_t *constants, size_
     }
     for (const known_kernel *known = b->kernels; known < b->kernels + b->kernel_count; known++) {
         if (known->spirv == code.spirv &&
-            !memcmp(known->constants, wanted.constants, sizeof wanted.constants)) {
+            memcmp(known->constants, wanted.constants, sizeof wanted.constants) == 0) {
             return known->kernel;
         }
     }

@@ -1,16 +1,21 @@
-/* The harness: one open device, the case that it is on, and the objects that the case has made.
+/* The benchmark's harness. A `bench` holds one open device, the case that is running on it, and the objects
+ * that the case has made.
  *
  * A scenario is a function that describes its cases:
  *
  *     if (bench_case(b, "1 GiB")) {
- *         job copy = ...;                                    the work and its check: bench/job.h
- *         variant variants[] = {{.name = "twinq", .jobs = &copy, .amount = bytes}, ...};
- *         bench_compare(b, variants, COUNT_OF(variants), UNIT_GBPS);                 bench/results.h
+ *         bench_require(b, (requirements){...});    // what the device must offer: requirements.h
+ *         job copy = ...;                           // the work and its check: job.h
+ *         variant variants[] = {{.name = "twinq", .jobs = &copy, .amount = bytes}, ...};    // variant.h
+ *         bench_compare(b, variants, COUNT_OF(variants), UNIT_GBPS);                        // results.h
  *     }
  *
- * Scenarios need no clean-up and little error handling. Objects live until the case ends, or the scenario if
- * they were made before its first case. The first problem sticks: later calls do nothing or fail harmlessly,
- * and the case is reported as skipped or failed with that first cause. */
+ * Scenarios need no clean-up. An object lives until its case ends or, if it was made before the first case,
+ * until the scenario ends.
+ *
+ * They also need little error handling. A case has at most one `problem`, which is either a skip or a
+ * failure. Once it has one, later calls do nothing or fail harmlessly, and only that first problem is
+ * reported. A skip is always declared, with its reason. Every other error is a failure. */
 #ifndef TWINQ_COMMAND_BENCH_HARNESS_H
 #define TWINQ_COMMAND_BENCH_HARNESS_H
 
@@ -23,7 +28,7 @@
 
 enum { BENCH_QUEUES = 8 };
 
-/* A GEMM's layout is a set of these. */
+/* A GEMM's layout is a combination of the TRANSPOSED bits. */
 enum { TRANSPOSED_B = 1, TRANSPOSED_A = 2, LAYOUT_COUNT = 4 };
 
 static inline const char *layout_name(unsigned layout) {
@@ -31,7 +36,7 @@ static inline const char *layout_name(unsigned layout) {
     return names[layout];
 }
 
-/* Declares a shader that CMakeLists.txt embeds. */
+/* DECLARE_SHADER declares SPIR-V that CMakeLists.txt embeds, and SHADER describes it for bench_kernel. */
 #define DECLARE_SHADER(name)                                                                  \
     extern const unsigned char name[]; /* NOLINT(bugprone-macro-parentheses): a declarator */ \
     extern const size_t name##_size
@@ -47,7 +52,7 @@ typedef struct bench_options {
     bool quick;
     const char **case_filters;
     size_t case_filter_count;
-    /* For the scenario gemm. */
+    /* The rest are the options of the gemm scenario. */
     twq_shape *shapes;
     size_t shape_count;
     unsigned types;   /* a bit per twq_type */
@@ -58,8 +63,8 @@ typedef struct bench_options {
 } bench_options;
 
 typedef struct problem {
-    char *text;      /* NULL: all is well */
-    bool is_failure; /* else a reason to skip */
+    char *text;      /* the reason, or NULL if there is no problem */
+    bool is_failure; /* false for a skip */
 } problem;
 
 typedef struct bench {
@@ -69,37 +74,42 @@ typedef struct bench {
     twq_device *device;
     twq_device_info info;
     twq_queue *queues[BENCH_QUEUES];
-    /* The same GPU through CUDA, where the yardsticks run: the device itself, its twin, or NULL. */
+
+    /* The yardsticks run on the same GPU through CUDA. That is `device` itself, or a second device beside a
+     * Vulkan one. These are all zero if CUDA does not see the GPU. */
     twq_queue *cuda_queue;
     twq_device *cuda_device;
-    twq_device_info cuda_info;       /* zeros without one */
-    struct cuda_driver *cuda_driver; /* opened at first need */
-    struct cublas *cublas;           /* opened at first need */
-    uint64_t fitted_gemm_size;       /* the baseline's, or measured at first need */
-    double last_busy;                /* when the device last finished timed work */
+    twq_device_info cuda_info;
+    struct cuda_driver *cuda_driver; /* opened when first needed */
+    struct cublas *cublas;           /* opened when first needed */
+
+    uint64_t fitted_gemm_size; /* taken from the baseline, or measured by products_fitted_size */
+    double last_busy;          /* the host's time when the device last finished timed work */
 
     const char *scenario;
     char *case_name; /* NULL before the scenario's first case */
     problem problem;
-    bool failed; /* in any case so far */
-    struct owned *owned;
+    bool failed;         /* some case on this device has failed */
+    struct owned *owned; /* the objects to release, oldest first */
     size_t owned_count;
-    size_t scenario_owned_count;
+    size_t scenario_owned_count; /* how many of them were made before the scenario's first case */
     struct known_kernel *kernels;
     size_t kernel_count;
 } bench;
 
-/* Set options, document and context first. A device that does not open fails each scenario with the cause. */
+/* Opens the device and its queues. The caller sets `options`, `document` and `context` first. If the device
+ * does not open, every scenario on it fails with the cause. */
 void bench_open(bench *b, const twq_device_info *info);
 void bench_close(bench *b);
 
 void bench_run_scenario(bench *b, const char *name, void (*run)(bench *));
 
-/* Ends the case before, and begins this one unless it is filtered out or the scenario cannot run. */
+/* Ends the previous case and begins one with this name. Returns false if --case leaves it out, or if the
+ * scenario met a problem before its first case. */
 bool bench_case(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Fails the case if a library call returned any error, a limit or a missing feature included. Returns
- * bench_well. */
+/* Fails the case if a library call returned any error, a limit or a missing
+ * feature included. Returns bench_well. */
 bool bench_try(bench *b, twq_status status);
 
 /* Skips the case because the device cannot run it. requirements.h covers the usual reasons. */
@@ -112,35 +122,41 @@ void bench_fail(bench *b, const char *format, ...) __attribute__((format(printf,
  * so running out of device memory skips the case. Any other error fails it. Returns bench_well. */
 bool bench_try_allocation(bench *b, twq_status status);
 
+/* Returns whether the case is free of problems so far. */
 static inline bool bench_well(const bench *b) {
     return !b->problem.text;
 }
 
-/* Takes the problem off the case, for one variant to bear. Its text lives as long as the case. */
+/* Removes the case's problem and returns it, so that it can be reported for one variant while the others
+ * still run. Its text lives as long as the case. */
 problem bench_take_problem(bench *b);
 
-/* Has `release` called on the object when the case ends, later objects first. Gives the object. */
+/* Makes the case own the object, and returns it.
+ * When the case ends, `release` is called on its objects, newest first. */
 void *bench_own(bench *b, void *object, void (*release)(void *));
 
-/* These make objects that the case owns. But for the first two, they give NULL after a problem. */
+/* These allocate zeroed memory and formatted text that the case owns. They work even after a problem. */
 void *bench_allocate(bench *b, size_t count, size_t size) __attribute__((returns_nonnull));
 const char *bench_text(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* These create library objects that the case owns. They return NULL once the case has a problem. */
 twq_buffer *bench_buffer(bench *b, uint64_t size);
 twq_buffer *bench_buffer_on(bench *b, twq_device *device, uint64_t size, twq_memory memory);
 twq_queue *bench_queue(bench *b, const twq_queue_desc *desc);
 twq_event *bench_timed_event(bench *b, twq_queue *queue);
 twq_graph *bench_graph(bench *b, twq_queue **recorder);
 
-/* constants[i] is the value of specialization constant i. The kernel is made once, and lives with the device.
- */
+/* Returns the shader's kernel, with constants[i] as its specialization constant i. Each kernel is created
+ * once and lives as long as the device. A device that cannot compile shaders skips the case. */
 twq_kernel *bench_kernel(bench *b, shader code, const uint32_t *constants, size_t constant_count);
 
 bool bench_on_cpu(const bench *b);
 
-/* The device's SMs or, where it does not tell, a stand-in for sizing grids. */
+/* Returns the number of SMs, for sizing grids. If the driver does not report it, a
+ * typical number is assumed. */
 uint32_t bench_sm_count(const bench *b);
 
-/* `wanted` bytes for one buffer, halved until they suit the device's memory and kind. */
+/* Returns a size for one buffer: `wanted`, halved until it suits the device's type, memory and limits. */
 uint64_t bench_fitted_bytes(const bench *b, uint64_t wanted);
 
 #endif

@@ -4,17 +4,21 @@
 #include <math.h>
 
 void job_launch(bench *b, const job *work, twq_queue *queue) {
-    bench_try(
-        b,
-        twq_launch(queue, work->kernel, work->groups,
-                   TWQ_DESC(twq_launch_desc, .bindings = work->bindings, .binding_count = work->binding_count,
-                            .params = work->param_count ? work->params : NULL,
-                            .params_size = work->param_count * sizeof(param), .label = work->label)));
+    const twq_launch_desc desc = {
+        .struct_size = sizeof desc,
+        .bindings = work->bindings,
+        .binding_count = work->binding_count,
+        .params = work->param_count ? work->params : NULL,
+        .params_size = work->param_count * sizeof(param),
+        .label = work->label,
+    };
+    bench_try(b, twq_launch(queue, work->kernel, work->groups, &desc));
 }
 
 void job_enqueue(bench *b, const job *work, twq_queue *queue) {
     if (bench_well(b)) {
-        (work->enqueue ? work->enqueue : job_launch)(b, work, queue);
+        job_function *enqueue = work->enqueue ? work->enqueue : job_launch;
+        enqueue(b, work, queue);
     }
 }
 
@@ -41,5 +45,8 @@ twq_graph *job_record(bench *b, const job *jobs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         job_enqueue(b, &jobs[i], recorder);
     }
-    return bench_well(b) && bench_try(b, twq_graph_seal(graph)) ? graph : NULL;
+    if (bench_well(b)) {
+        bench_try(b, twq_graph_seal(graph));
+    }
+    return bench_well(b) ? graph : NULL;
 }

@@ -1,4 +1,4 @@
-/* A job: a piece of work that can go on any queue, and the check of what it writes. */
+/* A job is a piece of work that can go on any queue, together with the check of what it writes. */
 #ifndef TWINQ_COMMAND_BENCH_JOB_H
 #define TWINQ_COMMAND_BENCH_JOB_H
 
@@ -16,12 +16,12 @@ typedef void job_function(bench *b, const job *work, twq_queue *queue);
 
 struct job {
     const char *label;
-    job_function *enqueue; /* default: job_launch */
-    job_function *check;   /* reads through the queue, and calls bench_fail on a wrong element */
-    twq_range output;      /* filled with bytes of 0xff, a NaN in any real type, before the checked run */
-    void *state;           /* for the two functions */
+    job_function *enqueue; /* puts the work on the queue; NULL means job_launch */
+    job_function *check;   /* reads the output through the queue, and calls bench_fail if it is wrong */
+    twq_range output; /* before the checked run it is filled with 0xff, which is a NaN in any real type */
+    void *state;      /* whatever `enqueue` and `check` need */
 
-    /* For job_launch. */
+    /* The launch that job_launch makes. */
     twq_kernel *kernel;
     twq_size3 groups;
     twq_range bindings[JOB_BINDINGS];
@@ -35,14 +35,15 @@ void job_launch(bench *b, const job *work, twq_queue *queue);
 /* Puts the job on the queue, unless the case has a problem. */
 void job_enqueue(bench *b, const job *work, twq_queue *queue);
 
-/* Reads `size` bytes at `offset` in the job's output into memory that the case owns. Zeros after a problem.
- */
+/* Reads `size` bytes at `offset` in the job's output into memory that the case owns. If the case has a
+ * problem, the memory holds zeros. */
 void *job_read(bench *b, const job *work, twq_queue *queue, uint64_t offset, uint64_t size);
 
-/* Fails the case unless `value` is within `tolerance` of `expected`; a NaN never is. Gives bench_well. */
+/* Fails the case unless `value` is within `tolerance` of `expected`, which a NaN
+ * never is. Returns bench_well. */
 bool job_expect(bench *b, const job *work, uint64_t element, double value, double expected, double tolerance);
 
-/* A sealed graph of these jobs, recorded in order. */
+/* Records the jobs in order, and returns the sealed graph. */
 twq_graph *job_record(bench *b, const job *jobs, size_t count);
 
 #endif

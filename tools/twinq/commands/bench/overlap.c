@@ -1,7 +1,6 @@
 #include "commands/bench/overlap.h"
 
 #include <math.h>
-#include <string.h>
 
 static const double PREDICTION_TOLERANCE = 0.15;
 static const char *const SCORED_SCENARIOS[] = {"queues", "saturation", "resources"};
@@ -34,7 +33,7 @@ overlap overlap_report(bench *b, const variant *alone, size_t count, bool alike,
     json_object_set_new(entry, "cause", json_string(predicted.cause));
     json_object_set_new(entry, "reason", json_text(predicted.reason));
     results_set_sweep(entry, together->sweep);
-    return (overlap){true, gained, predicted, seconds[0]};
+    return (overlap){.measured = true, .gained = gained, .predicted = predicted};
 }
 
 static double elapsed(bench *b, twq_event *start, twq_event *end) {
@@ -43,8 +42,9 @@ static double elapsed(bench *b, twq_event *start, twq_event *end) {
     return seconds;
 }
 
-/* Jobs on different queues. On NVIDIA's Vulkan driver a timestamp that waits for one queue holds up what the
- * others submit after it, so every job is started before any is timed. */
+/* Enqueues jobs `first` to `end` - 1, which are on different queues, each between two timed events. On
+ * NVIDIA's Vulkan driver, a timestamp that waits for one queue delays whatever the other queues submit after
+ * it. So all the jobs are started before any of their end events is recorded. */
 static void enqueue_between_events(bench *b, const variant *v, size_t first, size_t end, twq_event **events) {
     for (size_t i = first; i < end; i++) {
         events[2 * i] = bench_timed_event(b, variant_queue(b, v, i));
@@ -163,10 +163,9 @@ overlap bench_overlap(bench *b, const overlap_desc *desc) {
 static bool is_scored(const bench *b, const json_t *entry) {
     bool in_scenario = false;
     for (size_t i = 0; i < COUNT_OF(SCORED_SCENARIOS); i++) {
-        in_scenario = in_scenario || strcmp(text_at(entry, "scenario"), SCORED_SCENARIOS[i]) == 0;
+        in_scenario = in_scenario || text_is(entry, "scenario", SCORED_SCENARIOS[i]);
     }
-    return in_scenario && strcmp(text_at(entry, "device"), b->info.id) == 0 &&
-           json_object_get(entry, "predicted_speedup");
+    return in_scenario && text_is(entry, "device", b->info.id) && json_object_get(entry, "predicted_speedup");
 }
 
 void overlap_score_predictions(bench *b) {

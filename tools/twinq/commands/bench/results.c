@@ -7,12 +7,16 @@
 
 static const struct {
     const char *name;
-    double scale; /* from the base unit: operations or bytes a second, or seconds */
+    double scale; /* converts from seconds, or from operations or bytes per second */
     bool is_rate;
 } UNITS[] = {
-    [UNIT_TFLOPS] = {"TFLOP/s", 1e-12, true}, [UNIT_GBPS] = {"GB/s", 1e-9, true},
-    [UNIT_MICROSECONDS] = {"us", 1e6, false}, [UNIT_MILLISECONDS] = {"ms", 1e3, false},
-    [UNIT_RATIO] = {"x", 1, false},           [UNIT_PERCENT] = {"%", 1, false},
+    /* clang-format off */
+    [UNIT_TFLOPS] = {"TFLOP/s", 1e-12, true},
+    [UNIT_GBPS] = {"GB/s", 1e-9, true},
+    [UNIT_MICROSECONDS] = {"us", 1e6, false},
+    [UNIT_MILLISECONDS] = {"ms", 1e3, false},
+    [UNIT_PERCENT] = {"%", 1, false},
+    /* clang-format on */
 };
 
 static const double NOISY_SPREAD = 0.1;
@@ -131,7 +135,7 @@ double bench_report_summary(bench *b, const char *name, const double *ratios, si
     return mean;
 }
 
-/* The median spread of the scenario's timings on this device. */
+/* Returns the median spread of the scenario's timings on this device. */
 static double typical_spread(bench *b) {
     const json_t *results = json_object_get(b->document, "results");
     double *spreads = bench_allocate(b, json_array_size(results), sizeof *spreads);
@@ -139,8 +143,8 @@ static double typical_spread(bench *b) {
     size_t index;
     json_t *result;
     json_array_foreach(results, index, result) {
-        if (json_object_get(result, "samples") && strcmp(text_at(result, "scenario"), b->scenario) == 0 &&
-            strcmp(text_at(result, "device"), b->info.id) == 0) {
+        if (json_object_get(result, "samples") && text_is(result, "scenario", b->scenario) &&
+            text_is(result, "device", b->info.id)) {
             spreads[count++] = number_at(result, "spread");
         }
     }
@@ -153,9 +157,10 @@ void bench_verdict(bench *b, const char *format, ...) {
     char *text = format_text_list(format, arguments);
     va_end(arguments);
     double spread = typical_spread(b);
-    const char *sentence = spread > NOISY_SPREAD ? bench_text(b, "(Unsure: the samples spread by %.0f%%.) %s",
-                                                              100 * spread, text)
-                                                 : text;
+    const char *sentence = text;
+    if (spread > NOISY_SPREAD) {
+        sentence = bench_text(b, "(Unsure: the samples spread by %.0f%%.) %s", 100 * spread, text);
+    }
     json_object_set_new(results_add(b, "verdicts", NULL), "text", json_text(sentence));
     free(text);
 }

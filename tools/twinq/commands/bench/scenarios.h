@@ -1,4 +1,4 @@
-/* The scenarios, a file each in scenarios/. main.c lists them with their questions. */
+/* The scenarios. Each has a file in scenarios/, and bench.c lists them with their questions. */
 #ifndef TWINQ_COMMAND_BENCH_SCENARIOS_H
 #define TWINQ_COMMAND_BENCH_SCENARIOS_H
 

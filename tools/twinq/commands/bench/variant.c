@@ -9,32 +9,34 @@ enum {
     MIN_ROUNDS = 3,
     MAX_ROUNDS = 9,
     MAX_REPEATS = 100000,
-    LEAD_IN_REPEATS = 4, /* from here on, an untimed run is cheap enough to put before a sample */
+    LEAD_IN_REPEATS = 4, /* a sample of at least this many runs can afford an untimed run before it */
     ROUGH_RUNS = 3,
     BURSTS = 7,
     CALIBRATION_GROWTH = 4,
     POISON = 0xff,
 };
 
-/* In seconds. */
+/* How long a case is measured for. Times are in seconds. */
 typedef struct pace {
     double warm_up;
     double sample;
-    double variant_budget; /* once it is spent, MIN_ROUNDS do */
-    size_t rounds;
+    double variant_budget; /* per variant; once it is spent, sampling stops after MIN_ROUNDS */
+    size_t rounds;         /* the most samples of each variant */
 } pace;
 
-static const pace FULL_PACE = {0.03, 0.006, 0.15, MAX_ROUNDS};
-static const pace QUICK_PACE = {0.015, 0.004, 0.06, 5};
-/* A GPU that has idled this long may have let its clock fall, and takes this long to raise it. */
+static const pace FULL_PACE = {
+    .warm_up = 0.03, .sample = 0.006, .variant_budget = 0.15, .rounds = MAX_ROUNDS};
+static const pace QUICK_PACE = {.warm_up = 0.015, .sample = 0.004, .variant_budget = 0.06, .rounds = 5};
+/* A GPU that has been idle for IDLE_SECONDS may have lowered its clock, and needs a longer warm-up. */
 static const double IDLE_SECONDS = 1;
 static const double COLD_WARM_UP_SECONDS = 0.5;
-/* Runs that each wait have no start and end to spread over a long sample. */
+/* A long sample amortizes the cost of starting and waiting. A variant that waits after every run pays that
+ * cost anyway, so its samples are shorter. */
 static const double WAITING_SAMPLE_SECONDS = 0.002;
 static const double CALIBRATION_SECONDS = 0.0005;
 
 typedef struct sampler {
-    size_t repeats;
+    size_t repeats; /* the runs in one sample */
     double samples[MAX_ROUNDS];
 } sampler;
 
@@ -57,7 +59,8 @@ static void flush(bench *b, const variant *v) {
     }
 }
 
-/* A Vulkan driver that has waited for a millisecond goes to sleep, and waking costs up to half of another. */
+/* Polls instead of waiting. A Vulkan driver goes to sleep after waiting for a millisecond, and waking up can
+ * take another half. */
 static void poll_until_idle(bench *b, twq_queue *queue) {
     twq_event *end = NULL;
     twq_status status = twq_event_record(queue, NULL, &end);
@@ -80,7 +83,7 @@ void variant_finish(bench *b, const variant *v) {
     }
 }
 
-/* The mean time of one run, by the host's clock from the first call to the end of the wait. */
+/* Returns the mean time of one run, by the host's clock from the first call to the end of the wait. */
 static double take_sample(bench *b, const variant *v, size_t repeats) {
     if (v->time_run) {
         return v->time_run(b, v);
@@ -98,7 +101,7 @@ static double take_sample(bench *b, const variant *v, size_t repeats) {
     return (b->last_busy - start) / (double)repeats;
 }
 
-/* Takes a sample of a variant that still runs, and leaves any problem with it. */
+/* Takes a sample, unless the variant has a problem. A new problem moves from the case to the variant. */
 static double sample_variant(bench *b, variant *v, size_t repeats) {
     if (v->problem.text) {
         return INFINITY;
@@ -108,12 +111,12 @@ static double sample_variant(bench *b, variant *v, size_t repeats) {
     return seconds;
 }
 
-/* Also finds how many runs make a sample of the wanted length. */
+/* Warms the variants up, and finds how many runs make a sample of the wanted length. */
 static void warm_up(bench *b, variant *variants, sampler *samplers, size_t count, const pace *wanted) {
     bool may_be_cold = !bench_on_cpu(b) && !b->cuda_queue && host_seconds() - b->last_busy > IDLE_SECONDS;
     for (size_t i = 0; i < count; i++) {
         samplers[i].repeats = 1;
-        sample_variant(b, &variants[i], 1); /* compiles and loads */
+        sample_variant(b, &variants[i], 1); /* the first run compiles and loads the kernels */
     }
     double end = host_seconds() + (may_be_cold ? COLD_WARM_UP_SECONDS : wanted->warm_up);
     bool any_runs;
@@ -135,7 +138,8 @@ static size_t take_rounds(bench *b, variant *variants, sampler *samplers, size_t
     for (; round < MIN_ROUNDS || (round < wanted->rounds && host_seconds() < end); round++) {
         for (size_t i = 0; i < count; i++) {
             if (samplers[i].repeats >= LEAD_IN_REPEATS) {
-                sample_variant(b, &variants[i], 1); /* pays for the switch from another API's context */
+                /* This untimed run absorbs the GPU's switch from another API's context. */
+                sample_variant(b, &variants[i], 1);
             }
             samplers[i].samples[round] = sample_variant(b, &variants[i], samplers[i].repeats);
         }
@@ -158,7 +162,7 @@ static void verify(bench *b, variant *v) {
 }
 
 void bench_measure(bench *b, variant *variants, size_t count) {
-    /* The inputs may still be on their way, on another queue than a variant's. */
+    /* Queue 0 may still be writing the inputs, and a variant may run on other queues. */
     bench_try(b, twq_queue_finish(b->queues[0]));
     problem of_case = bench_take_problem(b);
     for (size_t i = 0; i < count && of_case.text; i++) {

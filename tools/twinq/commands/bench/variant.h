@@ -1,39 +1,43 @@
-/* Timing: the variants of a case are warmed up, sampled in turns, and then checked. */
+/* The variants of a case, and their timing. They are warmed up, sampled in alternation, and then checked.
+ * docs/benchmark.md gives the method. */
 #ifndef TWINQ_COMMAND_BENCH_VARIANT_H
 #define TWINQ_COMMAND_BENCH_VARIANT_H
 
 #include "commands/bench/job.h"
 
+/* Places a result on a curve of the HTML report. */
 typedef struct sweep_point {
-    const char *name; /* of the curve; NULL: on none */
-    const char *axis;
+    const char *name; /* the curve's name, or NULL if the result is on no curve */
+    const char *axis; /* the label of the x axis */
     double x;
 } sweep_point;
 
-/* One way to do a case's work. One run of it puts job i on queue i modulo queue_count. */
+/* One way to do a case's work. A run of the variant puts job i on queue i modulo queue_count. */
 typedef struct variant {
     const char *name;
     const job *jobs;
     size_t job_count;         /* default: 1 */
     twq_queue *const *queues; /* default: the bench's */
     size_t queue_count;       /* default: 1 */
-    twq_graph *graph;         /* replayed in place of enqueueing the jobs, which still give the check */
+    twq_graph *graph;         /* if set, a run replays it, and the jobs serve only for their checks */
     bool flushes;             /* each job is started as soon as it is enqueued */
-    bool waits;               /* each run ends before the next begins, as a user's single pair would */
-    /* Does one run to its end and gives the seconds that count, in place of all the above. */
+    bool waits;               /* each run finishes before the next one begins */
+    /* If set, this does one whole run in its own way, and returns the seconds that count. */
     double (*time_run)(bench *b, const struct variant *self);
-    problem problem; /* set beforehand, keeps it from running */
+    problem problem; /* a variant that has one is not run */
 
-    /* For the report. */
-    double amount;        /* of one run: operations or bytes for a rate, or items to divide a time by */
+    /* How the result is reported. */
+    double amount;        /* one run's operations or bytes for a rate, or the items to divide its time by */
     const char *ratio_to; /* the name of the variant to compare with */
     const char *detail;
-    double predicted_seconds; /* of one run; 0: no prediction */
-    bool is_reference;        /* not twinq's doing, or calibrated to a length: a change is no gain or loss */
+    double predicted_seconds; /* for one run; 0 if there is no prediction */
+    /* True for a yardstick, and for work that is calibrated to a length. A change in their time says nothing
+     * about twinq, so --baseline ignores it. */
+    bool is_reference;
     sweep_point sweep;
 
-    /* Measured. */
-    double seconds; /* the median of one run */
+    /* Set by bench_measure. */
+    double seconds; /* the median time of one run */
     double spread;
     size_t samples;
 } variant;
@@ -54,20 +58,24 @@ static inline twq_queue *variant_queue(const bench *b, const variant *v, size_t 
     return (v->queues ? v->queues : b->queues)[job_index % variant_queue_count(v)];
 }
 
-/* Afterwards each variant has its time and right outputs, or a problem. The case's problem passes to all. */
+/* Times and checks the variants. Afterwards each has either a time and verified outputs, or a problem. If the
+ * case already has a problem, every variant gets it. */
 void bench_measure(bench *b, variant *variants, size_t count);
 
-/* Enqueues one run, and waits for a variant's queues. */
+/* Enqueues one run of the variant. */
 void variant_enqueue(bench *b, const variant *v);
+
+/* Waits until all the variant's queues are idle. */
 void variant_finish(bench *b, const variant *v);
 
-/* The best of a few runs of one job, for sizing work. */
+/* Returns the best time of a few runs of one job. It is good enough for sizing work, not for reporting. */
 double bench_rough_seconds(bench *b, const job *work);
 
-/* Sets params[index], which the job's time grows with, so that a run takes about `seconds`. */
+/* Sets params[index], up to `most`, so that a run takes about `seconds`. The job's time must grow linearly
+ * with that param. */
 void bench_calibrate(bench *b, job *work, size_t index, uint32_t most, double seconds);
 
-/* The host's time to enqueue one run, from a burst too short to fill any queue. */
+/* Returns the host's time to enqueue one run. The run must be short enough not to fill any queue. */
 double bench_enqueue_seconds(bench *b, const variant *v);
 
 #endif

@@ -97,8 +97,8 @@ static int write_package(const setup *s, const compile_options *options, const t
                                                 .constant_set_count = options->variant_count,
                                                 .device_flags = specs->device_flags),
                                        &package, &size)));
-    /* The depfile is written first. A package without one would seem up to date even after an include
-     * changes. */
+    /* The depfile is written first. A package without one would seem up to date even
+     * after an include changes. */
     int status = options->depfile ? depfile_write(options->depfile, options->output, &specs->items[0]) : 0;
     if (!status) {
         status = output_write(options->output, package, size);

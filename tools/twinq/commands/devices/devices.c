@@ -243,8 +243,8 @@ static void print_ranking(const setup *s) {
     table_print(&t);
 }
 
-/* Reports the device that a program would open with the same selector. Of several selectors, the first is
- * used. */
+/* Reports the device that a program would open with the same selector.
+ * Of several selectors, the first is used. */
 static void report_default(const setup *s) {
     const char *selector = s->selector_count ? s->selectors[0] : NULL;
     twq_device_choice choice = {.struct_size = sizeof choice};

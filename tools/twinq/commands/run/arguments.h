@@ -1,5 +1,5 @@
-/* Matches a request against its kernel's interface, to get the buffers and params that every device starts
- * with. */
+/* Matches a request against its kernel's interface, to get the buffers and params that
+ * every device starts with. */
 #ifndef TWINQ_COMMAND_RUN_ARGUMENTS_H
 #define TWINQ_COMMAND_RUN_ARGUMENTS_H
 

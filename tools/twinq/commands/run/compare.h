@@ -7,8 +7,8 @@
 
 #include <stdbool.h>
 
-/* Reals agree if |value - reference| <= absolute + relative * |reference|, or if both are NaN. Integers must
- * be equal. */
+/* Reals agree if |value - reference| <= absolute + relative * |reference|, or if both are NaN.
+ * Integers must be equal. */
 typedef struct tolerance {
     double relative;
     double absolute;
@@ -34,8 +34,8 @@ comparison compare_buffers(twq_type type, const void *reference, const void *dat
 /* Formats an element with enough digits to tell it from the next value of its type. */
 short_text element_text(twq_type type, const void *array, size_t index);
 
-/* Returns the element as a number, or as a string for what JSON cannot hold: "nan", "inf" and integers past
- * 2^63. */
+/* Returns the element as a number, or as a string for what JSON cannot hold: "nan", "inf"
+ * and integers past 2^63. */
 json_t *element_json(twq_type type, const void *array, size_t index);
 
 #endif

@@ -1,37 +1,37 @@
-/* Reduction, scan and histogram. They work on integers, so that the checks are exact. */
+/* The workloads reduction, scan and histogram. They work on integers, so that the checks are exact. */
 #include "commands/bench/kernels/workloads.h"
 
 DECLARE_SHADER(kernels_reduction);
 DECLARE_SHADER(kernels_scan);
 DECLARE_SHADER(kernels_histogram);
 
-enum { MOST_STRETCHES = 4096, LEAST_TILES = 8, BINS = 256, SCAN_CHECKS = 61, SCAN_CHECK_ELEMENTS = 2048 };
+enum { MOST_SEGMENTS = 4096, LEAST_TILES = 8, BINS = 256, SCAN_CHECKS = 61, SCAN_CHECK_ELEMENTS = 2048 };
 
-/* Random words, in one stretch for each workgroup. */
-typedef struct stretches {
+/* An input of random words, divided into one segment for each workgroup. */
+typedef struct segments {
     const data *words;
     uint64_t count;
     twq_range range;
     uint32_t groups;
-    uint32_t vectors; /* of one stretch */
-    job first_pass;   /* sums each stretch */
-} stretches;
+    uint32_t vectors; /* the length of one segment, in 16-byte vectors */
+    job first_pass;   /* sums each segment */
+} segments;
 
-static stretches *make_stretches(bench *b, uint64_t bytes) {
-    stretches *input = bench_allocate(b, 1, sizeof *input);
+static segments *make_segments(bench *b, uint64_t bytes) {
+    segments *input = bench_allocate(b, 1, sizeof *input);
     input->words = workload_input(b, TWQ_TYPE_U32, 1);
     input->count = bytes / sizeof(uint32_t);
     input->range = twq_whole(data_buffer(b, input->words, input->count));
     uint64_t groups = bytes / VECTOR_BYTES / WORKGROUP / LEAST_TILES;
-    input->groups = groups < MOST_STRETCHES ? (uint32_t)groups : MOST_STRETCHES;
+    input->groups = groups < MOST_SEGMENTS ? (uint32_t)groups : MOST_SEGMENTS;
     input->vectors = (uint32_t)(bytes / VECTOR_BYTES / input->groups);
     return input;
 }
 
-static stretches *make_summed_stretches(bench *b, uint64_t bytes) {
-    stretches *input = make_stretches(b, bytes);
+static segments *make_summed_segments(bench *b, uint64_t bytes) {
+    segments *input = make_segments(b, bytes);
     input->first_pass = (job){
-        .label = "sum of each stretch",
+        .label = "sum of each segment",
         .kernel = bench_kernel(b, SHADER(kernels_reduction), NULL, 0),
         .groups = twq_groups(input->groups, 1, 1),
         .bindings = {input->range, twq_whole(bench_buffer(b, input->groups * sizeof(uint32_t)))},
@@ -43,12 +43,12 @@ static stretches *make_summed_stretches(bench *b, uint64_t bytes) {
 }
 
 static void enqueue_both_passes(bench *b, const job *work, twq_queue *queue) {
-    const stretches *input = work->state;
+    const segments *input = work->state;
     job_launch(b, &input->first_pass, queue);
     job_launch(b, work, queue);
 }
 
-/* How often the word at this place of the repeated block occurs among the first `count`. */
+/* Returns how often the word at this place in the repeated block occurs among the input's first `count`. */
 static uint32_t occurrences(const data *words, size_t place, uint64_t count) {
     return (uint32_t)(count / words->period + (place < count % words->period));
 }
@@ -62,13 +62,13 @@ static uint32_t sum_of_first(const data *words, uint64_t count) {
 }
 
 static void check_reduction(bench *b, const job *work, twq_queue *queue) {
-    const stretches *input = work->state;
+    const segments *input = work->state;
     const uint32_t *sum = job_read(b, work, queue, 0, sizeof *sum);
     job_expect(b, work, 0, *sum, sum_of_first(input->words, input->count), 0);
 }
 
 workload reduction_workload(bench *b, uint64_t bytes) {
-    stretches *input = make_summed_stretches(b, bytes);
+    segments *input = make_summed_segments(b, bytes);
     job total = input->first_pass;
     total.label = "reduction";
     total.enqueue = enqueue_both_passes;
@@ -83,7 +83,7 @@ workload reduction_workload(bench *b, uint64_t bytes) {
 }
 
 static void check_scan(bench *b, const job *work, twq_queue *queue) {
-    const stretches *input = work->state;
+    const segments *input = work->state;
     for (uint64_t part = 0; part < SCAN_CHECKS; part++) {
         uint64_t first = (input->count - SCAN_CHECK_ELEMENTS) * part / (SCAN_CHECKS - 1);
         const uint32_t *sums =
@@ -97,7 +97,7 @@ static void check_scan(bench *b, const job *work, twq_queue *queue) {
 }
 
 workload scan_workload(bench *b, uint64_t bytes) {
-    stretches *input = make_summed_stretches(b, bytes);
+    segments *input = make_summed_segments(b, bytes);
     twq_range output = twq_whole(bench_buffer(b, bytes));
     job scan = {
         .label = "scan",
@@ -122,7 +122,7 @@ static void enqueue_histogram(bench *b, const job *work, twq_queue *queue) {
 }
 
 static void check_histogram(bench *b, const job *work, twq_queue *queue) {
-    const stretches *input = work->state;
+    const segments *input = work->state;
     const uint8_t *block = input->words->block;
     uint32_t expected[BINS] = {0};
     for (size_t i = 0; i < input->words->period * sizeof(uint32_t); i++) {
@@ -135,7 +135,7 @@ static void check_histogram(bench *b, const job *work, twq_queue *queue) {
 }
 
 workload histogram_workload(bench *b, uint64_t bytes) {
-    stretches *input = make_stretches(b, bytes);
+    segments *input = make_segments(b, bytes);
     twq_range output = twq_whole(bench_buffer(b, BINS * sizeof(uint32_t)));
     job histogram = {
         .label = "histogram",

@@ -1,6 +1,6 @@
 #version 450
-// Each body's acceleration from all bodies. They pass through shared memory a tile at a time, and all the
-// invocations read the same one at once. The count is a multiple of the tile.
+// Computes each body's acceleration from all the bodies. They pass through shared memory a tile at a time,
+// and all invocations read the same body at once. The count is a multiple of the tile.
 #extension GL_EXT_control_flow_attributes : require
 
 const uint TILE = 256;
@@ -16,10 +16,10 @@ layout(push_constant) uniform Params {
 
 shared vec4 tile[TILE];
 
-vec3 pull(vec3 position, vec4 other) {
+vec3 attraction(vec3 position, vec4 other) {
     vec3 toward = other.xyz - position;
-    float closeness = inversesqrt(dot(toward, toward) + softening);
-    return toward * (other.w * closeness * closeness * closeness);
+    float inverse_distance = inversesqrt(dot(toward, toward) + softening);
+    return toward * (other.w * inverse_distance * inverse_distance * inverse_distance);
 }
 
 void main() {
@@ -30,7 +30,7 @@ void main() {
         barrier();
         for (uint i = 0; i < TILE; i += UNROLLED) {
             [[unroll]] for (uint j = 0; j < UNROLLED; j++) {
-                acceleration += pull(position, tile[i + j]);
+                acceleration += attraction(position, tile[i + j]);
             }
         }
         barrier();

@@ -1,4 +1,5 @@
-/* The workloads on f32. Each has a formula for one element of its output, which one check samples. */
+/* The workloads on f32 data. Each has a formula that computes one element of its output on the host, and a
+ * shared check compares a sample of the output with it. */
 #include "commands/bench/kernels/workloads.h"
 #include "common/elements.h"
 
@@ -18,9 +19,9 @@ enum {
     STENCIL_ROWS = 8,
     BODY_FLOATS = 4,
     BODY_GROUPS_PER_SM = 2,
-    OPERATIONS_PER_PULL = 20, /* as is the custom for n-body */
+    OPERATIONS_PER_INTERACTION = 20, /* the customary count for n-body benchmarks */
     SPARSE_LANES = 4,
-    SPARSE_MEAN_ENTRIES = 32, /* of a row */
+    SPARSE_MEAN_ENTRIES = 32, /* per row */
     SPARSE_BAND = 4096,       /* a row's entries lie within this many columns */
 };
 
@@ -30,7 +31,7 @@ struct formula {
     uint64_t part_elements; /* how many neighbours are checked at each place */
     double tolerance;
     const data *x, *y;
-    const uint32_t *row_starts, *columns; /* of the sparse matrix */
+    const uint32_t *row_starts, *columns; /* the sparse matrix's pattern */
 };
 
 data *workload_input(bench *b, twq_type type, uint64_t seed) {
@@ -52,7 +53,7 @@ static void check_formula(bench *b, const job *work, twq_queue *queue) {
     }
 }
 
-/* Completes a job whose bindings so far are its inputs. */
+/* Takes a job whose inputs are bound, and adds its output binding and its check. */
 static job checked_by(bench *b, job work, formula f, uint64_t output_bytes) {
     formula *kept = bench_allocate(b, 1, sizeof *kept);
     *kept = f;
@@ -68,7 +69,7 @@ static twq_range filled(bench *b, const data *source, uint64_t bytes) {
     return twq_whole(data_buffer(b, source, bytes / sizeof(float)));
 }
 
-/* A job of one random input, with an output of the same size. */
+/* Returns a job with one random input, and an output of the same size. */
 static job map_job(bench *b, shader code, twq_size3 groups, formula f, uint64_t bytes) {
     f.x = workload_input(b, TWQ_TYPE_F32, 1);
     job work = {.kernel = bench_kernel(b, code, NULL, 0),
@@ -98,7 +99,7 @@ workload saxpy_workload(bench *b, uint64_t bytes) {
     return (workload){checked_by(b, work, f, bytes), 3 * (double)bytes};
 }
 
-/* The width and height of a matrix of these bytes, as near to square as powers of two allow. */
+/* Returns the width and height of a matrix of this many bytes, as near to square as powers of two allow. */
 static twq_size3 matrix_of(uint64_t bytes) {
     uint64_t count = bytes / sizeof(float);
     uint64_t width = 1;
@@ -182,14 +183,16 @@ static double nbody_element(const formula *f, const param *params, uint64_t inde
 }
 
 workload nbody_workload(bench *b, uint64_t bytes) {
-    (void)bytes; /* the time grows with the square of the count, so that follows the SMs */
+    /* The time grows with the square of the number of bodies, so that number is set by the
+     * SMs, not by `bytes`. */
+    (void)bytes;
     uint32_t groups = bench_sm_count(b) * BODY_GROUPS_PER_SM;
     uint32_t count = groups * WORKGROUP;
     formula f = {.element = nbody_element, .part_elements = BODY_FLOATS, .tolerance = 1e-6 * count};
     job work = map_job(b, SHADER(kernels_nbody), twq_groups(groups, 1, 1), f, (uint64_t)count * VECTOR_BYTES);
     work.params[work.param_count++].integer = count;
     work.params[work.param_count++].real = 0.1F;
-    return (workload){work, OPERATIONS_PER_PULL * (double)count * count};
+    return (workload){work, OPERATIONS_PER_INTERACTION * (double)count * count};
 }
 
 static double sparse_element(const formula *f, const param *params, uint64_t row) {
@@ -201,8 +204,8 @@ static double sparse_element(const formula *f, const param *params, uint64_t row
     return sum;
 }
 
-/* Rows of uneven length, each with rising columns in a band from the diagonal on. Gives the count of entries.
- */
+/* Makes rows of uneven length, whose columns ascend within a band that starts at the diagonal. Returns the
+ * number of entries. */
 static uint32_t make_pattern(bench *b, formula *f, uint32_t rows) {
     enum { LONGEST = SPARSE_MEAN_ENTRIES * 3 / 2 };
     uint32_t *row_starts = bench_allocate(b, rows + 1, sizeof *row_starts);

@@ -1,18 +1,18 @@
 #version 450
-// Each workgroup sums one stretch of the input. A second launch of one workgroup sums the sums.
+// Each workgroup sums one segment of the input. A second launch of one workgroup sums the sums.
 #extension GL_GOOGLE_include_directive : require
 #include "workgroup_sum.glsl"
 
 layout(binding = 0) readonly restrict buffer Values { uvec4 values[]; };
 layout(binding = 1) writeonly restrict buffer Sums { uint sums[]; };
 layout(push_constant) uniform Params {
-    uint stretch; // in vectors
+    uint segment; // in vectors
 };
 
 void main() {
-    uint first = gl_WorkGroupID.x * stretch;
+    uint first = gl_WorkGroupID.x * segment;
     uvec4 partial = uvec4(0);
-    for (uint i = gl_LocalInvocationID.x; i < stretch; i += gl_WorkGroupSize.x) {
+    for (uint i = gl_LocalInvocationID.x; i < segment; i += gl_WorkGroupSize.x) {
         partial += values[first + i];
     }
     uint sum = workgroup_sum(partial.x + partial.y + partial.z + partial.w);

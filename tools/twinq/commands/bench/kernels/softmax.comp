@@ -1,6 +1,7 @@
 #version 450
-// The softmax of each row of 4,096. A workgroup holds its row in registers, and so reads it only once.
-// It includes no file, because the benchmark also compiles it from its text. Subgroups have 4 or more.
+// Computes the softmax of each row of 4,096 values. A workgroup holds its row in registers, so it reads the row
+// only once. Subgroups must have at least 4 invocations. The file includes no other, because the benchmark also
+// compiles it from its text.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
 

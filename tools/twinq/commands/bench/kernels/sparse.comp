@@ -1,6 +1,6 @@
 #version 450
-// A compressed sparse row matrix times a vector. LANES neighbours of a subgroup share a row, so that they read
-// its entries together. The count of rows fills whole workgroups.
+// Multiplies a matrix in compressed sparse row form by a vector. LANES neighbouring invocations of a subgroup
+// share a row, so that they read its entries together. The rows fill a whole number of workgroups.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 
@@ -14,7 +14,8 @@ layout(binding = 3) readonly restrict buffer Vector { float vector[]; };
 layout(binding = 4) writeonly restrict buffer Result { float result[]; };
 
 void main() {
-    uint position = gl_WorkGroupID.x * gl_WorkGroupSize.x + gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
+    uint in_workgroup = gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID;
+    uint position = gl_WorkGroupID.x * gl_WorkGroupSize.x + in_workgroup;
     uint row = position / LANES;
     uint end = row_starts[row + 1];
     float sum = 0;

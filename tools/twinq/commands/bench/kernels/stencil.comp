@@ -1,6 +1,7 @@
 #version 450
-// One step of heat diffusion with five points; past an edge, the edge repeats. An invocation walks down ROWS
-// cells of a column and keeps the cells above and below in registers. Sizes are multiples of a workgroup's part.
+// One step of heat diffusion with a five-point stencil, clamped at the edges. Each invocation walks down ROWS
+// cells of a column, and keeps the cells above and below in registers. The grid of cells is a whole number of
+// workgroups' tiles.
 #extension GL_EXT_control_flow_attributes : require
 
 const uint ROWS = 8;
@@ -20,9 +21,9 @@ void main() {
     uint top = gl_WorkGroupID.y * ROWS;
     float above = cells[(max(top, 1) - 1) * width + x];
     float center = cells[top * width + x];
-    [[unroll]] for (uint turn = 0; turn < ROWS; turn++) {
-        uint row = (top + turn) * width;
-        float below = cells[min(top + turn + 1, height - 1) * width + x];
+    [[unroll]] for (uint i = 0; i < ROWS; i++) {
+        uint row = (top + i) * width;
+        float below = cells[min(top + i + 1, height - 1) * width + x];
         float around = above + below + cells[row + left] + cells[row + right];
         result[row + x] = center + rate * (around - 4 * center);
         above = center;

@@ -1,11 +1,12 @@
-// A sum over a workgroup of 256, for subgroups of 4 or more.
+// Sums a value over a workgroup of 256 invocations. Subgroups must have at least 4 invocations.
 #extension GL_KHR_shader_subgroup_arithmetic : require
 
 layout(local_size_x = 256) in;
 
 shared uint subgroup_sums[gl_WorkGroupSize.x / 4];
 
-// Gives every invocation the sum of the subgroups before its own, and of all. Two calls need a barrier between.
+// Returns the sum of the subgroups before the caller's own in x, and the sum of all subgroups in y. There must
+// be a barrier between two calls.
 uvec2 sum_subgroups(uint subgroup_sum) {
     if (subgroupElect()) {
         subgroup_sums[gl_SubgroupID] = subgroup_sum;

@@ -1,4 +1,5 @@
-/* The work of the scenario kernels: each function gives one shader's job, with its inputs and its check. */
+/* The workloads of the kernels scenario. Each function returns one shader's job, with its
+ * inputs and its check. */
 #ifndef TWINQ_COMMAND_BENCH_KERNELS_WORKLOADS_H
 #define TWINQ_COMMAND_BENCH_KERNELS_WORKLOADS_H
 
@@ -23,7 +24,7 @@ workload nbody_workload(bench *b, uint64_t bytes);
 workload sparse_workload(bench *b, uint64_t bytes);
 workload gemm_shader_workload(bench *b, uint64_t bytes);
 
-/* Random input that lives as long as the case, for a job's state. */
+/* Returns random input that lives as long as the case, so that a job's state can point to it. */
 data *workload_input(bench *b, twq_type type, uint64_t seed);
 
 #endif

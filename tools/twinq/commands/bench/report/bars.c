@@ -1,4 +1,4 @@
-/* Results as a table: a row per case and variant, and a bar per device. */
+/* Draws results as an HTML table, with a row for each case and variant and a bar for each device. */
 #include "commands/bench/report/page.h"
 #include "common/text.h"
 
@@ -26,7 +26,7 @@ static void put_overlap(const page *p, const json_t *overlap) {
         page_put(p, "<span title='%s'>predicted %.2f×</span> ", text_at(overlap, "reason"),
                  number_at(overlap, "predicted_speedup"));
     }
-    /* By way of an integer, so that a small loss reads 0 and not -0. */
+    /* Rounding to an integer first makes a small loss read 0 rather than -0. */
     page_put(p, "<span>%.0f%% saved, %.0f%% hidden</span> ",
              (double)lround(100 * number_at(overlap, "saved")),
              (double)lround(100 * number_at(overlap, "hidden")));

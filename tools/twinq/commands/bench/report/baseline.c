@@ -12,15 +12,16 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A change is noise up to a floor plus this many times the two runs' combined spread. The floor is for what
- * differs between runs but not within one: the clock, the placing of memory, and on a CPU other programs. */
+/* A change counts as noise up to a floor plus SPREADS times the two runs' combined spread. The floor
+ * covers what varies between runs but not within one: the GPU's clock, where memory is placed and, on
+ * a CPU, other programs. */
 static const double SPREADS = 2;
 static const double GPU_NOISE_FLOOR = 0.05;
 static const double CPU_NOISE_FLOOR = 0.25;
 
 static const char *const IDENTITY[] = {"scenario", "case", "variant", "device", NULL};
 
-/* What is wrong with one of the file's results, or NULL. */
+/* Returns the name of a member that the result lacks or that is invalid, or NULL if there is none. */
 static const char *damage_of(const json_t *result) {
     for (const char *const *key = IDENTITY; *key; key++) {
         if (!json_is_string(json_object_get(result, *key))) {
@@ -85,7 +86,8 @@ uint64_t baseline_fitted_gemm_size(const json_t *baseline, const twq_device_info
     return text_is(earlier, "name", device->name) && size >= 1 && size <= INT32_MAX ? (uint64_t)size : 0;
 }
 
-/* Calibrated kernels take the same time whatever happens, so for them the speed-up of overlap is compared. */
+/* Kernels that are calibrated to a length always take the same time, so for an entry of "overlaps" the value
+ * to compare is the speed-up. */
 static json_t *as_result(json_t *entry, const char *list) {
     return strcmp(list, "overlaps") == 0 ? overlap_as_result(entry) : json_incref(entry);
 }
@@ -109,8 +111,8 @@ static double noise_between(const json_t *now, const json_t *before, const json_
     return floor + SPREADS * hypot(fmax(0, number_at(now, "spread")), fmax(0, number_at(before, "spread")));
 }
 
-/* NULL for a yardstick or a derived figure, which has no "better": its change is no gain or loss of twinq's.
- */
+/* Returns the result's "baseline" member. A yardstick or a derived figure has no "better", and gets NULL,
+ * because a change in it says nothing about twinq. */
 static json_t *compare_result(const json_t *now, const json_t *before, const json_t *device) {
     double old_value = number_at(before, "value");
     if (!json_object_get(now, "value")) {
@@ -124,9 +126,14 @@ static json_t *compare_result(const json_t *now, const json_t *before, const jso
     double ratio = number_at(now, "value") / old_value;
     double speed = text_is(now, "better", "higher") ? ratio : 1 / ratio;
     double noise = noise_between(now, before, device);
-    const char *change = speed > 1 + noise ? "gain" : "none";
+    const char *change = "none";
+    if (speed > 1 + noise) {
+        change = "gain";
+    } else if (1 / speed > 1 + noise) {
+        change = "loss";
+    }
     return json_pack("{s:f, s:o, s:o, s:s}", "value", old_value, "speed", json_finite(speed), "noise",
-                     json_finite(noise), "change", 1 / speed > 1 + noise ? "loss" : change);
+                     json_finite(noise), "change", change);
 }
 
 static void add_change_row(table *t, const json_t *now, const json_t *before, const json_t *comparison) {

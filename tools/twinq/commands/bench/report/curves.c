@@ -1,16 +1,18 @@
-/* Sweeps as line charts. The panels of one chart share their scales, so that devices compare at a glance. */
+/* Draws sweeps as line charts. A chart has a panel for each device, and its panels share their scales so that
+ * the devices are easy to compare. */
 #include "commands/bench/report/page.h"
 #include "common/text.h"
 
 #include <math.h>
 
 enum { WIDTH = 540, HEIGHT = 270, LEFT = 52, RIGHT = 516, TOP = 12, BOTTOM = 226, TICKS = 5, LOG_TICKS = 9 };
-enum { LOGARITHMIC_FROM = 20 }; /* the ratio of an axis's ends */
+/* An axis is logarithmic if its largest value is at least this many times its smallest. */
+enum { LOGARITHMIC_FROM = 20 };
 
 typedef struct axis {
     double low, high;
     bool logarithmic;
-    double step; /* from tick to tick: added, or on a logarithmic axis a factor */
+    double step; /* the difference between two ticks, or their ratio on a logarithmic axis */
 } axis;
 
 typedef struct chart {
@@ -18,7 +20,8 @@ typedef struct chart {
     json_t *curves; /* the points, grouped by their curve */
 } chart;
 
-/* `base` is that of a logarithmic axis's ticks; 0 keeps the axis linear. */
+/* Fits an axis to two members of the points. If it is logarithmic, its ticks are powers of `base`. A base of
+ * 0 keeps it linear. */
 static axis fit_axis(const json_t *points, const char *key, const char *second_key, double base) {
     double low = INFINITY;
     double high = -INFINITY;
@@ -49,7 +52,7 @@ static double y_of(const chart *c, double value) {
     return BOTTOM - (BOTTOM - TOP) * share_of(c->y, value);
 }
 
-/* NaN past the last one. */
+/* Returns a tick's value, or NaN past the last tick. */
 static double tick_at(axis a, int index) {
     double value = a.logarithmic ? a.low * pow(a.step, index) : a.low + a.step * index;
     return share_of(a, value) < 1 + 1e-9 ? value : NAN;
@@ -129,7 +132,7 @@ static void put_chart(const page *p, const json_t *points) {
     json_decref(c.curves);
 }
 
-/* Roles fused in one kernel are judged by how much is hidden, and separate kernels by their speed-up. */
+/* Two roles in one kernel are plotted by the share that is hidden, and separate kernels by their speed-up. */
 static json_t *overlap_point(json_t *overlap) {
     json_t *point = overlap_as_result(overlap);
     if (text_is(overlap, "scenario", "hybrid")) {
@@ -143,7 +146,7 @@ static json_t *overlap_point(json_t *overlap) {
     return point;
 }
 
-/* A point is a result with the members of its sweep. */
+/* Adds a point for each entry that has a sweep. A point is a result with its sweep's members merged in. */
 static void add_points(json_t *points, const json_t *entries, json_t *(*make_point)(json_t *)) {
     FOR_EACH_ENTRY(entry, entries) {
         json_t *point = make_point(entry);

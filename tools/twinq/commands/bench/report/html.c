@@ -59,7 +59,7 @@ static void put_header(const page *p) {
     page_put(p, "</header>\n");
 }
 
-/* With no verdict, the reason why the scenario did not run. */
+/* Writes a device's verdicts or, if it has none, the reason why the scenario was skipped. */
 static void put_verdict_cell(const page *p, const json_t *verdicts, const json_t *results,
                              const char *device) {
     page_put(p, "<td>");
@@ -144,7 +144,7 @@ static void put_scenario(const page *p, const json_t *scenario) {
     put_summaries(p, summaries);
     bool has_curves = page_put_curves(p, results, overlaps);
     page_put_timelines(p, timelines);
-    /* Where curves tell the story, the long table starts folded. */
+    /* If there are curves, they show the main result, and the long table starts folded. */
     if (has_curves) {
         page_put(p, "<details><summary>All figures</summary>");
         page_put_bars(p, results, overlaps);

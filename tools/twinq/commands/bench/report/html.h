@@ -1,4 +1,4 @@
-/* twinq bench --html: the JSON document as one page that needs no script and no other file. */
+/* twinq bench --html writes the JSON document as one page that needs no script and no other file. */
 #ifndef TWINQ_COMMAND_BENCH_REPORT_HTML_H
 #define TWINQ_COMMAND_BENCH_REPORT_HTML_H
 

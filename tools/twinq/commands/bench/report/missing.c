@@ -7,8 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
-/* The library can match a selector only against the devices that are present. This applies its rules to one
- * that is gone. An id is left out, as a selector that names a missing id has already failed. */
+/* Applies the library's rules for selectors to a device that is gone, since the library can match only
+ * devices that are present. A selector that is an id never matches here: had it named the missing device, the
+ * run would already have failed. */
 static bool would_select(const char *selector, const char *id, const json_t *device) {
     size_t backend_length = strcspn(id, ":");
     if (strncasecmp(selector, id, backend_length) == 0 && strchr(":", selector[backend_length])) {
@@ -31,7 +32,8 @@ static bool is_device_wanted(const run_scope *scope, const char *id, const json_
     return scope->selector_count == 0;
 }
 
-/* The entry of a whole scenario or a whole case that was skipped or failed, if there is one for `result`. */
+/* Returns the entry of a whole scenario or a whole case that was skipped or failed, if there
+ * is one for `result`. */
 static const json_t *find_problem(const json_t *document, const json_t *result) {
     FOR_EACH_ENTRY(entry, json_object_get(document, "results")) {
         if (!json_object_get(entry, "value") && text_is(entry, "variant", "all") &&
@@ -65,9 +67,10 @@ char *missing_reason(const json_t *result, const json_t *baseline, const json_t 
     }
     if (!entry_where(json_object_get(document, "devices"), "id", id)) {
         const json_t *device = entry_where(json_object_get(baseline, "devices"), "id", id);
-        return is_device_wanted(scope, id, device) ? format_text("the device %s (%s) is gone", id,
-                                                                 device ? text_at(device, "name") : "unnamed")
-                                                   : NULL;
+        if (!is_device_wanted(scope, id, device)) {
+            return NULL;
+        }
+        return format_text("the device %s (%s) is gone", id, device ? text_at(device, "name") : "unnamed");
     }
     if (!has_scenario) {
         return format_text("the scenario %s is gone", scenario);

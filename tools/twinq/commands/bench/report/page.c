@@ -20,8 +20,13 @@ void page_put(const page *p, const char *markup, ...) {
     va_list arguments;
     va_start(arguments, markup);
     for (const char *next = markup; *next; next++) {
-        if (*next != '%' || *++next == '%') {
+        if (*next != '%') {
             fputc(*next, p->out);
+            continue;
+        }
+        next++;
+        if (*next == '%') {
+            fputc('%', p->out);
         } else if (*next == 's') {
             put_escaped(p->out, va_arg(arguments, const char *));
         } else if (*next == 'z') {

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The least widths, so that the scenarios' parts line up as one table. */
+/* Columns have at least these widths, so that the scenarios' parts line up as one table. */
 enum { CASE_WIDTH = 32, VARIANT_WIDTH = 18, DEVICE_WIDTH = 36, PROGRESS_WIDTH = 78 };
 
 static const char ERASE_LINE[] = "\r\033[K";
@@ -55,31 +55,28 @@ void print_heading(const json_t *document) {
     fflush(stdout);
 }
 
-static bool has_text(const json_t *entry, const char *key, const char *text) {
-    return strcmp(text_at(entry, key), text) == 0;
-}
-
-/* The first entry of the section's scenario that agrees with `like` in `key` and `second_key`, and is of
- * `device`. Those two may be NULL. */
+/* Returns the first entry of `list`, within the section's scenario and on `device`, that has the same `key`
+ * and `second_key` as `like`. A NULL `second_key` or `device` matches any. */
 static const json_t *find(const section *part, const char *list, const json_t *like, const char *key,
                           const char *second_key, const json_t *device) {
     size_t index;
     json_t *entry;
     json_array_foreach(json_object_get(part->document, list), index, entry) {
-        if (has_text(entry, "scenario", part->scenario) && has_text(entry, key, text_at(like, key)) &&
-            (!second_key || has_text(entry, second_key, text_at(like, second_key))) &&
-            (!device || has_text(entry, "device", text_at(device, "id")))) {
+        if (text_is(entry, "scenario", part->scenario) && text_is(entry, key, text_at(like, key)) &&
+            (!second_key || text_is(entry, second_key, text_at(like, second_key))) &&
+            (!device || text_is(entry, "device", text_at(device, "id")))) {
             return entry;
         }
     }
     return NULL;
 }
 
+/* The symbols are padded here, because printf would count their two bytes as two columns. */
 static const char *printed_unit(const json_t *result) {
-    if (has_text(result, "unit", "us")) {
+    if (text_is(result, "unit", "us")) {
         return "µs     ";
     }
-    return has_text(result, "unit", "x") ? "×      " : text_at(result, "unit");
+    return text_is(result, "unit", "x") ? "×      " : text_at(result, "unit");
 }
 
 static short_text describe_result(const json_t *result) {
@@ -123,11 +120,11 @@ static short_text describe_summary(const json_t *ratios) {
     return format_short("%7s ×, lowest %s", mean.text, number_text(number_at(ratios, "lowest")).text);
 }
 
-/* What one row shows of the entries, one per device, that are like a given one. */
+/* A kind of row. For each device, a row shows that device's counterpart of a given entry. */
 typedef struct row_kind {
     const char *list;
-    const char *key, *second_key; /* that make entries alike */
-    const char *needed;           /* the field without which an entry has nothing to show */
+    const char *key, *second_key; /* the members in which counterparts agree */
+    const char *needed;           /* an entry without this member leaves its cell empty */
     short_text (*describe)(const json_t *entry);
 } row_kind;
 
@@ -185,13 +182,13 @@ static void note_problem(section *part, const json_t *result) {
     }
 }
 
-/* Adds the rows of the case that `first` is the first result of. */
+/* Adds the rows of one case, given its first result. */
 static void add_case(section *part, const json_t *first) {
     size_t index;
     json_t *result;
     json_array_foreach(json_object_get(part->document, "results"), index, result) {
-        if (!has_text(result, "scenario", part->scenario) ||
-            !has_text(result, "case", text_at(first, "case"))) {
+        if (!text_is(result, "scenario", part->scenario) ||
+            !text_is(result, "case", text_at(first, "case"))) {
             continue;
         }
         note_problem(part, result);
@@ -214,7 +211,7 @@ static void add_column_titles(section *part) {
     json_array_foreach(part->devices, index, device) {
         bool is_last = index + 1 == json_array_size(part->devices);
         short_text title =
-            format_short("%s%s", text_at(device, "id"), has_text(device, "type", "cpu") ? " (a CPU)" : "");
+            format_short("%s%s", text_at(device, "id"), text_is(device, "type", "cpu") ? " (a CPU)" : "");
         table_cell(&part->rows, "%-*s", is_last ? 0 : DEVICE_WIDTH, title.text);
     }
     table_end_row(&part->rows);
@@ -244,7 +241,7 @@ void print_scenario(const json_t *document, const json_t *scenario) {
         table_remark(&part.rows, "%s", line);
     }
     json_array_foreach(json_object_get(document, "verdicts"), index, entry) {
-        if (has_text(entry, "scenario", part.scenario)) {
+        if (text_is(entry, "scenario", part.scenario)) {
             table_remark(&part.rows, "=> %s: %s", text_at(entry, "device"), text_at(entry, "text"));
         }
     }

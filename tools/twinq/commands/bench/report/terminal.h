@@ -1,4 +1,4 @@
-/* The benchmark on a terminal: the JSON document as a table with a column per device. */
+/* Prints the benchmark's JSON document as a table, with a column for each device. */
 #ifndef TWINQ_COMMAND_BENCH_REPORT_TERMINAL_H
 #define TWINQ_COMMAND_BENCH_REPORT_TERMINAL_H
 
@@ -7,13 +7,13 @@
 /* Shows what is running on one line of standard error, if that is a terminal. */
 void print_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The devices, and the notes about them. */
+/* Prints the devices, and the notes about them. */
 void print_heading(const json_t *document);
 
-/* One scenario's part of the table, and its verdicts. `scenario` is its entry in "scenarios". */
+/* Prints one scenario's part of the table, and its verdicts. `scenario` is its entry in "scenarios". */
 void print_scenario(const json_t *document, const json_t *scenario);
 
-/* How well the predictions held. */
+/* Prints how near the predictions were to the measurements. */
 void print_ending(const json_t *document);
 
 #endif

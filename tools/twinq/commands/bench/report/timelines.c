@@ -1,4 +1,5 @@
-/* Timelines: a lane per queue or SM. All the variants and devices of a case share one time scale. */
+/* Draws timelines, with a lane for each queue or SM.
+ * All the variants and devices of a case share one time scale. */
 #include "commands/bench/report/page.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -9,8 +10,8 @@ enum { WIDTH = 540, LEFT = 70, RIGHT = 516, AXIS_HEIGHT = 22, TICKS = 5 };
 enum { LOWEST_LANE = 15, TALLEST_LANE = 60, ROW_HEIGHT = 4, LANE_GAP = 3 };
 
 typedef struct canvas {
-    double seconds; /* at the right edge */
-    json_t *colors; /* a number for each label of the case */
+    double seconds; /* the time at the right edge */
+    json_t *colors; /* maps each label of the case to a colour's index */
 } canvas;
 
 static double x_of(const canvas *c, double seconds) {
@@ -19,14 +20,13 @@ static double x_of(const canvas *c, double seconds) {
 
 static void put_time_axis(const page *p, const canvas *c, double height) {
     double step = round_step(c->seconds, TICKS);
-    double scale = step >= 1e-4 ? 1e3 : 1e6;
+    bool in_milliseconds = step >= 1e-4;
+    double scale = in_milliseconds ? 1e3 : 1e6;
+    const char *unit = in_milliseconds ? " ms" : " µs";
     for (int i = 0; i * step <= c->seconds; i++) {
         double x = x_of(c, i * step);
         page_put(p, "<path class=grid d='M%.1f 0V%.1f'/><text x=%.1f y=%.1f>%s%s</text>", x, height + 4, x,
-                 height + 17, format_short("%g", i * step * scale).text,
-                 i == 0         ? ""
-                 : step >= 1e-4 ? " ms"
-                                : " µs");
+                 height + 17, format_short("%g", i * step * scale).text, i == 0 ? "" : unit);
     }
 }
 
@@ -34,7 +34,7 @@ static void put_span(const page *p, const canvas *c, const json_t *span, double 
     double start = number_at(span, "start");
     double end = number_at(span, "end");
     size_t color = (size_t)json_integer_value(json_object_get(c->colors, text_at(span, "label")));
-    /* A sliver stays visible, and a gap tells neighbours apart. */
+    /* A very short span keeps a visible width, and a small gap separates neighbouring spans. */
     double width = fmax(0.7, x_of(c, end) - x_of(c, start) - 0.7);
     page_put(p, "<rect class=c%zu x=%.1f y=%.2f width=%.1f height=%.2f><title>%s: %s</title></rect>",
              series_color(color), x_of(c, start), top + 0.1 * height, width, 0.8 * height,
@@ -47,7 +47,8 @@ static int compare_starts(const void *first, const void *second) {
     return (difference > 0) - (difference < 0);
 }
 
-/* The workgroups of one SM run at once. Gives lists of the lane's spans, in none of which two overlap. */
+/* The spans of one lane may overlap, as the workgroups of an SM do. This deals them into rows within which
+ * none overlap, and returns the list of rows. */
 static json_t *stack_in_rows(const json_t *lane) {
     size_t count = json_array_size(lane);
     json_t **spans = (json_t **)allocate(count, sizeof(json_t *));

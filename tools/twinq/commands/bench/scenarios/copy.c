@@ -1,5 +1,5 @@
-/* twq_copy beside cuMemcpyAsync, the driver call behind cudaMemcpyAsync. Bytes read and written both count.
- */
+/* The copy scenario times twq_copy beside cuMemcpyAsync, the driver call behind cudaMemcpyAsync. The rate
+ * counts both the bytes read and the bytes written. */
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/data.h"
@@ -7,7 +7,7 @@
 
 static void enqueue_driver_copy(bench *b, const job *work, twq_queue *queue) {
     const cuda_driver *driver = b->cuda_driver;
-    (void)queue; /* the driver has its stream */
+    (void)queue; /* the call goes to the CUDA stream behind this queue */
     cuda_driver_try(b, driver,
                     driver->copy(cuda_address(b, work->output), cuda_address(b, work->bindings[0]),
                                  work->output.size, driver->stream));

@@ -1,4 +1,5 @@
-/* twq_gemm beside cuBLAS. The standard cases come in groups, each summed up by its ratios' geometric mean. */
+/* The gemm scenario times twq_gemm beside cuBLAS. The standard cases come in groups, and each group is
+ * summarized by the geometric mean of its ratios to cuBLAS. */
 #include "commands/bench/requirements.h"
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
@@ -18,26 +19,27 @@ enum {
     LEAST_STANDARD_CUBE = 1024,
     GROUPED_LEAST = 100,
     GROUPED_MOST = 800,
-    /* A standard case may have this many times the work of the cube that fits the device. */
+    /* A standard case is skipped if it has more than this many times the work of the device's fitted cube. */
     AFFORDABLE_CUBES = 64,
 };
 
-/* Every shape in every type and layout. */
+/* A group has a case for each combination of its shapes, types and layouts. */
 typedef struct group {
     const char *name;
     const twq_shape *shapes;
     size_t shape_count;
     unsigned types, layouts;
-    products_method method; /* batched and grouped have MANY_PRODUCTS products */
+    products_method method; /* a batched or grouped case has MANY_PRODUCTS products */
     bool portable;
     bool ordinary;
-    bool prefers_matrix_units; /* even where, as on a CPU, they are the slower */
+    bool prefers_matrix_units; /* use them even where they are slower, as on a CPU */
 } group;
 
 static const twq_shape LARGE[] = {
     {2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192}, {512, 14336, 4096}};
 static const twq_shape CUBE[] = {{4096, 4096, 4096}};
-static const twq_shape TYPICAL[] = {{500, 500, 500}}; /* of the many small products */
+static const twq_shape TYPICAL[] = {
+    {500, 500, 500}}; /* one product of a batch, or about the mean of a group */
 static const twq_shape UNALIGNED[] = {{4097, 4095, 4093}, {4100, 4100, 4100}};
 static const twq_shape SMALL[] = {
     {500, 500, 500}, {1024, 1024, 1024}, {800, 400, 800}, {16, 14336, 4096}, {256, 256, 65536}};
@@ -56,7 +58,7 @@ static const group STANDARD_GROUPS[] = {
 
 /* What the cases so far have shown. */
 typedef struct tally {
-    double most_operations; /* that a case may have */
+    double most_operations; /* a case with more is skipped */
     double *ratios;
     size_t ratio_count;
     double best_rate;
@@ -113,7 +115,7 @@ static variant twinq_variant(bench *b, products *set, products_method method, co
     return own;
 }
 
-/* For a group of shapes, cuBLAS gets the better of its grouped call and a loop. */
+/* For a grouped case, cuBLAS is represented by the faster of its grouped call and a loop of single calls. */
 static void keep_better_yardstick(variant *grouped, const variant *loop) {
     grouped->detail = "one grouped call";
     if (was_measured(loop) && (!was_measured(grouped) || loop->seconds < grouped->seconds)) {
@@ -230,7 +232,8 @@ static void run_group(bench *b, tally *seen, group cases) {
     }
 }
 
-/* A flag that changes every case makes some groups repeat a case of the first. */
+/* With --portable or --type, the groups that differ from "large" only in that respect would repeat
+ * one of its cases. */
 static bool repeats_large_case(const bench_options *options, const group *cases) {
     bool same_path = !cases->portable || options->portable;
     bool same_type = options->types || (cases->types & STANDARD_GROUPS[0].types);

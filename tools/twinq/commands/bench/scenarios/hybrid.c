@@ -1,6 +1,6 @@
-/* Tensor subgroups beside other subgroups in one kernel: how much of the partner's time is hidden, by the
- * kind of partner and the division of the subgroups. Then a real GEMM whose rows are divided between the
- * roles. */
+/* The hybrid scenario runs subgroups that use the tensor cores beside "partner" subgroups in the same kernel.
+ * It measures how much of the partner's time is hidden, for several kinds of partner and divisions of the
+ * subgroups. It then times a real GEMM whose rows are divided between tensor and ordinary cores. */
 #include "commands/bench/overlap.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/products.h"
@@ -12,7 +12,7 @@
 DECLARE_SHADER(bench_block_k);
 DECLARE_SHADER(bench_hybrid_gemm);
 
-/* As in shaders/hybrid_gemm.comp. */
+/* These must agree with shaders/hybrid_gemm.comp. */
 enum {
     GEMM_SUBGROUPS = 12,
     ORDINARY_SUBGROUPS = 4,
@@ -21,15 +21,18 @@ enum {
     VECTOR_HALVES = 8
 };
 
-/* The partner is the shorter, so that all of it could be hidden. */
+/* The partner runs for less time than the tensor role, so that all of it could be hidden. */
 static const double TENSOR_SECONDS = 2e-3;
 static const double PARTNER_SECONDS = 1.6e-3;
 static const double CLEAR_WIN = 1.02;
 
-static const char *const PARTNER_NAMES[PARTNER_COUNT] = {"FMA, 1 chain", "FMA, 2 chains",     "FMA, 4 chains",
-                                                         "integer",      "special functions", "memory"};
+static const char *const PARTNER_NAMES[PARTNER_COUNT] = {
+    [PARTNER_FMA_1] = "FMA, 1 chain",        [PARTNER_FMA_2] = "FMA, 2 chains",
+    [PARTNER_FMA_4] = "FMA, 4 chains",       [PARTNER_INTEGER] = "integer",
+    [PARTNER_SPECIAL] = "special functions", [PARTNER_MEMORY] = "memory",
+};
 
-/* The first three are the quick ones. */
+/* --quick runs only the first QUICK_DIVISIONS of these. */
 enum { QUICK_DIVISIONS = 3 };
 static const division DIVISIONS[] = {
     {PARTNER_MEMORY, 8, 8},  {PARTNER_SPECIAL, 8, 8},  {PARTNER_FMA_4, 8, 8},    {PARTNER_FMA_1, 8, 4},
@@ -37,22 +40,26 @@ static const division DIVISIONS[] = {
     {PARTNER_MEMORY, 4, 12}, {PARTNER_SPECIAL, 12, 4}, {PARTNER_SPECIAL, 4, 12},
 };
 
-/* The roles share each partition's issue port and register file. So the partner delays the tensor subgroups
- * by the share of the cycles in which it issues, which its speed alone tells. */
+/* The two roles share each warp scheduler's issue slots and register file. So the partner delays the tensor
+ * subgroups by the time for which it issues instructions, which follows from its instruction count. */
 static prediction predict_roles(bench *b, const overlap_desc *desc, const double *alone) {
     if (bench_on_cpu(b)) {
-        return (prediction){true, false, 1, "throughput", "a CPU runs the subgroups in turn"};
+        return (prediction){
+            .known = true, .speedup = 1, .cause = "throughput", .reason = "a CPU runs the subgroups in turn"};
     }
     double peak_rate = *(const double *)desc->state;
     double issuing = fmin(alone[1], roles_partner_instructions(&desc->jobs[1]) / peak_rate);
-    prediction result = {true, true, (alone[0] + alone[1]) / fmax(alone[0] + issuing, alone[1]),
-                         "issue-slots", ""};
+    double together = fmax(alone[0] + issuing, alone[1]);
+    prediction result = {.known = true,
+                         .can_share = true,
+                         .speedup = (alone[0] + alone[1]) / together,
+                         .cause = "issue-slots"};
     snprintf(result.reason, sizeof result.reason, "the partner issues in %.0f%% of its cycles",
              100 * issuing / alone[1]);
     return result;
 }
 
-/* One role alone, for about `seconds`. */
+/* Returns a job in which only one role works, for about `seconds`. */
 static job calibrated_role(bench *b, roles *kernel, const char *label, division split, size_t steps_param,
                            double seconds) {
     job work = roles_job(b, kernel, label, split, 0, 0);
@@ -60,7 +67,7 @@ static job calibrated_role(bench *b, roles *kernel, const char *label, division 
     return work;
 }
 
-/* Instructions a second on one SM, when FMAs fill every cycle. */
+/* Measures the instructions per second that one SM issues when FMAs fill every cycle. */
 static double peak_issue_rate(bench *b, roles *kernel) {
     division saturating = {PARTNER_FMA_4, 4, ROLES_SUBGROUPS - 4};
     job work = calibrated_role(b, kernel, "calibration", saturating, ROLES_PARTNER_STEPS, TENSOR_SECONDS);
@@ -85,7 +92,7 @@ static void check_divided(bench *b, const job *work, twq_queue *queue) {
     products_check(b, work, queue, work->state);
 }
 
-/* A copy of a matrix in the order that the divided GEMM reads. Making it is not timed. */
+/* Copies a matrix to the layout that the divided GEMM reads. The copy is not timed. */
 static twq_range blocked_copy(bench *b, twq_range plain, uint64_t rows, uint32_t k, uint32_t block) {
     twq_range blocked = twq_whole(bench_buffer(b, plain.size));
     job reorder = {.kernel = bench_kernel(b, SHADER(bench_block_k), NULL, 0),
@@ -98,7 +105,8 @@ static twq_range blocked_copy(bench *b, twq_range plain, uint64_t rows, uint32_t
     return blocked;
 }
 
-/* A cube for the tensor subgroups, and below it `strip_rows` more rows a tile for each ordinary subgroup. */
+/* Returns a GEMM in which the tensor subgroups compute a cube of `size`. For each row of tiles, each ordinary
+ * subgroup adds `strip_rows` rows below that cube. */
 static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
     twq_matrix_shape fragment = roles_matrix_shape(b);
     twq_size3 groups =
@@ -126,7 +134,8 @@ static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
                  .param_count = 3};
 }
 
-/* Gives the verdict's clause. To win, dividing must beat the fastest GEMM on the tensor cores alone. */
+/* Returns a clause for the verdict. The divided GEMM wins only if it beats both its own tensor subgroups
+ * alone and twq_gemm. */
 static const char *run_divided_gemm(bench *b) {
     enum { LIBRARY = MAX_STRIP_ROWS + 1, VARIANT_COUNT };
     uint32_t size = (uint32_t)products_fitted_size(b);
@@ -149,7 +158,9 @@ static const char *run_divided_gemm(bench *b) {
         if (!was_measured(&variants[i])) {
             return "";
         }
-        best = i > 0 && i < LIBRARY ? fmax(best, variant_value(&variants[i], UNIT_TFLOPS)) : best;
+        if (i > 0 && i < LIBRARY) {
+            best = fmax(best, variant_value(&variants[i], UNIT_TFLOPS));
+        }
     }
     double over_own = best / variant_value(&variants[0], UNIT_TFLOPS);
     double over_library = best / variant_value(&variants[LIBRARY], UNIT_TFLOPS);
@@ -172,7 +183,8 @@ void scenario_hybrid(bench *b) {
     bool quick = b->options->quick;
     roles *kernel = roles_create(b);
     double peak_rate = peak_issue_rate(b, kernel);
-    double hidden[PARTNER_COUNT] = {NAN, NAN, NAN, NAN, NAN, NAN}; /* at the best division */
+    /* The most that any division has hidden of each kind of partner. */
+    double hidden[PARTNER_COUNT] = {NAN, NAN, NAN, NAN, NAN, NAN};
     for (size_t i = 0; i < (quick ? QUICK_DIVISIONS : COUNT_OF(DIVISIONS)); i++) {
         division split = DIVISIONS[i];
         if (bench_case(b, "%u tensor + %u %s", split.tensor_subgroups, split.partner_subgroups,
@@ -181,7 +193,10 @@ void scenario_hybrid(bench *b) {
             hidden[split.kind] = fmax(hidden[split.kind], pair.measured ? pair.gained.hidden : NAN);
         }
     }
-    const char *gemm = !quick && bench_case(b, "a divided GEMM") ? run_divided_gemm(b) : "";
+    const char *gemm = "";
+    if (!quick && bench_case(b, "a divided GEMM")) {
+        gemm = run_divided_gemm(b);
+    }
     if (!isnan(hidden[PARTNER_MEMORY] + hidden[PARTNER_SPECIAL] + hidden[PARTNER_FMA_4])) {
         give_verdict(b, hidden, gemm);
     }

@@ -1,5 +1,5 @@
-/* Ten shaders, each from one source: translated on CUDA, and as they are on Vulkan. Then the time to create a
- * kernel from GLSL. */
+/* The kernels scenario times ten ordinary shaders, which CUDA runs translated and Vulkan runs as they are. It
+ * then times the creation of a kernel from GLSL. */
 #include "commands/bench/kernels/workloads.h"
 #include "commands/bench/requirements.h"
 #include "commands/bench/results.h"
@@ -43,7 +43,8 @@ static const struct {
     {"KHR GEMM", gemm_shader_workload, UNIT_TFLOPS, &MATRICES},
 };
 
-/* Creates the softmax kernel, and then runs it for the harness to check. Gives the seconds of creating it. */
+/* Creates the softmax kernel, and runs it so that the harness can check it.
+ * Returns the time of the creation. */
 static double time_creation(bench *b, const variant *v, const char *define, bool *was_cached) {
     job work = *v->jobs;
     double start = host_seconds();
@@ -63,7 +64,7 @@ static double time_creation(bench *b, const variant *v, const char *define, bool
     return seconds;
 }
 
-/* A constant that differs each time gets past the drivers' own caches too. */
+/* The source has a different constant each time, so it misses the drivers' own caches as well as twinq's. */
 static double time_cold_creation(bench *b, const variant *v) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -100,7 +101,7 @@ static void measure_creation(bench *b) {
     }
 }
 
-/* The id of the same GPU through the other API, if that is in this run. */
+/* Returns the id of the same GPU through the other API, if that is in this run. */
 static const char *twin_id(const bench *b) {
     size_t index;
     json_t *device;
@@ -124,7 +125,7 @@ static json_t *find_result(const bench *b, const char *device, const char *kerne
     return NULL;
 }
 
-/* Does nothing until both sides have run. */
+/* Compares the bench's results with those of the Vulkan device. It finds none until both devices have run. */
 static void compare_with_vulkan(bench *b, const char *vulkan) {
     double ratios[COUNT_OF(KERNELS)];
     size_t count = 0;
@@ -151,7 +152,7 @@ static void compare_with_vulkan(bench *b, const char *vulkan) {
     }
 }
 
-/* The findings are reported for the CUDA device, whichever side came last. */
+/* The comparison is always reported under the CUDA device's id, whichever device ran last. */
 static void compare_with_twin(bench *b, const char *twin) {
     const char *own = b->info.id;
     bool on_cuda = b->info.backend == TWQ_BACKEND_CUDA;

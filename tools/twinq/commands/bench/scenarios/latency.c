@@ -1,5 +1,6 @@
-/* A tiny kernel launched just after one that fills the device many times over: the time from its launch to
- * its end, on a plain queue, on one of high priority, and on a partition of the SMs. */
+/* The latency scenario launches a tiny kernel just after one that fills the device many times over. It
+ * measures the time from the tiny kernel's launch to its end: on a plain queue, on a high-priority queue, and
+ * on a partition of the SMs. */
 #include "commands/bench/requirements.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/chain.h"
@@ -25,6 +26,7 @@ static double time_small_kernel(bench *b, const variant *v) {
     return waited;
 }
 
+/* A problem that the case has met since the previous variant belongs to this one. */
 static variant behind_big(bench *b, const char *name, const job *jobs, twq_queue *const *queues) {
     return (variant){.name = name,
                      .jobs = jobs,
@@ -35,8 +37,8 @@ static variant behind_big(bench *b, const char *name, const job *jobs, twq_queue
                      .problem = bench_take_problem(b)};
 }
 
-/* Plainly it waits for the big kernel's last wave to start, with priority for any workgroup to end, and on a
- * partition not at all. */
+/* On a plain queue the small kernel waits until the big one's last wave has started. With priority it waits
+ * only until some workgroup ends, and on a partition it does not wait at all. */
 static void predict_waits(const bench *b, variant *variants, double big_seconds) {
     double idle = variants[IDLE].seconds;
     double wave = big_seconds / WAVES;
@@ -46,7 +48,7 @@ static void predict_waits(const bench *b, variant *variants, double big_seconds)
     variants[PARTITION].predicted_seconds = idle;
 }
 
-/* Gives how much longer the big kernel takes on the SMs that the partition leaves it. */
+/* Times the big kernel on the SMs that the partition leaves it. Returns the extra time, as a share. */
 static double report_cost(bench *b, const job *big, twq_queue *const *rest) {
     variant variants[] = {
         {.name = "big alone", .jobs = big, .is_reference = true},
@@ -94,8 +96,8 @@ void scenario_latency(bench *b) {
     variants[PLAIN] = behind_big(b, "plain", jobs, b->queues);
     variants[PLAIN].is_reference = true;
     bench_require(b, (requirements){.features = TWQ_FEATURE_QUEUE_PRIORITY});
-    twq_queue *ranked[] = {b->queues[0], bench_queue(b, TWQ_DESC(twq_queue_desc, .label = "urgent",
-                                                                 .priority = TWQ_PRIORITY_HIGH))};
+    const twq_queue_desc *urgent = TWQ_DESC(twq_queue_desc, .label = "urgent", .priority = TWQ_PRIORITY_HIGH);
+    twq_queue *ranked[] = {[BIG] = b->queues[0], [SMALL] = bench_queue(b, urgent)};
     variants[PRIORITY] = behind_big(b, "priority", jobs, ranked);
     bench_require(b, (requirements){.features = TWQ_FEATURE_PARTITIONS});
     if (bench_sm_count(b) <= PARTITION_SMS) {

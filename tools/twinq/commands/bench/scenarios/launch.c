@@ -1,5 +1,6 @@
-/* A chain of tiny launches, each adding 1 to one counter: call by call and as a graph, beside the raw API.
- * One launch that does all the additions shows how little of the time is the kernels' own. */
+/* The launch scenario times a chain of tiny launches that each add 1 to a counter, both call by call and as a
+ * graph, beside the same through the raw API. A single launch that does all the additions shows how little of
+ * the time is the kernels' own work. */
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/yardsticks/raw.h"
@@ -14,10 +15,13 @@ enum { LONG_CHAIN = 100000, SHORT_CHAIN = 10000, QUICK_CHAIN = 2000, CPU_DIVISOR
 
 static const double HOST_BOUND_SHARE = 0.8;
 
-/* Seconds a launch. */
+/* Where the time goes, in seconds per launch. */
 typedef struct breakdown {
-    uint32_t count;
-    double plain, graph, host, kernel;
+    uint32_t count; /* the launches in the chain */
+    double plain;   /* the whole time, call by call */
+    double graph;   /* the whole time, in a graph */
+    double host;    /* the host's time to enqueue a launch */
+    double kernel;  /* the kernel's own work */
 } breakdown;
 
 static uint32_t launch_count(const job *work) {
@@ -30,7 +34,8 @@ static void enqueue_chain(bench *b, const job *work, twq_queue *queue) {
     }
 }
 
-/* The poisoned counter starts at -1. params[1], which no kernel sees, has the ticks of the whole chain. */
+/* The harness fills the counter with 0xff, so it starts at -1. params[1] is not passed to the kernel, and
+ * holds the total that the whole chain adds. */
 static void check_counter(bench *b, const job *work, twq_queue *queue) {
     const uint32_t *counter = job_read(b, work, queue, 0, sizeof *counter);
     job_expect(b, work, 0, *counter, work->params[1].integer - 1, 0);
@@ -61,8 +66,11 @@ static double host_seconds_per_launch(bench *b) {
 static void add_raw_variants(bench *b, uint32_t count, job *jobs, variant *variants) {
     jobs[RAW_PLAIN] = jobs[PLAIN];
     jobs[RAW_GRAPH] = jobs[PLAIN];
-    (b->info.backend == TWQ_BACKEND_CUDA ? raw_cuda_jobs : raw_vulkan_jobs)(b, count, &jobs[RAW_PLAIN],
-                                                                            &jobs[RAW_GRAPH]);
+    if (b->info.backend == TWQ_BACKEND_CUDA) {
+        raw_cuda_jobs(b, count, &jobs[RAW_PLAIN], &jobs[RAW_GRAPH]);
+    } else {
+        raw_vulkan_jobs(b, count, &jobs[RAW_PLAIN], &jobs[RAW_GRAPH]);
+    }
     problem missing = bench_take_problem(b);
     for (size_t i = RAW_PLAIN; i <= RAW_GRAPH; i++) {
         variants[i].jobs = &jobs[i];
@@ -99,7 +107,8 @@ static void run_chain(bench *b, uint32_t count, bool beside_raw, breakdown *part
         variants[i].waits = true;
     }
     bench_measure(b, variants, variant_count);
-    /* Host and device work at once, so the slower sets the pace. A graph shows the device's. */
+    /* The host and the device work at the same time, so the slower one sets the pace. The graph's time stands
+     * for the device's. */
     variants[PLAIN].predicted_seconds = fmax(host * count, variants[GRAPH].seconds);
     bench_report(b, variants, variant_count, UNIT_MICROSECONDS);
     if (was_measured(&variants[PLAIN]) && was_measured(&variants[GRAPH]) && was_measured(&variants[FUSED])) {

@@ -1,4 +1,5 @@
-/* A GEMM on the matrix units beside one on the ordinary cores, as two networks would run them. */
+/* The mixed scenario runs a GEMM on the matrix units beside one on the ordinary cores, as
+ * two neural networks might. */
 #include "commands/bench/overlap.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/products.h"
@@ -54,7 +55,7 @@ static void give_verdict(bench *b, const overlap *large, const overlap *small) {
 
 void scenario_mixed(bench *b) {
     uint64_t size = products_fitted_size(b);
-    uint64_t tensor_size = bench_on_cpu(b) ? size / 2 : 2 * size; /* a CPU only imitates matrix units */
+    uint64_t tensor_size = bench_on_cpu(b) ? size / 2 : 2 * size; /* a CPU only emulates matrix units */
     overlap large = {0};
     overlap small = {0};
     if (bench_case(b, "two large GEMMs")) {

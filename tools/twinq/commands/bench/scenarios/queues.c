@@ -1,5 +1,5 @@
-/* Eight kernels of one workgroup each, on 1, 2, 4 and 8 queues and recorded in order into a graph. Runs
- * follow each other with no wait, so short kernels show how fast the host can feed the queues. */
+/* The queues scenario runs eight kernels of one workgroup each on 1, 2, 4 and 8 queues, and as a graph. Runs
+ * follow each other without a wait, so short kernels show how fast the host can feed the queues. */
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/chain.h"
 
@@ -19,18 +19,19 @@ typedef struct finding {
     overlap on_queues, in_graph;
 } finding;
 
-/* In seconds. */
+/* The fixed costs that the prediction needs, in seconds. */
 typedef struct costs {
-    double launch; /* of a kernel that does next to nothing, when they are spread over the queues */
-    double replay; /* of a graph of all the kernels, if they overlap fully */
+    double launch; /* one launch of an almost empty kernel, when launches are spread over the queues */
+    double replay; /* one replay of the graph, if its kernels overlap fully */
 } costs;
 
 static variant graph_of(bench *b, const job *jobs, size_t count) {
     return (variant){.jobs = jobs, .job_count = count, .graph = job_record(b, jobs, count)};
 }
 
-/* Replays follow each other with no wait, so part of their cost hides behind the kernels. A graph of one
- * kernel shows how much. Each further kernel adds what an empty one does. */
+/* Replays follow each other without a wait, so part of their cost hides behind the kernels. The cost
+ * of a replay is therefore taken from a graph of one real kernel, plus what the other kernels add
+ * when they are empty. */
 static costs measure_costs(bench *b, chain *kernel, const job *one) {
     job empty[KERNELS];
     for (size_t i = 0; i < KERNELS; i++) {

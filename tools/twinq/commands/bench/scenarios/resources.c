@@ -1,5 +1,6 @@
-/* Two equal kernels with four small workgroups per SM each. That leaves most of an SM's cycles idle, so the
- * pair gains in full until shared memory or registers keep the second kernel's workgroups out. */
+/* The resources scenario runs two equal kernels that each put four small workgroups on every SM. That leaves
+ * most of an SM's cycles idle, so the pair overlaps fully until its shared memory or registers leave no room
+ * for the second kernel's workgroups. */
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/chain.h"
 
@@ -8,16 +9,25 @@
 enum { GROUPS_PER_SM = 4, INVOCATIONS = 64, TIMELINE_SMS = 4 };
 
 static const twq_features PROBE_FEATURES = TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS;
-static const double LOST_GAIN = 0.75; /* of the plain kernel's speed-up */
+/* The gain counts as lost below this share of the speed-up of the kernel that has no demands. */
+static const double LOST_GAIN = 0.75;
 
+/* The resources that the kernel occupies in one case. */
 typedef struct demand {
     uint32_t shared_kib;
-    uint32_t held_values;
-    bool is_quick;
+    uint32_t held_values; /* registers, per invocation */
+    bool is_quick;        /* --quick runs this case too */
 } demand;
 
-static const demand DEMANDS[] = {{0, 0, true},   {4, 0, false},  {16, 0, false}, {32, 0, true},
-                                 {48, 0, false}, {0, 64, false}, {0, 200, false}};
+static const demand DEMANDS[] = {
+    {.shared_kib = 0, .is_quick = true},
+    {.shared_kib = 4},
+    {.shared_kib = 16},
+    {.shared_kib = 32, .is_quick = true},
+    {.shared_kib = 48},
+    {.held_values = 64},
+    {.held_values = 200},
+};
 
 typedef struct finding {
     overlap pair;
@@ -25,7 +35,7 @@ typedef struct finding {
     uint64_t resident;
 } finding;
 
-/* When the probe's clock, which wraps, read `time`: in seconds from when it read `origin`. */
+/* Returns the seconds between two readings of the probe's clock, which wraps around. */
 static double seconds_from(uint32_t origin, uint32_t time) {
     return (int32_t)(time - origin) * 1e-9;
 }
@@ -68,7 +78,7 @@ static void probe_pair(bench *b, const job *jobs) {
     twq_buffer *buffers[] = {bench_buffer(b, size), bench_buffer(b, size)};
     job probed[] = {chain_probed_job(b, &jobs[0], buffers[0]), chain_probed_job(b, &jobs[1], buffers[1])};
     variant together = {.jobs = probed, .job_count = 2, .queue_count = 2, .flushes = true};
-    for (int run = 0; run < 2; run++) { /* the first loads the kernel */
+    for (int run = 0; run < 2; run++) { /* the first run only loads the kernel */
         variant_enqueue(b, &together);
         variant_finish(b, &together);
     }
@@ -132,7 +142,8 @@ static const char *describe_loss(bench *b, const finding *loss) {
 
 void scenario_resources(bench *b) {
     finding plain = {0};
-    finding losses[2] = {0}; /* the first by shared memory, and the first by registers */
+    /* The first case that loses the gain through shared memory, and the first through registers. */
+    finding losses[2] = {0};
     for (size_t i = 0; i < COUNT_OF(DEMANDS); i++) {
         finding found = run_demand(b, DEMANDS[i]);
         finding *loss = &losses[DEMANDS[i].held_values > 0];

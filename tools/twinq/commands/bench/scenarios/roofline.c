@@ -1,4 +1,5 @@
-/* One streaming kernel with more and more FMAs per element, against the roof that the clocks give. */
+/* The roofline scenario runs a streaming kernel with more and more FMAs per element, and compares it with the
+ * bandwidth and the arithmetic rate that the device's clocks allow in theory. */
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/stream.h"
@@ -10,7 +11,7 @@ enum { STREAM_MIB = 128, CPU_STREAM_MIB = 2, BYTES_PER_ELEMENT = 8 /* read and w
 static const uint32_t FMAS[] = {1, 4, 16, 64, 256, 1024};
 static const uint32_t QUICK_FMAS[] = {1, 64, 1024};
 
-/* Bytes and operations a second; 0 where unknown. */
+/* Rates in bytes and in operations per second, or 0 if unknown. */
 typedef struct roof {
     double bandwidth, arithmetic;
 } roof;
@@ -63,7 +64,7 @@ void scenario_roofline(bench *b) {
     roof theory = theoretical_roof(b);
     roof reached = {0};
     for (size_t i = 0; i < (quick ? COUNT_OF(QUICK_FMAS) : COUNT_OF(FMAS)); i++) {
-        uint32_t fmas = (quick ? QUICK_FMAS : FMAS)[i];
+        uint32_t fmas = quick ? QUICK_FMAS[i] : FMAS[i];
         if (bench_case(b, "%g operations per byte", 2.0 * fmas / BYTES_PER_ELEMENT)) {
             job work = stream_job(b, &source, to, from, fmas);
             run_intensity(b, &work, theory, &reached);

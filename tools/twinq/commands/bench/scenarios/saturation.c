@@ -1,4 +1,5 @@
-/* Two equal kernels as their grids grow, and two sparse products that each fill the device. */
+/* The saturation scenario measures the overlap of two equal kernels as their grids grow, and then that of two
+ * sparse products that each fill the device. */
 #include "commands/bench/requirements.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/chain.h"
@@ -85,7 +86,7 @@ static overlap run_sparse_pair(bench *b) {
 
 typedef struct sweep {
     overlap first;
-    overlap end; /* the first grid from which on there is no gain */
+    overlap end; /* the smallest grid such that neither it nor any larger one gains */
     uint32_t first_groups, end_groups;
 } sweep;
 
@@ -135,7 +136,7 @@ void scenario_saturation(bench *b) {
     chain *kernel = chain_create(b, (chain_desc){.invocations = INVOCATIONS});
     sweep seen = {0};
     for (size_t i = 0; i < (quick ? COUNT_OF(QUICK_GRIDS) : COUNT_OF(GRIDS)); i++) {
-        run_grid(b, kernel, (quick ? QUICK_GRIDS : GRIDS)[i], &seen);
+        run_grid(b, kernel, quick ? QUICK_GRIDS[i] : GRIDS[i], &seen);
     }
     overlap sparse = {0};
     if (!quick && bench_case(b, "sparse, %d + %d groups", SMALL_GROUPS, LARGE_GROUPS)) {

@@ -1,4 +1,5 @@
-/* Many small products, each too small to fill the device, in the five ways that there are to run them. */
+/* The small-gemm scenario runs many products that are each too small to fill the device, in five ways: one by
+ * one, on eight queues, as a graph, as a batch and as a group. */
 #include "commands/bench/overlap.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/products.h"

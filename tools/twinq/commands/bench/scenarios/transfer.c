@@ -1,4 +1,5 @@
-/* An upload, a kernel and a download of about one length; and a kernel that reads host memory in place. */
+/* The transfer scenario measures whether an upload, a kernel and a download of about equal length overlap. It
+ * then times a kernel that reads host memory in place. */
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/chain.h"
 #include "commands/bench/work/stream.h"
@@ -10,12 +11,18 @@ enum { UPLOAD, COMPUTE, DOWNLOAD, JOB_COUNT };
 
 static prediction predict_engines(bench *b, const overlap_desc *desc, const double *alone) {
     if (overlap_parallel_queues(b, desc->count) < desc->count) {
-        return (prediction){true, false, 1, "one-queue", "the device runs these queues in turn"};
+        return (prediction){.known = true,
+                            .speedup = 1,
+                            .cause = "one-queue",
+                            .reason = "the device runs these queues in turn"};
     }
     double sum = alone[UPLOAD] + alone[COMPUTE] + alone[DOWNLOAD];
     double longest = fmax(alone[COMPUTE], fmax(alone[UPLOAD], alone[DOWNLOAD]));
-    return (prediction){true, true, sum / longest, "separate-engines",
-                        "each direction of the bus works apart from the other and from the SMs"};
+    return (prediction){.known = true,
+                        .can_share = true,
+                        .speedup = sum / longest,
+                        .cause = "separate-engines",
+                        .reason = "each direction of the bus works apart from the other and from the SMs"};
 }
 
 static twq_buffer *host_buffer(bench *b, uint64_t size, twq_memory memory) {
@@ -37,7 +44,7 @@ static overlap run_pipeline(bench *b, const data *source, twq_buffer *on_host, t
         &(overlap_desc){.jobs = jobs, .count = JOB_COUNT, .predict = predict_engines, .has_timeline = true});
 }
 
-/* Gives how many times longer the kernel takes on host memory, or 0. */
+/* Returns how many times longer the kernel takes on host memory, or 0 if that was not measured. */
 static double run_direct_reads(bench *b, data *source, twq_buffer *on_host, twq_buffer *on_device) {
     uint64_t size = twq_whole(on_host).size;
     twq_buffer *results = bench_buffer(b, size);
@@ -50,7 +57,7 @@ static double run_direct_reads(bench *b, data *source, twq_buffer *on_host, twq_
         {.name = "upload by copy", .jobs = &jobs[2], .amount = bytes},
     };
     bench_measure(b, variants, COUNT_OF(variants));
-    /* It reads no faster than the bus can carry a copy. */
+    /* The kernel cannot read host memory faster than the bus carries a copy. */
     variants[1].predicted_seconds = fmax(variants[0].seconds, variants[2].seconds);
     bench_report(b, variants, COUNT_OF(variants), UNIT_GBPS);
     return was_measured(&variants[0]) && was_measured(&variants[1])

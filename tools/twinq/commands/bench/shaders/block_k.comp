@@ -1,6 +1,6 @@
 #version 450
-// Reorders a matrix from [row][k] to [block of k][row][k in the block], in vectors of 16 bytes. A workgroup
-// takes a row.
+// Reorders a matrix from [row][k] to [block of k][row][k in the block], in vectors of 16 bytes. Each workgroup
+// moves one row.
 layout(local_size_x = 64) in;
 
 layout(binding = 0) writeonly buffer Blocked { uvec4 blocked[]; };

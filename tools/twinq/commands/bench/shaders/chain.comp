@@ -1,7 +1,8 @@
 #version 450
-// Each invocation runs one chain of dependent FMAs that count upwards, so the result proves that every step
-// was taken. A lone warp waits for most of its cycles: it takes several to keep an SM's partition busy.
-// Constants make the workgroup hold shared memory or registers. With PROBE it notes where and when it ran.
+// Each invocation runs one chain of dependent FMAs that count upwards, so its result proves that every step was
+// taken. One warp stalls for most of its cycles, and it takes several to keep an SM's scheduler busy.
+// Specialization constants make the workgroup occupy shared memory or registers. With PROBE, each workgroup
+// also records on which SM and when it ran.
 #extension GL_EXT_control_flow_attributes : require
 #ifdef PROBE
 #extension GL_EXT_shader_realtime_clock : require
@@ -11,11 +12,12 @@
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint SHARED_WORDS = 1;
 layout(constant_id = 2) const uint HELD_VALUES = 1;
-layout(constant_id = 3) const uint STEP_LENGTH = 64; // FMAs; a multiple of HELD_VALUES
+layout(constant_id = 3) const uint STEP_LENGTH = 64; // FMAs in one step; a multiple of HELD_VALUES
 const uint START_PERIOD = 1024;
 
 layout(binding = 0) writeonly buffer Results { float results[]; };
-layout(binding = 1) buffer Ones { float ones[]; }; // not readonly, or they would be loaded again, not held
+// If this were readonly, the compiler would load the values again instead of holding them in registers.
+layout(binding = 1) buffer Ones { float ones[]; };
 #ifdef PROBE
 layout(binding = 2) writeonly buffer Probes { uvec4 probes[]; }; // SM, start, end
 #endif

@@ -1,7 +1,8 @@
 #version 450
-// One workgroup per SM. Its first subgroups multiply matrices, the next ones are the partner, and the rest
-// leave. Subgroups go to the SM's four partitions in turn, so roles in multiples of four are spread evenly.
-// There is no barrier. Each subgroup writes one slot of M x N results.
+// A kernel whose subgroups are specialized, launched with one workgroup per SM. The first subgroups multiply
+// matrices, the next ones do other work (the "partner"), and the rest exit. An SM deals subgroups out to its
+// four schedulers round-robin, so a role with a multiple of four subgroups is spread evenly. There is no
+// barrier. Each subgroup writes its own slot of M x N results.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
@@ -17,7 +18,7 @@ const uint ACCUMULATORS = 4;
 const uint STEP_LENGTH = 32;    // operations in one step of an arithmetic partner
 const uint LOADS_IN_FLIGHT = 8; // in one step of the memory partner
 const uint CHAINS = 4;
-const uint EXACT_MASK = 0xffffff; // of an integer that a float holds
+const uint EXACT_MASK = 0xffffff; // the 24 bits of an integer that a float holds exactly
 const uint FMA_1 = 0, FMA_2 = 1, FMA_4 = 2, INTEGER = 3, SPECIAL = 4;
 
 layout(binding = 0) writeonly buffer Results { float results[]; };
@@ -79,7 +80,7 @@ float scramble_integers() {
     return float((x[0] ^ x[1] ^ x[2] ^ x[3]) & EXACT_MASK);
 }
 
-// x = 2^-x soon settles, and each step adds what it settles at.
+// Iterating x = 2^-x soon reaches a fixed point, so each step adds a known value.
 float sum_exponentials() {
     float x[CHAINS] = {0.6 * one, 0.62 * one, 0.64 * one, 0.66 * one};
     float sum = 0;

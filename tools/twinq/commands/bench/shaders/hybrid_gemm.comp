@@ -1,8 +1,11 @@
 #version 450
-// A x B^T in fp16 with fp32 results, divided between both kinds of core. Eight subgroups (2 x 4) make a tile
-// of 8M x 8N from the upper rows with matrix instructions. Four more make STRIP_ROWS each of
-// the rows after those, over the same columns, with FMAs. All read global memory, so there is no barrier.
-// The inputs are in the order of block_k.comp, which makes a fragment contiguous. Sizes are whole tiles.
+// Computes A x B^T from f16 inputs to f32 results, on the tensor cores and the ordinary cores at once.
+//
+// Eight subgroups (2 x 4) compute a tile of 8M x 8N in the upper rows of the output, with matrix instructions.
+// Four more compute a strip of 4 * STRIP_ROWS rows below all those tiles, over the same columns, with FMAs. All
+// of them read global memory directly, so there is no barrier.
+//
+// The inputs have the layout that block_k.comp makes, in which a fragment is contiguous. Sizes are whole tiles.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_KHR_cooperative_matrix : require
@@ -17,8 +20,8 @@ layout(constant_id = 4) const uint STRIP_ROWS = 1;
 
 const uint TENSOR_SUBGROUPS = 8, ORDINARY_SUBGROUPS = 4;
 const uint SUBGROUPS_ACROSS = 4;
-const uint FRAGMENTS_DOWN = 4, FRAGMENTS_ACROSS = 2; // of one subgroup
-const uint TILE_FRAGMENTS = 8;                       // each way
+const uint FRAGMENTS_DOWN = 4, FRAGMENTS_ACROSS = 2; // per subgroup
+const uint TILE_FRAGMENTS = 8;                       // along each side
 const uint STRIP_HEIGHT = ORDINARY_SUBGROUPS * STRIP_ROWS;
 const uint MAX_STRIP_HEIGHT = 8;
 const uint BLOCK_VECTORS = K / 8;

@@ -1,10 +1,11 @@
 #version 450
-// A banded sparse matrix times a vector, an invocation per row. Entry j of every row is stored together.
+// Multiplies a banded sparse matrix by a vector, with one invocation per row. The matrix is in ELLPACK form:
+// the j-th entries of all rows are stored together.
 layout(local_size_x_id = 0) in;
 
 layout(binding = 0) writeonly buffer Results { float results[]; };
 layout(binding = 1) readonly buffer Values { float values[]; };
-layout(binding = 2) readonly buffer Columns { uint columns[]; }; // from the diagonal, under band_mask
+layout(binding = 2) readonly buffer Columns { uint columns[]; }; // & band_mask: offset from the diagonal
 layout(binding = 3) readonly buffer Vector { float vector[]; };
 layout(push_constant) uniform Params {
     uint row_entries;

@@ -10,9 +10,9 @@ DECLARE_SHADER(bench_chain_probe);
 enum {
     MIN_STEP_LENGTH = 64,
     START_PERIOD = 1024,
-    MAX_EXACT_COUNT = (1 << 24) - START_PERIOD, /* that a float reaches by adding 1 */
+    MAX_EXACT_COUNT = (1 << 24) - START_PERIOD, /* the most times that 1 can be added to a float exactly */
     ASSUMED_RESIDENT_GROUPS = 4,
-    STEPS = 0, /* the param */
+    STEPS = 0, /* the index of the param that sets the job's length */
 };
 
 static const double CALIBRATED_SECONDS = 0.0005;
@@ -52,7 +52,8 @@ static job job_of_steps(bench *b, chain *kernel, const char *label, uint32_t gro
                  .param_count = 2};
 }
 
-/* Adds workgroups to every SM for as long as they hardly slow each other. That many saturate it. */
+/* Measures the share of an SM's throughput that one workgroup uses. It adds workgroups to every SM until they
+ * begin to slow each other down, which is when the SM is saturated. */
 static double measure_load(bench *b, const job *one, double fixed_seconds, uint32_t resident) {
     chain *kernel = one->state;
     job grid = job_of_steps(b, kernel, one->label, kernel->wave_groups, one->params[STEPS].integer);
@@ -71,7 +72,7 @@ static double measure_load(bench *b, const job *one, double fixed_seconds, uint3
 
 static void measure_alone(bench *b, chain *kernel) {
     job one = job_of_steps(b, kernel, "calibration", 1, 0);
-    double fixed_seconds = bench_rough_seconds(b, &one); /* of starting a grid and waiting for it */
+    double fixed_seconds = bench_rough_seconds(b, &one); /* the cost of starting and waiting */
     bench_calibrate(b, &one, STEPS, MAX_EXACT_COUNT / step_length(kernel), CALIBRATED_SECONDS);
     double whole = bench_rough_seconds(b, &one);
     kernel->step_seconds = fmax(whole - fixed_seconds, whole / 2) / one.params[STEPS].integer;

@@ -1,4 +1,4 @@
-/* Work of any length and any grid: the kernel shaders/chain.comp. */
+/* Jobs of any duration and any grid size, made from the chain of dependent FMAs in shaders/chain.comp. */
 #ifndef TWINQ_COMMAND_BENCH_WORK_CHAIN_H
 #define TWINQ_COMMAND_BENCH_WORK_CHAIN_H
 
@@ -8,18 +8,17 @@
 typedef struct chain_desc {
     uint32_t invocations;
     uint32_t shared_bytes;
-    uint32_t held_values; /* that each invocation keeps in registers */
+    uint32_t held_values; /* how many values each invocation keeps in registers */
 } chain_desc;
 
 typedef struct chain {
     chain_desc desc;
     twq_kernel *kernel;
     twq_buffer *ones;
-    data starts;
-    uint32_t wave_groups; /* that fill the device once */
-    /* Measured on the kernel alone. */
-    double step_seconds; /* with an SM to itself */
-    double group_load;   /* as in predict_job */
+    data starts;          /* the value that each invocation counts up from */
+    uint32_t wave_groups; /* how many workgroups fill the device once */
+    double step_seconds;  /* the measured time of one step, for a workgroup that has an SM to itself */
+    double group_load;    /* measured; see predict_job */
 } chain;
 
 /* Where and when one workgroup ran. The clock counts nanoseconds, and wraps. */
@@ -27,14 +26,17 @@ typedef struct chain_probe {
     uint32_t sm, start, end, unused;
 } chain_probe;
 
+/* Creates the kernel, and measures it alone so that jobs can be given a duration. */
 chain *chain_create(bench *b, chain_desc desc);
 
-/* A grid that takes about `seconds` alone. */
+/* Returns a grid that takes about `seconds` alone. */
 job chain_job(bench *b, chain *kernel, const char *label, uint32_t groups, double seconds);
 
-/* The job again, also writing a chain_probe per workgroup. Needs TWQ_FEATURE_CLOCK and TWQ_FEATURE_SM_IDS. */
+/* Returns the same job, but with each workgroup also writing a chain_probe.
+ * It needs TWQ_FEATURE_CLOCK and TWQ_FEATURE_SM_IDS. */
 job chain_probed_job(bench *b, const job *work, twq_buffer *probes);
 
+/* Describes a job for the prediction, with the kernel's measured load. */
 predict_job chain_model(bench *b, const job *work);
 
 /* Measures and reports two equal grids as a case of overlap, and leaves them in `jobs`. */

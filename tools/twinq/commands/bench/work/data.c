@@ -3,9 +3,9 @@
 #include "common/elements.h"
 
 enum {
-    BLOCK_BYTES = 16 * 8191, /* whole vectors, so that the copies which repeat it are aligned */
-    CHECKED_STRETCHES = 32,
-    STRETCH_ELEMENTS = 2048,
+    BLOCK_BYTES = 16 * 8191, /* a multiple of 16 keeps the copies that repeat the block aligned */
+    CHECKED_SEGMENTS = 32,
+    SEGMENT_ELEMENTS = 2048,
 };
 
 data data_random(bench *b, twq_type type, uint64_t seed) {
@@ -45,10 +45,10 @@ void data_check(bench *b, const job *work, twq_queue *queue, const data *source,
                 double tolerance) {
     size_t element_size = twq_type_size(source->type);
     uint64_t count = work->output.size / element_size;
-    uint64_t length = smaller(count, STRETCH_ELEMENTS);
-    uint64_t last_stretch = smaller(CHECKED_STRETCHES - 1, count / STRETCH_ELEMENTS);
-    for (uint64_t stretch = 0; stretch <= last_stretch; stretch++) {
-        uint64_t first = stretch ? (count - length) * stretch / last_stretch : 0;
+    uint64_t length = smaller(count, SEGMENT_ELEMENTS);
+    uint64_t last_segment = smaller(CHECKED_SEGMENTS - 1, count / SEGMENT_ELEMENTS);
+    for (uint64_t segment = 0; segment <= last_segment; segment++) {
+        uint64_t first = segment ? (count - length) * segment / last_segment : 0;
         const void *elements = job_read(b, work, queue, first * element_size, length * element_size);
         for (uint64_t i = 0; i < length; i++) {
             job_expect(b, work, first + i, element_get(source->type, elements, i),

@@ -6,11 +6,12 @@
 #include <math.h>
 
 enum {
-    MATRIX_ALIGNMENT = 256,      /* in elements: at least what an allocation of its own would give a matrix */
+    MATRIX_ALIGNMENT = 256,      /* in elements; a matrix is as well aligned as in a buffer of its own */
     BINDING_MARGIN_BYTES = 8192, /* more than twq_gemm's kernels keep spare in a binding */
     ASSUMED_L2_MIB = 32,
     MAX_COPIES = 256,
-    /* The check reads about one row in each band, and shares this many multiplications among them. */
+    /* The check reads about one row in every BAND_ROWS, and spends CHECK_MULTIPLICATIONS
+     * on all those rows. */
     BAND_ROWS = 64,
     MAX_CHECKED_ROWS = 128,
     MIN_CHECKED_ROWS = 3,
@@ -21,8 +22,9 @@ enum {
 };
 
 static const double FITTED_SECONDS = 0.004; /* the next size takes eight times as long */
-static const double MAX_ELEMENTS = 0x1p48;  /* past any memory, and far from overflow */
+static const double MAX_ELEMENTS = 0x1p48;  /* more than any memory holds, but far from overflow */
 
+/* The state of a job: which products of the set it computes, and how. */
 typedef struct part {
     products *set;
     products_method method;
@@ -49,7 +51,7 @@ static size_t count_copies(const bench *b, const products_desc *desc, uint64_t c
     return (size_t)fmin(MAX_COPIES, ceil(2 * cache_bytes / (double)copy_bytes));
 }
 
-/* The next matrix in a buffer, at *next. */
+/* Places a matrix at element *next of the buffer, and moves *next past it. */
 static twq_matrix place_matrix(twq_buffer *buffer, uint64_t *next, uint64_t elements, twq_type type,
                                bool transposed) {
     size_t size = twq_type_size(type);
@@ -123,9 +125,9 @@ static bool exceeds_binding(const bench *b, const twq_matrix *matrix) {
     return matrix->range.size + BINDING_MARGIN_BYTES > b->info.max_binding_bytes;
 }
 
-/* There are two problems that twq_gemm may refuse by right, as docs/gemm.md says: a demand for matrix units,
- * and a matrix that is larger than a binding. Only the library knows whether it has a kernel for them, so it
- * is asked. Any other refusal is left to fail the case when the product runs. */
+/* docs/gemm.md allows twq_gemm to refuse two of the things that a case may ask for: a demand for matrix
+ * units, and a matrix that is larger than a binding. Only the library knows whether it has a kernel for them,
+ * so it is asked. Any other refusal is left to fail the case when the product runs. */
 static void require_kernel(bench *b, const twq_gemm_problem *product) {
     const twq_gemm_desc *desc = product->desc;
     bool demands_matrix_units = desc->units == TWQ_UNITS_MATRIX;
@@ -165,7 +167,7 @@ static void extend(twq_matrix *matrix, uint64_t stride, uint64_t count) {
     matrix->range.size += (count - 1) * stride * twq_type_size(matrix->type);
 }
 
-/* The first product's desc, grown to the whole batch if that is the method. */
+/* Returns the product's desc, extended to the whole batch if the method is PRODUCTS_BATCHED. */
 static twq_gemm_desc desc_for(const products *set, const twq_gemm_problem *first, products_method method) {
     twq_gemm_desc desc = *first->desc;
     if (method == PRODUCTS_BATCHED) {
@@ -178,19 +180,29 @@ static twq_gemm_desc desc_for(const products *set, const twq_gemm_problem *first
     return desc;
 }
 
+static void enqueue_gemm(bench *b, const job *work, twq_queue *queue, const twq_gemm_problem *product) {
+    const part *some = work->state;
+    twq_gemm_desc desc = desc_for(some->set, product, some->method);
+    desc.kernel = some->kernel;
+    desc.label = work->label;
+    bench_try(b, twq_gemm(queue, product->shape, 1, 0, &desc));
+}
+
 static void enqueue_part(bench *b, const job *work, twq_queue *queue) {
     const part *some = work->state;
     const twq_gemm_problem *problems = products_rotate(some->set) + some->first;
-    if (some->method == PRODUCTS_GROUPED) {
+    switch (some->method) {
+    case PRODUCTS_ONE_BY_ONE:
+        for (size_t i = 0; i < some->count; i++) {
+            enqueue_gemm(b, work, queue, &problems[i]);
+        }
+        break;
+    case PRODUCTS_BATCHED:
+        enqueue_gemm(b, work, queue, &problems[0]);
+        break;
+    case PRODUCTS_GROUPED:
         bench_try(b, twq_gemm_grouped(queue, problems, some->count));
-        return;
-    }
-    size_t calls = some->method == PRODUCTS_BATCHED ? 1 : some->count;
-    for (size_t i = 0; i < calls; i++) {
-        twq_gemm_desc desc = desc_for(some->set, &problems[i], some->method);
-        desc.kernel = some->kernel;
-        desc.label = work->label;
-        bench_try(b, twq_gemm(queue, problems[i].shape, 1, 0, &desc));
+        break;
     }
 }
 
@@ -212,8 +224,9 @@ static double next_value(walk *along) {
     return value;
 }
 
-/* The sum in double precision, and the error that right code can have: rounding in the fp32 sums, and in
- * the output's type, in which cuBLAS also adds up the parts of a split K. */
+/* Computes one element in double precision, and the error that a correct kernel may have in it. That error
+ * comes from rounding in the f32 sums and in the output's type. The second is allowed several times over,
+ * because cuBLAS adds up the parts of a split-K in the output's type. */
 static double expected_element(const products *set, const twq_gemm_problem *product, uint64_t row,
                                uint64_t column, double *tolerance) {
     const twq_gemm_desc *desc = product->desc;
@@ -240,7 +253,7 @@ static double expected_element(const products *set, const twq_gemm_problem *prod
     return sum;
 }
 
-/* The whole row must have been written. Its ends and `samples` random elements must be right. */
+/* Checks that the whole row was written, and that its ends and about `samples` random elements are right. */
 static void check_row(bench *b, const job *work, twq_queue *queue, const products *set,
                       const twq_gemm_problem *product, uint64_t row, uint64_t samples) {
     const twq_matrix *out = &product->desc->out;
@@ -269,7 +282,12 @@ static void check_product(bench *b, const job *work, twq_queue *queue, const pro
     uint64_t random = index;
     for (uint64_t i = 0; i < rows; i++) {
         uint64_t row = (i * shape.m + random_bits(&random) % shape.m) / rows;
-        check_row(b, work, queue, set, product, i == 0 ? 0 : i + 1 == rows ? shape.m - 1 : row, samples);
+        if (i == 0) {
+            row = 0;
+        } else if (i + 1 == rows) {
+            row = shape.m - 1;
+        }
+        check_row(b, work, queue, set, product, row, samples);
     }
 }
 
@@ -331,7 +349,7 @@ static double cube_seconds(bench *b, uint64_t size) {
 
 uint64_t products_fitted_size(bench *b) {
     if (bench_on_cpu(b)) {
-        return CPU_FITTED_SIZE; /* a probe's answer would change with the machine's load */
+        return CPU_FITTED_SIZE; /* a measurement would vary with the machine's load */
     }
     if (b->fitted_gemm_size) {
         return b->fitted_gemm_size;

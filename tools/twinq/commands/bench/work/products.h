@@ -1,4 +1,5 @@
-/* Matrix products as work: their operands on one device, the jobs that compute them, and their check. */
+/* A set of matrix products: their operands on one device, the jobs that compute them, and the
+ * check of the results. */
 #ifndef TWINQ_COMMAND_BENCH_WORK_PRODUCTS_H
 #define TWINQ_COMMAND_BENCH_WORK_PRODUCTS_H
 
@@ -6,53 +7,57 @@
 #include "measure/predict.h"
 
 typedef struct products_desc {
-    twq_type type;   /* of the inputs and, but for i8's i32, of the outputs */
+    twq_type type;   /* the type of the inputs, and by default of the outputs; i8 gives i32 */
     unsigned layout; /* TRANSPOSED_* */
     const twq_shape *shapes;
     size_t count;
     twq_units units;
     uint32_t flags;   /* TWQ_GEMM_* */
-    bool stores_sums; /* the outputs are f32 */
-    bool rotates;     /* between enough copies of the operands that no run finds them in the L2 cache */
+    bool stores_sums; /* the outputs have the type of the sums instead */
+    bool rotates;     /* runs cycle through copies of the operands, so that none finds them in L2 */
 } products_desc;
 
 typedef struct products {
     products_desc desc;
     data a, b;
     size_t copy_count;
-    size_t last_copy;           /* that a job used */
+    size_t last_copy;           /* the copy that a job used last */
     twq_gemm_problem *problems; /* desc.count for each copy */
     twq_batch batch;            /* all the products of one copy, if their shapes agree */
     twq_buffer *out;
-    double operations; /* of one copy */
+    double operations; /* in all the products of one copy */
 } products;
 
 typedef enum products_method { PRODUCTS_ONE_BY_ONE, PRODUCTS_BATCHED, PRODUCTS_GROUPED } products_method;
 
-/* The operands on the bench's device, or on its CUDA side for a yardstick. */
+/* Creates the operands on the bench's device. Skips the case if they are too large for the device, or if they
+ * demand matrix units that it lacks. */
 products *products_create(bench *b, const products_desc *desc);
+
+/* Creates the operands on the bench's CUDA device, for cuBLAS. */
 products *products_create_for_yardstick(bench *b, const products_desc *desc);
 
-/* Moves on to the next copy of the operands, and gives its problems. */
+/* Moves on to the next copy of the operands, and returns its problems. */
 const twq_gemm_problem *products_rotate(products *set);
 
-/* A job that computes all the products. `kernel` may force a choice. */
+/* Returns a job that computes all the products. `kernel` forces a choice by its name, or is NULL. */
 job products_job(bench *b, products *set, products_method method, const char *kernel);
 
-/* A job for one product of a set that does not rotate. */
+/* Returns a job for one product of a set that does not rotate. */
 job products_single_job(bench *b, products *set, size_t index);
 
 /* Checks all the products of the copy that was last used. */
 void products_check(bench *b, const job *work, twq_queue *queue, const products *set);
 
-/* Describes a choice of kernel for the first product, or for the batch. Gives false after a problem. */
+/* Describes a choice of kernel for the first product, or for the batch. Returns bench_well. */
 bool products_get_choice(bench *b, const products *set, products_method method, size_t index,
                          twq_gemm_choice *choice, twq_occupancy *occupancy);
 
-/* The launch that multiplies the first product, for a prediction. */
+/* Describes the launch that multiplies the first product, for the prediction. */
 predict_job products_model(bench *b, const products *set);
 
-/* The size of the largest cube, up to 4096, that the device multiplies in some milliseconds. */
+/* Returns the side of the largest cubic GEMM, up to 4096, that the device computes in some tens of
+ * milliseconds. Scenarios scale their GEMMs by it. */
 uint64_t products_fitted_size(bench *b);
 
 #endif

@@ -6,7 +6,7 @@
 
 DECLARE_SHADER(bench_hybrid);
 
-/* As in the shader. */
+/* These constants and the order of the params must agree with the shader. */
 enum { ACCUMULATORS = 4, CHAINS = 4, STEP_LENGTH = 32, LOADS_IN_FLIGHT = 8, EXACT_MASK = 0xffffff };
 enum {
     TENSOR_SUBGROUPS = ROLES_PARTNER_STEPS + 1,
@@ -18,7 +18,7 @@ enum {
 };
 
 enum {
-    STARTS_SUM = 0 + 1 + 2 + 3, /* of the accumulators, and of the chains */
+    STARTS_SUM = 0 + 1 + 2 + 3, /* the accumulators start at these values, and so do the chains */
     STREAM_MIB = 512,
     VECTOR_WORDS = 4,
 };
@@ -26,8 +26,8 @@ enum {
 static const twq_features SHADER_FEATURES =
     TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL | TWQ_FEATURE_FLOAT16 | TWQ_FEATURE_STORAGE16;
 
-static const double SETTLED_EXPONENTIAL = 0.641185744504986; /* x = 2^-x */
-static const double SUM_TOLERANCE = 0.02; /* for sums of so many steps that rounding shows */
+static const double SETTLED_EXPONENTIAL = 0.641185744504986; /* the fixed point of x = 2^-x */
+static const double SUM_TOLERANCE = 0.02; /* relative; the sums are so long that their rounding shows */
 
 struct roles {
     twq_kernel *kernel;
@@ -107,11 +107,11 @@ static uint32_t words_read(const bench *b, const job *work, uint32_t subgroup) {
     return sum;
 }
 
-/* Checks the first lane of a partner subgroup, which is counted over the whole grid. */
+/* Checks the first lane of a partner subgroup. `subgroup` numbers the partner subgroups of the whole grid. */
 static void check_partner(bench *b, const job *work, uint32_t subgroup, double value) {
     double steps = work->params[ROLES_PARTNER_STEPS].integer;
     double exponentials = steps * CHAINS * SETTLED_EXPONENTIAL;
-    switch (work->params[PARTNER].integer) {
+    switch ((partner)work->params[PARTNER].integer) {
     case PARTNER_INTEGER:
         job_expect(b, work, subgroup, value, scrambled_integers(work) & EXACT_MASK, 0);
         break;
@@ -121,12 +121,15 @@ static void check_partner(bench *b, const job *work, uint32_t subgroup, double v
     case PARTNER_MEMORY:
         job_expect(b, work, subgroup, value, words_read(b, work, subgroup) & EXACT_MASK, 0);
         break;
-    default:
+    case PARTNER_FMA_1:
+    case PARTNER_FMA_2:
+    case PARTNER_FMA_4:
         job_expect(b, work, subgroup, value, STARTS_SUM + steps * STEP_LENGTH, 0);
+        break;
     }
 }
 
-/* Checks the first subgroup of each role in the first workgroup, and the last in the last. */
+/* Checks the first subgroup of each role in the first workgroup, and the last one in the last workgroup. */
 static void check_roles(bench *b, const job *work, twq_queue *queue) {
     const roles *kernel = work->state;
     size_t slot = kernel->shape.m * kernel->shape.n;
@@ -166,9 +169,14 @@ job roles_job(bench *b, roles *kernel, const char *label, division split, uint32
 }
 
 double roles_partner_instructions(const job *work) {
-    /* A scramble is a shift, an xor and an add. A load has its address to make and four words to add. */
     static const double per_step[PARTNER_COUNT] = {
-        STEP_LENGTH, STEP_LENGTH, STEP_LENGTH, 3 * STEP_LENGTH, STEP_LENGTH + CHAINS, 6 * LOADS_IN_FLIGHT};
+        [PARTNER_FMA_1] = STEP_LENGTH,
+        [PARTNER_FMA_2] = STEP_LENGTH,
+        [PARTNER_FMA_4] = STEP_LENGTH,
+        [PARTNER_INTEGER] = 3 * STEP_LENGTH,      /* a shift, an xor and an add each time */
+        [PARTNER_SPECIAL] = STEP_LENGTH + CHAINS, /* the exponentials, and adding up the chains */
+        [PARTNER_MEMORY] = 6 * LOADS_IN_FLIGHT,   /* an address, a load and four adds each time */
+    };
     return per_step[work->params[PARTNER].integer] * work->params[ROLES_PARTNER_STEPS].integer *
            work->params[PARTNER_SUBGROUPS].integer;
 }

@@ -41,8 +41,8 @@ typedef struct cublas {
                    int group_count, const int *group_sizes, int compute_type);
 } cublas;
 
-/* Every argument as an array with an entry per product, as the grouped call takes them. All is in cuBLAS's
- * terms: its A is our B. */
+/* cuBLAS's arguments, each as an array with an entry per product, which is how the grouped call takes them.
+ * The names are cuBLAS's, so its A is twinq's B. */
 typedef struct arguments {
     products *set;
     products_method method;
@@ -84,9 +84,16 @@ static void create_handle(bench *b, cublas *blas, void *stream) {
     library_find(b, blas->library, "cublasGemmEx", (void *)&blas->single);
     library_find(b, blas->library, "cublasGemmStridedBatchedEx", (void *)&blas->batched);
     const twq_buffer_desc *workspace = TWQ_DESC(twq_buffer_desc, .size = WORKSPACE_MIB * MIB);
-    if (bench_well(b) &&
-        bench_try_allocation(b, twq_buffer_create(b->cuda_device, workspace, &blas->workspace)) &&
-        try_cublas(b, blas, create(&blas->handle)) && try_cublas(b, blas, set_stream(blas->handle, stream))) {
+    if (bench_well(b)) {
+        bench_try_allocation(b, twq_buffer_create(b->cuda_device, workspace, &blas->workspace));
+    }
+    if (bench_well(b)) {
+        try_cublas(b, blas, create(&blas->handle));
+    }
+    if (bench_well(b)) {
+        try_cublas(b, blas, set_stream(blas->handle, stream));
+    }
+    if (bench_well(b)) {
         void *memory = cuda_address(b, twq_whole(blas->workspace));
         try_cublas(b, blas, set_workspace(blas->handle, memory, workspace->size));
     }
@@ -220,7 +227,7 @@ static int multiply_grouped(const cublas *blas, const arguments *all, void *cons
 }
 
 static void enqueue_products(bench *b, const job *work, twq_queue *queue) {
-    (void)queue; /* the handle has its stream */
+    (void)queue; /* the handle is bound to the CUDA stream behind this queue */
     const arguments *all = work->state;
     products_rotate(all->set);
     size_t first = 3 * all->set->desc.count * all->set->last_copy;

@@ -4,12 +4,13 @@
 
 #include "commands/bench/work/products.h"
 
-/* Loads cuBLAS for the bench's CUDA side if need be. Skips the case where that cannot be done. */
+/* Loads cuBLAS for the bench's CUDA device, unless it is loaded already. Skips the case if there is no such
+ * device or cuBLAS is not installed. Returns bench_well. */
 bool cublas_open(bench *b);
 
 void cublas_close(struct cublas *blas);
 
-/* A job for the bench's cuda_queue, over operands on its CUDA side. */
+/* Returns a job for the bench's cuda_queue. The operands must be on its CUDA device. */
 job cublas_job(bench *b, products *set, products_method method);
 
 #endif

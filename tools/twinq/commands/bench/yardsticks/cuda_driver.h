@@ -7,7 +7,7 @@
 typedef struct cuda_driver {
     void *library;
     void *context;
-    void *stream; /* behind the bench's cuda_queue */
+    void *stream; /* the stream behind the bench's cuda_queue */
     int (*get_error_name)(int result, const char **name);
     int (*get_context)(void *stream, void **context);
     int (*set_context)(void *context);
@@ -26,16 +26,16 @@ typedef struct cuda_driver {
     int (*destroy_executable)(void *executable);
 } cuda_driver;
 
-/* Also makes the GPU's context current. Gives NULL, and skips the case, on a device that CUDA does not see.
- */
+/* Loads the driver if necessary, and makes the GPU's context current. If CUDA does not see the device, it
+ * skips the case and returns NULL. */
 const cuda_driver *cuda_driver_open(bench *b);
 
 void cuda_driver_close(cuda_driver *driver);
 
-/* Fails the case unless `result` is success. Gives bench_well. */
+/* Fails the case unless `result` is success. Returns bench_well. */
 bool cuda_driver_try(bench *b, const cuda_driver *driver, int result);
 
-/* A range's address in CUDA. */
+/* Returns the device pointer to the start of a range on the CUDA device. */
 void *cuda_address(bench *b, twq_range range);
 
 #endif

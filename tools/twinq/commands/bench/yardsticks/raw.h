@@ -1,12 +1,12 @@
-/* A chain of launches of the tick kernel through a backend's own API, with no twinq call between them. */
+/* The yardstick of the launch scenario: its chain of launches, made through the raw CUDA or Vulkan API. */
 #ifndef TWINQ_COMMAND_BENCH_YARDSTICKS_RAW_H
 #define TWINQ_COMMAND_BENCH_YARDSTICKS_RAW_H
 
 #include "commands/bench/job.h"
 
-/* Each sets the enqueue and state of two jobs for the bench's first queue, whose output is the counter. One
- * makes its `count` launches call by call, and one replays them as a CUDA graph or a recorded command buffer.
- */
+/* These take two jobs whose output is the counter, and set their `enqueue` and `state`. `plain` then makes
+ * its `count` launches call by call, and `replayed` as a CUDA graph or a recorded command buffer. Both run on
+ * the bench's first queue. */
 void raw_cuda_jobs(bench *b, uint32_t count, job *plain, job *replayed);
 void raw_vulkan_jobs(bench *b, uint32_t count, job *plain, job *replayed);
 

@@ -1,9 +1,10 @@
+/* The chain of launches through CUDA's driver API. */
 #include "commands/bench/yardsticks/cuda_driver.h"
 #include "commands/bench/yardsticks/raw.h"
 
 enum { CAPTURE_THREAD_LOCAL = 1 };
 
-/* shaders/tick.comp, in the form that the driver loads by itself. */
+/* The equivalent of shaders/tick.comp in PTX, which the driver can load without a compiler. */
 static const char TICK_PTX[] = ".version 6.3\n"
                                ".target sm_60\n"
                                ".address_size 64\n"
@@ -57,7 +58,7 @@ static void launch_all(bench *b, raw_cuda *raw) {
 }
 
 static void enqueue_plain(bench *b, const job *work, twq_queue *queue) {
-    (void)queue; /* the driver has its stream */
+    (void)queue; /* the launches go to the CUDA stream behind this queue */
     launch_all(b, work->state);
 }
 

@@ -1,5 +1,6 @@
-/* As a careful program would: bind once a command buffer, then a barrier, a push and a dispatch a launch, and
- * submit as it goes, so that the device runs one command buffer while the host records the next. */
+/* The chain of launches through raw Vulkan, written as a careful program would. It binds the pipeline once
+ * per command buffer, and records a barrier, a push and a dispatch per launch. It submits as it goes, so that
+ * the device runs one command buffer while the host records the next. */
 #include "commands/bench/yardsticks/raw.h"
 
 #define VK_NO_PROTOTYPES
@@ -52,7 +53,7 @@ typedef struct raw_vulkan {
     VkCommandPool command_pool;
     uint32_t count;
     uint32_t batch_count;
-    VkCommandBuffer *batches; /* and after them, the one that is replayed */
+    VkCommandBuffer *batches; /* batch_count command buffers, followed by the one that is replayed */
 } raw_vulkan;
 
 static bool try_vulkan(bench *b, VkResult result) {

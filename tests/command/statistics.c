@@ -1,3 +1,4 @@
+/* The statistics of timing samples, against values that are easy to work out. */
 #include "measure/statistics.h"
 #include "support/fixture.h"
 
