@@ -167,10 +167,14 @@ static bool has_entry(const json_t *run, const char *list, const char *scenario,
     return false;
 }
 
-/* Returns a line for each thing that the run lacks on this device, or NULL. Release it with free. */
-static char *list_shortfalls(const json_t *run, const json_t *device) {
+/* Returns a line for each thing that the run lacks of these scenarios on this device, or NULL if it is
+ * complete. Release it with free. */
+static char *list_shortfalls(const json_t *run, const json_t *scenarios, const json_t *device) {
     char *lines = NULL;
     for (const expectation *expected = EXPECTED; expected < EXPECTED + COUNT(EXPECTED); expected++) {
+        if (!entry_where(scenarios, "name", expected->scenario)) {
+            continue;
+        }
         if (!has_entry(run, "results", expected->scenario, device)) {
             append_text(&lines, "%s has neither a figure nor a reason\n", expected->scenario);
         }
@@ -220,21 +224,27 @@ static json_t *describe_devices(void) {
     return devices;
 }
 
-/* Runs the quick benchmark on every device, checks it against the table, and returns its document. */
-static json_t *expect_complete_run(void) {
-    const char *table = succeeds("twinq bench --quick --json run.json");
+/* Runs the named scenarios, or all of them for "", on every device. Checks the run against the table, and
+ * returns its document. */
+static json_t *expect_complete_run(const char *names) {
+    char *script = format_text("twinq bench %s --list --json list.json >/dev/null; "
+                               "twinq bench %s --quick --json run.json",
+                               names, names);
+    const char *table = succeeds(script);
+    free(script);
     json_t *run = get_json("run.json");
     cr_expect_eq(value_at(run, "schema"), 1);
     expect_sound_results(run);
     expect_consistent_overlaps(run);
-    json_t *listed = at(succeeds_with_json("twinq bench --list --json -"), "scenarios");
+    json_t *listed = at(get_json("list.json"), "scenarios");
+    cr_assert_gt(json_array_size(listed), 0);
     FOR_EACH_ENTRY(scenario, listed) {
         cr_expect(is_in_table(string_at(scenario, "name")), "EXPECTED lacks %s", string_at(scenario, "name"));
         EXPECT_IN(table, string_at(scenario, "question"));
     }
     json_t *devices = describe_devices();
     FOR_EACH_ENTRY(device, devices) {
-        char *shortfalls = list_shortfalls(run, device);
+        char *shortfalls = list_shortfalls(run, listed, device);
         cr_expect_null(shortfalls, "on %s:\n%s%s", string_at(device, "id"), shortfalls, table);
         free(shortfalls);
         if (text_is(device, "type", "cpu")) {
@@ -245,7 +255,7 @@ static json_t *expect_complete_run(void) {
 }
 
 Test(scenarios, quick_measures_all_that_each_device_allows) {
-    json_t *run = expect_complete_run();
+    json_t *run = expect_complete_run("");
 
     /* The check itself must notice when a scenario is skipped. */
     FOR_EACH_ENTRY(result, at(run, "results")) {
@@ -255,7 +265,7 @@ Test(scenarios, quick_measures_all_that_each_device_allows) {
             json_object_set_new(result, "skipped", json_string("no reason"));
         }
     }
-    char *shortfalls = list_shortfalls(run, json_array_get(describe_devices(), 0));
+    char *shortfalls = list_shortfalls(run, at(run, "scenarios"), json_array_get(describe_devices(), 0));
     cr_assert_not_null(shortfalls);
     EXPECT_IN(shortfalls, "batched: 0 verified figures, not 1");
     free(shortfalls);
@@ -278,9 +288,11 @@ static void pretend_bare_device(void) {
     cr_assert_eq(value_at(describe_devices(), "0.limits.max_invocations"), 128, "the layer is not in place");
 }
 
+/* The bare device poses as a GPU, and so gets work that takes lavapipe minutes. Only the scenarios that ask
+ * for more than it has are run. */
 Test(scenarios, a_bare_device_skips_what_it_lacks_and_measures_the_rest) {
     pretend_bare_device();
-    expect_complete_run();
+    expect_complete_run("kernels resources mixed hybrid");
 }
 
 Test(scenarios, a_bare_device_skips_the_larger_cases_of_a_full_run) {

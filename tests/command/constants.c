@@ -32,6 +32,7 @@ Test(constants, every_subcommand_refuses_what_does_not_fit) {
                                            "compile a.comp -o a.twq --const",
                                            "compile a.comp -o a.twq --variant"};
     static const char *const values[][2] = {
+        /* A value, and the words of its refusal. */
         {"1=1e39", "too large for f32"},  {"1=true", "not a number"},
         {"2=-1", "from 0 to 4294967295"}, {"3=1.5", "not a whole number"},
         {"4=2", "from 0 to 1"},           {"5=18446744073709551615", "to 9223372036854775807"},

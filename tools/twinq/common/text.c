@@ -70,11 +70,15 @@ short_text size3_text(twq_size3 size) {
 }
 
 const char *origin_name(twq_origin origin) {
+    /* clang-format off */
     static const char *const names[] = {
-        [TWQ_ORIGIN_UNAVAILABLE] = "unavailable", [TWQ_ORIGIN_DRIVER] = "driver",
-        [TWQ_ORIGIN_COMPUTED] = "computed",       [TWQ_ORIGIN_MEASURED] = "measured",
+        [TWQ_ORIGIN_UNAVAILABLE] = "unavailable",
+        [TWQ_ORIGIN_DRIVER] = "driver",
+        [TWQ_ORIGIN_COMPUTED] = "computed",
+        [TWQ_ORIGIN_MEASURED] = "measured",
         [TWQ_ORIGIN_REFLECTION] = "reflection",
     };
+    /* clang-format on */
     return origin < COUNT_OF(names) ? names[origin] : "unknown";
 }
 

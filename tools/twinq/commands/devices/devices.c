@@ -33,10 +33,16 @@ static json_t *limits_json(const twq_device_info *device) {
         const char *key;
         uint64_t value;
     } limits[] = {
-        {"max_buffer_bytes", device->max_buffer_bytes},   {"max_binding_bytes", device->max_binding_bytes},
-        {"max_uniform_bytes", device->max_uniform_bytes}, {"binding_alignment", device->binding_alignment},
-        {"uniform_alignment", device->uniform_alignment}, {"max_bindings", device->max_bindings},
-        {"max_params_bytes", device->max_params_bytes},   {"max_shared_bytes", device->max_shared_bytes},
+        /* Memory. */
+        {"max_buffer_bytes", device->max_buffer_bytes},
+        {"max_binding_bytes", device->max_binding_bytes},
+        {"max_uniform_bytes", device->max_uniform_bytes},
+        {"binding_alignment", device->binding_alignment},
+        {"uniform_alignment", device->uniform_alignment},
+        /* Kernels. */
+        {"max_bindings", device->max_bindings},
+        {"max_params_bytes", device->max_params_bytes},
+        {"max_shared_bytes", device->max_shared_bytes},
         {"max_invocations", device->max_invocations},
     };
     json_t *object = json_pack("{s:o, s:o}", "max_groups", json_size3(device->max_groups),

@@ -26,18 +26,33 @@ static const double TENSOR_SECONDS = 2e-3;
 static const double PARTNER_SECONDS = 1.6e-3;
 static const double CLEAR_WIN = 1.02;
 
+/* clang-format off */
 static const char *const PARTNER_NAMES[PARTNER_COUNT] = {
-    [PARTNER_FMA_1] = "FMA, 1 chain",        [PARTNER_FMA_2] = "FMA, 2 chains",
-    [PARTNER_FMA_4] = "FMA, 4 chains",       [PARTNER_INTEGER] = "integer",
-    [PARTNER_SPECIAL] = "special functions", [PARTNER_MEMORY] = "memory",
+    [PARTNER_FMA_1] = "FMA, 1 chain",
+    [PARTNER_FMA_2] = "FMA, 2 chains",
+    [PARTNER_FMA_4] = "FMA, 4 chains",
+    [PARTNER_INTEGER] = "integer",
+    [PARTNER_SPECIAL] = "special functions",
+    [PARTNER_MEMORY] = "memory",
 };
+/* clang-format on */
 
-/* --quick runs only the first QUICK_DIVISIONS of these. */
 enum { QUICK_DIVISIONS = 3 };
+
+/* The kind of partner, the tensor subgroups and the partner subgroups. */
 static const division DIVISIONS[] = {
-    {PARTNER_MEMORY, 8, 8},  {PARTNER_SPECIAL, 8, 8},  {PARTNER_FMA_4, 8, 8},    {PARTNER_FMA_1, 8, 4},
-    {PARTNER_FMA_2, 8, 4},   {PARTNER_FMA_4, 8, 4},    {PARTNER_INTEGER, 8, 8},  {PARTNER_MEMORY, 12, 4},
-    {PARTNER_MEMORY, 4, 12}, {PARTNER_SPECIAL, 12, 4}, {PARTNER_SPECIAL, 4, 12},
+    {PARTNER_MEMORY, 8, 8},
+    {PARTNER_SPECIAL, 8, 8},
+    {PARTNER_FMA_4, 8, 8},
+    /* --quick runs only the QUICK_DIVISIONS above. */
+    {PARTNER_FMA_1, 8, 4},
+    {PARTNER_FMA_2, 8, 4},
+    {PARTNER_FMA_4, 8, 4},
+    {PARTNER_INTEGER, 8, 8},
+    {PARTNER_MEMORY, 12, 4},
+    {PARTNER_MEMORY, 4, 12},
+    {PARTNER_SPECIAL, 12, 4},
+    {PARTNER_SPECIAL, 4, 12},
 };
 
 /* The two roles share each warp scheduler's issue slots and register file. So the partner delays the tensor
