@@ -1,16 +1,20 @@
-/* From sums to the output: scaling, C, bias, activation, rounding and stores.
+/* The epilogue of every GEMM kernel: out = activation(alpha * accumulators + beta * C + bias), converted to
+ * the output's type and stored.
  *
- * Every option is a run-time branch around a short unrolled loop. A kernel passes its sums through here a
- * patch at a time from a loop that is not unrolled, so that it holds one copy of this code. Values travel as
- * 32 bits: those of an f32, or of an i32. */
+ * Every option is a run-time branch around a short unrolled loop, so no kernel is compiled once per option. A
+ * kernel passes its accumulators through here one OutputFragment at a time, from a loop that is not unrolled,
+ * so that it holds a single copy of this code.
+ *
+ * The arithmetic is f32, to which i32 accumulators are converted and from which they are rounded back. A
+ * product that is marked `exact` stays in i32 throughout. */
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-
+#include "cuda/common/memory.cuh"
 #include "cuda/gemm/tiles.cuh"
+#include "cuda/gemm/types.cuh"
 
-/* A part of the output: the position of its corner, and how much of the matrix lies below and right of it. */
+/* A position in the output, and how many rows and columns may be written from there on. Either count is zero
+ * or negative if the position lies outside the matrix. */
 struct Window {
     uint32_t row, column;
     int rows, columns;
@@ -23,7 +27,8 @@ struct Window {
         return rows <= 0 || columns <= 0;
     }
 
-    DEVICE uint64_t corner(uint64_t start, uint64_t pitch, int element_bytes) const {
+    /* Returns the address of this position in the matrix that begins at `start`. */
+    DEVICE uint64_t address_in(uint64_t start, uint64_t pitch, int element_bytes) const {
         return start + row * pitch + uint64_t(column) * element_bytes;
     }
 };
@@ -33,100 +38,56 @@ DEVICE Window tile_window(const Tile &tile, int width) {
     return {tile.row, tile.column, int(tile.product->m - tile.row), columns};
 }
 
-DEVICE uint64_t out_corner(const cuda_gemm_launch &launch, const Tile &tile, Window window) {
+/* Returns the address of a window in the output of the tile's batch and split. */
+DEVICE uint64_t out_address(const cuda_gemm_launch &launch, const Tile &tile, Window window) {
     const cuda_matrix &out = tile.product->out;
     uint64_t start = tile.start_of(out) + tile.split * launch.split_stride;
-    return window.corner(start, out.pitch, type_bytes(launch.out_type));
+    return window.address_in(start, out.pitch, ResultTypes::bytes(launch.out_type));
 }
 
-/* Whether the epilogue only scales the sums and rounds them to 16 bits. */
-DEVICE bool is_plain(const cuda_gemm_launch &launch, const cuda_product &product) {
-    return type_bytes(launch.out_type) == 2 && launch.activation == TWQ_ACTIVATION_NONE &&
-           !product.c.address && !product.bias.address;
-}
-
-template <int Count> DEVICE void copy_registers(uint32_t (&to)[Count], const uint32_t (&from)[Count]) {
-#pragma unroll
-    for (int i = 0; i < Count; i++) {
-        to[i] = from[i];
-    }
-}
-
-/* Copies row `index` of a register array, which cannot be indexed at run time. */
-template <int Rows, int Count>
-DEVICE void pick(uint32_t (&to)[Count], const uint32_t (&from)[Rows][Count], int index) {
-#pragma unroll
-    for (int row = 0; row < Rows; row++) {
-        if (row == 0 || row == index) {
-            copy_registers(to, from[row]);
-        }
-    }
-}
-
-template <bool Brain> DEVICE uint32_t round_pair(float low, float high) {
-    if constexpr (Brain) {
-        __nv_bfloat162 pair = __floats2bfloat162_rn(low, high);
-        return reinterpret_cast<uint32_t &>(pair);
-    } else {
-        __half2 pair = __floats2half2_rn(low, high);
-        return reinterpret_cast<uint32_t &>(pair);
-    }
-}
-
-/* Rounds values, times a factor, to pairs of f16 or bf16. */
-template <int Count>
-DEVICE void round_pairs(uint32_t (&pairs)[Count / 2], const uint32_t (&values)[Count], float factor,
-                        bool brain) {
-    auto value = [&](int i) { return factor * __uint_as_float(values[i]); };
-    if (brain) {
-#pragma unroll
-        for (int i = 0; i < Count; i += 2) {
-            pairs[i / 2] = round_pair<true>(value(i), value(i + 1));
-        }
-    } else {
-#pragma unroll
-        for (int i = 0; i < Count; i += 2) {
-            pairs[i / 2] = round_pair<false>(value(i), value(i + 1));
-        }
-    }
-}
-
-DEVICE float widen(uint32_t half, bool brain) {
-    return brain ? __uint_as_float(half << 16) : __half2float(__ushort_as_half(half));
-}
-
-/* x / (1 + 2^exponent), in two special-function instructions. The numerator is bounded below, where the
- * quotient has long been zero, so that minus infinity gives zero too. A NaN arrives through the exponent. */
+/* Returns x / (1 + 2^exponent), with two special-function instructions. The numerator is bounded below, where
+ * the quotient has long been zero, so that minus infinity gives zero too. The bound also drops a NaN in x,
+ * but the exponent, which is computed from x, still carries it to the result. */
 DEVICE float times_logistic(float x, float exponent) {
     constexpr float LEAST_NUMERATOR = -128;
-    float power, share;
+    float power;
+    float logistic;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(exponent));
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(1 + power));
-    return fmaxf(x, LEAST_NUMERATOR) * share;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(logistic) : "f"(1 + power));
+    return fmaxf(x, LEAST_NUMERATOR) * logistic;
 }
 
-/* One thread's values: Runs runs of Run neighbouring columns, RunStep apart, in each of Rows rows, RowStep
- * apart. They are stored run by run, and within a run row by row, as the tensor cores leave them. */
-template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
-    static constexpr int COUNT = Rows * Runs * Run;
-    uint32_t values[COUNT];
+/* The results that one thread passes through the epilogue at a time. They lie in Rows rows that are RowStride
+ * apart. Each row has Vectors vectors of VectorLength neighbouring columns, which start VectorStride columns
+ * apart. `values` is in the order in which the tensor cores leave them. For <2, 8, 3, 8, 2> that is:
+ *
+ *     column   0  1  ...  8  9  ...  16  17
+ *     row 0    0  1       4  5        8   9
+ *     row 8    2  3       6  7       10  11
+ *
+ * The Window that the functions take is at the position of values[0]. Their parameter MayBeInteger is false
+ * in kernels whose accumulators are always f32, and leaves the code for integers out of those. */
+template <int Rows, int RowStride, int Vectors, int VectorStride, int VectorLength> struct OutputFragment {
+    static constexpr int COUNT = Rows * Vectors * VectorLength;
+    uint32_t values[COUNT]; /* the bits of f32 or i32 values */
 
-    /* Applies the whole epilogue but for the rounding to 16 bits. Integer says that the sums may be i32. */
-    template <bool Integer>
-    DEVICE void finish(const cuda_gemm_launch &launch, const Tile &tile, Window window) {
+    /* Applies alpha, C, the bias and the activation. The values are left in the accumulators' type. */
+    template <bool MayBeInteger>
+    DEVICE void apply_epilogue(const cuda_gemm_launch &launch, const Tile &tile, Window window) {
         const cuda_product &product = *tile.product;
-        bool integer = Integer && launch.input_type == TWQ_TYPE_I8;
-        bool exact = Integer && product.exact;
+        bool integer = MayBeInteger && has_integer_accumulators(launch);
+        bool exact = MayBeInteger && product.exact;
         scale(product.alpha, integer, exact);
+        /* C and the bias share one copy of the code: the bias is a matrix with a pitch of 0. */
 #pragma unroll 1
         for (int is_bias = 0; is_bias < 2; is_bias++) {
             const cuda_matrix &matrix = is_bias ? product.bias : product.c;
             if (matrix.address) {
                 twq_type type = is_bias ? product.bias_type : launch.out_type;
                 uint32_t one = exact ? 1 : __float_as_uint(1);
-                Patch addend;
-                addend.template load<Integer>(tile.start_of(matrix), matrix.pitch, type, window);
-                add(addend, is_bias ? one : product.beta, integer, exact);
+                OutputFragment addend;
+                addend.template load<MayBeInteger>(tile.start_of(matrix), matrix.pitch, type, window);
+                add_scaled(addend, is_bias ? one : product.beta, integer, exact);
             }
         }
         activate(launch.activation, exact);
@@ -135,38 +96,46 @@ template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
         }
     }
 
-    template <bool Integer> DEVICE void store(uint64_t corner, uint64_t pitch, twq_type type, Window window) {
-        if (type_bytes(type) == 2) {
+    static_assert(ResultTypes::MASK ==
+                      TypeSet<TWQ_TYPE_I8, TWQ_TYPE_I32, TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32>::MASK,
+                  "store and load need a branch for each result type");
+
+    /* Converts the values to a result type, and stores those inside the window. `to` is the
+     * window's address. */
+    template <bool MayBeInteger>
+    DEVICE void store(uint64_t to, uint64_t pitch, twq_type type, Window window) {
+        if (ResultTypes::conversion(type) == Conversion::FLOAT16) {
             uint32_t pairs[COUNT / 2];
-            round_pairs(pairs, values, 1, type == TWQ_TYPE_BF16);
-            visit<uint16_t>(corner, pitch, window,
-                            [&](int i, uint16_t &element) { element = pairs[i / 2] >> i % 2 * 16; });
+            round_pairs(pairs, values, 1, type);
+            auto store_half = [&](int i, uint16_t &element) { element = pairs[i / 2] >> (i % 2 * 16); };
+            for_each_element<uint16_t>(to, pitch, window, store_half);
         } else {
-            store_unrounded<Integer>(corner, pitch, type, window);
+            store_unrounded<MayBeInteger>(to, pitch, type, window);
         }
     }
 
-    /* For every type but f16 and bf16. */
-    template <bool Integer>
-    DEVICE void store_unrounded(uint64_t corner, uint64_t pitch, twq_type type, Window window) {
-        struct alignas(4 * Run) Vector {
-            uint32_t values[Run];
+    /* Stores the values as i8, which saturates, or unchanged in the accumulators' own type. */
+    template <bool MayBeInteger>
+    DEVICE void store_unrounded(uint64_t to, uint64_t pitch, twq_type type, Window window) {
+        struct alignas(ACCUMULATOR_BYTES * VectorLength) Vector {
+            uint32_t values[VectorLength];
         };
-        if (Integer && type == TWQ_TYPE_I8) {
-            visit<int8_t>(corner, pitch, window, [&](int i, int8_t &element) {
+        if (MayBeInteger && type == TWQ_TYPE_I8) {
+            for_each_element<int8_t>(to, pitch, window, [&](int i, int8_t &element) {
                 element = max(INT8_MIN, min(INT8_MAX, int(values[i])));
             });
-        } else if ((corner | pitch) % sizeof(Vector) == 0 && window.columns % Run == 0) {
-            visit<uint32_t, Run>(corner, pitch, window, [&](int i, uint32_t &element) {
+        } else if ((to | pitch) % sizeof(Vector) == 0 && window.columns % VectorLength == 0) {
+            for_each_element<uint32_t, VectorLength>(to, pitch, window, [&](int i, uint32_t &element) {
                 Vector vector;
 #pragma unroll
-                for (int j = 0; j < Run; j++) {
+                for (int j = 0; j < VectorLength; j++) {
                     vector.values[j] = values[i + j];
                 }
                 reinterpret_cast<Vector &>(element) = vector;
             });
         } else {
-            visit<uint32_t>(corner, pitch, window, [&](int i, uint32_t &element) { element = values[i]; });
+            for_each_element<uint32_t>(to, pitch, window,
+                                       [&](int i, uint32_t &element) { element = values[i]; });
         }
     }
 
@@ -182,52 +151,57 @@ template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
         map([&](uint32_t bits) { return __float_as_uint(function(__uint_as_float(bits))); });
     }
 
-    /* Calls a function with every Step-th value's index and its element of a matrix, if it has one. */
-    template <class Element, int Step = 1, class Function>
-    DEVICE static void visit(uint64_t corner, uint64_t pitch, Window window, Function function) {
+    /* Calls function(i, element) for every Stride-th value that lies inside the window, with the element of a
+     * matrix that is at the position of values[i]. `address` is the window's address in that matrix. */
+    template <class Storage, int Stride = 1, class Function>
+    DEVICE static void for_each_element(uint64_t address, uint64_t pitch, Window window, Function function) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i += Step) {
-            int row = i / Run % Rows * RowStep;
-            int column = i / (Run * Rows) * RunStep + i % Run;
+        for (int i = 0; i < COUNT; i += Stride) {
+            int row = i / VectorLength % Rows * RowStride;
+            int column = i / (VectorLength * Rows) * VectorStride + i % VectorLength;
             if (row < window.rows && column < window.columns) {
-                function(i, (&in_global<Element>(corner + row * pitch))[column]);
+                function(i, (&in_global<Storage>(address + row * pitch))[column]);
             }
         }
     }
 
-    template <class Element> DEVICE void load_elements(uint64_t start, uint64_t pitch, Window window) {
-        visit<const Element>(window.corner(start, pitch, sizeof(Element)), pitch, window,
-                             [&](int i, const Element &element) { values[i] = element; });
+    template <class Storage> DEVICE void load_elements(uint64_t start, uint64_t pitch, Window window) {
+        for_each_element<const Storage>(window.address_in(start, pitch, sizeof(Storage)), pitch, window,
+                                        [&](int i, const Storage &element) { values[i] = element; });
     }
 
-    template <bool Integer> DEVICE void load(uint64_t start, uint64_t pitch, twq_type type, Window window) {
+    /* Loads the values from the matrix that begins at `start`, and widens them to the accumulators' type.
+     * Those outside the window become zero. */
+    template <bool MayBeInteger>
+    DEVICE void load(uint64_t start, uint64_t pitch, twq_type type, Window window) {
         map([](uint32_t) { return 0; });
-        if (Integer && type == TWQ_TYPE_I8) {
+        if (MayBeInteger && type == TWQ_TYPE_I8) {
             load_elements<int8_t>(start, pitch, window);
-        } else if (type_bytes(type) == 4) {
+        } else if (ResultTypes::conversion(type) == Conversion::NONE) {
             load_elements<uint32_t>(start, pitch, window);
         } else {
             load_elements<uint16_t>(start, pitch, window);
-            map([&](uint32_t half) { return __float_as_uint(widen(half, type == TWQ_TYPE_BF16)); });
+            map([&](uint32_t bits) { return accumulator_bits(widen_float16(bits, type)); });
         }
     }
 
-    DEVICE void convert_integers() {
+    DEVICE void convert_i32_to_f32() {
         map([](uint32_t bits) { return __float_as_uint(float(int(bits))); });
     }
 
+    /* Multiplies the values by a factor. Unless the product is exact, they are f32 afterwards. */
     DEVICE void scale(uint32_t factor, bool integer, bool exact) {
         if (exact) {
             map([&](uint32_t value) { return factor * value; });
             return;
         }
         if (integer) {
-            convert_integers();
+            convert_i32_to_f32();
         }
         map_floats([&](float value) { return __uint_as_float(factor) * value; });
     }
 
-    DEVICE void add(Patch &addend, uint32_t factor, bool integer, bool exact) {
+    DEVICE void add_scaled(OutputFragment &addend, uint32_t factor, bool integer, bool exact) {
         if (exact) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
@@ -236,7 +210,7 @@ template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
             return;
         }
         if (integer) {
-            addend.convert_integers();
+            addend.convert_i32_to_f32();
         }
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
@@ -245,17 +219,18 @@ template <int Rows, int RowStep, int Runs, int RunStep, int Run> struct Patch {
         }
     }
 
-    /* GELU's tanh form and SiLU are both x times the logistic function of an odd polynomial in x. */
+    /* GELU's tanh form and SiLU share their code: both are x * logistic(linear * x + cubic * x^3). */
     DEVICE void activate(twq_activation activation, bool exact) {
         constexpr float GELU_LINEAR = 1.5957691216057308f; /* twice the square root of 2 / pi */
         constexpr float GELU_CUBIC = 0.044715f * GELU_LINEAR;
-        /* Too small to change a result. Zero would make a NaN of an infinite x. */
+        /* SiLU has no cubic term, but zero times an infinite x would be NaN. This is too small to matter. */
         constexpr float SILU_CUBIC = 0x1p-100f;
         constexpr float LOG2_E = 1.4426950408889634f;
         if (activation == TWQ_ACTIVATION_NONE) {
             return;
         }
         if (exact) {
+            /* ReLU is the only activation that an exact product can have. */
             map([](uint32_t value) { return max(0, int(value)); });
         } else if (activation == TWQ_ACTIVATION_RELU) {
             map_floats([](float x) { return x < 0 ? 0 : x; });

@@ -1,254 +1,304 @@
-/* GEMM on the ordinary cores, for every type, layout and alignment.
+/* GEMM with ordinary multiply-add instructions, without tensor cores.
  *
- * 128 threads stand in 16 rows of 8, and each sums blocks of 4 x 4 that lie 64 rows and 32 columns apart. A
- * step of k is fetched into registers while the one before it is multiplied, then widened to 32 bits and
- * stored to the other of two buffers, in which every row is one k. */
+ * Tiling: a workgroup of 128 threads computes one tile of 128 x 128 or 64 x 64. The threads stand in 16 rows
+ * of 8, each with a block of 4 x 4 accumulators, and so cover 64 x 32 of the tile. That pattern repeats to
+ * fill the tile, which gives a thread 8 x 16 or 4 x 8 accumulators. These are thread 0's in the larger tile:
+ *
+ *     columns      0-3    32-35    64-67    96-99
+ *     rows 0-3     4x4     4x4      4x4      4x4
+ *     rows 64-67   4x4     4x4      4x4      4x4
+ *
+ * Pipeline: a step covers 8 of k in the larger tile and 16 in the smaller. Shared memory is double-buffered.
+ * While one step is multiplied, the next is fetched from global memory into registers. It is then widened to
+ * the accumulators' type and stored to the other buffer, with one __syncthreads per step. A buffer has a row
+ * for each k, whatever the input's layout, and a thread loads the values of the next k while it multiplies
+ * those of the current one.
+ *
+ * Limits: none on layout or alignment, but inputs that cannot be read as aligned vectors of four elements are
+ * read an element at a time. */
+#include <type_traits>
+
+#include "cuda/common/dependent_launch.cuh"
+#include "cuda/common/registers.cuh"
 #include "cuda/gemm/epilogue.cuh"
 
 constexpr int THREADS = 128;
-constexpr int QUAD = 4;
 constexpr int THREADS_ACROSS = 8;
-constexpr int QUAD_ROWS_APART = THREADS / THREADS_ACROSS * QUAD;
-constexpr int QUAD_COLUMNS_APART = THREADS_ACROSS * QUAD;
+constexpr int VECTOR = 4; /* the elements of one load, and the side of a block of accumulators */
 
-/* One input on its way to shared memory. Element is float, uint16_t for either 16-bit type, or int8_t. */
-template <class Element, int Extent, int Depth> struct Feed {
-    static constexpr int QUADS = Extent * Depth / QUAD / THREADS;
-    static constexpr int PITCH = Extent + QUAD; /* the padding spreads transposing stores over the banks */
-    static constexpr int DEEP_QUADS = Depth / QUAD;
-    static constexpr int WIDE_QUADS = Extent / QUAD;
+/* The distances between a thread's blocks. */
+constexpr int BLOCK_ROW_STRIDE = THREADS / THREADS_ACROSS * VECTOR;
+constexpr int BLOCK_COLUMN_STRIDE = THREADS_ACROSS * VECTOR;
+
+/* The input types that one kernel serves. They must be stored alike and have one accumulator type, so that
+ * only the widening differs between them. */
+template <twq_type First, twq_type... Rest> struct KernelInputs {
+    using Storage = typename Element<First>::Storage;
+    static constexpr twq_type ACCUMULATOR = Element<First>::ACCUMULATOR;
+    static_assert((... && std::is_same_v<typename Element<Rest>::Storage, Storage>));
+    static_assert((... && (Element<Rest>::ACCUMULATOR == ACCUMULATOR)));
+
+    DEVICE static uint32_t widen(Storage stored, twq_type type) {
+        auto widen_as = [&](auto element) { return element.widen(stored); };
+        return accumulator_bits(TypeSet<First, Rest...>::dispatch(type, widen_as));
+    }
+};
+
+/* Moves one input from global memory through registers to shared memory, a step at a time. A step is Extent
+ * along m or n by Depth along k, and each thread moves VECTORS vectors of it. */
+template <class Inputs, int Extent, int Depth> struct TileLoader {
+    using Storage = typename Inputs::Storage;
+    static constexpr int VECTORS = Extent * Depth / VECTOR / THREADS;
+    static constexpr int VECTORS_ALONG_K = Depth / VECTOR;
+    static constexpr int VECTORS_ALONG_MN = Extent / VECTOR;
+    static constexpr int PITCH = Extent + VECTOR; /* the padding spreads transposing stores over the banks */
     using Buffer = uint32_t[Depth][PITCH];
 
-    struct alignas(QUAD * sizeof(Element)) Quad {
-        Element elements[QUAD];
+    struct alignas(VECTOR * sizeof(Storage)) Vector {
+        Storage elements[VECTOR];
     };
 
-    Source source;
-    int k, across; /* of this thread's first quad */
-    uint64_t quad_bytes;
-    Quad fetched[QUADS];
+    InputTile input;        /* its address is that of this thread's first vector */
+    int k, mn;              /* the position of that vector in a step */
+    uint64_t vector_stride; /* bytes from one of this thread's vectors to the next */
+    Vector fetched[VECTORS];
 
-    /* Whether every quad is aligned, and either inside the input or outside it. */
-    DEVICE static bool has_whole_quads(const Source &source) {
-        return source.is_aligned(sizeof(Quad)) && (source.along_k || source.extent % QUAD == 0);
+    /* Whether every vector of a whole step is aligned, and lies entirely inside or outside the input. */
+    DEVICE static bool is_vectorizable(const InputTile &input) {
+        return input.is_aligned(sizeof(Vector)) && (input.along_k || input.extent % VECTOR == 0);
     }
 
-    DEVICE Feed(Source tile_source, bool along_k) : source(tile_source) {
-        source.along_k = along_k;
-        int row = threadIdx.x / (along_k ? DEEP_QUADS : WIDE_QUADS);
-        int column = threadIdx.x % (along_k ? DEEP_QUADS : WIDE_QUADS) * QUAD;
+    /* `along_k` repeats the tile's field, so that a caller can make it a compile-time constant. */
+    DEVICE TileLoader(InputTile tile, bool along_k) : input(tile) {
+        input.along_k = along_k;
+        int row = threadIdx.x / (along_k ? VECTORS_ALONG_K : VECTORS_ALONG_MN);
+        int column = threadIdx.x % (along_k ? VECTORS_ALONG_K : VECTORS_ALONG_MN) * VECTOR;
         k = along_k ? column : row;
-        across = along_k ? row : column;
-        quad_bytes = quad_rows() * source.pitch;
-        source.address += row * source.pitch + column * sizeof(Element);
+        mn = along_k ? row : column;
+        vector_stride = rows_per_pass() * input.pitch;
+        input.address += row * input.pitch + column * sizeof(Storage);
     }
 
-    /* The stored rows from one of a thread's quads to the next. */
-    DEVICE int quad_rows() const {
-        return THREADS / (source.along_k ? DEEP_QUADS : WIDE_QUADS);
+    /* Returns the number of stored rows from one of this thread's vectors to the next. */
+    DEVICE int rows_per_pass() const {
+        return THREADS / (input.along_k ? VECTORS_ALONG_K : VECTORS_ALONG_MN);
     }
 
-    /* Fetches `depth` of k from some step on, with zeros after it. */
-    DEVICE void fetch_part(int step, int depth) {
-        uint64_t address = source.address + step * source.step_bytes(Depth, sizeof(Element));
-        int rows = source.along_k ? source.extent - across : depth - k;
-        int columns = source.along_k ? depth - k : source.extent - across;
+    /* Fetches the step that is `step` ahead of the current one, an element at a time. Only its first `depth`
+     * of k exist. The rest, and whatever lies outside the input, becomes zero. */
+    DEVICE void fetch_elements(int step, int depth) {
+        uint64_t address = input.address + step * input.step_bytes(Depth, sizeof(Storage));
+        int rows = input.along_k ? input.extent - mn : depth - k;
+        int columns = input.along_k ? depth - k : input.extent - mn;
 #pragma unroll
-        for (int quad = 0; quad < QUADS; quad++) {
-            const Element *from = &in_global<const Element>(address + quad * quad_bytes);
+        for (int vector = 0; vector < VECTORS; vector++) {
+            const Storage *from = &in_global<const Storage>(address + vector * vector_stride);
 #pragma unroll
-            for (int i = 0; i < QUAD; i++) {
-                fetched[quad].elements[i] = quad * quad_rows() < rows && i < columns ? from[i] : 0;
+            for (int i = 0; i < VECTOR; i++) {
+                fetched[vector].elements[i] = vector * rows_per_pass() < rows && i < columns ? from[i] : 0;
             }
         }
     }
 
-    /* Fetches the next whole step, if there is one. Quads outside the input keep what they held. */
-    template <bool WholeQuads> DEVICE void fetch_next(bool exists) {
-        if constexpr (WholeQuads) {
+    /* Fetches the current step, which is whole if it `exists`, and moves on to the next. Vectors outside the
+     * input keep the zeros that fetch_elements gave them. */
+    template <bool Vectorized> DEVICE void fetch_next(bool exists) {
+        if constexpr (Vectorized) {
 #pragma unroll
-            for (int quad = 0; quad < QUADS; quad++) {
-                if (exists && across + (source.along_k ? quad * quad_rows() : 0) < source.extent) {
-                    fetched[quad] = in_global<const Quad>(source.address + quad * quad_bytes);
+            for (int vector = 0; vector < VECTORS; vector++) {
+                if (exists && mn + (input.along_k ? vector * rows_per_pass() : 0) < input.extent) {
+                    fetched[vector] = in_global<const Vector>(input.address + vector * vector_stride);
                 }
             }
         } else {
-            fetch_part(0, exists ? Depth : 0);
+            fetch_elements(0, exists ? Depth : 0);
         }
-        source.address += source.step_bytes(Depth, sizeof(Element));
+        input.address += input.step_bytes(Depth, sizeof(Storage));
     }
 
-    DEVICE uint32_t widened(int quad, int i, bool brain) const {
-        Element element = fetched[quad].elements[i];
-        if constexpr (sizeof(Element) == 1) {
-            return element;
-        } else {
-            return __float_as_uint(sizeof(Element) == 2 ? widen(element, brain) : element);
-        }
-    }
-
-    DEVICE void store(Buffer &buffer, bool brain) const {
-        uint32_t *first = &buffer[k][across];
-        if (source.along_k) {
+    /* Widens what was fetched and stores it. Vectors that run along k are transposed on the way. */
+    DEVICE void store(Buffer &buffer, twq_type type) const {
+        auto widened = [&](int vector, int i) { return Inputs::widen(fetched[vector].elements[i], type); };
+        uint32_t *first = &buffer[k][mn];
+        if (input.along_k) {
 #pragma unroll
-            for (int i = 0; i < QUADS * QUAD; i++) {
-                first[i % QUAD * PITCH + i / QUAD * (THREADS / DEEP_QUADS)] =
-                    widened(i / QUAD, i % QUAD, brain);
+            for (int i = 0; i < VECTORS * VECTOR; i++) {
+                first[i % VECTOR * PITCH + i / VECTOR * (THREADS / VECTORS_ALONG_K)] =
+                    widened(i / VECTOR, i % VECTOR);
             }
         } else {
 #pragma unroll
-            for (int quad = 0; quad < QUADS; quad++) {
-                reinterpret_cast<uint4 &>(first[quad * (THREADS / WIDE_QUADS) * PITCH]) = {
-                    widened(quad, 0, brain), widened(quad, 1, brain), widened(quad, 2, brain),
-                    widened(quad, 3, brain)};
+            for (int vector = 0; vector < VECTORS; vector++) {
+                reinterpret_cast<uint4 &>(first[vector * (THREADS / VECTORS_ALONG_MN) * PITCH]) = {
+                    widened(vector, 0), widened(vector, 1), widened(vector, 2), widened(vector, 3)};
             }
         }
     }
 };
 
-template <int Apart, int Count> DEVICE void load_quads(uint32_t (&values)[Count], const uint32_t *first) {
+/* Loads a thread's values of one k from a row of a buffer, as vectors that are Stride elements apart. */
+template <int Stride, int Count> DEVICE void load_vectors(uint32_t (&values)[Count], const uint32_t *first) {
 #pragma unroll
-    for (int i = 0; i < Count; i += QUAD) {
-        uint4 quad = reinterpret_cast<const uint4 &>(first[i / QUAD * Apart]);
-        values[i] = quad.x;
-        values[i + 1] = quad.y;
-        values[i + 2] = quad.z;
-        values[i + 3] = quad.w;
+    for (int i = 0; i < Count; i += VECTOR) {
+        uint4 vector = reinterpret_cast<const uint4 &>(first[i / VECTOR * Stride]);
+        values[i] = vector.x;
+        values[i + 1] = vector.y;
+        values[i + 2] = vector.z;
+        values[i + 3] = vector.w;
     }
 }
 
-/* Alternate rows run backwards, so that every product has a register in common with the one before it. */
-template <bool Integer, int Rows, int Columns>
-DEVICE void add_products(uint32_t (&sums)[Rows][Columns], const uint32_t (&a)[Rows],
-                         const uint32_t (&b)[Columns]) {
+template <twq_type Accumulator> DEVICE uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t sum) {
+    if constexpr (Accumulator == TWQ_TYPE_I32) {
+        return sum + a * b;
+    } else {
+        static_assert(Accumulator == TWQ_TYPE_F32, "add a branch for this accumulator type");
+        return __float_as_uint(fmaf(__uint_as_float(a), __uint_as_float(b), __uint_as_float(sum)));
+    }
+}
+
+/* Adds the outer product of `a` and `b`. Odd rows run backwards, so that every instruction has an operand in
+ * common with the one before it, which the register reuse cache then supplies. */
+template <twq_type Accumulator, int Rows, int Columns>
+DEVICE void add_outer_product(uint32_t (&accumulators)[Rows][Columns], const uint32_t (&a)[Rows],
+                              const uint32_t (&b)[Columns]) {
 #pragma unroll
     for (int row = 0; row < Rows; row++) {
 #pragma unroll
         for (int i = 0; i < Columns; i++) {
             int column = row % 2 ? Columns - 1 - i : i;
-            uint32_t &sum = sums[row][column];
-            sum = Integer ? sum + a[row] * b[column]
-                          : __float_as_uint(fmaf(__uint_as_float(a[row]), __uint_as_float(b[column]),
-                                                 __uint_as_float(sum)));
+            uint32_t &sum = accumulators[row][column];
+            sum = multiply_add<Accumulator>(a[row], b[column], sum);
         }
     }
 }
 
-template <class Element, int Height, int Width> struct Work {
-    static constexpr int DEPTH = CUDA_FMA_STEP_ELEMENTS / Height;
-    static constexpr int ROWS = Height / QUAD_ROWS_APART * QUAD;
-    static constexpr int COLUMNS = Width / QUAD_COLUMNS_APART * QUAD;
-    using FeedA = Feed<Element, Height, DEPTH>;
-    using FeedB = Feed<Element, Width, DEPTH>;
+/* The loop over k for one tile. */
+template <class Inputs, int Height, int Width> struct MainLoop {
+    static constexpr int STEP_DEPTH = CUDA_FMA_STEP_ELEMENTS / Height;
+    static constexpr int THREAD_ROWS = Height / BLOCK_ROW_STRIDE * VECTOR;
+    static constexpr int THREAD_COLUMNS = Width / BLOCK_COLUMN_STRIDE * VECTOR;
+    using LoaderA = TileLoader<Inputs, Height, STEP_DEPTH>;
+    using LoaderB = TileLoader<Inputs, Width, STEP_DEPTH>;
 
     struct alignas(16) Buffers {
-        typename FeedA::Buffer a[2];
-        typename FeedB::Buffer b[2];
+        typename LoaderA::Buffer a[2];
+        typename LoaderB::Buffer b[2];
     };
 
     Buffers &buffers;
-    Source a_source, b_source;
+    InputTile a_tile, b_tile;
     int depth;
-    bool brain;
-    uint32_t sums[ROWS][COLUMNS] = {};
+    twq_type input_type;
+    uint32_t accumulators[THREAD_ROWS][THREAD_COLUMNS] = {};
 
+    /* The position of this thread's first block in the tile. */
     DEVICE static int first_row() {
-        return threadIdx.x / THREADS_ACROSS * QUAD;
+        return threadIdx.x / THREADS_ACROSS * VECTOR;
     }
 
     DEVICE static int first_column() {
-        return threadIdx.x % THREADS_ACROSS * QUAD;
+        return threadIdx.x % THREADS_ACROSS * VECTOR;
     }
 
-    /* The last step, which may be short, is taken first, so that the loop meets only whole ones. */
-    template <bool WholeQuads> DEVICE void run_as(bool a_along_k, bool b_along_k) {
-        FeedA a_feed(a_source, a_along_k);
-        FeedB b_feed(b_source, b_along_k);
-        uint32_t a[2][ROWS];
-        uint32_t b[2][COLUMNS];
+    /* The last step, which may be short, is taken first, so that the loop fetches only whole ones. */
+    template <bool Vectorized> DEVICE void run_with_layout(bool a_along_k, bool b_along_k) {
+        LoaderA a_loader(a_tile, a_along_k);
+        LoaderB b_loader(b_tile, b_along_k);
+        uint32_t a[2][THREAD_ROWS];
+        uint32_t b[2][THREAD_COLUMNS];
         int buffer = 1;
-        auto load = [&](int k) {
-            load_quads<QUAD_ROWS_APART>(a[k % 2], &buffers.a[buffer][k][first_row()]);
-            load_quads<QUAD_COLUMNS_APART>(b[k % 2], &buffers.b[buffer][k][first_column()]);
+        auto load_values = [&](int k) {
+            load_vectors<BLOCK_ROW_STRIDE>(a[k % 2], &buffers.a[buffer][k][first_row()]);
+            load_vectors<BLOCK_COLUMN_STRIDE>(b[k % 2], &buffers.b[buffer][k][first_column()]);
         };
         auto begin_step = [&] {
             buffer ^= 1;
-            a_feed.store(buffers.a[buffer], brain);
-            b_feed.store(buffers.b[buffer], brain);
+            a_loader.store(buffers.a[buffer], input_type);
+            b_loader.store(buffers.b[buffer], input_type);
             __syncthreads();
-            load(0);
+            load_values(0);
         };
-        int last = max(depth - 1, 0) / DEPTH;
-        a_feed.fetch_part(last, depth - last * DEPTH);
-        b_feed.fetch_part(last, depth - last * DEPTH);
+        int last_step = max(depth - 1, 0) / STEP_DEPTH;
+        a_loader.fetch_elements(last_step, depth - last_step * STEP_DEPTH);
+        b_loader.fetch_elements(last_step, depth - last_step * STEP_DEPTH);
         begin_step();
 #pragma unroll 1
-        for (int unread = last; unread >= 0; unread--) {
-            a_feed.template fetch_next<WholeQuads>(unread > 0);
-            b_feed.template fetch_next<WholeQuads>(unread > 0);
+        for (int unfetched = last_step; unfetched >= 0; unfetched--) {
+            a_loader.template fetch_next<Vectorized>(unfetched > 0);
+            b_loader.template fetch_next<Vectorized>(unfetched > 0);
 #pragma unroll
-            for (int k = 0; k < DEPTH; k++) {
-                if (k + 1 < DEPTH) {
-                    load(k + 1);
+            for (int k = 0; k < STEP_DEPTH; k++) {
+                if (k + 1 < STEP_DEPTH) {
+                    load_values(k + 1);
                 } else {
                     begin_step();
                 }
-                add_products<sizeof(Element) == 1>(sums, a[k % 2], b[k % 2]);
+                add_outer_product<Inputs::ACCUMULATOR>(accumulators, a[k % 2], b[k % 2]);
             }
         }
     }
 
-    /* For f32, which no faster kernel takes, each layout has a loop of its own with no branch in it. */
+    /* No faster kernel multiplies f32 at full precision, so for f32 each layout gets a copy of the loop with
+     * no branch on the layout in it. The other types normally go to the tensor cores, and share one copy. */
     DEVICE void run() {
-        bool a_along_k = a_source.along_k;
-        bool b_along_k = b_source.along_k;
-        if (!FeedA::has_whole_quads(a_source) || !FeedB::has_whole_quads(b_source)) {
-            run_as<false>(a_along_k, b_along_k);
-        } else if (sizeof(Element) < sizeof(float)) {
-            run_as<true>(a_along_k, b_along_k);
+        constexpr bool LOOP_PER_LAYOUT = std::is_same_v<Inputs, KernelInputs<TWQ_TYPE_F32>>;
+        bool a_along_k = a_tile.along_k;
+        bool b_along_k = b_tile.along_k;
+        if (!LoaderA::is_vectorizable(a_tile) || !LoaderB::is_vectorizable(b_tile)) {
+            run_with_layout<false>(a_along_k, b_along_k);
+        } else if (!LOOP_PER_LAYOUT) {
+            run_with_layout<true>(a_along_k, b_along_k);
         } else if (a_along_k && b_along_k) {
-            run_as<true>(true, true);
+            run_with_layout<true>(true, true);
         } else if (a_along_k) {
-            run_as<true>(true, false);
+            run_with_layout<true>(true, false);
         } else if (b_along_k) {
-            run_as<true>(false, true);
+            run_with_layout<true>(false, true);
         } else {
-            run_as<true>(false, false);
+            run_with_layout<true>(false, false);
         }
     }
 };
 
-template <class Element, int Height, int Width> DEVICE void multiply(const cuda_gemm_launch &launch) {
-    using W = Work<Element, Height, Width>;
-    constexpr bool INTEGER = sizeof(Element) == 1;
-    __shared__ typename W::Buffers buffers;
-    wait_for_earlier_launch();
+template <class Inputs, int Height, int Width> DEVICE void multiply(const cuda_gemm_launch &launch) {
+    using Loop = MainLoop<Inputs, Height, Width>;
+    constexpr bool INTEGER = Inputs::ACCUMULATOR == TWQ_TYPE_I32;
+    constexpr int ELEMENT_BYTES = sizeof(typename Inputs::Storage);
+    __shared__ typename Loop::Buffers buffers;
+    wait_for_previous_launch();
     Tile tile = find_tile(launch, blockIdx.x, Height, Width);
-    W work = {buffers, source_a(launch, tile, Height, sizeof(Element)),
-              source_b(launch, tile, Width, sizeof(Element)), tile.depth, launch.input_type == TWQ_TYPE_BF16};
-    work.run();
-    admit_next_launch();
+    Loop loop = {buffers, tile_of_a(launch, tile, Height, ELEMENT_BYTES),
+                 tile_of_b(launch, tile, Width, ELEMENT_BYTES), tile.depth, launch.input_type};
+    loop.run();
+    allow_next_launch();
 
-    Window first = tile_window(tile, Width).moved(W::first_row(), W::first_column());
+    /* The epilogue takes one row of the thread's accumulators at a time. */
+    Window first = tile_window(tile, Width).moved(Loop::first_row(), Loop::first_column());
 #pragma unroll 1
-    for (int row = 0; row < W::ROWS; row++) {
-        Window window = first.moved(row / QUAD * QUAD_ROWS_APART + row % QUAD, 0);
-        Patch<1, 0, W::COLUMNS / QUAD, QUAD_COLUMNS_APART, QUAD> patch;
-        pick(patch.values, work.sums, row);
-        patch.template finish<INTEGER>(launch, tile, window);
-        patch.template store<INTEGER>(out_corner(launch, tile, window), tile.product->out.pitch,
-                                      launch.out_type, window);
+    for (int row = 0; row < Loop::THREAD_ROWS; row++) {
+        Window window = first.moved(row / VECTOR * BLOCK_ROW_STRIDE + row % VECTOR, 0);
+        OutputFragment<1, 0, Loop::THREAD_COLUMNS / VECTOR, BLOCK_COLUMN_STRIDE, VECTOR> fragment;
+        select_row(fragment.values, loop.accumulators, row);
+        fragment.template apply_epilogue<INTEGER>(launch, tile, window);
+        fragment.template store<INTEGER>(out_address(launch, tile, window), tile.product->out.pitch,
+                                         launch.out_type, window);
     }
 }
 
-#define FMA_KERNEL(type, Element, height, width, resident)                                 \
-    extern "C" __global__ void __launch_bounds__(THREADS, resident)                        \
-        fma_##height##x##width##_##type(const __grid_constant__ cuda_gemm_launch launch) { \
-        multiply<Element, height, width>(launch);                                          \
+using F32Inputs = KernelInputs<TWQ_TYPE_F32>;
+using HalfInputs = KernelInputs<TWQ_TYPE_BF16, TWQ_TYPE_F16>;
+using I8Inputs = KernelInputs<TWQ_TYPE_I8>;
+
+/* Defines fma_HEIGHTxWIDTH_SUFFIX, with few enough registers for `occupancy` workgroups on an SM. */
+#define FMA_KERNEL(suffix, Inputs, height, width, occupancy)                                 \
+    extern "C" __global__ void __launch_bounds__(THREADS, occupancy)                         \
+        fma_##height##x##width##_##suffix(const __grid_constant__ cuda_gemm_launch launch) { \
+        multiply<Inputs, height, width>(launch);                                             \
     }
 
-FMA_KERNEL(f32, float, 128, 128, 2)
-FMA_KERNEL(f32, float, 64, 64, 4)
-FMA_KERNEL(half, uint16_t, 128, 128, 2)
-FMA_KERNEL(half, uint16_t, 64, 64, 4)
-FMA_KERNEL(i8, int8_t, 64, 64, 4)
+FMA_KERNEL(f32, F32Inputs, 128, 128, 2)
+FMA_KERNEL(f32, F32Inputs, 64, 64, 4)
+FMA_KERNEL(half, HalfInputs, 128, 128, 2)
+FMA_KERNEL(half, HalfInputs, 64, 64, 4)
+FMA_KERNEL(i8, I8Inputs, 64, 64, 4)

@@ -1,28 +1,39 @@
-/* What the CUDA planner passes to the kernels of cuda/gemm. Both C and CUDA C++ include it. */
+/* The parameters that the planner passes to the kernels of cuda/gemm, and the sizes that both must agree on.
+ * Both C and CUDA C++ include this header. */
 #ifndef TWINQ_CUDA_GEMM_LAUNCH_H
 #define TWINQ_CUDA_GEMM_LAUNCH_H
 
 #include <stdint.h>
+#include <twinq.h>
+
+#include "cuda/common/shared_layout.h"
+
+/* The element types that the kernels handle, with bit `1 << type` set for each. The kernels do not check a
+ * launch's types, so the planner must offer no plan for any other. A type that is added here stops the
+ * kernels from compiling until they handle it (types.cuh). */
+enum {
+    CUDA_GEMM_INPUT_TYPES = 1 << TWQ_TYPE_F16 | 1 << TWQ_TYPE_BF16 | 1 << TWQ_TYPE_F32 | 1 << TWQ_TYPE_I8,
+    /* The types of the output, C and the bias. */
+    CUDA_GEMM_RESULT_TYPES = CUDA_GEMM_INPUT_TYPES | 1 << TWQ_TYPE_I32,
+};
 
 enum {
-    /* The tensor-core kernels keep their inputs in shared memory as panels of 64 rows of 128 bytes. */
-    CUDA_PANEL_ROWS = 64,
-    CUDA_PANEL_ROW_BYTES = 128,
-    CUDA_PANEL_BYTES = CUDA_PANEL_ROWS * CUDA_PANEL_ROW_BYTES,
-    /* A warp's results leave as slabs of 16 rows of 64, which pass through this much shared memory. */
-    CUDA_SLAB_ROWS = 16,
-    CUDA_SLAB_BYTES = CUDA_SLAB_ROWS * CUDA_PANEL_ROW_BYTES,
+    /* fma.cu: one step of k loads this many elements of each input. */
+    CUDA_FMA_STEP_ELEMENTS = 1024,
 
-    CUDA_FMA_STEP_ELEMENTS = 1024, /* of each input, in one step of k */
+    /* mma.cu: the stages of its pipeline. */
     CUDA_MMA_STAGES = 3,
     CUDA_MMA_STAGES_BEFORE_80 = 2,
+
+    /* wgmma.cu: the most stages that a launch may ask for, and the shared memory for their barriers. */
     CUDA_WGMMA_MAX_STAGES = 12,
-    CUDA_WGMMA_BARRIER_BYTES = 2 * CUDA_WGMMA_MAX_STAGES * 8,
+    CUDA_WGMMA_BARRIER_BYTES = CUDA_WGMMA_MAX_STAGES * CUDA_RING_BARRIER_BYTES_PER_STAGE,
 
+    /* sum.cu: the threads of a workgroup, and the output columns that each thread adds up. */
     CUDA_SUM_THREADS = 128,
-    CUDA_SUM_COLUMNS = 4, /* of each thread */
+    CUDA_SUM_COLUMNS = 4,
 
-    /* The piece of a matrix that one workgroup repacks, or repacks and transposes. */
+    /* repack.cu: the threads of a workgroup, the tile that it copies, and the tile that it transposes. */
     CUDA_REPACK_THREADS = 256,
     CUDA_REPACK_ROWS = 32,
     CUDA_REPACK_ROW_BYTES = 512,
@@ -30,67 +41,84 @@ enum {
     CUDA_TRANSPOSE_ROW_BYTES = 128,
 };
 
-/* All in bytes. The address is 0 for a matrix that is not used. */
+/* A batched matrix in global memory. All distances are in bytes. */
 typedef struct cuda_matrix {
-    uint64_t address;
-    uint64_t pitch;
-    uint64_t inner_stride, outer_stride;
+    uint64_t address;                    /* 0 if the matrix is not used */
+    uint64_t pitch;                      /* from one stored row to the next; 0 for a bias */
+    uint64_t inner_stride, outer_stride; /* from one matrix to the next, at each level of batching */
 } cuda_matrix;
 
+/* One product: out = activation(alpha * A * B + beta * C + bias). */
 typedef struct cuda_product {
-    uint32_t first_group; /* of the launch's tiles, the first that is this product's */
+    uint32_t first_group; /* in a table, the index of this product's first tile among the launch's tiles */
     uint32_t m, n, k;
-    uint32_t alpha, beta; /* the bits of an f32, or of an i32 if the product is exact */
-    uint32_t exact;
-    uint32_t bias_type;
+    uint32_t alpha, beta; /* the bits of an f32, or of an i32 if `exact` is set */
+    uint32_t exact;       /* whether the epilogue computes in i32 rather than in f32 */
+    uint32_t bias_type;   /* a twq_type */
     cuda_matrix a, b, c, bias, out;
 } cuda_product;
 
-/* Which input the two workgroups of a cluster have in common. */
+/* Which input the two workgroups of a cluster have in common, and load by multicast. */
 enum { CUDA_SHARE_NOTHING = 0, CUDA_SHARE_A = 1, CUDA_SHARE_B = 2 };
 
+/* The parameters of the kernels that multiply. */
 typedef struct cuda_gemm_launch {
     cuda_product product;
-    uint64_t table; /* the address of a group's products, which replace the one above; else 0 */
+
+    /* A grouped GEMM replaces `product` with an array of them in global memory, in the order of their
+     * first_group. These are its address, which is 0 for any other GEMM, and its length. */
+    uint64_t table;
     uint32_t table_count;
-    uint32_t tile_count; /* over all products and splits; a cluster's tiles count as one */
-    uint32_t inner_batches;
+
+    uint32_t tile_count;    /* over all products, batches and splits; a cluster's two tiles count as one */
+    uint32_t inner_batches; /* the number of matrices at the inner level of batching */
+
+    /* Split-K divides k into `splits` ranges of `split_depth`, and writes the partial sums of each range to
+     * an output of its own, `split_stride` bytes after the one before. Without it, `splits` is 1 and
+     * `split_depth` is at least k. */
     uint32_t splits;
-    uint64_t split_stride; /* bytes from one split's sums to the next's */
+    uint64_t split_stride;
     uint32_t split_depth;
-    uint32_t band; /* tiles are taken in bands this many high, so that neighbours in time share inputs */
-    uint32_t input_type, out_type;
-    uint32_t a_along_k, b_along_k; /* the input's stored rows run along k */
-    uint32_t activation;
-    uint32_t stages; /* wgmma only, as is the next */
-    uint32_t shared_input;
+
+    uint32_t band;                 /* the height, in tiles, of the bands that order the tiles (tiles.cuh) */
+    uint32_t input_type, out_type; /* each a twq_type; C has the output's type */
+    uint32_t a_along_k, b_along_k; /* whether the input's stored rows run along k (K-major) */
+    uint32_t activation;           /* a twq_activation */
+
+    /* Only the wgmma kernels read these. */
+    uint32_t stages;       /* of the ring in shared memory */
+    uint32_t shared_input; /* a CUDA_SHARE_* value */
 } cuda_gemm_launch;
 
+/* The parameters of the wgmma kernels. Each map is a CUtensorMap, which only the kernels that
+ * use TMA read. */
 typedef struct cuda_wgmma_launch {
     uint64_t a_map[16] __attribute__((aligned(64)));
     uint64_t b_map[16];
     cuda_gemm_launch gemm;
 } cuda_wgmma_launch;
 
-/* Adds up the splits of `gemm`, whose tile_count counts threads. */
+/* The parameters of the kernel that adds up the partial sums of split-K. */
 typedef struct cuda_sum_launch {
-    cuda_gemm_launch gemm;
-    cuda_matrix partials;
+    cuda_gemm_launch gemm; /* its tile_count is the number of threads that have work */
+    cuda_matrix partials;  /* the first split's sums */
 } cuda_sum_launch;
 
-/* A matrix and its batches, to be copied to rows that are padded to 128 bytes. */
+/* One job of the repack kernel: a batched matrix to copy to rows that are padded to a multiple
+ * of 128 bytes. */
 typedef struct cuda_repack {
-    uint32_t first_group;
-    uint32_t rows, row_bytes; /* of the source */
-    uint32_t inner_batches;
-    uint32_t transposed_bytes; /* to transpose: the size of an element, 1 or 4; else 0 */
+    uint32_t first_group;      /* the first of the launch's workgroups that works on this job */
+    uint32_t rows, row_bytes;  /* the size of one source matrix */
+    uint32_t inner_batches;    /* the number of matrices at the inner level of batching */
+    uint32_t transposed_bytes; /* 0 to copy; to transpose, the size of an element, which must be 1 or 4 */
     cuda_matrix from, to;
 } cuda_repack;
 
+/* The parameters of the repack kernel. Its jobs are in the order of their first_group. */
 typedef struct cuda_repack_launch {
-    cuda_repack pair[2];
-    uint64_t table; /* the address of any number of them, in place of the pair; else 0 */
-    uint32_t count;
+    cuda_repack pair[2]; /* the jobs, if `table` is 0 */
+    uint64_t table;      /* the address of an array of any number of jobs, or 0 */
+    uint32_t count;      /* the number of jobs */
 } cuda_repack_launch;
 
 #endif

@@ -1,58 +1,18 @@
-/* What every GEMM kernel starts with: its place in the stream, and the tile of the output that it works on.
- */
+/* From the index of a tile to its work: which product, batch and split it belongs to, where it lies in the
+ * output, and which parts of A and B it reads. */
 #pragma once
 
-#include <twinq.h>
-
+#include "cuda/common/input_tile.cuh"
 #include "cuda/gemm/launch.h"
 
-#define DEVICE __device__ __forceinline__
-
-constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = 0xffffffff;
-
-/* A launch may begin while the one before it still runs, and touches no global memory until this returns. */
-DEVICE void wait_for_earlier_launch() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-DEVICE void admit_next_launch() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-template <class Value> DEVICE Value &in_global(uint64_t address) {
-    return *static_cast<Value *>(__cvta_global_to_generic(address));
-}
-
-template <class Value> DEVICE Value &in_shared(uint32_t address) {
-    return *static_cast<Value *>(__cvta_shared_to_generic(address));
-}
-
-/* The address of dynamic shared memory. */
-DEVICE uint32_t shared_start() {
-    extern __shared__ __align__(1024) unsigned char dynamic_shared[];
-    return __cvta_generic_to_shared(dynamic_shared);
-}
-
-__host__ DEVICE constexpr uint32_t divide_up(uint32_t value, uint32_t divisor) {
-    return (value + divisor - 1) / divisor;
-}
-
-DEVICE int type_bytes(twq_type type) {
-    return type == TWQ_TYPE_I8 ? 1 : type == TWQ_TYPE_F16 || type == TWQ_TYPE_BF16 ? 2 : 4;
-}
-
-/* The entry of a table that holds this workgroup or tile. A whole warp searches, 32 entries at a time. */
+/* Returns the last entry of a sorted table whose first_group is at most `group`. The whole warp must call it
+ * with the same arguments: each round probes 32 entries, and narrows the range to the gap between two. */
 template <class Entry> DEVICE const Entry *find_entry(uint64_t table, uint32_t count, uint32_t group) {
     const Entry *entries = reinterpret_cast<const Entry *>(table);
     uint32_t first = 0;
     while (count > 1) {
-        uint32_t stride = divide_up(count, WARP);
-        uint32_t probe = threadIdx.x % WARP * stride;
+        uint32_t stride = divide_up(count, WARP_THREADS);
+        uint32_t probe = threadIdx.x % WARP_THREADS * stride;
         bool reached = probe < count && entries[first + probe].first_group <= group;
         uint32_t skipped = (__popc(__ballot_sync(ALL_LANES, reached)) - 1) * stride;
         first += skipped;
@@ -61,25 +21,46 @@ template <class Entry> DEVICE const Entry *find_entry(uint64_t table, uint32_t c
     return &entries[first];
 }
 
+/* Returns the address of one matrix of a batch. */
+DEVICE uint64_t batch_address(const cuda_matrix &matrix, uint32_t inner, uint32_t outer) {
+    return matrix.address + inner * matrix.inner_stride + outer * matrix.outer_stride;
+}
+
+/* A tile of the output, and the range of k that is summed for it. */
 struct Tile {
     const cuda_product *product;
-    uint32_t inner, outer, split;
-    uint32_t row, column;
+    uint32_t inner, outer; /* its indices at the two levels of batching */
+    uint32_t split;
+    uint32_t row, column; /* of its first element */
     uint32_t k_first;
-    int depth;
+    int depth; /* the length of the range of k */
 
     DEVICE void set_batch(const cuda_gemm_launch &launch, uint32_t batch) {
+        /* The test spares most launches a division. */
         outer = batch < launch.inner_batches ? 0 : batch / launch.inner_batches;
         inner = batch - outer * launch.inner_batches;
     }
 
+    /* Returns the address of the matrix of this tile's batch. */
     DEVICE uint64_t start_of(const cuda_matrix &matrix) const {
-        return matrix.address + inner * matrix.inner_stride + outer * matrix.outer_stride;
+        return batch_address(matrix, inner, outer);
     }
 };
 
-/* Tiles are numbered down each column of a band, band after band in alternate directions; then by split; then
- * by batch. */
+/* Returns the tile with this index, for tiles of height x width. If MayBeGrouped, the whole warp
+ * must call it.
+ *
+ * Tiles that run at the same time should read the same rows of A and columns of B, so that those stay in L2.
+ * The output is therefore cut into "bands" that are launch.band tiles high. Tiles are numbered down each
+ * column of a band, and the bands run alternately to the right and to the left. With a band of 2:
+ *
+ *      0   2   4   6     band 0
+ *      1   3   5   7
+ *     14  12  10   8     band 1
+ *     15  13  11   9
+ *     16  17  18  19     band 2, cut short by the end of the matrix
+ *
+ * The numbering then goes on with the next split, and after the last split with the next batch. */
 template <bool MayBeGrouped = true>
 DEVICE Tile find_tile(const cuda_gemm_launch &launch, uint32_t index, uint32_t height, uint32_t width) {
     Tile tile = {&launch.product};
@@ -87,56 +68,40 @@ DEVICE Tile find_tile(const cuda_gemm_launch &launch, uint32_t index, uint32_t h
         tile.product = find_entry<cuda_product>(launch.table, launch.table_count, index);
         index -= tile.product->first_group;
     }
-    uint32_t down = divide_up(tile.product->m, height);
-    uint32_t across = divide_up(tile.product->n, width);
-    if (index >= down * across) {
-        uint32_t layer = index / (down * across);
-        index -= layer * down * across;
-        tile.split = layer % launch.splits;
-        tile.set_batch(launch, layer / launch.splits);
+    uint32_t tiles_down = divide_up(tile.product->m, height);
+    uint32_t tiles_across = divide_up(tile.product->n, width);
+    if (index >= tiles_down * tiles_across) {
+        uint32_t output = index / (tiles_down * tiles_across);
+        index -= output * tiles_down * tiles_across;
+        tile.split = output % launch.splits;
+        tile.set_batch(launch, output / launch.splits);
     }
-    uint32_t band = index / (launch.band * across);
-    uint32_t within = index - band * launch.band * across;
-    uint32_t band_height = min(launch.band, down - band * launch.band);
-    uint32_t column = within / band_height;
-    tile.row = (band * launch.band + within - column * band_height) * height;
-    tile.column = (band % 2 ? across - 1 - column : column) * width;
+    uint32_t band = index / (launch.band * tiles_across);
+    uint32_t index_in_band = index - band * launch.band * tiles_across;
+    uint32_t band_height = min(launch.band, tiles_down - band * launch.band);
+    uint32_t column = index_in_band / band_height;
+    tile.row = (band * launch.band + index_in_band - column * band_height) * height;
+    tile.column = (band % 2 ? tiles_across - 1 - column : column) * width;
     tile.k_first = tile.split * launch.split_depth;
     tile.depth = min(launch.split_depth, tile.product->k - tile.k_first);
     return tile;
 }
 
-/* What is left to read of A's rows or B's columns for a tile. */
-struct Source {
-    uint64_t address;
-    uint64_t pitch;
-    int extent; /* along m or n */
-    bool along_k;
-
-    DEVICE Source(const Tile &tile, const cuda_matrix &matrix, uint32_t first, int extent, bool along_k,
-                  int element_bytes)
-        : pitch(matrix.pitch), extent(extent), along_k(along_k) {
-        uint64_t row = along_k ? first : tile.k_first;
-        uint64_t column = along_k ? tile.k_first : first;
-        address = tile.start_of(matrix) + row * pitch + column * element_bytes;
-    }
-
-    DEVICE uint64_t step_bytes(int step_depth, int element_bytes) const {
-        return step_depth * (along_k ? element_bytes : pitch);
-    }
-
-    /* Whether every row starts at a multiple of this many bytes. */
-    DEVICE bool is_aligned(uint32_t bytes) const {
-        return (address | pitch) % bytes == 0;
-    }
-};
-
-DEVICE Source source_a(const cuda_gemm_launch &launch, const Tile &tile, int height, int element_bytes) {
-    int extent = min(height, int(tile.product->m - tile.row));
-    return Source(tile, tile.product->a, tile.row, extent, launch.a_along_k, element_bytes);
+/* Returns the part of an input that a tile reads: `extent` rows of A, or columns of B, from `first` on. */
+DEVICE InputTile input_tile(const Tile &tile, const cuda_matrix &matrix, uint32_t first, int extent,
+                            bool along_k, int element_bytes) {
+    uint64_t pitch = matrix.pitch;
+    uint64_t row = along_k ? first : tile.k_first;
+    uint64_t column = along_k ? tile.k_first : first;
+    return {tile.start_of(matrix) + row * pitch + column * element_bytes, pitch, extent, along_k};
 }
 
-DEVICE Source source_b(const cuda_gemm_launch &launch, const Tile &tile, int width, int element_bytes) {
+DEVICE InputTile tile_of_a(const cuda_gemm_launch &launch, const Tile &tile, int height, int element_bytes) {
+    int extent = min(height, int(tile.product->m - tile.row));
+    return input_tile(tile, tile.product->a, tile.row, extent, launch.a_along_k, element_bytes);
+}
+
+DEVICE InputTile tile_of_b(const cuda_gemm_launch &launch, const Tile &tile, int width, int element_bytes) {
     int extent = min(width, int(tile.product->n - tile.column));
-    return Source(tile, tile.product->b, tile.column, extent, launch.b_along_k, element_bytes);
+    return input_tile(tile, tile.product->b, tile.column, extent, launch.b_along_k, element_bytes);
 }

@@ -1,0 +1,85 @@
+/* Filling panels (panels.cuh) from global memory with a workgroup's own threads, at any alignment.
+ *
+ * In each function, Threads threads share the work, and `thread` is the caller's index among them. Whatever
+ * lies outside the input is filled with zeros, so that it adds nothing to a product. */
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/common/cp_async.cuh"
+#include "cuda/common/input_tile.cuh"
+#include "cuda/common/panels.cuh"
+
+/* Fills panels from an input that has `rows` rows of `bytes` bytes left. Rows with an Alignment of 4, 8 or 16
+ * bytes are copied with cp.async of that width. With an Alignment of 1, chunks pass through registers. */
+template <int Threads, int Alignment>
+DEVICE void copy_rows(uint32_t to, const InputTile &input, int panels, int rows, int bytes, int thread) {
+    constexpr int COPY_BYTES = Alignment == 1 ? CHUNK_BYTES : Alignment;
+    constexpr int THREADS_PER_ROW = CUDA_PANEL_ROW_BYTES / COPY_BYTES;
+    constexpr int ROWS_PER_PASS = Threads / THREADS_PER_ROW;
+    constexpr int UNROLL = Alignment == 1 ? 1 : 8;
+    int first_row = thread / THREADS_PER_ROW;
+    int byte = thread % THREADS_PER_ROW * COPY_BYTES;
+    uint64_t panel_from = input.address + first_row * input.pitch + byte;
+    rows -= first_row;
+    bytes -= byte;
+#pragma unroll 1
+    for (int panel = 0; panel < panels; panel++) {
+        uint64_t from = panel_from;
+#pragma unroll UNROLL
+        for (int row = 0; row < CUDA_PANEL_ROWS; row += ROWS_PER_PASS) {
+            uint32_t address = to + panel * CUDA_PANEL_BYTES + swizzled(first_row + row, byte);
+            if constexpr (Alignment == 1) {
+                in_shared<uint4>(address) = load_chunk(from, row < rows ? bytes : 0);
+            } else {
+                cp_async<Alignment>(address, from, row < rows ? max(0, min(Alignment, bytes)) : 0);
+            }
+            from += ROWS_PER_PASS * input.pitch;
+        }
+        /* The next panel is 64 rows further down, or for a transposed input 128 bytes to the right. */
+        panel_from += input.along_k ? CUDA_PANEL_ROWS * input.pitch : CUDA_PANEL_ROW_BYTES;
+        rows -= input.along_k ? CUDA_PANEL_ROWS : 0;
+        bytes -= input.along_k ? 0 : CUDA_PANEL_ROW_BYTES;
+    }
+}
+
+/* Starts to fill an input's panels for one step, with the widest copies that its alignment allows. `depth` is
+ * how much of k is left. The panels' rows run the same way as the input's, so unless the elements have 16
+ * bits, that must be along k. The caller waits for the cp.async copies. */
+template <int Threads>
+DEVICE void copy_panels(uint32_t to, const InputTile &input, int panels, int depth, int element_bytes,
+                        int thread) {
+    /* Any bound of at least one step will do. It keeps `bytes` from overflowing. */
+    depth = min(depth, 2 * CUDA_PANEL_ROW_BYTES);
+    int rows = input.along_k ? input.extent : depth;
+    int bytes = (input.along_k ? depth : input.extent) * element_bytes;
+    if constexpr (HAS_CP_ASYNC) {
+        if (input.is_aligned(16)) {
+            return copy_rows<Threads, 16>(to, input, panels, rows, bytes, thread);
+        }
+        if (input.is_aligned(8)) {
+            return copy_rows<Threads, 8>(to, input, panels, rows, bytes, thread);
+        }
+        if (input.is_aligned(4)) {
+            return copy_rows<Threads, 4>(to, input, panels, rows, bytes, thread);
+        }
+    }
+    copy_rows<Threads, 1>(to, input, panels, rows, bytes, thread);
+}
+
+/* Fills panels whose rows run along k from an input whose rows do not, one element at a time. This is the
+ * slow way for types that the tensor cores cannot transpose. It only moves bits, so it goes by their size. */
+template <int Threads, int ElementBytes>
+DEVICE void copy_panels_transposing(uint32_t to, const InputTile &input, int panels, int depth, int thread) {
+    static_assert(ElementBytes == 1 || ElementBytes == 4, "add an integer of this size");
+    using Bits = std::conditional_t<ElementBytes == 1, uint8_t, uint32_t>;
+    int extent = panels * CUDA_PANEL_ROWS;
+#pragma unroll 4
+    for (int index = thread; index < extent * CUDA_PANEL_ROW_BYTES / sizeof(Bits); index += Threads) {
+        int k = index / extent;
+        int mn = index % extent;
+        uint64_t from = input.address + k * input.pitch + mn * sizeof(Bits);
+        in_shared<Bits>(to + swizzled(mn, k * sizeof(Bits))) =
+            k < depth && mn < input.extent ? in_global<const Bits>(from) : 0;
+    }
+}
