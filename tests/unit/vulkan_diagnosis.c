@@ -8,6 +8,8 @@ Test(vulkan_diagnosis, names_each_fault_and_its_remedy) {
         const char *words; /* a part of the diagnosis, or NULL if it must be empty */
     } machines[] = {
         {{.has_gpu = true, .has_nvidia = true}, "no Vulkan loader (libvulkan.so.1) was found: install"},
+        {{.has_gpu = true}, "libvulkan1 (Debian, Ubuntu) or vulkan-loader"},
+        {{.loader = true, .has_gpu = true, .has_nvidia = true}, "libegl1 (Debian, Ubuntu) or libglvnd-egl"},
         {{.loader = true}, "no Vulkan driver offers a device: install"},
         {{.loader = true, .driver_setting = "VK_DRIVER_FILES"}, "VK_DRIVER_FILES limits"},
         {{.loader = true, .has_gpu = true, .has_nvidia = true}, "without libEGL.so.1: install"},
