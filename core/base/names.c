@@ -28,34 +28,6 @@ const char *twq_status_name(twq_status status) {
     return (size_t)status < COUNT_OF(names) ? names[status] : "unknown status";
 }
 
-static const struct {
-    const char *name;
-    size_t size;
-} types[] = {
-    /* clang-format off */
-    [TWQ_TYPE_U8] = {"u8", 1},
-    [TWQ_TYPE_I8] = {"i8", 1},
-    [TWQ_TYPE_U16] = {"u16", 2},
-    [TWQ_TYPE_I16] = {"i16", 2},
-    [TWQ_TYPE_U32] = {"u32", 4},
-    [TWQ_TYPE_I32] = {"i32", 4},
-    [TWQ_TYPE_U64] = {"u64", 8},
-    [TWQ_TYPE_I64] = {"i64", 8},
-    [TWQ_TYPE_F16] = {"f16", 2},
-    [TWQ_TYPE_BF16] = {"bf16", 2},
-    [TWQ_TYPE_F32] = {"f32", 4},
-    [TWQ_TYPE_F64] = {"f64", 8},
-    /* clang-format on */
-};
-
-const char *twq_type_name(twq_type type) {
-    return type < COUNT_OF(types) ? types[type].name : NULL;
-}
-
-size_t twq_type_size(twq_type type) {
-    return type < COUNT_OF(types) ? types[type].size : 0;
-}
-
 const char *twq_device_type_name(twq_device_type type) {
     /* clang-format off */
     static const char *const names[] = {

@@ -26,6 +26,14 @@ const element_type *element_type_of(twq_type type) {
     return &element_types[type < ELEMENT_TYPE_COUNT ? type : TWQ_TYPE_NONE];
 }
 
+const char *twq_type_name(twq_type type) {
+    return element_type_of(type)->name;
+}
+
+size_t twq_type_size(twq_type type) {
+    return element_type_of(type)->bytes;
+}
+
 const char *element_type_describe(twq_type type) {
     const char *name = element_type_of(type)->name;
     if (name) {

@@ -1,4 +1,4 @@
-/* The element types that operations work on.
+/* The library's one table of element types. twq_type_name and twq_type_size read it too.
  *
  * Code that depends on a type asks this table, or has a table of its own that is indexed by twq_type. It
  * never infers a type from its size: f16 and bf16 have the same one, and so do i32 and f32. */
