@@ -1,6 +1,6 @@
 """Checks the source tree against docs/architecture.md.
 
-Usage: check.py [ROOT]
+Usage: layers.py [ROOT]
 
 The page's table of layers is the rule for includes, so the two cannot drift apart. This also checks the
 page's other rules: that the operating system and the backends' names stay where they belong.
@@ -37,7 +37,9 @@ class TextRule:
 
 
 TEXT_RULES = (
-    TextRule(r'\bgetenv\b|\.so\b(?=[^"\n]*")|"/(?:dev|etc|proc|sys|tmp|usr)\b', LIBRARY_FOLDERS, ("core/base/os",)),
+    TextRule(
+        r'\bgetenv\b|\.so\b(?=[^"\n]*")|"/(?:dev|etc|proc|sys|tmp|usr)\b', LIBRARY_FOLDERS, ("core/base/os",)
+    ),
     TextRule(
         r"\bTWQ_BACKEND_(?:CUDA|VULKAN)\b|\bTWINQ_WITH_CUDA\b",
         ("core", "cuda", "shaders"),
@@ -57,7 +59,7 @@ def is_within(path: str, *folders: str) -> bool:
 
 
 class Layers:
-    """The table under the heading "Layers": each layer, and the layers or single files that it may include."""
+    """The table under the heading "Layers": each layer, and the layers or files that it may include."""
 
     def __init__(self, page: str) -> None:
         section = page.partition("\n## Layers\n")[2].partition("\n## ")[0]
@@ -101,7 +103,10 @@ def read_code(path: Path) -> str:
     """The file with its comments blanked out, and every line where it was."""
     string_or_comment = r'("(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])\')|/\*.*?\*/|//[^\n]*'
     return re.sub(
-        string_or_comment, lambda found: found[1] or "\n" * found[0].count("\n"), path.read_text(), flags=re.DOTALL
+        string_or_comment,
+        lambda found: found[1] or "\n" * found[0].count("\n"),
+        path.read_text(),
+        flags=re.DOTALL,
     )
 
 

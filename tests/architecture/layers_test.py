@@ -44,7 +44,7 @@ class CheckTest(unittest.TestCase):
         path = self.tree / name
         path.parent.mkdir(exist_ok=True)
         path.write_text(text + "\n")
-        command = [sys.executable, str(Path(__file__).with_name("check.py")), str(self.tree)]
+        command = [sys.executable, str(Path(__file__).with_name("layers.py")), str(self.tree)]
         result = subprocess.run(command, capture_output=True, text=True)
         path.unlink()
         return result
