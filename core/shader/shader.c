@@ -20,6 +20,9 @@ static twq_status specialize(const shader_source *source, bytes *words, bool *ha
     bytes next = {0};
     twq_status status = spirv_parse(*words, &module);
     if (status == TWQ_OK) {
+        status = spirv_check_before_validating(&module);
+    }
+    if (status == TWQ_OK) {
         status = rewrite_specialize(&module, &source->desc, &next, had_other_entry_points);
     }
     spirv_free(&module);

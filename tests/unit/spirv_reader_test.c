@@ -217,6 +217,13 @@ Test(spirv_reader, every_id_lies_below_the_bound) {
     }
 }
 
+Test(spirv_reader, a_module_that_would_crash_the_validator_is_refused) {
+    FAILS(build(ASSEMBLY_HEAD ASSEMBLY_SIZE "%file = OpString \"a.comp\" " ASSEMBLY_TYPES ASSEMBLY_MAIN
+                                            "%length = OpArrayLength %uint %file 0" ASSEMBLY_END,
+                NULL),
+          TWQ_ERROR_COMPILE, "OpArrayLength is not a pointer");
+}
+
 Test(spirv_reader, the_header_is_checked_for_every_caller) {
     parse(ASSEMBLY_HEAD ASSEMBLY_TYPES ASSEMBLY_MAIN ASSEMBLY_END);
     uint32_t *header = words.data;

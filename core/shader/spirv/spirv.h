@@ -209,6 +209,10 @@ typedef struct spirv_layouts {
     bool shared_scalar;    /* workgroupMemoryExplicitLayoutScalarBlockLayout */
 } spirv_layouts;
 
+/* Refuses the invalid modules on which the validator is known to crash. Call it before validating a module
+ * that comes from the user. */
+twq_status spirv_check_before_validating(const spirv_module *module);
+
 /* Validates a module by Vulkan's rules. */
 twq_status spirv_validate_layouts(bytes words, spirv_layouts allowed);
 

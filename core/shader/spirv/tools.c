@@ -9,6 +9,18 @@
 
 #define ENVIRONMENT SPV_ENV_VULKAN_1_3
 
+twq_status spirv_check_before_validating(const spirv_module *module) {
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        /* The validator follows a null pointer for an operand that has no type, such as an OpString. */
+        if (instruction->opcode == SpvOpArrayLength &&
+            !spirv_definition(module, instruction->uses[0])->type) {
+            return FAIL(TWQ_ERROR_COMPILE,
+                        "invalid SPIR-V: the operand of an OpArrayLength is not a pointer");
+        }
+    }
+    return TWQ_OK;
+}
+
 static twq_status fail_validation(spv_diagnostic diagnostic) {
     const char *message = diagnostic ? diagnostic->error : "no reason given";
     size_t length = strlen(message);
