@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { REASON_CAPACITY = 512 };
+enum { REASON_CAPACITY = 512, SHORT_PHRASE_CAPACITY = 256 };
 
 /* A small module can ask for a great deal of text, through large types that it copies often. */
 static const size_t max_text_bytes = 512 * MIB;
@@ -52,12 +52,18 @@ static char *allocate_text(translator *t, size_t length) {
 }
 
 const char *phrase_list(translator *t, const char *format, va_list arguments) {
-    va_list measured;
-    va_copy(measured, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, measured);
-    va_end(measured);
+    /* Most phrases fit in the buffer, and then they are formatted only once. */
+    char buffer[SHORT_PHRASE_CAPACITY];
+    va_list first_try;
+    va_copy(first_try, arguments);
+    size_t length = (size_t)vsnprintf(buffer, sizeof buffer, format, first_try);
+    va_end(first_try);
     char *result = allocate_text(t, length);
-    vsnprintf(result, length + 1, format, arguments);
+    if (length < sizeof buffer) {
+        memcpy(result, buffer, length + 1);
+    } else {
+        vsnprintf(result, length + 1, format, arguments);
+    }
     return result;
 }
 
