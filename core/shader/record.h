@@ -7,6 +7,7 @@
 
 void record_put_number(text *out, uint64_t number);
 void record_put_bytes(text *out, const void *data, size_t size);
+
 /* NULL and "" give different records. */
 void record_put_string(text *out, const char *string);
 void record_put_strings(text *out, const char *const *strings, size_t count);
@@ -25,6 +26,7 @@ typedef struct record_reader {
 record_reader record_open_sealed(const void *data, size_t size);
 
 uint64_t record_get_number(record_reader *reader);
+
 /* The result points into the record. It may have any alignment, and a zero byte follows it. */
 bytes record_get_bytes(record_reader *reader);
 

@@ -24,7 +24,7 @@ enum {
  *   $W, $M     the width of the first operand in bits, and that width minus one
  *   $R         the rounding that the instruction needs: fused, nearest or toward_zero */
 typedef struct formula {
-    uint32_t code; /* the opcode, or the number of an extended spirv_instruction */
+    uint32_t code; /* the opcode, or the number of an extended instruction */
     const char *pattern;
     helper helper; /* the file in device/ that the pattern needs */
     uint32_t flags;

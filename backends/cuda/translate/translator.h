@@ -132,6 +132,8 @@ _Noreturn void refuse_malformed(translator *t, const char *what);
 
 /* Returns zeroed memory from the arena. */
 void *translator_allocate(translator *t, size_t count, size_t size);
+
+/* The same for `count` items of a type. */
 #define TRANSLATOR_NEW(t, kind, count) ((kind *)translator_allocate(t, count, sizeof(kind)))
 
 /* These format or join strings into the arena. */
@@ -140,10 +142,15 @@ const char *phrase_list(translator *t, const char *format, va_list arguments) PR
 const char *phrase_join(translator *t, const char *const *parts, size_t count, const char *separator);
 
 /* modes.c */
+
+/* Refuses a decoration that the translator does not know. */
 void decorations_check(translator *t);
+
+/* Fills in float_modes, and refuses an execution mode that the translator does not know. */
 void modes_apply(translator *t);
 
 /* uses.c */
+
 void uses_count(translator *t);
 
 /* The id of the constant that a variable always holds, or 0 if there is none. */
@@ -199,8 +206,10 @@ value *define_pure(translator *t, const spirv_instruction *in, const char *expre
 
 /* Declares a C variable that belongs to no id, and returns its name. */
 const char *define_temporary(translator *t, const char *c_type, const char *expression);
+
 /* Adds parentheses unless the expression is safe beside any operator. */
 const char *parenthesize(translator *t, const char *expression);
+
 /* The initializer of a vector, matrix, array or struct, from the expressions for its parts. */
 const char *compose_value(translator *t, type *of, const char *const *parts, size_t count);
 
@@ -255,6 +264,7 @@ void memory_store(translator *t, uint32_t pointer_id, const char *stored);
 /* Applies the memory operands that start at operand `index` to the facts. Returns the index after them. */
 uint32_t memory_operands_read(translator *t, const spirv_instruction *in, uint32_t index, const type *pointer,
                               pointer_facts *facts);
+
 /* The template argument, with its leading comma, that tells a load or store helper the kind of access. */
 const char *memory_access_argument(access_kind access);
 
@@ -280,6 +290,8 @@ bool emit_subgroup(translator *t, const spirv_instruction *in);
 
 /* functions.c */
 void emit_instruction(translator *t, const spirv_instruction *in);
+
+/* Writes every function that the entry point reaches. */
 void emit_functions(translator *t);
 
 #endif

@@ -106,6 +106,7 @@ static inline bool type_is_narrow(const type *of) {
 
 /* The layout of one part of a composite. */
 layout layout_element(translator *t, layout of, uint64_t index);
+
 /* The bytes between the parts of a vector, a matrix or an array. */
 uint64_t layout_stride(layout of);
 

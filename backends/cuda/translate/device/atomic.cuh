@@ -1,4 +1,5 @@
 // Relaxed atomics. One that is out of range returns zero and changes nothing.
+
 // CUDA's own overload is for __half, whose header is not included.
 DEVICE half atomicAdd(half *place, half x) {
     asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(x.bits) : "l"(place), "h"(x.bits) : "memory");

@@ -1,4 +1,5 @@
 // Integer operations that C lacks, or leaves undefined at the edges. The operands have 32 or 64 bits.
+
 // The result has the sign of the divisor.
 template <typename T> DEVICE T floored_remainder(T a, T b) {
     const T remainder = a % b;

@@ -1,10 +1,11 @@
 /* The rewrite that picks the entry point and sets the specialization constants. The optimiser has a pass for
  * the constants, but it takes their values as text, and silently keeps the default for some of them. */
+#include <inttypes.h>
+
 #include "base/numbers.h"
 #include "shader/spirv/rewrite/edit.h"
 #include "shader/spirv/rewrite/float_bits.h"
 #include "shader/spirv/rewrite/rewrite.h"
-#include <inttypes.h>
 
 /* Gives the bits of the caller's value in a constant's type. TWQ_TYPE_NONE stands for bool. Narrow signed
  * values are sign-extended, as SPIR-V demands. */
