@@ -41,12 +41,12 @@ static void open_cuda_twin(bench *b) {
 void bench_open(bench *b, const twq_device_info *info) {
     b->info = *info;
     bench_try(b, twq_device_create(b->context, TWQ_DESC(twq_device_desc, .selector = info->id), &b->device));
-    for (size_t i = 0; i < BENCH_QUEUES && bench_well(b); i++) {
+    for (size_t i = 0; i < BENCH_QUEUES && bench_is_ok(b); i++) {
         short_text label = format_short("queue %zu", i);
         bench_try(b,
                   twq_queue_create(b->device, TWQ_DESC(twq_queue_desc, .label = label.text), &b->queues[i]));
     }
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return;
     }
     if (info->backend == TWQ_BACKEND_CUDA) {
@@ -82,7 +82,7 @@ void bench_close(bench *b) {
 
 /* Reports a problem that no variant has taken, and releases all but the first `kept` objects. */
 static void end_case(bench *b, size_t kept) {
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         bench_report_problem(b, "all", bench_take_problem(b));
     }
     while (b->owned_count > kept) {
@@ -95,7 +95,7 @@ static void end_case(bench *b, size_t kept) {
 
 void bench_run_scenario(bench *b, const char *name, void (*run)(bench *)) {
     b->scenario = name;
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         bench_report_problem(b, "all", b->problem);
         return;
     }
@@ -107,7 +107,7 @@ void bench_run_scenario(bench *b, const char *name, void (*run)(bench *)) {
 bool bench_case(bench *b, const char *format, ...) {
     if (b->case_name) {
         end_case(b, b->scenario_owned_count);
-    } else if (bench_well(b)) {
+    } else if (bench_is_ok(b)) {
         b->scenario_owned_count = b->owned_count;
     } else {
         return false;
@@ -127,7 +127,7 @@ bool bench_try(bench *b, twq_status status) {
     if (status != TWQ_OK) {
         bench_fail(b, "%s", twq_last_error());
     }
-    return bench_well(b);
+    return bench_is_ok(b);
 }
 
 bool bench_try_allocation(bench *b, twq_status status) {
@@ -139,7 +139,7 @@ bool bench_try_allocation(bench *b, twq_status status) {
 }
 
 void bench_skip(bench *b, const char *format, ...) {
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         va_list arguments;
         va_start(arguments, format);
         b->problem = (problem){format_text_list(format, arguments), false};
@@ -148,7 +148,7 @@ void bench_skip(bench *b, const char *format, ...) {
 }
 
 void bench_fail(bench *b, const char *format, ...) {
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         va_list arguments;
         va_start(arguments, format);
         b->problem = (problem){format_text_list(format, arguments), true};
@@ -188,7 +188,7 @@ static void release_buffer(void *buffer) {
 
 twq_buffer *bench_buffer_on(bench *b, twq_device *device, uint64_t size, twq_memory memory) {
     twq_buffer *buffer = NULL;
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         const twq_buffer_desc *desc = TWQ_DESC(twq_buffer_desc, .size = size, .memory = memory);
         bench_try_allocation(b, twq_buffer_create(device, desc, &buffer));
     }
@@ -205,7 +205,7 @@ static void release_queue(void *queue) {
 
 twq_queue *bench_queue(bench *b, const twq_queue_desc *desc) {
     twq_queue *queue = NULL;
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_try(b, twq_queue_create(b->device, desc, &queue));
     }
     return bench_own(b, queue, release_queue);
@@ -217,7 +217,7 @@ static void release_event(void *event) {
 
 twq_event *bench_timed_event(bench *b, twq_queue *queue) {
     twq_event *event = NULL;
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_try(b, twq_event_record(queue, TWQ_DESC(twq_event_desc, .flags = TWQ_EVENT_TIMED), &event));
     }
     return bench_own(b, event, release_event);
@@ -230,7 +230,7 @@ static void release_graph(void *graph) {
 twq_graph *bench_graph(bench *b, twq_queue **recorder) {
     twq_graph *graph = NULL;
     *recorder = NULL;
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_try(b, twq_graph_create(b->device, NULL, &graph, recorder));
     }
     return bench_own(b, graph, release_graph);
@@ -243,7 +243,7 @@ twq_kernel *bench_kernel(bench *b, shader code, const uint32_t *constants, size_
     if (constant_count > MAX_CONSTANTS) {
         bench_fail(b, "%s has over %d constants", code.name, MAX_CONSTANTS);
     }
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return NULL;
     }
     known_kernel wanted = {.spirv = code.spirv};

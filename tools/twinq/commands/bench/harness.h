@@ -109,7 +109,7 @@ void bench_run_scenario(bench *b, const char *name, void (*run)(bench *));
 bool bench_case(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Fails the case if a library call returned any error, a limit or a missing
- * feature included. Returns bench_well. */
+ * feature included. Returns bench_is_ok. */
 bool bench_try(bench *b, twq_status status);
 
 /* Skips the case because the device cannot run it. requirements.h covers the usual reasons. */
@@ -119,11 +119,11 @@ void bench_skip(bench *b, const char *format, ...) __attribute__((format(printf,
 void bench_fail(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Takes the result of twq_buffer_create. Only the attempt can tell whether the device has room for a buffer,
- * so running out of device memory skips the case. Any other error fails it. Returns bench_well. */
+ * so running out of device memory skips the case. Any other error fails it. Returns bench_is_ok. */
 bool bench_try_allocation(bench *b, twq_status status);
 
 /* Returns whether the case is free of problems so far. */
-static inline bool bench_well(const bench *b) {
+static inline bool bench_is_ok(const bench *b) {
     return !b->problem.text;
 }
 

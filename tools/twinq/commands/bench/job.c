@@ -16,7 +16,7 @@ void job_launch(bench *b, const job *work, twq_queue *queue) {
 }
 
 void job_enqueue(bench *b, const job *work, twq_queue *queue) {
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         job_function *enqueue = work->enqueue ? work->enqueue : job_launch;
         enqueue(b, work, queue);
     }
@@ -24,7 +24,7 @@ void job_enqueue(bench *b, const job *work, twq_queue *queue) {
 
 void *job_read(bench *b, const job *work, twq_queue *queue, uint64_t offset, uint64_t size) {
     void *data = bench_allocate(b, size, 1);
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_try(b, twq_read(queue, data, work->output.buffer, work->output.offset + offset, size));
     }
     return data;
@@ -36,7 +36,7 @@ bool job_expect(bench *b, const job *work, uint64_t element, double value, doubl
         bench_fail(b, "%s: element %" PRIu64 " is %.9g, but should be %.9g", work->label, element, value,
                    expected);
     }
-    return bench_well(b);
+    return bench_is_ok(b);
 }
 
 twq_graph *job_record(bench *b, const job *jobs, size_t count) {
@@ -45,8 +45,8 @@ twq_graph *job_record(bench *b, const job *jobs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         job_enqueue(b, &jobs[i], recorder);
     }
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_try(b, twq_graph_seal(graph));
     }
-    return bench_well(b) ? graph : NULL;
+    return bench_is_ok(b) ? graph : NULL;
 }

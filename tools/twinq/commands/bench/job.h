@@ -40,7 +40,7 @@ void job_enqueue(bench *b, const job *work, twq_queue *queue);
 void *job_read(bench *b, const job *work, twq_queue *queue, uint64_t offset, uint64_t size);
 
 /* Fails the case unless `value` is within `tolerance` of `expected`, which a NaN
- * never is. Returns bench_well. */
+ * never is. Returns bench_is_ok. */
 bool job_expect(bench *b, const job *work, uint64_t element, double value, double expected, double tolerance);
 
 /* Records the jobs in order, and returns the sealed graph. */

@@ -88,7 +88,7 @@ void overlap_timeline(bench *b, const variant *v) {
     for (size_t i = 0; i < count; i++) {
         origin = fmin(origin, elapsed(b, events[0], events[2 * i]));
     }
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return;
     }
     json_t *spans = bench_timeline(b, v->name);
@@ -127,7 +127,7 @@ static prediction predict_from(bench *b, const overlap_desc *desc, const variant
 }
 
 overlap bench_overlap(bench *b, const overlap_desc *desc) {
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return (overlap){0};
     }
     variant variants[PREDICT_MAX_JOBS + 2];

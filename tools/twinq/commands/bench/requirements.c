@@ -23,7 +23,7 @@ static void require_count(bench *b, uint32_t needed, uint32_t limit, const char 
 }
 
 static void require_free_memory(bench *b, uint64_t needed) {
-    if (needed == 0 || !bench_well(b)) {
+    if (needed == 0 || !bench_is_ok(b)) {
         return;
     }
     twq_figure available = {0};
@@ -43,5 +43,5 @@ bool bench_require(bench *b, requirements needed) {
     require_count(b, needed.bindings, device->max_bindings, "bindings");
     require_count(b, needed.groups, device->max_groups.x, "workgroups");
     require_free_memory(b, needed.free_bytes);
-    return bench_well(b);
+    return bench_is_ok(b);
 }

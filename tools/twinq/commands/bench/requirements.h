@@ -16,7 +16,7 @@ typedef struct requirements {
     uint64_t free_bytes; /* device memory that the library will allocate by itself, such as scratch */
 } requirements;
 
-/* Skips the case unless the bench's device meets every requirement. Returns bench_well. */
+/* Skips the case unless the bench's device meets every requirement. Returns bench_is_ok. */
 bool bench_require(bench *b, requirements needed);
 
 #endif

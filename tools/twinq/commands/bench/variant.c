@@ -89,7 +89,7 @@ static double take_sample(bench *b, const variant *v, size_t repeats) {
         return v->time_run(b, v);
     }
     double start = host_seconds();
-    for (size_t i = 0; i < repeats && bench_well(b); i++) {
+    for (size_t i = 0; i < repeats && bench_is_ok(b); i++) {
         variant_enqueue(b, v);
         if (v->waits || i + 1 == repeats) {
             variant_finish(b, v);
@@ -155,7 +155,7 @@ static void verify(bench *b, variant *v) {
     }
     bench_try(b, twq_queue_finish(queue));
     take_sample(b, v, 1);
-    for (size_t i = 0; i < variant_job_count(v) && bench_well(b); i++) {
+    for (size_t i = 0; i < variant_job_count(v) && bench_is_ok(b); i++) {
         v->jobs[i].check(b, &v->jobs[i], queue);
     }
     v->problem = bench_take_problem(b);
@@ -198,7 +198,7 @@ void bench_calibrate(bench *b, job *work, size_t index, uint32_t most, double se
     *steps = 1;
     double fixed = bench_rough_seconds(b, work);
     double growing = 0;
-    while (bench_well(b) && growing < fmax(CALIBRATION_SECONDS, fixed) &&
+    while (bench_is_ok(b) && growing < fmax(CALIBRATION_SECONDS, fixed) &&
            *steps <= most / CALIBRATION_GROWTH) {
         *steps *= CALIBRATION_GROWTH;
         growing = bench_rough_seconds(b, work) - fixed;

@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+#include "commands/bench/requirements.h"
 #include "commands/bench/work/products.h"
+#include "commands/bench/work/roles.h"
 #include "shaders/gemm/params.h"
 
 DECLARE_SHADER(kernels_gemm);
@@ -19,19 +21,6 @@ typedef struct product {
     const products *operands;
     gemm_task params;
 } product;
-
-/* The device's largest cooperative-matrix shape for f16 with f32 sums, or NULL. */
-static const twq_matrix_shape *find_fragment(const twq_device_info *info) {
-    const twq_matrix_shape *best = NULL;
-    for (size_t i = 0; i < info->matrix_shape_count; i++) {
-        const twq_matrix_shape *shape = &info->matrix_shapes[i];
-        if (shape->input_type == TWQ_TYPE_F16 && shape->sum_type == TWQ_TYPE_F32 &&
-            (!best || shape->m * shape->n * shape->k > best->m * best->n * best->k)) {
-            best = shape;
-        }
-    }
-    return info->features & TWQ_FEATURE_COOPERATIVE_MATRIX ? best : NULL;
-}
 
 static void release_kernel(void *kernel) {
     twq_kernel_destroy(kernel);
@@ -87,7 +76,7 @@ static product *make_product(bench *b, uint32_t size) {
     };
     const float alpha = 1;
     memcpy(&self->params.alpha, &alpha, sizeof alpha);
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         const twq_gemm_desc *desc = self->operands->problems->desc;
         bench_try(b, twq_buffer_get_address(desc->a.range.buffer, &self->params.starts[GEMM_TASK_A]));
         bench_try(b, twq_buffer_get_address(desc->b.range.buffer, &self->params.starts[GEMM_TASK_B]));
@@ -97,9 +86,8 @@ static product *make_product(bench *b, uint32_t size) {
 }
 
 workload gemm_shader_workload(bench *b, uint64_t bytes) {
-    const twq_matrix_shape *fragment = find_fragment(&b->info);
-    if (!fragment) {
-        bench_skip(b, "the device has no cooperative matrices of f16");
+    twq_matrix_shape fragment = roles_matrix_shape(b);
+    if (!bench_is_ok(b)) {
         return (workload){0};
     }
     /* The other workloads use all of `bytes`. A GEMM does far more arithmetic for each byte, so it uses less:
@@ -110,14 +98,17 @@ workload gemm_shader_workload(bench *b, uint64_t bytes) {
     }
     /* A CPU driver takes minutes to compile the large tile. */
     uint64_t side = SUBGROUPS_A_SIDE * (bench_on_cpu(b) ? 1 : FRAGMENTS_A_SIDE);
-    twq_shape tile = twq_mnk(side * fragment->m, side * fragment->n, (uint64_t)SLICES * fragment->k);
+    twq_shape tile = twq_mnk(side * fragment.m, side * fragment.n, (uint64_t)SLICES * fragment.k);
+    /* Shared memory holds one step of both inputs, with 16 bytes of padding after each row. */
+    uint64_t shared_bytes = (tile.m + tile.n) * (tile.k * twq_type_size(TWQ_TYPE_F16) + 16);
+    bench_require(b, (requirements){.shared_bytes = (uint32_t)shared_bytes});
     product *self = make_product(b, size);
     job work = {.label = "KHR GEMM",
                 .enqueue = enqueue_product,
                 .check = check_product,
                 .output = twq_whole(self->operands->out),
                 .state = self,
-                .kernel = create_kernel(b, fragment, tile),
+                .kernel = create_kernel(b, &fragment, tile),
                 .groups = twq_groups((uint32_t)(size / tile.m * (size / tile.n)), 1, 1)};
     return (workload){work, self->operands->operations};
 }

@@ -47,7 +47,7 @@ static void check_formula(bench *b, const job *work, twq_queue *queue) {
         uint64_t first = (count - f->part_elements) * part / (CHECKED_PARTS - 1);
         const float *values =
             job_read(b, work, queue, first * sizeof(float), f->part_elements * sizeof(float));
-        for (uint64_t i = 0; i < f->part_elements && bench_well(b); i++) {
+        for (uint64_t i = 0; i < f->part_elements && bench_is_ok(b); i++) {
             job_expect(b, work, first + i, values[i], f->element(f, work->params, first + i), f->tolerance);
         }
     }
@@ -226,7 +226,7 @@ static uint32_t make_pattern(bench *b, formula *f, uint32_t rows) {
 
 static twq_range uploaded(bench *b, const uint32_t *words, uint64_t count) {
     twq_buffer *buffer = bench_buffer(b, count * sizeof *words);
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_try(b, twq_write(b->queues[0], buffer, 0, words, count * sizeof *words));
     }
     return twq_whole(buffer);

@@ -148,7 +148,7 @@ static void measure_case(bench *b, tally *seen, const products_desc *desc, produ
     if (!is_grouped) {
         products_get_choice(b, set, method, 0, &choice, NULL);
     }
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         bench_report_problem(b, "twinq", bench_take_problem(b));
         return;
     }

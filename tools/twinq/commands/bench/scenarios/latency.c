@@ -89,7 +89,7 @@ void scenario_latency(bench *b) {
     job jobs[] = {[BIG] = chain_job(b, kernel, "big", WAVES * kernel->wave_groups, BIG_SECONDS),
                   [SMALL] = chain_job(b, kernel, "small", 1, 0)};
     double big_seconds = bench_rough_seconds(b, &jobs[BIG]);
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return;
     }
     variant variants[VARIANT_COUNT] = {[IDLE] = {.name = "idle device", .jobs = &jobs[SMALL], .waits = true}};

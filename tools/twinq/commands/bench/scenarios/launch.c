@@ -29,7 +29,7 @@ static uint32_t launch_count(const job *work) {
 }
 
 static void enqueue_chain(bench *b, const job *work, twq_queue *queue) {
-    for (uint32_t left = launch_count(work); left > 0 && bench_well(b); left--) {
+    for (uint32_t left = launch_count(work); left > 0 && bench_is_ok(b); left--) {
         job_launch(b, work, queue);
     }
 }
@@ -88,7 +88,7 @@ static void run_chain(bench *b, uint32_t count, bool beside_raw, breakdown *part
     double start = host_seconds();
     twq_graph *graph = job_record(b, &jobs[PLAIN], 1);
     double sealing = host_seconds() - start;
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return;
     }
     variant variants[VARIANT_COUNT] = {

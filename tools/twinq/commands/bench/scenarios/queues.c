@@ -44,7 +44,7 @@ static costs measure_costs(bench *b, chain *kernel, const job *one) {
         [ALL_EMPTY] = graph_of(b, empty, KERNELS),
         [ONE_FULL] = graph_of(b, one, 1),
     };
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_measure(b, variants, COUNT_OF(variants));
     }
     /* These variants are not reported, so the case takes over their failures. */
@@ -97,7 +97,7 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     predict_job model = chain_model(b, &jobs[0]);
     costs cost = measure_costs(b, kernel, &jobs[0]);
     finding found = {.length = length};
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return found;
     }
     for (size_t i = TWO_QUEUES; i < VARIANT_COUNT && queues == b->queues; i++) {

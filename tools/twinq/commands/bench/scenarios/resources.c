@@ -87,7 +87,7 @@ static void probe_pair(bench *b, const job *jobs) {
         probed[i].check(b, &probed[i], b->queues[0]);
         probes[i] = job_read(b, &(job){.output = twq_whole(buffers[i])}, b->queues[0], 0, size);
     }
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         report_probes(b, jobs, probes);
     } else {
         bench_report_problem(b, "achieved occupancy", bench_take_problem(b));

@@ -65,7 +65,7 @@ static void run_shape(bench *b, twq_shape shape, finding *found) {
         [BATCHED] = {.name = "batched", .jobs = &batched},
         [GROUPED] = {.name = "grouped", .jobs = &grouped},
     };
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return;
     }
     for (size_t i = QUEUES; i < VARIANT_COUNT; i++) {

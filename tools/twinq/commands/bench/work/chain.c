@@ -59,7 +59,7 @@ static double measure_load(bench *b, const job *one, double fixed_seconds, uint3
     job grid = job_of_steps(b, kernel, one->label, kernel->wave_groups, one->params[STEPS].integer);
     double one_seconds = kernel->step_seconds * one->params[STEPS].integer;
     double load = 1;
-    for (uint32_t per_sm = 2; per_sm <= resident && bench_well(b); per_sm++) {
+    for (uint32_t per_sm = 2; per_sm <= resident && bench_is_ok(b); per_sm++) {
         grid.groups.x = per_sm * bench_sm_count(b);
         double slowdown = (bench_rough_seconds(b, &grid) - fixed_seconds) / one_seconds;
         if (slowdown > SATURATED_SLOWDOWN) {

@@ -24,12 +24,12 @@ static uint64_t smaller(uint64_t first, uint64_t second) {
 }
 
 void data_fill(bench *b, const data *source, twq_queue *queue, twq_buffer *buffer) {
-    if (!bench_well(b)) {
+    if (!bench_is_ok(b)) {
         return;
     }
     uint64_t size = twq_whole(buffer).size;
     bench_try(b, twq_write(queue, buffer, 0, source->block, smaller(size, BLOCK_BYTES)));
-    for (uint64_t filled = BLOCK_BYTES; filled < size && bench_well(b); filled *= 2) {
+    for (uint64_t filled = BLOCK_BYTES; filled < size && bench_is_ok(b); filled *= 2) {
         uint64_t more = smaller(filled, size - filled);
         bench_try(b, twq_copy(queue, twq_part(buffer, filled, more), twq_part(buffer, 0, more)));
     }

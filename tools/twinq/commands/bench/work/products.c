@@ -108,7 +108,7 @@ static products *create_on(bench *b, const products_desc *desc, twq_device *devi
         out_bytes += padded(shape->m * shape->n) * twq_type_size(output_type(desc));
         set->operations += 2 * (double)shape->m * (double)shape->n * (double)shape->k;
     }
-    set->copy_count = bench_well(b) ? count_copies(b, desc, a_bytes + b_bytes + out_bytes) : 1;
+    set->copy_count = bench_is_ok(b) ? count_copies(b, desc, a_bytes + b_bytes + out_bytes) : 1;
     require_buffer_size(b, info, set->copy_count * a_bytes);
     require_buffer_size(b, info, set->copy_count * b_bytes);
     require_buffer_size(b, info, set->copy_count * out_bytes);
@@ -133,7 +133,7 @@ static void require_kernel(bench *b, const twq_gemm_problem *product) {
     bool demands_matrix_units = desc->units == TWQ_UNITS_MATRIX;
     bool is_oversized =
         exceeds_binding(b, &desc->a) || exceeds_binding(b, &desc->b) || exceeds_binding(b, &desc->out);
-    if (!bench_well(b) || (!demands_matrix_units && !is_oversized)) {
+    if (!bench_is_ok(b) || (!demands_matrix_units && !is_oversized)) {
         return;
     }
     twq_gemm_choice choice = {.struct_size = sizeof choice};
@@ -262,7 +262,7 @@ static void check_row(bench *b, const job *work, twq_queue *queue, const product
     const void *elements =
         job_read(b, work, queue, out->range.offset - work->output.offset + row * row_bytes, row_bytes);
     uint64_t random = row;
-    for (uint64_t column = 0; column < columns && bench_well(b); column++) {
+    for (uint64_t column = 0; column < columns && bench_is_ok(b); column++) {
         double value = element_get(out->type, elements, column);
         if (isnan(value) || column == 0 || column + 1 == columns ||
             random_bits(&random) % columns < samples) {
@@ -328,7 +328,7 @@ bool products_get_choice(bench *b, const products *set, products_method method, 
     if (occupancy) {
         *occupancy = (twq_occupancy){.struct_size = sizeof *occupancy};
     }
-    return bench_well(b) && bench_try(b, twq_gemm_get_choice(b->device, &first, index, choice, occupancy));
+    return bench_is_ok(b) && bench_try(b, twq_gemm_get_choice(b->device, &first, index, choice, occupancy));
 }
 
 predict_job products_model(bench *b, const products *set) {
@@ -355,9 +355,9 @@ uint64_t products_fitted_size(bench *b) {
         return b->fitted_gemm_size;
     }
     uint64_t size = FIRST_FITTED_SIZE;
-    while (size < LAST_FITTED_SIZE && cube_seconds(b, size) < FITTED_SECONDS && bench_well(b)) {
+    while (size < LAST_FITTED_SIZE && cube_seconds(b, size) < FITTED_SECONDS && bench_is_ok(b)) {
         size *= 2;
     }
-    b->fitted_gemm_size = bench_well(b) ? size : 0;
+    b->fitted_gemm_size = bench_is_ok(b) ? size : 0;
     return size;
 }

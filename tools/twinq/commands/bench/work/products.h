@@ -49,7 +49,7 @@ job products_single_job(bench *b, products *set, size_t index);
 /* Checks all the products of the copy that was last used. */
 void products_check(bench *b, const job *work, twq_queue *queue, const products *set);
 
-/* Describes a choice of kernel for the first product, or for the batch. Returns bench_well. */
+/* Describes a choice of kernel for the first product, or for the batch. Returns bench_is_ok. */
 bool products_get_choice(bench *b, const products *set, products_method method, size_t index,
                          twq_gemm_choice *choice, twq_occupancy *occupancy);
 

@@ -59,7 +59,7 @@ static bool try_cublas(bench *b, const cublas *blas, int status) {
     } else if (status) {
         bench_fail(b, "cuBLAS gave %s", blas->status_name(status));
     }
-    return bench_well(b);
+    return bench_is_ok(b);
 }
 
 static void *load_library(void) {
@@ -84,16 +84,16 @@ static void create_handle(bench *b, cublas *blas, void *stream) {
     library_find(b, blas->library, "cublasGemmEx", (void *)&blas->single);
     library_find(b, blas->library, "cublasGemmStridedBatchedEx", (void *)&blas->batched);
     const twq_buffer_desc *workspace = TWQ_DESC(twq_buffer_desc, .size = WORKSPACE_MIB * MIB);
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         bench_try_allocation(b, twq_buffer_create(b->cuda_device, workspace, &blas->workspace));
     }
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         try_cublas(b, blas, create(&blas->handle));
     }
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         try_cublas(b, blas, set_stream(blas->handle, stream));
     }
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         void *memory = cuda_address(b, twq_whole(blas->workspace));
         try_cublas(b, blas, set_workspace(blas->handle, memory, workspace->size));
     }
@@ -112,12 +112,12 @@ bool cublas_open(bench *b) {
     cublas *blas = allocate(1, sizeof *blas);
     blas->library = library;
     create_handle(b, blas, driver->stream);
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         b->cublas = blas;
     } else {
         cublas_close(blas);
     }
-    return bench_well(b);
+    return bench_is_ok(b);
 }
 
 void cublas_close(cublas *blas) {
@@ -258,10 +258,10 @@ job cublas_job(bench *b, products *set, products_method method) {
                        .input_type = data_type(b, first->a.type),
                        .output_type = data_type(b, first->out.type),
                        .compute_type = type_is_real(first->a.type) ? COMPUTE_F32 : COMPUTE_I32};
-    if (bench_well(b) && method == PRODUCTS_GROUPED) {
+    if (bench_is_ok(b) && method == PRODUCTS_GROUPED) {
         library_find(b, b->cublas->library, "cublasGemmGroupedBatchedEx", (void *)&b->cublas->grouped);
     }
-    if (bench_well(b)) {
+    if (bench_is_ok(b)) {
         describe_sizes(b, all);
         describe_matrices(b, all);
     }

@@ -5,7 +5,7 @@
 #include "commands/bench/work/products.h"
 
 /* Loads cuBLAS for the bench's CUDA device, unless it is loaded already. Skips the case if there is no such
- * device or cuBLAS is not installed. Returns bench_well. */
+ * device or cuBLAS is not installed. Returns bench_is_ok. */
 bool cublas_open(bench *b);
 
 void cublas_close(struct cublas *blas);

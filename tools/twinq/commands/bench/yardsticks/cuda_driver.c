@@ -45,11 +45,11 @@ const cuda_driver *cuda_driver_open(bench *b) {
     if (!b->cuda_queue) {
         bench_skip(b, "CUDA does not see this device");
     }
-    if (bench_well(b) && !b->cuda_driver) {
+    if (bench_is_ok(b) && !b->cuda_driver) {
         load_driver(b);
     }
     const cuda_driver *driver = b->cuda_driver;
-    return bench_well(b) && cuda_driver_try(b, driver, driver->set_context(driver->context)) ? driver : NULL;
+    return bench_is_ok(b) && cuda_driver_try(b, driver, driver->set_context(driver->context)) ? driver : NULL;
 }
 
 void cuda_driver_close(cuda_driver *driver) {
@@ -65,7 +65,7 @@ bool cuda_driver_try(bench *b, const cuda_driver *driver, int result) {
         driver->get_error_name(result, &name);
         bench_fail(b, "the CUDA driver gave %s (%d)", name ? name : "an error", result);
     }
-    return bench_well(b);
+    return bench_is_ok(b);
 }
 
 void *cuda_address(bench *b, twq_range range) {

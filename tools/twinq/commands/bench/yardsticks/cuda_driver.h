@@ -32,7 +32,7 @@ const cuda_driver *cuda_driver_open(bench *b);
 
 void cuda_driver_close(cuda_driver *driver);
 
-/* Fails the case unless `result` is success. Returns bench_well. */
+/* Fails the case unless `result` is success. Returns bench_is_ok. */
 bool cuda_driver_try(bench *b, const cuda_driver *driver, int result);
 
 /* Returns the device pointer to the start of a range on the CUDA device. */

@@ -60,7 +60,7 @@ static bool try_vulkan(bench *b, VkResult result) {
     if (result != VK_SUCCESS) {
         bench_fail(b, "the Vulkan driver gave VkResult %d", result);
     }
-    return bench_well(b);
+    return bench_is_ok(b);
 }
 
 static void release(void *state) {
@@ -188,7 +188,7 @@ static void submit(bench *b, const raw_vulkan *raw, const VkCommandBuffer *comma
 static void enqueue_plain(bench *b, const job *work, twq_queue *queue) {
     (void)queue;
     const raw_vulkan *raw = work->state;
-    for (uint32_t i = 0; i < raw->batch_count && bench_well(b); i++) {
+    for (uint32_t i = 0; i < raw->batch_count && bench_is_ok(b); i++) {
         uint32_t left = raw->count - i * BATCH_LAUNCHES;
         if (record(b, raw, raw->batches[i], left < BATCH_LAUNCHES ? left : BATCH_LAUNCHES,
                    VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)) {
