@@ -46,13 +46,12 @@ DEVICE Pointer element_at(Pointer base, i64 stride, int index) {
 }
 
 // Whether a run fits in the widest access.
-template <typename Tiling> constexpr bool run_fits = Tiling::run * sizeof(typename Tiling::element) <= 16;
+template <typename Tiling> constexpr bool fits = Tiling::run * sizeof(typename Tiling::element) <= 16;
 
 // The number of elements that move in one access. That is a whole run where it is contiguous in memory,
 // because Vulkan promises that lines are aligned for it.
 template <typename Tiling, direction Direction, access Access>
-constexpr int piece_length = (Direction == along) && (Access != coherent) && run_fits<Tiling> ? Tiling::run
-                                                                                              : 1;
+constexpr int piece_length = (Direction == along) && (Access != coherent) && fits<Tiling> ? Tiling::run : 1;
 
 template <typename Tiling, direction Direction, access Access = plain, typename Pointer>
 DEVICE typename Tiling::fragment load_matrix(Pointer base, i64 stride) {
