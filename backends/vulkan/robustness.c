@@ -1,6 +1,6 @@
 #include "backends/vulkan/robustness.h"
 
-#include "shader/spirv/guard.h"
+#include "shader/spirv/bounds_checks/bounds_checks.h"
 
 twq_status vulkan_add_bounds_checks(const vulkan_physical *physical, const kernel_request *request,
                                     uint32_t least_subgroup_size, bytes *words) {
@@ -8,7 +8,7 @@ twq_status vulkan_add_bounds_checks(const vulkan_physical *physical, const kerne
     const twq_device_info *info = &physical->described.info;
     /* Plain robustBufferAccess is not enough, because it lets a stray write land anywhere in the buffer. */
     bool is_exact = enabled->robustness2.robustBufferAccess2;
-    const guard_request wanted = {
+    const bounds_check_request wanted = {
         .ranges = !is_exact,
         /* NVIDIA's driver drops the whole of a vector that straddles the end, so vectors are always
          * checked. */
@@ -23,7 +23,7 @@ twq_status vulkan_add_bounds_checks(const vulkan_physical *physical, const kerne
         return TWQ_OK;
     }
     bool is_complete = true;
-    TRY(shader_guard(request->module, wanted, words, &is_complete));
+    TRY(shader_add_bounds_checks(request->module, wanted, words, &is_complete));
     if (!is_complete && !enabled->v10.features.robustBufferAccess) {
         free(words->data);
         *words = (bytes){0};

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "base/os/file.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/package.h"
 #include "shader/spirv/spirv.h"
 

@@ -3,7 +3,7 @@
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "shader/build.h"
-#include "shader/spirv/guard.h"
+#include "shader/spirv/bounds_checks/bounds_checks.h"
 
 enum { ARCHITECTURE = 80, MAX_SHAPES = 32 };
 
@@ -21,11 +21,11 @@ static void translate(const shader *module, bounds_checks checks) {
 }
 
 static void add_checks(const shader *module) {
-    const guard_request all = {
+    const bounds_check_request all = {
         .ranges = true, .matrices = true, .spare_shared_bytes = UINT16_MAX, .least_subgroup_size = 32};
     bytes words = {0};
     bool is_complete = false;
-    shader_guard(module, all, &words, &is_complete);
+    shader_add_bounds_checks(module, all, &words, &is_complete);
     free(words.data);
 }
 

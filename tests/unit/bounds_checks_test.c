@@ -1,6 +1,6 @@
 /* The bounds checks that are written into SPIR-V. lavapipe checks every access itself, which would hide a
  * missing one. So these tests bind a large range, and make the checks measure a smaller one. */
-#include "shader/spirv/guard.h"
+#include "shader/spirv/bounds_checks/bounds_checks.h"
 #include "shader/spirv/spirv.h"
 #include "shader_helpers.h"
 
@@ -15,8 +15,8 @@ static twq_kernel *make_checked(fixture *f, const char *glsl) {
     bytes checked;
     bool is_complete = false;
     OK(build_shader(TWQ_DESC(twq_kernel_desc, .glsl = glsl), false, &module));
-    OK(shader_guard(&module, (guard_request){.ranges = true, .least_subgroup_size = 1}, &checked,
-                    &is_complete));
+    OK(shader_add_bounds_checks(&module, (bounds_check_request){.ranges = true, .least_subgroup_size = 1},
+                                &checked, &is_complete));
     cr_assert(is_complete);
     spirv_module parsed;
     OK(spirv_parse(checked, &parsed));

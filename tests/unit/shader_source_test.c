@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/spirv/spirv.h"
 #include "shader_helpers.h"
 #include "support/folder.h"

@@ -1,7 +1,7 @@
 /* The SPIR-V reader, on the points where a second reader could easily give another answer. */
 #include "backends/cuda/translate/translate.h"
-#include "shader/bounds.h"
-#include "shader/spirv/guard.h"
+#include "shader/limits.h"
+#include "shader/spirv/bounds_checks/bounds_checks.h"
 #include "shader/spirv/spirv.h"
 #include "shader_helpers.h"
 
@@ -164,7 +164,8 @@ static bool gets_a_check(const char *assembly) {
     const shader unchecked = {.words = words.data, .word_count = words.size / sizeof(uint32_t)};
     bytes checked = {0};
     bool is_complete = false;
-    OK(shader_guard(&unchecked, (guard_request){.least_subgroup_size = 1}, &checked, &is_complete));
+    OK(shader_add_bounds_checks(&unchecked, (bounds_check_request){.least_subgroup_size = 1}, &checked,
+                                &is_complete));
     free(checked.data);
     return checked.size > 0;
 }

@@ -1,5 +1,5 @@
 #include "backends/cuda/translate/translator.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 
 enum { BOOL_BYTES = 4, POINTER_BYTES = 8 };
 

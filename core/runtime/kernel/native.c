@@ -8,7 +8,7 @@
 #include "base/options.h"
 #include "base/os/file.h"
 #include "base/os/path.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/source.h"
 
 #define FATBIN_MAGIC UINT32_C(0xba55ed50)

@@ -7,8 +7,8 @@
 
 #include "base/os/file.h"
 #include "runtime/kernel/cache.h"
-#include "shader/bounds.h"
 #include "shader/build.h"
+#include "shader/limits.h"
 
 static void make_key(const shader_source *source, text *key) {
     const twq_kernel_desc *desc = &source->desc;

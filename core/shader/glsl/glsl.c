@@ -11,7 +11,7 @@
 #include "base/os/path.h"
 #include "base/os/thread.h"
 #include "base/text.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/record.h"
 
 /* The state behind glslang's #include callbacks. */

@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "shader/bounds.h"
 #include "shader/glsl/glsl.h"
+#include "shader/limits.h"
 
 const char *glsl_skip_blanks(const char *code) {
     for (;;) {

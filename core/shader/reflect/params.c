@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/reflect/reflect.h"
 
 typedef struct param_walk {

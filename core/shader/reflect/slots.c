@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/reflect/reflect.h"
 
 typedef struct buffer_variable {

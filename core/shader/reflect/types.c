@@ -1,7 +1,7 @@
 /* Works out the size and the scalar type of every type. A type is declared after its parts, so one pass is
  * enough, except for pointers that are declared forward. */
 #include "base/numbers.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/reflect/reflect.h"
 
 static uint64_t capped_product(uint64_t count, uint64_t size) {

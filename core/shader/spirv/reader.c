@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/spirv/decorations.h"
 #include "shader/spirv/spirv.h"
 

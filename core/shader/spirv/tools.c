@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/exceptions.h"
-#include "shader/bounds.h"
+#include "shader/limits.h"
 #include "shader/spirv/spirv.h"
 
 #define ENVIRONMENT SPV_ENV_VULKAN_1_3

@@ -4,7 +4,7 @@
  *     if (it fits) x = access; else x = the components of a vector that do fit, or else zero;
  *
  * That splits the access's block, so the phis that name the block must then name its last part. */
-#include "shader/spirv/guard.h"
+#include "shader/spirv/bounds_checks/bounds_checks.h"
 
 #include <string.h>
 
@@ -432,7 +432,8 @@ static twq_status add_checks(checker *c, const spirv_module *module, bytes *word
     return TWQ_OK;
 }
 
-twq_status shader_guard(const shader *module, guard_request request, bytes *words, bool *is_complete) {
+twq_status shader_add_bounds_checks(const shader *module, bounds_check_request request, bytes *words,
+                                    bool *is_complete) {
     *words = (bytes){0};
     twq_size3 size = module->interface.workgroup_size;
     uint64_t invocations = (uint64_t)size.x * size.y * size.z;

@@ -2,8 +2,8 @@
 #ifndef TWINQ_SHADER_SPIRV_BOUNDS_CHECKS_CHECKER_H
 #define TWINQ_SHADER_SPIRV_BOUNDS_CHECKS_CHECKER_H
 
+#include "shader/spirv/bounds_checks/bounds_checks.h"
 #include "shader/spirv/bounds_checks/places.h"
-#include "shader/spirv/guard.h"
 
 /* An access has at most a pointer, a value, a layout, a stride, and a mask of memory operands with an
  * alignment and two scopes. */
@@ -47,7 +47,7 @@ typedef struct built_in {
 } built_in;
 
 typedef struct checker {
-    guard_request request;
+    bounds_check_request request;
     place_finder finder;
     block *blocks;        /* by label */
     bool *holds_address;  /* by type: it is or holds a buffer address */

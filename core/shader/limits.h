@@ -1,7 +1,7 @@
 /* Limits on the size of a shader, whatever the device. They lie well above what real shaders need, and bound
  * the stack and the time that the compilers take. */
-#ifndef TWINQ_SHADER_BOUNDS_H
-#define TWINQ_SHADER_BOUNDS_H
+#ifndef TWINQ_SHADER_LIMITS_H
+#define TWINQ_SHADER_LIMITS_H
 
 enum {
     /* The size of a SPIR-V module, or of GLSL source with all that it includes. */
