@@ -1,5 +1,5 @@
-/* What the planners of this kernel set need to know about its embedded fatbins, and how they load a kernel.
- */
+/* What the planners of this kernel set need to know about its embedded fatbins, and how they
+ * load a kernel. */
 #ifndef TWINQ_CUDA_COMMON_CUBIN_H
 #define TWINQ_CUDA_COMMON_CUBIN_H
 
@@ -15,9 +15,9 @@ enum {
 /* The architectures that this build compiled the kernels for, in rising order and followed by 0. */
 const uint32_t *cubin_built_architectures(void);
 
-/* The architecture whose code the device runs: the newest in this build that is not newer than the device.
- * What a kernel can do depends on this, and not on the device's own. It is 0 if the build has no such code.
- */
+/* The architecture whose code the device runs: the newest in this build that is not newer than the
+ * device. What a kernel can do depends on this, and not on the device's own. It is 0 if the build has
+ * no such code. */
 uint32_t cubin_architecture(const twq_device *device);
 
 typedef struct cubin_kernel {

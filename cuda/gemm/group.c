@@ -21,8 +21,8 @@ static uint64_t table_bytes(size_t count, const gemm_plan *plan) {
     return round_up(count * sizeof(cuda_product) + jobs * sizeof(cuda_repack), CUDA_REPACK_ROW_BYTES);
 }
 
-/* The repacked copy that the plan makes of an input, with no buffer yet. It is unused if the plan makes none.
- */
+/* The repacked copy that the plan makes of an input, with no buffer yet. It is unused if the
+ * plan makes none. */
 static gemm_matrix repacked_copy(const gemm_problem *problem, const gemm_matrix *input,
                                  const gemm_plan *plan) {
     if (gemm_repacks(plan) &&
@@ -121,8 +121,8 @@ static gemm_matrix place_input(group_tables *tables, const gemm_problem *problem
     return copy;
 }
 
-/* Orders products by falling k. Ties go by the outputs' addresses, which all differ, so the order is fixed.
- */
+/* Orders products by falling k. Ties go by the outputs' addresses, which all differ, so the
+ * order is fixed. */
 static int deepest_first(const void *left, const void *right) {
     const cuda_product *first = left;
     const cuda_product *second = right;
@@ -149,8 +149,8 @@ static void write_tables(group_tables *tables, const gemm_problem *problems, siz
     }
 }
 
-/* Copies with the repacking kernel, since a copy step between two launches would keep them from overlapping.
- */
+/* Copies with the repacking kernel, since a copy step between two launches would keep
+ * them from overlapping. */
 static twq_status copy_tables(operation *work, twq_range from, twq_range to) {
     gemm_matrix source = {
         .range = from,

@@ -15,10 +15,10 @@ enum { ENTRY_BYTES = 32 };
 
 /* How the kernels handle each type of input. Only the types in some variant's input_types have a row. */
 typedef struct input_support {
-    const char *fma_suffix;       /* of the fma kernels' entry names; f16 and bf16 share their kernels */
-    uint32_t tensor_architecture; /* the first whose tensor cores take the type */
-    uint32_t tensor_flags;   /* the TWQ_GEMM_* flags that the caller must set to allow the tensor cores */
-    bool needs_rows_along_k; /* ldmatrix and wgmma can transpose only 16-bit elements */
+    const char *fma_suffix;       /* ends the fma kernels' entry names; f16 and bf16 share their kernels */
+    uint32_t tensor_architecture; /* the first architecture whose tensor cores take the type */
+    uint32_t tensor_flags;        /* the TWQ_GEMM_* flags without which the tensor cores are not used */
+    bool needs_rows_along_k;      /* ldmatrix and wgmma can transpose only 16-bit elements */
 } input_support;
 
 static const input_support inputs[ELEMENT_TYPE_COUNT] = {

@@ -1,5 +1,5 @@
-/* The host's view of the kernels in this folder: where each can run, what it takes of an SM, and loading it.
- */
+/* The host's view of the kernels in this folder: where each can run, what it takes of an SM,
+ * and loading it. */
 #ifndef TWINQ_CUDA_GEMM_KERNELS_H
 #define TWINQ_CUDA_GEMM_KERNELS_H
 

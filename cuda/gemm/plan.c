@@ -1,5 +1,5 @@
-/* Lists the plans for one problem: each kernel with the inputs as they are or repacked, and with k whole or
- * split. */
+/* Lists the plans for one problem: each kernel with the inputs as they are or repacked, and with k
+ * whole or split. */
 #include "cuda/common/cubin.h"
 #include "cuda/gemm/cost.h"
 #include "cuda/gemm/kernels.h"

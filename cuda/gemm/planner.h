@@ -1,8 +1,7 @@
 /* GEMM's planner for the kernels in this folder.
  *
- * plan.c lists the plans for one problem, and lower.c turns them into launches. group.c does both for a
- * group.
- */
+ * plan.c lists the plans for one problem, and lower.c turns them into launches. group.c does both
+ * for a group. */
 #ifndef TWINQ_CUDA_GEMM_PLANNER_H
 #define TWINQ_CUDA_GEMM_PLANNER_H
 
@@ -33,8 +32,8 @@ cuda_gemm_launch gemm_cuda_params(const twq_device *device, const gemm_problem *
 /* Adds the launch that multiplies. A kernel that does not use wgmma gets only params->gemm. */
 twq_status gemm_cuda_launch_multiply(operation *work, const gemm_plan *plan, const cuda_wgmma_launch *params);
 
-/* The job that repacks one input. Its workgroups are numbered from *groups, which then grows by their count.
- */
+/* The job that repacks one input. Its workgroups are numbered from *groups, which then grows
+ * by their count. */
 cuda_repack gemm_cuda_repack_job(const gemm_matrix *from, const gemm_matrix *to,
                                  const uint64_t batches[GEMM_LEVELS], uint32_t *groups);
 

@@ -38,8 +38,8 @@ typedef struct gemm_cuda_tuning {
     double exposed_share; /* the part of the SMs' work that even a longer wait for memory does not hide */
     double split_traffic; /* how many times the partial sums of a split count as memory traffic */
 
-    /* The cost model: one SM. The tensor cores' rates are multiply-adds times the bytes of an input element,
-     * which is the same for every type. */
+    /* The cost model: one SM. A tensor core does twice the multiply-adds on elements of half the size, so its
+     * rate is given as multiply-adds times the bytes of an element. */
     double wgmma_bytes_per_cycle;
     double mma_bytes_per_cycle;
     double fma_products_per_cycle;

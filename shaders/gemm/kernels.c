@@ -36,34 +36,33 @@ enum { VENDOR_NVIDIA = 0x10de, LABEL_BYTES = 96 };
 
 typedef struct shader_module {
     builtin_code code;
-    twq_features features; /* that a device needs to run it */
+    twq_features features; /* what a device needs to run it */
 } shader_module;
 
-#define ORDINARY_MODULES                                                                                    \
-    [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES}, [GEMM_SHADER_BOUND] = {             \
-                                                                            BUILTIN_CODE(gemm_tiled_bound), \
-                                                                            0}
-
-/* The module that multiplies each type of input in each family. Where there is none, the entry has no code.
- */
+/* The module that multiplies each type of input in each family. Where there is none, the entry
+ * has no code. */
 /* clang-format off */
 static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_BOUND + 1] = {
     [TWQ_TYPE_F16] = {
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_f16), KHR_FEATURES | TWQ_FEATURE_FLOAT16},
         [GEMM_SHADER_NV2] = {BUILTIN_CODE(gemm_nv2_f16), NV2_FEATURES},
-        ORDINARY_MODULES,
+        [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
+        [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
     },
     [TWQ_TYPE_BF16] = {
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_bf16), KHR_FEATURES | TWQ_FEATURE_BFLOAT16},
         [GEMM_SHADER_NV2] = {BUILTIN_CODE(gemm_nv2_bf16), NV2_FEATURES | TWQ_FEATURE_BFLOAT16},
-        ORDINARY_MODULES,
+        [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
+        [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
     },
     [TWQ_TYPE_F32] = {
-        ORDINARY_MODULES,
+        [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
+        [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
     },
     [TWQ_TYPE_I8] = {
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_i8), KHR_FEATURES | TWQ_FEATURE_INT8},
-        ORDINARY_MODULES,
+        [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
+        [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
     },
 };
 /* clang-format on */
@@ -102,9 +101,8 @@ static uint64_t khr_input_bytes(uint64_t rows, uint64_t columns, uint32_t fragme
     return rows * (columns * element_bytes * spread + GEMM_VECTOR_BYTES);
 }
 
-/* The shared memory that the shader declares. nv2.comp declares none, but its driver needs as much as
- * khr.comp.
- */
+/* The shared memory that the shader declares. nv2.comp declares none, but its driver needs as
+ * much as khr.comp. */
 static uint64_t shared_bytes(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
     const twq_matrix_shape *fragment = geometry->fragment;
     twq_shape tile = geometry->tile;

@@ -1,5 +1,5 @@
-/* The host's view of the shaders in this folder: where each can run, its size on a device, and building it.
- */
+/* The host's view of the shaders in this folder: where each can run, its size on a device,
+ * and building it. */
 #ifndef TWINQ_SHADERS_GEMM_KERNELS_H
 #define TWINQ_SHADERS_GEMM_KERNELS_H
 
@@ -22,8 +22,8 @@ static inline bool gemm_shader_uses_matrix_units(const gemm_shader_variant *vari
     return variant->family == GEMM_SHADER_KHR || variant->family == GEMM_SHADER_NV2;
 }
 
-/* Whether a family's shader is built for this type of input, and the device has the features that it needs.
- */
+/* Whether a family's shader is built for this type of input, and the device has the features
+ * that it needs. */
 bool gemm_shader_is_available(const twq_device *device, gemm_shader_family family, twq_type type);
 
 /* The device's largest cooperative-matrix shape that the shaders can use for this problem, or NULL. */

@@ -175,7 +175,8 @@ void finish_tile() {
             }
         }
         subgroupBarrier();
-        [[dont_unroll]] for (uint block = gl_SubgroupInvocationID; block < ROW_STEP * STRIP_QUADS; block += SUBGROUP_SIZE) {
+        [[dont_unroll]]
+        for (uint block = gl_SubgroupInvocationID; block < ROW_STEP * STRIP_QUADS; block += SUBGROUP_SIZE) {
             uvec2 place = uvec2(block / STRIP_QUADS, block % STRIP_QUADS);
             uvec4 values[BLOCK_ROWS];
             FOR_EACH_ROW(index) {

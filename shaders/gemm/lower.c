@@ -1,8 +1,8 @@
 /* Turns the phases of a pass, or a group, into launches.
  *
- * One launch may hold only so much arithmetic, or a slow GPU would trip its driver's watchdog. So the
- * workgroups that multiply are gathered until a launch is full, and the next launch continues their
- * numbering. */
+ * One launch may hold only so much arithmetic, or a slow GPU would trip its driver's watchdog.
+ * So the workgroups that multiply are gathered until a launch is full, and the next launch
+ * continues their numbering. */
 #include "shaders/gemm/kernels.h"
 #include "shaders/gemm/planner.h"
 
@@ -80,8 +80,8 @@ static pending_launch begin_launch(const twq_device *device, const gemm_problem 
     return launch;
 }
 
-/* The grid's y counts the products. Each has `workgroups`, which spread over x and z if x alone is too small.
- */
+/* The grid's y counts the products. Each has `workgroups`, which spread over x and z if x alone
+ * is too small. */
 static twq_size3 grid_for(const twq_device *device, uint64_t workgroups, uint64_t products) {
     uint64_t layers = divide_up(workgroups, device->info.max_groups.x);
     return twq_groups((uint32_t)divide_up(workgroups, layers), (uint32_t)products, (uint32_t)layers);
@@ -218,8 +218,8 @@ twq_status gemm_shader_lower_multiply(operation *work, const gemm_pass *pass, co
     return multiply(work, &problem, plan, plan->split_k);
 }
 
-/* sum.comp finds the partial sums in a task's A, their count in k, and the bytes between them in split_depth.
- */
+/* sum.comp finds the partial sums in a task's A, their count in k, and the bytes between
+ * them in split_depth. */
 twq_status gemm_shader_lower_sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     twq_device *device = queue_device(work->queue);
     twq_kernel *kernel;

@@ -1,5 +1,5 @@
-/* GEMM's planner for the shaders in this folder. plan.c lists the plans, and lower.c turns them into
- * launches. */
+/* GEMM's planner for the shaders in this folder. plan.c lists the plans, and lower.c turns
+ * them into launches. */
 #ifndef TWINQ_SHADERS_GEMM_PLANNER_H
 #define TWINQ_SHADERS_GEMM_PLANNER_H
 
@@ -17,8 +17,8 @@ twq_status gemm_shader_lower_sum(operation *work, const gemm_pass *pass, const g
 twq_status gemm_shader_lower_group(operation *work, const gemm_problem *problems, size_t count,
                                    const gemm_plan *plan, twq_range scratch);
 
-/* The size of a group's two tables: a task for each product, and then the number of each task's first tile.
- */
+/* The size of a group's two tables: a task for each product, and then the number of each
+ * task's first tile. */
 static inline uint64_t gemm_shader_table_bytes(size_t count) {
     return count * (sizeof(gemm_task) + sizeof(uint32_t));
 }

@@ -1,6 +1,6 @@
-/* The figures were fitted on an H100 under Vulkan. They serve for every device, since only the order of the
- * estimates matters. Few workgroups are resident because that driver gives an SM only 48 KiB of shared
- * memory. */
+/* The figures were fitted on an H100 under Vulkan. They serve for every device, since only the order
+ * of the estimates matters. Few workgroups are resident because that driver gives an SM only 48 KiB
+ * of shared memory. */
 #include "shaders/gemm/tuning.h"
 
 /* clang-format off */

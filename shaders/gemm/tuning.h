@@ -25,7 +25,8 @@ typedef struct gemm_shader_variant {
     bool repacks;            /* it is fast enough that repacking unaligned inputs can pay */
     bool on_cpus;            /* on a CPU, it differs enough from the others to be worth compiling */
     uint32_t resident;       /* the workgroups that an SM holds at once */
-    uint32_t rate; /* a full SM's multiply-adds per cycle; on the matrix units, with 16-bit inputs */
+    /* The multiply-adds per cycle of an SM that is full. On the matrix units, this is for 16-bit inputs. */
+    uint32_t rate;
 } gemm_shader_variant;
 
 /* In the order in which they are offered, which decides between equal estimates. */
@@ -36,12 +37,15 @@ typedef struct gemm_shader_tuning {
     /* The cost model. */
     double cycles_per_microsecond;
     double launch_microseconds;
-    double step_latency_microseconds; /* in each step of k; other workgroups on the SM can hide it */
-    double outputs_per_microsecond;   /* that one SM's epilogue writes */
-    double bytes_per_microsecond;     /* one SM's share of the memory bandwidth */
-    double exposed_share; /* of the shorter of multiplying and reading, which the longer cannot hide */
-    double half_aligned_slowdown; /* of the matrix units' kernels, with rows aligned to 8 bytes */
-    double unaligned_slowdown;    /* the same with rows aligned to less */
+    /* A workgroup waits this long in each step of k. Other workgroups on the SM can work meanwhile. */
+    double step_latency_microseconds;
+    double outputs_per_microsecond; /* the rate of one SM's epilogue */
+    double bytes_per_microsecond;   /* one SM's share of the memory bandwidth */
+    /* Multiplying and reading overlap, but this share of the shorter one still adds to the longer. */
+    double exposed_share;
+    /* How many times slower the matrix units' kernels are with rows aligned to 8 bytes, and to less. */
+    double half_aligned_slowdown;
+    double unaligned_slowdown;
 
     /* For a device that does not report its SMs. */
     uint32_t assumed_gpu_sms;

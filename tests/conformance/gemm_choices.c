@@ -19,8 +19,8 @@ static void check_description(fixture *f, const twq_gemm_choice *choice) {
     cr_assert_neq(choice->shared_bytes.origin, TWQ_ORIGIN_UNAVAILABLE, "%s", choice->name);
 }
 
-/* Which of a problem's choices a test forces. The cubins are compiled already, but each shader takes seconds.
- */
+/* Which of a problem's choices a test forces. The cubins are compiled already, but each
+ * shader takes seconds. */
 typedef enum forced_choices { FORCE_NONE, FORCE_CUBINS, FORCE_ALL } forced_choices;
 
 /* Counts the choices to force. The cubins come first, and their names all contain "ma_", as in fma_64x64 and

@@ -1,12 +1,12 @@
 /* A trial is one GEMM on random data, checked against a reference that the host computes in double precision.
  *
- * Every byte around the matrices is poison (NaN for floats), and so is an output that is not also C. A kernel
- * therefore fails if it uses what it should not read, leaves an element unwritten, or writes outside the
- * output.
+ * Every byte around the matrices is poison (NaN for floats), and so is an output that is not also C. A
+ * kernel therefore fails if it uses what it should not read, leaves an element unwritten, or writes
+ * outside the output.
  *
  * Every element of an integer product is compared with the reference. In a large float product a random
- * sample is compared, as is every element that still holds the bits it had before the run; the rest must be
- * numbers. */
+ * sample is compared, as is every element that still holds the bits it had before the run; the rest
+ * must be numbers. */
 #ifndef TWINQ_TESTS_GEMM_TRIAL_H
 #define TWINQ_TESTS_GEMM_TRIAL_H
 
@@ -93,8 +93,8 @@ void trial_enqueue(const trial *test, twq_queue *queue);
  * run forced a kernel, `desc.kernel` must still name it. */
 void trial_check(trial *test);
 
-/* Makes the trial a smaller product of the same matrices, and computes its reference. The rows must not be
- * ROWS_DENSE. */
+/* Makes the trial a smaller product of the same matrices, and computes its reference. The rows must
+ * not be ROWS_DENSE. */
 void trial_reshape(trial *test, twq_shape shape, double alpha, double beta);
 
 /* Opens, enqueues, checks and closes a trial for each setup. */

@@ -1,5 +1,5 @@
-/* A program with its own volk and cudart, and with names that twinq uses inside. Neither disturbs the other.
- */
+/* A program with its own volk and cudart, and with names that twinq uses inside. Neither
+ * disturbs the other. */
 #include <volk.h>
 #ifdef WITH_CUDART
 #include <cuda_runtime_api.h>

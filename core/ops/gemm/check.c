@@ -75,8 +75,8 @@ static bool add_extent(uint64_t *total, uint64_t count, uint64_t stride) {
            !__builtin_add_overflow(*total, extent, total);
 }
 
-/* Checks that the matrix and its batches fit in its range, and trims the range to the bytes that they cover.
- */
+/* Checks that the matrix and its batches fit in its range, and trims the range to the bytes
+ * that they cover. */
 static twq_status check_fit(const char *role, const uint64_t batches[GEMM_LEVELS], gemm_matrix *matrix) {
     if (matrix->rows == 0 || matrix->columns == 0 || batches[0] == 0 || batches[1] == 0) {
         matrix->range = (twq_range){0};
@@ -130,8 +130,8 @@ static twq_status check_matrix(const twq_device *device, const char *role, const
     }
     TRY(check_fit(role, batches, matrix));
     if (matrix->rows == 1) {
-        /* With one row the leading dimension is never used, so it must not make the matrix look unaligned or
-         * huge. */
+        /* With one row the leading dimension is never used, so it must not make the matrix look
+         * unaligned or huge. */
         matrix->leading = round_up(matrix->columns, GEMM_VECTOR_BYTES);
     }
     return TWQ_OK;

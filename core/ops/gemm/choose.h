@@ -13,8 +13,8 @@ twq_status gemm_choose(const twq_device *device, const gemm_problem *problem, co
 twq_status gemm_list(const twq_device *device, const gemm_problem *problem, const char *forced,
                      plan_list *plans);
 
-/* Finds the best plan that multiplies all the products of a group together. Returns false if there is none.
- */
+/* Finds the best plan that multiplies all the products of a group together. Returns false if
+ * there is none. */
 bool gemm_choose_for_group(const twq_device *device, const gemm_problem *problems, size_t count,
                            const char *forced, gemm_plan *best);
 

@@ -85,8 +85,8 @@ static twq_status lower_one_by_one(operation *work, group_job *group) {
     return operation_with_scratch(work, scratch_bytes, write_one_by_one, group, sizeof *group);
 }
 
-/* A group cannot be updated, so it keeps no recipe. Here the recipe is the products, and the argument is
- * their count. */
+/* A group cannot be updated, so it keeps no recipe. Here the recipe is the products, and the argument
+ * is their count. */
 static twq_status lower(operation *work, const void *recipe, const void *arguments) {
     const twq_gemm_problem *products = recipe;
     size_t count = *(const size_t *)arguments;

@@ -36,9 +36,9 @@ bool gemm_adds_in_place(const gemm_problem *problem) {
            c->leading == out->leading && c->strides[0] == out->strides[0] && c->strides[1] == out->strides[1];
 }
 
-/* Whether the outputs of a batch have no element in common. Rows and the two batch levels are three axes that
- * may nest in any order. Each axis's stride must step over everything that the axes with smaller strides
- * cover. */
+/* Whether the outputs of a batch have no element in common. Rows and the two batch levels are three
+ * axes that may nest in any order. Each axis's stride must step over everything that the axes with
+ * smaller strides cover. */
 static bool batches_are_distinct(const gemm_problem *problem) {
     enum { AXES = GEMM_LEVELS + 1 };
     const gemm_matrix *out = &problem->out;

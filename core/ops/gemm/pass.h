@@ -33,13 +33,13 @@ gemm_matrix gemm_repacked_input(const gemm_problem *problem, const gemm_matrix *
 uint64_t gemm_scratch_bytes(const gemm_problem *problem, const gemm_plan *plan,
                             const uint64_t batches[GEMM_LEVELS]);
 
-/* Makes the pass that starts at the product `first`. If it is only to be described, `scratch` may be empty.
- */
+/* Makes the pass that starts at the product `first`. If it is only to be described, `scratch`
+ * may be empty. */
 void gemm_make_pass(const gemm_problem *problem, const gemm_plan *plan, const uint64_t first[GEMM_LEVELS],
                     twq_range scratch, gemm_pass *pass);
 
-/* What the multiplying phase of a pass computes: the pass's own problem, or bare partial sums if k is split.
- */
+/* What the multiplying phase of a pass computes: the pass's own problem, or bare partial sums if
+ * k is split. */
 gemm_problem gemm_multiplied_problem(const gemm_pass *pass, const gemm_plan *plan);
 
 static inline uint64_t gemm_pass_count(const gemm_problem *problem, const gemm_plan *plan) {

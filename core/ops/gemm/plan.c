@@ -1,5 +1,5 @@
-/* Completes the plans that planners offer: the depth of each split, the size of a pass, and scratch memory.
- */
+/* Completes the plans that planners offer: the depth of each split, the size of a pass,
+ * and scratch memory. */
 #include "ops/gemm/plan.h"
 
 #include "ops/common/scratch.h"

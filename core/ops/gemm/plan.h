@@ -14,7 +14,7 @@
 #include "ops/gemm/problem.h"
 #include "runtime/queue/operation.h"
 
-enum { GEMM_MAX_SPLITS = 256 }; /* the most that a planner proposes for speed */
+enum { GEMM_MAX_SPLITS = 256 }; /* a planner proposes no more splits than this for the sake of speed */
 
 typedef struct gemm_plan {
     /* The planner sets the name and the estimate. gemm_offer fills in the suffix and the scratch bytes. */
@@ -26,10 +26,10 @@ typedef struct gemm_plan {
     bool repack_a, repack_b; /* the input is first copied to aligned rows in scratch memory */
     bool repacks_along_k;    /* repacking also transposes an input whose rows do not run along k */
     uint32_t alignment;      /* for the planner's own use: the bytes to which the kernel needs rows aligned */
-    twq_shape tile;        /* a workgroup computes tile.m x tile.n outputs, and takes k in steps of tile.k */
-    uint32_t split_k;      /* the number of parts that k is cut into; 1 if it is not split */
-    uint64_t max_products; /* the most products that one pass can take; 0 for no limit */
-    uint64_t max_span;     /* the most bytes of one matrix that a pass can reach; 0 for no limit */
+    twq_shape tile;          /* a workgroup computes tile.m x tile.n outputs, in steps of tile.k */
+    uint32_t split_k;        /* the number of parts that k is cut into; 1 if it is not split */
+    uint64_t max_products;   /* the most products that one pass can take; 0 for no limit */
+    uint64_t max_span;       /* the most bytes of one matrix that a pass can reach; 0 for no limit */
 
     /* What else gemm_offer fills in. */
     uint64_t split_depth;       /* each split but the last covers this much of k, a multiple of tile.k */
@@ -91,8 +91,8 @@ static inline bool gemm_splits(const gemm_plan *plan) {
  * caller ruled out, and one where even a single product is past max_span or the limit on scratch memory. */
 void gemm_offer(plan_list *plans, const gemm_problem *problem, const gemm_plan *plan);
 
-/* The same for a group's plan, in which the planner has set the scratch bytes itself. `first` is the group's
- * first product. */
+/* The same for a group's plan, in which the planner has set the scratch bytes itself. `first` is the
+ * group's first product. */
 void gemm_offer_for_group(plan_list *plans, const gemm_problem *first, const gemm_plan *plan);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct gemm_matrix {
     uint32_t element_bytes;
     bool transposed;
     uint64_t rows, columns; /* as stored, so a transposed A has k rows */
-    uint64_t leading; /* elements from one row to the next; at least `columns`, and may exceed 32 bits */
+    uint64_t leading;       /* elements from one row to the next; may exceed 32 bits */
     /* Elements from one product's matrix to the next, inner level first. 0 where the products share it. */
     uint64_t strides[GEMM_LEVELS];
 } gemm_matrix;

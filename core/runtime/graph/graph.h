@@ -38,8 +38,8 @@ typedef struct graph_command {
 
 typedef struct ordered_command {
     graph_command *command;
-    const uint32_t
-        *dependencies; /* the commands that it directly follows, as indices into graph_order.commands */
+    /* The commands that it directly follows, as indices into graph_order.commands. */
+    const uint32_t *dependencies;
     uint32_t dependency_count;
     size_t scratch_index; /* which scratch buffer it gets, if it needs one */
 } ordered_command;
@@ -95,8 +95,8 @@ struct twq_graph {
     uint64_t reachable_counted_at;
 
     size_t replay_count;
-    twq_event
-        *last_replay; /* the next replay waits for this event, since replays share the scratch buffers */
+    /* The next replay waits for this event, since replays share the scratch buffers. */
+    twq_event *last_replay;
     /* References to replaced operations and executables that earlier replays may still be using. The next
      * replay follows all of those, so its batch takes the references over. */
     ARRAY(void *) outdated;

@@ -46,8 +46,8 @@ uint64_t output_index(const trial *test, uint64_t element) {
     return index_of(test, &test->out, row / shape.m, row % shape.m, element % shape.n);
 }
 
-/* Sets the offset, leading dimension, strides and size. `shared` has a bit for each batch level with a stride
- * of 0. */
+/* Sets the offset, leading dimension, strides and size. `shared` has a bit for each batch level with a
+ * stride of 0. */
 static void lay_out(const trial_desc *setup, unsigned shared, bool interleaved, trial_matrix *matrix) {
     uint64_t element_bytes = twq_type_size(matrix->device.type);
     uint64_t rows = matrix->device.transposed ? matrix->columns : matrix->rows;

@@ -83,8 +83,8 @@ twq_gemm_choice choice_of(fixture *f, const twq_gemm_problem *problem, size_t in
     return choice;
 }
 
-/* The kernels that threads build. Job i is choice i of `problem` or, if that is NULL, the best choice of
- * trial i. */
+/* The kernels that threads build. Job i is choice i of `problem` or, if that is NULL, the best choice
+ * of trial i. */
 typedef struct build_jobs {
     twq_device *device;
     const twq_gemm_problem *problem;

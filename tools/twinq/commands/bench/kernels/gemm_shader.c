@@ -11,8 +11,8 @@
 
 DECLARE_SHADER(kernels_gemm);
 
-/* A workgroup is a square of subgroups, each of which holds a square of fragments. A step of k is SLICES
- * fragments deep. */
+/* A workgroup is a square of subgroups, each of which holds a square of fragments. A step of k is
+ * SLICES fragments deep. */
 enum { SUBGROUPS_A_SIDE = 2, FRAGMENTS_A_SIDE = 4, SLICES = 2 };
 
 enum { LEAST_SIZE = 256 };
