@@ -30,17 +30,28 @@ constexpr int VECTOR = 4; /* the elements of one load, and the side of a block o
 constexpr int BLOCK_ROW_STRIDE = THREADS / THREADS_ACROSS * VECTOR;
 constexpr int BLOCK_COLUMN_STRIDE = THREADS_ACROSS * VECTOR;
 
-/* The input types that one kernel serves. They must be stored alike and have one accumulator type, so that
- * only the widening differs between them. */
-template <twq_type First, twq_type... Rest> struct KernelInputs {
-    using Storage = typename Element<First>::Storage;
-    static constexpr twq_type ACCUMULATOR = Element<First>::ACCUMULATOR;
-    static_assert((... && std::is_same_v<typename Element<Rest>::Storage, Storage>));
-    static_assert((... && (Element<Rest>::ACCUMULATOR == ACCUMULATOR)));
+/* A kernel's `Inputs` say how its elements are stored, and widen them to the bits of an accumulator. These
+ * are the Inputs of a kernel that serves one type. */
+template <twq_type Type> struct InputsOfType {
+    using Storage = typename Element<Type>::Storage;
+    static constexpr twq_type ACCUMULATOR = Element<Type>::ACCUMULATOR;
 
-    DEVICE static uint32_t widen(Storage stored, twq_type type) {
-        auto widen_as = [&](auto element) { return element.widen(stored); };
-        return accumulator_bits(TypeSet<First, Rest...>::dispatch(type, widen_as));
+    DEVICE static uint32_t widen(Storage stored, bool /* is_bf16 */) {
+        return accumulator_bits(Element<Type>::widen(stored));
+    }
+};
+
+using F32Inputs = InputsOfType<TWQ_TYPE_F32>;
+using I8Inputs = InputsOfType<TWQ_TYPE_I8>;
+
+/* f16 and bf16 differ only in their widening, so one kernel serves both and chooses at run time. */
+struct Float16Inputs {
+    using Storage = uint16_t;
+    static constexpr twq_type ACCUMULATOR = TWQ_TYPE_F32;
+
+    DEVICE static uint32_t widen(Storage stored, bool is_bf16) {
+        return accumulator_bits(is_bf16 ? Element<TWQ_TYPE_BF16>::widen(stored)
+                                        : Element<TWQ_TYPE_F16>::widen(stored));
     }
 };
 
@@ -117,8 +128,8 @@ template <class Inputs, int Extent, int Depth> struct TileLoader {
     }
 
     /* Widens what was fetched and stores it. Vectors that run along k are transposed on the way. */
-    DEVICE void store(Buffer &buffer, twq_type type) const {
-        auto widened = [&](int vector, int i) { return Inputs::widen(fetched[vector].elements[i], type); };
+    DEVICE void store(Buffer &buffer, bool is_bf16) const {
+        auto widened = [&](int vector, int i) { return Inputs::widen(fetched[vector].elements[i], is_bf16); };
         uint32_t *first = &buffer[k][mn];
         if (input.along_k) {
 #pragma unroll
@@ -189,7 +200,7 @@ template <class Inputs, int Height, int Width> struct MainLoop {
     Buffers &buffers;
     InputTile a_tile, b_tile;
     int depth;
-    twq_type input_type;
+    bool is_bf16; /* tells the two types of Float16Inputs apart */
     uint32_t accumulators[THREAD_ROWS][THREAD_COLUMNS] = {};
 
     /* The position of this thread's first block in the tile. */
@@ -214,8 +225,8 @@ template <class Inputs, int Height, int Width> struct MainLoop {
         };
         auto begin_step = [&] {
             buffer ^= 1;
-            a_loader.store(buffers.a[buffer], input_type);
-            b_loader.store(buffers.b[buffer], input_type);
+            a_loader.store(buffers.a[buffer], is_bf16);
+            b_loader.store(buffers.b[buffer], is_bf16);
             __syncthreads();
             load_values(0);
         };
@@ -242,7 +253,7 @@ template <class Inputs, int Height, int Width> struct MainLoop {
     /* No faster kernel multiplies f32 at full precision, so for f32 each layout gets a copy of the loop with
      * no branch on the layout in it. The other types normally go to the tensor cores, and share one copy. */
     DEVICE void run() {
-        constexpr bool LOOP_PER_LAYOUT = std::is_same_v<Inputs, KernelInputs<TWQ_TYPE_F32>>;
+        constexpr bool LOOP_PER_LAYOUT = std::is_same_v<Inputs, F32Inputs>;
         bool a_along_k = a_tile.along_k;
         bool b_along_k = b_tile.along_k;
         if (!LoaderA::is_vectorizable(a_tile) || !LoaderB::is_vectorizable(b_tile)) {
@@ -269,7 +280,8 @@ template <class Inputs, int Height, int Width> DEVICE void multiply(const cuda_g
     wait_for_previous_launch();
     Tile tile = find_tile(launch, blockIdx.x, Height, Width);
     Loop loop = {buffers, tile_of_a(launch, tile, Height, ELEMENT_BYTES),
-                 tile_of_b(launch, tile, Width, ELEMENT_BYTES), tile.depth, launch.input_type};
+                 tile_of_b(launch, tile, Width, ELEMENT_BYTES), tile.depth,
+                 launch.input_type == TWQ_TYPE_BF16};
     loop.run();
     allow_next_launch();
 
@@ -286,10 +298,6 @@ template <class Inputs, int Height, int Width> DEVICE void multiply(const cuda_g
     }
 }
 
-using F32Inputs = KernelInputs<TWQ_TYPE_F32>;
-using HalfInputs = KernelInputs<TWQ_TYPE_BF16, TWQ_TYPE_F16>;
-using I8Inputs = KernelInputs<TWQ_TYPE_I8>;
-
 /* Defines fma_HEIGHTxWIDTH_SUFFIX, with few enough registers for `occupancy` workgroups on an SM. */
 #define FMA_KERNEL(suffix, Inputs, height, width, occupancy)                                 \
     extern "C" __global__ void __launch_bounds__(THREADS, occupancy)                         \
@@ -299,6 +307,6 @@ using I8Inputs = KernelInputs<TWQ_TYPE_I8>;
 
 FMA_KERNEL(f32, F32Inputs, 128, 128, 2)
 FMA_KERNEL(f32, F32Inputs, 64, 64, 4)
-FMA_KERNEL(half, HalfInputs, 128, 128, 2)
-FMA_KERNEL(half, HalfInputs, 64, 64, 4)
+FMA_KERNEL(half, Float16Inputs, 128, 128, 2)
+FMA_KERNEL(half, Float16Inputs, 64, 64, 4)
 FMA_KERNEL(i8, I8Inputs, 64, 64, 4)
