@@ -143,7 +143,7 @@ static void write_tables(group_tables *tables, const gemm_problem *problems, siz
     }
     qsort(tables->products, count, sizeof(cuda_product), deepest_first);
     for (cuda_product *product = tables->products; product < tables->products + count; product++) {
-        product->first_group = tables->tile_count;
+        product->first_index = tables->tile_count;
         uint64_t tiles = divide_up(product->m, plan->tile.m) * divide_up(product->n, plan->tile.n);
         tables->tile_count += (uint32_t)tiles;
     }
@@ -163,7 +163,7 @@ static twq_status copy_tables(operation *work, twq_range from, twq_range to) {
     copy.range = to;
     uint32_t groups = 0;
     cuda_repack_launch params = {.count = 1};
-    params.pair[0] = gemm_cuda_repack_job(&source, &copy, UNBATCHED, &groups);
+    params.jobs[0] = gemm_cuda_repack_job(&source, &copy, UNBATCHED, &groups);
     return gemm_cuda_launch_repack(work, &params, groups);
 }
 

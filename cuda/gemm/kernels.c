@@ -46,8 +46,8 @@ static uint32_t wgmma_fixed_bytes(const gemm_cuda_variant *variant) {
 
 uint32_t gemm_cuda_stages(const twq_device *device, const gemm_cuda_variant *variant) {
     if (!gemm_cuda_is_wgmma(variant)) {
-        return cubin_architecture(device) >= ARCHITECTURE_AMPERE ? CUDA_MMA_STAGES
-                                                                 : CUDA_MMA_STAGES_BEFORE_80;
+        bool has_cp_async = cubin_architecture(device) >= ARCHITECTURE_AMPERE;
+        return has_cp_async ? CUDA_MMA_STAGES : CUDA_MMA_STAGES_BEFORE_80;
     }
     uint32_t room = device->info.max_shared_bytes - wgmma_fixed_bytes(variant);
     if (variant->family == GEMM_CUDA_WGMMA_COPY) {
@@ -93,9 +93,15 @@ static twq_units units_of(const gemm_cuda_variant *variant) {
     return variant->family == GEMM_CUDA_FMA ? TWQ_UNITS_ORDINARY : TWQ_UNITS_MATRIX;
 }
 
+static bool handles_types(const gemm_problem *problem, const gemm_cuda_variant *variant) {
+    return type_set_has(variant->input_types & CUDA_GEMM_INPUT_TYPES, problem->a.type) &&
+           type_set_has(CUDA_GEMM_RESULT_TYPES, problem->out.type) &&
+           type_set_has(CUDA_GEMM_RESULT_TYPES, problem->bias.type);
+}
+
 bool gemm_cuda_is_available(const twq_device *device, uint32_t architecture, const gemm_problem *problem,
                             const gemm_cuda_variant *variant) {
-    if (architecture < variant->architecture || !type_set_has(variant->input_types, problem->a.type) ||
+    if (architecture < variant->architecture || !handles_types(problem, variant) ||
         !gemm_allows(problem, units_of(variant), !gemm_cuda_is_wgmma(variant))) {
         return false;
     }

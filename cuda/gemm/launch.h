@@ -50,7 +50,7 @@ typedef struct cuda_matrix {
 
 /* One product: out = activation(alpha * A * B + beta * C + bias). */
 typedef struct cuda_product {
-    uint32_t first_group; /* in a table, the index of this product's first tile among the launch's tiles */
+    uint32_t first_index; /* in a table, the index of this product's first tile among the launch's tiles */
     uint32_t m, n, k;
     uint32_t alpha, beta; /* the bits of an f32, or of an i32 if `exact` is set */
     uint32_t exact;       /* whether the epilogue computes in i32 rather than in f32 */
@@ -66,7 +66,7 @@ typedef struct cuda_gemm_launch {
     cuda_product product;
 
     /* A grouped GEMM replaces `product` with an array of them in global memory, in the order of their
-     * first_group. These are its address, which is 0 for any other GEMM, and its length. */
+     * first_index. These are its address, which is 0 for any other GEMM, and its length. */
     uint64_t table;
     uint32_t table_count;
 
@@ -107,16 +107,16 @@ typedef struct cuda_sum_launch {
 /* One job of the repack kernel: a batched matrix to copy to rows that are padded to a multiple
  * of 128 bytes. */
 typedef struct cuda_repack {
-    uint32_t first_group;      /* the first of the launch's workgroups that works on this job */
+    uint32_t first_index;      /* the first of the launch's workgroups that works on this job */
     uint32_t rows, row_bytes;  /* the size of one source matrix */
     uint32_t inner_batches;    /* the number of matrices at the inner level of batching */
     uint32_t transposed_bytes; /* 0 to copy; to transpose, the size of an element, which must be 1 or 4 */
     cuda_matrix from, to;
 } cuda_repack;
 
-/* The parameters of the repack kernel. Its jobs are in the order of their first_group. */
+/* The parameters of the repack kernel. Its jobs are in the order of their first_index. */
 typedef struct cuda_repack_launch {
-    cuda_repack pair[2]; /* the jobs, if `table` is 0 */
+    cuda_repack jobs[2]; /* the jobs, if `table` is 0 */
     uint64_t table;      /* the address of an array of any number of jobs, or 0 */
     uint32_t count;      /* the number of jobs */
 } cuda_repack_launch;

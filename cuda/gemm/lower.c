@@ -85,7 +85,7 @@ cuda_repack gemm_cuda_repack_job(const gemm_matrix *from, const gemm_matrix *to,
                                  const uint64_t batches[GEMM_LEVELS], uint32_t *groups) {
     bool transposes = from->transposed != to->transposed;
     cuda_repack job = {
-        .first_group = *groups,
+        .first_index = *groups,
         .rows = (uint32_t)from->rows,
         .row_bytes = (uint32_t)(from->columns * from->element_bytes),
         .inner_batches = to->strides[0] ? (uint32_t)batches[0] : 1,
@@ -114,11 +114,11 @@ twq_status gemm_cuda_lower_repack(operation *work, const gemm_pass *pass, const 
     cuda_repack_launch params = {0};
     uint32_t groups = 0;
     if (plan->repack_a) {
-        params.pair[params.count++] =
+        params.jobs[params.count++] =
             gemm_cuda_repack_job(&pass->source_a, &problem->a, problem->batches, &groups);
     }
     if (plan->repack_b) {
-        params.pair[params.count++] =
+        params.jobs[params.count++] =
             gemm_cuda_repack_job(&pass->source_b, &problem->b, problem->batches, &groups);
     }
     return gemm_cuda_launch_repack(work, &params, groups);

@@ -27,7 +27,7 @@ struct RepackTile {
 template <int Rows, int RowBytes> DEVICE RepackTile find_repack_tile(const cuda_repack &job) {
     uint32_t tiles_across = divide_up(job.row_bytes, RowBytes);
     uint32_t tiles_down = divide_up(job.rows, Rows);
-    uint32_t index = blockIdx.x - job.first_group;
+    uint32_t index = blockIdx.x - job.first_index;
     uint32_t batch = index / tiles_across / tiles_down;
     uint32_t inner = batch % job.inner_batches;
     uint32_t outer = batch / job.inner_batches;
@@ -119,7 +119,7 @@ extern "C" __global__ void __launch_bounds__(CUDA_REPACK_THREADS)
     /* This workgroup's job is the last one that starts at or before it. */
     const cuda_repack job = launch.table
                                 ? *find_entry<cuda_repack>(launch.table, launch.count, blockIdx.x)
-                                : launch.pair[launch.count > 1 && blockIdx.x >= launch.pair[1].first_group];
+                                : launch.jobs[launch.count > 1 && blockIdx.x >= launch.jobs[1].first_index];
     if (job.transposed_bytes) {
         transpose_tile(job);
     } else {

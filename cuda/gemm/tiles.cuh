@@ -5,7 +5,7 @@
 #include "cuda/common/input_tile.cuh"
 #include "cuda/gemm/launch.h"
 
-/* Returns the last entry of a sorted table whose first_group is at most `group`. The whole warp must call it
+/* Returns the last entry of a sorted table whose first_index is at most `group`. The whole warp must call it
  * with the same arguments: each round probes 32 entries, and narrows the range to the gap between two. */
 template <class Entry> DEVICE const Entry *find_entry(uint64_t table, uint32_t count, uint32_t group) {
     const Entry *entries = reinterpret_cast<const Entry *>(table);
@@ -13,7 +13,7 @@ template <class Entry> DEVICE const Entry *find_entry(uint64_t table, uint32_t c
     while (count > 1) {
         uint32_t stride = divide_up(count, WARP_THREADS);
         uint32_t probe = threadIdx.x % WARP_THREADS * stride;
-        bool reached = probe < count && entries[first + probe].first_group <= group;
+        bool reached = probe < count && entries[first + probe].first_index <= group;
         uint32_t skipped = (__popc(__ballot_sync(ALL_LANES, reached)) - 1) * stride;
         first += skipped;
         count = min(stride, count - skipped);
@@ -66,7 +66,7 @@ DEVICE Tile find_tile(const cuda_gemm_launch &launch, uint32_t index, uint32_t h
     Tile tile = {&launch.product};
     if (MayBeGrouped && launch.table) {
         tile.product = find_entry<cuda_product>(launch.table, launch.table_count, index);
-        index -= tile.product->first_group;
+        index -= tile.product->first_index;
     }
     uint32_t tiles_down = divide_up(tile.product->m, height);
     uint32_t tiles_across = divide_up(tile.product->n, width);

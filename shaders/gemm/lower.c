@@ -44,8 +44,8 @@ static void fill_task(const gemm_problem *problem, uint64_t split_depth, gemm_ta
     task->split_depth = (uint32_t)max_u64(split_depth, 1);
     task->alpha = gemm_factor_bits(problem, problem->alpha);
     task->beta = gemm_factor_bits(problem, problem->beta);
-    task->options = gemm_shader_options(problem) | (uint32_t)problem->batches[0]
-                                                       << GEMM_OPTION_INNER_BATCHES_SHIFT;
+    task->options = gemm_shader_options(problem);
+    task->options |= (uint32_t)problem->batches[0] << GEMM_OPTION_INNER_BATCHES_SHIFT;
 }
 
 /* The binding for a matrix: its range, widened to an offset that can be bound and to whole words. *start gets

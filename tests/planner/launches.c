@@ -143,7 +143,7 @@ static double check_multiply(const launch_context *context, const recorded_launc
     uint64_t tiles = 0;
     double multiply_adds = 0;
     for (const cuda_product *product = products; product < products + count; product++) {
-        HOLDS(product->first_group == tiles);
+        HOLDS(product->first_index == tiles);
         check_input(context, gemm, &product->a, gemm->a_along_k, product->m, product->k);
         check_input(context, gemm, &product->b, gemm->b_along_k, product->n, product->k);
         check_epilogue(context, gemm, product);
@@ -169,8 +169,8 @@ static double check_multiply(const launch_context *context, const recorded_launc
 static void check_repack(const launch_context *context, const recorded_launch *launch) {
     const cuda_repack_launch *repack = (const cuda_repack_launch *)launch->params;
     HOLDS(repack->table == 0 && repack->count >= 1 && repack->count <= 2);
-    for (const cuda_repack *job = repack->pair; job < repack->pair + repack->count; job++) {
-        HOLDS(job->first_group < launch->groups.x);
+    for (const cuda_repack *job = repack->jobs; job < repack->jobs + repack->count; job++) {
+        HOLDS(job->first_index < launch->groups.x);
         HOLDS(job->to.address % 16 == 0 && job->to.pitch % 128 == 0);
         check_matrix(context, &job->from, job->rows, job->row_bytes, job->inner_batches);
         uint64_t rows = job->transposed_bytes ? job->row_bytes / job->transposed_bytes : job->rows;
