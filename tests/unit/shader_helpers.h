@@ -16,7 +16,8 @@
 #define ASSEMBLY_MAIN "%main = OpFunction %void None %signature %start = OpLabel "
 #define ASSEMBLY_END " OpReturn OpFunctionEnd"
 
-/* Assembles a module without validating it. An id such as %40 keeps its number. The caller frees the words. */
+/* Assembles a module without validating it. An id such as %40 keeps its number.
+ * The caller frees the words. */
 static inline bytes assemble(spv_target_env version, const char *assembly) {
     spv_context tools = spvContextCreate(version);
     spv_binary binary = NULL;
