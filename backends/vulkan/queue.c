@@ -280,6 +280,9 @@ static twq_status copy_by_dma(backend_queue *queue, hardware_queue *dma, const s
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
     TRY(vulkan_batches_begin(&queue->dma_batches, queue->device, dma->family, &recording));
+    /* The semaphores already order this copy after earlier ones. But Khronos's synchronization validation
+     * sometimes loses that order across the empty submissions between them, and reports a hazard. */
+    vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT);
     TRY(vulkan_record_step(recording, work));
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
     TRY(vulkan_recording_end(recording));
