@@ -24,6 +24,7 @@ typedef struct owned {
 
 typedef struct known_kernel {
     const void *spirv;
+    uint32_t flags;
     uint32_t constants[MAX_CONSTANTS];
     twq_kernel *kernel;
 } known_kernel;
@@ -246,21 +247,21 @@ twq_kernel *bench_kernel(bench *b, shader code, const uint32_t *constants, size_
     if (!bench_is_ok(b)) {
         return NULL;
     }
-    known_kernel wanted = {.spirv = code.spirv};
+    known_kernel wanted = {.spirv = code.spirv, .flags = code.flags};
     twq_constant values[MAX_CONSTANTS];
     for (uint32_t i = 0; i < constant_count; i++) {
         wanted.constants[i] = constants[i];
         values[i] = twq_integer_constant(i, constants[i]);
     }
     for (const known_kernel *known = b->kernels; known < b->kernels + b->kernel_count; known++) {
-        if (known->spirv == code.spirv &&
+        if (known->spirv == code.spirv && known->flags == code.flags &&
             memcmp(known->constants, wanted.constants, sizeof wanted.constants) == 0) {
             return known->kernel;
         }
     }
-    const twq_kernel_desc *desc =
-        TWQ_DESC(twq_kernel_desc, .spirv = code.spirv, .spirv_size = code.size, .label = code.name,
-                 .constants = constant_count ? values : NULL, .constant_count = constant_count);
+    const twq_kernel_desc *desc = TWQ_DESC(
+        twq_kernel_desc, .spirv = code.spirv, .spirv_size = code.size, .label = code.name,
+        .flags = code.flags, .constants = constant_count ? values : NULL, .constant_count = constant_count);
     if (bench_try(b, twq_kernel_create(b->device, desc, &wanted.kernel))) {
         APPEND(b->kernels, b->kernel_count, wanted);
     }

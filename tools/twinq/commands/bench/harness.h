@@ -40,12 +40,16 @@ static inline const char *layout_name(unsigned layout) {
 #define DECLARE_SHADER(name)                                                                  \
     extern const unsigned char name[]; /* NOLINT(bugprone-macro-parentheses): a declarator */ \
     extern const size_t name##_size
-#define SHADER(name) ((shader){#name, name, name##_size})
+#define SHADER(name) ((shader){#name, name, name##_size, 0})
+
+/* The same without bounds checks, for a scenario that measures the hardware and not the library. */
+#define UNCHECKED_SHADER(name) ((shader){#name, name, name##_size, TWQ_KERNEL_NO_BOUNDS_CHECKS})
 
 typedef struct shader {
     const char *name;
     const void *spirv;
     size_t size;
+    uint32_t flags; /* TWQ_KERNEL_* */
 } shader;
 
 typedef struct bench_options {

@@ -122,7 +122,7 @@ static twq_range blocked_copy(bench *b, twq_range plain, uint64_t rows, uint32_t
 
 /* Returns a GEMM in which the tensor subgroups compute a cube of `size`. For each row of tiles, each ordinary
  * subgroup adds `strip_rows` rows below that cube. */
-static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
+static job divided_gemm(bench *b, shader code, uint32_t size, uint32_t strip_rows) {
     twq_matrix_shape fragment = roles_matrix_shape(b);
     twq_size3 groups =
         twq_groups(size / (TILE_FRAGMENTS * fragment.n), size / (TILE_FRAGMENTS * fragment.m), 1);
@@ -139,7 +139,7 @@ static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
                  .check = check_divided,
                  .output = twq_whole(set->out),
                  .state = set,
-                 .kernel = bench_kernel(b, SHADER(bench_hybrid_gemm), constants, COUNT_OF(constants)),
+                 .kernel = bench_kernel(b, code, constants, COUNT_OF(constants)),
                  .groups = groups,
                  .bindings = {matrices->out.range,
                               blocked_copy(b, matrices->a.range, shape->m, size, fragment.k),
@@ -152,12 +152,12 @@ static job divided_gemm(bench *b, uint32_t size, uint32_t strip_rows) {
 /* Returns a clause for the verdict. The divided GEMM wins only if it beats both its own tensor subgroups
  * alone and twq_gemm. */
 static const char *run_divided_gemm(bench *b) {
-    enum { LIBRARY = MAX_STRIP_ROWS + 1, VARIANT_COUNT };
+    enum { LIBRARY = MAX_STRIP_ROWS + 1, CHECKED, VARIANT_COUNT };
     uint32_t size = (uint32_t)products_fitted_size(b);
     job jobs[VARIANT_COUNT];
     variant variants[VARIANT_COUNT];
     for (uint32_t i = 0; i <= MAX_STRIP_ROWS; i++) {
-        jobs[i] = divided_gemm(b, size, i);
+        jobs[i] = divided_gemm(b, UNCHECKED_SHADER(bench_hybrid_gemm), size, i);
         const products *set = jobs[i].state;
         double share = 1 - (double)size / (double)set->problems->shape.m;
         variants[i] = (variant){.name = i ? bench_text(b, "%.0f%% ordinary", 100 * share) : "tensor only",
@@ -167,6 +167,12 @@ static const char *run_divided_gemm(bench *b) {
     }
     jobs[LIBRARY] = products_job(b, jobs[0].state, PRODUCTS_ONE_BY_ONE, NULL);
     variants[LIBRARY] = (variant){.name = "twq_gemm", .jobs = &jobs[LIBRARY], .amount = variants[0].amount};
+    /* Matrices that are loaded straight from buffers pay the most for bounds checks. This shows how much. */
+    jobs[CHECKED] = divided_gemm(b, SHADER(bench_hybrid_gemm), size, 0);
+    variants[CHECKED] = variants[0];
+    variants[CHECKED].name = "with bounds checks";
+    variants[CHECKED].jobs = &jobs[CHECKED];
+    variants[CHECKED].ratio_to = "tensor only";
     bench_compare(b, variants, VARIANT_COUNT, UNIT_TFLOPS);
     double best = 0;
     for (size_t i = 0; i < VARIANT_COUNT; i++) {

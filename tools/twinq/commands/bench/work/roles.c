@@ -57,10 +57,11 @@ roles *roles_create(bench *b) {
     uint32_t invocations = ROLES_SUBGROUPS * b->info.subgroup_size;
     bench_require(b, (requirements){.features = SHADER_FEATURES, .invocations = invocations});
     uint32_t constants[] = {invocations, shape.m, shape.n, shape.k};
-    *kernel = (roles){.kernel = bench_kernel(b, SHADER(bench_hybrid), constants, COUNT_OF(constants)),
-                      .shape = shape,
-                      .operands = data_random(b, TWQ_TYPE_F16, 1),
-                      .stream = data_random(b, TWQ_TYPE_U32, 2)};
+    *kernel =
+        (roles){.kernel = bench_kernel(b, UNCHECKED_SHADER(bench_hybrid), constants, COUNT_OF(constants)),
+                .shape = shape,
+                .operands = data_random(b, TWQ_TYPE_F16, 1),
+                .stream = data_random(b, TWQ_TYPE_U32, 2)};
     kernel->operand_buffer = data_buffer(b, &kernel->operands, (shape.m + shape.n) * shape.k);
     kernel->stream_buffer =
         data_buffer(b, &kernel->stream, bench_fitted_bytes(b, STREAM_MIB * MIB) / sizeof(uint32_t));
