@@ -67,37 +67,26 @@ function(twinq_architecture_flags result)
     set(${result} ${flags} ${ptx} PARENT_SCOPE)
 endfunction()
 
-# twinq_embed_cuda(TARGET NAME SOURCE [ARCHITECTURES N...] [MIN_ARCHITECTURE N] [DEFINES NAME=VALUE...])
-# Embeds a compressed fatbin. Does nothing in a Vulkan-only build.
+# twinq_embed_cuda(TARGET NAME SOURCE [ARCHITECTURES N...])
+# Embeds a compressed fatbin for these architectures, or by default for TWINQ_CUDA_ARCHITECTURES.
 function(twinq_embed_cuda target name source)
-    if(NOT TWINQ_WITH_CUDA)
-        return()
-    endif()
     if(TWINQ_FATBIN_DIR)
         twinq_embed_file(${target} ${name} ${TWINQ_FATBIN_DIR}/${name}.fatbin)
         return()
     endif()
-    cmake_parse_arguments(PARSE_ARGV 3 arg "" MIN_ARCHITECTURE "ARCHITECTURES;DEFINES")
+    cmake_parse_arguments(PARSE_ARGV 3 arg "" "" ARCHITECTURES)
     cmake_path(ABSOLUTE_PATH source)
     if(NOT arg_ARCHITECTURES)
-        foreach(architecture IN LISTS TWINQ_CUDA_ARCHITECTURES)
-            if(NOT architecture VERSION_LESS "${arg_MIN_ARCHITECTURE}")
-                list(APPEND arg_ARCHITECTURES ${architecture})
-            endif()
-        endforeach()
-    endif()
-    if(NOT arg_ARCHITECTURES)
-        set(arg_ARCHITECTURES ${arg_MIN_ARCHITECTURE})
+        set(arg_ARCHITECTURES ${TWINQ_CUDA_ARCHITECTURES})
     endif()
     twinq_architecture_flags(architectures ${arg_ARCHITECTURES})
-    list(TRANSFORM arg_DEFINES PREPEND -D)
     if(TWINQ_WARNINGS_AS_ERRORS)
         set(warnings -Werror=all-warnings)
     endif()
     set(output ${TWINQ_EMBEDDED_DIR}/${name}.fatbin)
     add_custom_command(OUTPUT ${output}
         COMMAND ${CMAKE_CUDA_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17
-            -Xfatbin=-compress-all ${architectures} ${warnings} ${arg_DEFINES}
+            -Xfatbin=-compress-all ${architectures} ${warnings}
             -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/core/include
             -MD -MF ${output}.d -o ${output} ${source}
         DEPENDS ${source} DEPFILE ${output}.d COMMENT "Compiling CUDA kernels ${name}" VERBATIM)

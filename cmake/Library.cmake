@@ -18,7 +18,7 @@ add_library(twinq_objects OBJECT ${sources} ${TWINQ_VOLK_DIR}/volk.c)
 set_source_files_properties(${TWINQ_VOLK_DIR}/volk.c PROPERTIES COMPILE_OPTIONS -w)
 set_target_properties(twinq_objects PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_include_directories(twinq_objects PUBLIC core/include core ${PROJECT_SOURCE_DIR})
-target_link_libraries(twinq_objects PUBLIC twinq_native_apis SPIRV-Headers::SPIRV-Headers
+target_link_libraries(twinq_objects PUBLIC twinq_raw_apis SPIRV-Headers::SPIRV-Headers
     ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})
 
 twinq_add_subdirectories(shaders shaders/* backends/cuda/translate/device)

@@ -6,7 +6,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/core/include)
-target_link_libraries(test_support PUBLIC twinq_native_apis PkgConfig::criterion PkgConfig::jansson)
+target_link_libraries(test_support PUBLIC twinq_raw_apis PkgConfig::criterion PkgConfig::jansson)
 
 # Makes the Criterion program FOLDER_tests from the C files in FOLDER.
 function(twinq_add_suite folder library)

@@ -6,7 +6,7 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.c measure/*.c commands/*.c)
 add_library(twinq_command_objects OBJECT ${sources} ${PROJECT_SOURCE_DIR}/core/base/os/result_file.c)
 target_include_directories(twinq_command_objects PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/core ${PROJECT_SOURCE_DIR})
-target_link_libraries(twinq_command_objects PUBLIC twinq PkgConfig::jansson PRIVATE twinq_native_apis)
+target_link_libraries(twinq_command_objects PUBLIC twinq PkgConfig::jansson PRIVATE twinq_raw_apis)
 
 add_executable(twinq_command main.c)
 set_target_properties(twinq_command PROPERTIES
