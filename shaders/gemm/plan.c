@@ -22,7 +22,7 @@ typedef struct problem_facts {
 } problem_facts;
 
 static bool has_addresses(const gemm_problem *problem) {
-    for (gemm_operand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+    for (gemm_operand operand = 0; operand <= GEMM_OPERAND_OUT; operand++) {
         const gemm_matrix *matrix = gemm_operand_matrix(problem, operand);
         if (gemm_is_used(matrix) && range_address(matrix->range) == 0) {
             return false;
@@ -123,7 +123,7 @@ static uint64_t max_depth(const twq_device *device, twq_shape tile) {
 /* The most products that one pass can take. */
 static uint64_t max_products(const twq_device_info *info, const gemm_problem *problem, twq_shape tile) {
     /* A task's batch strides have 32 bits. With a wider one, each product is a pass of its own. */
-    for (gemm_operand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+    for (gemm_operand operand = 0; operand <= GEMM_OPERAND_OUT; operand++) {
         const uint64_t *strides = gemm_operand_matrix(problem, operand)->strides;
         if ((strides[0] | strides[1]) > UINT32_MAX) {
             return 1;

@@ -18,7 +18,7 @@ static void settle_split(const gemm_problem *problem, gemm_plan *plan) {
 
 static uint64_t widest_span(const gemm_problem *problem, const uint64_t batches[GEMM_LEVELS]) {
     uint64_t widest = 0;
-    for (gemm_operand operand = 0; operand < GEMM_OPERAND_COUNT; operand++) {
+    for (gemm_operand operand = 0; operand <= GEMM_OPERAND_OUT; operand++) {
         widest = max_u64(widest, gemm_span(gemm_operand_matrix(problem, operand), batches));
     }
     return widest;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 const char *gemm_operand_name(gemm_operand operand) {
-    static const char *const names[GEMM_OPERAND_COUNT] = {"A", "B", "C", "the bias", "the output"};
+    static const char *const names[] = {"A", "B", "C", "the bias", "the output"};
     return names[operand];
 }
 

@@ -53,13 +53,22 @@ typedef enum gemm_operand {
     GEMM_OPERAND_C,
     GEMM_OPERAND_BIAS,
     GEMM_OPERAND_OUT,
-    GEMM_OPERAND_COUNT,
 } gemm_operand;
 
 static inline const gemm_matrix *gemm_operand_matrix(const gemm_problem *problem, gemm_operand operand) {
-    const gemm_matrix *matrices[GEMM_OPERAND_COUNT] = {&problem->a, &problem->b, &problem->c, &problem->bias,
-                                                       &problem->out};
-    return matrices[operand];
+    switch (operand) {
+    case GEMM_OPERAND_A:
+        return &problem->a;
+    case GEMM_OPERAND_B:
+        return &problem->b;
+    case GEMM_OPERAND_C:
+        return &problem->c;
+    case GEMM_OPERAND_BIAS:
+        return &problem->bias;
+    case GEMM_OPERAND_OUT:
+        return &problem->out;
+    }
+    UNREACHABLE();
 }
 
 /* The operand's name in messages, such as "A" or "the bias". */
