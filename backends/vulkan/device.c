@@ -3,6 +3,7 @@
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/driver.h"
 #include "backends/vulkan/kernel.h"
+#include "backends/vulkan/timeline.h"
 #include "base/os/process.h"
 
 /* The most hardware queues to create in a family. Each adds tens of milliseconds to opening a device. So the
@@ -195,6 +196,7 @@ twq_status vulkan_device_create(backend_driver *driver, const device_request *re
 }
 
 void vulkan_device_destroy(backend_device *device) {
+    vulkan_timeline_destroy_spares(device);
     if (device->copy_kernel) {
         vulkan_kernel_destroy(device->copy_kernel);
     }

@@ -27,8 +27,9 @@ twq_status vulkan_queue_create(backend_device *device, const queue_request *requ
     }
     made->device = device;
     mutex_create(&made->timers_lock);
-    twq_status status = vulkan_timeline_create(device, NULL, &made->timeline);
+    twq_status status = vulkan_timeline_take(device, &made->timeline);
     if (status == TWQ_OK) {
+        made->submitted = atomic_load(&made->timeline->reached);
         status = vulkan_device_take_queue(device, request, &made->hardware);
     }
     if (status != TWQ_OK) {
@@ -63,7 +64,7 @@ void vulkan_queue_destroy(backend_queue *queue) {
     vulkan_batches_free(&queue->batches, device);
     vulkan_batches_free(&queue->dma_batches, device);
     if (queue->timeline) {
-        vulkan_timeline_destroy(queue->timeline);
+        vulkan_timeline_return(queue->timeline, queue->submitted);
     }
     vulkan_timers_free(queue);
     mutex_destroy(&queue->timers_lock);

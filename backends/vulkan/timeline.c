@@ -46,6 +46,42 @@ void vulkan_timeline_destroy(backend_timeline *timeline) {
     free(timeline);
 }
 
+twq_status vulkan_timeline_take(backend_device *device, backend_timeline **timeline) {
+    mutex_lock(&device->lock);
+    *timeline = device->spare_timelines;
+    if (*timeline) {
+        device->spare_timelines = (*timeline)->next_spare;
+    }
+    mutex_unlock(&device->lock);
+    return *timeline ? TWQ_OK : vulkan_timeline_create(device, NULL, timeline);
+}
+
+void vulkan_timeline_return(backend_timeline *timeline, uint64_t last_value) {
+    backend_device *device = timeline->device;
+    if (device->physical.described.info.type != TWQ_DEVICE_CPU) {
+        vulkan_timeline_destroy(timeline);
+        return;
+    }
+    atomic_store(&timeline->reached, last_value);
+    mutex_lock(&device->lock);
+    timeline->next_spare = device->spare_timelines;
+    device->spare_timelines = timeline;
+    mutex_unlock(&device->lock);
+}
+
+void vulkan_timeline_destroy_spares(backend_device *device) {
+    /* This makes the submission thread finish with them. A wrapped device's queues are not twinq's to wait
+     * for. */
+    if (device->spare_timelines && !device->wrapped) {
+        device->vk.vkDeviceWaitIdle(device->handle);
+    }
+    while (device->spare_timelines) {
+        backend_timeline *spare = device->spare_timelines;
+        device->spare_timelines = spare->next_spare;
+        vulkan_timeline_destroy(spare);
+    }
+}
+
 twq_status vulkan_timeline_poll(backend_timeline *timeline) {
     const backend_device *device = timeline->device;
     uint64_t value = 0;

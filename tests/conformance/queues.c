@@ -26,6 +26,21 @@ DEVICE_TEST(queues, events_order_work_between_queues) {
     }
 }
 
+/* Each queue is destroyed as soon as its work has finished, and the next may inherit its semaphore. */
+DEVICE_TEST(queues, short_lived_queues_each_wait_for_their_own_work) {
+    twq_kernel *mix = make_mix(f);
+    twq_buffer *word = make_buffer(f, &(uint32_t){0}, 4);
+    twq_buffer *zero = make_buffer(f, &(uint32_t){0}, 4);
+    OK(twq_queue_finish(f->queue));
+    for (uint32_t round = 1; round <= 200; round++) {
+        twq_queue *queue = NULL;
+        OK(twq_queue_create(f->device, NULL, &queue));
+        OK(launch_mix(queue, mix, twq_whole(word), twq_whole(zero), (mix_params){1, 1}));
+        cr_assert_eq(read_word(queue, word, 0), round);
+        twq_queue_destroy(queue);
+    }
+}
+
 DEVICE_TEST(queues, events_poll_and_time) {
     NEED(f, TWQ_FEATURE_TIMING);
     twq_event *start = NULL;
