@@ -99,21 +99,10 @@ static twq_status add_node(backend_graph *graph, size_t index) {
     };
     const step *work = graph->nodes[index].work;
     cuda_launch launch;
-    switch (work->kind) {
-    case STEP_LAUNCH:
-        cuda_prepare_launch(work, &launch);
-        return add_kernel_node(graph, &site, &launch);
-    case STEP_COPY:
-        if (!cuda_copy_needs_kernel(work)) {
-            return add_copy_node(graph, &site, work->copy.to, work->copy.from);
-        }
-        cuda_prepare_copy(graph->device, work, &launch);
-        return add_kernel_node(graph, &site, &launch);
-    case STEP_FILL:
-        cuda_prepare_fill(graph->device, work, &launch);
+    if (cuda_prepare_step(graph->device, work, &launch)) {
         return add_kernel_node(graph, &site, &launch);
     }
-    UNREACHABLE();
+    return add_copy_node(graph, &site, work->copy.to, work->copy.from);
 }
 
 static void destroy_pieces(backend_graph *graph) {

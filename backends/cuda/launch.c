@@ -63,18 +63,28 @@ void cuda_prepare_launch(const step *work, cuda_launch *launch) {
     }
 }
 
-void cuda_prepare_copy(const backend_device *device, const step *work, cuda_launch *launch) {
-    prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
-}
-
-void cuda_prepare_fill(const backend_device *device, const step *work, cuda_launch *launch) {
-    prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
-}
-
 /* The driver would do a copy between two mapped buffers on the host, and block the caller until the stream
  * reached the copy. It also refuses a range that runs from one registration into the next. */
-bool cuda_copy_needs_kernel(const step *work) {
+static bool copy_needs_kernel(const step *work) {
     const backend_buffer *to = work->copy.to.buffer;
     const backend_buffer *from = work->copy.from.buffer;
     return (to->pointer && from->pointer) || to->spans_registrations || from->spans_registrations;
+}
+
+bool cuda_prepare_step(const backend_device *device, const step *work, cuda_launch *launch) {
+    switch (work->kind) {
+    case STEP_LAUNCH:
+        cuda_prepare_launch(work, launch);
+        return true;
+    case STEP_COPY:
+        if (!copy_needs_kernel(work)) {
+            return false;
+        }
+        prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
+        return true;
+    case STEP_FILL:
+        prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
+        return true;
+    }
+    UNREACHABLE();
 }

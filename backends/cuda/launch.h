@@ -16,13 +16,11 @@ typedef struct cuda_launch {
     uint64_t values[CUDA_MAX_ARGUMENTS];
 } cuda_launch;
 
-/* These turn a step of each kind into a launch: of the step's own kernel, or of one of the device's transfer
- * kernels. */
+/* Turns a STEP_LAUNCH into a launch of its kernel. */
 void cuda_prepare_launch(const step *work, cuda_launch *launch);
-void cuda_prepare_copy(const backend_device *device, const step *work, cuda_launch *launch);
-void cuda_prepare_fill(const backend_device *device, const step *work, cuda_launch *launch);
 
-/* Whether a copy step must be done by the copy kernel, and not by the driver's memcpy. */
-bool cuda_copy_needs_kernel(const step *work);
+/* Turns any step into a launch, of its own kernel or of one of the device's transfer kernels. Returns false,
+ * and prepares nothing, for a copy that the driver's memcpy should do. */
+bool cuda_prepare_step(const backend_device *device, const step *work, cuda_launch *launch);
 
 #endif

@@ -92,21 +92,10 @@ static twq_status start_driver_copy(backend_queue *queue, backend_range to, back
 
 static twq_status start_step(backend_queue *queue, const step *work) {
     cuda_launch launch;
-    switch (work->kind) {
-    case STEP_LAUNCH:
-        cuda_prepare_launch(work, &launch);
-        return start_kernel(queue, &launch);
-    case STEP_COPY:
-        if (!cuda_copy_needs_kernel(work)) {
-            return start_driver_copy(queue, work->copy.to, work->copy.from);
-        }
-        cuda_prepare_copy(queue->device, work, &launch);
-        return start_kernel(queue, &launch);
-    case STEP_FILL:
-        cuda_prepare_fill(queue->device, work, &launch);
+    if (cuda_prepare_step(queue->device, work, &launch)) {
         return start_kernel(queue, &launch);
     }
-    UNREACHABLE();
+    return start_driver_copy(queue, work->copy.to, work->copy.from);
 }
 
 twq_status cuda_queue_enqueue(backend_queue *queue, const step *work) {
