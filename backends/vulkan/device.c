@@ -13,10 +13,6 @@ enum { DEFAULT_FAMILY_QUEUES = 8, OTHER_FAMILY_QUEUES = 2 };
 
 enum { BYTE_VALUES = 256, PLACEHOLDER_BYTES = 256 };
 
-static bool is_cpu(const backend_device *device) {
-    return device->physical.v10.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-}
-
 static bool has_family(const backend_device *device, uint32_t family) {
     for (uint32_t i = 0; i < device->family_count; i++) {
         if (device->families[i] == family) {
@@ -146,7 +142,7 @@ static twq_status open_wrapped(backend_device *device, const vendor_handles *han
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the VkDevice was created with no compute queue");
     }
     vulkan_load_device(&device->instance, device->handle, &device->vk);
-    if (!is_cpu(device)) {
+    if (!vulkan_device_is_cpu(device)) {
         process_shield_from_children();
     }
     return TWQ_OK;
@@ -220,7 +216,7 @@ void vulkan_device_destroy(backend_device *device) {
 }
 
 twq_status vulkan_device_check_launch(const backend_device *device) {
-    if (is_cpu(device) && process_is_exiting()) {
+    if (vulkan_device_is_cpu(device) && process_is_exiting()) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the process is exiting, and %s can no longer launch kernels",
                     device->physical.v10.deviceName);
     }

@@ -42,6 +42,10 @@ struct backend_device {
     arena memory;
 };
 
+static inline bool vulkan_device_is_cpu(const backend_device *device) {
+    return device->physical.described.info.type == TWQ_DEVICE_CPU;
+}
+
 twq_status vulkan_device_create(backend_driver *driver, const device_request *request,
                                 backend_device **device, device_report *report);
 void vulkan_device_destroy(backend_device *device);

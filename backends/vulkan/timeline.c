@@ -58,7 +58,7 @@ twq_status vulkan_timeline_take(backend_device *device, backend_timeline **timel
 
 void vulkan_timeline_return(backend_timeline *timeline, uint64_t last_value) {
     backend_device *device = timeline->device;
-    if (device->physical.described.info.type != TWQ_DEVICE_CPU) {
+    if (!vulkan_device_is_cpu(device)) {
         vulkan_timeline_destroy(timeline);
         return;
     }
@@ -127,8 +127,7 @@ static twq_status sleep_until(backend_timeline *timeline, uint64_t value, uint64
 
 twq_status vulkan_timeline_wait(backend_timeline *timeline, uint64_t value, uint64_t timeout_ns) {
     /* A wait on a CPU device does not spin, because that would take a core away from the device. */
-    bool on_cpu = timeline->device->physical.described.info.type == TWQ_DEVICE_CPU;
-    uint64_t spin = on_cpu ? 0 : min_u64(timeout_ns, SPIN_NS);
+    uint64_t spin = vulkan_device_is_cpu(timeline->device) ? 0 : min_u64(timeout_ns, SPIN_NS);
     TRY(spin_until(timeline, value, spin));
     if (!has_reached(timeline, value) && timeout_ns > spin) {
         TRY(sleep_until(timeline, value, timeout_ns == TWQ_FOREVER ? UINT64_MAX : timeout_ns - spin));

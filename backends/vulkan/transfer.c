@@ -64,8 +64,8 @@ static uint64_t shader_alignment(const backend_device *device) {
  * tail. A copy that does not suit the shader is all head. */
 static range_split split_copy(backend_range to, backend_range from) {
     const backend_device *device = to.buffer->device;
-    if (device->physical.described.info.type == TWQ_DEVICE_CPU || !to.buffer->on_device ||
-        !from.buffer->on_device || to.size < SHADER_COPY_MIN_BYTES) {
+    if (vulkan_device_is_cpu(device) || !to.buffer->on_device || !from.buffer->on_device ||
+        to.size < SHADER_COPY_MIN_BYTES) {
         return (range_split){.head = to.size};
     }
     uint64_t alignment = shader_alignment(device);
