@@ -7,7 +7,7 @@ target_link_libraries(test_layer PUBLIC Vulkan::Headers)
 twinq_embed_spirv(test_layer empty_shader layer/empty.comp)
 configure_file(layer/test_layer.json ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/layers/test_layer.json COPYONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c ../conformance/gemm_trial/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../conformance/gemm_trial/*.c ../idle_backend/*.c)
 add_executable(layer_tests ${sources})
 target_link_libraries(layer_tests PRIVATE test_support test_layer twinq_objects)
 # fake_cuda.c replaces the CUDA backend and its driver library through these wrappers.

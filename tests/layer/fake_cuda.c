@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend.h"
 #include "base/numbers.h"
 #include "base/os/gpu_software.h"
+#include "idle_backend/idle_backend.h"
 
+static backend fake;
 static adapter gpus[4];
 static size_t gpu_count;
 
@@ -50,29 +51,8 @@ static twq_status create_buffer(backend_device *device, const buffer_request *re
     return TWQ_OK;
 }
 
-static twq_status create_queue(backend_device *device, const queue_request *request, backend_queue **queue,
-                               queue_report *report) {
-    (void)request;
-    *queue = (void *)device;
-    *report = (queue_report){0};
-    return TWQ_OK;
-}
-
-static twq_status flush_queue(backend_queue *queue) {
-    (void)queue;
-    return TWQ_OK;
-}
-
-static twq_status record_event(backend_queue *queue, bool timed, backend_event **event) {
-    (void)timed;
-    *event = (void *)queue;
-    return TWQ_OK;
-}
-
-static twq_status wait_for_event(backend_event *event, uint64_t timeout_ns) {
-    (void)event;
-    (void)timeout_ns;
-    return TWQ_OK;
+static void destroy_buffer(backend_buffer *buffer) {
+    (void)buffer;
 }
 
 static twq_status import_timeline(backend_device *device, os_handle handle, backend_timeline **timeline) {
@@ -83,50 +63,37 @@ static twq_status import_timeline(backend_device *device, os_handle handle, back
 
 static twq_status enqueue_timeline(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                    bool signal) {
+    (void)queue;
     (void)timeline;
     (void)value;
     (void)signal;
-    return flush_queue(queue);
+    return TWQ_OK;
 }
 
-/* Defines a destructor that does nothing. */
-#define DEFINE_DESTROY(kind)                                \
-    static void destroy_##kind(backend_##kind *destroyed) { \
-        (void)destroyed;                                    \
-    }
+static void destroy_timeline(backend_timeline *timeline) {
+    (void)timeline;
+}
 
-DEFINE_DESTROY(driver)
-DEFINE_DESTROY(device)
-DEFINE_DESTROY(buffer)
-DEFINE_DESTROY(queue)
-DEFINE_DESTROY(event)
-DEFINE_DESTROY(timeline)
+/* This runs before main, so the table is complete before any thread can ask for it. */
+__attribute__((constructor)) static void fill_table(void) {
+    fake = idle_backend();
+    fake.name = "cuda";
+    fake.api_name = "CUDA";
+    fake.capabilities.wins_ranking_ties = true;
+    fake.driver_open = open_driver;
+    fake.device_create = create_device;
+    fake.buffer_create = create_buffer;
+    fake.buffer_destroy = destroy_buffer;
+    fake.timeline_import = import_timeline;
+    fake.timeline_destroy = destroy_timeline;
+    fake.timeline_enqueue = enqueue_timeline;
+}
 
 /* The linker sends the library's calls of a function F to __wrap_F, and __real_F is the
  * original (see CMakeLists.txt). */
 const backend *__real_backend_get(twq_backend which);
 
 const backend *__wrap_backend_get(twq_backend which) {
-    static const backend fake = {
-        .name = "cuda",
-        .api_name = "CUDA",
-        .capabilities.wins_ranking_ties = true,
-        .driver_open = open_driver,
-        .driver_close = destroy_driver,
-        .device_create = create_device,
-        .device_destroy = destroy_device,
-        .buffer_create = create_buffer,
-        .buffer_destroy = destroy_buffer,
-        .queue_create = create_queue,
-        .queue_destroy = destroy_queue,
-        .queue_flush = flush_queue,
-        .event_record = record_event,
-        .event_destroy = destroy_event,
-        .event_wait = wait_for_event,
-        .timeline_import = import_timeline,
-        .timeline_destroy = destroy_timeline,
-        .timeline_enqueue = enqueue_timeline,
-    };
     return which == TWQ_BACKEND_CUDA ? &fake : __real_backend_get(which);
 }
 

@@ -7,6 +7,7 @@
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "cuda/gemm/launch.h"
+#include "idle_backend/idle_backend.h"
 
 static const uint32_t default_build[] = {75, 80, 90, 100, 120, 0};
 const uint32_t *described_build = default_build;
@@ -175,14 +176,6 @@ static void destroy_kernel(backend_kernel *kernel) {
     free(kernel);
 }
 
-static twq_status create_queue(backend_device *device, const queue_request *request, backend_queue **queue,
-                               queue_report *report) {
-    (void)request;
-    *queue = (void *)device;
-    *report = (queue_report){0};
-    return TWQ_OK;
-}
-
 static twq_status enqueue(backend_queue *queue, const step *work) {
     (void)queue;
     if (work->kind != STEP_LAUNCH) {
@@ -200,23 +193,6 @@ static twq_status enqueue(backend_queue *queue, const step *work) {
     return TWQ_OK;
 }
 
-static twq_status flush(backend_queue *queue) {
-    (void)queue;
-    return TWQ_OK;
-}
-
-static twq_status record_event(backend_queue *queue, bool timed, backend_event **event) {
-    (void)timed;
-    *event = (void *)queue;
-    return TWQ_OK;
-}
-
-static twq_status wait_for_event(backend_event *event, uint64_t timeout_ns) {
-    (void)event;
-    (void)timeout_ns;
-    return TWQ_OK;
-}
-
 static twq_status encode_tensor_map(backend_device *device, const tensor_view *view, void *map) {
     (void)device;
     _Static_assert(sizeof *view <= TENSOR_MAP_BYTES, "the view stands in for the map");
@@ -224,39 +200,21 @@ static twq_status encode_tensor_map(backend_device *device, const tensor_view *v
     return TWQ_OK;
 }
 
-#define DESTROY_STATELESS(kind)                          \
-    static void destroy_##kind(backend_##kind *object) { \
-        (void)object;                                    \
-    }
-
-DESTROY_STATELESS(driver)
-DESTROY_STATELESS(device)
-DESTROY_STATELESS(queue)
-DESTROY_STATELESS(event)
-
 const backend *__wrap_backend_get(twq_backend which) {
     static backend tables[BACKEND_COUNT];
-    tables[which == TWQ_BACKEND_CUDA] = (backend){
-        .name = which == TWQ_BACKEND_CUDA ? "cuda" : "vulkan",
-        .api_name = "described",
-        .driver_open = open_driver,
-        .driver_close = destroy_driver,
-        .device_create = create_device,
-        .device_destroy = destroy_device,
-        .buffer_create = create_buffer,
-        .buffer_destroy = destroy_buffer,
-        .kernel_create = create_kernel,
-        .kernel_destroy = destroy_kernel,
-        .queue_create = create_queue,
-        .queue_destroy = destroy_queue,
-        .queue_enqueue = enqueue,
-        .queue_flush = flush,
-        .event_record = record_event,
-        .event_destroy = destroy_event,
-        .event_wait = wait_for_event,
-        .tensor_map_encode = encode_tensor_map,
-    };
-    return &tables[which == TWQ_BACKEND_CUDA];
+    backend *table = &tables[which == TWQ_BACKEND_CUDA];
+    *table = idle_backend();
+    table->name = which == TWQ_BACKEND_CUDA ? "cuda" : "vulkan";
+    table->api_name = "described";
+    table->driver_open = open_driver;
+    table->device_create = create_device;
+    table->buffer_create = create_buffer;
+    table->buffer_destroy = destroy_buffer;
+    table->kernel_create = create_kernel;
+    table->kernel_destroy = destroy_kernel;
+    table->queue_enqueue = enqueue;
+    table->tensor_map_encode = encode_tensor_map;
+    return table;
 }
 
 const uint32_t *__wrap_cubin_built_architectures(void) {
