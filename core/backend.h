@@ -77,6 +77,8 @@ typedef struct adapter {
     /* The backend fills in all of this but `id` and `backend`, which the runtime sets. */
     twq_device_info info;
     sm_model sm;
+    /* The driver says how much each kernel spills, so kernel_report.spills is known. */
+    bool reports_spills;
     /* Identifies the driver and compiler versions. It is part of the kernel cache's key, so it must change
      * whenever kernel_create could produce a different binary from the same request. */
     const char *compiler;
@@ -183,6 +185,7 @@ typedef struct kernel_report {
     twq_figure shared_bytes;
     twq_figure local_bytes;
     twq_figure binary_bytes;
+    twq_figure spills;
     /* How many workgroups fit on one SM, if the driver has an occupancy calculator. */
     twq_figure resident_groups;
 

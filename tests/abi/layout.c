@@ -177,7 +177,7 @@ FIELD(twq_kernel_desc, label, 120);
 FIELD(twq_kernel_desc, subgroup_size, 128);
 FIELD(twq_kernel_desc, flags, 132);
 
-SIZE(twq_kernel_info, 136);
+SIZE(twq_kernel_info, 152);
 FIELD(twq_kernel_info, struct_size, 0);
 FIELD(twq_kernel_info, label, 8);
 FIELD(twq_kernel_info, features, 16);
@@ -192,6 +192,7 @@ FIELD(twq_kernel_info, registers, 72);
 FIELD(twq_kernel_info, shared_bytes, 88);
 FIELD(twq_kernel_info, local_bytes, 104);
 FIELD(twq_kernel_info, binary_bytes, 120);
+FIELD(twq_kernel_info, spills, 136);
 
 SIZE(twq_binding_info, 48);
 FIELD(twq_binding_info, struct_size, 0);
@@ -324,7 +325,7 @@ FIELD(twq_gemm_problem, alpha, 24);
 FIELD(twq_gemm_problem, beta, 32);
 FIELD(twq_gemm_problem, desc, 40);
 
-SIZE(twq_gemm_choice, 200);
+SIZE(twq_gemm_choice, 216);
 FIELD(twq_gemm_choice, struct_size, 0);
 FIELD(twq_gemm_choice, name, 8);
 FIELD(twq_gemm_choice, choice_count, 72);
@@ -339,6 +340,7 @@ FIELD(twq_gemm_choice, reserved, 148);
 FIELD(twq_gemm_choice, registers, 152);
 FIELD(twq_gemm_choice, shared_bytes, 168);
 FIELD(twq_gemm_choice, local_bytes, 184);
+FIELD(twq_gemm_choice, spills, 200);
 
 SIZE(twq_vulkan_device, 56);
 FIELD(twq_vulkan_device, struct_size, 0);

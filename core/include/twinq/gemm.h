@@ -163,6 +163,8 @@ typedef struct twq_gemm_choice {
     twq_figure shared_bytes;
     /* The local memory that one invocation of that kernel uses. */
     twq_figure local_bytes;
+    /* What that kernel spills, as in twq_kernel_info.spills. Since 0.2. */
+    twq_figure spills;
 } twq_gemm_choice;
 
 /* Enqueues a GEMM as one command, on a queue or on a graph's recorder.

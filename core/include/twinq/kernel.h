@@ -203,6 +203,10 @@ typedef struct twq_kernel_info {
     twq_figure local_bytes;
     /* The size of the compiled code. */
     twq_figure binary_bytes;
+    /* How much the compiler moved from registers to memory because the registers ran out. 0 means nothing.
+     * The unit is the driver's: registers on AMD, and store instructions on the others. NVIDIA's own drivers
+     * do not report it. Since 0.2. */
+    twq_figure spills;
 } twq_kernel_info;
 
 /* One slot of a kernel, which is one element of twq_launch_desc.bindings.

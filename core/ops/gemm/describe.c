@@ -26,6 +26,7 @@ static twq_status describe_plan(twq_device *device, const gemm_problem *problem,
     choice->registers = kernel.registers;
     choice->shared_bytes = kernel.shared_bytes;
     choice->local_bytes = kernel.local_bytes;
+    choice->spills = kernel.spills;
     return twq_kernel_get_occupancy(launches.kernel, launches.groups, occupancy);
 }
 

@@ -39,6 +39,7 @@ static twq_status open_backend_object(twq_device *device, twq_backend which, con
     }
     device->info.backend = which;
     device->sm = report.opened.sm;
+    device->reports_spills = report.opened.reports_spills;
     device->compiler = report.opened.compiler;
     device->handles = report.handles;
     return TWQ_OK;

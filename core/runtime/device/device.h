@@ -27,6 +27,7 @@ struct twq_device {
     twq_device_info info;
     char wrapped_id[32]; /* holds the text of info.id if the device wraps one of the program's */
     sm_model sm;
+    bool reports_spills;  /* see adapter.reports_spills */
     const char *compiler; /* see adapter.compiler */
     vendor_handles handles;
     unsigned number; /* identifies the device in traces, counting from 1 across the process */

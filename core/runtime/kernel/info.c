@@ -25,6 +25,7 @@ twq_status twq_kernel_get_info(twq_kernel *kernel, twq_kernel_info *info) {
                                                     : figure(interface->shared_bytes, TWQ_ORIGIN_REFLECTION),
         .local_bytes = report->local_bytes,
         .binary_bytes = report->binary_bytes,
+        .spills = report->spills,
     };
     return WRITE_INFO(twq_kernel_info, info, &own);
 }
