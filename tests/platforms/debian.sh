@@ -28,9 +28,10 @@ unpack_debian() (
     for suite in $suites; do
         echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $suite main"
     done >"$state/sources/debian.list"
-    local apt=(apt-get -qq -oAPT::Sandbox::User="$(id -un)" -oAPT::Architecture{,s}="$architecture"
-        -oDir::{State,Cache}="$state" -oDir::State::status="$state/status"
-        -oDir::Etc::SourceList=/dev/null -oDir::Etc::SourceParts="$state/sources")
+    local apt=(apt-get -qq -o "APT::Sandbox::User=$(id -un)"
+        -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+        -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
+        -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$state/sources")
     "${apt[@]}" update --error-on=any >&2
     "${apt[@]}" install --download-only --no-install-recommends --target-release "${suites##* }" "$@" >&2
     for archive in "$state"/archives/*.deb; do
