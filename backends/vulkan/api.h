@@ -8,6 +8,7 @@
 #include <volk.h>
 
 #include "backend.h"
+#include "backends/vulkan/newer_names.h"
 #include "base/numbers.h"
 
 #define VULKAN_INSTANCE_FUNCTIONS(X)                     \

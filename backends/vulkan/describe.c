@@ -125,7 +125,7 @@ static twq_status describe_families(vulkan_physical *physical, arena *memory) {
 /* Converts a cooperative matrix's component type. Returns TWQ_TYPE_NONE if twinq does not know the type, or
  * if shaders cannot use it on this device. */
 static twq_type matrix_type(const vulkan_features *features, VkComponentTypeKHR type) {
-    switch (type) {
+    switch ((uint32_t)type) { /* old headers do not have every value in the enum */
     case VK_COMPONENT_TYPE_FLOAT16_KHR:
         return features->v12.shaderFloat16 ? TWQ_TYPE_F16 : TWQ_TYPE_NONE;
     case VK_COMPONENT_TYPE_BFLOAT16_KHR:

@@ -142,9 +142,14 @@ uint32_t vulkan_extension_names(const vulkan_features *features, const char *nam
     return count;
 }
 
+/* An extension is of no use if this build cannot read the shaders that it allows. */
+static bool is_in_build(vulkan_extension extension) {
+    return TWINQ_WITH_BFLOAT16 || extension != EXTENSION_BFLOAT16;
+}
+
 static void note_extension(vulkan_features *features, const char *name) {
     for (size_t i = 0; i < EXTENSION_COUNT; i++) {
-        features->listed[i] |= strcmp(extensions[i].name, name) == 0;
+        features->listed[i] |= is_in_build(i) && strcmp(extensions[i].name, name) == 0;
     }
 }
 
@@ -212,7 +217,7 @@ static void adopt_struct(vulkan_features *features, const void *given, VkStructu
         features->v12 = *(const VkPhysicalDeviceVulkan12Features *)given;
     }
     for (size_t i = 0; i < EXTENSION_COUNT; i++) {
-        if (extensions[i].size > 0 && extensions[i].type == type) {
+        if (is_in_build(i) && extensions[i].size > 0 && extensions[i].type == type) {
             memcpy((char *)features + extensions[i].offset, given, extensions[i].size);
         }
     }

@@ -1,11 +1,11 @@
 # One module for each thing that a specialization constant cannot change: component types and bindings.
-foreach(element f16 bf16 i8)
-    string(TOUPPER ELEMENT_${element} define)
-    twinq_embed_spirv(twinq_objects gemm_khr_${element} khr.comp DEFINES ${define})
-    if(NOT element STREQUAL i8)
-        twinq_embed_spirv(twinq_objects gemm_nv2_${element} nv2.comp DEFINES ${define} TARGET_ENV vulkan1.3)
-    endif()
-endforeach()
+# All but the bf16 ones must compile with glslang 15.1. It lacks GL_EXT_integer_dot_product, so a shader reaches those
+# instructions through GL_EXT_spirv_intrinsics.
+twinq_embed_spirv(twinq_objects gemm_khr_f16 khr.comp DEFINES ELEMENT_F16)
+twinq_embed_spirv(twinq_objects gemm_khr_i8 khr.comp DEFINES ELEMENT_I8)
+twinq_embed_spirv(twinq_objects gemm_nv2_f16 nv2.comp DEFINES ELEMENT_F16 TARGET_ENV vulkan1.3)
+twinq_embed_bfloat16_spirv(twinq_objects gemm_khr_bf16 khr.comp DEFINES ELEMENT_BF16)
+twinq_embed_bfloat16_spirv(twinq_objects gemm_nv2_bf16 nv2.comp DEFINES ELEMENT_BF16 TARGET_ENV vulkan1.3)
 foreach(name tiled sum)
     twinq_embed_spirv(twinq_objects gemm_${name} ${name}.comp)
     twinq_embed_spirv(twinq_objects gemm_${name}_bound ${name}.comp DEFINES BOUND)

@@ -13,6 +13,6 @@ foreach(minor RANGE 6)
 endforeach()
 
 # NVIDIA's second cooperative matrix needs SPIR-V 1.6, which twinq does not compile GLSL to.
-twinq_embed_spirv(conformance_tests bfloat_matrix shaders/bfloat_matrix.comp TARGET_ENV vulkan1.3)
+twinq_embed_bfloat16_spirv(conformance_tests bfloat_matrix shaders/bfloat_matrix.comp TARGET_ENV vulkan1.3)
 
 target_link_libraries(conformance_tests PRIVATE ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})

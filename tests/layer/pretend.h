@@ -2,6 +2,7 @@
 #ifndef TWINQ_TESTS_PRETEND_H
 #define TWINQ_TESTS_PRETEND_H
 
+#include "backends/vulkan/newer_names.h"
 #include "layer/layer/layer.h"
 #include "support/folder.h"
 #include "support/kernels.h"

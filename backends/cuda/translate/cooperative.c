@@ -15,7 +15,7 @@ static const twq_matrix_shape offered[] = {
 };
 
 static bool is_available(const twq_matrix_shape *shape, uint32_t architecture) {
-    return shape->input_type != TWQ_TYPE_BF16 || architecture >= FIRST_BF16_ARCHITECTURE;
+    return shape->input_type != TWQ_TYPE_BF16 || translates_bf16(architecture);
 }
 
 size_t translate_matrix_shapes(uint32_t architecture, twq_matrix_shape *shapes, size_t capacity) {

@@ -94,5 +94,5 @@ twq_features translate_features(uint32_t architecture) {
         TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES | TWQ_FEATURE_MAXIMAL_RECONVERGENCE |
         TWQ_FEATURE_ZEROED_SHARED_MEMORY | TWQ_FEATURE_ALIASED_SHARED_MEMORY |
         TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS;
-    return features | (architecture >= FIRST_BF16_ARCHITECTURE ? TWQ_FEATURE_BFLOAT16 : 0);
+    return features | (translates_bf16(architecture) ? TWQ_FEATURE_BFLOAT16 : 0);
 }

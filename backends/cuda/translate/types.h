@@ -6,6 +6,10 @@
 
 enum { SUBGROUP_LANES = 32, WIDEST_ACCESS_BYTES = 16, FIRST_BF16_ARCHITECTURE = 80 };
 
+static inline bool translates_bf16(uint32_t architecture) {
+    return TWINQ_WITH_BFLOAT16 && architecture >= FIRST_BF16_ARCHITECTURE;
+}
+
 /* The shared_stride of a type that is the element of shared arrays with different strides. */
 #define MIXED_STRIDES UINT64_MAX
 

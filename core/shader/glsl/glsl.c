@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "shader/limits.h"
 #include "shader/record.h"
+#include "shader/sdk.h"
 
 /* The state behind glslang's #include callbacks. */
 typedef struct includer {
@@ -209,6 +210,7 @@ static bool line_has(const char *line, size_t length, const char *words) {
 /* Keeps the lines that say what is wrong, without glslang's labels and its closing count. */
 static twq_status fail_with_log(const char *log, const char *name) {
     static const char label[] = "ERROR: ";
+    TRY(sdk_check_glsl_log(log));
     error_set("%s", "");
     for (const char *line = log; *line; line += strspn(line, "\n")) {
         size_t length = strcspn(line, "\n");

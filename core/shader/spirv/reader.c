@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "shader/limits.h"
+#include "shader/sdk.h"
 #include "shader/spirv/decorations.h"
 #include "shader/spirv/spirv.h"
 
@@ -189,9 +190,20 @@ static twq_status read_header(bytes words, spirv_module *module) {
     return TWQ_OK;
 }
 
+/* A module opens with its capabilities. They are checked before SPIRV-Tools sees them, because it would call
+ * one that it does not know invalid. */
+static twq_status check_capabilities(const uint32_t *words, size_t word_count) {
+    const uint32_t declaration = 2 << SpvWordCountShift | SpvOpCapability;
+    for (size_t i = SPIRV_HEADER_WORDS; i + 1 < word_count && words[i] == declaration; i += 2) {
+        TRY(sdk_check_capability(words[i + 1]));
+    }
+    return TWQ_OK;
+}
+
 static twq_status parse(bytes words, bool only_semantic, spirv_module *module) {
     *module = (spirv_module){.words = words.data};
     TRY(read_header(words, module));
+    TRY(check_capabilities(module->words, words.size / sizeof(uint32_t)));
     TRY(read_instructions(module, words.size / sizeof(uint32_t), only_semantic));
     TRY(index_definitions(module));
     return spirv_read_decorations(module);

@@ -22,6 +22,14 @@ enum {
     SPIRV_VERSION_1_6 = 0x10600,
 };
 
+/* The headers of a build without bfloat16 do not have these. */
+#if !TWINQ_WITH_BFLOAT16
+#define SpvCapabilityBFloat16TypeKHR 5116
+#define SpvCapabilityBFloat16DotProductKHR 5117
+#define SpvCapabilityBFloat16CooperativeMatrixKHR 5118
+#define SpvFPEncodingBFloat16KHR 0
+#endif
+
 #define SPIRV_GLSL_SET "GLSL.std.450"
 
 /* The reader guarantees that an instruction has the operands that the grammar demands, that its strings end,
