@@ -176,6 +176,9 @@ typedef struct twq_gemm_choice {
  * choice is always the same. The first use of a kernel on a device loads or compiles it, and the call may
  * allocate scratch memory: see twq_gemm_get_choice for both.
  *
+ * Where the driver reports spills, the estimate of a kernel that spills counts 3 times, and once more for
+ * every 100 of twq_gemm_choice.spills. The call then also compiles the next kernels that could be better.
+ *
  * Gives TWQ_ERROR_UNSUPPORTED if the device cannot meet the demand in `units`, or if `kernel` names no choice
  * that fits, in which case the message lists the choices. Gives TWQ_ERROR_LIMIT if m, n or k is 2^31 or more,
  * or if the problem is past one of the limits of particular devices in docs/gemm.md.
@@ -205,8 +208,11 @@ TWQ_API twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *pr
  * forced by name, or if no CUDA kernel fits. A desc that forces a kernel lists only that one, and an empty
  * output has the single choice "empty".
  *
- * The call loads or compiles the kernel that it describes, so it also serves to do that ahead of time. Its
- * errors are those of twq_gemm, and TWQ_ERROR_INVALID for an `index` past the last choice.
+ * The call loads or compiles the kernel that it describes, so it also serves to do that ahead of time. Where
+ * the driver reports spills, it also compiles what twq_gemm needs to find choice 0. The other choices follow
+ * in the order of their estimates, whether they spill or not.
+ *
+ * Its errors are those of twq_gemm, and TWQ_ERROR_INVALID for an `index` past the last choice.
  *
  * Threads: safe. */
 TWQ_API twq_status twq_gemm_get_choice(twq_device *device, const twq_gemm_problem *problem, size_t index,

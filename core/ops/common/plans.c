@@ -75,6 +75,22 @@ const void *plan_list_at(const plan_list *list, size_t rank) {
     return item_at(list, rank);
 }
 
+static bool is_same_plan(const plan_header *one, const plan_header *other) {
+    return strcmp(one->name, other->name) == 0 && strcmp(one->suffix, other->suffix) == 0;
+}
+
+const void *plan_list_at_after(const plan_list *list, const plan_header *first, size_t rank) {
+    if (rank == 0) {
+        return first;
+    }
+    for (size_t earlier = 0; earlier < rank; earlier++) {
+        if (is_same_plan(item_at(list, earlier), first)) {
+            return item_at(list, rank);
+        }
+    }
+    return item_at(list, rank - 1);
+}
+
 twq_status plan_list_refuse_name(const plan_list *list, const char *forced) {
     error_set("no kernel named \"%s\" fits this problem on %s; the choices are", forced,
               list->device->info.id);

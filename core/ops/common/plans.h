@@ -12,7 +12,8 @@
  * so estimates from different sets are not compared. Of two equal estimates, the first offered wins.
  *
  * Every call of an operation plans afresh, so finding the best plan is plain arithmetic: it allocates no
- * memory, builds no kernel and formats no text. */
+ * memory, builds no kernel and formats no text. Only where the driver reports spills does an operation go on
+ * to look at the kernels: see spills.h. */
 #ifndef TWINQ_OPS_COMMON_PLANS_H
 #define TWINQ_OPS_COMMON_PLANS_H
 
@@ -73,6 +74,9 @@ static inline void plan_list_note_limit(plan_list *list, uint64_t limit, const c
 
 /* The plan of this rank in a list of all. Rank 0 is the best. */
 const void *plan_list_at(const plan_list *list, size_t rank);
+
+/* The plan of this rank in a list of all, if `first`, which is one of them, is moved ahead of the others. */
+const void *plan_list_at_after(const plan_list *list, const plan_header *first, size_t rank);
 
 /* Fails because no plan has the name `forced`. The message names those in `list`, a list of all. */
 twq_status plan_list_refuse_name(const plan_list *list, const char *forced);

@@ -2,12 +2,23 @@
 
 #include <inttypes.h>
 
-static void gather_plans(plan_list *plans, const gemm_problem *problem) {
+#include "ops/common/spills.h"
+#include "ops/gemm/pass.h"
+
+static void gather_plans(plan_list *plans, const void *problem) {
     for (const kernel_set *set; (set = plan_list_next_set(plans));) {
         if (set->gemm) {
             set->gemm->list(plans, problem);
         }
     }
+}
+
+static twq_status build_kernel(twq_device *device, const void *problem, const plan_header *plan,
+                               twq_kernel **kernel) {
+    gemm_launches launches;
+    TRY(gemm_describe(device, problem, (const gemm_plan *)plan, &launches));
+    *kernel = launches.kernel;
+    return TWQ_OK;
 }
 
 /* Explains why `plans`, a list with no forced name, is empty. */
@@ -41,12 +52,18 @@ static twq_status refuse(const twq_device *device, const gemm_problem *problem, 
     return status;
 }
 
-twq_status gemm_choose(const twq_device *device, const gemm_problem *problem, const char *forced,
-                       gemm_plan *best) {
+twq_status gemm_choose(twq_device *device, const gemm_problem *problem, const char *forced, gemm_plan *best) {
     plan_list plans;
     plan_list_begin_best(&plans, device, forced, &best->common, sizeof *best);
     gather_plans(&plans, problem);
-    return plans.count > 0 ? TWQ_OK : refuse(device, problem, forced);
+    if (plans.count == 0) {
+        return refuse(device, problem, forced);
+    }
+    if (forced || !device->reports_spills) {
+        return TWQ_OK;
+    }
+    plan_source source = {problem, sizeof *best, gather_plans, build_kernel};
+    return plan_avoid_spills(device, &source, &best->common);
 }
 
 twq_status gemm_list(const twq_device *device, const gemm_problem *problem, const char *forced,
@@ -57,19 +74,47 @@ twq_status gemm_list(const twq_device *device, const gemm_problem *problem, cons
     return plans->count > 0 ? TWQ_OK : refuse(device, problem, forced);
 }
 
-bool gemm_choose_for_group(const twq_device *device, const gemm_problem *problems, size_t count,
-                           const char *forced, gemm_plan *best) {
-    plan_list plans;
-    plan_list_begin_best(&plans, device, forced, &best->common, sizeof *best);
-    for (const kernel_set *set; (set = plan_list_next_set(&plans));) {
+typedef struct product_group {
+    const gemm_problem *problems;
+    size_t count;
+    const char *forced;
+} product_group;
+
+static void gather_group_plans(plan_list *plans, const void *products) {
+    const product_group *group = products;
+    for (const kernel_set *set; (set = plan_list_next_set(plans));) {
         if (!set->gemm) {
             continue;
         }
-        set->gemm->list_group(&plans, problems, count);
-        if (!forced) {
+        set->gemm->list_group(plans, group->problems, group->count);
+        if (!group->forced) {
             /* If the preferred set cannot group the products, they should run on it one by one. */
             break;
         }
     }
-    return plans.count > 0;
+}
+
+/* A planner describes only single products, so a group's plan is described for the first of them. */
+static twq_status build_group_kernel(twq_device *device, const void *products, const plan_header *plan,
+                                     twq_kernel **kernel) {
+    const gemm_problem *first = ((const product_group *)products)->problems;
+    gemm_plan alone = *(const gemm_plan *)plan;
+    alone.split_depth = round_up(first->k, alone.tile.k);
+    alone.pass[0] = 1;
+    alone.pass[1] = 1;
+    return build_kernel(device, first, &alone.common, kernel);
+}
+
+twq_status gemm_choose_for_group(twq_device *device, const gemm_problem *problems, size_t count,
+                                 const char *forced, gemm_plan *best, bool *found) {
+    product_group group = {problems, count, forced};
+    plan_list plans;
+    plan_list_begin_best(&plans, device, forced, &best->common, sizeof *best);
+    gather_group_plans(&plans, &group);
+    *found = plans.count > 0;
+    if (!*found || forced || !device->reports_spills) {
+        return TWQ_OK;
+    }
+    plan_source source = {&group, sizeof *best, gather_group_plans, build_group_kernel};
+    return plan_avoid_spills(device, &source, &best->common);
 }

@@ -5,17 +5,17 @@
 
 #include "ops/gemm/plan.h"
 
-/* Finds the best plan for a problem that is not empty. If there is none, the error says why. */
-twq_status gemm_choose(const twq_device *device, const gemm_problem *problem, const char *forced,
-                       gemm_plan *best);
+/* Finds the plan to run for a problem that is not empty. If there is none, the error says why. On a device
+ * that reports spills, this builds kernels. */
+twq_status gemm_choose(twq_device *device, const gemm_problem *problem, const char *forced, gemm_plan *best);
 
-/* Lists all the plans for such a problem, best first. The caller frees the list, even after a failure. */
+/* Lists all the plans for such a problem in the order of their estimates, and builds no kernel. The caller
+ * frees the list, even after a failure. */
 twq_status gemm_list(const twq_device *device, const gemm_problem *problem, const char *forced,
                      plan_list *plans);
 
-/* Finds the best plan that multiplies all the products of a group together. Returns false if
- * there is none. */
-bool gemm_choose_for_group(const twq_device *device, const gemm_problem *problems, size_t count,
-                           const char *forced, gemm_plan *best);
+/* Finds the plan that multiplies all the products of a group together, and says whether there is one. */
+twq_status gemm_choose_for_group(twq_device *device, const gemm_problem *problems, size_t count,
+                                 const char *forced, gemm_plan *best, bool *found);
 
 #endif

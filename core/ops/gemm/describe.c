@@ -7,11 +7,8 @@
 
 static twq_status describe_plan(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                                 twq_gemm_choice *choice, twq_occupancy *occupancy) {
-    const uint64_t first_product[GEMM_LEVELS] = {0};
-    gemm_pass pass;
-    gemm_make_pass(problem, plan, first_product, (twq_range){0}, &pass);
     gemm_launches launches;
-    TRY(plan->common.set->gemm->describe(device, &pass, plan, &launches));
+    TRY(gemm_describe(device, problem, plan, &launches));
     twq_kernel_info kernel = {.struct_size = sizeof kernel};
     TRY(twq_kernel_get_info(launches.kernel, &kernel));
 
@@ -37,6 +34,18 @@ static twq_status check_index(size_t index, size_t choice_count) {
     return TWQ_OK;
 }
 
+/* The plan that twq_gemm runs comes first, and the others follow in the order of their estimates. */
+static twq_status describe_listed(twq_device *device, const gemm_problem *problem, const char *forced,
+                                  const plan_list *plans, size_t index, twq_gemm_choice *choice,
+                                  twq_occupancy *occupancy) {
+    choice->choice_count = plans->count;
+    TRY(check_index(index, plans->count));
+    gemm_plan chosen;
+    TRY(gemm_choose(device, problem, forced, &chosen));
+    return describe_plan(device, problem, plan_list_at_after(plans, &chosen.common, index), choice,
+                         occupancy);
+}
+
 static twq_status describe_choice(twq_device *device, const gemm_arguments *arguments,
                                   const twq_gemm_desc *desc, size_t index, twq_gemm_choice *choice,
                                   twq_occupancy *occupancy) {
@@ -51,11 +60,7 @@ static twq_status describe_choice(twq_device *device, const gemm_arguments *argu
     plan_list plans;
     twq_status status = gemm_list(device, &problem, desc->kernel, &plans);
     if (status == TWQ_OK) {
-        choice->choice_count = plans.count;
-        status = check_index(index, plans.count);
-    }
-    if (status == TWQ_OK) {
-        status = describe_plan(device, &problem, plan_list_at(&plans, index), choice, occupancy);
+        status = describe_listed(device, &problem, desc->kernel, &plans, index, choice, occupancy);
     }
     plan_list_free(&plans);
     return status;

@@ -29,7 +29,7 @@ static twq_status keep_recipe(operation *work, twq_gemm_desc desc) {
 
 static twq_status lower(operation *work, const void *recipe, const void *arguments) {
     const twq_gemm_desc *desc = recipe;
-    const twq_device *device = queue_device(work->queue);
+    twq_device *device = queue_device(work->queue);
     gemm_job job;
     TRY(gemm_check(device, arguments, desc, &job.problem));
     if (work->recorded) {

@@ -103,8 +103,10 @@ static twq_status lower(operation *work, const void *recipe, const void *argumen
     if (group.count == 0) {
         return TWQ_OK;
     }
-    const twq_device *device = queue_device(work->queue);
-    if (!gemm_choose_for_group(device, group.problems, group.count, group.forced, &group.plan)) {
+    twq_device *device = queue_device(work->queue);
+    bool together = false;
+    TRY(gemm_choose_for_group(device, group.problems, group.count, group.forced, &group.plan, &together));
+    if (!together) {
         return lower_one_by_one(work, &group);
     }
     return operation_with_scratch(work, group.plan.common.scratch_bytes, write_together, &group,

@@ -107,6 +107,14 @@ gemm_problem gemm_multiplied_problem(const gemm_pass *pass, const gemm_plan *pla
     return sums;
 }
 
+twq_status gemm_describe(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                         gemm_launches *launches) {
+    const uint64_t first_product[GEMM_LEVELS] = {0};
+    gemm_pass pass;
+    gemm_make_pass(problem, plan, first_product, (twq_range){0}, &pass);
+    return plan->common.set->gemm->describe(device, &pass, plan, launches);
+}
+
 static twq_status lower_pass(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     const gemm_planner *planner = plan->common.set->gemm;
     if (gemm_repacks(plan)) {

@@ -46,6 +46,10 @@ static inline uint64_t gemm_pass_count(const gemm_problem *problem, const gemm_p
     return divide_up(problem->batches[0], plan->pass[0]) * divide_up(problem->batches[1], plan->pass[1]);
 }
 
+/* Describes the launches of a plan's first pass, and builds the kernel that multiplies. */
+twq_status gemm_describe(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                         gemm_launches *launches);
+
 /* Adds the launches of every pass of a plan to an operation. */
 twq_status gemm_lower(operation *work, const gemm_problem *problem, const gemm_plan *plan, twq_range scratch);
 
