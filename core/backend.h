@@ -58,18 +58,35 @@ typedef struct vendor_handles {
 
 /* ---- Drivers and devices ---- */
 
-/* How a streaming multiprocessor (SM) allocates its resources to workgroups, which the runtime
- * needs to compute occupancy. The SM's totals are in twq_device_info. All fields are zero if the
- * backend does not know them. */
+/* How a streaming multiprocessor (SM) allocates its resources to workgroups, which the runtime needs to
+ * compute occupancy. The SM's totals are in twq_device_info. A field is zero if the backend does not know it.
+ */
 typedef struct sm_model {
     /* The register file and the subgroup slots are divided evenly into this many partitions. */
     uint32_t partitions;
+    /* A subgroup takes this many of twq_device_info.sm_threads, even if it is smaller. */
+    uint32_t slot_threads;
     /* A subgroup's registers, counted over all its lanes, are rounded up to a multiple of this. */
     uint32_t register_granule;
     /* A workgroup's shared memory is rounded up to a multiple of this many bytes. */
     uint32_t shared_granule;
     /* The driver adds this many bytes of shared memory to each workgroup, before that rounding. */
     uint32_t shared_reserved;
+    /* twq_device_info.sm_groups counts barriers, which a workgroup of one subgroup does not need. */
+    bool groups_count_barriers;
+    /* SMs come in pairs, and a workgroup with no shared memory may spread over both. */
+    bool paired;
+
+    /* The rest tells the library's own kernels how large they may be. */
+
+    /* The most 32-bit registers that an invocation can have. It is 0 where every kernel fits. */
+    uint32_t invocation_registers;
+    /* It has that many only in the smallest subgroups, because the registers belong to the subgroup. */
+    bool prefers_small_subgroups;
+    /* A value that is the same in all invocations still takes a register in each. */
+    bool lacks_scalar_registers;
+    /* If not 0, each group of this many lanes holds a whole copy of a cooperative matrix A or B. */
+    uint32_t operand_lanes;
 } sm_model;
 
 /* A device that the backend could open. */
@@ -188,6 +205,8 @@ typedef struct kernel_report {
     twq_figure spills;
     /* How many workgroups fit on one SM, if the driver has an occupancy calculator. */
     twq_figure resident_groups;
+    /* How many subgroups fit on one SM, if the compiler says. It need not allow for every resource. */
+    twq_figure resident_subgroups;
 
     /* For a native kernel, the offset and size of each argument as the driver lays them out. The array stays
      * valid as long as the kernel does. */

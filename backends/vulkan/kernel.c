@@ -7,6 +7,7 @@
 #include "backends/vulkan/nesting.h"
 #include "backends/vulkan/profile.h"
 #include "backends/vulkan/robustness.h"
+#include "backends/vulkan/statistics.h"
 
 static twq_status check_count(const backend_device *device, const char *what, uint32_t count,
                               uint64_t limit) {

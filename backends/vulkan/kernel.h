@@ -38,8 +38,4 @@ twq_status vulkan_kernel_create(backend_device *device, const kernel_request *re
                                 backend_kernel **kernel, kernel_report *report);
 void vulkan_kernel_destroy(backend_kernel *kernel);
 
-/* Fills in the resource figures that the driver provides (statistics.c). The report's subgroup size must be
- * set already. */
-twq_status vulkan_kernel_statistics(const backend_kernel *kernel, kernel_report *report);
-
 #endif

@@ -1,20 +1,31 @@
-/* Reading a kernel's resource usage from the driver. Vulkan leaves the names and units of the statistics to
- * each driver, so this file has a table of those that twinq knows. */
-#include <string.h>
+#include "backends/vulkan/statistics.h"
 
 #include "backends/vulkan/device.h"
-#include "backends/vulkan/kernel.h"
+#include "base/ascii.h"
 
 /* How a driver's value must be converted to twinq's figure. */
 typedef enum statistic_unit {
     AS_REPORTED,
     LOW_WORD,        /* only the low 32 bits count; the others hold flags */
     PER_SUBGROUP,    /* it is per subgroup, and twinq's figure is per invocation */
+    HALVES,          /* it counts 16-bit registers */
+    QUADS,           /* it counts in fours: bytes in words, or registers in vectors */
+    QUADS_OF_HALVES, /* it counts vectors of four 16-bit registers, which add to the 32-bit ones */
+    INVOCATIONS,     /* it counts invocations, and twinq's figure counts subgroups */
+    AMD_SIMD_SLOTS,  /* it counts subgroups on one SIMD. On RDNA, a subgroup of 64 counts twice. */
+    /* Intel's driver lists the next two even where it does not fill them in, and they are then 0. */
+    INTEL_SCRATCH,   /* as PER_SUBGROUP */
     INTEL_REGISTERS, /* it counts a subgroup's registers, each as wide as the smallest subgroup */
+    /* It counts a subgroup's live values, in units of 8 words, before any is spilled. It serves where there
+     * is no count of registers. */
+    INTEL_PRESSURE,
 } statistic_unit;
+
+enum { INTEL_PRESSURE_WORDS = 8, RDNA_LANES = 32 };
 
 #define FIELD(field) offsetof(kernel_report, field)
 
+/* A driver's rows are applied in this order. */
 static const struct known_statistic {
     VkDriverId driver;
     statistic_unit unit;
@@ -25,18 +36,62 @@ static const struct known_statistic {
     {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Shared Memory Size", FIELD(shared_bytes)},
     {VK_DRIVER_ID_NVIDIA_PROPRIETARY, LOW_WORD, "Local Memory Size", FIELD(local_bytes)},
     {VK_DRIVER_ID_NVIDIA_PROPRIETARY, AS_REPORTED, "Binary Size", FIELD(binary_bytes)},
+
     {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "VGPRs", FIELD(registers)},
     {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "LDS size", FIELD(shared_bytes)},
     {VK_DRIVER_ID_MESA_RADV, PER_SUBGROUP, "Scratch size", FIELD(local_bytes)},
     {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "Code size", FIELD(binary_bytes)},
+    /* Scalar registers are spilled to vector registers, and not to memory. */
+    {VK_DRIVER_ID_MESA_RADV, AS_REPORTED, "Spilled VGPRs", FIELD(spills)},
+    {VK_DRIVER_ID_MESA_RADV, AMD_SIMD_SLOTS, "Subgroups per SIMD", FIELD(resident_subgroups)},
+
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, INTEL_PRESSURE, "Max live registers", FIELD(registers)},
     {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, INTEL_REGISTERS, "GRF registers", FIELD(registers)},
     {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Workgroup Memory Size", FIELD(shared_bytes)},
-    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, PER_SUBGROUP, "Scratch Memory Size", FIELD(local_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, INTEL_SCRATCH, "Scratch Memory Size", FIELD(local_bytes)},
     {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Code size", FIELD(binary_bytes)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Spills", FIELD(spills)},
+    {VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA, AS_REPORTED, "Spill Count", FIELD(spills)}, /* in Mesa 25.0 */
+
+    {VK_DRIVER_ID_MESA_NVK, AS_REPORTED, "Number of GPRs", FIELD(registers)},
+    {VK_DRIVER_ID_MESA_NVK, AS_REPORTED, "SLM size", FIELD(local_bytes)},
+    {VK_DRIVER_ID_MESA_NVK, AS_REPORTED, "Code size", FIELD(binary_bytes)},
+    {VK_DRIVER_ID_MESA_NVK, AS_REPORTED, "Spills to memory", FIELD(spills)},
+    {VK_DRIVER_ID_MESA_NVK, AS_REPORTED, "Max warps/SM", FIELD(resident_subgroups)},
+
+    {VK_DRIVER_ID_MESA_TURNIP, QUADS, "Registers used", FIELD(registers)},
+    {VK_DRIVER_ID_MESA_TURNIP, QUADS_OF_HALVES, "Half-registers used", FIELD(registers)},
+    {VK_DRIVER_ID_MESA_TURNIP, QUADS, "Code size", FIELD(binary_bytes)},
+    {VK_DRIVER_ID_MESA_TURNIP, AS_REPORTED, "STP Count", FIELD(spills)},
+    {VK_DRIVER_ID_MESA_TURNIP, AS_REPORTED, "Max Waves Per Core", FIELD(resident_subgroups)},
+
+    {DRIVER_ASAHI, HALVES, "GPRs", FIELD(registers)},
+    {DRIVER_ASAHI, AS_REPORTED, "Scratch", FIELD(local_bytes)},
+    {DRIVER_ASAHI, AS_REPORTED, "Code size", FIELD(binary_bytes)},
+    {DRIVER_ASAHI, AS_REPORTED, "Spills", FIELD(spills)},
+    {DRIVER_ASAHI, INVOCATIONS, "Threads", FIELD(resident_subgroups)},
 };
 
+bool vulkan_reports_spills(const vulkan_physical *physical) {
+    for (size_t i = 0; i < COUNT_OF(known_statistics); i++) {
+        if (known_statistics[i].driver == physical->v12.driverID &&
+            known_statistics[i].figure == FIELD(spills)) {
+            return physical->features.executables.pipelineExecutableInfo;
+        }
+    }
+    return false;
+}
+
+static twq_figure amd_subgroups(const vulkan_physical *physical, uint64_t slots, uint32_t subgroup_size) {
+    uint32_t simds = physical->amd_core.simdPerComputeUnit;
+    uint32_t slots_each = simds == RDNA_SIMDS ? subgroup_size / RDNA_LANES : 1;
+    return simds > 0 ? figure(slots / slots_each * simds, TWQ_ORIGIN_DRIVER) : (twq_figure){0};
+}
+
+/* `before` is what earlier statistics made of the figure. */
 static twq_figure convert(const vulkan_physical *physical, uint64_t value, statistic_unit unit,
-                          uint32_t subgroup_size) {
+                          uint32_t subgroup_size, twq_figure before) {
+    uint64_t intel_words = physical->described.info.min_subgroup_size;
     switch (unit) {
     case AS_REPORTED:
         return figure(value, TWQ_ORIGIN_DRIVER);
@@ -44,24 +99,51 @@ static twq_figure convert(const vulkan_physical *physical, uint64_t value, stati
         return figure((uint32_t)value, TWQ_ORIGIN_DRIVER);
     case PER_SUBGROUP:
         return figure(divide_up(value, subgroup_size), TWQ_ORIGIN_DRIVER);
+    case HALVES:
+        return figure(divide_up(value, 2), TWQ_ORIGIN_DRIVER);
+    case QUADS:
+        return figure(value * 4, TWQ_ORIGIN_DRIVER);
+    case QUADS_OF_HALVES:
+        return figure(before.value + value * 2, TWQ_ORIGIN_DRIVER);
+    case INVOCATIONS:
+        return figure(value / subgroup_size, TWQ_ORIGIN_DRIVER);
+    case AMD_SIMD_SLOTS:
+        return amd_subgroups(physical, value, subgroup_size);
+    case INTEL_SCRATCH:
+        return value > 0 ? figure(divide_up(value, subgroup_size), TWQ_ORIGIN_DRIVER) : before;
     case INTEL_REGISTERS:
-        return figure(divide_up(value * physical->described.info.min_subgroup_size, subgroup_size),
-                      TWQ_ORIGIN_COMPUTED);
+        return value > 0 ? figure(divide_up(value * intel_words, subgroup_size), TWQ_ORIGIN_COMPUTED)
+                         : before;
+    case INTEL_PRESSURE: {
+        uint64_t words = min_u64(value * INTEL_PRESSURE_WORDS, INTEL_SUBGROUP_REGISTERS * intel_words);
+        return value > 0 ? figure(divide_up(words, subgroup_size), TWQ_ORIGIN_COMPUTED) : before;
+    }
     }
     UNREACHABLE();
 }
 
-static void note_statistic(const vulkan_physical *physical, const VkPipelineExecutableStatisticKHR *given,
-                           kernel_report *report) {
-    if (given->format != VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR &&
-        given->format != VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR) {
-        return;
+static const VkPipelineExecutableStatisticKHR *
+find_integer(const VkPipelineExecutableStatisticKHR *statistics, uint32_t count, const char *name) {
+    for (const VkPipelineExecutableStatisticKHR *given = statistics; given < statistics + count; given++) {
+        bool is_integer = given->format == VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR ||
+                          given->format == VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR;
+        if (is_integer && ascii_equal(given->name, name)) {
+            return given;
+        }
     }
+    return NULL;
+}
+
+static void note_statistics(const vulkan_physical *physical,
+                            const VkPipelineExecutableStatisticKHR *statistics, uint32_t count,
+                            kernel_report *report) {
     for (size_t i = 0; i < COUNT_OF(known_statistics); i++) {
         const struct known_statistic *known = &known_statistics[i];
-        if (known->driver == physical->v12.driverID && strcmp(known->name, given->name) == 0) {
-            *(twq_figure *)((char *)report + known->figure) =
-                convert(physical, given->value.u64, known->unit, report->subgroup_size);
+        const VkPipelineExecutableStatisticKHR *given =
+            known->driver == physical->v12.driverID ? find_integer(statistics, count, known->name) : NULL;
+        if (given) {
+            twq_figure *noted = (twq_figure *)((char *)report + known->figure);
+            *noted = convert(physical, given->value.u64, known->unit, report->subgroup_size, *noted);
         }
     }
 }
@@ -90,8 +172,8 @@ static twq_status read_executable(const backend_kernel *kernel, kernel_report *r
     }
     twq_status status = VULKAN_CALL(device->vk, vkGetPipelineExecutableStatisticsKHR, device->handle,
                                     &executable, &count, statistics);
-    for (uint32_t i = 0; status == TWQ_OK && i < count; i++) {
-        note_statistic(&device->physical, &statistics[i], report);
+    if (status == TWQ_OK) {
+        note_statistics(&device->physical, statistics, count, report);
     }
     free(statistics);
     return status;

@@ -277,11 +277,12 @@ typedef struct twq_occupancy {
     /* The share of an SM's thread slots that those workgroups fill, from 0 to 1. */
     double occupancy;
     /* The size of the grid, divided by the number of workgroups that the whole device holds at once. Below 1,
-     * the launch leaves a part of the device idle. */
+     * the launch leaves a part of the device idle. It is NaN if twq_device_info.sm_count is unavailable. */
     double waves;
     /* The resource that limits `resident_groups`. */
     twq_limiter limiter;
-    /* The thread slots that one workgroup takes, rounded up to whole subgroups. */
+    /* The thread slots that one workgroup takes, rounded up to whole subgroups. Where a subgroup of any size
+     * takes a slot of the largest size, as on AMD, each counts as that large. */
     uint32_t group_threads;
     /* The registers that one workgroup takes, rounded up as the hardware allocates them. */
     uint32_t group_registers;

@@ -6,6 +6,11 @@
 #include "base/options.h"
 #include "runtime/kernel/kernel.h"
 
+twq_figure kernel_shared_bytes(const twq_kernel *kernel) {
+    twq_figure reported = kernel->report.shared_bytes;
+    return reported.origin ? reported : figure(kernel->interface.shared_bytes, TWQ_ORIGIN_REFLECTION);
+}
+
 twq_status twq_kernel_get_info(twq_kernel *kernel, twq_kernel_info *info) {
     REQUIRE(kernel);
     const shader_interface *interface = &kernel->interface;
@@ -21,8 +26,7 @@ twq_status twq_kernel_get_info(twq_kernel *kernel, twq_kernel_info *info) {
         .uses_addresses = interface->uses_addresses,
         .cached = !report->compiled,
         .registers = report->registers,
-        .shared_bytes = report->shared_bytes.origin ? report->shared_bytes
-                                                    : figure(interface->shared_bytes, TWQ_ORIGIN_REFLECTION),
+        .shared_bytes = kernel_shared_bytes(kernel),
         .local_bytes = report->local_bytes,
         .binary_bytes = report->binary_bytes,
         .spills = report->spills,

@@ -35,4 +35,7 @@ twq_status kernel_open(twq_device *device, const builtin_request *request, bool 
 /* Frees a built-in kernel, when its device is being freed. */
 void kernel_free_builtin(twq_kernel *kernel);
 
+/* The shared memory of one workgroup: the driver's figure, or else what the shader declares (info.c). */
+twq_figure kernel_shared_bytes(const twq_kernel *kernel);
+
 #endif

@@ -1,5 +1,7 @@
 /* Computing occupancy: how many workgroups of a kernel fit on one SM at once, and which
  * resource limits that number. */
+#include <math.h>
+
 #include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/kernel/kernel.h"
@@ -8,16 +10,51 @@ static bool known(twq_figure value) {
     return value.origin != TWQ_ORIGIN_UNAVAILABLE;
 }
 
+/* It takes either the driver's count of resident subgroups, or a whole model of the SM. */
 static bool can_compute(const twq_kernel *kernel) {
     const twq_device_info *info = &kernel->device->info;
-    return kernel->device->sm.partitions > 0 && kernel->report.subgroup_size > 0 &&
-           known(kernel->report.registers) && known(kernel->report.shared_bytes) && known(info->sm_count) &&
-           known(info->sm_threads) && known(info->sm_registers) && known(info->sm_shared_bytes);
+    const kernel_report *report = &kernel->report;
+    bool modelled = kernel->device->sm.partitions > 0 && known(report->registers) &&
+                    known(report->shared_bytes) && known(info->sm_registers) && known(info->sm_shared_bytes);
+    return report->subgroup_size > 0 && known(info->sm_threads) &&
+           (modelled || known(report->resident_subgroups));
 }
 
-/* How many times `each` goes into `total`. A workgroup that needs none of a resource is not limited by it. */
-static uint64_t how_many_fit(uint64_t total, uint64_t each) {
-    return each > 0 ? total / each : UINT32_MAX;
+static uint32_t in_granules(uint64_t amount, uint32_t granule) {
+    return (uint32_t)round_up(amount, max_u64(granule, 1));
+}
+
+/* How many times `each` goes into the `total` of this many SMs. There is no limit if the total is not known,
+ * or if none of it is needed. */
+static uint64_t how_many_fit(uint64_t sms, twq_figure total, uint64_t each) {
+    return known(total) && each > 0 ? sms * total.value / each : UINT64_MAX;
+}
+
+/* The workgroups that the registers of this many SMs allow. */
+static uint64_t register_bound(const twq_kernel *kernel, uint64_t sms, uint64_t subgroups,
+                               uint64_t subgroup_registers) {
+    /* What holds the driver's count below the other bounds can only be registers of some kind. */
+    uint64_t bound = how_many_fit(sms, kernel->report.resident_subgroups, subgroups);
+    uint64_t partitions = kernel->device->sm.partitions;
+    if (partitions == 0 || subgroup_registers == 0) {
+        return bound;
+    }
+    /* All of a subgroup's registers lie in one partition, so each partition's remainder is wasted. */
+    uint64_t partition_subgroups = kernel->device->info.sm_registers.value / partitions / subgroup_registers;
+    return min_u64(bound, sms * partitions * partition_subgroups / subgroups);
+}
+
+/* The resource with the least bound. A compiler that counts resident subgroups gives a kernel all the
+ * registers that the other limits leave. Its registers then tie with the true limit, and must lose. */
+static twq_limiter find_limiter(const uint64_t *bounds, bool registers_lose_ties) {
+    twq_limiter found = TWQ_LIMITER_THREADS;
+    for (twq_limiter other = TWQ_LIMITER_REGISTERS; other <= TWQ_LIMITER_GROUP_SLOTS; other++) {
+        bool wins_tie = registers_lose_ties && found == TWQ_LIMITER_REGISTERS;
+        if (bounds[other] < bounds[found] || (wins_tie && bounds[other] == bounds[found])) {
+            found = other;
+        }
+    }
+    return found;
 }
 
 static twq_occupancy compute(const twq_kernel *kernel, twq_size3 groups) {
@@ -27,36 +64,31 @@ static twq_occupancy compute(const twq_kernel *kernel, twq_size3 groups) {
     twq_size3 size = kernel->interface.workgroup_size;
     uint64_t subgroups = divide_up((uint64_t)size.x * size.y * size.z, report->subgroup_size);
     uint64_t subgroup_registers =
-        round_up(report->registers.value * report->subgroup_size, sm->register_granule);
+        in_granules(report->registers.value * report->subgroup_size, sm->register_granule);
     twq_occupancy result = {
-        .group_threads = (uint32_t)(subgroups * report->subgroup_size),
+        .group_threads = (uint32_t)(subgroups * max_u64(report->subgroup_size, sm->slot_threads)),
         .group_registers = (uint32_t)(subgroups * subgroup_registers),
         .group_shared_bytes =
-            (uint32_t)round_up(report->shared_bytes.value + sm->shared_reserved, sm->shared_granule),
+            in_granules(kernel_shared_bytes(kernel).value + sm->shared_reserved, sm->shared_granule),
     };
-    /* All of a subgroup's registers lie in one partition of the register file, so each
-     * partition's remainder is wasted. */
-    uint64_t partition_subgroups =
-        how_many_fit(info->sm_registers.value / sm->partitions, subgroup_registers);
-    /* How many workgroups each resource allows. The smallest of these is the limit. */
+    uint64_t sms = sm->paired && result.group_shared_bytes == 0 ? 2 : 1;
+    uint64_t group_slots = sm->groups_count_barriers && subgroups == 1 ? 0 : 1;
     const uint64_t bounds[] = {
-        [TWQ_LIMITER_NONE] = UINT64_MAX,
-        [TWQ_LIMITER_THREADS] = how_many_fit(info->sm_threads.value, result.group_threads),
-        [TWQ_LIMITER_REGISTERS] = how_many_fit(partition_subgroups * sm->partitions, subgroups),
-        [TWQ_LIMITER_SHARED_MEMORY] = how_many_fit(info->sm_shared_bytes.value, result.group_shared_bytes),
-        [TWQ_LIMITER_GROUP_SLOTS] = known(info->sm_groups) ? info->sm_groups.value : UINT64_MAX,
+        [TWQ_LIMITER_THREADS] = how_many_fit(sms, info->sm_threads, result.group_threads),
+        [TWQ_LIMITER_REGISTERS] = register_bound(kernel, sms, subgroups, subgroup_registers),
+        [TWQ_LIMITER_SHARED_MEMORY] = how_many_fit(sms, info->sm_shared_bytes, result.group_shared_bytes),
+        [TWQ_LIMITER_GROUP_SLOTS] = how_many_fit(sms, info->sm_groups, group_slots),
     };
-    for (twq_limiter limiter = 0; limiter < COUNT_OF(bounds); limiter++) {
-        if (bounds[limiter] < bounds[result.limiter]) {
-            result.limiter = limiter;
-        }
+    result.limiter = find_limiter(bounds, known(report->resident_subgroups));
+    double resident = (double)max_u64(bounds[result.limiter], 1) / (double)sms;
+    result.resident_groups = figure(max_u64((uint64_t)resident, 1), TWQ_ORIGIN_COMPUTED);
+    if (known(report->resident_groups)) {
+        result.resident_groups = report->resident_groups;
+        resident = (double)report->resident_groups.value;
     }
-    result.resident_groups = known(report->resident_groups)
-                                 ? report->resident_groups
-                                 : figure(max_u64(bounds[result.limiter], 1), TWQ_ORIGIN_COMPUTED);
-    double resident = (double)result.resident_groups.value;
     result.occupancy = resident * result.group_threads / (double)info->sm_threads.value;
-    result.waves = (double)groups.x * groups.y * groups.z / (resident * (double)info->sm_count.value);
+    double grid = (double)groups.x * groups.y * groups.z;
+    result.waves = known(info->sm_count) ? grid / (resident * (double)info->sm_count.value) : NAN;
     return result;
 }
 

@@ -8,6 +8,7 @@
 #include "measure/pair.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -154,6 +155,7 @@ enum {
     ROW_REGISTERS,
     ROW_SHARED,
     ROW_LOCAL,
+    ROW_SPILLS,
     ROW_BINARY,
     ROW_RESIDENT,
     ROW_OCCUPANCY,
@@ -170,6 +172,7 @@ static const struct {
     [ROW_REGISTERS] = {"registers per invocation", "registers"},
     [ROW_SHARED] = {"shared memory per group", "shared_bytes"},
     [ROW_LOCAL] = {"local memory per invocation", "local_bytes"},
+    [ROW_SPILLS] = {"spills", "spills"},
     [ROW_BINARY] = {"machine code", "binary_bytes"},
     [ROW_RESIDENT] = {"resident groups per SM", "resident_groups"},
     [ROW_OCCUPANCY] = {"theoretical occupancy", "occupancy"},
@@ -210,7 +213,7 @@ static void set_occupancy(column *c, const twq_occupancy *occupancy, bool has_gr
     set_cell(c, ROW_OCCUPANCY, format_short("%.0f%%", 100 * occupancy->occupancy),
              json_finite(occupancy->occupancy));
     set_cell(c, ROW_LIMITER, format_short("%s", limiter), json_string(limiter));
-    if (has_groups) {
+    if (has_groups && isfinite(occupancy->waves)) {
         set_cell(c, ROW_WAVES, number_text(occupancy->waves), json_finite(occupancy->waves));
     }
 }
@@ -223,6 +226,7 @@ static int fill_column(column *c, const target *t, const kernel_spec *spec, size
     set_figure(c, ROW_REGISTERS, info->registers, integer_text);
     set_figure(c, ROW_SHARED, info->shared_bytes, bytes_text);
     set_figure(c, ROW_LOCAL, info->local_bytes, bytes_text);
+    set_figure(c, ROW_SPILLS, info->spills, integer_text);
     set_figure(c, ROW_BINARY, info->binary_bytes, bytes_text);
     set_occupancy(c, &occupancy, spec->has_groups);
     return 0;
