@@ -1,5 +1,7 @@
 #include "shaders/common/spirv.h"
 
+#include "shaders/common/registers.h"
+
 twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel) {
     twq_constant constants[SPIRV_MAX_CONSTANTS];
     for (uint32_t id = 0; id < wanted->constant_count; id++) {
@@ -11,6 +13,7 @@ twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, tw
         .spirv_size = *wanted->module.size,
         .constants = constants,
         .constant_count = wanted->constant_count,
+        .subgroup_size = shader_subgroup_size(device),
         .label = wanted->label,
     };
     return builtin_get(device, &(builtin_request){.desc = desc}, kernel);

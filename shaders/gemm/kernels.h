@@ -1,37 +1,16 @@
-/* The host's view of the shaders in this folder: where each can run, its size on a device,
- * and building it. */
+/* The host's view of the shaders in this folder: where each can run, and building it. */
 #ifndef TWINQ_SHADERS_GEMM_KERNELS_H
 #define TWINQ_SHADERS_GEMM_KERNELS_H
 
 #include "ops/gemm/plan.h"
-#include "shaders/gemm/tuning.h"
+#include "shaders/gemm/geometry.h"
 
 /* The workgroup sizes of repack.comp and sum.comp. */
 enum { GEMM_REPACK_INVOCATIONS = 128, GEMM_SUM_INVOCATIONS = 64 };
 
-/* A variant, sized for one device and problem. */
-typedef struct gemm_shader_geometry {
-    const gemm_shader_variant *variant;
-    const twq_matrix_shape *fragment; /* NULL on the ordinary cores */
-    uint32_t alignment;               /* the bytes to which the inputs' rows are aligned: 16, 8 or 1 */
-    twq_shape tile;
-    uint32_t invocations;
-} gemm_shader_geometry;
-
-static inline bool gemm_shader_uses_matrix_units(const gemm_shader_variant *variant) {
-    return variant->family == GEMM_SHADER_KHR || variant->family == GEMM_SHADER_NV2;
-}
-
 /* Whether a family's shader is built for this type of input, and the device has the features
  * that it needs. */
 bool gemm_shader_is_available(const twq_device *device, gemm_shader_family family, twq_type type);
-
-/* The device's largest cooperative-matrix shape that the shaders can use for this problem, or NULL. */
-const twq_matrix_shape *gemm_shader_fragment(const twq_device *device, const gemm_problem *problem);
-
-/* Sets the tile and the invocations of a geometry whose other fields are set. Returns false if the variant
- * does not fit the device's limits. */
-bool gemm_shader_size(const twq_device *device, const gemm_problem *problem, gemm_shader_geometry *geometry);
 
 /* The SMs that the device has, or is assumed to have. */
 static inline uint64_t gemm_shader_sm_count(const twq_device *device) {

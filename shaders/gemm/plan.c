@@ -1,5 +1,6 @@
 /* Lists the plans for a problem or a group: each shader that fits the device, with the inputs as they are or
  * repacked, and with k whole or split. */
+#include "shaders/common/registers.h"
 #include "shaders/gemm/cost.h"
 #include "shaders/gemm/kernels.h"
 #include "shaders/gemm/planner.h"
@@ -11,6 +12,9 @@
 /* Older versions of lavapipe silently end an invocation's loops after 65,535 iterations in all. So on a CPU,
  * a workgroup takes at most this many steps of k. */
 enum { CPU_MAX_STEPS = 16384 };
+
+/* Added to an estimate, this puts a plan behind all the others. */
+#define LAST_RANK_MICROSECONDS 1e12
 
 /* What is worked out once for all the variants. */
 typedef struct problem_facts {
@@ -52,19 +56,27 @@ static twq_units units_of(const gemm_shader_variant *variant) {
     return gemm_shader_uses_matrix_units(variant) ? TWQ_UNITS_MATRIX : TWQ_UNITS_ORDINARY;
 }
 
+static double handicap(const twq_device *device, const gemm_shader_variant *variant) {
+    return variant->use == FOR_FEW_REGISTERS && !shader_has_register_budget(device) ? LAST_RANK_MICROSECONDS
+                                                                                    : 0;
+}
+
 /* Whether the device can run the variant on rows with this alignment, and the caller's options allow it. */
 static bool is_usable(const problem_facts *facts, const gemm_shader_variant *variant, uint32_t alignment) {
-    if ((facts->device->info.type == TWQ_DEVICE_CPU && !variant->on_cpus) ||
+    if ((facts->device->info.type == TWQ_DEVICE_CPU && variant->use != FOR_ALL) ||
         !gemm_allows(facts->problem, units_of(variant), variant->family != GEMM_SHADER_NV2) ||
         !gemm_shader_is_available(facts->device, variant->family, facts->problem->a.type)) {
         return false;
     }
     switch (variant->family) {
     case GEMM_SHADER_KHR:
+    case GEMM_SHADER_LEAN_KHR:
         return facts->has_addresses && facts->fragment;
     case GEMM_SHADER_NV2:
         return facts->has_addresses && facts->fragment && alignment == GEMM_VECTOR_BYTES;
     case GEMM_SHADER_TILED:
+    case GEMM_SHADER_LEAN_TILED:
+    case GEMM_SHADER_DOT:
         return facts->has_addresses;
     case GEMM_SHADER_BOUND:
         return true;
@@ -139,7 +151,10 @@ static uint64_t max_products(const twq_device_info *info, const gemm_problem *pr
 static uint64_t max_span(const twq_device_info *info, const gemm_shader_variant *variant) {
     switch (variant->family) {
     case GEMM_SHADER_KHR:
+    case GEMM_SHADER_LEAN_KHR:
     case GEMM_SHADER_TILED:
+    case GEMM_SHADER_LEAN_TILED:
+    case GEMM_SHADER_DOT:
         return 0;
     case GEMM_SHADER_NV2:
         return INT32_MAX;
@@ -168,7 +183,8 @@ static void offer(plan_list *plans, const problem_facts *facts, gemm_plan *plan)
         plan_list_note_limit(plans, depth_limit, "of k without scratch memory to split it");
         return;
     }
-    plan->common.microseconds = gemm_shader_cost(facts->device, facts->problem, plan);
+    plan->common.microseconds =
+        gemm_shader_cost(facts->device, facts->problem, plan) + handicap(facts->device, plan->variant);
     gemm_offer(plans, facts->problem, plan);
 }
 
@@ -194,6 +210,9 @@ static void list(plan_list *plans, const gemm_problem *problem) {
     problem_facts facts = gather_facts(plans->device, problem, 1);
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
+        if (!plan_list_wants(plans, handicap(plans->device, variant))) {
+            continue;
+        }
         gemm_plan plan;
         if (begin_plan(&facts, variant, facts.alignment, &plan)) {
             offer_whole_and_split(plans, &facts, &plan);
@@ -224,7 +243,8 @@ static void offer_for_group(plan_list *plans, const gemm_problem *problems, size
     if (work.max_depth > max_depth(plans->device, plan->tile) || work.workgroups > INT32_MAX) {
         return;
     }
-    plan->common.microseconds = gemm_shader_group_cost(plans->device, problems, plan, &work);
+    plan->common.microseconds =
+        gemm_shader_group_cost(plans->device, problems, plan, &work) + handicap(plans->device, plan->variant);
     plan->common.scratch_bytes = gemm_allows_scratch(problems) ? gemm_shader_table_bytes(count) : 0;
     gemm_offer_for_group(plans, problems, plan);
 }
@@ -236,9 +256,10 @@ static void list_group(plan_list *plans, const gemm_problem *problems, size_t co
     problem_facts facts = gather_facts(plans->device, problems, count);
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
-        bool reads_tables = variant->family == GEMM_SHADER_KHR || variant->family == GEMM_SHADER_TILED;
+        bool reads_tables = variant->family != GEMM_SHADER_NV2 && variant->family != GEMM_SHADER_BOUND;
         gemm_plan plan;
-        if (reads_tables && begin_plan(&facts, variant, facts.alignment, &plan)) {
+        if (reads_tables && plan_list_wants(plans, handicap(plans->device, variant)) &&
+            begin_plan(&facts, variant, facts.alignment, &plan)) {
             offer_for_group(plans, problems, count, &plan);
         }
     }

@@ -1,24 +1,39 @@
-/* The figures were fitted on an H100 under Vulkan. They serve for every device, since only the order
- * of the estimates matters. Few workgroups are resident because that driver gives an SM only 48 KiB
- * of shared memory. */
+/* The times and rates were fitted on an H100 under Vulkan. They serve for every device, since only the order
+ * of the estimates matters. Few workgroups are resident because that driver gives an SM only 48 KiB of shared
+ * memory.
+ *
+ * The rates of the lean and dot variants have not been measured. They put a lean variant below the pipelined
+ * one of its size. The counts of registers were fitted to what
+ * Mesa's compilers report for AMD and Intel. */
 #include "shaders/gemm/tuning.h"
 
 /* clang-format off */
 const gemm_shader_variant gemm_shader_variants[] = {
-    /* name          family             grid    part  step  repacks  on CPUs  resident  rate */
-    {"khr_huge",     GEMM_SHADER_KHR,    2,  4, 4, 4,  2,   true,    false,   1,        1150},
-    {"khr_large",    GEMM_SHADER_KHR,    2,  2, 4, 4,  2,   true,    true,    2,         735},
-    {"khr_long",     GEMM_SHADER_KHR,    2,  4, 4, 2,  4,   false,   false,   1,         900},
-    {"khr_medium",   GEMM_SHADER_KHR,    2,  2, 2, 2,  4,   false,   false,   2,         420},
-    {"khr_deep",     GEMM_SHADER_KHR,    2,  2, 2, 2,  8,   false,   false,   1,         480},
-    {"khr_small",    GEMM_SHADER_KHR,    2,  2, 1, 1,  8,   false,   true,    2,         205},
-    {"khr_wide",     GEMM_SHADER_KHR,    1,  4, 1, 1, 16,   false,   false,   1,         245},
-    {"khr_tall",     GEMM_SHADER_KHR,    4,  1, 1, 1, 16,   false,   false,   1,         245},
-    {"nv2_large",    GEMM_SHADER_NV2,    2,  4, 4, 2,  4,   true,    false,   1,         680},
-    {"tiled_large",  GEMM_SHADER_TILED, 16, 16, 8, 8,  8,   false,   false,   2,         110},
-    {"tiled_medium", GEMM_SHADER_TILED,  8, 16, 8, 4, 16,   false,   true,    3,          80},
-    {"tiled_wide",   GEMM_SHADER_TILED,  4, 16, 4, 4, 32,   false,   true,    2,          45},
-    {"bound",        GEMM_SHADER_BOUND,  8, 16, 8, 4, 16,   false,   true,    3,          40},
+    /* name               family                  grid    part  step  repacks  use                resident  rate */
+    {"khr_huge",          GEMM_SHADER_KHR,         2,  4, 4, 4,  2,   true,    FOR_GPUS,          1,        1150},
+    {"khr_large",         GEMM_SHADER_KHR,         2,  2, 4, 4,  2,   true,    FOR_ALL,           2,         735},
+    {"khr_long",          GEMM_SHADER_KHR,         2,  4, 4, 2,  4,   false,   FOR_GPUS,          1,         900},
+    {"khr_medium",        GEMM_SHADER_KHR,         2,  2, 2, 2,  4,   false,   FOR_GPUS,          2,         420},
+    {"khr_deep",          GEMM_SHADER_KHR,         2,  2, 2, 2,  8,   false,   FOR_GPUS,          1,         480},
+    {"khr_small",         GEMM_SHADER_KHR,         2,  2, 1, 1,  8,   false,   FOR_ALL,           2,         205},
+    {"khr_wide",          GEMM_SHADER_KHR,         1,  4, 1, 1, 16,   false,   FOR_GPUS,          1,         245},
+    {"khr_tall",          GEMM_SHADER_KHR,         4,  1, 1, 1, 16,   false,   FOR_GPUS,          1,         245},
+    {"nv2_large",         GEMM_SHADER_NV2,         2,  4, 4, 2,  4,   true,    FOR_GPUS,          1,         680},
+    {"tiled_large",       GEMM_SHADER_TILED,      16, 16, 8, 8,  8,   false,   FOR_GPUS,          2,         110},
+    {"tiled_medium",      GEMM_SHADER_TILED,       8, 16, 8, 4, 16,   false,   FOR_ALL,           3,          80},
+    {"tiled_wide",        GEMM_SHADER_TILED,       4, 16, 4, 4, 32,   false,   FOR_ALL,           2,          45},
+    {"lean_khr_large",    GEMM_SHADER_LEAN_KHR,   16, 16, 8, 8,  2,   true,    FOR_FEW_REGISTERS, 2,         450},
+    {"lean_khr_medium",   GEMM_SHADER_LEAN_KHR,    8, 16, 8, 4,  2,   true,    FOR_FEW_REGISTERS, 2,         320},
+    {"lean_khr_small",    GEMM_SHADER_LEAN_KHR,    8, 16, 4, 2,  4,   false,   FOR_FEW_REGISTERS, 2,         160},
+    {"lean_khr_wide",     GEMM_SHADER_LEAN_KHR,    4, 32, 4, 2,  4,   false,   FOR_FEW_REGISTERS, 1,         160},
+    {"lean_tiled_large",  GEMM_SHADER_LEAN_TILED, 16, 16, 8, 8,  8,   false,   FOR_FEW_REGISTERS, 2,          70},
+    {"lean_tiled_medium", GEMM_SHADER_LEAN_TILED,  8, 16, 8, 4, 16,   false,   FOR_FEW_REGISTERS, 3,          55},
+    {"lean_tiled_wide",   GEMM_SHADER_LEAN_TILED,  4, 16, 4, 4, 32,   false,   FOR_FEW_REGISTERS, 2,          30},
+    {"dot_large",         GEMM_SHADER_DOT,        16, 16, 8, 8, 32,   false,   FOR_FEW_REGISTERS, 2,         200},
+    {"dot_medium",        GEMM_SHADER_DOT,         8, 16, 8, 4, 64,   false,   FOR_FEW_REGISTERS, 3,         150},
+    {"dot_wide",          GEMM_SHADER_DOT,         4, 16, 4, 4, 64,   false,   FOR_FEW_REGISTERS, 2,          80},
+    {"bound",             GEMM_SHADER_BOUND,       8, 16, 8, 4, 16,   false,   FOR_ALL,           3,          40},
+    {"bound_small",       GEMM_SHADER_BOUND,       8, 16, 4, 4, 16,   false,   FOR_FEW_REGISTERS, 3,          25},
 };
 /* clang-format on */
 const size_t gemm_shader_variant_count = COUNT_OF(gemm_shader_variants);
@@ -35,6 +50,11 @@ const gemm_shader_tuning gemm_shader_tuned = {
 
     .assumed_gpu_sms = 32,
     .assumed_cpu_cores = 8,
+
+    .other_registers = 42,
+    .uniform_registers = 30,
+    .lean_other_registers = 38,
+    .aligning_registers = 4,
 
     .min_split_steps = 4,
     .nv2_unrolled_steps = 8,

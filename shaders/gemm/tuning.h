@@ -6,16 +6,29 @@
 #include "ops/gemm/problem.h"
 
 typedef enum gemm_shader_family {
-    GEMM_SHADER_KHR,   /* khr.comp, on the matrix units through VK_KHR_cooperative_matrix */
-    GEMM_SHADER_NV2,   /* nv2.comp, the same through VK_NV_cooperative_matrix2 */
-    GEMM_SHADER_TILED, /* tiled.comp, on the ordinary cores */
-    GEMM_SHADER_BOUND, /* tiled.comp with bindings in place of addresses, for a bare Vulkan 1.2 device */
+    GEMM_SHADER_KHR,        /* khr.comp, on the matrix units through VK_KHR_cooperative_matrix */
+    GEMM_SHADER_LEAN_KHR,   /* lean_khr.comp, the same in fewer registers */
+    GEMM_SHADER_NV2,        /* nv2.comp, the same through VK_NV_cooperative_matrix2 */
+    GEMM_SHADER_TILED,      /* tiled.comp, on the ordinary cores */
+    GEMM_SHADER_LEAN_TILED, /* lean_tiled.comp, the same in fewer registers */
+    GEMM_SHADER_DOT,        /* lean_tiled.comp with dot-product instructions */
+    GEMM_SHADER_BOUND,      /* tiled.comp with bindings in place of addresses, for a bare Vulkan 1.2 device */
 } gemm_shader_family;
+
+/* The devices that a variant is meant for. */
+typedef enum gemm_shader_use {
+    FOR_ALL,  /* even on a CPU, it differs enough from the others to be worth compiling */
+    FOR_GPUS, /* a CPU is not offered it */
+    /* GPUs that have a register budget. The others list it last, so it runs there only if it is forced. */
+    FOR_FEW_REGISTERS,
+} gemm_shader_use;
 
 /* A kernel that multiplies, described so that it scales to any device.
  *
  * On the matrix units, a workgroup is a grid of subgroups, and sizes count fragments of the device's shape.
- * On the ordinary cores, it is a grid of invocations, and sizes count single elements. */
+ * On the ordinary cores, it is a grid of invocations, and sizes count single elements. A lean variant on
+ * the matrix units gives its grid and part in that way too, and geometry.c divides the tile among subgroups.
+ */
 typedef struct gemm_shader_variant {
     const char *name;
     gemm_shader_family family;
@@ -23,8 +36,8 @@ typedef struct gemm_shader_variant {
     uint32_t part_m, part_n; /* the part of the tile that each of them computes */
     uint32_t step_k;         /* the depth of one step, if shared memory allows that much */
     bool repacks;            /* it is fast enough that repacking unaligned inputs can pay */
-    bool on_cpus;            /* on a CPU, it differs enough from the others to be worth compiling */
-    uint32_t resident;       /* the workgroups that an SM holds at once */
+    gemm_shader_use use;
+    uint32_t resident; /* the workgroups that an SM holds at once */
     /* The multiply-adds per cycle of an SM that is full. On the matrix units, this is for 16-bit inputs. */
     uint32_t rate;
 } gemm_shader_variant;
@@ -50,6 +63,13 @@ typedef struct gemm_shader_tuning {
     /* For a device that does not report its SMs. */
     uint32_t assumed_gpu_sms;
     uint32_t assumed_cpu_cores;
+
+    /* The registers that an invocation needs besides those for sums and inputs: addresses, counters and
+     * temporaries. With a pipeline, a device that lacks scalar registers needs `uniform_registers` more. */
+    uint32_t other_registers;
+    uint32_t uniform_registers;
+    uint32_t lean_other_registers;
+    uint32_t aligning_registers; /* more, if the rows are not aligned to 16 bytes */
 
     uint32_t min_split_steps;    /* a split covers at least this many steps of k */
     uint32_t nv2_unrolled_steps; /* the steps of k in one iteration of nv2.comp's main loop */

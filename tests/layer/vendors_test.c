@@ -247,6 +247,7 @@ static void check_radv(fixture *f) {
     ASSERT_FIGURE(wide.info.shared_bytes, 1024, DRIVER);
     ASSERT_FIGURE(wide.info.local_bytes, 160, DRIVER);
     ASSERT_FIGURE(wide.info.binary_bytes, 2200, DRIVER);
+    ASSERT_FIGURE(wide.info.spills, 2, DRIVER);
     /* 84 registers take 88, so a SIMD holds 5 waves and the unit 10: two groups of 4. */
     ASSERT_FIGURE(wide.occupancy.resident_groups, 2, COMPUTED);
     cr_assert_eq(wide.occupancy.limiter, TWQ_LIMITER_REGISTERS);
@@ -254,6 +255,9 @@ static void check_radv(fixture *f) {
 
     usage narrow = usage_of(f, 48, 32);
     ASSERT_FIGURE(narrow.info.local_bytes, 320, DRIVER);
+    /* A subgroup of 32 takes a whole slot, of which the unit has 32. It holds 20 of these, in 10 groups. */
+    ASSERT_FIGURE(narrow.occupancy.resident_groups, 10, COMPUTED);
+    cr_assert_eq(narrow.occupancy.occupancy, 20.0 / 32);
     cr_assert(narrow.info.subgroup_size == 32 && seen.required_subgroup_size == 32 && !seen.full_subgroups);
 }
 
@@ -268,7 +272,7 @@ Test(vendors, radv_statistics_are_read) {
                                                      {"Code size", 2200},
                                                      {"LDS size", 1024},
                                                      {"Scratch size", 10240},
-                                                     {"Subgroups per SIMD", 5},
+                                                     {"Subgroups per SIMD", 10},
                                                      {0}};
     script.statistics = statistics;
     run_on(radeon, extensions, check_radv);
@@ -306,7 +310,16 @@ static void check_intel(fixture *f) {
     ASSERT_FIGURE(found.info.shared_bytes, 1024, DRIVER);
     ASSERT_FIGURE(found.info.local_bytes, 128, DRIVER);
     ASSERT_FIGURE(found.info.binary_bytes, 4800, DRIVER);
+    ASSERT_FIGURE(found.info.spills, 3, DRIVER);
     cr_assert_eq(found.occupancy.resident_groups.origin, TWQ_ORIGIN_UNAVAILABLE);
+
+    /* The driver leaves these two at 0 where it does not fill them in. */
+    static const pretended_statistic partial[] = {
+        {"Scratch Memory Size", 0}, {"GRF registers", 0}, {"Max live registers", 98}, {0}};
+    script.statistics = partial;
+    found = usage_of(f, 128, 16);
+    ASSERT_FIGURE(found.info.registers, 49, COMPUTED);
+    cr_assert_eq(found.info.local_bytes.origin, TWQ_ORIGIN_UNAVAILABLE);
 
     script.statistics = NULL;
     found = usage_of(f, 32, 0);
@@ -342,8 +355,28 @@ static void check_nvidia(fixture *f) {
     usage found = usage_of(f, 32, 0);
     ASSERT_FIGURE(found.info.registers, 32, DRIVER);
     ASSERT_FIGURE(found.info.local_bytes, 112, DRIVER);
+    cr_assert_eq(found.info.spills.origin, TWQ_ORIGIN_UNAVAILABLE);
     ASSERT_FIGURE(found.occupancy.resident_groups, 16, COMPUTED);
     cr_assert_eq(found.occupancy.limiter, TWQ_LIMITER_GROUP_SLOTS);
+}
+
+/* The lean kernels' shallow steps would have the best estimate for so short a k. */
+static void check_lean_is_last(fixture *f) {
+    trial test;
+    trial_open(
+        f, &(trial_desc){.shape = {32, 64, 4}, .type = TWQ_TYPE_I8, .alpha = 1, .units = TWQ_UNITS_ORDINARY},
+        &test);
+    cr_assert_not_null(strstr(choice_of(f, &test.problem, 0).name, "tiled_"));
+    cr_assert_null(strstr(choice_of(f, &test.problem, 0).name, "lean_"));
+    test.desc.kernel = "lean_tiled_wide";
+    cr_assert_str_eq(choice_of(f, &test.problem, 0).name, "lean_tiled_wide");
+    trial_close(&test);
+}
+
+Test(vendors, with_ample_registers_lean_kernels_run_only_if_forced) {
+    script.edit = edit_discrete;
+    script.skips_shaders = true;
+    pretend_run(check_lean_is_last);
 }
 
 Test(vendors, nvidia_ampere_statistics_are_read) {

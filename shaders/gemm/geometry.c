@@ -1,0 +1,193 @@
+#include "shaders/gemm/geometry.h"
+
+#include "shaders/common/registers.h"
+#include "shaders/gemm/params.h"
+
+/* The limits that the shaders' code sets. */
+enum {
+    MIN_FRAGMENT_SIDE = 8,
+    MAX_FRAGMENT_SIDE = 32,
+    MIN_INVOCATIONS = 32,
+    MIN_PIPELINED_SLICES = 2,
+    MIN_TILE_SIDE = GEMM_VECTOR_BYTES, /* one 16-byte load of the narrowest type */
+    WORD_BYTES = 4,
+    PARKED_BYTES = sizeof(gemm_task) + 16, /* see parking.glsl */
+};
+
+static bool is_usable_side(uint32_t side) {
+    return side >= MIN_FRAGMENT_SIDE && side <= MAX_FRAGMENT_SIDE && (side & (side - 1)) == 0;
+}
+
+static uint32_t volume(const twq_matrix_shape *shape) {
+    return shape ? shape->m * shape->n * shape->k : 0;
+}
+
+const twq_matrix_shape *gemm_shader_fragment(const twq_device *device, const gemm_problem *problem) {
+    const twq_matrix_shape *best = NULL;
+    for (size_t index = 0; index < device->info.matrix_shape_count; index++) {
+        const twq_matrix_shape *shape = &device->info.matrix_shapes[index];
+        if (shape->input_type == problem->a.type && shape->sum_type == problem->sum_type &&
+            is_usable_side(shape->m) && is_usable_side(shape->n) && is_usable_side(shape->k) &&
+            volume(shape) > volume(best)) {
+            best = shape;
+        }
+    }
+    return best;
+}
+
+/* The shared memory that fragments.glsl takes for one step of one input. A fragment's row takes 16 bytes even
+ * if it has only 8, and each row of the step ends with 16 bytes of padding. */
+static uint64_t khr_input_bytes(uint64_t rows, uint64_t columns, uint32_t fragment_columns,
+                                uint32_t element_bytes) {
+    uint64_t spread = fragment_columns * element_bytes < GEMM_VECTOR_BYTES ? 2 : 1;
+    return rows * (columns * element_bytes * spread + GEMM_VECTOR_BYTES);
+}
+
+/* The shared memory of a kernel on the matrix units. nv2.comp declares none, but its driver needs as much as
+ * khr.comp. */
+static uint64_t matrix_shared_bytes(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    const twq_matrix_shape *fragment = geometry->fragment;
+    twq_shape tile = geometry->tile;
+    uint32_t size = problem->a.element_bytes;
+    uint64_t a = problem->a.transposed ? khr_input_bytes(tile.k, tile.m, fragment->m, size)
+                                       : khr_input_bytes(tile.m, tile.k, fragment->k, size);
+    uint64_t b = problem->b.transposed ? khr_input_bytes(tile.n, tile.k, fragment->k, size)
+                                       : khr_input_bytes(tile.k, tile.n, fragment->n, size);
+    /* The epilogue reuses the memory for one row of fragments from each subgroup, with padded rows. */
+    uint64_t epilogue_row = tile.n * WORD_BYTES + (uint64_t)geometry->grid_n * 2 * GEMM_VECTOR_BYTES;
+    return max_u64(a + b, (uint64_t)geometry->grid_m * fragment->m * epilogue_row);
+}
+
+static uint64_t shared_bytes(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    uint64_t elements = geometry->tile.k * (geometry->tile.m + geometry->tile.n);
+    switch (geometry->variant->family) {
+    case GEMM_SHADER_KHR:
+    case GEMM_SHADER_NV2:
+        return matrix_shared_bytes(problem, geometry);
+    case GEMM_SHADER_LEAN_KHR:
+        return matrix_shared_bytes(problem, geometry) + PARKED_BYTES;
+    case GEMM_SHADER_TILED:
+    case GEMM_SHADER_BOUND:
+        return 2 * elements * WORD_BYTES; /* two stages, widened to the sums' type */
+    case GEMM_SHADER_LEAN_TILED:
+        return elements * WORD_BYTES + PARKED_BYTES;
+    case GEMM_SHADER_DOT:
+        return elements * problem->a.element_bytes + PARKED_BYTES;
+    }
+    UNREACHABLE();
+}
+
+/* The registers of an invocation that hold its share of a step on its way from memory. */
+static uint64_t fetch_registers(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    uint64_t depth_bytes = geometry->tile.k * problem->a.element_bytes;
+    uint64_t round_bytes = (uint64_t)geometry->invocations * GEMM_VECTOR_BYTES;
+    uint64_t chunks = divide_up(geometry->tile.m * depth_bytes, round_bytes) +
+                      divide_up(geometry->tile.n * depth_bytes, round_bytes);
+    return chunks * (GEMM_VECTOR_BYTES / WORD_BYTES) * (geometry->alignment == 1 ? 2 : 1);
+}
+
+/* The registers of an invocation that hold the inputs which are being multiplied. */
+static uint64_t operand_registers(const twq_device *device, const gemm_problem *problem,
+                                  const gemm_shader_geometry *geometry) {
+    uint64_t part_m = geometry->tile.m / geometry->grid_m;
+    uint64_t part_n = geometry->tile.n / geometry->grid_n;
+    const twq_matrix_shape *fragment = geometry->fragment;
+    if (!fragment) {
+        return part_m + part_n;
+    }
+    uint64_t lanes = device->sm.operand_lanes ? device->sm.operand_lanes : shader_subgroup_size(device);
+    uint64_t depth_words = fragment->k * problem->a.element_bytes / WORD_BYTES;
+    /* lean_khr.comp holds one fragment of A at a time. */
+    uint64_t rows = gemm_shader_is_lean(geometry->variant) ? fragment->m : part_m;
+    /* An input whose rows do not run along k is loaded one element at a time, and packed. */
+    uint64_t packed_inputs = problem->a.transposed + !problem->b.transposed;
+    return (rows + part_n) * depth_words / lanes + packed_inputs * WORD_BYTES / problem->a.element_bytes;
+}
+
+/* An estimate of the registers that an invocation needs. */
+static uint64_t registers(const twq_device *device, const gemm_problem *problem,
+                          const gemm_shader_geometry *geometry) {
+    const gemm_shader_tuning *tuned = &gemm_shader_tuned;
+    uint64_t sums = geometry->tile.m * geometry->tile.n / geometry->invocations;
+    uint64_t operands = operand_registers(device, problem, geometry);
+    uint64_t fetched = fetch_registers(problem, geometry);
+    uint64_t aligning = geometry->alignment < GEMM_VECTOR_BYTES ? tuned->aligning_registers : 0;
+    if (gemm_shader_is_lean(geometry->variant)) {
+        return sums + max_u64(operands, fetched) + aligning + tuned->lean_other_registers;
+    }
+    /* A pipeline holds two slices of operands, and the next step. */
+    uint64_t uniforms = device->sm.lacks_scalar_registers ? tuned->uniform_registers : 0;
+    return sums + 2 * operands + fetched + aligning + uniforms + tuned->other_registers;
+}
+
+static bool fits(const twq_device *device, const gemm_problem *problem,
+                 const gemm_shader_geometry *geometry) {
+    if (shared_bytes(problem, geometry) > device->info.max_shared_bytes) {
+        return false;
+    }
+    return !shader_has_register_budget(device) ||
+           registers(device, problem, geometry) <= shader_register_budget(device, geometry->invocations);
+}
+
+/* Divides a lean variant's tile among subgroups, whatever their size and the fragments' shape. The parts are
+ * as square as can be, so that each fragment is used most often. Returns false if a part is less than a
+ * fragment. */
+static bool divide_tile(uint32_t subgroup_size, gemm_shader_geometry *geometry) {
+    const twq_matrix_shape *fragment = geometry->fragment;
+    twq_shape part = geometry->tile;
+    for (uint32_t threads = subgroup_size; threads < geometry->invocations; threads *= 2) {
+        bool halves_n = part.n > fragment->n && (part.n >= part.m || part.m == fragment->m);
+        *(halves_n ? &part.n : &part.m) /= 2;
+    }
+    if (part.m < fragment->m || part.n < fragment->n || subgroup_size > geometry->invocations) {
+        return false;
+    }
+    geometry->grid_m = (uint32_t)(geometry->tile.m / part.m);
+    geometry->grid_n = (uint32_t)(geometry->tile.n / part.n);
+    return true;
+}
+
+/* Sets the workgroup and the tile at its full depth. */
+static bool size_tile(const twq_device *device, gemm_shader_geometry *geometry) {
+    const gemm_shader_variant *variant = geometry->variant;
+    const twq_matrix_shape *fragment = geometry->fragment;
+    geometry->grid_m = variant->grid_m;
+    geometry->grid_n = variant->grid_n;
+    geometry->invocations = variant->grid_m * variant->grid_n;
+    twq_shape *tile = &geometry->tile;
+    if (!fragment || gemm_shader_is_lean(variant)) {
+        *tile =
+            twq_mnk((uint64_t)variant->grid_m * variant->part_m, (uint64_t)variant->grid_n * variant->part_n,
+                    (uint64_t)variant->step_k * (fragment ? fragment->k : 1));
+        return !fragment || divide_tile(shader_subgroup_size(device), geometry);
+    }
+    uint64_t most = device->info.type == TWQ_DEVICE_CPU ? gemm_shader_tuned.cpu_max_fragments : UINT64_MAX;
+    geometry->invocations *= shader_subgroup_size(device);
+    tile->m = max_u64(variant->grid_m * min_u64(variant->part_m, most) * fragment->m, MIN_TILE_SIDE);
+    tile->n = max_u64(variant->grid_n * min_u64(variant->part_n, most) * fragment->n, MIN_TILE_SIDE);
+    tile->k = min_u64(variant->step_k, most) * fragment->k;
+    return true;
+}
+
+bool gemm_shader_size(const twq_device *device, const gemm_problem *problem, gemm_shader_geometry *geometry) {
+    const twq_device_info *info = &device->info;
+    if (!size_tile(device, geometry) || geometry->invocations < MIN_INVOCATIONS ||
+        geometry->invocations > info->max_invocations || geometry->invocations > info->max_workgroup_size.x) {
+        return false;
+    }
+    bool lean = gemm_shader_is_lean(geometry->variant);
+    uint64_t slice_depth = geometry->fragment ? geometry->fragment->k : 1;
+    uint64_t min_depth = max_u64(slice_depth * (lean ? 1 : MIN_PIPELINED_SLICES),
+                                 GEMM_VECTOR_BYTES / problem->a.element_bytes);
+    uint64_t *depth = &geometry->tile.k;
+    *depth = max_u64(*depth, min_depth);
+    if ((geometry->fragment || lean) && geometry->alignment == 1 && *depth > min_depth) {
+        *depth /= 2; /* an unaligned load in flight takes twice the registers */
+    }
+    for (; *depth >= min_depth; *depth /= 2) {
+        if (fits(device, problem, geometry)) {
+            return true;
+        }
+    }
+    return false;
+}
