@@ -1,0 +1,87 @@
+"""The library's own kernels on AMD's and Intel's compilers: no spills, and the right instructions.
+
+With TWINQ_TEST_EVERY_KERNEL=1, it builds every choice in every layout and alignment, which takes far longer.
+"""
+
+import itertools
+import os
+import unittest
+
+import mesa
+
+TYPES = ("f16", "bf16", "f32", "i8")
+LAYOUTS = ("nn", "nt", "tn", "tt")
+# Large, middling, small, one row and few columns, a long k, and rows that are aligned to 8 bytes or to less.
+SHAPES = ("4096 4096 4096", "512 512 512", "64 64 256", "1 4096 4096", "4096 8 4096", "128 128 65536")
+UNALIGNED_SHAPES = ("1028 1028 1028", "1032 1032 1032", "2049 2047 2045", "131 67 259")
+
+# The instruction that a large GEMM must multiply with, where the GPU has one for the type. RADV offers bf16
+# matrices only from RDNA4 on.
+MATRIX_INSTRUCTIONS = {
+    "rdna3": {"f16": "v_wmma_f32_16x16x16_f16", "i8": "v_wmma_i32_16x16x16_iu8"},
+    "rdna4": {
+        "f16": "v_wmma_f32_16x16x16_f16",
+        "bf16": "v_wmma_f32_16x16x16_bf16",
+        "i8": "v_wmma_i32_16x16x16_iu8",
+    },
+    "arc": dict.fromkeys(("f16", "bf16", "i8"), "dpas"),
+    "battlemage": dict.fromkeys(("f16", "bf16", "i8"), "dpas"),
+}
+DOT_INSTRUCTIONS = {"rdna2": {"i8": "v_dot4"}, "iris-xe": {"i8": "dp4a"}}
+PRINT_CODE = {"RADV_DEBUG": "asm", "INTEL_DEBUG": "cs"}
+
+
+def problems_for(gpu_number: int) -> list[str]:
+    if os.environ.get("TWINQ_TEST_EVERY_KERNEL"):
+        shapes = (SHAPES[0], *UNALIGNED_SHAPES[:3])
+        every = itertools.product(TYPES, shapes, LAYOUTS, ["every"])
+        grouped = itertools.product(TYPES, SHAPES + UNALIGNED_SHAPES, LAYOUTS, ["grouped"])
+        return [" ".join(problem) for problem in (*every, *grouped)]
+    # The largest shape has the largest kernels, so it takes every layout. The others take one each, in turn.
+    problems = [f"{kind} {SHAPES[0]} {layout} best" for kind in TYPES for layout in LAYOUTS]
+    others = [(shape, "best") for shape in SHAPES[1:] + UNALIGNED_SHAPES]
+    others += [(SHAPES[1], "grouped"), (UNALIGNED_SHAPES[2], "grouped")]
+    for (row, kind), (column, (shape, form)) in itertools.product(enumerate(TYPES), enumerate(others)):
+        problems.append(f"{kind} {shape} {LAYOUTS[(gpu_number + row + column) % len(LAYOUTS)]} {form}")
+    return problems
+
+
+class Gemm(unittest.TestCase):
+    def check_gpu(self, gpu: str) -> None:
+        lines, _ = mesa.build_gemms(gpu, problems_for((mesa.AMD + mesa.INTEL).index(gpu)))
+        built = {line["built"]: line["spills"] for line in lines if "built" in line}
+        self.assertGreater(len(built), len(TYPES) * len(LAYOUTS))
+        self.assertEqual({label: spills for label, spills in built.items() if spills != 0}, {})
+
+        first_choices = {line["problem"]: line for line in reversed(lines) if "problem" in line}
+        for problem, choice in first_choices.items():
+            has_matrices = problem.split()[0] in MATRIX_INSTRUCTIONS.get(gpu, {})
+            self.assertEqual(choice["matrix_units"], has_matrices, f"{problem} runs {choice['kernel']}")
+
+        for kind, instruction in {**MATRIX_INSTRUCTIONS, **DOT_INSTRUCTIONS}.get(gpu, {}).items():
+            _, code = mesa.build_gemms(gpu, [f"{kind} {SHAPES[0]} nn best"], PRINT_CODE)
+            self.assertTrue(instruction in code, f"{kind} does not use {instruction}")
+
+        copy, _ = mesa.inspect(gpu, mesa.ROOT / "shaders/copy.comp")
+        self.assertEqual(copy["spills"]["value"], 0)
+
+    def test_vega(self) -> None:
+        self.check_gpu("vega")
+
+    def test_rdna2(self) -> None:
+        self.check_gpu("rdna2")
+
+    def test_rdna3(self) -> None:
+        self.check_gpu("rdna3")
+
+    def test_rdna4(self) -> None:
+        self.check_gpu("rdna4")
+
+    def test_iris_xe(self) -> None:
+        self.check_gpu("iris-xe")
+
+    def test_arc(self) -> None:
+        self.check_gpu("arc")
+
+    def test_battlemage(self) -> None:
+        self.check_gpu("battlemage")
