@@ -70,6 +70,7 @@ static uint64_t shared_bytes(const gemm_problem *problem, const gemm_shader_geom
     case GEMM_SHADER_BOUND:
         return 2 * elements * WORD_BYTES; /* two stages, widened to the sums' type */
     case GEMM_SHADER_LEAN_TILED:
+    case GEMM_SHADER_LEAN_BOUND:
         return elements * WORD_BYTES + PARKED_BYTES;
     case GEMM_SHADER_DOT:
         return elements * problem->a.element_bytes + PARKED_BYTES;
@@ -115,9 +116,12 @@ static uint64_t registers(const twq_device *device, const gemm_problem *problem,
     if (gemm_shader_is_lean(geometry->variant)) {
         return sums + max_u64(operands, fetched) + aligning + tuned->lean_other_registers;
     }
+    if (device->sm.lacks_scalar_registers) {
+        return UINT64_MAX; /* a pipelined kernel's uniform values alone would take half of Intel's registers
+                            */
+    }
     /* A pipeline holds two slices of operands, and the next step. */
-    uint64_t uniforms = device->sm.lacks_scalar_registers ? tuned->uniform_registers : 0;
-    return sums + 2 * operands + fetched + aligning + uniforms + tuned->other_registers;
+    return sums + 2 * operands + fetched + aligning + tuned->other_registers;
 }
 
 static bool fits(const twq_device *device, const gemm_problem *problem,

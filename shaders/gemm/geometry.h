@@ -22,7 +22,11 @@ static inline bool gemm_shader_uses_matrix_units(const gemm_shader_variant *vari
 /* Whether the variant has no pipeline, and so needs few registers. */
 static inline bool gemm_shader_is_lean(const gemm_shader_variant *variant) {
     return variant->family == GEMM_SHADER_LEAN_KHR || variant->family == GEMM_SHADER_LEAN_TILED ||
-           variant->family == GEMM_SHADER_DOT;
+           variant->family == GEMM_SHADER_DOT || variant->family == GEMM_SHADER_LEAN_BOUND;
+}
+
+static inline bool gemm_shader_is_bound(const gemm_shader_variant *variant) {
+    return variant->family == GEMM_SHADER_BOUND || variant->family == GEMM_SHADER_LEAN_BOUND;
 }
 
 /* The device's largest cooperative-matrix shape that the shaders can use for this problem, or NULL. */

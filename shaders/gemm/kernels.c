@@ -18,6 +18,7 @@ EMBEDDED(gemm_nv2_bf16);
 EMBEDDED(gemm_tiled);
 EMBEDDED(gemm_tiled_bound);
 EMBEDDED(gemm_lean_tiled);
+EMBEDDED(gemm_lean_tiled_bound);
 EMBEDDED(gemm_dot_i8);
 EMBEDDED(gemm_sum);
 EMBEDDED(gemm_sum_bound);
@@ -39,7 +40,7 @@ typedef struct shader_module {
 /* The module that multiplies each type of input in each family. Where there is none, the entry
  * has no code. */
 /* clang-format off */
-static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_BOUND + 1] = {
+static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_LEAN_BOUND + 1] = {
     [TWQ_TYPE_F16] = {
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_f16), KHR_FEATURES | TWQ_FEATURE_FLOAT16},
         [GEMM_SHADER_LEAN_KHR] = {BUILTIN_CODE(gemm_lean_khr_f16), KHR_FEATURES | TWQ_FEATURE_FLOAT16},
@@ -47,6 +48,7 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_BOUND + 1] = 
         [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_LEAN_TILED] = {BUILTIN_CODE(gemm_lean_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
+        [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
     [TWQ_TYPE_BF16] = {
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_bf16), KHR_FEATURES | TWQ_FEATURE_BFLOAT16},
@@ -55,11 +57,13 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_BOUND + 1] = 
         [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_LEAN_TILED] = {BUILTIN_CODE(gemm_lean_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
+        [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
     [TWQ_TYPE_F32] = {
         [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_LEAN_TILED] = {BUILTIN_CODE(gemm_lean_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
+        [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
     [TWQ_TYPE_I8] = {
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_i8), KHR_FEATURES | TWQ_FEATURE_INT8},
@@ -68,6 +72,7 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_BOUND + 1] = 
         [GEMM_SHADER_LEAN_TILED] = {BUILTIN_CODE(gemm_lean_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_DOT] = {BUILTIN_CODE(gemm_dot_i8), ADDRESS_FEATURES | TWQ_FEATURE_INTEGER_DOT},
         [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
+        [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
 };
 /* clang-format on */
@@ -135,6 +140,7 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
     case GEMM_SHADER_LEAN_TILED:
     case GEMM_SHADER_DOT:
     case GEMM_SHADER_BOUND:
+    case GEMM_SHADER_LEAN_BOUND:
         constants[GEMM_ID_TILED_PART_M] = variant->part_m;
         break;
     }

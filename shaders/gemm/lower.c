@@ -18,8 +18,7 @@ typedef struct pending_launch {
 } pending_launch;
 
 static bool is_bound(const gemm_plan *plan) {
-    const gemm_shader_variant *variant = plan->variant;
-    return variant->family == GEMM_SHADER_BOUND;
+    return gemm_shader_is_bound(plan->variant);
 }
 
 /* The planner has made sure that every number fits its field. */

@@ -79,6 +79,7 @@ static bool is_usable(const problem_facts *facts, const gemm_shader_variant *var
     case GEMM_SHADER_DOT:
         return facts->has_addresses;
     case GEMM_SHADER_BOUND:
+    case GEMM_SHADER_LEAN_BOUND:
         return true;
     }
     return false;
@@ -159,6 +160,7 @@ static uint64_t max_span(const twq_device_info *info, const gemm_shader_variant 
     case GEMM_SHADER_NV2:
         return INT32_MAX;
     case GEMM_SHADER_BOUND:
+    case GEMM_SHADER_LEAN_BOUND:
         /* A matrix's binding starts at an aligned offset before it, and ends at a whole word after it. */
         return min_u64(info->max_binding_bytes, MAX_ROW_OFFSET) - info->binding_alignment - GEMM_VECTOR_BYTES;
     }
@@ -256,7 +258,7 @@ static void list_group(plan_list *plans, const gemm_problem *problems, size_t co
     problem_facts facts = gather_facts(plans->device, problems, count);
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
-        bool reads_tables = variant->family != GEMM_SHADER_NV2 && variant->family != GEMM_SHADER_BOUND;
+        bool reads_tables = variant->family != GEMM_SHADER_NV2 && !gemm_shader_is_bound(variant);
         gemm_plan plan;
         if (reads_tables && plan_list_wants(plans, handicap(plans->device, variant)) &&
             begin_plan(&facts, variant, facts.alignment, &plan)) {

@@ -33,7 +33,7 @@ const gemm_shader_variant gemm_shader_variants[] = {
     {"dot_medium",        GEMM_SHADER_DOT,         8, 16, 8, 4, 64,   false,   FOR_FEW_REGISTERS, 3,         150},
     {"dot_wide",          GEMM_SHADER_DOT,         4, 16, 4, 4, 64,   false,   FOR_FEW_REGISTERS, 2,          80},
     {"bound",             GEMM_SHADER_BOUND,       8, 16, 8, 4, 16,   false,   FOR_ALL,           3,          40},
-    {"bound_small",       GEMM_SHADER_BOUND,       8, 16, 4, 4, 16,   false,   FOR_FEW_REGISTERS, 3,          25},
+    {"lean_bound",        GEMM_SHADER_LEAN_BOUND,  8, 16, 8, 4, 16,   false,   FOR_FEW_REGISTERS, 3,          25},
 };
 /* clang-format on */
 const size_t gemm_shader_variant_count = COUNT_OF(gemm_shader_variants);
@@ -52,7 +52,6 @@ const gemm_shader_tuning gemm_shader_tuned = {
     .assumed_cpu_cores = 8,
 
     .other_registers = 42,
-    .uniform_registers = 30,
     .lean_other_registers = 38,
     .aligning_registers = 4,
 

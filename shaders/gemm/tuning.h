@@ -13,6 +13,7 @@ typedef enum gemm_shader_family {
     GEMM_SHADER_LEAN_TILED, /* lean_tiled.comp, the same in fewer registers */
     GEMM_SHADER_DOT,        /* lean_tiled.comp with dot-product instructions */
     GEMM_SHADER_BOUND,      /* tiled.comp with bindings in place of addresses, for a bare Vulkan 1.2 device */
+    GEMM_SHADER_LEAN_BOUND, /* lean_tiled.comp with bindings */
 } gemm_shader_family;
 
 /* The devices that a variant is meant for. */
@@ -65,9 +66,8 @@ typedef struct gemm_shader_tuning {
     uint32_t assumed_cpu_cores;
 
     /* The registers that an invocation needs besides those for sums and inputs: addresses, counters and
-     * temporaries. With a pipeline, a device that lacks scalar registers needs `uniform_registers` more. */
+     * temporaries. */
     uint32_t other_registers;
-    uint32_t uniform_registers;
     uint32_t lean_other_registers;
     uint32_t aligning_registers; /* more, if the rows are not aligned to 16 bytes */
 

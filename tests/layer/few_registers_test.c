@@ -80,7 +80,7 @@ static void check_ordinary_cores(fixture *f) {
     check_forced(f, ragged(TWQ_TYPE_F16, 1), "lean_tiled_wide");
     check_split(f, ragged(TWQ_TYPE_F16, 1), "lean_tiled_wide+split");
     check_group(f, ragged(TWQ_TYPE_F32, 4), "lean_tiled_wide");
-    check_forced(f, ragged(TWQ_TYPE_F16, 8), "bound_small");
+    check_forced(f, ragged(TWQ_TYPE_F16, 8), "lean_bound");
 }
 
 static void check_dot_products(fixture *f) {
@@ -96,8 +96,10 @@ static void check_dot_products(fixture *f) {
 static void check_first_choice(fixture *f, twq_type type, twq_units units, const char *expected) {
     twq_buffer *inputs = make_buffer(f, NULL, 16 * MIB);
     twq_buffer *output = make_buffer(f, NULL, 16 * MIB);
-    twq_gemm_desc desc = {sizeof desc, .a = {twq_whole(inputs), type}, .b = {twq_whole(inputs), type, 1},
-                          .out = {twq_whole(output), type}, .units = units};
+    twq_matrix input = {.range = twq_whole(inputs), .type = type};
+    twq_gemm_desc desc = {.struct_size = sizeof desc, .a = input, .b = input, .out = input, .units = units};
+    desc.b.transposed = 1;
+    desc.out.range = twq_whole(output);
     twq_gemm_problem problem = {twq_mnk(2048, 2048, 2048), 1, 0, &desc};
     cr_assert_str_eq(choice_of(f, &problem, 0).name, expected);
 }

@@ -19,7 +19,7 @@ INTEL = ("iris-xe", "arc", "battlemage")
 def run(
     gpu: str, command: Iterable[str | Path], lines: Iterable[str] = (), debug: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a command with `lines` as its input. No cache is used, so a driver's `debug` output is complete."""
+    """Runs a command with `lines` as its input. It uses no cache, so `debug` output is complete."""
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "TWINQ_CACHE_DIR": cache, "MESA_SHADER_CACHE_DISABLE": "true"}
         return subprocess.run(

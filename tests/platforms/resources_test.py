@@ -2,7 +2,7 @@
 
 import re
 import unittest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mesa
 
@@ -30,9 +30,8 @@ class Compiled:
         options += [f"--subgroup-size={subgroup_size}"] if subgroup_size else []
         self.result, self.output = mesa.inspect(gpu, mesa.FOLDER / "pressure.comp", options, debug)
 
-    def figure(self, name: str) -> Any:
-        """twinq's figure, or None if it is unavailable."""
-        return (self.result[name] or {}).get("value")
+    def figure(self, name: str) -> int:
+        return int(self.result[name]["value"])
 
     def printed(self, pattern: str) -> int:
         """The driver's figure, which stands at the # of the pattern. Its own shaders are printed first."""
@@ -78,8 +77,8 @@ class Resources(unittest.TestCase):
                     self.assertGreater(heavy.figure("spills"), 0)
                 self.assertEqual(heavy.figure("spills"), heavy.printed(" #:\\d+ spills:fills"))
                 # The driver lists a size of scratch memory, and leaves it at 0.
-                self.assertIsNone(heavy.figure("local_bytes"))
-                self.assertIsNone(heavy.figure("resident_groups"))
+                self.assertIsNone(heavy.result["local_bytes"])
+                self.assertIsNone(heavy.result["resident_groups"])
 
     def test_nvk(self) -> None:
         for load in LOADS:
@@ -97,7 +96,7 @@ class Resources(unittest.TestCase):
             self.assertEqual(kernel.figure("binary_bytes"), 4 * kernel.printed(" # dwords"))
             self.assertEqual(kernel.figure("spills") > 0, load == SPILLING)
             self.assertEqual(kernel.result["occupancy"], kernel.printed(" # max_waves") / 16)
-            self.assertIsNone(kernel.figure("local_bytes"))
+            self.assertIsNone(kernel.result["local_bytes"])
 
     def test_asahi(self) -> None:
         for load in LOADS:
@@ -105,4 +104,6 @@ class Resources(unittest.TestCase):
             self.assertEqual(kernel.figure("registers"), (kernel.printed(" # gprs") + 1) // 2)
             self.assertEqual(kernel.figure("local_bytes"), kernel.printed(" # scratch"))
             self.assertEqual(kernel.figure("spills"), kernel.printed(" #:\\d+ spills:fills"))
-            self.assertEqual(kernel.figure("resident_groups"), kernel.printed(" # threads") // load.invocations)
+            self.assertEqual(
+                kernel.figure("resident_groups"), kernel.printed(" # threads") // load.invocations
+            )
