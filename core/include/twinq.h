@@ -8,7 +8,7 @@
  * effect, except that a call which creates an object sets its result to NULL. Any call may give
  * TWQ_ERROR_INVALID, run out of memory, find its device lost or meet a driver error, so each call's comment
  * names only the errors that are particular to it. The library never aborts. It prints only about a trace
- * that the environment variable `TWINQ_TRACE` asked for.
+ * or a tuning file that the environment variables `TWINQ_TRACE` and `TWINQ_TUNING` asked for.
  *
  * Pointers: a call copies all that it is given by pointer before it returns, strings and arrays included. The
  * exceptions are twq_buffer_desc.host_memory and the program's own objects that it asks twinq to wrap.
@@ -47,5 +47,6 @@
 #include "twinq/kernel.h"
 #include "twinq/queue.h"
 #include "twinq/trace.h"
+#include "twinq/tuning.h"
 
 #endif

@@ -325,7 +325,7 @@ FIELD(twq_gemm_problem, alpha, 24);
 FIELD(twq_gemm_problem, beta, 32);
 FIELD(twq_gemm_problem, desc, 40);
 
-SIZE(twq_gemm_choice, 216);
+SIZE(twq_gemm_choice, 224);
 FIELD(twq_gemm_choice, struct_size, 0);
 FIELD(twq_gemm_choice, name, 8);
 FIELD(twq_gemm_choice, choice_count, 72);
@@ -341,6 +341,13 @@ FIELD(twq_gemm_choice, registers, 152);
 FIELD(twq_gemm_choice, shared_bytes, 168);
 FIELD(twq_gemm_choice, local_bytes, 184);
 FIELD(twq_gemm_choice, spills, 200);
+FIELD(twq_gemm_choice, tuning, 216);
+
+SIZE(twq_tuning_info, 536);
+FIELD(twq_tuning_info, struct_size, 0);
+FIELD(twq_tuning_info, entry_count, 8);
+FIELD(twq_tuning_info, skipped_count, 16);
+FIELD(twq_tuning_info, skip_reason, 24);
 
 SIZE(twq_vulkan_device, 56);
 FIELD(twq_vulkan_device, struct_size, 0);

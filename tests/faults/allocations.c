@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/os/thread.h"
+#include "support/folder.h"
 #include "support/kernels.h"
 
 static _Thread_local size_t countdown; /* each allocation decrements it, and the one that makes it 0 fails */
@@ -111,6 +112,20 @@ static bool check_attempt(attempt *state, twq_status status, bool until_undistur
 
 enum { SIDE = 24, ELEMENTS = SIDE * SIDE };
 
+/* Leaves the device with an entry for the problem. */
+static void tune(twq_device *device, twq_gemm_problem problem) {
+    twq_gemm_choice choice = {.struct_size = sizeof choice};
+    SURVIVE(twq_gemm_get_choice(device, &problem, 0, &choice, NULL));
+    twq_gemm_desc desc = *problem.desc;
+    desc.kernel = choice.name;
+    problem.desc = &desc;
+    twq_tuning_info info = {.struct_size = sizeof info};
+    SURVIVE(twq_gemm_save_tuning(device, &problem, "tuning", "a new file"));
+    SURVIVE(twq_gemm_save_tuning(device, &problem, "tuning", "the same entry again"));
+    SURVIVE(twq_device_load_tuning(device, "tuning", &info));
+    cr_assert_eq(info.entry_count, 1);
+}
+
 static void multiply(twq_device *device, twq_queue *queue) {
     float values[ELEMENTS];
     twq_buffer *buffers[2] = {0};
@@ -124,8 +139,7 @@ static void multiply(twq_device *device, twq_queue *queue) {
     twq_gemm_problem problem = {twq_mnk(SIDE, SIDE, SIDE), 1, 0, desc};
     SURVIVE(twq_gemm(queue, problem.shape, 1, 0, desc));
     SURVIVE(twq_gemm_grouped(queue, &problem, 1));
-    SURVIVE(twq_gemm_get_choice(device, &problem, 0,
-                                &(twq_gemm_choice){.struct_size = sizeof(twq_gemm_choice)}, NULL));
+    tune(device, problem);
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
     SURVIVE(twq_graph_create(device, NULL, &graph, &recorder));
@@ -223,6 +237,8 @@ static void fail_everything(twq_backend backend) {
     cr_assert_gt(failures_injected, 200);
     cr_assert_eq(live_count, 0, "%zu allocations leaked", live_count);
 }
+
+TestSuite(allocations, .init = folder_enter, .fini = folder_leave);
 
 Test(allocations, each_may_fail_cuda) {
     fail_everything(TWQ_BACKEND_CUDA);

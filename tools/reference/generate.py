@@ -12,7 +12,7 @@ from page import Page
 ROOT = Path(__file__).resolve().parents[2]
 
 # The order in which a newcomer meets the headers. Any others follow in alphabetical order.
-READING_ORDER = ["twinq", "base", "context", "device", "buffer", "kernel", "queue", "graph", "gemm"]
+READING_ORDER = ["twinq", "base", "context", "device", "buffer", "kernel", "queue", "graph", "gemm", "tuning"]
 
 
 def reading_place(path: Path) -> tuple[int, Path]:

@@ -17,7 +17,7 @@
  * saturated to the output's type.
  *
  * The same call gives the same bits on every run on one device, because the sums are added in a fixed order.
- * Another device, kernel, alignment or version of twinq may round floats differently. */
+ * Another device, driver, kernel, alignment, tuning file or version of twinq may round floats differently. */
 #ifndef TWINQ_GEMM_H
 #define TWINQ_GEMM_H
 
@@ -133,6 +133,17 @@ typedef struct twq_gemm_problem {
     const twq_gemm_desc *desc; /* The matrices and the options. It must not be NULL. */
 } twq_gemm_problem;
 
+/* What the device's tuning file does for a problem: see twq_device_load_tuning. Since 0.2. */
+typedef uint64_t twq_tuning_use;
+enum {
+    /* The device has no entry for the problem, or the desc forces a kernel. */
+    TWQ_TUNING_NONE = 0,
+    /* Choice 0 is the kernel that the problem's entry names. */
+    TWQ_TUNING_APPLIED = 1,
+    /* The entry's kernel cannot take these matrices, so the choices are ranked as if there were no entry. */
+    TWQ_TUNING_UNFIT = 2,
+};
+
 /* One way to run a problem: a kernel, with any launches that must come before or after it. docs/gemm.md
  * explains the names. The names and their ranking may change from version to version. */
 typedef struct twq_gemm_choice {
@@ -165,6 +176,8 @@ typedef struct twq_gemm_choice {
     twq_figure local_bytes;
     /* What that kernel spills, as in twq_kernel_info.spills. Since 0.2. */
     twq_figure spills;
+    /* Whether a tuning file made choice 0. It is the same for all the choices of a problem. Since 0.2. */
+    twq_tuning_use tuning;
 } twq_gemm_choice;
 
 /* Enqueues a GEMM as one command, on a queue or on a graph's recorder.
@@ -178,6 +191,7 @@ typedef struct twq_gemm_choice {
  *
  * Where the driver reports spills, the estimate of a kernel that spills counts 3 times, and once more for
  * every 100 of twq_gemm_choice.spills. The call then also compiles the next kernels that could be better.
+ * An entry from twq_device_load_tuning overrides the estimates, and `kernel` overrides both.
  *
  * Gives TWQ_ERROR_UNSUPPORTED if the device cannot meet the demand in `units`, or if `kernel` names no choice
  * that fits, in which case the message lists the choices. Gives TWQ_ERROR_LIMIT if m, n or k is 2^31 or more,
@@ -194,7 +208,7 @@ TWQ_API twq_status twq_gemm(twq_queue *queue, twq_shape shape, double alpha, dou
  *
  * The products share a launch, so that many small ones can fill the device. They run one after another where
  * no kernel can do that: on a Vulkan device without TWQ_FEATURE_ADDRESSES, or if the forced kernel has no
- * grouped form.
+ * grouped form. A tuning file's entries apply only to products that run one after another.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *problems, size_t count);

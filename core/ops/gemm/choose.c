@@ -4,6 +4,7 @@
 
 #include "ops/common/spills.h"
 #include "ops/gemm/pass.h"
+#include "ops/gemm/tuning_key.h"
 
 static void gather_plans(plan_list *plans, const void *problem) {
     for (const kernel_set *set; (set = plan_list_next_set(plans));) {
@@ -52,11 +53,35 @@ static twq_status refuse(const twq_device *device, const gemm_problem *problem, 
     return status;
 }
 
-twq_status gemm_choose(twq_device *device, const gemm_problem *problem, const char *forced, gemm_plan *best) {
+static bool find_best(const twq_device *device, const gemm_problem *problem, const char *forced,
+                      gemm_plan *best) {
     plan_list plans;
     plan_list_begin_best(&plans, device, forced, &best->common, sizeof *best);
     gather_plans(&plans, problem);
-    if (plans.count == 0) {
+    return plans.count > 0;
+}
+
+/* Finds the plan that the device's tuning file names for the problem. */
+static twq_tuning_use find_tuned(twq_device *device, const gemm_problem *problem, gemm_plan *best) {
+    tuning_key key = gemm_key_of(problem);
+    char kernel[TUNING_KERNEL_BYTES];
+    if (!tuning_find(device, &key, kernel)) {
+        return TWQ_TUNING_NONE;
+    }
+    return find_best(device, problem, kernel, best) ? TWQ_TUNING_APPLIED : TWQ_TUNING_UNFIT;
+}
+
+twq_status gemm_choose(twq_device *device, const gemm_problem *problem, const char *forced, gemm_plan *best,
+                       twq_tuning_use *tuning) {
+    twq_tuning_use use =
+        !forced && tuning_is_loaded(device) ? find_tuned(device, problem, best) : TWQ_TUNING_NONE;
+    if (tuning) {
+        *tuning = use;
+    }
+    if (use == TWQ_TUNING_APPLIED) {
+        return TWQ_OK;
+    }
+    if (!find_best(device, problem, forced, best)) {
         return refuse(device, problem, forced);
     }
     if (forced || !device->reports_spills) {

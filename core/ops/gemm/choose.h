@@ -5,9 +5,11 @@
 
 #include "ops/gemm/plan.h"
 
-/* Finds the plan to run for a problem that is not empty. If there is none, the error says why. On a device
- * that reports spills, this builds kernels. */
-twq_status gemm_choose(twq_device *device, const gemm_problem *problem, const char *forced, gemm_plan *best);
+/* Finds the plan to run for a problem that is not empty: the forced one, else the tuned one, else the best by
+ * its estimate and its spills. Only that last step builds kernels. If there is no plan, the error says why.
+ * `tuning` may be NULL. */
+twq_status gemm_choose(twq_device *device, const gemm_problem *problem, const char *forced, gemm_plan *best,
+                       twq_tuning_use *tuning);
 
 /* Lists all the plans for such a problem in the order of their estimates, and builds no kernel. The caller
  * frees the list, even after a failure. */

@@ -41,7 +41,7 @@ static twq_status describe_listed(twq_device *device, const gemm_problem *proble
     choice->choice_count = plans->count;
     TRY(check_index(index, plans->count));
     gemm_plan chosen;
-    TRY(gemm_choose(device, problem, forced, &chosen));
+    TRY(gemm_choose(device, problem, forced, &chosen, &choice->tuning));
     return describe_plan(device, problem, plan_list_at_after(plans, &chosen.common, index), choice,
                          occupancy);
 }

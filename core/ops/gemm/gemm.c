@@ -39,7 +39,7 @@ static twq_status lower(operation *work, const void *recipe, const void *argumen
     if (gemm_is_empty(&job.problem)) {
         return TWQ_OK;
     }
-    TRY(gemm_choose(device, &job.problem, desc->kernel, &job.plan));
+    TRY(gemm_choose(device, &job.problem, desc->kernel, &job.plan, NULL));
     return operation_with_scratch(work, job.plan.common.scratch_bytes, write_steps, &job, sizeof job);
 }
 

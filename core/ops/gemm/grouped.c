@@ -79,7 +79,7 @@ static twq_status lower_one_by_one(operation *work, group_job *group) {
     uint64_t scratch_bytes = 0;
     for (size_t index = 0; index < group->count; index++) {
         gemm_plan *plan = &group->product_plans[index];
-        TRY(gemm_choose(queue_device(work->queue), &group->problems[index], group->forced, plan));
+        TRY(gemm_choose(queue_device(work->queue), &group->problems[index], group->forced, plan, NULL));
         scratch_bytes = max_u64(scratch_bytes, plan->common.scratch_bytes);
     }
     return operation_with_scratch(work, scratch_bytes, write_one_by_one, group, sizeof *group);

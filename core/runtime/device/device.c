@@ -16,9 +16,11 @@ static void device_free(object *self) {
         device->backend->device_destroy(device->backend_object);
     }
     free(device->builtins.items);
+    free(device->tuning_entries);
     free(device->queues.items);
     free((void *)device->shareable.items);
     mutex_destroy(&device->builtins_lock);
+    mutex_destroy(&device->tuning_lock);
     mutex_destroy(&device->lock);
     release(device->context);
     free(device);
@@ -53,6 +55,7 @@ twq_status device_open(twq_context *context, twq_backend which, const adapter *c
     }
     object_init(&made->counted, device_free);
     mutex_create(&made->builtins_lock);
+    mutex_create(&made->tuning_lock);
     mutex_create(&made->lock);
     made->context = retain(context);
     made->backend = backend_get(which);
@@ -60,6 +63,9 @@ twq_status device_open(twq_context *context, twq_backend which, const adapter *c
     made->number = atomic_fetch_add(&opened_count, 1) + 1;
     made->checked = request->checked;
     twq_status status = open_backend_object(made, which, chosen, request);
+    if (status == TWQ_OK) {
+        status = device_load_environment_tuning(made);
+    }
     if (status != TWQ_OK) {
         release(made);
         return error_prefix(status, "opening %s", chosen ? chosen->info.id : "the program's device");

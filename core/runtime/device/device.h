@@ -36,12 +36,18 @@ struct twq_device {
     /* Every command reads these, without taking a lock. */
     atomic_bool lost;
     atomic_bool has_shareable;            /* `shareable` is not empty */
+    atomic_bool is_tuned;                 /* `tuning_entries` is not empty */
     atomic_uint_fast64_t destroyed_bytes; /* the total size of the buffers that the program has destroyed */
 
     /* The library's own kernels that have been built so far. The device owns them, and they
      * hold no reference to it. */
     mutex builtins_lock;
     ARRAY(twq_kernel *) builtins;
+
+    /* The entries of the tuning file that was loaded last, sorted. core/ops/common/tuning_file keeps them. */
+    mutex tuning_lock;
+    struct tuning_entry *tuning_entries;
+    size_t tuning_entry_count;
 
     mutex lock;              /* guards the fields below */
     char loss_message[1024]; /* written once, before `lost` is set */
@@ -87,6 +93,10 @@ twq_status device_require(const twq_device *device, twq_features features);
 /* Retires the finished batches of all the device's queues, which frees what only they were keeping alive. It
  * waits for flushed work to finish for up to `timeout_ns` in total. queue/list.c implements it. */
 void device_retire_finished(twq_device *device, uint64_t timeout_ns);
+
+/* Loads the tuning file that TWINQ_TUNING names, if any. It reports a bad file on standard error, and fails
+ * only for lack of memory. Only the operations can read their entries, so core/ops/common implements it. */
+twq_status device_load_environment_tuning(twq_device *device);
 
 /* Appends the names of the features to the error message, separated by commas. */
 void error_append_features(twq_features features);
