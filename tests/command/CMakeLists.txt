@@ -1,5 +1,5 @@
 # Besides running the built command, the tests call its parts directly: the reports, the comparison of buffers,
-# the .npy format, the prediction and the benchmark's harness.
+# the .npy format, the prediction, the benchmark's harness and the tuner's race.
 target_link_libraries(command_tests PRIVATE twinq_command_objects)
 twinq_embed_file(command_tests stored_benchmark benchmark-0.1.json)
 

@@ -44,6 +44,7 @@ void enter_scratch_folder(void) {
     folder_enter();
     setenv("TWINQ_CACHE_DIR", "cache", true);
     unsetenv("TWINQ_DEVICE");
+    unsetenv("TWINQ_TUNING");
     kept_values = json_array();
     folder_write("saxpy.comp", saxpy_shader);
 }

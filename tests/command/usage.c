@@ -19,7 +19,7 @@ static void refuses_all(const refusal *refusals, size_t count, int status) {
 }
 
 Test(usage, help_and_version) {
-    static const char *const commands[] = {"devices", "bench", "inspect", "run", "compile"};
+    static const char *const commands[] = {"devices", "bench", "tune", "inspect", "run", "compile"};
     const char *overview = succeeds("twinq --help");
     for (size_t i = 0; i < COUNT(commands); i++) {
         EXPECT_IN(overview, commands[i]);

@@ -4,6 +4,7 @@
 #include "commands/devices/devices.h"
 #include "commands/inspect/inspect.h"
 #include "commands/run/run.h"
+#include "commands/tune/tune.h"
 #include "common/errors.h"
 #include "common/json.h"
 #include "common/memory.h"
@@ -21,6 +22,7 @@ static const struct subcommand {
 } subcommands[] = {
     {"devices", devices_main, "list the devices of both APIs, and say why any are missing"},
     {"bench", bench_main, "run the same scenarios on each backend, side by side"},
+    {"tune", tune_main, "time GEMM's kernels for your shapes, and keep the winners in a file"},
     {"inspect", inspect_main, "show a kernel's interface, resources and occupancy"},
     {"run", run_main, "launch a kernel on each device, compare the results and time it"},
     {"compile", compile_main, "compile a shader to a package that runs on both backends"},
@@ -43,6 +45,7 @@ static void print_help(void) {
          "  TWINQ_DEVICE      the default for --device\n"
          "  TWINQ_CACHE_DIR   where compiled kernels are kept (default: ~/.cache/twinq)\n"
          "  TWINQ_TRACE       write a trace of every command to this file, for Perfetto\n"
+         "  TWINQ_TUNING      choose GEMM's kernels by this file from twinq tune\n"
          "\n"
          "Exit status: 0 on success, 1 if something failed or results differ, 2 for bad usage.");
 }
@@ -56,12 +59,12 @@ static int run_subcommand(int argc, char **argv) {
     if (argv[0][0] == '-') {
         return usage_error("%s is not an option, or must follow a command; see twinq --help", argv[0]);
     }
-    return usage_error("\"%s\" is not a command: use devices, bench, inspect, run or compile", argv[0]);
+    return usage_error("\"%s\" is not a command: use devices, bench, tune, inspect, run or compile", argv[0]);
 }
 
 static int dispatch(int argc, char **argv) {
     if (argc < 2) {
-        return usage_error("name a command: devices, bench, inspect, run or compile; see twinq --help");
+        return usage_error("name a command: devices, bench, tune, inspect, run or compile; see twinq --help");
     }
     bool is_help = strcmp(argv[1], "help") == 0;
     if (is_help && argc > 2) {

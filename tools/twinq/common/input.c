@@ -2,13 +2,14 @@
 
 #include "common/errors.h"
 #include "common/memory.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static int read_stream(FILE *file, const char *path, char **data, size_t *size) {
+static int read_stream(FILE *file, const char *path, size_t limit, char **data, size_t *size) {
     struct stat status;
     if (fstat(fileno(file), &status) != 0) {
         return fail("cannot read %s: %s", path, strerror(errno));
@@ -18,24 +19,32 @@ static int read_stream(FILE *file, const char *path, char **data, size_t *size) 
     }
     /* A pipe has no size, so the buffer keeps doubling until the input ends. */
     for (size_t capacity = (size_t)status.st_size + KIB; !feof(file); capacity *= 2) {
+        capacity = capacity > limit ? limit + 1 : capacity;
         *data = or_out_of_memory(realloc(*data, capacity + 1));
         *size += fread(*data + *size, 1, capacity - *size, file);
         (*data)[*size] = '\0';
         if (ferror(file)) {
             return fail("cannot read %s: %s", path, strerror(errno));
         }
+        if (*size > limit) {
+            return fail("%s is larger than the limit of %s", path, bytes_text(limit).text);
+        }
     }
     return 0;
 }
 
 int input_read(const char *path, char **data, size_t *size) {
+    return input_read_at_most(path, SIZE_MAX, data, size);
+}
+
+int input_read_at_most(const char *path, size_t limit, char **data, size_t *size) {
     *data = NULL;
     *size = 0;
     FILE *file = fopen(path, "rbe");
     if (!file) {
         return fail("cannot read %s: %s", path, strerror(errno));
     }
-    int status = read_stream(file, path, data, size);
+    int status = read_stream(file, path, limit, data, size);
     fclose(file);
     return status;
 }

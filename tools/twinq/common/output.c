@@ -172,6 +172,15 @@ int output_write_trace(const char *path, twq_context *context) {
     return check(status);
 }
 
+int output_save_tuning(const char *path, twq_device *device, const twq_gemm_problem *problem,
+                       const char *comment) {
+    const result_file *file = find_claimed(path);
+    delay_signals(file);
+    twq_status status = twq_gemm_save_tuning(device, problem, path, comment);
+    deliver_signals(file);
+    return check(status);
+}
+
 int output_flush(void) {
     if (fflush(stdout) != 0) {
         return report("-", errno);

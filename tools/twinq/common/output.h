@@ -27,6 +27,10 @@ int output_write(const char *path, const void *data, size_t size);
 /* Has the library write the context's trace to a claimed path. */
 int output_write_trace(const char *path, twq_context *context);
 
+/* Has the library save an entry to the tuning file at a claimed path. */
+int output_save_tuning(const char *path, twq_device *device, const twq_gemm_problem *problem,
+                       const char *comment);
+
 /* Reports a failure to write what was printed on standard output. */
 int output_flush(void);
 

@@ -23,6 +23,10 @@ summary summarize(double *samples, size_t count) {
     return (summary){median, median > 0 ? range / median : 0};
 }
 
+double spread_noise(double first_spread, double second_spread) {
+    return 2 * hypot(first_spread, second_spread);
+}
+
 double geometric_mean(const double *values, size_t count) {
     double logarithms = 0;
     for (size_t i = 0; i < count; i++) {

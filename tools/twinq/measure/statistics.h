@@ -12,6 +12,9 @@ typedef struct summary {
 /* Returns the median and the spread, and leaves the samples sorted. */
 summary summarize(double *samples, size_t count);
 
+/* Returns the share by which two medians with these spreads can differ through chance alone. */
+double spread_noise(double first_spread, double second_spread);
+
 double geometric_mean(const double *values, size_t count);
 
 /* What running jobs together gained over running them in turn. */

@@ -5,10 +5,9 @@
 #include "commands/bench/report/html.h"
 #include "commands/bench/report/terminal.h"
 #include "commands/bench/scenarios.h"
-#include "common/elements.h"
 #include "common/errors.h"
 #include "common/output.h"
-#include "common/parse.h"
+#include "common/progress.h"
 #include "common/setup.h"
 #include "common/table.h"
 #include "measure/clock.h"
@@ -22,6 +21,7 @@ enum {
     OPTION_HTML,
     OPTION_BASELINE,
     OPTION_CASE,
+    OPTION_TUNING,
     OPTION_SHAPE,
     OPTION_TYPE,
     OPTION_LAYOUT,
@@ -64,6 +64,7 @@ static const char HELP[] =
     "      --case TEXT         only the cases whose name contains TEXT; repeatable\n"
     "      --html FILE         also write the verdicts, charts and timelines as one page\n"
     "      --baseline FILE     compare with an earlier --json file; fail on a loss or a missing result\n"
+    "      --tuning FILE       choose GEMM's kernels by this file from twinq tune\n"
     "      --trace FILE        write every command with its GPU times, for Perfetto\n" SETUP_HELP "\n"
     "For the gemm scenario:\n"
     "      --shape MxNxK       this shape instead of the standard ones; repeatable\n"
@@ -108,44 +109,14 @@ static int choose_scenario(request *asked, const char *name) {
 }
 
 static int take_shape(bench_options *options, const char *text) {
-    char *copy = format_text("%s", text);
-    char *rest = copy;
-    uint64_t sizes[3] = {0};
-    int status = 0;
-    for (size_t i = 0; i < COUNT_OF(sizes) && !status; i++) {
-        const char *size = strsep(&rest, "xX");
-        bool is_last = i + 1 == COUNT_OF(sizes);
-        if (is_last == (rest != NULL)) {
-            status = usage_error("--shape needs MxNxK, such as 4096x4096x4096, but got \"%s\"", text);
-        } else {
-            status = parse_unsigned("--shape", size, 1, INT32_MAX, &sizes[i]);
-        }
-    }
-    free(copy);
+    twq_shape shape;
+    RETURN_IF_FAILED(parse_shape("--shape", text, &shape));
     for (const twq_shape *known = options->shapes; known < options->shapes + options->shape_count; known++) {
-        if (known->m == sizes[0] && known->n == sizes[1] && known->k == sizes[2]) {
-            return status;
+        if (known->m == shape.m && known->n == shape.n && known->k == shape.k) {
+            return 0;
         }
     }
-    APPEND(options->shapes, options->shape_count, twq_mnk(sizes[0], sizes[1], sizes[2]));
-    return status;
-}
-
-static int take_type(bench_options *options, const char *text) {
-    twq_type type;
-    RETURN_IF_FAILED(parse_type("--type", text, &type));
-    if (element_type_of(type)->gemm_sum_type == TWQ_TYPE_NONE) {
-        return usage_error("--type: GEMM takes f16, bf16, f32 or i8, not %s", text);
-    }
-    options->types |= 1U << type;
-    return 0;
-}
-
-static int take_layout(bench_options *options, const char *text) {
-    if (strlen(text) != 2 || strspn(text, "nt") != 2) {
-        return usage_error("--layout needs nn, nt, tn or tt, but got \"%s\"", text);
-    }
-    options->layouts |= 1U << ((text[0] == 't' ? TRANSPOSED_A : 0) | (text[1] == 't' ? TRANSPOSED_B : 0));
+    APPEND(options->shapes, options->shape_count, shape);
     return 0;
 }
 
@@ -154,9 +125,9 @@ static int take_gemm_option(bench_options *options, int option, const char *valu
     case OPTION_SHAPE:
         return take_shape(options, value);
     case OPTION_TYPE:
-        return take_type(options, value);
+        return parse_gemm_type("--type", value, &options->types);
     case OPTION_LAYOUT:
-        return take_layout(options, value);
+        return parse_layout("--layout", value, &options->layouts);
     case OPTION_PORTABLE:
         options->portable = true;
         return 0;
@@ -190,6 +161,9 @@ static int take_option(void *state, int option, const char *value) {
         return 0;
     case OPTION_BASELINE:
         asked->baseline_path = value;
+        return 0;
+    case OPTION_TUNING:
+        asked->options.tuning_path = value;
         return 0;
     case OPTION_CASE:
         APPEND(asked->options.case_filters, asked->options.case_filter_count, value);
@@ -232,6 +206,7 @@ static int parse_request(setup *s, request *asked, int argc, char **argv) {
         {"html", required_argument, NULL, OPTION_HTML},
         {"baseline", required_argument, NULL, OPTION_BASELINE},
         {"case", required_argument, NULL, OPTION_CASE},
+        {"tuning", required_argument, NULL, OPTION_TUNING},
         {"shape", required_argument, NULL, OPTION_SHAPE},
         {"type", required_argument, NULL, OPTION_TYPE},
         {"layout", required_argument, NULL, OPTION_LAYOUT},
@@ -342,6 +317,10 @@ static int run_request(setup *s, request *asked) {
     if (asked->baseline_path) {
         RETURN_IF_FAILED(output_protect(asked->baseline_path));
         RETURN_IF_FAILED(baseline_load(asked->baseline_path, &asked->baseline));
+    }
+    if (asked->options.tuning_path) {
+        RETURN_IF_FAILED(output_protect(asked->options.tuning_path));
+        json_object_set_new(s->document, "tuning", json_text(asked->options.tuning_path));
     }
     if (asked->html_path) {
         RETURN_IF_FAILED(output_claim("--html", asked->html_path));

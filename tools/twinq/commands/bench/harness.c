@@ -1,9 +1,10 @@
 #include "commands/bench/harness.h"
 
-#include "commands/bench/report/terminal.h"
 #include "commands/bench/results.h"
 #include "commands/bench/yardsticks/cublas.h"
 #include "commands/bench/yardsticks/cuda_driver.h"
+#include "common/errors.h"
+#include "common/progress.h"
 
 #include <string.h>
 
@@ -39,9 +40,21 @@ static void open_cuda_twin(bench *b) {
     }
 }
 
+static void load_tuning(bench *b) {
+    const char *path = b->options->tuning_path;
+    twq_tuning_info loaded = {.struct_size = sizeof loaded};
+    if (path && bench_is_ok(b) && bench_try(b, twq_device_load_tuning(b->device, path, &loaded)) &&
+        loaded.skipped_count > 0) {
+        erase_progress();
+        complain("warning: %s skips %zu of its entries in %s, first at %s", b->info.id, loaded.skipped_count,
+                 path, loaded.skip_reason);
+    }
+}
+
 void bench_open(bench *b, const twq_device_info *info) {
     b->info = *info;
     bench_try(b, twq_device_create(b->context, TWQ_DESC(twq_device_desc, .selector = info->id), &b->device));
+    load_tuning(b);
     for (size_t i = 0; i < BENCH_QUEUES && bench_is_ok(b); i++) {
         short_text label = format_short("queue %zu", i);
         bench_try(b,

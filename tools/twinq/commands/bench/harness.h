@@ -19,6 +19,7 @@
 #ifndef TWINQ_COMMAND_BENCH_HARNESS_H
 #define TWINQ_COMMAND_BENCH_HARNESS_H
 
+#include "common/gemm_flags.h"
 #include "common/json.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -27,14 +28,6 @@
 #include <twinq.h>
 
 enum { BENCH_QUEUES = 8 };
-
-/* A GEMM's layout is a combination of the TRANSPOSED bits. */
-enum { TRANSPOSED_B = 1, TRANSPOSED_A = 2, LAYOUT_COUNT = 4 };
-
-static inline const char *layout_name(unsigned layout) {
-    static const char *const names[LAYOUT_COUNT] = {"nn", "nt", "tn", "tt"};
-    return names[layout];
-}
 
 /* DECLARE_SHADER declares SPIR-V that CMakeLists.txt embeds, and SHADER describes it for bench_kernel. */
 #define DECLARE_SHADER(name)                                                                  \
@@ -56,6 +49,7 @@ typedef struct bench_options {
     bool quick;
     const char **case_filters;
     size_t case_filter_count;
+    const char *tuning_path; /* a tuning file for every device to load, or NULL */
     /* The rest are the options of the gemm scenario. */
     twq_shape *shapes;
     size_t shape_count;
@@ -102,7 +96,7 @@ typedef struct bench {
 } bench;
 
 /* Opens the device and its queues. The caller sets `options`, `document` and `context` first. If the device
- * does not open, every scenario on it fails with the cause. */
+ * does not open or refuses the tuning file, every scenario on it fails with the cause. */
 void bench_open(bench *b, const twq_device_info *info);
 void bench_close(bench *b);
 

@@ -1,44 +1,17 @@
 #include "commands/bench/variant.h"
 
 #include "measure/clock.h"
+#include "measure/sampling.h"
 #include "measure/statistics.h"
 
 #include <math.h>
 
-enum {
-    MIN_ROUNDS = 3,
-    MAX_ROUNDS = 9,
-    MAX_REPEATS = 100000,
-    LEAD_IN_REPEATS = 4, /* a sample of at least this many runs can afford an untimed run before it */
-    ROUGH_RUNS = 3,
-    BURSTS = 7,
-    CALIBRATION_GROWTH = 4,
-    POISON = 0xff,
-};
+enum { ROUGH_RUNS = 3, BURSTS = 7, CALIBRATION_GROWTH = 4, POISON = 0xff };
 
-/* How long a case is measured for. Times are in seconds. */
-typedef struct pace {
-    double warm_up;
-    double sample;
-    double variant_budget; /* per variant; once it is spent, sampling stops after MIN_ROUNDS */
-    size_t rounds;         /* the most samples of each variant */
-} pace;
-
-static const pace FULL_PACE = {
-    .warm_up = 0.03, .sample = 0.006, .variant_budget = 0.15, .rounds = MAX_ROUNDS};
-static const pace QUICK_PACE = {.warm_up = 0.015, .sample = 0.004, .variant_budget = 0.06, .rounds = 5};
-/* A GPU that has been idle for IDLE_SECONDS may have lowered its clock, and needs a longer warm-up. */
-static const double IDLE_SECONDS = 1;
-static const double COLD_WARM_UP_SECONDS = 0.5;
 /* A long sample amortizes the cost of starting and waiting. A variant that waits after every run pays that
  * cost anyway, so its samples are shorter. */
 static const double WAITING_SAMPLE_SECONDS = 0.002;
 static const double CALIBRATION_SECONDS = 0.0005;
-
-typedef struct sampler {
-    size_t repeats; /* the runs in one sample */
-    double samples[MAX_ROUNDS];
-} sampler;
 
 void variant_enqueue(bench *b, const variant *v) {
     if (v->graph) {
@@ -59,27 +32,10 @@ static void flush(bench *b, const variant *v) {
     }
 }
 
-/* Polls instead of waiting. A Vulkan driver goes to sleep after waiting for a millisecond, and waking up can
- * take another half. */
-static void poll_until_idle(bench *b, twq_queue *queue) {
-    twq_event *end = NULL;
-    twq_status status = twq_event_record(queue, NULL, &end);
-    if (!status) {
-        do {
-            status = twq_event_wait(end, 0);
-        } while (status == TWQ_NOT_READY);
-    }
-    bench_try(b, status);
-    twq_event_destroy(end);
-}
-
 void variant_finish(bench *b, const variant *v) {
     flush(b, v);
     for (size_t i = 0; i < variant_queue_count(v); i++) {
-        if (b->info.backend == TWQ_BACKEND_VULKAN && !bench_on_cpu(b)) {
-            poll_until_idle(b, variant_queue(b, v, i));
-        }
-        bench_try(b, twq_queue_finish(variant_queue(b, v, i)));
+        bench_try(b, finish_promptly(&b->info, variant_queue(b, v, i)));
     }
 }
 
@@ -101,50 +57,28 @@ static double take_sample(bench *b, const variant *v, size_t repeats) {
     return (b->last_busy - start) / (double)repeats;
 }
 
+typedef struct measurement {
+    bench *b;
+    variant *variants;
+} measurement;
+
 /* Takes a sample, unless the variant has a problem. A new problem moves from the case to the variant. */
-static double sample_variant(bench *b, variant *v, size_t repeats) {
+static double sample_variant(void *state, size_t index, size_t repeats) {
+    const measurement *self = state;
+    variant *v = &self->variants[index];
     if (v->problem.text) {
         return INFINITY;
     }
-    double seconds = take_sample(b, v, repeats);
-    v->problem = bench_take_problem(b);
-    return seconds;
+    double seconds = take_sample(self->b, v, repeats);
+    v->problem = bench_take_problem(self->b);
+    return v->problem.text ? INFINITY : seconds;
 }
 
-/* Warms the variants up, and finds how many runs make a sample of the wanted length. */
-static void warm_up(bench *b, variant *variants, sampler *samplers, size_t count, const pace *wanted) {
-    bool may_be_cold = !bench_on_cpu(b) && !b->cuda_queue && host_seconds() - b->last_busy > IDLE_SECONDS;
-    for (size_t i = 0; i < count; i++) {
-        samplers[i].repeats = 1;
-        sample_variant(b, &variants[i], 1); /* the first run compiles and loads the kernels */
+static double sample_length(const variant *v, const pace *wanted) {
+    if (v->time_run) {
+        return 0;
     }
-    double end = host_seconds() + (may_be_cold ? COLD_WARM_UP_SECONDS : wanted->warm_up);
-    bool any_runs;
-    do {
-        any_runs = false;
-        for (size_t i = 0; i < count; i++) {
-            double seconds = sample_variant(b, &variants[i], samplers[i].repeats);
-            double length = variants[i].waits ? WAITING_SAMPLE_SECONDS : wanted->sample;
-            double repeats = variants[i].time_run ? 1 : round(length / seconds);
-            samplers[i].repeats = (size_t)fmax(1, fmin(MAX_REPEATS, repeats));
-            any_runs = any_runs || !variants[i].problem.text;
-        }
-    } while (any_runs && host_seconds() < end);
-}
-
-static size_t take_rounds(bench *b, variant *variants, sampler *samplers, size_t count, const pace *wanted) {
-    double end = host_seconds() + wanted->variant_budget * (double)count;
-    size_t round = 0;
-    for (; round < MIN_ROUNDS || (round < wanted->rounds && host_seconds() < end); round++) {
-        for (size_t i = 0; i < count; i++) {
-            if (samplers[i].repeats >= LEAD_IN_REPEATS) {
-                /* This untimed run absorbs the GPU's switch from another API's context. */
-                sample_variant(b, &variants[i], 1);
-            }
-            samplers[i].samples[round] = sample_variant(b, &variants[i], samplers[i].repeats);
-        }
-    }
-    return round;
+    return v->waits ? WAITING_SAMPLE_SECONDS : wanted->sample;
 }
 
 static void verify(bench *b, variant *v) {
@@ -170,8 +104,12 @@ void bench_measure(bench *b, variant *variants, size_t count) {
     }
     const pace *wanted = b->options->quick ? &QUICK_PACE : &FULL_PACE;
     sampler *samplers = bench_allocate(b, count, sizeof *samplers);
-    warm_up(b, variants, samplers, count, wanted);
-    size_t rounds = take_rounds(b, variants, samplers, count, wanted);
+    for (size_t i = 0; i < count; i++) {
+        samplers[i].sample_seconds = sample_length(&variants[i], wanted);
+    }
+    bool may_be_cold = !b->cuda_queue && may_have_cooled(&b->info, b->last_busy);
+    size_t rounds =
+        sample_in_turn(samplers, count, wanted, may_be_cold, sample_variant, &(measurement){b, variants});
     for (size_t i = 0; i < count; i++) {
         variant *v = &variants[i];
         if (!v->problem.text) {

@@ -7,15 +7,15 @@
 #include "common/memory.h"
 #include "common/table.h"
 #include "common/text.h"
+#include "measure/statistics.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-/* A change counts as noise up to a floor plus SPREADS times the two runs' combined spread. The floor
+/* A change counts as noise up to a floor plus the noise of the two runs' spreads. The floor
  * covers what varies between runs but not within one: the GPU's clock, where memory is placed and, on
  * a CPU, other programs. */
-static const double SPREADS = 2;
 static const double GPU_NOISE_FLOOR = 0.05;
 static const double CPU_NOISE_FLOOR = 0.25;
 
@@ -108,7 +108,7 @@ static json_t *index_measured(const json_t *baseline, const char *list) {
 
 static double noise_between(const json_t *now, const json_t *before, const json_t *device) {
     double floor = text_is(device, "type", "cpu") ? CPU_NOISE_FLOOR : GPU_NOISE_FLOOR;
-    return floor + SPREADS * hypot(fmax(0, number_at(now, "spread")), fmax(0, number_at(before, "spread")));
+    return floor + spread_noise(fmax(0, number_at(now, "spread")), fmax(0, number_at(before, "spread")));
 }
 
 /* Returns the result's "baseline" member. A yardstick or a derived figure has no "better", and gets NULL,

@@ -1,6 +1,7 @@
 #include "commands/bench/report/terminal.h"
 
 #include "common/memory.h"
+#include "common/progress.h"
 #include "common/table.h"
 #include "common/text.h"
 
@@ -8,12 +9,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Columns have at least these widths, so that the scenarios' parts line up as one table. */
-enum { CASE_WIDTH = 32, VARIANT_WIDTH = 18, DEVICE_WIDTH = 36, PROGRESS_WIDTH = 78 };
-
-static const char ERASE_LINE[] = "\r\033[K";
+enum { CASE_WIDTH = 32, VARIANT_WIDTH = 18, DEVICE_WIDTH = 36 };
 
 typedef struct section {
     const json_t *document;
@@ -22,21 +20,6 @@ typedef struct section {
     table rows;
     json_t *problems; /* a set of the lines that explain "skipped" and "FAILED" */
 } section;
-
-void print_progress(const char *format, ...) {
-    if (isatty(STDERR_FILENO)) {
-        va_list arguments;
-        va_start(arguments, format);
-        char *text = format_text_list(format, arguments);
-        va_end(arguments);
-        fprintf(stderr, "%s%.*s", ERASE_LINE, PROGRESS_WIDTH, text);
-        free(text);
-    }
-}
-
-static void erase_progress(void) {
-    print_progress("%s", "");
-}
 
 void print_heading(const json_t *document) {
     erase_progress();

@@ -4,9 +4,6 @@
 
 #include "common/json.h"
 
-/* Shows what is running on one line of standard error, if that is a terminal. */
-void print_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
 /* Prints the devices, and the notes about them. */
 void print_heading(const json_t *document);
 

@@ -155,7 +155,8 @@ static void measure_case(bench *b, tally *seen, const products_desc *desc, produ
     size_t forced = b->options->every_kernel ? choice.choice_count : 0;
     variant *variants = bench_allocate(b, forced + 3, sizeof *variants);
     variants[0] = twinq_variant(b, set, method, NULL, choice.scratch_bytes);
-    variants[0].detail = is_grouped ? NULL : choice.name;
+    const char *origin = choice.tuning == TWQ_TUNING_APPLIED ? ", tuned" : "";
+    variants[0].detail = is_grouped ? NULL : bench_text(b, "%s%s", choice.name, origin);
     variants[1] = cublas_variant(b, set, method);
     size_t count = 2;
     twq_gemm_choice other;

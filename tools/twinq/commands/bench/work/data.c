@@ -2,21 +2,13 @@
 
 #include "common/elements.h"
 
-enum {
-    BLOCK_BYTES = 16 * 8191, /* a multiple of 16 keeps the copies that repeat the block aligned */
-    CHECKED_SEGMENTS = 32,
-    SEGMENT_ELEMENTS = 2048,
-};
+enum { CHECKED_SEGMENTS = 32, SEGMENT_ELEMENTS = 2048 };
 
 data data_random(bench *b, twq_type type, uint64_t seed) {
-    size_t period = BLOCK_BYTES / twq_type_size(type);
-    void *block = bench_allocate(b, BLOCK_BYTES, 1);
-    double *values = bench_allocate(b, period, sizeof *values);
-    elements_randomize(type, block, period, seed);
-    for (size_t i = 0; i < period; i++) {
-        values[i] = element_get(type, block, i);
-    }
-    return (data){type, period, block, values};
+    data made = data_create(type, seed);
+    bench_own(b, (void *)made.block, free);
+    bench_own(b, (void *)made.values, free);
+    return made;
 }
 
 static uint64_t smaller(uint64_t first, uint64_t second) {
@@ -24,14 +16,8 @@ static uint64_t smaller(uint64_t first, uint64_t second) {
 }
 
 void data_fill(bench *b, const data *source, twq_queue *queue, twq_buffer *buffer) {
-    if (!bench_is_ok(b)) {
-        return;
-    }
-    uint64_t size = twq_whole(buffer).size;
-    bench_try(b, twq_write(queue, buffer, 0, source->block, smaller(size, BLOCK_BYTES)));
-    for (uint64_t filled = BLOCK_BYTES; filled < size && bench_is_ok(b); filled *= 2) {
-        uint64_t more = smaller(filled, size - filled);
-        bench_try(b, twq_copy(queue, twq_part(buffer, filled, more), twq_part(buffer, 0, more)));
+    if (bench_is_ok(b)) {
+        bench_try(b, data_repeat(source, queue, buffer));
     }
 }
 

@@ -2,20 +2,11 @@
 
 #include "commands/bench/variant.h"
 #include "common/elements.h"
-
-#include <math.h>
+#include "measure/gemm_check.h"
 
 enum {
     MATRIX_ALIGNMENT = 256,      /* in elements; a matrix is as well aligned as in a buffer of its own */
     BINDING_MARGIN_BYTES = 8192, /* more than twq_gemm's kernels keep spare in a binding */
-    ASSUMED_L2_MIB = 32,
-    MAX_COPIES = 256,
-    /* The check reads about one row in every BAND_ROWS, and spends CHECK_MULTIPLICATIONS
-     * on all those rows. */
-    BAND_ROWS = 64,
-    MAX_CHECKED_ROWS = 128,
-    MIN_CHECKED_ROWS = 3,
-    CHECK_MULTIPLICATIONS = 1 << 20,
     CPU_FITTED_SIZE = 256,
     FIRST_FITTED_SIZE = 1024,
     LAST_FITTED_SIZE = 4096,
@@ -47,8 +38,7 @@ static size_t count_copies(const bench *b, const products_desc *desc, uint64_t c
         return 1;
     }
     twq_figure l2 = b->info.l2_bytes.origin ? b->info.l2_bytes : b->cuda_info.l2_bytes;
-    double cache_bytes = l2.origin ? (double)l2.value : (double)(ASSUMED_L2_MIB * MIB);
-    return (size_t)fmin(MAX_COPIES, ceil(2 * cache_bytes / (double)copy_bytes));
+    return copies_beyond_cache(l2, copy_bytes);
 }
 
 /* Places a matrix at element *next of the buffer, and moves *next past it. */
@@ -206,89 +196,16 @@ static void enqueue_part(bench *b, const job *work, twq_queue *queue) {
     }
 }
 
-/* Walks along K through a matrix that `source` fills. */
-typedef struct walk {
-    const data *source;
-    size_t position, step;
-} walk;
-
-static walk start_walk(const data *source, const twq_matrix *matrix, uint64_t first, uint64_t step) {
-    uint64_t base = matrix->range.offset / twq_type_size(matrix->type);
-    return (walk){source, (base + first) % source->period, step % source->period};
-}
-
-static double next_value(walk *along) {
-    double value = along->source->values[along->position];
-    along->position += along->step;
-    along->position -= along->position >= along->source->period ? along->source->period : 0;
-    return value;
-}
-
-/* Computes one element in double precision, and the error that a correct kernel may have in it. That error
- * comes from rounding in the f32 sums and in the output's type. The second is allowed several times over,
- * because cuBLAS adds up the parts of a split-K in the output's type. */
-static double expected_element(const products *set, const twq_gemm_problem *product, uint64_t row,
-                               uint64_t column, double *tolerance) {
-    const twq_gemm_desc *desc = product->desc;
-    twq_shape shape = product->shape;
-    walk a = desc->a.transposed ? start_walk(&set->a, &desc->a, row, shape.m)
-                                : start_walk(&set->a, &desc->a, row * shape.k, 1);
-    walk second = desc->b.transposed ? start_walk(&set->b, &desc->b, column * shape.k, 1)
-                                     : start_walk(&set->b, &desc->b, column, shape.n);
-    double sum = 0;
-    double magnitudes = 0;
-    double squares = 0;
-    for (uint64_t k = 0; k < shape.k; k++) {
-        double term = next_value(&a) * next_value(&second);
-        sum += term;
-        magnitudes += fabs(term);
-        squares += term * term;
-    }
-    twq_type type = desc->out.type;
-    double rounding = ldexp(1, -element_type_of(type)->fraction_bits - 1); /* half a unit in the last place */
-    /* Inputs that are narrower than their sums go to the matrix units, whose additions are less exact. */
-    bool has_narrow_inputs = desc->a.type != element_type_of(desc->a.type)->gemm_sum_type;
-    double summing = has_narrow_inputs ? 0x1p-18 : 0x1p-21;
-    *tolerance = type_is_real(type) ? 4 * rounding * (fabs(sum) + sqrt(squares)) + summing * magnitudes : 0;
-    return sum;
-}
-
-/* Checks that the whole row was written, and that its ends and about `samples` random elements are right. */
-static void check_row(bench *b, const job *work, twq_queue *queue, const products *set,
-                      const twq_gemm_problem *product, uint64_t row, uint64_t samples) {
-    const twq_matrix *out = &product->desc->out;
-    uint64_t columns = product->shape.n;
-    uint64_t row_bytes = columns * twq_type_size(out->type);
-    const void *elements =
-        job_read(b, work, queue, out->range.offset - work->output.offset + row * row_bytes, row_bytes);
-    uint64_t random = row;
-    for (uint64_t column = 0; column < columns && bench_is_ok(b); column++) {
-        double value = element_get(out->type, elements, column);
-        if (isnan(value) || column == 0 || column + 1 == columns ||
-            random_bits(&random) % columns < samples) {
-            double tolerance;
-            double expected = expected_element(set, product, row, column, &tolerance);
-            job_expect(b, work, row * columns + column, value, expected, tolerance);
-        }
-    }
-}
-
 static void check_product(bench *b, const job *work, twq_queue *queue, const products *set, size_t index) {
-    const twq_gemm_problem *product = &last_problems(set)[index];
-    twq_shape shape = product->shape;
-    double most_rows = MAX_CHECKED_ROWS / (double)set->desc.count;
-    uint64_t rows = (uint64_t)fmax(MIN_CHECKED_ROWS, fmin(most_rows, (double)shape.m / BAND_ROWS));
-    uint64_t samples = 1 + CHECK_MULTIPLICATIONS / (set->desc.count * rows * shape.k);
-    uint64_t random = index;
-    for (uint64_t i = 0; i < rows; i++) {
-        uint64_t row = (i * shape.m + random_bits(&random) % shape.m) / rows;
-        if (i == 0) {
-            row = 0;
-        } else if (i + 1 == rows) {
-            row = shape.m - 1;
-        }
-        check_row(b, work, queue, set, product, row, samples);
+    if (!bench_is_ok(b)) {
+        return;
     }
+    gemm_inputs inputs = {.a = &set->a, .b = &set->b};
+    char *fault = gemm_check_product(queue, &last_problems(set)[index], &inputs, index, set->desc.count);
+    if (fault) {
+        bench_fail(b, "%s: %s", work->label, fault);
+    }
+    free(fault);
 }
 
 void products_check(bench *b, const job *work, twq_queue *queue, const products *set) {
