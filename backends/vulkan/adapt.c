@@ -3,24 +3,13 @@
 #include "backends/vulkan/profile.h"
 #include "shader/spirv/spirv.h"
 
-/* Returns the id of an instruction's memory scope operand, or 0 if it has none. */
-static uint32_t memory_scope(const spirv_instruction *instruction) {
-    SpvOp opcode = instruction->opcode;
-    if (opcode == SpvOpMemoryBarrier) {
-        return instruction->uses[0];
-    }
-    return spirv_is_atomic(opcode) || opcode == SpvOpControlBarrier ? instruction->uses[1] : 0;
-}
-
-static twq_status find_device_scope(bytes words, bool *found) {
+static twq_status refuse_device_scope(const vulkan_physical *physical, bytes words) {
     spirv_module module;
     twq_status status = spirv_parse(words, &module);
-    *found = false;
-    if (status == TWQ_OK) {
-        FOR_EACH_INSTRUCTION(instruction, &module) {
-            uint64_t scope = 0;
-            *found |= spirv_constant(&module, memory_scope(instruction), &scope) && scope == SpvScopeDevice;
-        }
+    const spirv_instruction *use =
+        status == TWQ_OK ? spirv_first_use(&module, SpvCapabilityVulkanMemoryModelDeviceScope) : NULL;
+    if (use) {
+        status = spirv_locate(vulkan_refuse_module(physical, "vulkanMemoryModelDeviceScope"), &module, use);
     }
     spirv_free(&module);
     return status;
@@ -31,18 +20,16 @@ static twq_status find_device_scope(bytes words, bool *found) {
  * Vulkan memory model, with QueueFamily scope. It does not upgrade a module that uses buffer addresses, so
  * that one is refused. */
 static twq_status avoid_device_scope(const vulkan_physical *physical, bytes *words) {
-    bool found = false;
-    TRY(find_device_scope(*words, &found));
-    if (!found) {
-        return TWQ_OK;
+    twq_status status = refuse_device_scope(physical, *words);
+    if (status != TWQ_ERROR_UNSUPPORTED) {
+        return status;
     }
     const char *pass = "--upgrade-memory-model";
     bytes upgraded = {0};
     TRY(spirv_optimize(*words, &pass, 1, &upgraded));
     free(words->data);
     *words = upgraded;
-    TRY(find_device_scope(*words, &found));
-    return found ? vulkan_refuse_module(physical, "vulkanMemoryModelDeviceScope") : TWQ_OK;
+    return refuse_device_scope(physical, *words);
 }
 
 /* Cooperative matrices need full subgroups. SPIR-V 1.6 implies them without the computeFullSubgroups feature,

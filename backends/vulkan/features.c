@@ -132,6 +132,10 @@ bool vulkan_has_extension(const vulkan_features *features, vulkan_extension exte
            (extensions[extension].in_vulkan13 && features->api_version >= VK_API_VERSION_1_3);
 }
 
+const char *vulkan_extension_name(vulkan_extension extension) {
+    return extensions[extension].name;
+}
+
 uint32_t vulkan_extension_names(const vulkan_features *features, const char *names[EXTENSION_COUNT]) {
     uint32_t count = 0;
     for (size_t i = 0; i < EXTENSION_COUNT; i++) {

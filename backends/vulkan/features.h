@@ -87,6 +87,8 @@ void vulkan_features_adopt(vulkan_features *features, const VkDeviceCreateInfo *
 /* Whether an extension is enabled by name, or is part of the device's version of Vulkan. */
 bool vulkan_has_extension(const vulkan_features *features, vulkan_extension extension);
 
+const char *vulkan_extension_name(vulkan_extension extension);
+
 /* Writes the names of the extensions that are enabled by name, and returns their count. */
 uint32_t vulkan_extension_names(const vulkan_features *features, const char *names[EXTENSION_COUNT]);
 

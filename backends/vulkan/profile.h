@@ -5,11 +5,13 @@
 
 #include "backends/vulkan/physical.h"
 
-/* The feature bits that are about shaders. The device's matrix shapes must have been described already. */
+/* The feature bits that are about shaders. A bit is set only if the device has all of its parts. The device's
+ * matrix shapes must have been described already. */
 twq_features vulkan_shader_features(const vulkan_physical *physical);
 
-/* Refuses a module that needs a Vulkan feature which the device lacks. This covers the features that no
- * twq_features bit stands for, because the runtime has checked the others. */
+/* Refuses a module that needs a Vulkan feature which the device lacks (requirements.c). This covers
+ * FEATURES_WITH_PARTS and the features that no twq_features bit stands for. The runtime has checked the
+ * others. */
 twq_status vulkan_check_module(const vulkan_physical *physical, const shader *module);
 
 /* Fails with TWQ_ERROR_UNSUPPORTED and the message that the shader needs this Vulkan feature. */

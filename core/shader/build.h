@@ -12,6 +12,11 @@ twq_status shader_build(const shader_source *source, include_list *included, sha
  * words are not validated again. */
 twq_status shader_restore(const void *words, size_t size, twq_features features, shader *module);
 
+/* Makes a copy of a shader without the branches that its constants rule out, and without the types and
+ * capabilities that nothing uses then. So the copy may need fewer features. It is launched like the original,
+ * and borrows the original's slots and params. */
+twq_status shader_trim(const shader *module, shader *trimmed);
+
 /* Writes the versions of glslang and SPIRV-Tools, so that a cache key changes when they do. */
 void shader_describe_compilers(char *description, size_t size);
 

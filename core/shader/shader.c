@@ -89,7 +89,15 @@ static twq_status build(const shader_source *source, bytes *words, shader *modul
         TRY(apply_rewrite(rewrite_define_values, words));
         TRY(validate_result(*words, &module->interface.features));
     }
-    return keep_and_reflect(*words, source->trusted, module);
+    twq_status status = keep_and_reflect(*words, source->trusted, module);
+    if (status != TWQ_ERROR_UNSUPPORTED || source->trusted) {
+        return status;
+    }
+    /* What is outside the profile may be only declared. */
+    shader_free(module);
+    *module = (shader){.interface.features = module->interface.features & TWQ_FEATURE_SCALAR_LAYOUT};
+    TRY(apply_rewrite(rewrite_drop_unused_capabilities, words));
+    return keep_and_reflect(*words, false, module);
 }
 
 twq_status shader_build(const shader_source *source, include_list *included, shader *module) {
@@ -109,6 +117,27 @@ twq_status shader_restore(const void *words, size_t size, twq_features features,
     return keep_and_reflect((bytes){(void *)words, size}, true, module);
 }
 
+static twq_status trim(const shader *module, bytes *words, shader *trimmed) {
+    const char *passes[] = {"--eliminate-dead-branches", "--eliminate-dead-functions"};
+    TRY(spirv_optimize(shader_words(module), passes, COUNT_OF(passes), words));
+    TRY(apply_rewrite(rewrite_drop_unused_ids, words));
+    TRY(apply_rewrite(rewrite_drop_unused_capabilities, words));
+    TRY(validate_result(*words, &trimmed->interface.features));
+    return keep_and_reflect(*words, false, trimmed);
+}
+
+twq_status shader_trim(const shader *module, shader *trimmed) {
+    *trimmed = (shader){0};
+    bytes words = {0};
+    twq_status status = trim(module, &words, trimmed);
+    free(words.data);
+    shader_interface reflected = trimmed->interface;
+    trimmed->interface = module->interface;
+    trimmed->interface.features = reflected.features;
+    trimmed->interface.shared_bytes = reflected.shared_bytes;
+    return status;
+}
+
 void shader_describe_compilers(char *description, size_t size) {
     glslang_version_t glslang;
     glslang_get_version(&glslang);
@@ -120,13 +149,8 @@ twq_status shader_locate_features(twq_status status, const shader *module, twq_f
     spirv_module parsed;
     twq_status outcome = spirv_parse(shader_words(module), &parsed);
     if (outcome == TWQ_OK) {
-        outcome = status;
-        FOR_EACH_INSTRUCTION(instruction, &parsed) {
-            if (instruction->line && (profile_instruction_features(&parsed, instruction) & features)) {
-                spirv_locate(status, &parsed, instruction);
-                break;
-            }
-        }
+        const spirv_instruction *use = profile_first_use(&parsed, features);
+        outcome = use ? spirv_locate(status, &parsed, use) : status;
     }
     spirv_free(&parsed);
     return outcome;

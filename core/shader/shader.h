@@ -29,6 +29,16 @@ typedef struct shader_interface {
     bool uses_addresses;
 } shader_interface;
 
+/* The features of which a device can have a part, such as float atomics in buffers but not in shared memory.
+ * It then does not list the feature, but still runs the shaders that keep to that part. So the runtime does
+ * not check these: each backend's kernel_create refuses the parts that its device lacks. */
+#define FEATURES_WITH_PARTS                                                                                 \
+    (TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16 | TWQ_FEATURE_SCALAR_LAYOUT | TWQ_FEATURE_MEMORY_MODEL |  \
+     TWQ_FEATURE_ATOMIC_INT64 | TWQ_FEATURE_ATOMIC_FLOAT16_ADD | TWQ_FEATURE_ATOMIC_FLOAT16_MIN_MAX |       \
+     TWQ_FEATURE_ATOMIC_FLOAT32_ADD | TWQ_FEATURE_ATOMIC_FLOAT32_MIN_MAX | TWQ_FEATURE_ATOMIC_FLOAT64_ADD | \
+     TWQ_FEATURE_ATOMIC_FLOAT64_MIN_MAX | TWQ_FEATURE_SUBGROUP_ROTATE | TWQ_FEATURE_MAXIMAL_RECONVERGENCE | \
+     TWQ_FEATURE_COOPERATIVE_MATRIX2 | TWQ_FEATURE_CLOCK)
+
 /* Which of a shader's out-of-range accesses are made harmless. Each level includes those before it. */
 typedef enum bounds_checks {
     CHECK_NOTHING,

@@ -127,6 +127,30 @@ static void check_matrix_refusals(fixture *f) {
     }
 }
 
+/* The launch still has the slot and the params that only the other branch uses. */
+DEVICE_TEST(kernel, what_a_constant_rules_out_is_not_refused) {
+    NEED(f, TWQ_FEATURE_SHADERS | TWQ_FEATURE_MEMORY_MODEL);
+    SKIP_UNLESS(f, !(f->info.features & TWQ_FEATURE_COOPERATIVE_MATRIX2), "the device would refuse nothing");
+    const char *glsl = VERSION
+        "#extension GL_KHR_cooperative_matrix : require\n"
+        "#extension GL_KHR_memory_scope_semantics : require\n"
+        "#pragma use_vulkan_memory_model\n"
+        "layout(constant_id = 0) const bool TILED = false; layout(push_constant) uniform P { float k; };"
+        "layout(binding = 0) buffer Tiles { float tiles[]; }; layout(binding = 1) buffer B { uint x; };"
+        "void main() { if (TILED) {"
+        "coopMatStore(coopmat<float, gl_ScopeWorkgroup, 32, 32, gl_MatrixUseAccumulator>(k), tiles, 0, 32, "
+        "0);"
+        "} else { x += 2; } }";
+    const twq_range bindings[] = {twq_whole(make_buffer(f, NULL, 16)),
+                                  twq_whole(make_buffer(f, &(uint32_t){40}, sizeof(uint32_t)))};
+    OK(twq_launch(f->queue, make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = glsl)), twq_groups(1, 1, 1),
+                  TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = COUNT(bindings),
+                           .params = &(float){1}, .params_size = sizeof(float))));
+    uint32_t x = 0;
+    OK(twq_read(f->queue, &x, bindings[1].buffer, 0, sizeof x));
+    cr_assert_eq(x, 42);
+}
+
 DEVICE_TEST(kernel, what_the_device_lacks_never_reaches_the_driver) {
     const twq_device_info *device = &f->info;
     FAILS(create_refused(f, VERSION "layout(local_size_x = %u, local_size_y = 2) in; void main() {}",

@@ -126,6 +126,28 @@ Test(translate, only_the_listed_matrix_shapes_are_taken) {
     cr_expect_eq(translate_features(80) ^ translate_features(75), TWQ_FEATURE_BFLOAT16);
 }
 
+Test(translate, a_trimmed_shader_keeps_its_arguments) {
+    shader module;
+    shader trimmed;
+    OK(build_shader(TWQ_DESC(twq_kernel_desc,
+                             .glsl = PREAMBLE
+                             "#pragma use_vulkan_memory_model\n"
+                             "layout(constant_id = 0) const bool TILED = false;"
+                             "layout(binding = 1) buffer Plain { uint z; };"
+                             "void main() { if (TILED) {"
+                             "y[n] = uint(coopmat<float, gl_ScopeWorkgroup, 16, 16, gl_MatrixUseA>(n)[0]);"
+                             "} else { z = 1; } }"),
+                    false, &module));
+    FAILS(translate_shader(&module, &options, &result), TWQ_ERROR_UNSUPPORTED, "cooperative_matrix2");
+    OK(shader_trim(&module, &trimmed));
+    OK(translate_shader(&trimmed, &options, &result));
+    cr_expect_not_null(strstr(result.data, "binding bindings[2];\n    __align__(16) char params[16];"));
+    KERNEL_HAS("arguments.bindings[0]", 0);
+    KERNEL_HAS("arguments.bindings[1]", 1);
+    shader_free(&trimmed);
+    shader_free(&module);
+}
+
 Test(translate, names_and_paths_stay_harmless) {
     OK(translate_valid(
         ASSEMBLY_HEAD ASSEMBLY_SIZE

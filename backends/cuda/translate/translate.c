@@ -71,6 +71,10 @@ static twq_status run(translator *t, bytes *source) {
 }
 
 twq_status translate_shader(const shader *module, const translate_options *options, bytes *source) {
+    if (module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX2) {
+        error_set("the CUDA backend does not support cooperative_matrix2 or matrices of workgroup scope");
+        return shader_locate_features(TWQ_ERROR_UNSUPPORTED, module, TWQ_FEATURE_COOPERATIVE_MATRIX2);
+    }
     translator t = {.shader = module, .options = options};
     twq_status status = read_module(&t);
     if (status == TWQ_OK) {

@@ -40,7 +40,8 @@ enum {
 
 /* A set of optional abilities, as bits. The first three say which kinds of kernel a device takes, and the
  * next five concern the runtime. Those from bit 16 on are the optional parts of the shader profile, which
- * docs/shader-profile.md describes. */
+ * docs/shader-profile.md describes. A device lists such a feature only if it has all of it. One that has only
+ * a part still runs the shaders that use no more than that part. */
 typedef uint64_t twq_features;
 /* The device compiles GLSL and SPIR-V. Every Vulkan device does, and a CUDA device does if NVRTC is
  * installed. */

@@ -11,6 +11,7 @@
 #include "runtime/kernel/limits.h"
 #include "runtime/kernel/native.h"
 #include "runtime/kernel/shader.h"
+#include "shader/build.h"
 
 /* The state that is needed only while a kernel is being created. */
 typedef struct kernel_build {
@@ -125,11 +126,11 @@ static twq_status require_shader_compiler(const kernel_build *build, bounds_chec
                         device->info.compute_capability);
 }
 
-static twq_status create_from_shader(kernel_build *build) {
+static twq_status create_from_module(kernel_build *build, const shader *module) {
     twq_kernel *kernel = build->kernel;
     const twq_device *device = kernel->device;
     const kernel_request request = {
-        .module = &build->shader.module,
+        .module = module,
         .checks = kernel->builtin ? CHECK_NOTHING : bounds_checks_for(&build->source.desc, device->checked),
         .subgroup_size = build->source.desc.subgroup_size,
     };
@@ -139,6 +140,26 @@ static twq_status create_from_shader(kernel_build *build) {
     }
     TRY(kernel_check_shader(device, request.module, request.subgroup_size, kernel->builtin));
     return create_through_cache(kernel, request, packaged);
+}
+
+/* A device must support all that a module declares, even for a branch that its constants rule out. So a
+ * shader that is refused gets a second try, with only what it uses. */
+static twq_status create_from_shader(kernel_build *build) {
+    twq_status status = create_from_module(build, &build->shader.module);
+    if (status != TWQ_ERROR_UNSUPPORTED || build->kernel->builtin) {
+        return status;
+    }
+    shader trimmed;
+    status = shader_trim(&build->shader.module, &trimmed);
+    if (status == TWQ_OK) {
+        build->kernel->interface = trimmed.interface;
+        status = create_from_module(build, &trimmed);
+    } else if (status == TWQ_ERROR_COMPILE) {
+        /* The optimiser has failed, which matters less to the user than the first refusal does. */
+        status = create_from_module(build, &build->shader.module);
+    }
+    shader_free(&trimmed);
+    return status;
 }
 
 static twq_status create_from_native(kernel_build *build) {

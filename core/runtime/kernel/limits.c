@@ -76,13 +76,17 @@ static twq_status check_matrices(const twq_device_info *device, const shader *mo
     }
     /* The second cooperative-matrix extension allows flexible sizes, which the device's list of
      * shapes does not describe. */
-    bool is_flexible = module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX2;
-    return is_flexible ? TWQ_OK : shader_check_matrices(module, device);
+    twq_features flexible = module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX2;
+    twq_status status = flexible & device->features ? TWQ_OK : shader_check_matrices(module, device);
+    if (status == TWQ_ERROR_UNSUPPORTED && flexible) {
+        error_append(", and lacks cooperative_matrix2 for other shapes");
+    }
+    return status;
 }
 
 twq_status kernel_check_shader(const twq_device *device, const shader *module, uint32_t subgroup_size,
                                bool trusted) {
-    twq_features needed = module->interface.features;
+    twq_features needed = module->interface.features & ~FEATURES_WITH_PARTS;
     twq_status status = device_require(device, needed);
     if (status != TWQ_OK) {
         return shader_locate_features(status, module, needed & ~device->info.features);

@@ -10,8 +10,8 @@
 twq_status kernel_check_limits(const twq_device *device, const shader_interface *interface,
                                uint32_t subgroup_size);
 
-/* Checks a shader's features and those limits. Unless the shader is trusted, it also checks the shapes of
- * its cooperative matrices. */
+/* Checks those limits, and a shader's features other than FEATURES_WITH_PARTS. Unless the shader is trusted,
+ * it also checks the shapes of its cooperative matrices. */
 twq_status kernel_check_shader(const twq_device *device, const shader *module, uint32_t subgroup_size,
                                bool trusted);
 

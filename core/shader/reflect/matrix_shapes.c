@@ -83,6 +83,16 @@ static twq_status check_product(const spirv_module *module, const spirv_instruct
     return refuse_shape(device);
 }
 
+/* The first value of a type that has its own line, or else the type itself. */
+static const spirv_instruction *first_value(const spirv_module *module, const spirv_instruction *type) {
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        if (instruction->type == type->result && spirv_has_own_line(instruction)) {
+            return instruction;
+        }
+    }
+    return type;
+}
+
 static twq_status check_module(const spirv_module *module, const twq_device_info *device) {
     FOR_EACH_INSTRUCTION(instruction, module) {
         if (instruction->opcode == SpvOpCooperativeMatrixMulAddKHR) {
@@ -90,8 +100,11 @@ static twq_status check_module(const spirv_module *module, const twq_device_info
         }
     }
     FOR_EACH_INSTRUCTION(instruction, module) {
-        if (instruction->opcode == SpvOpTypeCooperativeMatrixKHR) {
-            TRY(check_type(module, instruction->result, device));
+        twq_status status = instruction->opcode == SpvOpTypeCooperativeMatrixKHR
+                                ? check_type(module, instruction->result, device)
+                                : TWQ_OK;
+        if (status != TWQ_OK) {
+            return spirv_locate(status, module, first_value(module, instruction));
         }
     }
     return TWQ_OK;

@@ -223,9 +223,6 @@ static twq_features subgroup_features(const spirv_module *module, const spirv_in
 }
 
 static twq_features matrix_features(const spirv_module *module, const spirv_instruction *type) {
-    if (type->opcode == SpvOpTypeTensorLayoutNV || type->opcode == SpvOpTypeTensorViewNV) {
-        return TWQ_FEATURE_COOPERATIVE_MATRIX2;
-    }
     if (type->opcode != SpvOpTypeCooperativeMatrixKHR) {
         return 0;
     }
@@ -234,17 +231,14 @@ static twq_features matrix_features(const spirv_module *module, const spirv_inst
     return TWQ_FEATURE_COOPERATIVE_MATRIX | (scope == SpvScopeSubgroup ? 0 : TWQ_FEATURE_COOPERATIVE_MATRIX2);
 }
 
-twq_features profile_instruction_features(const spirv_module *module, const spirv_instruction *instruction) {
+/* The features that an instruction needs although no capability says so. */
+static twq_features undeclared_features(const spirv_module *module, const spirv_instruction *instruction) {
     SpvOp opcode = instruction->opcode;
     if (is_subgroup_operation(opcode)) {
         return subgroup_features(module, instruction);
     }
     if (spirv_is_variable_in(instruction, SpvStorageClassWorkgroup) && instruction->use_count > 0) {
         return TWQ_FEATURE_ZEROED_SHARED_MEMORY;
-    }
-    if (opcode == SpvOpCooperativeMatrixReduceNV || opcode == SpvOpCooperativeMatrixPerElementOpNV ||
-        opcode == SpvOpCooperativeMatrixConvertNV || opcode == SpvOpCooperativeMatrixTransposeNV) {
-        return TWQ_FEATURE_COOPERATIVE_MATRIX2;
     }
     return matrix_features(module,
                            instruction->type ? spirv_definition(module, instruction->type) : instruction);
@@ -259,7 +253,25 @@ twq_status profile_check(const spirv_module *module, bool trusted, twq_features 
         if (status != TWQ_OK && !trusted) {
             return status;
         }
-        *features |= profile_instruction_features(module, instruction);
+        *features |= undeclared_features(module, instruction);
     }
     return TWQ_OK;
+}
+
+const spirv_instruction *profile_first_use(const spirv_module *module, twq_features features) {
+    const spirv_instruction *first = NULL;
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        if (spirv_has_own_line(instruction) && (undeclared_features(module, instruction) & features)) {
+            first = instruction;
+            break;
+        }
+    }
+    for (const profile_row *row = capabilities; row < capabilities + COUNT_OF(capabilities); row++) {
+        bool is_wanted = (row->features & features) && spirv_has_capability(module, row->value, row->value);
+        const spirv_instruction *use = is_wanted ? spirv_first_use(module, row->value) : NULL;
+        if (use && spirv_has_own_line(use) && (!first || use < first)) {
+            first = use;
+        }
+    }
+    return first;
 }

@@ -46,8 +46,8 @@ twq_status reflect_params(reflection *state);
  * anything outside the shader profile. */
 twq_status profile_check(const spirv_module *module, bool trusted, twq_features *features);
 
-/* The features that one instruction is known to need. */
-twq_features profile_instruction_features(const spirv_module *module, const spirv_instruction *instruction);
+/* The first instruction with a source line that is known to need one of the features, or NULL. */
+const spirv_instruction *profile_first_use(const spirv_module *module, twq_features features);
 
 /* The bytes from the start of a value to the end of its last scalar, when it is a member of a block. A
  * run-time array counts as empty. */

@@ -17,8 +17,10 @@ const spirv_instruction *spirv_definition(const spirv_module *module, uint32_t i
 
 bool spirv_has_capability(const spirv_module *module, SpvCapability first, SpvCapability last) {
     FOR_EACH_INSTRUCTION(instruction, module) {
-        if (instruction->opcode == SpvOpCapability && instruction->words[1] >= first &&
-            instruction->words[1] <= last) {
+        if (instruction->opcode != SpvOpCapability) {
+            break; /* they all come first */
+        }
+        if (instruction->words[1] >= first && instruction->words[1] <= last) {
             return true;
         }
     }

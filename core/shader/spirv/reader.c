@@ -152,6 +152,21 @@ static twq_status read_instructions(spirv_module *module, size_t word_count, boo
     return status;
 }
 
+/* A type is declared after its parts, so theirs are known already. A pointer holds nothing. */
+static uint32_t find_scalar_types(const spirv_module *module, const spirv_instruction *instruction) {
+    SpvOp opcode = instruction->opcode;
+    if (opcode == SpvOpTypeInt || opcode == SpvOpTypeFloat) {
+        return UINT32_C(1) << spirv_scalar_type(module, instruction->result);
+    }
+    bool has_parts =
+        (opcode >= SpvOpTypeVector && opcode <= SpvOpTypeStruct) || opcode == SpvOpTypeCooperativeMatrixKHR;
+    uint32_t found = 0;
+    for (uint32_t i = 0; has_parts && i < instruction->use_count; i++) {
+        found |= module->ids[instruction->uses[i]].scalar_types;
+    }
+    return found;
+}
+
 static twq_status index_definitions(spirv_module *module) {
     module->ids = NEW_ARRAY(spirv_id, module->id_count);
     if (!module->ids) {
@@ -161,6 +176,7 @@ static twq_status index_definitions(spirv_module *module) {
         spirv_id *id = &module->ids[instruction->result];
         if (instruction->result != 0) {
             id->definition = instruction;
+            id->scalar_types = find_scalar_types(module, instruction);
         }
         if (instruction->opcode == SpvOpTypeStruct) {
             id->members = ARENA_NEW(&module->memory, spirv_member, instruction->use_count);

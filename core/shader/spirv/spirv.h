@@ -71,7 +71,8 @@ typedef struct spirv_id {
     uint32_t set;
     uint32_t binding;
     uint32_t array_stride;
-    uint32_t constant_id; /* the SpecId of a specialization constant */
+    uint32_t scalar_types; /* for a type, a bit at each twq_type that it is or holds, at any depth */
+    uint32_t constant_id;  /* the SpecId of a specialization constant */
     SpvBuiltIn built_in;
     SpvFPRoundingMode rounding_mode;
     uint32_t fast_math_mode; /* a mask of SpvFPFastMathMode bits */
@@ -151,6 +152,12 @@ bool spirv_imports_glsl(const spirv_instruction *instruction);
 /* Puts the instruction's source line, if it has one, before the message of a failure. Returns the status. */
 twq_status spirv_locate(twq_status status, const spirv_module *module, const spirv_instruction *instruction);
 
+/* Whether the instruction's line is that of a statement. A variable or a constant may only have the line of
+ * the nearest function. */
+static inline bool spirv_has_own_line(const spirv_instruction *instruction) {
+    return instruction->line && instruction->in_function && instruction->opcode != SpvOpVariable;
+}
+
 /* Whether the opcode is an atomic load, store or update. */
 static inline bool spirv_is_atomic(SpvOp opcode) {
     return (opcode >= SpvOpAtomicLoad && opcode <= SpvOpAtomicXor) || opcode == SpvOpAtomicFAddEXT ||
@@ -178,6 +185,20 @@ static inline int64_t spirv_sign_extend(uint64_t bits, twq_type type) {
     uint32_t spare_bits = 64 - spirv_type_width(type);
     return (int64_t)(bits << spare_bits) >> spare_bits;
 }
+
+/* What a valid module does with its capabilities: capabilities.c. */
+
+/* Whether an instruction is known to use a capability. This finds each use that the validator would let pass
+ * without the capability, and the usual ones of the rest. */
+bool spirv_uses_capability(const spirv_module *module, const spirv_instruction *instruction,
+                           SpvCapability capability);
+
+/* The first such instruction that has its own line, or else the first of all. NULL if there is none. */
+const spirv_instruction *spirv_first_use(const spirv_module *module, SpvCapability capability);
+
+/* The OpTypePointer of the pointer that an instruction makes, or else of its first operand, which is the
+ * pointer that a load, a store or an atomic goes through. It is an OpNop if neither is a pointer. */
+const spirv_instruction *spirv_pointer_type(const spirv_module *module, const spirv_instruction *instruction);
 
 /* Entry points and execution modes: entry_point.c. */
 

@@ -26,4 +26,10 @@ twq_status rewrite_define_values(const spirv_module *module, bytes *words);
  * Vulkan 1.2 accepts. */
 twq_status rewrite_normalize(const spirv_module *module, bytes *words);
 
+/* These two take away what a valid module declares and does not use, for a shader that would be refused
+ * otherwise. The first drops variables, constants and types, and the float modes of a width that is gone. So
+ * it may change the module's interface. The second drops capabilities and extensions. */
+twq_status rewrite_drop_unused_ids(const spirv_module *module, bytes *words);
+twq_status rewrite_drop_unused_capabilities(const spirv_module *module, bytes *words);
+
 #endif
