@@ -5,8 +5,6 @@
 #include "backends/vulkan/device.h"
 #include "backends/vulkan/os_handles.h"
 
-#define HOST_MEMORY_HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
-
 /* A VkBuffer's size is rounded up to a multiple of this. The library's own shaders rely on that, because they
  * read whole 16-byte vectors, and bind whole words, up to the end of a buffer. */
 enum { BUFFER_GRANULE = 16 };
@@ -21,10 +19,7 @@ static twq_status create_handle(backend_buffer *buffer, const buffer_request *re
         .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
         .handleTypes = request->host_memory ? HOST_MEMORY_HANDLE_TYPE : EXPORT_MEMORY_HANDLE_TYPE,
     };
-    buffer->usage = VULKAN_BUFFER_USAGE;
-    if (device->physical.features.v12.bufferDeviceAddress) {
-        buffer->usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-    }
+    buffer->usage = vulkan_buffer_usage(&device->physical);
     VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .pNext = request->host_memory || request->shareable ? &external : NULL,

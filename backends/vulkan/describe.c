@@ -68,7 +68,6 @@ static void describe_limits(vulkan_physical *physical) {
     info->max_uniform_bytes = limits->maxUniformBufferRange;
     info->binding_alignment = (uint32_t)limits->minStorageBufferOffsetAlignment;
     info->uniform_alignment = (uint32_t)limits->minUniformBufferOffsetAlignment;
-    info->host_memory_alignment = (uint32_t)physical->host_memory.minImportedHostPointerAlignment;
     info->max_bindings = (uint32_t)min_u64(limits->maxPerStageDescriptorStorageBuffers, VULKAN_MAX_BINDINGS);
     info->max_params_bytes = limits->maxPushConstantsSize;
     info->max_shared_bytes = limits->maxComputeSharedMemorySize;
@@ -202,20 +201,34 @@ static twq_status describe_matrices(vulkan_physical *physical, const vulkan_inst
     return TWQ_OK;
 }
 
+/* Asks whether memory of a handle type can be imported and exported for twinq's buffers. It needs no
+ * VkDevice. */
+static VkExternalMemoryFeatureFlags external_features(const vulkan_physical *physical,
+                                                      const vulkan_instance *instance,
+                                                      VkExternalMemoryHandleTypeFlagBits type) {
+    VkPhysicalDeviceExternalBufferInfo buffer = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
+        .usage = vulkan_buffer_usage(physical),
+        .handleType = type,
+    };
+    VkExternalBufferProperties memory = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
+    instance->vkGetPhysicalDeviceExternalBufferProperties(physical->handle, &buffer, &memory);
+    return memory.externalMemoryProperties.externalMemoryFeatures;
+}
+
+/* A driver may have the extension and still allow no buffer over host memory, as SwiftShader does. */
+static bool can_import_host_memory(const vulkan_physical *physical, const vulkan_instance *instance) {
+    return physical->host_memory.minImportedHostPointerAlignment > 0 &&
+           (external_features(physical, instance, HOST_MEMORY_HANDLE_TYPE) &
+            VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT);
+}
+
 /* Whether the device can export both buffers and timeline semaphores to another API. */
 static bool can_share(const vulkan_physical *physical, const vulkan_instance *instance) {
     if (!physical->features.listed[EXTENSION_EXPORT_MEMORY] ||
         !physical->features.listed[EXTENSION_EXPORT_SEMAPHORE]) {
         return false;
     }
-    VkPhysicalDeviceExternalBufferInfo buffer = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
-        .usage = VULKAN_BUFFER_USAGE,
-        .handleType = EXPORT_MEMORY_HANDLE_TYPE,
-    };
-    VkExternalBufferProperties memory = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
-    instance->vkGetPhysicalDeviceExternalBufferProperties(physical->handle, &buffer, &memory);
-
     VkSemaphoreTypeCreateInfo timeline = {
         .sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE,
@@ -228,7 +241,7 @@ static bool can_share(const vulkan_physical *physical, const vulkan_instance *in
     VkExternalSemaphoreProperties signals = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
     instance->vkGetPhysicalDeviceExternalSemaphoreProperties(physical->handle, &semaphore, &signals);
 
-    return (memory.externalMemoryProperties.externalMemoryFeatures &
+    return (external_features(physical, instance, EXPORT_MEMORY_HANDLE_TYPE) &
             VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT) &&
            (signals.externalSemaphoreFeatures & VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT);
 }
@@ -245,7 +258,8 @@ twq_status vulkan_describe(vulkan_physical *physical, const vulkan_instance *ins
     if (physical->families[physical->compute_family].timestampValidBits > 0) {
         info->features |= TWQ_FEATURE_TIMING;
     }
-    if (info->host_memory_alignment > 0) {
+    if (can_import_host_memory(physical, instance)) {
+        info->host_memory_alignment = (uint32_t)physical->host_memory.minImportedHostPointerAlignment;
         info->features |= TWQ_FEATURE_HOST_MEMORY;
     }
     if (can_share(physical, instance)) {

@@ -57,7 +57,9 @@ static uint32_t find_family(const vulkan_physical *physical, VkQueueFlags wanted
 }
 
 static twq_status query_families(vulkan_physical *physical, const vulkan_instance *instance) {
-    physical->family_count = VULKAN_MAX_FAMILIES;
+    /* The count is asked for by itself, because SwiftShader does not lower one that is too large. */
+    instance->vkGetPhysicalDeviceQueueFamilyProperties(physical->handle, &physical->family_count, NULL);
+    physical->family_count = (uint32_t)min_u64(physical->family_count, VULKAN_MAX_FAMILIES);
     instance->vkGetPhysicalDeviceQueueFamilyProperties(physical->handle, &physical->family_count,
                                                        physical->families);
     uint32_t compute = find_family(physical, VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
@@ -104,6 +106,9 @@ twq_status vulkan_physical_query(vulkan_physical *physical, const vulkan_physica
     TRY(query_features(physical, request));
     TRY(query_families(physical, instance));
     query_properties(physical, instance);
+    if (!request->wrapped && !physical->v12.robustBufferAccessUpdateAfterBind) {
+        vulkan_features_drop_update_after_bind(&physical->features);
+    }
     query_memory(physical, instance);
     return vulkan_describe(physical, instance, memory);
 }

@@ -13,11 +13,7 @@ enum {
 
 #define VULKAN_NO_FAMILY UINT32_MAX
 
-/* The usage flags of every buffer that twinq creates. The flag for device addresses is added where the device
- * has them. */
-#define VULKAN_BUFFER_USAGE                                                    \
-    (VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | \
-     VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT)
+#define HOST_MEMORY_HANDLE_TYPE VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 
 /* The properties struct of an absent extension is all zero. */
 typedef struct vulkan_physical {
@@ -47,6 +43,13 @@ typedef struct vulkan_physical {
     uint32_t transfer_family;
     adapter described; /* the description that the runtime gets */
 } vulkan_physical;
+
+/* The usage flags of every buffer that twinq creates. */
+static inline VkBufferUsageFlags vulkan_buffer_usage(const vulkan_physical *physical) {
+    return VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+           VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+           (physical->features.v12.bufferDeviceAddress ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0);
+}
 
 typedef struct vulkan_physical_request {
     const vulkan_instance *instance;

@@ -85,6 +85,12 @@ HOOK(VkResult, vkEnumerateDeviceExtensionProperties, VkPhysicalDevice physical, 
 
 HOOK(void, vkGetPhysicalDeviceQueueFamilyProperties, VkPhysicalDevice physical, uint32_t *count,
      VkQueueFamilyProperties *listed) {
+    if (script.overfills_families && listed) {
+        for (uint32_t i = 0; i < *count; i++) {
+            next_vkGetPhysicalDeviceQueueFamilyProperties(physical, &(uint32_t){1}, &listed[i]);
+        }
+        return;
+    }
     if (!script.families) {
         next_vkGetPhysicalDeviceQueueFamilyProperties(physical, count, listed);
         return;
@@ -122,6 +128,9 @@ HOOK(void, vkGetPhysicalDeviceExternalBufferProperties, VkPhysicalDevice physica
     next_vkGetPhysicalDeviceExternalBufferProperties(physical, info, properties);
     properties->externalMemoryProperties.externalMemoryFeatures |=
         script.exports ? VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT : 0;
+    if (script.imports_nothing) {
+        properties->externalMemoryProperties = (VkExternalMemoryProperties){0};
+    }
 }
 
 HOOK(void, vkGetPhysicalDeviceExternalSemaphoreProperties, VkPhysicalDevice physical,

@@ -33,6 +33,10 @@ typedef struct layer_script {
     bool skips_shaders;
     /* Memory and semaphores can be exported, to file descriptors that nothing can import. */
     bool exports;
+    /* The device keeps VK_EXT_external_memory_host, but says that no buffer can be imported with it. */
+    bool imports_nothing;
+    /* A list of queue families fills all the room that it is given, and the count is left as it was. */
+    bool overfills_families;
     /* A semaphore reads as 0, except straight after a wait. */
     bool hides_progress;
     uint64_t largest_allocation; /* a larger one fails as out of device memory */
