@@ -48,9 +48,9 @@ static void run_heat(heat *self, bool may_be_cold) {
     free(samplers);
 }
 
-static candidate *fastest(const race *event) {
+candidate *race_fastest(candidate *candidates, size_t count) {
     candidate *best = NULL;
-    for (candidate *runner = event->candidates; runner < event->candidates + event->count; runner++) {
+    for (candidate *runner = candidates; runner < candidates + count; runner++) {
         if (!runner->fault && (!best || runner->times.median < best->times.median)) {
             best = runner;
         }
@@ -64,7 +64,7 @@ static void time_all(const race *event) {
         runner->times.median = time_candidate(event, runner, 1);
         runner->samples = 1;
     }
-    const candidate *best = fastest(event);
+    const candidate *best = race_fastest(event->candidates, event->count);
     if (!best) {
         return;
     }
@@ -94,12 +94,12 @@ const candidate *race_run(const race *event) {
     }
     time_all(event);
     candidate *usual = &event->candidates[0];
-    candidate *challenger = fastest(event);
+    candidate *challenger = race_fastest(event->candidates, event->count);
     if (!usual->fault && is_clearly_faster(event, challenger, usual)) {
         run_heat(&(heat){event, (candidate *[]){usual, challenger}, 2}, false);
     }
     if (usual->fault) {
-        return fastest(event);
+        return race_fastest(event->candidates, event->count);
     }
     return is_clearly_faster(event, challenger, usual) ? challenger : usual;
 }

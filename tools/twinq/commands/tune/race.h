@@ -30,4 +30,7 @@ typedef struct race {
 /* Fills in the candidates' faults and times, and returns the winner. Returns NULL if all have a fault. */
 const candidate *race_run(const race *event);
 
+/* Returns the candidate with the least time among those with no fault, or NULL. It need not be the winner. */
+candidate *race_fastest(candidate *candidates, size_t count);
+
 #endif

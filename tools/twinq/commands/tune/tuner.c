@@ -10,6 +10,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+/* If noise hides a lead of this size, the user is told, since tuning again on a quiet machine may pay. */
+static const double NOTABLE_LEAD = 1.1;
+
 typedef struct tuner {
     const twq_device_info *info;
     twq_device *device;
@@ -79,7 +82,13 @@ static char *describe_win(const attempt *self) {
     const candidate *usual = &self->candidates[0];
     char *text = format_text("%s us", number_text(self->winner->times.median * 1e6).text);
     if (self->winner == usual) {
+        const candidate *fastest = race_fastest(self->candidates, self->count);
+        double lead = usual->times.median / fastest->times.median;
         append_text(&text, ", the default");
+        if (lead >= NOTABLE_LEAD) {
+            append_text(&text, "; %s seemed %.2f times as fast, but the times were too unsteady to tell",
+                        fastest->kernel.text, lead);
+        }
     } else if (usual->fault) {
         append_text(&text, "; the default, %s, failed", usual->kernel.text);
     } else {
