@@ -77,8 +77,8 @@ class Resources(unittest.TestCase):
                     self.assertGreater(heavy.figure("spills"), 0)
                 self.assertEqual(heavy.figure("spills"), heavy.printed(" #:\\d+ spills:fills"))
                 # The driver lists a size of scratch memory, and leaves it at 0.
-                self.assertIsNone(heavy.result["local_bytes"])
-                self.assertIsNone(heavy.result["resident_groups"])
+                self.assertEqual(heavy.result["local_bytes"]["origin"], "unavailable")
+                self.assertEqual(heavy.result["resident_groups"]["origin"], "unavailable")
 
     def test_nvk(self) -> None:
         for load in LOADS:
@@ -96,7 +96,7 @@ class Resources(unittest.TestCase):
             self.assertEqual(kernel.figure("binary_bytes"), 4 * kernel.printed(" # dwords"))
             self.assertEqual(kernel.figure("spills") > 0, load == SPILLING)
             self.assertEqual(kernel.result["occupancy"], kernel.printed(" # max_waves") / 16)
-            self.assertIsNone(kernel.result["local_bytes"])
+            self.assertEqual(kernel.result["local_bytes"]["origin"], "unavailable")
 
     def test_asahi(self) -> None:
         for load in LOADS:
