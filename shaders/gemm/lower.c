@@ -168,7 +168,7 @@ twq_status gemm_shader_describe(twq_device *device, const gemm_pass *pass, const
     for (uint64_t left = workgroups; left > 0; launches->count++) {
         left -= count_fitting(device, plan, &empty, left, flops);
     }
-    return gemm_shader_multiply_kernel(device, &problem, plan, false, &launches->kernel);
+    return gemm_shader_multiply_kernel(device, &problem, plan, plan->for_group, &launches->kernel);
 }
 
 /* repack.comp copies a task's A, of m rows and n columns, to its output. */

@@ -113,6 +113,10 @@ Test(spills, the_real_shaders_are_ranked_in_the_same_way) {
     cr_assert_eq(usual.launch_count, 1);
     cr_assert(strstr(run_group(on), usual.name), "%s", stand_in_launched());
 
+    /* A group is judged by the grouped form of its kernel, and compiles no other. */
+    const char *grouped = run_group(stand_in_open(&device));
+    cr_expect_eq(strlen(stand_in_compiled()), strlen(grouped) + 1, "%s", stand_in_compiled());
+
     device.rules[0] = (spill_rule){usual.name, 2000};
     on = stand_in_open(&device);
     twq_gemm_choice instead = stand_in_choice(on, 0);

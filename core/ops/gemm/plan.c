@@ -77,6 +77,7 @@ void gemm_offer(plan_list *plans, const gemm_problem *problem, const gemm_plan *
 void gemm_offer_for_group(plan_list *plans, const gemm_problem *first, const gemm_plan *plan) {
     if (plan->common.scratch_bytes <= scratch_limit(plans->device)) {
         gemm_plan completed = *plan;
+        completed.for_group = true;
         add_if_allowed(plans, first, &completed);
     }
 }

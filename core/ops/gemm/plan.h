@@ -34,6 +34,7 @@ typedef struct gemm_plan {
     /* What else gemm_offer fills in. */
     uint64_t split_depth;       /* each split but the last covers this much of k, a multiple of tile.k */
     uint64_t pass[GEMM_LEVELS]; /* the batch counts of one pass */
+    bool for_group;             /* it came through gemm_offer_for_group */
 } gemm_plan;
 
 typedef struct gemm_pass gemm_pass;
