@@ -65,6 +65,12 @@ class Gemm(unittest.TestCase):
         copy, _ = mesa.inspect(gpu, mesa.ROOT / "shaders/copy.comp")
         self.assertEqual(copy["spills"]["value"], 0)
 
+    def test_other_drivers_choose_no_kernel_that_spills(self) -> None:
+        """The planner's count of registers is not fitted to these, so here a kernel may lose its rank."""
+        for gpu in ("xe3", "nvk", "turnip", "asahi"):
+            lines, _ = mesa.build_gemms(gpu, [f"{kind} {SHAPES[0]} nt best" for kind in TYPES])
+            self.assertEqual([line["spills"] for line in lines if "problem" in line], [0] * len(TYPES), gpu)
+
     def test_vega(self) -> None:
         self.check_gpu("vega")
 

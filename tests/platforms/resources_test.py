@@ -1,7 +1,9 @@
 """Holds twinq's figures for a kernel to those that each driver prints for debugging."""
 
 import re
+import tempfile
 import unittest
+from pathlib import Path
 from typing import NamedTuple
 
 import mesa
@@ -79,6 +81,18 @@ class Resources(unittest.TestCase):
                 # The driver lists a size of scratch memory, and leaves it at 0.
                 self.assertEqual(heavy.result["local_bytes"]["origin"], "unavailable")
                 self.assertEqual(heavy.result["resident_groups"]["origin"], "unavailable")
+
+    def test_cached_kernels_keep_their_figures(self) -> None:
+        """Spills decide GEMM's choice, so they must not depend on whether a kernel was compiled before."""
+        options = [f"--const={number}={value}" for number, value in enumerate(SPILLING)]
+        for gpu in ("rdna3", "arc", "nvk", "turnip", "asahi"):
+            with self.subTest(gpu=gpu), tempfile.TemporaryDirectory() as cache:
+                environment = {"TWINQ_CACHE_DIR": cache}
+                cold, _ = mesa.inspect(gpu, mesa.FOLDER / "pressure.comp", options, environment)
+                self.assertTrue(any(Path(cache).iterdir()))
+                warm, _ = mesa.inspect(gpu, mesa.FOLDER / "pressure.comp", options, environment)
+                self.assertGreater(cold["spills"]["value"], 0)
+                self.assertEqual(warm, cold)
 
     def test_nvk(self) -> None:
         for load in LOADS:
