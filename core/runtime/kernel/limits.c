@@ -87,6 +87,10 @@ static twq_status check_matrices(const twq_device_info *device, const shader *mo
 twq_status kernel_check_shader(const twq_device *device, const shader *module, uint32_t subgroup_size,
                                bool trusted) {
     twq_features needed = module->interface.features & ~FEATURES_WITH_PARTS;
+    /* A device without the first cooperative matrix has no part of the second. */
+    if (!(device->info.features & TWQ_FEATURE_COOPERATIVE_MATRIX)) {
+        needed |= module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX2;
+    }
     twq_status status = device_require(device, needed);
     if (status != TWQ_OK) {
         return shader_locate_features(status, module, needed & ~device->info.features);
