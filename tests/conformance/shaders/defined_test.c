@@ -22,8 +22,11 @@ static const char *const function_declarations =
 
 static void approximate_power_row(rows *r, const char *glsl, double x, double y, double close) {
     real_row(r, glsl, pow(x, y), close);
-    /* Old lavapipe takes a NaN base for 0. */
-    defined_if(r, !isnan(y) && !(isnan(x) && probe_on_old_lavapipe(r->t)));
+    /* The profile leaves the powers that are NaN undefined. Old lavapipe takes a NaN base for 0, and
+     * SwiftShader gives a number for all of them. The other devices are held to NaN. */
+    bool gives_number =
+        (isnan(x) && probe_on_old_lavapipe(r->t)) || (isnan(pow(x, y)) && probe_on_swiftshader(r->t));
+    defined_if(r, !isnan(y) && !gives_number);
 }
 
 static void power_rows(rows *r, double a, double b, double close) {

@@ -10,9 +10,11 @@ enum { ARCHITECTURE = 80 };
 
 /* The matrix shapes that the translator must offer for that architecture. */
 static const twq_matrix_shape cuda_shapes[] = {
-    {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F32}, {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F16},
-    {16, 8, 8, TWQ_TYPE_F16, TWQ_TYPE_F32},   {16, 16, 16, TWQ_TYPE_BF16, TWQ_TYPE_F32},
-    {16, 16, 32, TWQ_TYPE_I8, TWQ_TYPE_I32},
+    {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F32},  {16, 16, 16, TWQ_TYPE_F16, TWQ_TYPE_F16},
+    {16, 8, 8, TWQ_TYPE_F16, TWQ_TYPE_F32},    {16, 16, 32, TWQ_TYPE_I8, TWQ_TYPE_I32},
+#if TWINQ_WITH_BFLOAT16
+    {16, 16, 16, TWQ_TYPE_BF16, TWQ_TYPE_F32},
+#endif
 };
 
 const char *probe_describe(const probe *t) {
@@ -107,7 +109,8 @@ static twq_kernel *create(probe *t, const probe_shader *shader, const twq_kernel
     }
     twq_status status = twq_kernel_create(f->device, desc, &kernel);
     if (status == TWQ_ERROR_UNSUPPORTED && shader->is_optional && !probe_on_cuda(t)) {
-        cr_log_info("skipped: %s", twq_last_error());
+        snprintf(t->lacking, sizeof t->lacking, "%s", twq_last_error());
+        cr_log_info("skipped: %s", t->lacking);
         t->refused_count++;
     } else if (succeeds(t, shader, status)) {
         f->kernels = realloc(f->kernels, (f->kernel_count + 1) * sizeof(twq_kernel *));
@@ -118,7 +121,12 @@ static twq_kernel *create(probe *t, const probe_shader *shader, const twq_kernel
 
 twq_kernel *probe_compile(probe *t, const probe_shader *shader) {
     if (!probe_has(t, shader->needs)) {
-        cr_log_info("%s: skipped, for %s lacks a feature", shader->name, t->f->info.id);
+        twq_features missing = shader->needs & ~t->f->info.features;
+        twq_features first = missing & -missing;
+        bool in_build = TWINQ_WITH_BFLOAT16 || first != TWQ_FEATURE_BFLOAT16;
+        snprintf(t->lacking, sizeof t->lacking, "%s lacks %s", in_build ? "the device" : "this build's SDK",
+                 twq_feature_name(first));
+        cr_log_info("%s: skipped, for %s", shader->name, t->lacking);
         return NULL;
     }
     t->kernel_count++;
@@ -181,18 +189,19 @@ void probe_expect_words(const probe *t, const char *what, const void *got, const
 
 void probe_on_device(fixture *f, void (*body)(probe *t)) {
     NEED(f, TWQ_FEATURE_SHADERS);
-    probe as_written = {.f = f};
+    static probe as_written; /* it holds the reason for a skip, which is read after this returns */
+    as_written = (probe){.f = f, .lacking = "the device can run none of the shaders"};
     body(&as_written);
     body(&(probe){.f = f, .optimized = true});
-    SKIP_UNLESS(f, as_written.kernel_count > as_written.refused_count,
-                "the device can run none of the shaders");
+    SKIP_UNLESS(f, as_written.kernel_count > as_written.refused_count, as_written.lacking);
 }
 
 void probe_without_device(void (*body)(probe *t)) {
     fixture f = {.info = {.id = "nvrtc",
                           .driver = "",
                           .backend = TWQ_BACKEND_CUDA,
-                          .features = ~TWQ_FEATURE_COOPERATIVE_MATRIX2,
+                          .features = ~(TWQ_FEATURE_COOPERATIVE_MATRIX2 |
+                                        (TWINQ_WITH_BFLOAT16 ? 0 : TWQ_FEATURE_BFLOAT16)),
                           .max_shared_bytes = 96 << 10,
                           .subgroup_size = 32,
                           .matrix_shapes = cuda_shapes,

@@ -7,6 +7,7 @@
 #include <spirv-tools/libspirv.h>
 
 #include "support/fixture.h"
+#include "support/sdk.h"
 
 typedef struct probe {
     fixture *f;     /* with no device, only its context and its info are set */
@@ -14,6 +15,7 @@ typedef struct probe {
     uint64_t device_flags;
     size_t kernel_count;  /* shaders that were tried */
     size_t refused_count; /* optional shaders among them that the device refused */
+    char lacking[256];    /* the reason for the last shader that was left out */
 } probe;
 
 typedef struct probe_shader {
@@ -80,6 +82,10 @@ static inline bool probe_on_cuda(const probe *t) {
 
 static inline bool probe_on_old_lavapipe(const probe *t) {
     return strstr(t->f->info.driver, "llvmpipe Mesa 22.") != NULL;
+}
+
+static inline bool probe_on_swiftshader(const probe *t) {
+    return strstr(t->f->info.driver, "SwiftShader") != NULL;
 }
 
 static inline uint32_t float_bits(float value) {

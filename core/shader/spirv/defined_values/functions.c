@@ -1,4 +1,4 @@
-/* The rules for functions of floats: pow, mod, atan and ldexp. */
+/* The rules for functions of floats: pow, mod, atan, tanh and ldexp. */
 #include <math.h>
 
 #include "shader/spirv/defined_values/rules.h"
@@ -129,6 +129,16 @@ void define_atan2(site *at) {
     uint32_t y_is_zero = TEST(at, FOrdEqual, at->operands[0], zero);
     uint32_t at_origin = TEST(at, LogicalAnd, y_is_zero, TEST(at, FOrdEqual, at->operands[1], zero));
     EMIT(at, Select, at->type, at_origin, zero, CALL(at, Atan2, at->type, at->operands[0], at->operands[1]));
+}
+
+/* A driver may divide sinh by cosh, which gives NaN once they overflow. Past the limit, the result rounds
+ * to 1. */
+void define_tanh(site *at) {
+    uint32_t x = at->operands[0];
+    uint32_t limit = site_float(at, at->scalar, at->scalar == TWQ_TYPE_F16 ? 5 : 10);
+    uint32_t is_large = TEST(at, FOrdGreaterThan, CALL(at, FAbs, at->type, x), limit);
+    uint32_t sign = CALL(at, FSign, at->type, x);
+    EMIT(at, Select, at->type, is_large, sign, CALL(at, Tanh, at->type, x));
 }
 
 /* Converts the exponent to the 32 bits that drivers expect. */

@@ -41,6 +41,7 @@ static const rule core_rules[] = {
 static const rule extended_rules[] = {
     {define_power, .code = GLSLstd450Pow},
     {define_atan2, .code = GLSLstd450Atan2},
+    {define_tanh, .code = GLSLstd450Tanh},
     {define_ldexp, .code = GLSLstd450Ldexp},
     {define_packed_halves, .code = GLSLstd450PackHalf2x16},
     /* These replacements define what happens to a tie or a NaN, and cost nothing more on a GPU. */

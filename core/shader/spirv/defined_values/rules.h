@@ -62,6 +62,7 @@ void define_bit_field(site *at);
 void define_power(site *at);
 void define_modulus(site *at);
 void define_atan2(site *at);
+void define_tanh(site *at);
 void define_ldexp(site *at);
 
 /* conversions.c */
