@@ -1,7 +1,7 @@
 #include "backends/vulkan/adapt.h"
 
 #include "backends/vulkan/profile.h"
-#include "shader/spirv/spirv.h"
+#include "shader/spirv/rewrite/rewrite.h"
 
 static twq_status refuse_device_scope(const vulkan_physical *physical, bytes words) {
     spirv_module module;
@@ -40,6 +40,24 @@ static twq_status imply_full_subgroups(const vulkan_physical *physical, bytes wo
     return status == TWQ_ERROR_COMPILE ? vulkan_refuse_module(physical, "computeFullSubgroups") : status;
 }
 
+/* If invocations ask for the lengths of different buffers of an array, lavapipe gives all of them the first
+ * one's, and SwiftShader crashes. The bounds checks ask for such lengths too. */
+static twq_status avoid_nonuniform_lengths(bytes *words) {
+    spirv_module module;
+    bytes rewritten = {0};
+    twq_status status = spirv_parse(*words, &module);
+    if (status == TWQ_OK &&
+        spirv_has_capability(&module, SpvCapabilityShaderNonUniform, SpvCapabilityShaderNonUniform)) {
+        status = rewrite_buffer_lengths(&module, &rewritten);
+    }
+    spirv_free(&module);
+    if (rewritten.data) {
+        free(words->data);
+        *words = rewritten;
+    }
+    return status;
+}
+
 twq_status vulkan_adapt_module(const vulkan_physical *physical, const shader *module, bool full_subgroups,
                                bytes *words) {
     const VkPhysicalDeviceVulkan12Features *v12 = &physical->features.v12;
@@ -47,6 +65,11 @@ twq_status vulkan_adapt_module(const vulkan_physical *physical, const shader *mo
     twq_status status = TWQ_OK;
     if (v12->vulkanMemoryModel && !v12->vulkanMemoryModelDeviceScope) {
         status = avoid_device_scope(physical, words);
+    }
+    VkDriverId driver = physical->v12.driverID;
+    if (status == TWQ_OK &&
+        (driver == VK_DRIVER_ID_MESA_LLVMPIPE || driver == VK_DRIVER_ID_GOOGLE_SWIFTSHADER)) {
+        status = avoid_nonuniform_lengths(words);
     }
     bool subgroups_are_full = full_subgroups || module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_6;
     bool uses_matrices = module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX;

@@ -1,5 +1,6 @@
 /* Rewriting a shader so that it is valid on a device that has certain features turned off. That is common on
- * a wrapped device, where the program chooses the features. */
+ * a wrapped device, where the program chooses the features. It also avoids what a driver is known to get
+ * wrong. */
 #ifndef TWINQ_VULKAN_ADAPT_H
 #define TWINQ_VULKAN_ADAPT_H
 

@@ -265,7 +265,6 @@ static void nonuniform_rows(rows *r) {
     real_row(r, "parts[nonuniformEXT(id % 2)].items[id % 5]",
              (double)(r->invocation % 2 * 100 + r->invocation % 5), 0);
     row(r, "parts[nonuniformEXT(id % 2)].items.length()", r->invocation % 2 ? 8 : 16);
-    defined_if(r, probe_on_cuda(r->t)); /* lavapipe takes the first lane's buffer */
 }
 
 static void run_nonuniform(probe *t) {

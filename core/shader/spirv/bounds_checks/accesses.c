@@ -159,8 +159,12 @@ static twq_status plan(checker *c, const spirv_module *module) {
 /* Emitting one access. */
 
 /* The type in which a value passes through a phi. That is its own type, or a 32-bit one if the shader may
- * only store its own. */
+ * only store its own. An address passes as two words, because SwiftShader crashes on a phi of pointers. */
 static uint32_t carried_type(checker *c, uint32_t type) {
+    if (definition(c, type)->opcode == SpvOpTypePointer) {
+        return edit_declare(c->editor, SpvOpTypeVector, 0,
+                            WORDS(edit_number_type(c->editor, TWQ_TYPE_U32), 2));
+    }
     if (!c->is_only_stored[type]) {
         return type;
     }
@@ -172,6 +176,9 @@ static uint32_t carried_type(checker *c, uint32_t type) {
 /* Converts a value between `type` and its carried type, in either direction. `to` is the one
  * that is wanted. */
 static uint32_t emit_carry(checker *c, uint32_t type, uint32_t to, uint32_t value) {
+    if (definition(c, type)->opcode == SpvOpTypePointer) {
+        return EDIT_VALUE(c->editor, SpvOpBitcast, to, value);
+    }
     if (!c->is_only_stored[type]) {
         return value;
     }
@@ -179,18 +186,12 @@ static uint32_t emit_carry(checker *c, uint32_t type, uint32_t to, uint32_t valu
     return EDIT_VALUE(c->editor, is_real ? SpvOpFConvert : SpvOpSConvert, to, value);
 }
 
-/* The value of an out-of-range read. SPIR-V has no null constant for an address, so one is cast from zeros,
- * and a composite that holds one is left undefined. */
+/* The value of an out-of-range read, in its carried type. SPIR-V has no null constant for an address, so a
+ * composite that holds one is left undefined. */
 static uint32_t emit_zero(checker *c, uint32_t type) {
-    spirv_editor *editor = c->editor;
-    if (definition(c, type)->opcode == SpvOpTypePointer) {
-        uint32_t halves =
-            edit_declare(editor, SpvOpTypeVector, 0, WORDS(edit_number_type(editor, TWQ_TYPE_U32), 2));
-        return EDIT_VALUE(editor, SpvOpBitcast, type,
-                          edit_declare(editor, SpvOpConstantNull, halves, NULL, 0));
-    }
-    return edit_declare(editor, c->holds_address[type] ? SpvOpUndef : SpvOpConstantNull,
-                        carried_type(c, type), NULL, 0);
+    uint32_t carried = carried_type(c, type);
+    bool has_null = carried != type || !c->holds_address[type];
+    return edit_declare(c->editor, has_null ? SpvOpConstantNull : SpvOpUndef, carried, NULL, 0);
 }
 
 static uint32_t emit_unchecked(checker *c, const access *a) {

@@ -1,5 +1,7 @@
 #include "shader/spirv/bounds_checks/places.h"
 
+#include <spirv/unified1/GLSL.std.450.h>
+
 #include "base/numbers.h"
 
 static const spirv_instruction *definition(const place_finder *finder, uint32_t id) {
@@ -220,11 +222,14 @@ uint32_t place_emit_has_buffer(const place_finder *finder, spirv_editor *editor,
     return EDIT_VALUE(editor, SpvOpULessThan, edit_bool_type(editor), element, count);
 }
 
+/* This is a minimum and not a selection by place_emit_has_buffer, which a compiler would drop inside the
+ * branch that has the same condition. lavapipe 25.0 does so, and then fetches the descriptor even if the
+ * branch is not taken. */
 uint32_t place_emit_safe_element(const place_finder *finder, spirv_editor *editor, place at) {
-    uint32_t type = definition(finder, at.element)->type;
-    uint32_t exists = place_emit_has_buffer(finder, editor, at);
-    return EDIT_VALUE(editor, SpvOpSelect, type, exists, at.element,
-                      edit_declare(editor, SpvOpConstantNull, type, NULL, 0));
+    uint32_t element = place_emit_word(finder, editor, at.element);
+    uint32_t last = word_constant(editor, buffer_count(finder, at.variable) - 1);
+    return EDIT_VALUE(editor, SpvOpExtInst, edit_number_type(editor, TWQ_TYPE_U32), edit_extended_set(editor),
+                      GLSLstd450UMin, element, last);
 }
 
 uint32_t place_emit_pointer(const place_finder *finder, spirv_editor *editor, place at, uint32_t type,

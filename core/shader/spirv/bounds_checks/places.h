@@ -68,7 +68,7 @@ uint32_t place_emit_word(const place_finder *finder, spirv_editor *editor, uint3
 /* Whether the place's index lies in its array of buffers. */
 uint32_t place_emit_has_buffer(const place_finder *finder, spirv_editor *editor, place at);
 
-/* The place's index if it lies in its array of buffers, and otherwise 0. */
+/* The place's index if it lies in its array of buffers, and otherwise the last one's. */
 uint32_t place_emit_safe_element(const place_finder *finder, spirv_editor *editor, place at);
 
 /* Whether the `size` bytes at the place are in range. */

@@ -1,5 +1,5 @@
-/* The rewrites that shader.c applies to every shader, before and after the optimiser folds its constants.
- * Each reads a parsed module and gives new words, which the caller frees. */
+/* The rewrites of a whole module. shader.c applies most of them, before and after the optimiser folds the
+ * constants. Each reads a parsed module and gives new words, which the caller frees. */
 #ifndef TWINQ_SHADER_SPIRV_REWRITE_REWRITE_H
 #define TWINQ_SHADER_SPIRV_REWRITE_REWRITE_H
 
@@ -31,5 +31,9 @@ twq_status rewrite_normalize(const spirv_module *module, bytes *words);
  * it may change the module's interface. The second drops capabilities and extensions. */
 twq_status rewrite_drop_unused_ids(const spirv_module *module, bytes *words);
 twq_status rewrite_drop_unused_capabilities(const spirv_module *module, bytes *words);
+
+/* Leaves no OpArrayLength on a buffer that is picked from an array with a variable. It is for drivers that
+ * get such a length wrong if the variable differs among invocations. */
+twq_status rewrite_buffer_lengths(const spirv_module *module, bytes *words);
 
 #endif
