@@ -1,6 +1,7 @@
 /* Tests the outputs of twq_compile that list a shader's includes and constants. */
 #include "support/fixture.h"
 #include "support/folder.h"
+#include "support/sdk.h"
 
 TestSuite(compile_query, .init = folder_enter, .fini = folder_leave);
 
@@ -20,6 +21,13 @@ static void expect_list(twq_context *context, const char *path, twq_output outpu
     twq_free(found);
 }
 
+/* glslang 16.2 still takes only small ids. */
+#if GLSLANG_IS_AT_LEAST(16, 6)
+#define LARGE_ID "70000"
+#else
+#define LARGE_ID "2000"
+#endif
+
 Test(compile_query, lists_of_glsl_and_of_a_package) {
     twq_context *context = test_context_open();
     folder_write("headers/outer.glsl", "#include \"inner.glsl\"\n#include \"inner.glsl\"\n");
@@ -27,13 +35,11 @@ Test(compile_query, lists_of_glsl_and_of_a_package) {
     folder_write("main.comp", "#version 450\n"
                               "#include \"outer.glsl\"\n"
                               "layout(constant_id = 3) const float SCALE = 1;\n"
-                              "layout(constant_id = 70000) const bool FAST = true;\n"
+                              "layout(constant_id = " LARGE_ID ") const bool FAST = true;\n"
                               "const bool DERIVED = !FAST;\n"
                               "void main() {}\n");
     expect_list(context, "main.comp", TWQ_OUTPUT_INCLUDES, LIST("headers/outer.glsl\0headers/inner.glsl"));
-    expect_list(context, "main.comp", TWQ_OUTPUT_CONSTANTS,
-                LIST("3 f32 SCALE\0"
-                     "70000 bool FAST"));
+    expect_list(context, "main.comp", TWQ_OUTPUT_CONSTANTS, LIST("3 f32 SCALE\0" LARGE_ID " bool FAST"));
 
     void *data = NULL;
     size_t size = 0;

@@ -145,9 +145,14 @@ static void try_split(fixture *f) {
 }
 
 static void try_each_split(fixture *whole) {
+    static const char *const extensions[] = {"VK_NV_cooperative_matrix2",     "VK_EXT_shader_atomic_float",
+                                             "VK_EXT_shader_atomic_float2",   "VK_KHR_shader_clock",
+                                             "VK_KHR_shader_subgroup_rotate", NULL};
+    bool has_matrices = whole->info.matrix_shape_count > 0;
+    script.extensions = has_matrices ? extensions : extensions + 1;
     script.edit = edit_split;
     for (current = splits; current < splits + COUNT(splits); current++) {
-        if (current->feature == TWQ_FEATURE_COOPERATIVE_MATRIX2 && whole->info.matrix_shape_count == 0) {
+        if (current->feature == TWQ_FEATURE_COOPERATIVE_MATRIX2 && !has_matrices) {
             cr_log_info("skipped %s, for the device has no cooperative matrices", current->absent.name);
             continue;
         }
@@ -161,10 +166,6 @@ static void try_each_split(fixture *whole) {
 }
 
 Test(parts, a_shader_is_refused_only_for_the_part_that_it_uses) {
-    static const char *const extensions[] = {"VK_EXT_shader_atomic_float", "VK_EXT_shader_atomic_float2",
-                                             "VK_KHR_shader_clock",        "VK_KHR_shader_subgroup_rotate",
-                                             "VK_NV_cooperative_matrix2",  NULL};
-    script.extensions = extensions;
     script.skips_shaders = true;
     pretend_run(try_each_split);
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "support/sdk.h"
+
 const char *const adding_shader = "#version 450\n"
                                   "layout(binding = 0) buffer Total { uint total; };"
                                   "layout(push_constant) uniform Params { uint amount; };"
@@ -77,6 +79,11 @@ static void add_layer_folder(void) {
 }
 
 void pretend_devices(unsigned count) {
+    for (const char *const *name = script.extensions; name && *name; name++) {
+        if (strcmp(*name, "VK_KHR_shader_bfloat16") == 0) {
+            SKIP_WITHOUT_BFLOAT16();
+        }
+    }
     list_drivers(count);
     add_layer_folder();
     setenv("VK_LOADER_LAYERS_DISABLE", "~implicit~", 1);

@@ -25,7 +25,7 @@ enum {
 };
 
 /* Makes Vulkan list this many devices, each of them lavapipe beneath the layer. Skips the test if lavapipe is
- * not installed. */
+ * not installed, or if the script adds bfloat16 and the build lacks it. */
 void pretend_devices(unsigned count);
 
 /* Runs the body on one such device, under the validation layer. */

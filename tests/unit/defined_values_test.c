@@ -44,6 +44,7 @@ Test(defined_values, a_second_build_changes_nothing) {
 
 /* Only a GPU can run this rewrite, but the build validates its result. */
 Test(defined_values, a_matrix_conversion_to_bf16_is_rewritten) {
+    SKIP_WITHOUT_BFLOAT16();
     cr_assert(is_rewritten(
         "#version 460\n#extension GL_KHR_cooperative_matrix : require\n"
         "#extension GL_KHR_memory_scope_semantics : require\n#extension GL_EXT_bfloat16 : require\n"

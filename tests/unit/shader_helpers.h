@@ -6,6 +6,7 @@
 
 #include "shader/build.h"
 #include "support/fixture.h"
+#include "support/sdk.h"
 
 /* Parts of a SPIR-V module with one empty compute shader, in the order in which they must appear. */
 #define ASSEMBLY_HEAD \

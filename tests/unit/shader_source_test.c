@@ -124,7 +124,7 @@ static uint64_t constant_bits(void) {
 static twq_status build_with_constant(const char *type, twq_constant constant) {
     char glsl[512];
     snprintf(glsl, sizeof glsl,
-             VERSION ALL_TYPES "#extension GL_EXT_bfloat16 : require\n" OUTPUT
+             VERSION ALL_TYPES "#extension GL_EXT_bfloat16 : enable\n" OUTPUT
                                "layout(constant_id = 5) const %s value = %s(1);"
                                "void main() { %s copy = value; y[0] = float(copy); }",
              type, type, type);
@@ -161,7 +161,6 @@ Test(shader_source, constants_get_exactly_their_values) {
         {"float16_t", REAL(2049.0000001), 0x6801},
         {"float16_t", REAL(65520), 0x7c00},
         {"float16_t", REAL(NAN), 0x7e00},
-        {"bfloat16_t", REAL(-3.14159), 0xc049},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         OK(build_with_constant(cases[i].type, cases[i].constant));
@@ -173,6 +172,12 @@ Test(shader_source, constants_get_exactly_their_values) {
     FAILS(build_with_constant("bool", INTEGER(2)), TWQ_ERROR_INVALID, "bool");
     FAILS(build_with_constant("int", REAL(1.5)), TWQ_ERROR_INVALID, "real number");
     FAILS(build_with_constant("float16_t", BITS(0x10000)), TWQ_ERROR_INVALID, "more bits");
+}
+
+Test(shader_source, a_bf16_constant_gets_exactly_its_value) {
+    SKIP_WITHOUT_BFLOAT16();
+    OK(build_with_constant("bfloat16_t", REAL(-3.14159)));
+    cr_expect_eq(constant_bits(), 0xc049);
 }
 
 Test(shader_source, constants_fold_into_sizes) {
@@ -259,12 +264,47 @@ Test(shader_source, what_is_outside_the_profile_is_refused_by_name) {
     FAILS(BUILD(.glsl = VERSION OUTPUT "layout(binding = 1) uniform sampler2D maps[2];"
                                        "void main() { y[0] = textureLod(maps[1], vec2(0), 0).x; }"),
           TWQ_ERROR_UNSUPPORTED, "\"maps\" is a sampler");
-    FAILS(BUILD(.glsl = VERSION "#extension GL_EXT_float_e4m3 : require\n" OUTPUT
-                                "void main() { floate4m3_t x = floate4m3_t(y[0]); y[1] = float(x); }"),
-          TWQ_ERROR_UNSUPPORTED, "Float8EXT");
     FAILS(BUILD(.glsl = VERSION "#extension GL_AMD_shader_trinary_minmax : require\n" OUTPUT
                                 "void main() { y[0] = min3(y[1], y[2], y[3]); }"),
           TWQ_ERROR_UNSUPPORTED, "SPV_AMD_shader_trinary_minmax");
+}
+
+Test(shader_source, fp8_is_refused_by_name) {
+    if (!GLSLANG_IS_AT_LEAST(15, 4)) {
+        cr_skip_test("this build's glslang lacks fp8");
+    }
+    FAILS(BUILD(.glsl = VERSION "#extension GL_EXT_float_e4m3 : require\n" OUTPUT
+                                "void main() { floate4m3_t x = floate4m3_t(y[0]); y[1] = float(x); }"),
+          TWQ_ERROR_UNSUPPORTED, "Float8EXT");
+}
+
+#define BFLOAT16(behaviour)                                       \
+    VERSION "#extension GL_EXT_bfloat16 : " behaviour "\n" OUTPUT \
+            "void main() { y[0] = float(bfloat16_t(y[1])); }"
+
+/* Each shader must build if the SDK is new enough for it, and otherwise be refused with the version that it
+ * needs. */
+Test(shader_source, what_the_build_lacks_is_refused_as_that) {
+    const twq_status with_bfloat16 = TWINQ_WITH_BFLOAT16 ? TWQ_OK : TWQ_ERROR_UNSUPPORTED;
+    const char *refusal =
+        TWINQ_WITH_BFLOAT16 ? NULL : "a.comp:2: the shader needs GL_EXT_bfloat16, which this build";
+    FAILS(BUILD(.glsl = BFLOAT16("require"), .path = "a.comp"), with_bfloat16, refusal);
+    FAILS(BUILD(.glsl = BFLOAT16("enable"), .path = "a.comp"), with_bfloat16, refusal);
+
+    bool has_dot = GLSLANG_IS_AT_LEAST(15, 2);
+    FAILS(BUILD(.glsl = VERSION "#extension GL_EXT_integer_dot_product : require\nvoid main() {}"),
+          has_dot ? TWQ_OK : TWQ_ERROR_UNSUPPORTED, has_dot ? NULL : "that takes 15.2 or later");
+
+    /* An old assembler does not know the capability, so it takes the place of the first one. */
+    bytes words = assemble(
+        SPV_ENV_UNIVERSAL_1_3,
+        "OpCapability Matrix OpCapability Shader "
+        "OpExtension \"SPV_KHR_bfloat16\" OpMemoryModel Logical GLSL450 "
+        "OpEntryPoint GLCompute %main \"main\" " ASSEMBLY_SIZE ASSEMBLY_TYPES ASSEMBLY_MAIN ASSEMBLY_END);
+    ((uint32_t *)words.data)[SPIRV_HEADER_WORDS + 1] = SpvCapabilityBFloat16TypeKHR;
+    FAILS(BUILD(.spirv = words.data, .spirv_size = words.size), with_bfloat16,
+          TWINQ_WITH_BFLOAT16 ? NULL : "needs bfloat16, which this build of twinq lacks");
+    free(words.data);
 }
 
 /* Builds a shader whose body has `opening` `count` times, then `middle`, then `closing` `count` times. */

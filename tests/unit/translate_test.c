@@ -122,8 +122,9 @@ Test(translate, only_the_listed_matrix_shapes_are_taken) {
     twq_matrix_shape shapes[16];
     cr_expect_eq(translate_matrix_shapes(80, shapes, 2), 2);
     size_t on_turing = translate_matrix_shapes(75, shapes, COUNT(shapes));
-    cr_expect_eq(translate_matrix_shapes(80, shapes, COUNT(shapes)), on_turing + 1);
-    cr_expect_eq(translate_features(80) ^ translate_features(75), TWQ_FEATURE_BFLOAT16);
+    cr_expect_eq(translate_matrix_shapes(80, shapes, COUNT(shapes)), on_turing + TWINQ_WITH_BFLOAT16);
+    cr_expect_eq(translate_features(80) ^ translate_features(75),
+                 TWINQ_WITH_BFLOAT16 ? TWQ_FEATURE_BFLOAT16 : 0);
 }
 
 Test(translate, a_trimmed_shader_keeps_its_arguments) {

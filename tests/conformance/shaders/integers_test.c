@@ -233,6 +233,10 @@ SHADER_TEST(integers) {
                           .setup = "uint a = in_a.x, b = in_b.x, high, low; ivec2 highs, lows;"
                                    "int bits = int(id % 33), offset = int(in_c.x % (33 - id % 33));",
                           .list = bit_rows});
+    if (!GLSLANG_IS_AT_LEAST(15, 2)) {
+        cr_log_info("integer dot: skipped, for this build's glslang lacks it");
+        return;
+    }
     table_run(t, &(table){.shader = {"integer dot", TYPES "#extension GL_EXT_integer_dot_product : require\n",
                                      .needs = TWQ_FEATURE_INTEGER_DOT | TWQ_FEATURE_INT8},
                           .setup = "uint a = in_a.x, b = in_b.x, c = in_c.x;",

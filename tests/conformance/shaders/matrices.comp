@@ -5,7 +5,7 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_EXT_shader_explicit_arithmetic_types : require
-#extension GL_EXT_bfloat16 : require
+#extension GL_EXT_bfloat16 : enable
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint M = 1;
 layout(constant_id = 2) const uint N = 1;
@@ -24,7 +24,13 @@ layout(binding = 4) readonly buffer E { float16_t e_values[]; };
 shared INPUT staged[SUBGROUPS * AREA];
 
 SUMS(SUM) twice_plus_three(SUMS(SUM) x) {
+#ifdef GL_EXT_bfloat16
     SUMS(SUM) terms[2] = {x * SUM(4), -SUMS(SUM)(SUM(3))};
+#else // A glslang of before that extension makes invalid SPIR-V of such an initialiser.
+    SUMS(SUM) terms[2];
+    terms[0] = x * SUM(4);
+    terms[1] = -SUMS(SUM)(SUM(3));
+#endif
     return terms[0] / SUMS(SUM)(SUM(2)) - terms[1 + gl_WorkGroupID.x];
 }
 
