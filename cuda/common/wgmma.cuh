@@ -112,6 +112,17 @@ DEVICE uint64_t whole_descriptor(uint32_t low_half) {
 /* The properties of the inputs that are encoded in the instruction, and so must be known at compile time. */
 template <twq_type Type, bool TransposedA = false, bool TransposedB = false> struct WgmmaFormat {};
 
+/* Call this on accumulators that have no value yet. The first step overwrites them, so they need none. But
+ * before CUDA 12.9, ptxas then makes every wgmma wait for the one before it (its message C7515). */
+template <int Slabs> DEVICE void wgmma_prepare_accumulators([[maybe_unused]] Slab (&d)[Slabs]) {
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 9
+#pragma unroll
+    for (int i = 0; i < Slabs * SLAB_REGISTERS; i++) {
+        d[i / SLAB_REGISTERS][i % SLAB_REGISTERS] = 0;
+    }
+#endif
+}
+
 /* Starts the four slices of one step as one wgmma group. `a` and `b` are the low halves of descriptors. */
 template <int Width, twq_type Type, bool TransposedA, bool TransposedB>
 DEVICE void wgmma_start_step(WgmmaFormat<Type, TransposedA, TransposedB>, Slab (&d)[panel_count(Width)],

@@ -383,6 +383,7 @@ template <class Config> DEVICE void consume(const cuda_gemm_launch &launch, Ring
     for (uint32_t index = Config::first_tile(); index < launch.tile_count; index += Config::tile_stride()) {
         Tile tile = Config::tile(launch, index);
         Slab accumulators[Config::SLABS];
+        wgmma_prepare_accumulators(accumulators);
         uint32_t unreleased = 0;
         int steps_left = step_count(launch, tile);
         /* While the previous tile has slabs to store, alternate one step with one slab. Then run all the
