@@ -1,4 +1,4 @@
-# Finds what the library needs. Sets TWINQ_WITH_CUDA to 0 or 1.
+# Finds what the library needs.
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
@@ -27,16 +27,7 @@ if(NOT TWINQ_VOLK_DIR)
     message(FATAL_ERROR "twinq needs volk.c: install libvulkan-volk-dev, or name its folder in TWINQ_VOLK_DIR.")
 endif()
 
-set(TWINQ_WITH_CUDA 0)
-if(TWINQ_CUDA)
-    find_package(CUDAToolkit QUIET)
-    if(CUDAToolkit_FOUND)
-        set(TWINQ_WITH_CUDA 1)
-        message(STATUS "twinq: building for Vulkan and CUDA ${CUDAToolkit_VERSION}")
-    else()
-        message(NOTICE "twinq: the CUDA Toolkit was not found, so this build is Vulkan-only")
-    endif()
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/CudaToolkit.cmake)
 
 # What code needs to call CUDA or Vulkan itself.
 add_library(twinq_raw_apis INTERFACE)

@@ -1,16 +1,6 @@
 # Compiles device code and embeds it. Each function defines, in TARGET, the symbols that EMBEDDED(NAME) of
 # core/base/embedded.h declares, and may be called from any folder.
 
-set(default_architectures 75 80 90)
-if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-    list(APPEND default_architectures 100 120)
-endif()
-set(TWINQ_CUDA_ARCHITECTURES "${default_architectures}" CACHE STRING
-    "CUDA architectures to compile for, in rising order; the last also gets PTX")
-if(TWINQ_WITH_CUDA)
-    set(TWINQ_SHADER_ARCHITECTURES "${default_architectures}" CACHE STRING
-        "CUDA architectures that twinq_add_shader compiles for by default; none needs no NVRTC")
-endif()
 set(TWINQ_FATBIN_DIR "" CACHE PATH "Take the CUDA kernels from this folder of another build: BUILD/embedded")
 
 if(NOT DEFINED CMAKE_CUDA_COMPILER_LAUNCHER)
@@ -54,41 +44,38 @@ function(twinq_embed_spirv target name source)
     twinq_embed_file(${target} ${name} ${output})
 endfunction()
 
-# Sets `result` to nvcc's flags for these architectures. One with a suffix, such as 90a, has no portable PTX.
-function(twinq_architecture_flags result)
-    set(flags "")
-    set(ptx "")
-    foreach(architecture IN LISTS ARGN)
-        list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
-        if(architecture MATCHES "^[0-9]+$")
-            set(ptx -gencode=arch=compute_${architecture},code=compute_${architecture})
-        endif()
-    endforeach()
-    set(${result} ${flags} ${ptx} PARENT_SCOPE)
-endfunction()
-
-# twinq_embed_cuda(TARGET NAME SOURCE [ARCHITECTURES N...])
-# Embeds a compressed fatbin for these architectures, or by default for TWINQ_CUDA_ARCHITECTURES.
-function(twinq_embed_cuda target name source)
-    if(TWINQ_FATBIN_DIR)
-        twinq_embed_file(${target} ${name} ${TWINQ_FATBIN_DIR}/${name}.fatbin)
-        return()
-    endif()
-    cmake_parse_arguments(PARSE_ARGV 3 arg "" "" ARCHITECTURES)
+# twinq_compile_cuda(OUTPUT SOURCE NVCC_FLAG...)
+function(twinq_compile_cuda output source)
     cmake_path(ABSOLUTE_PATH source)
-    if(NOT arg_ARCHITECTURES)
-        set(arg_ARCHITECTURES ${TWINQ_CUDA_ARCHITECTURES})
-    endif()
-    twinq_architecture_flags(architectures ${arg_ARCHITECTURES})
+    cmake_path(GET output STEM name)
     if(TWINQ_WARNINGS_AS_ERRORS)
         set(warnings -Werror=all-warnings)
     endif()
-    set(output ${TWINQ_EMBEDDED_DIR}/${name}.fatbin)
     add_custom_command(OUTPUT ${output}
-        COMMAND ${CMAKE_CUDA_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17
-            -Xfatbin=-compress-all ${architectures} ${warnings}
-            -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/core/include
-            -MD -MF ${output}.d -o ${output} ${source}
+        COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CompileCuda.cmake --
+            ${CMAKE_CUDA_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 ${ARGN} ${warnings}
+            -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/core/include -MD -MF ${output}.d -o ${output} ${source}
         DEPENDS ${source} DEPFILE ${output}.d COMMENT "Compiling CUDA kernels ${name}" VERBATIM)
+endfunction()
+
+# twinq_embed_cuda(TARGET NAME SOURCE [ONLY_FOR ARCHITECTURE])
+# Embeds a compressed fatbin for the build's architectures. With ONLY_FOR, the code may use the instructions that
+# only that architecture has, and the embedded data is empty in a build that is not for it.
+function(twinq_embed_cuda target name source)
+    cmake_parse_arguments(PARSE_ARGV 3 arg "" ONLY_FOR "")
+    set(output ${TWINQ_EMBEDDED_DIR}/${name}.fatbin)
+    if(arg_ONLY_FOR AND NOT arg_ONLY_FOR IN_LIST TWINQ_BUILT_ARCHITECTURES)
+        set(output ${TWINQ_EMBEDDED_DIR}/${name}.empty)
+        file(CONFIGURE OUTPUT ${output} CONTENT "")
+    elseif(TWINQ_FATBIN_DIR)
+        set(output ${TWINQ_FATBIN_DIR}/${name}.fatbin)
+    else()
+        if(arg_ONLY_FOR)
+            twinq_architecture_flags(architectures ${arg_ONLY_FOR}a)
+        else()
+            twinq_architecture_flags(architectures ${TWINQ_BUILT_ARCHITECTURES})
+        endif()
+        twinq_compile_cuda(${output} ${source} -fatbin -Xfatbin=-compress-all ${architectures})
+    endif()
     twinq_embed_file(${target} ${name} ${output})
 endfunction()

@@ -6,7 +6,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
     core/*.c core/*.cpp backends/cuda/translate/*.c backends/vulkan/*.c shaders/*.c)
 list(APPEND sources backends/registry.c)
 if(TWINQ_WITH_CUDA)
-    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c)
+    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c backends/cuda/binary/*.c)
     list(REMOVE_ITEM cuda_backend ${PROJECT_SOURCE_DIR}/backends/cuda/absent.c)
     file(GLOB_RECURSE cubin_kernel_set CONFIGURE_DEPENDS cuda/*.c)
     list(APPEND sources ${cuda_backend} ${cubin_kernel_set})
@@ -16,6 +16,8 @@ endif()
 
 add_library(twinq_objects OBJECT ${sources} ${TWINQ_VOLK_DIR}/volk.c)
 set_source_files_properties(${TWINQ_VOLK_DIR}/volk.c PROPERTIES COMPILE_OPTIONS -w)
+twinq_image_initializers(images ${TWINQ_BUILT_ARCHITECTURES})
+set_source_files_properties(core/shader/cuda_built_images.c PROPERTIES COMPILE_DEFINITIONS "TWINQ_BUILT_IMAGES=${images}")
 set_target_properties(twinq_objects PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_include_directories(twinq_objects PUBLIC core/include core ${PROJECT_SOURCE_DIR})
 target_link_libraries(twinq_objects PUBLIC twinq_raw_apis SPIRV-Headers::SPIRV-Headers

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/numbers.h"
+
 #define PACKAGE_MAGIC "\x89twinq\r\n"
 
 enum { PACKAGE_VERSION = 2, MAGIC_BYTES = sizeof PACKAGE_MAGIC - 1 };
@@ -27,8 +29,8 @@ void package_put_variant(text *out, const twq_kernel_desc *desc, const shader *m
 }
 
 void package_put_code(text *out, const package_code *code) {
-    record_put_number(out, code->architecture);
-    uint64_t flags = code->is_ptx ? CODE_IS_PTX : 0;
+    record_put_number(out, code->image.architecture);
+    uint64_t flags = code->image.is_ptx ? CODE_IS_PTX : 0;
     flags |= code->checks == CHECK_ALL ? CODE_CHECKS_ALL : 0;
     flags |= code->checks == CHECK_BUFFERS ? CODE_CHECKS_BUFFERS : 0;
     record_put_number(out, flags);
@@ -37,9 +39,9 @@ void package_put_code(text *out, const package_code *code) {
 
 static package_code get_code(record_reader *reader) {
     package_code found;
-    found.architecture = record_get_number(reader);
+    found.image.architecture = (uint32_t)min_u64(record_get_number(reader), UINT32_MAX);
     uint64_t flags = record_get_number(reader);
-    found.is_ptx = flags & CODE_IS_PTX;
+    found.image.is_ptx = flags & CODE_IS_PTX;
     found.checks = flags & CODE_CHECKS_BUFFERS ? CHECK_BUFFERS : CHECK_NOTHING;
     if (flags & CODE_CHECKS_ALL) {
         found.checks = CHECK_ALL;
@@ -137,21 +139,14 @@ twq_status package_find_variant(const shader_source *source, package_variant *va
                          : refuse_constants(variants, &source->desc);
 }
 
-/* A cubin runs on its own major version, from its minor version up. PTX runs on its own version and every
- * later one. */
-static bool runs_on(const package_code *code, uint32_t architecture, bounds_checks least) {
-    return code->architecture <= architecture && code->checks >= least &&
-           (code->is_ptx || code->architecture / 10 == architecture / 10);
-}
-
 bytes package_find_code(const package_variant *variant, uint32_t architecture, bounds_checks least) {
     record_reader reader = variant->codes;
     bytes best = {0};
     uint64_t best_rank = 0;
     for (uint64_t left = record_get_number(&reader); left > 0 && !reader.failed; left--) {
         package_code found = get_code(&reader);
-        uint64_t rank = found.is_ptx ? 1 : found.architecture;
-        if (runs_on(&found, architecture, least) && rank > best_rank) {
+        uint64_t rank = cuda_image_rank(found.image, architecture);
+        if (found.checks >= least && rank > best_rank) {
             best = found.code;
             best_rank = rank;
         }

@@ -18,14 +18,14 @@
 #ifndef TWINQ_SHADER_PACKAGE_H
 #define TWINQ_SHADER_PACKAGE_H
 
+#include "shader/cuda_image.h"
 #include "shader/record.h"
 #include "shader/shader.h"
 #include "shader/source.h"
 
 /* One piece of CUDA code: a cubin or PTX. */
 typedef struct package_code {
-    uint64_t architecture;
-    bool is_ptx;
+    cuda_image image;
     bounds_checks checks;
     bytes code;
 } package_code;

@@ -2,16 +2,12 @@
 
 #include <stdio.h>
 
+#include "shader/cuda_image.h"
+
 enum { LABEL_BYTES = 64 };
 
 uint32_t cubin_architecture(const twq_device *device) {
-    uint32_t newest = 0;
-    for (const uint32_t *built = cubin_built_architectures(); *built != 0; built++) {
-        if (*built <= device->info.compute_capability) {
-            newest = *built;
-        }
-    }
-    return newest;
+    return cuda_built_image_for(device->info.compute_capability).architecture;
 }
 
 twq_status cubin_load(twq_device *device, const cubin_kernel *wanted, twq_kernel **kernel) {

@@ -5,19 +5,16 @@
 
 #include "ops/common/builtin.h"
 
-/* The first architectures with what the kernels use, as compute capabilities. */
+/* The first architectures with what the kernels use, as compute capabilities. Each begins another form of
+ * the kernels, so twinq_ptx_architectures in cmake/CudaArchitectures.cmake lists them too. */
 enum {
     ARCHITECTURE_TURING = 75,
     ARCHITECTURE_AMPERE = 80, /* cp.async, and bf16 and TF32 on the tensor cores */
     ARCHITECTURE_HOPPER = 90, /* TMA and programmatic dependent launch; wgmma exists on no later one */
 };
 
-/* The architectures that this build compiled the kernels for, in rising order and followed by 0. */
-const uint32_t *cubin_built_architectures(void);
-
-/* The architecture whose code the device runs: the newest in this build that is not newer than the
- * device. What a kernel can do depends on this, and not on the device's own. It is 0 if the build has
- * no such code. */
+/* The architecture of the cubin or the PTX in this build that the device runs. What a kernel can do depends
+ * on this, and not on the device's own. It is 0 if the build has no such code. */
 uint32_t cubin_architecture(const twq_device *device);
 
 typedef struct cubin_kernel {

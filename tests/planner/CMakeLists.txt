@@ -1,8 +1,29 @@
-# The planners on described devices. The tests replace the backends, and the list of architectures in the build.
+# The planners on described devices. The tests replace the backends, and the list of the images in the build.
 if(NOT TWINQ_WITH_CUDA)
     return()
 endif()
+
+# builds.h describes other builds than this one, by the rules that the build itself follows.
+set(builds "")
+function(describe_build name)
+    string(MAKE_C_IDENTIFIER build_${name} name)
+    twinq_image_initializers(images ${ARGN})
+    set(builds "${builds}static const cuda_image ${name}[] = {${images}{0,false}};\n" PARENT_SCOPE)
+endfunction()
+foreach(toolkit 12.2 12.8 13.0)
+    foreach(processor x86_64 aarch64)
+        twinq_default_architectures(architectures ${toolkit} ${processor})
+        describe_build(${toolkit}_${processor} ${architectures})
+    endforeach()
+endforeach()
+describe_build(for_75 75)
+describe_build(for_90 90)
+describe_build(for_75_and_90 75 90)
+describe_build(for_87_and_120 87 120)
+file(CONFIGURE OUTPUT builds.h CONTENT "#pragma once\n#include \"shader/cuda_image.h\"\n${builds}")
+
 file(GLOB sources CONFIGURE_DEPENDS *.c ../idle_backend/*.c)
 add_executable(planner_tests ${sources} $<TARGET_OBJECTS:test_support>)
+target_include_directories(planner_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(planner_tests PRIVATE test_support twinq_objects)
-target_link_options(planner_tests PRIVATE LINKER:--wrap=backend_get,--wrap=cubin_built_architectures)
+target_link_options(planner_tests PRIVATE LINKER:--wrap=backend_get,--wrap=cuda_built_images)

@@ -1,5 +1,6 @@
 /* The planner of the cubin kernel set, on described GPUs from sm_75 to sm_120. */
 #include "base/numbers.h"
+#include "builds.h"
 #include "planner/trial.h"
 
 static const twq_type input_types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
@@ -13,6 +14,7 @@ static const twq_type input_types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32
     ON_ONE_GPU(name, 89, rtx_4090)              \
     ON_ONE_GPU(name, 90, h100)                  \
     ON_ONE_GPU(name, 100, b200)                 \
+    ON_ONE_GPU(name, 110, thor)                 \
     ON_ONE_GPU(name, 120, rtx_5090)             \
     static void name(const described_gpu *gpu)
 
@@ -189,7 +191,7 @@ ON_EACH_GPU(a_group_is_one_launch_that_covers_every_product) {
 
 /* The driver then runs sm_75's code, which has no bf16 and no cp.async, whatever the card could do. */
 Test(cubin_plans, a_build_for_older_cards_limits_a_newer_one) {
-    described_build = (const uint32_t[]){75, 0};
+    described_build = build_for_75;
     planned_device on = planned_open(&h100, false);
     planned_desc setup = {.shape = {1024, 1024, 1024}, .type = TWQ_TYPE_F16};
     cr_assert(starts_with(best_for(&on, setup).name, "mma_"));

@@ -6,11 +6,11 @@
 
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
+#include "builds.h"
 #include "cuda/gemm/launch.h"
 #include "idle_backend/idle_backend.h"
 
-static const uint32_t default_build[] = {75, 80, 90, 100, 120, 0};
-const uint32_t *described_build = default_build;
+const cuda_image *described_build = build_13_0_x86_64;
 
 recorded_launch recorded_launches[MAX_RECORDED_LAUNCHES];
 size_t recorded_launch_count;
@@ -217,6 +217,6 @@ const backend *__wrap_backend_get(twq_backend which) {
     return table;
 }
 
-const uint32_t *__wrap_cubin_built_architectures(void) {
+const cuda_image *__wrap_cuda_built_images(void) {
     return described_build;
 }

@@ -6,6 +6,7 @@
 #define TWINQ_TESTS_PLANNER_DESCRIBED_H
 
 #include "backend.h"
+#include "shader/cuda_image.h"
 
 /* An NVIDIA GPU as the CUDA backend would describe it. It has the features of one without NVRTC. */
 typedef struct described_gpu {
@@ -23,9 +24,9 @@ void describe_shaders(twq_device_info *info);
 /* Opens the device on the backend that info->backend names. Only one may be open at a time. */
 twq_device *described_open(const twq_device_info *info);
 
-/* The architectures that the library believes its kernels were compiled for, followed by 0. At first they are
- * those of a default build. */
-extern const uint32_t *described_build;
+/* The images that the library believes it has of its kernels. A test may set this to another of the lists in
+ * builds.h, which CMakeLists.txt writes. At first it is a default build by CUDA 13.0 for x86-64. */
+extern const cuda_image *described_build;
 
 enum { MAX_RECORDED_PARAMS = 1024, MAX_RECORDED_LAUNCHES = 4096 };
 

@@ -1,5 +1,6 @@
 /* Which kernel sets a device is offered, and how their plans are listed. */
 #include "base/numbers.h"
+#include "builds.h"
 #include "ops/common/plans.h"
 #include "planner/trial.h"
 
@@ -66,7 +67,7 @@ Test(kernel_sets, capabilities_decide_and_the_backend_does_not) {
 }
 
 Test(kernel_sets, a_card_older_than_the_build_gets_the_shaders) {
-    described_build = (const uint32_t[]){90, 0};
+    described_build = build_for_90;
     twq_device_info info = describe_gpu(&a100);
     describe_shaders(&info);
     cr_assert_not(runs_cubin(&info));

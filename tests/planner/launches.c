@@ -22,11 +22,7 @@ typedef struct launch_context {
 
 /* The architecture of the code that the driver would pick from the fatbin. */
 static uint32_t code_architecture(const twq_device_info *info) {
-    uint32_t found = 0;
-    for (const uint32_t *built = described_build; *built && *built <= info->compute_capability; built++) {
-        found = *built;
-    }
-    return found;
+    return cuda_built_image_for(info->compute_capability).architecture;
 }
 
 /* A matrix of `rows` rows, in each product of a batch that has one level. */

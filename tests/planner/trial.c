@@ -13,6 +13,7 @@ const described_gpu orin     = { 87,   8, 163,   8};
 const described_gpu rtx_4090 = { 89, 128,  99,  24};
 const described_gpu h100     = { 90, 132, 227,  80};
 const described_gpu b200     = {100, 148, 227, 180};
+const described_gpu thor     = {110,  20, 227, 128};
 const described_gpu rtx_5090 = {120, 170,  99,  32};
 /* clang-format on */
 

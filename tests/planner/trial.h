@@ -6,7 +6,7 @@
 #include "support/fixture.h"
 
 /* Real GPUs of each architecture from sm_75 to sm_120. */
-extern const described_gpu t4, a100, rtx_3090, orin, rtx_4090, h100, b200, rtx_5090;
+extern const described_gpu t4, a100, rtx_3090, orin, rtx_4090, h100, b200, thor, rtx_5090;
 
 typedef struct planned_device {
     twq_device *device;

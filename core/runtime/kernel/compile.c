@@ -55,8 +55,7 @@ static twq_status compile_to_native(const compile_request *request, bytes *code)
 /* Compiles a shader to native code, and appends that either as it is or as an entry of a package. */
 static twq_status append_native_code(const compile_request *request, bool is_packaged, text *out) {
     package_code made = {
-        .architecture = request->architecture,
-        .is_ptx = request->target == TARGET_PTX,
+        .image = {request->architecture, .is_ptx = request->target == TARGET_PTX},
         .checks = request->checks,
     };
     TRY(compile_to_native(request, &made.code));
