@@ -3,7 +3,8 @@
 #include "backend.h"
 #include "backends/cuda/translate/translate.h"
 
-#define NOT_BUILT "this twinq was built without the CUDA Toolkit: install it and build again"
+#define NOT_BUILT \
+    "this twinq was built without the CUDA Toolkit: install version 12.2 or later, and build again"
 
 static twq_status report_no_devices(const twq_context_desc *desc, backend_driver **driver,
                                     driver_report *report) {

@@ -1,46 +1,98 @@
 #include "backends/cuda/api.h"
 
 #include <cuda_runtime_api.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "base/os/gpu_software.h"
 
+#define NO_GPU                                                                                            \
+    "the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, and give a container the " \
+    "GPU "                                                                                                \
+    "(docker run --gpus all)"
+
 cuda_api cu;
 
-/* Fills in `cu`. If a function cannot be found, this sets the error message and returns false. */
-static bool find_functions(void) {
-    static const struct {
-        const char *name;
-        void *slot;
-    } functions[] = {
+typedef struct wanted_function {
+    const char *name;
+    void *slot;
+} wanted_function;
+
 #define CUDA_ENTRY(name) {#name, &cu.name},
-        CUDA_FUNCTIONS(CUDA_ENTRY)
-#undef CUDA_ENTRY
-    };
-    int driver_version = 0;
-    cudaDriverGetVersion(&driver_version);
-    unsigned version = (unsigned)min_u64(CUDA_VERSION, driver_version);
+
+/* Asks for a function in the form that it has in this version of CUDA. If the driver answers but has no such
+ * function, this succeeds and *address is NULL. */
+static cudaError_t ask_for_function(const char *name, int version, void **address) {
+    enum cudaDriverEntryPointQueryResult found = cudaDriverEntryPointSymbolNotFound;
+#if CUDA_VERSION >= 12050
+    return cudaGetDriverEntryPointByVersion(name, address, version, cudaEnableLegacyStream, &found);
+#else
+    /* This runtime asks only for its own version, so it is used to find the driver's call that takes any. */
+    __typeof__(cuGetProcAddress) *get_address = NULL;
+    cudaError_t error =
+        cudaGetDriverEntryPoint("cuGetProcAddress", (void **)&get_address, cudaEnableLegacyStream, &found);
+    if (error == cudaSuccess && get_address) {
+        CUdriverProcAddressQueryResult ignored = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+        get_address(name, address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &ignored);
+    }
+    return error;
+#endif
+}
+
+/* If a function cannot be found, this sets the error message and returns false. */
+static bool find_required_functions(int version) {
+    static const wanted_function functions[] = {CUDA_REQUIRED_FUNCTIONS(CUDA_ENTRY)};
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        enum cudaDriverEntryPointQueryResult found = cudaDriverEntryPointSymbolNotFound;
-        cudaError_t error = cudaGetDriverEntryPointByVersion(functions[i].name, functions[i].slot, version,
-                                                             cudaEnableLegacyStream, &found);
+        void *address = NULL;
+        cudaError_t error = ask_for_function(functions[i].name, version, &address);
         if (error == cudaErrorNoDevice) {
-            error_set("the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, and give a "
-                      "container the GPU (docker run --gpus all)");
+            error_set(NO_GPU);
             return false;
         }
         if (error != cudaSuccess) {
             error_set("the NVIDIA driver does not start: %s", cudaGetErrorString(error));
             return false;
         }
-        if (found != cudaDriverEntryPointSuccess) {
+        if (!address) {
             error_set("the NVIDIA driver lacks %s: update it", functions[i].name);
             return false;
         }
+        memcpy(functions[i].slot, &address, sizeof address);
     }
     return true;
 }
 
+/* Finds functions that came with the version `since` and are of use only together. If the driver lacks one,
+ * all of them stay NULL. */
+static void find_optional_functions(const wanted_function *functions, size_t count, int since,
+                                    int driver_version) {
+    int version = (int)max_u64(since, min_u64(CUDA_VERSION, driver_version));
+    bool has_all = driver_version >= since;
+    for (size_t i = 0; i < count && has_all; i++) {
+        void *address = NULL;
+        has_all = ask_for_function(functions[i].name, version, &address) == cudaSuccess && address;
+        memcpy(functions[i].slot, &address, sizeof address);
+    }
+    for (size_t i = 0; i < count && !has_all; i++) {
+        memcpy(functions[i].slot, &(void *){NULL}, sizeof(void *));
+    }
+}
+
+/* Fills in `cu`. If that fails, this sets the error message and returns false. */
+static bool find_functions(int driver_version) {
+    if (!find_required_functions((int)min_u64(CUDA_VERSION, driver_version))) {
+        return false;
+    }
+    static const wanted_function param_info[] = {CUDA_ENTRY(cuFuncGetParamInfo)};
+    find_optional_functions(param_info, COUNT_OF(param_info), CUDA_PARAM_INFO_VERSION, driver_version);
+#if CUDA_VERSION >= CUDA_PARTITIONS_VERSION
+    static const wanted_function partitions[] = {CUDA_PARTITION_FUNCTIONS(CUDA_ENTRY)};
+    find_optional_functions(partitions, COUNT_OF(partitions), CUDA_PARTITIONS_VERSION, driver_version);
+#endif
+    return true;
+}
+
+/* A driver runs the cubins of every toolkit of its own major version, even of a newer one. */
 bool cuda_api_load(int *driver_version) {
     static mutex lock = MUTEX_INITIALIZER;
     static bool loaded;
@@ -51,18 +103,28 @@ bool cuda_api_load(int *driver_version) {
     }
     if (cuda_version_major(*driver_version) < cuda_version_major(CUDA_VERSION)) {
         error_set("the NVIDIA driver supports CUDA %d.%d, which is older than the toolkit that twinq was "
-                  "built with (%d.%d): update the driver",
+                  "built with (%d.%d): update the driver%s",
                   cuda_version_major(*driver_version), cuda_version_minor(*driver_version),
-                  cuda_version_major(CUDA_VERSION), cuda_version_minor(CUDA_VERSION));
+                  cuda_version_major(CUDA_VERSION), cuda_version_minor(CUDA_VERSION),
+                  *driver_version >= CUDA_OLDEST_VERSION ? ", or build twinq with a toolkit of its version"
+                                                         : "");
         return false;
     }
     mutex_lock(&lock);
     if (!loaded) {
-        loaded = find_functions();
+        loaded = find_functions(*driver_version);
     }
     bool usable = loaded;
     mutex_unlock(&lock);
-    return usable && CUDA_NO_CONTEXT(cuInit, 0) == TWQ_OK;
+    if (!usable) {
+        return false;
+    }
+    CUresult result = cu.cuInit(0);
+    if (result == CUDA_ERROR_NO_DEVICE) {
+        error_set(NO_GPU);
+        return false;
+    }
+    return cuda_status(result, "cuInit") == TWQ_OK;
 }
 
 static twq_status status_of(CUresult result) {
@@ -115,6 +177,11 @@ twq_status cuda_status(CUresult result, const char *function) {
         cu.cuGetErrorName(result, &name);
         cu.cuGetErrorString(result, &meaning);
         error_set("%s: %s (%s)", function, meaning ? meaning : "unknown error", name ? name : "no name");
+    }
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+        error_append(
+            "; the PTX comes from a newer toolkit than the driver supports, so update the driver, or "
+            "compile a cubin for this GPU");
     }
     return status_of(result);
 }

@@ -9,34 +9,49 @@
 
 #include "backend.h"
 
+/* The oldest version of CUDA that twinq supports, which is that of driver 535, and the versions that brought
+ * the functions which it can do without. */
+#define CUDA_OLDEST_VERSION 12020
+#define CUDA_PARAM_INFO_VERSION 12040
+#define CUDA_PARTITIONS_VERSION 12050
+
 /* clang-format off */
-#define CUDA_FUNCTIONS(X) \
+/* The oldest version has all of these. */
+#define CUDA_REQUIRED_FUNCTIONS(X) \
     X(cuCtxGetStreamPriorityRange) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
-    X(cuDevResourceGenerateDesc) X(cuDevSmResourceSplitByCount) X(cuDestroyExternalMemory) \
-    X(cuDestroyExternalSemaphore) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) \
-    X(cuDeviceGetDevResource) X(cuDeviceGetName) X(cuDeviceGetUuid) \
-    X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) \
-    X(cuEventCreate) X(cuEventDestroy) X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) \
-    X(cuEventSynchronize) X(cuExternalMemoryGetMappedBuffer) X(cuFuncGetAttribute) X(cuFuncGetParamInfo) \
-    X(cuGetErrorName) X(cuGetErrorString) X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) X(cuGraphCreate) \
-    X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphInstantiateWithFlags) \
-    X(cuGraphLaunch) X(cuGreenCtxCreate) X(cuGreenCtxDestroy) X(cuGreenCtxStreamCreate) \
-    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuInit) X(cuKernelGetFunction) \
-    X(cuKernelSetAttribute) X(cuLaunchKernelEx) X(cuLibraryGetGlobal) X(cuLibraryGetKernel) \
-    X(cuLibraryLoadData) X(cuLibraryUnload) X(cuLinkAddData) X(cuLinkComplete) X(cuLinkCreate) \
-    X(cuLinkDestroy) X(cuMemAlloc) X(cuMemAllocFromPoolAsync) X(cuMemFree) X(cuMemFreeAsync) \
-    X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) X(cuMemHostRegister) \
-    X(cuMemHostUnregister) X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolGetAttribute) \
-    X(cuMemPoolSetAttribute) X(cuMemcpyAsync) X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
-    X(cuPointerGetAttributes) X(cuSignalExternalSemaphoresAsync) X(cuStreamCreateWithPriority) \
-    X(cuStreamDestroy) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
-    X(cuTensorMapEncodeTiled) X(cuWaitExternalSemaphoresAsync)
+    X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) X(cuDeviceGet) X(cuDeviceGetAttribute) \
+    X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRelease) \
+    X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) X(cuEventCreate) X(cuEventDestroy) \
+    X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) X(cuEventSynchronize) \
+    X(cuExternalMemoryGetMappedBuffer) X(cuFuncGetAttribute) X(cuGetErrorName) X(cuGetErrorString) \
+    X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) X(cuGraphCreate) X(cuGraphDestroy) \
+    X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphInstantiateWithFlags) \
+    X(cuGraphLaunch) X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuInit) \
+    X(cuKernelGetFunction) X(cuKernelSetAttribute) X(cuLaunchKernelEx) X(cuLibraryGetGlobal) \
+    X(cuLibraryGetKernel) X(cuLibraryLoadData) X(cuLibraryUnload) X(cuLinkAddData) X(cuLinkComplete) \
+    X(cuLinkCreate) X(cuLinkDestroy) X(cuMemAlloc) X(cuMemAllocFromPoolAsync) X(cuMemFree) \
+    X(cuMemFreeAsync) X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) \
+    X(cuMemHostRegister) X(cuMemHostUnregister) X(cuMemPoolCreate) X(cuMemPoolDestroy) \
+    X(cuMemPoolGetAttribute) X(cuMemPoolSetAttribute) X(cuMemcpyAsync) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuPointerGetAttributes) \
+    X(cuSignalExternalSemaphoresAsync) X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamQuery) \
+    X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuTensorMapEncodeTiled) X(cuWaitExternalSemaphoresAsync)
+
+/* The driver's green contexts. Either all of these are NULL, or none is. */
+#define CUDA_PARTITION_FUNCTIONS(X) \
+    X(cuDevResourceGenerateDesc) X(cuDevSmResourceSplitByCount) X(cuDeviceGetDevResource) \
+    X(cuGreenCtxCreate) X(cuGreenCtxDestroy) X(cuGreenCtxStreamCreate)
 /* clang-format on */
 
 typedef struct cuda_api {
 #define CUDA_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */
-    CUDA_FUNCTIONS(CUDA_MEMBER)
+    CUDA_REQUIRED_FUNCTIONS(CUDA_MEMBER)
+#if CUDA_VERSION >= CUDA_PARTITIONS_VERSION
+    CUDA_PARTITION_FUNCTIONS(CUDA_MEMBER)
+#endif
 #undef CUDA_MEMBER
+    /* NULL if the driver lacks it. Its type is written out, because an older toolkit does not declare it. */
+    CUresult (*cuFuncGetParamInfo)(CUfunction function, size_t index, size_t *offset, size_t *size);
 } cuda_api;
 
 /* The first successful cuda_api_load fills in this table, and it does not change afterwards. */

@@ -78,6 +78,18 @@ static const struct {
     {"device_launch_parameters.h", ""},
 };
 
+/* NVRTC may look for its second library only on the system's library path, which fails if it was itself found
+ * through CUDA_HOME. It does accept one that is loaded already. */
+static void load_builtins(int major, int minor) {
+    int folder_length = nvrtc.path ? path_folder_length(nvrtc.path) : 0;
+    if (folder_length > 0) {
+        char path[PATH_CAPACITY];
+        snprintf(path, sizeof path, "%.*s" NVRTC_BUILTINS_LIBRARY_FORMAT, folder_length, nvrtc.path, major,
+                 minor);
+        library_open(path);
+    }
+}
+
 static twq_status load_nvrtc(void) {
     TRY(require_free_memory(NVRTC_BASE_BYTES));
     char name[32];
@@ -100,6 +112,7 @@ static twq_status load_nvrtc(void) {
                     name);
     }
     nvrtc.path = library_path(library, "nvrtcVersion");
+    load_builtins(major, minor);
     nvrtc.version = 1000 * major + 10 * minor;
     return TWQ_OK;
 }

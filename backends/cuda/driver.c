@@ -3,15 +3,18 @@
 #include "backends/cuda/objects.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
+#include "base/os/host_mapping.h"
 #include "base/uuid.h"
+#include "shader/cuda_image.h"
 
 enum {
     NVIDIA_VENDOR_ID = 0x10de,
     OLDEST_ARCHITECTURE = 75,
     MAX_MATRIX_SHAPES = 32,
-    HOST_PAGE_BYTES = 4096,
     DEFAULT_CONNECTIONS = 8, /* the driver's default for CUDA_DEVICE_MAX_CONNECTIONS */
 };
+
+#define REBUILD "build twinq for it, with tools/run or TWINQ_CUDA_ARCHITECTURES and a toolkit that knows it"
 
 /* Reads an attribute of the device in the local variable `handle`. */
 #define ATTRIBUTE(name) cuda_attribute(handle, CU_DEVICE_ATTRIBUTE_##name)
@@ -27,12 +30,10 @@ static twq_figure driver_figure(uint64_t value) {
 }
 
 static twq_features find_features(CUdevice handle, uint32_t architecture, bool has_compiler) {
-    CUdevResource sms;
-    bool partitions = cu.cuDeviceGetDevResource(handle, &sms, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS;
     return TWQ_FEATURE_CUDA_KERNELS | TWQ_FEATURE_TIMING | TWQ_FEATURE_ADDRESSES |
            translate_features(architecture) |
            (has_compiler ? TWQ_FEATURE_SHADERS | TWQ_FEATURE_CUDA_SOURCE : 0) |
-           (partitions ? TWQ_FEATURE_PARTITIONS : 0) |
+           (cuda_has_partitions(handle) ? TWQ_FEATURE_PARTITIONS : 0) |
            (ATTRIBUTE(STREAM_PRIORITIES_SUPPORTED) ? TWQ_FEATURE_QUEUE_PRIORITY : 0) |
            (ATTRIBUTE(HOST_REGISTER_SUPPORTED) ? TWQ_FEATURE_HOST_MEMORY : 0) |
            (ATTRIBUTE(TIMELINE_SEMAPHORE_INTEROP_SUPPORTED) ? TWQ_FEATURE_SHARING : 0);
@@ -53,7 +54,7 @@ static twq_device_info read_limits(CUdevice handle, uint64_t memory_bytes, bool 
         .max_uniform_bytes = memory_bytes,
         .binding_alignment = TRANSLATED_BINDING_ALIGNMENT,
         .uniform_alignment = TRANSLATED_BINDING_ALIGNMENT,
-        .host_memory_alignment = ATTRIBUTE(HOST_REGISTER_SUPPORTED) ? HOST_PAGE_BYTES : 0,
+        .host_memory_alignment = ATTRIBUTE(HOST_REGISTER_SUPPORTED) ? host_page_bytes() : 0,
         /* A translated shader's bindings and params share the kernel's argument space, half each. */
         .max_bindings = CUDA_MAX_PARAMS_BYTES / 2 / sizeof(translated_binding),
         .max_params_bytes = CUDA_MAX_PARAMS_BYTES / 2,
@@ -119,6 +120,11 @@ static twq_status describe(arena *memory, const char *version, int compiler_vers
                     "%s is sm_%u, but the CUDA backend needs sm_%d or later: use it through Vulkan", name,
                     info->compute_capability, OLDEST_ARCHITECTURE);
     }
+    if (cuda_built_image_for(info->compute_capability).architecture == 0) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "%s is sm_%u, but this twinq has kernels only for newer GPUs: " REBUILD, name,
+                    info->compute_capability);
+    }
     described->sm = (sm_model){
         .partitions = 4,
         .register_granule = 256,
@@ -143,6 +149,33 @@ static twq_status diagnose(backend_driver *driver, driver_report *report) {
     return report->diagnosis ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
+/* Says what the driver or the toolkit is too old for. */
+static twq_status diagnose_versions(backend_driver *driver, driver_report *report, int driver_version) {
+    int version = (int)min_u64(driver_version, CUDA_VERSION);
+    if (version >= CUDA_PARTITIONS_VERSION) {
+        return TWQ_OK;
+    }
+    error_set("partitions need CUDA %d.%d, but %s %d.%d", cuda_version_major(CUDA_PARTITIONS_VERSION),
+              cuda_version_minor(CUDA_PARTITIONS_VERSION),
+              version == driver_version ? "the NVIDIA driver supports" : "twinq was built with",
+              cuda_version_major(version), cuda_version_minor(version));
+    return diagnose(driver, report);
+}
+
+/* Says so if the GPU gets the built-in kernels only as PTX. */
+static twq_status diagnose_kernels(backend_driver *driver, driver_report *report,
+                                   const twq_device_info *info) {
+    cuda_image image = cuda_built_image_for(info->compute_capability);
+    if (!image.is_ptx) {
+        return TWQ_OK;
+    }
+    error_set(
+        "%s is sm_%u, for which this twinq has no cubins, so it runs the PTX for sm_%u, which is slow to "
+        "load and may be slow to run: " REBUILD,
+        info->name, info->compute_capability, image.architecture);
+    return diagnose(driver, report);
+}
+
 static twq_status find_devices(backend_driver *driver, driver_report *report) {
     int version = 0;
     int count = 0;
@@ -163,6 +196,9 @@ static twq_status find_devices(backend_driver *driver, driver_report *report) {
     if (usable && cuda_compiler_load(&compiler_version) != TWQ_OK) {
         TRY(diagnose(driver, report));
     }
+    if (usable) {
+        TRY(diagnose_versions(driver, report, version));
+    }
     for (int ordinal = 0; ordinal < count; ordinal++) {
         adapter *next = &driver->adapters[driver->adapter_count];
         next->ordinal = ordinal;
@@ -172,6 +208,7 @@ static twq_status find_devices(backend_driver *driver, driver_report *report) {
         }
         if (status == TWQ_OK) {
             driver->adapter_count++;
+            TRY(diagnose_kernels(driver, report, &next->info));
         } else {
             TRY(diagnose(driver, report));
         }

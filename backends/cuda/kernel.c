@@ -1,5 +1,5 @@
-/* Creating a kernel on CUDA. Once kernel_code.c has loaded its code, this file finds its arguments, its
- * shared memory and the resources that it uses. */
+/* Creating a kernel on CUDA. Once kernel_code.c has loaded its code, this file finds where its
+ * arguments come from, its shared memory and the resources that it uses. */
 #include "backends/cuda/kernel_code.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
@@ -23,44 +23,24 @@ static twq_status read_shared_bytes(backend_kernel *kernel) {
     return CUDA(device, cuStreamSynchronize, device->internal_stream);
 }
 
-/* Asks the driver for the offset and size of each argument. The offsets are made relative to the first
- * argument, because the driver may have put padding before that to align it. */
-static twq_status read_layout(backend_kernel *kernel) {
-    ARRAY(twq_param_info) layout = {0};
-    twq_status status = TWQ_OK;
-    size_t first = 0;
-    size_t offset = 0;
-    size_t size = 0;
-    cuda_push_context(kernel->device);
-    while (status == TWQ_OK &&
-           cu.cuFuncGetParamInfo(kernel->function, layout.count, &offset, &size) == CUDA_SUCCESS) {
-        first = layout.count == 0 ? offset : first;
-        status = ARRAY_PUSH(&layout,
-                            (twq_param_info){.offset = (uint32_t)(offset - first), .size = (uint32_t)size});
-    }
-    cuda_pop_context(CUDA_SUCCESS, NULL);
-    kernel->layout = layout.items;
-    kernel->argument_count = layout.count;
-    if (layout.count > CUDA_MAX_ARGUMENTS) {
-        return FAIL(TWQ_ERROR_LIMIT, "it takes %zu arguments, past the limit of %d", layout.count,
-                    CUDA_MAX_ARGUMENTS);
-    }
-    return status;
-}
-
 /* Decides where each argument's value comes from. An argument that the program did not describe comes from
  * the params, at the offset that the driver gives it. The runtime checks the described ones against the
  * layout afterwards. */
 static twq_status describe_arguments(backend_kernel *kernel, const twq_cuda_desc *desc) {
-    TRY(read_layout(kernel));
-    kernel->arguments = NEW_ARRAY(twq_argument, kernel->argument_count);
+    const twq_param_info *layout = kernel->layout.items;
+    size_t count = kernel->layout.count;
+    if (count > CUDA_MAX_ARGUMENTS) {
+        return FAIL(TWQ_ERROR_LIMIT, "it takes %zu arguments, past the limit of %d", count,
+                    CUDA_MAX_ARGUMENTS);
+    }
+    kernel->arguments = NEW_ARRAY(twq_argument, count);
     if (!kernel->arguments) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    for (size_t i = 0; i < kernel->argument_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         kernel->arguments[i] = i < desc->argument_count
                                    ? desc->arguments[i]
-                                   : twq_param_argument(kernel->layout[i].offset, kernel->layout[i].size);
+                                   : twq_param_argument(layout[i].offset, layout[i].size);
     }
     return TWQ_OK;
 }
@@ -106,9 +86,9 @@ static twq_status report_resources(backend_kernel *kernel, kernel_report *report
 }
 
 static twq_status build(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    kernel->translated = request->module != NULL;
     TRY(cuda_kernel_load(kernel, request, report));
     if (request->module) {
-        kernel->translated = true;
         kernel->slot_count = request->module->interface.slot_count;
         kernel->workgroup_size = request->module->interface.workgroup_size;
         TRY(read_shared_bytes(kernel));
@@ -118,8 +98,8 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
         uint32_t architecture = kernel->device->described->info.compute_capability;
         kernel->overlaps_launch = request->overlaps_launch && architecture >= FIRST_OVERLAPPING_ARCHITECTURE;
         TRY(describe_arguments(kernel, request->cuda));
-        report->arguments = kernel->layout;
-        report->argument_count = kernel->argument_count;
+        report->arguments = kernel->layout.items;
+        report->argument_count = kernel->layout.count;
     }
     return report_resources(kernel, report);
 }
@@ -152,6 +132,6 @@ void cuda_kernel_destroy(backend_kernel *kernel) {
         CUDA_QUIET(kernel->device, cuLibraryUnload, kernel->library);
     }
     free(kernel->arguments);
-    free(kernel->layout);
+    free(kernel->layout.items);
     free(kernel);
 }

@@ -2,17 +2,13 @@
 
 #include <string.h>
 
+#include "backends/cuda/binary/fatbin.h"
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
-#define CUBIN_MAGIC "\177ELF"
 enum { LOG_BYTES = 4096 };
-
-static bool is_cubin(const void *code, size_t size) {
-    return size >= strlen(CUBIN_MAGIC) && memcmp(code, CUBIN_MAGIC, strlen(CUBIN_MAGIC)) == 0;
-}
 
 /* Compiles PTX with the driver's JIT linker. Loading the PTX directly would work too, but the linker gives an
  * error log at once, and a cubin that can be cached. */
@@ -54,6 +50,51 @@ static twq_status find_entry(backend_kernel *kernel, const char *symbol) {
     return CUDA(kernel->device, cuKernelGetFunction, &kernel->function, kernel->handle);
 }
 
+static twq_status ask_driver_for_layout(backend_kernel *kernel) {
+    twq_status status = TWQ_OK;
+    size_t offset = 0;
+    size_t size = 0;
+    cuda_push_context(kernel->device);
+    while (status == TWQ_OK &&
+           cu.cuFuncGetParamInfo(kernel->function, kernel->layout.count, &offset, &size) == CUDA_SUCCESS) {
+        status =
+            ARRAY_PUSH(&kernel->layout, (twq_param_info){.offset = (uint32_t)offset, .size = (uint32_t)size});
+    }
+    cuda_pop_context(CUDA_SUCCESS, NULL);
+    return status;
+}
+
+static twq_status read_layout_from_binary(backend_kernel *kernel, bytes binary, const char *symbol) {
+    if (is_cubin(binary.data, binary.size)) {
+        return cubin_read_layout(binary, symbol, &kernel->layout);
+    }
+    bytes image = {0};
+    bytes assembled = {0};
+    twq_status status = fatbin_extract(binary, kernel->device->described->info.compute_capability, &image);
+    if (status == TWQ_OK && !is_cubin(image.data, image.size)) {
+        status = assemble(kernel->device, image.data, strlen(image.data), &assembled);
+    }
+    if (status == TWQ_OK) {
+        status = cubin_read_layout(assembled.data ? assembled : image, symbol, &kernel->layout);
+    }
+    free(image.data);
+    free(assembled.data);
+    return status;
+}
+
+/* Finds the offset and size of each argument of a native kernel. The offsets are made relative to the first
+ * argument, because there may be padding before that to align it. */
+static twq_status find_layout(backend_kernel *kernel, bytes binary, const char *symbol) {
+    argument_layout *layout = &kernel->layout;
+    layout->count = 0;
+    TRY(cu.cuFuncGetParamInfo ? ask_driver_for_layout(kernel)
+                              : read_layout_from_binary(kernel, binary, symbol));
+    for (size_t i = layout->count; i-- > 0;) {
+        layout->items[i].offset -= layout->items[0].offset;
+    }
+    return TWQ_OK;
+}
+
 /* Loads a cubin or a fatbin, and finds the kernel in it. After a failure, nothing stays loaded. */
 static twq_status load_binary(backend_kernel *kernel, const void *binary, size_t size, const char *symbol,
                               kernel_report *report) {
@@ -61,6 +102,9 @@ static twq_status load_binary(backend_kernel *kernel, const void *binary, size_t
     TRY(CUDA(kernel->device, cuLibraryLoadData, &library, binary, NULL, NULL, 0, NULL, NULL, 0));
     kernel->library = library;
     twq_status status = find_entry(kernel, symbol);
+    if (status == TWQ_OK && !kernel->translated) {
+        status = find_layout(kernel, (bytes){(void *)binary, size}, symbol);
+    }
     if (status != TWQ_OK) {
         CUDA_QUIET(kernel->device, cuLibraryUnload, library);
         kernel->library = NULL;
@@ -102,8 +146,12 @@ static twq_status load_precompiled(backend_kernel *kernel, const kernel_request 
 }
 
 static twq_status load_shader(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
-    if (request->binary_size > 0 && load_precompiled(kernel, request, TRANSLATED_ENTRY, report) == TWQ_OK) {
-        return TWQ_OK;
+    if (request->binary_size > 0) {
+        twq_status status = load_precompiled(kernel, request, TRANSLATED_ENTRY, report);
+        bool can_compile = kernel->device->described->info.features & TWQ_FEATURE_SHADERS;
+        if (status == TWQ_OK || !can_compile) {
+            return error_prefix(status, "the driver refuses the package's code, and NVRTC is missing");
+        }
     }
     compile_request wanted = {
         .module = request->module,

@@ -21,7 +21,7 @@ static void prepare_translated(const step *work, cuda_launch *launch) {
 }
 
 static void prepare_native(const step *work, cuda_launch *launch) {
-    for (size_t i = 0; i < launch->kernel->argument_count; i++) {
+    for (size_t i = 0; i < launch->kernel->layout.count; i++) {
         const twq_argument *argument = &launch->kernel->arguments[i];
         if (argument->kind == TWQ_ARGUMENT_BINDING) {
             launch->values[i] = cuda_address(work->launch.bindings[argument->position]);

@@ -4,6 +4,7 @@
 #define TWINQ_CUDA_OBJECTS_H
 
 #include "backends/cuda/api.h"
+#include "backends/cuda/binary/cubin.h"
 #include "base/array.h"
 
 /* The size of a kernel's argument space, and the most arguments that a native kernel may take. */
@@ -15,11 +16,7 @@ struct backend_driver {
     size_t adapter_count;
 };
 
-/* The smallest set of SMs that the driver can give to a partition (partition.c). */
-typedef struct sm_group {
-    CUdevResource resource;
-    const backend_queue *owner; /* NULL if the group is free */
-} sm_group;
+typedef struct sm_group sm_group; /* partition.c */
 
 struct backend_device {
     CUdevice handle;
@@ -86,15 +83,14 @@ struct backend_kernel {
     /* For a native kernel, where each argument's value comes from, and how the driver lays the arguments
      * out. */
     twq_argument *arguments;
-    twq_param_info *layout;
-    size_t argument_count;
+    argument_layout layout;
 };
 
 struct backend_queue {
     backend_device *device;
     CUstream stream;
-    bool wrapped;         /* the stream is the program's own */
-    CUgreenCtx partition; /* NULL if the queue may use all SMs */
+    bool wrapped;                    /* the stream is the program's own */
+    struct CUgreenCtx_st *partition; /* NULL if the queue may use all SMs */
 };
 
 struct backend_event {
@@ -136,9 +132,14 @@ uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
 void cuda_free_deferred(backend_device *device);
 void cuda_free_spare_events(backend_device *device);
 
-/* Gives the queue the SMs that `desc` asks for, and reports how many it got. Call cuda_partition_destroy
- * afterwards even if this fails. That call does nothing for a queue without a partition. */
-twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count);
+/* Whether the toolkit, the driver and the GPU all have what partitions need. */
+bool cuda_has_partitions(CUdevice handle);
+
+/* Gives the queue the SMs that `desc` asks for and a stream on them, and reports how many SMs it got. Call
+ * cuda_partition_destroy afterwards even if this fails. That call does nothing for a queue without a
+ * partition. */
+twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, int priority,
+                                 uint64_t *sm_count);
 void cuda_partition_destroy(backend_queue *queue);
 
 /* The functions of the table. Each is defined in the file that is named after its object, except

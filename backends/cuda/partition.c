@@ -6,6 +6,20 @@
 
 #include "backends/cuda/objects.h"
 
+#if CUDA_VERSION >= CUDA_PARTITIONS_VERSION
+
+/* The smallest set of SMs that the driver can give to a partition. */
+struct sm_group {
+    CUdevResource resource;
+    const backend_queue *owner; /* NULL if the group is free */
+};
+
+bool cuda_has_partitions(CUdevice handle) {
+    CUdevResource sms;
+    return cu.cuDeviceGetDevResource &&
+           cu.cuDeviceGetDevResource(handle, &sms, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS;
+}
+
 /* Splits the device into the smallest groups of SMs that the driver allows. The SMs that are left over form
  * one more group. */
 static twq_status split_device(backend_device *device) {
@@ -61,7 +75,8 @@ static twq_status claim_groups(backend_queue *queue, uint64_t wanted, CUdevResou
                 CU_GREEN_CTX_DEFAULT_STREAM);
 }
 
-twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, uint64_t *sm_count) {
+twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, int priority,
+                                 uint64_t *sm_count) {
     backend_device *device = queue->device;
     mutex_lock(&device->lock);
     twq_status status = device->sm_groups ? TWQ_OK : split_device(device);
@@ -71,7 +86,9 @@ twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *des
         free(taken);
     }
     mutex_unlock(&device->lock);
-    return status;
+    TRY(status);
+    return CUDA(device, cuGreenCtxStreamCreate, &queue->stream, queue->partition, CU_STREAM_NON_BLOCKING,
+                priority);
 }
 
 void cuda_partition_destroy(backend_queue *queue) {
@@ -87,3 +104,25 @@ void cuda_partition_destroy(backend_queue *queue) {
     }
     mutex_unlock(&device->lock);
 }
+
+#else /* The toolkit is too old for partitions. */
+
+bool cuda_has_partitions(CUdevice handle) {
+    (void)handle;
+    return false;
+}
+
+twq_status cuda_partition_create(backend_queue *queue, const twq_queue_desc *desc, int priority,
+                                 uint64_t *sm_count) {
+    (void)queue;
+    (void)desc;
+    (void)priority;
+    *sm_count = 0;
+    return FAIL(TWQ_ERROR_UNSUPPORTED, "this twinq was built with a CUDA Toolkit that has no partitions");
+}
+
+void cuda_partition_destroy(backend_queue *queue) {
+    (void)queue;
+}
+
+#endif

@@ -9,9 +9,7 @@ static twq_status create_stream(backend_queue *queue, const twq_queue_desc *desc
     TRY(CUDA(device, cuCtxGetStreamPriorityRange, &least, &greatest));
     int priority = desc->priority == TWQ_PRIORITY_HIGH ? greatest : least;
     if (desc->sm_count > 0 || (desc->flags & TWQ_QUEUE_REMAINING_SMS)) {
-        TRY(cuda_partition_create(queue, desc, &report->sm_count.value));
-        TRY(CUDA(device, cuGreenCtxStreamCreate, &queue->stream, queue->partition, CU_STREAM_NON_BLOCKING,
-                 priority));
+        TRY(cuda_partition_create(queue, desc, priority, &report->sm_count.value));
     } else {
         TRY(CUDA(device, cuStreamCreateWithPriority, &queue->stream, CU_STREAM_NON_BLOCKING, priority));
     }

@@ -14,6 +14,9 @@
 /* A printf format that takes the CUDA Toolkit's major version. */
 #define NVRTC_LIBRARY_FORMAT "libnvrtc.so.%d"
 
+/* The library that NVRTC loads when it first compiles. The format takes the major and the minor version. */
+#define NVRTC_BUILTINS_LIBRARY_FORMAT "libnvrtc-builtins.so.%d.%d"
+
 /* These files exist if the system's kernel has a driver for an NVIDIA GPU, and for any other GPU. */
 #define NVIDIA_DEVICE_FILE "/dev/nvidiactl"
 #define RENDER_DEVICE_FILE "/dev/dri/renderD128"
@@ -23,7 +26,7 @@
 void *toolkit_open_library(const char *name);
 
 /* Given the path of one of the toolkit's libraries, writes the path of the toolkit's include directory.
- * Returns false if the library's path does not name its folder. */
+ * Returns false if the library's path does not name its folder, or if the headers are not installed. */
 bool toolkit_include_directory(const char *library_file, char directory[PATH_CAPACITY]);
 
 #endif

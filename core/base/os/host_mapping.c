@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* One mapping, as a line of the process's `maps` file describes it. */
 typedef struct region {
@@ -47,4 +48,8 @@ host_mapping host_mapping_of(uint64_t start, uint64_t end) {
     found.unreadable |= reached < end;
     fclose(maps);
     return found;
+}
+
+uint32_t host_page_bytes(void) {
+    return (uint32_t)sysconf(_SC_PAGESIZE);
 }

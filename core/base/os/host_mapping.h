@@ -16,4 +16,7 @@ typedef struct host_mapping {
  * without /proc, no flag is set. */
 host_mapping host_mapping_of(uint64_t start, uint64_t end);
 
+/* The size of a page. Arm systems have pages of 4, 16 or 64 KiB. */
+uint32_t host_page_bytes(void);
+
 #endif

@@ -1,0 +1,29 @@
+/* A stand-in for NVIDIA's driver, of any version and with one GPU, on which the real CUDA backend runs. It
+ * hands out only the functions that its version has. It keeps no memory and runs nothing. */
+#ifndef TWINQ_TESTS_UNIT_CUDA_STAND_IN_H
+#define TWINQ_TESTS_UNIT_CUDA_STAND_IN_H
+
+#include <cuda.h>
+
+#include "shader/cuda_image.h"
+
+/* A test sets these before it opens a context. */
+typedef struct stand_in_driver {
+    int version; /* 0 leaves the machine's own driver in place */
+    uint32_t architecture;
+    const char *lacks;        /* a function to withhold although the version has it, or NULL */
+    CUresult init_result;     /* of cuInit */
+    CUresult load_result;     /* of loading any binary */
+    const cuda_image *images; /* replaces the list of the build's images, unless it is NULL */
+
+    /* The stand-in counts these. */
+    unsigned launch_count;
+    unsigned link_count;
+} stand_in_driver;
+
+extern stand_in_driver stand_in;
+
+/* Its cuFuncGetParamInfo gives every kernel this many arguments of 8 bytes, as the transfer kernels have. */
+enum { STAND_IN_ARGUMENTS = 3 };
+
+#endif
