@@ -150,6 +150,89 @@ Test(devices, identical_gpus_stay_two_and_pair_with_cuda_by_uuid) {
     cr_assert_eq(seen.objects, 0);
 }
 
+/* One GPU that both APIs list, and that CUDA fails to open with this status. */
+static twq_context *open_machine_where_cuda_fails(twq_status status) {
+    static const described_device card[] = {
+        {"Card", VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, VK_API_VERSION_1_3, {LOCAL_HEAP(16 * GIB)}},
+    };
+    fake_cuda_add("Card", "a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0");
+    fake_cuda_open_status = status;
+    return open_machine(card, COUNT(card));
+}
+
+static void expect_opened(twq_context *context, const char *selector, const char *id) {
+    twq_device *device = open_device(context, selector);
+    twq_device_info info = {.struct_size = sizeof info};
+    OK(twq_device_get_info(device, &info));
+    cr_expect_str_eq(info.id, id);
+    twq_device_destroy(device);
+}
+
+static twq_device_choice choice_for(twq_context *context, const char *selector) {
+    twq_device_choice choice = {.struct_size = sizeof choice};
+    OK(twq_context_choose_device(context, TWQ_DESC(twq_device_desc, .selector = selector), &choice));
+    return choice;
+}
+
+static const char *cuda_diagnosis(twq_context *context) {
+    twq_backend_info info = {.struct_size = sizeof info};
+    OK(twq_context_get_backend_info(context, TWQ_BACKEND_CUDA, &info));
+    return info.diagnosis;
+}
+
+Test(devices, the_default_goes_on_to_vulkan_and_says_why) {
+    twq_context *context = open_machine_where_cuda_fails(TWQ_ERROR_DRIVER);
+    cr_assert_str_eq(choice_for(context, NULL).id, "cuda:0");
+    expect_opened(context, NULL, "vulkan:0");
+    twq_device_choice choice = choice_for(context, NULL);
+    cr_expect_str_eq(choice.id, "vulkan:0");
+    cr_expect_str_eq(choice.reason, "It comes next, after an error opening cuda:0: " FAKE_CUDA_REFUSAL ".");
+    const char *diagnosis = cuda_diagnosis(context);
+    cr_expect_str_eq(diagnosis, "there was an error opening cuda:0: " FAKE_CUDA_REFUSAL);
+    expect_opened(context, "card", "vulkan:0");
+    cr_expect_eq(cuda_diagnosis(context), diagnosis, "the same error took more memory");
+
+    fake_cuda_open_status = TWQ_OK;
+    expect_opened(context, NULL, "cuda:0");
+    cr_expect_str_eq(choice_for(context, NULL).id, "cuda:0");
+    cr_expect_str_eq(cuda_diagnosis(context), "");
+    twq_context_destroy(context);
+}
+
+Test(devices, a_selector_that_names_cuda_does_not_go_on) {
+    fake_cuda_add("Other", "b0b0b0b0-b0b0-b0b0-b0b0-b0b0b0b0b0b0");
+    twq_context *context = open_machine_where_cuda_fails(TWQ_ERROR_UNSUPPORTED);
+    twq_device *device = NULL;
+    FAILS(twq_device_create(context, TWQ_DESC(twq_device_desc, .selector = "cuda"), &device),
+          TWQ_ERROR_UNSUPPORTED, "opening cuda:0: " FAKE_CUDA_REFUSAL);
+    cr_expect_null(strstr(cuda_diagnosis(context), "cuda:1"));
+    cr_expect_str_eq(choice_for(context, "cuda").id, "cuda:0");
+    setenv("TWINQ_DEVICE", "cuda:1", 1);
+    FAILS(twq_device_create(context, NULL, &device), TWQ_ERROR_UNSUPPORTED,
+          "opening cuda:1: " FAKE_CUDA_REFUSAL);
+    cr_expect_null(device);
+    twq_context_destroy(context);
+}
+
+Test(devices, the_default_goes_on_only_to_devices_that_match) {
+    fake_cuda_add("Other", "b0b0b0b0-b0b0-b0b0-b0b0-b0b0b0b0b0b0");
+    twq_context *context = open_machine_where_cuda_fails(TWQ_ERROR_OUT_OF_DEVICE_MEMORY);
+    cr_assert_not(match(context, "vulkan", 0).features & TWQ_FEATURE_SHARING);
+    twq_device *device = NULL;
+    FAILS(twq_device_create(context, TWQ_DESC(twq_device_desc, .features = TWQ_FEATURE_SHARING), &device),
+          TWQ_ERROR_OUT_OF_DEVICE_MEMORY,
+          "no device opens; opening cuda:1: " FAKE_CUDA_REFUSAL "; opening cuda:0: " FAKE_CUDA_REFUSAL);
+    twq_context_destroy(context);
+}
+
+Test(devices, a_lack_of_host_memory_does_not_change_the_default) {
+    twq_context *context = open_machine_where_cuda_fails(TWQ_ERROR_OUT_OF_HOST_MEMORY);
+    twq_device *device = NULL;
+    FAILS(twq_device_create(context, NULL, &device), TWQ_ERROR_OUT_OF_HOST_MEMORY, "cuda:0");
+    cr_expect_str_eq(choice_for(context, NULL).id, "cuda:0");
+    twq_context_destroy(context);
+}
+
 enum { COHERENT_TYPE = 2 };
 
 /* As on many phones: the memory that looks best for every purpose is not coherent. */

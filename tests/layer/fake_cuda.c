@@ -10,6 +10,7 @@
 static backend fake;
 static adapter gpus[4];
 static size_t gpu_count;
+twq_status fake_cuda_open_status;
 
 /* Every backend object, and the handle of the fake library, points to this. */
 static max_align_t dummy;
@@ -38,6 +39,9 @@ static twq_status open_driver(const twq_context_desc *desc, backend_driver **dri
 
 static twq_status create_device(backend_driver *driver, const device_request *request,
                                 backend_device **device, device_report *report) {
+    if (fake_cuda_open_status != TWQ_OK) {
+        return FAIL(fake_cuda_open_status, FAKE_CUDA_REFUSAL);
+    }
     *device = (void *)driver;
     *report = (device_report){.opened = gpus[request->ordinal]};
     return TWQ_OK;

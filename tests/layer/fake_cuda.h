@@ -4,8 +4,14 @@
 #ifndef TWINQ_TESTS_FAKE_CUDA_H
 #define TWINQ_TESTS_FAKE_CUDA_H
 
+#include <twinq.h>
+
 /* Adds a discrete GPU. The strings are not copied. */
 void fake_cuda_add(const char *name, const char *uuid);
+
+/* Unless this is TWQ_OK, opening a device fails with it, and with the message FAKE_CUDA_REFUSAL. */
+extern twq_status fake_cuda_open_status;
+#define FAKE_CUDA_REFUSAL "the GPU is busy"
 
 /* The Vulkan backend loads CUDA's driver library to learn which GPUs are visible. In these tests it
  * gets a fake library, which lists the same GPUs and fails to start if there are none. This counts

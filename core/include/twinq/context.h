@@ -50,7 +50,7 @@ typedef struct twq_backend_info {
     /* The version of the API that the driver or the loader offers, or "" if none was found. */
     const char *version;
     /* Why the backend is unusable or limited, and what to do about it, with one line for each fault. It is ""
-     * if all is well. */
+     * if all is well. A device that twq_device_create could not open has a line until it does open. */
     const char *diagnosis;
     /* The number of devices that the backend offers. With 0, the backend is unusable. */
     size_t device_count;

@@ -115,13 +115,79 @@ static twq_status explain_ambiguity(const search *query) {
     return TWQ_ERROR_INVALID;
 }
 
-/* If this succeeds, the chosen device is query->found.items[0]. */
+/* If this succeeds, the best device is query->found.items[0]. */
 static twq_status choose(twq_context *context, const twq_device_desc *desc, search *query) {
     TRY(find_matches(context, desc, query));
     if (query->match_count == 0) {
         return explain_no_match(context, query);
     }
     return is_ambiguous(query) ? explain_ambiguity(query) : TWQ_OK;
+}
+
+/* How many of the matches twq_device_create tries, from the best on. A selector that names a backend asks for
+ * just the best, so no other device may take its place. */
+static size_t count_attempts(const search *query) {
+    return query->wanted.backend ? 1 : query->match_count;
+}
+
+/* Passes over the devices that failed to open when they were last tried, unless all of them did. */
+static void describe_choice(twq_context *context, const search *query, twq_device_choice *choice) {
+    const candidate *matches = query->found.items;
+    const char *first_error = context_get_open_error(context, matches[0].entry);
+    for (size_t i = 1; first_error && i < count_attempts(query); i++) {
+        if (!context_get_open_error(context, matches[i].entry)) {
+            snprintf(choice->id, sizeof choice->id, "%s", matches[i].entry->info.id);
+            snprintf(choice->reason, sizeof choice->reason, "It comes next, after an error %s.", first_error);
+            return;
+        }
+    }
+    snprintf(choice->id, sizeof choice->id, "%s", matches[0].entry->info.id);
+    rank_explain(matches, query->match_count, choice->reason, sizeof choice->reason);
+}
+
+/* Whether a failure lies with the process, so that no other device would do better. */
+static bool fails_everywhere(twq_status status) {
+    return status == TWQ_ERROR_OUT_OF_HOST_MEMORY || status == TWQ_ERROR_FORKED ||
+           process_drivers_have_shut_down();
+}
+
+/* Opens one device, and has the context remember how that ended. */
+static twq_status attempt(twq_context *context, const search *query, const adapter *entry,
+                          twq_device **device) {
+    device_request request = {.ordinal = entry->ordinal, .checked = query->desc.flags & TWQ_DEVICE_CHECKED};
+    twq_device *opened = NULL;
+    twq_status status = device_open(context, entry->info.backend, entry, &request, &opened);
+    if (status != TWQ_OK && fails_everywhere(status)) {
+        return status;
+    }
+    twq_status recorded = context_set_open_error(context, entry, status == TWQ_OK ? NULL : twq_last_error());
+    if (recorded != TWQ_OK) {
+        release(opened);
+        return recorded;
+    }
+    *device = opened;
+    return status;
+}
+
+/* Opens the best match that opens. If none does, this fails as the best one did, and gives every error. */
+static twq_status open_first(twq_context *context, const search *query, twq_device **device) {
+    size_t count = count_attempts(query);
+    twq_status first = TWQ_OK;
+    for (size_t i = 0; i < count; i++) {
+        twq_status status = attempt(context, query, query->found.items[i].entry, device);
+        if (status == TWQ_OK || count == 1 || fails_everywhere(status)) {
+            return status;
+        }
+        first = i == 0 ? status : first;
+    }
+    error_set("no device opens");
+    for (size_t i = 0; i < count; i++) {
+        const char *error = context_get_open_error(context, query->found.items[i].entry);
+        if (error) {
+            error_append("; %s", error);
+        }
+    }
+    return first;
 }
 
 twq_status twq_context_count_devices(twq_context *context, const twq_device_desc *desc, size_t *count) {
@@ -157,8 +223,7 @@ twq_status twq_context_choose_device(twq_context *context, const twq_device_desc
     twq_status status = choose(context, desc, &query);
     if (status == TWQ_OK) {
         twq_device_choice own = {0};
-        snprintf(own.id, sizeof own.id, "%s", query.found.items[0].entry->info.id);
-        rank_explain(query.found.items, query.match_count, own.reason, sizeof own.reason);
+        describe_choice(context, &query, &own);
         status = WRITE_INFO(twq_device_choice, choice, &own);
     }
     free(query.found.items);
@@ -172,10 +237,7 @@ twq_status twq_device_create(twq_context *context, const twq_device_desc *desc, 
     search query = {0};
     twq_status status = choose(context, desc, &query);
     if (status == TWQ_OK) {
-        const adapter *chosen = query.found.items[0].entry;
-        device_request request = {.ordinal = chosen->ordinal,
-                                  .checked = query.desc.flags & TWQ_DEVICE_CHECKED};
-        status = device_open(context, chosen->info.backend, chosen, &request, device);
+        status = open_first(context, &query, device);
     }
     free(query.found.items);
     return status;

@@ -104,7 +104,8 @@ void twq_context_destroy(twq_context *context) {
 static twq_status rank_and_name_adapters(twq_context *context, twq_backend which, driver *opened) {
     size_t count = opened->report.adapter_count;
     opened->ranked = arena_copy(&context->memory, opened->report.adapters, count * sizeof(adapter));
-    if (!opened->ranked) {
+    opened->open_errors = ARENA_NEW(&context->memory, const char *, count);
+    if (!opened->ranked || !opened->open_errors) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     for (size_t i = 0; i < count; i++) {
@@ -140,6 +141,7 @@ static twq_status open_driver(void *argument) {
     const backend *table = backend_get(opening->which);
     driver opened = {0};
     TRY(table->driver_open(&context->desc, &opened.backend_object, &opened.report));
+    opened.diagnosis = opened.report.diagnosis;
     twq_status status = rank_and_name_adapters(context, opening->which, &opened);
     if (status == TWQ_OK) {
         context->drivers[opening->which - 1] = opened;
@@ -182,6 +184,50 @@ twq_status context_open_device(twq_context *context, twq_backend which, const de
                                 &(device_opening){backend_get(which), opened, request, device, report});
 }
 
+/* The program may still hold the old diagnosis, so that stays in the arena. */
+static twq_status rewrite_diagnosis(twq_context *context, driver *opened) {
+    const char *lines = opened->report.diagnosis;
+    for (size_t i = 0; i < opened->report.adapter_count; i++) {
+        if (opened->open_errors[i]) {
+            lines = arena_format(&context->memory, "%s%sthere was an error %s", lines, lines[0] ? "\n" : "",
+                                 opened->open_errors[i]);
+        }
+        if (!lines) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
+    }
+    opened->diagnosis = lines;
+    return TWQ_OK;
+}
+
+/* Keeps the first line of the error. One that repeats takes no more memory. The caller holds the lock. */
+static twq_status replace_open_error(twq_context *context, driver *opened, size_t index, const char *error) {
+    const char *old = opened->open_errors[index];
+    size_t length = error ? strcspn(error, "\n") : 0;
+    if (old && error ? strlen(old) == length && strncmp(old, error, length) == 0 : old == error) {
+        return TWQ_OK;
+    }
+    opened->open_errors[index] = error ? arena_copy(&context->memory, error, length) : NULL;
+    return error && !opened->open_errors[index] ? TWQ_ERROR_OUT_OF_HOST_MEMORY
+                                                : rewrite_diagnosis(context, opened);
+}
+
+twq_status context_set_open_error(twq_context *context, const adapter *entry, const char *error) {
+    driver *opened = &context->drivers[entry->info.backend - 1];
+    mutex_lock(&context->lock);
+    twq_status status = replace_open_error(context, opened, (size_t)(entry - opened->ranked), error);
+    mutex_unlock(&context->lock);
+    return status;
+}
+
+const char *context_get_open_error(twq_context *context, const adapter *entry) {
+    const driver *opened = &context->drivers[entry->info.backend - 1];
+    mutex_lock(&context->lock);
+    const char *error = opened->open_errors[entry - opened->ranked];
+    mutex_unlock(&context->lock);
+    return error;
+}
+
 twq_status twq_context_get_backend_info(twq_context *context, twq_backend which, twq_backend_info *info) {
     REQUIRE(context);
     if (which < 1 || which > BACKEND_COUNT) {
@@ -189,9 +235,11 @@ twq_status twq_context_get_backend_info(twq_context *context, twq_backend which,
     }
     const driver *opened = NULL;
     TRY(context_open_driver(context, which, &opened));
+    mutex_lock(&context->lock);
     twq_backend_info own = {.name = backend_get(which)->name,
                             .version = opened->report.version,
-                            .diagnosis = opened->report.diagnosis,
+                            .diagnosis = opened->diagnosis,
                             .device_count = opened->visible_count};
+    mutex_unlock(&context->lock);
     return WRITE_INFO(twq_backend_info, info, &own);
 }

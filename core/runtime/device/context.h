@@ -6,13 +6,16 @@
 #include "backend.h"
 #include "runtime/object.h"
 
-/* One backend's driver and the devices that it found. A driver is opened when it is first needed, and
- * does not change after that. */
+/* One backend's driver and the devices that it found. A driver is opened when it is first needed. After
+ * that only the last two fields change, under the context's lock. */
 typedef struct driver {
     backend_driver *backend_object;
     driver_report report;
     adapter *ranked;      /* a copy of the report's adapters, best first and with ids; NULL until opened */
     size_t visible_count; /* the first so many of `ranked` are not hidden */
+    /* For each of `ranked`, why the last attempt to open it failed, or NULL. */
+    const char **open_errors;
+    const char *diagnosis; /* the report's, with a line for each of those errors */
 } driver;
 
 struct twq_context {
@@ -38,6 +41,13 @@ twq_status context_open_driver(twq_context *context, twq_backend which, const dr
  * must be open already, unless the request wraps a device of the program's. */
 twq_status context_open_device(twq_context *context, twq_backend which, const device_request *request,
                                backend_device **device, device_report *report);
+
+/* Records how an attempt to open one of a driver's ranked adapters ended, for the backend's diagnosis.
+ * `error` is NULL for success. */
+twq_status context_set_open_error(twq_context *context, const adapter *entry, const char *error);
+
+/* Why the last attempt to open the adapter failed, or NULL. The string lives as long as the context. */
+const char *context_get_open_error(twq_context *context, const adapter *entry);
 
 /* Fails in a process that was forked after its parent opened a driver. */
 twq_status check_not_forked(void);

@@ -249,13 +249,25 @@ static void print_ranking(const setup *s) {
     table_print(&t);
 }
 
+/* CUDA may list a GPU and then refuse it, as when another process holds it in exclusive mode. Only an attempt
+ * to open it shows that. */
+static twq_status try_default(const setup *s, const twq_device_desc *desc) {
+    if (s->devices[0].backend != TWQ_BACKEND_CUDA) {
+        return TWQ_OK;
+    }
+    twq_device *device = NULL;
+    twq_status status = twq_device_create(s->context, desc, &device);
+    twq_device_destroy(device);
+    return status;
+}
+
 /* Reports the device that a program would open with the same selector.
  * Of several selectors, the first is used. */
 static void report_default(const setup *s) {
     const char *selector = s->selector_count ? s->selectors[0] : NULL;
+    const twq_device_desc *desc = TWQ_DESC(twq_device_desc, .selector = selector);
     twq_device_choice choice = {.struct_size = sizeof choice};
-    if (twq_context_choose_device(s->context, TWQ_DESC(twq_device_desc, .selector = selector), &choice) !=
-        TWQ_OK) {
+    if (try_default(s, desc) != TWQ_OK || twq_context_choose_device(s->context, desc, &choice) != TWQ_OK) {
         printf("\nNo default: %s\n", twq_last_error());
         return;
     }
