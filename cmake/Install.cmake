@@ -8,6 +8,21 @@ set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 set(private_dir ${CMAKE_INSTALL_LIBDIR}/twinq)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/twinq)
 
+# tools/run compiles the CUDA kernels only for its own machine, but an installation may be moved to any other. So
+# installing, which CPack does too, first compiles the rest. The step stays from then on, in case it is interrupted.
+if(TWINQ_BUILT_FOR_LOCAL_GPUS)
+    set(TWINQ_BUILD_BEFORE_INSTALL ON CACHE INTERNAL "")
+    install(CODE "
+        message(NOTICE [[twinq: compiling the CUDA kernels for every GPU, which takes a few minutes]])
+        execute_process(COMMAND [[${CMAKE_COMMAND}]] -DTWINQ_LOCAL_GPUS= [[${CMAKE_BINARY_DIR}]]
+            OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)")
+endif()
+if(TWINQ_BUILD_BEFORE_INSTALL)
+    install(CODE "
+        execute_process(COMMAND [[${CMAKE_COMMAND}]] --build [[${CMAKE_BINARY_DIR}]]
+            --target twinq twinq_static $<TARGET_NAME_IF_EXISTS:twinq_command> COMMAND_ERROR_IS_FATAL ANY)")
+endif()
+
 # Installs a library under the name that the loader looks for, and sets `installed_name` to that.
 function(twinq_install_private_library path)
     file(REAL_PATH ${path} file)
