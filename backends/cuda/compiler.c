@@ -78,6 +78,32 @@ static const struct {
     {"device_launch_parameters.h", ""},
 };
 
+/* The translator writes an infinity, a NaN or a denormal as __builtin_bit_cast of its bits, which older
+ * versions of NVRTC lack. Their compile-time arithmetic, which a table of constants needs, makes every such
+ * value but a NaN with a payload. For that one, the compiler's error quotes the name of the function below.
+ */
+enum { FIRST_VERSION_WITH_BIT_CAST = 12040 };
+#define BIT_CAST_HEADER "bit_cast.h"
+static const char bit_cast_substitute[] =
+    "__device__ float a_nan_with_a_payload_in_a_table_needs_cuda_12_4();\n"
+    "template <int FractionBits, class T, class Bits> __device__ constexpr T from_bits(Bits bits, T least) "
+    "{\n"
+    "    const Bits sign = ~(~Bits(0) >> 1), one = Bits(1) << FractionBits, size = bits & ~sign;\n"
+    "    const T value = size < one ? T(size) * least\n"
+    "                  : size == sign - one ? T(__INFINITY__)\n"
+    "                  : size == sign - one / 2 ? T(__NAN__)\n"
+    "                  : T(a_nan_with_a_payload_in_a_table_needs_cuda_12_4());\n"
+    "    return bits & sign ? -value : value;\n"
+    "}\n"
+    "__device__ constexpr float from_bits(unsigned bits) {\n"
+    "    return __builtin_is_constant_evaluated() ? from_bits<23>(bits, 0x1p-149f) : __uint_as_float(bits);\n"
+    "}\n"
+    "__device__ constexpr double from_bits(unsigned long long bits) {\n"
+    "    return __builtin_is_constant_evaluated() ? from_bits<52>(bits, 0x1p-1074) : "
+    "__longlong_as_double(bits);\n"
+    "}\n"
+    "#define __builtin_bit_cast(T, bits) from_bits(bits)\n";
+
 /* NVRTC may look for its second library only on the system's library path, which fails if it was itself found
  * through CUDA_HOME. It does accept one that is loaded already. */
 static void load_builtins(int major, int minor) {
@@ -164,6 +190,10 @@ static twq_status choose_architecture(compilation *job) {
     return TWQ_OK;
 }
 
+static bool needs_bit_cast_substitute(const compilation *job) {
+    return job->is_translation && nvrtc.version < FIRST_VERSION_WITH_BIT_CAST;
+}
+
 static twq_status gather_options(compilation *job) {
     const twq_cuda_desc *desc = job->desc;
     job->options = ARENA_NEW(&job->memory, const char *, desc->option_count + OWN_OPTION_COUNT);
@@ -186,6 +216,9 @@ static twq_status gather_options(compilation *job) {
             arena_format(&job->memory, "-arch=%s_%u%s", job->to_ptx ? "compute" : "sm", job->architecture,
                          specific ? "a" : "");
     }
+    if (needs_bit_cast_substitute(job)) {
+        job->options[job->option_count++] = "--pre-include=" BIT_CAST_HEADER;
+    }
     char headers[PATH_CAPACITY];
     if (!job->is_translation && nvrtc.path && toolkit_include_directory(nvrtc.path, headers)) {
         job->options[job->option_count++] = arena_format(&job->memory, "-I%s", headers);
@@ -200,16 +233,16 @@ static twq_status gather_options(compilation *job) {
 }
 
 static twq_status create_program(compilation *job) {
-    const char *names[COUNT_OF(substitute_headers)];
-    const char *contents[COUNT_OF(substitute_headers)];
-    for (size_t i = 0; i < COUNT_OF(substitute_headers); i++) {
-        names[i] = substitute_headers[i].name;
-        contents[i] = substitute_headers[i].contents;
+    const char *names[COUNT_OF(substitute_headers)] = {BIT_CAST_HEADER};
+    const char *contents[COUNT_OF(substitute_headers)] = {bit_cast_substitute};
+    int count = needs_bit_cast_substitute(job);
+    for (; !job->is_translation && count < (int)COUNT_OF(substitute_headers); count++) {
+        names[count] = substitute_headers[count].name;
+        contents[count] = substitute_headers[count].contents;
     }
     const twq_cuda_desc *desc = job->desc;
     TRY(check_result(nvrtc.nvrtcCreateProgram(
-        &job->program, desc->source, desc->path ? desc->path : "source.cu",
-        job->is_translation ? 0 : (int)COUNT_OF(substitute_headers), contents, names)));
+        &job->program, desc->source, desc->path ? desc->path : "source.cu", count, contents, names)));
     return job->is_translation ? TWQ_OK
                                : check_result(nvrtc.nvrtcAddNameExpression(job->program, desc->entry));
 }

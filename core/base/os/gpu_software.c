@@ -33,7 +33,8 @@ static bool holds_toolkit_headers(const char *directory) {
 }
 
 bool toolkit_include_directory(const char *library_file, char directory[PATH_CAPACITY]) {
-    /* Seen from the libraries' folder, in NVIDIA's layout, in conda's for each processor, and in Debian's. */
+    /* Seen from the libraries' folder, in NVIDIA's layout, in conda's for each processor, and in Debian's.
+     * If none has the headers, the first is the answer. */
     static const char *const places[] = {
         "../include",
         "../targets/x86_64-linux/include",
@@ -48,5 +49,6 @@ bool toolkit_include_directory(const char *library_file, char directory[PATH_CAP
             return true;
         }
     }
-    return false;
+    return length > 0 &&
+           snprintf(directory, PATH_CAPACITY, "%.*s%s", length, library_file, places[0]) < PATH_CAPACITY;
 }

@@ -26,7 +26,7 @@
 void *toolkit_open_library(const char *name);
 
 /* Given the path of one of the toolkit's libraries, writes the path of the toolkit's include directory.
- * Returns false if the library's path does not name its folder, or if the headers are not installed. */
+ * Returns false if the library's path does not name its folder. */
 bool toolkit_include_directory(const char *library_file, char directory[PATH_CAPACITY]);
 
 #endif
