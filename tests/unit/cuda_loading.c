@@ -4,7 +4,7 @@
 #include "support/fixture.h"
 
 #if TWINQ_WITH_CUDA
-#include "backends/cuda/api.h"
+#include "backends/cuda/objects.h"
 #include "runtime/device/device.h"
 #include "unit/cuda_arguments.h"
 #include "unit/cuda_stand_in.h"
@@ -115,6 +115,28 @@ Test(cuda_loading, ptx_that_is_newer_than_the_driver_is_explained) {
     start(&f, (stand_in_driver){.version = CUDA_VERSION, .load_result = CUDA_ERROR_UNSUPPORTED_PTX_VERSION});
     FAILS(twq_device_create(f.context, TWQ_DESC(twq_device_desc, .selector = "cuda"), &f.device),
           TWQ_ERROR_UNSUPPORTED, "newer toolkit than the driver supports");
+    stop(&f);
+}
+
+/* This happens to a package from a newer toolkit than the driver's. */
+Test(cuda_loading, without_nvrtc_a_refused_package_gives_the_drivers_reason) {
+    fixture f = {0};
+    start(&f, (stand_in_driver){.version = CUDA_VERSION});
+    f = fixture_open(f.context, "cuda");
+    void *package = NULL;
+    size_t size = 0;
+    OK(twq_compile(
+        f.context, TWQ_DESC(twq_kernel_desc, .glsl = "#version 450\nvoid main() {}\n"), TWQ_OUTPUT_PACKAGE,
+        TWQ_DESC(twq_compile_desc, .architectures = &stand_in.architecture, .architecture_count = 1),
+        &package, &size));
+    ((adapter *)f.device->backend_object->described)->info.features &= ~TWQ_FEATURE_SHADERS;
+    stand_in.load_result = CUDA_ERROR_INVALID_IMAGE;
+    twq_kernel *kernel = NULL;
+    FAILS(twq_kernel_create(f.device, TWQ_DESC(twq_kernel_desc, .package = package, .package_size = size),
+                            &kernel),
+          TWQ_ERROR_COMPILE,
+          "the driver refuses the package's code, and NVRTC is missing: cuLibraryLoadData");
+    twq_free(package);
     stop(&f);
 }
 

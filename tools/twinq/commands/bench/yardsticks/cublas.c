@@ -62,12 +62,22 @@ static bool try_cublas(bench *b, const cublas *blas, int status) {
     return bench_is_ok(b);
 }
 
-static void *load_library(void) {
-    static const char *const names[] = {"libcublas.so.13", "libcublas.so.12", "libcublas.so",
-                                        "/usr/local/cuda/lib64/libcublas.so"};
+/* A cuBLAS of a newer major version than the driver's loads, but does not start, so it is passed over. */
+static void *load_library(const cuda_driver *driver) {
+    static const struct {
+        const char *name;
+        int least_version; /* of the driver */
+    } files[] = {
+        {"libcublas.so.13", 13000},
+        {"libcublas.so.12", 12000},
+        {"libcublas.so", 0},
+        {"/usr/local/cuda/lib64/libcublas.so", 0},
+    };
     void *library = NULL;
-    for (size_t i = 0; i < COUNT_OF(names) && !library; i++) {
-        library = dlopen(names[i], RTLD_LAZY | RTLD_NODELETE);
+    for (size_t i = 0; i < COUNT_OF(files) && !library; i++) {
+        if (driver->version >= files[i].least_version) {
+            library = dlopen(files[i].name, RTLD_LAZY | RTLD_NODELETE);
+        }
     }
     return library;
 }
@@ -104,7 +114,7 @@ bool cublas_open(bench *b) {
     if (!driver || b->cublas) {
         return driver != NULL;
     }
-    void *library = load_library();
+    void *library = load_library(driver);
     if (!library) {
         bench_skip(b, "cuBLAS is not installed, or not on the library path");
         return false;

@@ -6,6 +6,7 @@
 #include <twinq_cuda.h>
 
 static void find_functions(bench *b, void *library, cuda_driver *driver) {
+    library_find(b, library, "cuDriverGetVersion", (void *)&driver->get_version);
     library_find(b, library, "cuGetErrorName", (void *)&driver->get_error_name);
     library_find(b, library, "cuStreamGetCtx", (void *)&driver->get_context);
     library_find(b, library, "cuCtxSetCurrent", (void *)&driver->set_context);
@@ -33,6 +34,7 @@ static void load_driver(bench *b) {
     find_functions(b, library, driver);
     struct CUstream_st *stream = NULL;
     if (bench_try(b, twq_cuda_get_stream(b->cuda_queue, &stream)) &&
+        cuda_driver_try(b, driver, driver->get_version(&driver->version)) &&
         cuda_driver_try(b, driver, driver->get_context(stream, &driver->context))) {
         driver->stream = stream;
         b->cuda_driver = driver;

@@ -8,6 +8,8 @@ typedef struct cuda_driver {
     void *library;
     void *context;
     void *stream; /* the stream behind the bench's cuda_queue */
+    int version;  /* of CUDA, as 1000 * major + 10 * minor */
+    int (*get_version)(int *version);
     int (*get_error_name)(int result, const char **name);
     int (*get_context)(void *stream, void **context);
     int (*set_context)(void *context);
