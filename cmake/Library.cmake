@@ -60,6 +60,17 @@ set(TWINQ_SYSTEM_LIBRARIES ${TWINQ_CXX_RUNTIME} pthread ${CMAKE_DL_LIBS} rt m)
 target_link_libraries(twinq_static PRIVATE "$<BUILD_INTERFACE:${TWINQ_COMPILER_LIBRARIES};${TWINQ_SYSTEM_LIBRARIES}>")
 add_library(twinq::static ALIAS twinq_static)
 
+# Many test programs link twinq_objects. They share one copy of the CUDA kernels, which keeps the bundle small.
+if(TWINQ_TESTS AND TWINQ_WITH_CUDA)
+    get_target_property(fatbin_objects twinq_objects TWINQ_FATBIN_OBJECTS)
+    list(REMOVE_ITEM embedded_objects ${fatbin_objects})
+    set_target_properties(twinq_objects PROPERTIES INTERFACE_SOURCES "${embedded_objects}")
+    target_sources(twinq PRIVATE ${fatbin_objects})
+    add_library(test_kernels SHARED ${fatbin_objects})
+    set_target_properties(test_kernels PROPERTIES LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(twinq_objects INTERFACE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:test_kernels>)
+endif()
+
 foreach(library twinq twinq_static)
     target_include_directories(${library} PUBLIC
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
