@@ -16,6 +16,16 @@ void check_status(twq_status got, twq_status wanted, const char *words, const ch
     }
 }
 
+const char *reason_for_lack(const fixture *f, twq_features wanted) {
+    static char reason[64];
+    twq_features missing = wanted & ~f->info.features;
+    twq_features first = missing & -missing;
+    bool in_build = TWINQ_WITH_BFLOAT16 || first != TWQ_FEATURE_BFLOAT16;
+    snprintf(reason, sizeof reason, "%s lacks %s", in_build ? "the device" : "this build's SDK",
+             twq_feature_name(first));
+    return reason;
+}
+
 static void on_message(void *user, const char *message) {
     (void)user;
     atomic_fetch_add(&validation_messages, 1);

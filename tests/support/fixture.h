@@ -54,7 +54,10 @@ typedef struct fixture {
 
 /* Skips the device unless it has all these TWQ_FEATURE_* bits. */
 #define NEED(f, wanted) \
-    SKIP_UNLESS(f, ((f)->info.features & (wanted)) == (wanted), "the device lacks " #wanted)
+    SKIP_UNLESS(f, ((f)->info.features & (wanted)) == (wanted), reason_for_lack(f, wanted))
+
+/* Says which of these features the device lacks first. The text lasts until the next call. */
+const char *reason_for_lack(const fixture *f, twq_features wanted);
 
 /* Fails the test unless the call gives TWQ_OK. */
 #define OK(call) check_status(call, TWQ_OK, NULL, #call, __FILE__, __LINE__)

@@ -116,6 +116,9 @@ SHADER_TEST(matrices) {
     static problem p;
     const twq_device_info *device = &t->f->info;
     uint64_t random = 1;
+    if (!probe_needs(t, TWQ_FEATURE_COOPERATIVE_MATRIX)) {
+        return;
+    }
     for (size_t i = 0; i < device->matrix_shape_count; i++) {
         p.shape = device->matrix_shapes[i];
         if (!glsl_type(p.shape.input_type) || !glsl_type(p.shape.sum_type) ||

@@ -119,13 +119,15 @@ static twq_kernel *create(probe *t, const probe_shader *shader, const twq_kernel
     return kernel;
 }
 
+bool probe_needs(probe *t, twq_features features) {
+    if (!probe_has(t, features)) {
+        snprintf(t->lacking, sizeof t->lacking, "%s", reason_for_lack(t->f, features));
+    }
+    return probe_has(t, features);
+}
+
 twq_kernel *probe_compile(probe *t, const probe_shader *shader) {
-    if (!probe_has(t, shader->needs)) {
-        twq_features missing = shader->needs & ~t->f->info.features;
-        twq_features first = missing & -missing;
-        bool in_build = TWINQ_WITH_BFLOAT16 || first != TWQ_FEATURE_BFLOAT16;
-        snprintf(t->lacking, sizeof t->lacking, "%s lacks %s", in_build ? "the device" : "this build's SDK",
-                 twq_feature_name(first));
+    if (!probe_needs(t, shader->needs)) {
         cr_log_info("%s: skipped, for %s", shader->name, t->lacking);
         return NULL;
     }

@@ -56,6 +56,9 @@ typedef struct probe_launch {
 #define HOST(object) \
     { &(object), sizeof(object) }
 
+/* Whether the device has the features. If not, that becomes the reason for which the test may be skipped. */
+bool probe_needs(probe *t, twq_features features);
+
 /* Compiles the shader. Returns NULL if there is nothing to run: there is no device, it lacks a feature, or
  * compiling has failed the test. */
 twq_kernel *probe_compile(probe *t, const probe_shader *shader);
