@@ -29,12 +29,12 @@ endif()
 set(TWINQ_WITH_BFLOAT16 1)
 if(glslang_VERSION VERSION_LESS 15.3)
     set(TWINQ_WITH_BFLOAT16 0)
-    set(lacking "bfloat16 in shaders, and so matrix units for bf16 GEMM on Vulkan")
+    set(lacking "bfloat16 in shaders")
     if(glslang_VERSION VERSION_LESS 15.2)
-        string(PREPEND lacking "GL_EXT_integer_dot_product, and ")
+        string(APPEND lacking " and GL_EXT_integer_dot_product")
     endif()
-    message(NOTICE "twinq: with glslang ${glslang_VERSION}, this build lacks ${lacking}. "
-        "docs/installing.md says how to get a newer Vulkan SDK.")
+    message(NOTICE "twinq: with glslang ${glslang_VERSION}, this build lacks ${lacking}, and its bf16 GEMM uses no "
+        "matrix units on Vulkan. docs/installing.md says how to get a newer Vulkan SDK.")
 endif()
 add_compile_definitions(TWINQ_WITH_BFLOAT16=${TWINQ_WITH_BFLOAT16})
 
