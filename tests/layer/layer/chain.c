@@ -156,6 +156,10 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
     return result;
 }
 
+void layer_wait_idle(VkDevice device) {
+    ((PFN_vkDeviceWaitIdle)next_device_proc(device, "vkDeviceWaitIdle"))(device);
+}
+
 static const hook *find_hook(const hook *hooks, const char *name) {
     while (hooks->name && strcmp(hooks->name, name) != 0) {
         hooks++;

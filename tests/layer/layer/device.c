@@ -2,6 +2,7 @@
  * families and memory types onto lavapipe's. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/embedded.h"
@@ -40,14 +41,51 @@ static VkResult count_created(VkResult result) {
 /* The plain kinds of object are created by HOOK_CREATE, and the others by hooks of their own. */
 #define PLAIN_KINDS(X) \
     X(DescriptorPool) X(DescriptorSetLayout) X(PipelineCache) X(PipelineLayout) X(QueryPool)
-#define OTHER_KINDS(X) X(Buffer) X(CommandPool) X(Pipeline) X(Semaphore) X(ShaderModule)
+#define OTHER_KINDS(X) X(Buffer) X(CommandPool) X(Pipeline) X(ShaderModule)
 
 PLAIN_KINDS(HOOK_CREATE)
 PLAIN_KINDS(HOOK_DESTROY)
 OTHER_KINDS(HOOK_DESTROY)
 
+/* lavapipe touches a semaphore just after signalling it, and may crash if it is gone by then. The backend
+ * allows for that only on a CPU device, which lavapipe may not seem to be here. So semaphores really last
+ * until their device goes. */
+typedef struct kept_semaphore {
+    struct kept_semaphore *next;
+    VkDevice device;
+    VkSemaphore semaphore;
+} kept_semaphore;
+
+static kept_semaphore *kept_semaphores;
+
+HOOK(void, vkDestroySemaphore, VkDevice device, VkSemaphore semaphore, callbacks allocator) {
+    (void)allocator;
+    seen.objects -= semaphore != VK_NULL_HANDLE;
+    kept_semaphore *kept = malloc(sizeof *kept);
+    if (kept) {
+        *kept = (kept_semaphore){kept_semaphores, device, semaphore};
+        kept_semaphores = kept;
+    }
+}
+
+static void destroy_kept_semaphores(VkDevice device) {
+    layer_wait_idle(device);
+    kept_semaphore **link = &kept_semaphores;
+    while (*link) {
+        kept_semaphore *kept = *link;
+        if (kept->device == device) {
+            next_vkDestroySemaphore(device, kept->semaphore, NULL);
+            *link = kept->next;
+            free(kept);
+        } else {
+            link = &kept->next;
+        }
+    }
+}
+
 HOOK(void, vkDestroyDevice, VkDevice device, callbacks allocator) {
     seen.objects--;
+    destroy_kept_semaphores(device);
     next_vkDestroyDevice(device, allocator);
 }
 
@@ -267,6 +305,7 @@ const hook device_hooks[] = {
     ENTRY(vkCreateSemaphore),
     ENTRY(vkCreateShaderModule),
     ENTRY(vkDestroyDevice),
+    ENTRY(vkDestroySemaphore),
     ENTRY(vkFreeMemory),
     ENTRY(vkGetBufferMemoryRequirements),
     ENTRY(vkGetBufferMemoryRequirements2),

@@ -47,6 +47,9 @@ uint32_t layer_device_index(VkPhysicalDevice physical);
 /* Lowers one struct of properties or features to a bare device's. */
 void layer_make_bare(void *structure, VkStructureType type);
 
+/* Waits until lavapipe has finished the work of a device, whatever the script says. */
+void layer_wait_idle(VkDevice device);
+
 /* Waits for lavapipe to finish. The backend destroys objects without waiting once the device seems lost, and
  * lavapipe must not be using them then. */
 void layer_drain(void);
