@@ -77,7 +77,7 @@ typedef struct sm_model {
     /* SMs come in pairs, and a workgroup with no shared memory may spread over both. */
     bool paired;
 
-    /* The rest tells the library's own kernels how large they may be. */
+    /* The rest tells the library's own kernels how large they may be, and what they may use. */
 
     /* The most 32-bit registers that an invocation can have. It is 0 where every kernel fits. */
     uint32_t invocation_registers;
@@ -87,6 +87,8 @@ typedef struct sm_model {
     bool lacks_scalar_registers;
     /* If not 0, each group of this many lanes holds a whole copy of a cooperative matrix A or B. */
     uint32_t operand_lanes;
+    /* Shaders can add two products of f16 to an f32 in one instruction, OpFDot2MixAcc32VALVE. */
+    bool has_f16_dot;
 } sm_model;
 
 /* A device that the backend could open. */

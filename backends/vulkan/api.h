@@ -26,7 +26,8 @@
     X(vkGetPhysicalDeviceMemoryProperties2)              \
     X(vkGetPhysicalDeviceProperties)                     \
     X(vkGetPhysicalDeviceProperties2)                    \
-    X(vkGetPhysicalDeviceQueueFamilyProperties)
+    X(vkGetPhysicalDeviceQueueFamilyProperties)          \
+    X(vkGetPhysicalDeviceToolProperties)
 
 /* A VkInstance and its entry points. volk would keep those in globals, so twinq loads them itself. */
 typedef struct vulkan_instance {

@@ -1,8 +1,12 @@
 #include "backends/vulkan/features.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/vulkan/os_handles.h"
+#include "shader/sdk.h"
+
+enum { MAX_TOOLS = 4, FLOAT_DOT_HEADER_VERSION = 354 };
 
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 #define FEATURE_STRUCT(member, name)                                 \
@@ -39,6 +43,8 @@ static const struct extension_entry {
     [EXTENSION_EXPORT_SEMAPHORE] = {.name = EXPORT_SEMAPHORE_EXTENSION_NAME},
     [EXTENSION_FLOAT_CONTROLS2] = {"VK_KHR_shader_float_controls2",
                                    FEATURE_STRUCT(float_controls2, SHADER_FLOAT_CONTROLS_2_FEATURES_KHR)},
+    [EXTENSION_FLOAT_DOT] = {"VK_VALVE_shader_mixed_float_dot_product",
+                             FEATURE_STRUCT(float_dot, SHADER_MIXED_FLOAT_DOT_PRODUCT_FEATURES_VALVE)},
     [EXTENSION_HOST_MEMORY] = {.name = "VK_EXT_external_memory_host"},
     [EXTENSION_INTEGER_DOT] = {"VK_KHR_shader_integer_dot_product", .in_vulkan13 = true,
                                FEATURE_STRUCT(integer_dot, SHADER_INTEGER_DOT_PRODUCT_FEATURES)},
@@ -148,12 +154,15 @@ uint32_t vulkan_extension_names(const vulkan_features *features, const char *nam
 
 /* An extension is of no use if this build cannot read the shaders that it allows. */
 static bool is_in_build(vulkan_extension extension) {
+    if (extension == EXTENSION_FLOAT_DOT) {
+        return sdk_has_float_dot();
+    }
     return TWINQ_WITH_BFLOAT16 || extension != EXTENSION_BFLOAT16;
 }
 
 static void note_extension(vulkan_features *features, const char *name) {
     for (size_t i = 0; i < EXTENSION_COUNT; i++) {
-        features->listed[i] |= is_in_build(i) && strcmp(extensions[i].name, name) == 0;
+        features->listed[i] |= strcmp(extensions[i].name, name) == 0 && is_in_build(i);
     }
 }
 
@@ -195,9 +204,35 @@ static void drop_unwanted(vulkan_features *features) {
     features->robustness2.robustImageAccess2 = VK_FALSE;
 }
 
+/* Whether a validation layer is active that was built from older Vulkan headers. It would report every use
+ * of a newer extension as an error. Such a layer gives its headers' VK_HEADER_VERSION as its own version. */
+static bool has_older_validator(const vulkan_features *features, const vulkan_instance *instance,
+                                VkPhysicalDevice physical, unsigned long header_version) {
+    VkPhysicalDeviceToolProperties tools[MAX_TOOLS];
+    uint32_t count = MAX_TOOLS;
+    for (uint32_t i = 0; i < count; i++) {
+        tools[i] = (VkPhysicalDeviceToolProperties){.sType = TYPE(TOOL_PROPERTIES)};
+    }
+    if (features->api_version < VK_API_VERSION_1_3 ||
+        instance->vkGetPhysicalDeviceToolProperties(physical, &count, tools) < VK_SUCCESS) {
+        return false;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if ((tools[i].purposes & VK_TOOL_PURPOSE_VALIDATION_BIT) &&
+            strtoul(tools[i].version, NULL, 10) < header_version) {
+            return true;
+        }
+    }
+    return false;
+}
+
 twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
                                   VkPhysicalDevice physical) {
     TRY(list_extensions(features, instance, physical));
+    /* Only GEMM uses these dot products, and only where it has no matrix units. */
+    features->listed[EXTENSION_FLOAT_DOT] =
+        features->listed[EXTENSION_FLOAT_DOT] && !features->listed[EXTENSION_MATRIX] &&
+        !has_older_validator(features, instance, physical, FLOAT_DOT_HEADER_VERSION);
     features->v10.sType = TYPE(FEATURES_2);
     vulkan_chain(&features->v10, &features->v11, TYPE(VULKAN_1_1_FEATURES));
     vulkan_chain(&features->v10, &features->v12, TYPE(VULKAN_1_2_FEATURES));
@@ -228,7 +263,7 @@ static void adopt_struct(vulkan_features *features, const void *given, VkStructu
         features->v12 = *(const VkPhysicalDeviceVulkan12Features *)given;
     }
     for (size_t i = 0; i < EXTENSION_COUNT; i++) {
-        if (is_in_build(i) && extensions[i].size > 0 && extensions[i].type == type) {
+        if (extensions[i].size > 0 && extensions[i].type == type && is_in_build(i)) {
             memcpy((char *)features + extensions[i].offset, given, extensions[i].size);
         }
     }

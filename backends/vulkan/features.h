@@ -19,6 +19,7 @@ typedef enum vulkan_extension {
     EXTENSION_EXPORT_MEMORY,
     EXTENSION_EXPORT_SEMAPHORE,
     EXTENSION_FLOAT_CONTROLS2,
+    EXTENSION_FLOAT_DOT,
     EXTENSION_HOST_MEMORY,
     EXTENSION_INTEGER_DOT,
     EXTENSION_MAINTENANCE4,
@@ -59,6 +60,7 @@ typedef struct vulkan_features {
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
     VkPhysicalDeviceShaderExpectAssumeFeaturesKHR expect_assume;
     VkPhysicalDeviceShaderFloatControls2FeaturesKHR float_controls2;
+    VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE float_dot;
     VkPhysicalDeviceShaderIntegerDotProductFeatures integer_dot;
     VkPhysicalDeviceMaintenance4Features maintenance4;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;

@@ -91,6 +91,19 @@ typedef struct {
 } VkPhysicalDeviceCooperativeMatrix2FeaturesNV;
 #endif
 
+#ifndef VK_VALVE_shader_mixed_float_dot_product
+#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MIXED_FLOAT_DOT_PRODUCT_FEATURES_VALVE \
+    ((VkStructureType)1000673000)
+typedef struct {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 shaderMixedFloatDotProductFloat16AccFloat32;
+    VkBool32 shaderMixedFloatDotProductFloat16AccFloat16;
+    VkBool32 shaderMixedFloatDotProductBFloat16Acc;
+    VkBool32 shaderMixedFloatDotProductFloat8AccFloat32;
+} VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE;
+#endif
+
 /* This is only the start of the struct, up to the last member that twinq reads from a program's copy. */
 #ifndef VK_VERSION_1_4
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_4_FEATURES ((VkStructureType)55)

@@ -131,4 +131,6 @@ void vulkan_describe_sm(vulkan_physical *physical) {
     } else if (physical->v10.vendorID == VENDOR_INTEL) {
         describe_intel(physical);
     }
+    physical->described.sm.has_f16_dot =
+        physical->features.float_dot.shaderMixedFloatDotProductFloat16AccFloat32;
 }

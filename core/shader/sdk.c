@@ -53,3 +53,7 @@ twq_status sdk_check_capability(uint32_t capability) {
         capability >= SpvCapabilityBFloat16TypeKHR && capability <= SpvCapabilityBFloat16CooperativeMatrixKHR;
     return is_bfloat16 && !TWINQ_WITH_BFLOAT16 ? refuse("bfloat16", &bfloat16) : TWQ_OK;
 }
+
+bool sdk_has_float_dot(void) {
+    return spirv_assembles("OpCapability DotProductFloat16AccFloat32VALVE");
+}

@@ -6,6 +6,8 @@
 #ifndef TWINQ_SHADER_SDK_H
 #define TWINQ_SHADER_SDK_H
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 /* Fails with TWQ_ERROR_UNSUPPORTED if a line of glslang's log is about an extension that only a newer glslang
@@ -14,5 +16,9 @@ twq_status sdk_check_glsl_log(const char *log);
 
 /* Fails with TWQ_ERROR_UNSUPPORTED if only a newer SPIRV-Tools knows the capability. */
 twq_status sdk_check_capability(uint32_t capability);
+
+/* Whether SPIRV-Tools can read the dot products of SPV_VALVE_mixed_float_dot_product, which only GEMM uses.
+ */
+bool sdk_has_float_dot(void);
 
 #endif

@@ -1,5 +1,6 @@
 // Multiplies with dot-product instructions, which take as many elements of k as fill a word. The inputs stay packed
-// in shared memory, so it holds one such word wherever it would hold one widened element.
+// in shared memory, so it holds one such word wherever it would hold one widened element. One of ELEMENT_I8 and
+// ELEMENT_F16 is defined.
 
 const uint WORD_ELEMENTS = 4 / INPUT_BYTES;
 
@@ -55,6 +56,7 @@ void share_step(bool of_last_step) {
     interleave_rows();
 }
 
+#ifdef ELEMENT_I8
 // OpSDot, with the capabilities DotProductInput4x8BitPacked and DotProduct. Format 0 is four packed bytes.
 spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019], id = 4450)
 int dot_of_bytes(uint a, uint b, spirv_literal int format);
@@ -62,3 +64,17 @@ int dot_of_bytes(uint a, uint b, spirv_literal int format);
 uint multiply_add(uint a, uint b, uint sum) {
     return sum + dot_of_bytes(a, b, 0);
 }
+#else
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+
+// OpFDot2MixAcc32VALVE, with the capability DotProductFloat16AccFloat32VALVE. No CPU driver has it, so the tests
+// define it as a macro.
+#ifndef add_dot_of_halves
+spirv_instruction(extensions = ["SPV_VALVE_mixed_float_dot_product"], capabilities = [6912], id = 6916)
+float add_dot_of_halves(f16vec2 a, f16vec2 b, float sum);
+#endif
+
+uint multiply_add(uint a, uint b, uint sum) {
+    return floatBitsToUint(add_dot_of_halves(unpackFloat2x16(a), unpackFloat2x16(b), uintBitsToFloat(sum)));
+}
+#endif

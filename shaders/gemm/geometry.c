@@ -184,6 +184,9 @@ bool gemm_shader_size(const twq_device *device, const gemm_problem *problem, gem
     uint64_t min_depth = max_u64(slice_depth * (lean ? 1 : MIN_PIPELINED_SLICES),
                                  GEMM_VECTOR_BYTES / problem->a.element_bytes);
     uint64_t *depth = &geometry->tile.k;
+    if (geometry->variant->family == GEMM_SHADER_DOT) {
+        *depth /= problem->a.element_bytes; /* its step is given in bytes */
+    }
     *depth = max_u64(*depth, min_depth);
     if ((geometry->fragment || lean) && geometry->alignment == 1 && *depth > min_depth) {
         *depth /= 2; /* an unaligned load in flight takes twice the registers */

@@ -19,6 +19,7 @@ EMBEDDED(gemm_tiled);
 EMBEDDED(gemm_tiled_bound);
 EMBEDDED(gemm_lean_tiled);
 EMBEDDED(gemm_lean_tiled_bound);
+EMBEDDED(gemm_dot_f16);
 EMBEDDED(gemm_dot_i8);
 EMBEDDED(gemm_sum);
 EMBEDDED(gemm_sum_bound);
@@ -47,6 +48,7 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_LEAN_BOUND + 
         [GEMM_SHADER_NV2] = {BUILTIN_CODE(gemm_nv2_f16), NV2_FEATURES},
         [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_LEAN_TILED] = {BUILTIN_CODE(gemm_lean_tiled), ADDRESS_FEATURES},
+        [GEMM_SHADER_DOT] = {BUILTIN_CODE(gemm_dot_f16), ADDRESS_FEATURES | TWQ_FEATURE_FLOAT16},
         [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
         [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
@@ -78,6 +80,9 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_LEAN_BOUND + 
 /* clang-format on */
 
 bool gemm_shader_is_available(const twq_device *device, gemm_shader_family family, twq_type type) {
+    if (family == GEMM_SHADER_DOT && type == TWQ_TYPE_F16 && !device->sm.has_f16_dot) {
+        return false;
+    }
     const shader_module *module = &modules[type][family];
     return module->code.data && (device->info.features & module->features) == module->features;
 }

@@ -29,9 +29,9 @@ const gemm_shader_variant gemm_shader_variants[] = {
     {"lean_tiled_large",  GEMM_SHADER_LEAN_TILED, 16, 16, 8, 8, 16,   false,   FOR_FEW_REGISTERS, 2,          70},
     {"lean_tiled_medium", GEMM_SHADER_LEAN_TILED,  8, 16, 8, 4, 16,   false,   FOR_FEW_REGISTERS, 3,          55},
     {"lean_tiled_wide",   GEMM_SHADER_LEAN_TILED,  4, 16, 4, 4, 32,   false,   FOR_FEW_REGISTERS, 2,          30},
-    {"dot_large",         GEMM_SHADER_DOT,        16, 16, 8, 8, 64,   false,   FOR_FEW_REGISTERS, 2,         200},
-    {"dot_medium",        GEMM_SHADER_DOT,         8, 16, 8, 4, 64,   false,   FOR_FEW_REGISTERS, 3,         150},
-    {"dot_wide",          GEMM_SHADER_DOT,         4, 16, 4, 4, 64,   false,   FOR_FEW_REGISTERS, 2,          80},
+    {"dot_large",         GEMM_SHADER_DOT,        16, 16, 8, 8, 64,   false,   FOR_FEW_REGISTERS, 2,         150},
+    {"dot_medium",        GEMM_SHADER_DOT,         8, 16, 8, 4, 64,   false,   FOR_FEW_REGISTERS, 3,         110},
+    {"dot_wide",          GEMM_SHADER_DOT,         4, 16, 4, 4, 64,   false,   FOR_FEW_REGISTERS, 2,          60},
     {"bound",             GEMM_SHADER_BOUND,       8, 16, 8, 4, 16,   false,   FOR_ALL,           3,          40},
     {"lean_bound",        GEMM_SHADER_LEAN_BOUND,  8, 16, 8, 4, 16,   false,   FOR_FEW_REGISTERS, 3,          25},
 };

@@ -35,11 +35,12 @@ typedef struct gemm_shader_variant {
     gemm_shader_family family;
     uint32_t grid_m, grid_n; /* the workgroup's subgroups or invocations */
     uint32_t part_m, part_n; /* the part of the tile that each of them computes */
-    uint32_t step_k;         /* the depth of one step, if shared memory allows that much */
+    uint32_t step_k;         /* the depth of one step if that much fits; in bytes for the dot family */
     bool repacks;            /* it is fast enough that repacking unaligned inputs can pay */
     gemm_shader_use use;
     uint32_t resident; /* the workgroups that an SM holds at once */
-    /* The multiply-adds per cycle of an SM that is full. On the matrix units, this is for 16-bit inputs. */
+    /* The multiply-adds per cycle of an SM that is full. With matrix or dot-product instructions, this is for
+     * 16-bit inputs. */
     uint32_t rate;
 } gemm_shader_variant;
 

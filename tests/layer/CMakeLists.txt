@@ -12,3 +12,9 @@ add_executable(layer_tests ${sources})
 target_link_libraries(layer_tests PRIVATE test_support test_layer twinq_objects)
 # fake_cuda.c replaces the CUDA backend and its driver library through these wrappers.
 target_link_options(layer_tests PRIVATE LINKER:--wrap=backend_get,--wrap=library_open,--wrap=library_function)
+
+# few_registers_test.c runs GEMM's f16 dot-product kernel with the instruction spelled out.
+twinq_embed_spirv(layer_tests spelled_dot ${PROJECT_SOURCE_DIR}/shaders/gemm/lean_tiled.comp
+    DEFINES DOT ELEMENT_F16 "add_dot_of_halves(a,b,sum)=(dot(vec2(a),vec2(b))+sum)")
+target_link_options(layer_tests PRIVATE LINKER:--wrap=gemm_dot_f16,--wrap=gemm_dot_f16_size
+    LINKER:--defsym=__wrap_gemm_dot_f16=spelled_dot,--defsym=__wrap_gemm_dot_f16_size=spelled_dot_size)

@@ -2,6 +2,7 @@
  * subgroup size and matrix shapes, so the kernels really run, and their results are checked. */
 #include "conformance/gemm_trial.h"
 #include "layer/pretend.h"
+#include "shader/sdk.h"
 
 LAYER_SUITE(few_registers);
 
@@ -91,6 +92,35 @@ static void check_dot_products(fixture *f) {
     }
     check_split(f, ragged(TWQ_TYPE_I8, 4), "dot_wide+split");
     check_group(f, ragged(TWQ_TYPE_I8, 6), "dot_medium");
+}
+
+/* lavapipe lacks the instruction, so CMakeLists.txt replaces the module by one that does it in two steps. */
+static void check_f16_dot_products(fixture *f) {
+    NEED(f, TWQ_FEATURE_FLOAT16);
+    const char *const kernels[] = {"dot_large", "dot_medium", "dot_wide", "dot_medium"};
+    for (unsigned turn = 0; turn < COUNT(kernels); turn++) {
+        check_forced(f, ragged(TWQ_TYPE_F16, turn), kernels[turn]);
+    }
+}
+
+static void edit_f16_dot(uint32_t device, void *structure, VkStructureType type) {
+    edit_intel(device, structure, type);
+    VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE *dot =
+        EDITED(SHADER_MIXED_FLOAT_DOT_PRODUCT_FEATURES_VALVE);
+    if (dot) {
+        dot->shaderMixedFloatDotProductFloat16AccFloat32 = VK_TRUE;
+    }
+}
+
+Test(few_registers, f16_dot_product_kernels_are_right_but_for_the_instruction) {
+    static const char *const extensions[] = {"VK_VALVE_shader_mixed_float_dot_product", NULL};
+    if (!sdk_has_float_dot()) {
+        cr_skip_test("this build's SPIRV-Tools lacks the f16 dot product");
+    }
+    script.edit = edit_f16_dot;
+    script.extensions = extensions;
+    script.hidden_extension = "VK_KHR_cooperative_matrix";
+    pretend_run_unvalidated(check_f16_dot_products);
 }
 
 static void check_first_choice(fixture *f, twq_type type, twq_units units, const char *expected) {

@@ -27,7 +27,7 @@ MATRIX_INSTRUCTIONS = {
     "arc": dict.fromkeys(("f16", "bf16", "i8"), "dpas"),
     "battlemage": dict.fromkeys(("f16", "bf16", "i8"), "dpas"),
 }
-DOT_INSTRUCTIONS = {"rdna2": {"i8": "v_dot4"}, "iris-xe": {"i8": "dp4a"}}
+DOT_INSTRUCTIONS = {"rdna2": {"i8": "v_dot4", "f16": "v_dot2"}, "iris-xe": {"i8": "dp4a"}}
 PRINT_CODE = {"RADV_DEBUG": "asm", "INTEL_DEBUG": "cs"}
 
 
@@ -70,6 +70,16 @@ class Gemm(unittest.TestCase):
         for gpu in ("xe3", "nvk", "turnip", "asahi"):
             lines, _ = mesa.build_gemms(gpu, [f"{kind} {SHAPES[0]} nt best" for kind in TYPES])
             self.assertEqual([line["spills"] for line in lines if "problem" in line], [0] * len(TYPES), gpu)
+
+    def test_the_validation_layer_finds_nothing(self) -> None:
+        """The layer may be older than an extension that a driver offers."""
+        layer = {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "VK_LOADER_DEBUG": "layer"}
+        problems = [f"{kind} {SHAPES[0]} nn best" for kind in TYPES]
+        for gpu in ("rdna2", "rdna3", "arc"):
+            done = mesa.run(gpu, [mesa.BUILD / "tests/gemm_resources"], problems, layer)
+            self.assertEqual(done.returncode, 0, gpu)
+            self.assertIn('Inserted device layer "VK_LAYER_KHRONOS_validation"', done.stderr)
+            self.assertNotIn("Validation Error", done.stdout + done.stderr)
 
     def test_vega(self) -> None:
         self.check_gpu("vega")

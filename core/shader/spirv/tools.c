@@ -74,6 +74,27 @@ twq_status spirv_validate(bytes words, bool scalar_layout) {
     return spirv_validate_layouts(words, (spirv_layouts){true, scalar_layout, scalar_layout});
 }
 
+typedef struct assembly {
+    const char *text;
+    spv_context tools;
+    spv_binary binary;
+} assembly;
+
+static twq_status run_assembler(void *argument) {
+    assembly *job = argument;
+    job->tools = spvContextCreate(ENVIRONMENT);
+    spv_result_t result = spvTextToBinary(job->tools, job->text, strlen(job->text), &job->binary, NULL);
+    return result == SPV_SUCCESS ? TWQ_OK : TWQ_ERROR_COMPILE;
+}
+
+bool spirv_assembles(const char *source) {
+    assembly job = {.text = source};
+    twq_status status = catch_exceptions(run_assembler, &job);
+    spvBinaryDestroy(job.binary);
+    spvContextDestroy(job.tools);
+    return status == TWQ_OK;
+}
+
 static void keep_message(spv_message_level_t level, const char *source, const spv_position_t *position,
                          const char *message) {
     (void)source;

@@ -74,6 +74,11 @@ HOOK(VkResult, vkEnumerateDeviceExtensionProperties, VkPhysicalDevice physical, 
     static VkExtensionProperties all[MAX_EXTENSIONS];
     uint32_t total = script.bare ? 0 : MAX_EXTENSIONS;
     next_vkEnumerateDeviceExtensionProperties(physical, layer, &total, all);
+    for (uint32_t i = 0; script.hidden_extension && i < total; i++) {
+        if (strcmp(all[i].extensionName, script.hidden_extension) == 0) {
+            all[i] = all[--total];
+        }
+    }
     total = add_extensions(all, total, script.extensions);
     total = add_extensions(all, total, script.exports ? layer_export_extensions : NULL);
     VkResult result = layer_count(total, count, listed);

@@ -24,6 +24,7 @@ typedef struct layer_script {
      * the device's index in Vulkan's list. */
     void (*edit)(uint32_t device, void *structure, VkStructureType type);
     const char *const *extensions;           /* listed in addition to lavapipe's */
+    const char *hidden_extension;            /* one of lavapipe's that is not listed */
     const VkQueueFamilyProperties *families; /* all their queues are lavapipe's single one */
     const VkCooperativeMatrixPropertiesKHR *shapes;
     const pretended_statistic *statistics;
