@@ -1,12 +1,10 @@
 #include "backends/vulkan/features.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "backends/vulkan/os_handles.h"
+#include "backends/vulkan/unwanted.h"
 #include "shader/sdk.h"
-
-enum { MAX_TOOLS = 4, FLOAT_DOT_HEADER_VERSION = 354 };
 
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
 #define FEATURE_STRUCT(member, name)                                 \
@@ -183,56 +181,10 @@ static twq_status list_extensions(vulkan_features *features, const vulkan_instan
     return status;
 }
 
-/* Turns off the features that cost time or serve only graphics. Those that remain let more shaders run, or
- * make out-of-range accesses harmless. */
-static void drop_unwanted(vulkan_features *features) {
-    VkPhysicalDeviceFeatures offered = features->v10.features;
-    features->v10.features = (VkPhysicalDeviceFeatures){
-        .robustBufferAccess = offered.robustBufferAccess,
-        .shaderUniformBufferArrayDynamicIndexing = offered.shaderUniformBufferArrayDynamicIndexing,
-        .shaderStorageBufferArrayDynamicIndexing = offered.shaderStorageBufferArrayDynamicIndexing,
-        .shaderFloat64 = offered.shaderFloat64,
-        .shaderInt64 = offered.shaderInt64,
-        .shaderInt16 = offered.shaderInt16,
-    };
-    features->v11.protectedMemory = VK_FALSE;
-    features->v11.multiview = VK_FALSE;
-    features->v11.multiviewGeometryShader = VK_FALSE;
-    features->v11.multiviewTessellationShader = VK_FALSE;
-    features->v12.bufferDeviceAddressCaptureReplay = VK_FALSE;
-    features->v12.bufferDeviceAddressMultiDevice = VK_FALSE;
-    features->robustness2.robustImageAccess2 = VK_FALSE;
-}
-
-/* Whether a validation layer is active that was built from older Vulkan headers. It would report every use
- * of a newer extension as an error. Such a layer gives its headers' VK_HEADER_VERSION as its own version. */
-static bool has_older_validator(const vulkan_features *features, const vulkan_instance *instance,
-                                VkPhysicalDevice physical, unsigned long header_version) {
-    VkPhysicalDeviceToolProperties tools[MAX_TOOLS];
-    uint32_t count = MAX_TOOLS;
-    for (uint32_t i = 0; i < count; i++) {
-        tools[i] = (VkPhysicalDeviceToolProperties){.sType = TYPE(TOOL_PROPERTIES)};
-    }
-    if (features->api_version < VK_API_VERSION_1_3 ||
-        instance->vkGetPhysicalDeviceToolProperties(physical, &count, tools) < VK_SUCCESS) {
-        return false;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        if ((tools[i].purposes & VK_TOOL_PURPOSE_VALIDATION_BIT) &&
-            strtoul(tools[i].version, NULL, 10) < header_version) {
-            return true;
-        }
-    }
-    return false;
-}
-
 twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
                                   VkPhysicalDevice physical) {
     TRY(list_extensions(features, instance, physical));
-    /* Only GEMM uses these dot products, and only where it has no matrix units. */
-    features->listed[EXTENSION_FLOAT_DOT] =
-        features->listed[EXTENSION_FLOAT_DOT] && !features->listed[EXTENSION_MATRIX] &&
-        !has_older_validator(features, instance, physical, FLOAT_DOT_HEADER_VERSION);
+    vulkan_drop_unwanted_extensions(features, instance, physical);
     features->v10.sType = TYPE(FEATURES_2);
     vulkan_chain(&features->v10, &features->v11, TYPE(VULKAN_1_1_FEATURES));
     vulkan_chain(&features->v10, &features->v12, TYPE(VULKAN_1_2_FEATURES));
@@ -242,7 +194,7 @@ twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instan
         }
     }
     instance->vkGetPhysicalDeviceFeatures2(physical, &features->v10);
-    drop_unwanted(features);
+    vulkan_drop_unwanted_features(features);
     return TWQ_OK;
 }
 
