@@ -14,7 +14,8 @@ vec4 activate(vec4 x, uint options) {
     }
     if (activation == GELU || activation == SILU) {
         vec4 exponent = -x * (activation == GELU ? GELU_LINEAR + GELU_CUBIC * x * x : vec4(LOG2_E));
-        return max(x, LEAST_NUMERATOR) / (1 + exp2(exponent));
+        // x comes second, because SwiftShader's max then keeps a NaN.
+        return max(vec4(LEAST_NUMERATOR), x) / (1 + exp2(exponent));
     }
     return x;
 }
