@@ -379,6 +379,8 @@ typedef struct backend {
      * Without this function, the backend's buffers cannot be shareable. */
     twq_status (*buffer_export)(backend_buffer *buffer, os_handle *handle, uint64_t *allocation_bytes);
 
+    /* The runtime does not check FEATURES_WITH_PARTS. So this must refuse a shader that uses a part of them
+     * which the device lacks, with TWQ_ERROR_UNSUPPORTED. */
     twq_status (*kernel_create)(backend_device *device, const kernel_request *request,
                                 backend_kernel **kernel, kernel_report *report);
     void (*kernel_destroy)(backend_kernel *kernel);

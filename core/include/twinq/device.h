@@ -282,7 +282,8 @@ TWQ_API twq_status twq_context_get_device_info(twq_context *context, const twq_d
                                                size_t index, twq_device_info *info);
 
 /* Says which device twq_device_create would open for `desc`, and why, without opening it. If no device or
- * more than one GPU fits, it fails as that call would.
+ * more than one GPU fits, it fails as that call would. It passes over a device that failed to open when it
+ * was last tried.
  *
  * Threads: safe. */
 TWQ_API twq_status twq_context_choose_device(twq_context *context, const twq_device_desc *desc,
@@ -290,6 +291,9 @@ TWQ_API twq_status twq_context_choose_device(twq_context *context, const twq_dev
 
 /* Opens the best-ranked device that matches `desc`. This is slow, so open a device once and keep it. Each
  * call makes a separate device, whose objects cannot be mixed with another's.
+ *
+ * If that device fails to open and the selector names no backend, the next match is tried.
+ * twq_context_choose_device and the backend's diagnosis then say why.
  *
  * Gives TWQ_ERROR_NO_DEVICE if nothing matches, with a message that says why each device was passed over.
  * Gives TWQ_ERROR_INVALID if the selector is a name that fits several GPUs, with a message that lists them.

@@ -179,7 +179,8 @@ typedef struct twq_kernel_info {
     size_t struct_size; /* The caller sets this. */
     /* The kernel's name, which lives as long as the kernel. */
     const char *label;
-    /* The features that the kernel needs of a device. */
+    /* The features that the kernel needs of a device. A device that has just the parts which the kernel uses
+     * need not list them. */
     twq_features features;
     /* The number of invocations in a workgroup, in each dimension. */
     twq_size3 workgroup_size;
