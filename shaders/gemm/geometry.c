@@ -124,13 +124,30 @@ static uint64_t registers(const twq_device *device, const gemm_problem *problem,
     return sums + 2 * operands + fetched + aligning + tuned->other_registers;
 }
 
-static bool fits(const twq_device *device, const gemm_problem *problem,
-                 const gemm_shader_geometry *geometry) {
-    if (shared_bytes(problem, geometry) > device->info.max_shared_bytes) {
-        return false;
-    }
+static bool fits_registers(const twq_device *device, const gemm_problem *problem,
+                           const gemm_shader_geometry *geometry) {
     return !shader_has_register_budget(device) ||
            registers(device, problem, geometry) <= shader_register_budget(device, geometry->invocations);
+}
+
+/* Halves the step until it fits both shared memory and the registers, or else until it fits shared memory. */
+static bool fit_depth(const twq_device *device, const gemm_problem *problem, uint64_t min_depth,
+                      gemm_shader_geometry *geometry) {
+    while (shared_bytes(problem, geometry) > device->info.max_shared_bytes) {
+        geometry->tile.k /= 2;
+        if (geometry->tile.k < min_depth) {
+            return false;
+        }
+    }
+    uint64_t full_depth = geometry->tile.k;
+    while (geometry->tile.k >= min_depth && !fits_registers(device, problem, geometry)) {
+        geometry->tile.k /= 2;
+    }
+    geometry->would_spill = geometry->tile.k < min_depth;
+    if (geometry->would_spill) {
+        geometry->tile.k = full_depth;
+    }
+    return true;
 }
 
 /* Divides a lean variant's tile among subgroups, whatever their size and the fragments' shape. The parts are
@@ -191,10 +208,5 @@ bool gemm_shader_size(const twq_device *device, const gemm_problem *problem, gem
     if ((geometry->fragment || lean) && geometry->alignment == 1 && *depth > min_depth) {
         *depth /= 2; /* an unaligned load in flight takes twice the registers */
     }
-    for (; *depth >= min_depth; *depth /= 2) {
-        if (fits(device, problem, geometry)) {
-            return true;
-        }
-    }
-    return false;
+    return fit_depth(device, problem, min_depth, geometry);
 }

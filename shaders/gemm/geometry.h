@@ -12,6 +12,7 @@ typedef struct gemm_shader_geometry {
     twq_shape tile;
     uint32_t invocations;
     uint32_t grid_m, grid_n; /* of subgroups on the matrix units, and otherwise of invocations */
+    bool would_spill;        /* by the planner's own count, it needs more registers than the device has */
 } gemm_shader_geometry;
 
 static inline bool gemm_shader_uses_matrix_units(const gemm_shader_variant *variant) {
@@ -33,7 +34,7 @@ static inline bool gemm_shader_is_bound(const gemm_shader_variant *variant) {
 const twq_matrix_shape *gemm_shader_fragment(const twq_device *device, const gemm_problem *problem);
 
 /* Sets the fields of a geometry from its tile on. A step is made shallower if it has to be. Returns false if
- * the variant does not fit the device's limits, or would run out of registers. */
+ * the variant does not fit the device's limits. */
 bool gemm_shader_size(const twq_device *device, const gemm_problem *problem, gemm_shader_geometry *geometry);
 
 #endif

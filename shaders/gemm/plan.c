@@ -13,9 +13,6 @@
  * a workgroup takes at most this many steps of k. */
 enum { CPU_MAX_STEPS = 16384 };
 
-/* Added to an estimate, this puts a plan behind all the others. */
-#define LAST_RANK_MICROSECONDS 1e12
-
 /* What is worked out once for all the variants. */
 typedef struct problem_facts {
     const twq_device *device;
@@ -56,9 +53,11 @@ static twq_units units_of(const gemm_shader_variant *variant) {
     return gemm_shader_uses_matrix_units(variant) ? TWQ_UNITS_MATRIX : TWQ_UNITS_ORDINARY;
 }
 
-static double handicap(const twq_device *device, const gemm_shader_variant *variant) {
-    return variant->use == FOR_FEW_REGISTERS && !shader_has_register_budget(device) ? LAST_RANK_MICROSECONDS
-                                                                                    : 0;
+/* What a variant's estimates start from. A kernel that does not suit the device's registers is still listed,
+ * so that it can be forced or tuned. */
+static double handicap(const twq_device *device, const gemm_shader_variant *variant, bool would_spill) {
+    bool needless = variant->use == FOR_FEW_REGISTERS && !shader_has_register_budget(device);
+    return needless || would_spill ? GEMM_SHADER_LAST_RANK_MICROSECONDS : 0;
 }
 
 /* Whether the device can run the variant on rows with this alignment, and the caller's options allow it. */
@@ -85,10 +84,13 @@ static bool is_usable(const problem_facts *facts, const gemm_shader_variant *var
     return false;
 }
 
-/* Makes a plan that neither repacks nor splits, and has no estimate yet. Returns false if the variant is not
- * usable, or does not fit the device. */
-static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *variant, uint32_t alignment,
-                       gemm_plan *plan) {
+/* Makes a plan that neither repacks nor splits, and whose estimate is only its handicap. Returns false if the
+ * variant is not usable, does not fit the device, or can no longer win. */
+static bool begin_plan(const plan_list *plans, const problem_facts *facts, const gemm_shader_variant *variant,
+                       uint32_t alignment, gemm_plan *plan) {
+    if (!plan_list_wants(plans, handicap(facts->device, variant, false))) {
+        return false;
+    }
     gemm_shader_geometry geometry = {
         .variant = variant,
         .fragment = gemm_shader_uses_matrix_units(variant) ? facts->fragment : NULL,
@@ -100,6 +102,7 @@ static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *va
     }
     *plan = (gemm_plan){
         .common.name = variant->name,
+        .common.microseconds = handicap(facts->device, variant, geometry.would_spill),
         .variant = variant,
         .units = units_of(variant),
         .tile = geometry.tile,
@@ -185,9 +188,10 @@ static void offer(plan_list *plans, const problem_facts *facts, gemm_plan *plan)
         plan_list_note_limit(plans, depth_limit, "of k without scratch memory to split it");
         return;
     }
-    plan->common.microseconds =
-        gemm_shader_cost(facts->device, facts->problem, plan) + handicap(facts->device, plan->variant);
+    double start = plan->common.microseconds;
+    plan->common.microseconds += gemm_shader_cost(facts->device, facts->problem, plan);
     gemm_offer(plans, facts->problem, plan);
+    plan->common.microseconds = start;
 }
 
 static void offer_whole_and_split(plan_list *plans, const problem_facts *facts, gemm_plan *plan) {
@@ -212,15 +216,12 @@ static void list(plan_list *plans, const gemm_problem *problem) {
     problem_facts facts = gather_facts(plans->device, problem, 1);
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
-        if (!plan_list_wants(plans, handicap(plans->device, variant))) {
-            continue;
-        }
         gemm_plan plan;
-        if (begin_plan(&facts, variant, facts.alignment, &plan)) {
+        if (begin_plan(plans, &facts, variant, facts.alignment, &plan)) {
             offer_whole_and_split(plans, &facts, &plan);
         }
         if (variant->repacks && facts.alignment < GEMM_VECTOR_BYTES &&
-            begin_plan(&facts, variant, GEMM_VECTOR_BYTES, &plan)) {
+            begin_plan(plans, &facts, variant, GEMM_VECTOR_BYTES, &plan)) {
             plan.repack_a = gemm_row_alignment(&problem->a) < GEMM_VECTOR_BYTES;
             plan.repack_b = gemm_row_alignment(&problem->b) < GEMM_VECTOR_BYTES;
             offer_whole_and_split(plans, &facts, &plan);
@@ -245,8 +246,7 @@ static void offer_for_group(plan_list *plans, const gemm_problem *problems, size
     if (work.max_depth > max_depth(plans->device, plan->tile) || work.workgroups > INT32_MAX) {
         return;
     }
-    plan->common.microseconds =
-        gemm_shader_group_cost(plans->device, problems, plan, &work) + handicap(plans->device, plan->variant);
+    plan->common.microseconds += gemm_shader_group_cost(plans->device, problems, plan, &work);
     plan->common.scratch_bytes = gemm_allows_scratch(problems) ? gemm_shader_table_bytes(count) : 0;
     gemm_offer_for_group(plans, problems, plan);
 }
@@ -260,8 +260,7 @@ static void list_group(plan_list *plans, const gemm_problem *problems, size_t co
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
         bool reads_tables = variant->family != GEMM_SHADER_NV2 && !gemm_shader_is_bound(variant);
         gemm_plan plan;
-        if (reads_tables && plan_list_wants(plans, handicap(plans->device, variant)) &&
-            begin_plan(&facts, variant, facts.alignment, &plan)) {
+        if (reads_tables && begin_plan(plans, &facts, variant, facts.alignment, &plan)) {
             offer_for_group(plans, problems, count, &plan);
         }
     }

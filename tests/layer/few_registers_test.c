@@ -82,6 +82,8 @@ static void check_ordinary_cores(fixture *f) {
     check_split(f, ragged(TWQ_TYPE_F16, 1), "lean_tiled_wide+split");
     check_group(f, ragged(TWQ_TYPE_F32, 4), "lean_tiled_wide");
     check_forced(f, ragged(TWQ_TYPE_F16, 8), "lean_bound");
+    /* A kernel that does not fit the registers still runs when it is asked for by name. */
+    check_forced(f, ragged(TWQ_TYPE_F32, 0), "tiled_wide");
 }
 
 static void check_dot_products(fixture *f) {

@@ -4,7 +4,7 @@
  * Each line of its input is a problem: TYPE M N K LAYOUT FORM, as in "f16 4096 4096 4096 nt best".
  *   best     builds all the kernels that twq_gemm would run, and prints the first choice;
  *   grouped  builds those of a group of two such products;
- *   every    builds and prints every choice.
+ *   every    builds and prints every choice that the planner expects not to spill.
  * At the end it prints each kernel that was built for any reason, even one that lost its rank by spilling. */
 #include <jansson.h>
 #include <stdio.h>
@@ -12,7 +12,10 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "ops/gemm/check.h"
+#include "ops/gemm/choose.h"
 #include "runtime/kernel/kernel.h"
+#include "shaders/gemm/planner.h"
 
 enum { BUFFER_BYTES = 80 << 20, BUFFER_COUNT = 4, WORD_COUNT = 6 };
 
@@ -36,8 +39,23 @@ static void print(json_t *line) {
     json_decref(line);
 }
 
-/* Returns the number of choices. */
-static size_t print_choice(const char *line, const twq_gemm_problem *problem, size_t index) {
+/* The others are listed last. */
+static size_t count_fitting_choices(const twq_gemm_problem *given) {
+    gemm_problem problem;
+    check(gemm_check(device, &(gemm_arguments){given->shape, given->alpha, given->beta}, given->desc,
+                     &problem));
+    plan_list plans;
+    check(gemm_list(device, &problem, NULL, &plans));
+    size_t count = 0;
+    for (size_t rank = 0; rank < plans.count; rank++) {
+        const plan_header *plan = plan_list_at(&plans, rank);
+        count += plan->microseconds < GEMM_SHADER_LAST_RANK_MICROSECONDS;
+    }
+    plan_list_free(&plans);
+    return count;
+}
+
+static void print_choice(const char *line, const twq_gemm_problem *problem, size_t index) {
     twq_gemm_choice choice = {.struct_size = sizeof choice};
     twq_occupancy occupancy = {.struct_size = sizeof occupancy};
     check(twq_gemm_get_choice(device, problem, index, &choice, &occupancy));
@@ -46,7 +64,6 @@ static size_t print_choice(const char *line, const twq_gemm_problem *problem, si
                     (json_int_t)choice.tile.n, (json_int_t)choice.tile.k, "registers",
                     json_of(choice.registers), "spills", json_of(choice.spills), "occupancy",
                     occupancy.resident_groups.origin ? json_real(occupancy.occupancy) : json_null()));
-    return choice.choice_count;
 }
 
 /* Sealing a graph builds every kernel of its commands. */
@@ -91,8 +108,8 @@ static void build(const char *line) {
     twq_gemm_problem problem = {shape, 1, 0, &desc};
     bool grouped = strcmp(words[5], "grouped") == 0;
     record(&problem, grouped);
-    size_t count = grouped ? 0 : print_choice(line, &problem, 0);
-    for (size_t index = 1; strcmp(words[5], "every") == 0 && index < count; index++) {
+    size_t count = strcmp(words[5], "every") == 0 ? count_fitting_choices(&problem) : !grouped;
+    for (size_t index = 0; index < count; index++) {
         print_choice(line, &problem, index);
     }
 }
