@@ -19,33 +19,14 @@ extern const kernel_set shader_kernel_set;
 const kernel_set *__wrap_kernel_sets[3];
 
 static stand_in_desc wanted;
-static adapter described;
 static stand_in opened;
 static char compiled[STAND_IN_TEXT_BYTES];
 static _Thread_local const char *launched;
-
-/* The handle of every object that needs no state. */
-static max_align_t stateless;
 
 static void append_word(char *text, const char *word) {
     size_t length = strlen(text);
     cr_assert_lt(snprintf(text + length, STAND_IN_TEXT_BYTES - length, "%s ", word),
                  (int)(STAND_IN_TEXT_BYTES - length));
-}
-
-static twq_status open_driver(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
-    (void)desc;
-    *driver = (void *)&stateless;
-    *report = (driver_report){.version = "", .diagnosis = "", .adapters = &described, .adapter_count = 1};
-    return TWQ_OK;
-}
-
-static twq_status create_device(backend_driver *driver, const device_request *request,
-                                backend_device **device, device_report *report) {
-    (void)request;
-    *device = (void *)driver;
-    *report = (device_report){.opened = described};
-    return TWQ_OK;
 }
 
 /* A buffer's handle is its mapped memory. A device buffer has only an address. */
@@ -73,7 +54,7 @@ static twq_status create_kernel(backend_device *device, const kernel_request *re
     *kernel = calloc(1, sizeof **kernel);
     (void)snprintf((*kernel)->label, sizeof(*kernel)->label, "%s", request->label);
     append_word(compiled, request->label);
-    *report = (kernel_report){.subgroup_size = described.info.subgroup_size};
+    *report = (kernel_report){.subgroup_size = idle_adapter.info.subgroup_size};
     report->spills = figure(0, wanted.reports_spills ? TWQ_ORIGIN_DRIVER : TWQ_ORIGIN_UNAVAILABLE);
     for (const spill_rule *rule = wanted.rules; rule->name; rule++) {
         if (strstr(request->label, rule->name)) {
@@ -120,8 +101,6 @@ const backend *__wrap_backend_get(twq_backend which) {
     *table = idle_backend();
     table->name = which == TWQ_BACKEND_CUDA ? "cuda" : "vulkan";
     table->api_name = "stand-in";
-    table->driver_open = open_driver;
-    table->device_create = create_device;
     table->buffer_create = create_buffer;
     table->buffer_destroy = destroy_buffer;
     table->kernel_create = create_kernel;
@@ -167,7 +146,8 @@ static twq_matrix make_matrix(void) {
 stand_in *stand_in_open(const stand_in_desc *desc) {
     stand_in_close();
     wanted = *desc;
-    described = (adapter){.info = describe_device(), .reports_spills = desc->reports_spills, .compiler = ""};
+    idle_adapter =
+        (adapter){.info = describe_device(), .reports_spills = desc->reports_spills, .compiler = ""};
     __wrap_kernel_sets[0] = desc->real_shaders ? &shader_kernel_set : &fixed_set;
     __wrap_kernel_sets[1] = desc->real_shaders ? NULL : &fixed_second_set;
     compiled[0] = '\0';

@@ -21,11 +21,7 @@ struct backend_buffer {
     unsigned char *mapped;
 };
 
-static adapter described;
 static backend_buffer *live_buffers;
-
-/* The handle of every object that needs no state. */
-static max_align_t stateless;
 
 twq_device_info describe_gpu(const described_gpu *gpu) {
     uint64_t memory = gpu->memory_gib * GIB;
@@ -63,7 +59,7 @@ void describe_shaders(twq_device_info *info) {
 }
 
 twq_device *described_open(const twq_device_info *info) {
-    described = (adapter){.info = *info, .compiler = ""};
+    idle_adapter = (adapter){.info = *info, .compiler = ""};
     const char *selector = info->backend == TWQ_BACKEND_CUDA ? "cuda:0" : "vulkan:0";
     twq_context *context = NULL;
     twq_device *device = NULL;
@@ -90,21 +86,6 @@ bool described_is_allocated(uint64_t address, uint64_t size) {
 const void *described_mapped(uint64_t address) {
     const backend_buffer *buffer = buffer_at(address);
     return buffer && buffer->mapped ? buffer->mapped + (address - buffer->address) : NULL;
-}
-
-static twq_status open_driver(const twq_context_desc *desc, backend_driver **driver, driver_report *report) {
-    (void)desc;
-    *driver = (void *)&stateless;
-    *report = (driver_report){.version = "", .diagnosis = "", .adapters = &described, .adapter_count = 1};
-    return TWQ_OK;
-}
-
-static twq_status create_device(backend_driver *driver, const device_request *request,
-                                backend_device **device, device_report *report) {
-    (void)request;
-    *device = (void *)driver;
-    *report = (device_report){.opened = described};
-    return TWQ_OK;
 }
 
 static twq_status create_buffer(backend_device *device, const buffer_request *request,
@@ -148,7 +129,7 @@ static twq_status create_kernel(backend_device *device, const kernel_request *re
     (void)device;
     backend_kernel *made = calloc(1, sizeof *made);
     (void)snprintf(made->label, sizeof made->label, "%s", request->label);
-    *report = (kernel_report){.subgroup_size = described.info.subgroup_size};
+    *report = (kernel_report){.subgroup_size = idle_adapter.info.subgroup_size};
     if (request->cuda) {
         (void)snprintf(made->entry, sizeof made->entry, "%s", request->cuda->entry);
         made->threads = request->cuda->workgroup_size.x;
@@ -157,10 +138,10 @@ static twq_status create_kernel(backend_device *device, const kernel_request *re
         made->argument = (twq_param_info){sizeof made->argument, "", .size = argument_size(made->entry)};
         report->arguments = &made->argument;
         report->argument_count = 1;
-    } else if (described.info.backend == TWQ_BACKEND_CUDA) {
+    } else if (idle_adapter.info.backend == TWQ_BACKEND_CUDA) {
         /* This much of the real backend needs no GPU, and fails for a shader that it could not run. */
         bytes source = {0};
-        translate_options options = {described.info.compute_capability, request->checks};
+        translate_options options = {idle_adapter.info.compute_capability, request->checks};
         twq_status status = translate_shader(request->module, &options, &source);
         free(source.data);
         if (status != TWQ_OK) {
@@ -206,8 +187,6 @@ const backend *__wrap_backend_get(twq_backend which) {
     *table = idle_backend();
     table->name = which == TWQ_BACKEND_CUDA ? "cuda" : "vulkan";
     table->api_name = "described";
-    table->driver_open = open_driver;
-    table->device_create = create_device;
     table->buffer_create = create_buffer;
     table->buffer_destroy = destroy_buffer;
     table->kernel_create = create_kernel;
