@@ -233,12 +233,18 @@ static twq_status gather_options(compilation *job) {
 }
 
 static twq_status create_program(compilation *job) {
-    const char *names[COUNT_OF(substitute_headers)] = {BIT_CAST_HEADER};
-    const char *contents[COUNT_OF(substitute_headers)] = {bit_cast_substitute};
-    int count = needs_bit_cast_substitute(job);
-    for (; !job->is_translation && count < (int)COUNT_OF(substitute_headers); count++) {
-        names[count] = substitute_headers[count].name;
-        contents[count] = substitute_headers[count].contents;
+    const char *names[COUNT_OF(substitute_headers)];
+    const char *contents[COUNT_OF(substitute_headers)];
+    int count = 0;
+    if (!job->is_translation) {
+        for (; count < (int)COUNT_OF(substitute_headers); count++) {
+            names[count] = substitute_headers[count].name;
+            contents[count] = substitute_headers[count].contents;
+        }
+    } else if (needs_bit_cast_substitute(job)) {
+        names[0] = BIT_CAST_HEADER;
+        contents[0] = bit_cast_substitute;
+        count = 1;
     }
     const twq_cuda_desc *desc = job->desc;
     TRY(check_result(nvrtc.nvrtcCreateProgram(
