@@ -198,13 +198,6 @@ twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instan
     return TWQ_OK;
 }
 
-void vulkan_features_drop_update_after_bind(vulkan_features *features) {
-    features->v12.descriptorBindingUniformBufferUpdateAfterBind = VK_FALSE;
-    features->v12.descriptorBindingStorageBufferUpdateAfterBind = VK_FALSE;
-    features->v12.descriptorBindingUniformTexelBufferUpdateAfterBind = VK_FALSE;
-    features->v12.descriptorBindingStorageTexelBufferUpdateAfterBind = VK_FALSE;
-}
-
 /* Copies the features from one struct of the program's pNext chain. Unknown structs are ignored. */
 static void adopt_struct(vulkan_features *features, const void *given, VkStructureType type) {
     if (type == TYPE(FEATURES_2)) {

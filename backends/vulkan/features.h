@@ -83,10 +83,6 @@ typedef struct vulkan_features {
 twq_status vulkan_features_choose(vulkan_features *features, const vulkan_instance *instance,
                                   VkPhysicalDevice physical);
 
-/* Some devices cannot have both bounds checks and buffer descriptors that are updated after binding. This
- * turns off the latter, which twinq does not use. */
-void vulkan_features_drop_update_after_bind(vulkan_features *features);
-
 /* Copies what a program enabled on its own device. `features` must be zero except for its api_version. */
 void vulkan_features_adopt(vulkan_features *features, const VkDeviceCreateInfo *created);
 

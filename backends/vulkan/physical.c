@@ -1,5 +1,7 @@
 #include "backends/vulkan/physical.h"
 
+#include "backends/vulkan/unwanted.h"
+
 #define PROPERTIES(extension, member, name) \
     { extension, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name, offsetof(vulkan_physical, member) }
 
@@ -107,7 +109,7 @@ twq_status vulkan_physical_query(vulkan_physical *physical, const vulkan_physica
     TRY(query_families(physical, instance));
     query_properties(physical, instance);
     if (!request->wrapped && !physical->v12.robustBufferAccessUpdateAfterBind) {
-        vulkan_features_drop_update_after_bind(&physical->features);
+        vulkan_drop_update_after_bind(&physical->features);
     }
     query_memory(physical, instance);
     return vulkan_describe(physical, instance, memory);

@@ -23,6 +23,13 @@ void vulkan_drop_unwanted_features(vulkan_features *features) {
     features->robustness2.robustImageAccess2 = VK_FALSE;
 }
 
+void vulkan_drop_update_after_bind(vulkan_features *features) {
+    features->v12.descriptorBindingUniformBufferUpdateAfterBind = VK_FALSE;
+    features->v12.descriptorBindingStorageBufferUpdateAfterBind = VK_FALSE;
+    features->v12.descriptorBindingUniformTexelBufferUpdateAfterBind = VK_FALSE;
+    features->v12.descriptorBindingStorageTexelBufferUpdateAfterBind = VK_FALSE;
+}
+
 /* Whether a validation layer is active that was built from older Vulkan headers. It would report every use
  * of a newer extension as an error. Such a layer gives its headers' VK_HEADER_VERSION as its own version. */
 static bool has_older_validator(const vulkan_features *features, const vulkan_instance *instance,

@@ -12,4 +12,8 @@ void vulkan_drop_unwanted_extensions(vulkan_features *features, const vulkan_ins
  * make out-of-range accesses harmless. */
 void vulkan_drop_unwanted_features(vulkan_features *features);
 
+/* Some devices cannot have both bounds checks and buffer descriptors that are updated after binding. This
+ * turns off the latter, which twinq does not use. */
+void vulkan_drop_update_after_bind(vulkan_features *features);
+
 #endif
