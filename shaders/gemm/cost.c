@@ -11,8 +11,8 @@ static double step_time(const gemm_problem *problem, const gemm_plan *plan) {
     double products = (double)(plan->tile.m * plan->tile.n) * (double)plan->tile.k;
     double time = products / (variant->rate * tuned->cycles_per_microsecond);
     if (plan->units == TWQ_UNITS_MATRIX || variant->family == GEMM_SHADER_DOT) {
-        time *=
-            problem->a.element_bytes / 2.0; /* the rate is for 16-bit inputs, and doubles for 8-bit ones */
+        /* The rate is for 16-bit inputs, and doubles for 8-bit ones. */
+        time *= problem->a.element_bytes / 2.0;
     }
     if (plan->units == TWQ_UNITS_MATRIX && plan->alignment < GEMM_VECTOR_BYTES) {
         time *= plan->alignment == 1 ? tuned->unaligned_slowdown : tuned->half_aligned_slowdown;

@@ -117,8 +117,8 @@ static uint64_t registers(const twq_device *device, const gemm_problem *problem,
         return sums + max_u64(operands, fetched) + aligning + tuned->lean_other_registers;
     }
     if (device->sm.lacks_scalar_registers) {
-        return UINT64_MAX; /* a pipelined kernel's uniform values alone would take half of Intel's registers
-                            */
+        /* A pipelined kernel's uniform values alone would take half of Intel's registers. */
+        return UINT64_MAX;
     }
     /* A pipeline holds two slices of operands, and the next step. */
     return sums + 2 * operands + fetched + aligning + tuned->other_registers;

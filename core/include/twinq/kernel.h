@@ -204,9 +204,9 @@ typedef struct twq_kernel_info {
     twq_figure local_bytes;
     /* The size of the compiled code. */
     twq_figure binary_bytes;
-    /* How much the compiler moved from registers to memory because the registers ran out. 0 means nothing.
-     * The unit is the driver's: registers on AMD, and store instructions on the others. NVIDIA's own drivers
-     * do not report it. Since 0.2. */
+    /* How much the compiler moved from registers to memory because the registers ran out, or 0 if it moved
+     * nothing. The unit is the driver's: registers on AMD, and store instructions on the others. NVIDIA's own
+     * drivers do not report it. Since 0.2. */
     twq_figure spills;
 } twq_kernel_info;
 

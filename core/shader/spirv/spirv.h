@@ -245,11 +245,11 @@ twq_status spirv_check_before_validating(const spirv_module *module);
 /* Validates a module by Vulkan's rules. */
 twq_status spirv_validate_layouts(bytes words, spirv_layouts allowed);
 
-/* Whether SPIRV-Tools accepts this assembly, and so knows all the names in it. */
-bool spirv_assembles(const char *source);
-
 /* The same, with the standard layout allowed for uniform blocks, and both scalar layouts or neither. */
 twq_status spirv_validate(bytes words, bool scalar_layout);
+
+/* Whether SPIRV-Tools accepts this assembly, and so knows all the names in it. */
+bool spirv_assembles(const char *source);
 
 /* Runs passes, which are named by their spirv-opt flags, on a valid module. The caller frees the result. */
 twq_status spirv_optimize(bytes words, const char **passes, size_t pass_count, bytes *optimized);
