@@ -4,6 +4,7 @@
 # toolkit has absent.c in place of the CUDA backend, and no cubin kernel set.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
     core/*.c core/*.cpp backends/cuda/translate/*.c backends/vulkan/*.c shaders/*.c)
+list(FILTER sources EXCLUDE REGEX "/core/base/os/command/[^/]*$")
 list(APPEND sources backends/registry.c)
 if(TWINQ_WITH_CUDA)
     file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c backends/cuda/binary/*.c)

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-LIBRARY_FOLDERS = ("core", "backends", "cuda", "shaders")
 COMMAND_FOLDER = "tools/twinq"
+SOURCE_FOLDERS = ("core", "backends", "cuda", "shaders", COMMAND_FOLDER)
 HOST_SUFFIXES = {".c", ".h", ".cpp"}
 DEVICE_SUFFIXES = {".cu", ".cuh", ".comp", ".glsl"}
 INCLUDE_FOLDERS = ("core/include", "core", COMMAND_FOLDER, ".")
@@ -38,7 +38,7 @@ class TextRule:
 
 TEXT_RULES = (
     TextRule(
-        r'\bgetenv\b|\.so\b(?=[^"\n]*")|"/(?:dev|etc|proc|sys|tmp|usr)\b', LIBRARY_FOLDERS, ("core/base/os",)
+        r'\b(?:get|set|unset)env\b|\.so\b(?=[^"\n]*")|"/(?:dev|etc|proc|sys|tmp|usr)\b', SOURCE_FOLDERS, ("core/base/os",)
     ),
     TextRule(
         r"\bTWQ_BACKEND_(?:CUDA|VULKAN)\b|\bTWINQ_WITH_CUDA\b",
@@ -94,7 +94,7 @@ class Layers:
 
 
 def find_sources(root: Path) -> list[str]:
-    paths = (path for folder in (*LIBRARY_FOLDERS, COMMAND_FOLDER) for path in (root / folder).rglob("*"))
+    paths = (path for folder in SOURCE_FOLDERS for path in (root / folder).rglob("*"))
     suffixes = HOST_SUFFIXES | DEVICE_SUFFIXES
     return sorted(path.relative_to(root).as_posix() for path in paths if path.suffix in suffixes)
 
@@ -120,8 +120,10 @@ def resolve(root: Path, source: str, name: str) -> str | None:
 
 def may_include_outside(source: str, name: str) -> bool:
     """Whether the source may include this header, which is not the project's."""
-    if is_within(source, COMMAND_FOLDER, "core/base/os") or PurePosixPath(source).suffix in DEVICE_SUFFIXES:
+    if is_within(source, "core/base/os") or PurePosixPath(source).suffix in DEVICE_SUFFIXES:
         return True
+    if name == "jansson.h":
+        return is_within(source, COMMAND_FOLDER)
     if VENDOR_HEADER.fullmatch(name):
         return is_within(source, "backends", "core/include", "core/runtime/interop")
     return bool(ISO_C_HEADER.fullmatch(name) or COMPILER_HEADER.fullmatch(name))

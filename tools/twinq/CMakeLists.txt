@@ -1,11 +1,14 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
-# Everything but main.c is an object library, which tests/command links too. It uses only the public API, but
-# compiles the library's result_file.c so that both write files in the same way.
+# Everything but main.c is an object library, which tests/command links too. It uses only the public API, and
+# reaches the operating system through its own copy of the library's code for that.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.c measure/*.c commands/*.c)
-add_library(twinq_command_objects OBJECT ${sources} ${PROJECT_SOURCE_DIR}/core/base/os/result_file.c)
-target_include_directories(twinq_command_objects PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/core ${PROJECT_SOURCE_DIR})
+set(os ${PROJECT_SOURCE_DIR}/core/base/os)
+file(GLOB os_sources CONFIGURE_DEPENDS ${os}/command/*.c)
+list(APPEND os_sources ${os}/clock.c ${os}/environment.c ${os}/gpu_software.c ${os}/library.c ${os}/result_file.c)
+add_library(twinq_command_objects OBJECT ${sources} ${os_sources})
+target_include_directories(twinq_command_objects PUBLIC . ${PROJECT_SOURCE_DIR}/core PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(twinq_command_objects PUBLIC twinq PkgConfig::jansson PRIVATE twinq_raw_apis)
 
 add_executable(twinq_command main.c)

@@ -1,4 +1,5 @@
 /* The twinq command: finds the subcommand that the first argument names, and runs it. */
+#include "base/os/command/signals.h"
 #include "commands/bench/bench.h"
 #include "commands/compile/compile.h"
 #include "commands/devices/devices.h"
@@ -10,7 +11,6 @@
 #include "common/memory.h"
 #include "common/output.h"
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -86,9 +86,7 @@ static void *allocate_for_json(size_t size) {
 }
 
 int main(int argc, char **argv) {
-    /* With this signal ignored, writing past the limit on a file's size is an ordinary error,
-     * like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
+    signals_ignore_file_size_limit();
     json_set_alloc_funcs(allocate_for_json, free);
     int status = dispatch(argc, argv);
     return status ? status : output_flush();

@@ -1,5 +1,7 @@
 #include "base/os/environment.h"
 
+#include <stdlib.h>
+
 const char *environment_get(const char *name) {
     return getenv(name);
 }
@@ -9,13 +11,6 @@ const char *environment_get_nonempty(const char *name) {
     return value && value[0] ? value : NULL;
 }
 
-twq_status environment_cache_directory(arena *memory, const char **path) {
-    const char *caches = environment_get_nonempty("XDG_CACHE_HOME");
-    const char *home = environment_get_nonempty("HOME");
-    if (!caches && !home) {
-        *path = NULL;
-        return TWQ_OK;
-    }
-    *path = caches ? arena_format(memory, "%s/twinq", caches) : arena_format(memory, "%s/.cache/twinq", home);
-    return *path ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+bool environment_set(const char *name, const char *value) {
+    return (value ? setenv(name, value, true) : unsetenv(name)) == 0;
 }

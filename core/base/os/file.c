@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/os/clock.h"
+#include "base/os/environment.h"
 #include "base/os/path.h"
 #include "base/text.h"
 
@@ -112,4 +113,15 @@ void directory_visit(const char *path, directory_visitor *visit, void *user) {
         }
     }
     closedir(directory);
+}
+
+twq_status directory_for_cache(arena *memory, const char **path) {
+    const char *caches = environment_get_nonempty("XDG_CACHE_HOME");
+    const char *home = environment_get_nonempty("HOME");
+    if (!caches && !home) {
+        *path = NULL;
+        return TWQ_OK;
+    }
+    *path = caches ? arena_format(memory, "%s/twinq", caches) : arena_format(memory, "%s/.cache/twinq", home);
+    return *path ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }

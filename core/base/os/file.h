@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/arena.h"
 #include "base/memory.h"
 #include "base/os/result_file.h"
 
@@ -21,6 +22,10 @@ void file_remove(const char *path);
  * away from it. Returns false if one of them has claimed it already. A claim lasts until this process and all
  * its descendants have ended, and leaves nothing on the disk. */
 bool file_claim(const result_file *file);
+
+/* Finds twinq's folder in the user's cache directory, which need not exist yet. The path is allocated in
+ * `memory`. It is NULL if the environment names no home directory. */
+twq_status directory_for_cache(arena *memory, const char **path);
 
 /* Creates a directory and any missing parents, accessible only to the user. It ignores failures. */
 void directory_create(const char *path);

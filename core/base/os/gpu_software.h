@@ -17,6 +17,10 @@
 /* The library that NVRTC loads when it first compiles. The format takes the major and the minor version. */
 #define NVRTC_BUILTINS_LIBRARY_FORMAT "libnvrtc-builtins.so.%d.%d"
 
+/* The benchmark's yardstick. The format takes the CUDA Toolkit's major version. */
+#define CUBLAS_LIBRARY_FORMAT "libcublas.so.%d"
+#define CUBLAS_LIBRARY_OF_ANY_VERSION "libcublas.so"
+
 /* These files exist if the system's kernel has a driver for an NVIDIA GPU, and for any other GPU. */
 #define NVIDIA_DEVICE_FILE "/dev/nvidiactl"
 #define RENDER_DEVICE_FILE "/dev/dri/renderD128"

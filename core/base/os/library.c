@@ -2,14 +2,11 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "base/os/path.h"
-
-/* The address of this variable tells which of the loaded files contains twinq. */
-static char own_marker;
 
 void *library_open(const char *name) {
     return dlopen(name, RTLD_NOW | RTLD_LOCAL);
@@ -19,6 +16,10 @@ bool library_function(void *library, const char *name, void *function) {
     void *address = dlsym(library, name);
     memcpy(function, &address, sizeof address);
     return address != NULL;
+}
+
+const char *library_error(void) {
+    return dlerror();
 }
 
 const char *library_path(void *library, const char *function) {
@@ -63,48 +64,9 @@ void library_keep_after(size_t count) {
 }
 
 void library_keep_self(void) {
+    static char own_marker; /* its address lies in the file that contains twinq */
     Dl_info own_file;
     if (dladdr(&own_marker, &own_file)) {
         keep_loaded(own_file.dli_fname);
     }
-}
-
-/* Sets *id if an ELF note segment holds a build id. Each note is a header, a name and a value. */
-static void find_build_note(char *notes, size_t size, size_t alignment, bytes *id) {
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
-        ElfW(Nhdr) note;
-        memcpy(&note, notes + at, sizeof note);
-        at = round_up(at + sizeof note + note.n_namesz, alignment);
-        if (note.n_type == NT_GNU_BUILD_ID) {
-            *id = (bytes){notes + at, note.n_descsz};
-        }
-        at = round_up(at + note.n_descsz, alignment);
-    }
-}
-
-/* A callback for dl_iterate_phdr that stops at the file that contains twinq, and stores its build id. */
-static int find_build_id(struct dl_phdr_info *file, size_t size, void *result) {
-    (void)size;
-    bool is_ours = false;
-    bytes id = {0};
-    for (size_t i = 0; i < file->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
-        uintptr_t start = file->dlpi_addr + segment->p_vaddr;
-        is_ours |= segment->p_type == PT_LOAD && (uintptr_t)&own_marker - start < segment->p_memsz;
-        if (segment->p_type == PT_NOTE) {
-            size_t alignment = max_u64(segment->p_align, sizeof(uint32_t));
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers */
-            find_build_note((char *)start, segment->p_memsz, alignment, &id);
-        }
-    }
-    if (is_ours) {
-        *(bytes *)result = id;
-    }
-    return is_ours;
-}
-
-bytes library_build_id(void) {
-    bytes id = {0};
-    dl_iterate_phdr(find_build_id, &id);
-    return id;
 }

@@ -4,8 +4,7 @@
 #define TWINQ_BASE_OS_LIBRARY_H
 
 #include <stdbool.h>
-
-#include "base/memory.h"
+#include <stddef.h>
 
 /* Loads a library by its file name or its path, and returns NULL if that fails. It is never unloaded. */
 void *library_open(const char *name);
@@ -13,6 +12,9 @@ void *library_open(const char *name);
 /* Looks up a function and stores its address, or NULL, in the function pointer that `function` points to.
  * Returns whether it was found. */
 bool library_function(void *library, const char *name, void *function);
+
+/* Why library_open or library_function has just failed on this thread. */
+const char *library_error(void);
 
 /* The path of the file that defines one of a library's functions, or NULL if there is no such function. */
 const char *library_path(void *library, const char *function);
@@ -26,9 +28,5 @@ void library_keep_after(size_t count);
 
 /* Keeps the library that contains twinq loaded until the process ends. */
 void library_keep_self(void);
-
-/* The identifier that the linker gave to this build of twinq, which is empty if it gave none. The bytes are
- * part of the loaded file: do not free them. */
-bytes library_build_id(void);
 
 #endif

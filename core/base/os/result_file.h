@@ -5,8 +5,8 @@
  * system allows, its owner. Anything else counts as a stream, which is appended to and never replaced: a
  * pipe, a device, or an open descriptor such as /dev/stdout.
  *
- * The twinq command compiles result_file.c too, so it must call nothing else in the library. For that reason
- * the functions return 0 or an errno value, and set no error message. */
+ * The twinq command uses these functions too, so they return 0 or an errno value, and set no error message.
+ */
 #ifndef TWINQ_BASE_OS_RESULT_FILE_H
 #define TWINQ_BASE_OS_RESULT_FILE_H
 

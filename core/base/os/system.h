@@ -11,14 +11,19 @@
  *
  * The others are included where they are used:
  *
+ *   build_id.h      the identifier of this build
  *   file.h          reading files and directories
+ *   folder_lock.h   taking turns at replacing a file
  *   gpu_software.h  the names and locations of GPU drivers and toolkits
  *   host_mapping.h  how a range of the process's memory is mapped
  *   isolate.h       running a compiler or a driver on a stack of its own
  *   path.h          the syntax of paths
  *   process.h       forks, and the stages of the process's exit
  *   result_file.h   writing a file that the user asked for
- *   search_tree.h   a balanced search tree */
+ *   search_tree.h   a balanced search tree
+ *
+ * command/ holds what only the twinq command needs. The command also compiles clock.c, environment.c,
+ * gpu_software.c, library.c and result_file.c, so those must call nothing else in the library. */
 #ifndef TWINQ_BASE_OS_SYSTEM_H
 #define TWINQ_BASE_OS_SYSTEM_H
 

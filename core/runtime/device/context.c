@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/options.h"
+#include "base/os/file.h"
 #include "base/os/isolate.h"
 #include "runtime/device/exit.h"
 #include "runtime/device/rank.h"
@@ -63,7 +64,7 @@ static twq_status choose_cache_directory(twq_context *context) {
     }
     const char *given = *path && (*path)[0] ? *path : environment_get_nonempty("TWINQ_CACHE_DIR");
     if (!given) {
-        return environment_cache_directory(&context->memory, path);
+        return directory_for_cache(&context->memory, path);
     }
     *path = arena_copy(&context->memory, given, strlen(given));
     return *path ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;

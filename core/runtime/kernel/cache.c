@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/numbers.h"
+#include "base/os/build_id.h"
 #include "base/os/file.h"
 #include "base/os/path.h"
 #include "base/os/result_file.h"
@@ -36,7 +37,7 @@ typedef struct listing {
 } listing;
 
 void cache_begin_key(text *key, const char *kind) {
-    bytes build = library_build_id();
+    bytes build = build_id();
     record_put_string(key, kind);
     record_put_string(key, twq_version());
     record_put_bytes(key, build.data, build.size);

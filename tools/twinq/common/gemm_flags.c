@@ -1,5 +1,6 @@
 #include "common/gemm_flags.h"
 
+#include "base/os/command/libc.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/memory.h"
@@ -7,7 +8,6 @@
 #include "common/text.h"
 
 #include <string.h>
-#include <strings.h>
 
 const char *layout_name(unsigned layout) {
     static const char *const names[LAYOUT_COUNT] = {"nn", "nt", "tn", "tt"};

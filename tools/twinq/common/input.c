@@ -1,5 +1,6 @@
 #include "common/input.h"
 
+#include "base/os/command/file_status.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -7,18 +8,17 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static int read_stream(FILE *file, const char *path, size_t limit, char **data, size_t *size) {
-    struct stat status;
-    if (fstat(fileno(file), &status) != 0) {
+    file_status status = file_status_of_stream(file);
+    if (status.kind == FILE_MISSING) {
         return fail("cannot read %s: %s", path, strerror(errno));
     }
-    if (S_ISCHR(status.st_mode)) {
+    if (status.kind == FILE_DEVICE) {
         return fail("cannot read %s: it is a device, not a file", path);
     }
     /* A pipe has no size, so the buffer keeps doubling until the input ends. */
-    for (size_t capacity = (size_t)status.st_size + KIB; !feof(file); capacity *= 2) {
+    for (size_t capacity = (size_t)status.size + KIB; !feof(file); capacity *= 2) {
         capacity = capacity > limit ? limit + 1 : capacity;
         *data = or_out_of_memory(realloc(*data, capacity + 1));
         *size += fread(*data + *size, 1, capacity - *size, file);

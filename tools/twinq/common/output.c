@@ -1,74 +1,63 @@
 #include "common/output.h"
 
+#include "base/os/command/file_status.h"
+#include "base/os/command/libc.h"
+#include "base/os/command/signals.h"
+#include "base/os/command/streams.h"
+#include "base/os/environment.h"
 #include "base/os/result_file.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/text.h"
 
 #include <errno.h>
-#include <fnmatch.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* A file that the command reads or writes. */
 typedef struct used_file {
     const char *flag; /* the option that asked for this result; NULL for an input */
     char *name;       /* as the user wrote it */
     result_file result;
-    bool exists;
-    struct stat status;
+    file_status status;
 } used_file;
 
 static used_file *files;
 static size_t file_count;
 
-static const int ENDING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
-static void (*usual_handlers[COUNT_OF(ENDING_SIGNALS)])(int);
-static volatile sig_atomic_t delayed_signal;
-
-static void delay_signal(int number) {
-    delayed_signal = number;
-}
-
 /* Holds back Ctrl-C and similar signals during a write, so that they leave no temporary file behind. A stream
  * has no temporary file and may block, so it stays interruptible. */
 static void delay_signals(const result_file *file) {
-    for (size_t i = 0; i < COUNT_OF(ENDING_SIGNALS) && !file->is_stream; i++) {
-        usual_handlers[i] = signal(ENDING_SIGNALS[i], delay_signal);
+    if (!file->is_stream) {
+        signals_delay();
     }
 }
 
 static void deliver_signals(const result_file *file) {
-    for (size_t i = 0; i < COUNT_OF(ENDING_SIGNALS) && !file->is_stream; i++) {
-        signal(ENDING_SIGNALS[i], usual_handlers[i]);
-    }
-    if (delayed_signal) {
-        raise(delayed_signal);
+    if (!file->is_stream) {
+        signals_deliver();
     }
 }
 
 static int report(const char *path, int error) {
     if (error == EPIPE) {
-        raise(SIGPIPE); /* a pipeline such as `twinq ... | head` ends quietly */
+        signals_raise_broken_pipe(); /* a pipeline such as `twinq ... | head` ends quietly */
     }
     const char *name = strcmp(path, "-") == 0 ? "standard output" : path;
     return error ? fail("cannot write %s: %s", name, result_file_error(error)) : 0;
 }
 
 static bool is_standard_output(const used_file *file) {
-    return file->flag && file->result.named_descriptor == STDOUT_FILENO;
+    return file->flag && result_file_is_standard_output(&file->result);
 }
 
 /* A device, such as /dev/null or a terminal, holds nothing that could be lost, so it can be used twice. */
 static bool is_same_file(const used_file *a, const used_file *b) {
-    if (!a->exists || !b->exists) {
+    if (a->status.kind == FILE_MISSING || b->status.kind == FILE_MISSING) {
         return strcmp(a->result.path, b->result.path) == 0;
     }
-    return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino &&
-           (S_ISREG(a->status.st_mode) || S_ISFIFO(a->status.st_mode));
+    return a->status.volume == b->status.volume && a->status.number == b->status.number &&
+           (a->status.kind == FILE_REGULAR || a->status.kind == FILE_PIPE);
 }
 
 static int check_apart(const used_file *result, const used_file *other) {
@@ -101,8 +90,8 @@ static int add_file(used_file added) {
 }
 
 int output_protect(const char *path) {
-    used_file input = {.exists = true};
-    if (stat(path, &input.status) != 0) {
+    used_file input = {.status = file_status_of_path(path)};
+    if (input.status.kind == FILE_MISSING) {
         return 0; /* reading it will report that */
     }
     input.name = format_text("%s", path);
@@ -112,7 +101,7 @@ int output_protect(const char *path) {
 static int add_result(const char *flag, const char *name, const char *path) {
     used_file added = {.flag = flag};
     RETURN_IF_FAILED(report(name, result_file_locate(&added.result, path)));
-    added.exists = stat(added.result.path, &added.status) == 0;
+    added.status = file_status_of_path(added.result.path);
     added.name = format_text("%s", name);
     return add_file(added);
 }
@@ -121,25 +110,25 @@ int output_claim(const char *flag, const char *path) {
     if (path[0] == '\0' || strncmp(path, "--", 2) == 0) {
         return usage_error("%s needs a file name, or - for standard output", flag);
     }
-    RETURN_IF_FAILED(add_result(flag, path, strcmp(path, "-") == 0 ? "/proc/self/fd/1" : path));
+    RETURN_IF_FAILED(add_result(flag, path, strcmp(path, "-") == 0 ? STANDARD_OUTPUT_PATH : path));
     used_file *claimed = &files[file_count - 1];
     delay_signals(&claimed->result);
     int error = result_file_open(&claimed->result);
     deliver_signals(&claimed->result);
-    if (!error && is_standard_output(claimed) && !freopen("/dev/null", "w", stdout)) {
-        error = errno;
+    if (!error && is_standard_output(claimed)) {
+        error = standard_output_discard();
     }
     return report(path, error);
 }
 
 int output_claim_environment_trace(void) {
-    const char *path = getenv("TWINQ_TRACE");
-    return path && path[0] ? add_result("TWINQ_TRACE", path, path) : 0;
+    const char *path = environment_get_nonempty("TWINQ_TRACE");
+    return path ? add_result("TWINQ_TRACE", path, path) : 0;
 }
 
 const char *output_replacing(const char *pattern) {
     for (const used_file *file = files; file < files + file_count; file++) {
-        if (file->flag && file->exists && S_ISREG(file->status.st_mode) &&
+        if (file->flag && file->status.kind == FILE_REGULAR &&
             fnmatch(pattern, file->result.path, FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
             return file->name;
         }
@@ -165,7 +154,7 @@ int output_write(const char *path, const void *data, size_t size) {
 
 int output_write_trace(const char *path, twq_context *context) {
     const result_file *file = find_claimed(path);
-    short_text open_stream = format_short("/dev/fd/%d", file->stream);
+    stream_path open_stream = result_file_stream_path(file);
     delay_signals(file);
     twq_status status = twq_trace_end(context, file->is_stream ? open_stream.text : path);
     deliver_signals(file);

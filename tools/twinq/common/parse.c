@@ -1,5 +1,6 @@
 #include "common/parse.h"
 
+#include "base/os/command/libc.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/memory.h"
@@ -11,7 +12,6 @@
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 /* Reads a number and returns the text after it, or NULL.
  * Unlike strtoull, it accepts no space, sign or octal. */

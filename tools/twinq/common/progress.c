@@ -1,17 +1,17 @@
 #include "common/progress.h"
 
+#include "base/os/command/streams.h"
 #include "common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { PROGRESS_WIDTH = 78 };
 
 static const char ERASE_LINE[] = "\r\033[K";
 
 void print_progress(const char *format, ...) {
-    if (isatty(STDERR_FILENO)) {
+    if (standard_error_is_terminal()) {
         va_list arguments;
         va_start(arguments, format);
         char *text = format_text_list(format, arguments);

@@ -1,5 +1,7 @@
 #include "common/setup.h"
 
+#include "base/os/command/libc.h"
+#include "base/os/environment.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/output.h"
@@ -7,7 +9,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 static struct option *all_long_options(const struct option *own) {
     static const struct option shared[] = {
@@ -139,7 +140,7 @@ int setup_open(setup *s) {
 }
 
 bool setup_names_devices(const setup *s) {
-    const char *selector = s->selector_count ? s->selectors[0] : getenv("TWINQ_DEVICE");
+    const char *selector = s->selector_count ? s->selectors[0] : environment_get("TWINQ_DEVICE");
     return s->selector_count > 1 || (selector && selector[0] && strcasecmp(selector, "all") != 0);
 }
 

@@ -6,9 +6,9 @@
 #ifndef TWINQ_COMMAND_SETUP_H
 #define TWINQ_COMMAND_SETUP_H
 
+#include "base/os/command/libc.h"
 #include "common/json.h"
 
-#include <getopt.h>
 #include <stdbool.h>
 #include <twinq.h>
 

@@ -1,5 +1,6 @@
 #include "common/text.h"
 
+#include "base/os/command/libc.h"
 #include "common/memory.h"
 
 #include <ctype.h>

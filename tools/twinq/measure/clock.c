@@ -1,9 +1,7 @@
 #include "measure/clock.h"
 
-#include <time.h>
+#include "base/os/clock.h"
 
 double host_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return (double)clock_nanoseconds() / (double)NANOSECONDS_PER_SECOND;
 }

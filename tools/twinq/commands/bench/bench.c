@@ -1,5 +1,6 @@
 #include "commands/bench/bench.h"
 
+#include "base/os/environment.h"
 #include "commands/bench/overlap.h"
 #include "commands/bench/report/baseline.h"
 #include "commands/bench/report/html.h"
@@ -303,7 +304,7 @@ static bool run_scenarios(const setup *s, const request *asked) {
 }
 
 static void compare_with_baseline(const setup *s, const request *asked) {
-    const char *default_selector = getenv("TWINQ_DEVICE");
+    const char *default_selector = environment_get("TWINQ_DEVICE");
     bool uses_default = s->selector_count == 0 && default_selector;
     run_scope scope = {.names_scenarios = asked->names_scenarios,
                        .selectors = uses_default ? &default_selector : s->selectors,

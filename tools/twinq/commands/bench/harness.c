@@ -2,7 +2,6 @@
 
 #include "commands/bench/results.h"
 #include "commands/bench/yardsticks/cublas.h"
-#include "commands/bench/yardsticks/cuda_driver.h"
 #include "common/errors.h"
 #include "common/progress.h"
 
@@ -77,7 +76,7 @@ void bench_open(bench *b, const twq_device_info *info) {
 
 void bench_close(bench *b) {
     cublas_close(b->cublas);
-    cuda_driver_close(b->cuda_driver);
+    free(b->cuda_driver);
     for (size_t i = 0; i < b->kernel_count; i++) {
         twq_kernel_destroy(b->kernels[i].kernel);
     }

@@ -1,5 +1,7 @@
 #include "commands/compile/depfile.h"
 
+#include "base/os/command/absolute_path.h"
+#include "base/os/command/libc.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/output.h"
@@ -7,35 +9,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-
-/* Returns the length of the path up to and including its last "./" or "../", or 0 if it has none. */
-static int length_through_dots(const char *path) {
-    size_t length = 0;
-    const char *part = path;
-    for (const char *slash = strchr(part, '/'); slash; slash = strchr(part, '/')) {
-        if (strncmp(part, "./", 2) == 0 || strncmp(part, "../", 3) == 0) {
-            length = (size_t)(slash + 1 - path);
-        }
-        part = slash + 1;
-    }
-    return (int)length;
-}
-
-/* Makes a path absolute, because the build tool may run in another folder. Symbolic links are kept, since
- * they may later point elsewhere. Only links before a ".." are resolved, because Ninja and CMake would
- * shorten "link/.." to nothing. Returns NULL and sets errno on failure. */
-static char *absolute_path(const char *path) {
-    int length = length_through_dots(path);
-    if (length == 0 && path[0] == '/') {
-        return format_text("%s", path);
-    }
-    char *start = format_text("%.*s.", length, path);
-    char *folder = realpath(start, NULL);
-    char *absolute = folder ? format_text("%s/%s", folder[1] ? folder : "", path + length) : NULL;
-    free(folder);
-    free(start);
-    return absolute;
-}
 
 static void print_escaped(FILE *rule, const char *path) {
     size_t backslashes = 0; /* how many come directly before this character */

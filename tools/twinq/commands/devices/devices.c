@@ -1,5 +1,6 @@
 #include "commands/devices/devices.h"
 
+#include "base/os/command/libc.h"
 #include "common/errors.h"
 #include "common/features.h"
 #include "common/memory.h"

@@ -1,5 +1,6 @@
 #include "commands/inspect/inspect.h"
 
+#include "base/os/command/libc.h"
 #include "common/errors.h"
 #include "common/features.h"
 #include "common/kernel/sources.h"
@@ -11,7 +12,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 /* clang-format off */
 static const char help[] =

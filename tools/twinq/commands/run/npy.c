@@ -4,6 +4,7 @@
  *     {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
  */
 #include "commands/run/npy.h"
+#include "base/os/command/libc.h"
 
 #include "common/elements.h"
 #include "common/errors.h"
@@ -15,7 +16,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #define MAGIC "\x93NUMPY"
 

@@ -1,5 +1,6 @@
 #include "commands/run/params.h"
 
+#include "base/os/command/libc.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/parse.h"

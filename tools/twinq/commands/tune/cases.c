@@ -1,5 +1,6 @@
 #include "commands/tune/cases.h"
 
+#include "base/os/command/libc.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/gemm_flags.h"
@@ -9,7 +10,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     MAX_CASES = 10000,

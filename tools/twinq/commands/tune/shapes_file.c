@@ -1,5 +1,6 @@
 #include "commands/tune/shapes_file.h"
 
+#include "base/os/command/libc.h"
 #include "common/errors.h"
 #include "common/input.h"
 #include "common/memory.h"
@@ -8,7 +9,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #define BLANKS " \t"
 

@@ -1,5 +1,7 @@
 #include "commands/tune/tune.h"
 
+#include "base/os/command/file_status.h"
+#include "base/os/environment.h"
 #include "commands/tune/shapes_file.h"
 #include "commands/tune/tuner.h"
 #include "common/errors.h"
@@ -9,7 +11,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { OPTION_SHAPES = OPTION_AFTER_CASE_FLAGS };
 
@@ -110,8 +111,8 @@ static int claim_file(const char *path) {
     if (!path) {
         return usage_error("tune needs -o FILE, the tuning file to write");
     }
-    struct stat file;
-    if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode))) {
+    file_kind kind = file_status_of_path(path).kind;
+    if (strcmp(path, "-") == 0 || (kind != FILE_MISSING && kind != FILE_REGULAR)) {
         return usage_error("-o: a tuning file must be a regular file, which %s is not", path);
     }
     return output_claim("-o", path);
@@ -121,7 +122,7 @@ static int run_request(setup *s, request *asked) {
     RETURN_IF_FAILED(gather_cases(asked));
     RETURN_IF_FAILED(claim_file(asked->path));
     /* A winner is measured against the library's own choice, not against an earlier winner. */
-    unsetenv("TWINQ_TUNING");
+    environment_set("TWINQ_TUNING", NULL);
     RETURN_IF_FAILED(setup_open(s));
     json_object_set_new(s->document, "path", json_text(asked->path));
     json_new_array(s->document, "results");

@@ -1,5 +1,6 @@
 #include "commands/tune/tuner.h"
 
+#include "base/os/command/file_status.h"
 #include "commands/tune/operands.h"
 #include "commands/tune/race.h"
 #include "common/errors.h"
@@ -8,7 +9,6 @@
 #include "common/progress.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 /* If noise hides a lead of this size, the user is told, since tuning again on a quiet machine may pay. */
 static const double NOTABLE_LEAD = 1.1;
@@ -171,8 +171,7 @@ static int tune_one(const tuner *t, const tune_case *problem) {
 /* Refuses a file that saving would refuse, before any time is spent. The device is left untuned, so that its
  * first choice is the default. */
 static int check_existing_file(const tuner *t) {
-    struct stat file;
-    if (stat(t->path, &file) != 0 || file.st_size == 0) {
+    if (file_status_of_path(t->path).size == 0) {
         return 0;
     }
     twq_status status = twq_device_load_tuning(t->device, t->path, NULL);

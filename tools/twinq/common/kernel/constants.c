@@ -1,5 +1,6 @@
 #include "common/kernel/constants.h"
 
+#include "base/os/command/libc.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/memory.h"
@@ -8,7 +9,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct constant_declaration {
     uint32_t id;

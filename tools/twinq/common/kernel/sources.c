@@ -1,33 +1,26 @@
 #include "common/kernel/sources.h"
 
+#include "base/os/command/file_status.h"
+#include "base/os/environment.h"
 #include "common/errors.h"
 #include "common/input.h"
 #include "common/memory.h"
 #include "common/output.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The library reads a shader's file once per query and per device, but a pipe can be read only once. So a
  * piped shader is copied to an in-memory file, which lasts as long as the command. */
 static int copy_if_piped(kernel_spec *spec) {
-    struct stat file;
-    if (stat(spec->path, &file) != 0 || !S_ISFIFO(file.st_mode)) {
+    if (file_status_of_path(spec->path).kind != FILE_PIPE) {
         return 0;
     }
     char *data = NULL;
     size_t size = 0;
     int status = input_read(spec->path, &data, &size);
-    int copy = memfd_create("shader", MFD_CLOEXEC);
-    if (!status && (copy < 0 || write(copy, data, size) != (ssize_t)size)) {
-        status = fail("cannot keep a copy of %s: %s", spec->path, strerror(errno));
-    }
-    spec->copy_path = format_short("/dev/fd/%d", copy);
+    int error = status ? 0 : stream_in_memory(data, size, &spec->copy_path);
     free(data);
-    return status;
+    return error ? fail("cannot keep a copy of %s: %s", spec->path, strerror(error)) : status;
 }
 
 static int find_includes(kernel_spec *spec, twq_context *context) {
@@ -75,11 +68,11 @@ static int protect_headers(const kernel_spec *spec) {
 /* A traced context would overwrite the file that TWINQ_TRACE names, and that file may still prove to be one
  * that a shader includes. */
 static int create_untraced_context(twq_context **context) {
-    const char *value = getenv("TWINQ_TRACE");
+    const char *value = environment_get("TWINQ_TRACE");
     char *trace = value ? format_text("%s", value) : NULL;
-    unsetenv("TWINQ_TRACE");
+    environment_set("TWINQ_TRACE", NULL);
     int status = check(twq_context_create(NULL, context));
-    if (trace && setenv("TWINQ_TRACE", trace, true) != 0) {
+    if (!environment_set("TWINQ_TRACE", trace)) {
         status = fail("out of host memory");
     }
     free(trace);

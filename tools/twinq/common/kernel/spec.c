@@ -1,5 +1,8 @@
 #include "common/kernel/spec.h"
 
+#include "base/os/command/file_status.h"
+#include "base/os/command/libc.h"
+#include "base/os/path.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/output.h"
@@ -7,8 +10,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 enum { LOWEST_ARCHITECTURE = 50, HIGHEST_ARCHITECTURE = 999 };
 
@@ -99,7 +100,7 @@ int specs_take(kernel_specs *specs, int option, const char *value) {
 
 static int check_spec(const kernel_spec *spec) {
     /* This is checked early, because opening a device takes much longer. */
-    if (access(spec->path, R_OK) != 0) {
+    if (!file_is_readable(spec->path)) {
         return fail("cannot read %s: %s", spec->path, strerror(errno));
     }
     if (spec->is_native && (!spec->entry || spec->block.x == 0)) {
@@ -186,6 +187,5 @@ twq_kernel_desc spec_describe(const kernel_spec *spec, twq_cuda_desc *cuda) {
 }
 
 const char *spec_name(const kernel_spec *spec) {
-    const char *slash = strrchr(spec->path, '/');
-    return slash ? slash + 1 : spec->path;
+    return path_file_name(spec->path);
 }

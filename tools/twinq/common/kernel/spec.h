@@ -3,6 +3,7 @@
 #ifndef TWINQ_COMMAND_KERNEL_SPEC_H
 #define TWINQ_COMMAND_KERNEL_SPEC_H
 
+#include "base/os/command/streams.h"
 #include "common/kernel/constants.h"
 #include "common/setup.h"
 #include "common/text.h"
@@ -70,7 +71,7 @@ typedef struct kernel_spec {
     uint32_t shared_bytes;
 
     /* Filled by sources_examine. */
-    short_text copy_path; /* the in-memory copy of a shader that came through a pipe; otherwise empty */
+    stream_path copy_path; /* the in-memory copy of a shader that came through a pipe; otherwise empty */
     char **includes;
     size_t include_count;
     constant_declarations declarations;

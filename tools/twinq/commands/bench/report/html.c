@@ -1,5 +1,6 @@
 #include "commands/bench/report/html.h"
 
+#include "base/os/command/libc.h"
 #include "commands/bench/report/page.h"
 #include "common/errors.h"
 #include "common/memory.h"

@@ -1,11 +1,11 @@
 #include "commands/bench/report/missing.h"
 
+#include "base/os/command/libc.h"
 #include "commands/bench/report/entries.h"
 #include "common/text.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 /* Applies the library's rules for selectors to a device that is gone, since the library can match only
  * devices that are present. A selector that is an id never matches here: had it named the missing device, the

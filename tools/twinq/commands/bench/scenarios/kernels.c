@@ -67,7 +67,7 @@ static double time_creation(bench *b, const variant *v, const char *define, bool
 /* The source has a different constant each time, so it misses the drivers' own caches as well as twinq's. */
 static double time_cold_creation(bench *b, const variant *v) {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    timespec_get(&now, TIME_UTC);
     bool was_cached = false;
     return time_creation(b, v, format_short("LOWEST=-1.%09lde30", now.tv_nsec).text, &was_cached);
 }

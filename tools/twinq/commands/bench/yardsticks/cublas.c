@@ -1,12 +1,12 @@
 /* cuBLAS is column-major, so it is asked for the transposed product: B first, then A. */
 #include "commands/bench/yardsticks/cublas.h"
+#include "base/os/gpu_software.h"
 
 #include "commands/bench/yardsticks/cuda_driver.h"
 #include "commands/bench/yardsticks/library.h"
 #include "common/elements.h"
 
-#include <dlfcn.h>
-
+enum { OLDEST_MAJOR = 12, VERSIONS_PER_MAJOR = 1000 };
 enum { WORKSPACE_MIB = 128 }; /* four times what NVIDIA advises for Hopper */
 
 /* Values of cublas_api.h and library_types.h. */
@@ -62,24 +62,14 @@ static bool try_cublas(bench *b, const cublas *blas, int status) {
     return bench_is_ok(b);
 }
 
-/* A cuBLAS of a newer major version than the driver's loads, but does not start, so it is passed over. */
+/* A cuBLAS of a newer major version than the driver's loads, but does not start, so the search begins at the
+ * driver's version. */
 static void *load_library(const cuda_driver *driver) {
-    static const struct {
-        const char *name;
-        int least_version; /* of the driver */
-    } files[] = {
-        {"libcublas.so.13", 13000},
-        {"libcublas.so.12", 12000},
-        {"libcublas.so", 0},
-        {"/usr/local/cuda/lib64/libcublas.so", 0},
-    };
     void *library = NULL;
-    for (size_t i = 0; i < COUNT_OF(files) && !library; i++) {
-        if (driver->version >= files[i].least_version) {
-            library = dlopen(files[i].name, RTLD_LAZY | RTLD_NODELETE);
-        }
+    for (int major = driver->version / VERSIONS_PER_MAJOR; major >= OLDEST_MAJOR && !library; major--) {
+        library = toolkit_open_library(format_short(CUBLAS_LIBRARY_FORMAT, major).text);
     }
-    return library;
+    return library ? library : toolkit_open_library(CUBLAS_LIBRARY_OF_ANY_VERSION);
 }
 
 static void create_handle(bench *b, cublas *blas, void *stream) {
@@ -138,7 +128,6 @@ void cublas_close(cublas *blas) {
         blas->destroy(blas->handle);
     }
     twq_buffer_destroy(blas->workspace);
-    dlclose(blas->library);
     free(blas);
 }
 

@@ -1,8 +1,9 @@
 #include "commands/bench/yardsticks/cuda_driver.h"
 
+#include "base/os/gpu_software.h"
+#include "base/os/library.h"
 #include "commands/bench/yardsticks/library.h"
 
-#include <dlfcn.h>
 #include <twinq_cuda.h>
 
 static void find_functions(bench *b, void *library, cuda_driver *driver) {
@@ -24,13 +25,12 @@ static void find_functions(bench *b, void *library, cuda_driver *driver) {
 }
 
 static void load_driver(bench *b) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    void *library = library_open(CUDA_DRIVER_LIBRARY);
     if (!library) {
-        bench_skip(b, "%s", dlerror());
+        bench_skip(b, "%s", library_error());
         return;
     }
     cuda_driver *driver = allocate(1, sizeof *driver);
-    driver->library = library;
     find_functions(b, library, driver);
     struct CUstream_st *stream = NULL;
     if (bench_try(b, twq_cuda_get_stream(b->cuda_queue, &stream)) &&
@@ -39,7 +39,7 @@ static void load_driver(bench *b) {
         driver->stream = stream;
         b->cuda_driver = driver;
     } else {
-        cuda_driver_close(driver);
+        free(driver);
     }
 }
 
@@ -52,13 +52,6 @@ const cuda_driver *cuda_driver_open(bench *b) {
     }
     const cuda_driver *driver = b->cuda_driver;
     return bench_is_ok(b) && cuda_driver_try(b, driver, driver->set_context(driver->context)) ? driver : NULL;
-}
-
-void cuda_driver_close(cuda_driver *driver) {
-    if (driver) {
-        dlclose(driver->library);
-        free(driver);
-    }
 }
 
 bool cuda_driver_try(bench *b, const cuda_driver *driver, int result) {

@@ -5,7 +5,6 @@
 #include "commands/bench/harness.h"
 
 typedef struct cuda_driver {
-    void *library;
     void *context;
     void *stream; /* the stream behind the bench's cuda_queue */
     int version;  /* of CUDA, as 1000 * major + 10 * minor */
@@ -31,8 +30,6 @@ typedef struct cuda_driver {
 /* Loads the driver if necessary, and makes the GPU's context current. If CUDA does not see the device, it
  * skips the case and returns NULL. */
 const cuda_driver *cuda_driver_open(bench *b);
-
-void cuda_driver_close(cuda_driver *driver);
 
 /* Fails the case unless `result` is success. Returns bench_is_ok. */
 bool cuda_driver_try(bench *b, const cuda_driver *driver, int result);

@@ -1,12 +1,9 @@
 #include "commands/bench/yardsticks/library.h"
 
-#include <dlfcn.h>
-#include <string.h>
+#include "base/os/library.h"
 
 void library_find(bench *b, void *library, const char *name, void *function) {
-    void *address = dlsym(library, name);
-    if (!address) {
-        bench_skip(b, "%s", dlerror());
+    if (!library_function(library, name, function)) {
+        bench_skip(b, "%s", library_error());
     }
-    memcpy(function, (const void *)&address, sizeof address);
 }
