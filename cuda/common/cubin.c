@@ -1,7 +1,5 @@
 #include "cuda/common/cubin.h"
 
-#include <stdio.h>
-
 #include "shader/cuda_image.h"
 
 enum { LABEL_BYTES = 64 };
@@ -12,7 +10,7 @@ uint32_t cubin_architecture(const twq_device *device) {
 
 twq_status cubin_load(twq_device *device, const cubin_kernel *wanted, twq_kernel **kernel) {
     char label[LABEL_BYTES];
-    (void)snprintf(label, sizeof label, "%s %s", wanted->operation, wanted->entry);
+    BUILTIN_LABEL(label, wanted->operation, " ", wanted->entry);
     twq_cuda_desc cuda = {
         .struct_size = sizeof cuda,
         .binary = wanted->fatbin.data,

@@ -1,7 +1,5 @@
 #include "cuda/gemm/kernels.h"
 
-#include <stdio.h>
-
 #include "base/embedded.h"
 #include "cuda/common/cubin.h"
 
@@ -149,11 +147,11 @@ twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant
     switch (variant->family) {
     case GEMM_CUDA_FMA:
         wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_fma);
-        (void)snprintf(entry, sizeof entry, "%s_%s", variant->name, inputs[type].fma_suffix);
+        BUILTIN_LABEL(entry, variant->name, "_", inputs[type].fma_suffix);
         break;
     case GEMM_CUDA_MMA:
         wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_mma);
-        (void)snprintf(entry, sizeof entry, "%s_%s", variant->name, twq_type_name(type));
+        BUILTIN_LABEL(entry, variant->name, "_", twq_type_name(type));
         break;
     case GEMM_CUDA_WGMMA_TMA:
     case GEMM_CUDA_WGMMA_PAIR:

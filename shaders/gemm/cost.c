@@ -5,15 +5,21 @@
 
 static const gemm_shader_tuning *const tuned = &gemm_shader_tuned;
 
-/* The time that one workgroup's multiply-adds of one step keep an SM busy. */
-static double step_time(const gemm_problem *problem, const gemm_plan *plan) {
-    const gemm_shader_variant *variant = plan->variant;
-    double products = (double)(plan->tile.m * plan->tile.n) * (double)plan->tile.k;
+/* The time that this many multiply-adds keep an SM busy, if the inputs' rows are aligned. */
+static double arithmetic_time(const gemm_problem *problem, const gemm_shader_variant *variant,
+                              double products) {
     double time = products / (variant->rate * tuned->cycles_per_microsecond);
-    if (plan->units == TWQ_UNITS_MATRIX || variant->family == GEMM_SHADER_DOT) {
+    if (gemm_shader_uses_matrix_units(variant) || variant->family == GEMM_SHADER_DOT) {
         /* The rate is for 16-bit inputs, and doubles for 8-bit ones. */
         time *= problem->a.element_bytes / 2.0;
     }
+    return time;
+}
+
+/* The time that one workgroup's multiply-adds of one step keep an SM busy. */
+static double step_time(const gemm_problem *problem, const gemm_plan *plan) {
+    double products = (double)(plan->tile.m * plan->tile.n) * (double)plan->tile.k;
+    double time = arithmetic_time(problem, plan->variant, products);
     if (plan->units == TWQ_UNITS_MATRIX && plan->alignment < GEMM_VECTOR_BYTES) {
         time *= plan->alignment == 1 ? tuned->unaligned_slowdown : tuned->half_aligned_slowdown;
     }
@@ -53,6 +59,14 @@ double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, c
         cost += 2 * (double)gemm_scratch_bytes(problem, plan, problem->batches) / bandwidth;
     }
     return cost;
+}
+
+double gemm_shader_least_cost(const twq_device *device, const gemm_problem *problem,
+                              const gemm_shader_variant *variant) {
+    double products =
+        (double)(problem->m * problem->n) * (double)problem->k * (double)gemm_product_count(problem);
+    return tuned->launch_microseconds +
+           arithmetic_time(problem, variant, products / (double)gemm_shader_sm_count(device));
 }
 
 double gemm_shader_least_split_cost(void) {

@@ -7,8 +7,13 @@
 #define TWINQ_SHADERS_GEMM_COST_H
 
 #include "ops/gemm/plan.h"
+#include "shaders/gemm/tuning.h"
 
 double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan);
+
+/* No plan with this variant is estimated to take less than this. It is quick, and needs no tile. */
+double gemm_shader_least_cost(const twq_device *device, const gemm_problem *problem,
+                              const gemm_shader_variant *variant);
 
 /* No plan that splits k is estimated to take less than this. */
 double gemm_shader_least_split_cost(void);

@@ -149,11 +149,12 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
         constants[GEMM_ID_TILED_PART_M] = variant->part_m;
         break;
     }
+    static const char *const alignments[] = {[1] = " align 1", [8] = " align 8", [16] = " align 16"};
     twq_type type = problem->a.type;
     char label[LABEL_BYTES];
-    (void)snprintf(label, sizeof label, "gemm %s %s %c%c align %u%s", variant->name, twq_type_name(type),
-                   problem->a.transposed ? 't' : 'n', problem->b.transposed ? 't' : 'n', geometry.alignment,
-                   grouped ? " grouped" : options);
+    BUILTIN_LABEL(label, "gemm ", variant->name, " ", twq_type_name(type),
+                  problem->a.transposed ? " t" : " n", problem->b.transposed ? "t" : "n",
+                  alignments[geometry.alignment], grouped ? " grouped" : options);
     return build(device, modules[type][variant->family].code, label, type, constants, kernel);
 }
 
@@ -162,7 +163,7 @@ static twq_status build_untiled(twq_device *device, builtin_code module, const c
                                 uint32_t invocations, twq_type input_type, twq_kernel **kernel) {
     uint32_t constants[GEMM_ID_COUNT] = {[GEMM_ID_INVOCATIONS] = invocations};
     char label[LABEL_BYTES];
-    (void)snprintf(label, sizeof label, "gemm %s %s", name, twq_type_name(input_type));
+    BUILTIN_LABEL(label, "gemm ", name, " ", twq_type_name(input_type));
     return build(device, module, label, input_type, constants, kernel);
 }
 

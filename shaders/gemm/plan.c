@@ -60,10 +60,15 @@ static double handicap(const twq_device *device, const gemm_shader_variant *vari
     return needless || would_spill ? GEMM_SHADER_LAST_RANK_MICROSECONDS : 0;
 }
 
+/* Whether the variant is meant for this kind of device, and its handicap alone does not make it lose. */
+static inline bool is_candidate(const plan_list *plans, const gemm_shader_variant *variant) {
+    return (plans->device->info.type != TWQ_DEVICE_CPU || variant->use == FOR_ALL) &&
+           plan_list_wants(plans, handicap(plans->device, variant, false));
+}
+
 /* Whether the device can run the variant on rows with this alignment, and the caller's options allow it. */
 static bool is_usable(const problem_facts *facts, const gemm_shader_variant *variant, uint32_t alignment) {
-    if ((facts->device->info.type == TWQ_DEVICE_CPU && variant->use != FOR_ALL) ||
-        !gemm_allows(facts->problem, units_of(variant), variant->family != GEMM_SHADER_NV2) ||
+    if (!gemm_allows(facts->problem, units_of(variant), variant->family != GEMM_SHADER_NV2) ||
         !gemm_shader_is_available(facts->device, variant->family, facts->problem->a.type)) {
         return false;
     }
@@ -85,12 +90,9 @@ static bool is_usable(const problem_facts *facts, const gemm_shader_variant *var
 }
 
 /* Makes a plan that neither repacks nor splits, and whose estimate is only its handicap. Returns false if the
- * variant is not usable, does not fit the device, or can no longer win. */
-static bool begin_plan(const plan_list *plans, const problem_facts *facts, const gemm_shader_variant *variant,
-                       uint32_t alignment, gemm_plan *plan) {
-    if (!plan_list_wants(plans, handicap(facts->device, variant, false))) {
-        return false;
-    }
+ * variant is not usable, or does not fit the device. */
+static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *variant, uint32_t alignment,
+                       gemm_plan *plan) {
     gemm_shader_geometry geometry = {
         .variant = variant,
         .fragment = gemm_shader_uses_matrix_units(variant) ? facts->fragment : NULL,
@@ -216,12 +218,17 @@ static void list(plan_list *plans, const gemm_problem *problem) {
     problem_facts facts = gather_facts(plans->device, problem, 1);
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
+        /* Sizing a tile is most of the cost of planning, so a variant that cannot win is passed over. */
+        if (!is_candidate(plans, variant) ||
+            !plan_list_wants(plans, gemm_shader_least_cost(plans->device, problem, variant))) {
+            continue;
+        }
         gemm_plan plan;
-        if (begin_plan(plans, &facts, variant, facts.alignment, &plan)) {
+        if (begin_plan(&facts, variant, facts.alignment, &plan)) {
             offer_whole_and_split(plans, &facts, &plan);
         }
         if (variant->repacks && facts.alignment < GEMM_VECTOR_BYTES &&
-            begin_plan(plans, &facts, variant, GEMM_VECTOR_BYTES, &plan)) {
+            begin_plan(&facts, variant, GEMM_VECTOR_BYTES, &plan)) {
             plan.repack_a = gemm_row_alignment(&problem->a) < GEMM_VECTOR_BYTES;
             plan.repack_b = gemm_row_alignment(&problem->b) < GEMM_VECTOR_BYTES;
             offer_whole_and_split(plans, &facts, &plan);
@@ -260,7 +267,8 @@ static void list_group(plan_list *plans, const gemm_problem *problems, size_t co
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
         bool reads_tables = variant->family != GEMM_SHADER_NV2 && !gemm_shader_is_bound(variant);
         gemm_plan plan;
-        if (reads_tables && begin_plan(plans, &facts, variant, facts.alignment, &plan)) {
+        if (reads_tables && is_candidate(plans, variant) &&
+            begin_plan(&facts, variant, facts.alignment, &plan)) {
             offer_for_group(plans, problems, count, &plan);
         }
     }

@@ -2,6 +2,16 @@
 
 #include <string.h>
 
+void builtin_label(char *label, size_t size, const char *const *parts) {
+    const char *end = label + size - 1;
+    for (; *parts; parts++) {
+        for (const char *letter = *parts; *letter && label < end; letter++) {
+            *label++ = *letter;
+        }
+    }
+    *label = '\0';
+}
+
 /* Searches the device's kernels, which are sorted by label. If the label is not there, *position is where
  * it belongs. The caller holds builtins_lock. */
 static twq_kernel *search(const twq_device *device, const char *label, size_t *position) {

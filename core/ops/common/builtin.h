@@ -18,6 +18,12 @@ typedef struct builtin_code {
 #define BUILTIN_CODE(name) \
     { name, &name##_size }
 
+/* Joins strings into a char array, and cuts off what does not fit. Every command makes its kernels' labels,
+ * and snprintf would be a sixth of its cost on the host. */
+#define BUILTIN_LABEL(array, ...) \
+    builtin_label(array, sizeof(array), (const char *const[]){__VA_ARGS__, NULL})
+void builtin_label(char *label, size_t size, const char *const *parts);
+
 /* Finds the device's kernel with the request's label, or builds it. */
 twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel);
 
