@@ -42,23 +42,27 @@ static double multiply_time(const twq_device *device, const gemm_problem *proble
     return steps * one_step + outputs / tuned->outputs_per_microsecond;
 }
 
+static double bandwidth(const twq_device *device) {
+    return (double)gemm_shader_sm_count(device) * tuned->bytes_per_microsecond;
+}
+
 double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan) {
     uint64_t workgroups =
         gemm_product_tiles(problem, plan->tile) * gemm_product_count(problem) * plan->split_k;
     uint64_t steps = divide_up(divide_up(problem->k, plan->split_k), plan->tile.k);
     double multiplying = multiply_time(device, problem, plan, workgroups, (double)steps);
-    double bandwidth = (double)gemm_shader_sm_count(device) * tuned->bytes_per_microsecond;
-    double reading =
-        (double)((problem->m + problem->n) * problem->a.element_bytes) * (double)problem->k / bandwidth;
+    double reading = (double)((problem->m + problem->n) * problem->a.element_bytes) * (double)problem->k /
+                     bandwidth(device);
     double cost = multiplying > reading ? multiplying + reading * tuned->exposed_share
                                         : reading + multiplying * tuned->exposed_share;
-    int other_launches = plan->repack_a + plan->repack_b + gemm_splits(plan);
-    cost += (1 + other_launches) * tuned->launch_microseconds;
-    if (other_launches > 0) {
-        /* All of the scratch memory is written once and read once. */
-        cost += 2 * (double)gemm_scratch_bytes(problem, plan, problem->batches) / bandwidth;
-    }
-    return cost;
+    int launches = 1 + plan->repack_a + plan->repack_b + gemm_splits(plan);
+    return cost + launches * tuned->launch_microseconds;
+}
+
+double gemm_shader_scratch_cost(const twq_device *device, const gemm_problem *problem,
+                                const gemm_plan *plan) {
+    /* All of the scratch memory is written once and read once. */
+    return 2 * (double)gemm_scratch_bytes(problem, plan, problem->batches) / bandwidth(device);
 }
 
 double gemm_shader_least_cost(const twq_device *device, const gemm_problem *problem,

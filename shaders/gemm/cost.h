@@ -9,7 +9,9 @@
 #include "ops/gemm/plan.h"
 #include "shaders/gemm/tuning.h"
 
+/* A plan's estimate is the sum of these two. The second is for a plan that repacks or splits. */
 double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan);
+double gemm_shader_scratch_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan);
 
 /* No plan with this variant is estimated to take less than this. It is quick, and needs no tile. */
 double gemm_shader_least_cost(const twq_device *device, const gemm_problem *problem,

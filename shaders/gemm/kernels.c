@@ -107,8 +107,8 @@ static twq_status build(twq_device *device, builtin_code module, const char *lab
     return spirv_kernel_build(device, &(spirv_kernel){label, module, constants, GEMM_ID_COUNT}, kernel);
 }
 
-twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
-                                       bool grouped, twq_kernel **kernel) {
+static twq_status build_multiplier(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                                   bool grouped, const char *label, twq_kernel **kernel) {
     const gemm_shader_variant *variant = plan->variant;
     gemm_shader_geometry geometry = {
         .variant = variant,
@@ -126,7 +126,6 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
     constants[GEMM_ID_TRANSPOSED_B] = problem->b.transposed;
     constants[GEMM_ID_ALIGNMENT] = geometry.alignment;
     constants[GEMM_ID_GROUPED] = grouped;
-    char options[LABEL_BYTES / 4] = "";
     switch (variant->family) {
     case GEMM_SHADER_KHR:
     case GEMM_SHADER_LEAN_KHR:
@@ -139,7 +138,6 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
     case GEMM_SHADER_NV2:
         constants[GEMM_ID_NV2_UNROLLED_STEPS] = gemm_shader_tuned.nv2_unrolled_steps;
         constants[GEMM_ID_NV2_OPTIONS] = gemm_shader_options(problem);
-        (void)snprintf(options, sizeof options, " options %u", constants[GEMM_ID_NV2_OPTIONS]);
         break;
     case GEMM_SHADER_TILED:
     case GEMM_SHADER_LEAN_TILED:
@@ -149,13 +147,24 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
         constants[GEMM_ID_TILED_PART_M] = variant->part_m;
         break;
     }
-    static const char *const alignments[] = {[1] = " align 1", [8] = " align 8", [16] = " align 16"};
     twq_type type = problem->a.type;
-    char label[LABEL_BYTES];
-    BUILTIN_LABEL(label, "gemm ", variant->name, " ", twq_type_name(type),
-                  problem->a.transposed ? " t" : " n", problem->b.transposed ? "t" : "n",
-                  alignments[geometry.alignment], grouped ? " grouped" : options);
     return build(device, modules[type][variant->family].code, label, type, constants, kernel);
+}
+
+twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                                       bool grouped, twq_kernel **kernel) {
+    static const char *const alignments[] = {[1] = " align 1", [8] = " align 8", [16] = " align 16"};
+    const gemm_shader_variant *variant = plan->variant;
+    char options[LABEL_BYTES / 4] = "";
+    if (variant->family == GEMM_SHADER_NV2) {
+        (void)snprintf(options, sizeof options, " options %u", gemm_shader_options(problem));
+    }
+    char label[LABEL_BYTES];
+    BUILTIN_LABEL(label, "gemm ", variant->name, " ", twq_type_name(problem->a.type),
+                  problem->a.transposed ? " t" : " n", problem->b.transposed ? "t" : "n",
+                  alignments[plan->alignment], grouped ? " grouped" : options);
+    *kernel = builtin_find(device, label);
+    return *kernel ? TWQ_OK : build_multiplier(device, problem, plan, grouped, label, kernel);
 }
 
 /* Builds repack.comp or sum.comp, which depend only on the type. */

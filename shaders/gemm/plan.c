@@ -192,7 +192,12 @@ static void offer(plan_list *plans, const problem_facts *facts, gemm_plan *plan)
     }
     double start = plan->common.microseconds;
     plan->common.microseconds += gemm_shader_cost(facts->device, facts->problem, plan);
-    gemm_offer(plans, facts->problem, plan);
+    if (plan_list_wants(plans, plan->common.microseconds)) {
+        if (gemm_repacks(plan) || gemm_splits(plan)) {
+            plan->common.microseconds += gemm_shader_scratch_cost(facts->device, facts->problem, plan);
+        }
+        gemm_offer(plans, facts->problem, plan);
+    }
     plan->common.microseconds = start;
 }
 
@@ -214,24 +219,32 @@ static void offer_whole_and_split(plan_list *plans, const problem_facts *facts, 
     }
 }
 
+/* Sizing a tile and pricing it are most of the cost of a call, so plans that cannot win are passed over. */
+static void offer_variant(plan_list *plans, const problem_facts *facts, const gemm_shader_variant *variant) {
+    const gemm_problem *problem = facts->problem;
+    double least = gemm_shader_least_cost(facts->device, problem, variant);
+    gemm_plan plan;
+    if (plan_list_wants(plans, least) && begin_plan(facts, variant, facts->alignment, &plan)) {
+        offer_whole_and_split(plans, facts, &plan);
+    }
+    if (!variant->repacks || facts->alignment == GEMM_VECTOR_BYTES) {
+        return;
+    }
+    bool repack_a = gemm_row_alignment(&problem->a) < GEMM_VECTOR_BYTES;
+    bool repack_b = gemm_row_alignment(&problem->b) < GEMM_VECTOR_BYTES;
+    if (plan_list_wants(plans, least + (repack_a + repack_b) * gemm_shader_tuned.launch_microseconds) &&
+        begin_plan(facts, variant, GEMM_VECTOR_BYTES, &plan)) {
+        plan.repack_a = repack_a;
+        plan.repack_b = repack_b;
+        offer_whole_and_split(plans, facts, &plan);
+    }
+}
+
 static void list(plan_list *plans, const gemm_problem *problem) {
     problem_facts facts = gather_facts(plans->device, problem, 1);
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
-        const gemm_shader_variant *variant = &gemm_shader_variants[index];
-        /* Sizing a tile is most of the cost of planning, so a variant that cannot win is passed over. */
-        if (!is_candidate(plans, variant) ||
-            !plan_list_wants(plans, gemm_shader_least_cost(plans->device, problem, variant))) {
-            continue;
-        }
-        gemm_plan plan;
-        if (begin_plan(&facts, variant, facts.alignment, &plan)) {
-            offer_whole_and_split(plans, &facts, &plan);
-        }
-        if (variant->repacks && facts.alignment < GEMM_VECTOR_BYTES &&
-            begin_plan(&facts, variant, GEMM_VECTOR_BYTES, &plan)) {
-            plan.repack_a = gemm_row_alignment(&problem->a) < GEMM_VECTOR_BYTES;
-            plan.repack_b = gemm_row_alignment(&problem->b) < GEMM_VECTOR_BYTES;
-            offer_whole_and_split(plans, &facts, &plan);
+        if (is_candidate(plans, &gemm_shader_variants[index])) {
+            offer_variant(plans, &facts, &gemm_shader_variants[index]);
         }
     }
 }

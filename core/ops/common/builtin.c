@@ -33,7 +33,7 @@ static twq_kernel *search(const twq_device *device, const char *label, size_t *p
     return NULL;
 }
 
-static twq_kernel *find(twq_device *device, const char *label) {
+twq_kernel *builtin_find(twq_device *device, const char *label) {
     size_t position = 0;
     mutex_lock(&device->builtins_lock);
     twq_kernel *found = search(device, label, &position);
@@ -58,7 +58,7 @@ static twq_kernel *keep(twq_device *device, twq_kernel *built) {
 }
 
 twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel) {
-    *kernel = find(device, request->desc.label);
+    *kernel = builtin_find(device, request->desc.label);
     if (*kernel) {
         return TWQ_OK;
     }

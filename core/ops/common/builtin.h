@@ -24,6 +24,9 @@ typedef struct builtin_code {
     builtin_label(array, sizeof(array), (const char *const[]){__VA_ARGS__, NULL})
 void builtin_label(char *label, size_t size, const char *const *parts);
 
+/* The device's kernel with this label, or NULL if it is not built yet. This spares making a request. */
+twq_kernel *builtin_find(twq_device *device, const char *label);
+
 /* Finds the device's kernel with the request's label, or builds it. */
 twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel);
 
