@@ -38,7 +38,9 @@ class TextRule:
 
 TEXT_RULES = (
     TextRule(
-        r'\b(?:get|set|unset)env\b|\.so\b(?=[^"\n]*")|"/(?:dev|etc|proc|sys|tmp|usr)\b', SOURCE_FOLDERS, ("core/base/os",)
+        r'\b(?:get|set|unset)env\b|\.so\b(?=[^"\n]*")|"/(?:dev|etc|proc|sys|tmp|usr)\b',
+        SOURCE_FOLDERS,
+        ("core/base/os",),
     ),
     TextRule(
         r"\bTWQ_BACKEND_(?:CUDA|VULKAN)\b|\bTWINQ_WITH_CUDA\b",
