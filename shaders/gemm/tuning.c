@@ -2,9 +2,8 @@
  * of the estimates matters. Few workgroups are resident because that driver gives an SM only 48 KiB of shared
  * memory.
  *
- * The rates of the lean and dot variants have not been measured. They put a lean variant below the pipelined
- * one of its size. The counts of registers were fitted to what
- * Mesa's compilers report for AMD and Intel. */
+ * The rates of the lean and dot variants are guesses, which put a lean variant below the pipelined one of its
+ * size. The counts of registers were fitted to what Mesa's compilers report for AMD and Intel. */
 #include "shaders/gemm/tuning.h"
 
 /* clang-format off */
