@@ -3,14 +3,10 @@
 #ifndef TWINQ_COMMAND_MEMORY_H
 #define TWINQ_COMMAND_MEMORY_H
 
+#include "base/numbers.h"
+
 #include <stddef.h>
 #include <stdlib.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
-#define GIB ((size_t)1 << 30)
 
 /* Adds a value to the end of `array`, which holds `count` items and starts as NULL. */
 #define APPEND(array, count, ...)                                   \

@@ -1,5 +1,6 @@
 #include "measure/data.h"
 
+#include "base/numbers.h"
 #include "common/elements.h"
 #include "common/memory.h"
 
@@ -24,9 +25,9 @@ data data_create(twq_type type, uint64_t seed) {
 
 twq_status data_repeat(const data *source, twq_queue *queue, twq_buffer *buffer) {
     uint64_t size = twq_whole(buffer).size;
-    twq_status status = twq_write(queue, buffer, 0, source->block, size < BLOCK_BYTES ? size : BLOCK_BYTES);
+    twq_status status = twq_write(queue, buffer, 0, source->block, min_u64(size, BLOCK_BYTES));
     for (uint64_t filled = BLOCK_BYTES; filled < size && status == TWQ_OK; filled *= 2) {
-        uint64_t more = filled < size - filled ? filled : size - filled;
+        uint64_t more = min_u64(filled, size - filled);
         status = twq_copy(queue, twq_part(buffer, filled, more), twq_part(buffer, 0, more));
     }
     return status;

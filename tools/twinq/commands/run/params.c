@@ -1,5 +1,6 @@
 #include "commands/run/params.h"
 
+#include "base/numbers.h"
 #include "base/os/command/libc.h"
 #include "common/errors.h"
 #include "common/memory.h"
@@ -93,8 +94,7 @@ static int push_file(const arguments *a, const char *path) {
     char *data = NULL;
     size_t size = 0;
     int status = npy_read_or_raw(path, &(npy_array){0}, &data, &size);
-    if (!status &&
-        (size < wanted || size > (wanted + PARAMS_PADDING - 1) / PARAMS_PADDING * PARAMS_PADDING)) {
+    if (!status && (size < wanted || size > round_up(wanted, PARAMS_PADDING))) {
         status = fail("--push: %s has %s, but the params of %s take %zu", path, count_text(size, "byte").text,
                       a->spec->path, wanted);
     }

@@ -1,5 +1,6 @@
 #include "commands/tune/operands.h"
 
+#include "base/numbers.h"
 #include "common/elements.h"
 #include "common/gemm_flags.h"
 #include "common/text.h"
@@ -24,10 +25,6 @@ static const double REQUANTIZING_SCALE = 0.006;
 
 static char *fault_of(twq_status status) {
     return status == TWQ_OK ? NULL : format_text("%s", twq_last_error());
-}
-
-static uint64_t round_up(uint64_t value, uint64_t multiple) {
-    return (value + multiple - 1) / multiple * multiple;
 }
 
 /* With an `alignment`, the rows are padded, and the matrix starts so that they have just that alignment. */
@@ -160,7 +157,7 @@ static char *check_output(const operands *set) {
     gemm_inputs inputs = {&matrices[OPERAND_A].source, &matrices[OPERAND_B].source,
                           &matrices[OPERAND_C].source, &matrices[OPERAND_BIAS].source};
     uint64_t products = set->problem.products;
-    size_t count = products < MAX_CHECKED_PRODUCTS ? products : MAX_CHECKED_PRODUCTS;
+    size_t count = min_u64(products, MAX_CHECKED_PRODUCTS);
     char *fault = NULL;
     for (size_t i = 0; i < count && !fault; i++) {
         twq_gemm_desc desc;

@@ -1,5 +1,6 @@
 #include "commands/bench/work/products.h"
 
+#include "base/numbers.h"
 #include "commands/bench/variant.h"
 #include "common/elements.h"
 #include "measure/gemm_check.h"
@@ -30,7 +31,7 @@ static twq_type output_type(const products_desc *desc) {
 }
 
 static uint64_t padded(uint64_t elements) {
-    return (elements + MATRIX_ALIGNMENT - 1) / MATRIX_ALIGNMENT * MATRIX_ALIGNMENT;
+    return round_up(elements, MATRIX_ALIGNMENT);
 }
 
 static size_t count_copies(const bench *b, const products_desc *desc, uint64_t copy_bytes) {

@@ -3,6 +3,7 @@
  * the device runs one command buffer while the host records the next. */
 #include "commands/bench/yardsticks/raw.h"
 
+#include "base/numbers.h"
 #define VK_NO_PROTOTYPES
 #include <twinq_vulkan.h>
 
@@ -142,7 +143,7 @@ static bool create_command_buffers(bench *b, raw_vulkan *raw) {
     if (!try_vulkan(b, raw->CreateCommandPool(raw->device, &pool, NULL, &raw->command_pool))) {
         return false;
     }
-    raw->batch_count = (raw->count + BATCH_LAUNCHES - 1) / BATCH_LAUNCHES;
+    raw->batch_count = divide_up(raw->count, BATCH_LAUNCHES);
     raw->batches = (VkCommandBuffer *)bench_allocate(b, raw->batch_count + 1, sizeof(VkCommandBuffer));
     VkCommandBufferAllocateInfo buffers = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                            .commandPool = raw->command_pool,
