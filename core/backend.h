@@ -59,8 +59,7 @@ typedef struct vendor_handles {
 /* ---- Drivers and devices ---- */
 
 /* How a streaming multiprocessor (SM) allocates its resources to workgroups, which the runtime needs to
- * compute occupancy. The SM's totals are in twq_device_info. A field is zero if the backend does not know it.
- */
+ * compute occupancy. The SM's totals are in twq_device_info. A field that is not known is zero. */
 typedef struct sm_model {
     /* The register file and the subgroup slots are divided evenly into this many partitions. */
     uint32_t partitions;

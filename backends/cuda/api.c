@@ -6,10 +6,9 @@
 #include "base/numbers.h"
 #include "base/os/gpu_software.h"
 
-#define NO_GPU                                                                                            \
-    "the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, and give a container the " \
-    "GPU "                                                                                                \
-    "(docker run --gpus all)"
+#define NO_GPU                                                                                        \
+    "the NVIDIA driver sees no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, and give a container " \
+    "the GPU (docker run --gpus all)"
 
 cuda_api cu;
 

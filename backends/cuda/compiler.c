@@ -80,8 +80,7 @@ static const struct {
 
 /* The translator writes an infinity, a NaN or a denormal as __builtin_bit_cast of its bits, which older
  * versions of NVRTC lack. Their compile-time arithmetic, which a table of constants needs, makes every such
- * value but a NaN with a payload. For that one, the compiler's error quotes the name of the function below.
- */
+ * value but a NaN with a payload. For that one, the compiler's error quotes the function's name below. */
 enum { FIRST_VERSION_WITH_BIT_CAST = 12040 };
 #define BIT_CAST_HEADER "bit_cast.h"
 static const char bit_cast_substitute[] =

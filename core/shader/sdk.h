@@ -17,8 +17,7 @@ twq_status sdk_check_glsl_log(const char *log);
 /* Fails with TWQ_ERROR_UNSUPPORTED if only a newer SPIRV-Tools knows the capability. */
 twq_status sdk_check_capability(uint32_t capability);
 
-/* Whether SPIRV-Tools can read the dot products of SPV_VALVE_mixed_float_dot_product, which only GEMM uses.
- */
+/* Whether SPIRV-Tools can read SPV_VALVE_mixed_float_dot_product, which only GEMM uses. */
 bool sdk_has_float_dot(void);
 
 #endif

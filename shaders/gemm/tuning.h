@@ -28,8 +28,8 @@ typedef enum gemm_shader_use {
  *
  * On the matrix units, a workgroup is a grid of subgroups, and sizes count fragments of the device's shape.
  * On the ordinary cores, it is a grid of invocations, and sizes count single elements. A lean variant on
- * the matrix units gives its grid and part in that way too, and geometry.c divides the tile among subgroups.
- */
+ * the matrix units gives its grid and part in that way too, and geometry.c divides the tile among
+ * subgroups. */
 typedef struct gemm_shader_variant {
     const char *name;
     gemm_shader_family family;

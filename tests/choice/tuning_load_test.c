@@ -328,8 +328,7 @@ Test(tuning_load, the_environment_loads_a_file_and_reports_what_it_cannot_use) {
     fflush(stderr);
     cr_expect_stderr_eq_str(
         "twinq: TWINQ_TUNING is ignored on vulkan:0: t was tuned with the driver \"Driver 1.0\", but "
-        "vulkan:0 "
-        "has \"Driver 2.0\"; tune again\n"
+        "vulkan:0 has \"Driver 2.0\"; tune again\n"
         "twinq: TWINQ_TUNING: vulkan:0 skips 1 of its 2 entries in t, first at line 5: this version of twinq "
         "has no operation \"sort\"\n"
         "twinq: TWINQ_TUNING is ignored on vulkan:0: t:4: the file is cut short, for it lacks its last line, "

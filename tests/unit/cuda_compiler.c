@@ -44,8 +44,8 @@ Test(cuda_compiler, a_later_gpu_gets_ptx) {
 
 enum { TABLE_LENGTH = 4 };
 
-/* Compiles a shader that indexes a table of four floats of this width, and looks for their bits in the cubin.
- */
+/* Compiles a shader that indexes a table of four floats of this width, and looks for their bits in
+ * the cubin. */
 static twq_status compile_table(size_t width, const char *const values[4], const void *expected) {
     char assembly[2048];
     (void)snprintf(

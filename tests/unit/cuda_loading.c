@@ -38,8 +38,8 @@ static void expect_diagnosis(stand_in_driver setup, size_t device_count, const c
     stop(&f);
 }
 
-/* A driver is refused for its major version alone. Any other opens, launches, and has partitions if it can.
- */
+/* A driver is refused for its major version alone. Any other opens, launches, and has partitions
+ * if it can. */
 static void check_driver(stand_in_driver setup, bool has_partitions) {
     if (setup.version / 1000 < CUDA_VERSION / 1000) {
         expect_diagnosis(setup, 0, "update the driver, or build twinq with a toolkit of its version");

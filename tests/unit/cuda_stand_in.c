@@ -167,8 +167,8 @@ static const struct {
     {"cuGreenCtxStreamCreate", (any_function *)make_handle, 12050},
 };
 
-/* Like the real cuGetProcAddress, this gives a function only to a caller that asks for a version that has it.
- */
+/* Like the real cuGetProcAddress, this gives a function only to a caller that asks for a version
+ * that has it. */
 static CUresult get_address(const char *name, void **address, int version) {
     cr_assert_leq(version, stand_in.version, "%s was asked for in a version that the driver lacks", name);
     any_function *found = (any_function *)succeed;

@@ -75,8 +75,7 @@ static twq_status add_argument(bytes attribute, uint64_t size, argument_layout *
     return TWQ_OK;
 }
 
-/* Whether the arguments follow each other, with none missing, up to exactly the size that the cubin states.
- */
+/* Whether the arguments follow each other, with none missing, up to exactly the stated size. */
 static bool is_complete(const argument_layout *layout, uint64_t total_size) {
     uint64_t end = 0;
     for (size_t i = 0; i < layout->count; i++) {

@@ -5,8 +5,7 @@
  * system allows, its owner. Anything else counts as a stream, which is appended to and never replaced: a
  * pipe, a device, or an open descriptor such as /dev/stdout.
  *
- * The twinq command uses these functions too, so they return 0 or an errno value, and set no error message.
- */
+ * The twinq command uses these functions too, so they return 0 or an errno value and set no message. */
 #ifndef TWINQ_BASE_OS_RESULT_FILE_H
 #define TWINQ_BASE_OS_RESULT_FILE_H
 

@@ -43,8 +43,7 @@ static inline bool tuning_is_control(char character) {
 
 tuning_identity tuning_identity_of(const twq_device *device);
 
-/* `path` is only for messages. `contents` starts zeroed. The caller frees its entries, even after a failure.
- */
+/* `path` is only for messages. `contents` starts zeroed. The caller frees its entries in any case. */
 twq_status tuning_read(const twq_device *device, const char *path, bytes file, tuning_contents *contents);
 
 /* Counts an entry as skipped, for the reason in the current error message. */

@@ -1,10 +1,8 @@
-/* The rewrite that measures every buffer of an array, and then picks the length that an invocation asked for.
- */
+/* The rewrite that measures every buffer of an array, and picks the length that was asked for. */
 #include "shader/spirv/rewrite/edit.h"
 #include "shader/spirv/rewrite/rewrite.h"
 
-/* The access chain that picks a buffer with a variable, if the pointer is the result of one. Otherwise NULL.
- */
+/* The access chain that picks a buffer with a variable, if the pointer comes from one, or else NULL. */
 static const spirv_instruction *find_choice(const spirv_module *module, uint32_t pointer) {
     const spirv_instruction *chain = spirv_definition(module, pointer);
     while (chain->opcode == SpvOpCopyObject) {

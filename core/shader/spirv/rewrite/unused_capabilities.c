@@ -97,8 +97,7 @@ static twq_status trim_capability(trimming *state, size_t index) {
 }
 
 twq_status rewrite_drop_unused_capabilities(const spirv_module *module, bytes *words) {
-    /* A module opens with its capabilities and then its extensions, which is also the order to try them in.
-     */
+    /* A module opens with its capabilities and then its extensions, and they are tried in that order. */
     const spirv_instruction *first = module->instructions.items;
     trimming state = {.module = module};
     for (; state.count < MAX_DECLARATIONS; state.count++) {
