@@ -1,5 +1,6 @@
 #include "common/table.h"
 
+#include "base/numbers.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -50,7 +51,7 @@ static bool aligns_right(const table *t, const table_entry *entry) {
         return false;
     }
     size_t last = strlen(t->alignment) - 1;
-    return t->alignment[entry->column < last ? entry->column : last] == 'r';
+    return t->alignment[min_u64(entry->column, last)] == 'r';
 }
 
 static int *measure_columns(const table *t) {

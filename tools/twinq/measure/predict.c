@@ -6,6 +6,8 @@
  *   younger ones make no progress. */
 #include "measure/predict.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,7 +74,7 @@ static grid describe_grid(const twq_device_info *device, const predict_job *job)
     result.shares[TWQ_LIMITER_SHARED_MEMORY] =
         share_of(occupancy->group_shared_bytes, device->sm_shared_bytes);
     result.shares[TWQ_LIMITER_GROUP_SLOTS] = fmax(share_of(1, device->sm_groups), 1.0 / MAX_SM_GROUPS);
-    result.resident = result.resident < MAX_SM_GROUPS ? result.resident : MAX_SM_GROUPS;
+    result.resident = min_u64(result.resident, MAX_SM_GROUPS);
     /* The reported occupancy includes allocation rules that plain shares miss. So the shares are adjusted
      * until exactly that many workgroups fit. */
     double most = 1 / (double)result.resident;

@@ -1,5 +1,7 @@
 #include "commands/bench/overlap.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
 
 static const double PREDICTION_TOLERANCE = 0.15;
@@ -80,8 +82,7 @@ void overlap_timeline(bench *b, const variant *v) {
     size_t count = variant_job_count(v);
     twq_event **events = (twq_event **)bench_allocate(b, 2 * count, sizeof(twq_event *));
     for (size_t first = 0; first < count; first += variant_queue_count(v)) {
-        size_t end = first + variant_queue_count(v);
-        enqueue_between_events(b, v, first, end < count ? end : count, events);
+        enqueue_between_events(b, v, first, min_u64(first + variant_queue_count(v), count), events);
     }
     variant_finish(b, v);
     double origin = 0;

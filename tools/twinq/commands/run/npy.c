@@ -4,8 +4,8 @@
  *     {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
  */
 #include "commands/run/npy.h"
-#include "base/os/command/libc.h"
 
+#include "base/os/command/libc.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/input.h"

@@ -1,5 +1,6 @@
 #include "commands/bench/work/data.h"
 
+#include "base/numbers.h"
 #include "common/elements.h"
 
 enum { CHECKED_SEGMENTS = 32, SEGMENT_ELEMENTS = 2048 };
@@ -9,10 +10,6 @@ data data_random(bench *b, twq_type type, uint64_t seed) {
     bench_own(b, (void *)made.block, free);
     bench_own(b, (void *)made.values, free);
     return made;
-}
-
-static uint64_t smaller(uint64_t first, uint64_t second) {
-    return first < second ? first : second;
 }
 
 void data_fill(bench *b, const data *source, twq_queue *queue, twq_buffer *buffer) {
@@ -31,8 +28,8 @@ void data_check(bench *b, const job *work, twq_queue *queue, const data *source,
                 double tolerance) {
     size_t element_size = twq_type_size(source->type);
     uint64_t count = work->output.size / element_size;
-    uint64_t length = smaller(count, SEGMENT_ELEMENTS);
-    uint64_t last_segment = smaller(CHECKED_SEGMENTS - 1, count / SEGMENT_ELEMENTS);
+    uint64_t length = min_u64(count, SEGMENT_ELEMENTS);
+    uint64_t last_segment = min_u64(CHECKED_SEGMENTS - 1, count / SEGMENT_ELEMENTS);
     for (uint64_t segment = 0; segment <= last_segment; segment++) {
         uint64_t first = segment ? (count - length) * segment / last_segment : 0;
         const void *elements = job_read(b, work, queue, first * element_size, length * element_size);

@@ -1,7 +1,7 @@
 /* cuBLAS is column-major, so it is asked for the transposed product: B first, then A. */
 #include "commands/bench/yardsticks/cublas.h"
-#include "base/os/gpu_software.h"
 
+#include "base/os/gpu_software.h"
 #include "commands/bench/yardsticks/cuda_driver.h"
 #include "commands/bench/yardsticks/library.h"
 #include "common/elements.h"

@@ -191,7 +191,7 @@ static void enqueue_plain(bench *b, const job *work, twq_queue *queue) {
     const raw_vulkan *raw = work->state;
     for (uint32_t i = 0; i < raw->batch_count && bench_is_ok(b); i++) {
         uint32_t left = raw->count - i * BATCH_LAUNCHES;
-        if (record(b, raw, raw->batches[i], left < BATCH_LAUNCHES ? left : BATCH_LAUNCHES,
+        if (record(b, raw, raw->batches[i], min_u64(left, BATCH_LAUNCHES),
                    VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)) {
             submit(b, raw, &raw->batches[i]);
         }
