@@ -57,7 +57,7 @@ static twq_units units_of(const gemm_shader_variant *variant) {
  * so that it can be forced or tuned. */
 static double handicap(const twq_device *device, const gemm_shader_variant *variant, bool would_spill) {
     bool needless = variant->use == FOR_FEW_REGISTERS && !shader_has_register_budget(device);
-    return needless || would_spill ? GEMM_SHADER_LAST_RANK_MICROSECONDS : 0;
+    return needless || would_spill ? PLAN_LAST_RESORT_MICROSECONDS : 0;
 }
 
 /* Whether the variant is meant for this kind of device, and its handicap alone does not make it lose. */

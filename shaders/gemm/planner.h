@@ -6,9 +6,6 @@
 #include "ops/gemm/pass.h"
 #include "shaders/gemm/params.h"
 
-/* Added to an estimate, this puts a plan behind all that are meant for the device. */
-#define GEMM_SHADER_LAST_RANK_MICROSECONDS 1e12
-
 extern const gemm_planner gemm_shader_planner;
 
 /* The planner's slots that lower.c defines. */

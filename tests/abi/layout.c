@@ -303,7 +303,7 @@ FIELD(twq_batch, c_stride, 24);
 FIELD(twq_batch, out_stride, 32);
 FIELD(twq_batch, bias_stride, 40);
 
-SIZE(twq_gemm_desc, 240);
+SIZE(twq_gemm_desc, 312);
 FIELD(twq_gemm_desc, struct_size, 0);
 FIELD(twq_gemm_desc, a, 8);
 FIELD(twq_gemm_desc, b, 48);
@@ -318,6 +318,13 @@ FIELD(twq_gemm_desc, units, 216);
 FIELD(twq_gemm_desc, flags, 220);
 FIELD(twq_gemm_desc, kernel, 224);
 FIELD(twq_gemm_desc, label, 232);
+FIELD(twq_gemm_desc, scales, 240);
+FIELD(twq_gemm_desc, group_size, 264);
+FIELD(twq_gemm_desc, epilogue, 272);
+FIELD(twq_gemm_desc, epilogue_bindings, 280);
+FIELD(twq_gemm_desc, epilogue_binding_count, 288);
+FIELD(twq_gemm_desc, epilogue_params, 296);
+FIELD(twq_gemm_desc, epilogue_params_size, 304);
 
 SIZE(twq_gemm_problem, 48);
 FIELD(twq_gemm_problem, shape, 0);

@@ -49,7 +49,7 @@ static size_t count_fitting_choices(const twq_gemm_problem *given) {
     size_t count = 0;
     for (size_t rank = 0; rank < plans.count; rank++) {
         const plan_header *plan = plan_list_at(&plans, rank);
-        count += plan->microseconds < GEMM_SHADER_LAST_RANK_MICROSECONDS;
+        count += plan->microseconds < PLAN_LAST_RESORT_MICROSECONDS;
     }
     plan_list_free(&plans);
     return count;

@@ -121,6 +121,9 @@ enum {
     TWQ_TYPE_BF16 = 10, /* A bfloat16, which is the upper half of a single-precision float. */
     TWQ_TYPE_F32 = 11,  /* An IEEE 754 single-precision float. */
     TWQ_TYPE_F64 = 12,  /* An IEEE 754 double-precision float. */
+    /* A signed 4-bit integer, which only a GEMM's quantized weights can be. A byte holds two, the first in
+     * its low bits. Since 0.2. */
+    TWQ_TYPE_I4 = 13,
 };
 
 /* How a kernel uses a range of memory. Graphs derive their dependencies from this. */
@@ -187,8 +190,8 @@ TWQ_API const char *twq_status_name(twq_status status);
  * Threads: safe. */
 TWQ_API const char *twq_type_name(twq_type type);
 
-/* Returns the size of one element in bytes. It returns 0 for TWQ_TYPE_NONE and for a number that is not a
- * type.
+/* Returns the size of one element in bytes. It returns 0 for TWQ_TYPE_NONE, for TWQ_TYPE_I4, which is less
+ * than a byte, and for a number that is not a type.
  *
  * Threads: safe. */
 TWQ_API size_t twq_type_size(twq_type type);

@@ -2,14 +2,15 @@
  *
  *     out = activation(alpha * A * B + beta * C + bias)
  *
- * A is m x k, B is k x n, and C and the output are m x n. All are row-major. A and B have the same type,
- * which is f16, bf16, f32 or i8. Their products are summed in f32, or in i32 for i8. The output has the type
- * of the inputs or that of the sums. Every type works on every device: where the matrix units lack one, the
- * ordinary cores multiply it.
+ * A is m x k, B is k x n, and C and the output are m x n. All are row-major. A is f16, bf16, f32, f64 or i8,
+ * and B has the same type or holds quantized weights: see twq_gemm_desc.scales. The products are summed in
+ * f32, in f64 for f64, and in i32 for i8. The output has the type of A or that of the sums. Every type works
+ * on every device: where the matrix units lack one, the ordinary cores multiply it, and a device without f64
+ * arithmetic emulates that with integers.
  *
- * For floats, alpha and beta are rounded to f32, all that follows the sums is computed in f32, and the result
- * is rounded once, to nearest even. An f16 result that is too large becomes infinity. A device may flush f32
- * subnormals to zero.
+ * For floats, alpha and beta are rounded to the type of the sums, all that follows the sums is computed in
+ * that type, and the result is rounded once, to nearest even. An f16 result that is too large becomes
+ * infinity. A device may flush f32 and f64 subnormals to zero.
  *
  * For i8, the sums are exact and wrap at 32 bits. If alpha and beta are whole numbers that fit i32 and the
  * activation is none or ReLU, the rest is computed in wrapping i32 too, and an i8 output is saturated.
@@ -84,10 +85,11 @@ enum {
 /* The bits of twq_gemm_desc.flags. */
 enum {
     /* Allows f32 inputs to be rounded to TF32, which has a 10-bit mantissa, so that the matrix units can
-     * multiply them. It takes effect on CUDA from sm_80 on. Without it, f32 inputs keep all their bits. */
+     * multiply them. It takes effect in the CUDA kernels, from sm_80 on. Without it, f32 inputs keep all
+     * their bits. */
     TWQ_GEMM_ALLOW_TF32 = 1 << 0,
-    /* Uses the matrix units only through `mma.sync` or KHR cooperative matrices. This rules out the kernels
-     * that are particular to Hopper or to NVIDIA's Vulkan driver. */
+    /* Uses the matrix units only through `mma.sync` on CUDA, and only through KHR cooperative matrices on
+     * Vulkan. This rules out the kernels that are particular to Hopper or to NVIDIA's Vulkan driver. */
     TWQ_GEMM_PORTABLE = 1 << 1,
     /* Uses only kernels that need no scratch memory, which may be slower. */
     TWQ_GEMM_NO_SCRATCH = 1 << 2,
@@ -98,7 +100,7 @@ typedef struct twq_gemm_desc {
     size_t struct_size; /* TWQ_DESC sets this. */
     /* The left factor, m x k. */
     twq_matrix a;
-    /* The right factor, k x n, of the same type as A. */
+    /* The right factor, k x n. It has A's type, unless it has `scales`. */
     twq_matrix b;
     /* The matrix that beta scales, m x n, of the output's type. If its range is left out, C is the output
      * itself. If beta is 0, C is never read, so it may hold NaN. */
@@ -112,7 +114,7 @@ typedef struct twq_gemm_desc {
     size_t batch_levels;
     /* A vector of n values, one for each column, that is added to every row. The default is no bias. */
     twq_range bias;
-    /* The type of the bias, which is that of the output (the default) or that of the sums. */
+    /* The type of the bias, which is that of A or that of the sums. The default is that of the output. */
     twq_type bias_type;
     /* The activation. The default is none. */
     twq_activation activation;
@@ -124,6 +126,30 @@ typedef struct twq_gemm_desc {
     const char *kernel;
     /* The command's name in messages and traces. The default is "gemm", or "grouped gemm". */
     const char *label;
+    /* The scales that make B a matrix of quantized weights. By default there are none. Since 0.2.
+     *
+     * With scales, A is f16 or bf16 and is not transposed. B is TWQ_TYPE_I8 or TWQ_TYPE_I4 and is transposed,
+     * so each stored row holds the weights of one output column. It starts at a multiple of 16 bytes.
+     *
+     * The scales are an array of A's type. The integer that lies i elements after B's first stands for
+     * `integer * scales[i / group_size]`, which a kernel may round to A's type. So a B with no gaps has
+     * n x (k / group_size) scales. */
+    twq_range scales;
+    /* The number of neighbouring weights that share a scale. It is a multiple of 32, and must divide k, the
+     * leading dimension of B and the batch strides of B. The default is k, which gives each row one scale.
+     * Since 0.2. */
+    uint64_t group_size;
+    /* A function of the program's own, which is applied to each element after the activation. The
+     * default is none. Since 0.2. */
+    twq_kernel *epilogue;
+    /* The epilogue's buffers, as in twq_launch_desc.bindings. None may overlap the output. Since 0.2. */
+    const twq_range *epilogue_bindings;
+    /* The length of `epilogue_bindings`. Since 0.2. */
+    size_t epilogue_binding_count;
+    /* The epilogue's push constants, as in twq_launch_desc.params. Since 0.2. */
+    const void *epilogue_params;
+    /* The size of `epilogue_params` in bytes. Since 0.2. */
+    size_t epilogue_params_size;
 } twq_gemm_desc;
 
 /* The arguments of twq_gemm as one value, for twq_gemm_grouped and twq_gemm_get_choice. */
@@ -182,12 +208,12 @@ typedef struct twq_gemm_choice {
 
 /* Enqueues a GEMM as one command, on a queue or on a graph's recorder.
  *
- * alpha and beta must be finite as f32. If alpha or k is 0, A and B are never read and the sums are 0. If m,
- * n or a batch's count is 0, the call is checked and does nothing.
+ * alpha and beta must be finite, and unless A is f64, finite as f32. If alpha or k is 0, A and B are never
+ * read and the sums are 0. If m, n or a batch's count is 0, the call is checked and does nothing.
  *
  * twinq estimates the time of each kernel that fits the problem and runs the best. Nothing is timed, so the
  * choice is always the same. The first use of a kernel on a device loads or compiles it, and the call may
- * allocate scratch memory: see twq_gemm_get_choice for both.
+ * allocate scratch memory: see twq_gemm_prepare and twq_gemm_get_choice.
  *
  * Where the driver reports spills, the estimate of a kernel that spills counts 3 times, and once more for
  * every 100 of twq_gemm_choice.spills. The call then also compiles the next kernels that could be better.
@@ -202,13 +228,14 @@ TWQ_API twq_status twq_gemm(twq_queue *queue, twq_shape shape, double alpha, dou
                             const twq_gemm_desc *desc);
 
 /* Enqueues `count` independent products as one command. Each has its own shape, matrices, bias, alpha and
- * beta, and follows the rules of twq_gemm. They must all agree in types, transposes, activation, units, flags
- * and forced kernel, and must have no batches. No output may overlap a matrix of another product. The label
- * of the first product names the command.
+ * beta, and follows the rules of twq_gemm. They must all agree in types, transposes, activation, epilogue,
+ * units, flags and forced kernel, and must have no batches. No output may overlap a matrix of another
+ * product. The label of the first product names the command.
  *
  * The products share a launch, so that many small ones can fill the device. They run one after another where
- * no kernel can do that: on a Vulkan device without TWQ_FEATURE_ADDRESSES, or if the forced kernel has no
- * grouped form. A tuning file's entries apply only to products that run one after another.
+ * no kernel can do that: on a Vulkan device without TWQ_FEATURE_ADDRESSES, with quantized weights or an
+ * epilogue of the program's own, or if the forced kernel has no grouped form. A tuning file's entries apply
+ * only to products that run one after another.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *problems, size_t count);
@@ -222,7 +249,7 @@ TWQ_API twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *pr
  * forced by name, or if no CUDA kernel fits. A desc that forces a kernel lists only that one, and an empty
  * output has the single choice "empty".
  *
- * The call loads or compiles the kernel that it describes, so it also serves to do that ahead of time. Where
+ * The call loads or compiles the kernels of the choice that it describes. Where
  * the driver reports spills, it also compiles what twq_gemm needs to find choice 0. The other choices follow
  * in the order of their estimates, whether they spill or not.
  *
@@ -231,6 +258,22 @@ TWQ_API twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *pr
  * Threads: safe. */
 TWQ_API twq_status twq_gemm_get_choice(twq_device *device, const twq_gemm_problem *problem, size_t index,
                                        twq_gemm_choice *choice, twq_occupancy *occupancy);
+
+/* Loads or compiles every kernel that twq_gemm can choose for a range of shapes, so that no later call or
+ * update of a graph has to. Since 0.2.
+ *
+ * The range holds each shape whose m, n and k lie from those of `least` to those of `problem`. It covers
+ * calls with any alpha and beta, whose desc differs from the problem's only in where the matrices lie, as
+ * long as those start at the same offsets from a multiple of 16 bytes. A leading dimension that is left at
+ * its default follows the shape. Load any tuning file first.
+ *
+ * For a range of up to 65,536 shapes, the call builds exactly the kernels that they need. For a larger range,
+ * it builds every kernel that fits some of them.
+ *
+ * Its errors are those of twq_gemm for `problem`, and TWQ_ERROR_INVALID if `least` is larger in a dimension.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_gemm_prepare(twq_device *device, const twq_gemm_problem *problem, twq_shape least);
 
 /* Changes the shape, alpha and beta of a twq_gemm in a sealed graph, and chooses its kernel afresh. `command`
  * is the GEMM's number: see twq_graph_info.command_count.

@@ -17,6 +17,7 @@ static const element_type element_types[ELEMENT_TYPE_COUNT] = {
     [TWQ_TYPE_BF16] = {"bf16", 2,     false,   TWQ_TYPE_F32},
     [TWQ_TYPE_F32]  = {"f32",  4,     false,   TWQ_TYPE_F32},
     [TWQ_TYPE_F64]  = {"f64",  8,     false,   TWQ_TYPE_F64},
+    [TWQ_TYPE_I4]   = {"i4",   0,     true,    TWQ_TYPE_I32},
 };
 /* clang-format on */
 

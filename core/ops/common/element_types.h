@@ -9,11 +9,11 @@
 #include <twinq.h>
 
 /* One more than the largest twq_type: the length of a table that is indexed by type. */
-enum { ELEMENT_TYPE_COUNT = TWQ_TYPE_F64 + 1 };
+enum { ELEMENT_TYPE_COUNT = TWQ_TYPE_I4 + 1 };
 
 typedef struct element_type {
     const char *name;
-    uint32_t bytes;
+    uint32_t bytes; /* 0 for a type of less than a byte */
     bool is_integer;
     twq_type sum_type; /* the type in which sums of these elements, or of their products, are accumulated */
 } element_type;

@@ -29,6 +29,13 @@ typedef struct plan_header {
     const kernel_set *set;  /* filled in by plan_list_add */
 } plan_header;
 
+/* Added to an estimate, this puts a plan behind all those of its set that are meant for the device. */
+#define PLAN_LAST_RESORT_MICROSECONDS 1e12
+
+static inline bool plan_is_last_resort(const plan_header *plan) {
+    return plan->microseconds >= PLAN_LAST_RESORT_MICROSECONDS;
+}
+
 typedef struct plan_list {
     const twq_device *device;
     size_t count;      /* of the plans kept; at most 1 in a list of the best */

@@ -2,15 +2,17 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/options.h"
 #include "ops/common/command.h"
 #include "ops/gemm/overlap.h"
+#include "ops/gemm/weights.h"
 
 #define KNOWN_FLAGS (TWQ_GEMM_ALLOW_TF32 | TWQ_GEMM_PORTABLE | TWQ_GEMM_NO_SCRATCH)
 
 /* The types that A and B may have. A kernel set runs those of them that its own tables list. */
-static const twq_type input_types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
+static const twq_type input_types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_F64, TWQ_TYPE_I8};
 
 static twq_status check_options(const twq_gemm_desc *desc) {
     TRY(options_check_flags("twq_gemm_desc", desc->flags, KNOWN_FLAGS));
@@ -42,11 +44,11 @@ static twq_status check_types(const twq_gemm_desc *desc, twq_type sum_type) {
     twq_type input = desc->a.type;
     twq_type out = desc->out.type;
     TRY(element_type_check("A", input, input_types, COUNT_OF(input_types)));
-    TRY(element_type_check("B", desc->b.type, &input, 1));
+    TRY(gemm_check_type_of_b(desc));
     TRY(element_type_check("the output", out, (twq_type[]){input, sum_type}, 2));
     TRY(element_type_check("C", desc->c.type ? desc->c.type : out, &out, 1));
     return element_type_check("the bias", desc->bias_type ? desc->bias_type : out,
-                              (twq_type[]){out, sum_type}, 2);
+                              (twq_type[]){input, sum_type}, 2);
 }
 
 static twq_status check_dimension(const char *name, uint64_t value) {
@@ -57,9 +59,11 @@ static twq_status check_dimension(const char *name, uint64_t value) {
     return TWQ_OK;
 }
 
-static twq_status check_factor(const char *name, double value) {
-    if (!(value >= -FLT_MAX && value <= FLT_MAX)) {
-        return FAIL(TWQ_ERROR_INVALID, "%s is %g, but must be a finite f32", name, value);
+static twq_status check_factor(const char *name, double value, twq_type sum_type) {
+    bool is_f64 = sum_type == TWQ_TYPE_F64;
+    if (!(fabs(value) <= (is_f64 ? DBL_MAX : FLT_MAX))) {
+        return FAIL(TWQ_ERROR_INVALID, "%s is %g, but must be a finite %s", name, value,
+                    is_f64 ? "f64" : "f32");
     }
     return TWQ_OK;
 }
@@ -104,10 +108,8 @@ static twq_status check_fit(const char *role, const uint64_t batches[GEMM_LEVELS
     return TWQ_OK;
 }
 
-/* Checks one of the caller's matrices and completes *matrix. That arrives with its strides set, and with its
- * rows and columns as they are in the product, before any transpose. */
-static twq_status check_matrix(const twq_device *device, const char *role, const twq_matrix *given,
-                               const uint64_t batches[GEMM_LEVELS], gemm_matrix *matrix) {
+twq_status gemm_check_matrix(const twq_device *device, const char *role, const twq_matrix *given,
+                             const uint64_t batches[GEMM_LEVELS], gemm_matrix *matrix) {
     if (given->range.buffer || given->range.size > 0) {
         TRY(range_check(device, given->range, role));
     }
@@ -159,14 +161,15 @@ static twq_status check_addends(const twq_device *device, const twq_gemm_desc *d
     if (desc->c.range.buffer || desc->c.range.size > 0) {
         twq_matrix c = desc->c;
         c.type = desc->out.type;
-        TRY(check_matrix(device, "C", &c, problem->beta != 0 ? problem->batches : no_batches, &problem->c));
+        TRY(gemm_check_matrix(device, "C", &c, problem->beta != 0 ? problem->batches : no_batches,
+                              &problem->c));
     } else {
         problem->c = problem->out;
         problem->c.range = problem->beta != 0 ? problem->out.range : (twq_range){0};
     }
     twq_matrix bias = {.range = desc->bias, .type = desc->bias_type ? desc->bias_type : desc->out.type};
-    return check_matrix(device, "the bias", &bias, bias.range.buffer ? problem->batches : no_batches,
-                        &problem->bias);
+    return gemm_check_matrix(device, "the bias", &bias, bias.range.buffer ? problem->batches : no_batches,
+                             &problem->bias);
 }
 
 /* With alpha 0, A and B must not be read, since a NaN in them would spread. That is a product with k = 0. */
@@ -174,7 +177,9 @@ static void drop_inputs(gemm_problem *problem) {
     gemm_matrix *a = &problem->a;
     gemm_matrix *b = &problem->b;
     problem->k = 0;
-    a->range = b->range = (twq_range){0};
+    a->range = b->range = problem->scales.range = (twq_range){0};
+    b->type = a->type;
+    b->element_bytes = a->element_bytes;
     *(a->transposed ? &a->rows : &a->columns) = 0;
     *(b->transposed ? &b->columns : &b->rows) = 0;
 }
@@ -190,16 +195,16 @@ twq_status gemm_check(const twq_device *device, const gemm_arguments *arguments,
     TRY(check_dimension("m", shape.m));
     TRY(check_dimension("n", shape.n));
     TRY(check_dimension("k", shape.k));
-    TRY(check_factor("alpha", alpha));
-    TRY(check_factor("beta", beta));
+    TRY(check_factor("alpha", alpha, input->sum_type));
+    TRY(check_factor("beta", beta, input->sum_type));
     *problem = (gemm_problem){
         .m = shape.m,
         .n = shape.n,
         .k = shape.k,
         .alpha = alpha,
         .beta = beta,
-        .exact =
-            input->is_integer && is_i32(alpha) && is_i32(beta) && desc->activation <= TWQ_ACTIVATION_RELU,
+        .exact = input->is_integer && is_i32(alpha) && is_i32(beta) &&
+                 desc->activation <= TWQ_ACTIVATION_RELU && !desc->epilogue,
         .a = {.rows = shape.m, .columns = shape.k},
         .b = {.rows = shape.k, .columns = shape.n},
         .c = {.rows = shape.m, .columns = shape.n},
@@ -211,15 +216,16 @@ twq_status gemm_check(const twq_device *device, const gemm_arguments *arguments,
         .flags = desc->flags,
     };
     read_batches(desc, problem);
-    TRY(check_matrix(device, "A", &desc->a, problem->batches, &problem->a));
-    TRY(check_matrix(device, "B", &desc->b, problem->batches, &problem->b));
-    TRY(check_matrix(device, "the output", &desc->out, problem->batches, &problem->out));
+    TRY(gemm_check_matrix(device, "A", &desc->a, problem->batches, &problem->a));
+    TRY(desc->b.type == desc->a.type ? gemm_check_matrix(device, "B", &desc->b, problem->batches, &problem->b)
+                                     : gemm_check_weights(device, desc, problem));
+    TRY(gemm_check_matrix(device, "the output", &desc->out, problem->batches, &problem->out));
     TRY(check_addends(device, desc, problem));
     if (gemm_adds_in_place(problem)) {
         problem->c.range = problem->out.range; /* C may have been given through another buffer */
     }
     TRY(gemm_check_overlap(problem));
-    if (alpha == 0) {
+    if (alpha == 0 || shape.k == 0) {
         drop_inputs(problem);
     }
     return TWQ_OK;
@@ -235,6 +241,9 @@ static const char *disagreement(const gemm_problem *first, const gemm_problem *o
     }
     if (first->activation != other->activation) {
         return "activation";
+    }
+    if (first->epilogue.function != other->epilogue.function) {
+        return "epilogue";
     }
     if (first->units != other->units) {
         return "units";
@@ -262,7 +271,7 @@ twq_status gemm_check_agreement(const gemm_problem *problems, size_t count) {
 }
 
 twq_status gemm_use_ranges(operation *work, const twq_gemm_desc *desc) {
-    const twq_range inputs[] = {desc->a.range, desc->b.range, desc->c.range, desc->bias};
+    const twq_range inputs[] = {desc->a.range, desc->b.range, desc->c.range, desc->bias, desc->scales};
     TRY(command_use_ranges(work, inputs, COUNT_OF(inputs), TWQ_ACCESS_READ));
     return command_use_ranges(work, &desc->out.range, 1, TWQ_ACCESS_READ_WRITE);
 }

@@ -15,6 +15,11 @@ typedef struct gemm_arguments {
 twq_status gemm_check(const twq_device *device, const gemm_arguments *arguments, const twq_gemm_desc *desc,
                       gemm_problem *problem);
 
+/* Checks one of the caller's matrices and completes *matrix. That arrives with its strides set, and with its
+ * rows and columns as they are in the product, before any transpose. */
+twq_status gemm_check_matrix(const twq_device *device, const char *role, const twq_matrix *given,
+                             const uint64_t batches[GEMM_LEVELS], gemm_matrix *matrix);
+
 /* Checks that the products of a group agree in everything that one kernel cannot vary. */
 twq_status gemm_check_agreement(const gemm_problem *problems, size_t count);
 

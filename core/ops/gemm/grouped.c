@@ -56,6 +56,16 @@ static void drop_empty_products(group_job *group) {
     group->count = kept;
 }
 
+/* A group's tables have no room for scales, or for the arguments of the program's epilogue. */
+static bool may_share_launch(const group_job *group) {
+    for (size_t index = 0; index < group->count; index++) {
+        if (gemm_is_quantized(&group->problems[index]) || group->problems[index].epilogue.function) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static twq_status write_together(operation *work, const void *job, twq_range scratch) {
     const group_job *group = job;
     const gemm_planner *planner = group->plan.common.set->gemm;
@@ -105,7 +115,9 @@ static twq_status lower(operation *work, const void *recipe, const void *argumen
     }
     twq_device *device = queue_device(work->queue);
     bool together = false;
-    TRY(gemm_choose_for_group(device, group.problems, group.count, group.forced, &group.plan, &together));
+    if (may_share_launch(&group)) {
+        TRY(gemm_choose_for_group(device, group.problems, group.count, group.forced, &group.plan, &together));
+    }
     if (!together) {
         return lower_one_by_one(work, &group);
     }

@@ -19,6 +19,11 @@ static gemm_matrix padded(gemm_matrix matrix, const uint64_t batches[GEMM_LEVELS
 gemm_matrix gemm_repacked_input(const gemm_problem *problem, const gemm_matrix *input, const gemm_plan *plan,
                                 const uint64_t batches[GEMM_LEVELS]) {
     gemm_matrix copy = *input;
+    if (input == &problem->b && gemm_is_quantized(problem)) {
+        copy.type = problem->a.type;
+        copy.element_bytes = problem->a.element_bytes;
+        copy.columns = problem->k;
+    }
     if (plan->repacks_along_k && !gemm_rows_run_along_k(problem, input)) {
         copy.transposed = !input->transposed;
         copy.rows = input->columns;
@@ -78,18 +83,21 @@ void gemm_make_pass(const gemm_problem *problem, const gemm_plan *plan, const ui
     for (int level = 0; level < GEMM_LEVELS; level++) {
         part->batches[level] = min_u64(plan->pass[level], problem->batches[level] - first[level]);
     }
-    gemm_matrix *matrices[] = {&part->a, &part->b, &part->c, &part->out, &part->bias};
+    gemm_matrix *matrices[] = {&part->a, &part->b, &part->c, &part->out, &part->bias, &part->scales};
     for (size_t index = 0; index < COUNT_OF(matrices); index++) {
         narrow(matrices[index], first, part->batches);
     }
     pass->source_a = part->a;
     pass->source_b = part->b;
+    pass->source_scales = part->scales;
+    part->epilogue.first_product = first[1] * problem->batches[0] + first[0];
 
     if (plan->repack_a) {
         move_to_scratch(part, &part->a, plan, &scratch);
     }
     if (plan->repack_b) {
         move_to_scratch(part, &part->b, plan, &scratch);
+        part->scales.range = (twq_range){0};
     }
     if (gemm_splits(plan)) {
         pass->partials = partial_sums(part, part->batches);

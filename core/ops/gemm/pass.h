@@ -17,6 +17,8 @@ struct gemm_pass {
     /* The pass's part of the batch. Its A and B are the repacked copies, where the plan makes those. */
     gemm_problem problem;
     gemm_matrix source_a, source_b; /* the caller's A and B, which repacking reads */
+    gemm_matrix
+        source_scales; /* the scales of a quantized source_b; once that is repacked, `problem` has none */
 
     /* If k is split: the partial sums of split 0. Those of split s start s * split_bytes further on, and the
      * range covers them all. */
@@ -25,7 +27,8 @@ struct gemm_pass {
 };
 
 /* The repacked copy of an input, which is &problem->a or &problem->b. It has padded rows, and no gaps between
- * its batches; an input that products share stays shared. Its range has a size, but no buffer yet. */
+ * its batches; an input that products share stays shared. Quantized weights are widened to the type of A. Its
+ * range has a size, but no buffer yet. */
 gemm_matrix gemm_repacked_input(const gemm_problem *problem, const gemm_matrix *input, const gemm_plan *plan,
                                 const uint64_t batches[GEMM_LEVELS]);
 
@@ -46,7 +49,7 @@ static inline uint64_t gemm_pass_count(const gemm_problem *problem, const gemm_p
     return divide_up(problem->batches[0], plan->pass[0]) * divide_up(problem->batches[1], plan->pass[1]);
 }
 
-/* Describes the launches of a plan's first pass, and builds the kernel that multiplies. */
+/* Describes the launches of a plan's first pass, and builds all their kernels. */
 twq_status gemm_describe(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                          gemm_launches *launches);
 

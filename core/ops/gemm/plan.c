@@ -44,7 +44,7 @@ static bool pass_fits(plan_list *plans, const gemm_problem *problem, gemm_plan *
 /* Starts with the whole batch as one pass, and halves it, outer level first, until it fits. */
 static bool fit_pass(plan_list *plans, const gemm_problem *problem, gemm_plan *plan) {
     plan->pass[0] = problem->batches[0];
-    plan->pass[1] = problem->batches[1];
+    plan->pass[1] = plan->one_level ? 1 : problem->batches[1];
     while (!pass_fits(plans, problem, plan)) {
         int level = plan->pass[1] > 1 ? 1 : 0;
         if (plan->pass[level] == 1) {

@@ -30,6 +30,7 @@ typedef struct gemm_plan {
     uint32_t split_k;        /* the number of parts that k is cut into; 1 if it is not split */
     uint64_t max_products;   /* the most products that one pass can take; 0 for no limit */
     uint64_t max_span;       /* the most bytes of one matrix that a pass can reach; 0 for no limit */
+    bool one_level;          /* a pass can take only one index of the batch's outer level */
 
     /* What else gemm_offer fills in. */
     uint64_t split_depth;       /* each split but the last covers this much of k, a multiple of tile.k */
@@ -48,11 +49,12 @@ typedef struct gemm_launches {
 
 typedef struct gemm_planner {
     /* Calls gemm_offer with each plan for a problem that is not empty. For every alignment, and for k = 0
-     * too, the plans include one on the ordinary cores that needs no scratch memory. If the matrix units take
-     * the type, they also include a portable one on those that needs none. */
+     * too, the plans include one on the ordinary cores that needs no scratch memory, unless B is
+     * quantized and has no address. If the matrix units take the type, they also include a portable one on
+     * those that needs none. */
     void (*list)(plan_list *plans, const gemm_problem *problem);
 
-    /* Describes the launches of a pass, and builds the kernel that multiplies. */
+    /* Describes the launches of a pass, and builds all their kernels. */
     twq_status (*describe)(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
                            gemm_launches *launches);
 
@@ -62,7 +64,8 @@ typedef struct gemm_planner {
     twq_status (*sum)(operation *work, const gemm_pass *pass, const gemm_plan *plan);
 
     /* Calls gemm_offer_for_group with each plan that multiplies all the products of a group together. No
-     * product is empty or batched. If it offers none, the products run one after another. */
+     * product is empty, batched or quantized, or has an epilogue of the program's. If it offers none, the
+     * products run one after another. */
     void (*list_group)(plan_list *plans, const gemm_problem *problems, size_t count);
 
     /* Adds the launches of such a plan. `scratch` has the bytes that the plan asked for. */

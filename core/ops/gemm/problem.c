@@ -3,7 +3,7 @@
 #include <string.h>
 
 const char *gemm_operand_name(gemm_operand operand) {
-    static const char *const names[] = {"A", "B", "C", "the bias", "the output"};
+    static const char *const names[] = {"A", "B", "C", "the bias", "the scales", "the output"};
     return names[operand];
 }
 
@@ -28,9 +28,14 @@ uint64_t gemm_span(const gemm_matrix *matrix, const uint64_t batches[GEMM_LEVELS
     return (last_batch + (matrix->rows - 1) * matrix->leading + matrix->columns) * matrix->element_bytes;
 }
 
-uint32_t gemm_factor_bits(const gemm_problem *problem, double factor) {
+uint64_t gemm_factor_bits(const gemm_problem *problem, double factor) {
     if (problem->exact) {
         return (uint32_t)(int32_t)factor;
+    }
+    if (problem->sum_type == TWQ_TYPE_F64) {
+        uint64_t bits;
+        memcpy(&bits, &factor, sizeof bits);
+        return bits;
     }
     float single = (float)factor;
     uint32_t bits;
@@ -48,5 +53,6 @@ gemm_problem gemm_without_epilogue(const gemm_problem *problem, double beta) {
     }
     plain.bias.range = (twq_range){0};
     plain.activation = TWQ_ACTIVATION_NONE;
+    plain.epilogue = (gemm_epilogue){0};
     return plain;
 }

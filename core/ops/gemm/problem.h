@@ -12,9 +12,11 @@ enum {
     GEMM_LEVELS = 2, /* of a batch: inner and outer */
     GEMM_MAX_DIMENSION = INT32_MAX,
     GEMM_VECTOR_BYTES = 16, /* the widest load; the fast kernels need their inputs' rows aligned to it */
+    GEMM_LEAST_GROUP = 32,  /* a group of quantized weights is a multiple of this */
 };
 
-/* A matrix as it is stored, with all its batches. */
+/* A matrix as it is stored, with all its batches. In a matrix of i4, an "element" below is a byte that holds
+ * two weights, so its columns, leading dimension and strides are half of the caller's. */
 typedef struct gemm_matrix {
     /* From its first element to the end of its last. All zero if the GEMM touches nothing of the matrix. */
     twq_range range;
@@ -27,19 +29,33 @@ typedef struct gemm_matrix {
     uint64_t strides[GEMM_LEVELS];
 } gemm_matrix;
 
-/* out = activation(alpha * A * B + beta * C + bias) */
+/* The program's own epilogue, with its arguments. */
+typedef struct gemm_epilogue {
+    twq_kernel *function;      /* NULL if there is none */
+    const twq_range *bindings; /* one for each of the function's slots */
+    const void *params;
+    uint64_t first_product; /* the number that the function sees for the problem's first product */
+} gemm_epilogue;
+
+/* out = epilogue(activation(alpha * A * B + beta * C + bias)) */
 typedef struct gemm_problem {
     uint64_t m, n, k;              /* at most GEMM_MAX_DIMENSION; k is set to 0 if alpha is 0 */
     uint64_t batches[GEMM_LEVELS]; /* 1 for a level that is not used */
     double alpha, beta;
-    /* True for integer inputs if alpha and beta are whole numbers within i32, and the activation is none or
-     * ReLU. The epilogue then uses i32 arithmetic that wraps, and saturates to the output's type. Otherwise
-     * it uses f32 and rounds to nearest even; an integer output saturates, and NaN gives 0. */
+    /* True for integer inputs if alpha and beta are whole numbers within i32, the activation is none or
+     * ReLU, and the program has no epilogue of its own. The epilogue then uses i32 arithmetic that wraps, and
+     * saturates to the output's type. Otherwise it uses f32, or f64 for f64 inputs, and rounds to nearest
+     * even; an integer output saturates, and NaN gives 0. */
     bool exact;
     gemm_matrix a, b;
     gemm_matrix c; /* has no range if beta is 0; may be `out` itself */
     gemm_matrix out;
     gemm_matrix bias; /* one row of n; has no range if there is no bias */
+    /* If B is quantized, each of its rows has a row here, with a scale for each `group_size` weights. It has
+     * no range otherwise. A is then not transposed, and B is transposed and aligned to GEMM_VECTOR_BYTES. */
+    gemm_matrix scales;
+    uint64_t group_size;
+    gemm_epilogue epilogue;
     twq_type sum_type;
     twq_activation activation;
     twq_units units;
@@ -52,6 +68,7 @@ typedef enum gemm_operand {
     GEMM_OPERAND_B,
     GEMM_OPERAND_C,
     GEMM_OPERAND_BIAS,
+    GEMM_OPERAND_SCALES,
     GEMM_OPERAND_OUT,
 } gemm_operand;
 
@@ -65,6 +82,8 @@ static inline const gemm_matrix *gemm_operand_matrix(const gemm_problem *problem
         return &problem->c;
     case GEMM_OPERAND_BIAS:
         return &problem->bias;
+    case GEMM_OPERAND_SCALES:
+        return &problem->scales;
     case GEMM_OPERAND_OUT:
         return &problem->out;
     }
@@ -82,6 +101,11 @@ static inline bool gemm_is_used(const gemm_matrix *matrix) {
 /* Whether the output has no elements, so that there is nothing to do. */
 static inline bool gemm_is_empty(const gemm_problem *problem) {
     return !gemm_is_used(&problem->out);
+}
+
+/* Whether B holds quantized weights. If k is 0 it does not, and has A's type. */
+static inline bool gemm_is_quantized(const gemm_problem *problem) {
+    return gemm_is_used(&problem->scales);
 }
 
 static inline uint64_t gemm_product_count(const gemm_problem *problem) {
@@ -105,8 +129,9 @@ uint32_t gemm_row_alignment(const gemm_matrix *matrix);
 /* The bytes from a matrix's first element to the end of its last, in a batch with these counts. */
 uint64_t gemm_span(const gemm_matrix *matrix, const uint64_t batches[GEMM_LEVELS]);
 
-/* Alpha or beta as kernels take it: the bits of an i32 if the problem is exact, and else of an f32. */
-uint32_t gemm_factor_bits(const gemm_problem *problem, double factor);
+/* Alpha or beta as kernels take it: the bits of an i32 if the problem is exact, of an f64 if the sums are
+ * f64, and else of an f32. */
+uint64_t gemm_factor_bits(const gemm_problem *problem, double factor);
 
 /* The problem without its epilogue: out = A * B + beta * C. */
 gemm_problem gemm_without_epilogue(const gemm_problem *problem, double beta);

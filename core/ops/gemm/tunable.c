@@ -19,7 +19,8 @@ static twq_matrix imaginary_input(twq_buffer *buffer, gemm_operand operand, cons
     uint64_t bit = operand == GEMM_OPERAND_A ? GEMM_KEY_TRANSPOSED_A : GEMM_KEY_TRANSPOSED_B;
     bool transposed = numbers[GEMM_KEY_LAYOUT] & bit;
     twq_type type = (twq_type)numbers[GEMM_KEY_TYPE];
-    uint64_t leading = round_up(transposed ? rows : columns, GEMM_VECTOR_BYTES / twq_type_size(type));
+    uint64_t leading =
+        round_up(transposed ? rows : columns, GEMM_VECTOR_BYTES / max_u64(twq_type_size(type), 1));
     *stride = (transposed ? columns : rows) * leading;
     return (twq_matrix){imaginary_range(buffer, operand, numbers[GEMM_KEY_ALIGNMENT]), type, transposed,
                         leading};
@@ -46,6 +47,11 @@ static twq_status check_entry(twq_device *device, const tuning_key *key, const c
     };
     if (numbers[GEMM_KEY_ADDENDS] & GEMM_KEY_ADDS_BIAS) {
         desc.bias = imaginary_range(&buffer, GEMM_OPERAND_BIAS, 0);
+    }
+    if (numbers[GEMM_KEY_WEIGHT_TYPE] != TWQ_TYPE_NONE) {
+        desc.b.range = imaginary_range(&buffer, GEMM_OPERAND_B, 0);
+        desc.b.type = (twq_type)numbers[GEMM_KEY_WEIGHT_TYPE];
+        desc.scales = imaginary_range(&buffer, GEMM_OPERAND_SCALES, 0);
     }
     gemm_arguments arguments = {shape, 1, numbers[GEMM_KEY_ADDENDS] & GEMM_KEY_ADDS_C ? 1 : 0};
     gemm_problem problem;

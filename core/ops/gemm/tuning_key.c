@@ -46,6 +46,7 @@ tuning_key gemm_key_of(const gemm_problem *problem) {
     numbers[GEMM_KEY_PRODUCTS] = gemm_product_count(problem);
     numbers[GEMM_KEY_TYPE] = problem->a.type;
     numbers[GEMM_KEY_OUT_TYPE] = problem->out.type;
+    numbers[GEMM_KEY_WEIGHT_TYPE] = gemm_is_quantized(problem) ? problem->b.type : TWQ_TYPE_NONE;
     numbers[GEMM_KEY_LAYOUT] = (problem->a.transposed ? GEMM_KEY_TRANSPOSED_A : 0) |
                                (problem->b.transposed ? GEMM_KEY_TRANSPOSED_B : 0);
     numbers[GEMM_KEY_ADDENDS] = (gemm_is_used(&problem->bias) ? GEMM_KEY_ADDS_BIAS : 0) |
@@ -82,6 +83,9 @@ void gemm_key_write(const tuning_key *key, text *out) {
     text_format(out, " %s %" PRIu64 "x%" PRIu64 "x%" PRIu64 " %s",
                 twq_type_name((twq_type)numbers[GEMM_KEY_TYPE]), numbers[GEMM_KEY_M], numbers[GEMM_KEY_N],
                 numbers[GEMM_KEY_K], layouts[numbers[GEMM_KEY_LAYOUT]]);
+    if (numbers[GEMM_KEY_WEIGHT_TYPE] != TWQ_TYPE_NONE) {
+        text_format(out, " weights %s", twq_type_name((twq_type)numbers[GEMM_KEY_WEIGHT_TYPE]));
+    }
     if (numbers[GEMM_KEY_PRODUCTS] > 1) {
         text_format(out, " batched %" PRIu64, numbers[GEMM_KEY_PRODUCTS]);
     }
@@ -183,10 +187,14 @@ static twq_status read_plain_option(const char *word, uint64_t *numbers) {
     return TWQ_OK;
 }
 
-/* The index of the number that "batched", "out" or "align" sets. GEMM_KEY_COUNT for any other word. */
+/* The index of the number that "weights", "batched", "out" or "align" sets. GEMM_KEY_COUNT for any other
+ * word. */
 static size_t index_set_by(const char *word) {
     if (ascii_equal(word, "batched")) {
         return GEMM_KEY_PRODUCTS;
+    }
+    if (ascii_equal(word, "weights")) {
+        return GEMM_KEY_WEIGHT_TYPE;
     }
     if (ascii_equal(word, "out")) {
         return GEMM_KEY_OUT_TYPE;
@@ -195,7 +203,7 @@ static size_t index_set_by(const char *word) {
 }
 
 static twq_status read_value(size_t index, const char *word, uint64_t *value) {
-    if (index == GEMM_KEY_OUT_TYPE) {
+    if (index == GEMM_KEY_OUT_TYPE || index == GEMM_KEY_WEIGHT_TYPE) {
         return read_type(word, value);
     }
     const char *end = read_number(word, index == GEMM_KEY_ALIGNMENT ? GEMM_VECTOR_BYTES : INT64_MAX, value);

@@ -1,6 +1,6 @@
 /* How a tuning file names a GEMM: as the numbers of a key, and as words such as
  *
- *     f16 4096x3072x768 nt batched 8 bias+gelu out f32 align 16 portable
+ *     f16 4096x3072x768 nt weights i4 batched 8 bias+gelu out f32 align 16 portable
  */
 #ifndef TWINQ_OPS_GEMM_TUNING_KEY_H
 #define TWINQ_OPS_GEMM_TUNING_KEY_H
@@ -16,8 +16,9 @@ enum {
     GEMM_KEY_PRODUCTS,
     GEMM_KEY_TYPE,
     GEMM_KEY_OUT_TYPE,
-    GEMM_KEY_LAYOUT,  /* GEMM_KEY_TRANSPOSED_* */
-    GEMM_KEY_ADDENDS, /* GEMM_KEY_ADDS_* */
+    GEMM_KEY_WEIGHT_TYPE, /* the type of a quantized B, or TWQ_TYPE_NONE */
+    GEMM_KEY_LAYOUT,      /* GEMM_KEY_TRANSPOSED_* */
+    GEMM_KEY_ADDENDS,     /* GEMM_KEY_ADDS_* */
     GEMM_KEY_ACTIVATION,
     GEMM_KEY_ALIGNMENT, /* the bytes to which the rows of both inputs are aligned, up to GEMM_VECTOR_BYTES */
     GEMM_KEY_UNITS,

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "runtime/device/device.h"
 
-enum { TUNING_KEY_NUMBERS = 12, TUNING_KERNEL_BYTES = 64 };
+enum { TUNING_KEY_NUMBERS = 13, TUNING_KERNEL_BYTES = 64 };
 
 typedef struct tunable tunable;
 
