@@ -41,7 +41,7 @@ Test(bench, bad_usage_is_named) {
         {"twinq bench gemm --shape 1x2x3x4", "MxNxK"},
         {"twinq bench gemm --shape 0x64x64", "--shape"},
         {"twinq bench gemm --shape 64x-1x64", "--shape"},
-        {"twinq bench gemm --type f64", "f16, bf16, f32 or i8"},
+        {"twinq bench gemm --type u8", "f16, bf16, f32, f64 or i8"},
         {"twinq bench gemm --layout nx", "nn, nt, tn or tt"},
         {"twinq bench copy --shape 8x8x8", "scenario gemm"},
         {"twinq bench copy --case nothing --device vulkan:0", "matches no case"},

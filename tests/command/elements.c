@@ -34,6 +34,11 @@ static void expect_every_value_and_tie(twq_type type, uint16_t infinity) {
 Test(elements, every_type_of_the_library_is_read_as_its_name_says) {
     for (twq_type type = TWQ_TYPE_U8; twq_type_name(type); type++) {
         const char *name = twq_type_name(type);
+        cr_expect_eq(elements_in_bytes(type, bytes_of_elements(type, 6)), 6, "%s", name);
+        cr_expect_eq(type_has_whole_bytes(type), type != TWQ_TYPE_I4, "%s", name);
+        if (type == TWQ_TYPE_I4) {
+            continue; /* only a GEMM's weights have this type, and tune_check reads those */
+        }
         bool is_unsigned = name[0] == 'u';
         cr_expect_eq(type_is_signed_integer(type), name[0] == 'i', "%s", name);
         cr_expect_eq(type_is_real(type), strchr(name, 'f') != NULL, "%s", name);

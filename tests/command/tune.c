@@ -42,7 +42,8 @@ Test(tune, winners_are_saved_kept_and_used) {
                                other, device);
     json_t *bench = succeeds_with_json(script);
     free(script);
-    cr_expect_str_eq(string_at(bench, "results.0.detail"), format_short("%s, tuned", other).text);
+    const char *kind = strncmp(other, "fma_", 4) == 0 ? "CUDA kernel" : "shader";
+    cr_expect_str_eq(string_at(bench, "results.0.detail"), format_short("%s (%s), tuned", other, kind).text);
     cr_expect(json_is_true(at(bench, "results.0.verified")));
 }
 
@@ -103,7 +104,7 @@ Test(tune, bad_usage_is_named) {
         {"twinq tune -o t", "--shape MxNxK"},
         {"twinq tune sort -o t", "only gemm"},
         {"twinq tune -o t --shape 8x8", "MxNxK"},
-        {"twinq tune -o t --shape 8x8x8 --type f64", "f16, bf16, f32 or i8"},
+        {"twinq tune -o t --shape 8x8x8 --type u8", "f16, bf16, f32, f64 or i8"},
         {"twinq tune -o t --shape 8x8x8 --epilogue gelu+bias", "such as bias+gelu"},
         {"twinq tune -o t --shape 8x8x8 --batch 0", "--batch"},
         {"twinq tune -o t --shape 8x8x8 --out-type i32", "not i32"},

@@ -17,9 +17,7 @@ static bool is_caught(fixture *f, const operands *set, mistake made) {
     twq_shape shape = right.shape;
     shape.k -= made == SHORT_SUM;
     OK(twq_gemm(f->queue, shape, right.alpha, made == NO_C ? 0 : right.beta, &run));
-    const operand *matrices = set->matrices;
-    gemm_inputs inputs = {&matrices[OPERAND_A].source, &matrices[OPERAND_B].source,
-                          &matrices[OPERAND_C].source, &matrices[OPERAND_BIAS].source};
+    gemm_inputs inputs = operands_inputs(set);
     char *fault = gemm_check_product(f->queue, &right, &inputs, 0, 1);
     bool caught = fault != NULL;
     free(fault);

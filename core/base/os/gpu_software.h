@@ -17,9 +17,11 @@
 /* The library that NVRTC loads when it first compiles. The format takes the major and the minor version. */
 #define NVRTC_BUILTINS_LIBRARY_FORMAT "libnvrtc-builtins.so.%d.%d"
 
-/* The benchmark's yardstick. The format takes the CUDA Toolkit's major version. */
+/* The benchmark's yardsticks. The formats take the CUDA Toolkit's major version. */
 #define CUBLAS_LIBRARY_FORMAT "libcublas.so.%d"
 #define CUBLAS_LIBRARY_OF_ANY_VERSION "libcublas.so"
+#define CUBLASLT_LIBRARY_FORMAT "libcublasLt.so.%d"
+#define CUBLASLT_LIBRARY_OF_ANY_VERSION "libcublasLt.so"
 
 /* These files exist if the system's kernel has a driver for an NVIDIA GPU, and for any other GPU. */
 #define NVIDIA_DEVICE_FILE "/dev/nvidiactl"

@@ -12,7 +12,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are stored a
 
 enum { SIGN_BIT_16 = 0x8000, DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023 };
 
-/* A new twq_type needs a row here. The columns are those of element_type. */
+/* A new twq_type of whole bytes needs a row here. The columns are those of element_type. */
 static const element_type TYPES[] = {
     [TWQ_TYPE_U8] = {ENCODING_UNSIGNED, "u1", 0, 0, TWQ_TYPE_NONE},
     [TWQ_TYPE_I8] = {ENCODING_SIGNED, "i1", 0, 0, TWQ_TYPE_I32},
@@ -25,8 +25,20 @@ static const element_type TYPES[] = {
     [TWQ_TYPE_F16] = {ENCODING_REAL16, "f2", 10, 15, TWQ_TYPE_F32},
     [TWQ_TYPE_BF16] = {ENCODING_REAL16, NULL, 7, 127, TWQ_TYPE_F32},
     [TWQ_TYPE_F32] = {ENCODING_FLOAT, "f4", 23, 127, TWQ_TYPE_F32},
-    [TWQ_TYPE_F64] = {ENCODING_DOUBLE, "f8", DOUBLE_FRACTION_BITS, DOUBLE_BIAS, TWQ_TYPE_NONE},
+    [TWQ_TYPE_F64] = {ENCODING_DOUBLE, "f8", DOUBLE_FRACTION_BITS, DOUBLE_BIAS, TWQ_TYPE_F64},
 };
+
+bool type_has_whole_bytes(twq_type type) {
+    return twq_type_size(type) > 0;
+}
+
+uint64_t bytes_of_elements(twq_type type, uint64_t count) {
+    return type == TWQ_TYPE_I4 ? (count + 1) / 2 : count * twq_type_size(type);
+}
+
+uint64_t elements_in_bytes(twq_type type, uint64_t bytes) {
+    return type == TWQ_TYPE_I4 ? 2 * bytes : bytes / twq_type_size(type);
+}
 
 const element_type *element_type_of(twq_type type) {
     if (type == TWQ_TYPE_NONE || type >= COUNT_OF(TYPES)) {

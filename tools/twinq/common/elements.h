@@ -23,6 +23,13 @@ typedef struct element_type {
     twq_type gemm_sum_type;
 } element_type;
 
+/* Returns false for TWQ_TYPE_I4, which only a GEMM's weights can be. */
+bool type_has_whole_bytes(twq_type type);
+
+/* These convert between elements and bytes. Unlike the functions below, they also take TWQ_TYPE_I4. */
+uint64_t bytes_of_elements(twq_type type, uint64_t count);
+uint64_t elements_in_bytes(twq_type type, uint64_t bytes);
+
 /* Looks a type up in the table. A type that is not there, TWQ_TYPE_NONE included, ends the command with an
  * error, so that its bytes are never misread as those of another type. */
 const element_type *element_type_of(twq_type type);

@@ -104,14 +104,19 @@ twq_type type_named(const char *name) {
 
 int parse_type(const char *what, const char *text, twq_type *type) {
     *type = type_named(text);
-    if (*type) {
+    if (type_has_whole_bytes(*type)) {
         return 0;
     }
-    char *names = NULL;
-    for (twq_type known = TWQ_TYPE_U8; twq_type_name(known); known++) {
-        append_text(&names, " %s%s", twq_type_name(known + 1) ? "" : "or ", twq_type_name(known));
+    char *names = format_text("%s", "");
+    twq_type last = TWQ_TYPE_U8;
+    for (twq_type known = last + 1; twq_type_name(known); known++) {
+        if (type_has_whole_bytes(known)) {
+            append_text(&names, " %s", twq_type_name(last));
+            last = known;
+        }
     }
-    complain("%s: \"%s\" is not a type: use%s", what, text, names);
+    complain("%s: \"%s\" is %s: use%s or %s", what, text, *type ? "only for a GEMM's weights" : "not a type",
+             names, twq_type_name(last));
     free(names);
     return EXIT_USAGE;
 }

@@ -19,7 +19,7 @@ int parse_bytes(const char *what, const char *text, uint64_t most, uint64_t *val
 /* Parses X[,Y[,Z]], where each is at least `least`. A dimension that is left out is 1. */
 int parse_size3(const char *what, const char *text, uint32_t least, twq_size3 *size);
 
-/* Parses a type's short name, such as "f16". */
+/* Parses a type's short name, such as "f16". It refuses i4, whose elements are not whole bytes. */
 int parse_type(const char *what, const char *text, twq_type *type);
 
 /* Parses a value that must fit the type, and stores it as one element. For an integer type, "true" and

@@ -12,15 +12,38 @@ enum {
     MAX_COPIES = 256,
 };
 
-data data_create(twq_type type, uint64_t seed) {
-    size_t period = BLOCK_BYTES / twq_type_size(type);
-    void *block = allocate(BLOCK_BYTES, 1);
+/* Returns an element of i4, of which a byte holds the first in its low bits. */
+static int nibble_at(const uint8_t *bytes, size_t index) {
+    int bits = bytes[index / 2] >> (index % 2 * 4) & 0xf;
+    return bits < 8 ? bits : bits - 16;
+}
+
+/* Takes over a block, and decodes its elements. */
+static data data_of_block(twq_type type, const void *block) {
+    size_t period = elements_in_bytes(type, BLOCK_BYTES);
     double *values = allocate(period, sizeof *values);
-    elements_randomize(type, block, period, seed);
     for (size_t i = 0; i < period; i++) {
-        values[i] = element_get(type, block, i);
+        values[i] = type == TWQ_TYPE_I4 ? nibble_at(block, i) : element_get(type, block, i);
     }
     return (data){type, period, block, values};
+}
+
+data data_create(twq_type type, uint64_t seed) {
+    twq_type stored = type == TWQ_TYPE_I4 ? TWQ_TYPE_U8 : type;
+    void *block = allocate(BLOCK_BYTES, 1);
+    elements_randomize(stored, block, elements_in_bytes(stored, BLOCK_BYTES), seed);
+    return data_of_block(type, block);
+}
+
+data data_create_scales(twq_type type, twq_type weights, uint64_t seed) {
+    double largest_weight = weights == TWQ_TYPE_I4 ? 8 : 128;
+    size_t count = elements_in_bytes(type, BLOCK_BYTES);
+    void *block = allocate(BLOCK_BYTES, 1);
+    elements_randomize(type, block, count, seed);
+    for (size_t i = 0; i < count; i++) {
+        element_set(type, block, i, element_get(type, block, i) / largest_weight);
+    }
+    return data_of_block(type, block);
 }
 
 twq_status data_repeat(const data *source, twq_queue *queue, twq_buffer *buffer) {

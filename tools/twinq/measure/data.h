@@ -16,6 +16,9 @@ typedef struct data {
  * with free. */
 data data_create(twq_type type, uint64_t seed);
 
+/* The same for the scales of quantized weights, which bring those to between -1 and 1. */
+data data_create_scales(twq_type type, twq_type weights, uint64_t seed);
+
 /* Fills a buffer on the queue's device with repeats of the block. */
 twq_status data_repeat(const data *source, twq_queue *queue, twq_buffer *buffer);
 

@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -26,7 +27,7 @@ typedef struct expectation {
 /* Returns an element's index in its buffer. The matrix has `rows` and `columns` before any transpose. */
 static uint64_t index_of(const twq_matrix *matrix, uint64_t rows, uint64_t columns, uint64_t row,
                          uint64_t column) {
-    uint64_t start = matrix->range.offset / twq_type_size(matrix->type);
+    uint64_t start = elements_in_bytes(matrix->type, matrix->range.offset);
     uint64_t dense = matrix->transposed ? rows : columns;
     uint64_t leading = matrix->leading_dimension ? matrix->leading_dimension : dense;
     return start + (matrix->transposed ? column * leading + row : row * leading + column);
@@ -54,8 +55,28 @@ static double rounding_of(twq_type type) {
     return ldexp(1, -element_type_of(type)->fraction_bits - 1);
 }
 
-/* The error in a sum comes from rounding in f32 and in the output's type. The second is allowed several times
- * over, because cuBLAS adds up the parts of a split-K in the output's type. */
+/* Returns the relative error that a few operations may have in the type of a product's sums. */
+static double arithmetic_error_of(const twq_gemm_desc *desc) {
+    return desc->a.type == TWQ_TYPE_F64 ? 0x1p-50 : 0x1p-21;
+}
+
+/* Returns the scale of B's element at row `k`, or 1 if B is not quantized. */
+static double scale_at(const twq_gemm_problem *product, const gemm_inputs *inputs, uint64_t k,
+                       uint64_t column) {
+    const twq_gemm_desc *desc = product->desc;
+    if (!desc->scales.buffer) {
+        return 1;
+    }
+    twq_shape shape = product->shape;
+    uint64_t weight =
+        index_of(&desc->b, shape.k, shape.n, k, column) - index_of(&desc->b, shape.k, shape.n, 0, 0);
+    uint64_t group_size = desc->group_size ? desc->group_size : shape.k;
+    return data_at(inputs->scales,
+                   elements_in_bytes(desc->a.type, desc->scales.offset) + weight / group_size);
+}
+
+/* The error in a sum comes from rounding in the sums' type and in the output's type. The second is allowed
+ * several times over, because cuBLAS adds up the parts of a split-K in the output's type. */
 static expectation expected_sum(const twq_gemm_problem *product, const gemm_inputs *inputs, uint64_t row,
                                 uint64_t column) {
     const twq_gemm_desc *desc = product->desc;
@@ -68,7 +89,7 @@ static expectation expected_sum(const twq_gemm_problem *product, const gemm_inpu
     double magnitudes = 0;
     double squares = 0;
     for (uint64_t k = 0; k < shape.k; k++) {
-        double term = next_value(&a) * next_value(&b);
+        double term = next_value(&a) * next_value(&b) * scale_at(product, inputs, k, column);
         sum += term;
         magnitudes += fabs(term);
         squares += term * term;
@@ -81,20 +102,28 @@ static expectation expected_sum(const twq_gemm_problem *product, const gemm_inpu
     double rounding = allows_tf32 ? 0x1p-10 : rounding_of(desc->out.type);
     /* Inputs that are narrower than their sums go to the matrix units, whose additions are less exact. */
     bool has_narrow_inputs = desc->a.type != element_type_of(desc->a.type)->gemm_sum_type;
-    double summing = has_narrow_inputs || allows_tf32 ? 0x1p-18 : 0x1p-21;
-    return (expectation){sum, 4 * rounding * (fabs(sum) + sqrt(squares)) + summing * magnitudes};
+    double summing = has_narrow_inputs || allows_tf32 ? 0x1p-18 : arithmetic_error_of(desc);
+    double tolerance = 4 * rounding * (fabs(sum) + sqrt(squares)) + summing * magnitudes;
+    if (desc->scales.buffer) {
+        /* A kernel may round each scaled weight to A's type. Many such errors add up like a random walk. */
+        tolerance += rounding_of(desc->a.type) * fmin(magnitudes, 4 * sqrt(squares));
+    }
+    return (expectation){sum, tolerance};
 }
 
-static expectation activate(twq_activation activation, expectation before) {
+static expectation activate(const twq_gemm_desc *desc, const gemm_inputs *inputs, expectation before) {
     double x = before.value;
     /* The slopes of GELU and SiLU are below 1.2, and a device approximates their exponential. */
-    double smooth_tolerance = 1.2 * before.tolerance + 2e-5 * fabs(x);
-    switch (activation) {
+    double approximation = desc->a.type == TWQ_TYPE_F64 ? 1e-13 : 2e-5;
+    double smooth_tolerance = 1.2 * before.tolerance + approximation * fabs(x);
+    /* The hardware's tanh is off by up to 2^-11, and GELU multiplies it by x / 2. */
+    double tanh_tolerance = inputs->allows_fast_tanh ? 0x1p-12 * fabs(x) : 0;
+    switch (desc->activation) {
     case TWQ_ACTIVATION_RELU:
         return (expectation){fmax(x, 0), before.tolerance};
     case TWQ_ACTIVATION_GELU:
         return (expectation){x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))),
-                             smooth_tolerance};
+                             smooth_tolerance + tanh_tolerance};
     case TWQ_ACTIVATION_SILU:
         return (expectation){x / (1 + exp(-x)), smooth_tolerance};
     default:
@@ -103,13 +132,14 @@ static expectation activate(twq_activation activation, expectation before) {
 }
 
 /* Finishes an integer element. `magnitude` is the sum of the sizes of the terms of its epilogue. */
-static expectation expected_integer(const twq_gemm_problem *product, double value, double magnitude) {
+static expectation expected_integer(const twq_gemm_problem *product, const gemm_inputs *inputs, double value,
+                                    double magnitude) {
     const twq_gemm_desc *desc = product->desc;
     bool is_exact = product->alpha == floor(product->alpha) && product->beta == floor(product->beta) &&
                     desc->activation <= TWQ_ACTIVATION_RELU;
     expectation result =
         is_exact ? (expectation){(int32_t)(int64_t)value, 0} : (expectation){value, 0x1p-21 * magnitude};
-    result = activate(desc->activation, result);
+    result = activate(desc, inputs, result);
     double limit = ldexp(1, (int)twq_type_size(desc->out.type) * CHAR_BIT - 1);
     return (expectation){fmax(-limit, fmin(limit - 1, result.value)),
                          result.tolerance + (is_exact ? 0 : 0.5)};
@@ -131,12 +161,12 @@ static expectation expected_element(const twq_gemm_problem *product, const gemm_
     double value = product->alpha * sum.value + c + bias;
     double addends = fabs(c) + fabs(bias);
     if (!type_is_real(desc->out.type)) {
-        return expected_integer(product, value, fabs(product->alpha * sum.value) + addends);
+        return expected_integer(product, inputs, value, fabs(product->alpha * sum.value) + addends);
     }
     const element_type *out = element_type_of(desc->out.type);
-    double tolerance =
-        fabs(product->alpha) * sum.tolerance + (rounding_of(desc->out.type) + 0x1p-21) * addends;
-    expectation result = activate(desc->activation, (expectation){value, tolerance});
+    double tolerance = fabs(product->alpha) * sum.tolerance +
+                       (rounding_of(desc->out.type) + arithmetic_error_of(desc)) * addends;
+    expectation result = activate(desc, inputs, (expectation){value, tolerance});
     /* Among the subnormals, rounding may be off by half the smallest one, however small the value is. */
     result.tolerance += ldexp(1, -out->exponent_bias - out->fraction_bits);
     return result;
@@ -153,8 +183,9 @@ static char *check_row(const twq_gemm_problem *product, const gemm_inputs *input
             random_bits(&random) % columns < samples) {
             expectation expected = expected_element(product, inputs, row, column);
             if (!(fabs(value - expected.value) <= expected.tolerance)) {
-                return format_text("element %" PRIu64 " is %.9g, but should be %.9g", row * columns + column,
-                                   value, expected.value);
+                int digits = product->desc->out.type == TWQ_TYPE_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+                return format_text("element %" PRIu64 " is %.*g, but should be %.*g", row * columns + column,
+                                   digits, value, digits, expected.value);
             }
         }
     }

@@ -5,9 +5,13 @@
 
 #include "measure/data.h"
 
-/* What the buffers of a product's inputs are filled with. `c` and `bias` are needed only if it has those. */
+#include <stdbool.h>
+
+/* What the buffers of a product's inputs are filled with. Only those that it has are needed. */
 typedef struct gemm_inputs {
-    const data *a, *b, *c, *bias;
+    const data *a, *b, *c, *bias, *scales;
+    /* Whether GELU may use the hardware's approximate tanh, as cuBLASLt does and twq_gemm must not. */
+    bool allows_fast_tanh;
 } gemm_inputs;
 
 /* Checks one product, whose C, if any, is apart from its output. Its desc's batches are ignored. It is number

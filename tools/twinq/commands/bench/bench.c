@@ -16,19 +16,13 @@
 #include <string.h>
 
 enum {
-    OPTION_QUICK = OPTION_FIRST_OWN,
+    OPTION_QUICK = OPTION_AFTER_GEMM_FLAGS,
     OPTION_LIST,
     OPTION_TRACE,
     OPTION_HTML,
     OPTION_BASELINE,
     OPTION_CASE,
     OPTION_TUNING,
-    OPTION_SHAPE,
-    OPTION_TYPE,
-    OPTION_LAYOUT,
-    OPTION_PORTABLE,
-    OPTION_ORDINARY,
-    OPTION_EVERY_KERNEL,
 };
 
 typedef struct scenario {
@@ -69,9 +63,12 @@ static const char HELP[] =
     "      --trace FILE        write every command with its GPU times, for Perfetto\n" SETUP_HELP "\n"
     "For the gemm scenario:\n"
     "      --shape MxNxK       this shape instead of the standard ones; repeatable\n"
-    "      --type TYPE         f16 (default), bf16, f32 or i8; repeatable\n"
+    "      --type TYPE         f16 (default), bf16, f32, f64 or i8; repeatable\n"
     "      --layout LAYOUT     nn, nt (the defaults), tn or tt: t transposes A or B; repeatable\n"
-    "      --portable          only mma.sync on CUDA, only the KHR extension on Vulkan\n"
+    "      --weights TYPE      B is quantized to i4 or i8, in the layout nt; repeatable\n"
+    "      --epilogue NAME     none (default), bias, accumulate (C), residual (both), relu, gelu, silu,\n"
+    "                          or a pair such as bias+gelu; repeatable\n"
+    "      --portable          only mma.sync on CUDA, only shaders with the KHR extension on Vulkan\n"
     "      --ordinary          only the ordinary cores\n"
     "      --every-kernel      also time each kernel that fits the problem\n";
 
@@ -109,40 +106,6 @@ static int choose_scenario(request *asked, const char *name) {
     return usage_error("\"%s\" is not a scenario; see twinq bench --list", name);
 }
 
-static int take_shape(bench_options *options, const char *text) {
-    twq_shape shape;
-    RETURN_IF_FAILED(parse_shape("--shape", text, &shape));
-    for (const twq_shape *known = options->shapes; known < options->shapes + options->shape_count; known++) {
-        if (known->m == shape.m && known->n == shape.n && known->k == shape.k) {
-            return 0;
-        }
-    }
-    APPEND(options->shapes, options->shape_count, shape);
-    return 0;
-}
-
-static int take_gemm_option(bench_options *options, int option, const char *value) {
-    switch (option) {
-    case OPTION_SHAPE:
-        return take_shape(options, value);
-    case OPTION_TYPE:
-        return parse_gemm_type("--type", value, &options->types);
-    case OPTION_LAYOUT:
-        return parse_layout("--layout", value, &options->layouts);
-    case OPTION_PORTABLE:
-        options->portable = true;
-        return 0;
-    case OPTION_ORDINARY:
-        options->ordinary = true;
-        return 0;
-    case OPTION_EVERY_KERNEL:
-        options->every_kernel = true;
-        return 0;
-    default:
-        return fail("bench does not handle its option %d", option);
-    }
-}
-
 static int take_option(void *state, int option, const char *value) {
     request *asked = state;
     switch (option) {
@@ -171,32 +134,8 @@ static int take_option(void *state, int option, const char *value) {
         return 0;
     default:
         asked->has_gemm_options = true;
-        return take_gemm_option(&asked->options, option, value);
+        return gemm_options_take(&asked->options.gemm, option, value);
     }
-}
-
-/* The document records these, because --baseline must know whether two runs asked for the same cases. */
-static json_t *describe_gemm_options(const bench_options *options) {
-    json_t *described = json_pack("{s:b, s:b, s:b}", "portable", options->portable, "ordinary",
-                                  options->ordinary, "every_kernel", options->every_kernel);
-    json_t *shapes = json_new_array(described, "shapes");
-    for (const twq_shape *shape = options->shapes; shape < options->shapes + options->shape_count; shape++) {
-        json_array_append_new(shapes, json_pack("[o, o, o]", json_unsigned(shape->m), json_unsigned(shape->n),
-                                                json_unsigned(shape->k)));
-    }
-    json_t *types = json_new_array(described, "types");
-    for (twq_type type = 0; options->types >> type; type++) {
-        if (options->types >> type & 1) {
-            json_array_append_new(types, json_string(twq_type_name(type)));
-        }
-    }
-    json_t *layouts = json_new_array(described, "layouts");
-    for (unsigned layout = 0; layout < LAYOUT_COUNT; layout++) {
-        if (options->layouts >> layout & 1) {
-            json_array_append_new(layouts, json_string(layout_name(layout)));
-        }
-    }
-    return described;
 }
 
 static int parse_request(setup *s, request *asked, int argc, char **argv) {
@@ -211,6 +150,8 @@ static int parse_request(setup *s, request *asked, int argc, char **argv) {
         {"shape", required_argument, NULL, OPTION_SHAPE},
         {"type", required_argument, NULL, OPTION_TYPE},
         {"layout", required_argument, NULL, OPTION_LAYOUT},
+        {"weights", required_argument, NULL, OPTION_WEIGHTS},
+        {"epilogue", required_argument, NULL, OPTION_EPILOGUE},
         {"portable", no_argument, NULL, OPTION_PORTABLE},
         {"ordinary", no_argument, NULL, OPTION_ORDINARY},
         {"every-kernel", no_argument, NULL, OPTION_EVERY_KERNEL},
@@ -227,8 +168,9 @@ static int parse_request(setup *s, request *asked, int argc, char **argv) {
     if (asked->has_gemm_options && !is_chosen(asked, "gemm")) {
         return usage_error("--shape, --type and the like are for the scenario gemm, which was not named");
     }
+    RETURN_IF_FAILED(gemm_options_check(&asked->options.gemm));
     results_begin(s->document, asked->options.quick);
-    json_object_set_new(s->document, "gemm_options", describe_gemm_options(&asked->options));
+    json_object_set_new(s->document, "gemm_options", gemm_options_describe(&asked->options.gemm));
     return 0;
 }
 
@@ -364,7 +306,7 @@ int bench_main(int argc, char **argv) {
         status = asked.lists ? list_scenarios(&s, &asked) : run_request(&s, &asked);
     }
     free((void *)asked.options.case_filters);
-    free(asked.options.shapes);
+    free(asked.options.gemm.shapes);
     json_decref(asked.baseline);
     return setup_close(&s, status);
 }

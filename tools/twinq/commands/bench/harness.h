@@ -19,7 +19,7 @@
 #ifndef TWINQ_COMMAND_BENCH_HARNESS_H
 #define TWINQ_COMMAND_BENCH_HARNESS_H
 
-#include "common/gemm_flags.h"
+#include "commands/bench/gemm/options.h"
 #include "common/json.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -50,14 +50,7 @@ typedef struct bench_options {
     const char **case_filters;
     size_t case_filter_count;
     const char *tuning_path; /* a tuning file for every device to load, or NULL */
-    /* The rest are the options of the gemm scenario. */
-    twq_shape *shapes;
-    size_t shape_count;
-    unsigned types;   /* a bit per twq_type */
-    unsigned layouts; /* a bit per layout */
-    bool portable;
-    bool ordinary;
-    bool every_kernel;
+    gemm_options gemm;
 } bench_options;
 
 typedef struct problem {

@@ -128,7 +128,7 @@ static int find_type(const char *path, header *h) {
     const char *code = h->type.text + (strspn(h->type.text, "<>|=") > 0);
     h->array.is_bool = strcmp(code, "b1") == 0;
     for (twq_type type = TWQ_TYPE_U8; twq_type_name(type); type++) {
-        const char *known = element_type_of(type)->numpy_code;
+        const char *known = type_has_whole_bytes(type) ? element_type_of(type)->numpy_code : NULL;
         if (known && strcmp(h->array.is_bool ? "u1" : code, known) == 0) {
             h->array.type = type;
             return 0;

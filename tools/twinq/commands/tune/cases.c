@@ -1,6 +1,5 @@
 #include "commands/tune/cases.h"
 
-#include "base/os/command/libc.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/gemm_flags.h"
@@ -15,32 +14,7 @@ enum {
     MAX_CASES = 10000,
     MAX_ALIGNMENT = 16,
     DEFAULT_LAYOUTS = 1 << 0 | 1 << TRANSPOSED_B,
-    /* An epilogue is numbered by its ADDS_* bits, plus ADDEND_SETS times its activation. */
-    ADDEND_SETS = 4,
-    EPILOGUE_COUNT = ADDEND_SETS * (TWQ_ACTIVATION_SILU + 1),
 };
-
-/* Returns a name such as "bias+gelu", or "none". */
-static short_text epilogue_name(unsigned epilogue) {
-    static const char *const addends[ADDEND_SETS] = {"", "bias", "accumulate", "residual"};
-    static const char *const activations[] = {"", "relu", "gelu", "silu"};
-    const char *first = addends[epilogue % ADDEND_SETS];
-    const char *second = activations[epilogue / ADDEND_SETS];
-    return format_short("%s%s%s", epilogue ? first : "none", first[0] && second[0] ? "+" : "", second);
-}
-
-static int take_epilogue(selection *chosen, const char *what, const char *text) {
-    for (unsigned epilogue = 0; epilogue < EPILOGUE_COUNT; epilogue++) {
-        if (strcasecmp(text, epilogue_name(epilogue).text) == 0) {
-            chosen->epilogues |= 1U << epilogue;
-            return 0;
-        }
-    }
-    return usage_error(
-        "%s: \"%s\" is not an epilogue: use none, bias, residual, accumulate, relu, gelu or silu, "
-        "or a pair such as bias+gelu",
-        what, text);
-}
 
 static int take_shape(selection *chosen, const char *what, const char *text) {
     twq_shape shape;
@@ -79,8 +53,10 @@ int selection_take(selection *chosen, int option, const char *what, const char *
         return parse_gemm_type(what, value, &chosen->types);
     case OPTION_LAYOUT:
         return parse_layout(what, value, &chosen->layouts);
+    case OPTION_WEIGHTS:
+        return parse_weights(what, value, &chosen->weights);
     case OPTION_EPILOGUE:
-        return take_epilogue(chosen, what, value);
+        return parse_epilogue(what, value, &chosen->epilogues);
     case OPTION_BATCH:
         return take_batch(chosen, what, value);
     case OPTION_OUT_TYPE:
@@ -110,11 +86,6 @@ void selection_free(selection *chosen) {
     free(chosen->batches);
 }
 
-/* Integer sums do not fit the inputs' type, so by default they are stored as they are. */
-static twq_type usual_out_type(twq_type type) {
-    return type_is_real(type) ? type : element_type_of(type)->gemm_sum_type;
-}
-
 static int add_case(case_list *cases, const tune_case *problem) {
     for (size_t i = 0; i < cases->count; i++) {
         if (memcmp(&cases->items[i], problem, sizeof *problem) == 0) {
@@ -132,6 +103,7 @@ static int add_case(case_list *cases, const tune_case *problem) {
 static int add_sizes(case_list *cases, const selection *chosen, tune_case problem) {
     for (size_t shape = 0; shape < chosen->shape_count; shape++) {
         problem.shape = chosen->shapes[shape];
+        problem.group_size = problem.weights ? (uint32_t)weights_group_size(problem.shape.k) : 0;
         for (size_t batch = 0; batch == 0 || batch < chosen->batch_count; batch++) {
             problem.products = chosen->batch_count ? chosen->batches[batch] : 1;
             RETURN_IF_FAILED(add_case(cases, &problem));
@@ -154,16 +126,19 @@ static int check_types(const tune_case *problem, const char *what) {
     return 0;
 }
 
-static int add_type(case_list *cases, const selection *chosen, twq_type type, const char *what) {
+static int add_type(case_list *cases, const selection *chosen, twq_type type, twq_type weights,
+                    const char *what) {
     tune_case problem = {
         .type = type,
+        .weights = weights,
         .out_type = chosen->out_type ? chosen->out_type : usual_out_type(type),
         .alignment = chosen->alignment,
         .units = chosen->units,
         .flags = type == TWQ_TYPE_F32 ? chosen->flags : chosen->flags & ~(uint32_t)TWQ_GEMM_ALLOW_TF32,
     };
     RETURN_IF_FAILED(check_types(&problem, what));
-    unsigned layouts = chosen->layouts ? chosen->layouts : DEFAULT_LAYOUTS;
+    unsigned usual_layouts = weights ? 1 << TRANSPOSED_B : DEFAULT_LAYOUTS;
+    unsigned layouts = chosen->layouts ? chosen->layouts : usual_layouts;
     unsigned epilogues = chosen->epilogues ? chosen->epilogues : 1;
     for (problem.layout = 0; problem.layout < LAYOUT_COUNT; problem.layout++) {
         for (unsigned epilogue = 0; epilogue < EPILOGUE_COUNT; epilogue++) {
@@ -179,9 +154,14 @@ static int add_type(case_list *cases, const selection *chosen, twq_type type, co
 
 int cases_add(case_list *cases, const selection *chosen, const char *what) {
     unsigned types = chosen->types ? chosen->types : 1U << TWQ_TYPE_F16;
+    unsigned weights = chosen->weights ? chosen->weights : 1U << TWQ_TYPE_NONE;
+    RETURN_IF_FAILED(
+        check_weights(what, weights, types, chosen->layouts, chosen->shapes, chosen->shape_count));
     for (twq_type type = 0; types >> type; type++) {
-        if (types >> type & 1) {
-            RETURN_IF_FAILED(add_type(cases, chosen, type, what));
+        for (twq_type of_b = 0; weights >> of_b; of_b++) {
+            if ((types >> type & 1) && (weights >> of_b & 1)) {
+                RETURN_IF_FAILED(add_type(cases, chosen, type, of_b, what));
+            }
         }
     }
     return 0;
@@ -191,6 +171,9 @@ char *case_name(const tune_case *problem) {
     char *name =
         format_text("%s %" PRIu64 "x%" PRIu64 "x%" PRIu64 " %s", twq_type_name(problem->type),
                     problem->shape.m, problem->shape.n, problem->shape.k, layout_name(problem->layout));
+    if (problem->weights) {
+        append_text(&name, " weights %s", twq_type_name(problem->weights));
+    }
     if (problem->products > 1) {
         append_text(&name, " batched %" PRIu64, problem->products);
     }

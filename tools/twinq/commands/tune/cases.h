@@ -2,6 +2,7 @@
 #ifndef TWINQ_COMMAND_TUNE_CASES_H
 #define TWINQ_COMMAND_TUNE_CASES_H
 
+#include "common/gemm_flags.h"
 #include "common/setup.h"
 
 /* The flags that describe problems. */
@@ -9,6 +10,7 @@ enum {
     OPTION_SHAPE = OPTION_FIRST_OWN,
     OPTION_TYPE,
     OPTION_LAYOUT,
+    OPTION_WEIGHTS,
     OPTION_EPILOGUE,
     OPTION_BATCH,
     OPTION_OUT_TYPE,
@@ -21,29 +23,29 @@ enum {
     OPTION_AFTER_CASE_FLAGS,
 };
 
-enum { ADDS_BIAS = 1, ADDS_C = 2 };
-
 /* One problem. It has no padding, so that two can be compared as bytes. */
 typedef struct tune_case {
     twq_shape shape;
     uint64_t products;
     twq_type type, out_type;
-    unsigned layout;  /* TRANSPOSED_* */
-    unsigned addends; /* ADDS_* */
+    twq_type weights;    /* the type of a quantized B, or TWQ_TYPE_NONE */
+    uint32_t group_size; /* of quantized weights, or 0 */
+    unsigned layout;     /* TRANSPOSED_* */
+    unsigned addends;    /* ADDS_* */
     twq_activation activation;
     uint32_t alignment; /* of the inputs' rows, in bytes; 0 if they have no gaps */
     twq_units units;
     uint32_t flags; /* TWQ_GEMM_* */
 } tune_case;
 
-/* Stands for a case for each combination of its shapes, types, layouts, epilogues and batch sizes. What is
- * zero or empty has its default. */
+/* Stands for a case for each combination of its shapes, types, layouts, weights, epilogues and batch sizes.
+ * What is zero or empty has its default. */
 typedef struct selection {
     twq_shape *shapes;
     size_t shape_count;
     uint64_t *batches;
     size_t batch_count;
-    unsigned types, layouts, epilogues; /* sets, with a bit for each member */
+    unsigned types, layouts, weights, epilogues; /* sets, with a bit for each member */
     twq_type out_type;
     uint32_t alignment;
     twq_units units;

@@ -5,7 +5,6 @@
 #include "common/gemm_flags.h"
 #include "common/text.h"
 #include "measure/clock.h"
-#include "measure/gemm_check.h"
 #include "measure/sampling.h"
 
 #include <math.h>
@@ -30,9 +29,9 @@ static char *fault_of(twq_status status) {
 /* With an `alignment`, the rows are padded, and the matrix starts so that they have just that alignment. */
 static operand lay_out(twq_type type, uint64_t rows, uint64_t columns, uint64_t products,
                        uint32_t alignment) {
-    size_t size = twq_type_size(type);
-    uint64_t leading = alignment ? round_up(columns, VECTOR_BYTES / size) : columns;
-    twq_range range = {.offset = alignment % VECTOR_BYTES, .size = products * rows * leading * size};
+    uint64_t leading = alignment ? round_up(columns, elements_in_bytes(type, VECTOR_BYTES)) : columns;
+    twq_range range = {.offset = alignment % VECTOR_BYTES,
+                       .size = bytes_of_elements(type, products * rows * leading)};
     return (operand){.first = {.range = range, .type = type, .leading_dimension = leading},
                      .stride = products > 1 ? rows * leading : 0,
                      .copy_bytes = round_up(range.offset + range.size, COPY_ALIGNMENT)};
@@ -45,12 +44,24 @@ static operand lay_out_input(const tune_case *problem, uint64_t rows, uint64_t c
     return input;
 }
 
+/* Quantized weights are always aligned, so the problem's alignment concerns only A. */
+static void lay_out_weights(const tune_case *problem, operand *weights, operand *scales) {
+    twq_shape shape = problem->shape;
+    *weights = lay_out(problem->weights, shape.n, shape.k, problem->products, 0);
+    weights->first.transposed = 1;
+    *scales = lay_out(problem->type, shape.n, shape.k / problem->group_size, problem->products, 0);
+}
+
 static void lay_out_all(operands *set) {
     const tune_case *problem = &set->problem;
     twq_shape shape = problem->shape;
     operand *matrices = set->matrices;
     matrices[OPERAND_A] = lay_out_input(problem, shape.m, shape.k, problem->layout & TRANSPOSED_A);
-    matrices[OPERAND_B] = lay_out_input(problem, shape.k, shape.n, problem->layout & TRANSPOSED_B);
+    if (problem->weights) {
+        lay_out_weights(problem, &matrices[OPERAND_B], &matrices[OPERAND_SCALES]);
+    } else {
+        matrices[OPERAND_B] = lay_out_input(problem, shape.k, shape.n, problem->layout & TRANSPOSED_B);
+    }
     matrices[OPERAND_OUT] = lay_out(problem->out_type, shape.m, shape.n, problem->products, 0);
     if (problem->addends & ADDS_C) {
         matrices[OPERAND_C] = matrices[OPERAND_OUT];
@@ -79,7 +90,9 @@ static twq_status create_buffer(operands *set, twq_device *device, size_t index)
     if (status != TWQ_OK || index == OPERAND_OUT) {
         return status;
     }
-    matrix->source = data_create(matrix->first.type, index + 1);
+    twq_type type = matrix->first.type;
+    matrix->source = index == OPERAND_SCALES ? data_create_scales(type, set->problem.weights, index + 1)
+                                             : data_create(type, index + 1);
     return data_repeat(&matrix->source, set->queue, *buffer);
 }
 
@@ -112,7 +125,7 @@ void operands_close(operands *set) {
 /* The matrix in one copy, from one product of the batch on. */
 static twq_matrix matrix_at(const operand *matrix, size_t copy, uint64_t product) {
     twq_matrix placed = matrix->first;
-    uint64_t skipped = product * matrix->stride * twq_type_size(placed.type);
+    uint64_t skipped = bytes_of_elements(placed.type, product * matrix->stride);
     placed.range.offset += copy * matrix->copy_bytes + skipped;
     placed.range.size -= skipped;
     return placed;
@@ -134,6 +147,8 @@ static twq_gemm_problem problem_at(const operands *set, const char *kernel, size
         .units = problem->units,
         .flags = problem->flags,
         .kernel = kernel,
+        .scales = matrix_at(&set->matrices[OPERAND_SCALES], copy, product).range,
+        .group_size = problem->group_size,
     };
     /* Without a scale an i8 output would saturate, and hide a wrong sum. */
     double alpha =
@@ -145,6 +160,15 @@ twq_gemm_problem operands_problem(const operands *set, const char *kernel, twq_g
     return problem_at(set, kernel, 0, 0, desc);
 }
 
+gemm_inputs operands_inputs(const operands *set) {
+    const operand *matrices = set->matrices;
+    return (gemm_inputs){.a = &matrices[OPERAND_A].source,
+                         .b = &matrices[OPERAND_B].source,
+                         .c = &matrices[OPERAND_C].source,
+                         .bias = &matrices[OPERAND_BIAS].source,
+                         .scales = &matrices[OPERAND_SCALES].source};
+}
+
 static twq_status enqueue(const operands *set, const char *kernel, size_t copy) {
     twq_gemm_desc desc;
     twq_gemm_problem problem = problem_at(set, kernel, copy, 0, &desc);
@@ -153,9 +177,7 @@ static twq_status enqueue(const operands *set, const char *kernel, size_t copy) 
 
 /* Checks evenly spaced products of the batch, including the first and the last. */
 static char *check_output(const operands *set) {
-    const operand *matrices = set->matrices;
-    gemm_inputs inputs = {&matrices[OPERAND_A].source, &matrices[OPERAND_B].source,
-                          &matrices[OPERAND_C].source, &matrices[OPERAND_BIAS].source};
+    gemm_inputs inputs = operands_inputs(set);
     uint64_t products = set->problem.products;
     size_t count = min_u64(products, MAX_CHECKED_PRODUCTS);
     char *fault = NULL;

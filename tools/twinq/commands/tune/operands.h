@@ -3,9 +3,9 @@
 #define TWINQ_COMMAND_TUNE_OPERANDS_H
 
 #include "commands/tune/cases.h"
-#include "measure/data.h"
+#include "measure/gemm_check.h"
 
-enum { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_BIAS, OPERAND_OUT, OPERAND_COUNT };
+enum { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_BIAS, OPERAND_SCALES, OPERAND_OUT, OPERAND_COUNT };
 
 /* One matrix, with all the products of its batch. Its buffer holds one such after another, for each copy. */
 typedef struct operand {
@@ -34,6 +34,9 @@ void operands_close(operands *set);
 
 /* Describes the case as the library takes it, in `desc` and the result. `kernel` may be NULL. */
 twq_gemm_problem operands_problem(const operands *set, const char *kernel, twq_gemm_desc *desc);
+
+/* Returns what the inputs are filled with, for the check of an output. */
+gemm_inputs operands_inputs(const operands *set);
 
 /* Runs the kernel once into a poisoned output, and checks the result. */
 char *operands_verify(operands *set, const char *kernel);

@@ -21,10 +21,11 @@ typedef struct keyword {
 } keyword;
 
 static const keyword KEYWORDS[] = {
-    {"batched", OPTION_BATCH, true},      {"out", OPTION_OUT_TYPE, true},
-    {"align", OPTION_ALIGN, true},        {"matrix", OPTION_MATRIX, false},
-    {"ordinary", OPTION_ORDINARY, false}, {"portable", OPTION_PORTABLE, false},
-    {"tf32", OPTION_TF32, false},         {"no-scratch", OPTION_NO_SCRATCH, false},
+    {"weights", OPTION_WEIGHTS, true},        {"batched", OPTION_BATCH, true},
+    {"out", OPTION_OUT_TYPE, true},           {"align", OPTION_ALIGN, true},
+    {"matrix", OPTION_MATRIX, false},         {"ordinary", OPTION_ORDINARY, false},
+    {"portable", OPTION_PORTABLE, false},     {"tf32", OPTION_TF32, false},
+    {"no-scratch", OPTION_NO_SCRATCH, false},
 };
 
 /* The flag of which a word that is no keyword must be the value. */
@@ -59,6 +60,7 @@ static selection with_defaults(selection line, const selection *flags) {
     }
     line.types = line.types ? line.types : flags->types;
     line.layouts = line.layouts ? line.layouts : flags->layouts;
+    line.weights = line.weights ? line.weights : flags->weights;
     line.epilogues = line.epilogues ? line.epilogues : flags->epilogues;
     line.out_type = line.out_type ? line.out_type : flags->out_type;
     line.alignment = line.alignment ? line.alignment : flags->alignment;

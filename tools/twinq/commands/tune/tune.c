@@ -24,8 +24,9 @@ static const char HELP[] =
     "bias\n" SETUP_HELP "\n"
     "These are repeatable, and every combination is tuned:\n"
     "      --shape MxNxK       the dimensions\n"
-    "      --type TYPE         f16 (default), bf16, f32 or i8\n"
+    "      --type TYPE         f16 (default), bf16, f32, f64 or i8\n"
     "      --layout LAYOUT     nn, nt (the defaults), tn or tt: t transposes A or B\n"
+    "      --weights TYPE      B is quantized to i4 or i8, in the layout nt (default: none)\n"
     "      --batch COUNT       the products in a batch (default: 1)\n"
     "      --epilogue NAME     none (default), bias, accumulate (C), residual (both), relu, gelu, silu,\n"
     "                          or a pair such as bias+gelu\n"
@@ -45,6 +46,7 @@ static const struct option LONG_OPTIONS[] = {
     {"shape", required_argument, NULL, OPTION_SHAPE},
     {"type", required_argument, NULL, OPTION_TYPE},
     {"layout", required_argument, NULL, OPTION_LAYOUT},
+    {"weights", required_argument, NULL, OPTION_WEIGHTS},
     {"batch", required_argument, NULL, OPTION_BATCH},
     {"epilogue", required_argument, NULL, OPTION_EPILOGUE},
     {"out-type", required_argument, NULL, OPTION_OUT_TYPE},

@@ -1,21 +1,17 @@
 /* The gemm scenario times twq_gemm beside cuBLAS. The standard cases come in groups, and each group is
- * summarized by the geometric mean of its ratios to cuBLAS. */
-#include "commands/bench/requirements.h"
+ * summarized by the geometric mean of its ratios to cuBLAS. This file decides which cases run, and the folder
+ * gemm/ has the rest. */
+#include "commands/bench/gemm/groups.h"
+#include "commands/bench/gemm/tally.h"
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
-#include "commands/bench/yardsticks/cublas.h"
 #include "common/elements.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum {
-    F16 = 1 << TWQ_TYPE_F16,
-    BF16 = 1 << TWQ_TYPE_BF16,
-    F32 = 1 << TWQ_TYPE_F32,
-    NN = 1 << 0,
-    NT = 1 << TRANSPOSED_B,
-    MANY_PRODUCTS = 64,
+    MANY_PRODUCTS = 64, /* in a batched or a grouped case */
     LEAST_STANDARD_CUBE = 1024,
     GROUPED_LEAST = 100,
     GROUPED_MOST = 800,
@@ -23,48 +19,25 @@ enum {
     AFFORDABLE_CUBES = 64,
 };
 
-/* A group has a case for each combination of its shapes, types and layouts. */
-typedef struct group {
-    const char *name;
-    const twq_shape *shapes;
-    size_t shape_count;
-    unsigned types, layouts;
-    products_method method; /* a batched or grouped case has MANY_PRODUCTS products */
-    bool portable;
-    bool ordinary;
-    bool prefers_matrix_units; /* use them even where they are slower, as on a CPU */
-} group;
-
-static const twq_shape LARGE[] = {
-    {2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192}, {512, 14336, 4096}};
-static const twq_shape CUBE[] = {{4096, 4096, 4096}};
-static const twq_shape TYPICAL[] = {
-    {500, 500, 500}}; /* one product of a batch, or about the mean of a group */
-static const twq_shape UNALIGNED[] = {{4097, 4095, 4093}, {4100, 4100, 4100}};
-static const twq_shape SMALL[] = {
-    {500, 500, 500}, {1024, 1024, 1024}, {800, 400, 800}, {16, 14336, 4096}, {256, 256, 65536}};
-
-#define SHAPES(array) .shapes = (array), .shape_count = COUNT_OF(array)
-
-static const group STANDARD_GROUPS[] = {
-    {.name = "large", SHAPES(LARGE), .types = F16 | BF16, .layouts = NN | NT},
-    {.name = "portable path", SHAPES(CUBE), .types = F16, .layouts = NT, .portable = true},
-    {.name = "unaligned", SHAPES(UNALIGNED), .types = F16, .layouts = NT},
-    {.name = "small and skinny", SHAPES(SMALL), .types = F16, .layouts = NT},
-    {.name = "batched", SHAPES(TYPICAL), .types = F16, .layouts = NT, .method = PRODUCTS_BATCHED},
-    {.name = "grouped", SHAPES(TYPICAL), .types = F16, .layouts = NT, .method = PRODUCTS_GROUPED},
-    {.name = "fp32", SHAPES(CUBE), .types = F32, .layouts = NT},
-};
-
-/* What the cases so far have shown. */
-typedef struct tally {
+/* The state of the scenario on one device. */
+typedef struct progress {
     double most_operations; /* a case with more is skipped */
-    double *ratios;
-    size_t ratio_count;
-    double best_rate;
-    short_text best_case;
-    bool best_on_matrix_units;
-} tally;
+    json_t *names;          /* a set of the cases so far */
+    gemm_tally seen;
+    double *group_ratios; /* of the current group */
+    size_t group_ratio_count;
+} progress;
+
+/* One combination of a group's values. */
+typedef struct combination {
+    twq_type type, weights;
+    twq_shape shape;
+    unsigned layout, epilogue;
+} combination;
+
+static size_t product_count(const gemm_group *cases) {
+    return cases->method == PRODUCTS_ONE_BY_ONE ? 1 : MANY_PRODUCTS;
+}
 
 static const twq_shape *shapes_of_case(bench *b, twq_shape shape, products_method method, size_t count) {
     twq_shape *shapes = bench_allocate(b, count, sizeof *shapes);
@@ -79,212 +52,142 @@ static const twq_shape *shapes_of_case(bench *b, twq_shape shape, products_metho
     return shapes;
 }
 
-static const job *keep(bench *b, job work) {
-    job *kept = bench_allocate(b, 1, sizeof *kept);
-    *kept = work;
-    return kept;
-}
-
-static variant cublas_variant(bench *b, products *set, products_method method) {
-    variant yardstick = {
-        .name = "cublas", .queues = &b->cuda_queue, .amount = set->operations, .is_reference = true};
-    if (cublas_open(b)) {
-        products *operands = b->cuda_device == b->device ? set : products_create_for_yardstick(b, &set->desc);
-        yardstick.jobs = keep(b, cublas_job(b, operands, method));
-    }
-    yardstick.problem = bench_take_problem(b);
-    return yardstick;
-}
-
-/* The queue keeps its scratch memory from call to call, so only a larger need has to be allocated. */
-static void require_scratch(bench *b, uint64_t bytes) {
-    twq_queue_info queue = {.struct_size = sizeof queue};
-    bench_try(b, twq_queue_get_info(b->queues[0], &queue));
-    bench_require(b, (requirements){.free_bytes = bytes > queue.scratch_bytes ? bytes : 0});
-}
-
-/* `kernel` forces a choice by its name, or is NULL for the library's own choice. */
-static variant twinq_variant(bench *b, products *set, products_method method, const char *kernel,
-                             uint64_t scratch_bytes) {
-    require_scratch(b, scratch_bytes);
-    variant own = {.name = kernel ? kernel : "twinq",
-                   .jobs = keep(b, products_job(b, set, method, kernel)),
-                   .amount = set->operations,
-                   .ratio_to = "cublas"};
-    own.problem = bench_take_problem(b);
-    return own;
-}
-
-/* For a grouped case, cuBLAS is represented by the faster of its grouped call and a loop of single calls. */
-static void keep_better_yardstick(variant *grouped, const variant *loop) {
-    grouped->detail = "one grouped call";
-    if (was_measured(loop) && (!was_measured(grouped) || loop->seconds < grouped->seconds)) {
-        *grouped = *loop;
-        grouped->detail = "a loop";
-    }
-}
-
-static void note_result(bench *b, tally *seen, const variant *twinq, const variant *yardstick,
-                        twq_units units) {
-    if (was_measured(twinq) && was_measured(yardstick)) {
-        APPEND(seen->ratios, seen->ratio_count, yardstick->seconds / twinq->seconds);
-    }
-    /* The verdict names the fastest case on the matrix units, if there is one. */
-    bool on_matrix_units = units == TWQ_UNITS_MATRIX;
-    bool is_best = on_matrix_units == seen->best_on_matrix_units
-                       ? variant_value(twinq, UNIT_TFLOPS) > seen->best_rate
-                       : on_matrix_units;
-    if (was_measured(twinq) && units && is_best) {
-        seen->best_rate = variant_value(twinq, UNIT_TFLOPS);
-        seen->best_case = format_short("%s", b->case_name);
-        seen->best_on_matrix_units = on_matrix_units;
-    }
-}
-
-static void measure_case(bench *b, tally *seen, const products_desc *desc, products_method method) {
-    products *set = products_create(b, desc);
-    bool is_grouped = method == PRODUCTS_GROUPED;
-    twq_gemm_choice choice = {0};
-    if (!is_grouped) {
-        products_get_choice(b, set, method, 0, &choice, NULL);
-    }
-    if (!bench_is_ok(b)) {
-        bench_report_problem(b, "twinq", bench_take_problem(b));
-        return;
-    }
-    size_t forced = b->options->every_kernel ? choice.choice_count : 0;
-    variant *variants = bench_allocate(b, forced + 3, sizeof *variants);
-    variants[0] = twinq_variant(b, set, method, NULL, choice.scratch_bytes);
-    const char *origin = choice.tuning == TWQ_TUNING_APPLIED ? ", tuned" : "";
-    variants[0].detail = is_grouped ? NULL : bench_text(b, "%s%s", choice.name, origin);
-    variants[1] = cublas_variant(b, set, method);
-    size_t count = 2;
-    twq_gemm_choice other;
-    for (size_t i = 0; i < forced && products_get_choice(b, set, method, i, &other, NULL); i++) {
-        variants[count++] =
-            twinq_variant(b, set, method, bench_text(b, "%s", other.name), other.scratch_bytes);
-    }
-    if (is_grouped) {
-        variants[count] = cublas_variant(b, set, PRODUCTS_ONE_BY_ONE);
-        bench_measure(b, variants, count + 1);
-        keep_better_yardstick(&variants[1], &variants[count]);
-    } else {
-        bench_measure(b, variants, count);
-    }
-    bench_report(b, variants, count, UNIT_TFLOPS);
-    note_result(b, seen, &variants[0], &variants[1], choice.units);
-}
-
-static twq_units units_for(const bench *b, const group *cases, twq_type type) {
+static twq_units units_for(const bench *b, const gemm_group *cases, const combination *one) {
     if (cases->ordinary) {
         return TWQ_UNITS_ORDINARY;
     }
-    for (size_t i = 0; i < b->info.matrix_shape_count && cases->prefers_matrix_units; i++) {
-        if (b->info.matrix_shapes[i].input_type == type && type != TWQ_TYPE_F32) {
+    bool may_demand = cases->prefers_matrix_units && one->type != TWQ_TYPE_F32 && one->type != TWQ_TYPE_F64 &&
+                      !one->weights;
+    for (size_t i = 0; i < b->info.matrix_shape_count && may_demand; i++) {
+        if (b->info.matrix_shapes[i].input_type == one->type) {
             return TWQ_UNITS_MATRIX;
         }
     }
     return TWQ_UNITS_ANY;
 }
 
-static void run_case(bench *b, tally *seen, const group *cases, twq_shape shape, twq_type type,
-                     unsigned layout) {
-    size_t count = cases->method == PRODUCTS_ONE_BY_ONE ? 1 : MANY_PRODUCTS;
+/* Returns a name such as "f16 4096x3072x768 nt bias+gelu". Release it with free. */
+static char *name_case(const gemm_group *cases, const combination *one) {
+    twq_shape shape = one->shape;
     short_text sizes = cases->method == PRODUCTS_GROUPED
                            ? format_short("%d-%d", GROUPED_LEAST, GROUPED_MOST)
                            : format_short("%" PRIu64 "x%" PRIu64 "x%" PRIu64, shape.m, shape.n, shape.k);
-    short_text many = count > 1 ? format_short(" %s %zu", cases->name, count) : format_short("%s", "");
-    if (!bench_case(b, "%s %s %s%s%s%s", twq_type_name(type), sizes.text, layout_name(layout), many.text,
-                    cases->portable ? " portable" : "", cases->ordinary ? " ordinary" : "")) {
+    char *name = format_text("%s %s %s", twq_type_name(one->type), sizes.text, layout_name(one->layout));
+    if (one->weights) {
+        append_text(&name, " weights %s", twq_type_name(one->weights));
+    }
+    if (product_count(cases) > 1) {
+        append_text(&name, " %s %zu", cases->name, product_count(cases));
+    }
+    if (one->epilogue) {
+        append_text(&name, " %s", epilogue_name(one->epilogue).text);
+    }
+    append_text(&name, "%s%s", cases->portable ? " portable" : "", cases->ordinary ? " ordinary" : "");
+    return name;
+}
+
+/* Flags such as --type can make a case of one group the same as that of another. It then runs only in the
+ * first. Returns whether the case has begun. */
+static bool begin_case(bench *b, progress *run, const gemm_group *cases, const combination *one) {
+    char *name = name_case(cases, one);
+    bool has_begun = !json_object_get(run->names, name) && bench_case(b, "%s", name);
+    json_object_set_new(run->names, name, json_null());
+    free(name);
+    return has_begun;
+}
+
+static void run_case(bench *b, progress *run, const gemm_group *cases, const combination *one) {
+    if ((one->weights && !takes_weights(one->type, one->layout)) || !begin_case(b, run, cases, one)) {
         return;
     }
-    if (2 * (double)count * (double)shape.m * (double)shape.n * (double)shape.k > seen->most_operations) {
+    size_t count = product_count(cases);
+    double operations =
+        2 * (double)count * (double)one->shape.m * (double)one->shape.n * (double)one->shape.k;
+    if (operations * fmax(1, cases->slowness) > run->most_operations) {
         bench_skip(b, "too slow on this device to run unasked; name the shape with --shape");
         bench_report_problem(b, "twinq", bench_take_problem(b));
         return;
     }
-    products_desc desc = {.type = type,
-                          .layout = layout,
-                          .shapes = shapes_of_case(b, shape, cases->method, count),
+    products_desc desc = {.type = one->type,
+                          .layout = one->layout,
+                          .weights = one->weights,
+                          .addends = one->epilogue % ADDEND_SETS,
+                          .activation = one->epilogue / ADDEND_SETS,
+                          .shapes = shapes_of_case(b, one->shape, cases->method, count),
                           .count = count,
-                          .units = units_for(b, cases, type),
+                          .units = units_for(b, cases, one),
                           .flags = cases->portable ? TWQ_GEMM_PORTABLE : 0,
                           .rotates = true};
-    measure_case(b, seen, &desc, cases->method);
+    gemm_outcome outcome = gemm_measure_case(b, &desc, cases->method);
+    gemm_tally_add(b, &run->seen, &desc, &outcome);
+    if (outcome.ratio > 0) {
+        APPEND(run->group_ratios, run->group_ratio_count, outcome.ratio);
+    }
 }
 
-static void run_group(bench *b, tally *seen, group cases) {
-    const bench_options *options = b->options;
-    cases.types = options->types ? options->types : cases.types;
-    cases.layouts = options->layouts ? options->layouts : cases.layouts;
-    cases.portable = cases.portable || options->portable;
-    cases.ordinary = cases.ordinary || options->ordinary;
-    size_t first = seen->ratio_count;
-    for (twq_type type = 0; cases.types >> type; type++) {
-        for (size_t i = 0; i < cases.shape_count * LAYOUT_COUNT; i++) {
-            unsigned layout = i % LAYOUT_COUNT;
-            if ((cases.types >> type & 1) && (cases.layouts >> layout & 1)) {
-                run_case(b, seen, &cases, cases.shapes[i / LAYOUT_COUNT], type, layout);
+/* Runs the cases that have the type, the shape and the layout of `one`. */
+static void run_weights_and_epilogues(bench *b, progress *run, const gemm_group *cases, combination one) {
+    for (one.weights = TWQ_TYPE_NONE; cases->weights >> one.weights; one.weights++) {
+        for (one.epilogue = 0; cases->epilogues >> one.epilogue; one.epilogue++) {
+            if ((cases->weights >> one.weights & 1) && (cases->epilogues >> one.epilogue & 1)) {
+                run_case(b, run, cases, &one);
             }
         }
     }
-    if (cases.name && seen->ratio_count > first) {
-        bench_report_summary(b, cases.name, seen->ratios + first, seen->ratio_count - first);
-    }
 }
 
-/* With --portable or --type, the groups that differ from "large" only in that respect would repeat
- * one of its cases. */
-static bool repeats_large_case(const bench_options *options, const group *cases) {
-    bool same_path = !cases->portable || options->portable;
-    bool same_type = options->types || (cases->types & STANDARD_GROUPS[0].types);
-    return cases->shapes == CUBE && same_path && same_type;
+/* Returns the set that the flags ask for, or else the group's own. An empty one has just member 0. */
+static unsigned chosen_set(unsigned asked, unsigned own) {
+    unsigned set = asked ? asked : own;
+    return set ? set : 1;
 }
 
-static void run_fitted_groups(bench *b, tally *seen) {
-    uint64_t size = products_fitted_size(b);
-    twq_shape cube = twq_mnk(size, size, size);
-    seen->most_operations = AFFORDABLE_CUBES * 2 * pow((double)size, 3);
-    /* Most standard shapes are too much for a slow device, so it gets a cube of its own. */
-    if (b->options->quick || size < LEAST_STANDARD_CUBE) {
-        run_group(b, seen,
-                  (group){.shapes = &cube,
-                          .shape_count = 1,
-                          .types = F16 | F32,
-                          .layouts = NT,
-                          .prefers_matrix_units = true});
-    }
-    for (size_t i = 0; i < COUNT_OF(STANDARD_GROUPS) && !b->options->quick; i++) {
-        if (!repeats_large_case(b->options, &STANDARD_GROUPS[i])) {
-            run_group(b, seen, STANDARD_GROUPS[i]);
+static void run_group(bench *b, progress *run, gemm_group cases) {
+    const gemm_options *options = &b->options->gemm;
+    cases.types = chosen_set(options->types, cases.types);
+    cases.layouts = chosen_set(options->layouts, cases.layouts);
+    cases.weights = chosen_set(options->weights, cases.weights);
+    cases.epilogues = chosen_set(options->epilogues, cases.epilogues);
+    cases.portable = cases.portable || options->portable;
+    cases.ordinary = cases.ordinary || options->ordinary;
+    run->group_ratio_count = 0;
+    for (twq_type type = 0; cases.types >> type; type++) {
+        for (size_t i = 0; i < cases.shape_count * LAYOUT_COUNT; i++) {
+            combination one = {
+                .type = type, .shape = cases.shapes[i / LAYOUT_COUNT], .layout = i % LAYOUT_COUNT};
+            if ((cases.types >> type & 1) && (cases.layouts >> one.layout & 1)) {
+                run_weights_and_epilogues(b, run, &cases, one);
+            }
         }
     }
+    if (cases.name) {
+        bench_report_summary(b, cases.name, run->group_ratios, run->group_ratio_count);
+    }
 }
 
-static void give_verdict(bench *b, const tally *seen) {
-    double mean = bench_report_summary(b, "all cases", seen->ratios, seen->ratio_count);
-    short_text beside = isnan(mean) ? format_short("%s", "")
-                                    : format_short(", and averages %.2f times cuBLAS over %zu case%s", mean,
-                                                   seen->ratio_count, seen->ratio_count == 1 ? "" : "s");
-    if (seen->best_rate > 0) {
-        bench_verdict(b, "twq_gemm reaches %s TFLOP/s at %s, through %s%s.",
-                      number_text(seen->best_rate).text, seen->best_case.text,
-                      seen->best_on_matrix_units ? "matrix instructions" : "ordinary arithmetic",
-                      beside.text);
+static void run_fitted_groups(bench *b, progress *run) {
+    uint64_t size = products_fitted_size(b);
+    twq_shape cube = twq_mnk(size, size, size);
+    run->most_operations = AFFORDABLE_CUBES * 2 * pow((double)size, 3);
+    /* Most standard shapes are too much for a slow device, so it gets a cube of its own. */
+    if (b->options->quick || size < LEAST_STANDARD_CUBE) {
+        run_group(b, run, gemm_group_of_fitted_cube(&cube));
+    }
+    for (size_t i = 0; i < GEMM_STANDARD_GROUP_COUNT && !b->options->quick; i++) {
+        run_group(b, run, GEMM_STANDARD_GROUPS[i]);
     }
 }
 
 void scenario_gemm(bench *b) {
-    tally seen = {.most_operations = INFINITY};
-    if (b->options->shape_count) {
-        run_group(b, &seen,
-                  (group){.shapes = b->options->shapes,
-                          .shape_count = b->options->shape_count,
-                          .types = F16,
-                          .layouts = NN | NT});
+    const gemm_options *options = &b->options->gemm;
+    progress run = {.most_operations = INFINITY, .names = json_object()};
+    if (options->shape_count) {
+        run_group(b, &run, gemm_group_of_shapes(options->shapes, options->shape_count));
     } else {
-        run_fitted_groups(b, &seen);
+        run_fitted_groups(b, &run);
     }
-    give_verdict(b, &seen);
-    free(seen.ratios);
+    gemm_tally_report(b, &run.seen);
+    free(run.seen.ratios);
+    free(run.group_ratios);
+    json_decref(run.names);
 }

@@ -5,11 +5,14 @@
 
 enum { CHECKED_SEGMENTS = 32, SEGMENT_ELEMENTS = 2048 };
 
-data data_random(bench *b, twq_type type, uint64_t seed) {
-    data made = data_create(type, seed);
+data data_own(bench *b, data made) {
     bench_own(b, (void *)made.block, free);
     bench_own(b, (void *)made.values, free);
     return made;
+}
+
+data data_random(bench *b, twq_type type, uint64_t seed) {
+    return data_own(b, data_create(type, seed));
 }
 
 void data_fill(bench *b, const data *source, twq_queue *queue, twq_buffer *buffer) {

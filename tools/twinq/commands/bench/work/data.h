@@ -5,6 +5,9 @@
 #include "commands/bench/job.h"
 #include "measure/data.h"
 
+/* Makes the case own a block, and returns it. */
+data data_own(bench *b, data made);
+
 /* Makes a random block that the case owns. */
 data data_random(bench *b, twq_type type, uint64_t seed);
 

@@ -1,14 +1,18 @@
 /* A set of matrix products: their operands on one device, the jobs that compute them, and the
- * check of the results. */
+ * check of the results. operands.c creates a set, and products.c runs it. */
 #ifndef TWINQ_COMMAND_BENCH_WORK_PRODUCTS_H
 #define TWINQ_COMMAND_BENCH_WORK_PRODUCTS_H
 
 #include "commands/bench/work/data.h"
+#include "measure/gemm_check.h"
 #include "measure/predict.h"
 
 typedef struct products_desc {
-    twq_type type;   /* the type of the inputs, and by default of the outputs; i8 gives i32 */
-    unsigned layout; /* TRANSPOSED_* */
+    twq_type type;    /* the type of the inputs, and by default of the outputs; i8 gives i32 */
+    unsigned layout;  /* TRANSPOSED_* */
+    twq_type weights; /* the type of a quantized B, or TWQ_TYPE_NONE */
+    unsigned addends; /* ADDS_*; C is apart from the output, and beta is 1 */
+    twq_activation activation;
     const twq_shape *shapes;
     size_t count;
     twq_units units;
@@ -19,7 +23,7 @@ typedef struct products_desc {
 
 typedef struct products {
     products_desc desc;
-    data a, b;
+    gemm_inputs inputs;
     size_t copy_count;
     size_t last_copy;           /* the copy that a job used last */
     twq_gemm_problem *problems; /* desc.count for each copy */
@@ -52,6 +56,10 @@ void products_check(bench *b, const job *work, twq_queue *queue, const products 
 /* Describes a choice of kernel for the first product, or for the batch. Returns bench_is_ok. */
 bool products_get_choice(bench *b, const products *set, products_method method, size_t index,
                          twq_gemm_choice *choice, twq_occupancy *occupancy);
+
+/* Returns whether a choice is one of twinq's CUDA kernels, which some Vulkan devices run too, and not one of
+ * its shaders. */
+bool products_is_cuda_kernel(const twq_gemm_choice *choice);
 
 /* Describes the launch that multiplies the first product, for the prediction. */
 predict_job products_model(bench *b, const products *set);

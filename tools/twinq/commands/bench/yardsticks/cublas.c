@@ -2,25 +2,11 @@
 #include "commands/bench/yardsticks/cublas.h"
 
 #include "base/os/gpu_software.h"
-#include "commands/bench/yardsticks/cuda_driver.h"
+#include "commands/bench/yardsticks/blas.h"
 #include "commands/bench/yardsticks/library.h"
 #include "common/elements.h"
 
-enum { OLDEST_MAJOR = 12, VERSIONS_PER_MAJOR = 1000 };
-enum { WORKSPACE_MIB = 128 }; /* four times what NVIDIA advises for Hopper */
-
-/* Values of cublas_api.h and library_types.h. */
-enum {
-    STATUS_NOT_SUPPORTED = 15,
-    DATA_F32 = 0,
-    DATA_F16 = 2,
-    DATA_I8 = 3,
-    DATA_I32 = 10,
-    DATA_BF16 = 14,
-    COMPUTE_F32 = 68,
-    COMPUTE_I32 = 72,
-    ALGORITHM_DEFAULT = -1,
-};
+enum { ALGORITHM_DEFAULT = -1 }; /* from cublas_api.h */
 
 typedef struct cublas {
     void *library;
@@ -48,28 +34,13 @@ typedef struct arguments {
     products_method method;
     int input_type, output_type, compute_type;
     int *a_transposed, *b_transposed, *m, *n, *k, *lda, *ldb, *group_sizes;
-    param *alpha, *beta;
+    void *alpha, *beta;
     void **matrices;        /* for each copy: every A, then every B, then every C */
     void **device_matrices; /* the same in device memory */
 } arguments;
 
 static bool try_cublas(bench *b, const cublas *blas, int status) {
-    if (status == STATUS_NOT_SUPPORTED) {
-        bench_skip(b, "cuBLAS does not support this problem");
-    } else if (status) {
-        bench_fail(b, "cuBLAS gave %s", blas->status_name(status));
-    }
-    return bench_is_ok(b);
-}
-
-/* A cuBLAS of a newer major version than the driver's loads, but does not start, so the search begins at the
- * driver's version. */
-static void *load_library(const cuda_driver *driver) {
-    void *library = NULL;
-    for (int major = driver->version / VERSIONS_PER_MAJOR; major >= OLDEST_MAJOR && !library; major--) {
-        library = toolkit_open_library(format_short(CUBLAS_LIBRARY_FORMAT, major).text);
-    }
-    return library ? library : toolkit_open_library(CUBLAS_LIBRARY_OF_ANY_VERSION);
+    return blas_try(b, "cuBLAS", blas->status_name, status);
 }
 
 static void create_handle(bench *b, cublas *blas, void *stream) {
@@ -83,7 +54,7 @@ static void create_handle(bench *b, cublas *blas, void *stream) {
     library_find(b, blas->library, "cublasGetStatusName", (void *)&blas->status_name);
     library_find(b, blas->library, "cublasGemmEx", (void *)&blas->single);
     library_find(b, blas->library, "cublasGemmStridedBatchedEx", (void *)&blas->batched);
-    const twq_buffer_desc *workspace = TWQ_DESC(twq_buffer_desc, .size = WORKSPACE_MIB * MIB);
+    const twq_buffer_desc *workspace = TWQ_DESC(twq_buffer_desc, .size = BLAS_WORKSPACE_MIB * MIB);
     if (bench_is_ok(b)) {
         bench_try_allocation(b, twq_buffer_create(b->cuda_device, workspace, &blas->workspace));
     }
@@ -104,7 +75,7 @@ bool cublas_open(bench *b) {
     if (!driver || b->cublas) {
         return driver != NULL;
     }
-    void *library = load_library(driver);
+    void *library = blas_load(driver, false);
     if (!library) {
         bench_skip(b, "cuBLAS is not installed, or not on the library path");
         return false;
@@ -131,24 +102,6 @@ void cublas_close(cublas *blas) {
     free(blas);
 }
 
-static int data_type(bench *b, twq_type type) {
-    switch (type) {
-    case TWQ_TYPE_F16:
-        return DATA_F16;
-    case TWQ_TYPE_BF16:
-        return DATA_BF16;
-    case TWQ_TYPE_F32:
-        return DATA_F32;
-    case TWQ_TYPE_I8:
-        return DATA_I8;
-    case TWQ_TYPE_I32:
-        return DATA_I32;
-    default:
-        bench_fail(b, "the benchmark does not know cuBLAS's name for %s", twq_type_name(type));
-        return 0;
-    }
-}
-
 static void describe_sizes(bench *b, arguments *all) {
     size_t count = all->set->desc.count;
     int **arrays[] = {&all->a_transposed, &all->b_transposed, &all->m,          &all->n, &all->k,
@@ -156,8 +109,9 @@ static void describe_sizes(bench *b, arguments *all) {
     for (size_t i = 0; i < COUNT_OF(arrays); i++) {
         *arrays[i] = bench_allocate(b, count, sizeof(int));
     }
-    all->alpha = bench_allocate(b, count, sizeof(param));
-    all->beta = bench_allocate(b, count, sizeof(param));
+    twq_type sum_type = element_type_of(all->set->desc.type)->gemm_sum_type;
+    all->alpha = bench_allocate(b, count, twq_type_size(sum_type));
+    all->beta = bench_allocate(b, count, twq_type_size(sum_type));
     for (size_t i = 0; i < count; i++) {
         const twq_gemm_problem *product = &all->set->problems[i];
         all->a_transposed[i] = (int)product->desc->b.transposed;
@@ -168,7 +122,7 @@ static void describe_sizes(bench *b, arguments *all) {
         all->lda[i] = all->a_transposed[i] ? all->k[i] : all->m[i];
         all->ldb[i] = all->b_transposed[i] ? all->n[i] : all->k[i];
         all->group_sizes[i] = 1;
-        all->alpha[i] = all->compute_type == COMPUTE_I32 ? (param){.integer = 1} : (param){.real = 1};
+        element_set(sum_type, all->alpha, i, product->alpha);
     }
 }
 
@@ -254,9 +208,9 @@ job cublas_job(bench *b, products *set, products_method method) {
     arguments *all = bench_allocate(b, 1, sizeof *all);
     *all = (arguments){.set = set,
                        .method = method,
-                       .input_type = data_type(b, first->a.type),
-                       .output_type = data_type(b, first->out.type),
-                       .compute_type = type_is_real(first->a.type) ? COMPUTE_F32 : COMPUTE_I32};
+                       .input_type = blas_data_type(b, first->a.type),
+                       .output_type = blas_data_type(b, first->out.type),
+                       .compute_type = blas_compute_type(first->a.type)};
     if (bench_is_ok(b) && method == PRODUCTS_GROUPED) {
         library_find(b, b->cublas->library, "cublasGemmGroupedBatchedEx", (void *)&b->cublas->grouped);
     }

@@ -1,4 +1,4 @@
-/* cuBLAS, the yardstick for GEMM. */
+/* cuBLAS, the yardstick for a GEMM that has no epilogue. */
 #ifndef TWINQ_COMMAND_BENCH_YARDSTICKS_CUBLAS_H
 #define TWINQ_COMMAND_BENCH_YARDSTICKS_CUBLAS_H
 

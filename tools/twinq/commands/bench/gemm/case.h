@@ -1,0 +1,17 @@
+/* Measures one case of the gemm scenario: twq_gemm beside its yardstick. */
+#ifndef TWINQ_COMMAND_BENCH_GEMM_CASE_H
+#define TWINQ_COMMAND_BENCH_GEMM_CASE_H
+
+#include "commands/bench/work/products.h"
+
+/* What the library's own choice achieved. A figure is 0 if it was not measured. */
+typedef struct gemm_outcome {
+    double rate;            /* in TFLOP/s */
+    double ratio;           /* to cuBLAS */
+    twq_gemm_choice choice; /* all zeros for a grouped case, about which the library does not tell */
+} gemm_outcome;
+
+/* Measures and reports the current case. */
+gemm_outcome gemm_measure_case(bench *b, const products_desc *desc, products_method method);
+
+#endif
