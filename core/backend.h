@@ -273,10 +273,10 @@ typedef struct step {
         } copy;
 
         /* The range need not be aligned. The pattern repeats from the start of the buffer, not of the range:
-         * byte i of the buffer gets byte i % 4 of the little-endian pattern. */
+         * byte i of the buffer gets byte i % 8 of the little-endian pattern. */
         struct {
             backend_range range;
-            uint32_t pattern;
+            uint64_t pattern;
         } fill;
     };
 } step;

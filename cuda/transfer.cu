@@ -41,12 +41,13 @@ extern "C" __global__ void twinq_copy(uint64_t to, uint64_t from, uint64_t size)
     for_each_offset(to, size, (to - from) % WORD_BYTES == 0, copy_word, copy_byte);
 }
 
-/* The pattern is the low 32 bits of `pattern`. The byte at address a receives its byte number a % 4. */
+/* The byte at address a receives byte number a % 8 of the pattern. */
 extern "C" __global__ void twinq_fill(uint64_t to, uint64_t pattern, uint64_t size) {
-    const auto bits = static_cast<uint32_t>(pattern);
-    auto fill_word = [=](uint64_t i) { at<uint4>(to + i) = make_uint4(bits, bits, bits, bits); };
+    const auto low = static_cast<uint32_t>(pattern);
+    const auto high = static_cast<uint32_t>(pattern >> 32);
+    auto fill_word = [=](uint64_t i) { at<uint4>(to + i) = make_uint4(low, high, low, high); };
     auto fill_byte = [=](uint64_t i) {
-        at<uint8_t>(to + i) = static_cast<uint8_t>(bits >> ((to + i) % 4 * 8));
+        at<uint8_t>(to + i) = static_cast<uint8_t>(pattern >> ((to + i) % 8 * 8));
     };
     for_each_offset(to, size, true, fill_word, fill_byte);
 }

@@ -1,1 +1,2 @@
 twinq_embed_spirv(twinq_objects vulkan_copy_spirv copy.comp)
+twinq_embed_spirv(twinq_objects vulkan_fill_spirv fill.comp)

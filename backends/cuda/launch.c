@@ -47,10 +47,10 @@ static void prepare_transfer(const backend_kernel *kernel, backend_range to, uin
 }
 
 /* The step's pattern repeats from the start of its buffer, but the fill kernel repeats it from address 0. The
- * two differ if the buffer wraps a pointer that is not a multiple of 4, so this rotates the pattern. */
-static uint32_t pattern_by_address(const step *work) {
-    unsigned shift = work->fill.range.buffer->address % sizeof(uint32_t) * 8;
-    return (work->fill.pattern << shift) | (work->fill.pattern >> ((32 - shift) % 32));
+ * two differ if the buffer wraps a pointer that is not a multiple of 8, so this rotates the pattern. */
+static uint64_t pattern_by_address(const step *work) {
+    unsigned shift = work->fill.range.buffer->address % sizeof(uint64_t) * 8;
+    return (work->fill.pattern << shift) | (work->fill.pattern >> ((64 - shift) % 64));
 }
 
 void cuda_prepare_launch(const step *work, cuda_launch *launch) {

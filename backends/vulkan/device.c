@@ -196,6 +196,9 @@ void vulkan_device_destroy(backend_device *device) {
     if (device->copy_kernel) {
         vulkan_kernel_destroy(device->copy_kernel);
     }
+    if (device->fill_kernel) {
+        vulkan_kernel_destroy(device->fill_kernel);
+    }
     if (device->byte_values) {
         vulkan_buffer_destroy(device->byte_values);
     }

@@ -37,6 +37,7 @@ struct backend_device {
     /* The lock guards all the fields below it. */
     mutex lock;
     backend_kernel *copy_kernel;       /* created for the first copy that needs it (transfer.c) */
+    backend_kernel *fill_kernel;       /* likewise, for the first fill */
     hardware_queue *queues;            /* a list, newest first */
     backend_timeline *spare_timelines; /* see vulkan_timeline_return */
     arena memory;

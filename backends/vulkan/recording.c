@@ -243,8 +243,7 @@ twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
     case STEP_COPY:
         return vulkan_record_copy(recording, work->copy.to, work->copy.from);
     case STEP_FILL:
-        vulkan_record_fill(recording, work->fill.range, work->fill.pattern);
-        return TWQ_OK;
+        return vulkan_record_fill(recording, work->fill.range, work->fill.pattern);
     }
     UNREACHABLE();
 }
@@ -267,7 +266,7 @@ VkPipelineStageFlags vulkan_step_stages(const step *work) {
     case STEP_COPY:
         return vulkan_copy_stages(work->copy.to, work->copy.from);
     case STEP_FILL:
-        return VK_PIPELINE_STAGE_TRANSFER_BIT;
+        return vulkan_fill_stages(work->fill.range, work->fill.pattern);
     }
     UNREACHABLE();
 }

@@ -8,15 +8,32 @@
 #include "base/os/isolate.h"
 
 EMBEDDED(vulkan_copy_spirv);
+EMBEDDED(vulkan_fill_spirv);
+
+/* Both shaders have workgroups of this many invocations, which store vectors of this size. */
+enum { INVOCATIONS = 128, VECTOR_BYTES = 16 };
 
 /* These constants and copy_params must match shaders/copy.comp. */
-enum { COPY_INVOCATIONS = 128, COPY_VECTOR_BYTES = 16, COPY_VECTORS_PER_INVOCATION = 2 };
-enum { COPY_GROUP_BYTES = COPY_INVOCATIONS * COPY_VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
+enum { COPY_VECTORS_PER_INVOCATION = 2 };
+enum { COPY_GROUP_BYTES = INVOCATIONS * VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
 
 typedef struct copy_params {
     uint32_t count; /* how many vectors to copy */
     uint32_t skew;  /* how many bytes the source's binding starts before the source */
 } copy_params;
+
+/* These constants and fill_params must match shaders/fill.comp. */
+enum { FILL_VECTORS_PER_INVOCATION = 4 };
+enum { FILL_GROUP_BYTES = INVOCATIONS * VECTOR_BYTES * FILL_VECTORS_PER_INVOCATION };
+
+typedef struct fill_params {
+    uint32_t pattern[2];
+    uint32_t count; /* how many vectors to fill */
+} fill_params;
+
+/* The most bytes of a fill that one command carries in the command buffer. A longer fill that vkCmdFillBuffer
+ * cannot do is done by a shader. */
+enum { INLINE_FILL_BYTES = 1024 };
 
 /* A copy of at least this size within device memory is done by a shader, because on a compute queue
  * vkCmdCopyBuffer reaches only a fraction of the memory's bandwidth. */
@@ -57,7 +74,7 @@ hardware_queue *vulkan_dma_queue(backend_range to, backend_range from) {
 }
 
 static uint64_t shader_alignment(const backend_device *device) {
-    return max_u64(device->physical.described.info.binding_alignment, COPY_VECTOR_BYTES);
+    return max_u64(device->physical.described.info.binding_alignment, VECTOR_BYTES);
 }
 
 /* Divides a copy between the shader, which does the body, and vkCmdCopyBuffer, which does the head and the
@@ -69,22 +86,26 @@ static range_split split_copy(backend_range to, backend_range from) {
         return (range_split){.head = to.size};
     }
     uint64_t alignment = shader_alignment(device);
-    range_split split = split_range(to, alignment, COPY_VECTOR_BYTES);
+    range_split split = split_range(to, alignment, VECTOR_BYTES);
     if (to.offset % alignment != from.offset % alignment) {
         /* The source's binding must start at an aligned offset, so it reaches beyond the body at both ends.
          * The body shrinks to keep that binding inside the source, away from bytes that other steps may be
          * using. */
         split.head += alignment;
-        split.body -= alignment + COPY_VECTOR_BYTES;
-        split.tail += COPY_VECTOR_BYTES;
+        split.body -= alignment + VECTOR_BYTES;
+        split.tail += VECTOR_BYTES;
     }
     return split;
 }
 
-VkPipelineStageFlags vulkan_copy_stages(backend_range to, backend_range from) {
-    range_split split = split_copy(to, from);
+/* Takes a range whose body is for a shader, and whose head and tail are for transfer commands. */
+static VkPipelineStageFlags stages_of(range_split split) {
     return (split.body ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : 0) |
            (split.head || split.tail ? VK_PIPELINE_STAGE_TRANSFER_BIT : 0);
+}
+
+VkPipelineStageFlags vulkan_copy_stages(backend_range to, backend_range from) {
+    return stages_of(split_copy(to, from));
 }
 
 static void copy_by_transfer(vulkan_recording *recording, backend_range to, backend_range from) {
@@ -96,34 +117,62 @@ static void copy_by_transfer(vulkan_recording *recording, backend_range to, back
     }
 }
 
-/* Creates the device's copy kernel. Its interface is written out here, because the backend does no
- * reflection. */
-static twq_status create_copy_kernel(void *argument) {
-    backend_device *device = argument;
+/* One of the two shaders. It writes binding 0, and reads binding 1 if it has one. */
+typedef struct transfer_shader {
+    backend_device *device;
+    backend_kernel **kernel; /* where the device keeps it */
+    const unsigned char *spirv;
+    size_t spirv_size;
+    uint32_t binding_count;
+    uint32_t params_size;
+} transfer_shader;
+
+/* The kernel's interface is written out here, because the backend does no reflection. */
+static twq_status create_kernel(void *argument) {
+    const transfer_shader *wanted = argument;
     shader_slot slots[] = {
         {.info = {.binding = 0, .access = TWQ_ACCESS_WRITE}},
         {.info = {.binding = 1, .access = TWQ_ACCESS_READ}},
     };
     shader module = {
-        .words = (const uint32_t *)vulkan_copy_spirv,
-        .word_count = vulkan_copy_spirv_size / sizeof(uint32_t),
+        .words = (const uint32_t *)wanted->spirv,
+        .word_count = wanted->spirv_size / sizeof(uint32_t),
         .entry = "main",
-        .interface = {.workgroup_size = {COPY_INVOCATIONS, 1, 1},
+        .interface = {.workgroup_size = {INVOCATIONS, 1, 1},
                       .slots = slots,
-                      .slot_count = COUNT_OF(slots),
-                      .params_size = sizeof(copy_params)},
+                      .slot_count = wanted->binding_count,
+                      .params_size = wanted->params_size},
     };
     kernel_report report;
-    TRY(vulkan_kernel_create(device, &(kernel_request){.module = &module}, &device->copy_kernel, &report));
+    TRY(vulkan_kernel_create(wanted->device, &(kernel_request){.module = &module}, wanted->kernel, &report));
     free(report.binary.data);
     return TWQ_OK;
 }
 
+static twq_status get_kernel(transfer_shader wanted, backend_kernel **kernel) {
+    mutex_lock(&wanted.device->lock);
+    twq_status status = *wanted.kernel ? TWQ_OK : isolate_compiler(create_kernel, &wanted);
+    *kernel = *wanted.kernel;
+    mutex_unlock(&wanted.device->lock);
+    return status;
+}
+
 static twq_status get_copy_kernel(backend_device *device, backend_kernel **kernel) {
-    mutex_lock(&device->lock);
-    twq_status status = device->copy_kernel ? TWQ_OK : isolate_compiler(create_copy_kernel, device);
-    *kernel = device->copy_kernel;
-    mutex_unlock(&device->lock);
+    return get_kernel((transfer_shader){device, &device->copy_kernel, vulkan_copy_spirv,
+                                        vulkan_copy_spirv_size, 2, sizeof(copy_params)},
+                      kernel);
+}
+
+static twq_status get_fill_kernel(backend_device *device, backend_kernel **kernel) {
+    return get_kernel((transfer_shader){device, &device->fill_kernel, vulkan_fill_spirv,
+                                        vulkan_fill_spirv_size, 1, sizeof(fill_params)},
+                      kernel);
+}
+
+/* Records a launch whose bindings are a local array, to which the recording must not keep a pointer. */
+static twq_status record_own_launch(vulkan_recording *recording, const step *launch) {
+    twq_status status = vulkan_record_step(recording, launch);
+    recording->bindings = NULL;
     return status;
 }
 
@@ -144,11 +193,8 @@ static twq_status copy_by_shader(vulkan_recording *recording, backend_range to, 
         };
         launch.launch.groups = twq_groups((uint32_t)divide_up(size, COPY_GROUP_BYTES), 1, 1);
         launch.launch.bindings = bindings;
-        launch.launch.params = &(copy_params){(uint32_t)(size / COPY_VECTOR_BYTES), skew};
-        twq_status status = vulkan_record_step(recording, &launch);
-        /* The recording must not keep a pointer to the local array. */
-        recording->bindings = NULL;
-        TRY(status);
+        launch.launch.params = &(copy_params){(uint32_t)(size / VECTOR_BYTES), skew};
+        TRY(record_own_launch(recording, &launch));
     }
     return TWQ_OK;
 }
@@ -165,24 +211,94 @@ twq_status vulkan_record_copy(vulkan_recording *recording, backend_range to, bac
                           part_of(from, split.head, split.body));
 }
 
-/* vkCmdFillBuffer writes only whole words, so this copies single bytes from the device's table of all byte
+/* Returns the pattern as it repeats from a byte of the buffer on. */
+static uint64_t pattern_from(uint64_t pattern, uint64_t offset) {
+    unsigned shift = offset % sizeof pattern * CHAR_BIT;
+    return shift ? pattern >> shift | pattern << (64 - shift) : pattern;
+}
+
+static bool repeats_one_word(uint64_t pattern) {
+    return pattern == pattern_from(pattern, sizeof(uint32_t));
+}
+
+/* Vulkan's commands write only whole words, so this copies single bytes from the device's table of all byte
  * values. */
-static void fill_bytes(vulkan_recording *recording, backend_range range, uint32_t pattern) {
+static void fill_bytes(vulkan_recording *recording, backend_range range, uint64_t pattern) {
     for (uint64_t i = 0; i < range.size; i++) {
-        uint64_t position = (range.offset + i) % sizeof pattern;
-        uint8_t value = (uint8_t)(pattern >> (position * CHAR_BIT));
+        uint8_t value = (uint8_t)pattern_from(pattern, range.offset + i);
         copy_by_transfer(recording, part_of(range, i, 1),
                          (backend_range){recording->device->byte_values, value, 1});
     }
 }
 
-void vulkan_record_fill(vulkan_recording *recording, backend_range range, uint32_t pattern) {
-    range_split split = split_range(range, sizeof pattern, sizeof pattern);
+static void fill_with_word(vulkan_recording *recording, backend_range words, uint32_t word) {
+    for (uint64_t done = 0; done < words.size; done += TRANSFER_PIECE_BYTES) {
+        recording->device->vk.vkCmdFillBuffer(recording->commands, words.buffer->handle, words.offset + done,
+                                              min_u64(words.size - done, TRANSFER_PIECE_BYTES), word);
+    }
+}
+
+static void fill_inline(vulkan_recording *recording, backend_range words, uint64_t pattern) {
+    uint64_t repeats[INLINE_FILL_BYTES / sizeof pattern];
+    for (size_t i = 0; i < COUNT_OF(repeats); i++) {
+        repeats[i] = pattern_from(pattern, words.offset);
+    }
+    for (uint64_t done = 0; done < words.size; done += sizeof repeats) {
+        recording->device->vk.vkCmdUpdateBuffer(recording->commands, words.buffer->handle,
+                                                words.offset + done,
+                                                min_u64(words.size - done, sizeof repeats), repeats);
+    }
+}
+
+static void fill_by_transfer(vulkan_recording *recording, backend_range range, uint64_t pattern) {
+    range_split split = split_range(range, sizeof(uint32_t), sizeof(uint32_t));
     fill_bytes(recording, part_of(range, 0, split.head), pattern);
     fill_bytes(recording, part_of(range, split.head + split.body, split.tail), pattern);
-    for (uint64_t done = 0; done < split.body; done += TRANSFER_PIECE_BYTES) {
-        recording->device->vk.vkCmdFillBuffer(recording->commands, range.buffer->handle,
-                                              range.offset + split.head + done,
-                                              min_u64(split.body - done, TRANSFER_PIECE_BYTES), pattern);
+    backend_range words = part_of(range, split.head, split.body);
+    if (repeats_one_word(pattern)) {
+        fill_with_word(recording, words, (uint32_t)pattern);
+    } else {
+        fill_inline(recording, words, pattern);
     }
+}
+
+static twq_status fill_by_shader(vulkan_recording *recording, backend_range range, uint64_t pattern) {
+    const twq_device_info *info = &recording->device->physical.described.info;
+    /* Each launch fills one piece, which must fit the device's limits. */
+    uint64_t max_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES);
+    uint64_t piece = min_u64(max_bytes / FILL_GROUP_BYTES, info->max_groups.x) * FILL_GROUP_BYTES;
+    step launch = {.kind = STEP_LAUNCH};
+    TRY(get_fill_kernel(recording->device, &launch.launch.kernel));
+    for (uint64_t done = 0; done < range.size; done += piece) {
+        backend_range binding = part_of(range, done, min_u64(range.size - done, piece));
+        launch.launch.groups = twq_groups((uint32_t)divide_up(binding.size, FILL_GROUP_BYTES), 1, 1);
+        launch.launch.bindings = &binding;
+        launch.launch.params = &(fill_params){{(uint32_t)pattern, (uint32_t)(pattern >> 32)},
+                                              (uint32_t)(binding.size / VECTOR_BYTES)};
+        TRY(record_own_launch(recording, &launch));
+    }
+    return TWQ_OK;
+}
+
+/* Divides a fill between the shader, which does the body, and transfer commands, which do the head and the
+ * tail. A fill that does not need the shader is all head. */
+static range_split split_fill(backend_range range, uint64_t pattern) {
+    if (repeats_one_word(pattern) || range.size <= INLINE_FILL_BYTES) {
+        return (range_split){.head = range.size};
+    }
+    return split_range(range, shader_alignment(range.buffer->device), VECTOR_BYTES);
+}
+
+VkPipelineStageFlags vulkan_fill_stages(backend_range range, uint64_t pattern) {
+    return stages_of(split_fill(range, pattern));
+}
+
+twq_status vulkan_record_fill(vulkan_recording *recording, backend_range range, uint64_t pattern) {
+    range_split split = split_fill(range, pattern);
+    fill_by_transfer(recording, part_of(range, 0, split.head), pattern);
+    fill_by_transfer(recording, part_of(range, split.head + split.body, split.tail), pattern);
+    if (split.body == 0) {
+        return TWQ_OK;
+    }
+    return fill_by_shader(recording, part_of(range, split.head, split.body), pattern);
 }

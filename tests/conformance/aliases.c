@@ -138,6 +138,16 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, aliases, a_fill_of_a_view_at_an_odd_pointer_cuda)
     close_overlays(f, &view, 1);
 }
 
+BACKEND_TEST(TWQ_BACKEND_CUDA, aliases, an_eight_byte_fill_of_a_view_at_an_odd_pointer_cuda) {
+    char got[17] = "";
+    twq_buffer *owner = make_buffer(f, "----------------", 16);
+    overlay view = wrap_at(f, vendor_handle(f, owner), 5, 11);
+    OK(twq_fill(f->queue, twq_part(view.buffer, 1, 9), "abcdefgh", 8));
+    OK(twq_read(f->queue, got, owner, 0, 16));
+    cr_assert_str_eq(got, "------abcdefgha-");
+    close_overlays(f, &view, 1);
+}
+
 #if TWINQ_WITH_CUDA
 BACKEND_TEST(TWQ_BACKEND_CUDA, aliases, views_of_a_tensor_cuda) {
     int ordinal = 0;

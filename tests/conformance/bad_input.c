@@ -106,7 +106,8 @@ static void wrong_transfers(fixture *f, twq_buffer *buffer) {
     INVALID(twq_copy(f->queue, twq_part(buffer, 0, 4), twq_part(buffer, 8, 5)),
             "4 bytes, but the source has 5");
     INVALID(twq_copy(f->queue, twq_part(buffer, 0, 4), twq_part(buffer, 3, 4)), "overlap");
-    INVALID(twq_fill(f->queue, twq_whole(buffer), data, 3), "1, 2 or 4");
+    INVALID(twq_fill(f->queue, twq_whole(buffer), data, 3), "1, 2, 4 or 8");
+    INVALID(twq_fill(f->queue, twq_whole(buffer), data, 16), "1, 2, 4 or 8");
     INVALID(twq_fill(f->queue, twq_part(buffer, 1025, 0), data, 1), "offset 1025");
 
     /* Transfers of no bytes are valid. */

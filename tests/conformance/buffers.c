@@ -17,7 +17,7 @@ static void random_transfer(fixture *f, twq_buffer **buffers, uint8_t (*models)[
     uint64_t to_offset = random_below(seed, MODEL_BYTES - size + 1);
     uint64_t from_offset = random_below(seed, MODEL_BYTES - size + 1);
     uint8_t data[MODEL_BYTES];
-    random_bytes(seed, data, size + 4);
+    random_bytes(seed, data, size + 8);
     switch (random_below(seed, 4)) {
     case 0:
         OK(twq_write(f->queue, buffers[to], to_offset, data, size));
@@ -25,7 +25,7 @@ static void random_transfer(fixture *f, twq_buffer **buffers, uint8_t (*models)[
         memset(data, 0, size); /* twq_write must have copied the data */
         break;
     case 1: {
-        size_t pattern_size = (size_t)1 << random_below(seed, 3);
+        size_t pattern_size = (size_t)1 << random_below(seed, 4);
         OK(twq_fill(f->queue, twq_part(buffers[to], to_offset, size), data, pattern_size));
         for (size_t i = 0; i < size; i++) {
             models[to][to_offset + i] = data[i % pattern_size];

@@ -197,8 +197,9 @@ TWQ_API twq_status twq_copy(twq_queue *queue, twq_range to, twq_range from);
  * Threads: exclusive use of both queues. */
 TWQ_API twq_status twq_copy_between(twq_queue *to_queue, twq_range to, twq_queue *from_queue, twq_range from);
 
-/* Enqueues a command that fills a range with a pattern of 1, 2 or 4 bytes. The range may have any offset and
- * size. The pattern begins at the start of the range, and its last repeat is cut short if it does not fit.
+/* Enqueues a command that fills a range with a pattern of 1, 2, 4 or 8 bytes. The range may have any offset
+ * and size. The pattern begins at the start of the range, and its last repeat is cut short if it does not
+ * fit. Patterns of 8 bytes are accepted since 0.2.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_fill(twq_queue *queue, twq_range range, const void *pattern, size_t pattern_size);

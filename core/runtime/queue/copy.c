@@ -48,18 +48,18 @@ twq_status twq_copy(twq_queue *queue, twq_range to, twq_range from) {
 }
 
 /* The program's pattern repeats from the start of its range, but a step's pattern repeats from the start of
- * the buffer. This widens the pattern to 4 bytes, and rotates it for a range that starts at `offset`. */
-static uint32_t pattern_word(const uint8_t *pattern, size_t size, uint64_t offset) {
-    uint32_t word = 0;
+ * the buffer. This widens the pattern to 8 bytes, and rotates it for a range that starts at `offset`. */
+static uint64_t pattern_word(const uint8_t *pattern, size_t size, uint64_t offset) {
+    uint64_t word = 0;
     for (unsigned i = 0; i < sizeof word; i++) {
-        word |= (uint32_t)pattern[i % size] << ((offset + i) % sizeof word * 8);
+        word |= (uint64_t)pattern[i % size] << ((offset + i) % sizeof word * 8);
     }
     return word;
 }
 
 static twq_status lower_fill(operation *work, twq_range range, const void *pattern, size_t pattern_size) {
-    if (pattern_size != 1 && pattern_size != 2 && pattern_size != 4) {
-        return FAIL(TWQ_ERROR_INVALID, "the pattern has %zu bytes, but must have 1, 2 or 4", pattern_size);
+    if (pattern_size != 1 && pattern_size != 2 && pattern_size != 4 && pattern_size != 8) {
+        return FAIL(TWQ_ERROR_INVALID, "the pattern has %zu bytes, but must have 1, 2, 4 or 8", pattern_size);
     }
     TRY(range_check(work->queue->device, range, "the range"));
     TRY(operation_use(work, range, TWQ_ACCESS_WRITE));

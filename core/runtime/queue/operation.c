@@ -144,7 +144,7 @@ twq_status operation_copy(operation *work, twq_range to, twq_range from) {
     return to.size > 0 ? ARRAY_PUSH(&work->steps, copy) : TWQ_OK;
 }
 
-twq_status operation_fill(operation *work, twq_range range, uint32_t pattern) {
+twq_status operation_fill(operation *work, twq_range range, uint64_t pattern) {
     step fill = {.kind = STEP_FILL, .fill = {range_for_backend(range), pattern}};
     return range.size > 0 ? ARRAY_PUSH(&work->steps, fill) : TWQ_OK;
 }

@@ -85,7 +85,7 @@ twq_status operation_use(operation *work, twq_range range, twq_access access);
 twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3 groups,
                             const twq_range *bindings, const void *params);
 twq_status operation_copy(operation *work, twq_range to, twq_range from);
-twq_status operation_fill(operation *work, twq_range range, uint32_t pattern);
+twq_status operation_fill(operation *work, twq_range range, uint64_t pattern);
 
 /* Has `write` add the operation's steps, and gives it this much scratch memory, which may be none. On a
  * queue, `write` is called at once. A graph learns only when it is sealed which commands can share scratch
