@@ -280,6 +280,12 @@ twq_kernel *bench_kernel(bench *b, shader code, const uint32_t *constants, size_
     return wanted.kernel;
 }
 
+uint32_t bench_queue_family(bench *b, twq_queue *queue) {
+    twq_queue_info info = {.struct_size = sizeof info};
+    bench_try(b, twq_queue_get_info(queue, &info));
+    return info.family;
+}
+
 bool bench_on_cpu(const bench *b) {
     return b->info.type == TWQ_DEVICE_CPU;
 }

@@ -141,6 +141,9 @@ twq_graph *bench_graph(bench *b, twq_queue **recorder);
  * once and lives as long as the device. A device that cannot compile shaders skips the case. */
 twq_kernel *bench_kernel(bench *b, shader code, const uint32_t *constants, size_t constant_count);
 
+/* Returns twq_queue_info.family. */
+uint32_t bench_queue_family(bench *b, twq_queue *queue);
+
 bool bench_on_cpu(const bench *b);
 
 /* Returns the number of SMs, for sizing grids. If the driver does not report it, a

@@ -63,9 +63,7 @@ static variant twinq_variant(bench *b, products *set, products_method method, co
                    .ratio_to = "cublas"};
     if (choice->name[0]) {
         bool is_tuned = !kernel && choice->tuning == TWQ_TUNING_APPLIED;
-        own.detail =
-            bench_text(b, "%s (%s)%s", choice->name,
-                       products_is_cuda_kernel(choice) ? "CUDA kernel" : "shader", is_tuned ? ", tuned" : "");
+        own.detail = bench_text(b, "%s%s", products_choice_text(b, choice), is_tuned ? ", tuned" : "");
     }
     own.problem = bench_take_problem(b);
     return own;

@@ -167,6 +167,7 @@ static const char *run_divided_gemm(bench *b) {
     }
     jobs[LIBRARY] = products_job(b, jobs[0].state, PRODUCTS_ONE_BY_ONE, NULL);
     variants[LIBRARY] = (variant){.name = "twq_gemm", .jobs = &jobs[LIBRARY], .amount = variants[0].amount};
+    variants[LIBRARY].detail = products_default_choice_text(b, jobs[0].state, PRODUCTS_ONE_BY_ONE);
     /* Matrices that are loaded straight from buffers pay the most for bounds checks. This shows how much. */
     jobs[CHECKED] = divided_gemm(b, SHADER(bench_hybrid_gemm), size, 0);
     variants[CHECKED] = variants[0];

@@ -37,14 +37,20 @@ static variant behind_big(bench *b, const char *name, const job *jobs, twq_queue
                      .problem = bench_take_problem(b)};
 }
 
+/* Where a Vulkan driver's priorities have no effect, a high-priority queue is one of the graphics family. */
+static bool is_of_other_family(bench *b, twq_queue *urgent) {
+    return urgent && bench_queue_family(b, urgent) != bench_queue_family(b, b->queues[0]);
+}
+
 /* On a plain queue the small kernel waits until the big one's last wave has started. With priority it waits
- * only until some workgroup ends, and on a partition it does not wait at all. */
-static void predict_waits(const bench *b, variant *variants, double big_seconds) {
+ * only until some workgroup ends, and on a partition it does not wait at all. On a queue of another family it
+ * waits for a time slice, whose length the driver does not tell. */
+static void predict_waits(const bench *b, variant *variants, double big_seconds, bool switches_family) {
     double idle = variants[IDLE].seconds;
     double wave = big_seconds / WAVES;
     double last_start = overlap_parallel_queues(b, 2) > 1 ? big_seconds - wave : big_seconds;
     variants[PLAIN].predicted_seconds = idle + last_start - HEAD_START_SECONDS;
-    variants[PRIORITY].predicted_seconds = idle + wave - HEAD_START_SECONDS;
+    variants[PRIORITY].predicted_seconds = switches_family ? 0 : idle + wave - HEAD_START_SECONDS;
     variants[PARTITION].predicted_seconds = idle;
 }
 
@@ -64,11 +70,12 @@ static double report_cost(bench *b, const job *big, twq_queue *const *rest) {
                : 0;
 }
 
-static void give_verdict(bench *b, const variant *variants, double cost) {
+static void give_verdict(bench *b, const variant *variants, double cost, bool switches_family) {
     double plain = variants[PLAIN].seconds;
     const char *priority =
         was_measured(&variants[PRIORITY])
-            ? bench_text(b, "%s with priority", seconds_text(variants[PRIORITY].seconds).text)
+            ? bench_text(b, "%s with priority%s", seconds_text(variants[PRIORITY].seconds).text,
+                         switches_family ? ", which here is a queue of the graphics family" : "")
             : "priority is not offered";
     const char *partition =
         was_measured(&variants[PARTITION])
@@ -98,7 +105,9 @@ void scenario_latency(bench *b) {
     bench_require(b, (requirements){.features = TWQ_FEATURE_QUEUE_PRIORITY});
     const twq_queue_desc *urgent = TWQ_DESC(twq_queue_desc, .label = "urgent", .priority = TWQ_PRIORITY_HIGH);
     twq_queue *ranked[] = {[BIG] = b->queues[0], [SMALL] = bench_queue(b, urgent)};
+    bool switches_family = is_of_other_family(b, ranked[SMALL]);
     variants[PRIORITY] = behind_big(b, "priority", jobs, ranked);
+    variants[PRIORITY].detail = switches_family ? "a queue of the graphics family" : NULL;
     bench_require(b, (requirements){.features = TWQ_FEATURE_PARTITIONS});
     if (bench_sm_count(b) <= PARTITION_SMS) {
         bench_skip(b, "a partition of %d SMs would leave none for the big kernel", PARTITION_SMS);
@@ -113,13 +122,13 @@ void scenario_latency(bench *b) {
     variants[PARTITION].ratio_to = "plain";
 
     bench_measure(b, variants, VARIANT_COUNT);
-    predict_waits(b, variants, big_seconds);
+    predict_waits(b, variants, big_seconds, switches_family);
     bench_report(b, variants, VARIANT_COUNT, UNIT_MICROSECONDS);
     for (size_t i = PLAIN; i < VARIANT_COUNT; i++) {
         overlap_timeline(b, &variants[i]);
     }
     double cost = was_measured(&variants[PARTITION]) ? report_cost(b, &jobs[BIG], partitions) : 0;
     if (was_measured(&variants[PLAIN])) {
-        give_verdict(b, variants, cost);
+        give_verdict(b, variants, cost, switches_family);
     }
 }

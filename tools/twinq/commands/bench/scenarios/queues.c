@@ -116,12 +116,6 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     return found;
 }
 
-static uint32_t family_of(bench *b, twq_queue *queue) {
-    twq_queue_info info = {.struct_size = sizeof info};
-    bench_try(b, twq_queue_get_info(queue, &info));
-    return info.family;
-}
-
 static overlap run_graphics_family(bench *b, chain *kernel) {
     twq_queue *queues[KERNELS] = {0};
     if (b->info.backend != TWQ_BACKEND_VULKAN) {
@@ -130,7 +124,7 @@ static overlap run_graphics_family(bench *b, chain *kernel) {
     for (size_t i = 0; i < KERNELS; i++) {
         queues[i] = bench_queue(b, TWQ_DESC(twq_queue_desc, .flags = TWQ_QUEUE_GRAPHICS_FAMILY));
     }
-    if (family_of(b, queues[0]) == family_of(b, b->queues[0])) {
+    if (bench_queue_family(b, queues[0]) == bench_queue_family(b, b->queues[0])) {
         bench_skip(b, "the device has no separate compute and graphics families");
     }
     return run_length(b, kernel, FAMILY_LENGTH, queues).on_queues;

@@ -65,6 +65,8 @@ static void run_shape(bench *b, twq_shape shape, finding *found) {
         [BATCHED] = {.name = "batched", .jobs = &batched},
         [GROUPED] = {.name = "grouped", .jobs = &grouped},
     };
+    variants[ALONE].detail = products_default_choice_text(b, set, PRODUCTS_ONE_BY_ONE);
+    variants[BATCHED].detail = products_default_choice_text(b, set, PRODUCTS_BATCHED);
     if (!bench_is_ok(b)) {
         return;
     }

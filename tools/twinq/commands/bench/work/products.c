@@ -144,6 +144,15 @@ bool products_is_cuda_kernel(const twq_gemm_choice *choice) {
     return false;
 }
 
+const char *products_choice_text(bench *b, const twq_gemm_choice *choice) {
+    return bench_text(b, "%s (%s)", choice->name, products_is_cuda_kernel(choice) ? "CUDA kernel" : "shader");
+}
+
+const char *products_default_choice_text(bench *b, const products *set, products_method method) {
+    twq_gemm_choice choice;
+    return products_get_choice(b, set, method, 0, &choice, NULL) ? products_choice_text(b, &choice) : NULL;
+}
+
 predict_job products_model(bench *b, const products *set) {
     /* A GEMM's workgroup is built to keep its SM busy by itself. */
     predict_job model = {.group_load = 1};

@@ -61,6 +61,12 @@ bool products_get_choice(bench *b, const products *set, products_method method, 
  * its shaders. */
 bool products_is_cuda_kernel(const twq_gemm_choice *choice);
 
+/* Returns a text such as "wgmma_128x256 (CUDA kernel)", for a variant's detail. */
+const char *products_choice_text(bench *b, const twq_gemm_choice *choice);
+
+/* The same for the library's own choice for the first product, or for the batch. */
+const char *products_default_choice_text(bench *b, const products *set, products_method method);
+
 /* Describes the launch that multiplies the first product, for the prediction. */
 predict_job products_model(bench *b, const products *set);
 
