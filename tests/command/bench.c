@@ -2,6 +2,7 @@
 #include "command/bench_results.h"
 #include "command/program.h"
 #include "commands/bench/report/entries.h"
+#include "common/text.h"
 
 COMMAND_SUITE(bench);
 
@@ -25,6 +26,68 @@ Test(bench, gemm_takes_any_shape_type_and_layout) {
     cr_expect_gt(json_array_size(at(get_json("trace.json"), "traceEvents")), 0);
 }
 
+/* Expects the variant twinq of these cases, in this order, each verified and with its kernel set named. */
+static void expect_cases(const json_t *document, const char *expected) {
+    expect_sound_results(document);
+    char *names = format_text("%s", "");
+    FOR_EACH_ENTRY(result, at(document, "results")) {
+        if (text_is(result, "variant", "twinq")) {
+            cr_expect(json_is_true(json_object_get(result, "verified")), "%s: %s", text_at(result, "case"),
+                      text_at(result, "skipped"));
+            const char *detail = text_at(result, "detail");
+            cr_expect(strstr(detail, " (shader)") || strstr(detail, " (CUDA kernel)"), "%s", detail);
+            append_text(&names, "%s; ", text_at(result, "case"));
+        }
+    }
+    cr_expect_str_eq(names, expected);
+    free(names);
+}
+
+Test(bench, gemm_takes_epilogues) {
+    json_t *document =
+        succeeds_with_json("twinq bench gemm --quick --device vulkan:0 --shape 17x40x64 --layout nt "
+                           "--epilogue bias+gelu --epilogue residual --epilogue none --json -");
+    expect_cases(document, "f16 17x40x64 nt; f16 17x40x64 nt residual; f16 17x40x64 nt bias+gelu; ");
+    cr_expect_str_eq(string_at(document, "gemm_options.epilogues.2"), "bias+gelu");
+    EXPECT_IN(string_at(document, "verdicts.0.text"),
+              strstr(string_at(document, "results.0.detail"), "shader") ? "in its shaders"
+                                                                        : "in its CUDA kernels");
+}
+
+/* --baseline takes a result for missing only if both runs have equal options. */
+Test(bench, options_that_were_not_given_are_not_recorded) {
+    const json_t *options = at(succeeds_with_json("twinq bench --list --json -"), "gemm_options");
+    cr_expect_null(json_object_get(options, "epilogues"));
+    cr_expect_null(json_object_get(options, "weights"));
+}
+
+Test(bench, the_standard_cases_keep_their_names_and_never_repeat) {
+    need_device("llvmpipe");
+    static const char *const cases[][2] = {
+        {"--case x768",
+         "f16 4096x3072x768 nt bias; f16 4096x3072x768 nt bias+gelu; f16 4096x2304x768 nt bias; "
+         "f16 4096x2304x768 nt bias+gelu; f16 4096x768x3072 nt residual; f16 1x3072x768 nt; "},
+        {"--case '4096x4096x4096 nt' --type f32 --epilogue none",
+         "f32 4096x4096x4096 nt; f32 4096x4096x4096 nt portable; "},
+        {"--case weights --case i8 --case f64",
+         "i8 4096x4096x4096 nt; f64 4096x4096x4096 nt; "
+         "f16 1x14336x4096 nt weights i4; f16 512x14336x4096 nt weights i4; "},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        char *script = format_text("twinq bench gemm --device llvmpipe %s --json -", cases[i][0]);
+        char *names = format_text("%s", "");
+        const json_t *results = at(succeeds_with_json(script), "results");
+        FOR_EACH_ENTRY(result, results) {
+            if (text_is(result, "variant", "twinq")) {
+                append_text(&names, "%s; ", text_at(result, "case"));
+            }
+        }
+        cr_expect_str_eq(names, cases[i][1]);
+        free(names);
+        free(script);
+    }
+}
+
 Test(bench, a_shape_past_the_memory_is_skipped) {
     json_t *document = succeeds_with_json("twinq bench gemm --shape 2000000x2000000x1 --layout nn "
                                           "--shape 2147483647x2147483647x2147483647 --json -");
@@ -42,6 +105,12 @@ Test(bench, bad_usage_is_named) {
         {"twinq bench gemm --shape 0x64x64", "--shape"},
         {"twinq bench gemm --shape 64x-1x64", "--shape"},
         {"twinq bench gemm --type u8", "f16, bf16, f32, f64 or i8"},
+        {"twinq bench gemm --type i4", "only for a GEMM's weights"},
+        {"twinq bench gemm --epilogue gelu+bias", "such as bias+gelu"},
+        {"twinq bench gemm --weights f16", "i4, i8 or none"},
+        {"twinq bench gemm --weights i4 --type f32", "f16 or bf16, not f32"},
+        {"twinq bench gemm --weights i4 --layout nn", "layout nt, not nn"},
+        {"twinq bench gemm --weights i8 --shape 8x8x48", "multiple of 32, not 48"},
         {"twinq bench gemm --layout nx", "nn, nt, tn or tt"},
         {"twinq bench copy --shape 8x8x8", "scenario gemm"},
         {"twinq bench copy --case nothing --device vulkan:0", "matches no case"},

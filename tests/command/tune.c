@@ -87,6 +87,10 @@ static void expect_cases(const char *contents, const selection *flags, const cha
 Test(tune, a_line_of_shapes_takes_what_it_lacks_from_the_flags) {
     expect_cases("\xef\xbb\xbf# mine\r\n\r\n 1X2x3\t# twice\r\n1x2x3 nt\rgemm i8 4x5x6 TT bias out i8 matrix",
                  &(selection){0}, "f16 1x2x3 nn; f16 1x2x3 nt; i8 4x5x6 tt bias out i8 matrix; ");
+    expect_cases("1x2x32 weights i4 weights none\nbf16 1x2x64 bias WEIGHTS I8 batched 2\nf64 1x2x3 nn",
+                 &(selection){0},
+                 "f16 1x2x32 nn; f16 1x2x32 nt; f16 1x2x32 nt weights i4; bf16 1x2x64 nt weights i8 batched "
+                 "2 bias; f64 1x2x3 nn; ");
     selection flags = {0};
     cr_assert_eq(
         selection_take(&flags, OPTION_TYPE, "", "f32") | selection_take(&flags, OPTION_LAYOUT, "", "tn") |
@@ -106,6 +110,11 @@ Test(tune, bad_usage_is_named) {
         {"twinq tune -o t --shape 8x8", "MxNxK"},
         {"twinq tune -o t --shape 8x8x8 --type u8", "f16, bf16, f32, f64 or i8"},
         {"twinq tune -o t --shape 8x8x8 --epilogue gelu+bias", "such as bias+gelu"},
+        {"twinq tune -o t --shape 8x8x8 --weights i4", "multiple of 32, not 8"},
+        {"twinq tune -o t --shape 8x8x32 --weights i8 --type i8", "f16 or bf16, not i8"},
+        {"twinq tune -o t --shape 8x8x8 --out-type i4", "only for a GEMM's weights"},
+        {"echo 8x8x32 tn weights i4 >s; twinq tune -o t --shapes s",
+         "s:1: quantized weights need the layout nt"},
         {"twinq tune -o t --shape 8x8x8 --batch 0", "--batch"},
         {"twinq tune -o t --shape 8x8x8 --out-type i32", "not i32"},
         {"twinq tune -o t --shape 8x8x8 --align 12", "1, 2, 4, 8 or 16"},
