@@ -11,6 +11,7 @@
 #define SHADER_TYPE_F16 9
 #define SHADER_TYPE_BF16 10
 #define SHADER_TYPE_F32 11
+#define SHADER_TYPE_F64 12
 
 #ifdef GL_core_profile
 
@@ -31,7 +32,7 @@ typedef uint64_t shader_address;
 
 _Static_assert(SHADER_TYPE_I8 == TWQ_TYPE_I8 && SHADER_TYPE_I32 == TWQ_TYPE_I32 &&
                    SHADER_TYPE_F16 == TWQ_TYPE_F16 && SHADER_TYPE_BF16 == TWQ_TYPE_BF16 &&
-                   SHADER_TYPE_F32 == TWQ_TYPE_F32,
+                   SHADER_TYPE_F32 == TWQ_TYPE_F32 && SHADER_TYPE_F64 == TWQ_TYPE_F64,
                "shaders and the public header must agree on the types");
 
 #endif

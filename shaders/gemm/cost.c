@@ -16,12 +16,16 @@ static double arithmetic_time(const gemm_problem *problem, const gemm_shader_var
     return time;
 }
 
-/* The time that one workgroup's multiply-adds of one step keep an SM busy. */
+/* The time that one step of one workgroup keeps an SM busy. */
 static double step_time(const gemm_problem *problem, const gemm_plan *plan) {
     double products = (double)(plan->tile.m * plan->tile.n) * (double)plan->tile.k;
     double time = arithmetic_time(problem, plan->variant, products);
     if (plan->units == TWQ_UNITS_MATRIX && plan->alignment < GEMM_VECTOR_BYTES) {
         time *= plan->alignment == 1 ? tuned->unaligned_slowdown : tuned->half_aligned_slowdown;
+    }
+    if (gemm_is_quantized(problem) && !plan->repack_b) {
+        double weights = (double)(plan->tile.n * plan->tile.k);
+        time += weights / (tuned->widened_weights_per_cycle * tuned->cycles_per_microsecond);
     }
     return time;
 }
@@ -42,21 +46,38 @@ static double multiply_time(const twq_device *device, const gemm_problem *proble
     return steps * one_step + outputs / tuned->outputs_per_microsecond;
 }
 
+/* The same for gemv.comp. The time of a launch includes the first wait for memory. */
+static double gemv_time(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                        uint64_t workgroups, double steps) {
+    const gemm_shader_variant *variant = plan->variant;
+    uint64_t per_sm = divide_up(workgroups, gemm_shader_sm_count(device));
+    double products = (double)(plan->tile.m * plan->tile.n * plan->tile.k) * steps * (double)per_sm;
+    double waits = (double)divide_up(per_sm, variant->resident) * steps - 1;
+    return plan_longer(arithmetic_time(problem, variant, products), waits * tuned->gemv_latency_microseconds);
+}
+
 static double bandwidth(const twq_device *device) {
     return (double)gemm_shader_sm_count(device) * tuned->bytes_per_microsecond;
+}
+
+static double input_bytes(const gemm_matrix *input) {
+    return (double)(input->rows * input->columns) * input->element_bytes;
 }
 
 double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan) {
     uint64_t workgroups =
         gemm_product_tiles(problem, plan->tile) * gemm_product_count(problem) * plan->split_k;
     uint64_t steps = divide_up(divide_up(problem->k, plan->split_k), plan->tile.k);
+    double reading = (input_bytes(&problem->a) + input_bytes(&problem->b)) / bandwidth(device);
+    double launching = (1 + plan->repack_a + plan->repack_b + gemm_splits(plan)) * tuned->launch_microseconds;
+    const gemm_shader_variant *variant = plan->variant;
+    if (variant->family == GEMM_SHADER_GEMV) {
+        return launching + plan_longer(gemv_time(device, problem, plan, workgroups, (double)steps), reading);
+    }
     double multiplying = multiply_time(device, problem, plan, workgroups, (double)steps);
-    double reading = (double)((problem->m + problem->n) * problem->a.element_bytes) * (double)problem->k /
-                     bandwidth(device);
     double cost = multiplying > reading ? multiplying + reading * tuned->exposed_share
                                         : reading + multiplying * tuned->exposed_share;
-    int launches = 1 + plan->repack_a + plan->repack_b + gemm_splits(plan);
-    return cost + launches * tuned->launch_microseconds;
+    return launching + cost;
 }
 
 double gemm_shader_scratch_cost(const twq_device *device, const gemm_problem *problem,
@@ -73,8 +94,10 @@ double gemm_shader_least_cost(const twq_device *device, const gemm_problem *prob
            arithmetic_time(problem, variant, products / (double)gemm_shader_sm_count(device));
 }
 
-double gemm_shader_least_split_cost(void) {
-    return 2 * tuned->launch_microseconds + tuned->min_split_steps * tuned->step_latency_microseconds;
+double gemm_shader_least_split_cost(const gemm_shader_variant *variant) {
+    double waiting =
+        variant->family == GEMM_SHADER_GEMV ? 0 : tuned->min_split_steps * tuned->step_latency_microseconds;
+    return 2 * tuned->launch_microseconds + waiting;
 }
 
 double gemm_shader_group_cost(const twq_device *device, const gemm_problem *first, const gemm_plan *plan,

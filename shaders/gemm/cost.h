@@ -2,7 +2,9 @@
  *
  * An SM runs its variant's `resident` workgroups at once, and they share its rate. A step of k takes them the
  * longer of their multiply-adds and one workgroup's latency. A launch takes the steps and epilogues of its
- * busiest SM, overlapped with the time to read the inputs from memory. */
+ * busiest SM, overlapped with the time to read the inputs from memory.
+ *
+ * gemv.comp takes the longest of its multiply-adds, its waits for memory, and the time to read the inputs. */
 #ifndef TWINQ_SHADERS_GEMM_COST_H
 #define TWINQ_SHADERS_GEMM_COST_H
 
@@ -18,7 +20,7 @@ double gemm_shader_least_cost(const twq_device *device, const gemm_problem *prob
                               const gemm_shader_variant *variant);
 
 /* No plan that splits k is estimated to take less than this. */
-double gemm_shader_least_split_cost(void);
+double gemm_shader_least_split_cost(const gemm_shader_variant *variant);
 
 /* The work of a group, under one plan's tile. */
 typedef struct gemm_shader_group_work {

@@ -1,5 +1,5 @@
-// Loading, converting and storing quads. A quad is four neighbouring elements of a row. In registers it is a
-// uvec4 that holds their bits, each widened to the sums' type.
+// Loading, converting, adding and storing quads. A quad is four neighbouring elements of a row. In registers it
+// is a uvec4 that holds their bits, each widened to the sums' type.
 
 // Widens four elements that are in the low bits of one word each.
 uvec4 widen(uvec4 elements, uint type) {
@@ -19,6 +19,23 @@ uvec4 unpack_quad(uvec4 words, uint type) {
         return widen(words.xxxx >> uvec4(0, 8, 16, 24), type);
     }
     return size_of(type) == 2 ? widen(words.xxyy >> uvec4(0, 16, 0, 16), type) : words;
+}
+
+// Widens one of the quads in a chunk of the inputs' type.
+uvec4 quad_of_chunk(uvec4 chunk, uint quad) {
+    uint word = quad * INPUT_BYTES;
+    return unpack_quad(uvec4(chunk[word % 4], chunk[(word + 1) % 4], chunk.zw), INPUT_TYPE);
+}
+
+uvec4 add_quads(uvec4 a, uvec4 b) {
+    return SUM_TYPE == I32 ? a + b : floatBitsToUint(uintBitsToFloat(a) + uintBitsToFloat(b));
+}
+
+uvec4 multiply_add_quad(uint a, uvec4 b, uvec4 sum) {
+    if (SUM_TYPE == I32) {
+        return a * b + sum;
+    }
+    return floatBitsToUint(fma(vec4(uintBitsToFloat(a)), uintBitsToFloat(b), uintBitsToFloat(sum)));
 }
 
 // Shifts out the lowest `dropped` bits, and rounds to nearest even.

@@ -5,8 +5,11 @@
 // Where a tile reaches past m or n, the edge is read again, which only affects sums that are never stored. If
 // rows are not aligned, a chunk is cut out of the two aligned 16-byte pieces that hold it.
 //
+// A chunk of quantized weights is fetched as its eight integers and their scale, and widened when it is used.
+//
 // `operand` is A or B. `slot` numbers an invocation's own chunks, those of A first. Both must be constants once
 // the loops are unrolled, so that the arrays below stay in registers.
+#include "weights.glsl"
 
 const uint CHUNKS_A = (TILE_M * TILE_K / CHUNK_ELEMENTS + THREADS - 1) / THREADS;
 const uint CHUNKS = CHUNKS_A + (TILE_N * TILE_K / CHUNK_ELEMENTS + THREADS - 1) / THREADS;
@@ -22,6 +25,10 @@ uint edge_bytes[2];    // how many bytes of each of this invocation's chunks lie
 
 uint last_depth; // how much of k the last step has
 
+// For quantized weights: the scales of the tile's first row, and the k of this invocation's chunks at the cursor.
+Address tile_scales;
+uint cursor_depth;
+
 // What was fetched, by slot. The high chunk is the second aligned piece, which only unaligned rows need.
 uvec4 low_chunks[CHUNKS];
 uvec4 high_chunks[CHUNKS];
@@ -36,14 +43,6 @@ uint tile_rows(uint operand) {
 
 uint row_chunks(uint operand) {
     return (rows_run_along_k(operand) ? TILE_K : tile_width(operand)) / CHUNK_ELEMENTS;
-}
-
-uint row_bytes(uint operand) {
-    return task.leading[operand] * INPUT_BYTES;
-}
-
-Address step_bytes(uint operand) {
-    return Address(rows_run_along_k(operand) ? 1 : task.leading[operand]) * (TILE_K * INPUT_BYTES);
 }
 
 // The row of this invocation's first chunk.
@@ -84,7 +83,7 @@ uint chunk_offset(uint slot) {
 
 void begin_operand(uint operand) {
     Address start = tile_start(operand);
-    misalignments[operand] = ALIGNMENT == CHUNK_BYTES ? 0 : uint(start) % CHUNK_BYTES;
+    misalignments[operand] = is_aligned(operand) ? 0 : uint(start) % CHUNK_BYTES;
     cursors[operand] = start - misalignments[operand];
 
     uint width = tile_size()[operand];
@@ -96,7 +95,8 @@ void begin_operand(uint operand) {
         rows = TILE_K;
         edge_bytes[operand] = min(width * INPUT_BYTES - column * CHUNK_BYTES, CHUNK_BYTES);
     }
-    uint within_row = misalignments[operand] + column * CHUNK_BYTES;
+    uint stored_bytes = is_quantized(operand) ? weight_bytes(CHUNK_ELEMENTS) : CHUNK_BYTES;
+    uint within_row = misalignments[operand] + column * stored_bytes;
     first_offsets[operand] = within_row + first_row(operand) * row_bytes(operand);
     edge_offsets[operand] = within_row + (rows - 1) * row_bytes(operand);
 }
@@ -107,6 +107,10 @@ uint begin_fetching() {
     last_depth = tile_depth() - (steps - 1) * TILE_K;
     begin_operand(A);
     begin_operand(B);
+    if (QUANTIZED) {
+        tile_scales = scales_of_row(corner.y);
+        cursor_depth = split * task.split_depth + chunk_column(B) * CHUNK_ELEMENTS;
+    }
     return steps;
 }
 
@@ -114,7 +118,9 @@ uint begin_fetching() {
 // those bytes, so it never reaches into memory beyond the matrix.
 void fetch_chunk(uint slot, Address step, uint offset, uint count) {
     uint operand = operand_of(slot);
-    if (ALIGNMENT == CHUNK_BYTES) {
+    if (is_quantized(operand)) {
+        low_chunks[slot].xy = load_weights(step + offset);
+    } else if (ALIGNMENT == CHUNK_BYTES) {
         low_chunks[slot] = load16(operand, step + offset);
     } else if (ALIGNMENT == 8) {
         uint second = count > 8 ? 8 : 0;
@@ -122,6 +128,14 @@ void fetch_chunk(uint slot, Address step, uint offset, uint count) {
     } else {
         low_chunks[slot] = load16(operand, step + (offset & -CHUNK_BYTES));
         high_chunks[slot] = load16(operand, step + ((offset + count - 1) & -CHUNK_BYTES));
+    }
+}
+
+// Fetches the scales of this invocation's chunks of B, which all lie at one depth.
+void fetch_scales(uint depth) {
+    Address first = tile_scales + scale_offset(depth);
+    [[unroll]] for (uint slot = CHUNKS_A; slot < CHUNKS; slot++) {
+        low_chunks[slot].z = load_scale(first + min(chunk_row(slot), tile_size().y - 1) * scale_pitch());
     }
 }
 
@@ -142,6 +156,9 @@ void fetch_last_step(uint steps) {
         fetch_chunk(slot, cursors[operand] + (steps - 1) * step_bytes(operand),
                     count > 0 ? chunk_offset(slot) : misalignments[operand], max(count, 1));
     }
+    if (QUANTIZED) {
+        fetch_scales(min(cursor_depth + (steps - 1) * TILE_K, task.k - 1));
+    }
 }
 
 // Fetches a whole step. The cursors start at the first step. If `next` is true, they advance by one first.
@@ -151,12 +168,18 @@ void fetch_step(bool next) {
     FOR_EACH_CHUNK(slot) {
         fetch_chunk(slot, cursors[operand_of(slot)], chunk_offset(slot), edge_bytes[operand_of(slot)]);
     }
+    if (QUANTIZED) {
+        cursor_depth += next ? TILE_K : 0;
+        fetch_scales(cursor_depth);
+    }
 }
 
-// Returns a fetched chunk, realigned. In the last step, the bytes that lie past k are zero.
+// Returns a fetched chunk, realigned or widened. In the last step, the bytes that lie past k are zero.
 uvec4 fetched_chunk(uint slot, bool of_last_step) {
     uvec4 chunk = low_chunks[slot];
-    if (ALIGNMENT < 8) {
+    if (is_quantized(operand_of(slot))) {
+        chunk = widen_weights(chunk.xy, chunk.z);
+    } else if (ALIGNMENT < 8) {
         chunk = realign(chunk, high_chunks[slot], chunk_offset(slot));
     }
     return of_last_step ? keep_bytes(chunk, last_bytes(slot)) : chunk;

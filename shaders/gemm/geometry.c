@@ -1,5 +1,7 @@
 #include "shaders/gemm/geometry.h"
 
+#include <limits.h>
+
 #include "shaders/common/registers.h"
 #include "shaders/gemm/params.h"
 
@@ -10,6 +12,7 @@ enum {
     MIN_INVOCATIONS = 32,
     MIN_PIPELINED_SLICES = 2,
     MIN_TILE_SIDE = GEMM_VECTOR_BYTES, /* one 16-byte load of the narrowest type */
+    MIN_GEMV_LOADS = 4,
     WORD_BYTES = 4,
     PARKED_BYTES = sizeof(gemm_task) + 16, /* see parking.glsl */
 };
@@ -74,6 +77,13 @@ static uint64_t shared_bytes(const gemm_problem *problem, const gemm_shader_geom
         return elements * WORD_BYTES + PARKED_BYTES;
     case GEMM_SHADER_DOT:
         return elements * problem->a.element_bytes + PARKED_BYTES;
+    case GEMM_SHADER_F64:
+    case GEMM_SHADER_F64_BOUND:
+    case GEMM_SHADER_F64_EMULATED:
+        return (elements + geometry->tile.k) * sizeof(double);
+    case GEMM_SHADER_GEMV:
+        return (uint64_t)geometry->invocations / 2 * gemm_shader_tuned.gemv_max_sums *
+               WORD_BYTES; /* at most */
     }
     UNREACHABLE();
 }
@@ -105,23 +115,44 @@ static uint64_t operand_registers(const twq_device *device, const gemm_problem *
     return (rows + part_n) * depth_words / lanes + packed_inputs * WORD_BYTES / problem->a.element_bytes;
 }
 
+/* The columns of the output that an invocation of gemv.comp sums. */
+static uint32_t gemv_part_n(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    return problem->b.transposed ? geometry->loads : GEMM_VECTOR_BYTES / problem->a.element_bytes;
+}
+
+/* The registers of an invocation of gemv.comp that hold its sums, its chunks of B, and a chunk and a widened
+ * quad of each row of A. */
+static uint64_t gemv_registers(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    uint64_t chunks =
+        (geometry->loads + geometry->part_m) * (geometry->alignment == 1 ? 2 : 1) + geometry->part_m;
+    return (uint64_t)geometry->part_m * gemv_part_n(problem, geometry) +
+           chunks * (GEMM_VECTOR_BYTES / WORD_BYTES);
+}
+
 /* An estimate of the registers that an invocation needs. */
 static uint64_t registers(const twq_device *device, const gemm_problem *problem,
                           const gemm_shader_geometry *geometry) {
     const gemm_shader_tuning *tuned = &gemm_shader_tuned;
+    uint64_t converting = (geometry->alignment < GEMM_VECTOR_BYTES ? tuned->aligning_registers : 0) +
+                          (geometry->weight_bits > 0 ? tuned->widening_registers : 0);
+    if (geometry->variant->family == GEMM_SHADER_GEMV) {
+        return gemv_registers(problem, geometry) + converting + tuned->other_registers;
+    }
     uint64_t sums = geometry->tile.m * geometry->tile.n / geometry->invocations;
     uint64_t operands = operand_registers(device, problem, geometry);
     uint64_t fetched = fetch_registers(problem, geometry);
-    uint64_t aligning = geometry->alignment < GEMM_VECTOR_BYTES ? tuned->aligning_registers : 0;
+    if (gemm_shader_is_f64(geometry->variant)) {
+        return 2 * (sums + operands) + fetched + tuned->other_registers; /* an f64 takes two */
+    }
     if (gemm_shader_is_lean(geometry->variant)) {
-        return sums + max_u64(operands, fetched) + aligning + tuned->lean_other_registers;
+        return sums + max_u64(operands, fetched) + converting + tuned->lean_other_registers;
     }
     if (device->sm.lacks_scalar_registers) {
         /* A pipelined kernel's uniform values alone would take half of Intel's registers. */
         return UINT64_MAX;
     }
     /* A pipeline holds two slices of operands, and the next step. */
-    return sums + 2 * operands + fetched + aligning + tuned->other_registers;
+    return sums + 2 * operands + fetched + converting + tuned->other_registers;
 }
 
 static bool fits_registers(const twq_device *device, const gemm_problem *problem,
@@ -190,11 +221,42 @@ static bool size_tile(const twq_device *device, gemm_shader_geometry *geometry) 
     return true;
 }
 
+/* Gives an invocation of gemv.comp as many of the tile's rows as it has sums for, and the tile its sides. */
+static void shape_gemv(const gemm_problem *problem, gemm_shader_geometry *geometry) {
+    const gemm_shader_variant *variant = geometry->variant;
+    uint32_t part_n = gemv_part_n(problem, geometry);
+    uint32_t widest_part = problem->b.transposed ? variant->step_k : part_n;
+    geometry->part_m = (uint32_t)min_u64(variant->part_m, gemm_shader_tuned.gemv_max_sums / widest_part);
+    geometry->grid_m = variant->part_m / geometry->part_m;
+    geometry->grid_n = problem->b.transposed ? 1 : variant->part_n;
+
+    uint32_t bits_of_b = geometry->weight_bits ? geometry->weight_bits : problem->a.element_bytes * CHAR_BIT;
+    uint32_t part_k = problem->b.transposed ? GEMM_VECTOR_BYTES * CHAR_BIT / bits_of_b : geometry->loads;
+    uint64_t along_k = geometry->invocations / (geometry->grid_m * geometry->grid_n);
+    geometry->tile = twq_mnk(variant->part_m, (uint64_t)geometry->grid_n * part_n, along_k * part_k);
+}
+
+/* An unaligned chunk takes two loads, so such a B gets the fewest chunks, as does a device that is short of
+ * registers. */
+static bool size_gemv(const twq_device *device, const gemm_problem *problem, gemm_shader_geometry *geometry) {
+    bool b_is_aligned = geometry->alignment == GEMM_VECTOR_BYTES || geometry->weight_bits > 0;
+    geometry->loads = b_is_aligned ? geometry->variant->step_k : MIN_GEMV_LOADS;
+    shape_gemv(problem, geometry);
+    if (!fits_registers(device, problem, geometry)) {
+        geometry->loads = MIN_GEMV_LOADS;
+        shape_gemv(problem, geometry);
+    }
+    return shared_bytes(problem, geometry) <= device->info.max_shared_bytes;
+}
+
 bool gemm_shader_size(const twq_device *device, const gemm_problem *problem, gemm_shader_geometry *geometry) {
     const twq_device_info *info = &device->info;
     if (!size_tile(device, geometry) || geometry->invocations < MIN_INVOCATIONS ||
         geometry->invocations > info->max_invocations || geometry->invocations > info->max_workgroup_size.x) {
         return false;
+    }
+    if (geometry->variant->family == GEMM_SHADER_GEMV) {
+        return size_gemv(device, problem, geometry);
     }
     bool lean = gemm_shader_is_lean(geometry->variant);
     uint64_t slice_depth = geometry->fragment ? geometry->fragment->k : 1;

@@ -7,6 +7,7 @@
 #include "shaders/common/spirv.h"
 #include "shaders/gemm/params.h"
 
+EMBEDDED(gemm_gemv);
 EMBEDDED(gemm_khr_f16);
 EMBEDDED(gemm_khr_bf16);
 EMBEDDED(gemm_khr_i8);
@@ -24,6 +25,14 @@ EMBEDDED(gemm_dot_i8);
 EMBEDDED(gemm_sum);
 EMBEDDED(gemm_sum_bound);
 EMBEDDED(gemm_repack);
+EMBEDDED(gemm_widen);
+EMBEDDED(gemm_widen_bound);
+EMBEDDED(gemm_f64);
+EMBEDDED(gemm_f64_bound);
+EMBEDDED(gemm_f64_emulated);
+EMBEDDED(gemm_f64_sum);
+EMBEDDED(gemm_f64_sum_bound);
+EMBEDDED(gemm_f64_sum_emulated);
 
 enum { VENDOR_NVIDIA = 0x10de, LABEL_BYTES = 96 };
 
@@ -41,8 +50,9 @@ typedef struct shader_module {
 /* The module that multiplies each type of input in each family. Where there is none, the entry
  * has no code. */
 /* clang-format off */
-static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_LEAN_BOUND + 1] = {
+static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_FAMILY_COUNT] = {
     [TWQ_TYPE_F16] = {
+        [GEMM_SHADER_GEMV] = {BUILTIN_CODE(gemm_gemv), ADDRESS_FEATURES},
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_f16), KHR_FEATURES | TWQ_FEATURE_FLOAT16},
         [GEMM_SHADER_LEAN_KHR] = {BUILTIN_CODE(gemm_lean_khr_f16), KHR_FEATURES | TWQ_FEATURE_FLOAT16},
         [GEMM_SHADER_NV2] = {BUILTIN_CODE(gemm_nv2_f16), NV2_FEATURES},
@@ -53,6 +63,7 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_LEAN_BOUND + 
         [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
     [TWQ_TYPE_BF16] = {
+        [GEMM_SHADER_GEMV] = {BUILTIN_CODE(gemm_gemv), ADDRESS_FEATURES},
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_bf16), KHR_FEATURES | TWQ_FEATURE_BFLOAT16},
         [GEMM_SHADER_LEAN_KHR] = {BUILTIN_CODE(gemm_lean_khr_bf16), KHR_FEATURES | TWQ_FEATURE_BFLOAT16},
         [GEMM_SHADER_NV2] = {BUILTIN_CODE(gemm_nv2_bf16), NV2_FEATURES | TWQ_FEATURE_BFLOAT16},
@@ -62,12 +73,14 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_LEAN_BOUND + 
         [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
     [TWQ_TYPE_F32] = {
+        [GEMM_SHADER_GEMV] = {BUILTIN_CODE(gemm_gemv), ADDRESS_FEATURES},
         [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_LEAN_TILED] = {BUILTIN_CODE(gemm_lean_tiled), ADDRESS_FEATURES},
         [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
         [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
     [TWQ_TYPE_I8] = {
+        [GEMM_SHADER_GEMV] = {BUILTIN_CODE(gemm_gemv), ADDRESS_FEATURES},
         [GEMM_SHADER_KHR] = {BUILTIN_CODE(gemm_khr_i8), KHR_FEATURES | TWQ_FEATURE_INT8},
         [GEMM_SHADER_LEAN_KHR] = {BUILTIN_CODE(gemm_lean_khr_i8), KHR_FEATURES | TWQ_FEATURE_INT8},
         [GEMM_SHADER_TILED] = {BUILTIN_CODE(gemm_tiled), ADDRESS_FEATURES},
@@ -76,8 +89,16 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_LEAN_BOUND + 
         [GEMM_SHADER_BOUND] = {BUILTIN_CODE(gemm_tiled_bound), 0},
         [GEMM_SHADER_LEAN_BOUND] = {BUILTIN_CODE(gemm_lean_tiled_bound), 0},
     },
+    [TWQ_TYPE_F64] = {
+        [GEMM_SHADER_F64] = {BUILTIN_CODE(gemm_f64), ADDRESS_FEATURES | TWQ_FEATURE_FLOAT64},
+        [GEMM_SHADER_F64_BOUND] = {BUILTIN_CODE(gemm_f64_bound), TWQ_FEATURE_FLOAT64},
+        [GEMM_SHADER_F64_EMULATED] = {BUILTIN_CODE(gemm_f64_emulated), 0},
+    },
 };
 /* clang-format on */
+
+/* What follows the inputs' type in a label, by the size of the quantized weights. */
+static const char *const weight_labels[] = {[0] = "", [4] = " x i4", [8] = " x i8"};
 
 bool gemm_shader_is_available(const twq_device *device, gemm_shader_family family, twq_type type) {
     if (family == GEMM_SHADER_DOT && type == TWQ_TYPE_F16 && !device->sm.has_f16_dot) {
@@ -114,6 +135,7 @@ static twq_status build_multiplier(twq_device *device, const gemm_problem *probl
         .variant = variant,
         .fragment = gemm_shader_uses_matrix_units(variant) ? gemm_shader_fragment(device, problem) : NULL,
         .alignment = plan->alignment,
+        .weight_bits = gemm_shader_weight_bits(problem),
     };
     gemm_shader_size(device, problem, &geometry); /* it fitted when the plan was made */
 
@@ -126,7 +148,12 @@ static twq_status build_multiplier(twq_device *device, const gemm_problem *probl
     constants[GEMM_ID_TRANSPOSED_B] = problem->b.transposed;
     constants[GEMM_ID_ALIGNMENT] = geometry.alignment;
     constants[GEMM_ID_GROUPED] = grouped;
+    constants[GEMM_ID_WEIGHT_BITS] = geometry.weight_bits;
     switch (variant->family) {
+    case GEMM_SHADER_GEMV:
+        constants[GEMM_ID_GEMV_PART_M] = geometry.part_m;
+        constants[GEMM_ID_GEMV_LOADS] = geometry.loads;
+        break;
     case GEMM_SHADER_KHR:
     case GEMM_SHADER_LEAN_KHR:
         constants[GEMM_ID_KHR_SUBGROUPS_M] = geometry.grid_m;
@@ -144,6 +171,9 @@ static twq_status build_multiplier(twq_device *device, const gemm_problem *probl
     case GEMM_SHADER_DOT:
     case GEMM_SHADER_BOUND:
     case GEMM_SHADER_LEAN_BOUND:
+    case GEMM_SHADER_F64:
+    case GEMM_SHADER_F64_BOUND:
+    case GEMM_SHADER_F64_EMULATED:
         constants[GEMM_ID_TILED_PART_M] = variant->part_m;
         break;
     }
@@ -161,29 +191,58 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
     }
     char label[LABEL_BYTES];
     BUILTIN_LABEL(label, "gemm ", variant->name, " ", twq_type_name(problem->a.type),
-                  problem->a.transposed ? " t" : " n", problem->b.transposed ? "t" : "n",
-                  alignments[plan->alignment], grouped ? " grouped" : options);
+                  weight_labels[gemm_shader_weight_bits(problem)], problem->a.transposed ? " t" : " n",
+                  problem->b.transposed ? "t" : "n", alignments[plan->alignment],
+                  grouped ? " grouped" : options);
     *kernel = builtin_find(device, label);
     return *kernel ? TWQ_OK : build_multiplier(device, problem, plan, grouped, label, kernel);
 }
 
-/* Builds repack.comp or sum.comp, which depend only on the type. */
+/* Builds a kernel that has no tile, and so depends only on the types. */
 static twq_status build_untiled(twq_device *device, builtin_code module, const char *name,
-                                uint32_t invocations, twq_type input_type, twq_kernel **kernel) {
-    uint32_t constants[GEMM_ID_COUNT] = {[GEMM_ID_INVOCATIONS] = invocations};
+                                uint32_t invocations, twq_type input_type, uint32_t weight_bits,
+                                twq_kernel **kernel) {
     char label[LABEL_BYTES];
-    BUILTIN_LABEL(label, "gemm ", name, " ", twq_type_name(input_type));
+    BUILTIN_LABEL(label, "gemm ", name, " ", twq_type_name(input_type), weight_labels[weight_bits]);
+    *kernel = builtin_find(device, label);
+    if (*kernel) {
+        return TWQ_OK;
+    }
+    uint32_t constants[GEMM_ID_COUNT] = {
+        [GEMM_ID_INVOCATIONS] = invocations, [GEMM_ID_WEIGHT_BITS] = weight_bits};
     return build(device, module, label, input_type, constants, kernel);
 }
 
 twq_status gemm_shader_repack_kernel(twq_device *device, twq_type input_type, twq_kernel **kernel) {
     builtin_code module = BUILTIN_CODE(gemm_repack);
-    return build_untiled(device, module, "repack", GEMM_REPACK_INVOCATIONS, input_type, kernel);
+    return build_untiled(device, module, "repack", GEMM_REPACK_INVOCATIONS, input_type, 0, kernel);
 }
 
-twq_status gemm_shader_sum_kernel(twq_device *device, twq_type input_type, bool bound, twq_kernel **kernel) {
-    builtin_code with_bindings = BUILTIN_CODE(gemm_sum_bound);
-    builtin_code with_addresses = BUILTIN_CODE(gemm_sum);
-    return build_untiled(device, bound ? with_bindings : with_addresses, bound ? "bound_sum" : "sum",
-                         GEMM_SUM_INVOCATIONS, input_type, kernel);
+twq_status gemm_shader_widen_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                                    twq_kernel **kernel) {
+    builtin_code with_bindings = BUILTIN_CODE(gemm_widen_bound);
+    builtin_code with_addresses = BUILTIN_CODE(gemm_widen);
+    bool bound = gemm_shader_is_bound(plan->variant);
+    return build_untiled(device, bound ? with_bindings : with_addresses, bound ? "bound_widen" : "widen",
+                         GEMM_REPACK_INVOCATIONS, problem->out.type, gemm_shader_weight_bits(problem),
+                         kernel);
+}
+
+twq_status gemm_shader_sum_kernel(twq_device *device, twq_type input_type, const gemm_plan *plan,
+                                  twq_kernel **kernel) {
+    typedef struct sum_module {
+        const char *name;
+        builtin_code code;
+    } sum_module;
+    /* These are indexed by whether the sums are f64, and by whether the matrices are bound. */
+    static const sum_module sums[2][2] = {
+        {{"sum", BUILTIN_CODE(gemm_sum)}, {"bound_sum", BUILTIN_CODE(gemm_sum_bound)}},
+        {{"sum", BUILTIN_CODE(gemm_f64_sum)}, {"bound_sum", BUILTIN_CODE(gemm_f64_sum_bound)}},
+    };
+    static const sum_module emulated = {"emulated_sum", BUILTIN_CODE(gemm_f64_sum_emulated)};
+    const gemm_shader_variant *variant = plan->variant;
+    const sum_module *module = variant->family == GEMM_SHADER_F64_EMULATED
+                                   ? &emulated
+                                   : &sums[gemm_shader_is_f64(variant)][gemm_shader_is_bound(variant)];
+    return build_untiled(device, module->code, module->name, GEMM_SUM_INVOCATIONS, input_type, 0, kernel);
 }

@@ -5,7 +5,7 @@
 #include "ops/gemm/plan.h"
 #include "shaders/gemm/geometry.h"
 
-/* The workgroup sizes of repack.comp and sum.comp. */
+/* The workgroup sizes of the shaders that repack or widen an input, and of those that add up splits. */
 enum { GEMM_REPACK_INVOCATIONS = 128, GEMM_SUM_INVOCATIONS = 64 };
 
 /* Whether a family's shader is built for this type of input, and the device has the features
@@ -22,18 +22,28 @@ static inline uint64_t gemm_shader_sm_count(const twq_device *device) {
                                         : gemm_shader_tuned.assumed_gpu_sms;
 }
 
-/* The floating-point operations of a workgroup that sums `depth` of k. Never 0, so it can be a divisor. */
-static inline uint64_t gemm_shader_tile_flops(twq_shape tile, uint64_t depth) {
-    return 2 * tile.m * tile.n * max_u64(depth, 1);
+/* The floating-point operations of a workgroup that sums `depth` of k. One in f64 counts as many, since most
+ * GPUs are that much slower at it. The result is never 0, so it can be a divisor. */
+static inline uint64_t gemm_shader_tile_flops(const gemm_plan *plan, uint64_t depth) {
+    const gemm_shader_variant *variant = plan->variant;
+    uint64_t flops = 2 * plan->tile.m * plan->tile.n * max_u64(depth, 1);
+    if (variant->family == GEMM_SHADER_F64_EMULATED) {
+        return flops * gemm_shader_tuned.emulated_flop_weight;
+    }
+    return gemm_shader_is_f64(variant) ? flops * gemm_shader_tuned.f64_flop_weight : flops;
 }
 
 /* The activation and the GEMM_OPTION_* flags that describe a problem's epilogue. */
 uint32_t gemm_shader_options(const gemm_problem *problem);
 
-/* These find or build the kernel of each phase of a plan. A grouped kernel reads its tasks from a table. */
+/* These find or build the kernel of each phase of a plan. A grouped kernel reads its tasks from a table. The
+ * problem of a widening kernel has the weights as its B, and their copy as its output. */
 twq_status gemm_shader_repack_kernel(twq_device *device, twq_type input_type, twq_kernel **kernel);
+twq_status gemm_shader_widen_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
+                                    twq_kernel **kernel);
 twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                                        bool grouped, twq_kernel **kernel);
-twq_status gemm_shader_sum_kernel(twq_device *device, twq_type input_type, bool bound, twq_kernel **kernel);
+twq_status gemm_shader_sum_kernel(twq_device *device, twq_type input_type, const gemm_plan *plan,
+                                  twq_kernel **kernel);
 
 #endif

@@ -6,7 +6,7 @@
 #include "shaders/gemm/kernels.h"
 #include "shaders/gemm/planner.h"
 
-enum { QUAD_ELEMENTS = 4, WORD_BYTES = 4 };
+enum { QUAD_ELEMENTS = 4, WORD_BYTES = 4, WORD_BITS = 32 };
 
 /* A launch that is being put together. */
 typedef struct pending_launch {
@@ -21,7 +21,23 @@ static bool is_bound(const gemm_plan *plan) {
     return gemm_shader_is_bound(plan->variant);
 }
 
-/* The planner has made sure that every number fits its field. */
+static void set_scales(gemm_task *task, uint64_t start) {
+    task->strides[GEMM_SPARE_SCALES_LOW].y = (uint32_t)start;
+    task->strides[GEMM_SPARE_SCALES_HIGH].y = (uint32_t)(start >> WORD_BITS);
+}
+
+static void set_factors(const gemm_problem *problem, gemm_task *task) {
+    uint64_t alpha = gemm_factor_bits(problem, problem->alpha);
+    uint64_t beta = gemm_factor_bits(problem, problem->beta);
+    task->alpha = (uint32_t)alpha;
+    task->beta = (uint32_t)beta;
+    if (problem->sum_type == TWQ_TYPE_F64) {
+        task->strides[GEMM_SPARE_ALPHA_HIGH].y = (uint32_t)(alpha >> WORD_BITS);
+        task->strides[GEMM_SPARE_BETA_HIGH].y = (uint32_t)(beta >> WORD_BITS);
+    }
+}
+
+/* The planner has made sure that every number fits its field, and that the spare words are free. */
 static void fill_task(const gemm_problem *problem, uint64_t split_depth, gemm_task *task) {
     const gemm_matrix *matrices[GEMM_TASK_MATRICES];
     matrices[GEMM_TASK_A] = &problem->a;
@@ -41,8 +57,11 @@ static void fill_task(const gemm_problem *problem, uint64_t split_depth, gemm_ta
     task->n = (uint32_t)problem->n;
     task->k = (uint32_t)problem->k;
     task->split_depth = (uint32_t)max_u64(split_depth, 1);
-    task->alpha = gemm_factor_bits(problem, problem->alpha);
-    task->beta = gemm_factor_bits(problem, problem->beta);
+    set_factors(problem, task);
+    if (gemm_is_quantized(problem)) {
+        set_scales(task, range_address(problem->scales.range));
+        task->strides[GEMM_SPARE_GROUP_SIZE].y = (uint32_t)problem->group_size;
+    }
     task->options = gemm_shader_options(problem);
     task->options |= (uint32_t)problem->batches[0] << GEMM_OPTION_INNER_BATCHES_SHIFT;
 }
@@ -67,6 +86,12 @@ static void bind_matrices(const twq_device *device, const gemm_problem *problem,
     launch->bindings[GEMM_BINDING_B] = binding_for(device, &problem->b, out, &starts[GEMM_TASK_B]);
     launch->bindings[GEMM_BINDING_OUT] = out;
     launch->bindings[GEMM_BINDING_ADDEND] = binding_for(device, &problem->bias, c, &starts[GEMM_TASK_BIAS]);
+    if (gemm_is_quantized(problem)) {
+        /* Only widen.comp has both bindings and scales, and it adds nothing. */
+        uint64_t start = 0;
+        launch->bindings[GEMM_BINDING_ADDEND] = binding_for(device, &problem->scales, out, &start);
+        set_scales(&launch->task, start);
+    }
 }
 
 static pending_launch begin_launch(const twq_device *device, const gemm_problem *problem,
@@ -125,7 +150,7 @@ static twq_status launch_gathered(operation *work, const twq_kernel *kernel, pen
  * leaves some gathered, so the caller ends with launch_gathered. */
 static twq_status gather(operation *work, const twq_kernel *kernel, const gemm_plan *plan,
                          pending_launch *launch, uint64_t count, uint64_t depth) {
-    uint64_t flops = gemm_shader_tile_flops(plan->tile, depth) * launch->products;
+    uint64_t flops = gemm_shader_tile_flops(plan, depth) * launch->products;
     while (count > 0) {
         uint64_t fitting = count_fitting(queue_device(work->queue), plan, launch, count, flops);
         launch->workgroups += fitting;
@@ -155,12 +180,51 @@ static gemm_problem after_copying_c(gemm_problem problem, const gemm_plan *plan)
     return problem;
 }
 
+/* The shaders that repack write an input's copy as the output of a task, which has the input's rows and
+ * columns as its m and n. repack.comp reads the task's A, and widen.comp reads its B. */
+static gemm_problem repacking_problem(const gemm_pass *pass, gemm_operand input) {
+    const gemm_matrix *to = gemm_operand_matrix(&pass->problem, input);
+    gemm_problem copy = {.m = to->rows, .n = to->columns, .out = *to};
+    for (int level = 0; level < GEMM_LEVELS; level++) {
+        copy.batches[level] = to->strides[level] != 0 ? pass->problem.batches[level] : 1;
+    }
+    if (input == GEMM_OPERAND_B && gemm_is_used(&pass->source_scales)) {
+        copy.b = pass->source_b;
+        copy.scales = pass->source_scales;
+        copy.group_size = pass->problem.group_size;
+    } else {
+        copy.a = input == GEMM_OPERAND_A ? pass->source_a : pass->source_b;
+    }
+    return copy;
+}
+
+static bool is_repacked(const gemm_plan *plan, gemm_operand input) {
+    return input == GEMM_OPERAND_A ? plan->repack_a : plan->repack_b;
+}
+
+static twq_status repacking_kernel(twq_device *device, const gemm_problem *copy, const gemm_plan *plan,
+                                   twq_kernel **kernel) {
+    return gemm_is_quantized(copy) ? gemm_shader_widen_kernel(device, copy, plan, kernel)
+                                   : gemm_shader_repack_kernel(device, copy->out.type, kernel);
+}
+
+/* Builds the kernels that repack the inputs and add up the splits, if the plan has those phases. */
+static twq_status build_other_phases(twq_device *device, const gemm_pass *pass, const gemm_plan *plan) {
+    twq_kernel *kernel;
+    for (gemm_operand input = GEMM_OPERAND_A; input <= GEMM_OPERAND_B; input++) {
+        if (is_repacked(plan, input)) {
+            gemm_problem copy = repacking_problem(pass, input);
+            TRY(repacking_kernel(device, &copy, plan, &kernel));
+        }
+    }
+    return gemm_splits(plan) ? gemm_shader_sum_kernel(device, pass->problem.a.type, plan, &kernel) : TWQ_OK;
+}
+
 twq_status gemm_shader_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
                                 gemm_launches *launches) {
     gemm_problem problem = gemm_multiplied_problem(pass, plan);
     pending_launch empty = {.products = gemm_product_count(&problem)};
-    uint64_t flops =
-        gemm_shader_tile_flops(plan->tile, min_u64(plan->split_depth, problem.k)) * empty.products;
+    uint64_t flops = gemm_shader_tile_flops(plan, min_u64(plan->split_depth, problem.k)) * empty.products;
     uint64_t workgroups = gemm_product_tiles(&problem, plan->tile) * plan->split_k;
     launches->groups =
         grid_for(device, count_fitting(device, plan, &empty, workgroups, flops), empty.products);
@@ -168,30 +232,25 @@ twq_status gemm_shader_describe(twq_device *device, const gemm_pass *pass, const
     for (uint64_t left = workgroups; left > 0; launches->count++) {
         left -= count_fitting(device, plan, &empty, left, flops);
     }
+    TRY(build_other_phases(device, pass, plan));
     return gemm_shader_multiply_kernel(device, &problem, plan, plan->for_group, &launches->kernel);
 }
 
-/* repack.comp copies a task's A, of m rows and n columns, to its output. */
-static twq_status repack(operation *work, const gemm_problem *problem, const gemm_matrix *from,
-                         const gemm_matrix *to) {
-    gemm_problem copy = {.m = from->rows, .n = from->columns, .a = *from, .out = *to};
-    for (int level = 0; level < GEMM_LEVELS; level++) {
-        copy.batches[level] = to->strides[level] != 0 ? problem->batches[level] : 1;
-    }
+static twq_status repack(operation *work, const gemm_pass *pass, const gemm_plan *plan, gemm_operand input) {
     twq_device *device = queue_device(work->queue);
+    gemm_problem copy = repacking_problem(pass, input);
     twq_kernel *kernel;
-    TRY(gemm_shader_repack_kernel(device, from->type, &kernel));
-    pending_launch launch = begin_launch(device, &copy, 0, false);
-    uint64_t chunks = from->rows * divide_up(from->columns * from->element_bytes, GEMM_VECTOR_BYTES);
+    TRY(repacking_kernel(device, &copy, plan, &kernel));
+    pending_launch launch = begin_launch(device, &copy, 0, is_bound(plan));
+    uint64_t chunks = copy.m * divide_up(copy.n * copy.out.element_bytes, GEMM_VECTOR_BYTES);
     return add_launch(work, kernel, divide_up(chunks, GEMM_REPACK_INVOCATIONS), &launch);
 }
 
 twq_status gemm_shader_lower_repack(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
-    if (plan->repack_a) {
-        TRY(repack(work, &pass->problem, &pass->source_a, &pass->problem.a));
-    }
-    if (plan->repack_b) {
-        TRY(repack(work, &pass->problem, &pass->source_b, &pass->problem.b));
+    for (gemm_operand input = GEMM_OPERAND_A; input <= GEMM_OPERAND_B; input++) {
+        if (is_repacked(plan, input)) {
+            TRY(repack(work, pass, plan, input));
+        }
     }
     return TWQ_OK;
 }
@@ -217,18 +276,18 @@ twq_status gemm_shader_lower_multiply(operation *work, const gemm_pass *pass, co
     return multiply(work, &problem, plan, plan->split_k);
 }
 
-/* sum.comp finds the partial sums in a task's A, their count in k, and the bytes between
+/* sum.comp and f64_sum.comp find the partial sums in a task's A, their count in k, and the bytes between
  * them in split_depth. */
 twq_status gemm_shader_lower_sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     twq_device *device = queue_device(work->queue);
     twq_kernel *kernel;
-    TRY(gemm_shader_sum_kernel(device, pass->problem.a.type, is_bound(plan), &kernel));
+    TRY(gemm_shader_sum_kernel(device, pass->problem.a.type, plan, &kernel));
     gemm_problem sum = after_copying_c(pass->problem, plan);
     sum.a = pass->partials;
     sum.k = plan->split_k;
     pending_launch launch = begin_launch(device, &sum, pass->split_bytes, is_bound(plan));
-    uint64_t quads = sum.m * divide_up(sum.n, QUAD_ELEMENTS);
-    return add_launch(work, kernel, divide_up(quads, GEMM_SUM_INVOCATIONS), &launch);
+    uint64_t invocations = sum.m * (sum.sum_type == TWQ_TYPE_F64 ? sum.n : divide_up(sum.n, QUAD_ELEMENTS));
+    return add_launch(work, kernel, divide_up(invocations, GEMM_SUM_INVOCATIONS), &launch);
 }
 
 /* Writes a group's two tables. The products with a k above the mean come first, so that the launch does not

@@ -23,6 +23,10 @@ uint load4(uint matrix, Address address) {
     return matrix == C && has(ADDS_BIAS) ? words_out[word] : words_addend[word];
 }
 
+uint load2(uint matrix, Address address) {
+    return load4(matrix, address & ~3u) >> address % 4 * 8 & 0xffff;
+}
+
 uvec2 load8(uint matrix, Address address) {
     return uvec2(load4(matrix, address), load4(matrix, address + 4));
 }
@@ -73,6 +77,14 @@ layout(buffer_reference, std430, buffer_reference_align = 2) buffer Bytes2 { uin
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Bytes4 { uint value; };
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Bytes8 { uvec2 value; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { uvec4 value; };
+
+uint load1(uint matrix, Address address) {
+    return uint(Bytes1(address).value);
+}
+
+uint load2(uint matrix, Address address) {
+    return uint(Bytes2(address).value);
+}
 
 uint load4(uint matrix, Address address) {
     return Bytes4(address).value;

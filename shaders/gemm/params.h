@@ -16,23 +16,28 @@
 #define GEMM_ID_ALIGNMENT 7
 #define GEMM_ID_GROUPED 8
 #define GEMM_ID_F16_ROUNDS_EVEN 9
+#define GEMM_ID_WEIGHT_BITS 10
 
 /* From here on, each shader has its own. */
-#define GEMM_ID_KHR_SUBGROUPS_M 10
-#define GEMM_ID_KHR_SUBGROUP_SIZE 11
-#define GEMM_ID_KHR_FRAGMENT_M 12
-#define GEMM_ID_KHR_FRAGMENT_N 13
-#define GEMM_ID_KHR_FRAGMENT_K 14
+#define GEMM_ID_KHR_SUBGROUPS_M 11
+#define GEMM_ID_KHR_SUBGROUP_SIZE 12
+#define GEMM_ID_KHR_FRAGMENT_M 13
+#define GEMM_ID_KHR_FRAGMENT_N 14
+#define GEMM_ID_KHR_FRAGMENT_K 15
 
-#define GEMM_ID_NV2_UNROLLED_STEPS 10
-#define GEMM_ID_NV2_OPTIONS 11
+#define GEMM_ID_NV2_UNROLLED_STEPS 11
+#define GEMM_ID_NV2_OPTIONS 12
 
-#define GEMM_ID_TILED_PART_M 10
+#define GEMM_ID_TILED_PART_M 11
 
-#define GEMM_ID_COUNT 15
+#define GEMM_ID_GEMV_PART_M 11
+#define GEMM_ID_GEMV_LOADS 12
+
+#define GEMM_ID_COUNT 16
 
 /* The bindings of the shaders that use no buffer addresses. Vulkan promises only four, so the last one holds
- * the bias if there is one, and otherwise C. With a bias, C must be the output itself. */
+ * the bias if there is one, and otherwise C. With a bias, C must be the output itself. For
+ * widen.comp, it holds the scales. */
 #define GEMM_BINDING_A 0
 #define GEMM_BINDING_B 1
 #define GEMM_BINDING_OUT 2
@@ -46,6 +51,15 @@
 #define GEMM_TASK_OUT 3
 #define GEMM_TASK_BIAS 4
 #define GEMM_TASK_MATRICES 5
+
+/* A task has no room left. So a plan that needs more takes only one index of the batch's outer level in each
+ * pass, and the outer strides become spare words. These are their indices in `strides`. */
+#define GEMM_SPARE_SCALES_LOW 0 /* with quantized weights: the scales' start, as in `starts` */
+#define GEMM_SPARE_SCALES_HIGH 1
+#define GEMM_SPARE_GROUP_SIZE 2
+#define GEMM_SPARE_ALPHA_HIGH 0 /* in f64: the high words of alpha and beta */
+#define GEMM_SPARE_BETA_HIGH 1
+#define GEMM_SPARE_FIRST_PRODUCT 4 /* kept free in every phase, for the program's own epilogue */
 
 /* The bits of a task's options. The lowest two hold a twq_activation. */
 #define GEMM_OPTION_ACTIVATION 3
@@ -70,7 +84,7 @@ struct gemm_task {
     shader_uint leading[GEMM_TASK_BIAS]; /* elements from one row to the next */
     shader_uint m, n, k;
     shader_uint split_depth; /* a workgroup sums this much of k; never 0 */
-    shader_uint alpha, beta; /* the bits of an f32, or of an i32 if the task is exact */
+    shader_uint alpha, beta; /* the bits of an f32, of an i32 if the task is exact, or an f64's low word */
     shader_uint options;
     /* Where the work takes several launches, the number of this launch's first workgroup. */
     shader_uint first_workgroup;

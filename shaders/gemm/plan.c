@@ -1,5 +1,6 @@
 /* Lists the plans for a problem or a group: each shader that fits the device, with the inputs as they are or
  * repacked, and with k whole or split. */
+#include "ops/common/scratch.h"
 #include "shaders/common/registers.h"
 #include "shaders/gemm/cost.h"
 #include "shaders/gemm/kernels.h"
@@ -10,8 +11,12 @@
 #define MAX_ROW_OFFSET (UINT32_MAX - 4096)
 
 /* Older versions of lavapipe silently end an invocation's loops after 65,535 iterations in all. So on a CPU,
- * a workgroup takes at most this many steps of k. */
-enum { CPU_MAX_STEPS = 16384 };
+ * a workgroup takes at most this many steps of k. In f64.comp, each element of k is an iteration too. */
+enum { CPU_MAX_STEPS = 16384, CPU_MAX_F64_DEPTH = 32768 };
+
+/* gemv.comp is listed only for the rows that its tile holds. With quantized weights, the variant of this
+ * height takes any number. */
+enum { TALLEST_GEMV = 8 };
 
 /* What is worked out once for all the variants. */
 typedef struct problem_facts {
@@ -60,9 +65,20 @@ static double handicap(const twq_device *device, const gemm_shader_variant *vari
     return needless || would_spill ? PLAN_LAST_RESORT_MICROSECONDS : 0;
 }
 
-/* Whether the variant is meant for this kind of device, and its handicap alone does not make it lose. */
-static inline bool is_candidate(const plan_list *plans, const gemm_shader_variant *variant) {
-    return (plans->device->info.type != TWQ_DEVICE_CPU || variant->use == FOR_ALL) &&
+static inline bool suits_problem(const gemm_problem *problem, const gemm_shader_variant *variant) {
+    if (gemm_shader_is_f64(variant) != (problem->a.type == TWQ_TYPE_F64)) {
+        return false;
+    }
+    return variant->family != GEMM_SHADER_GEMV || problem->m <= variant->part_m ||
+           (gemm_is_quantized(problem) && variant->part_m == TALLEST_GEMV);
+}
+
+/* Whether the variant is meant for this kind of problem and device, and its handicap alone does not make it
+ * lose. */
+static inline bool is_candidate(const plan_list *plans, const gemm_problem *problem,
+                                const gemm_shader_variant *variant) {
+    return suits_problem(problem, variant) &&
+           (plans->device->info.type != TWQ_DEVICE_CPU || variant->use == FOR_ALL) &&
            plan_list_wants(plans, handicap(plans->device, variant, false));
 }
 
@@ -81,7 +97,11 @@ static bool is_usable(const problem_facts *facts, const gemm_shader_variant *var
     case GEMM_SHADER_TILED:
     case GEMM_SHADER_LEAN_TILED:
     case GEMM_SHADER_DOT:
+    case GEMM_SHADER_GEMV:
+    case GEMM_SHADER_F64:
         return facts->has_addresses;
+    case GEMM_SHADER_F64_BOUND:
+    case GEMM_SHADER_F64_EMULATED:
     case GEMM_SHADER_BOUND:
     case GEMM_SHADER_LEAN_BOUND:
         return true;
@@ -89,14 +109,27 @@ static bool is_usable(const problem_facts *facts, const gemm_shader_variant *var
     return false;
 }
 
-/* Makes a plan that neither repacks nor splits, and whose estimate is only its handicap. Returns false if the
- * variant is not usable, or does not fit the device. */
+/* The alignment that a variant is built for, if the inputs stay where they are. Where a shader treats two
+ * alignments alike, they get one kernel. */
+static uint32_t alignment_for(const problem_facts *facts, const gemm_shader_variant *variant) {
+    const gemm_problem *problem = facts->problem;
+    if (variant->family == GEMM_SHADER_GEMV) {
+        uint32_t alignment = problem->a.transposed ? gemm_row_alignment(&problem->b) : facts->alignment;
+        return alignment == GEMM_VECTOR_BYTES ? alignment : 1;
+    }
+    return gemm_shader_is_f64(variant) ? sizeof(double) : facts->alignment;
+}
+
+/* Makes a plan that neither repacks nor splits, and whose estimate is only its handicap. `weight_bits` is not
+ * 0 if the kernel is to widen quantized weights itself. Returns false if the variant is not usable, or does
+ * not fit the device. */
 static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *variant, uint32_t alignment,
-                       gemm_plan *plan) {
+                       uint32_t weight_bits, gemm_plan *plan) {
     gemm_shader_geometry geometry = {
         .variant = variant,
         .fragment = gemm_shader_uses_matrix_units(variant) ? facts->fragment : NULL,
         .alignment = alignment,
+        .weight_bits = weight_bits,
     };
     if (!is_usable(facts, variant, alignment) ||
         !gemm_shader_size(facts->device, facts->problem, &geometry)) {
@@ -110,6 +143,8 @@ static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *va
         .tile = geometry.tile,
         .alignment = alignment,
         .split_k = 1,
+        .one_level =
+            gemm_is_quantized(facts->problem) || gemm_shader_is_f64(variant), /* for the spare words */
     };
     return true;
 }
@@ -134,12 +169,16 @@ static bool offsets_fit(plan_list *plans, const gemm_problem *problem, twq_shape
 }
 
 /* The most of k that one workgroup can sum. */
-static uint64_t max_depth(const twq_device *device, twq_shape tile) {
-    return device->info.type == TWQ_DEVICE_CPU ? CPU_MAX_STEPS * tile.k : GEMM_MAX_DIMENSION;
+static uint64_t max_depth(const twq_device *device, const gemm_plan *plan) {
+    if (device->info.type != TWQ_DEVICE_CPU) {
+        return GEMM_MAX_DIMENSION;
+    }
+    return gemm_shader_is_f64(plan->variant) ? CPU_MAX_F64_DEPTH : CPU_MAX_STEPS * plan->tile.k;
 }
 
 /* The most products that one pass can take. */
-static uint64_t max_products(const twq_device_info *info, const gemm_problem *problem, twq_shape tile) {
+static uint64_t max_products(const twq_device_info *info, const gemm_problem *problem,
+                             const gemm_plan *plan) {
     /* A task's batch strides have 32 bits. With a wider one, each product is a pass of its own. */
     for (gemm_operand operand = 0; operand <= GEMM_OPERAND_OUT; operand++) {
         const uint64_t *strides = gemm_operand_matrix(problem, operand)->strides;
@@ -148,8 +187,8 @@ static uint64_t max_products(const twq_device_info *info, const gemm_problem *pr
         }
     }
     /* A pass must fit in one submission. The grid's y counts its products, and so do 16 bits of the task. */
-    uint64_t submission_tiles = max_submission_flops(info) / gemm_shader_tile_flops(tile, problem->k);
-    uint64_t submission_products = max_u64(submission_tiles / gemm_product_tiles(problem, tile), 1);
+    uint64_t submission_tiles = max_submission_flops(info) / gemm_shader_tile_flops(plan, problem->k);
+    uint64_t submission_products = max_u64(submission_tiles / gemm_product_tiles(problem, plan->tile), 1);
     return min_u64(min_u64(info->max_groups.y, UINT16_MAX), submission_products);
 }
 
@@ -161,11 +200,15 @@ static uint64_t max_span(const twq_device_info *info, const gemm_shader_variant 
     case GEMM_SHADER_TILED:
     case GEMM_SHADER_LEAN_TILED:
     case GEMM_SHADER_DOT:
+    case GEMM_SHADER_GEMV:
+    case GEMM_SHADER_F64:
         return 0;
     case GEMM_SHADER_NV2:
         return INT32_MAX;
     case GEMM_SHADER_BOUND:
     case GEMM_SHADER_LEAN_BOUND:
+    case GEMM_SHADER_F64_BOUND:
+    case GEMM_SHADER_F64_EMULATED:
         /* A matrix's binding starts at an aligned offset before it, and ends at a whole word after it. */
         return min_u64(info->max_binding_bytes, MAX_ROW_OFFSET) - info->binding_alignment - GEMM_VECTOR_BYTES;
     }
@@ -179,13 +222,14 @@ static uint64_t splits_that_fill(const problem_facts *facts, const gemm_plan *pl
     uint64_t wave_tiles = gemm_shader_sm_count(facts->device) * variant->resident;
     uint64_t tiles = gemm_product_tiles(facts->problem, plan->tile) * gemm_product_count(facts->problem);
     uint64_t steps = divide_up(facts->problem->k, plan->tile.k);
-    uint64_t most = min_u64(steps / gemm_shader_tuned.min_split_steps, GEMM_MAX_SPLITS);
+    uint64_t least_steps = variant->family == GEMM_SHADER_GEMV ? 1 : gemm_shader_tuned.min_split_steps;
+    uint64_t most = min_u64(steps / least_steps, GEMM_MAX_SPLITS);
     uint64_t splits = min_u64(wave_tiles / tiles, most);
     return splits > 1 ? divide_up(steps, divide_up(steps, splits)) : 1;
 }
 
 static void offer(plan_list *plans, const problem_facts *facts, gemm_plan *plan) {
-    uint64_t depth_limit = max_depth(facts->device, plan->tile);
+    uint64_t depth_limit = max_depth(facts->device, plan);
     if (divide_up(facts->problem->k, plan->split_k) > depth_limit) {
         plan_list_note_limit(plans, depth_limit, "of k without scratch memory to split it");
         return;
@@ -206,44 +250,59 @@ static void offer_whole_and_split(plan_list *plans, const problem_facts *facts, 
     if (!offsets_fit(plans, problem, plan->tile)) {
         return;
     }
-    plan->max_products = max_products(&facts->device->info, problem, plan->tile);
+    plan->max_products = max_products(&facts->device->info, problem, plan);
     plan->max_span = max_span(&facts->device->info, plan->variant);
     offer(plans, facts, plan);
-    if (!plan_list_wants(plans, gemm_shader_least_split_cost())) {
+    if (!plan_list_wants(plans, gemm_shader_least_split_cost(plan->variant))) {
         return;
     }
-    uint64_t splits_needed = divide_up(problem->k, max_depth(facts->device, plan->tile));
+    uint64_t splits_needed = divide_up(problem->k, max_depth(facts->device, plan));
     plan->split_k = (uint32_t)max_u64(splits_that_fill(facts, plan), splits_needed);
     if (gemm_splits(plan)) {
         offer(plans, facts, plan);
     }
 }
 
-/* Sizing a tile and pricing it are most of the cost of a call, so plans that cannot win are passed over. */
-static void offer_variant(plan_list *plans, const problem_facts *facts, const gemm_shader_variant *variant) {
+/* Offers a variant on copies of the inputs: weights that are widened, and rows that are aligned. */
+static void offer_repacked(plan_list *plans, const problem_facts *facts, const gemm_shader_variant *variant,
+                           double least) {
     const gemm_problem *problem = facts->problem;
-    double least = gemm_shader_least_cost(facts->device, problem, variant);
+    bool aligns = !gemm_shader_is_bound(variant); /* repack.comp needs addresses */
+    bool repack_a = aligns && gemm_row_alignment(&problem->a) < GEMM_VECTOR_BYTES;
+    bool repack_b = gemm_is_quantized(problem) || gemm_row_alignment(&problem->b) < GEMM_VECTOR_BYTES;
     gemm_plan plan;
-    if (plan_list_wants(plans, least) && begin_plan(facts, variant, facts->alignment, &plan)) {
-        offer_whole_and_split(plans, facts, &plan);
-    }
-    if (!variant->repacks || facts->alignment == GEMM_VECTOR_BYTES) {
-        return;
-    }
-    bool repack_a = gemm_row_alignment(&problem->a) < GEMM_VECTOR_BYTES;
-    bool repack_b = gemm_row_alignment(&problem->b) < GEMM_VECTOR_BYTES;
     if (plan_list_wants(plans, least + (repack_a + repack_b) * gemm_shader_tuned.launch_microseconds) &&
-        begin_plan(facts, variant, GEMM_VECTOR_BYTES, &plan)) {
+        begin_plan(facts, variant, aligns ? GEMM_VECTOR_BYTES : facts->alignment, 0, &plan)) {
         plan.repack_a = repack_a;
         plan.repack_b = repack_b;
         offer_whole_and_split(plans, facts, &plan);
     }
 }
 
+/* Sizing a tile and pricing it are most of the cost of a call, so plans that cannot win are passed over. */
+static void offer_variant(plan_list *plans, const problem_facts *facts, const gemm_shader_variant *variant) {
+    double least = gemm_shader_least_cost(facts->device, facts->problem, variant);
+    uint32_t weight_bits = gemm_shader_weight_bits(facts->problem);
+    bool must_repack = weight_bits > 0 && !gemm_shader_widens(variant);
+    gemm_plan plan;
+    if (!must_repack && plan_list_wants(plans, least) &&
+        begin_plan(facts, variant, alignment_for(facts, variant), weight_bits, &plan)) {
+        offer_whole_and_split(plans, facts, &plan);
+    }
+    if (must_repack || (variant->repacks && (weight_bits > 0 || facts->alignment < GEMM_VECTOR_BYTES))) {
+        offer_repacked(plans, facts, variant, least);
+    }
+}
+
 static void list(plan_list *plans, const gemm_problem *problem) {
     problem_facts facts = gather_facts(plans->device, problem, 1);
+    if (gemm_is_quantized(problem) && !facts.has_addresses) {
+        plan_list_note_limit(
+            plans, gemm_allows_scratch(problem) ? scratch_limit(plans->device) : 0,
+            "bytes of scratch memory, in which weights must be widened if a buffer has no address");
+    }
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
-        if (is_candidate(plans, &gemm_shader_variants[index])) {
+        if (is_candidate(plans, problem, &gemm_shader_variants[index])) {
             offer_variant(plans, &facts, &gemm_shader_variants[index]);
         }
     }
@@ -263,12 +322,17 @@ static void offer_for_group(plan_list *plans, const gemm_problem *problems, size
         work.total_depth += (double)tiles * (double)problem->k;
         work.max_depth = max_u64(work.max_depth, problem->k);
     }
-    if (work.max_depth > max_depth(plans->device, plan->tile) || work.workgroups > INT32_MAX) {
+    if (work.max_depth > max_depth(plans->device, plan) || work.workgroups > INT32_MAX) {
         return;
     }
     plan->common.microseconds += gemm_shader_group_cost(plans->device, problems, plan, &work);
     plan->common.scratch_bytes = gemm_allows_scratch(problems) ? gemm_shader_table_bytes(count) : 0;
     gemm_offer_for_group(plans, problems, plan);
+}
+
+static bool reads_tables(const gemm_shader_variant *variant) {
+    return variant->family != GEMM_SHADER_NV2 && variant->family != GEMM_SHADER_GEMV &&
+           !gemm_shader_is_f64(variant) && !gemm_shader_is_bound(variant);
 }
 
 static void list_group(plan_list *plans, const gemm_problem *problems, size_t count) {
@@ -278,10 +342,9 @@ static void list_group(plan_list *plans, const gemm_problem *problems, size_t co
     problem_facts facts = gather_facts(plans->device, problems, count);
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
         const gemm_shader_variant *variant = &gemm_shader_variants[index];
-        bool reads_tables = variant->family != GEMM_SHADER_NV2 && !gemm_shader_is_bound(variant);
         gemm_plan plan;
-        if (reads_tables && is_candidate(plans, variant) &&
-            begin_plan(&facts, variant, facts.alignment, &plan)) {
+        if (reads_tables(variant) && is_candidate(plans, problems, variant) &&
+            begin_plan(&facts, variant, facts.alignment, 0, &plan)) {
             offer_for_group(plans, problems, count, &plan);
         }
     }

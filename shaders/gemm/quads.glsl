@@ -62,8 +62,7 @@ void share_fetched(uint stage, bool of_last_step) {
         uint row = chunk_row(slot);
         uint column = chunk_column(operand) * CHUNK_ELEMENTS;
         [[unroll]] for (uint part = 0; part < CHUNK_ELEMENTS / 4; part++) {
-            uint word = part * INPUT_BYTES;
-            uvec4 values = unpack_quad(uvec4(chunk[word], chunk[(word + 1) % 4], chunk.zw), INPUT_TYPE);
+            uvec4 values = quad_of_chunk(chunk, part);
             if (rows_run_along_k(operand)) {
                 uint first = stage + quad_at(operand, column, row / 4);
                 [[unroll]] for (uint element = 0; element < 4; element++) {

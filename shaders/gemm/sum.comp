@@ -11,10 +11,6 @@
 
 const uint PARTS_IN_FLIGHT = 8;
 
-uvec4 add(uvec4 a, uvec4 b) {
-    return SUM_TYPE == I32 ? a + b : floatBitsToUint(uintBitsToFloat(a) + uintBitsToFloat(b));
-}
-
 void main() {
     uint quad = begin_task() * THREADS + gl_LocalInvocationID.x;
     uint row_quads = divide_up(task.n, 4);
@@ -31,7 +27,7 @@ void main() {
             parts[index] = part + index < task.k ? load16(A, first + (part + index) * task.split_depth) : uvec4(0);
         }
         [[unroll]] for (uint index = 0; index < PARTS_IN_FLIGHT; index++) {
-            total = add(total, parts[index]);
+            total = add_quads(total, parts[index]);
         }
     }
     finish_block(row, 1, column, uvec4[](total));

@@ -15,7 +15,7 @@
 
 // Short names for what params.h defines.
 const uint I8 = SHADER_TYPE_I8, I32 = SHADER_TYPE_I32;
-const uint F16 = SHADER_TYPE_F16, BF16 = SHADER_TYPE_BF16, F32 = SHADER_TYPE_F32;
+const uint F16 = SHADER_TYPE_F16, BF16 = SHADER_TYPE_BF16, F32 = SHADER_TYPE_F32, F64 = SHADER_TYPE_F64;
 const uint A = GEMM_TASK_A, B = GEMM_TASK_B, C = GEMM_TASK_C, OUT = GEMM_TASK_OUT, BIAS = GEMM_TASK_BIAS;
 const uint RELU = GEMM_ACTIVATION_RELU, GELU = GEMM_ACTIVATION_GELU, SILU = GEMM_ACTIVATION_SILU;
 const uint ACTIVATION_MASK = GEMM_OPTION_ACTIVATION, EXACT = GEMM_OPTION_EXACT;
@@ -41,9 +41,14 @@ layout(constant_id = GEMM_ID_GROUPED) const bool GROUPED = false;
 // True if the device's packHalf2x16 is known to round to nearest even.
 layout(constant_id = GEMM_ID_F16_ROUNDS_EVEN) const bool F16_ROUNDS_EVEN = false;
 
+// The size of a quantized weight, 8 or 4. It is 0 if B has the inputs' type.
+layout(constant_id = GEMM_ID_WEIGHT_BITS) const uint WEIGHT_BITS = 0;
+const bool QUANTIZED = WEIGHT_BITS != 0;
+
 const uint THREADS = gl_WorkGroupSize.x;
-const uint SUM_TYPE = INPUT_TYPE == I8 ? I32 : F32;
-const uint INPUT_BYTES = INPUT_TYPE == I8 ? 1 : INPUT_TYPE == F32 ? 4 : 2;
+const uint SUM_TYPE = INPUT_TYPE == I8 ? I32 : INPUT_TYPE == F64 ? F64 : F32;
+const uint SUM_BYTES = INPUT_TYPE == F64 ? 8 : 4;
+const uint INPUT_BYTES = INPUT_TYPE == I8 ? 1 : INPUT_TYPE == SUM_TYPE ? SUM_BYTES : 2;
 
 // A chunk is 16 bytes of an input's row: what an invocation reads with one load.
 const uint CHUNK_BYTES = 16;
@@ -59,10 +64,10 @@ layout(push_constant, std430) uniform Params {
 
 #ifdef BOUND
 #define Address uint
-#define START(matrix) task.starts[matrix].x
+#define ADDRESS(words) (words).x
 #else
 #define Address uint64_t
-#define START(matrix) packUint2x32(task.starts[matrix])
+#define ADDRESS(words) packUint2x32(words)
 
 // A group's tables: a task for each product, and the number of each task's first tile. `params` then holds their
 // addresses as A and B, their length as m, and first_workgroup. Its other fields are not used.
@@ -79,6 +84,8 @@ gemm_task task;
 uvec2 batch;  // the product's index in the inner and in the outer level of the batch
 uint split;   // which part of k it sums
 uvec2 corner; // the tile's first row and column
+
+#define SPARE_WORD(index) task.strides[index].y
 
 bool has(uint option) {
     return (task.options & option) != 0;
@@ -98,7 +105,7 @@ Address address_of(uint matrix, uint row, uint column, uint element_bytes) {
     if (matrix != BIAS) {
         element += Address(row) * task.leading[matrix % 4];
     }
-    return START(matrix) + (element + column) * element_bytes;
+    return ADDRESS(task.starts[matrix]) + (element + column) * element_bytes;
 }
 
 // Sets `task` and `batch`, and returns the workgroup's number within its product. The grid's y counts products.
@@ -137,7 +144,7 @@ bool begin_tile() {
     corner = uvec2((band * BAND_TILES + number % band_height) * TILE_M, number / band_height * TILE_N);
 
     // With split-K the output is the partial sums, and each split's lie after those of the splits before it.
-    uint earlier_bytes = split * gl_NumWorkGroups.y * task.m * task.leading[OUT] * 4;
+    uint earlier_bytes = split * gl_NumWorkGroups.y * task.m * task.leading[OUT] * SUM_BYTES;
     uint carry;
     task.starts[OUT].x = uaddCarry(task.starts[OUT].x, earlier_bytes, carry);
     task.starts[OUT].y += carry;
@@ -163,9 +170,42 @@ bool rows_run_along_k(uint operand) {
     return operand == A ? !TRANSPOSED_A : TRANSPOSED_B;
 }
 
+bool is_quantized(uint operand) {
+    return operand == B && QUANTIZED;
+}
+
+// Whether the input's rows all start at a chunk. Those of quantized weights always do.
+bool is_aligned(uint operand) {
+    return ALIGNMENT == CHUNK_BYTES || is_quantized(operand);
+}
+
+// The bytes that an even number of quantized weights take.
+uint weight_bytes(uint count) {
+    return WEIGHT_BITS == 4 ? count / 2 : count;
+}
+
+uint row_bytes(uint operand) {
+    return task.leading[operand] * (is_quantized(operand) ? 1 : INPUT_BYTES);
+}
+
+// The bytes from one step of k to the next.
+Address step_bytes(uint operand) {
+    if (is_quantized(operand)) {
+        return weight_bytes(TILE_K);
+    }
+    return Address(rows_run_along_k(operand) ? 1 : task.leading[operand]) * (TILE_K * INPUT_BYTES);
+}
+
+// The address of an input's element. `across` is its row of A or its column of B.
+Address input_address(uint operand, uint across, uint depth) {
+    if (is_quantized(operand)) {
+        return address_of(B, across, weight_bytes(depth), 1);
+    }
+    uvec2 stored = rows_run_along_k(operand) ? uvec2(across, depth) : uvec2(depth, across);
+    return address_of(operand, stored.x, stored.y, INPUT_BYTES);
+}
+
 // The address of the first element of an input that this workgroup reads.
 Address tile_start(uint operand) {
-    uvec2 first = uvec2(operand == A ? corner.x : corner.y, split * task.split_depth);
-    first = rows_run_along_k(operand) ? first : first.yx;
-    return address_of(operand, first.x, first.y, INPUT_BYTES);
+    return input_address(operand, operand == A ? corner.x : corner.y, split * task.split_depth);
 }

@@ -1,5 +1,5 @@
 #version 450
-// GEMM on the ordinary cores, for every type. quads.glsl describes the tiling.
+// GEMM on the ordinary cores, for every type but f64. quads.glsl describes the tiling.
 //
 // Pipeline: shared memory has two stages. While one step is multiplied from one stage, the next is fetched into
 // registers. It is then widened to the sums' type and stored to the other stage, with one row for each k.
@@ -20,19 +20,12 @@ void load_values(uint stage, uint depth) {
     }
 }
 
-uvec4 multiply_add(uint a, uvec4 b, uvec4 sum) {
-    if (SUM_TYPE == I32) {
-        return a * b + sum;
-    }
-    return floatBitsToUint(fma(vec4(uintBitsToFloat(a)), uintBitsToFloat(b), uintBitsToFloat(sum)));
-}
-
 void multiply_values(uint depth) {
     [[unroll]] for (uint row = 0; row < PART_M; row++) {
         [[unroll]] for (uint quad = 0; quad < QUADS_N; quad++) {
             uint block = row / 4 * QUADS_N + quad;
-            sums[block][row % 4] =
-                multiply_add(values_a[depth % 2][row / 4][row % 4], values_b[depth % 2][quad], sums[block][row % 4]);
+            uint a = values_a[depth % 2][row / 4][row % 4];
+            sums[block][row % 4] = multiply_add_quad(a, values_b[depth % 2][quad], sums[block][row % 4]);
         }
     }
 }

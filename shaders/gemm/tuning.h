@@ -6,6 +6,7 @@
 #include "ops/gemm/problem.h"
 
 typedef enum gemm_shader_family {
+    GEMM_SHADER_GEMV,       /* gemv.comp, for a few rows on the ordinary cores */
     GEMM_SHADER_KHR,        /* khr.comp, on the matrix units through VK_KHR_cooperative_matrix */
     GEMM_SHADER_LEAN_KHR,   /* lean_khr.comp, the same in fewer registers */
     GEMM_SHADER_NV2,        /* nv2.comp, the same through VK_NV_cooperative_matrix2 */
@@ -14,7 +15,12 @@ typedef enum gemm_shader_family {
     GEMM_SHADER_DOT,        /* lean_tiled.comp with dot-product instructions */
     GEMM_SHADER_BOUND,      /* tiled.comp with bindings in place of addresses, for a bare Vulkan 1.2 device */
     GEMM_SHADER_LEAN_BOUND, /* lean_tiled.comp with bindings */
+    GEMM_SHADER_F64,        /* f64.comp, on the ordinary cores */
+    GEMM_SHADER_F64_BOUND,  /* f64.comp with bindings */
+    GEMM_SHADER_F64_EMULATED, /* f64.comp with bindings, and with integers in place of f64 arithmetic */
 } gemm_shader_family;
+
+enum { GEMM_SHADER_FAMILY_COUNT = GEMM_SHADER_F64_EMULATED + 1 };
 
 /* The devices that a variant is meant for. */
 typedef enum gemm_shader_use {
@@ -29,7 +35,11 @@ typedef enum gemm_shader_use {
  * On the matrix units, a workgroup is a grid of subgroups, and sizes count fragments of the device's shape.
  * On the ordinary cores, it is a grid of invocations, and sizes count single elements. A lean variant on
  * the matrix units gives its grid and part in that way too, and geometry.c divides the tile among
- * subgroups. */
+ * subgroups.
+ *
+ * A gemv variant has grid_n invocations and a tile of part_m rows. Its step_k is the loads of B that an
+ * invocation has in flight, and its part_n is the 16-byte loads across the tile of a B that is not
+ * transposed. */
 typedef struct gemm_shader_variant {
     const char *name;
     gemm_shader_family family;
@@ -54,8 +64,11 @@ typedef struct gemm_shader_tuning {
     double launch_microseconds;
     /* A workgroup waits this long in each step of k. Other workgroups on the SM can work meanwhile. */
     double step_latency_microseconds;
-    double outputs_per_microsecond; /* the rate of one SM's epilogue */
-    double bytes_per_microsecond;   /* one SM's share of the memory bandwidth */
+    /* The same for gemv.comp, which has no pipeline to hide the memory's latency. */
+    double gemv_latency_microseconds;
+    double widened_weights_per_cycle; /* the rate at which an SM widens quantized weights for a tile */
+    double outputs_per_microsecond;   /* the rate of one SM's epilogue */
+    double bytes_per_microsecond;     /* one SM's share of the memory bandwidth */
     /* Multiplying and reading overlap, but this share of the shorter one still adds to the longer. */
     double exposed_share;
     /* How many times slower the matrix units' kernels are with rows aligned to 8 bytes, and to less. */
@@ -71,8 +84,14 @@ typedef struct gemm_shader_tuning {
     uint32_t other_registers;
     uint32_t lean_other_registers;
     uint32_t aligning_registers; /* more, if the rows are not aligned to 16 bytes */
+    uint32_t widening_registers; /* more, if the kernel widens quantized weights */
+    uint32_t gemv_max_sums;      /* the most sums that an invocation of gemv.comp holds */
 
-    uint32_t min_split_steps;    /* a split covers at least this many steps of k */
+    /* What an operation in f64 counts as, against the limit on the arithmetic of one submission. */
+    uint32_t f64_flop_weight;
+    uint32_t emulated_flop_weight;
+
+    uint32_t min_split_steps;    /* a split covers at least this many steps of k, or one of gemv.comp */
     uint32_t nv2_unrolled_steps; /* the steps of k in one iteration of nv2.comp's main loop */
     /* A CPU driver expands every product of fragments, and would take minutes to compile many. So on a CPU, a
      * subgroup's part and a step are at most this many fragments long. */
