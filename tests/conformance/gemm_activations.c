@@ -8,7 +8,7 @@ static const float extremes[] = {
 };
 
 /* No activation gives this for any of the extremes, so an element that is not written fails. */
-static const float poison = 7;
+enum { POISON = 7 };
 
 /* Every activation tends to x for a large positive x, and to 0 for a large negative one. */
 static void check_limits(trial *test, const char *kernel) {
@@ -16,8 +16,9 @@ static void check_limits(trial *test, const char *kernel) {
     OK(twq_read(test->f->queue, test->result, test->out.device.range.buffer, 0, test->out.size));
     for (uint64_t element = 0; element < shape.m * shape.n; element++) {
         double x = extremes[element % shape.n % COUNT(extremes)];
-        double got = element_get(test->result, TWQ_TYPE_F32, element);
-        if (isnan(x) ? !isnan(got) : got != fmax(x, 0)) {
+        double got = element_get(test->result, test->out.device.type, element);
+        /* In f64, SiLU of -200 is still a number, of about -3e-85. */
+        if (isnan(x) ? !isnan(got) : !(got == fmax(x, 0) || (x == -200 && got < 0 && got > -1e-84))) {
             cr_assert_fail("%s: %s: activation %u of %g is %g", test->f->info.id, kernel,
                            test->desc.activation, x, got);
         }
@@ -25,26 +26,30 @@ static void check_limits(trial *test, const char *kernel) {
 }
 
 /* A is zero, so that the activation gets the bias alone. The product is deep enough to be split. */
-static void try_every_choice(fixture *f, twq_type type) {
+static void try_every_choice(fixture *f, twq_type type, uint64_t m, const char *shaders) {
     trial test;
-    twq_shape shape = {16, 16, is_gpu(f) ? 4096 : 1024};
+    twq_shape shape = {m, 16, is_gpu(f) ? 4096 : 1024};
     trial_open(f, &(trial_desc){.shape = shape, .type = type, .wide = true, .alpha = 1, .bias = true}, &test);
-    for (uint64_t column = 0; column < test.setup.shape.n; column++) {
-        element_set(test.bias.bytes, TWQ_TYPE_F32, column, extremes[column % COUNT(extremes)]);
+    twq_type sum_type = sum_type_of(type);
+    for (uint64_t column = 0; column < shape.n; column++) {
+        element_set(test.bias.bytes, sum_type, column, extremes[column % COUNT(extremes)]);
+    }
+    for (uint64_t element = 0; element < shape.m * shape.n; element++) {
+        element_set(test.out.bytes, sum_type, element, POISON);
     }
     const uint32_t zero = 0;
     OK(twq_write(f->queue, test.desc.bias.buffer, 0, test.bias.bytes, test.bias.size));
     OK(twq_fill(f->queue, test.desc.a.range, &zero, sizeof zero));
     for (twq_activation activation = TWQ_ACTIVATION_RELU; activation <= TWQ_ACTIVATION_SILU; activation++) {
         test.desc.activation = activation;
-        size_t count = choice_of(f, &test.problem, 0).choice_count;
-        build_choices(f, &test.problem, count);
-        for (size_t index = 0; index < count; index++) {
-            twq_gemm_choice choice = choice_of(f, &test.problem, index);
-            test.desc.kernel = choice.name;
-            OK(twq_fill(f->queue, test.desc.out.range, &poison, sizeof poison));
+        choice_names list;
+        list_choices(f, &test.problem, shaders, &list);
+        build_choices(f, &test.problem, &list);
+        for (size_t index = 0; index < list.count; index++) {
+            test.desc.kernel = list.names[index];
+            OK(twq_write(f->queue, test.desc.out.range.buffer, 0, test.out.bytes, test.out.size));
             trial_enqueue(&test, f->queue);
-            check_limits(&test, choice.name);
+            check_limits(&test, list.names[index]);
             test.desc.kernel = NULL;
         }
     }
@@ -52,5 +57,10 @@ static void try_every_choice(fixture *f, twq_type type) {
 }
 
 DEVICE_TEST(gemm_activations, give_their_limits) {
-    try_every_choice(f, TWQ_TYPE_F16);
+    try_every_choice(f, TWQ_TYPE_F16, 16, ALL_SHADERS);
+    try_every_choice(f, TWQ_TYPE_F16, 1, "gemv_1");
+}
+
+DEVICE_TEST(gemm_activations, give_their_limits_in_f64) {
+    try_every_choice(f, TWQ_TYPE_F64, 8, ALL_SHADERS);
 }

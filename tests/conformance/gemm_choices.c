@@ -1,76 +1,17 @@
 /* Forces every kernel that a device lists for a problem, checks its result, and checks that a second run
  * gives the same bits. */
-#include <stdlib.h>
-
 #include "conformance/gemm_trial.h"
 
 /* The kinds of trial_rows from ROWS_ALIGNED on. */
 enum { ROW_KINDS = 3 };
 
-static void check_description(fixture *f, const twq_gemm_choice *choice) {
-    cr_assert(choice->units == TWQ_UNITS_MATRIX || choice->units == TWQ_UNITS_ORDINARY, "%s", choice->name);
-    cr_assert(choice->tile.m > 0 && choice->tile.n > 0 && choice->tile.k > 0, "%s", choice->name);
-    cr_assert(choice->groups.x > 0 && choice->groups.y > 0 && choice->groups.z > 0, "%s", choice->name);
-    cr_assert(choice->workgroup_size.x > 0 && choice->workgroup_size.x <= f->info.max_invocations, "%s",
-              choice->name);
-    cr_assert(choice->launch_count > 0 && choice->split_k > 0, "%s", choice->name);
-    cr_assert_eq(choice->split_k > 1, strstr(choice->name, "+split") != NULL, "%s", choice->name);
-    cr_assert(choice->scratch_bytes > 0 || !strstr(choice->name, "+pack"), "%s", choice->name);
-    cr_assert_neq(choice->shared_bytes.origin, TWQ_ORIGIN_UNAVAILABLE, "%s", choice->name);
-}
-
-/* Which of a problem's choices a test forces. The cubins are compiled already, but each
- * shader takes seconds. */
-typedef enum forced_choices { FORCE_NONE, FORCE_CUBINS, FORCE_ALL } forced_choices;
-
-/* Counts the choices to force. The cubins come first, and their names all contain "ma_", as in fma_64x64 and
- * wgmma_64x64. The names are read from the message about an unknown one, since that builds no kernel. */
-static size_t count_choices(fixture *f, const twq_gemm_problem *problem, forced_choices which) {
-    if (which == FORCE_ALL) {
-        return choice_of(f, problem, 0).choice_count;
-    }
-    twq_gemm_desc desc = *problem->desc;
-    desc.kernel = "unknown";
-    FAILS(twq_gemm(f->queue, problem->shape, problem->alpha, problem->beta, &desc), TWQ_ERROR_UNSUPPORTED,
-          "the choices are");
-    size_t count = 0;
-    for (const char *name = twq_last_error(); (name = strstr(name, "ma_")); name++) {
-        count++;
-    }
-    cr_assert_gt(count, 0, "%s", twq_last_error());
-    return count;
-}
-
-static void force_every_choice(fixture *f, const trial_desc *setup, forced_choices which) {
-    trial test;
-    trial_open(f, setup, &test);
-    unsigned char *first_result = malloc(test.out.size);
-    cr_assert_not_null(first_result);
-    size_t count = count_choices(f, &test.problem, which);
-    build_choices(f, &test.problem, count);
-    for (size_t index = 0; index < count; index++) {
-        twq_gemm_choice choice = choice_of(f, &test.problem, index);
-        check_description(f, &choice);
-        test.desc.kernel = choice.name;
-        cr_assert_str_eq(choice_of(f, &test.problem, 0).name, choice.name);
-
-        trial_enqueue(&test, f->queue);
-        trial_check(&test);
-        memcpy(first_result, test.result, test.out.size);
-        trial_enqueue(&test, f->queue);
-        trial_check(&test);
-        cr_assert(memcmp(first_result, test.result, test.out.size) == 0, "%s does not repeat", choice.name);
-        test.desc.kernel = NULL;
-    }
-    free(first_result);
-    trial_close(&test);
-}
-
 /* Forces every choice on a product with ragged tiles and a full epilogue, and on a deep one that can be
  * split. A GPU also gets a skinny product, and one with more tiles than it runs at once. `variant` selects
  * the options that the other arguments leave open. */
 static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_rows rows, unsigned variant,
-                            forced_choices which) {
+                            const char *shaders) {
+    forced_trial forced[4];
+    size_t count = 0;
     trial_desc base = {.type = type, .layout = layout, .rows = rows, .wide = variant % 2, .seed = variant};
     base.alpha = type == TWQ_TYPE_I8 && !base.wide ? 0x1p-11 : 1;
     base.flags = type == TWQ_TYPE_F32 && layout == TRANSPOSE_B ? TWQ_GEMM_ALLOW_TF32 : 0;
@@ -79,41 +20,42 @@ static void force_on_shapes(fixture *f, twq_type type, unsigned layout, trial_ro
     ragged.shape = is_gpu(f) ? twq_mnk(301, 531, 203) : twq_mnk(70, 139, 75);
     ragged.beta = -2;
     ragged.bias = true;
-    ragged.wide_bias = variant % 4 < 2;
+    ragged.bias_type = (trial_bias)((variant + variant / 3) % 3);
     ragged.separate_c = variant % 3 != 0;
     ragged.activation = variant % 4;
     ragged.batches[0] = 2;
-    force_every_choice(f, &ragged, which);
+    forced[count++] = (forced_trial){ragged, shaders};
 
     trial_desc deep = ragged;
     deep.shape = is_gpu(f) ? twq_mnk(131, 70, 8203) : twq_mnk(9, 14, 1101);
-    force_every_choice(f, &deep, which);
+    forced[count++] = (forced_trial){deep, shaders};
 
     if (is_gpu(f)) {
         base.wide = !base.wide;
         base.shape = variant % 2 ? twq_mnk(5, 1100, 2048) : twq_mnk(1100, 8, 2048);
-        force_every_choice(f, &base, which);
+        forced[count++] = (forced_trial){base, shaders};
     }
     if (is_gpu(f) && layout == (unsigned)type % LAYOUT_COUNT) {
         base.shape = twq_mnk(2100, 2304, 320);
-        force_every_choice(f, &base, which);
+        forced[count++] = (forced_trial){base, shaders};
     }
+    trials_force(f, forced, count);
 }
 
 /* The cubins run every pairing of layout and alignment with each type. For the shaders a pairing costs a
  * dozen compilations, so each goes to only one of the types. A CPU runs only a few of those, and so does
  * CUDA, whose compiler is slow too. */
 static void force_for_type(fixture *f, unsigned type_index) {
+    bool has_cubins = lists_cubins(f);
     for (unsigned layout = 0; layout < LAYOUT_COUNT; layout++) {
         for (unsigned kind = 0; kind < ROW_KINDS; kind++) {
             bool own_pairing = (layout + kind) % COUNT(gemm_types) == type_index;
             bool among_few =
                 own_pairing && (kind == type_index % ROW_KINDS || (type_index == 0 && kind == 2));
-            bool has_cubins = f->info.features & TWQ_FEATURE_CUDA_KERNELS;
-            bool runs_shaders = is_gpu(f) && !has_cubins ? own_pairing : among_few;
+            bool runs_shaders = compiles_quickly(f) ? own_pairing : among_few;
             if (runs_shaders || has_cubins) {
                 force_on_shapes(f, gemm_types[type_index], layout, ROWS_ALIGNED + kind,
-                                layout * ROW_KINDS + kind, runs_shaders ? FORCE_ALL : FORCE_CUBINS);
+                                layout * ROW_KINDS + kind, runs_shaders ? ALL_SHADERS : NO_SHADERS);
             }
         }
     }
@@ -185,31 +127,21 @@ DEVICE_TEST(gemm_choices, demands_narrow_the_list) {
 
 enum { GROUP_SIZE = 9 };
 
-static void check_group(fixture *f, trial *tests, const char *kernel) {
-    twq_gemm_problem problems[GROUP_SIZE];
-    for (size_t index = 0; index < GROUP_SIZE; index++) {
-        tests[index].desc.kernel = kernel;
-        problems[index] = tests[index].problem;
-    }
-    OK(twq_gemm_grouped(f->queue, problems, GROUP_SIZE));
-    for (size_t index = 0; index < GROUP_SIZE; index++) {
-        trial_check(&tests[index]);
-        tests[index].desc.kernel = NULL;
-    }
-}
+/* Which of a group's choices a test forces. */
+typedef enum forced_choices { FORCE_NONE, FORCE_CUBINS, FORCE_ALL } forced_choices;
 
-static void force_on_group(fixture *f, trial *tests, forced_choices which) {
-    size_t count = count_choices(f, &tests[0].problem, which);
-    build_choices(f, &tests[0].problem, count);
+static void force_on_group(fixture *f, trial *tests, const char *shaders) {
+    choice_names list;
+    list_choices(f, &tests[0].problem, shaders, &list);
+    build_choices(f, &tests[0].problem, &list);
     size_t forced = 0;
-    for (size_t index = 0; index < count; index++) {
-        twq_gemm_choice choice = choice_of(f, &tests[0].problem, index);
+    for (size_t index = 0; index < list.count; index++) {
         bool fits_all = true;
         for (size_t other = 1; other < GROUP_SIZE && fits_all; other++) {
-            fits_all = lists_name(f, &tests[other].problem, choice.name);
+            fits_all = lists_name(f, &tests[other].problem, list.names[index]);
         }
         if (fits_all) {
-            check_group(f, tests, choice.name);
+            trials_run_grouped(tests, GROUP_SIZE, list.names[index]);
             forced++;
         }
     }
@@ -233,9 +165,9 @@ static void run_group(fixture *f, trial_desc setup, forced_choices which) {
         setup.seed++;
         trial_open(f, &setup, &tests[index]);
     }
-    check_group(f, tests, NULL);
+    trials_run_grouped(tests, GROUP_SIZE, NULL);
     if (which != FORCE_NONE) {
-        force_on_group(f, tests, which);
+        force_on_group(f, tests, which == FORCE_ALL ? ALL_SHADERS : NO_SHADERS);
     }
     for (size_t index = 0; index < GROUP_SIZE; index++) {
         trial_close(&tests[index]);
@@ -244,7 +176,7 @@ static void run_group(fixture *f, trial_desc setup, forced_choices which) {
 
 DEVICE_TEST(gemm_choices, grouped) {
     OK(twq_gemm_grouped(f->queue, NULL, 0));
-    bool has_cubins = f->info.features & TWQ_FEATURE_CUDA_KERNELS;
+    bool has_cubins = lists_cubins(f);
     run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B, .flags = TWQ_GEMM_NO_SCRATCH},
               FORCE_NONE);
     run_group(f, (trial_desc){.type = TWQ_TYPE_F16, .layout = TRANSPOSE_B},

@@ -183,7 +183,7 @@ static void refuse_bad_options(fixture *f, const trial *test) {
     REFUSED(desc.units = 3, TWQ_ERROR_INVALID, "units 3");
     REFUSED(desc.kernel = "fastest", TWQ_ERROR_UNSUPPORTED, "no kernel named \"fastest\"");
     REFUSED(desc.units = TWQ_UNITS_MATRIX, TWQ_ERROR_UNSUPPORTED, "no matrix units for f32");
-    REFUSED(desc.a.type = TWQ_TYPE_F64, TWQ_ERROR_INVALID, "A is f64");
+    REFUSED(desc.a.type = TWQ_TYPE_U8, TWQ_ERROR_INVALID, "A is u8");
     REFUSED(desc.b.type = TWQ_TYPE_F16, TWQ_ERROR_INVALID, "B is f16, but must be f32");
     REFUSED(desc.out.type = TWQ_TYPE_NONE, TWQ_ERROR_INVALID, "the output is not set");
     REFUSED(desc.c.type = TWQ_TYPE_I32, TWQ_ERROR_INVALID, "C is i32");

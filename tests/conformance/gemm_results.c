@@ -65,7 +65,7 @@ static trial_desc random_trial(uint64_t seed, uint64_t longest) {
     setup.beta = factors[random_below(&random, 2) * random_below(&random, COUNT(factors))];
     setup.separate_c = random_below(&random, 2);
     setup.bias = random_below(&random, 2);
-    setup.wide_bias = random_below(&random, 2);
+    setup.bias_type = (trial_bias)random_below(&random, 3);
     setup.activation = (twq_activation)random_below(&random, 4);
     setup.batches[0] = random_below(&random, 2) * 2;
     setup.flags = random_below(&random, 3) == 0 ? 1U << random_below(&random, 3) : 0;
@@ -93,7 +93,7 @@ DEVICE_TEST(gemm, epilogues) {
         setup.beta = variant % 3 == 0 ? 0 : -1;
         setup.separate_c = variant % 5 < 3;
         setup.bias = variant % 7 != 0;
-        setup.wide_bias = variant % 3 == 1;
+        setup.bias_type = (trial_bias)(variant % 3);
         setups[variant] = setup;
     }
     trials_run(f, setups, COUNT(setups));
@@ -144,25 +144,29 @@ typedef struct uniform_case {
     double a, b, c, alpha, beta, expected;
 } uniform_case;
 
-static void check_uniform(fixture *f, const uniform_case *test, twq_units units) {
-    enum { M = 3, N = 8, OUTPUTS = M * N };
+/* The first gets a matrix-vector kernel, and the second a tiled one. */
+enum { FEW_ROWS = 3, MANY_ROWS = 9 };
+
+static void check_uniform(fixture *f, const uniform_case *test, uint64_t m, twq_units units) {
+    enum { N = 8 };
+    uint64_t outputs = m * N;
     cr_assert(test->c != test->expected, "the output starts as C, so this case would pass unwritten");
     twq_gemm_desc desc = {
         .struct_size = sizeof desc,
-        .a = constant_matrix(f, test->type, M * test->k, test->a),
+        .a = constant_matrix(f, test->type, m * test->k, test->a),
         .b = constant_matrix(f, test->type, N * test->k, test->b),
-        .out = constant_matrix(f, test->out_type, OUTPUTS, test->c),
+        .out = constant_matrix(f, test->out_type, outputs, test->c),
         .units = units,
     };
     desc.b.transposed = 1;
-    OK(twq_gemm(f->queue, twq_mnk(M, N, test->k), test->alpha, test->beta, &desc));
-    uint32_t result[OUTPUTS];
+    OK(twq_gemm(f->queue, twq_mnk(m, N, test->k), test->alpha, test->beta, &desc));
+    uint32_t result[MANY_ROWS * N];
     OK(twq_read(f->queue, result, desc.out.range.buffer, 0, desc.out.range.size));
-    for (uint64_t index = 0; index < OUTPUTS; index++) {
+    for (uint64_t index = 0; index < outputs; index++) {
         double got = element_get(result, test->out_type, index);
-        cr_assert(got == test->expected, "%s to %s, k %zu, units %u: %.10g is not %.10g",
-                  twq_type_name(test->type), twq_type_name(test->out_type), (size_t)test->k, units, got,
-                  test->expected);
+        cr_assert(got == test->expected, "%s to %s, m %zu, k %zu, units %u: %.10g is not %.10g",
+                  twq_type_name(test->type), twq_type_name(test->out_type), (size_t)m, (size_t)test->k, units,
+                  got, test->expected);
     }
 }
 
@@ -197,8 +201,9 @@ DEVICE_TEST(gemm, exact_values) {
         {i8, i32, 1200000, 1, 1, 0, 1, 0, 1200000},
     };
     for (size_t index = 0; index < COUNT(cases); index++) {
-        check_uniform(f, &cases[index], TWQ_UNITS_ANY);
-        check_uniform(f, &cases[index], TWQ_UNITS_ORDINARY);
+        check_uniform(f, &cases[index], FEW_ROWS, TWQ_UNITS_ANY);
+        check_uniform(f, &cases[index], MANY_ROWS, TWQ_UNITS_ANY);
+        check_uniform(f, &cases[index], MANY_ROWS, TWQ_UNITS_ORDINARY);
     }
 }
 

@@ -1,4 +1,5 @@
-/* A trial is one GEMM on random data, checked against a reference that the host computes in double precision.
+/* A trial is one GEMM on random data, checked against a reference that the host computes in double precision,
+ * or in long double for f64.
  *
  * Every byte around the matrices is poison (NaN for floats), and so is an output that is not also C. A
  * kernel therefore fails if it uses what it should not read, leaves an element unwritten, or writes
@@ -20,19 +21,28 @@ typedef enum trial_rows {
     ROWS_ODD,          /* at odd elements */
 } trial_rows;
 
+/* The type of a trial's bias. */
+typedef enum trial_bias {
+    BIAS_DEFAULT, /* the desc names none, so it is the output's */
+    BIAS_WIDE,    /* that of the sums */
+    BIAS_NARROW,  /* that of A */
+} trial_bias;
+
 /* The bits of trial_desc.layout. */
 enum { TRANSPOSE_B = 1, TRANSPOSE_A = 2, LAYOUT_COUNT = 4 };
 
 typedef struct trial_desc {
     twq_shape shape;
     twq_type type;
-    bool wide;       /* the output has the type of the sums, f32 or i32 */
-    unsigned layout; /* TRANSPOSE_* */
+    twq_type weights; /* TWQ_TYPE_I8 or TWQ_TYPE_I4 if B is quantized, which needs the layout TRANSPOSE_B */
+    uint64_t group_size; /* of quantized weights; 0 leaves the default, k */
+    bool wide;           /* the output has the type of the sums, f32 or i32 */
+    unsigned layout;     /* TRANSPOSE_* */
     trial_rows rows;
     double alpha, beta;
     bool separate_c; /* C has a buffer of its own; otherwise the output is also C */
     bool bias;
-    bool wide_bias; /* the bias has the type of the sums */
+    trial_bias bias_type;
     twq_activation activation;
     /* The count of each batch level, inner first. A level with a count of 0 is not used. */
     uint64_t batches[2];
@@ -52,7 +62,7 @@ typedef struct trial_matrix {
     uint64_t size;
     uint64_t rows, columns;
     uint64_t offset, leading, strides[2];
-    float *lines; /* for a float input: each row of A or column of B as k consecutive values */
+    double *lines; /* for a float input: each row of A or column of B as k consecutive values */
 } trial_matrix;
 
 /* What one element of the output must be. */
@@ -67,6 +77,8 @@ typedef struct trial {
     fixture *f;
     trial_desc setup;
     trial_matrix a, b, c, out, bias;
+    trial_matrix scales;     /* has a row for each group along k, and is stored transposed like B */
+    double *rounded_weights; /* the lines of a quantized B, rounded to A's type */
     twq_batch batches[2];
     twq_gemm_desc desc;
     twq_gemm_problem problem;
@@ -74,6 +86,7 @@ typedef struct trial {
     unsigned char *result;       /* the output's buffer, as last checked */
 } trial;
 
+/* The types of A but f64, which has kernels and tests of its own. */
 extern const twq_type gemm_types[4];
 
 double element_get(const void *data, twq_type type, uint64_t index);
@@ -82,6 +95,10 @@ void element_set(void *data, twq_type type, uint64_t index, double value);
 twq_type sum_type_of(twq_type input);
 
 bool is_gpu(const fixture *f);
+/* Whether a test can afford to compile many shaders. A CPU's driver is slow at that, and so is NVRTC. */
+bool compiles_quickly(const fixture *f);
+/* Whether the device lists the CUDA kernels, which a Vulkan device may too. */
+bool lists_cubins(fixture *f);
 bool has_matrix_units(const fixture *f, twq_type type);
 
 void trial_open(fixture *f, const trial_desc *setup, trial *test);
@@ -94,15 +111,41 @@ void trial_enqueue(const trial *test, twq_queue *queue);
 void trial_check(trial *test);
 
 /* Makes the trial a smaller product of the same matrices, and computes its reference. The rows must
- * not be ROWS_DENSE. */
+ * not be ROWS_DENSE, and quantized weights need a group size. */
 void trial_reshape(trial *test, twq_shape shape, double alpha, double beta);
 
 /* Opens, enqueues, checks and closes a trial for each setup. */
 void trials_run(fixture *f, const trial_desc *setups, size_t count);
 
-/* Builds the kernels of a problem's first `count` choices on several threads, because each shader is compiled
- * at its first use. */
-void build_choices(fixture *f, const twq_gemm_problem *problem, size_t count);
+/* Runs open trials as one group, with this kernel forced or none, and checks them. */
+void trials_run_grouped(trial *tests, size_t count, const char *kernel);
+
+/* The cubins are compiled already, but each shader is compiled at its first use. So a test takes all the
+ * cubins among a problem's choices, and only the shaders whose names begin with a prefix. */
+#define ALL_SHADERS ""
+#define NO_SHADERS NULL
+
+enum { MAX_CHOICES = 128 };
+
+typedef struct choice_names {
+    size_t count;
+    char names[MAX_CHOICES][64];
+} choice_names;
+
+/* Lists the cubins and these shaders, and builds none of them. */
+void list_choices(fixture *f, const twq_gemm_problem *problem, const char *shaders, choice_names *list);
+
+/* Builds the kernels of these choices on several threads. */
+void build_choices(fixture *f, const twq_gemm_problem *problem, const choice_names *list);
+
+typedef struct forced_trial {
+    trial_desc setup;
+    const char *shaders; /* the prefix of the shaders to force */
+} forced_trial;
+
+/* Forces each trial's cubins and chosen shaders. It checks every choice's description and its result, and
+ * that a second run gives the same bits. */
+void trials_force(fixture *f, const forced_trial *forced, size_t count);
 
 /* The choice at this index in the problem's list, which is ordered best first. */
 twq_gemm_choice choice_of(fixture *f, const twq_gemm_problem *problem, size_t index);

@@ -168,6 +168,16 @@ BARE_TEST(multiplies_every_type) {
          .layout = TRANSPOSE_A | TRANSPOSE_B,
          .rows = ROWS_ODD,
          .alpha = 1},
+        {.shape = {19, 21, 37},
+         .type = TWQ_TYPE_F64,
+         .rows = ROWS_ODD,
+         .alpha = 0.1,
+         .beta = -0.3,
+         .separate_c = true,
+         .bias = true,
+         .activation = TWQ_ACTIVATION_GELU,
+         .batches = {2, 2}},
+        {.shape = {3, 5, 700}, .type = TWQ_TYPE_F64, .rows = ROWS_ALIGNED, .alpha = 0.1, .bias = true},
     };
     trials_run(f, trials, COUNT(trials));
     trial test;
@@ -175,5 +185,29 @@ BARE_TEST(multiplies_every_type) {
         .shape = {16, 16, 16}, .type = TWQ_TYPE_F16, .alpha = 1, .units = TWQ_UNITS_MATRIX};
     trial_open(f, &demanding, &test);
     FAILS(twq_gemm(f->queue, test.problem.shape, 1, 0, &test.desc), TWQ_ERROR_UNSUPPORTED, "matrix");
+    trial_close(&test);
+}
+
+BARE_TEST(widens_quantized_weights_in_scratch_memory) {
+    trial_desc setup = {.shape = {5, 37, 192},
+                        .type = TWQ_TYPE_F16,
+                        .weights = TWQ_TYPE_I4,
+                        .group_size = 96,
+                        .layout = TRANSPOSE_B,
+                        .rows = ROWS_ODD,
+                        .alpha = 2,
+                        .beta = 1,
+                        .separate_c = true,
+                        .bias = true,
+                        .batches = {2, 2}};
+    trials_force(f, &(forced_trial){setup, ALL_SHADERS}, 1);
+    setup.weights = TWQ_TYPE_I8;
+    setup.shared_b = 1;
+    trials_run(f, &setup, 1);
+
+    trial test;
+    setup.flags = TWQ_GEMM_NO_SCRATCH;
+    trial_open(f, &setup, &test);
+    FAILS(twq_gemm(f->queue, setup.shape, 1, 0, &test.desc), TWQ_ERROR_LIMIT, "weights must be widened");
     trial_close(&test);
 }

@@ -86,6 +86,33 @@ static void check_ordinary_cores(fixture *f) {
     check_forced(f, ragged(TWQ_TYPE_F32, 0), "tiled_wide");
 }
 
+static trial_desc quantized(twq_type type, twq_type weights, unsigned turn) {
+    trial_desc setup = ragged(type, turn);
+    setup.shape.k = 288;
+    setup.layout = TRANSPOSE_B;
+    setup.weights = weights;
+    setup.group_size = 96;
+    return setup;
+}
+
+static void check_quantized_weights(fixture *f) {
+    check_forced(f, quantized(TWQ_TYPE_BF16, TWQ_TYPE_I4, 2), "lean_tiled_medium");
+    check_forced(f, quantized(TWQ_TYPE_F16, TWQ_TYPE_I8, 8), "lean_bound+pack");
+    check_forced(f, quantized(TWQ_TYPE_F16, TWQ_TYPE_I4, 0), "gemv_8");
+    NEED(f, TWQ_FEATURE_COOPERATIVE_MATRIX);
+    check_forced(f, quantized(TWQ_TYPE_F16, TWQ_TYPE_I8, 1), "lean_khr_medium");
+}
+
+/* With so few registers, an invocation has half as many loads in flight. */
+static void check_few_rows(fixture *f) {
+    trial_desc setup = ragged(TWQ_TYPE_F16, 0);
+    setup.shape.m = 7;
+    check_forced(f, setup, "gemv_8");
+    setup.type = TWQ_TYPE_I8;
+    setup.wide = true;
+    check_forced(f, setup, "gemv_8");
+}
+
 static void check_dot_products(fixture *f) {
     NEED(f, TWQ_FEATURE_INTEGER_DOT);
     const char *const kernels[] = {"dot_large", "dot_medium", "dot_wide"};
@@ -151,5 +178,7 @@ static void check_ranks(fixture *f) {
 
 INTEL_TEST(lean_kernels_on_the_matrix_units_are_right, check_matrix_units)
 INTEL_TEST(lean_kernels_on_the_ordinary_cores_are_right, check_ordinary_cores)
+INTEL_TEST(lean_kernels_widen_quantized_weights, check_quantized_weights)
+INTEL_TEST(matrix_vector_kernels_are_right, check_few_rows)
 INTEL_TEST(dot_product_kernels_are_right, check_dot_products)
 INTEL_TEST(lean_kernels_rank_first, check_ranks)

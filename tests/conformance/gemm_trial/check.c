@@ -7,14 +7,15 @@
 
 static void fail_trial(const trial *test, const char *what) {
     const trial_desc *setup = &test->setup;
-    cr_assert_fail("%s: %s: %s to %s %" PRIu64 "x%" PRIu64 "x%" PRIu64
-                   " %c%c, rows %d, alpha %g, beta %g, bias %d, "
-                   "activation %u, batches %" PRIu64 "x%" PRIu64 ", seed %" PRIu64 ": %s",
+    cr_assert_fail("%s: %s: %s by %s to %s %" PRIu64 "x%" PRIu64 "x%" PRIu64 " %c%c, group %" PRIu64
+                   ", rows %d, alpha %g, beta %g, bias %d, activation %u, batches %" PRIu64 "x%" PRIu64
+                   ", seed %" PRIu64 ": %s",
                    test->f->info.id, choice_of(test->f, &test->problem, 0).name, twq_type_name(setup->type),
-                   twq_type_name(test->out.device.type), setup->shape.m, setup->shape.n, setup->shape.k,
-                   setup->layout & TRANSPOSE_A ? 't' : 'n', setup->layout & TRANSPOSE_B ? 't' : 'n',
-                   setup->rows, setup->alpha, setup->beta, setup->bias, setup->activation, setup->batches[0],
-                   setup->batches[1], setup->seed, what);
+                   twq_type_name(test->b.device.type), twq_type_name(test->out.device.type), setup->shape.m,
+                   setup->shape.n, setup->shape.k, setup->layout & TRANSPOSE_A ? 't' : 'n',
+                   setup->layout & TRANSPOSE_B ? 't' : 'n', setup->group_size, setup->rows, setup->alpha,
+                   setup->beta, setup->bias, setup->activation, setup->batches[0], setup->batches[1],
+                   setup->seed, what);
 }
 
 static bool same_bits(const void *left, const void *right, size_t element_bytes, uint64_t index) {
@@ -23,6 +24,8 @@ static bool same_bits(const void *left, const void *right, size_t element_bytes,
         return ((const uint8_t *)left)[index] == ((const uint8_t *)right)[index];
     case sizeof(uint16_t):
         return ((const uint16_t *)left)[index] == ((const uint16_t *)right)[index];
+    case sizeof(uint64_t):
+        return ((const uint64_t *)left)[index] == ((const uint64_t *)right)[index];
     default:
         return ((const uint32_t *)left)[index] == ((const uint32_t *)right)[index];
     }
@@ -32,11 +35,11 @@ static void fail_element(const trial *test, uint64_t element, double got, bool u
     twq_shape shape = test->setup.shape;
     uint64_t row = element / shape.n;
     char what[200];
-    (void)snprintf(what, sizeof what,
-                   "product %" PRIu64 ", row %" PRIu64 ", column %" PRIu64 " is %.9g%s, not %.9g within %.3g",
-                   row / shape.m, row % shape.m, element % shape.n, got,
-                   unchanged ? " as before the run" : "", test->expected[element].value,
-                   test->expected[element].tolerance);
+    (void)snprintf(
+        what, sizeof what,
+        "product %" PRIu64 ", row %" PRIu64 ", column %" PRIu64 " is %.17g%s, not %.17g within %.3g",
+        row / shape.m, row % shape.m, element % shape.n, got, unchanged ? " as before the run" : "",
+        test->expected[element].value, test->expected[element].tolerance);
     fail_trial(test, what);
 }
 

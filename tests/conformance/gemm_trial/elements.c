@@ -31,6 +31,12 @@ static uint16_t f16_bits(double value) {
 
 double element_get(const void *data, twq_type type, uint64_t index) {
     switch (type) {
+    case TWQ_TYPE_I4: {
+        int bits = ((const uint8_t *)data)[index / 2] >> index % 2 * 4 & 0xf;
+        return bits < 8 ? bits : bits - 16;
+    }
+    case TWQ_TYPE_F64:
+        return ((const double *)data)[index];
     case TWQ_TYPE_I8:
         return ((const int8_t *)data)[index];
     case TWQ_TYPE_I32:
@@ -49,6 +55,15 @@ void element_set(void *data, twq_type type, uint64_t index, double value) {
     uint32_t bits;
     memcpy(&bits, &single, sizeof bits);
     switch (type) {
+    case TWQ_TYPE_I4: {
+        uint8_t *byte = (uint8_t *)data + index / 2;
+        unsigned shift = index % 2 * 4;
+        *byte = (uint8_t)((*byte & ~(0xfU << shift)) | ((unsigned)(int)value & 0xf) << shift);
+        break;
+    }
+    case TWQ_TYPE_F64:
+        ((double *)data)[index] = value;
+        break;
     case TWQ_TYPE_I8:
         ((int8_t *)data)[index] = (int8_t)value;
         break;
@@ -67,9 +82,23 @@ void element_set(void *data, twq_type type, uint64_t index, double value) {
 }
 
 twq_type sum_type_of(twq_type input) {
+    if (input == TWQ_TYPE_F64) {
+        return input;
+    }
     return input == TWQ_TYPE_I8 ? TWQ_TYPE_I32 : TWQ_TYPE_F32;
 }
 
 bool is_integer(twq_type type) {
-    return type == TWQ_TYPE_I8 || type == TWQ_TYPE_I32;
+    return type == TWQ_TYPE_I4 || type == TWQ_TYPE_I8 || type == TWQ_TYPE_I32;
+}
+
+uint64_t bytes_of(twq_type type, uint64_t elements) {
+    return type == TWQ_TYPE_I4 ? elements / 2 : elements * twq_type_size(type);
+}
+
+double round_to_half(twq_type type, double value) {
+    int digits = type == TWQ_TYPE_F16 ? 11 : 8;
+    int exponent;
+    double fraction = frexp(value, &exponent);
+    return ldexp(nearbyint(ldexp(fraction, digits)), exponent - digits);
 }

@@ -8,6 +8,12 @@
 
 bool is_integer(twq_type type);
 
+/* The bytes that this many elements take. For i4, the count is even. */
+uint64_t bytes_of(twq_type type, uint64_t elements);
+
+/* Rounds a value in the normal range of f16 or bf16 to that type, to nearest even. */
+double round_to_half(twq_type type, double value);
+
 /* ---- matrices.c ---- */
 
 /* The products of one level of the batch, the products in all, and the elements of all their outputs. */
@@ -20,6 +26,9 @@ bool output_is_c(const trial_desc *setup);
 /* An element of the host's copy. `row` and `column` are as the product sees them, before any transpose. */
 double value_at(const trial *test, const trial_matrix *matrix, uint64_t product, uint64_t row,
                 uint64_t column);
+
+/* The scale of a quantized weight. */
+double scale_at(const trial *test, uint64_t product, uint64_t depth, uint64_t column);
 
 /* Where an element of the output lies in its buffer. */
 uint64_t output_index(const trial *test, uint64_t element);
@@ -40,5 +49,14 @@ void expect_float_element(trial *test, uint64_t element);
 
 /* Computes it for every element of an integer product, or for a sample of a float one. */
 void compute_reference(trial *test);
+
+/* ---- trial.c ---- */
+
+typedef struct build_job {
+    const twq_gemm_problem *problem;
+    const char *kernel; /* NULL for the problem's best */
+} build_job;
+
+void build_on_threads(fixture *f, const build_job *jobs, size_t count);
 
 #endif

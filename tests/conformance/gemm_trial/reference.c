@@ -12,14 +12,15 @@ enum {
     NVIDIA_VENDOR_ID = 0x10de,
 };
 
-static double activate(twq_activation activation, double x) {
+static long double activate(twq_activation activation, long double x) {
+    const long double pi = 3.14159265358979323846264338327950288L;
     switch (activation) {
     case TWQ_ACTIVATION_RELU:
-        return fmax(x, 0);
+        return fmaxl(x, 0);
     case TWQ_ACTIVATION_GELU:
-        return x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+        return x / 2 * (1 + tanhl(sqrtl(2 / pi) * (x + 0.044715L * x * x * x)));
     case TWQ_ACTIVATION_SILU:
-        return x / (1 + exp(-x));
+        return x / (1 + expl(-x));
     default:
         return x;
     }
@@ -34,6 +35,8 @@ static double rounding_error(twq_type type, double value) {
         return fabs(value) * 0x1p-8;
     case TWQ_TYPE_F32:
         return fabs(value) * 0x1p-24;
+    case TWQ_TYPE_F64:
+        return fabs(value) * 0x1p-52; /* the reference is rounded to f64 too */
     default:
         return 0.5;
     }
@@ -86,18 +89,19 @@ bool is_less_precise(const trial *test) {
 }
 
 /* Computes what an element must be, from its dot product `sum` and from `magnitude`, which is the sum of the
- * absolute values that were rounded on the way to it. */
-static void expect_element(trial *test, uint64_t element, double sum, double magnitude) {
+ * absolute values that were rounded on the way to it. A kernel may also arrive at a sum that is `leeway`
+ * away. */
+static void expect_element(trial *test, uint64_t element, long double sum, double magnitude, double leeway) {
     const trial_desc *setup = &test->setup;
     twq_type out_type = test->out.device.type;
     uint64_t column = element % setup->shape.n;
     uint64_t row = element / setup->shape.n % setup->shape.m;
     uint64_t product = element / setup->shape.n / setup->shape.m;
     const trial_matrix *c = setup->separate_c ? &test->c : &test->out;
-    double scaled_c = setup->beta != 0 ? setup->beta * value_at(test, c, product, row, column) : 0;
+    double c_value = setup->beta != 0 ? value_at(test, c, product, row, column) : 0;
     double bias = setup->bias ? value_at(test, &test->bias, product, 0, column) : 0;
-    double unactivated = setup->alpha * sum + scaled_c + bias;
-    double value = activate(setup->activation, unactivated);
+    long double unactivated = setup->alpha * sum + (long double)setup->beta * c_value + bias;
+    double value = (double)activate(setup->activation, unactivated);
 
     trial_expectation *expected = &test->expected[element];
     *expected = (trial_expectation){.value = value};
@@ -110,14 +114,18 @@ static void expect_element(trial *test, uint64_t element, double sum, double mag
         return; /* the whole computation is in integers, and exact */
     }
 
-    /* The sum may be off by 16 roundings to f32 of its magnitude, and C and the bias by 8 of theirs. With
+    /* The sum may be off by 16 roundings of its magnitude, and C and the bias by 8 of theirs. With
      * random signs, this also covers matrix units that truncate the running sum once in 16 products. */
-    double error = fabs(setup->alpha) * magnitude * 0x1p-20 + (fabs(scaled_c) + fabs(bias)) * 0x1p-21;
-    double loose_error = error + fabs(setup->alpha) * extra_sum_error(setup, sum, magnitude);
+    bool is_f64 = setup->type == TWQ_TYPE_F64;
+    double rounding = is_f64 ? 0x1p-53 : 0x1p-24;
+    double error = fabs(setup->alpha) * (magnitude * 16 * rounding + leeway) +
+                   (fabs(setup->beta * c_value) + fabs(bias)) * 8 * rounding;
+    double loose_error = error + fabs(setup->alpha) * extra_sum_error(setup, (double)sum, magnitude);
     if (smooth) {
         /* GELU's and SiLU's slopes are below 1.2, and the device approximates their exponential. */
-        error = 1.2 * error + fabs(unactivated) * 2e-5;
-        loose_error = 1.2 * loose_error + fabs(unactivated) * 2e-5;
+        double approximation = fabs((double)unactivated) * (is_f64 ? 16 * rounding : 2e-5);
+        error = 1.2 * error + approximation;
+        loose_error = 1.2 * loose_error + approximation;
     }
     expected->tolerance = error + rounding_error(out_type, fabs(value) + error);
     expected->loose_tolerance = loose_error + rounding_error(out_type, fabs(value) + loose_error);
@@ -140,17 +148,18 @@ static double line_value(const trial *test, const trial_matrix *input, uint64_t 
     if (input == &test->a) {
         return value_at(test, input, line / lines, line % lines, depth);
     }
-    return value_at(test, input, line / lines, depth, line % lines);
+    double scale = test->setup.weights ? scale_at(test, line / lines, depth, line % lines) : 1;
+    return value_at(test, input, line / lines, depth, line % lines) * scale;
 }
 
 /* Copies every line of an input to `length` consecutive values, of which those past k are 0. */
-static float *gather_floats(const trial *test, const trial_matrix *input, uint64_t length) {
+static double *gather_floats(const trial *test, const trial_matrix *input, uint64_t length) {
     uint64_t lines = product_count(&test->setup) * lines_per_product(test, input);
-    float *values = calloc(lines * length + 1, sizeof *values);
+    double *values = calloc(lines * length + 1, sizeof *values);
     cr_assert_not_null(values);
     for (uint64_t line = 0; line < lines; line++) {
         for (uint64_t depth = 0; depth < test->setup.shape.k; depth++) {
-            values[line * length + depth] = (float)line_value(test, input, line, depth);
+            values[line * length + depth] = line_value(test, input, line, depth);
         }
     }
     return values;
@@ -158,7 +167,7 @@ static float *gather_floats(const trial *test, const trial_matrix *input, uint64
 
 static int16_t *gather_integers(const trial *test, const trial_matrix *input, uint64_t length) {
     uint64_t count = product_count(&test->setup) * lines_per_product(test, input) * length;
-    float *floats = gather_floats(test, input, length);
+    double *floats = gather_floats(test, input, length);
     int16_t *values = calloc(count + 1, sizeof *values);
     cr_assert_not_null(values);
     for (uint64_t index = 0; index < count; index++) {
@@ -168,18 +177,52 @@ static int16_t *gather_integers(const trial *test, const trial_matrix *input, ui
     return values;
 }
 
+static long double long_dot(const double *row, const double *column, uint64_t length) {
+    long double sum = 0;
+    for (uint64_t depth = 0; depth < length; depth++) {
+        sum += (long double)row[depth] * column[depth];
+    }
+    return sum;
+}
+
+static double dot(const double *row, const double *column, uint64_t length, double *magnitude) {
+    double sum = 0;
+    double absolute = 0;
+    for (uint64_t depth = 0; depth < length; depth++) {
+        double term = row[depth] * column[depth];
+        sum += term;
+        absolute += fabs(term);
+    }
+    *magnitude = absolute;
+    return sum;
+}
+
 void expect_float_element(trial *test, uint64_t element) {
     uint64_t k = test->setup.shape.k;
-    const float *row = test->a.lines + line_for(test, &test->a, element) * k;
-    const float *column = test->b.lines + line_for(test, &test->b, element) * k;
-    double sum = 0;
-    double magnitude = 0;
-    for (uint64_t depth = 0; depth < k; depth++) {
-        double term = (double)row[depth] * column[depth];
-        sum += term;
-        magnitude += fabs(term);
+    const double *row = test->a.lines + line_for(test, &test->a, element) * k;
+    uint64_t column_start = line_for(test, &test->b, element) * k;
+    const double *column = test->b.lines + column_start;
+    double magnitude;
+    double sum = dot(row, column, k, &magnitude);
+    double leeway = 0;
+    if (test->setup.weights) {
+        double unused;
+        leeway = fabs(dot(row, test->rounded_weights + column_start, k, &unused) - sum);
     }
-    expect_element(test, element, sum, magnitude);
+    expect_element(test, element, test->setup.type == TWQ_TYPE_F64 ? long_dot(row, column, k) : sum,
+                   magnitude, leeway);
+}
+
+/* A kernel may use the weights as they are, or round them to A's type. A tolerance for the worst case of that
+ * rounding would hide a wrong weight, so the reference computes both sums. */
+static void round_weights(trial *test) {
+    uint64_t count = product_count(&test->setup) * test->setup.shape.n * test->setup.shape.k;
+    free(test->rounded_weights);
+    test->rounded_weights = calloc(count + 1, sizeof *test->rounded_weights);
+    cr_assert_not_null(test->rounded_weights);
+    for (uint64_t index = 0; index < count; index++) {
+        test->rounded_weights[index] = round_to_half(test->setup.type, test->b.lines[index]);
+    }
 }
 
 static void expect_float_sample(trial *test) {
@@ -188,6 +231,9 @@ static void expect_float_sample(trial *test) {
     free(test->b.lines);
     test->a.lines = gather_floats(test, &test->a, k);
     test->b.lines = gather_floats(test, &test->b, k);
+    if (test->setup.weights) {
+        round_weights(test);
+    }
     uint64_t elements = output_count(&test->setup);
     uint64_t one_in = elements * k / REFERENCE_MULTIPLIES + 1;
     uint64_t random = test->setup.seed;
@@ -221,7 +267,7 @@ static void expect_every_integer(trial *test) {
         const int16_t *column = b + line_for(test, &test->b, element) * length;
         double sum = (double)integer_dot(row, column, length);
         /* The sum is exact, so nothing is rounded before the epilogue converts it to f32. */
-        expect_element(test, element, sum, fabs(sum));
+        expect_element(test, element, sum, fabs(sum), 0);
     }
     free(a);
     free(b);

@@ -43,10 +43,12 @@ void trial_open(fixture *f, const trial_desc *setup, trial *test) {
         .batches = test->batches,
         .batch_levels = setup->batches[1] ? 2 : setup->batches[0] != 0,
         .bias = test->bias.device.range,
-        .bias_type = setup->wide_bias ? test->bias.device.type : TWQ_TYPE_NONE,
+        .bias_type = setup->bias_type != BIAS_DEFAULT ? test->bias.device.type : TWQ_TYPE_NONE,
         .activation = setup->activation,
         .units = setup->units,
         .flags = setup->flags,
+        .scales = test->scales.device.range,
+        .group_size = setup->group_size,
     };
     test->expected = calloc(output_count(setup) + 1, sizeof *test->expected);
     test->result = calloc(test->out.size + 1, 1);
@@ -63,12 +65,13 @@ void trial_reshape(trial *test, twq_shape shape, double alpha, double beta) {
 }
 
 void trial_close(trial *test) {
-    trial_matrix *matrices[] = {&test->a, &test->b, &test->c, &test->out, &test->bias};
+    trial_matrix *matrices[] = {&test->a, &test->b, &test->c, &test->out, &test->bias, &test->scales};
     for (size_t index = 0; index < COUNT(matrices); index++) {
         twq_buffer_destroy(matrices[index]->device.range.buffer);
         free(matrices[index]->bytes);
         free(matrices[index]->lines);
     }
+    free(test->rounded_weights);
     free(test->expected);
     free(test->result);
 }
@@ -83,56 +86,53 @@ twq_gemm_choice choice_of(fixture *f, const twq_gemm_problem *problem, size_t in
     return choice;
 }
 
-/* The kernels that threads build. Job i is choice i of `problem` or, if that is NULL, the best choice
- * of trial i. */
-typedef struct build_jobs {
+typedef struct shared_jobs {
     twq_device *device;
-    const twq_gemm_problem *problem;
-    const trial *tests;
+    const build_job *jobs;
     size_t count;
     atomic_size_t next;
-} build_jobs;
+} shared_jobs;
 
 /* Ignores failures, which show again when the test itself asks for the kernel. */
-static void *build_some(void *shared) {
-    build_jobs *jobs = shared;
-    for (size_t job = jobs->next++; job < jobs->count; job = jobs->next++) {
+static void *build_some(void *argument) {
+    shared_jobs *shared = argument;
+    for (size_t index = shared->next++; index < shared->count; index = shared->next++) {
+        twq_gemm_problem problem = *shared->jobs[index].problem;
+        twq_gemm_desc desc = *problem.desc;
+        desc.kernel = shared->jobs[index].kernel;
+        problem.desc = &desc;
         twq_gemm_choice choice = {.struct_size = sizeof choice};
-        if (jobs->problem) {
-            twq_gemm_get_choice(jobs->device, jobs->problem, job, &choice, NULL);
-        } else {
-            twq_gemm_get_choice(jobs->device, &jobs->tests[job].problem, 0, &choice, NULL);
-        }
+        twq_gemm_get_choice(shared->device, &problem, 0, &choice, NULL);
     }
     return NULL;
 }
 
-static void build_on_threads(build_jobs *jobs) {
+void build_on_threads(fixture *f, const build_job *jobs, size_t count) {
+    shared_jobs shared = {.device = f->device, .jobs = jobs, .count = count};
     pthread_t threads[BUILD_THREADS];
     for (size_t index = 0; index < BUILD_THREADS; index++) {
-        cr_assert_eq(pthread_create(&threads[index], NULL, build_some, jobs), 0);
+        cr_assert_eq(pthread_create(&threads[index], NULL, build_some, &shared), 0);
     }
     for (size_t index = 0; index < BUILD_THREADS; index++) {
         pthread_join(threads[index], NULL);
     }
 }
 
-void build_choices(fixture *f, const twq_gemm_problem *problem, size_t count) {
-    build_on_threads(&(build_jobs){.device = f->device, .problem = problem, .count = count});
-}
-
 void trials_run(fixture *f, const trial_desc *setups, size_t count) {
     cr_assert_gt(count, 0);
     trial *tests = calloc(count, sizeof *tests);
-    cr_assert_not_null(tests);
+    build_job *jobs = calloc(count, sizeof *jobs);
+    cr_assert(tests && jobs);
     for (size_t index = 0; index < count; index++) {
         trial_open(f, &setups[index], &tests[index]);
+        jobs[index].problem = &tests[index].problem;
     }
-    build_on_threads(&(build_jobs){.device = f->device, .tests = tests, .count = count});
+    build_on_threads(f, jobs, count);
     for (size_t index = 0; index < count; index++) {
         trial_enqueue(&tests[index], f->queue);
         trial_check(&tests[index]);
         trial_close(&tests[index]);
     }
+    free(jobs);
     free(tests);
 }
