@@ -46,14 +46,18 @@ static double multiply_time(const twq_device *device, const gemm_problem *proble
     return steps * one_step + outputs / tuned->outputs_per_microsecond;
 }
 
-/* The same for gemv.comp. The time of a launch includes the first wait for memory. */
+/* The same for gemv.comp, with `reading`, the time to read the inputs. The time of a launch already includes
+ * the first wait for memory. */
 static double gemv_time(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
-                        uint64_t workgroups, double steps) {
+                        uint64_t workgroups, double steps, double reading) {
     const gemm_shader_variant *variant = plan->variant;
     uint64_t per_sm = divide_up(workgroups, gemm_shader_sm_count(device));
-    double products = (double)(plan->tile.m * plan->tile.n * plan->tile.k) * steps * (double)per_sm;
+    double outputs = (double)per_sm * (double)(plan->tile.m * plan->tile.n);
+    double products = outputs * (double)problem->k / plan->split_k; /* invocations past k do nothing */
     double waits = (double)divide_up(per_sm, variant->resident) * steps - 1;
-    return plan_longer(arithmetic_time(problem, variant, products), waits * tuned->gemv_latency_microseconds);
+    double busy =
+        plan_longer(arithmetic_time(problem, variant, products), waits * tuned->gemv_latency_microseconds);
+    return plan_longer(busy, reading) + outputs / tuned->outputs_per_microsecond;
 }
 
 static double bandwidth(const twq_device *device) {
@@ -72,7 +76,7 @@ double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, c
     double launching = (1 + plan->repack_a + plan->repack_b + gemm_splits(plan)) * tuned->launch_microseconds;
     const gemm_shader_variant *variant = plan->variant;
     if (variant->family == GEMM_SHADER_GEMV) {
-        return launching + plan_longer(gemv_time(device, problem, plan, workgroups, (double)steps), reading);
+        return launching + gemv_time(device, problem, plan, workgroups, (double)steps, reading);
     }
     double multiplying = multiply_time(device, problem, plan, workgroups, (double)steps);
     double cost = multiplying > reading ? multiplying + reading * tuned->exposed_share

@@ -13,6 +13,7 @@ enum {
     MIN_PIPELINED_SLICES = 2,
     MIN_TILE_SIDE = GEMM_VECTOR_BYTES, /* one 16-byte load of the narrowest type */
     MIN_GEMV_LOADS = 4,
+    MAX_GEMV_PART_M = 4, /* each row has an address and a chunk of its own, in registers */
     WORD_BYTES = 4,
     PARKED_BYTES = sizeof(gemm_task) + 16, /* see parking.glsl */
 };
@@ -120,13 +121,22 @@ static uint32_t gemv_part_n(const gemm_problem *problem, const gemm_shader_geome
     return problem->b.transposed ? geometry->loads : GEMM_VECTOR_BYTES / problem->a.element_bytes;
 }
 
-/* The registers of an invocation of gemv.comp that hold its sums, its chunks of B, and a chunk and a widened
- * quad of each row of A. */
+/* The weights or other elements of B that 16 bytes hold. */
+static uint32_t chunk_of_b(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    uint32_t bits = geometry->weight_bits > 0 ? geometry->weight_bits : problem->a.element_bytes * CHAR_BIT;
+    return GEMM_VECTOR_BYTES * CHAR_BIT / bits;
+}
+
+/* The registers of an invocation of gemv.comp that hold its sums, its chunks of B, and the matching chunks
+ * and a widened quad of each row of A. Of a B that is not transposed, compilers keep about two chunks
+ * widened. */
 static uint64_t gemv_registers(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    uint64_t part_n = gemv_part_n(problem, geometry);
+    uint64_t chunks_of_row = chunk_of_b(problem, geometry) * problem->a.element_bytes / GEMM_VECTOR_BYTES;
     uint64_t chunks =
-        (geometry->loads + geometry->part_m) * (geometry->alignment == 1 ? 2 : 1) + geometry->part_m;
-    return (uint64_t)geometry->part_m * gemv_part_n(problem, geometry) +
-           chunks * (GEMM_VECTOR_BYTES / WORD_BYTES);
+        geometry->loads * (geometry->alignment == 1 ? 2ULL : 1) + geometry->part_m * (chunks_of_row + 1);
+    uint64_t widened = problem->b.transposed ? 0 : 2 * part_n;
+    return geometry->part_m * part_n + chunks * (GEMM_VECTOR_BYTES / WORD_BYTES) + widened;
 }
 
 /* An estimate of the registers that an invocation needs. */
@@ -221,31 +231,33 @@ static bool size_tile(const twq_device *device, gemm_shader_geometry *geometry) 
     return true;
 }
 
-/* Gives an invocation of gemv.comp as many of the tile's rows as it has sums for, and the tile its sides. */
-static void shape_gemv(const gemm_problem *problem, gemm_shader_geometry *geometry) {
+/* Sets the loads and the rows of an invocation of gemv.comp. An unaligned chunk takes two loads, so such a B
+ * gets the fewest. So does a device that is short of registers, and if that is not enough, it gets fewer
+ * rows. */
+static void size_gemv_part(const twq_device *device, const gemm_problem *problem,
+                           gemm_shader_geometry *geometry) {
     const gemm_shader_variant *variant = geometry->variant;
-    uint32_t part_n = gemv_part_n(problem, geometry);
-    uint32_t widest_part = problem->b.transposed ? variant->step_k : part_n;
-    geometry->part_m = (uint32_t)min_u64(variant->part_m, gemm_shader_tuned.gemv_max_sums / widest_part);
-    geometry->grid_m = variant->part_m / geometry->part_m;
-    geometry->grid_n = problem->b.transposed ? 1 : variant->part_n;
-
-    uint32_t bits_of_b = geometry->weight_bits ? geometry->weight_bits : problem->a.element_bytes * CHAR_BIT;
-    uint32_t part_k = problem->b.transposed ? GEMM_VECTOR_BYTES * CHAR_BIT / bits_of_b : geometry->loads;
-    uint64_t along_k = geometry->invocations / (geometry->grid_m * geometry->grid_n);
-    geometry->tile = twq_mnk(variant->part_m, (uint64_t)geometry->grid_n * part_n, along_k * part_k);
-}
-
-/* An unaligned chunk takes two loads, so such a B gets the fewest chunks, as does a device that is short of
- * registers. */
-static bool size_gemv(const twq_device *device, const gemm_problem *problem, gemm_shader_geometry *geometry) {
     bool b_is_aligned = geometry->alignment == GEMM_VECTOR_BYTES || geometry->weight_bits > 0;
-    geometry->loads = b_is_aligned ? geometry->variant->step_k : MIN_GEMV_LOADS;
-    shape_gemv(problem, geometry);
+    geometry->loads = b_is_aligned ? variant->step_k : MIN_GEMV_LOADS;
+    uint32_t most_rows = gemm_shader_tuned.gemv_max_sums / gemv_part_n(problem, geometry);
+    geometry->part_m = (uint32_t)min_u64(min_u64(variant->part_m, MAX_GEMV_PART_M), most_rows);
     if (!fits_registers(device, problem, geometry)) {
         geometry->loads = MIN_GEMV_LOADS;
-        shape_gemv(problem, geometry);
     }
+    while (geometry->part_m > 1 && !fits_registers(device, problem, geometry)) {
+        geometry->part_m /= 2;
+    }
+}
+
+static bool size_gemv(const twq_device *device, const gemm_problem *problem, gemm_shader_geometry *geometry) {
+    const gemm_shader_variant *variant = geometry->variant;
+    size_gemv_part(device, problem, geometry);
+    geometry->grid_m = variant->part_m / geometry->part_m;
+    geometry->grid_n = problem->b.transposed ? 1 : variant->part_n;
+    uint64_t along_k = geometry->invocations / (geometry->grid_m * geometry->grid_n);
+    geometry->tile.m = variant->part_m;
+    geometry->tile.n = (uint64_t)geometry->grid_n * gemv_part_n(problem, geometry);
+    geometry->tile.k = along_k * (problem->b.transposed ? chunk_of_b(problem, geometry) : geometry->loads);
     return shared_bytes(problem, geometry) <= device->info.max_shared_bytes;
 }
 

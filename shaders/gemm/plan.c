@@ -228,17 +228,24 @@ static uint64_t splits_that_fill(const problem_facts *facts, const gemm_plan *pl
     return splits > 1 ? divide_up(steps, divide_up(steps, splits)) : 1;
 }
 
+static double slowdown(const gemm_problem *problem, const gemm_shader_variant *variant) {
+    bool is_meant = (problem->m <= TALLEST_GEMV) == (variant->family == GEMM_SHADER_GEMV);
+    return is_meant ? 1 : gemm_shader_tuned.wrong_height_slowdown;
+}
+
 static void offer(plan_list *plans, const problem_facts *facts, gemm_plan *plan) {
     uint64_t depth_limit = max_depth(facts->device, plan);
     if (divide_up(facts->problem->k, plan->split_k) > depth_limit) {
         plan_list_note_limit(plans, depth_limit, "of k without scratch memory to split it");
         return;
     }
+    double factor = slowdown(facts->problem, plan->variant);
     double start = plan->common.microseconds;
-    plan->common.microseconds += gemm_shader_cost(facts->device, facts->problem, plan);
+    plan->common.microseconds += factor * gemm_shader_cost(facts->device, facts->problem, plan);
     if (plan_list_wants(plans, plan->common.microseconds)) {
         if (gemm_repacks(plan) || gemm_splits(plan)) {
-            plan->common.microseconds += gemm_shader_scratch_cost(facts->device, facts->problem, plan);
+            plan->common.microseconds +=
+                factor * gemm_shader_scratch_cost(facts->device, facts->problem, plan);
         }
         gemm_offer(plans, facts->problem, plan);
     }
@@ -281,7 +288,8 @@ static void offer_repacked(plan_list *plans, const problem_facts *facts, const g
 
 /* Sizing a tile and pricing it are most of the cost of a call, so plans that cannot win are passed over. */
 static void offer_variant(plan_list *plans, const problem_facts *facts, const gemm_shader_variant *variant) {
-    double least = gemm_shader_least_cost(facts->device, facts->problem, variant);
+    double least =
+        slowdown(facts->problem, variant) * gemm_shader_least_cost(facts->device, facts->problem, variant);
     uint32_t weight_bits = gemm_shader_weight_bits(facts->problem);
     bool must_repack = weight_bits > 0 && !gemm_shader_widens(variant);
     gemm_plan plan;

@@ -10,7 +10,7 @@
 /* clang-format off */
 const gemm_shader_variant gemm_shader_variants[] = {
     /* name               family                    grid    part  step  repacks  use                resident  rate */
-    {"gemv_1",            GEMM_SHADER_GEMV,          1,128, 1, 4,  8,   false,   FOR_ALL,           8,          45},
+    {"gemv_1",            GEMM_SHADER_GEMV,          1,128, 1, 4,  8,   false,   FOR_ALL,           4,          45},
     {"gemv_4",            GEMM_SHADER_GEMV,          1,128, 4, 4,  8,   false,   FOR_ALL,           4,          80},
     {"gemv_8",            GEMM_SHADER_GEMV,          1,128, 8, 4,  8,   false,   FOR_ALL,           4,          80},
     {"khr_huge",          GEMM_SHADER_KHR,           2,  4, 4, 4,  2,   true,    FOR_GPUS,          1,        1150},
@@ -50,6 +50,7 @@ const gemm_shader_tuning gemm_shader_tuned = {
     .launch_microseconds = 3,
     .step_latency_microseconds = 0.23,
     .gemv_latency_microseconds = 0.7,
+    .wrong_height_slowdown = 1.5,
     .widened_weights_per_cycle = 25,
     .outputs_per_microsecond = 10e3,
     .bytes_per_microsecond = 20e3,

@@ -66,6 +66,9 @@ typedef struct gemm_shader_tuning {
     double step_latency_microseconds;
     /* The same for gemv.comp, which has no pipeline to hide the memory's latency. */
     double gemv_latency_microseconds;
+    /* Up to 8 rows are meant for gemv.comp, and more for the other kernels. The estimate of a kernel of the
+     * wrong kind counts this many times. */
+    double wrong_height_slowdown;
     double widened_weights_per_cycle; /* the rate at which an SM widens quantized weights for a tile */
     double outputs_per_microsecond;   /* the rate of one SM's epilogue */
     double bytes_per_microsecond;     /* one SM's share of the memory bandwidth */
