@@ -245,7 +245,7 @@ Test(tuning_load, entries_that_this_version_cannot_use_are_skipped_and_reported)
     static const char *const entries[][2] = {
         {"sort u32+u32 16777216 = radix", "no operation \"sort\""},
         {"gemm f8 8x8x8 nn = huge", "no type \"f8\""},
-        {"gemm f64 8x8x8 nn = huge", "the type of A is f64"},
+        {"gemm u64 8x8x8 nn = huge", "the type of A is u64"},
         {"gemm f16 8x8x8 nn bias+swish = huge", "no option \"bias+swish\""},
         {"gemm f16 8x8x8 nn sparse 2 = huge", "no option \"sparse\""},
         {"gemm f16 8x8x8 nn = enormous", "no kernel named \"enormous\""},

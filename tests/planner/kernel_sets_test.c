@@ -2,8 +2,6 @@
 #include "base/numbers.h"
 #include "builds.h"
 #include "ops/common/plans.h"
-#include "ops/gemm/check.h"
-#include "ops/gemm/choose.h"
 #include "planner/trial.h"
 
 static bool is_cubin(const twq_gemm_choice *choice) {
@@ -96,46 +94,6 @@ Test(kernel_sets, a_matrix_shape_without_a_shader_is_not_used) {
     planned_gemm_open(&on, &(planned_desc){.shape = {2048, 2048, 2048}, .type = TWQ_TYPE_F32}, &gemm);
     cr_assert_eq(planned_choice(&gemm, 0).units, TWQ_UNITS_ORDINARY);
     planned_gemm_close(&gemm);
-    planned_close(&on);
-}
-
-static void check_shortcuts(planned_device *on, const planned_desc *setup) {
-    planned_gemm gemm;
-    planned_gemm_open(on, setup, &gemm);
-    gemm_problem problem;
-    OK(gemm_check(on->device, &(gemm_arguments){setup->shape, 1, gemm.problem.beta}, &gemm.desc, &problem));
-    gemm_plan chosen;
-    OK(gemm_choose(on->device, &problem, NULL, &chosen, NULL));
-    plan_list all;
-    OK(gemm_list(on->device, &problem, NULL, &all));
-    const plan_header *first = plan_list_at(&all, 0);
-    cr_assert_str_eq(chosen.common.name, first->name, "%s", gemm.description);
-    cr_assert_str_eq(chosen.common.suffix, first->suffix, "%s", gemm.description);
-    plan_list_free(&all);
-    planned_gemm_close(&gemm);
-}
-
-/* In a search for the best plan, a planner skips the variants that it believes cannot win. */
-Test(kernel_sets, skipping_shaders_never_loses_the_best) {
-    enum { PROBLEMS = 2000, MOST_BITS = 14 };
-    const twq_type types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
-    twq_device_info info = describe_gpu(&h100);
-    describe_shaders(&info);
-    info.features &= ~TWQ_FEATURE_CUDA_KERNELS;
-    planned_device on = {.info = info, .device = described_open(&info)};
-    OK(twq_queue_create(on.device, NULL, &on.queue));
-    uint64_t random = 1;
-    for (size_t index = 0; index < PROBLEMS; index++) {
-        uint64_t sides[3];
-        for (size_t side = 0; side < COUNT_OF(sides); side++) {
-            uint64_t limit = UINT64_C(2) << random_below(&random, MOST_BITS);
-            sides[side] = round_up(1 + random_below(&random, limit), index % 3 ? 16 : 1);
-        }
-        check_shortcuts(&on, &(planned_desc){.shape = {sides[0], sides[1], sides[2]},
-                                             .type = types[index % COUNT_OF(types)],
-                                             .transposed_b = index % 5 < 2,
-                                             .batches = index % 7 ? 0 : 3});
-    }
     planned_close(&on);
 }
 

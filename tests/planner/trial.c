@@ -32,6 +32,16 @@ planned_device planned_open(const described_gpu *gpu, bool has_nvrtc) {
     return on;
 }
 
+planned_device planned_open_for_shaders(const described_gpu *gpu) {
+    planned_device on = {.info = describe_gpu(gpu)};
+    describe_shaders(&on.info);
+    on.info.features &= ~TWQ_FEATURE_CUDA_KERNELS;
+    on.device = described_open(&on.info);
+    cr_assert_not_null(on.device, "%s", twq_last_error());
+    OK(twq_queue_create(on.device, NULL, &on.queue));
+    return on;
+}
+
 void planned_close(planned_device *on) {
     twq_queue_destroy(on->queue);
     twq_device_destroy(on->device);
@@ -44,6 +54,16 @@ static twq_matrix make_matrix(const planned_device *on, twq_type type, uint64_t 
     return (twq_matrix){.range = twq_part(buffer, offset * size, elements * size), .type = type};
 }
 
+static twq_matrix make_b(const planned_device *on, const planned_desc *setup, uint64_t elements) {
+    if (!setup->weights) {
+        return make_matrix(on, setup->type, setup->offset, elements);
+    }
+    twq_matrix weights =
+        make_matrix(on, TWQ_TYPE_I8, 0, setup->weights == TWQ_TYPE_I4 ? elements / 2 : elements);
+    weights.type = setup->weights;
+    return weights;
+}
+
 void planned_gemm_open(planned_device *on, const planned_desc *setup, planned_gemm *gemm) {
     twq_shape shape = setup->shape;
     uint64_t products = max_u64(setup->batches, 1);
@@ -53,7 +73,7 @@ void planned_gemm_open(planned_device *on, const planned_desc *setup, planned_ge
     gemm->desc = (twq_gemm_desc){
         .struct_size = sizeof gemm->desc,
         .a = make_matrix(on, setup->type, setup->offset, products * gemm->batch.a_stride),
-        .b = make_matrix(on, setup->type, setup->offset, products * gemm->batch.b_stride),
+        .b = make_b(on, setup, products * gemm->batch.b_stride),
         .out = make_matrix(on, setup->type, 0, products * outputs),
         .batches = &gemm->batch,
         .batch_levels = setup->batches > 0,
@@ -62,6 +82,9 @@ void planned_gemm_open(planned_device *on, const planned_desc *setup, planned_ge
     };
     gemm->desc.a.transposed = setup->transposed_a;
     gemm->desc.b.transposed = setup->transposed_b;
+    if (setup->weights) {
+        gemm->desc.scales = make_matrix(on, setup->type, 0, products * shape.n).range;
+    }
     if (setup->adds) {
         gemm->desc.c = make_matrix(on, setup->type, 0, products * outputs);
         gemm->desc.bias = make_matrix(on, setup->type, 0, shape.n).range;
@@ -77,7 +100,8 @@ void planned_gemm_open(planned_device *on, const planned_desc *setup, planned_ge
 
 void planned_gemm_close(planned_gemm *gemm) {
     const twq_gemm_desc *desc = &gemm->desc;
-    const twq_range ranges[] = {desc->a.range, desc->b.range, desc->c.range, desc->out.range, desc->bias};
+    const twq_range ranges[] = {desc->a.range,   desc->b.range, desc->c.range,
+                                desc->out.range, desc->bias,    desc->scales};
     for (size_t index = 0; index < COUNT_OF(ranges); index++) {
         twq_buffer_destroy(ranges[index].buffer);
     }

@@ -15,11 +15,14 @@ typedef struct planned_device {
 } planned_device;
 
 planned_device planned_open(const described_gpu *gpu, bool has_nvrtc);
+/* Opens the GPU as a device that runs only shaders. */
+planned_device planned_open_for_shaders(const described_gpu *gpu);
 void planned_close(planned_device *on);
 
 typedef struct planned_desc {
     twq_shape shape;
     twq_type type;
+    twq_type weights; /* TWQ_TYPE_I8 or TWQ_TYPE_I4 if B is quantized, with a scale for each row */
     bool transposed_a, transposed_b;
     uint64_t offset;  /* of A and of B in their buffers, in elements */
     uint64_t batches; /* 0 for none */

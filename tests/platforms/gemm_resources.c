@@ -1,11 +1,11 @@
 /* Builds GEMM's kernels on the first Vulkan device and prints their resources, as one JSON object a line. It
  * runs nothing, so a driver with no GPU will do. gemm_test.py judges the output.
  *
- * Each line of its input is a problem: TYPE M N K LAYOUT FORM, as in "f16 4096 4096 4096 nt best".
- *   best     builds all the kernels that twq_gemm would run, and prints the first choice;
- *   grouped  builds those of a group of two such products;
- *   every    builds and prints every choice that the planner expects not to spill.
- * At the end it prints each kernel that was built for any reason, even one that lost its rank by spilling. */
+ * Each line of its input is a problem: TYPE M N K LAYOUT FORM, as in "f16 4096 4096 4096 nt best". With
+ * quantized weights, TYPE is that of A and that of B, as in "f16*i4". The forms are: best     builds all the
+ * kernels that twq_gemm would run, and prints the first choice; grouped  builds those of a group of two such
+ * products; every    builds and prints every choice that the planner expects not to spill. At the end it
+ * prints each kernel that was built for any reason, even one that lost its rank by spilling. */
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,7 +81,8 @@ static void record(const twq_gemm_problem *problem, bool grouped) {
 }
 
 static twq_type type_named(const char *name) {
-    static const twq_type types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
+    static const twq_type types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32,
+                                     TWQ_TYPE_F64, TWQ_TYPE_I8,   TWQ_TYPE_I4};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strcmp(twq_type_name(types[i]), name) == 0) {
             return types[i];
@@ -96,6 +97,10 @@ static void build(const char *line) {
                words[5]) != WORD_COUNT) {
         check(FAIL(TWQ_ERROR_INVALID, "\"%s\" is not TYPE M N K LAYOUT FORM", line));
     }
+    char *weights = strchr(words[0], '*');
+    if (weights) {
+        *weights++ = '\0';
+    }
     twq_type type = type_named(words[0]);
     twq_gemm_desc desc = {
         .struct_size = sizeof desc,
@@ -103,6 +108,10 @@ static void build(const char *line) {
         .b = {.range = twq_whole(buffers[1]), .type = type, .transposed = words[4][1] == 't'},
         .out = {.range = twq_whole(buffers[2]), .type = type == TWQ_TYPE_I8 ? TWQ_TYPE_I32 : type},
     };
+    if (weights) {
+        desc.b.type = type_named(weights);
+        desc.scales = twq_whole(buffers[1]);
+    }
     twq_shape shape =
         twq_mnk(strtoull(words[1], NULL, 10), strtoull(words[2], NULL, 10), strtoull(words[3], NULL, 10));
     twq_gemm_problem problem = {shape, 1, 0, &desc};
