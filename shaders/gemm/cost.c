@@ -68,11 +68,15 @@ static double input_bytes(const gemm_matrix *input) {
     return (double)(input->rows * input->columns) * input->element_bytes;
 }
 
+static double reading_time(const twq_device *device, const gemm_problem *problem) {
+    return (input_bytes(&problem->a) + input_bytes(&problem->b)) / bandwidth(device);
+}
+
 double gemm_shader_cost(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan) {
     uint64_t workgroups =
         gemm_product_tiles(problem, plan->tile) * gemm_product_count(problem) * plan->split_k;
     uint64_t steps = divide_up(divide_up(problem->k, plan->split_k), plan->tile.k);
-    double reading = (input_bytes(&problem->a) + input_bytes(&problem->b)) / bandwidth(device);
+    double reading = reading_time(device, problem);
     double launching = (1 + plan->repack_a + plan->repack_b + gemm_splits(plan)) * tuned->launch_microseconds;
     const gemm_shader_variant *variant = plan->variant;
     if (variant->family == GEMM_SHADER_GEMV) {
@@ -94,8 +98,8 @@ double gemm_shader_least_cost(const twq_device *device, const gemm_problem *prob
                               const gemm_shader_variant *variant) {
     double products =
         (double)(problem->m * problem->n) * (double)problem->k * (double)gemm_product_count(problem);
-    return tuned->launch_microseconds +
-           arithmetic_time(problem, variant, products / (double)gemm_shader_sm_count(device));
+    double multiplying = arithmetic_time(problem, variant, products / (double)gemm_shader_sm_count(device));
+    return tuned->launch_microseconds + plan_longer(multiplying, reading_time(device, problem));
 }
 
 double gemm_shader_least_split_cost(const gemm_shader_variant *variant) {

@@ -116,6 +116,19 @@ Test(shaders, f64_is_emulated_only_where_it_must_be) {
     planned_close(&on);
 }
 
+/* Most GPUs are so slow in f64 that one launch of this product could trip the driver's watchdog. */
+Test(shaders, f64_is_cut_into_shorter_launches) {
+    planned_device on = planned_open_for_shaders(&h100);
+    const twq_type types[] = {TWQ_TYPE_F32, TWQ_TYPE_F64};
+    for (size_t index = 0; index < COUNT_OF(types); index++) {
+        planned_gemm gemm;
+        planned_gemm_open(&on, &(planned_desc){.shape = {4096, 4096, 4096}, .type = types[index]}, &gemm);
+        cr_assert_eq(planned_choice(&gemm, 0).launch_count > 1, types[index] == TWQ_TYPE_F64);
+        planned_gemm_close(&gemm);
+    }
+    planned_close(&on);
+}
+
 static void check_built_ahead(const planned_desc *setup, const char *kernel, size_t kernel_count) {
     planned_device on = planned_open_for_shaders(&h100);
     planned_gemm gemm;
