@@ -45,7 +45,7 @@ DEVICE_TEST(gemm_f64, every_choice) {
             (forced_trial){f64_trial(twq_mnk(1 + turn % 8, 75, 333), turn + LAYOUT_COUNT), shaders};
     }
     if (is_gpu(f)) {
-        forced[count++] = (forced_trial){f64_trial(twq_mnk(1500, 1700, 72), 6), NO_SHADERS};
+        forced[count++] = (forced_trial){f64_trial(twq_mnk(1500, 1700, 72), 7), "f64_medium"};
     }
     trials_force(f, forced, count);
 }
