@@ -61,6 +61,19 @@ Test(bench, options_that_were_not_given_are_not_recorded) {
     cr_expect_null(json_object_get(options, "weights"));
 }
 
+/* The two shapes have groups of 128 and of 32 weights. */
+Test(bench, gemm_takes_f64_and_quantized_weights) {
+    expect_cases(
+        succeeds_with_json("twinq bench gemm --quick --device vulkan:0 --shape 1x40x256 --shape 17x9x96 "
+                           "--weights i4 --weights i8 --json -"),
+        "f16 1x40x256 nt weights i8; f16 1x40x256 nt weights i4; f16 17x9x96 nt weights i8; f16 17x9x96 nt "
+        "weights i4; ");
+    expect_cases(
+        succeeds_with_json(
+            "twinq bench gemm --quick --device vulkan:0 --shape 17x9x96 --type f64 --layout nt --json -"),
+        "f64 17x9x96 nt; ");
+}
+
 Test(bench, the_standard_cases_keep_their_names_and_never_repeat) {
     need_device("llvmpipe");
     static const char *const cases[][2] = {

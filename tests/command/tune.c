@@ -6,10 +6,14 @@
 
 COMMAND_SUITE(tune);
 
-static void expect_sound_result(const json_t *result, const char *file) {
+static void expect_saved(const json_t *result, const char *file) {
     char *entry = format_text("\ngemm %s = %s  # ", text_at(result, "case"), string_at(result, "winner"));
     EXPECT_IN(file, entry);
     free(entry);
+}
+
+static void expect_sound_result(const json_t *result, const char *file) {
+    expect_saved(result, file);
     cr_expect_gt(json_array_size(at(result, "candidates")), 1);
     cr_expect_not_null(entry_where(at(result, "candidates"), "kernel", text_at(result, "winner")));
     FOR_EACH_ENTRY(runner, at(result, "candidates")) {
@@ -45,6 +49,20 @@ Test(tune, winners_are_saved_kept_and_used) {
     const char *kind = strncmp(other, "fma_", 4) == 0 ? "CUDA kernel" : "shader";
     cr_expect_str_eq(string_at(bench, "results.0.detail"), format_short("%s (%s), tuned", other, kind).text);
     cr_expect(json_is_true(at(bench, "results.0.verified")));
+}
+
+Test(tune, f64_and_quantized_weights_get_entries_of_their_own) {
+    folder_write("shapes", "f64 20x12x8 nt ordinary\n20x12x64 weights i4 batched 2 bias ordinary\n20x12x64 "
+                           "weights i4 ordinary\n");
+    json_t *tuned = succeeds_with_json("twinq tune -o t --device vulkan:0 --shapes shapes --json -");
+    cr_expect_eq(json_array_size(at(tuned, "results")), 3);
+    FOR_EACH_ENTRY(result, at(tuned, "results")) {
+        expect_saved(result, get_file("t", NULL));
+    }
+    json_t *bench =
+        succeeds_with_json("twinq bench gemm --quick --device vulkan:0 --shape 20x12x64 --weights i4 "
+                           "--ordinary --tuning t --json -");
+    EXPECT_IN(string_at(bench, "results.0.detail"), ", tuned");
 }
 
 Test(tune, a_file_that_cannot_be_used_is_reported_and_left) {
