@@ -105,6 +105,7 @@ DEVICE_TEST(gemm_quantized, few_rows) {
 }
 
 DEVICE_TEST(gemm_quantized, demands_are_met) {
+    SKIP_UNLESS(f, !runs_only_bound_shaders(f), "without buffer addresses, the weights need scratch memory");
     const uint32_t flags[] = {TWQ_GEMM_NO_SCRATCH, TWQ_GEMM_PORTABLE,
                               TWQ_GEMM_NO_SCRATCH | TWQ_GEMM_PORTABLE};
     for (twq_units units = TWQ_UNITS_ANY; units <= TWQ_UNITS_ORDINARY; units++) {

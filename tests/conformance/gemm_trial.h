@@ -99,6 +99,8 @@ bool is_gpu(const fixture *f);
 bool compiles_quickly(const fixture *f);
 /* Whether the device lists the CUDA kernels, which a Vulkan device may too. */
 bool lists_cubins(fixture *f);
+/* Whether the device lacks what the shaders need to reach matrices through their addresses. */
+bool runs_only_bound_shaders(const fixture *f);
 bool has_matrix_units(const fixture *f, twq_type type);
 
 void trial_open(fixture *f, const trial_desc *setup, trial *test);
@@ -132,7 +134,8 @@ typedef struct choice_names {
     char names[MAX_CHOICES][64];
 } choice_names;
 
-/* Lists the cubins and these shaders, and builds none of them. */
+/* Lists the cubins and these shaders, and builds none of them. Where only the bound shaders run, any prefix
+ * stands for all of those. */
 void list_choices(fixture *f, const twq_gemm_problem *problem, const char *shaders, choice_names *list);
 
 /* Builds the kernels of these choices on several threads. */

@@ -16,6 +16,12 @@ static bool is_cubin(const char *name) {
     return strstr(name, "ma_") != NULL;
 }
 
+bool runs_only_bound_shaders(const fixture *f) {
+    const twq_features needed =
+        TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16;
+    return !(f->info.features & TWQ_FEATURE_CUDA_KERNELS) && (f->info.features & needed) != needed;
+}
+
 /* The names are read from the message about an unknown one, since that builds no kernel. */
 void list_choices(fixture *f, const twq_gemm_problem *problem, const char *shaders, choice_names *list) {
     const char *lead = "the choices are";
@@ -23,6 +29,7 @@ void list_choices(fixture *f, const twq_gemm_problem *problem, const char *shade
     desc.kernel = "unknown";
     FAILS(twq_gemm(f->queue, problem->shape, problem->alpha, problem->beta, &desc), TWQ_ERROR_UNSUPPORTED,
           lead);
+    const char *prefix = shaders && runs_only_bound_shaders(f) ? ALL_SHADERS : shaders;
     list->count = 0;
     const char *rest = strstr(twq_last_error(), lead) + strlen(lead);
     while (*(rest += strspn(rest, ", ")) != '\0') {
@@ -31,7 +38,7 @@ void list_choices(fixture *f, const twq_gemm_problem *problem, const char *shade
         char *name = list->names[list->count];
         memcpy(name, rest, length);
         name[length] = '\0';
-        list->count += is_cubin(name) || (shaders && starts_with(name, shaders));
+        list->count += is_cubin(name) || (prefix && starts_with(name, prefix));
         rest += length;
     }
 }
