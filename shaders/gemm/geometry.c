@@ -83,8 +83,8 @@ static uint64_t shared_bytes(const gemm_problem *problem, const gemm_shader_geom
     case GEMM_SHADER_F64_EMULATED:
         return (elements + geometry->tile.k) * sizeof(double);
     case GEMM_SHADER_GEMV:
-        return (uint64_t)geometry->invocations / 2 * gemm_shader_tuned.gemv_max_sums *
-               WORD_BYTES; /* at most */
+        /* It holds the sums of half the invocations, and this is the most that those can be. */
+        return (uint64_t)geometry->invocations / 2 * gemm_shader_tuned.gemv_max_sums * WORD_BYTES;
     }
     UNREACHABLE();
 }

@@ -36,8 +36,8 @@
 #define GEMM_ID_COUNT 16
 
 /* The bindings of the shaders that use no buffer addresses. Vulkan promises only four, so the last one holds
- * the bias if there is one, and otherwise C. With a bias, C must be the output itself. For
- * widen.comp, it holds the scales. */
+ * the bias if there is one, and otherwise C. With a bias, C must be the output itself. For widen.comp, it
+ * holds the scales. */
 #define GEMM_BINDING_A 0
 #define GEMM_BINDING_B 1
 #define GEMM_BINDING_OUT 2

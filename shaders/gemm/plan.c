@@ -143,8 +143,8 @@ static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *va
         .tile = geometry.tile,
         .alignment = alignment,
         .split_k = 1,
-        .one_level =
-            gemm_is_quantized(facts->problem) || gemm_shader_is_f64(variant), /* for the spare words */
+        /* These need the spare words of params.h. */
+        .one_level = gemm_is_quantized(facts->problem) || gemm_shader_is_f64(variant),
     };
     return true;
 }
@@ -228,6 +228,7 @@ static uint64_t splits_that_fill(const problem_facts *facts, const gemm_plan *pl
     return splits > 1 ? divide_up(steps, divide_up(steps, splits)) : 1;
 }
 
+/* What a variant's estimates are multiplied by, so that few rows go to gemv.comp and many do not. */
 static double slowdown(const gemm_problem *problem, const gemm_shader_variant *variant) {
     bool is_meant = (problem->m <= TALLEST_GEMV) == (variant->family == GEMM_SHADER_GEMV);
     return is_meant ? 1 : gemm_shader_tuned.wrong_height_slowdown;
