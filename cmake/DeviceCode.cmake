@@ -75,8 +75,24 @@ function(twinq_embed_cuda target name source)
             file(CONFIGURE OUTPUT ${source} CONTENT "")
         endif()
         twinq_architecture_flags(architectures ${wanted})
-        twinq_compile_cuda(${output} ${source} -fatbin -Xfatbin=-compress-all ${architectures})
+        # The library unpacks its cubins itself for Vulkan, and reads only LZ4, the one method of older toolkits.
+        if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+            set(compression --compress-mode=speed)
+        endif()
+        twinq_compile_cuda(${output} ${source} -fatbin -Xfatbin=-compress-all ${compression} ${architectures})
     endif()
     twinq_embed_file(${target} ${name} ${output})
     set_property(TARGET ${target} APPEND PROPERTY TWINQ_FATBIN_OBJECTS $<TARGET_OBJECTS:embedded_${name}>)
+endfunction()
+
+# twinq_embed_cuda_source(TARGET NAME SOURCE)
+# Embeds the text of a CUDA file with that of the project's headers in it, for NVRTC to compile at run time.
+function(twinq_embed_cuda_source target name source)
+    cmake_path(ABSOLUTE_PATH source)
+    set(output ${TWINQ_EMBEDDED_DIR}/${name}.cu)
+    set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/InlineIncludes.cmake)
+    add_custom_command(OUTPUT ${output}
+        COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DSOURCE=${source} -DOUTPUT=${output} -P ${script}
+        DEPENDS ${source} ${script} DEPFILE ${output}.d COMMENT "Gathering CUDA source ${name}" VERBATIM)
+    twinq_embed_file(${target} ${name} ${output})
 endfunction()

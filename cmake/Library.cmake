@@ -7,7 +7,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 list(FILTER sources EXCLUDE REGEX "/core/base/os/command/[^/]*$")
 list(APPEND sources backends/registry.c)
 if(TWINQ_WITH_CUDA)
-    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c backends/cuda/binary/*.c)
+    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c)
     list(REMOVE_ITEM cuda_backend ${PROJECT_SOURCE_DIR}/backends/cuda/absent.c)
     file(GLOB_RECURSE cubin_kernel_set CONFIGURE_DEPENDS cuda/*.c)
     list(APPEND sources ${cuda_backend} ${cubin_kernel_set})

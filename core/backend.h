@@ -90,11 +90,21 @@ typedef struct sm_model {
     bool has_f16_dot;
 } sm_model;
 
+/* Describes a device that has no TWQ_FEATURE_CUDA_KERNELS, but whose API can import a cubin and launch it. It
+ * is asked to do that only with the library's own, and only once they have passed a check
+ * (cuda/common/self_check.h). They get no clusters, and do not overlap the launch before them. */
+typedef struct cubin_import {
+    uint32_t architecture;     /* the compute capability; 0 if the device imports nothing */
+    uint32_t max_shared_bytes; /* of one workgroup of such a kernel */
+    uint32_t sm_shared_bytes;  /* what those on one SM divide among them */
+} cubin_import;
+
 /* A device that the backend could open. */
 typedef struct adapter {
     /* The backend fills in all of this but `id` and `backend`, which the runtime sets. */
     twq_device_info info;
     sm_model sm;
+    cubin_import cubins;
     /* The driver says how much each kernel spills, so kernel_report.spills is known. */
     bool reports_spills;
     /* Identifies the driver and compiler versions. It is part of the kernel cache's key, so it must change
@@ -116,11 +126,15 @@ typedef struct driver_report {
 } driver_report;
 
 typedef struct device_request {
-    int ordinal;  /* which of the driver's adapters to open */
-    bool checked; /* the program asked for TWQ_DEVICE_CHECKED */
+    int ordinal;         /* which of the driver's adapters to open */
+    bool checked;        /* the program asked for TWQ_DEVICE_CHECKED */
+    bool needs_priority; /* it required TWQ_FEATURE_QUEUE_PRIORITY, which an adapter may offer only then */
     /* The program's own device, or NULL. If it is set, `ordinal` is unused and
      * device_create gets no driver. */
     const vendor_handles *wrapped;
+    /* If this is set, the other fields are unused. The new device is a second, private one on the GPU of this
+     * device, which imports cubins. It needs only one queue, and its loss does not affect the first. */
+    const backend_device *twin;
 } device_request;
 
 typedef struct device_report {
@@ -174,10 +188,11 @@ typedef struct kernel_request {
     const shader *module;
     bounds_checks checks;
 
-    /* A native kernel. Only a device with TWQ_FEATURE_CUDA_KERNELS is asked for one. The runtime has loaded
-     * its file, so exactly one of `source`, `ptx` and `binary` is set. It has also filled in the whole
-     * workgroup size, and added the defines and include directories to the options. It compares the described
-     * arguments with the driver's only afterwards, from the report, so the two may disagree. */
+    /* A native kernel. Only a device with TWQ_FEATURE_CUDA_KERNELS is asked for one, except that a device
+     * which imports cubins is asked for a `binary` of the library's own, whose arguments are all params. The
+     * runtime has loaded its file, so exactly one of `source`, `ptx` and `binary` is set. It has also filled
+     * in the whole workgroup size, and added the defines and include directories to the options. It compares
+     * the described arguments with the driver's only afterwards, from the report, so the two may disagree. */
     const twq_cuda_desc *cuda;
     /* The native kernel waits for its predecessor by itself, with griddepcontrol. So the backend may start it
      * before the previous kernel of the queue has ended (programmatic dependent launch). */
@@ -223,6 +238,8 @@ typedef struct compile_request {
     compile_target target;
     uint32_t architecture; /* a compute capability, such as 90 for sm_90 */
     bounds_checks checks;
+    /* The module is an epilogue (shader/epilogue.h), for which TARGET_SOURCE gives a device function. */
+    bool is_epilogue;
 } compile_request;
 
 /* ---- Queues and their work ---- */
@@ -386,6 +403,12 @@ typedef struct backend {
     /* Optional. Compiles a shader to native code without a driver or a device, for twq_compile. The caller
      * frees the code. A PTX or cubin result can later be passed as kernel_request.binary. */
     twq_status (*compile)(const compile_request *request, bytes *code);
+
+    /* Optional. Loads the compiler behind `compile` and gives its version, or fails if there is none. */
+    twq_status (*compiler_load)(int *version);
+    /* Needed with compiler_load. Compiles a native kernel's `source` to a cubin, or to PTX if the compiler
+     * does not know the architecture. The caller frees the code. */
+    twq_status (*compile_source)(const twq_cuda_desc *desc, uint32_t architecture, bytes *code);
 
     twq_status (*queue_create)(backend_device *device, const queue_request *request, backend_queue **queue,
                                queue_report *report);

@@ -5,7 +5,8 @@
 #include "cuda/gemm/planner.h"
 
 static bool runs_on(const twq_device *device) {
-    return (device->info.features & TWQ_FEATURE_CUDA_KERNELS) && cubin_architecture(device) != 0;
+    return cubin_architecture(device) != 0 &&
+           (cubin_is_imported(device) || (device->info.features & TWQ_FEATURE_CUDA_KERNELS));
 }
 
 const kernel_set cubin_kernel_set = {.runs_on = runs_on, .gemm = &gemm_cuda_planner};

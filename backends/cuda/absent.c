@@ -18,8 +18,9 @@ static twq_status translate_only(const compile_request *request, bytes *code) {
     if (request->target != TARGET_SOURCE) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, NOT_BUILT);
     }
-    return translate_shader(request->module, &(translate_options){request->architecture, request->checks},
-                            code);
+    return translate_shader(
+        request->module, &(translate_options){request->architecture, request->checks, request->is_epilogue},
+        code);
 }
 
 const backend cuda_backend = {

@@ -157,6 +157,7 @@ typedef struct compilation {
     /* The source comes from the shader translator, so it includes no header and its entry's name is not
      * mangled. */
     bool is_translation;
+    bool holds_translation; /* only a part of the source comes from the translator */
     uint32_t architecture;
     bool to_ptx;
     arena memory;
@@ -190,7 +191,7 @@ static twq_status choose_architecture(compilation *job) {
 }
 
 static bool needs_bit_cast_substitute(const compilation *job) {
-    return job->is_translation && nvrtc.version < FIRST_VERSION_WITH_BIT_CAST;
+    return (job->is_translation || job->holds_translation) && nvrtc.version < FIRST_VERSION_WITH_BIT_CAST;
 }
 
 static twq_status gather_options(compilation *job) {
@@ -232,18 +233,18 @@ static twq_status gather_options(compilation *job) {
 }
 
 static twq_status create_program(compilation *job) {
-    const char *names[COUNT_OF(substitute_headers)];
-    const char *contents[COUNT_OF(substitute_headers)];
+    const char *names[COUNT_OF(substitute_headers) + 1];
+    const char *contents[COUNT_OF(substitute_headers) + 1];
     int count = 0;
     if (!job->is_translation) {
         for (; count < (int)COUNT_OF(substitute_headers); count++) {
             names[count] = substitute_headers[count].name;
             contents[count] = substitute_headers[count].contents;
         }
-    } else if (needs_bit_cast_substitute(job)) {
-        names[0] = BIT_CAST_HEADER;
-        contents[0] = bit_cast_substitute;
-        count = 1;
+    }
+    if (needs_bit_cast_substitute(job)) {
+        names[count] = BIT_CAST_HEADER;
+        contents[count++] = bit_cast_substitute;
     }
     const twq_cuda_desc *desc = job->desc;
     TRY(check_result(nvrtc.nvrtcCreateProgram(
@@ -324,9 +325,15 @@ twq_status cuda_compile_source(const twq_cuda_desc *desc, uint32_t architecture,
     return compile((compilation){.desc = desc, .architecture = architecture}, code, symbol);
 }
 
+twq_status cuda_compile_plain_source(const twq_cuda_desc *desc, uint32_t architecture, bytes *code) {
+    return compile((compilation){.desc = desc, .architecture = architecture, .holds_translation = true}, code,
+                   NULL);
+}
+
 twq_status cuda_compile_shader(const compile_request *request, bytes *code) {
     bytes source = {0};
-    TRY(translate_shader(request->module, &(translate_options){request->architecture, request->checks},
+    TRY(translate_shader(request->module,
+                         &(translate_options){request->architecture, request->checks, request->is_epilogue},
                          &source));
     if (request->target == TARGET_SOURCE) {
         *code = source;

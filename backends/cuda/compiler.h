@@ -17,4 +17,7 @@ twq_status cuda_compile_shader(const compile_request *request, bytes *code);
  * frees the code and the symbol, even if this fails. */
 twq_status cuda_compile_source(const twq_cuda_desc *desc, uint32_t architecture, bytes *code, char **symbol);
 
+/* The same for an entry whose name is not mangled, in source that may hold the translation of an epilogue. */
+twq_status cuda_compile_plain_source(const twq_cuda_desc *desc, uint32_t architecture, bytes *code);
+
 #endif

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "backends/cuda/binary/fatbin.h"
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "shader/cuda_binary/fatbin.h"
 
 enum { LOG_BYTES = 4096 };
 

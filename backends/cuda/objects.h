@@ -4,8 +4,8 @@
 #define TWINQ_CUDA_OBJECTS_H
 
 #include "backends/cuda/api.h"
-#include "backends/cuda/binary/cubin.h"
 #include "base/array.h"
+#include "shader/cuda_binary/cubin.h"
 
 /* The size of a kernel's argument space, and the most arguments that a native kernel may take. */
 enum { CUDA_MAX_PARAMS_BYTES = 4096, CUDA_MAX_ARGUMENTS = 1024 };

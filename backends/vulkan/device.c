@@ -70,20 +70,20 @@ static uint32_t queues_to_create(const vulkan_physical *physical, uint32_t famil
     return (uint32_t)min_u64(physical->families[family].queueCount, wanted);
 }
 
-/* Creates a VkDevice with every feature that twinq can use. */
-static twq_status open_own(backend_device *device, const backend_driver *driver,
-                           const device_request *request) {
+/* Creates a VkDevice with every feature that twinq can use. A twin gets only one queue. */
+static twq_status create_handle(backend_device *device, const vulkan_physical_request *wanted, bool is_twin) {
     vulkan_physical *physical = &device->physical;
-    device->instance = driver->instance;
-    vulkan_physical_request wanted = {
-        .instance = &device->instance,
-        .handle = driver->devices[request->ordinal],
-    };
-    TRY(vulkan_physical_query(physical, &wanted, &device->memory));
-    physical->described.ordinal = request->ordinal;
+    *physical = (vulkan_physical){0};
+    device->family_count = 0;
+    TRY(vulkan_physical_query(physical, wanted, &device->memory));
+    /* A device cannot have both cubins and a graphics queue (cubin.h). */
+    if (physical->described.cubins.architecture != 0) {
+        physical->graphics_family = physical->compute_family;
+        physical->described.info.features &= ~TWQ_FEATURE_QUEUE_PRIORITY;
+    }
     add_family(device, physical->compute_family);
     add_family(device, physical->graphics_family);
-    add_family(device, physical->transfer_family);
+    add_family(device, is_twin ? VULKAN_NO_FAMILY : physical->transfer_family);
 
     static const float priorities[DEFAULT_FAMILY_QUEUES] = {1, 1, 1, 1, 1, 1, 1, 1};
     VkDeviceQueueCreateInfo queues[VULKAN_MAX_FAMILIES];
@@ -92,7 +92,7 @@ static twq_status open_own(backend_device *device, const backend_driver *driver,
         queues[i] = (VkDeviceQueueCreateInfo){
             .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
             .queueFamilyIndex = family,
-            .queueCount = queues_to_create(physical, family),
+            .queueCount = is_twin ? 1 : queues_to_create(physical, family),
             .pQueuePriorities = priorities,
         };
     }
@@ -113,6 +113,28 @@ static twq_status open_own(backend_device *device, const backend_driver *driver,
         TRY(fetch_queues(device, &queues[i]));
     }
     return TWQ_OK;
+}
+
+static twq_status open_own(backend_device *device, const backend_driver *driver,
+                           const device_request *request) {
+    device->instance = driver->instance;
+    vulkan_physical_request wanted = {.instance = &device->instance,
+                                      .handle = driver->devices[request->ordinal],
+                                      .without_cubins = request->needs_priority};
+    twq_status status = create_handle(device, &wanted, false);
+    /* The extension depends on parts of the CUDA driver, which may be missing although it is listed. */
+    if (status != TWQ_OK && !device->handle && device->physical.features.listed[EXTENSION_BINARY_IMPORT]) {
+        wanted.without_cubins = true;
+        status = create_handle(device, &wanted, false);
+    }
+    device->physical.described.ordinal = request->ordinal;
+    return status;
+}
+
+static twq_status open_twin(backend_device *device, const backend_device *original) {
+    device->instance = original->instance;
+    vulkan_physical_request wanted = {.instance = &device->instance, .handle = original->physical.handle};
+    return create_handle(device, &wanted, true);
 }
 
 /* Adopts the program's VkDevice, with only the features and queue families that it was created with. */
@@ -136,6 +158,10 @@ static twq_status open_wrapped(backend_device *device, const vendor_handles *han
         uint32_t family = created->pQueueCreateInfos[i].queueFamilyIndex;
         if (can_compute(device, family)) {
             add_family(device, family);
+        }
+        if (family < device->physical.family_count &&
+            (device->physical.families[family].queueFlags & VK_QUEUE_GRAPHICS_BIT)) {
+            device->physical.described.cubins = (cubin_import){0};
         }
     }
     if (device->family_count == 0) {
@@ -170,8 +196,12 @@ twq_status vulkan_device_create(backend_driver *driver, const device_request *re
     }
     mutex_create(&made->lock);
     mutex_create(&made->allocator.lock);
-    twq_status status =
-        request->wrapped ? open_wrapped(made, request->wrapped) : open_own(made, driver, request);
+    twq_status status = TWQ_OK;
+    if (request->twin) {
+        status = open_twin(made, request->twin);
+    } else {
+        status = request->wrapped ? open_wrapped(made, request->wrapped) : open_own(made, driver, request);
+    }
     if (status == TWQ_OK) {
         status = create_helper_buffers(made);
     }
@@ -226,14 +256,15 @@ twq_status vulkan_device_check_launch(const backend_device *device) {
     return TWQ_OK;
 }
 
-static twq_status find_least_used(backend_device *device, uint64_t flags, hardware_queue **found) {
+static twq_status find_least_used(backend_device *device, const twq_queue_desc *desc,
+                                  hardware_queue **found) {
     if (device->wrapped) {
         return FAIL(TWQ_ERROR_UNSUPPORTED,
                     "a wrapped Vulkan device takes its queues from twq_vulkan_wrap_queue");
     }
     const vulkan_physical *physical = &device->physical;
-    uint32_t family =
-        flags & TWQ_QUEUE_GRAPHICS_FAMILY ? physical->graphics_family : physical->compute_family;
+    bool wants_graphics = (desc->flags & TWQ_QUEUE_GRAPHICS_FAMILY) || desc->priority == TWQ_PRIORITY_HIGH;
+    uint32_t family = wants_graphics ? physical->graphics_family : physical->compute_family;
     *found = NULL;
     /* The list is newest first, so the lowest index wins a tie. */
     for (hardware_queue *queue = device->queues; queue; queue = queue->next) {
@@ -269,7 +300,7 @@ twq_status vulkan_device_take_queue(backend_device *device, const queue_request 
     hardware_queue *found = NULL;
     mutex_lock(&device->lock);
     twq_status status = request->wrapped ? find_wrapped(device, request->wrapped, &found)
-                                         : find_least_used(device, request->desc.flags, &found);
+                                         : find_least_used(device, &request->desc, &found);
     if (status == TWQ_OK) {
         found->users++;
         *taken = found;

@@ -29,6 +29,7 @@ static const struct extension_entry {
     [EXTENSION_ATOMIC_FLOAT2] = {"VK_EXT_shader_atomic_float2",
                                  FEATURE_STRUCT(atomic_float2, SHADER_ATOMIC_FLOAT_2_FEATURES_EXT)},
     [EXTENSION_BFLOAT16] = {"VK_KHR_shader_bfloat16", FEATURE_STRUCT(bfloat16, SHADER_BFLOAT16_FEATURES_KHR)},
+    [EXTENSION_BINARY_IMPORT] = {.name = "VK_NVX_binary_import"},
     /* twinq calls nothing of this one, but enabling it makes the timestamps of different queues
      * comparable. */
     [EXTENSION_CALIBRATED_TIMESTAMPS] = {.name = "VK_EXT_calibrated_timestamps"},

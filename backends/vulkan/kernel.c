@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/vulkan/adapt.h"
+#include "backends/vulkan/cubin.h"
 #include "backends/vulkan/device.h"
 #include "backends/vulkan/nesting.h"
 #include "backends/vulkan/profile.h"
@@ -243,13 +244,14 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
 twq_status vulkan_kernel_create(backend_device *device, const kernel_request *request,
                                 backend_kernel **kernel, kernel_report *report) {
     *report = (kernel_report){0};
-    backend_kernel *made =
-        memory_allocate(1, sizeof *made + request->module->interface.slot_count * sizeof(vulkan_binding));
+    size_t slot_count = request->module ? request->module->interface.slot_count : 0;
+    backend_kernel *made = memory_allocate(1, sizeof *made + slot_count * sizeof(vulkan_binding));
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     made->device = device;
-    twq_status status = build(made, request, report);
+    twq_status status =
+        request->module ? build(made, request, report) : vulkan_cubin_import(made, request->cuda, report);
     if (status != TWQ_OK) {
         free(report->binary.data);
         report->binary = (bytes){0};
@@ -262,6 +264,7 @@ twq_status vulkan_kernel_create(backend_device *device, const kernel_request *re
 
 void vulkan_kernel_destroy(backend_kernel *kernel) {
     const backend_device *device = kernel->device;
+    vulkan_cubin_free(kernel);
     device->vk.vkDestroyPipeline(device->handle, kernel->pipeline, NULL);
     device->vk.vkDestroyPipelineLayout(device->handle, kernel->layout, NULL);
     for (uint32_t i = 0; i < kernel->set_count; i++) {

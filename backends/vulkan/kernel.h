@@ -1,4 +1,5 @@
-/* Kernels on Vulkan. A kernel is a compute pipeline, with its pipeline layout and descriptor set layouts. */
+/* Kernels on Vulkan. A kernel is a compute pipeline, with its pipeline layout and descriptor set layouts,
+ * or else an imported cubin (cubin.h). */
 #ifndef TWINQ_VULKAN_KERNEL_H
 #define TWINQ_VULKAN_KERNEL_H
 
@@ -23,6 +24,7 @@ typedef struct vulkan_set {
 
 struct backend_kernel {
     backend_device *device;
+    struct vulkan_cubin *cubin; /* NULL for a pipeline */
     VkPipeline pipeline;
     VkPipelineLayout layout;
     uint32_t params_size; /* the size of the push constants, a multiple of 4 */

@@ -27,7 +27,10 @@ static void query_properties(vulkan_physical *physical, const vulkan_instance *i
     vulkan_chain(&all, &physical->v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
     vulkan_chain(&all, &physical->v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
     for (size_t i = 0; i < COUNT_OF(optional_properties); i++) {
-        if (vulkan_has_extension(&physical->features, optional_properties[i].extension)) {
+        vulkan_extension extension = optional_properties[i].extension;
+        /* Cubins need the count of SMs. Every driver that imports them has it, enabled or not. */
+        if (vulkan_has_extension(&physical->features, extension) ||
+            (extension == EXTENSION_SM_BUILTINS && physical->features.listed[EXTENSION_BINARY_IMPORT])) {
             vulkan_chain(&all, (char *)physical + optional_properties[i].offset, optional_properties[i].type);
         }
     }
@@ -112,5 +115,12 @@ twq_status vulkan_physical_query(vulkan_physical *physical, const vulkan_physica
         vulkan_drop_update_after_bind(&physical->features);
     }
     query_memory(physical, instance);
-    return vulkan_describe(physical, instance, memory);
+    physical->features.listed[EXTENSION_BINARY_IMPORT] &= !request->without_cubins;
+    TRY(vulkan_describe(physical, instance, memory));
+    physical->features.listed[EXTENSION_BINARY_IMPORT] = physical->described.cubins.architecture != 0;
+    /* The program chooses the queues of its own device. */
+    if (physical->has_priority && !request->wrapped) {
+        physical->described.info.features |= TWQ_FEATURE_QUEUE_PRIORITY;
+    }
+    return TWQ_OK;
 }

@@ -41,6 +41,7 @@ typedef struct vulkan_physical {
     uint32_t graphics_family;
     /* The family of a discrete GPU's DMA queues, or VULKAN_NO_FAMILY. */
     uint32_t transfer_family;
+    bool has_priority; /* the work of graphics_family is known to get ahead of that of compute_family */
     adapter described; /* the description that the runtime gets */
 } vulkan_physical;
 
@@ -56,6 +57,7 @@ typedef struct vulkan_physical_request {
     VkPhysicalDevice handle;
     /* How the program created its own device, or NULL. Only the features that are enabled there count. */
     const VkDeviceCreateInfo *wrapped;
+    bool without_cubins; /* VK_NVX_binary_import is not to be enabled */
 } vulkan_physical_request;
 
 /* Fills in a zeroed struct, which points into itself and so must not move afterwards. Fails with

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/vulkan/buffer.h"
+#include "backends/vulkan/cubin.h"
 #include "backends/vulkan/kernel.h"
 #include "backends/vulkan/transfer.h"
 
@@ -213,6 +214,11 @@ static twq_status record_launch(vulkan_recording *recording, const step *work) {
     const vulkan_calls *vk = &recording->device->vk;
     const backend_kernel *kernel = work->launch.kernel;
     const backend_range *ranges = work->launch.bindings;
+    if (kernel->cubin) {
+        vulkan_cubin_record(recording->commands, work);
+        recording->kernel = NULL; /* nothing says that the pipeline stays bound */
+        return TWQ_OK;
+    }
     if (recording->kernel != kernel) {
         vk->vkCmdBindPipeline(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
         recording->kernel = kernel;

@@ -2,12 +2,16 @@
  * library can size its kernels. Only NVIDIA and AMD have extensions that give the figures. For Turnip and
  * Asahi, these are the totals that their compilers' statistics count up to. */
 #include "backends/vulkan/statistics.h"
+#include "shader/cuda_binary/cubin.h"
+#include "shader/cuda_image.h"
 
 enum {
     NVIDIA_WARP_SIZE = 32,
     NVIDIA_REGISTERS = 65536,
     NVIDIA_PARTITIONS = 4,
     NVIDIA_REGISTER_GRANULE = 256,
+    HOPPER_FIRST_ID = 0x2300, /* a PCI device id */
+    HOPPER_ARCHITECTURE = 90,
     AMD_BARRIERS = 16,
     AMD_SHARED_BYTES = 65536,
     AMD_SHARED_GRANULE = 512,
@@ -30,17 +34,35 @@ static const struct nvidia_architecture {
     uint32_t shared_granule;
     uint32_t shared_kib; /* of one SM */
 } nvidia_architectures[] = {
-    {0x1b00, 0x1dff, 32, 256, 96},  /* Pascal GP10x and Volta */
-    {0x1e00, 0x1fff, 16, 256, 64},  /* Turing TU10x and TU117 */
-    {0x2080, 0x20ff, 32, 128, 164}, /* Ampere GA100 */
-    {0x2180, 0x21ff, 16, 256, 64},  /* Turing TU116 */
-    {0x2200, 0x22ff, 16, 128, 100}, /* Ampere GA102 */
-    {0x2300, 0x237f, 32, 128, 228}, /* Hopper */
-    {0x2400, 0x25ff, 16, 128, 100}, /* Ampere GA103 to GA107 */
-    {0x2680, 0x28ff, 24, 128, 100}, /* Ada */
-    {0x2900, 0x29ff, 32, 128, 228}, /* Blackwell GB100 */
-    {0x2b00, 0x2fff, 24, 128, 100}, /* Blackwell GB20x */
+    {0x1b00, 0x1dff, 32, 256, 96},           /* Pascal GP10x and Volta */
+    {0x1e00, 0x1fff, 16, 256, 64},           /* Turing TU10x and TU117 */
+    {0x2080, 0x20ff, 32, 128, 164},          /* Ampere GA100 */
+    {0x2180, 0x21ff, 16, 256, 64},           /* Turing TU116 */
+    {0x2200, 0x22ff, 16, 128, 100},          /* Ampere GA102 */
+    {HOPPER_FIRST_ID, 0x237f, 32, 128, 228}, /* Hopper */
+    {0x2400, 0x25ff, 16, 128, 100},          /* Ampere GA103 to GA107 */
+    {0x2680, 0x28ff, 24, 128, 100},          /* Ada */
+    {0x2900, 0x29ff, 32, 128, 228},          /* Blackwell GB100 */
+    {0x2b00, 0x2fff, 24, 128, 100},          /* Blackwell GB20x */
 };
+
+/* What is known only from running it, on Hopper under NVIDIA's own driver. Cubins can be imported, and a
+ * queue of the graphics family gets ahead of those of the compute family. */
+static void describe_hopper(vulkan_physical *physical, const struct nvidia_architecture *hopper) {
+    if (physical->graphics_family == physical->compute_family) {
+        return;
+    }
+    physical->has_priority = true;
+    cuda_image built = cuda_built_image_for(HOPPER_ARCHITECTURE);
+    if (built.architecture == HOPPER_ARCHITECTURE && !built.is_ptx &&
+        physical->features.listed[EXTENSION_BINARY_IMPORT] && physical->features.v12.bufferDeviceAddress) {
+        physical->described.cubins = (cubin_import){
+            .architecture = HOPPER_ARCHITECTURE,
+            .max_shared_bytes = (uint32_t)(hopper->shared_kib * KIB - CUBIN_RESERVED_SHARED_BYTES),
+            .sm_shared_bytes = (uint32_t)(hopper->shared_kib * KIB),
+        };
+    }
+}
 
 static void describe_nvidia(vulkan_physical *physical) {
     twq_device_info *info = &physical->described.info;
@@ -63,6 +85,10 @@ static void describe_nvidia(vulkan_physical *physical) {
                 .register_granule = NVIDIA_REGISTER_GRANULE,
                 .shared_granule = known->shared_granule,
             };
+            if (known->first_id == HOPPER_FIRST_ID &&
+                physical->v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) {
+                describe_hopper(physical, known);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@
 #include "backends/vulkan/event.h"
 #include "backends/vulkan/graph.h"
 #include "backends/vulkan/kernel.h"
+#include "backends/vulkan/tensor_map.h"
 #include "backends/vulkan/timeline.h"
 
 const backend vulkan_backend = {
@@ -36,4 +37,5 @@ const backend vulkan_backend = {
     .timeline_create = vulkan_timeline_create,
     .timeline_destroy = vulkan_timeline_destroy,
     .timeline_enqueue = vulkan_queue_synchronize,
+    .tensor_map_encode = vulkan_tensor_map_encode,
 };

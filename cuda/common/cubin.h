@@ -17,12 +17,26 @@ enum {
  * on this, and not on the device's own. It is 0 if the build has no such code. */
 uint32_t cubin_architecture(const twq_device *device);
 
+/* Whether the device's API only imports cubins, as Vulkan does. Such a device has no clusters, and a planner
+ * must offer it nothing unless cubin_self_check passes. */
+static inline bool cubin_is_imported(const twq_device *device) {
+    return device->cubins.architecture != 0;
+}
+
+/* The most shared memory that a cubin's workgroup can have. */
+static inline uint32_t cubin_max_shared_bytes(const twq_device *device) {
+    return cubin_is_imported(device) ? device->cubins.max_shared_bytes : device->info.max_shared_bytes;
+}
+
 typedef struct cubin_kernel {
     const char *operation; /* the start of its label, such as "gemm" */
     builtin_code fatbin;
     const char *entry;
     uint32_t threads;
     uint32_t shared_bytes; /* dynamic shared memory */
+    /* If not NULL, the kernel is compiled from the source of its fatbin, and fused with this (fuse.h). */
+    twq_kernel *epilogue;
+    builtin_code source;
 } cubin_kernel;
 
 /* Finds or loads a kernel. From Hopper on it may be launched before the previous kernel has ended, so it must

@@ -3,16 +3,14 @@
  * Code asks these traits what a type is, and never infers the type from its size. A type without an Element
  * does not compile, so supporting a new one starts here.
  *
- * Accumulators are f32 or i32. They are kept as uint32_t bits, so that one piece of code can carry both. */
+ * Accumulators are f32 or i32. They are kept as uint32_t bits, so that one piece of code can carry both.
+ * Only the kernels for f64 have accumulators of that type.
+ *
+ * The conversions are written in PTX, because NVRTC may not have the toolkit's headers. */
 #pragma once
 
-#include <algorithm>
-
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <twinq.h>
-
 #include "cuda/common/basics.cuh"
+#include "cuda/common/host_types.h"
 
 /* ---- Accumulators ---- */
 
@@ -26,6 +24,15 @@ DEVICE uint32_t accumulator_bits(int32_t value) {
     return value;
 }
 
+/* Returns a + b. Integers wrap around. */
+template <class Sum> DEVICE Sum add_wrapping(Sum a, Sum b) {
+    if constexpr (IS_SAME<Sum, int32_t>) {
+        return uint32_t(a) + uint32_t(b);
+    } else {
+        return a + b;
+    }
+}
+
 /* ---- Types that are known at compile time ---- */
 
 /* How values are converted between an element type and its accumulator type. */
@@ -37,6 +44,7 @@ enum class Conversion {
 
 /* The traits of one type:
  *
+ *     TYPE          the type itself (for f16 and bf16)
  *     Storage       the C++ type that holds an element as it is in memory
  *     ACCUMULATOR   the type in which products are summed
  *     CONVERSION    how to get there and back
@@ -62,21 +70,33 @@ template <> struct Element<TWQ_TYPE_I32> {
 };
 
 template <> struct Element<TWQ_TYPE_F16> {
+    static constexpr twq_type TYPE = TWQ_TYPE_F16;
     using Storage = uint16_t;
     static constexpr twq_type ACCUMULATOR = TWQ_TYPE_F32;
     static constexpr Conversion CONVERSION = Conversion::FLOAT16;
 
     DEVICE static float widen(uint32_t bits) {
-        return __half2float(__ushort_as_half(bits));
+        float value;
+        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(uint16_t(bits)));
+        return value;
     }
 
     DEVICE static uint32_t round_pair(float low, float high) {
-        __half2 pair = __floats2half2_rn(low, high);
-        return reinterpret_cast<uint32_t &>(pair);
+        uint32_t pair;
+#if __CUDA_ARCH__ >= 800
+        asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+#else
+        asm("{ .reg .f16 low, high; cvt.rn.f16.f32 low, %1; cvt.rn.f16.f32 high, %2; mov.b32 %0, {low, "
+            "high}; }"
+            : "=r"(pair)
+            : "f"(low), "f"(high));
+#endif
+        return pair;
     }
 };
 
 template <> struct Element<TWQ_TYPE_BF16> {
+    static constexpr twq_type TYPE = TWQ_TYPE_BF16;
     using Storage = uint16_t;
     static constexpr twq_type ACCUMULATOR = TWQ_TYPE_F32;
     static constexpr Conversion CONVERSION = Conversion::FLOAT16;
@@ -86,8 +106,18 @@ template <> struct Element<TWQ_TYPE_BF16> {
     }
 
     DEVICE static uint32_t round_pair(float low, float high) {
-        __nv_bfloat162 pair = __floats2bfloat162_rn(low, high);
-        return reinterpret_cast<uint32_t &>(pair);
+#if __CUDA_ARCH__ >= 800
+        uint32_t pair;
+        asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+        return pair;
+#else
+        auto rounded = [](float value) {
+            constexpr uint32_t QUIET_NAN = 0x7fff;
+            uint32_t bits = __float_as_uint(value);
+            return value != value ? QUIET_NAN : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+        };
+        return rounded(low) | rounded(high) << 16;
+#endif
     }
 };
 
@@ -97,6 +127,16 @@ template <> struct Element<TWQ_TYPE_F32> {
     static constexpr Conversion CONVERSION = Conversion::NONE;
 
     DEVICE static float widen(float value) {
+        return value;
+    }
+};
+
+template <> struct Element<TWQ_TYPE_F64> {
+    using Storage = double;
+    static constexpr twq_type ACCUMULATOR = TWQ_TYPE_F64;
+    static constexpr Conversion CONVERSION = Conversion::NONE;
+
+    DEVICE static double widen(double value) {
         return value;
     }
 };
@@ -113,7 +153,7 @@ template <twq_type Type> constexpr int BYTES_OF = sizeof(typename Element<Type>:
 template <twq_type... Types> class TypeSet {
   public:
     static constexpr uint32_t MASK = (... | (1u << Types));
-    static constexpr int MAX_BYTES = std::max({BYTES_OF<Types>...});
+    static constexpr bool FITS_WORD = (... && (BYTES_OF<Types> <= 4));
 
     /* Whether products of the type are summed in Accumulator. */
     template <twq_type Accumulator> DEVICE static bool accumulates_in(twq_type type) {
@@ -179,15 +219,13 @@ DEVICE float widen_float16(uint32_t bits, twq_type type) {
     return Float16Types::dispatch(type, [&](auto element) { return element.widen(bits); });
 }
 
-/* Multiplies f32 values by a factor, and rounds them to packed pairs of f16 or bf16. */
+/* Rounds f32 values to packed pairs of f16 or bf16. */
 template <int Count>
-DEVICE void round_pairs(uint32_t (&pairs)[Count / 2], const uint32_t (&values)[Count], float factor,
-                        twq_type type) {
-    auto scaled = [&](int i) { return factor * __uint_as_float(values[i]); };
+DEVICE void round_pairs(uint32_t (&pairs)[Count / 2], const uint32_t (&values)[Count], twq_type type) {
     Float16Types::dispatch(type, [&](auto element) {
 #pragma unroll
         for (int i = 0; i < Count; i += 2) {
-            pairs[i / 2] = element.round_pair(scaled(i), scaled(i + 1));
+            pairs[i / 2] = element.round_pair(__uint_as_float(values[i]), __uint_as_float(values[i + 1]));
         }
     });
 }

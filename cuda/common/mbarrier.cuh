@@ -45,15 +45,19 @@ DEVICE void mbarrier_arrive_expecting_cp_async(uint32_t barrier) {
     mbarrier_arrive(barrier);
 }
 
-/* Waits for the completion of the phase with this parity, which must be the current phase or the one before
- * it. On a new barrier, a wait for parity 1 returns at once. */
-DEVICE void mbarrier_wait(uint32_t barrier, uint32_t parity) {
+/* Waits a short while for the completion of the phase with this parity, which must be the current phase or
+ * the one before it, and says whether it is complete. On a new barrier, that of parity 1 is. */
+DEVICE bool mbarrier_try_wait(uint32_t barrier, uint32_t parity) {
     uint32_t done;
-    do {
-        asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;\n"
-                     "selp.b32 %0, 1, 0, p; }"
-                     : "=r"(done)
-                     : "r"(barrier), "r"(parity)
-                     : "memory");
-    } while (!done);
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;\n"
+                 "selp.b32 %0, 1, 0, p; }"
+                 : "=r"(done)
+                 : "r"(barrier), "r"(parity)
+                 : "memory");
+    return done;
+}
+
+DEVICE void mbarrier_wait(uint32_t barrier, uint32_t parity) {
+    while (!mbarrier_try_wait(barrier, parity)) {
+    }
 }

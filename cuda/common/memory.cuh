@@ -22,6 +22,32 @@ DEVICE uint32_t dynamic_shared_start() {
     return __cvta_generic_to_shared(dynamic_shared);
 }
 
+/* Loads an aligned chunk that will not be read again, so that it does not push other data out of L1. */
+DEVICE uint4 load_chunk_once(uint64_t address) {
+    uint4 chunk;
+    asm volatile("ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(chunk.x), "=r"(chunk.y), "=r"(chunk.z), "=r"(chunk.w)
+                 : "l"(address));
+    return chunk;
+}
+
+/* Starts to bring the memory around an address into L2. */
+DEVICE void prefetch_sector(uint64_t address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/* From sm_90 on, starts to bring the whole chunks of a range into L2. It changes no result, so a kernel may
+ * call it while the previous launch is still writing the range. */
+DEVICE void prefetch_to_l2([[maybe_unused]] uint64_t address, [[maybe_unused]] int bytes) {
+#if __CUDA_ARCH__ >= 900
+    int skipped = -int(address % CHUNK_BYTES) & (CHUNK_BYTES - 1);
+    int whole = (bytes - skipped) & -CHUNK_BYTES;
+    if (whole > 0) {
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address + skipped), "r"(whole));
+    }
+#endif
+}
+
 /* Loads a chunk from any global address, in a row that ends `bytes_left` bytes after that address. Bytes past
  * the end of the row are not read, and come back as zero. */
 DEVICE uint4 load_chunk(uint64_t address, int bytes_left) {

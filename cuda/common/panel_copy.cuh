@@ -4,8 +4,6 @@
  * lies outside the input is filled with zeros, so that it adds nothing to a product. */
 #pragma once
 
-#include <type_traits>
-
 #include "cuda/common/cp_async.cuh"
 #include "cuda/common/input_tile.cuh"
 #include "cuda/common/panels.cuh"
@@ -67,19 +65,37 @@ DEVICE void copy_panels(uint32_t to, const InputTile &input, int panels, int dep
     copy_rows<Threads, 1>(to, input, panels, rows, bytes, thread);
 }
 
+/* The same with far fewer instructions, for Rows whole rows that run along k and are aligned to 16 bytes. */
+template <int Threads, int Rows>
+DEVICE void copy_whole_panels(uint32_t to, const InputTile &input, int thread) {
+    constexpr int ROW_CHUNKS = CUDA_PANEL_ROW_BYTES / CHUNK_BYTES;
+    constexpr int ROWS_PER_PASS = Threads / ROW_CHUNKS;
+    uint32_t first_row = uint32_t(thread) / ROW_CHUNKS;
+    uint32_t byte = uint32_t(thread) % ROW_CHUNKS * CHUNK_BYTES;
+    uint64_t from = input.address + first_row * input.pitch + byte;
+#pragma unroll
+    for (int row = 0; row < Rows; row += ROWS_PER_PASS) {
+        cp_async<CHUNK_BYTES>(to + swizzled(first_row, byte) + row * CUDA_PANEL_ROW_BYTES, from, CHUNK_BYTES);
+        from += ROWS_PER_PASS * input.pitch;
+    }
+}
+
 /* Fills panels whose rows run along k from an input whose rows do not, one element at a time. This is the
- * slow way for types that the tensor cores cannot transpose. It only moves bits, so it goes by their size. */
-template <int Threads, int ElementBytes>
+ * slow way for types that the tensor cores cannot transpose. Elements of 8 bytes are copied with cp.async. */
+template <int Threads, class Storage>
 DEVICE void copy_panels_transposing(uint32_t to, const InputTile &input, int panels, int depth, int thread) {
-    static_assert(ElementBytes == 1 || ElementBytes == 4, "add an integer of this size");
-    using Bits = std::conditional_t<ElementBytes == 1, uint8_t, uint32_t>;
     int extent = panels * CUDA_PANEL_ROWS;
 #pragma unroll 4
-    for (int index = thread; index < extent * CUDA_PANEL_ROW_BYTES / sizeof(Bits); index += Threads) {
+    for (int index = thread; index < extent * CUDA_PANEL_ROW_BYTES / sizeof(Storage); index += Threads) {
         int k = index / extent;
         int mn = index % extent;
-        uint64_t from = input.address + k * input.pitch + mn * sizeof(Bits);
-        in_shared<Bits>(to + swizzled(mn, k * sizeof(Bits))) =
-            k < depth && mn < input.extent ? in_global<const Bits>(from) : 0;
+        uint64_t from = input.address + k * input.pitch + mn * sizeof(Storage);
+        uint32_t address = to + swizzled(mn, k * sizeof(Storage));
+        bool exists = k < depth && mn < input.extent;
+        if constexpr (HAS_CP_ASYNC && sizeof(Storage) == 8) {
+            cp_async<sizeof(Storage)>(address, from, exists ? sizeof(Storage) : 0);
+        } else {
+            in_shared<Storage>(address) = exists ? in_global<const Storage>(from) : 0;
+        }
     }
 }

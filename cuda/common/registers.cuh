@@ -10,6 +10,25 @@ template <int Count> DEVICE void copy_registers(uint32_t (&to)[Count], const uin
     }
 }
 
+template <int Value> struct Constant { static constexpr int VALUE = Value; };
+
+/* Calls function(Constant<index>()), for a run-time index below Count. The function can then use it to index
+ * registers. Each index has a branch of its own, whose comment keeps the compiler from merging them. */
+template <int Count, class Function> DEVICE void with_constant(int index, Function function) {
+    if (Count == 1 || index == Count - 1) {
+        function(Constant<Count - 1>());
+        asm volatile("// index %0" ::"n"(Count - 1));
+    } else if constexpr (Count > 1) {
+        with_constant<Count - 1>(index, function);
+    }
+}
+
+/* Returns the address, and makes the compiler keep it in registers instead of computing it again. */
+DEVICE uint64_t kept(uint64_t address) {
+    asm volatile("" : "+l"(address));
+    return address;
+}
+
 /* Copies from[index]. A run-time subscript would move the whole array to local memory, so this tests the
  * index against each row instead. */
 template <int Rows, int Count>

@@ -30,15 +30,20 @@ struct Ring {
     uint32_t stage = 0;
     uint32_t parity = 0; /* of the current trip */
 
-    /* Initialises the barriers with the number of arrivals that complete a phase of each kind, and waits
-     * until they are ready. Every thread of the workgroup must call it, or if Clustered of the cluster. */
-    template <bool Clustered> DEVICE void init(int full_arrivals, int empty_arrivals) const {
+    /* Initialises the barriers with the number of arrivals that complete a phase of each kind. They are ready
+     * once the workgroup has synchronised. */
+    DEVICE void init_barriers(int full_arrivals, int empty_arrivals) const {
         if (threadIdx.x < stages) {
             Ring own = {barriers, stages, threadIdx.x};
             mbarrier_init(own.full_barrier(), full_arrivals);
             mbarrier_init(own.empty_barrier(), empty_arrivals);
             mbarrier_fence_init();
         }
+    }
+
+    /* Does that and synchronises. Every thread of the workgroup, or of the cluster, must call it. */
+    template <bool Clustered> DEVICE void init(int full_arrivals, int empty_arrivals) const {
+        init_barriers(full_arrivals, empty_arrivals);
         if constexpr (Clustered) {
             asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
         } else {

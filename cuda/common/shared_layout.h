@@ -9,10 +9,10 @@ enum {
     CUDA_PANEL_ROW_BYTES = 128,
     CUDA_PANEL_BYTES = CUDA_PANEL_ROWS * CUDA_PANEL_ROW_BYTES,
 
-    /* A slab is 16 rows of 64 results, which one warp holds. slabs.cuh draws one. Rounded to 16 bits, it
-     * passes through this many bytes of shared memory on its way out. */
+    /* A slab is 16 rows of 64 results, which one warp holds. slabs.cuh draws one. It passes through shared
+     * memory on its way out, one strip of this many bytes at a time. */
     CUDA_SLAB_ROWS = 16,
-    CUDA_SLAB_BYTES = CUDA_SLAB_ROWS * CUDA_PANEL_ROW_BYTES,
+    CUDA_STRIP_BYTES = CUDA_SLAB_ROWS * CUDA_PANEL_ROW_BYTES,
 
     /* Each stage of a ring has two mbarriers (ring.cuh). */
     CUDA_MBARRIER_BYTES = 8,

@@ -1,7 +1,9 @@
 /* Estimates how long a plan takes, in microseconds.
  *
  * One step of k costs an SM the longer of its multiply-adds and its loads. A tile costs its steps and its
- * epilogue. A launch costs the tiles of its busiest SM, or the time that memory needs if that is longer. */
+ * epilogue. A launch costs the tiles of its busiest SM, or the time that memory needs if that is longer.
+ *
+ * The kernels for few rows have no pipeline, so each of their steps also costs a wait for memory. */
 #ifndef TWINQ_CUDA_GEMM_COST_H
 #define TWINQ_CUDA_GEMM_COST_H
 
@@ -11,7 +13,8 @@
 typedef struct gemm_cuda_input {
     uint32_t alignment; /* of its rows in bytes, up to 16 */
     bool must_transpose;
-    double bytes; /* with all its batches, counting those that products share once */
+    bool has_distant_rows; /* see gemm_cuda_tuning.distant_load_penalty */
+    double bytes;          /* with all its batches, counting those that products share once */
 } gemm_cuda_input;
 
 /* What the estimates need to know of a problem, worked out once for all its plans. */
@@ -19,6 +22,8 @@ typedef struct gemm_cuda_facts {
     const twq_device *device;
     const gemm_problem *problem;
     gemm_cuda_input a, b;
+    double widened_bytes; /* of a quantized B once it is repacked, and otherwise 0 */
+    double launch_microseconds;
     double partial_bytes;       /* of the partial sums of one split */
     double memory_microseconds; /* to read the inputs and write the output once */
 } gemm_cuda_facts;

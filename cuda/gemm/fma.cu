@@ -16,8 +16,6 @@
  *
  * Limits: none on layout or alignment, but inputs that cannot be read as aligned vectors of four elements are
  * read an element at a time. */
-#include <type_traits>
-
 #include "cuda/common/dependent_launch.cuh"
 #include "cuda/common/registers.cuh"
 #include "cuda/gemm/epilogue.cuh"
@@ -253,7 +251,7 @@ template <class Inputs, int Height, int Width> struct MainLoop {
     /* No faster kernel multiplies f32 at full precision, so for f32 each layout gets a copy of the loop with
      * no branch on the layout in it. The other types normally go to the tensor cores, and share one copy. */
     DEVICE void run() {
-        constexpr bool LOOP_PER_LAYOUT = std::is_same_v<Inputs, F32Inputs>;
+        constexpr bool LOOP_PER_LAYOUT = IS_SAME<Inputs, F32Inputs>;
         bool a_along_k = a_tile.along_k;
         bool b_along_k = b_tile.along_k;
         if (!LoaderA::is_vectorizable(a_tile) || !LoaderB::is_vectorizable(b_tile)) {
@@ -278,7 +276,7 @@ template <class Inputs, int Height, int Width> DEVICE void multiply(const cuda_g
     constexpr int ELEMENT_BYTES = sizeof(typename Inputs::Storage);
     __shared__ typename Loop::Buffers buffers;
     wait_for_previous_launch();
-    Tile tile = find_tile(launch, blockIdx.x, Height, Width);
+    Tile tile = find_tile(launch, launch.first_tile + blockIdx.x, Height, Width);
     Loop loop = {buffers, tile_of_a(launch, tile, Height, ELEMENT_BYTES),
                  tile_of_b(launch, tile, Width, ELEMENT_BYTES), tile.depth,
                  launch.input_type == TWQ_TYPE_BF16};
@@ -292,18 +290,14 @@ template <class Inputs, int Height, int Width> DEVICE void multiply(const cuda_g
         Window window = first.moved(row / VECTOR * BLOCK_ROW_STRIDE + row % VECTOR, 0);
         OutputFragment<1, 0, Loop::THREAD_COLUMNS / VECTOR, BLOCK_COLUMN_STRIDE, VECTOR> fragment;
         select_row(fragment.values, loop.accumulators, row);
-        fragment.template apply_epilogue<INTEGER>(launch, tile, window);
-        fragment.template store<INTEGER>(out_address(launch, tile, window), tile.product->out.pitch,
-                                         launch.out_type, window);
+        fragment.template finish<INTEGER>(launch, tile, window);
     }
 }
 
 /* Defines fma_HEIGHTxWIDTH_SUFFIX, with few enough registers for `occupancy` workgroups on an SM. */
-#define FMA_KERNEL(suffix, Inputs, height, width, occupancy)                                 \
-    extern "C" __global__ void __launch_bounds__(THREADS, occupancy)                         \
-        fma_##height##x##width##_##suffix(const __grid_constant__ cuda_gemm_launch launch) { \
-        multiply<Inputs, height, width>(launch);                                             \
-    }
+#define FMA_KERNEL(suffix, Inputs, height, width, occupancy)                                                \
+    GEMM_KERNEL(fma_##height##x##width##_##suffix, __launch_bounds__(THREADS, occupancy), cuda_gemm_launch, \
+                multiply<Inputs, height, width>)
 
 FMA_KERNEL(f32, F32Inputs, 128, 128, 2)
 FMA_KERNEL(f32, F32Inputs, 64, 64, 4)

@@ -8,7 +8,6 @@
  */
 #include <stdlib.h>
 
-#include "cuda/common/cubin.h"
 #include "cuda/gemm/cost.h"
 #include "cuda/gemm/kernels.h"
 #include "cuda/gemm/planner.h"
@@ -64,6 +63,12 @@ static bool layout_suits_wgmma(const gemm_problem *problem) {
            (gemm_rows_run_along_k(problem, &problem->a) && gemm_rows_run_along_k(problem, &problem->b));
 }
 
+/* The TMA kernels have room for the tensor maps of only one product. */
+static bool reads_tables(const gemm_cuda_variant *variant) {
+    return !gemm_cuda_is_gemv(variant) &&
+           (!gemm_cuda_is_wgmma(variant) || variant->family == GEMM_CUDA_WGMMA_COPY);
+}
+
 void gemm_cuda_list_group(plan_list *plans, const gemm_problem *problems, size_t count) {
     uint32_t architecture = cubin_architecture(plans->device);
     /* Counting visits every product, so the count is kept for as long as the alignment stays the same. */
@@ -71,8 +76,7 @@ void gemm_cuda_list_group(plan_list *plans, const gemm_problem *problems, size_t
     uint64_t repacked_bytes = 0;
     for (size_t index = 0; index < gemm_cuda_variant_count; index++) {
         const gemm_cuda_variant *variant = &gemm_cuda_variants[index];
-        /* The TMA kernels have room for the tensor maps of only one product. */
-        if (gemm_cuda_uses_tma(variant) ||
+        if (!reads_tables(variant) ||
             !gemm_cuda_is_available(plans->device, architecture, problems, variant) ||
             !tiles_fit(problems, count, variant)) {
             continue;
@@ -81,7 +85,7 @@ void gemm_cuda_list_group(plan_list *plans, const gemm_problem *problems, size_t
         if (!gemm_cuda_is_wgmma(variant) || layout_suits_wgmma(problems)) {
             offer(plans, problems, count, &plan, 0);
         }
-        if (variant->family == GEMM_CUDA_FMA) {
+        if (variant->family != GEMM_CUDA_MMA && variant->family != GEMM_CUDA_WGMMA_COPY) {
             continue;
         }
         plan.repack_a = true;
@@ -192,10 +196,10 @@ twq_status gemm_cuda_lower_group(operation *work, const gemm_problem *problems, 
     cuda_wgmma_launch params = {.gemm = gemm_cuda_params(queue_device(work->queue), problems, plan)};
     params.gemm.table = address;
     params.gemm.table_count = (uint32_t)count;
-    params.gemm.tile_count = tables.tile_count;
+    params.gemm.end_tile = tables.tile_count;
     if (gemm_repacks(plan) && plan->repacks_along_k) {
         params.gemm.a_along_k = true;
         params.gemm.b_along_k = true;
     }
-    return gemm_cuda_launch_multiply(work, plan, &params);
+    return gemm_cuda_launch_multiply(work, problems, plan, products[0].k, &params);
 }

@@ -1,15 +1,49 @@
 #include "cuda/gemm/kernels.h"
 
 #include "base/embedded.h"
-#include "cuda/common/cubin.h"
+#include "cuda/common/fuse.h"
+#include "cuda/common/self_check.h"
 
+EMBEDDED(gemm_cuda_double);
 EMBEDDED(gemm_cuda_fma);
+EMBEDDED(gemm_cuda_fma_source);
+EMBEDDED(gemm_cuda_gemv_fma);
+EMBEDDED(gemm_cuda_gemv_fma_source);
+EMBEDDED(gemm_cuda_gemv_mma);
+EMBEDDED(gemm_cuda_gemv_mma_source);
 EMBEDDED(gemm_cuda_mma);
-EMBEDDED(gemm_cuda_wgmma);
+EMBEDDED(gemm_cuda_mma_source);
 EMBEDDED(gemm_cuda_repack);
 EMBEDDED(gemm_cuda_sum);
+EMBEDDED(gemm_cuda_sum_source);
+EMBEDDED(gemm_cuda_wgmma);
+EMBEDDED(gemm_cuda_wgmma_source);
+EMBEDDED(gemm_cuda_widen);
 
 enum { ENTRY_BYTES = 32 };
+
+/* What the kernels of a family have in common. */
+typedef struct family_traits {
+    builtin_code fatbin;
+    builtin_code source; /* none for f64, which cannot have an epilogue of the program's */
+    twq_units units;
+} family_traits;
+
+#define FUSIBLE(name) BUILTIN_CODE(name), BUILTIN_CODE(name##_source)
+
+static const family_traits families[] = {
+    [GEMM_CUDA_FMA] = {FUSIBLE(gemm_cuda_fma), TWQ_UNITS_ORDINARY},
+    [GEMM_CUDA_MMA] = {FUSIBLE(gemm_cuda_mma), TWQ_UNITS_MATRIX},
+    [GEMM_CUDA_WGMMA_TMA] = {FUSIBLE(gemm_cuda_wgmma), TWQ_UNITS_MATRIX},
+    [GEMM_CUDA_WGMMA_PAIR] = {FUSIBLE(gemm_cuda_wgmma), TWQ_UNITS_MATRIX},
+    [GEMM_CUDA_WGMMA_COPY] = {FUSIBLE(gemm_cuda_wgmma), TWQ_UNITS_MATRIX},
+    [GEMM_CUDA_WGMMA_WIDEN] = {FUSIBLE(gemm_cuda_wgmma), TWQ_UNITS_MATRIX},
+    [GEMM_CUDA_DFMA] = {BUILTIN_CODE(gemm_cuda_double), .units = TWQ_UNITS_ORDINARY},
+    [GEMM_CUDA_DMMA] = {BUILTIN_CODE(gemm_cuda_double), .units = TWQ_UNITS_MATRIX},
+    [GEMM_CUDA_GEMV_MMA] = {FUSIBLE(gemm_cuda_gemv_mma), TWQ_UNITS_MATRIX},
+    [GEMM_CUDA_GEMV_ALONG_K] = {FUSIBLE(gemm_cuda_gemv_fma), TWQ_UNITS_ORDINARY},
+    [GEMM_CUDA_GEMV_ALONG_N] = {FUSIBLE(gemm_cuda_gemv_fma), TWQ_UNITS_ORDINARY},
+};
 
 /* How the kernels handle each type of input. Only the types in some variant's input_types have a row. */
 typedef struct input_support {
@@ -23,6 +57,7 @@ static const input_support inputs[ELEMENT_TYPE_COUNT] = {
     [TWQ_TYPE_F16] = {"half", ARCHITECTURE_TURING, .needs_rows_along_k = false},
     [TWQ_TYPE_BF16] = {"half", ARCHITECTURE_AMPERE, .needs_rows_along_k = false},
     [TWQ_TYPE_F32] = {"f32", ARCHITECTURE_AMPERE, TWQ_GEMM_ALLOW_TF32, .needs_rows_along_k = true},
+    [TWQ_TYPE_F64] = {"f64", ARCHITECTURE_AMPERE, .needs_rows_along_k = false},
     [TWQ_TYPE_I8] = {"i8", ARCHITECTURE_TURING, .needs_rows_along_k = true},
 };
 
@@ -37,26 +72,31 @@ static uint32_t stage_bytes(const gemm_cuda_variant *variant) {
     return panels * CUDA_PANEL_BYTES;
 }
 
-/* What a wgmma kernel keeps in shared memory besides its stages: the epilogue's slabs, and the barriers. */
+/* What a wgmma kernel keeps in shared memory besides its stages: the epilogue's strips, the bias, and the
+ * barriers. */
 static uint32_t wgmma_fixed_bytes(const gemm_cuda_variant *variant) {
-    return variant->height / CUDA_SLAB_ROWS * CUDA_SLAB_BYTES + CUDA_WGMMA_BARRIER_BYTES;
+    return variant->height / CUDA_SLAB_ROWS * CUDA_STRIP_BYTES + variant->width * sizeof(uint32_t) +
+           CUDA_WGMMA_BARRIER_BYTES;
 }
 
 uint32_t gemm_cuda_stages(const twq_device *device, const gemm_cuda_variant *variant) {
+    if (variant->family == GEMM_CUDA_DFMA || variant->family == GEMM_CUDA_DMMA) {
+        return CUDA_DOUBLE_STAGES;
+    }
     if (!gemm_cuda_is_wgmma(variant)) {
         bool has_cp_async = cubin_architecture(device) >= ARCHITECTURE_AMPERE;
         return has_cp_async ? CUDA_MMA_STAGES : CUDA_MMA_STAGES_BEFORE_80;
     }
-    uint32_t room = device->info.max_shared_bytes - wgmma_fixed_bytes(variant);
+    uint32_t room = cubin_max_shared_bytes(device) - wgmma_fixed_bytes(variant);
     if (variant->family == GEMM_CUDA_WGMMA_COPY) {
         room -= gemm_cuda_tuned.copy_cache_bytes;
     }
     return min_u64(room / stage_bytes(variant), CUDA_WGMMA_MAX_STAGES);
 }
 
-/* The fma kernels declare their shared memory statically, so they take none of this. */
+/* The fma and gemv kernels declare their shared memory statically, so they take none of this. */
 static uint32_t dynamic_shared_bytes(const twq_device *device, const gemm_cuda_variant *variant) {
-    if (variant->family == GEMM_CUDA_FMA) {
+    if (variant->family == GEMM_CUDA_FMA || gemm_cuda_is_gemv(variant)) {
         return 0;
     }
     uint32_t pipeline = gemm_cuda_stages(device, variant) * stage_bytes(variant);
@@ -65,8 +105,8 @@ static uint32_t dynamic_shared_bytes(const twq_device *device, const gemm_cuda_v
 
 uint64_t gemm_cuda_wave_tiles(const twq_device *device, const gemm_cuda_variant *variant) {
     uint64_t resident = variant->resident;
-    if (variant->family == GEMM_CUDA_MMA) {
-        resident = min_u64(resident, device->info.max_shared_bytes / dynamic_shared_bytes(device, variant));
+    if (resident > 1 && dynamic_shared_bytes(device, variant) > 0) {
+        resident = min_u64(resident, cubin_max_shared_bytes(device) / dynamic_shared_bytes(device, variant));
     }
     return gemm_cuda_sm_count(device) * resident / gemm_cuda_cluster_size(variant);
 }
@@ -87,45 +127,60 @@ gemm_cuda_tiling gemm_cuda_tile(const gemm_problem *problem, const gemm_cuda_var
     return (gemm_cuda_tiling){CUDA_SHARE_A, variant->height, 2 * variant->width, sharing_a};
 }
 
-static twq_units units_of(const gemm_cuda_variant *variant) {
-    return variant->family == GEMM_CUDA_FMA ? TWQ_UNITS_ORDINARY : TWQ_UNITS_MATRIX;
-}
-
-static bool handles_types(const gemm_problem *problem, const gemm_cuda_variant *variant) {
-    return type_set_has(variant->input_types & CUDA_GEMM_INPUT_TYPES, problem->a.type) &&
-           type_set_has(CUDA_GEMM_RESULT_TYPES, problem->out.type) &&
-           type_set_has(CUDA_GEMM_RESULT_TYPES, problem->bias.type);
+/* TWQ_GEMM_PORTABLE stands for the API's own way, and an imported cubin is not that. */
+bool gemm_cuda_takes(const twq_device *device, const gemm_problem *problem) {
+    const gemm_epilogue *epilogue = &problem->epilogue;
+    if (epilogue->function && !fuse_is_possible(epilogue->function, epilogue->bindings)) {
+        return false;
+    }
+    if (!cubin_is_imported(device)) {
+        return true;
+    }
+    return !(problem->flags & TWQ_GEMM_PORTABLE) && gemm_has_addresses(problem) &&
+           cubin_self_check((twq_device *)device);
 }
 
 bool gemm_cuda_is_available(const twq_device *device, uint32_t architecture, const gemm_problem *problem,
                             const gemm_cuda_variant *variant) {
-    if (architecture < variant->architecture || !handles_types(problem, variant) ||
-        !gemm_allows(problem, units_of(variant), !gemm_cuda_is_wgmma(variant))) {
+    twq_units units = families[variant->family].units;
+    if (architecture < variant->architecture || !type_set_has(variant->input_types, problem->a.type) ||
+        !gemm_allows(problem, units, !gemm_cuda_is_wgmma(variant))) {
         return false;
     }
-    if (variant->family == GEMM_CUDA_FMA) {
-        return true;
-    }
     const input_support *input = &inputs[problem->a.type];
-    if (architecture < input->tensor_architecture || (input->tensor_flags & ~problem->flags)) {
+    if (units == TWQ_UNITS_MATRIX &&
+        (architecture < input->tensor_architecture || (input->tensor_flags & ~problem->flags))) {
         return false;
     }
     if (gemm_cuda_is_wgmma(variant)) {
         /* Code for sm_90a runs on nothing newer. */
-        return device->info.compute_capability == ARCHITECTURE_HOPPER;
+        return device_architecture(device) == ARCHITECTURE_HOPPER &&
+               (variant->family != GEMM_CUDA_WGMMA_PAIR || !cubin_is_imported(device));
     }
-    return dynamic_shared_bytes(device, variant) <= device->info.max_shared_bytes;
+    return dynamic_shared_bytes(device, variant) <= cubin_max_shared_bytes(device);
+}
+
+/* How much of k one iteration of the kernel's main loop covers. */
+static uint64_t step_depth(const gemm_problem *problem, const gemm_cuda_variant *variant) {
+    if (variant->family == GEMM_CUDA_FMA) {
+        return CUDA_FMA_STEP_ELEMENTS / variant->height;
+    }
+    if (!gemm_cuda_is_gemv(variant)) {
+        return CUDA_PANEL_ROW_BYTES / problem->a.element_bytes;
+    }
+    /* gemv_fma.cu loads only half as many bytes of i8. */
+    uint64_t load_bytes = problem->a.type == TWQ_TYPE_I8 ? GEMM_VECTOR_BYTES / 2 : GEMM_VECTOR_BYTES;
+    uint64_t row_bytes = load_bytes * variant->threads * CUDA_GEMV_LOADS / variant->width;
+    return problem->b.type == TWQ_TYPE_I4 ? 2 * row_bytes : row_bytes / problem->b.element_bytes;
 }
 
 gemm_plan gemm_cuda_plain_plan(const gemm_problem *problem, const gemm_cuda_variant *variant) {
-    uint64_t step_depth = variant->family == GEMM_CUDA_FMA ? CUDA_FMA_STEP_ELEMENTS / variant->height
-                                                           : CUDA_PANEL_ROW_BYTES / problem->a.element_bytes;
     return (gemm_plan){
         .common.name = variant->name,
         .variant = variant,
-        .units = units_of(variant),
+        .units = families[variant->family].units,
         .repacks_along_k = gemm_cuda_needs_rows_along_k(problem->a.type),
-        .tile = {variant->height, variant->width, step_depth},
+        .tile = {variant->height, variant->width, step_depth(problem, variant)},
         .split_k = 1,
     };
 }
@@ -135,35 +190,51 @@ twq_status gemm_cuda_repack_kernel(twq_device *device, twq_kernel **kernel) {
     return cubin_load(device, &wanted, kernel);
 }
 
-twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant *variant, twq_type type,
-                                     twq_kernel **kernel) {
-    char entry[ENTRY_BYTES];
-    cubin_kernel wanted = {
-        .operation = "gemm",
-        .entry = entry,
-        .threads = variant->threads,
-        .shared_bytes = dynamic_shared_bytes(device, variant),
-    };
-    switch (variant->family) {
-    case GEMM_CUDA_FMA:
-        wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_fma);
-        BUILTIN_LABEL(entry, variant->name, "_", inputs[type].fma_suffix);
-        break;
-    case GEMM_CUDA_MMA:
-        wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_mma);
-        BUILTIN_LABEL(entry, variant->name, "_", twq_type_name(type));
-        break;
-    case GEMM_CUDA_WGMMA_TMA:
-    case GEMM_CUDA_WGMMA_PAIR:
-    case GEMM_CUDA_WGMMA_COPY:
-        wanted.fatbin = (builtin_code)BUILTIN_CODE(gemm_cuda_wgmma);
-        wanted.entry = variant->name; /* one kernel serves every type */
-        break;
-    }
+twq_status gemm_cuda_widen_kernel(twq_device *device, twq_kernel **kernel) {
+    cubin_kernel wanted = {"gemm", BUILTIN_CODE(gemm_cuda_widen), "widen", .threads = CUDA_WIDEN_THREADS};
     return cubin_load(device, &wanted, kernel);
 }
 
-twq_status gemm_cuda_sum_kernel(twq_device *device, twq_kernel **kernel) {
-    cubin_kernel wanted = {"gemm", BUILTIN_CODE(gemm_cuda_sum), "sum_splits", .threads = CUDA_SUM_THREADS};
+static void name_entry(const gemm_cuda_variant *variant, const gemm_problem *problem,
+                       char (*entry)[ENTRY_BYTES]) {
+    twq_type type = problem->a.type;
+    if (variant->family == GEMM_CUDA_FMA) {
+        BUILTIN_LABEL(*entry, variant->name, "_", inputs[type].fma_suffix);
+    } else if (variant->family == GEMM_CUDA_GEMV_MMA && gemm_is_quantized(problem)) {
+        BUILTIN_LABEL(*entry, variant->name, "_", twq_type_name(type), "_", twq_type_name(problem->b.type));
+    } else if (variant->family == GEMM_CUDA_MMA || gemm_cuda_is_gemv(variant)) {
+        BUILTIN_LABEL(*entry, variant->name, "_", twq_type_name(type));
+    } else {
+        BUILTIN_LABEL(*entry, variant->name); /* one kernel serves all its types */
+    }
+}
+
+twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant *variant,
+                                     const gemm_problem *problem, twq_kernel **kernel) {
+    char entry[ENTRY_BYTES];
+    name_entry(variant, problem, &entry);
+    cubin_kernel wanted = {
+        .operation = "gemm",
+        .fatbin = families[variant->family].fatbin,
+        .entry = entry,
+        .threads = variant->threads,
+        .shared_bytes = dynamic_shared_bytes(device, variant),
+        .epilogue = problem->epilogue.function,
+        .source = families[variant->family].source,
+    };
+    return cubin_load(device, &wanted, kernel);
+}
+
+twq_status gemm_cuda_sum_kernel(twq_device *device, const gemm_problem *problem, twq_kernel **kernel) {
+    char entry[ENTRY_BYTES];
+    BUILTIN_LABEL(entry, "sum_", twq_type_name(problem->sum_type));
+    cubin_kernel wanted = {
+        .operation = "gemm",
+        .fatbin = BUILTIN_CODE(gemm_cuda_sum),
+        .entry = entry,
+        .threads = CUDA_SUM_THREADS,
+        .epilogue = problem->epilogue.function,
+        .source = BUILTIN_CODE(gemm_cuda_sum_source),
+    };
     return cubin_load(device, &wanted, kernel);
 }

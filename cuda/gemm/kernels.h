@@ -3,6 +3,7 @@
 #ifndef TWINQ_CUDA_GEMM_KERNELS_H
 #define TWINQ_CUDA_GEMM_KERNELS_H
 
+#include "cuda/common/cubin.h"
 #include "cuda/gemm/launch.h"
 #include "cuda/gemm/tuning.h"
 #include "ops/gemm/plan.h"
@@ -14,7 +15,20 @@ static inline bool gemm_cuda_uses_tma(const gemm_cuda_variant *variant) {
 }
 
 static inline bool gemm_cuda_is_wgmma(const gemm_cuda_variant *variant) {
-    return gemm_cuda_uses_tma(variant) || variant->family == GEMM_CUDA_WGMMA_COPY;
+    return gemm_cuda_uses_tma(variant) || variant->family == GEMM_CUDA_WGMMA_COPY ||
+           variant->family == GEMM_CUDA_WGMMA_WIDEN;
+}
+
+/* Whether it is one of the kernels for few rows. */
+static inline bool gemm_cuda_is_gemv(const gemm_cuda_variant *variant) {
+    return variant->family == GEMM_CUDA_GEMV_MMA || variant->family == GEMM_CUDA_GEMV_ALONG_K ||
+           variant->family == GEMM_CUDA_GEMV_ALONG_N;
+}
+
+/* Whether it can take a quantized B as it is. */
+static inline bool gemm_cuda_widens(const gemm_cuda_variant *variant) {
+    return variant->family == GEMM_CUDA_WGMMA_WIDEN || variant->family == GEMM_CUDA_GEMV_MMA ||
+           (variant->family == GEMM_CUDA_MMA && variant->height == CUDA_MMA_WIDENING_HEIGHT);
 }
 
 static inline uint32_t gemm_cuda_cluster_size(const gemm_cuda_variant *variant) {
@@ -29,6 +43,10 @@ static inline bool gemm_cuda_must_transpose(const gemm_problem *problem, const g
     return gemm_is_used(input) && !gemm_rows_run_along_k(problem, input) &&
            gemm_cuda_needs_rows_along_k(input->type);
 }
+
+/* The planner's slot `takes`. On a device that only imports cubins, the first
+ * call that gets that far runs the self-check. */
+bool gemm_cuda_takes(const twq_device *device, const gemm_problem *problem);
 
 /* Whether the device can run this kernel on the problem's type, and the caller's options allow it.
  * `architecture` is the device's cubin_architecture. */
@@ -58,10 +76,12 @@ typedef struct gemm_cuda_tiling {
 
 gemm_cuda_tiling gemm_cuda_tile(const gemm_problem *problem, const gemm_cuda_variant *variant);
 
-/* These find or load the kernel of each phase. */
+/* These find or load the kernel of each phase. The last two are fused with the problem's epilogue, if it has
+ * one. */
 twq_status gemm_cuda_repack_kernel(twq_device *device, twq_kernel **kernel);
-twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant *variant, twq_type type,
-                                     twq_kernel **kernel);
-twq_status gemm_cuda_sum_kernel(twq_device *device, twq_kernel **kernel);
+twq_status gemm_cuda_widen_kernel(twq_device *device, twq_kernel **kernel);
+twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant *variant,
+                                     const gemm_problem *problem, twq_kernel **kernel);
+twq_status gemm_cuda_sum_kernel(twq_device *device, const gemm_problem *problem, twq_kernel **kernel);
 
 #endif

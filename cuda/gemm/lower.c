@@ -1,6 +1,8 @@
 /* Turns the phases of a pass into launches. */
 #include <math.h>
+#include <string.h>
 
+#include "cuda/common/fuse.h"
 #include "cuda/gemm/kernels.h"
 #include "cuda/gemm/planner.h"
 
@@ -38,15 +40,44 @@ cuda_product gemm_cuda_product(const gemm_problem *problem) {
     return product;
 }
 
+/* Rounding the multiplier up is exact as long as the error that it makes stays below 1 / divisor. */
+static cuda_divisor kernel_divisor(uint64_t divisor) {
+    uint32_t bits = 63 - __builtin_clzll(2 * divisor - 1);
+    return (cuda_divisor){(uint32_t)divide_up(UINT64_C(1) << (31 + bits), divisor), bits};
+}
+
+static cuda_tile_order tile_order(const gemm_problem *problem, gemm_cuda_tiling tiling, uint64_t band) {
+    uint64_t down = divide_up(problem->m, tiling.height);
+    uint64_t across = divide_up(problem->n, tiling.width);
+    band = min_u64(band, down);
+    return (cuda_tile_order){
+        .down = (uint32_t)down,
+        .across = (uint32_t)across,
+        .band_tiles = kernel_divisor(band * across),
+        .band_height = kernel_divisor(band),
+        .last_band_height = kernel_divisor((down - 1) % band + 1),
+    };
+}
+
+static void describe_weights(const gemm_matrix *b, const gemm_matrix *scales, uint64_t group_size,
+                             cuda_gemm_launch *params) {
+    if (gemm_is_used(scales)) {
+        params->weight_type = b->type;
+        params->group_depth = (uint32_t)group_size;
+        params->group_size = kernel_divisor(group_size);
+        params->scales = kernel_matrix(scales);
+    }
+}
+
 cuda_gemm_launch gemm_cuda_params(const twq_device *device, const gemm_problem *problem,
                                   const gemm_plan *plan) {
     const gemm_cuda_variant *variant = plan->variant;
     gemm_cuda_tiling tiling = gemm_cuda_tile(problem, variant);
     /* The tiles of one wave read the fewest bytes when they cover a square of the output. */
     double band = sqrt((double)gemm_cuda_wave_tiles(device, variant) * tiling.width / tiling.height);
-    return (cuda_gemm_launch){
+    cuda_gemm_launch params = {
         .product = gemm_cuda_product(problem),
-        .tile_count = (uint32_t)(tiling.count * gemm_product_count(problem)),
+        .end_tile = (uint32_t)(tiling.count * gemm_product_count(problem)),
         .inner_batches = (uint32_t)problem->batches[0],
         .splits = 1,
         .split_depth = GEMM_MAX_DIMENSION,
@@ -58,7 +89,13 @@ cuda_gemm_launch gemm_cuda_params(const twq_device *device, const gemm_problem *
         .activation = problem->activation,
         .stages = gemm_cuda_stages(device, variant),
         .shared_input = tiling.shared_input,
+        .first_product = (uint32_t)problem->epilogue.first_product,
     };
+    if (gemm_cuda_uses_tma(variant) || variant->family == GEMM_CUDA_WGMMA_WIDEN) {
+        params.order = tile_order(problem, tiling, params.band);
+    }
+    describe_weights(&problem->b, &problem->scales, problem->group_size, &params);
+    return params;
 }
 
 /* The wgmma kernels are persistent: one wave of workgroups loops over the tiles. The others have a workgroup
@@ -71,14 +108,59 @@ static twq_size3 grid_for(const twq_device *device, const gemm_cuda_variant *var
     return twq_groups((uint32_t)workgroups, 1, 1);
 }
 
+/* The most tiles in one launch. Under an API that only imports cubins, a long launch may trip the driver's
+ * watchdog, so it is cut after whole waves. */
+static uint64_t max_launch_tiles(const twq_device *device, const gemm_plan *plan, uint64_t tile_flops) {
+    if (!cubin_is_imported(device)) {
+        return GEMM_CUDA_MAX_TILES;
+    }
+    uint64_t wave = gemm_cuda_wave_tiles(device, plan->variant);
+    return max_u64(max_submission_flops(&device->info) / (tile_flops * wave), 1) * wave;
+}
+
+static uint64_t tile_flops(const gemm_plan *plan, uint64_t depth) {
+    return 2 * plan->tile.m * plan->tile.n * max_u64(depth, 1);
+}
+
+static bool widens(const gemm_pass *pass, const gemm_plan *plan) {
+    return plan->repack_b && gemm_is_used(&pass->source_scales);
+}
+
+/* Whether the repacking kernel runs. One launch of it serves both inputs. */
+static bool copies(const gemm_pass *pass, const gemm_plan *plan) {
+    return plan->repack_a || (plan->repack_b && !widens(pass, plan));
+}
+
 twq_status gemm_cuda_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
                               gemm_launches *launches) {
-    const gemm_problem *problem = &pass->problem;
+    gemm_problem problem = gemm_multiplied_problem(pass, plan);
     uint64_t tiles =
-        gemm_cuda_tile(problem, plan->variant).count * gemm_product_count(problem) * plan->split_k;
-    launches->groups = grid_for(device, plan->variant, tiles);
-    launches->count = gemm_repacks(plan) + 1 + gemm_splits(plan); /* one launch repacks both inputs */
-    return gemm_cuda_multiply_kernel(device, plan->variant, problem->a.type, &launches->kernel);
+        gemm_cuda_tile(&problem, plan->variant).count * gemm_product_count(&problem) * plan->split_k;
+    uint64_t most = max_launch_tiles(device, plan, tile_flops(plan, min_u64(plan->split_depth, problem.k)));
+    launches->groups = grid_for(device, plan->variant, min_u64(tiles, most));
+    launches->count = copies(pass, plan) + widens(pass, plan) + divide_up(tiles, most) + gemm_splits(plan);
+    twq_kernel *other = NULL;
+    TRY(copies(pass, plan) ? gemm_cuda_repack_kernel(device, &other) : TWQ_OK);
+    TRY(widens(pass, plan) ? gemm_cuda_widen_kernel(device, &other) : TWQ_OK);
+    TRY(gemm_splits(plan) ? gemm_cuda_sum_kernel(device, &pass->problem, &other) : TWQ_OK);
+    return gemm_cuda_multiply_kernel(device, plan->variant, &problem, &launches->kernel);
+}
+
+/* Adds a launch whose parameters start at `params` and end with `gemm`. If the problem has an epilogue of the
+ * program's, the kernel takes its arguments after those. */
+static twq_status launch(operation *work, const twq_kernel *kernel, twq_size3 groups,
+                         const gemm_problem *problem, const void *params, const cuda_gemm_launch *gemm) {
+    _Static_assert(_Alignof(cuda_gemm_launch) == FUSED_ALIGNMENT, "the arguments follow it with no padding");
+    const gemm_epilogue *epilogue = &problem->epilogue;
+    if (!epilogue->function) {
+        return operation_launch(work, kernel, groups, NULL, params);
+    }
+    char all[sizeof(cuda_wgmma_launch) + FUSED_MAX_ARGUMENT_BYTES] = {0};
+    size_t size = (const char *)(gemm + 1) - (const char *)params;
+    memcpy(all, params, size);
+    fuse_write_arguments(epilogue->function, epilogue->bindings, epilogue->params, gemm->product.out.address,
+                         all + size);
+    return operation_launch(work, kernel, groups, NULL, all);
 }
 
 cuda_repack gemm_cuda_repack_job(const gemm_matrix *from, const gemm_matrix *to,
@@ -109,6 +191,32 @@ twq_status gemm_cuda_launch_repack(operation *work, const cuda_repack_launch *pa
     return operation_launch(work, kernel, twq_groups(groups, 1, 1), NULL, params);
 }
 
+/* The kernel goes through the matrices of B that differ, and takes 32 weights in each thread. */
+static twq_status launch_widen(operation *work, const gemm_pass *pass) {
+    const gemm_problem *problem = &pass->problem;
+    const gemm_matrix *to = &problem->b;
+    uint64_t inner_batches = to->strides[0] ? problem->batches[0] : 1;
+    uint64_t threads = inner_batches * (to->strides[1] ? problem->batches[1] : 1) * problem->n *
+                       (problem->k / GEMM_LEAST_GROUP);
+    cuda_widen_launch params = {
+        .to = kernel_matrix(to),
+        .gemm =
+            {
+                .product = {.n = (uint32_t)problem->n,
+                            .k = (uint32_t)problem->k,
+                            .b = kernel_matrix(&pass->source_b)},
+                .end_tile = (uint32_t)threads,
+                .inner_batches = (uint32_t)inner_batches,
+                .input_type = to->type,
+            },
+    };
+    describe_weights(&pass->source_b, &pass->source_scales, problem->group_size, &params.gemm);
+    twq_kernel *kernel;
+    TRY(gemm_cuda_widen_kernel(queue_device(work->queue), &kernel));
+    return operation_launch(work, kernel, twq_groups((uint32_t)divide_up(threads, CUDA_WIDEN_THREADS), 1, 1),
+                            NULL, &params);
+}
+
 twq_status gemm_cuda_lower_repack(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     const gemm_problem *problem = &pass->problem;
     cuda_repack_launch params = {0};
@@ -117,7 +225,9 @@ twq_status gemm_cuda_lower_repack(operation *work, const gemm_pass *pass, const 
         params.jobs[params.count++] =
             gemm_cuda_repack_job(&pass->source_a, &problem->a, problem->batches, &groups);
     }
-    if (plan->repack_b) {
+    if (widens(pass, plan)) {
+        TRY(launch_widen(work, pass));
+    } else if (plan->repack_b) {
         params.jobs[params.count++] =
             gemm_cuda_repack_job(&pass->source_b, &problem->b, problem->batches, &groups);
     }
@@ -150,14 +260,23 @@ static twq_status encode_tensor_map(const twq_device *device, const gemm_problem
     return device->backend->tensor_map_encode(device->backend_object, &view, map);
 }
 
-twq_status gemm_cuda_launch_multiply(operation *work, const gemm_plan *plan,
-                                     const cuda_wgmma_launch *params) {
+twq_status gemm_cuda_launch_multiply(operation *work, const gemm_problem *problem, const gemm_plan *plan,
+                                     uint64_t depth, cuda_wgmma_launch *params) {
     twq_device *device = queue_device(work->queue);
     const gemm_cuda_variant *variant = plan->variant;
+    cuda_gemm_launch *gemm = &params->gemm;
     twq_kernel *kernel;
-    TRY(gemm_cuda_multiply_kernel(device, variant, params->gemm.input_type, &kernel));
-    const void *argument = gemm_cuda_is_wgmma(variant) ? (const void *)params : &params->gemm;
-    return operation_launch(work, kernel, grid_for(device, variant, params->gemm.tile_count), NULL, argument);
+    TRY(gemm_cuda_multiply_kernel(device, variant, problem, &kernel));
+    const void *start = gemm_cuda_is_wgmma(variant) ? (const void *)params : gemm;
+    uint64_t flops = tile_flops(plan, depth);
+    uint64_t most = max_launch_tiles(device, plan, flops);
+    for (uint32_t end = gemm->end_tile; gemm->first_tile < end; gemm->first_tile = gemm->end_tile) {
+        uint32_t tiles = (uint32_t)min_u64(end - gemm->first_tile, most);
+        gemm->end_tile = gemm->first_tile + tiles;
+        TRY(launch(work, kernel, grid_for(device, variant, tiles), problem, start, gemm));
+        work->steps.items[work->steps.count - 1].launch.flops = tiles * flops;
+    }
+    return TWQ_OK;
 }
 
 twq_status gemm_cuda_lower_multiply(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
@@ -166,7 +285,7 @@ twq_status gemm_cuda_lower_multiply(operation *work, const gemm_pass *pass, cons
     gemm_problem problem = gemm_multiplied_problem(pass, plan);
     cuda_wgmma_launch params = {.gemm = gemm_cuda_params(device, &problem, plan)};
     if (gemm_splits(plan)) {
-        params.gemm.tile_count *= plan->split_k;
+        params.gemm.end_tile *= plan->split_k;
         params.gemm.splits = plan->split_k;
         params.gemm.split_depth = (uint32_t)plan->split_depth;
         params.gemm.split_stride = pass->split_bytes;
@@ -177,19 +296,19 @@ twq_status gemm_cuda_lower_multiply(operation *work, const gemm_pass *pass, cons
         TRY(encode_tensor_map(device, &problem, &problem.a, variant->height, shares_a, params.a_map));
         TRY(encode_tensor_map(device, &problem, &problem.b, variant->width, shares_b, params.b_map));
     }
-    return gemm_cuda_launch_multiply(work, plan, &params);
+    return gemm_cuda_launch_multiply(work, &problem, plan, min_u64(plan->split_depth, problem.k), &params);
 }
 
 twq_status gemm_cuda_lower_sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     twq_device *device = queue_device(work->queue);
     const gemm_problem *problem = &pass->problem;
-    cuda_sum_launch params = {gemm_cuda_params(device, problem, plan), kernel_matrix(&pass->partials)};
+    cuda_sum_launch params = {kernel_matrix(&pass->partials), gemm_cuda_params(device, problem, plan)};
     uint64_t threads = problem->m * divide_up(problem->n, CUDA_SUM_COLUMNS) * gemm_product_count(problem);
-    params.gemm.tile_count = (uint32_t)threads;
+    params.gemm.end_tile = (uint32_t)threads;
     params.gemm.splits = plan->split_k;
     params.gemm.split_stride = pass->split_bytes;
     twq_kernel *kernel;
-    TRY(gemm_cuda_sum_kernel(device, &kernel));
+    TRY(gemm_cuda_sum_kernel(device, problem, &kernel));
     twq_size3 groups = twq_groups((uint32_t)divide_up(threads, CUDA_SUM_THREADS), 1, 1);
-    return operation_launch(work, kernel, groups, NULL, &params);
+    return launch(work, kernel, groups, problem, &params, &params.gemm);
 }

@@ -17,11 +17,11 @@
  * Limits: sm_75 has no bf16 or TF32. Every layout and alignment works, but the fast path needs rows
  * that are aligned to 16 bytes. They must also run along k, unless the type has 16 bits and the tile's
  * part of each row is a whole number of chunks. Other inputs take a slow path, which does not
- * double-buffer its fragments. */
+ * double-buffer its fragments. The smallest tile also widens a quantized B on that path. */
 #include "cuda/common/dependent_launch.cuh"
 #include "cuda/common/mma_sync.cuh"
 #include "cuda/common/panel_copy.cuh"
-#include "cuda/gemm/slab_epilogue.cuh"
+#include "cuda/gemm/pending_stores.cuh"
 
 constexpr int STAGES = HAS_CP_ASYNC ? CUDA_MMA_STAGES : CUDA_MMA_STAGES_BEFORE_80;
 constexpr int B_FRAGMENTS = SLAB_COLUMNS / FRAGMENT_EXTENT; /* that a warp needs for one slice */
@@ -134,6 +134,10 @@ template <twq_type Type, int Height, int Width> struct MainLoop {
     static constexpr int STAGE_BYTES = A_BYTES + panel_count(Width) * CUDA_PANEL_BYTES;
     static constexpr int LAST_STAGE_OFFSET = (STAGES - 1) * STAGE_BYTES;
 
+    static constexpr bool MAY_WIDEN = TRANSPOSABLE && Height == CUDA_MMA_WIDENING_HEIGHT;
+
+    const cuda_gemm_launch &launch;
+    const Tile &tile;
     InputTile a, b;
     int steps;
     /* The addresses of the stage that is being multiplied, and of the one that is being filled. */
@@ -160,7 +164,7 @@ template <twq_type Type, int Height, int Width> struct MainLoop {
 
     DEVICE static bool suits_fast_path(const InputTile &input) {
         bool whole_chunks = TRANSPOSABLE && input.extent * ELEMENT_BYTES % CHUNK_BYTES == 0;
-        return input.is_aligned(CHUNK_BYTES) && input.pitch <= UINT32_MAX && (input.along_k || whole_chunks);
+        return input.is_aligned(CHUNK_BYTES) && input.pitch >> 32 == 0 && (input.along_k || whole_chunks);
     }
 
     DEVICE static void copy_input(uint32_t to, InputTile input, int step, int depth) {
@@ -169,8 +173,13 @@ template <twq_type Type, int Height, int Width> struct MainLoop {
         if (TRANSPOSABLE || input.along_k) {
             copy_panels<THREADS>(to, input, panels, depth, ELEMENT_BYTES, threadIdx.x);
         } else if constexpr (!TRANSPOSABLE) {
-            copy_panels_transposing<THREADS, ELEMENT_BYTES>(to, input, panels, depth, threadIdx.x);
+            copy_panels_transposing<THREADS, typename Element<Type>::Storage>(to, input, panels, depth,
+                                                                              threadIdx.x);
         }
+    }
+
+    DEVICE bool widens() const {
+        return MAY_WIDEN && launch.weight_type;
     }
 
     /* Starts to copy an iteration's step to a stage, from inputs of any layout and alignment. Past the last
@@ -180,9 +189,24 @@ template <twq_type Type, int Height, int Width> struct MainLoop {
             int step = iteration == 0 ? steps - 1 : iteration - 1;
             /* The loop keeps the kernel to one copy of copy_input. */
 #pragma unroll 1
-            for (int is_b = 0; is_b < 2; is_b++) {
+            for (int is_b = 0; is_b < (widens() ? 1 : 2); is_b++) {
                 copy_input(stage + is_b * A_BYTES, is_b ? InputTile(b) : InputTile(a), step,
                            tile_depth - step * STEP_DEPTH);
+            }
+            if constexpr (MAY_WIDEN) {
+                if (widens()) {
+                    with_weight_bits(launch, [&](auto bits) {
+                        auto weights = weight_panels<bits.VALUE, THREADS, Width>(launch, tile, threadIdx.x);
+#pragma unroll
+                        for (int pass = 0; pass < weights.PASSES; pass++) {
+                            weights.load(pass, tile.k_first + step * STEP_DEPTH);
+                        }
+#pragma unroll
+                        for (int pass = 0; pass < weights.PASSES; pass++) {
+                            weights.template store<Type>(pass, stage + A_BYTES);
+                        }
+                    });
+                }
             }
         }
         cp_async_commit();
@@ -270,7 +294,7 @@ template <twq_type Type, int Height, int Width> struct MainLoop {
      * ptxas loads the fast path's fragments ahead of their use only if the path is chosen first, and no other
      * loop of mma.sync comes before it. Check the SASS after a change here. */
     DEVICE void run(int tile_depth) {
-        bool fast = suits_fast_path(a) && suits_fast_path(b);
+        bool fast = suits_fast_path(a) && suits_fast_path(b) && !widens();
 #pragma unroll 1
         for (int iteration = 0; iteration < STAGES - 1; iteration++) {
             copy_step(read_stage + iteration * STAGE_BYTES, iteration, tile_depth);
@@ -291,12 +315,10 @@ template <twq_type Type, int Height, int Width> struct MainLoop {
 
 template <twq_type Type, int Height, int Width> DEVICE void multiply(const cuda_gemm_launch &launch) {
     using Loop = MainLoop<Type, Height, Width>;
-    constexpr bool INTEGER = Element<Type>::ACCUMULATOR == TWQ_TYPE_I32;
-    /* Only f16 and bf16 inputs can have an output of those types. */
-    constexpr bool MAY_BE_PLAIN = Element<Type>::CONVERSION == Conversion::FLOAT16;
+    using Part = WarpPart<Loop::SLABS * SLAB_ROWS, SLAB_COLUMNS, Element<Type>::ACCUMULATOR == TWQ_TYPE_I32>;
     wait_for_previous_launch();
-    Tile tile = find_tile(launch, blockIdx.x, Height, Width);
-    Loop loop = {tile_of_a(launch, tile, Height, Loop::ELEMENT_BYTES),
+    Tile tile = find_tile(launch, launch.first_tile + blockIdx.x, Height, Width);
+    Loop loop = {launch, tile, tile_of_a(launch, tile, Height, Loop::ELEMENT_BYTES),
                  tile_of_b(launch, tile, Width, Loop::ELEMENT_BYTES),
                  int(divide_up(tile.depth, Loop::STEP_DEPTH))};
     loop.run(tile.depth);
@@ -304,21 +326,22 @@ template <twq_type Type, int Height, int Width> DEVICE void multiply(const cuda_
 
     /* Every warp must have finished with the stages before they become staging buffers. */
     __syncthreads();
-    uint32_t staging = dynamic_shared_start() + threadIdx.x / WARP_THREADS * Loop::SLABS * CUDA_SLAB_BYTES;
+    uint32_t staging = dynamic_shared_start() + threadIdx.x / WARP_THREADS * CUDA_STRIP_BYTES;
     Window window = tile_window(tile, Width).moved(Loop::first_row(), Loop::first_column());
-    if (MAY_BE_PLAIN && has_plain_epilogue(launch, *tile.product)) {
-        write_plain_slabs(launch, tile, window, loop.accumulators, staging);
-    } else {
-        write_slabs<INTEGER, SLAB_ROWS, 0>(launch, tile, window, loop.accumulators, staging);
-    }
+    SlabEpilogue<Part> epilogue(launch, tile, window, staging);
+    epilogue.fetch();
+    epilogue.stage_bias(staging);
+    epilogue.apply(loop.accumulators, staging);
+    PendingStores<Part> results;
+    results.hold(launch, tile, window, loop.accumulators, staging);
+    results.store_all(launch, staging);
 }
 
 /* Defines mma_HEIGHTxWIDTH_SUFFIX. */
 #define MMA_KERNEL(suffix, type, height, width)                                              \
-    extern "C" __global__ void __launch_bounds__(MainLoop<type, height, width>::THREADS)     \
-        mma_##height##x##width##_##suffix(const __grid_constant__ cuda_gemm_launch launch) { \
-        multiply<type, height, width>(launch);                                               \
-    }
+    GEMM_KERNEL(mma_##height##x##width##_##suffix,                                           \
+                __launch_bounds__(MainLoop<type, height, width>::THREADS), cuda_gemm_launch, \
+                multiply<type, height, width>)
 
 MMA_KERNEL(f16, TWQ_TYPE_F16, 128, 128)
 MMA_KERNEL(f16, TWQ_TYPE_F16, 64, 128)

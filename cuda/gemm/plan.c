@@ -1,9 +1,9 @@
 /* Lists the plans for one problem: each kernel with the inputs as they are or repacked, and with k
  * whole or split. */
-#include "cuda/common/cubin.h"
 #include "cuda/gemm/cost.h"
 #include "cuda/gemm/kernels.h"
 #include "cuda/gemm/planner.h"
+#include "cuda/gemm/recent.h"
 
 #define MAX_TMA_STRIDE_BYTES (UINT64_C(1) << 40)
 
@@ -13,20 +13,49 @@ static bool needs_repacking(const gemm_matrix *input, const gemm_cuda_input *fac
                                    input->leading >= MAX_TMA_STRIDE_BYTES / input->element_bytes);
 }
 
+/* The kernels for few rows can take any number of them, but are offered more only for quantized weights. */
+static bool suits_gemv(const gemm_problem *problem, const gemm_cuda_variant *variant) {
+    if (variant->threads == CUDA_SLIM_GEMV_THREADS && !gemm_is_quantized(problem)) {
+        return false;
+    }
+    bool b_along_k = variant->family != GEMM_CUDA_GEMV_ALONG_N;
+    return (problem->m <= CUDA_GEMV_ROWS || gemm_is_quantized(problem)) &&
+           gemm_rows_run_along_k(problem, &problem->a) &&
+           gemm_rows_run_along_k(problem, &problem->b) == b_along_k;
+}
+
 /* Whether to offer a kernel with the inputs as they are. */
 static bool suits_inputs(const gemm_cuda_facts *facts, const gemm_cuda_variant *variant, bool needs_repack) {
+    const gemm_problem *problem = facts->problem;
+    if (gemm_is_quantized(problem) && !gemm_cuda_widens(variant)) {
+        return false;
+    }
     switch (variant->family) {
     case GEMM_CUDA_FMA:
     case GEMM_CUDA_MMA:
+    case GEMM_CUDA_DFMA:
+    case GEMM_CUDA_DMMA:
         return true;
     case GEMM_CUDA_WGMMA_TMA:
     case GEMM_CUDA_WGMMA_PAIR:
-        return !needs_repack && facts->problem->k > 0; /* a tensor map cannot be empty */
+        return !needs_repack && problem->k > 0; /* a tensor map cannot be empty */
     case GEMM_CUDA_WGMMA_COPY:
         /* It cannot transpose, and TMA is faster wherever TMA works. */
         return needs_repack && !facts->a.must_transpose && !facts->b.must_transpose;
+    case GEMM_CUDA_WGMMA_WIDEN:
+        return gemm_is_quantized(problem);
+    case GEMM_CUDA_GEMV_MMA:
+    case GEMM_CUDA_GEMV_ALONG_K:
+    case GEMM_CUDA_GEMV_ALONG_N:
+        return suits_gemv(problem, variant);
     }
     return false;
+}
+
+/* Whether to offer a kernel with repacked inputs. The ordinary cores need that only to widen weights. */
+static bool gains_by_repacking(const gemm_problem *problem, const gemm_cuda_variant *variant) {
+    return variant->family == GEMM_CUDA_MMA || gemm_cuda_uses_tma(variant) ||
+           (variant->family == GEMM_CUDA_FMA && gemm_is_quantized(problem));
 }
 
 /* Offers the plan with the fastest of the splits that fill the device once, twice and so on. */
@@ -70,31 +99,50 @@ static void offer_whole_and_split(plan_list *plans, const gemm_cuda_facts *facts
     }
 }
 
-static void list(plan_list *plans, const gemm_problem *problem) {
-    uint32_t architecture = cubin_architecture(plans->device);
-    gemm_cuda_facts facts = gemm_cuda_gather_facts(plans->device, problem);
-    bool repack_a = needs_repacking(&problem->a, &facts.a);
-    bool repack_b = needs_repacking(&problem->b, &facts.b);
-    for (size_t index = 0; index < gemm_cuda_variant_count; index++) {
-        const gemm_cuda_variant *variant = &gemm_cuda_variants[index];
-        if (!gemm_cuda_is_available(plans->device, architecture, problem, variant)) {
-            continue;
-        }
+static void offer_variant(plan_list *plans, const gemm_cuda_facts *facts, const gemm_cuda_variant *variant) {
+    const gemm_problem *problem = facts->problem;
+    bool repack_a = needs_repacking(&problem->a, &facts->a);
+    bool repack_b = needs_repacking(&problem->b, &facts->b) || gemm_is_quantized(problem);
+    if (suits_inputs(facts, variant, repack_a || repack_b)) {
         gemm_plan plan = gemm_cuda_plain_plan(problem, variant);
-        if (suits_inputs(&facts, variant, repack_a || repack_b)) {
-            offer_whole_and_split(plans, &facts, &plan);
-        }
-        bool gains_by_repacking = variant->family == GEMM_CUDA_MMA || gemm_cuda_uses_tma(variant);
-        if (gains_by_repacking && (repack_a || repack_b)) {
-            plan.repack_a = repack_a;
-            plan.repack_b = repack_b;
-            plan.alignment = GEMM_VECTOR_BYTES;
-            offer_whole_and_split(plans, &facts, &plan);
+        offer_whole_and_split(plans, facts, &plan);
+    }
+    if ((repack_a || repack_b) && gains_by_repacking(problem, variant)) {
+        gemm_plan plan = gemm_cuda_plain_plan(problem, variant);
+        plan.repack_a = repack_a;
+        plan.repack_b = repack_b;
+        plan.alignment = GEMM_VECTOR_BYTES;
+        offer_whole_and_split(plans, facts, &plan);
+    }
+}
+
+static void offer_all(plan_list *plans, const gemm_cuda_facts *facts) {
+    uint32_t architecture = cubin_architecture(plans->device);
+    for (size_t index = 0; index < gemm_cuda_variant_count; index++) {
+        if (gemm_cuda_is_available(plans->device, architecture, facts->problem, &gemm_cuda_variants[index])) {
+            offer_variant(plans, facts, &gemm_cuda_variants[index]);
         }
     }
 }
 
+static void list(plan_list *plans, const gemm_problem *problem) {
+    gemm_cuda_facts facts = gemm_cuda_gather_facts(plans->device, problem);
+    const gemm_plan *best = (const gemm_plan *)plan_list_free_choice(plans);
+    if (!best) {
+        offer_all(plans, &facts);
+        return;
+    }
+    const gemm_cuda_variant **known = gemm_cuda_recent_best(&facts);
+    if (*known) {
+        offer_variant(plans, &facts, *known);
+    } else {
+        offer_all(plans, &facts);
+        *known = plans->count > 0 ? best->variant : NULL;
+    }
+}
+
 const gemm_planner gemm_cuda_planner = {
+    .takes = gemm_cuda_takes,
     .list = list,
     .describe = gemm_cuda_describe,
     .repack = gemm_cuda_lower_repack,

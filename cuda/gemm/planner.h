@@ -29,8 +29,10 @@ cuda_product gemm_cuda_product(const gemm_problem *problem);
 cuda_gemm_launch gemm_cuda_params(const twq_device *device, const gemm_problem *problem,
                                   const gemm_plan *plan);
 
-/* Adds the launch that multiplies. A kernel that does not use wgmma gets only params->gemm. */
-twq_status gemm_cuda_launch_multiply(operation *work, const gemm_plan *plan, const cuda_wgmma_launch *params);
+/* Adds the launches that multiply. A kernel that does not use wgmma gets only params->gemm. For a group,
+ * `problem` is the first product. No tile covers more than `depth` of k. */
+twq_status gemm_cuda_launch_multiply(operation *work, const gemm_problem *problem, const gemm_plan *plan,
+                                     uint64_t depth, cuda_wgmma_launch *params);
 
 /* The job that repacks one input. Its workgroups are numbered from *groups, which then grows
  * by their count. */

@@ -2,7 +2,9 @@
  * output, and which parts of A and B it reads. */
 #pragma once
 
+#include "cuda/common/divisor.cuh"
 #include "cuda/common/input_tile.cuh"
+#include "cuda/common/quantized.cuh"
 #include "cuda/gemm/launch.h"
 
 /* Returns the last entry of a sorted table whose first_index is at most `group`. The whole warp must call it
@@ -41,6 +43,11 @@ struct Tile {
         inner = batch - outer * launch.inner_batches;
     }
 
+    /* Returns the number of its product, as the program's epilogue sees it. */
+    DEVICE uint32_t product_number(const cuda_gemm_launch &launch) const {
+        return launch.first_product + outer * launch.inner_batches + inner;
+    }
+
     /* Returns the address of the matrix of this tile's batch. */
     DEVICE uint64_t start_of(const cuda_matrix &matrix) const {
         return batch_address(matrix, inner, outer);
@@ -68,22 +75,46 @@ DEVICE Tile find_tile(const cuda_gemm_launch &launch, uint32_t index, uint32_t h
         tile.product = find_entry<cuda_product>(launch.table, launch.table_count, index);
         index -= tile.product->first_index;
     }
-    uint32_t tiles_down = divide_up(tile.product->m, height);
-    uint32_t tiles_across = divide_up(tile.product->n, width);
+    /* Divisions are slow. For a single product, the host has prepared them. */
+    const cuda_tile_order &order = launch.order;
+    uint32_t tiles_down = MayBeGrouped ? divide_up(tile.product->m, height) : order.down;
+    uint32_t tiles_across = MayBeGrouped ? divide_up(tile.product->n, width) : order.across;
     if (index >= tiles_down * tiles_across) {
         uint32_t output = index / (tiles_down * tiles_across);
         index -= output * tiles_down * tiles_across;
         tile.split = output % launch.splits;
         tile.set_batch(launch, output / launch.splits);
     }
-    uint32_t band = index / (launch.band * tiles_across);
+    uint32_t band = MayBeGrouped ? index / (launch.band * tiles_across) : divide(index, order.band_tiles);
     uint32_t index_in_band = index - band * launch.band * tiles_across;
     uint32_t band_height = min(launch.band, tiles_down - band * launch.band);
-    uint32_t column = index_in_band / band_height;
+    uint32_t column =
+        MayBeGrouped
+            ? index_in_band / band_height
+            : divide(index_in_band, band_height == launch.band ? order.band_height : order.last_band_height);
     tile.row = (band * launch.band + index_in_band - column * band_height) * height;
     tile.column = (band % 2 ? tiles_across - 1 - column : column) * width;
     tile.k_first = tile.split * launch.split_depth;
     tile.depth = min(launch.split_depth, tile.product->k - tile.k_first);
+    return tile;
+}
+
+/* The same for the kernels with few rows, whose tiles are numbered row by row. Most of their launches have
+ * only the first row, and then need no division. */
+template <int Height, int Width> DEVICE Tile find_flat_tile(const cuda_gemm_launch &launch, uint32_t index) {
+    Tile tile = {&launch.product};
+    uint32_t tiles_across = divide_up(launch.product.n, Width);
+    if (index >= tiles_across) {
+        uint32_t tiles_down = divide_up(launch.product.m, Height);
+        uint32_t output = index / tiles_across / tiles_down;
+        tile.row = index / tiles_across % tiles_down * Height;
+        tile.split = output % launch.splits;
+        tile.set_batch(launch, output / launch.splits);
+        index %= tiles_across;
+    }
+    tile.column = index * Width;
+    tile.k_first = tile.split * launch.split_depth;
+    tile.depth = min(launch.split_depth, launch.product.k - tile.k_first);
     return tile;
 }
 
@@ -104,4 +135,44 @@ DEVICE InputTile tile_of_a(const cuda_gemm_launch &launch, const Tile &tile, int
 DEVICE InputTile tile_of_b(const cuda_gemm_launch &launch, const Tile &tile, int width, int element_bytes) {
     int extent = min(width, int(tile.product->n - tile.column));
     return input_tile(tile, tile.product->b, tile.column, extent, launch.b_along_k, element_bytes);
+}
+
+/* Returns the rows of a quantized B, from that of the tile's first column on. */
+DEVICE WeightRows weights_of(const cuda_gemm_launch &launch, const Tile &tile) {
+    const cuda_matrix &b = launch.product.b;
+    const cuda_matrix &scales = launch.scales;
+    return {tile.start_of(b) + tile.column * b.pitch, b.pitch,
+            tile.start_of(scales) + tile.column * scales.pitch, scales.pitch, launch.group_size};
+}
+
+template <int Bits, int Threads, int Width>
+DEVICE WeightPanels<Bits, Threads, Width> weight_panels(const cuda_gemm_launch &launch, const Tile &tile,
+                                                        int thread) {
+    return {weights_of(launch, tile), int(launch.product.n - tile.column), tile.k_first + tile.depth, thread};
+}
+
+/* Calls a function with the size of the launch's quantized weights, as a Constant. */
+template <class Function> DEVICE void with_weight_bits(const cuda_gemm_launch &launch, Function function) {
+    if (launch.weight_type == TWQ_TYPE_I4) {
+        function(Constant<4>());
+    } else {
+        function(Constant<8>());
+    }
+}
+
+/* If `k` starts a new 64 bytes of a tile's rows of weights, brings those and their scales into L2. */
+template <int Threads, int Width>
+DEVICE void prefetch_weights(const cuda_gemm_launch &launch, const Tile &tile, int k, int thread) {
+    int shift = launch.weight_type == TWQ_TYPE_I4;
+    if (k >= tile.depth || (k >> shift) % 64 != 0) {
+        return;
+    }
+    WeightRows weights = weights_of(launch, tile);
+    uint32_t first = tile.k_first + k;
+#pragma unroll 1
+    for (int row = thread; row < min(Width, int(launch.product.n - tile.column)); row += Threads) {
+        WeightRows own = weights.from_row(row);
+        prefetch_sector(own.address + (first >> shift));
+        prefetch_sector(own.scale_of(first));
+    }
 }

@@ -16,5 +16,5 @@ twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, tw
         .subgroup_size = shader_subgroup_size(device),
         .label = wanted->label,
     };
-    return builtin_get(device, &(builtin_request){.desc = desc}, kernel);
+    return builtin_get(device, &(builtin_request){.desc = desc, .epilogue = wanted->epilogue}, kernel);
 }

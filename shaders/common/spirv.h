@@ -11,6 +11,7 @@ typedef struct spirv_kernel {
     builtin_code module;
     const uint32_t *constants; /* the values of the specialization constants, indexed by id */
     size_t constant_count;     /* at most SPIRV_MAX_CONSTANTS */
+    twq_kernel *epilogue;      /* if not NULL, the kernel is fused with it */
 } spirv_kernel;
 
 /* Finds or builds a kernel. The module need not declare all the constants. */

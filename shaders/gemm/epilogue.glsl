@@ -85,6 +85,24 @@ void add_matrix(uint matrix, Block block, uint factor, inout uvec4 values[BLOCK_
     }
 }
 
+// Linking replaces this function with the program's epilogue. core/shader/epilogue.h explains both names.
+uvec4 twinq_exchange;
+void twinq_run_epilogue() {}
+
+// Past the output's edges it repeats the last row or column, so the program's function sees only real elements.
+void apply_own_epilogue(Block block, inout uvec4 values[BLOCK_ROWS]) {
+    uint product = SPARE_WORD(GEMM_SPARE_FIRST_PRODUCT) + batch.x;
+    FOR_EACH_ROW(index) {
+        uint row = block.row + min(index, block.rows - 1) * block.row_step;
+        [[unroll]] for (uint element = 0; element < 4; element++) {
+            uint column = block.column + min(element, block.columns - 1);
+            twinq_exchange = uvec4(values[index][element], row, column, product);
+            twinq_run_epilogue();
+            values[index][element] = twinq_exchange.x;
+        }
+    }
+}
+
 // Rounds to nearest even and saturates. A NaN gives 0.
 uvec4 round_to_i32(vec4 x) {
     const float LIMIT = 2147483648.0, BELOW_LIMIT = 2147483520.0;
@@ -114,6 +132,9 @@ void finish_block(uint row, uint row_step, uint column, uvec4 values[BLOCK_ROWS]
             values[index] = exact ? uvec4(max(ivec4(values[index]), 0))
                                   : floatBitsToUint(activate(uintBitsToFloat(values[index]), task.options));
         }
+    }
+    if (FUSED) {
+        apply_own_epilogue(block, values);
     }
     if (SUM_TYPE == I32 && !exact) {
         FOR_EACH_ROW(index) {

@@ -119,13 +119,15 @@ uint32_t gemm_shader_options(const gemm_problem *problem) {
     return options;
 }
 
-/* Sets the constants that follow from the device and the type, and builds the kernel. */
+/* Sets the constants that follow from the device, the type and the epilogue, and builds the kernel. */
 static twq_status build(twq_device *device, builtin_code module, const char *label, twq_type input_type,
-                        uint32_t constants[GEMM_ID_COUNT], twq_kernel **kernel) {
+                        twq_kernel *epilogue, uint32_t constants[GEMM_ID_COUNT], twq_kernel **kernel) {
     _Static_assert(GEMM_ID_COUNT <= SPIRV_MAX_CONSTANTS, "spirv_kernel_build has room for them all");
     constants[GEMM_ID_INPUT_TYPE] = input_type;
     constants[GEMM_ID_F16_ROUNDS_EVEN] = device->info.vendor_id == VENDOR_NVIDIA;
-    return spirv_kernel_build(device, &(spirv_kernel){label, module, constants, GEMM_ID_COUNT}, kernel);
+    constants[GEMM_ID_FUSED] = epilogue != NULL;
+    spirv_kernel wanted = {label, module, constants, GEMM_ID_COUNT, epilogue};
+    return spirv_kernel_build(device, &wanted, kernel);
 }
 
 static twq_status build_multiplier(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
@@ -178,7 +180,8 @@ static twq_status build_multiplier(twq_device *device, const gemm_problem *probl
         break;
     }
     twq_type type = problem->a.type;
-    return build(device, modules[type][variant->family].code, label, type, constants, kernel);
+    return build(device, modules[type][variant->family].code, label, type, problem->epilogue.function,
+                 constants, kernel);
 }
 
 twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
@@ -194,28 +197,28 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
                   weight_labels[gemm_shader_weight_bits(problem)], problem->a.transposed ? " t" : " n",
                   problem->b.transposed ? "t" : "n", alignments[plan->alignment],
                   grouped ? " grouped" : options);
-    *kernel = builtin_find(device, label);
+    *kernel = builtin_find_fused(device, problem->epilogue.function, label);
     return *kernel ? TWQ_OK : build_multiplier(device, problem, plan, grouped, label, kernel);
 }
 
 /* Builds a kernel that has no tile, and so depends only on the types. */
 static twq_status build_untiled(twq_device *device, builtin_code module, const char *name,
                                 uint32_t invocations, twq_type input_type, uint32_t weight_bits,
-                                twq_kernel **kernel) {
+                                twq_kernel *epilogue, twq_kernel **kernel) {
     char label[LABEL_BYTES];
     BUILTIN_LABEL(label, "gemm ", name, " ", twq_type_name(input_type), weight_labels[weight_bits]);
-    *kernel = builtin_find(device, label);
+    *kernel = builtin_find_fused(device, epilogue, label);
     if (*kernel) {
         return TWQ_OK;
     }
     uint32_t constants[GEMM_ID_COUNT] = {
         [GEMM_ID_INVOCATIONS] = invocations, [GEMM_ID_WEIGHT_BITS] = weight_bits};
-    return build(device, module, label, input_type, constants, kernel);
+    return build(device, module, label, input_type, epilogue, constants, kernel);
 }
 
 twq_status gemm_shader_repack_kernel(twq_device *device, twq_type input_type, twq_kernel **kernel) {
     builtin_code module = BUILTIN_CODE(gemm_repack);
-    return build_untiled(device, module, "repack", GEMM_REPACK_INVOCATIONS, input_type, 0, kernel);
+    return build_untiled(device, module, "repack", GEMM_REPACK_INVOCATIONS, input_type, 0, NULL, kernel);
 }
 
 twq_status gemm_shader_widen_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
@@ -224,11 +227,11 @@ twq_status gemm_shader_widen_kernel(twq_device *device, const gemm_problem *prob
     builtin_code with_addresses = BUILTIN_CODE(gemm_widen);
     bool bound = gemm_shader_is_bound(plan->variant);
     return build_untiled(device, bound ? with_bindings : with_addresses, bound ? "bound_widen" : "widen",
-                         GEMM_REPACK_INVOCATIONS, problem->out.type, gemm_shader_weight_bits(problem),
+                         GEMM_REPACK_INVOCATIONS, problem->out.type, gemm_shader_weight_bits(problem), NULL,
                          kernel);
 }
 
-twq_status gemm_shader_sum_kernel(twq_device *device, twq_type input_type, const gemm_plan *plan,
+twq_status gemm_shader_sum_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                                   twq_kernel **kernel) {
     typedef struct sum_module {
         const char *name;
@@ -244,5 +247,6 @@ twq_status gemm_shader_sum_kernel(twq_device *device, twq_type input_type, const
     const sum_module *module = variant->family == GEMM_SHADER_F64_EMULATED
                                    ? &emulated
                                    : &sums[gemm_shader_is_f64(variant)][gemm_shader_is_bound(variant)];
-    return build_untiled(device, module->code, module->name, GEMM_SUM_INVOCATIONS, input_type, 0, kernel);
+    return build_untiled(device, module->code, module->name, GEMM_SUM_INVOCATIONS, problem->a.type, 0,
+                         problem->epilogue.function, kernel);
 }

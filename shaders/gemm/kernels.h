@@ -43,7 +43,7 @@ twq_status gemm_shader_widen_kernel(twq_device *device, const gemm_problem *prob
                                     twq_kernel **kernel);
 twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                                        bool grouped, twq_kernel **kernel);
-twq_status gemm_shader_sum_kernel(twq_device *device, twq_type input_type, const gemm_plan *plan,
+twq_status gemm_shader_sum_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                                   twq_kernel **kernel);
 
 #endif

@@ -3,6 +3,7 @@
  * One launch may hold only so much arithmetic, or a slow GPU would trip its driver's watchdog.
  * So the workgroups that multiply are gathered until a launch is full, and the next launch
  * continues their numbering. */
+#include "shader/epilogue.h"
 #include "shaders/gemm/kernels.h"
 #include "shaders/gemm/planner.h"
 
@@ -11,11 +12,13 @@ enum { QUAD_ELEMENTS = 4, WORD_BYTES = 4, WORD_BITS = 32 };
 /* A launch that is being put together. */
 typedef struct pending_launch {
     gemm_task task;
-    twq_range bindings[GEMM_BINDING_COUNT];
+    twq_range bindings[EPILOGUE_PARAMS_BINDING + 1 + EPILOGUE_MAX_SLOTS];
     uint64_t products;
     uint64_t workgroups; /* for each product, gathered and not yet launched */
     uint64_t flops;      /* of those workgroups, over all the products */
 } pending_launch;
+
+_Static_assert(GEMM_BINDING_COUNT <= EPILOGUE_PARAMS_BINDING, "an epilogue's bindings follow the shader's");
 
 static bool is_bound(const gemm_plan *plan) {
     return gemm_shader_is_bound(plan->variant);
@@ -62,6 +65,9 @@ static void fill_task(const gemm_problem *problem, uint64_t split_depth, gemm_ta
         set_scales(task, range_address(problem->scales.range));
         task->strides[GEMM_SPARE_GROUP_SIZE].y = (uint32_t)problem->group_size;
     }
+    if (problem->epilogue.function) {
+        task->strides[GEMM_SPARE_FIRST_PRODUCT].y = (uint32_t)problem->epilogue.first_product;
+    }
     task->options = gemm_shader_options(problem);
     task->options |= (uint32_t)problem->batches[0] << GEMM_OPTION_INNER_BATCHES_SHIFT;
 }
@@ -94,14 +100,30 @@ static void bind_matrices(const twq_device *device, const gemm_problem *problem,
     }
 }
 
-static pending_launch begin_launch(const twq_device *device, const gemm_problem *problem,
-                                   uint64_t split_depth, bool bound) {
-    pending_launch launch = {.products = gemm_product_count(problem)};
-    fill_task(problem, split_depth, &launch.task);
-    if (bound) {
-        bind_matrices(device, problem, &launch);
+static twq_status bind_epilogue(operation *work, const gemm_epilogue *given, const twq_kernel *fused,
+                                twq_range *bindings) {
+    const shader_interface *own = &given->function->interface;
+    for (size_t slot = 0; slot < own->slot_count; slot++) {
+        bindings[fused->interface.slot_count - own->slot_count + slot] = given->bindings[slot];
     }
-    return launch;
+    if (own->params_size == 0) {
+        return TWQ_OK;
+    }
+    return operation_upload(work, given->params, own->params_size, &bindings[EPILOGUE_PARAMS_BINDING]);
+}
+
+static twq_status begin_launch(operation *work, const twq_kernel *kernel, const gemm_problem *problem,
+                               uint64_t split_depth, bool bound, pending_launch *launch) {
+    launch->task = (gemm_task){0};
+    launch->products = gemm_product_count(problem);
+    launch->workgroups = 0;
+    launch->flops = 0;
+    fill_task(problem, split_depth, &launch->task);
+    if (bound) {
+        bind_matrices(queue_device(work->queue), problem, launch);
+    }
+    return problem->epilogue.function ? bind_epilogue(work, &problem->epilogue, kernel, launch->bindings)
+                                      : TWQ_OK;
 }
 
 /* The grid's y counts the products. Each has `workgroups`, which spread over x and z if x alone
@@ -172,6 +194,12 @@ static bool must_copy_c(const gemm_problem *problem, const gemm_plan *plan) {
            (c.buffer != out.buffer || c.offset != out.offset);
 }
 
+static gemm_problem copying_problem(const gemm_problem *problem) {
+    gemm_problem copy = gemm_without_epilogue(problem, 1);
+    copy.k = 0;
+    return copy;
+}
+
 /* The problem as it stands after that copy, if there is one. */
 static gemm_problem after_copying_c(gemm_problem problem, const gemm_plan *plan) {
     if (must_copy_c(&problem, plan)) {
@@ -208,7 +236,7 @@ static twq_status repacking_kernel(twq_device *device, const gemm_problem *copy,
                                    : gemm_shader_repack_kernel(device, copy->out.type, kernel);
 }
 
-/* Builds the kernels that repack the inputs and add up the splits, if the plan has those phases. */
+/* Builds the kernels that repack the inputs, copy C and add up the splits, if the plan has those phases. */
 static twq_status build_other_phases(twq_device *device, const gemm_pass *pass, const gemm_plan *plan) {
     twq_kernel *kernel;
     for (gemm_operand input = GEMM_OPERAND_A; input <= GEMM_OPERAND_B; input++) {
@@ -217,7 +245,11 @@ static twq_status build_other_phases(twq_device *device, const gemm_pass *pass, 
             TRY(repacking_kernel(device, &copy, plan, &kernel));
         }
     }
-    return gemm_splits(plan) ? gemm_shader_sum_kernel(device, pass->problem.a.type, plan, &kernel) : TWQ_OK;
+    if (must_copy_c(&pass->problem, plan)) {
+        gemm_problem copy = copying_problem(&pass->problem);
+        TRY(gemm_shader_multiply_kernel(device, &copy, plan, false, &kernel));
+    }
+    return gemm_splits(plan) ? gemm_shader_sum_kernel(device, &pass->problem, plan, &kernel) : TWQ_OK;
 }
 
 twq_status gemm_shader_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
@@ -241,7 +273,8 @@ static twq_status repack(operation *work, const gemm_pass *pass, const gemm_plan
     gemm_problem copy = repacking_problem(pass, input);
     twq_kernel *kernel;
     TRY(repacking_kernel(device, &copy, plan, &kernel));
-    pending_launch launch = begin_launch(device, &copy, 0, is_bound(plan));
+    pending_launch launch;
+    TRY(begin_launch(work, kernel, &copy, 0, is_bound(plan), &launch));
     uint64_t chunks = copy.m * divide_up(copy.n * copy.out.element_bytes, GEMM_VECTOR_BYTES);
     return add_launch(work, kernel, divide_up(chunks, GEMM_REPACK_INVOCATIONS), &launch);
 }
@@ -260,7 +293,8 @@ static twq_status multiply(operation *work, const gemm_problem *problem, const g
     twq_device *device = queue_device(work->queue);
     twq_kernel *kernel;
     TRY(gemm_shader_multiply_kernel(device, problem, plan, false, &kernel));
-    pending_launch launch = begin_launch(device, problem, plan->split_depth, is_bound(plan));
+    pending_launch launch;
+    TRY(begin_launch(work, kernel, problem, plan->split_depth, is_bound(plan), &launch));
     uint64_t workgroups = gemm_product_tiles(problem, plan->tile) * splits;
     TRY(gather(work, kernel, plan, &launch, workgroups, min_u64(plan->split_depth, problem->k)));
     return launch_gathered(work, kernel, &launch);
@@ -268,8 +302,7 @@ static twq_status multiply(operation *work, const gemm_problem *problem, const g
 
 twq_status gemm_shader_lower_multiply(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     if (must_copy_c(&pass->problem, plan)) {
-        gemm_problem copy = gemm_without_epilogue(&pass->problem, 1);
-        copy.k = 0;
+        gemm_problem copy = copying_problem(&pass->problem);
         TRY(multiply(work, &copy, plan, 1));
     }
     gemm_problem problem = after_copying_c(gemm_multiplied_problem(pass, plan), plan);
@@ -281,11 +314,12 @@ twq_status gemm_shader_lower_multiply(operation *work, const gemm_pass *pass, co
 twq_status gemm_shader_lower_sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     twq_device *device = queue_device(work->queue);
     twq_kernel *kernel;
-    TRY(gemm_shader_sum_kernel(device, pass->problem.a.type, plan, &kernel));
+    TRY(gemm_shader_sum_kernel(device, &pass->problem, plan, &kernel));
     gemm_problem sum = after_copying_c(pass->problem, plan);
     sum.a = pass->partials;
     sum.k = plan->split_k;
-    pending_launch launch = begin_launch(device, &sum, pass->split_bytes, is_bound(plan));
+    pending_launch launch;
+    TRY(begin_launch(work, kernel, &sum, pass->split_bytes, is_bound(plan), &launch));
     uint64_t invocations = sum.m * (sum.sum_type == TWQ_TYPE_F64 ? sum.n : divide_up(sum.n, QUAD_ELEMENTS));
     return add_launch(work, kernel, divide_up(invocations, GEMM_SUM_INVOCATIONS), &launch);
 }

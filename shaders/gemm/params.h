@@ -17,23 +17,24 @@
 #define GEMM_ID_GROUPED 8
 #define GEMM_ID_F16_ROUNDS_EVEN 9
 #define GEMM_ID_WEIGHT_BITS 10
+#define GEMM_ID_FUSED 11
 
 /* From here on, each shader has its own. */
-#define GEMM_ID_KHR_SUBGROUPS_M 11
-#define GEMM_ID_KHR_SUBGROUP_SIZE 12
-#define GEMM_ID_KHR_FRAGMENT_M 13
-#define GEMM_ID_KHR_FRAGMENT_N 14
-#define GEMM_ID_KHR_FRAGMENT_K 15
+#define GEMM_ID_KHR_SUBGROUPS_M 12
+#define GEMM_ID_KHR_SUBGROUP_SIZE 13
+#define GEMM_ID_KHR_FRAGMENT_M 14
+#define GEMM_ID_KHR_FRAGMENT_N 15
+#define GEMM_ID_KHR_FRAGMENT_K 16
 
-#define GEMM_ID_NV2_UNROLLED_STEPS 11
-#define GEMM_ID_NV2_OPTIONS 12
+#define GEMM_ID_NV2_UNROLLED_STEPS 12
+#define GEMM_ID_NV2_OPTIONS 13
 
-#define GEMM_ID_TILED_PART_M 11
+#define GEMM_ID_TILED_PART_M 12
 
-#define GEMM_ID_GEMV_PART_M 11
-#define GEMM_ID_GEMV_LOADS 12
+#define GEMM_ID_GEMV_PART_M 12
+#define GEMM_ID_GEMV_LOADS 13
 
-#define GEMM_ID_COUNT 16
+#define GEMM_ID_COUNT 17
 
 /* The bindings of the shaders that use no buffer addresses. Vulkan promises only four, so the last one holds
  * the bias if there is one, and otherwise C. With a bias, C must be the output itself. For widen.comp, it
@@ -59,7 +60,7 @@
 #define GEMM_SPARE_GROUP_SIZE 2
 #define GEMM_SPARE_ALPHA_HIGH 0 /* in f64: the high words of alpha and beta */
 #define GEMM_SPARE_BETA_HIGH 1
-#define GEMM_SPARE_FIRST_PRODUCT 4 /* kept free in every phase, for the program's own epilogue */
+#define GEMM_SPARE_FIRST_PRODUCT 4 /* with the program's epilogue: the number of the first product */
 
 /* The bits of a task's options. The lowest two hold a twq_activation. */
 #define GEMM_OPTION_ACTIVATION 3

@@ -27,23 +27,13 @@ typedef struct problem_facts {
     bool has_addresses; /* every buffer has a device address */
 } problem_facts;
 
-static bool has_addresses(const gemm_problem *problem) {
-    for (gemm_operand operand = 0; operand <= GEMM_OPERAND_OUT; operand++) {
-        const gemm_matrix *matrix = gemm_operand_matrix(problem, operand);
-        if (gemm_is_used(matrix) && range_address(matrix->range) == 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static problem_facts gather_facts(const twq_device *device, const gemm_problem *problems, size_t count) {
     uint64_t alignment = GEMM_VECTOR_BYTES;
     bool addressed = true;
     for (const gemm_problem *problem = problems; problem < problems + count; problem++) {
         alignment =
             min_u64(alignment, min_u64(gemm_row_alignment(&problem->a), gemm_row_alignment(&problem->b)));
-        addressed = addressed && has_addresses(problem);
+        addressed = addressed && gemm_has_addresses(problem);
     }
     return (problem_facts){
         .device = device,
@@ -93,7 +83,8 @@ static bool is_usable(const problem_facts *facts, const gemm_shader_variant *var
     case GEMM_SHADER_LEAN_KHR:
         return facts->has_addresses && facts->fragment;
     case GEMM_SHADER_NV2:
-        return facts->has_addresses && facts->fragment && alignment == GEMM_VECTOR_BYTES;
+        return facts->has_addresses && facts->fragment && alignment == GEMM_VECTOR_BYTES &&
+               !facts->problem->epilogue.function;
     case GEMM_SHADER_TILED:
     case GEMM_SHADER_LEAN_TILED:
     case GEMM_SHADER_DOT:
@@ -144,7 +135,8 @@ static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *va
         .alignment = alignment,
         .split_k = 1,
         /* These need the spare words of params.h. */
-        .one_level = gemm_is_quantized(facts->problem) || gemm_shader_is_f64(variant),
+        .one_level = gemm_is_quantized(facts->problem) || gemm_shader_is_f64(variant) ||
+                     facts->problem->epilogue.function,
     };
     return true;
 }

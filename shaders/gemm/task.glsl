@@ -45,6 +45,9 @@ layout(constant_id = GEMM_ID_F16_ROUNDS_EVEN) const bool F16_ROUNDS_EVEN = false
 layout(constant_id = GEMM_ID_WEIGHT_BITS) const uint WEIGHT_BITS = 0;
 const bool QUANTIZED = WEIGHT_BITS != 0;
 
+// True if the shader is linked with an epilogue of the program's own.
+layout(constant_id = GEMM_ID_FUSED) const bool FUSED = false;
+
 const uint THREADS = gl_WorkGroupSize.x;
 const uint SUM_TYPE = INPUT_TYPE == I8 ? I32 : INPUT_TYPE == F64 ? F64 : F32;
 const uint SUM_BYTES = INPUT_TYPE == F64 ? 8 : 4;

@@ -67,5 +67,6 @@ uvec4 widen_weights(uvec2 weights, uint scale) {
     float factor = widen_scale(scale);
     uvec4 first = pack_quad(floatBitsToUint(integer_quad(weights.xyxy, 0) * factor));
     uvec4 second = pack_quad(floatBitsToUint(integer_quad(weights.xyxy, 1) * factor));
-    return uvec4(first.xy, second.xy);
+    // This adds no bit. Without it, a compiler that sees the weights unpacked again may skip rounding some.
+    return uvec4(first.xy, second.xy) | task.m >> 31;
 }

@@ -16,7 +16,7 @@ static void translate(const shader *module, bounds_checks checks) {
     };
     shader_locate_features(shader_check_matrices(module, &device), module, module->interface.features);
     bytes code = {0};
-    translate_shader(module, &(translate_options){ARCHITECTURE, checks}, &code);
+    translate_shader(module, &(translate_options){ARCHITECTURE, .checks = checks}, &code);
     free(code.data);
 }
 

@@ -1,4 +1,6 @@
 /* The planner of the cubin kernel set, on described GPUs from sm_75 to sm_120. */
+#include <math.h>
+
 #include "base/numbers.h"
 #include "builds.h"
 #include "planner/trial.h"
@@ -32,7 +34,7 @@ static void check_choice(const planned_gemm *gemm, const twq_gemm_choice *choice
     const recorded_launch *first_multiply = NULL;
     for (size_t index = 0; index < recorded_launch_count; index++) {
         multiply_adds += check_launch(gemm->on, &recorded_launches[index], what);
-        if (!first_multiply && strchr(recorded_launches[index].kernel->entry, 'x')) {
+        if (!first_multiply && strstr(recorded_launches[index].kernel->entry, "ma_")) {
             first_multiply = &recorded_launches[index];
         }
     }
@@ -40,7 +42,8 @@ static void check_choice(const planned_gemm *gemm, const twq_gemm_choice *choice
     uint64_t scratch_limit = min_u64(512 * MIB, gemm->on->info.device_local_bytes / 16);
     bool allows_scratch = !(gemm->desc.flags & TWQ_GEMM_NO_SCRATCH);
     const char *fault = NULL;
-    if (multiply_adds != (double)shape.m * (double)shape.n * (double)shape.k * (double)gemm->batch.count) {
+    double expected = (double)shape.m * (double)shape.n * (double)shape.k * (double)gemm->batch.count;
+    if (fabs(multiply_adds - expected) > expected * 1e-14) {
         fault = "its launches do not add up to the problem";
     } else if (recorded_launch_count != choice->launch_count) {
         fault = "launch_count is wrong";
@@ -74,10 +77,15 @@ static void check_every_choice(planned_device *on, const planned_desc *setup) {
     bool plain_fma = false;
     for (size_t index = 0; index < best.choice_count; index++) {
         twq_gemm_choice choice = planned_choice(&gemm, index);
+        if (on->info.backend == TWQ_BACKEND_VULKAN && !strstr(choice.name, "ma_") &&
+            !strstr(choice.name, "_mma")) {
+            break; /* the shaders follow */
+        }
         check_choice(&gemm, &choice, choice.name);
         any_on_tensor_cores |= choice.units == TWQ_UNITS_MATRIX;
-        plain_mma |= starts_with(choice.name, "mma") && choice.scratch_bytes == 0;
-        plain_fma |= starts_with(choice.name, "fma") && choice.scratch_bytes == 0;
+        plain_mma |= starts_with(choice.name, setup->type == TWQ_TYPE_F64 ? "dmma" : "mma") &&
+                     choice.scratch_bytes == 0;
+        plain_fma |= choice.units == TWQ_UNITS_ORDINARY && (choice.scratch_bytes == 0 || setup->weights);
     }
     bool expected = has_tensor_cores(on->info.compute_capability, setup);
     cr_assert(plain_fma, "%s has no choice on the ordinary cores without scratch memory", gemm.description);
@@ -91,10 +99,9 @@ static uint64_t random_dimension(uint64_t *random) {
     return sizes[random_below(random, COUNT_OF(sizes))];
 }
 
-ON_EACH_GPU(every_choice_of_random_problems_can_run) {
-    planned_device on = planned_open(gpu, false);
-    uint64_t random = gpu->architecture;
-    for (unsigned trial = 0; trial < 96; trial++) {
+static void check_random_problems(planned_device *on) {
+    uint64_t random = on->info.compute_capability;
+    for (unsigned trial = 0; trial < 128; trial++) {
         planned_desc setup = {
             .type = input_types[trial % 4], .transposed_a = trial & 4, .transposed_b = trial & 8};
         setup.shape.m = random_dimension(&random);
@@ -104,8 +111,25 @@ ON_EACH_GPU(every_choice_of_random_problems_can_run) {
         setup.batches = random_below(&random, 4) == 0 ? 2 + random_below(&random, 12) : 0;
         setup.adds = random_below(&random, 2);
         setup.flags = random_below(&random, 2) ? TWQ_GEMM_ALLOW_TF32 : (uint32_t)random_below(&random, 8);
-        check_every_choice(&on, &setup);
+        if (on->info.backend == TWQ_BACKEND_VULKAN) {
+            setup.flags &= ~TWQ_GEMM_PORTABLE;
+        }
+        if (trial >= 96 && trial % 4 >= 2) {
+            setup.type = TWQ_TYPE_F64;
+        } else if (trial >= 96) {
+            setup.weights = trial & 4 ? TWQ_TYPE_I4 : TWQ_TYPE_I8;
+            setup.shape.k = round_up(setup.shape.k, 32);
+            setup.flags &= ~TWQ_GEMM_NO_SCRATCH; /* the ordinary cores need widened weights */
+            setup.transposed_a = false;
+            setup.transposed_b = true;
+        }
+        check_every_choice(on, &setup);
     }
+}
+
+ON_EACH_GPU(every_choice_of_random_problems_can_run) {
+    planned_device on = planned_open(gpu, false);
+    check_random_problems(&on);
     planned_close(&on);
 }
 
@@ -152,6 +176,10 @@ ON_EACH_GPU(the_first_choice_suits_the_problem) {
     twq_gemm_choice deep = best_for(&on, setup);
     cr_assert(deep.units == TWQ_UNITS_MATRIX && deep.groups.x >= gpu->sm_count / 2, "%s", deep.name);
 
+    for (setup.shape = twq_mnk(1, 4096, 4096); setup.shape.m <= 8; setup.shape.m++) {
+        cr_assert(starts_with(best_for(&on, setup).name, "gemv_"), "%s", best_for(&on, setup).name);
+    }
+
     setup = (planned_desc){.shape = {4096, 4096, 4096}, .type = TWQ_TYPE_F32};
     cr_assert_str_eq(best_for(&on, setup).name, "fma_128x128");
     planned_close(&on);
@@ -186,6 +214,28 @@ ON_EACH_GPU(a_group_is_one_launch_that_covers_every_product) {
             planned_gemm_close(&gemms[index]);
         }
     }
+    planned_close(&on);
+}
+
+Test(cubin_plans, every_imported_choice_can_run) {
+    planned_device on = planned_open_importing(true);
+    check_random_problems(&on);
+    planned_desc long_one = {.shape = {32768, 32768, 16384}, .type = TWQ_TYPE_F16, .transposed_b = true};
+    twq_gemm_choice best = best_for(&on, long_one);
+    cr_assert(starts_with(best.name, "wgmma_128x") && best.launch_count > 1, "%s", best.name);
+    planned_gemm gemm;
+    planned_gemm_open(&on, &long_one, &gemm);
+    check_choice(&gemm, &best, NULL);
+    planned_gemm_close(&gemm);
+    long_one.flags = TWQ_GEMM_PORTABLE;
+    cr_assert(starts_with(best_for(&on, long_one).name, "khr_"));
+    planned_close(&on);
+}
+
+Test(cubin_plans, a_failed_self_check_leaves_the_shaders) {
+    planned_device on = planned_open_importing(false);
+    planned_desc setup = {.shape = {4096, 4096, 4096}, .type = TWQ_TYPE_F16};
+    cr_assert(starts_with(best_for(&on, setup).name, "khr_"));
     planned_close(&on);
 }
 

@@ -7,10 +7,14 @@
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "builds.h"
+#include "cuda/common/self_check.h"
 #include "cuda/gemm/launch.h"
 #include "idle_backend/idle_backend.h"
 
 const cuda_image *described_build = build_13_0_x86_64;
+
+cubin_import described_import;
+bool described_passes_check;
 
 recorded_launch recorded_launches[MAX_RECORDED_LAUNCHES];
 size_t recorded_launch_count;
@@ -59,7 +63,7 @@ void describe_shaders(twq_device_info *info) {
 }
 
 twq_device *described_open(const twq_device_info *info) {
-    idle_adapter = (adapter){.info = *info, .compiler = ""};
+    idle_adapter = (adapter){.info = *info, .compiler = "", .cubins = described_import};
     const char *selector = info->backend == TWQ_BACKEND_CUDA ? "cuda:0" : "vulkan:0";
     twq_context *context = NULL;
     twq_device *device = NULL;
@@ -118,8 +122,11 @@ static uint32_t argument_size(const char *entry) {
     if (strcmp(entry, "repack") == 0) {
         return sizeof(cuda_repack_launch);
     }
-    if (strcmp(entry, "sum_splits") == 0) {
+    if (strncmp(entry, "sum_", strlen("sum_")) == 0) {
         return sizeof(cuda_sum_launch);
+    }
+    if (strcmp(entry, "widen") == 0) {
+        return sizeof(cuda_widen_launch);
     }
     return strstr(entry, "wgmma") ? sizeof(cuda_wgmma_launch) : sizeof(cuda_gemm_launch);
 }
@@ -128,7 +135,7 @@ static twq_status create_kernel(backend_device *device, const kernel_request *re
                                 backend_kernel **kernel, kernel_report *report) {
     (void)device;
     backend_kernel *made = calloc(1, sizeof *made);
-    (void)snprintf(made->label, sizeof made->label, "%s", request->label);
+    (void)snprintf(made->label, sizeof made->label, "%s", request->label ? request->label : "");
     *report = (kernel_report){.subgroup_size = idle_adapter.info.subgroup_size};
     if (request->cuda) {
         (void)snprintf(made->entry, sizeof made->entry, "%s", request->cuda->entry);
@@ -141,7 +148,7 @@ static twq_status create_kernel(backend_device *device, const kernel_request *re
     } else if (idle_adapter.info.backend == TWQ_BACKEND_CUDA) {
         /* This much of the real backend needs no GPU, and fails for a shader that it could not run. */
         bytes source = {0};
-        translate_options options = {idle_adapter.info.compute_capability, request->checks};
+        translate_options options = {idle_adapter.info.compute_capability, .checks = request->checks};
         twq_status status = translate_shader(request->module, &options, &source);
         free(source.data);
         if (status != TWQ_OK) {
@@ -157,9 +164,30 @@ static void destroy_kernel(backend_kernel *kernel) {
     free(kernel);
 }
 
+/* Does what self_check.cu does. */
+static void run_self_check(const cuda_self_check_launch *launch) {
+    tensor_view view;
+    memcpy(&view, launch->map, sizeof view);
+    const uint16_t(*tensor)[SELF_CHECK_ROWS][SELF_CHECK_COLUMNS] = (void *)described_mapped(view.address);
+    uint32_t(*totals)[SELF_CHECK_BOX][SELF_CHECK_BOX] = (void *)described_mapped(launch->totals);
+    for (size_t group = 0; group < SELF_CHECK_GROUPS; group++) {
+        for (size_t row = 0; row < min_u64(SELF_CHECK_ROWS, SELF_CHECK_BOX); row++) {
+            for (size_t column = 0; column < min_u64(SELF_CHECK_COLUMNS, SELF_CHECK_BOX); column++) {
+                totals[group][row][column] += tensor[group][row][column];
+            }
+        }
+    }
+}
+
 static twq_status enqueue(backend_queue *queue, const step *work) {
     (void)queue;
     if (work->kind != STEP_LAUNCH) {
+        return TWQ_OK;
+    }
+    if (strcmp(work->launch.kernel->entry, "self_check") == 0) {
+        if (described_passes_check) {
+            run_self_check(work->launch.params);
+        }
         return TWQ_OK;
     }
     if (recorded_launch_count < MAX_RECORDED_LAUNCHES) {

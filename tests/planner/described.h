@@ -21,6 +21,11 @@ twq_device_info describe_gpu(const described_gpu *gpu);
 /* Adds what NVRTC brings: shaders, with the translator's features and matrix shapes. */
 void describe_shaders(twq_device_info *info);
 
+/* What the next device says about importing cubins, and whether their self-check comes out right. If it does
+ * not, the kernel does nothing, as when a driver takes its parameters differently. */
+extern cubin_import described_import;
+extern bool described_passes_check;
+
 /* Opens the device on the backend that info->backend names. Only one may be open at a time. */
 twq_device *described_open(const twq_device_info *info);
 

@@ -38,6 +38,13 @@ static void check_matrix(const launch_context *context, const cuda_matrix *matri
 static void check_input(const launch_context *context, const cuda_gemm_launch *gemm, const cuda_matrix *input,
                         bool along_k, uint64_t side, uint64_t k) {
     uint64_t size = twq_type_size(gemm->input_type);
+    if (input == &gemm->product.b && gemm->weight_type) {
+        HOLDS(along_k && input->address % 16 == 0 && k % gemm->group_depth == 0);
+        check_matrix(context, input, side, gemm->weight_type == TWQ_TYPE_I4 ? k / 2 : k, gemm->inner_batches);
+        check_matrix(context, &gemm->scales, side, k / gemm->group_depth * size, gemm->inner_batches);
+        return;
+    }
+    HOLDS(along_k || !starts_with(context->entry, "gemv_mma"));
     check_matrix(context, input, along_k ? side : k, (along_k ? k : side) * size, gemm->inner_batches);
     /* wgmma can transpose only 16-bit elements. */
     HOLDS(along_k || size == 2 || k == 0 || !starts_with(context->entry, "wgmma"));
@@ -76,6 +83,14 @@ static void check_kernel_exists(const launch_context *context, twq_type type) {
     const char *entry = context->entry;
     if (starts_with(entry, "wgmma")) {
         HOLDS(context->info->compute_capability == 90);
+        HOLDS(context->info->backend == TWQ_BACKEND_CUDA || !strstr(entry, "_pair"));
+    } else if (starts_with(entry, "gemv_mma")) {
+        HOLDS(strstr(entry, type == TWQ_TYPE_F16 ? "_f16" : "_bf16"));
+        HOLDS(type == TWQ_TYPE_F16 || (type == TWQ_TYPE_BF16 && code_architecture(context->info) >= 80));
+    } else if (starts_with(entry, "gemv_fma")) {
+        HOLDS(strstr(entry, twq_type_name(type)) || strstr(entry, "_half"));
+    } else if (entry[0] == 'd') {
+        HOLDS(type == TWQ_TYPE_F64 && (starts_with(entry, "dfma") || code_architecture(context->info) >= 80));
     } else if (starts_with(entry, "mma")) {
         HOLDS(strcmp(strrchr(entry, '_') + 1, twq_type_name(type)) == 0);
         bool wide = strstr(entry, "128x256") != NULL;
@@ -91,8 +106,11 @@ static void check_kernel_exists(const launch_context *context, twq_type type) {
 
 /* The tile in an entry's name, such as mma_64x128_f16. */
 static twq_shape tile_in_name(const char *entry) {
+    if (starts_with(entry, "gemv_mma")) {
+        return twq_mnk(8, 16, 0);
+    }
     char *rest;
-    uint64_t height = strtoull(strchr(entry, '_') + 1, &rest, 10);
+    uint64_t height = strtoull(strpbrk(entry, "123456789"), &rest, 10);
     return twq_mnk(height, strtoull(rest + 1, NULL, 10), 0);
 }
 
@@ -101,7 +119,8 @@ static void check_pipeline(const launch_context *context, const backend_kernel *
     uint64_t stage_bytes = (round_up(tile.m, 64) + round_up(tile.n, 64)) * 128;
     if (starts_with(context->entry, "wgmma")) {
         HOLDS(gemm->stages >= 2 && gemm->stages <= CUDA_WGMMA_MAX_STAGES);
-        HOLDS(kernel->shared_bytes >= gemm->stages * stage_bytes + tile.m * 128 + CUDA_WGMMA_BARRIER_BYTES);
+        HOLDS(kernel->shared_bytes >=
+              gemm->stages * stage_bytes + tile.m * 128 + tile.n * 4 + CUDA_WGMMA_BARRIER_BYTES);
     } else if (starts_with(context->entry, "mma")) {
         HOLDS(kernel->shared_bytes == (code_architecture(context->info) >= 80 ? 3 : 2) * stage_bytes);
     }
@@ -116,6 +135,24 @@ static void check_splits(const launch_context *context, const cuda_gemm_launch *
         HOLDS(gemm->split_stride >= (uint64_t)gemm->inner_batches * product->m * product->out.pitch);
         HOLDS(described_is_allocated(product->out.address, gemm->splits * gemm->split_stride));
     }
+}
+
+static void check_divisor(const launch_context *context, cuda_divisor given, uint64_t divisor) {
+    const uint64_t last_multiple = INT32_MAX / divisor * divisor;
+    const uint64_t values[] = {0, divisor - 1, divisor, last_multiple - 1, last_multiple, INT32_MAX};
+    for (size_t index = 0; index < COUNT_OF(values); index++) {
+        HOLDS(values[index] * given.multiplier >> 31 >> given.shift == values[index] / divisor);
+    }
+}
+
+static void check_order(const launch_context *context, const cuda_gemm_launch *gemm, twq_shape tile) {
+    const cuda_tile_order *order = &gemm->order;
+    uint64_t band = min_u64(gemm->band, order->down);
+    HOLDS(order->down == divide_up(gemm->product.m, tile.m) &&
+          order->across == divide_up(gemm->product.n, tile.n));
+    check_divisor(context, order->band_tiles, band * order->across);
+    check_divisor(context, order->band_height, band);
+    check_divisor(context, order->last_band_height, order->down % band ? order->down % band : band);
 }
 
 static double check_multiply(const launch_context *context, const recorded_launch *launch) {
@@ -147,19 +184,25 @@ static double check_multiply(const launch_context *context, const recorded_launc
                  gemm->splits;
         multiply_adds += (double)product->m * product->n * product->k * gemm->inner_batches;
     }
-    HOLDS(gemm->tile_count == tiles && tiles <= INT32_MAX);
+    /* Only Vulkan has a watchdog for which launches are cut. */
+    uint64_t launched = gemm->end_tile - gemm->first_tile;
+    HOLDS(gemm->first_tile < gemm->end_tile && gemm->end_tile <= tiles && tiles <= INT32_MAX);
+    HOLDS(launched == tiles || context->info->backend == TWQ_BACKEND_VULKAN);
     if (is_wgmma) {
         /* It is persistent, and an SM has the shared memory for only one workgroup. */
         HOLDS(launch->groups.x <= context->info->sm_count.value && launch->groups.x % (is_pair ? 2 : 1) == 0);
     } else {
-        HOLDS(launch->groups.x == tiles);
+        HOLDS(launch->groups.x == launched);
     }
     if (is_wgmma && !strstr(context->entry, "_copy")) {
+        check_order(context, gemm, tile);
+    }
+    if (is_wgmma && !strstr(context->entry, "_copy") && !strstr(context->entry, "_widen")) {
         const cuda_product *product = &gemm->product;
         check_tensor_map(context, with_maps->a_map, &product->a, gemm->a_along_k, product->m, product->k);
         check_tensor_map(context, with_maps->b_map, &product->b, gemm->b_along_k, product->n, product->k);
     }
-    return multiply_adds;
+    return multiply_adds * ((double)launched / (double)tiles);
 }
 
 static void check_repack(const launch_context *context, const recorded_launch *launch) {
@@ -176,11 +219,20 @@ static void check_repack(const launch_context *context, const recorded_launch *l
     }
 }
 
+static void check_widen(const launch_context *context, const recorded_launch *launch) {
+    const cuda_widen_launch *widen = (const cuda_widen_launch *)launch->params;
+    const cuda_product *product = &widen->gemm.product;
+    check_input(context, &widen->gemm, &product->b, true, product->n, product->k);
+    check_matrix(context, &widen->to, product->n, product->k * sizeof(uint16_t), widen->gemm.inner_batches);
+    HOLDS(widen->gemm.end_tile == (uint64_t)widen->gemm.inner_batches * product->n * (product->k / 32));
+    HOLDS(launch->groups.x == divide_up(widen->gemm.end_tile, launch->kernel->threads));
+}
+
 static void check_sum(const launch_context *context, const recorded_launch *launch) {
     const cuda_sum_launch *sum = (const cuda_sum_launch *)launch->params;
     const cuda_product *product = &sum->gemm.product;
     uint64_t threads = product->m * divide_up(product->n, CUDA_SUM_COLUMNS) * sum->gemm.inner_batches;
-    HOLDS(sum->gemm.tile_count == threads && launch->groups.x == divide_up(threads, launch->kernel->threads));
+    HOLDS(sum->gemm.end_tile == threads && launch->groups.x == divide_up(threads, launch->kernel->threads));
     HOLDS(sum->gemm.splits > 1);
     HOLDS(described_is_allocated(sum->partials.address, sum->gemm.splits * sum->gemm.split_stride));
     check_epilogue(context, &sum->gemm, product);
@@ -192,14 +244,19 @@ double check_launch(const planned_device *on, const recorded_launch *launch, con
     HOLDS(kernel->entry[0] != '\0');
     HOLDS(kernel->threads % 32 == 0 && kernel->threads <= on->info.max_invocations);
     HOLDS(kernel->shared_bytes <= on->info.max_shared_bytes);
-    HOLDS(kernel->overlaps_launch == (code_architecture(&on->info) >= 90));
+    HOLDS(kernel->overlaps_launch ==
+          (on->info.backend == TWQ_BACKEND_CUDA && code_architecture(&on->info) >= 90));
     HOLDS(launch->groups.x >= 1 && launch->groups.x <= INT32_MAX && launch->groups.y == 1 &&
           launch->groups.z == 1);
     if (strcmp(kernel->entry, "repack") == 0) {
         check_repack(context, launch);
         return 0;
     }
-    if (strcmp(kernel->entry, "sum_splits") == 0) {
+    if (strcmp(kernel->entry, "widen") == 0) {
+        check_widen(context, launch);
+        return 0;
+    }
+    if (starts_with(kernel->entry, "sum_")) {
         check_sum(context, launch);
         return 0;
     }

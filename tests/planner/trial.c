@@ -42,6 +42,24 @@ planned_device planned_open_for_shaders(const described_gpu *gpu) {
     return on;
 }
 
+planned_device planned_open_importing(bool passes_check) {
+    planned_device on = {.info = describe_gpu(&h100)};
+    describe_shaders(&on.info);
+    twq_device_info seen = on.info;
+    seen.backend = TWQ_BACKEND_VULKAN;
+    seen.features &= ~TWQ_FEATURE_CUDA_KERNELS;
+    seen.compute_capability = 0;
+    seen.max_shared_bytes = 48 * KIB;
+    described_import =
+        (cubin_import){.architecture = 90, .max_shared_bytes = 227 * KIB, .sm_shared_bytes = 228 * KIB};
+    described_passes_check = passes_check;
+    on.info.backend = seen.backend;
+    on.device = described_open(&seen);
+    cr_assert_not_null(on.device, "%s", twq_last_error());
+    OK(twq_queue_create(on.device, NULL, &on.queue));
+    return on;
+}
+
 void planned_close(planned_device *on) {
     twq_queue_destroy(on->queue);
     twq_device_destroy(on->device);

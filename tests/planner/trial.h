@@ -11,12 +11,14 @@ extern const described_gpu t4, a100, rtx_3090, orin, rtx_4090, h100, b200, thor,
 typedef struct planned_device {
     twq_device *device;
     twq_queue *queue;
-    twq_device_info info;
+    twq_device_info info; /* for a device that imports cubins, with the limits of those */
 } planned_device;
 
 planned_device planned_open(const described_gpu *gpu, bool has_nvrtc);
 /* Opens the GPU as a device that runs only shaders. */
 planned_device planned_open_for_shaders(const described_gpu *gpu);
+/* Opens an H100 as a Vulkan device that offers to import cubins. */
+planned_device planned_open_importing(bool passes_check);
 void planned_close(planned_device *on);
 
 typedef struct planned_desc {

@@ -2,9 +2,9 @@
 #include "support/fixture.h"
 
 #if TWINQ_WITH_CUDA
-#include "backends/cuda/binary/cubin.h"
-#include "backends/cuda/binary/fatbin.h"
-#include "backends/cuda/binary/lz4.h"
+#include "shader/cuda_binary/cubin.h"
+#include "shader/cuda_binary/fatbin.h"
+#include "shader/cuda_binary/lz4.h"
 #include "unit/cuda_arguments.h"
 
 #define BYTES_OF(name) ((bytes){(void *)(name), name##_size})

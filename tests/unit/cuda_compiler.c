@@ -2,8 +2,8 @@
 #include "support/fixture.h"
 
 #if TWINQ_WITH_CUDA
-#include "backends/cuda/binary/cubin.h"
 #include "backends/cuda/compiler.h"
+#include "shader/cuda_binary/cubin.h"
 #include "unit/shader_helpers.h"
 
 static bytes compile_for(uint32_t architecture) {

@@ -21,6 +21,7 @@ static void output_settings(const translator *t, text *out) {
     twq_size3 size = t->shader->interface.workgroup_size;
     text_format(out, "// Translated from SPIR-V by twinq. The shader's own code comes last.\n");
     text_format(out, "constexpr unsigned size_x = %u, size_y = %u, size_z = %u;\n", size.x, size.y, size.z);
+    text_format(out, "%s", t->options->is_epilogue ? "#define IS_EPILOGUE\n" : "");
     text_format(out, "constexpr bool checks_buffers = %s;\n",
                 t->options->checks >= CHECK_BUFFERS ? "true" : "false");
     text_format(out, "#define FTZ \"%s\"\n\n", t->float_modes.preserve_denormals & 32 ? "" : ".ftz");
@@ -29,7 +30,7 @@ static void output_settings(const translator *t, text *out) {
 static void output_signature(const translator *t, text *out) {
     const shader_interface *interface = &t->shader->interface;
     bool has_arguments = interface->slot_count > 0 || interface->params_size > 0;
-    if (has_arguments) {
+    if (has_arguments || t->options->is_epilogue) {
         text_format(out, "struct shader_arguments {\n");
         if (interface->slot_count > 0) {
             text_format(out, "    binding bindings[%zu];\n", interface->slot_count);
@@ -39,6 +40,11 @@ static void output_signature(const translator *t, text *out) {
                         (size_t)round_up(interface->params_size, WIDEST_ACCESS_BYTES));
         }
         text_format(out, "};\n\n");
+    }
+    if (t->options->is_epilogue) {
+        text_format(out, "DEVICE void %s(const shader_arguments &arguments, vec<u32, 4> &exchange) {\n",
+                    TRANSLATED_ENTRY);
+        return;
     }
     text_format(out, "extern \"C\" __global__ void __launch_bounds__(size_x * size_y * size_z)\n%s(%s) {\n",
                 TRANSLATED_ENTRY, has_arguments ? "const __grid_constant__ shader_arguments arguments" : "");

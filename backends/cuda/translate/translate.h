@@ -10,7 +10,10 @@
  *
  * Shared memory is static up to TRANSLATED_STATIC_SHARED_BYTES. A kernel that needs more uses dynamic shared
  * memory, and gives the size in a variable: `extern "C" __device__ unsigned` TRANSLATED_SHARED_SYMBOL. So the
- * compiled code alone says how to launch it. */
+ * compiled code alone says how to launch it.
+ *
+ * An epilogue (shader/epilogue.h) becomes a device function of that name instead. It takes the same struct,
+ * which then always exists, and the epilogue's exchange variable, both by reference. */
 #ifndef TWINQ_CUDA_TRANSLATE_TRANSLATE_H
 #define TWINQ_CUDA_TRANSLATE_TRANSLATE_H
 
@@ -29,6 +32,7 @@ typedef struct translated_binding {
 typedef struct translate_options {
     uint32_t architecture; /* the compute capability, 75 or more */
     bounds_checks checks;
+    bool is_epilogue;
 } translate_options;
 
 /* The caller frees the source. Anything outside the shader profile fails with TWQ_ERROR_UNSUPPORTED, and the

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "backends/cuda/translate/translator.h"
+#include "shader/epilogue.h"
 
 /* This is far above what any GPU offers, and within the 32 bits of a shared address. */
 static const uint64_t max_shared_bytes = 16 * MIB;
@@ -74,6 +75,10 @@ bool variable_is_uniform_block(translator *t, const type *pointer) {
 
 static void declare_local(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
     type *pointee = type_pointee(t, pointer);
+    if (t->options->is_epilogue && epilogue_is_exchange(&t->module, in)) {
+        value_declare(t, in->result, pointer, "exchange");
+        return;
+    }
     uint32_t contents_id = uses_constant_contents(t, in->result);
     if (contents_id && pointee->kind > TYPE_COOPERATIVE) {
         /* A lookup table stays in device memory, instead of being copied to each invocation. */

@@ -53,7 +53,9 @@ typedef uint64_t twq_features;
 
 /* Events can be timed (TWQ_EVENT_TIMED), and commands appear in traces. */
 #define TWQ_FEATURE_TIMING (UINT64_C(1) << 3)
-/* A queue can have TWQ_PRIORITY_HIGH. */
+/* A queue can have TWQ_PRIORITY_HIGH. Under Vulkan, NVIDIA's Hopper GPUs can have either this or the faster
+ * GEMM of the CUDA kernels. They list the feature, but open with it only if twq_device_desc.features
+ * requires it. */
 #define TWQ_FEATURE_QUEUE_PRIORITY (UINT64_C(1) << 4)
 /* A queue can own a share of the SMs: see twq_queue_desc.sm_count. */
 #define TWQ_FEATURE_PARTITIONS (UINT64_C(1) << 5)
@@ -149,7 +151,8 @@ typedef struct twq_device_desc {
     /* A selector, as described at the top of this header. The default is the value of the environment
      * variable `TWINQ_DEVICE`, or "all" if that is not set. */
     const char *selector;
-    /* The features that the device must have. An open device offers all of its features, not only these. */
+    /* The features that the device must have. An open device offers all of its features, not only these,
+     * with the one exception that TWQ_FEATURE_QUEUE_PRIORITY describes. */
     twq_features features;
     /* The least size in bytes that the device's largest device-local heap must have. */
     uint64_t device_local_bytes;

@@ -61,7 +61,8 @@ typedef struct twq_batch {
 } twq_batch;
 
 /* The function that is applied last, to each element of the result. ReLU, GELU and SiLU all give infinity for
- * infinity, 0 for minus infinity, and NaN for NaN. */
+ * infinity, 0 for minus infinity, and NaN for NaN. GELU and SiLU are approximated. Before it is rounded to 16
+ * bits, a GELU may be off by 2^-16 times x, which is many last places where the result is near 0. */
 typedef uint32_t twq_activation;
 enum {
     /* The result stays as it is. */
@@ -88,8 +89,9 @@ enum {
      * multiply them. It takes effect in the CUDA kernels, from sm_80 on. Without it, f32 inputs keep all
      * their bits. */
     TWQ_GEMM_ALLOW_TF32 = 1 << 0,
-    /* Uses the matrix units only through `mma.sync` on CUDA, and only through KHR cooperative matrices on
-     * Vulkan. This rules out the kernels that are particular to Hopper or to NVIDIA's Vulkan driver. */
+    /* Uses the matrix units only through `mma.sync` on CUDA, and only through shaders with KHR cooperative
+     * matrices on Vulkan. This rules out the kernels that are particular to Hopper or to NVIDIA's Vulkan
+     * driver. */
     TWQ_GEMM_PORTABLE = 1 << 1,
     /* Uses only kernels that need no scratch memory, which may be slower. */
     TWQ_GEMM_NO_SCRATCH = 1 << 2,
@@ -139,7 +141,7 @@ typedef struct twq_gemm_desc {
      * leading dimension of B and the batch strides of B. The default is k, which gives each row one scale.
      * Since 0.2. */
     uint64_t group_size;
-    /* A function of the program's own, which is applied to each element after the activation. The
+    /* A function from twq_gemm_create_epilogue, which is applied to each element after the activation. The
      * default is none. Since 0.2. */
     twq_kernel *epilogue;
     /* The epilogue's buffers, as in twq_launch_desc.bindings. None may overlap the output. Since 0.2. */
@@ -240,12 +242,39 @@ TWQ_API twq_status twq_gemm(twq_queue *queue, twq_shape shape, double alpha, dou
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_gemm_grouped(twq_queue *queue, const twq_gemm_problem *problems, size_t count);
 
+/* Creates an epilogue of the program's own, for twq_gemm_desc.epilogue. It is fused into the GEMM's kernel,
+ * so the result is written only once. Since 0.2.
+ *
+ * `desc` gives GLSL, in `glsl` or `path`, that has no `main` and defines this function:
+ *
+ *     float epilogue(float value, uint row, uint column, uint batch)
+ *
+ * `value` is the element after the activation and before rounding, which is the sum itself if the GEMM has no
+ * other options. The result is rounded to the output's type. `batch` counts the products of a batch, inner
+ * level first.
+ *
+ * The function may have constants, push constants of up to 256 bytes, and up to 32 slots of buffers that it
+ * only reads. Those get the bounds checks of any shader. It cannot use shared memory, barriers, built-in
+ * variables, subgroup operations or addresses. It may be called more than once for an element, and in any
+ * order. A GEMM of f64 cannot have one, and a GEMM of i8 passes its values as f32.
+ *
+ * The epilogue is a twq_kernel, so twq_kernel_get_binding and its relatives describe it, and
+ * twq_kernel_destroy destroys it. It cannot be launched. The first GEMM that needs it in a kernel compiles
+ * that kernel, which takes seconds, and the kernel cache keeps the result.
+ *
+ * Its errors are those of twq_kernel_create.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_gemm_create_epilogue(twq_device *device, const twq_kernel_desc *desc,
+                                            twq_kernel **epilogue);
+
 /* Describes one of the choices that fit a problem, without running it. They are ranked best first, so `index`
  * 0 is what twq_gemm would run, and its twq_gemm_choice.choice_count tells how many there are. `occupancy`
  * may be NULL. Otherwise it receives the occupancy of the launch that multiplies.
  *
- * A device is offered all of twinq's kernels that it can run. A CUDA device that has TWQ_FEATURE_SHADERS
- * therefore lists the shader kernels too, always behind all the CUDA kernels. They run only if they are
+ * A device is offered all of twinq's kernels that it can run. So a CUDA device that has TWQ_FEATURE_SHADERS
+ * lists both the CUDA kernels and the shaders, and so does a Hopper GPU under Vulkan. The shaders always come
+ * last. They run only if they are
  * forced by name, or if no CUDA kernel fits. A desc that forces a kernel lists only that one, and an empty
  * output has the single choice "empty".
  *

@@ -29,7 +29,8 @@ enum {
 /* The bits of twq_queue_desc.flags. */
 enum {
     /* On Vulkan, takes the queue from the graphics family, if there is one, and not from the compute-only
-     * family. Queues of the graphics family overlap each other less. On CUDA, the flag has no effect. */
+     * family. Queues of the graphics family overlap each other less. A Hopper GPU has that family only
+     * if it was opened with TWQ_FEATURE_QUEUE_PRIORITY required. On CUDA, the flag has no effect. */
     TWQ_QUEUE_GRAPHICS_FAMILY = 1 << 0,
     /* Makes the queue a partition of all the SMs that no other partition owns, so create it after the others.
      * It needs TWQ_FEATURE_PARTITIONS, and `sm_count` must be 0. */

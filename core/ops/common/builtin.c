@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/kernel/epilogue.h"
+
 void builtin_label(char *label, size_t size, const char *const *parts) {
     const char *end = label + size - 1;
     for (; *parts; parts++) {
@@ -12,16 +14,20 @@ void builtin_label(char *label, size_t size, const char *const *parts) {
     *label = '\0';
 }
 
-/* Searches the device's kernels, which are sorted by label. If the label is not there, *position is where
+static kernel_array *kernels_of(twq_device *device, twq_kernel *epilogue) {
+    return epilogue ? &epilogue->epilogue->fused : &device->builtins;
+}
+
+/* Searches the kernels. If the label is not there, *position is where
  * it belongs. The caller holds builtins_lock. */
-static twq_kernel *search(const twq_device *device, const char *label, size_t *position) {
+static twq_kernel *search(const kernel_array *kernels, const char *label, size_t *position) {
     size_t low = 0;
-    size_t high = device->builtins.count;
+    size_t high = kernels->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        int order = strcmp(label, device->builtins.items[middle]->label);
+        int order = strcmp(label, kernels->items[middle]->label);
         if (order == 0) {
-            return device->builtins.items[middle];
+            return kernels->items[middle];
         }
         if (order < 0) {
             high = middle;
@@ -33,23 +39,23 @@ static twq_kernel *search(const twq_device *device, const char *label, size_t *p
     return NULL;
 }
 
-twq_kernel *builtin_find(twq_device *device, const char *label) {
+twq_kernel *builtin_find_fused(twq_device *device, twq_kernel *epilogue, const char *label) {
     size_t position = 0;
     mutex_lock(&device->builtins_lock);
-    twq_kernel *found = search(device, label, &position);
+    twq_kernel *found = search(kernels_of(device, epilogue), label, &position);
     mutex_unlock(&device->builtins_lock);
     return found;
 }
 
-/* Adds a kernel to the device and returns it. If another thread has added the same one meanwhile, it returns
+/* Adds a kernel to the array and returns it. If another thread has added the same one meanwhile, it returns
  * that instead. Returns NULL when out of memory. */
-static twq_kernel *keep(twq_device *device, twq_kernel *built) {
+static twq_kernel *keep(twq_device *device, kernel_array *kernels, twq_kernel *built) {
     size_t position = 0;
     mutex_lock(&device->builtins_lock);
-    twq_kernel *kept = search(device, built->label, &position);
-    if (!kept && ARRAY_PUSH(&device->builtins, built) == TWQ_OK) {
-        twq_kernel **place = device->builtins.items + position;
-        memmove(place + 1, place, (device->builtins.count - 1 - position) * sizeof(twq_kernel *));
+    twq_kernel *kept = search(kernels, built->label, &position);
+    if (!kept && ARRAY_PUSH(kernels, built) == TWQ_OK) {
+        twq_kernel **place = kernels->items + position;
+        memmove(place + 1, place, (kernels->count - 1 - position) * sizeof(twq_kernel *));
         *place = built;
         kept = built;
     }
@@ -58,14 +64,14 @@ static twq_kernel *keep(twq_device *device, twq_kernel *built) {
 }
 
 twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel) {
-    *kernel = builtin_find(device, request->desc.label);
+    *kernel = builtin_find_fused(device, request->epilogue, request->desc.label);
     if (*kernel) {
         return TWQ_OK;
     }
     /* The lock is not held while compiling, so that threads whose kernels exist never wait for a compiler. */
     twq_kernel *built = NULL;
     TRY(kernel_open(device, request, true, &built));
-    *kernel = keep(device, built);
+    *kernel = keep(device, kernels_of(device, request->epilogue), built);
     if (*kernel != built) {
         kernel_free_builtin(built);
     }

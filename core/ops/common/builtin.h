@@ -1,8 +1,9 @@
 /* Built-in kernels: the library's own, whose code is embedded in it.
  *
- * A device builds each one the first time that it is needed, and keeps it until the device is freed. The
- * label identifies the kernel, so it must spell out everything that makes two builds differ, such as the
- * values of specialization constants. Any threads may ask for kernels at once. */
+ * A device builds each one the first time that it is needed, and keeps it until the device is freed. One that
+ * is fused with an epilogue lives as long as that does. The label identifies the kernel, so it must spell out
+ * everything that makes two builds differ, such as the values of specialization constants. Any threads may
+ * ask for kernels at once. */
 #ifndef TWINQ_OPS_COMMON_BUILTIN_H
 #define TWINQ_OPS_COMMON_BUILTIN_H
 
@@ -24,8 +25,13 @@ typedef struct builtin_code {
     builtin_label(array, sizeof(array), (const char *const[]){__VA_ARGS__, NULL})
 void builtin_label(char *label, size_t size, const char *const *parts);
 
-/* The device's kernel with this label, or NULL if it is not built yet. This spares making a request. */
-twq_kernel *builtin_find(twq_device *device, const char *label);
+/* The kernel with this label that is fused with an epilogue, or with none if that is NULL. Returns NULL if it
+ * is not built yet. This spares making a request. */
+twq_kernel *builtin_find_fused(twq_device *device, twq_kernel *epilogue, const char *label);
+
+static inline twq_kernel *builtin_find(twq_device *device, const char *label) {
+    return builtin_find_fused(device, NULL, label);
+}
 
 /* Finds the device's kernel with the request's label, or builds it. */
 twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel);

@@ -70,6 +70,11 @@ static inline bool plan_list_wants(const plan_list *list, double microseconds) {
     return !list->best || list->count == 0 || microseconds < list->best->microseconds;
 }
 
+/* Where the best plan will be, if the list keeps only that and no name is forced. Otherwise NULL. */
+static inline const plan_header *plan_list_free_choice(const plan_list *list) {
+    return list->forced ? NULL : list->best;
+}
+
 /* Offers a copy of a whole plan, for the set that plan_list_next_set gave last. */
 void plan_list_add(plan_list *list, const plan_header *plan);
 

@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "ops/common/command.h"
+#include "ops/gemm/epilogue.h"
 #include "ops/gemm/overlap.h"
 #include "ops/gemm/weights.h"
 
@@ -225,6 +226,7 @@ twq_status gemm_check(const twq_device *device, const gemm_arguments *arguments,
         problem->c.range = problem->out.range; /* C may have been given through another buffer */
     }
     TRY(gemm_check_overlap(problem));
+    TRY(gemm_check_epilogue(device, desc, problem));
     if (alpha == 0 || shape.k == 0) {
         drop_inputs(problem);
     }

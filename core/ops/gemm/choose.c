@@ -6,9 +6,13 @@
 #include "ops/gemm/pass.h"
 #include "ops/gemm/tuning_key.h"
 
+static bool takes(const gemm_planner *planner, const twq_device *device, const gemm_problem *problem) {
+    return planner && (!planner->takes || planner->takes(device, problem));
+}
+
 static void gather_plans(plan_list *plans, const void *problem) {
     for (const kernel_set *set; (set = plan_list_next_set(plans));) {
-        if (set->gemm) {
+        if (takes(set->gemm, plans->device, problem)) {
             set->gemm->list(plans, problem);
         }
     }
@@ -105,10 +109,19 @@ typedef struct product_group {
     const char *forced;
 } product_group;
 
+static bool takes_all(const gemm_planner *planner, const twq_device *device, const product_group *group) {
+    for (size_t index = 0; index < group->count; index++) {
+        if (!takes(planner, device, &group->problems[index])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void gather_group_plans(plan_list *plans, const void *products) {
     const product_group *group = products;
     for (const kernel_set *set; (set = plan_list_next_set(plans));) {
-        if (!set->gemm) {
+        if (!takes_all(set->gemm, plans->device, group)) {
             continue;
         }
         set->gemm->list_group(plans, group->problems, group->count);

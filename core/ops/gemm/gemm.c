@@ -3,6 +3,7 @@
 #include "ops/common/command.h"
 #include "ops/gemm/check.h"
 #include "ops/gemm/choose.h"
+#include "ops/gemm/epilogue.h"
 #include "ops/gemm/pass.h"
 
 static const operation_kind gemm_operation = {"gemm", .runs_kernels = true};
@@ -18,12 +19,14 @@ static twq_status write_steps(operation *work, const void *job, twq_range scratc
 }
 
 /* A GEMM's recipe is its desc, with its own copies of what that points to. The graph keeps the label. */
-static twq_status keep_recipe(operation *work, twq_gemm_desc desc) {
+static twq_status keep_recipe(operation *work, twq_gemm_desc desc, const gemm_epilogue *kept) {
     const void *batches = desc.batches;
     TRY(command_own_data(work, &batches, desc.batch_levels * sizeof(twq_batch)));
     TRY(command_own_string(work, &desc.kernel));
     desc.batches = batches;
     desc.label = NULL;
+    desc.epilogue_bindings = kept->bindings;
+    desc.epilogue_params = kept->params;
     return operation_keep_recipe(work, &desc, sizeof desc);
 }
 
@@ -32,8 +35,9 @@ static twq_status lower(operation *work, const void *recipe, const void *argumen
     twq_device *device = queue_device(work->queue);
     gemm_job job;
     TRY(gemm_check(device, arguments, desc, &job.problem));
+    TRY(gemm_keep_epilogue(work, &job.problem));
     if (work->recorded) {
-        TRY(keep_recipe(work, *desc));
+        TRY(keep_recipe(work, *desc, &job.problem.epilogue));
     }
     TRY(gemm_use_ranges(work, desc));
     if (gemm_is_empty(&job.problem)) {

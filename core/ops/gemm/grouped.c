@@ -5,6 +5,7 @@
 #include "ops/common/command.h"
 #include "ops/gemm/check.h"
 #include "ops/gemm/choose.h"
+#include "ops/gemm/epilogue.h"
 #include "ops/gemm/overlap.h"
 #include "ops/gemm/pass.h"
 
@@ -38,6 +39,7 @@ static twq_status add_product(operation *work, const twq_gemm_problem *product, 
     group->forced = desc.kernel;
     gemm_arguments arguments = {product->shape, product->alpha, product->beta};
     TRY(gemm_check(queue_device(work->queue), &arguments, &desc, &group->problems[group->count]));
+    TRY(gemm_keep_epilogue(work, &group->problems[group->count]));
     group->count++;
     return gemm_use_ranges(work, &desc);
 }
@@ -109,6 +111,7 @@ static twq_status lower(operation *work, const void *recipe, const void *argumen
     }
     TRY(gemm_check_agreement(group.problems, count));
     TRY(gemm_check_group_overlap(group.problems, count));
+    TRY(gemm_check_group_epilogues(group.problems, count));
     drop_empty_products(&group);
     if (group.count == 0) {
         return TWQ_OK;

@@ -48,6 +48,9 @@ typedef struct gemm_launches {
 } gemm_launches;
 
 typedef struct gemm_planner {
+    /* Optional. Whether the planner is to be asked about the problem at all. */
+    bool (*takes)(const twq_device *device, const gemm_problem *problem);
+
     /* Calls gemm_offer with each plan for a problem that is not empty. For every alignment, and for k = 0
      * too, the plans include one on the ordinary cores that needs no scratch memory, unless B is
      * quantized and has no address. If the matrix units take the type, they also include a portable one on

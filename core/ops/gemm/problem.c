@@ -3,7 +3,7 @@
 #include <string.h>
 
 const char *gemm_operand_name(gemm_operand operand) {
-    static const char *const names[] = {"A", "B", "C", "the bias", "the scales", "the output"};
+    static const char *const names[] = {"A", "B", "C", "the bias", "the array of scales", "the output"};
     return names[operand];
 }
 
@@ -18,6 +18,16 @@ uint32_t gemm_row_alignment(const gemm_matrix *matrix) {
     uint64_t distances = (matrix->leading | matrix->strides[0] | matrix->strides[1]) * matrix->element_bytes;
     uint64_t bits = start | distances | GEMM_VECTOR_BYTES;
     return (uint32_t)(bits & -bits); /* the lowest bit that is set */
+}
+
+bool gemm_has_addresses(const gemm_problem *problem) {
+    for (gemm_operand operand = 0; operand <= GEMM_OPERAND_OUT; operand++) {
+        const gemm_matrix *matrix = gemm_operand_matrix(problem, operand);
+        if (gemm_is_used(matrix) && range_address(matrix->range) == 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 uint64_t gemm_span(const gemm_matrix *matrix, const uint64_t batches[GEMM_LEVELS]) {

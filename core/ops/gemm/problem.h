@@ -126,6 +126,9 @@ static inline bool gemm_rows_run_along_k(const gemm_problem *problem, const gemm
  * matrix that is not used counts as fully aligned. */
 uint32_t gemm_row_alignment(const gemm_matrix *matrix);
 
+/* Whether every matrix has a device address. */
+bool gemm_has_addresses(const gemm_problem *problem);
+
 /* The bytes from a matrix's first element to the end of its last, in a batch with these counts. */
 uint64_t gemm_span(const gemm_matrix *matrix, const uint64_t batches[GEMM_LEVELS]);
 

@@ -69,7 +69,8 @@ twq_status gemm_check_weights(const twq_device *device, const twq_gemm_desc *des
     problem->group_size = desc->group_size ? desc->group_size : max_u64(problem->k, GEMM_LEAST_GROUP);
     TRY(check_layout(desc, problem));
     twq_matrix scales = {desc->scales, desc->a.type, .transposed = 1, desc->b.leading_dimension};
-    TRY(check_per_weights(device, "the scales", scales, problem->group_size, problem, &problem->scales));
+    TRY(check_per_weights(device, "the array of scales", scales, problem->group_size, problem,
+                          &problem->scales));
 
     bool is_i4 = desc->b.type == TWQ_TYPE_I4;
     twq_matrix as_bytes = desc->b;

@@ -154,7 +154,9 @@ static bool fails_everywhere(twq_status status) {
 /* Opens one device, and has the context remember how that ended. */
 static twq_status attempt(twq_context *context, const search *query, const adapter *entry,
                           twq_device **device) {
-    device_request request = {.ordinal = entry->ordinal, .checked = query->desc.flags & TWQ_DEVICE_CHECKED};
+    device_request request = {.ordinal = entry->ordinal,
+                              .checked = query->desc.flags & TWQ_DEVICE_CHECKED,
+                              .needs_priority = query->desc.features & TWQ_FEATURE_QUEUE_PRIORITY};
     twq_device *opened = NULL;
     twq_status status = device_open(context, entry->info.backend, entry, &request, &opened);
     if (status != TWQ_OK && fails_everywhere(status)) {

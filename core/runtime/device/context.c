@@ -180,7 +180,8 @@ static twq_status open_device(void *argument) {
 
 twq_status context_open_device(twq_context *context, twq_backend which, const device_request *request,
                                backend_device **device, device_report *report) {
-    backend_driver *opened = request->wrapped ? NULL : context->drivers[which - 1].backend_object;
+    backend_driver *opened =
+        request->wrapped || request->twin ? NULL : context->drivers[which - 1].backend_object;
     return call_starting_driver(open_device,
                                 &(device_opening){backend_get(which), opened, request, device, report});
 }

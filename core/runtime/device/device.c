@@ -20,6 +20,7 @@ static void device_free(object *self) {
     free(device->queues.items);
     free((void *)device->shareable.items);
     mutex_destroy(&device->builtins_lock);
+    mutex_destroy(&device->cubin_check_lock);
     mutex_destroy(&device->tuning_lock);
     mutex_destroy(&device->lock);
     release(device->context);
@@ -41,6 +42,7 @@ static twq_status open_backend_object(twq_device *device, twq_backend which, con
     }
     device->info.backend = which;
     device->sm = report.opened.sm;
+    device->cubins = report.opened.cubins;
     device->reports_spills = report.opened.reports_spills;
     device->compiler = report.opened.compiler;
     device->handles = report.handles;
@@ -55,6 +57,7 @@ twq_status device_open(twq_context *context, twq_backend which, const adapter *c
     }
     object_init(&made->counted, device_free);
     mutex_create(&made->builtins_lock);
+    mutex_create(&made->cubin_check_lock);
     mutex_create(&made->tuning_lock);
     mutex_create(&made->lock);
     made->context = retain(context);

@@ -18,6 +18,9 @@ typedef struct clock_mark {
     double seconds;
 } clock_mark;
 
+/* Built-in kernels, sorted by label. */
+typedef ARRAY(twq_kernel *) kernel_array;
+
 struct twq_device {
     /* These fields do not change once the device is open. */
     object counted;
@@ -27,6 +30,7 @@ struct twq_device {
     twq_device_info info;
     char wrapped_id[32]; /* holds the text of info.id if the device wraps one of the program's */
     sm_model sm;
+    cubin_import cubins;
     bool reports_spills;  /* see adapter.reports_spills */
     const char *compiler; /* see adapter.compiler */
     vendor_handles handles;
@@ -40,9 +44,13 @@ struct twq_device {
     atomic_uint_fast64_t destroyed_bytes; /* the total size of the buffers that the program has destroyed */
 
     /* The library's own kernels that have been built so far. The device owns them, and they
-     * hold no reference to it. */
+     * hold no reference to it. The lock also guards the kernels that the device's epilogues own. */
     mutex builtins_lock;
-    ARRAY(twq_kernel *) builtins;
+    kernel_array builtins;
+
+    /* The outcome of checking that the device runs imported cubins (cuda/common/self_check.h). */
+    mutex cubin_check_lock;
+    atomic_int cubin_check;
 
     /* The entries of the tuning file that was loaded last, sorted. core/ops/common/tuning_file keeps them. */
     mutex tuning_lock;
@@ -69,6 +77,11 @@ struct twq_device {
     address_epoch *newest_epochs[EPOCH_KINDS];
     ARRAY(twq_buffer *) shareable; /* the buffers that were created with TWQ_BUFFER_SHAREABLE */
 };
+
+/* The compute capability for which the device's native kernels are compiled, or 0 if it has none. */
+static inline uint32_t device_architecture(const twq_device *device) {
+    return device->info.compute_capability ? device->info.compute_capability : device->cubins.architecture;
+}
 
 /* Opens the adapter `chosen` of a backend. `chosen` is NULL if the request wraps a
  * device of the program's. */

@@ -81,11 +81,11 @@ static twq_status append_variant(const shader_source *source, const shader *modu
     bounds_checks checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED);
     uint32_t lowest = UINT32_MAX;
     for (size_t i = 0; i < count; i++) {
-        const compile_request cubin = {module, TARGET_CUBIN, desc->architectures[i], checks};
+        const compile_request cubin = {module, TARGET_CUBIN, desc->architectures[i], .checks = checks};
         TRY(append_native_code(&cubin, true, out));
         lowest = (uint32_t)min_u64(lowest, desc->architectures[i]);
     }
-    const compile_request ptx = {module, TARGET_PTX, lowest, checks};
+    const compile_request ptx = {module, TARGET_PTX, lowest, .checks = checks};
     return append_native_code(&ptx, true, out);
 }
 

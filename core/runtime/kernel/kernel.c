@@ -8,10 +8,12 @@
 #include "base/os/isolate.h"
 #include "base/os/path.h"
 #include "runtime/kernel/cache.h"
+#include "runtime/kernel/epilogue.h"
 #include "runtime/kernel/limits.h"
 #include "runtime/kernel/native.h"
 #include "runtime/kernel/shader.h"
 #include "shader/build.h"
+#include "shader/epilogue.h"
 
 /* The state that is needed only while a kernel is being created. */
 typedef struct kernel_build {
@@ -126,12 +128,21 @@ static twq_status require_shader_compiler(const kernel_build *build, bounds_chec
                         device->info.compute_capability);
 }
 
+/* A built-in shader needs no checks of its own, but an epilogue within it does. */
+static bounds_checks checks_of(const kernel_build *build) {
+    if (build->request->epilogue) {
+        return build->request->epilogue->epilogue->checks;
+    }
+    const twq_kernel *kernel = build->kernel;
+    return kernel->builtin ? CHECK_NOTHING : bounds_checks_for(&build->source.desc, kernel->device->checked);
+}
+
 static twq_status create_from_module(kernel_build *build, const shader *module) {
     twq_kernel *kernel = build->kernel;
     const twq_device *device = kernel->device;
     const kernel_request request = {
         .module = module,
-        .checks = kernel->builtin ? CHECK_NOTHING : bounds_checks_for(&build->source.desc, device->checked),
+        .checks = checks_of(build),
         .subgroup_size = build->source.desc.subgroup_size,
     };
     bytes packaged = find_packaged_code(device, &build->shader.variant, request.checks);
@@ -160,6 +171,18 @@ static twq_status create_from_shader(kernel_build *build) {
     }
     shader_free(&trimmed);
     return status;
+}
+
+/* The library's own cubins are known to fit the limits of a device that imports them, which are not those
+ * that it reports for shaders. */
+static twq_status create_imported(kernel_build *build) {
+    twq_kernel *kernel = build->kernel;
+    const twq_cuda_desc *cuda = &build->native.desc;
+    TRY(native_source_load(&build->source.desc, &build->native));
+    kernel->interface.workgroup_size = cuda->workgroup_size;
+    kernel->interface.shared_bytes = cuda->shared_bytes;
+    TRY(create_backend_object(kernel, (kernel_request){.cuda = cuda}, (bytes){0}));
+    return native_interface_build(cuda, &kernel->report, &kernel->memory, &kernel->interface);
 }
 
 static twq_status create_from_native(kernel_build *build) {
@@ -214,6 +237,14 @@ static const char *choose_label(const kernel_build *build) {
     return *name;
 }
 
+static twq_status link_epilogue(kernel_build *build) {
+    shader host = build->shader.module;
+    twq_status status =
+        epilogue_link(&host, &build->request->epilogue->epilogue->module, &build->shader.module);
+    shader_free(&host);
+    return status;
+}
+
 static twq_status read_sources(kernel_build *build) {
     twq_kernel *kernel = build->kernel;
     const twq_kernel_desc *desc = &build->request->desc;
@@ -225,6 +256,7 @@ static twq_status read_sources(kernel_build *build) {
     }
     if (!kernel->is_native) {
         TRY(shader_load(kernel->device->context, &build->source, &build->shader));
+        TRY(build->request->epilogue ? link_epilogue(build) : TWQ_OK);
         kernel->interface = build->shader.module.interface;
     }
     if (desc->cuda) {
@@ -249,7 +281,9 @@ static twq_status build_kernel(void *argument) {
     /* A shader's native variant takes the shader's place wherever native kernels run. */
     bool can_run_native = kernel->device->info.features & TWQ_FEATURE_CUDA_KERNELS;
     bool runs_native = kernel->is_native || (build->request->desc.cuda && can_run_native);
-    if (runs_native) {
+    if (kernel_is_imported(kernel)) {
+        TRY(create_imported(build));
+    } else if (runs_native) {
         TRY(create_from_native(build));
     } else {
         TRY(create_from_shader(build));

@@ -18,13 +18,17 @@ struct twq_kernel {
     kernel_report report;
     bool is_native; /* it was given as native code alone, and so its interface comes from its arguments */
     bool builtin;
-    arena memory; /* holds the label and the interface's arrays */
+    struct epilogue_state *epilogue; /* if it is not a kernel to launch, but an epilogue (epilogue.h) */
+    arena memory;                    /* holds the label and the interface's arrays */
 };
 
 /* What kernel_open needs: the public desc, and the options that only a built-in kernel may have. */
 typedef struct builtin_request {
     twq_kernel_desc desc; /* a built-in kernel's label must tell it from all others, even by its constants */
     bool overlaps_launch; /* see kernel_request.overlaps_launch */
+    /* If not NULL, the kernel is fused with this epilogue, and belongs to that instead of to the device. A
+     * shader is linked with it as it is created, and native code must hold it already. */
+    twq_kernel *epilogue;
 } builtin_request;
 
 /* Creates a kernel. The desc must have this version's size, as READ_DESC leaves it. A built-in kernel
@@ -34,6 +38,11 @@ twq_status kernel_open(twq_device *device, const builtin_request *request, bool 
 
 /* Frees a built-in kernel, when its device is being freed. */
 void kernel_free_builtin(twq_kernel *kernel);
+
+/* Whether it is a cubin that its device has imported. */
+static inline bool kernel_is_imported(const twq_kernel *kernel) {
+    return kernel->is_native && kernel->builtin && kernel->device->cubins.architecture != 0;
+}
 
 /* The shared memory of one workgroup: the driver's figure, or else what the shader declares (info.c). */
 twq_figure kernel_shared_bytes(const twq_kernel *kernel);

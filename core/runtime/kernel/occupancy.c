@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/kernel/kernel.h"
+#include "shader/cuda_binary/cubin.h"
 
 static bool known(twq_figure value) {
     return value.origin != TWQ_ORIGIN_UNAVAILABLE;
@@ -62,6 +63,12 @@ static twq_occupancy compute(const twq_kernel *kernel, twq_size3 groups) {
     const sm_model *sm = &kernel->device->sm;
     const kernel_report *report = &kernel->report;
     twq_size3 size = kernel->interface.workgroup_size;
+    /* An imported cubin has the shared memory that it would have under CUDA. */
+    bool is_imported = kernel_is_imported(kernel);
+    uint32_t shared_reserved = is_imported ? CUBIN_RESERVED_SHARED_BYTES : sm->shared_reserved;
+    twq_figure sm_shared_bytes = is_imported
+                                     ? figure(kernel->device->cubins.sm_shared_bytes, TWQ_ORIGIN_COMPUTED)
+                                     : info->sm_shared_bytes;
     uint64_t subgroups = divide_up((uint64_t)size.x * size.y * size.z, report->subgroup_size);
     uint64_t subgroup_registers =
         in_granules(report->registers.value * report->subgroup_size, sm->register_granule);
@@ -69,14 +76,14 @@ static twq_occupancy compute(const twq_kernel *kernel, twq_size3 groups) {
         .group_threads = (uint32_t)(subgroups * max_u64(report->subgroup_size, sm->slot_threads)),
         .group_registers = (uint32_t)(subgroups * subgroup_registers),
         .group_shared_bytes =
-            in_granules(kernel_shared_bytes(kernel).value + sm->shared_reserved, sm->shared_granule),
+            in_granules(kernel_shared_bytes(kernel).value + shared_reserved, sm->shared_granule),
     };
     uint64_t sms = sm->paired && result.group_shared_bytes == 0 ? 2 : 1;
     uint64_t group_slots = sm->groups_count_barriers && subgroups == 1 ? 0 : 1;
     const uint64_t bounds[] = {
         [TWQ_LIMITER_THREADS] = how_many_fit(sms, info->sm_threads, result.group_threads),
         [TWQ_LIMITER_REGISTERS] = register_bound(kernel, sms, subgroups, subgroup_registers),
-        [TWQ_LIMITER_SHARED_MEMORY] = how_many_fit(sms, info->sm_shared_bytes, result.group_shared_bytes),
+        [TWQ_LIMITER_SHARED_MEMORY] = how_many_fit(sms, sm_shared_bytes, result.group_shared_bytes),
         [TWQ_LIMITER_GROUP_SLOTS] = how_many_fit(sms, info->sm_groups, group_slots),
     };
     result.limiter = find_limiter(bounds, known(report->resident_subgroups));

@@ -70,6 +70,16 @@ twq_status operation_use(operation *work, twq_range range, twq_access access) {
     return TWQ_OK;
 }
 
+twq_status operation_use_bindings(operation *work, const twq_kernel *kernel, const twq_range *bindings) {
+    for (size_t slot = 0; slot < kernel->interface.slot_count; slot++) {
+        twq_access access = kernel->interface.slots[slot].info.access;
+        if (access) {
+            TRY(operation_use(work, bindings[slot], access));
+        }
+    }
+    return TWQ_OK;
+}
+
 twq_status scratch_grow(twq_device *device, uint64_t size, twq_buffer **buffer) {
     if (*buffer && (*buffer)->size >= size) {
         return TWQ_OK;

@@ -54,7 +54,7 @@ struct operation {
     bool recorded; /* the queue is a recorder, so the operation goes into a graph */
     ARRAY(step) steps;
     ARRAY(range_use) uses; /* each holds a reference to its buffer */
-    twq_kernel *kernel;    /* a reference to the program's kernel if this is a launch, and otherwise NULL */
+    twq_kernel *kernel;    /* a reference to the program's kernel or epilogue, or NULL */
     address_epoch *epoch;  /* a reference if it may access any addressable buffer, and otherwise NULL */
     const void *recipe;    /* see operation_keep_recipe */
     deferred_steps deferred;
@@ -78,6 +78,9 @@ twq_status operation_end(operation *work, twq_status status);
 /* Declares a range that the steps access, which must have passed range_check. A range with no buffer is
  * ignored. It fails if the access would write read-only memory. */
 twq_status operation_use(operation *work, twq_range range, twq_access access);
+
+/* Declares the range of each slot that a kernel uses, after kernel_check_arguments. */
+twq_status operation_use_bindings(operation *work, const twq_kernel *kernel, const twq_range *bindings);
 
 /* These add a step, unless it would be empty. They check nothing and declare no ranges. A launch takes one
  * binding for each of the kernel's slots, and copies the kernel's params_size bytes from `params`. A fill's

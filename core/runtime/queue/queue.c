@@ -83,7 +83,11 @@ static twq_status check_desc(const twq_device *device, const twq_queue_desc *des
     if (remaining || desc->sm_count > 0) {
         needed |= TWQ_FEATURE_PARTITIONS;
     }
-    return device_require(device, needed);
+    twq_status status = device_require(device, needed);
+    if (status != TWQ_OK && desc->priority == TWQ_PRIORITY_HIGH && device->cubins.architecture != 0) {
+        error_append("; this GPU has it only if twq_device_desc.features requires it");
+    }
+    return status;
 }
 
 twq_status twq_queue_create(twq_device *device, const twq_queue_desc *desc, twq_queue **queue) {
@@ -235,7 +239,7 @@ twq_status queue_run(twq_queue *queue, operation *work) {
     trace_span *span = NULL;
     TRY(trace_span_begin(queue, work->kind->name, work->label, &span));
     if (work->kind->runs_kernels) {
-        device_remember_kernel(device, work->kernel ? work->kernel->label : work->label);
+        device_remember_kernel(device, work->kind == &launch_operation ? work->kernel->label : work->label);
     }
     twq_status status = TWQ_OK;
     for (size_t i = 0; i < work->steps.count && status == TWQ_OK; i++) {

@@ -13,8 +13,9 @@ typedef struct reader {
     spirv_module *module;
     bool only_semantic; /* instructions that do nothing are left out */
     const uint32_t *next_word;
-    uint32_t *next_use; /* in one array that holds the uses of all the instructions */
-    uint32_t file;      /* the source position in force */
+    uint32_t *next_use;      /* in one array that holds the uses of all the instructions */
+    uint16_t *next_position; /* in a second such array */
+    uint32_t file;           /* the source position in force */
     uint32_t line;
     bool in_function;
     twq_status status; /* why the callback stopped the parser */
@@ -88,6 +89,7 @@ static twq_status add_instruction(reader *state, const spv_parsed_instruction_t 
         .words = state->next_word,
         .operands = state->next_word + first_operand,
         .uses = state->next_use,
+        .use_positions = state->next_position,
         .word_count = parsed->num_words,
         .operand_count = parsed->num_words - first_operand,
         .opcode = parsed->opcode,
@@ -103,10 +105,12 @@ static twq_status add_instruction(reader *state, const spv_parsed_instruction_t 
         if (is_use(parsed->operands[i].type)) {
             uint32_t id = parsed->words[parsed->operands[i].offset];
             TRY(check_id(module, id));
+            state->next_position[added.use_count] = parsed->operands[i].offset;
             state->next_use[added.use_count++] = id;
         }
     }
     state->next_use += added.use_count;
+    state->next_position += added.use_count;
     return ARRAY_PUSH(&module->instructions, added);
 }
 
@@ -135,8 +139,9 @@ static twq_status read_instructions(spirv_module *module, size_t word_count, boo
         .only_semantic = only_semantic,
         .next_word = module->words + SPIRV_HEADER_WORDS,
         .next_use = ARENA_NEW(&module->memory, uint32_t, word_count),
+        .next_position = ARENA_NEW(&module->memory, uint16_t, word_count),
     };
-    if (!state.next_use) {
+    if (!state.next_use || !state.next_position) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     spv_context tools = spvContextCreate(SPV_ENV_UNIVERSAL_1_6);

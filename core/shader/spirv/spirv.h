@@ -35,9 +35,10 @@ enum {
 /* The reader guarantees that an instruction has the operands that the grammar demands, that its strings end,
  * and that its ids are below the module's bound. Only the validator checks what those ids stand for. */
 typedef struct spirv_instruction {
-    const uint32_t *words;    /* all of it, numbered as in the specification */
-    const uint32_t *operands; /* the words after its opcode, its type and its result */
-    const uint32_t *uses;     /* those of its operands that are ids */
+    const uint32_t *words;         /* all of it, numbered as in the specification */
+    const uint32_t *operands;      /* the words after its opcode, its type and its result */
+    const uint32_t *uses;          /* those of its operands that are ids */
+    const uint16_t *use_positions; /* where each of those stands among its words */
     uint32_t word_count;
     uint32_t operand_count;
     uint32_t use_count;

@@ -20,6 +20,12 @@ template <u32 Size, typename Index> DEVICE buffer_pointer element(buffer_pointer
     const bool is_inside = Index(-1) < 0 ? (u32)index < (u32)min(count, 1ull << 31)
                                          : ((u32)index < (u32)count) | ((u32)(count >> 32) != 0);
     buffer_pointer chosen = array + Size * (i64)index;
+#ifdef IS_EPILOGUE
+    if constexpr (checks_buffers) {
+        const u32 last = (u32)min(max(count, 1ull) - 1, 0xffffffffull);
+        chosen.offset = (count > 0 ? array.offset : 0) + Size * (u64)min((u32)index, last);
+    }
+#endif
     chosen.scalar = is_inside ? chosen.inside : chosen.outside;
     return chosen;
 }
@@ -66,11 +72,27 @@ template <typename T> DEVICE T mask_straddling(buffer_pointer from, T loaded) {
 }
 
 template <typename T, access Access = plain> DEVICE T load(buffer_pointer from) {
+#ifdef IS_EPILOGUE
+    // An epilogue is called for many elements in a row. The compiler merges the loads that those calls have
+    // in common, but only if no branch guards them. An epilogue's bindings all start with 16 bytes that can
+    // be read, so a load that is out of range goes there, unless `element` has already moved it into its
+    // array.
+    if constexpr (checks_buffers && sizeof(T) == sizeof(scalar_bits<T>)) {
+        const bool is_inside = starts_in_range<T>(from);
+        const T loaded =
+            load<T, unchanging>(from.base + (is_inside || from.scalar != from.unchecked ? from.offset : 0));
+        return is_inside ? loaded : T{};
+    }
+#endif
     return mask_straddling(from, starts_in_range<T>(from) ? load<T, Access>(raw(from)) : T{});
 }
 
 // load_member reads this in place of a group that is out of range.
+#ifdef IS_EPILOGUE
+#define spare_group from.base
+#else
 alignas(16) __device__ const char spare_group[16] = {};
+#endif
 
 // Loads a value that lies `Within` bytes into an aligned group of `Group` bytes, as a struct's member does.
 // The compiler joins such neighbouring loads only if they share a pointer. So the pointer depends only on

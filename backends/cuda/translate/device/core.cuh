@@ -1,7 +1,8 @@
 // The basic types and the built-in variables, which every translated shader gets. All integers are held as
 // unsigned, so that they wrap.
 //
-// The translator defines size_x, size_y, size_z, checks_buffers and FTZ before this file.
+// The translator defines size_x, size_y, size_z, checks_buffers and FTZ before this file, and for
+// an epilogue IS_EPILOGUE.
 // These warnings are about unused variables and code that never runs, of which generated code has plenty.
 #pragma nv_diag_suppress 39, 111, 128, 177, 179, 186, 549, 550, 940
 #define INLINED __attribute__((always_inline))

@@ -1,6 +1,6 @@
 /* Reading the fields of a binary file that may be damaged. Nothing here reads outside the file. */
-#ifndef TWINQ_CUDA_BINARY_FIELDS_H
-#define TWINQ_CUDA_BINARY_FIELDS_H
+#ifndef TWINQ_SHADER_CUDA_BINARY_FIELDS_H
+#define TWINQ_SHADER_CUDA_BINARY_FIELDS_H
 
 #include "base/memory.h"
 #include "base/numbers.h"

@@ -1,6 +1,6 @@
 /* Unpacking LZ4's block format, in which CUDA 12 compresses the images of a fatbin. */
-#ifndef TWINQ_CUDA_BINARY_LZ4_H
-#define TWINQ_CUDA_BINARY_LZ4_H
+#ifndef TWINQ_SHADER_CUDA_BINARY_LZ4_H
+#define TWINQ_SHADER_CUDA_BINARY_LZ4_H
 
 #include <stdbool.h>
 

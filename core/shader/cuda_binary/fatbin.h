@@ -1,6 +1,6 @@
 /* Taking one image out of a fatbin, the container in which nvcc puts cubins and PTX for several GPUs. */
-#ifndef TWINQ_CUDA_BINARY_FATBIN_H
-#define TWINQ_CUDA_BINARY_FATBIN_H
+#ifndef TWINQ_SHADER_CUDA_BINARY_FATBIN_H
+#define TWINQ_SHADER_CUDA_BINARY_FATBIN_H
 
 #include "base/memory.h"
 

@@ -1,13 +1,13 @@
 /* A cubin is a 64-bit ELF file. Its section ".nv.info.SYMBOL" is a list of attributes of one kernel, of which
- * one describes each argument, and one gives the size of them all. */
-#include "backends/cuda/binary/cubin.h"
+ * one describes each argument, and one gives the size of them all. The section ".nv.info" has further
+ * attributes of all the kernels, each of which names its kernel by its index in the symbol table. */
+#include "shader/cuda_binary/cubin.h"
 
 #include <string.h>
 
-#include "backends/cuda/binary/fields.h"
+#include "shader/cuda_binary/fields.h"
 
 #define CUBIN_MAGIC "\177ELF"
-#define ATTRIBUTES_PREFIX ".nv.info."
 
 static const field elf_section_table = {40, 8};
 static const field elf_section_header_size = {58, 2};
@@ -17,6 +17,7 @@ static const field elf_names_section = {62, 2};
 static const field section_name = {0, 4};
 static const field section_offset = {24, 8};
 static const field section_size = {32, 8};
+static const field section_symbol = {44, 3}; /* in a section of code, the index of its kernel's symbol */
 
 /* An attribute's value is its whole content, unless its format says that it is the size of what follows. */
 static const field attribute_format = {0, 1};
@@ -31,6 +32,11 @@ static const field argument_index = {8, 2};
 static const field argument_offset = {10, 2};
 static const field argument_size = {14, 2}; /* above two bits of flags */
 static const field wide_argument_size = {12, 2};
+
+enum { KIND_STACK_SIZE = 0x12, KIND_REGISTERS = 0x2f };
+
+static const field figure_symbol = {4, 4};
+static const field figure_value = {8, 4};
 
 bool is_cubin(const void *code, size_t size) {
     return size >= strlen(CUBIN_MAGIC) && memcmp(code, CUBIN_MAGIC, strlen(CUBIN_MAGIC)) == 0;
@@ -50,18 +56,24 @@ static bool holds_at(bytes name, size_t offset, const char *wanted, size_t size)
     return part.data && memcmp(part.data, wanted, size) == 0;
 }
 
-/* Returns the kernel's attributes, which are empty if the cubin has no such kernel. */
-static bytes find_attributes(bytes cubin, const char *symbol) {
+/* Returns the header of the section whose name is a prefix and a symbol. It is empty if there is none. */
+static bytes find_section(bytes cubin, const char *prefix, const char *symbol) {
     bytes names = section_contents(cubin, section_header(cubin, field_read(cubin, elf_names_section)));
     for (uint64_t index = 0; index < field_read(cubin, elf_section_count); index++) {
         bytes header = section_header(cubin, index);
         bytes name = rest_of(names, field_read(header, section_name));
-        if (holds_at(name, 0, ATTRIBUTES_PREFIX, strlen(ATTRIBUTES_PREFIX)) &&
-            holds_at(name, strlen(ATTRIBUTES_PREFIX), symbol, strlen(symbol) + 1)) {
-            return section_contents(cubin, header);
+        if (holds_at(name, 0, prefix, strlen(prefix)) &&
+            holds_at(name, strlen(prefix), symbol, strlen(symbol) + 1)) {
+            return header;
         }
     }
     return (bytes){0};
+}
+
+static bytes after_attribute(bytes attributes) {
+    bool is_sized = field_read(attributes, attribute_format) == FORMAT_SIZED;
+    return rest_of(attributes,
+                   ATTRIBUTE_HEADER_BYTES + (is_sized ? field_read(attributes, attribute_value) : 0));
 }
 
 /* The attributes may describe the arguments in any order. */
@@ -88,7 +100,7 @@ static bool is_complete(const argument_layout *layout, uint64_t total_size) {
 }
 
 twq_status cubin_read_layout(bytes cubin, const char *symbol, argument_layout *layout) {
-    bytes rest = find_attributes(cubin, symbol);
+    bytes rest = section_contents(cubin, find_section(cubin, ".nv.info.", symbol));
     bool is_found = rest.size > 0;
     uint64_t total_size = 0;
     while (rest.size > 0) {
@@ -101,11 +113,32 @@ twq_status cubin_read_layout(bytes cubin, const char *symbol, argument_layout *l
         } else if (kind == KIND_ARGUMENTS_SIZE) {
             total_size = value;
         }
-        bool is_sized = field_read(rest, attribute_format) == FORMAT_SIZED;
-        rest = rest_of(rest, ATTRIBUTE_HEADER_BYTES + (is_sized ? value : 0));
+        rest = after_attribute(rest);
     }
     if (!is_found || !is_complete(layout, total_size)) {
         return FAIL(TWQ_ERROR_COMPILE, "the cubin does not describe the arguments of %s", symbol);
+    }
+    return TWQ_OK;
+}
+
+twq_status cubin_read_resources(bytes cubin, const char *symbol, cubin_resources *resources) {
+    bytes code = find_section(cubin, ".text.", symbol);
+    uint64_t shared_bytes = field_read(find_section(cubin, ".nv.shared.", symbol), section_size);
+    *resources = (cubin_resources){
+        .shared_bytes = (uint32_t)(shared_bytes - min_u64(shared_bytes, CUBIN_RESERVED_SHARED_BYTES)),
+        .code_bytes = (uint32_t)field_read(code, section_size),
+    };
+    for (bytes rest = section_contents(cubin, find_section(cubin, ".nv.info", "")); rest.size > 0;
+         rest = after_attribute(rest)) {
+        uint64_t kind = field_read(rest, attribute_kind);
+        if ((kind == KIND_REGISTERS || kind == KIND_STACK_SIZE) &&
+            field_read(rest, figure_symbol) == field_read(code, section_symbol)) {
+            *(kind == KIND_REGISTERS ? &resources->registers : &resources->local_bytes) =
+                (uint32_t)field_read(rest, figure_value);
+        }
+    }
+    if (resources->code_bytes == 0 || resources->registers == 0) {
+        return FAIL(TWQ_ERROR_COMPILE, "the cubin does not describe the resources of %s", symbol);
     }
     return TWQ_OK;
 }

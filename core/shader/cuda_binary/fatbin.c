@@ -1,10 +1,10 @@
 /* A fatbin is a header and a list of entries. Each entry is a header of its own and an image. */
-#include "backends/cuda/binary/fatbin.h"
+#include "shader/cuda_binary/fatbin.h"
 
 #include <inttypes.h>
 
-#include "backends/cuda/binary/fields.h"
-#include "backends/cuda/binary/lz4.h"
+#include "shader/cuda_binary/fields.h"
+#include "shader/cuda_binary/lz4.h"
 #include "shader/cuda_image.h"
 
 static const field fatbin_header_size = {6, 2};

@@ -1,11 +1,11 @@
 /* A block is a list of sequences. Each has a token, bytes to copy as they are, and a match: a distance back
  * into the output, from which more bytes are copied. The token's high half is the number of plain bytes, and
  * its low half is the length of the match. The last sequence has no match. */
-#include "backends/cuda/binary/lz4.h"
+#include "shader/cuda_binary/lz4.h"
 
 #include <string.h>
 
-#include "backends/cuda/binary/fields.h"
+#include "shader/cuda_binary/fields.h"
 
 enum { LONGEST_IN_TOKEN = 15, SHORTEST_MATCH = 4, DISTANCE_BYTES = 2 };
 
