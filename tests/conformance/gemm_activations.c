@@ -56,6 +56,40 @@ static void try_every_choice(fixture *f, twq_type type, uint64_t m, const char *
     trial_close(&test);
 }
 
+/* A kernel may take a shortcut where the output has 16 bits. Its error shows best where GELU is near zero,
+ * since f16 is finest there. A is zero, and the last columns get the extremes that f16 can hold. */
+DEVICE_TEST(gemm_activations, gelu_in_f16_is_within_its_bound) {
+    enum { ROWS = 16, SWEPT = 8192, COLUMNS = SWEPT + 4 };
+    float inputs[COLUMNS] = {[SWEPT] = -INFINITY, -3e38F, 60000, INFINITY};
+    for (size_t column = 0; column < SWEPT; column++) {
+        inputs[column] = 16.0F * (float)column / SWEPT - 8;
+    }
+    trial test;
+    trial_open(f,
+               &(trial_desc){{ROWS, COLUMNS, 16},
+                             TWQ_TYPE_F16,
+                             .alpha = 1,
+                             .bias = true,
+                             .bias_type = BIAS_WIDE,
+                             .activation = TWQ_ACTIVATION_GELU},
+               &test);
+    OK(twq_write(f->queue, test.desc.bias.buffer, 0, inputs, sizeof inputs));
+    OK(twq_fill(f->queue, test.desc.a.range, "", 1));
+    trial_enqueue(&test, f->queue);
+    OK(twq_read(f->queue, test.result, test.desc.out.range.buffer, 0, test.out.size));
+    for (size_t column = 0; column < COLUMNS; column++) {
+        double x = inputs[column];
+        double got = element_get(test.result, TWQ_TYPE_F16, column);
+        double expected =
+            column < SWEPT ? x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) : fmax(x, 0);
+        double bound = column < SWEPT ? fabs(x) * 0x1p-16 + fabs(expected) * 0x1p-11 + 0x1p-25 : 0;
+        if (got != expected && !(fabs(got - expected) <= bound)) {
+            cr_assert_fail("%s: GELU of %g is %g, not %g", f->info.id, x, got, expected);
+        }
+    }
+    trial_close(&test);
+}
+
 DEVICE_TEST(gemm_activations, give_their_limits) {
     try_every_choice(f, TWQ_TYPE_F16, 16, ALL_SHADERS);
     try_every_choice(f, TWQ_TYPE_F16, 1, "gemv_1");

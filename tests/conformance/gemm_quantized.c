@@ -206,15 +206,15 @@ DEVICE_TEST(gemm_quantized, bad_input) {
     REFUSED(desc.b.leading_dimension = 160, "the leading dimension of B is 160");
     const twq_batch batch = {.count = 2, .b_stride = 32};
     REFUSED((desc.batches = &batch, desc.batch_levels = 1), "b_stride is 32");
-    REFUSED(desc.scales.size--, "the scales needs 32 bytes");
+    REFUSED(desc.scales.size--, "the array of scales needs 32 bytes");
     REFUSED(desc.b.range.size--, "needs 512 bytes");
 
     twq_buffer *spare = make_buffer(f, NULL, 1024);
-    REFUSED(desc.scales = twq_part(spare, 1, 32), "the scales has offset 1");
+    REFUSED(desc.scales = twq_part(spare, 1, 32), "the array of scales has offset 1");
     REFUSED(desc.b.range = twq_part(spare, 8, 512),
             "B has offset 8, but quantized weights must start at a multiple of 16");
     REFUSED((desc.scales = twq_whole(spare), desc.out.range = twq_whole(spare)),
-            "the output overlaps the scales");
+            "the output overlaps the array of scales");
 
     /* The output is also C, so any refused call that had run would show. */
     trial_enqueue(&test, f->queue);

@@ -44,6 +44,7 @@ typedef struct trial_desc {
     bool bias;
     trial_bias bias_type;
     twq_activation activation;
+    twq_kernel *epilogue; /* NULL, or the result of create_epilogue(f, NULL) */
     /* The count of each batch level, inner first. A level with a count of 0 is not used. */
     uint64_t batches[2];
     /* A bit for each level whose products share the input. C and the bias are shared wherever B is. */
@@ -77,8 +78,13 @@ typedef struct trial {
     fixture *f;
     trial_desc setup;
     trial_matrix a, b, c, out, bias;
-    trial_matrix scales;     /* has a row for each group along k, and is stored transposed like B */
-    double *rounded_weights; /* the lines of a quantized B, rounded to A's type */
+    trial_matrix scales;       /* has a row for each group along k, and is stored transposed like B */
+    double *rounded_weights;   /* the lines of a quantized B, rounded to A's type */
+    twq_range own_bindings[3]; /* the arguments of setup.epilogue */
+    struct {
+        uint32_t m, n;
+        float offset;
+    } own_params;
     twq_batch batches[2];
     twq_gemm_desc desc;
     twq_gemm_problem problem;
@@ -102,6 +108,9 @@ bool lists_cubins(fixture *f);
 /* Whether the device lacks what the shaders need to reach matrices through their addresses. */
 bool runs_only_bound_shaders(const fixture *f);
 bool has_matrix_units(const fixture *f, twq_type type);
+
+/* Creates an epilogue, which the caller destroys. If `glsl` is NULL, it is the one that trials can have. */
+twq_kernel *create_epilogue(fixture *f, const char *glsl);
 
 void trial_open(fixture *f, const trial_desc *setup, trial *test);
 void trial_close(trial *test);

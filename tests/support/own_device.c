@@ -13,7 +13,7 @@ typedef struct own_features {
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
     VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR shared_layout;
-    const char *extensions[3];
+    const char *extensions[4];
     uint32_t extension_count;
 } own_features;
 
@@ -22,7 +22,7 @@ static void add_struct(own_features *features, void *link, VkStructureType type)
     features->v10.pNext = link;
 }
 
-/* If the device offers the extension, adds it to the list and its struct to the chain. */
+/* If the device offers the extension, adds it to the list and its struct, if any, to the chain. */
 static void add_extension(const own_device *own, own_features *features, const char *name, void *link,
                           VkStructureType type) {
     uint32_t count = 0;
@@ -32,7 +32,9 @@ static void add_extension(const own_device *own, own_features *features, const c
     for (uint32_t i = 0; i < count; i++) {
         if (strcmp(offered[i].extensionName, name) == 0) {
             features->extensions[features->extension_count++] = name;
-            add_struct(features, link, type);
+            if (link) {
+                add_struct(features, link, type);
+            }
             break;
         }
     }
@@ -64,6 +66,9 @@ static void choose_features(own_device *own, uint32_t wanted, own_features *chos
     VK(own, vkGetPhysicalDeviceFeatures2)(own->handles.physical_device, &offered.v10);
     link_features(own, chosen);
     chosen->v12.timelineSemaphore = VK_TRUE;
+    if (wanted & OWN_BINARY_IMPORT) {
+        add_extension(own, chosen, "VK_NVX_binary_import", NULL, 0);
+    }
 #define CHOOSE(group, name)                                          \
     chosen->group.name = offered.group.name && (wanted & OWN(name)); \
     own->enabled |= chosen->group.name * OWN(name);
@@ -82,10 +87,12 @@ own_device own_device_open(const fixture *model, uint32_t wanted) {
                                          .queueFamilyIndex = usual.family,
                                          .queueCount = 1,
                                          .pQueuePriorities = &(float){1}};
+    VkDeviceQueueCreateInfo queues[] = {one_queue, one_queue};
+    queues[1].queueFamilyIndex = 0;
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .pNext = &features.v10,
-                               .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &one_queue,
+                               .queueCreateInfoCount = wanted & OWN_GRAPHICS_QUEUE ? 2 : 1,
+                               .pQueueCreateInfos = queues,
                                .enabledExtensionCount = features.extension_count,
                                .ppEnabledExtensionNames = features.extensions};
     cr_assert_eq(VK(&own, vkCreateDevice)(own.handles.physical_device, &info, NULL, &own.handles.device),

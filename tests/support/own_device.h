@@ -41,6 +41,10 @@ enum { OWN_FEATURES(OWN_FEATURE_INDEX) OWN_FEATURE_COUNT };
 /* A set of features is a mask of these bits. */
 #define OWN(name) (UINT32_C(1) << OWN_INDEX_##name)
 #define OWN_ALL ((UINT32_C(1) << OWN_FEATURE_COUNT) - 1)
+/* With this bit, the device also gets VK_NVX_binary_import, if it offers that. */
+#define OWN_BINARY_IMPORT (UINT32_C(1) << OWN_FEATURE_COUNT)
+/* With this one, it also gets a queue of family 0, which is the graphics family on NVIDIA's GPUs. */
+#define OWN_GRAPHICS_QUEUE (OWN_BINARY_IMPORT << 1)
 
 typedef struct own_device {
     fixture f;

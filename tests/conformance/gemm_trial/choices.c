@@ -55,10 +55,12 @@ static void check_description(fixture *f, const twq_gemm_choice *choice) {
     cr_assert_neq(choice->shared_bytes.origin, TWQ_ORIGIN_UNAVAILABLE, "%s", choice->name);
 }
 
-static void check_demands(const twq_gemm_desc *desc, const twq_gemm_choice *choice) {
+static void check_demands(const fixture *f, const twq_gemm_desc *desc, const twq_gemm_choice *choice) {
     cr_assert(desc->units == TWQ_UNITS_ANY || desc->units == choice->units, "%s", choice->name);
     cr_assert(!(desc->flags & TWQ_GEMM_NO_SCRATCH) || choice->scratch_bytes == 0, "%s", choice->name);
-    bool is_portable = !starts_with(choice->name, "wgmma") && !starts_with(choice->name, "nv2");
+    bool is_portable = f->info.backend == TWQ_BACKEND_CUDA
+                           ? !starts_with(choice->name, "wgmma")
+                           : !is_cubin(choice->name) && !starts_with(choice->name, "nv2");
     cr_assert(!(desc->flags & TWQ_GEMM_PORTABLE) || is_portable, "%s is not portable", choice->name);
 }
 
@@ -68,7 +70,7 @@ static void force_choice(trial *test, const char *name) {
     cr_assert_str_eq(choice.name, name);
     cr_assert_eq(choice.choice_count, 1, "several kernels are named %s", name);
     check_description(test->f, &choice);
-    check_demands(&test->desc, &choice);
+    check_demands(test->f, &test->desc, &choice);
 
     unsigned char *first_result = malloc(test->out.size);
     cr_assert_not_null(first_result);

@@ -39,6 +39,15 @@ void upload(const trial *test, const trial_matrix *matrix);
 /* Lays out, fills and uploads all the matrices of test->setup. */
 void make_matrices(trial *test);
 
+/* ---- own_epilogue.c ---- */
+
+/* The epilogue multiplies each element by the first of these, and adds the second. */
+float own_factor(uint64_t row);
+float own_term(const trial *test, uint64_t element);
+
+/* Makes the arguments of setup.epilogue, and puts them in the desc. */
+void add_own_epilogue(trial *test);
+
 /* ---- reference.c ---- */
 
 /* Whether the trial's kernel multiplies in TF32, or is one of sm_75's matrix kernels for f16. */

@@ -101,7 +101,8 @@ static void expect_element(trial *test, uint64_t element, long double sum, doubl
     double c_value = setup->beta != 0 ? value_at(test, c, product, row, column) : 0;
     double bias = setup->bias ? value_at(test, &test->bias, product, 0, column) : 0;
     long double unactivated = setup->alpha * sum + (long double)setup->beta * c_value + bias;
-    double value = (double)activate(setup->activation, unactivated);
+    double activated = (double)activate(setup->activation, unactivated);
+    double value = setup->epilogue ? activated * own_factor(row) + own_term(test, element) : activated;
 
     trial_expectation *expected = &test->expected[element];
     *expected = (trial_expectation){.value = value};
@@ -110,7 +111,7 @@ static void expect_element(trial *test, uint64_t element, long double sum, doubl
     }
     bool smooth = setup->activation > TWQ_ACTIVATION_RELU;
     bool whole_factors = setup->alpha == floor(setup->alpha) && setup->beta == floor(setup->beta);
-    if (setup->type == TWQ_TYPE_I8 && !smooth && whole_factors) {
+    if (setup->type == TWQ_TYPE_I8 && !smooth && whole_factors && !setup->epilogue) {
         return; /* the whole computation is in integers, and exact */
     }
 
@@ -126,6 +127,12 @@ static void expect_element(trial *test, uint64_t element, long double sum, doubl
         double approximation = fabs((double)unactivated) * (is_f64 ? 16 * rounding : 2e-5);
         error = 1.2 * error + approximation;
         loose_error = 1.2 * loose_error + approximation;
+    }
+    if (setup->epilogue) {
+        /* It rounds three times, and no factor is above 1. The terms that it adds are below 16. */
+        double roundings = (fabs(activated) + 16) * 3 * rounding;
+        error += roundings;
+        loose_error += roundings;
     }
     expected->tolerance = error + rounding_error(out_type, fabs(value) + error);
     expected->loose_tolerance = loose_error + rounding_error(out_type, fabs(value) + loose_error);

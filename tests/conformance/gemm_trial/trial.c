@@ -50,6 +50,9 @@ void trial_open(fixture *f, const trial_desc *setup, trial *test) {
         .scales = test->scales.device.range,
         .group_size = setup->group_size,
     };
+    if (setup->epilogue) {
+        add_own_epilogue(test);
+    }
     test->expected = calloc(output_count(setup) + 1, sizeof *test->expected);
     test->result = calloc(test->out.size + 1, 1);
     cr_assert(test->expected && test->result);
@@ -60,6 +63,8 @@ void trial_reshape(trial *test, twq_shape shape, double alpha, double beta) {
     test->setup.shape = shape;
     test->setup.alpha = alpha;
     test->setup.beta = beta;
+    test->own_params.m = (uint32_t)shape.m;
+    test->own_params.n = (uint32_t)shape.n;
     test->problem = (twq_gemm_problem){shape, alpha, beta, &test->desc};
     compute_reference(test);
 }
