@@ -54,6 +54,22 @@ Test(bench, gemm_takes_epilogues) {
                                                                         : "in its CUDA kernels");
 }
 
+Test(bench, a_gated_case_is_compared_with_a_bias) {
+    json_t *document =
+        succeeds_with_json("twinq bench gemm --quick --device vulkan:0 --shape 17x40x64 --layout nt "
+                           "--epilogue gated --json -");
+    expect_cases(document, "f16 17x40x64 nt gated; ");
+    static const char *const variants[][2] = {
+        {"first use", "ms"}, {"cached", "ms"}, {"twinq", "TFLOP/s"}, {"bias", "TFLOP/s"}};
+    cr_assert_eq(json_array_size(at(document, "results")), COUNT(variants));
+    for (size_t i = 0; i < COUNT(variants); i++) {
+        const json_t *result = json_array_get(at(document, "results"), i);
+        cr_expect_str_eq(text_at(result, "variant"), variants[i][0]);
+        cr_expect_str_eq(text_at(result, "unit"), variants[i][1], "%s", text_at(result, "skipped"));
+    }
+    cr_expect_str_eq(string_at(document, "results.2.ratio_to"), "bias");
+}
+
 /* --baseline takes a result for missing only if both runs have equal options. */
 Test(bench, options_that_were_not_given_are_not_recorded) {
     const json_t *options = at(succeeds_with_json("twinq bench --list --json -"), "gemm_options");

@@ -133,6 +133,7 @@ Test(tune, bad_usage_is_named) {
         {"twinq tune -o t --shape 8x8x8 --out-type i4", "only for a GEMM's weights"},
         {"echo 8x8x32 tn weights i4 >s; twinq tune -o t --shapes s",
          "s:1: quantized weights need the layout nt"},
+        {"twinq tune -o t --shape 8x8x8 --epilogue gated", "not an epilogue"},
         {"twinq tune -o t --shape 8x8x8 --batch 0", "--batch"},
         {"twinq tune -o t --shape 8x8x8 --out-type i32", "not i32"},
         {"twinq tune -o t --shape 8x8x8 --align 12", "1, 2, 4, 8 or 16"},

@@ -20,6 +20,9 @@ const char *layout_name(unsigned layout) {
 short_text epilogue_name(unsigned epilogue) {
     static const char *const addends[ADDEND_SETS] = {"", "bias", "accumulate", "residual"};
     static const char *const activations[] = {"", "relu", "gelu", "silu"};
+    if (epilogue == EPILOGUE_GATED) {
+        return format_short("gated");
+    }
     const char *first = addends[epilogue % ADDEND_SETS];
     const char *second = activations[epilogue / ADDEND_SETS];
     return format_short("%s%s%s", epilogue ? first : "none", first[0] && second[0] ? "+" : "", second);
@@ -79,17 +82,18 @@ int parse_layout(const char *what, const char *text, unsigned *layouts) {
     return usage_error("%s needs nn, nt, tn or tt, but got \"%s\"", what, text);
 }
 
-int parse_epilogue(const char *what, const char *text, unsigned *epilogues) {
-    for (unsigned epilogue = 0; epilogue < EPILOGUE_COUNT; epilogue++) {
+int parse_epilogue(const char *what, const char *text, bool takes_gated, unsigned *epilogues) {
+    unsigned last = takes_gated ? EPILOGUE_GATED : EPILOGUE_COUNT - 1;
+    for (unsigned epilogue = 0; epilogue <= last; epilogue++) {
         if (strcasecmp(text, epilogue_name(epilogue).text) == 0) {
             *epilogues |= 1U << epilogue;
             return 0;
         }
     }
     return usage_error(
-        "%s: \"%s\" is not an epilogue: use none, bias, residual, accumulate, relu, gelu or silu, "
-        "or a pair such as bias+gelu",
-        what, text);
+        "%s: \"%s\" is not an epilogue: use none, bias, residual, accumulate, relu, gelu, silu, "
+        "%sor a pair such as bias+gelu",
+        what, text, takes_gated ? "gated, " : "");
 }
 
 int parse_weights(const char *what, const char *text, unsigned *types) {

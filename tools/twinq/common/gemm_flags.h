@@ -14,6 +14,9 @@ enum { ADDS_BIAS = 1, ADDS_C = 2 };
 /* An epilogue is numbered by its ADDS_* bits, plus ADDEND_SETS times its activation. */
 enum { ADDEND_SETS = 4, EPILOGUE_COUNT = ADDEND_SETS * (TWQ_ACTIVATION_SILU + 1) };
 
+/* The benchmark's example of a program's own epilogue comes after those that the library has built in. */
+enum { EPILOGUE_GATED = EPILOGUE_COUNT };
+
 /* Returns "nn", "nt", "tn" or "tt". */
 const char *layout_name(unsigned layout);
 
@@ -37,7 +40,7 @@ int parse_shape(const char *what, const char *text, twq_shape *shape);
 /* These add the value to a set, which has a bit for each type, each layout or each epilogue. */
 int parse_gemm_type(const char *what, const char *text, unsigned *types);
 int parse_layout(const char *what, const char *text, unsigned *layouts);
-int parse_epilogue(const char *what, const char *text, unsigned *epilogues);
+int parse_epilogue(const char *what, const char *text, bool takes_gated, unsigned *epilogues);
 
 /* The same for the type of quantized weights. "none" is TWQ_TYPE_NONE, which leaves B with the type of A. */
 int parse_weights(const char *what, const char *text, unsigned *types);

@@ -167,6 +167,10 @@ static expectation expected_element(const twq_gemm_problem *product, const gemm_
     double tolerance = fabs(product->alpha) * sum.tolerance +
                        (rounding_of(desc->out.type) + arithmetic_error_of(desc)) * addends;
     expectation result = activate(desc, inputs, (expectation){value, tolerance});
+    if (desc->epilogue) {
+        double factor = inputs->factor(inputs->factor_state, product, row, column);
+        result = (expectation){result.value * factor, result.tolerance * fabs(factor)};
+    }
     /* Among the subnormals, rounding may be off by half the smallest one, however small the value is. */
     result.tolerance += ldexp(1, -out->exponent_bias - out->fraction_bits);
     return result;

@@ -12,6 +12,9 @@ typedef struct gemm_inputs {
     const data *a, *b, *c, *bias, *scales;
     /* Whether GELU may use the hardware's approximate tanh, as cuBLASLt does and twq_gemm must not. */
     bool allows_fast_tanh;
+    /* If the product has an epilogue of its own, this returns what that multiplies an element by. */
+    double (*factor)(const void *state, const twq_gemm_problem *product, uint64_t row, uint64_t column);
+    const void *factor_state;
 } gemm_inputs;
 
 /* Checks one product, whose C, if any, is apart from its output. Its desc's batches are ignored. It is number

@@ -67,7 +67,7 @@ static const char HELP[] =
     "      --layout LAYOUT     nn, nt (the defaults), tn or tt: t transposes A or B; repeatable\n"
     "      --weights TYPE      B is quantized to i4 or i8, in the layout nt; repeatable\n"
     "      --epilogue NAME     none (default), bias, accumulate (C), residual (both), relu, gelu, silu,\n"
-    "                          or a pair such as bias+gelu; repeatable\n"
+    "                          a pair such as bias+gelu, or gated (a program's own); repeatable\n"
     "      --portable          only mma.sync on CUDA, only shaders with the KHR extension on Vulkan\n"
     "      --ordinary          only the ordinary cores\n"
     "      --every-kernel      also time each kernel that fits the problem\n";

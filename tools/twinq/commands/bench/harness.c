@@ -50,15 +50,37 @@ static void load_tuning(bench *b) {
     }
 }
 
-void bench_open(bench *b, const twq_device_info *info) {
-    b->info = *info;
-    bench_try(b, twq_device_create(b->context, TWQ_DESC(twq_device_desc, .selector = info->id), &b->device));
-    load_tuning(b);
+/* Opens the device that b->info describes, with its queues. */
+static void open_device(bench *b, twq_features required) {
+    const twq_device_desc *desc = TWQ_DESC(twq_device_desc, .selector = b->info.id, .features = required);
+    twq_device_info opened = {.struct_size = sizeof opened};
+    if (bench_try(b, twq_device_create(b->context, desc, &b->device)) &&
+        bench_try(b, twq_device_get_info(b->device, &opened))) {
+        b->info.features = opened.features;
+    }
     for (size_t i = 0; i < BENCH_QUEUES && bench_is_ok(b); i++) {
         short_text label = format_short("queue %zu", i);
         bench_try(b,
                   twq_queue_create(b->device, TWQ_DESC(twq_queue_desc, .label = label.text), &b->queues[i]));
     }
+}
+
+static void close_device(bench *b) {
+    for (size_t i = 0; i < b->kernel_count; i++) {
+        twq_kernel_destroy(b->kernels[i].kernel);
+    }
+    free(b->kernels);
+    for (size_t i = 0; i < BENCH_QUEUES; i++) {
+        twq_queue_destroy(b->queues[i]);
+    }
+    twq_device_destroy(b->device);
+}
+
+void bench_open(bench *b, const twq_device_info *info) {
+    b->info = *info;
+    b->offers_priority = info->features & TWQ_FEATURE_QUEUE_PRIORITY;
+    open_device(b, 0);
+    load_tuning(b);
     if (!bench_is_ok(b)) {
         return;
     }
@@ -77,20 +99,45 @@ void bench_open(bench *b, const twq_device_info *info) {
 void bench_close(bench *b) {
     cublas_close(b->cublas);
     free(b->cuda_driver);
-    for (size_t i = 0; i < b->kernel_count; i++) {
-        twq_kernel_destroy(b->kernels[i].kernel);
-    }
-    free(b->kernels);
     if (b->cuda_device != b->device) {
         twq_queue_destroy(b->cuda_queue);
         twq_device_destroy(b->cuda_device);
     }
-    for (size_t i = 0; i < BENCH_QUEUES; i++) {
-        twq_queue_destroy(b->queues[i]);
-    }
-    twq_device_destroy(b->device);
+    close_device(b);
     free(b->owned);
     free(b->problem.text);
+}
+
+/* What bench_use_priority has put aside. */
+typedef struct usual_device {
+    bench *b;
+    bench before;
+} usual_device;
+
+static void restore_device(void *object) {
+    usual_device *usual = object;
+    bench *b = usual->b;
+    close_device(b);
+    b->device = usual->before.device;
+    b->info = usual->before.info;
+    b->kernels = usual->before.kernels;
+    b->kernel_count = usual->before.kernel_count;
+    memcpy(b->queues, usual->before.queues, sizeof b->queues);
+    free(usual);
+}
+
+void bench_use_priority(bench *b) {
+    if (!b->offers_priority || (b->info.features & TWQ_FEATURE_QUEUE_PRIORITY) || !bench_is_ok(b)) {
+        return;
+    }
+    usual_device *usual = allocate(1, sizeof *usual);
+    *usual = (usual_device){b, *b};
+    bench_own(b, usual, restore_device);
+    b->device = NULL;
+    b->kernels = NULL;
+    b->kernel_count = 0;
+    memset(b->queues, 0, sizeof b->queues);
+    open_device(b, TWQ_FEATURE_QUEUE_PRIORITY);
 }
 
 /* Reports a problem that no variant has taken, and releases all but the first `kept` objects. */

@@ -65,6 +65,7 @@ typedef struct bench {
     twq_device *device;
     twq_device_info info;
     twq_queue *queues[BENCH_QUEUES];
+    bool offers_priority; /* though perhaps only after bench_use_priority */
 
     /* The yardsticks run on the same GPU through CUDA. That is `device` itself, or a second device beside a
      * Vulkan one. These are all zero if CUDA does not see the GPU. */
@@ -92,6 +93,10 @@ typedef struct bench {
  * does not open or refuses the tuning file, every scenario on it fails with the cause. */
 void bench_open(bench *b, const twq_device_info *info);
 void bench_close(bench *b);
+
+/* If the GPU has queue priority and a graphics family only on request, opens it again with them for the rest
+ * of the case. The case cannot then use objects that were made before. */
+void bench_use_priority(bench *b);
 
 void bench_run_scenario(bench *b, const char *name, void (*run)(bench *));
 

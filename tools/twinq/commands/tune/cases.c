@@ -56,7 +56,7 @@ int selection_take(selection *chosen, int option, const char *what, const char *
     case OPTION_WEIGHTS:
         return parse_weights(what, value, &chosen->weights);
     case OPTION_EPILOGUE:
-        return parse_epilogue(what, value, &chosen->epilogues);
+        return parse_epilogue(what, value, false, &chosen->epilogues);
     case OPTION_BATCH:
         return take_batch(chosen, what, value);
     case OPTION_OUT_TYPE:

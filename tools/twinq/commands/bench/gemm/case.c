@@ -1,7 +1,9 @@
 #include "commands/bench/gemm/case.h"
 
+#include "commands/bench/gemm/creation.h"
 #include "commands/bench/requirements.h"
 #include "commands/bench/results.h"
+#include "commands/bench/work/gated.h"
 #include "commands/bench/yardsticks/cublas.h"
 #include "commands/bench/yardsticks/cublas_lt.h"
 
@@ -53,20 +55,50 @@ static void require_scratch(bench *b, uint64_t bytes) {
     bench_require(b, (requirements){.free_bytes = bytes > queue.scratch_bytes ? bytes : 0});
 }
 
+static twq_gemm_choice default_choice(bench *b, const products *set, products_method method) {
+    twq_gemm_choice choice = {0};
+    if (method != PRODUCTS_GROUPED) {
+        products_get_choice(b, set, method, 0, &choice, NULL);
+    }
+    return choice;
+}
+
 /* `kernel` forces the choice by its name, or is NULL if it is the library's own. */
 static variant twinq_variant(bench *b, products *set, products_method method, const twq_gemm_choice *choice,
                              const char *kernel) {
     require_scratch(b, choice->scratch_bytes);
     variant own = {.name = kernel ? kernel : "twinq",
                    .jobs = keep(b, products_job(b, set, method, kernel)),
-                   .amount = set->operations,
-                   .ratio_to = "cublas"};
+                   .amount = set->operations};
     if (choice->name[0]) {
         bool is_tuned = !kernel && choice->tuning == TWQ_TUNING_APPLIED;
         own.detail = bench_text(b, "%s%s", products_choice_text(b, choice), is_tuned ? ", tuned" : "");
     }
     own.problem = bench_take_problem(b);
     return own;
+}
+
+/* No other library fuses a program's own epilogue, so it is compared with twinq's built-in bias. */
+static variant bias_variant(bench *b, const gemm_case *wanted) {
+    products_desc desc = wanted->products;
+    desc.addends = ADDS_BIAS;
+    products *set = products_create(b, &desc);
+    twq_gemm_choice choice = default_choice(b, set, wanted->method);
+    variant yardstick = twinq_variant(b, set, wanted->method, &choice, NULL);
+    yardstick.name = "bias";
+    return yardstick;
+}
+
+static products *create_products(bench *b, const gemm_case *wanted) {
+    if (!wanted->is_gated) {
+        return products_create(b, &wanted->products);
+    }
+    products *set = gated_create(b, &wanted->products);
+    if (wanted->times_creation && bench_is_ok(b)) {
+        gemm_measure_creation(b, set, wanted->method);
+    }
+    gated_use(b, set, 0);
+    return set;
 }
 
 /* For a grouped case, cuBLAS is represented by the faster of its grouped call and a loop of single calls. */
@@ -88,12 +120,10 @@ static gemm_outcome outcome_of(const variant *twinq, const variant *yardstick,
     return outcome;
 }
 
-gemm_outcome gemm_measure_case(bench *b, const products_desc *desc, products_method method) {
-    products *set = products_create(b, desc);
-    twq_gemm_choice choice = {0};
-    if (method != PRODUCTS_GROUPED) {
-        products_get_choice(b, set, method, 0, &choice, NULL);
-    }
+gemm_outcome gemm_measure_case(bench *b, const gemm_case *wanted) {
+    products_method method = wanted->method;
+    products *set = create_products(b, wanted);
+    twq_gemm_choice choice = default_choice(b, set, method);
     if (!bench_is_ok(b)) {
         bench_report_problem(b, "twinq", bench_take_problem(b));
         return (gemm_outcome){0};
@@ -101,18 +131,21 @@ gemm_outcome gemm_measure_case(bench *b, const products_desc *desc, products_met
     size_t forced = b->options->gemm.every_kernel ? choice.choice_count : 0;
     variant *variants = bench_allocate(b, FIRST_FORCED + forced + 1, sizeof *variants);
     variants[TWINQ] = twinq_variant(b, set, method, &choice, NULL);
-    variants[YARDSTICK] = cublas_variant(b, set, method);
+    variants[YARDSTICK] = wanted->is_gated ? bias_variant(b, wanted) : cublas_variant(b, set, method);
     size_t count = FIRST_FORCED;
     twq_gemm_choice other;
     for (size_t i = 0; i < forced && products_get_choice(b, set, method, i, &other, NULL); i++) {
         variants[count++] = twinq_variant(b, set, method, &other, bench_text(b, "%s", other.name));
     }
-    if (method == PRODUCTS_GROUPED && !has_epilogue(desc)) {
+    if (method == PRODUCTS_GROUPED && !wanted->is_gated && !has_epilogue(&set->desc)) {
         variants[count] = cublas_variant(b, set, PRODUCTS_ONE_BY_ONE);
         bench_measure(b, variants, count + 1);
         keep_better_yardstick(&variants[YARDSTICK], &variants[count]);
     } else {
         bench_measure(b, variants, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        variants[i].ratio_to = i == YARDSTICK ? NULL : variants[YARDSTICK].name;
     }
     bench_report(b, variants, count, UNIT_TFLOPS);
     return outcome_of(&variants[TWINQ], &variants[YARDSTICK], &choice);

@@ -4,14 +4,21 @@
 
 #include "commands/bench/work/products.h"
 
+typedef struct gemm_case {
+    products_desc products;
+    products_method method;
+    bool is_gated;       /* the products have the epilogue of work/gated.h, and a bias is their yardstick */
+    bool times_creation; /* of that epilogue */
+} gemm_case;
+
 /* What the library's own choice achieved. A figure is 0 if it was not measured. */
 typedef struct gemm_outcome {
     double rate;            /* in TFLOP/s */
-    double ratio;           /* to cuBLAS */
+    double ratio;           /* to the yardstick */
     twq_gemm_choice choice; /* all zeros for a grouped case, about which the library does not tell */
 } gemm_outcome;
 
 /* Measures and reports the current case. */
-gemm_outcome gemm_measure_case(bench *b, const products_desc *desc, products_method method);
+gemm_outcome gemm_measure_case(bench *b, const gemm_case *wanted);
 
 #endif

@@ -12,6 +12,7 @@ enum {
     BIAS = 1 << ADDS_BIAS,
     BIAS_GELU = 1 << (ADDS_BIAS + ADDEND_SETS * TWQ_ACTIVATION_GELU),
     RESIDUAL = 1 << (ADDS_BIAS | ADDS_C),
+    GATED = 1 << EPILOGUE_GATED,
     MEMORY_BOUND = 32,  /* with few rows, reading an element of B takes longer than multiplying it */
     FEW_F64_UNITS = 64, /* most GPUs multiply f64 at a small fraction of their rate for f32 */
 };
@@ -44,6 +45,7 @@ const gemm_group GEMM_STANDARD_GROUPS[] = {
     {.name = "fp32", SHAPES(CUBE), .types = F32, .layouts = NT},
     {.name = "epilogues", SHAPES(WIDENING), .types = F16, .layouts = NT, .epilogues = BIAS | BIAS_GELU},
     {.name = "residual", SHAPES(NARROWING), .types = F16, .layouts = NT, .epilogues = RESIDUAL},
+    {.name = "own epilogue, to a bias", SHAPES(CUBE), .types = F16, .layouts = NT, .epilogues = GATED},
     {.name = "few rows", SHAPES(FEW_ROWS), .types = F16, .layouts = NT, .slowness = MEMORY_BOUND},
     {.name = "i8", SHAPES(CUBE), .types = I8, .layouts = NT},
     {.name = "f64", SHAPES(CUBE), .types = F64, .layouts = NT, .slowness = FEW_F64_UNITS},

@@ -26,7 +26,7 @@ int gemm_options_take(gemm_options *options, int option, const char *value) {
     case OPTION_WEIGHTS:
         return parse_weights("--weights", value, &options->weights);
     case OPTION_EPILOGUE:
-        return parse_epilogue("--epilogue", value, &options->epilogues);
+        return parse_epilogue("--epilogue", value, true, &options->epilogues);
     case OPTION_PORTABLE:
         options->portable = true;
         return 0;

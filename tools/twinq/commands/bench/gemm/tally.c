@@ -13,10 +13,11 @@ static bool is_better(const gemm_best *candidate, const gemm_best *best) {
     return candidate->is_real != best->is_real ? candidate->is_real : candidate->rate > best->rate;
 }
 
-void gemm_tally_add(const bench *b, gemm_tally *seen, const products_desc *desc,
+void gemm_tally_add(const bench *b, gemm_tally *seen, const gemm_case *measured,
                     const gemm_outcome *outcome) {
-    /* With quantized weights cuBLAS solves another problem, so that ratio would flatter the mean. */
-    if (outcome->ratio > 0 && !desc->weights) {
+    const products_desc *desc = &measured->products;
+    /* The yardstick of quantized weights and of a gated product solves another problem. */
+    if (outcome->ratio > 0 && !desc->weights && !measured->is_gated) {
         APPEND(seen->ratios, seen->ratio_count, outcome->ratio);
     }
     gemm_best candidate = {.name = format_short("%s", b->case_name),

@@ -19,7 +19,7 @@ typedef struct gemm_tally {
 } gemm_tally;
 
 /* Counts the current case. */
-void gemm_tally_add(const bench *b, gemm_tally *seen, const products_desc *desc, const gemm_outcome *outcome);
+void gemm_tally_add(const bench *b, gemm_tally *seen, const gemm_case *measured, const gemm_outcome *outcome);
 
 /* Reports the summary of all the cases, and the verdict. */
 void gemm_tally_report(bench *b, const gemm_tally *seen);

@@ -26,6 +26,7 @@ typedef struct progress {
     gemm_tally seen;
     double *group_ratios; /* of the current group */
     size_t group_ratio_count;
+    bool has_timed_creation;
 } progress;
 
 /* One combination of a group's values. */
@@ -108,19 +109,24 @@ static void run_case(bench *b, progress *run, const gemm_group *cases, const com
         bench_report_problem(b, "twinq", bench_take_problem(b));
         return;
     }
+    bool is_gated = one->epilogue == EPILOGUE_GATED;
+    unsigned built_in = is_gated ? 0 : one->epilogue;
     products_desc desc = {.type = one->type,
                           .layout = one->layout,
                           .weights = one->weights,
-                          .addends = one->epilogue % ADDEND_SETS,
-                          .activation = one->epilogue / ADDEND_SETS,
+                          .addends = built_in % ADDEND_SETS,
+                          .activation = built_in / ADDEND_SETS,
                           .shapes = shapes_of_case(b, one->shape, cases->method, count),
                           .count = count,
                           .units = units_for(b, cases, one),
                           .flags = cases->portable ? TWQ_GEMM_PORTABLE : 0,
                           .rotates = true};
-    gemm_outcome outcome = gemm_measure_case(b, &desc, cases->method);
-    gemm_tally_add(b, &run->seen, &desc, &outcome);
-    if (outcome.ratio > 0) {
+    gemm_case wanted = {desc, cases->method, is_gated, is_gated && count == 1 && !run->has_timed_creation};
+    run->has_timed_creation |= wanted.times_creation;
+    gemm_outcome outcome = gemm_measure_case(b, &wanted);
+    gemm_tally_add(b, &run->seen, &wanted, &outcome);
+    /* A ratio to a bias is not averaged with ratios to cuBLAS. */
+    if (outcome.ratio > 0 && is_gated == (cases->epilogues == 1U << EPILOGUE_GATED)) {
         APPEND(run->group_ratios, run->group_ratio_count, outcome.ratio);
     }
 }

@@ -92,6 +92,7 @@ void scenario_latency(bench *b) {
     if (!bench_case(b, "behind a kernel of %s", seconds_text(BIG_SECONDS).text)) {
         return;
     }
+    bench_use_priority(b);
     chain *kernel = chain_create(b, (chain_desc){.invocations = INVOCATIONS});
     job jobs[] = {[BIG] = chain_job(b, kernel, "big", WAVES * kernel->wave_groups, BIG_SECONDS),
                   [SMALL] = chain_job(b, kernel, "small", 1, 0)};

@@ -116,7 +116,9 @@ static finding run_length(bench *b, chain *kernel, double length, twq_queue *con
     return found;
 }
 
-static overlap run_graphics_family(bench *b, chain *kernel) {
+static overlap run_graphics_family(bench *b) {
+    bench_use_priority(b);
+    chain *kernel = chain_create(b, (chain_desc){.invocations = INVOCATIONS});
     twq_queue *queues[KERNELS] = {0};
     if (b->info.backend != TWQ_BACKEND_VULKAN) {
         bench_skip(b, "only Vulkan has queue families");
@@ -161,7 +163,7 @@ void scenario_queues(bench *b) {
     }
     overlap graphics = {0};
     if (!quick && bench_case(b, "8 of %s, graphics family", seconds_text(FAMILY_LENGTH).text)) {
-        graphics = run_graphics_family(b, kernel);
+        graphics = run_graphics_family(b);
     }
     if (!quick && bench_case(b, "2 x %d groups of %d threads", WIDE_GROUPS, WIDE_INVOCATIONS)) {
         job jobs[2];

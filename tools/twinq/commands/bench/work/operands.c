@@ -100,6 +100,7 @@ static void place_problems(bench *b, products *set, store *stores) {
     const products_desc *desc = &set->desc;
     size_t total = set->copy_count * desc->count;
     twq_gemm_desc *descs = bench_allocate(b, total, sizeof *descs);
+    set->descs = descs;
     set->problems = bench_allocate(b, total, sizeof *set->problems);
     for (size_t i = 0; i < total; i++) {
         twq_shape shape = desc->shapes[i % desc->count];

@@ -27,6 +27,7 @@ typedef struct products {
     size_t copy_count;
     size_t last_copy;           /* the copy that a job used last */
     twq_gemm_problem *problems; /* desc.count for each copy */
+    twq_gemm_desc *descs;       /* those of the problems */
     twq_batch batch;            /* all the products of one copy, if their shapes agree */
     twq_buffer *out;
     double operations; /* in all the products of one copy */
