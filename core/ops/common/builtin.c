@@ -18,8 +18,8 @@ static kernel_array *kernels_of(twq_device *device, twq_kernel *epilogue) {
     return epilogue ? &epilogue->epilogue->fused : &device->builtins;
 }
 
-/* Searches the kernels. If the label is not there, *position is where
- * it belongs. The caller holds builtins_lock. */
+/* Searches the kernels, which are sorted by label. If the label is not there, *position is where it belongs.
+ * The caller holds builtins_lock. */
 static twq_kernel *search(const kernel_array *kernels, const char *label, size_t *position) {
     size_t low = 0;
     size_t high = kernels->count;

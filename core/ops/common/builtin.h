@@ -29,10 +29,6 @@ void builtin_label(char *label, size_t size, const char *const *parts);
  * is not built yet. This spares making a request. */
 twq_kernel *builtin_find_fused(twq_device *device, twq_kernel *epilogue, const char *label);
 
-static inline twq_kernel *builtin_find(twq_device *device, const char *label) {
-    return builtin_find_fused(device, NULL, label);
-}
-
 /* Finds the device's kernel with the request's label, or builds it. */
 twq_status builtin_get(twq_device *device, const builtin_request *request, twq_kernel **kernel);
 

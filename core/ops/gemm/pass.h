@@ -17,8 +17,8 @@ struct gemm_pass {
     /* The pass's part of the batch. Its A and B are the repacked copies, where the plan makes those. */
     gemm_problem problem;
     gemm_matrix source_a, source_b; /* the caller's A and B, which repacking reads */
-    gemm_matrix
-        source_scales; /* the scales of a quantized source_b; once that is repacked, `problem` has none */
+    /* The scales of a quantized source_b. Once that is repacked, `problem` has none. */
+    gemm_matrix source_scales;
 
     /* If k is split: the partial sums of split 0. Those of split s start s * split_bytes further on, and the
      * range covers them all. */
