@@ -360,6 +360,10 @@ typedef struct backend_capabilities {
     /* A launch passes all of a kernel's slots, so those that it does not use count towards
      * max_bindings too. */
     bool passes_unused_slots;
+
+    /* An allocation may end in the middle of a word, and the API's tools report an access to the rest of that
+     * word. So the library's shaders must stop at a matrix's last byte. */
+    bool allocates_exact_sizes;
 } backend_capabilities;
 
 /* A function that is marked optional may be NULL. A backend that never reports an adapter needs only

@@ -9,4 +9,5 @@ static bool runs_on(const twq_device *device) {
            (cubin_is_imported(device) || (device->info.features & TWQ_FEATURE_CUDA_KERNELS));
 }
 
-const kernel_set cubin_kernel_set = {.runs_on = runs_on, .gemm = &gemm_cuda_planner};
+const kernel_set cubin_kernel_set = {
+    .id = TWQ_KERNEL_SET_CUDA, .runs_on = runs_on, .gemm = &gemm_cuda_planner};

@@ -7,4 +7,5 @@ static bool runs_on(const twq_device *device) {
     return (device->info.features & TWQ_FEATURE_SHADERS) != 0;
 }
 
-const kernel_set shader_kernel_set = {.runs_on = runs_on, .gemm = &gemm_shader_planner};
+const kernel_set shader_kernel_set = {
+    .id = TWQ_KERNEL_SET_SHADERS, .runs_on = runs_on, .gemm = &gemm_shader_planner};

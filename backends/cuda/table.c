@@ -9,6 +9,7 @@ const backend cuda_backend = {
     .capabilities.kernels_follow_host_pointers = true,
     .capabilities.needs_aligned_binding_addresses = true,
     .capabilities.passes_unused_slots = true,
+    .capabilities.allocates_exact_sizes = true,
     .compile = cuda_compile_shader,
     .compiler_load = cuda_compiler_load,
     .compile_source = cuda_compile_plain_source,

@@ -8,8 +8,19 @@
 #include "cuda/common/input_tile.cuh"
 #include "cuda/common/panels.cuh"
 
+/* Fills Width bytes with a few from global memory, and zeros after them. */
+template <int Width> DEVICE void copy_few_bytes(uint32_t to, uint64_t from, int bytes) {
+#pragma unroll 1
+    for (int i = 0; i < Width; i++) {
+        in_shared<uint8_t>(to + i) = i < bytes ? in_global<const uint8_t>(from + i) : 0;
+    }
+}
+
 /* Fills panels from an input that has `rows` rows of `bytes` bytes left. Rows with an Alignment of 4, 8 or 16
- * bytes are copied with cp.async of that width. With an Alignment of 1, chunks pass through registers. */
+ * bytes are copied with cp.async of that width. With an Alignment of 1, chunks pass through registers.
+ *
+ * compute-sanitizer counts a cp.async of a few bytes as a read of its whole width. So where the last row ends
+ * within a copy, and the buffer may end there too, those bytes pass through registers. */
 template <int Threads, int Alignment>
 DEVICE void copy_rows(uint32_t to, const InputTile &input, int panels, int rows, int bytes, int thread) {
     constexpr int COPY_BYTES = Alignment == 1 ? CHUNK_BYTES : Alignment;
@@ -24,15 +35,21 @@ DEVICE void copy_rows(uint32_t to, const InputTile &input, int panels, int rows,
 #pragma unroll 1
     for (int panel = 0; panel < panels; panel++) {
         uint64_t from = panel_from;
+        bool is_cut = Alignment > 1 && bytes > 0 && bytes < Alignment;
+        uint32_t cut_row = is_cut ? rows - 1 : CUDA_PANEL_ROWS;
 #pragma unroll UNROLL
         for (int row = 0; row < CUDA_PANEL_ROWS; row += ROWS_PER_PASS) {
             uint32_t address = to + panel * CUDA_PANEL_BYTES + swizzled(first_row + row, byte);
             if constexpr (Alignment == 1) {
                 in_shared<uint4>(address) = load_chunk(from, row < rows ? bytes : 0);
-            } else {
+            } else if (row != cut_row) {
                 cp_async<Alignment>(address, from, row < rows ? max(0, min(Alignment, bytes)) : 0);
             }
             from += ROWS_PER_PASS * input.pitch;
+        }
+        if (cut_row < CUDA_PANEL_ROWS && cut_row % ROWS_PER_PASS == 0) {
+            copy_few_bytes<Alignment>(to + panel * CUDA_PANEL_BYTES + swizzled(first_row + cut_row, byte),
+                                      panel_from + cut_row * input.pitch, bytes);
         }
         /* The next panel is 64 rows further down, or for a transposed input 128 bytes to the right. */
         panel_from += input.along_k ? CUDA_PANEL_ROWS * input.pitch : CUDA_PANEL_ROW_BYTES;

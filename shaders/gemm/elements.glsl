@@ -89,9 +89,7 @@ uvec4 load_whole_quad(uint matrix, Address address, uint type) {
 uvec4 load_elements(uint matrix, Address address, uint count, uint type) {
     uvec4 elements;
     [[unroll]] for (uint index = 0; index < 4; index++) {
-        Address element = address + min(index, count - 1) * size_of(type);
-        uint skip = uint(element) % 4;
-        elements[index] = load4(matrix, element - skip) >> skip * 8;
+        elements[index] = load_element(matrix, address + min(index, count - 1) * size_of(type), size_of(type));
     }
     return widen(elements, type);
 }

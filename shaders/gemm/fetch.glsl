@@ -114,20 +114,28 @@ uint begin_fetching() {
     return steps;
 }
 
+// An input can end within a piece only in its last step, unless the piece is rounded down from an unaligned row.
+uvec4 fetch_piece(uint operand, Address address, uint size, bool of_last_step) {
+    return of_last_step || ALIGNMENT < 8 ? load_piece_before(operand, address, size, input_end(operand))
+                                         : load_piece(operand, address, size);
+}
+
 // Fetches a chunk of which the first `count` bytes are needed. It reads only aligned pieces that hold some of
-// those bytes, so it never reaches into memory beyond the matrix.
-void fetch_chunk(uint slot, Address step, uint offset, uint count) {
+// those bytes.
+void fetch_chunk(uint slot, Address step, uint offset, uint count, bool of_last_step) {
     uint operand = operand_of(slot);
     if (is_quantized(operand)) {
         low_chunks[slot].xy = load_weights(step + offset);
     } else if (ALIGNMENT == CHUNK_BYTES) {
-        low_chunks[slot] = load16(operand, step + offset);
+        low_chunks[slot] = fetch_piece(operand, step + offset, CHUNK_BYTES, of_last_step);
     } else if (ALIGNMENT == 8) {
         uint second = count > 8 ? 8 : 0;
-        low_chunks[slot] = uvec4(load8(operand, step + offset), load8(operand, step + offset + second));
+        low_chunks[slot] = uvec4(fetch_piece(operand, step + offset, 8, of_last_step).xy,
+                                 fetch_piece(operand, step + offset + second, 8, of_last_step).xy);
     } else {
-        low_chunks[slot] = load16(operand, step + (offset & -CHUNK_BYTES));
-        high_chunks[slot] = load16(operand, step + ((offset + count - 1) & -CHUNK_BYTES));
+        uint last = offset + count - 1;
+        low_chunks[slot] = fetch_piece(operand, step + (offset & -CHUNK_BYTES), CHUNK_BYTES, of_last_step);
+        high_chunks[slot] = fetch_piece(operand, step + (last & -CHUNK_BYTES), CHUNK_BYTES, of_last_step);
     }
 }
 
@@ -154,7 +162,7 @@ void fetch_last_step(uint steps) {
         uint operand = operand_of(slot);
         uint count = last_bytes(slot);
         fetch_chunk(slot, cursors[operand] + (steps - 1) * step_bytes(operand),
-                    count > 0 ? chunk_offset(slot) : misalignments[operand], max(count, 1));
+                    count > 0 ? chunk_offset(slot) : misalignments[operand], max(count, 1), true);
     }
     if (QUANTIZED) {
         fetch_scales(min(cursor_depth + (steps - 1) * TILE_K, task.k - 1));
@@ -166,7 +174,7 @@ void fetch_step(bool next) {
     cursors[A] += next ? step_bytes(A) : 0;
     cursors[B] += next ? step_bytes(B) : 0;
     FOR_EACH_CHUNK(slot) {
-        fetch_chunk(slot, cursors[operand_of(slot)], chunk_offset(slot), edge_bytes[operand_of(slot)]);
+        fetch_chunk(slot, cursors[operand_of(slot)], chunk_offset(slot), edge_bytes[operand_of(slot)], false);
     }
     if (QUANTIZED) {
         cursor_depth += next ? TILE_K : 0;

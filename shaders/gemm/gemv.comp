@@ -65,14 +65,18 @@ uvec2 corner_of_place(uint place) {
     return corner + uvec2(place / PLACES_N * PART_M, place % PLACES_N * PART_N);
 }
 
-// The second of the two aligned chunks that hold `count` bytes. It is the first again if that has them all, so no
-// load reaches into memory beyond a matrix.
-uvec4 load_high(uint operand, Address address, uint count) {
-    return load16(operand, (address + count - 1) & -int64_t(CHUNK_BYTES));
+uvec4 load_aligned(uint operand, Address address, uint size) {
+    return is_quantized(operand) ? load16(B, address) : load_piece_before(operand, address, size, input_end(operand));
 }
 
+// The first and the second of the two aligned chunks that hold `count` bytes. The second is the first again if that
+// has them all.
 uvec4 load_low(uint operand, Address address) {
-    return load16(operand, address & -int64_t(CHUNK_BYTES));
+    return load_aligned(operand, address & -int64_t(CHUNK_BYTES), CHUNK_BYTES);
+}
+
+uvec4 load_high(uint operand, Address address, uint count) {
+    return load_low(operand, address + count - 1);
 }
 
 // Here and below, `left` is how much of this invocation's PART_K lies within k. What lies past k is zero in both
@@ -83,7 +87,7 @@ void load_b(uint left) {
     uvec4 high[LOADS];
     FOR_EACH(index, LOADS) {
         Address address = cursor_b + min(index, last) * row_bytes(B);
-        chunks[index] = is_aligned(B) ? load16(B, address) : load_low(B, address);
+        chunks[index] = is_aligned(B) ? load_aligned(B, address, CHUNK_BYTES) : load_low(B, address);
         high[index] = is_aligned(B) ? uvec4(0) : load_high(B, address, count);
     }
     FOR_EACH(index, LOADS) {
@@ -103,17 +107,11 @@ void load_scales(Address first) {
 }
 
 // Loads a piece of an A that is not transposed. `depth` is where it starts within the part.
-uvec4 load_piece(uint row, uint depth, uint left) {
+uvec4 load_piece_of_a(uint row, uint depth, uint left) {
     uint count = min(left - min(depth, left), PIECE_ELEMENTS) * INPUT_BYTES;
     Address address = cursor_a + min(row, last_row) * row_bytes(A) + (count > 0 ? depth * INPUT_BYTES : 0);
-    uvec4 piece;
-    if (!is_aligned(A)) {
-        piece = realign(load_low(A, address), load_high(A, address, max(count, 1)), uint(address));
-    } else if (PIECE_BYTES == CHUNK_BYTES) {
-        piece = load16(A, address);
-    } else {
-        piece = PIECE_BYTES == 8 ? load8(A, address).xyxy : load4(A, address).xxxx;
-    }
+    uvec4 piece = is_aligned(A) ? load_aligned(A, address, PIECE_BYTES)
+                                : realign(load_low(A, address), load_high(A, address, max(count, 1)), uint(address));
     return QUANTIZED ? piece : keep_bytes(piece, count);
 }
 
@@ -122,7 +120,7 @@ uvec4 gather_quad(uint row, uint depth, uint left) {
     uvec4 elements;
     FOR_EACH(index, 4) {
         Address address = cursor_a + min(depth + index, left - 1) * row_bytes(A) + min(row, last_row) * INPUT_BYTES;
-        uint element = INPUT_BYTES == 1 ? load1(A, address) : INPUT_BYTES == 2 ? load2(A, address) : load4(A, address);
+        uint element = load_element(A, address, INPUT_BYTES);
         elements[index] = depth + index < left ? element : 0;
     }
     return widen(elements, INPUT_TYPE);
@@ -166,7 +164,7 @@ void multiply_step(uint left) {
     FOR_EACH(piece, PART_K / PIECE_ELEMENTS) {
         uvec4 pieces[PART_M];
         FOR_EACH(row, PART_M) {
-            pieces[row] = TRANSPOSED_A ? uvec4(0) : load_piece(row, piece * PIECE_ELEMENTS, left);
+            pieces[row] = TRANSPOSED_A ? uvec4(0) : load_piece_of_a(row, piece * PIECE_ELEMENTS, left);
         }
         FOR_EACH(quad, PIECE_ELEMENTS / 4) {
             uint depth = piece * PIECE_ELEMENTS + quad * 4;

@@ -126,6 +126,7 @@ static twq_status build(twq_device *device, builtin_code module, const char *lab
     constants[GEMM_ID_INPUT_TYPE] = input_type;
     constants[GEMM_ID_F16_ROUNDS_EVEN] = device->info.vendor_id == VENDOR_NVIDIA;
     constants[GEMM_ID_FUSED] = epilogue != NULL;
+    constants[GEMM_ID_STOPS_AT_ENDS] = device->backend->capabilities.allocates_exact_sizes;
     spirv_kernel wanted = {label, module, constants, GEMM_ID_COUNT, epilogue};
     return spirv_kernel_build(device, &wanted, kernel);
 }

@@ -23,6 +23,10 @@ uint load4(uint matrix, Address address) {
     return matrix == C && has(ADDS_BIAS) ? words_out[word] : words_addend[word];
 }
 
+uint load1(uint matrix, Address address) {
+    return load4(matrix, address & ~3u) >> address % 4 * 8 & 0xff;
+}
+
 uint load2(uint matrix, Address address) {
     return load4(matrix, address & ~3u) >> address % 4 * 8 & 0xffff;
 }
@@ -119,6 +123,27 @@ void store16(Address address, uvec4 value) {
 }
 
 #endif
+
+uint load_element(uint matrix, Address address, uint size) {
+    return size == 1 ? load1(matrix, address) : size == 2 ? load2(matrix, address) : load4(matrix, address);
+}
+
+// Loads an aligned piece of 4, 8 or 16 bytes into the start of the result.
+uvec4 load_piece(uint matrix, Address address, uint size) {
+    return size == 4 ? load4(matrix, address).xxxx : size == 8 ? load8(matrix, address).xyxy : load16(matrix, address);
+}
+
+// The same for a piece within which the matrix may end, at `end`. What lies past that has no defined value.
+uvec4 load_piece_before(uint matrix, Address address, uint size, Address end) {
+    if (!STOPS_AT_ENDS || address + size <= end) {
+        return load_piece(matrix, address, size);
+    }
+    uvec4 piece = uvec4(0);
+    [[dont_unroll]] for (Address next = end; next > address; next--) {
+        piece = piece << 8 | uvec4(load1(matrix, next - 1), piece.xyz >> 24);
+    }
+    return piece;
+}
 
 // The 16 bytes that start `skip` bytes into a pair of chunks.
 uvec4 realign(uvec4 low, uvec4 high, uint skip) {

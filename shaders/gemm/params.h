@@ -18,23 +18,24 @@
 #define GEMM_ID_F16_ROUNDS_EVEN 9
 #define GEMM_ID_WEIGHT_BITS 10
 #define GEMM_ID_FUSED 11
+#define GEMM_ID_STOPS_AT_ENDS 12
 
 /* From here on, each shader has its own. */
-#define GEMM_ID_KHR_SUBGROUPS_M 12
-#define GEMM_ID_KHR_SUBGROUP_SIZE 13
-#define GEMM_ID_KHR_FRAGMENT_M 14
-#define GEMM_ID_KHR_FRAGMENT_N 15
-#define GEMM_ID_KHR_FRAGMENT_K 16
+#define GEMM_ID_KHR_SUBGROUPS_M 13
+#define GEMM_ID_KHR_SUBGROUP_SIZE 14
+#define GEMM_ID_KHR_FRAGMENT_M 15
+#define GEMM_ID_KHR_FRAGMENT_N 16
+#define GEMM_ID_KHR_FRAGMENT_K 17
 
-#define GEMM_ID_NV2_UNROLLED_STEPS 12
-#define GEMM_ID_NV2_OPTIONS 13
+#define GEMM_ID_NV2_UNROLLED_STEPS 13
+#define GEMM_ID_NV2_OPTIONS 14
 
-#define GEMM_ID_TILED_PART_M 12
+#define GEMM_ID_TILED_PART_M 13
 
-#define GEMM_ID_GEMV_PART_M 12
-#define GEMM_ID_GEMV_LOADS 13
+#define GEMM_ID_GEMV_PART_M 13
+#define GEMM_ID_GEMV_LOADS 14
 
-#define GEMM_ID_COUNT 17
+#define GEMM_ID_COUNT 18
 
 /* The bindings of the shaders that use no buffer addresses. Vulkan promises only four, so the last one holds
  * the bias if there is one, and otherwise C. With a bias, C must be the output itself. For widen.comp, it

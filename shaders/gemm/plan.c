@@ -93,9 +93,11 @@ static bool is_usable(const problem_facts *facts, const gemm_shader_variant *var
         return facts->has_addresses;
     case GEMM_SHADER_F64_BOUND:
     case GEMM_SHADER_F64_EMULATED:
+        return true;
     case GEMM_SHADER_BOUND:
     case GEMM_SHADER_LEAN_BOUND:
-        return true;
+        /* These load and store whole words, whatever the type. */
+        return !facts->device->backend->capabilities.allocates_exact_sizes;
     }
     return false;
 }

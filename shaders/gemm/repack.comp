@@ -16,7 +16,8 @@ void main() {
     Address from = address_of(A, row, column, INPUT_BYTES);
     uint skip = uint(from) % CHUNK_BYTES;
     uint count = min(task.n - column, CHUNK_ELEMENTS) * INPUT_BYTES;
-    uvec4 low = load16(A, from - skip);
-    uvec4 high = load16(A, from - skip + ((skip + count - 1) & CHUNK_BYTES));
+    Address end = address_of(A, task.m - 1, task.n, INPUT_BYTES);
+    uvec4 low = load_piece_before(A, from - skip, CHUNK_BYTES, end);
+    uvec4 high = load_piece_before(A, from - skip + ((skip + count - 1) & CHUNK_BYTES), CHUNK_BYTES, end);
     store16(address_of(OUT, row, column, INPUT_BYTES), keep_bytes(realign(low, high, skip), count));
 }

@@ -48,6 +48,9 @@ const bool QUANTIZED = WEIGHT_BITS != 0;
 // True if the shader is linked with an epilogue of the program's own.
 layout(constant_id = GEMM_ID_FUSED) const bool FUSED = false;
 
+// True if no load may pass the last byte of a matrix, even within an aligned piece.
+layout(constant_id = GEMM_ID_STOPS_AT_ENDS) const bool STOPS_AT_ENDS = false;
+
 const uint THREADS = gl_WorkGroupSize.x;
 const uint SUM_TYPE = INPUT_TYPE == I8 ? I32 : INPUT_TYPE == F64 ? F64 : F32;
 const uint SUM_BYTES = INPUT_TYPE == F64 ? 8 : 4;
@@ -206,6 +209,11 @@ Address input_address(uint operand, uint across, uint depth) {
     }
     uvec2 stored = rows_run_along_k(operand) ? uvec2(across, depth) : uvec2(depth, across);
     return address_of(operand, stored.x, stored.y, INPUT_BYTES);
+}
+
+// The address after the last element of an input that is not quantized.
+Address input_end(uint operand) {
+    return input_address(operand, (operand == A ? task.m : task.n) - 1, task.k - 1) + INPUT_BYTES;
 }
 
 // The address of the first element of an input that this workgroup reads.

@@ -332,7 +332,7 @@ FIELD(twq_gemm_problem, alpha, 24);
 FIELD(twq_gemm_problem, beta, 32);
 FIELD(twq_gemm_problem, desc, 40);
 
-SIZE(twq_gemm_choice, 224);
+SIZE(twq_gemm_choice, 232);
 FIELD(twq_gemm_choice, struct_size, 0);
 FIELD(twq_gemm_choice, name, 8);
 FIELD(twq_gemm_choice, choice_count, 72);
@@ -349,6 +349,7 @@ FIELD(twq_gemm_choice, shared_bytes, 168);
 FIELD(twq_gemm_choice, local_bytes, 184);
 FIELD(twq_gemm_choice, spills, 200);
 FIELD(twq_gemm_choice, tuning, 216);
+FIELD(twq_gemm_choice, kernel_set, 224);
 
 SIZE(twq_tuning_info, 536);
 FIELD(twq_tuning_info, struct_size, 0);

@@ -48,7 +48,7 @@ DEVICE_TEST(gemm_epilogue, f32) {
 DEVICE_TEST(gemm_epilogue, i8) {
     NEED_EPILOGUES(f);
     trial_desc setup = fused(NULL, TWQ_TYPE_I8, twq_mnk(7, 150, 300), TRANSPOSE_B);
-    force_fused(f, setup, "bound");
+    force_fused(f, setup, f->info.backend == TWQ_BACKEND_CUDA ? "tiled_wide" : "bound");
 }
 
 /* The kernel that each of these gets by itself. Whole tiles take another path than those at an edge. */

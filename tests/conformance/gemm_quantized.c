@@ -56,6 +56,9 @@ static void force_for_pairing(fixture *f, unsigned pairing) {
     if (pairing == 1 && !has_matrix_units(f, TWQ_TYPE_F16)) {
         shaders = "tiled_medium";
     }
+    if (pairing == 2 && f->info.backend == TWQ_BACKEND_CUDA) {
+        shaders = "tiled_tall";
+    }
     bool has_cubins = lists_cubins(f);
     for (trial_rows rows = ROWS_ALIGNED; rows <= ROWS_ODD; rows++) {
         if (rows == rows_of_shaders[pairing] || (has_cubins && rows != ROWS_HALF_ALIGNED)) {

@@ -215,6 +215,7 @@ const backend *__wrap_backend_get(twq_backend which) {
     *table = idle_backend();
     table->name = which == TWQ_BACKEND_CUDA ? "cuda" : "vulkan";
     table->api_name = "described";
+    table->capabilities.allocates_exact_sizes = which == TWQ_BACKEND_CUDA;
     table->buffer_create = create_buffer;
     table->buffer_destroy = destroy_buffer;
     table->kernel_create = create_kernel;

@@ -5,7 +5,7 @@
 #include "planner/trial.h"
 
 static bool is_cubin(const twq_gemm_choice *choice) {
-    return strstr(choice->name, "mma_") || starts_with(choice->name, "fma_");
+    return choice->kernel_set == TWQ_KERNEL_SET_CUDA;
 }
 
 /* Unaligned and deep, so that every kernel also has its repacking and splitting plans. */
@@ -32,6 +32,7 @@ Test(kernel_sets, with_nvrtc_the_shaders_follow_the_cubins) {
     for (size_t index = 0; index < count; index++) {
         twq_gemm_choice choice = planned_choice(&gemm, index);
         cr_assert_eq(is_cubin(&choice), index < cubin_count, "choice %zu is %s", index, choice.name);
+        cr_assert_null(strstr(choice.name, "bound"), "%s reads past the end of a buffer", choice.name);
         planned_run(&gemm, choice.name);
         cr_assert_eq(recorded_launch_count, choice.launch_count, "%s", choice.name);
         cr_assert_eq(recorded_launches[0].kernel->entry[0] != '\0', is_cubin(&choice), "%s", choice.name);

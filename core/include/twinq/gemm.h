@@ -172,6 +172,17 @@ enum {
     TWQ_TUNING_UNFIT = 2,
 };
 
+/* Which of twinq's two sets a kernel belongs to. docs/gemm.md says which devices run each. Since 0.2. */
+typedef uint64_t twq_kernel_set;
+enum {
+    /* No kernel runs, because the output is empty. */
+    TWQ_KERNEL_SET_NONE = 0,
+    /* The kernels that are written in CUDA C++. On Hopper, Vulkan launches them too. */
+    TWQ_KERNEL_SET_CUDA = 1,
+    /* The kernels that are written in GLSL. */
+    TWQ_KERNEL_SET_SHADERS = 2,
+};
+
 /* One way to run a problem: a kernel, with any launches that must come before or after it. docs/gemm.md
  * explains the names. The names and their ranking may change from version to version. */
 typedef struct twq_gemm_choice {
@@ -206,6 +217,8 @@ typedef struct twq_gemm_choice {
     twq_figure spills;
     /* Whether a tuning file made choice 0. It is the same for all the choices of a problem. Since 0.2. */
     twq_tuning_use tuning;
+    /* Whether it is a CUDA kernel or a shader. Since 0.2. */
+    twq_kernel_set kernel_set;
 } twq_gemm_choice;
 
 /* Enqueues a GEMM as one command, on a queue or on a graph's recorder.

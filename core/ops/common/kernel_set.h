@@ -8,6 +8,7 @@
 #include <twinq.h>
 
 typedef struct kernel_set {
+    twq_kernel_set id;
     bool (*runs_on)(const twq_device *device);
 
     /* The planners, which each operation defines. NULL if the set has no kernels for that operation. */

@@ -13,6 +13,7 @@ static twq_status describe_plan(twq_device *device, const gemm_problem *problem,
     TRY(twq_kernel_get_info(launches.kernel, &kernel));
 
     plan_format_name(&plan->common, choice->name, sizeof choice->name);
+    choice->kernel_set = plan->common.set->id;
     choice->units = plan->units;
     choice->launch_count = (uint32_t)min_u64(gemm_pass_count(problem, plan) * launches.count, UINT32_MAX);
     choice->scratch_bytes = plan->common.scratch_bytes;

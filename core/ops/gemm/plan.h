@@ -53,8 +53,8 @@ typedef struct gemm_planner {
 
     /* Calls gemm_offer with each plan for a problem that is not empty. For every alignment, and for k = 0
      * too, the plans include one on the ordinary cores that needs no scratch memory, unless B is
-     * quantized and has no address. If the matrix units take the type, they also include a portable one on
-     * those that needs none. */
+     * quantized. If the matrix units take the type, they also include a portable one on those that needs
+     * none. */
     void (*list)(plan_list *plans, const gemm_problem *problem);
 
     /* Describes the launches of a pass, and builds all their kernels. */

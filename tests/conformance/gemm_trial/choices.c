@@ -45,6 +45,8 @@ void list_choices(fixture *f, const twq_gemm_problem *problem, const char *shade
 
 static void check_description(fixture *f, const twq_gemm_choice *choice) {
     cr_assert(choice->units == TWQ_UNITS_MATRIX || choice->units == TWQ_UNITS_ORDINARY, "%s", choice->name);
+    cr_assert_eq(choice->kernel_set, is_cubin(choice->name) ? TWQ_KERNEL_SET_CUDA : TWQ_KERNEL_SET_SHADERS,
+                 "%s", choice->name);
     cr_assert(choice->tile.m > 0 && choice->tile.n > 0 && choice->tile.k > 0, "%s", choice->name);
     cr_assert(choice->groups.x > 0 && choice->groups.y > 0 && choice->groups.z > 0, "%s", choice->name);
     cr_assert(choice->workgroup_size.x > 0 && choice->workgroup_size.x <= f->info.max_invocations, "%s",
@@ -58,9 +60,9 @@ static void check_description(fixture *f, const twq_gemm_choice *choice) {
 static void check_demands(const fixture *f, const twq_gemm_desc *desc, const twq_gemm_choice *choice) {
     cr_assert(desc->units == TWQ_UNITS_ANY || desc->units == choice->units, "%s", choice->name);
     cr_assert(!(desc->flags & TWQ_GEMM_NO_SCRATCH) || choice->scratch_bytes == 0, "%s", choice->name);
-    bool is_portable = f->info.backend == TWQ_BACKEND_CUDA
-                           ? !starts_with(choice->name, "wgmma")
-                           : !is_cubin(choice->name) && !starts_with(choice->name, "nv2");
+    bool is_portable = f->info.backend == TWQ_BACKEND_CUDA ? !starts_with(choice->name, "wgmma")
+                                                           : choice->kernel_set == TWQ_KERNEL_SET_SHADERS &&
+                                                                 !starts_with(choice->name, "nv2");
     cr_assert(!(desc->flags & TWQ_GEMM_PORTABLE) || is_portable, "%s is not portable", choice->name);
 }
 

@@ -93,7 +93,19 @@ static void lay_out(const trial_desc *setup, unsigned shared, bool interleaved, 
     matrix->device.leading_dimension = setup->rows == ROWS_DENSE && !interleaved ? 0 : matrix->leading;
 }
 
-/* The same for quantized weights and their scales. Unless the rows are dense, each row and each product is
+/* Lays out a matrix that is only read. With an even seed its buffer ends with its last element, so that
+ * compute-sanitizer sees a load that goes further. */
+static void lay_out_input(const trial *test, unsigned shared, trial_matrix *matrix) {
+    const trial_desc *setup = &test->setup;
+    lay_out(setup, shared, false, matrix);
+    if (setup->seed % 2 == 0 && matrix->rows > 0 && matrix->columns > 0) {
+        uint64_t last =
+            index_of(test, matrix, product_count(setup) - 1, matrix->rows - 1, matrix->columns - 1);
+        matrix->size = bytes_of(matrix->device.type, last + 1);
+    }
+}
+
+/* Lays out quantized weights and their scales. Unless the rows are dense, each row and each product is
  * followed by a group of poison, and the weights start at an odd multiple of 16 bytes. */
 static void lay_out_weights(const trial_desc *setup, trial_matrix *weights, trial_matrix *scales) {
     uint64_t group_size = group_size_of(setup);
@@ -171,7 +183,7 @@ static void make_b(trial *test, uint64_t *random) {
         lay_out_weights(setup, &test->b, &test->scales);
         fill(test, &test->scales, random);
     } else {
-        lay_out(setup, setup->shared_b, false, &test->b);
+        lay_out_input(test, setup->shared_b, &test->b);
     }
     fill(test, &test->b, random);
 }
@@ -185,21 +197,21 @@ void make_matrices(trial *test) {
                              .device = {.type = setup->type, .transposed = !!(setup->layout & TRANSPOSE_A)}};
     test->out = (trial_matrix){.rows = shape.m, .columns = shape.n, .device.type = out_type};
     uint64_t random = setup->seed;
-    lay_out(setup, setup->shared_a, false, &test->a);
+    lay_out_input(test, setup->shared_a, &test->a);
     fill(test, &test->a, &random);
     make_b(test, &random);
     lay_out(setup, 0, setup->interleaved, &test->out);
     fill(test, &test->out, output_is_c(setup) ? &random : NULL);
     if (setup->separate_c) {
         test->c = (trial_matrix){.rows = shape.m, .columns = shape.n, .device.type = out_type};
-        lay_out(setup, setup->shared_b, false, &test->c);
+        lay_out_input(test, setup->shared_b, &test->c);
         fill(test, &test->c, setup->beta != 0 ? &random : NULL);
     }
     if (setup->bias) {
         const twq_type types[] = {
             [BIAS_DEFAULT] = out_type, [BIAS_WIDE] = sum_type_of(setup->type), [BIAS_NARROW] = setup->type};
         test->bias = (trial_matrix){.rows = 1, .columns = shape.n, .device.type = types[setup->bias_type]};
-        lay_out(setup, setup->shared_b, false, &test->bias);
+        lay_out_input(test, setup->shared_b, &test->bias);
         fill(test, &test->bias, &random);
     }
 }

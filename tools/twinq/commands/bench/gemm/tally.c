@@ -24,7 +24,8 @@ void gemm_tally_add(const bench *b, gemm_tally *seen, const gemm_case *measured,
                            .rate = outcome->rate,
                            .on_matrix_units = outcome->choice.units == TWQ_UNITS_MATRIX,
                            .is_real = type_is_real(desc->type)};
-    gemm_best *best = products_is_cuda_kernel(&outcome->choice) ? &seen->cuda_kernels : &seen->shaders;
+    gemm_best *best =
+        outcome->choice.kernel_set == TWQ_KERNEL_SET_CUDA ? &seen->cuda_kernels : &seen->shaders;
     if (outcome->rate > 0 && outcome->choice.name[0] && is_better(&candidate, best)) {
         *best = candidate;
     }

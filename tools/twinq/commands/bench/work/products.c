@@ -3,8 +3,6 @@
 #include "commands/bench/variant.h"
 #include "common/elements.h"
 
-#include <string.h>
-
 enum {
     CPU_FITTED_SIZE = 256,
     FIRST_FITTED_SIZE = 1024,
@@ -132,20 +130,9 @@ bool products_get_choice(bench *b, const products *set, products_method method, 
     return bench_is_ok(b) && bench_try(b, twq_gemm_get_choice(b->device, &first, index, choice, occupancy));
 }
 
-/* Only a choice's name tells its kernel set. */
-bool products_is_cuda_kernel(const twq_gemm_choice *choice) {
-    static const char *const prefixes[] = {"wgmma_", "mma_",     "fma_",    "dmma_",
-                                           "dfma_",  "gemv_mma", "gemv_fma"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (strncmp(choice->name, prefixes[i], strlen(prefixes[i])) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 const char *products_choice_text(bench *b, const twq_gemm_choice *choice) {
-    return bench_text(b, "%s (%s)", choice->name, products_is_cuda_kernel(choice) ? "CUDA kernel" : "shader");
+    return bench_text(b, "%s (%s)", choice->name,
+                      choice->kernel_set == TWQ_KERNEL_SET_CUDA ? "CUDA kernel" : "shader");
 }
 
 const char *products_default_choice_text(bench *b, const products *set, products_method method) {

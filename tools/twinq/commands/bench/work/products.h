@@ -58,10 +58,6 @@ void products_check(bench *b, const job *work, twq_queue *queue, const products 
 bool products_get_choice(bench *b, const products *set, products_method method, size_t index,
                          twq_gemm_choice *choice, twq_occupancy *occupancy);
 
-/* Returns whether a choice is one of twinq's CUDA kernels, which some Vulkan devices run too, and not one of
- * its shaders. */
-bool products_is_cuda_kernel(const twq_gemm_choice *choice);
-
 /* Returns a text such as "wgmma_128x256 (CUDA kernel)", for a variant's detail. */
 const char *products_choice_text(bench *b, const twq_gemm_choice *choice);
 
