@@ -25,8 +25,7 @@ static twq_status build(twq_device *device, const cubin_kernel *wanted, const ch
     };
     builtin_request request = {
         .desc = {.struct_size = sizeof request.desc, .cuda = &cuda, .label = label},
-        /* The compiler may move an epilogue's loads from read-only buffers ahead of the wait. */
-        .overlaps_launch = cubin_architecture(device) >= ARCHITECTURE_HOPPER && !wanted->epilogue,
+        .overlaps_launch = cubin_architecture(device) >= ARCHITECTURE_HOPPER,
         .epilogue = wanted->epilogue,
     };
     return builtin_get(device, &request, kernel);

@@ -31,6 +31,34 @@ constexpr int STRIP_ROW_BYTES = CUDA_STRIP_BYTES / SLAB_ROWS;
 using Slab = uint32_t[SLAB_REGISTERS];
 using Strip = uint32_t[STRIP_REGISTERS];
 
+/* These give the place of a lane's accumulator, counted from its first. The second holds for slabs that lie
+ * side by side too. */
+DEVICE constexpr int slab_row_of(int accumulator) {
+    return accumulator / 2 % 2 * 8;
+}
+
+DEVICE constexpr int slab_column_of(int accumulator) {
+    return accumulator / 4 * 8 + accumulator % 2;
+}
+
+/* Calls function(slab, index) in a loop, for slabs of which Count accumulators are used. Unrolled, a long
+ * function would not stay in the instruction cache. */
+template <int Count, int Slabs, class Function>
+DEVICE void for_each_slab(Slab (&slabs)[Slabs], Function function) {
+#pragma unroll 1
+    for (int index = 0; index < Slabs; index++) {
+        Slab values;
+        with_constant<Slabs>(index, [&](auto slab) {
+#pragma unroll
+            for (int i = 0; i < SLAB_REGISTERS; i++) {
+                values[i] = slab.VALUE * SLAB_REGISTERS + i < Count ? slabs[slab.VALUE][i] : 0;
+            }
+        });
+        function(values, index);
+        with_constant<Slabs>(index, [&](auto slab) { copy_registers(slabs[slab.VALUE], values); });
+    }
+}
+
 DEVICE int strip_columns(int element_bytes) {
     return element_bytes == 4 ? SLAB_COLUMNS / 2 : SLAB_COLUMNS;
 }

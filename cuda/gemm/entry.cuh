@@ -15,12 +15,38 @@ __host__ DEVICE constexpr bool is_wanted(const char *name, const char *wanted = 
     return *name == *wanted && (!*name || is_wanted(name + 1, wanted + 1));
 }
 
-/* Returns the program's epilogue of the bits of an f32. */
+/* Calls of the program's epilogue for one row, from a first column on. Values are the bits of an f32.
+ * backends/cuda/translate/device/runs.cuh explains runs. */
+struct EpilogueRow {
+    const cuda_gemm_launch &launch;
+    uint32_t row, column, product;
+    program::shader_runs runs;
+
+    DEVICE uint32_t call(uint32_t value, uint32_t at_column) {
+        program::vec<program::u32, 4> exchange = {{value, row, at_column, product}};
+        program::shader_main(launch.epilogue_arguments, exchange, runs);
+        return exchange.e[0];
+    }
+
+    /* Returns whether `follow` may be called with distances up to `last`, which is odd. The function is given
+     * a made-up value, so it must be one that has no loop. */
+    DEVICE bool find_runs(uint32_t last) {
+        runs.phase = program::finding_runs;
+        runs.distance = last;
+        call(0, column);
+        return runs.are_whole();
+    }
+
+    DEVICE uint32_t follow(uint32_t value, uint32_t distance) {
+        runs.phase = program::following_runs;
+        runs.distance = distance;
+        return call(value, column + distance);
+    }
+};
+
 DEVICE uint32_t call_epilogue(const cuda_gemm_launch &launch, uint32_t value, uint32_t row, uint32_t column,
                               uint32_t product) {
-    program::vec<program::u32, 4> exchange = {{value, row, column, product}};
-    program::shader_main(launch.epilogue_arguments, exchange);
-    return exchange.e[0];
+    return EpilogueRow{launch, row, column, product}.call(value, column);
 }
 
 #else

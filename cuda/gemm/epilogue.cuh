@@ -153,34 +153,13 @@ template <int Rows, int RowStride, int Vectors, int VectorStride, int VectorLeng
             }
         }
         activate(launch.activation, exact, [&](auto function) { map(function); });
-        if (integer && !exact && !IS_FUSED) {
+        if constexpr (IS_FUSED) {
+            apply_own_epilogue(launch, tile.product_number(launch), window);
+        }
+        if (integer && !exact) {
             map(f32_to_i32);
         }
-        finish_activated<MayBeInteger>(launch, tile.product_number(launch), out_address(launch, tile, window),
-                                       product.out.pitch, window);
-    }
-
-    /* The part of that which follows the activation. `to` is the window's address in the output. In a fused
-     * kernel the values must be f32, and in any other they must have the accumulators' type. */
-    template <bool MayBeInteger>
-    DEVICE void finish_activated(const cuda_gemm_launch &launch, uint32_t product_number, uint64_t to,
-                                 uint64_t pitch, Window window) {
-        if constexpr (IS_FUSED) {
-            if (window.is_empty()) {
-                return;
-            }
-            /* Past the edge the last row or column repeats. With no branch, the loads start together. */
-#pragma unroll
-            for (int i = 0; i < COUNT; i++) {
-                values[i] =
-                    call_epilogue(launch, values[i], window.row + min(row_of(i), window.rows - 1),
-                                  window.column + min(column_of(i), window.columns - 1), product_number);
-            }
-            if (MayBeInteger && has_integer_accumulators(launch)) {
-                map(f32_to_i32);
-            }
-        }
-        store<MayBeInteger>(to, pitch, launch.out_type, window);
+        store<MayBeInteger>(out_address(launch, tile, window), product.out.pitch, launch.out_type, window);
     }
 
     /* Loads the values from the matrix that begins at `start`, and widens them to the accumulators' type.
@@ -205,6 +184,18 @@ template <int Rows, int RowStride, int Vectors, int VectorStride, int VectorLeng
 
     DEVICE static constexpr int column_of(int i) {
         return i / (VectorLength * Rows) * VectorStride + i % VectorLength;
+    }
+
+    /* Past the edge the last row or column repeats. With no branch, the loads start together. */
+    DEVICE void apply_own_epilogue(const cuda_gemm_launch &launch, uint32_t product_number, Window window) {
+        if (window.is_empty()) {
+            return;
+        }
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            values[i] = call_epilogue(launch, values[i], window.row + min(row_of(i), window.rows - 1),
+                                      window.column + min(column_of(i), window.columns - 1), product_number);
+        }
     }
 
     static_assert(ResultTypes::MASK ==

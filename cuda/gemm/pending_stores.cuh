@@ -1,8 +1,5 @@
 /* The last stage of the tensor-core kernels' epilogue (slab_epilogue.cuh), which rounds and stores the
- * results.
- *
- * The program's own epilogue runs as each strip is stored. Neighbouring lanes then have neighbouring columns,
- * so its loads are coalesced. */
+ * results. */
 #pragma once
 
 #include "cuda/gemm/slab_epilogue.cuh"
@@ -15,8 +12,7 @@ template <class Part> class PendingStores {
     DEVICE void hold(const cuda_gemm_launch &launch, const Tile &tile, Window part,
                      const typename Part::Accumulators &results, uint32_t staging) {
         pitch = tile.product->out.pitch;
-        product_number = tile.product_number(launch);
-        if (strip_element_bytes(launch) != 4) {
+        if (Part::element_bytes(launch.out_type) != 4) {
             pack(results, launch.out_type);
             begin(launch, tile, part, Part::SLABS, staging);
             return;
@@ -38,15 +34,15 @@ template <class Part> class PendingStores {
         return __all_sync(ALL_LANES, (Part::STACKED ? window.rows : window.columns) <= 0);
     }
 
+    /* Divides a number by the most strips that it holds at once. */
+    DEVICE static int share_for_each_strip(const cuda_gemm_launch &launch, uint32_t number) {
+        return Part::element_bytes(launch.out_type) == 4 ? number / CAPACITY : number / Part::SLABS;
+    }
+
     DEVICE void store_one(const cuda_gemm_launch &launch, uint32_t staging) {
-        int bytes = strip_element_bytes(launch);
-        int out_bytes = Part::element_bytes(launch.out_type);
-        if constexpr (IS_FUSED) {
-            finish_staged_strip(launch, staging, out_bytes);
-        } else {
-            store_staged_strip(staging, strip_at(address, pitch, window, bytes));
-        }
-        address += Part::STACKED ? SLAB_ROWS * pitch : strip_columns(bytes) * out_bytes;
+        int bytes = Part::element_bytes(launch.out_type);
+        store_staged_strip(staging, strip_at(address, pitch, window, bytes));
+        address += Part::STACKED ? SLAB_ROWS * pitch : strip_columns(bytes) * bytes;
         window = Part::STACKED ? window.moved(SLAB_ROWS, 0) : window.moved(0, strip_columns(bytes));
         if constexpr (CAPACITY > 1) {
             if (!is_empty()) {
@@ -74,17 +70,11 @@ template <class Part> class PendingStores {
     Window window = {}; /* from the staged strip to the end of the last */
     uint64_t address;   /* of that window in the output */
     uint64_t pitch;
-    uint32_t product_number;
-
-    /* The program's epilogue takes its values unrounded. */
-    DEVICE static int strip_element_bytes(const cuda_gemm_launch &launch) {
-        return IS_FUSED ? 4 : Part::element_bytes(launch.out_type);
-    }
 
     DEVICE void begin(const cuda_gemm_launch &launch, const Tile &tile, Window first, int count,
                       uint32_t staging) {
-        int columns = strip_columns(strip_element_bytes(launch));
-        stage_strip(staging, strips[0], strip_element_bytes(launch));
+        int columns = strip_columns(Part::element_bytes(launch.out_type));
+        stage_strip(staging, strips[0], Part::element_bytes(launch.out_type));
         stored = 0;
         address = out_address(launch, tile, first);
         window = {first.row, first.column, min(first.rows, (Part::STACKED ? count : 1) * SLAB_ROWS),
@@ -124,27 +114,5 @@ template <class Part> class PendingStores {
             strips[strip][i % STRIP_REGISTERS] =
                 strip < Count ? results[half / 2][half % 2 * STRIP_REGISTERS + i % STRIP_REGISTERS] : 0;
         }
-    }
-
-    /* Passes the staged f32 values through the program's epilogue. A lane takes four columns of four rows. */
-    DEVICE void finish_staged_strip(const cuda_gemm_launch &launch, uint32_t staging, int out_bytes) const {
-        using Chunks = StripWords<uint4>;
-        uint32_t lane = current_lane();
-        OutputFragment<Chunks::PASSES, SLAB_ROWS / Chunks::PASSES, 1, 0, 4> fragment;
-        __syncwarp();
-#pragma unroll
-        for (int pass = 0; pass < Chunks::PASSES; pass++) {
-            uint4 chunk = Chunks(lane, pass).staged(staging);
-            fragment.values[4 * pass] = chunk.x;
-            fragment.values[4 * pass + 1] = chunk.y;
-            fragment.values[4 * pass + 2] = chunk.z;
-            fragment.values[4 * pass + 3] = chunk.w;
-        }
-        int row = Chunks(lane, 0).row;
-        int column = Chunks(lane, 0).byte / ACCUMULATOR_BYTES;
-        fragment.template finish_activated<Part::MAY_BE_INTEGER>(launch, product_number,
-                                                                 address + row * pitch + column * out_bytes,
-                                                                 pitch, window.moved(row, column));
-        __syncwarp();
     }
 };

@@ -5,15 +5,15 @@
  *
  *     stage_bias, fetch   While the products are still running, the bias goes to shared memory, and the first
  *                         strips of C start on their way.
- *     apply               Alpha, the bias, C and the activation each make one pass over the accumulators, in
- *                         place. An option that is not set costs one branch.
+ *     apply               Alpha, the bias, C, the activation and the program's own epilogue each make one
+ *                         pass over the accumulators, in place. An option that is not set costs one branch.
  *     PendingStores       The results are packed into strips and stored. A persistent kernel does that
  *                         while the tensor cores work on its next tile. */
 #pragma once
 
 #include "cuda/common/registers.cuh"
 #include "cuda/common/slabs.cuh"
-#include "cuda/gemm/epilogue.cuh"
+#include "cuda/gemm/own_epilogue.cuh"
 
 /* A warp's part of a tile, as slabs that lie either side by side or one below the other. The last slab of a
  * row may be half empty. MayBeInteger is false in kernels whose accumulators are always f32. Defers is true
@@ -30,8 +30,8 @@ template <int Rows, int Columns, bool MayBeInteger, bool Defers = false> struct 
     using Accumulators = Slab[SLABS];
 
     /* The strips that can wait in registers. Together with the accumulators they may take 192, and one
-     * more waits in the staging buffer. The program's epilogue needs the registers of one. */
-    static constexpr int SPARE_STRIPS = Defers ? (192 - COUNT) / STRIP_REGISTERS + !IS_FUSED : 4;
+     * more waits in the staging buffer. */
+    static constexpr int SPARE_STRIPS = Defers ? (192 - COUNT) / STRIP_REGISTERS + 1 : 4;
     static constexpr int CAPACITY = STACKED ? SLABS : HALVES < SPARE_STRIPS ? HALVES : SPARE_STRIPS;
 
     DEVICE static int element_bytes(twq_type type) {
@@ -44,7 +44,7 @@ DEVICE StripPlace strip_at(uint64_t address, uint64_t pitch, Window window, int 
     return {address, pitch, window.rows, min(window.columns, strip_columns(element_bytes)) * element_bytes};
 }
 
-/* Applies all of the epilogue up to the activation. The whole warp must call its functions. */
+/* Applies all of the epilogue but the rounding. The whole warp must call its functions. */
 template <class Part> class SlabEpilogue {
   public:
     using Accumulators = typename Part::Accumulators;
@@ -57,7 +57,7 @@ template <class Part> class SlabEpilogue {
     DEVICE void prefetch() const {
         static_assert(!Part::STACKED, "each lane takes one row");
         int row = current_lane();
-        if (product.c.address && row < min(window.rows, SLAB_ROWS)) {
+        if (row < min(window.rows, SLAB_ROWS)) {
             int bytes = Part::element_bytes(launch.out_type);
             uint64_t address =
                 window.moved(row, 0).address_in(tile.start_of(product.c), product.c.pitch, bytes);
@@ -99,8 +99,8 @@ template <class Part> class SlabEpilogue {
         }
     }
 
-    /* `bias` is where that is staged, which may be the staging buffer. This leaves f32 values in a fused
-     * kernel, and otherwise values of the accumulators' type. */
+    /* `bias` is where that is staged, which may be the staging buffer. This leaves values of the
+     * accumulators' type. */
     DEVICE void apply(Accumulators &accumulators, uint32_t bias) {
         auto map = [&](auto function) {
 #pragma unroll
@@ -119,7 +119,14 @@ template <class Part> class SlabEpilogue {
         if (product.c.address) {
             add_c(accumulators);
         }
-        auto map_in_loop = [&](auto function) { map_by_slabs(accumulators, function); };
+        auto map_in_loop = [&](auto function) {
+            for_each_slab<Part::COUNT>(accumulators, [&](Slab &slab, int) {
+#pragma unroll
+                for (uint32_t &value : slab) {
+                    value = function(value);
+                }
+            });
+        };
         if (HAS_QUICK_GELU && !IS_FUSED && launch.activation == TWQ_ACTIVATION_GELU &&
             ResultTypes::has_bytes<2>(launch.out_type)) {
             map(quick_gelu);
@@ -128,7 +135,10 @@ template <class Part> class SlabEpilogue {
         } else if (launch.activation == TWQ_ACTIVATION_RELU) {
             apply_relu(is_exact(), map);
         }
-        if (converts() && !IS_FUSED) {
+#ifdef FUSED_ENTRY
+        OwnEpilogue<Part>{launch, window, tile.product_number(launch)}.apply(accumulators);
+#endif
+        if (converts()) {
             map(f32_to_i32);
         }
     }
@@ -148,28 +158,6 @@ template <class Part> class SlabEpilogue {
     /* Whether integers have to be converted to f32. */
     DEVICE bool converts() const {
         return Part::MAY_BE_INTEGER && has_integer_accumulators(launch) && !product.exact;
-    }
-
-    /* Replaces each value by function(value), in a loop. Unrolled, a long function would not stay in the
-     * instruction cache. */
-    template <class Function> DEVICE static void map_by_slabs(Accumulators &accumulators, Function function) {
-#pragma unroll 1
-        for (int index = 0; index < Part::SLABS; index++) {
-            Slab values;
-            with_constant<Part::SLABS>(index, [&](auto slab) {
-#pragma unroll
-                for (int i = 0; i < SLAB_REGISTERS; i++) {
-                    values[i] =
-                        slab.VALUE * SLAB_REGISTERS + i < Part::COUNT ? accumulators[slab.VALUE][i] : 0;
-                }
-            });
-#pragma unroll
-            for (uint32_t &value : values) {
-                value = function(value);
-            }
-            with_constant<Part::SLABS>(index,
-                                       [&](auto slab) { copy_registers(accumulators[slab.VALUE], values); });
-        }
     }
 
     /* Calls a function with the multiply-add of the epilogue's arithmetic. */

@@ -147,6 +147,9 @@ DEVICE void start_steps(Format format, Slab (&accumulators)[Config::SLABS], Ring
 
 constexpr int MAX_STRIP_INTERVAL = 8; /* in steps */
 
+/* C is prefetched this long before a tile ends. Much earlier, the inputs would push it out of L2 again. */
+constexpr int PREFETCH_STEPS = 3;
+
 /* Multiplies and stores one warp's 16 rows of all of this workgroup's tiles. */
 template <class Config> DEVICE void consume(const cuda_gemm_launch &launch, Ring ring, uint32_t warp) {
     uint32_t staging = Config::staging_address(launch, warp);
@@ -162,15 +165,20 @@ template <class Config> DEVICE void consume(const cuda_gemm_launch &launch, Ring
         int steps_left = step_count(launch, tile);
         Window window = tile_window(tile, Config::WIDTH).moved(warp * SLAB_ROWS, 0);
         SlabEpilogue<typename Config::Part> epilogue(launch, tile, window, staging);
-        epilogue.prefetch();
-        /* The previous tile's strips are stored one at a time, between steps. The two warpgroups take turns
-         * at that, so that one keeps the tensor cores busy. Then all the remaining steps run at once. */
-        int interval = min(max(steps_left / (Config::Part::CAPACITY + 2), 1), MAX_STRIP_INTERVAL);
+        int late_steps = tile.product->c.address ? PREFETCH_STEPS : 0;
+        /* The previous tile's strips are stored one at a time, between steps. They are spread over the whole
+         * tile, since a burst of stores delays the loads. The two warpgroups take turns, so that one keeps
+         * the tensor cores busy. */
+        int interval = min(max(pending.share_for_each_strip(launch, steps_left), 1), MAX_STRIP_INTERVAL);
         int steps_to_strip = 1 + warp / WARPGROUP_WARPS * interval / 2;
 #pragma unroll 1
         do {
             bool storing = Config::DEFERS_STORES && !pending.is_empty();
-            int count = storing ? min(steps_left, steps_to_strip) : steps_left;
+            if (late_steps > 0 && steps_left <= late_steps) {
+                epilogue.prefetch();
+                late_steps = 0;
+            }
+            int count = storing ? min(steps_left - late_steps, steps_to_strip) : steps_left - late_steps;
             steps_to_strip = interval;
             if (count > 0) {
                 with_format<Config>(launch, [&](auto format) {
@@ -195,7 +203,8 @@ template <class Config> DEVICE void consume(const cuda_gemm_launch &launch, Ring
         bool is_last = index + Config::tile_stride() >= launch.end_tile;
         epilogue.apply(accumulators, Config::USES_TMA ? Config::bias_address(launch) : staging);
         if (is_given_bias) {
-            release_stage<1>(bias_ring.empty_barrier());
+            /* Each lane arrives, since racecheck does not let one speak for the others' reads. */
+            mbarrier_arrive(bias_ring.empty_barrier());
             bias_ring.advance();
         }
         pending.hold(launch, tile, window, accumulators, staging);
@@ -217,7 +226,7 @@ template <class Config> DEVICE void multiply(const cuda_wgmma_launch &params) {
         tma_prefetch_map(loads_a ? params.a_map : params.b_map);
     }
     if constexpr (Config::USES_TMA) {
-        Config::bias_ring(launch).init_barriers(WARP_THREADS, Config::CONSUMER_WARPS);
+        Config::bias_ring(launch).init_barriers(WARP_THREADS, Config::CONSUMER_THREADS);
     }
     Ring ring = {Config::barriers_address(launch), launch.stages};
     ring.init<Config::CLUSTERED>(Config::FULL_ARRIVALS, Config::EMPTY_ARRIVALS);

@@ -31,6 +31,8 @@ typedef struct id_state {
     struct construct *home;                /* for a result, the construct that computes it */
     const struct statement_list *lifetime; /* for a local variable, the statements that hold all its uses */
 
+    bool is_run; /* runs.c sets this for an access chain whose last index goes along a run */
+
     /* These are set while the code is written. */
     bool is_computed;      /* the id is a constant that could not be folded, so the kernel computes it */
     bool has_phi_variable; /* the id is a phi, and the variable that its predecessors write is declared */

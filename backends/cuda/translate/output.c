@@ -23,6 +23,7 @@ typedef struct line {
 EMBEDDED(translate_core);
 EMBEDDED(translate_memory);
 EMBEDDED(translate_bounds);
+EMBEDDED(translate_runs);
 EMBEDDED(translate_half);
 EMBEDDED(translate_rounding);
 EMBEDDED(translate_integer);
@@ -40,6 +41,7 @@ static const struct {
     [HELPER_CORE] = {translate_core, 0},
     [HELPER_MEMORY] = {translate_memory, 0},
     [HELPER_BOUNDS] = {translate_bounds, 0},
+    [HELPER_RUNS] = {translate_runs, 0},
     [HELPER_HALF] = {translate_half, 0},
     [HELPER_ROUNDING] = {translate_rounding, 1U << HELPER_HALF},
     [HELPER_INTEGER] = {translate_integer, 0},

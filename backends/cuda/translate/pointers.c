@@ -12,6 +12,7 @@ typedef struct chain {
     uint64_t offset;
     pointer_facts facts;
     bool clamps; /* its indices are clamped, as CHECK_ALL asks for memory outside buffers */
+    bool is_run; /* see runs.c */
 } chain;
 
 bool pointer_is_local(const type *pointer) {
@@ -110,7 +111,7 @@ static void forget_range(pointer_facts *facts) {
  * device/bounds.cuh has a cheaper check for that. */
 static bool is_plain_element(translator *t, const chain *c, uint32_t index_id) {
     const type *array = c->facts.layout.type;
-    return t->options->checks >= CHECK_BUFFERS && c->facts.range == RANGE_INSIDE &&
+    return (t->options->checks >= CHECK_BUFFERS || c->is_run) && c->facts.range == RANGE_INSIDE &&
            array->kind == TYPE_RUNTIME_ARRAY && array->element->kind < TYPE_VECTOR &&
            array->stride == array->element->size && !constant_is(t, index_id) &&
            type_of_value(t, index_id)->width == 32;
@@ -118,7 +119,8 @@ static bool is_plain_element(translator *t, const chain *c, uint32_t index_id) {
 
 static void index_plain_element(translator *t, chain *c, uint32_t index_id) {
     uint64_t stride = c->facts.layout.type->stride;
-    c->text = phrase(t, "element<%" PRIu64 ", %s>(%s, %s)", stride,
+    const char *start = c->is_run ? phrase(t, "runs.element<%u, ", t->run_count++) : "element<";
+    c->text = phrase(t, "%s%" PRIu64 ", %s>(%s, %s)", start, stride,
                      type_of_value(t, index_id)->is_signed ? "i32" : "u32",
                      pointer_offset(t, c->text, c->offset), use_argument(t, index_id));
     c->facts.remainder = (uint32_t)((c->facts.remainder + c->offset) % c->facts.alignment);
@@ -178,6 +180,7 @@ static void emit_access_chain(translator *t, const spirv_instruction *in, bool m
     SpvStorageClass storage = base->type->storage;
     chain c = {.text = use_operand(t, in, 0),
                .facts = base->pointer,
+               .is_run = t->is_short_epilogue && state_of(t, in->result)->is_run,
                .clamps = t->options->checks == CHECK_ALL &&
                          (storage == SpvStorageClassWorkgroup || storage == SpvStorageClassPushConstant)};
     if (pointer_is_local(base->type) && moves_base) {

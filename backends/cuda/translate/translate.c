@@ -15,6 +15,10 @@ static void analyse(translator *t) {
     blocks_find(t);
     structure_build(t);
     divergence_find(t);
+    if (t->options->is_epilogue) {
+        runs_find(t);
+        need_helper(t, HELPER_RUNS);
+    }
 }
 
 static void output_settings(const translator *t, text *out) {
@@ -42,8 +46,12 @@ static void output_signature(const translator *t, text *out) {
         text_format(out, "};\n\n");
     }
     if (t->options->is_epilogue) {
-        text_format(out, "DEVICE void %s(const shader_arguments &arguments, vec<u32, 4> &exchange) {\n",
-                    TRANSLATED_ENTRY);
+        text_format(out, "constexpr bool is_short = %s;\n", t->is_short_epilogue ? "true" : "false");
+        text_format(out, "using shader_runs = row_runs<%u>;\n\n", t->run_count);
+        text_format(
+            out,
+            "DEVICE void %s(const shader_arguments &arguments, vec<u32, 4> &exchange, shader_runs &runs) {\n",
+            TRANSLATED_ENTRY);
         return;
     }
     text_format(out, "extern \"C\" __global__ void __launch_bounds__(size_x * size_y * size_z)\n%s(%s) {\n",

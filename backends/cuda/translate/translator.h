@@ -18,6 +18,7 @@ typedef enum helper {
     HELPER_CORE,
     HELPER_MEMORY,
     HELPER_BOUNDS,
+    HELPER_RUNS,
     HELPER_HALF,
     HELPER_ROUNDING,
     HELPER_INTEGER,
@@ -106,6 +107,8 @@ struct translator {
     float_modes float_modes;
     bool has_coherent_memory; /* something in the module is Coherent or Volatile */
     bool has_shared_blocks;   /* all shared variables are blocks, with an explicit layout */
+    bool is_short_epilogue;   /* it has few instructions, and no loop or switch */
+    uint32_t run_count;       /* of those that the code has used */
 
     struct function *first_function; /* callees come before their callers, so the entry point is last */
     int walk_depth;                  /* how deep structure.c has recursed */
@@ -155,6 +158,11 @@ void uses_count(translator *t);
 
 /* The id of the constant that a variable always holds, or 0 if there is none. */
 uint32_t uses_constant_contents(translator *t, uint32_t variable_id);
+
+/* runs.c */
+
+/* Sets an epilogue's is_short_epilogue, and the is_run of its ids. */
+void runs_find(translator *t);
 
 /* output.c */
 

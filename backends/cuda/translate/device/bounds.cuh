@@ -9,7 +9,7 @@ template <typename Pointer> DEVICE bool in_range(Pointer, u64) {
 
 DEVICE bool in_range(buffer_pointer pointer, u64 bytes) {
     return !checks_buffers || (pointer.scalar == pointer.unchecked ? pointer.offset < (pointer.size & -bytes)
-                                                                   : pointer.scalar == pointer.inside);
+                                                                   : pointer.scalar != pointer.outside);
 }
 
 // Points to an element of an array of scalars, whose start must be in range. This is the commonest access,
@@ -73,14 +73,21 @@ template <typename T> DEVICE T mask_straddling(buffer_pointer from, T loaded) {
 
 template <typename T, access Access = plain> DEVICE T load(buffer_pointer from) {
 #ifdef IS_EPILOGUE
+    if constexpr (sizeof(T) == sizeof(scalar_bits<T>)) {
+        if (from.scalar == from.paired) {
+            using pair_type = vec<scalar_bits<T>, 2>;
+            const auto pair = bit_cast<pair_type>(
+                load<word_for<pair_type>>(from.base + (from.offset & -sizeof(pair_type))));
+            return bit_cast<T>(from.offset & sizeof(T) ? pair.e[1] : pair.e[0]);
+        }
+    }
     // An epilogue is called for many elements in a row. The compiler merges the loads that those calls have
     // in common, but only if no branch guards them. An epilogue's bindings all start with 16 bytes that can
     // be read, so a load that is out of range goes there, unless `element` has already moved it into its
     // array.
     if constexpr (checks_buffers && sizeof(T) == sizeof(scalar_bits<T>)) {
         const bool is_inside = starts_in_range<T>(from);
-        const T loaded =
-            load<T, unchanging>(from.base + (is_inside || from.scalar != from.unchecked ? from.offset : 0));
+        const T loaded = load<T>(from.base + (is_inside || from.scalar != from.unchecked ? from.offset : 0));
         return is_inside ? loaded : T{};
     }
 #endif

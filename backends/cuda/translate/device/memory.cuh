@@ -16,7 +16,8 @@ struct buffer_pointer {
     u64 size;
     u64 offset;
     // What `element` in bounds.cuh found out about the scalar at this position.
-    enum { unchecked, inside, outside } scalar;
+    // One that is `paired` lies in a run (runs.cuh), and so does the other half of its aligned pair.
+    enum { unchecked, inside, outside, paired } scalar;
 
     DEVICE buffer_pointer operator+(u64 bytes) const {
         return {base, size, offset + bytes};
@@ -71,7 +72,13 @@ template <typename T> DEVICE T array_length(buffer_pointer array, u64 stride) {
 }
 
 // Other invocations may change `coherent` memory at any time. Nothing changes `unchanging` memory during the
-// launch, so it is loaded through the read-only cache.
+// launch, so it is loaded through the read-only cache. That does not hold for an epilogue, whose kernel may
+// start while the previous launch is still writing.
+#ifdef IS_EPILOGUE
+constexpr bool uses_read_only_cache = false;
+#else
+constexpr bool uses_read_only_cache = true;
+#endif
 enum access { plain, coherent, unchanging };
 
 // word_for<T> is the unsigned type that has T's size.
@@ -91,7 +98,7 @@ template <typename T> struct __align__(sizeof(T)) aligned {
 template <typename T, access Access = plain, typename Pointer> DEVICE T load(Pointer from) {
     if constexpr (Access == coherent) {
         return bit_cast<T>(word_for<T>(*(volatile word_for<T> *)raw(from)));
-    } else if constexpr (Access == unchanging) {
+    } else if constexpr (Access == unchanging && uses_read_only_cache) {
         return bit_cast<T>(__ldg((const word_for<T> *)raw(from)));
     } else {
         const aligned<T> loaded = *(aligned<T> *)raw(from);
