@@ -33,7 +33,7 @@ static twq_status build(twq_device *device, const cubin_kernel *wanted, const ch
 
 twq_status cubin_load(twq_device *device, const cubin_kernel *wanted, twq_kernel **kernel) {
     char label[LABEL_BYTES];
-    BUILTIN_LABEL(label, wanted->operation, " ", wanted->entry);
+    BUILTIN_LABEL(label, wanted->operation, " ", wanted->entry, wanted->form_name);
     *kernel = builtin_find_fused(device, wanted->epilogue, label);
     if (*kernel) {
         return TWQ_OK;

@@ -37,6 +37,10 @@ typedef struct cubin_kernel {
     /* If not NULL, the kernel is compiled from the source of its fatbin, and fused with this (fuse.h). */
     twq_kernel *epilogue;
     builtin_code source;
+    /* A fused kernel may be compiled for only one form of its work, which takes less time. The source sees
+     * the number as FUSED_FORM, and the name, if any, ends the label. */
+    uint32_t form;
+    const char *form_name;
 } cubin_kernel;
 
 /* Finds or loads a kernel. From Hopper on it may be launched before the previous kernel has ended, so it must

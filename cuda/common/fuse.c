@@ -47,8 +47,11 @@ static twq_status compile(void *argument) {
     const epilogue_state *state = wanted->epilogue->epilogue;
     text whole = {0};
     bytes source = {0};
-    text_format(&whole, "namespace program {\n%s}\n#undef DEVICE\n#define FUSED_ENTRY \"%s\"\n%s",
-                (const char *)state->translation.data, wanted->entry, (const char *)wanted->source.data);
+    text_format(
+        &whole,
+        "namespace program {\n%s}\n#undef DEVICE\n#define FUSED_ENTRY \"%s\"\n#define FUSED_FORM %u\n%s",
+        (const char *)state->translation.data, wanted->entry, wanted->form,
+        (const char *)wanted->source.data);
     TRY(text_finish(&whole, &source));
     const char *option =
         "--device-as-default-execution-space"; /* NVRTC does not infer that for generic lambdas */
@@ -85,6 +88,7 @@ twq_status fuse_compile(const cubin_kernel *wanted, bytes *code) {
     record_put_number(&key, state->compiler_version);
     record_put_number(&key, device_architecture(function->device));
     record_put_string(&key, wanted->entry);
+    record_put_number(&key, wanted->form);
     record_put_bytes(&key, state->translation.data, state->translation.size);
     twq_status status = compile_through_cache(wanted, &key, &file, code);
     free(file.data);

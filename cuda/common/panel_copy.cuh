@@ -7,26 +7,20 @@
 #include "cuda/common/cp_async.cuh"
 #include "cuda/common/input_tile.cuh"
 #include "cuda/common/panels.cuh"
-
-/* Fills Width bytes with a few from global memory, and zeros after them. */
-template <int Width> DEVICE void copy_few_bytes(uint32_t to, uint64_t from, int bytes) {
-#pragma unroll 1
-    for (int i = 0; i < Width; i++) {
-        in_shared<uint8_t>(to + i) = i < bytes ? in_global<const uint8_t>(from + i) : 0;
-    }
-}
+#include "cuda/common/registers.cuh"
 
 /* Fills panels from an input that has `rows` rows of `bytes` bytes left. Rows with an Alignment of 4, 8 or 16
- * bytes are copied with cp.async of that width. With an Alignment of 1, chunks pass through registers.
- *
- * compute-sanitizer counts a cp.async of a few bytes as a read of its whole width. So where the last row ends
- * within a copy, and the buffer may end there too, those bytes pass through registers. */
+ * bytes are copied with cp.async of that width. With an Alignment of 1, chunks pass through registers. */
 template <int Threads, int Alignment>
 DEVICE void copy_rows(uint32_t to, const InputTile &input, int panels, int rows, int bytes, int thread) {
     constexpr int COPY_BYTES = Alignment == 1 ? CHUNK_BYTES : Alignment;
     constexpr int THREADS_PER_ROW = CUDA_PANEL_ROW_BYTES / COPY_BYTES;
     constexpr int ROWS_PER_PASS = Threads / THREADS_PER_ROW;
     constexpr int UNROLL = Alignment == 1 ? 1 : 8;
+    /* One warpgroup has more rows to copy, and lacks the registers to keep every alignment's offsets. */
+    if constexpr (Threads <= WARPGROUP_THREADS) {
+        thread = computed_here(thread);
+    }
     int first_row = thread / THREADS_PER_ROW;
     int byte = thread % THREADS_PER_ROW * COPY_BYTES;
     uint64_t panel_from = input.address + first_row * input.pitch + byte;
@@ -35,21 +29,15 @@ DEVICE void copy_rows(uint32_t to, const InputTile &input, int panels, int rows,
 #pragma unroll 1
     for (int panel = 0; panel < panels; panel++) {
         uint64_t from = panel_from;
-        bool is_cut = Alignment > 1 && bytes > 0 && bytes < Alignment;
-        uint32_t cut_row = is_cut ? rows - 1 : CUDA_PANEL_ROWS;
 #pragma unroll UNROLL
         for (int row = 0; row < CUDA_PANEL_ROWS; row += ROWS_PER_PASS) {
             uint32_t address = to + panel * CUDA_PANEL_BYTES + swizzled(first_row + row, byte);
             if constexpr (Alignment == 1) {
                 in_shared<uint4>(address) = load_chunk(from, row < rows ? bytes : 0);
-            } else if (row != cut_row) {
+            } else {
                 cp_async<Alignment>(address, from, row < rows ? max(0, min(Alignment, bytes)) : 0);
             }
             from += ROWS_PER_PASS * input.pitch;
-        }
-        if (cut_row < CUDA_PANEL_ROWS && cut_row % ROWS_PER_PASS == 0) {
-            copy_few_bytes<Alignment>(to + panel * CUDA_PANEL_BYTES + swizzled(first_row + cut_row, byte),
-                                      panel_from + cut_row * input.pitch, bytes);
         }
         /* The next panel is 64 rows further down, or for a transposed input 128 bytes to the right. */
         panel_from += input.along_k ? CUDA_PANEL_ROWS * input.pitch : CUDA_PANEL_ROW_BYTES;
@@ -58,25 +46,53 @@ DEVICE void copy_rows(uint32_t to, const InputTile &input, int panels, int rows,
     }
 }
 
+/* Copies one row through registers, over the zeros that copy_rows<Threads, 4> has started to put there. Each
+ * thread takes the words that it had in that function. */
+template <int Threads>
+DEVICE void copy_row_again(uint32_t to, const InputTile &input, uint32_t row, int bytes, int thread) {
+    uint32_t first = (computed_here(thread) * 4 - row * CUDA_PANEL_ROW_BYTES) % (Threads * 4);
+    if (first >= CUDA_PANEL_ROW_BYTES) {
+        return;
+    }
+    cp_async_wait_all();
+#pragma unroll 1
+    for (int byte = first; byte < bytes; byte += byte % 4 < 3 ? 1 : CUDA_PANEL_ROW_BYTES - 3) {
+        uint32_t panel = byte / CUDA_PANEL_ROW_BYTES;
+        in_shared<uint8_t>(to + panel * CUDA_PANEL_BYTES + swizzled(row, byte % CUDA_PANEL_ROW_BYTES)) =
+            in_global<const uint8_t>(input.address + row * input.pitch + byte);
+    }
+}
+
 /* Starts to fill an input's panels for one step, with the widest copies that its alignment allows. `depth` is
  * how much of k is left. The panels' rows run the same way as the input's, so unless the elements have 16
- * bits, that must be along k. The caller waits for the cp.async copies. */
+ * bits, that must be along k. The caller waits for the cp.async copies.
+ *
+ * compute-sanitizer counts a cp.async of a few bytes as a read of its whole width. So the last step, in which
+ * the buffer may end, takes copies that divide its rows. If none does, its last row passes through
+ * registers. */
 template <int Threads>
 DEVICE void copy_panels(uint32_t to, const InputTile &input, int panels, int depth, int element_bytes,
                         int thread) {
-    /* Any bound of at least one step will do. It keeps `bytes` from overflowing. */
+    /* Any bound of more than one step will do. It keeps `bytes` from overflowing. */
     depth = min(depth, 2 * CUDA_PANEL_ROW_BYTES);
     int rows = input.along_k ? input.extent : depth;
     int bytes = (input.along_k ? depth : input.extent) * element_bytes;
     if constexpr (HAS_CP_ASYNC) {
-        if (input.is_aligned(16)) {
+        uint32_t last_bytes = depth * element_bytes <= CUDA_PANEL_ROW_BYTES ? bytes : 0;
+        uint32_t offsets = uint32_t(input.address | input.pitch) | last_bytes;
+        if (offsets % 16 == 0) {
             return copy_rows<Threads, 16>(to, input, panels, rows, bytes, thread);
         }
-        if (input.is_aligned(8)) {
+        if (offsets % 8 == 0) {
             return copy_rows<Threads, 8>(to, input, panels, rows, bytes, thread);
         }
         if (input.is_aligned(4)) {
-            return copy_rows<Threads, 4>(to, input, panels, rows, bytes, thread);
+            bool is_cut = last_bytes % 4 != 0 && depth > 0;
+            copy_rows<Threads, 4>(to, input, panels, rows - is_cut, bytes, thread);
+            if (is_cut) {
+                copy_row_again<Threads>(to, input, rows - 1, bytes, thread);
+            }
+            return;
         }
     }
     copy_rows<Threads, 1>(to, input, panels, rows, bytes, thread);

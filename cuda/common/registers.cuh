@@ -29,6 +29,12 @@ DEVICE uint64_t kept(uint64_t address) {
     return address;
 }
 
+/* Returns the value. What depends on it cannot be computed before a loop, where it would take registers. */
+DEVICE int computed_here(int value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 /* Copies from[index]. A run-time subscript would move the whole array to local memory, so this tests the
  * index against each row instead. */
 template <int Rows, int Count>

@@ -209,6 +209,18 @@ static void name_entry(const gemm_cuda_variant *variant, const gemm_problem *pro
     }
 }
 
+/* A wgmma kernel has a main loop for each type and layout, but a fused one gets only the loop that it needs.
+ */
+static void choose_form(const gemm_problem *problem, char (*name)[ENTRY_BYTES], cubin_kernel *wanted) {
+    twq_type type = problem->a.type;
+    bool transposes_a = !inputs[type].needs_rows_along_k && !gemm_rows_run_along_k(problem, &problem->a);
+    bool transposes_b = !inputs[type].needs_rows_along_k && !gemm_rows_run_along_k(problem, &problem->b);
+    BUILTIN_LABEL(*name, " ", twq_type_name(type), transposes_a ? " t" : " n", transposes_b ? "n" : "t");
+    wanted->form_name = *name;
+    wanted->form = type << CUDA_FORM_TYPE_SHIFT | transposes_a * CUDA_FORM_TRANSPOSES_A |
+                   transposes_b * CUDA_FORM_TRANSPOSES_B;
+}
+
 twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant *variant,
                                      const gemm_problem *problem, twq_kernel **kernel) {
     char entry[ENTRY_BYTES];
@@ -222,6 +234,10 @@ twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant
         .epilogue = problem->epilogue.function,
         .source = families[variant->family].source,
     };
+    char form[ENTRY_BYTES];
+    if (wanted.epilogue && gemm_cuda_is_wgmma(variant)) {
+        choose_form(problem, &form, &wanted);
+    }
     return cubin_load(device, &wanted, kernel);
 }
 

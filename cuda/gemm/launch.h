@@ -54,6 +54,9 @@ enum {
     CUDA_TRANSPOSE_ROW_BYTES = 128,
 };
 
+/* The FUSED_FORM of a wgmma kernel: its inputs' type, and whether the tensor cores transpose each. */
+enum { CUDA_FORM_TRANSPOSES_B = 1, CUDA_FORM_TRANSPOSES_A = 2, CUDA_FORM_TYPE_SHIFT = 2 };
+
 /* A batched matrix in global memory. All distances are in bytes. */
 typedef struct cuda_matrix {
     uint64_t address;                    /* 0 if the matrix is not used */

@@ -100,11 +100,16 @@ DEVICE void with_layout(const cuda_gemm_launch &launch, Function function) {
 }
 
 /* Calls a function with the WgmmaFormat of the launch's inputs. The type and the layout are part of the
- * instruction, so the short main loop is compiled once for each format, and one kernel serves them all. */
+ * instruction, so the short main loop is compiled once for each format, and one kernel serves them all.
+ * A fused kernel is compiled while the program waits, and has only one. */
 template <class Config, class Function>
 DEVICE void with_format(const cuda_gemm_launch &launch, Function function) {
     static_assert(InputTypes::MASK == TypeSet<TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8>::MASK,
                   "each input type needs a branch here");
+#ifdef FUSED_FORM
+    function(WgmmaFormat<(FUSED_FORM >> CUDA_FORM_TYPE_SHIFT), (FUSED_FORM & CUDA_FORM_TRANSPOSES_A) != 0,
+                         (FUSED_FORM & CUDA_FORM_TRANSPOSES_B) != 0>());
+#else
     if constexpr (Config::WIDENS) {
         Float16Types::dispatch(launch.input_type,
                                [&](auto element) { function(WgmmaFormat<decltype(element)::TYPE>()); });
@@ -117,6 +122,7 @@ DEVICE void with_format(const cuda_gemm_launch &launch, Function function) {
     } else {
         function(WgmmaFormat<TWQ_TYPE_I8>());
     }
+#endif
 }
 
 /* The main loop: starts `count` steps, and leaves the last of them running. `unreleased` is the empty

@@ -69,6 +69,22 @@ DEVICE_TEST(gemm_epilogue, chosen_kernels) {
     twq_kernel_destroy(epilogue);
 }
 
+/* A fused kernel may be compiled for one type and layout, and must not be taken for another's. */
+DEVICE_TEST(gemm_epilogue, one_epilogue_serves_every_type_and_layout) {
+    SKIP_UNLESS(f, lists_cubins(f), "the device runs no CUDA kernels");
+    NEED_EPILOGUES(f);
+    twq_kernel *epilogue = create_epilogue(f, NULL);
+    trial_desc setups[LAYOUT_COUNT + COUNT(gemm_types) - 1];
+    for (unsigned index = 0; index < COUNT(setups); index++) {
+        bool is_f16 = index < LAYOUT_COUNT;
+        twq_type type = is_f16 ? TWQ_TYPE_F16 : gemm_types[index - LAYOUT_COUNT + 1];
+        setups[index] = fused(epilogue, type, twq_mnk(256, 256, 256), is_f16 ? index : TRANSPOSE_B);
+        setups[index].flags = TWQ_GEMM_ALLOW_TF32 | TWQ_GEMM_NO_SCRATCH;
+    }
+    trials_run(f, setups, COUNT(setups));
+    twq_kernel_destroy(epilogue);
+}
+
 DEVICE_TEST(gemm_epilogue, groups_and_graphs_keep_their_arguments) {
     NEED_EPILOGUES(f);
     twq_kernel *epilogue = create_epilogue(f, NULL);

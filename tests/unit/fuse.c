@@ -35,7 +35,9 @@ static void expect_fused(fixture *f, uint32_t architecture, builtin_code source,
     twq_kernel *function = NULL;
     OK(twq_gemm_create_epilogue(f->device, TWQ_DESC(twq_kernel_desc, .glsl = gated), &function));
     bytes code = {0};
-    OK(fuse_compile(&(cubin_kernel){.entry = entry, .epilogue = function, .source = source}, &code));
+    uint32_t form = TWQ_TYPE_F16 << CUDA_FORM_TYPE_SHIFT;
+    OK(fuse_compile(&(cubin_kernel){.entry = entry, .epilogue = function, .source = source, .form = form},
+                    &code));
     argument_layout layout = {0};
     OK(cubin_read_layout(code, entry, &layout));
     cr_assert(layout.count == 1);
