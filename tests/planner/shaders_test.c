@@ -129,8 +129,10 @@ Test(shaders, f64_is_cut_into_shorter_launches) {
     planned_close(&on);
 }
 
+/* Only Vulkan lists the kernel "bound". */
 static void check_built_ahead(const planned_desc *setup, const char *kernel, size_t kernel_count) {
-    planned_device on = planned_open_for_shaders(&h100);
+    planned_device on =
+        starts_with(kernel, "bound") ? planned_open_importing(false) : planned_open_for_shaders(&h100);
     planned_gemm gemm;
     planned_gemm_open(&on, setup, &gemm);
     gemm.desc.kernel = kernel;
