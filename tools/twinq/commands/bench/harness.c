@@ -242,6 +242,14 @@ const char *bench_text(bench *b, const char *format, ...) {
     return bench_own(b, text, free);
 }
 
+static void release_kernel(void *kernel) {
+    twq_kernel_destroy(kernel);
+}
+
+twq_kernel *bench_own_kernel(bench *b, twq_kernel *kernel) {
+    return bench_own(b, kernel, release_kernel);
+}
+
 static void release_buffer(void *buffer) {
     twq_buffer_destroy(buffer);
 }

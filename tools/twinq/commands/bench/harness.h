@@ -130,6 +130,7 @@ problem bench_take_problem(bench *b);
 /* Makes the case own the object, and returns it.
  * When the case ends, `release` is called on its objects, newest first. */
 void *bench_own(bench *b, void *object, void (*release)(void *));
+twq_kernel *bench_own_kernel(bench *b, twq_kernel *kernel);
 
 /* These allocate zeroed memory and formatted text that the case owns. They work even after a problem. */
 void *bench_allocate(bench *b, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -81,18 +81,19 @@ static double sample_length(const variant *v, const pace *wanted) {
     return v->waits ? WAITING_SAMPLE_SECONDS : wanted->sample;
 }
 
-static void verify(bench *b, variant *v) {
+double variant_verify(bench *b, variant *v) {
     const uint8_t poison = POISON;
     twq_queue *queue = variant_queue(b, v, 0);
     for (size_t i = 0; i < variant_job_count(v); i++) {
         bench_try(b, twq_fill(queue, v->jobs[i].output, &poison, sizeof poison));
     }
     bench_try(b, twq_queue_finish(queue));
-    take_sample(b, v, 1);
+    double seconds = take_sample(b, v, 1);
     for (size_t i = 0; i < variant_job_count(v) && bench_is_ok(b); i++) {
         v->jobs[i].check(b, &v->jobs[i], queue);
     }
     v->problem = bench_take_problem(b);
+    return seconds;
 }
 
 void bench_measure(bench *b, variant *variants, size_t count) {
@@ -117,7 +118,7 @@ void bench_measure(bench *b, variant *variants, size_t count) {
             v->seconds = times.median;
             v->spread = times.spread;
             v->samples = rounds;
-            verify(b, v);
+            variant_verify(b, v);
         }
     }
 }

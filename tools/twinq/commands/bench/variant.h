@@ -62,6 +62,10 @@ static inline twq_queue *variant_queue(const bench *b, const variant *v, size_t 
  * case already has a problem, every variant gets it. */
 void bench_measure(bench *b, variant *variants, size_t count);
 
+/* Runs the variant once into poisoned outputs, and checks them. Returns the time of that run. Any problem
+ * moves from the case to the variant. */
+double variant_verify(bench *b, variant *v);
+
 /* Enqueues one run of the variant. */
 void variant_enqueue(bench *b, const variant *v);
 

@@ -36,13 +36,10 @@ static void check_creation(bench *b, const job *work, twq_queue *queue) {
 }
 
 /* A compilation takes seconds, so it is timed only once. Returns whether it gave the right result. */
-static bool report_first_use(bench *b, const variant *v) {
-    const uint8_t poison = UINT8_MAX;
-    bench_try(b, twq_fill(b->queues[0], v->jobs->output, &poison, sizeof poison));
-    double seconds = time_creation(b, v);
-    check_creation(b, v->jobs, b->queues[0]);
-    if (!bench_is_ok(b)) {
-        bench_report_problem(b, "first use", bench_take_problem(b));
+static bool report_first_use(bench *b, variant *v) {
+    double seconds = variant_verify(b, v);
+    if (v->problem.text) {
+        bench_report_problem(b, "first use", v->problem);
         return false;
     }
     bench_report_figure(b, "first use", seconds * 1e3, UNIT_MILLISECONDS);

@@ -22,10 +22,6 @@ typedef struct product {
     gemm_task params;
 } product;
 
-static void release_kernel(void *kernel) {
-    twq_kernel_destroy(kernel);
-}
-
 static twq_kernel *create_kernel(bench *b, const twq_matrix_shape *fragment, twq_shape tile) {
     const twq_constant constants[] = {
         twq_integer_constant(GEMM_ID_INVOCATIONS,
@@ -45,7 +41,7 @@ static twq_kernel *create_kernel(bench *b, const twq_matrix_shape *fragment, twq
                                             .spirv_size = kernels_gemm_size, .constants = constants,
                                             .constant_count = COUNT_OF(constants), .label = "KHR GEMM"),
                                    &kernel));
-    return bench_own(b, kernel, release_kernel);
+    return bench_own_kernel(b, kernel);
 }
 
 static void enqueue_product(bench *b, const job *work, twq_queue *queue) {

@@ -94,10 +94,6 @@ products *gated_create(bench *b, const products_desc *desc) {
     return set;
 }
 
-static void release_kernel(void *kernel) {
-    twq_kernel_destroy(kernel);
-}
-
 twq_kernel *gated_use(bench *b, products *set, uint32_t salt) {
     /* A batch has fewer than 2^31 products. */
     short_text text = format_short("UNSEEN_BATCH=%" PRIu32 "u", salt | UINT32_C(1) << 31);
@@ -112,5 +108,5 @@ twq_kernel *gated_use(bench *b, products *set, uint32_t salt) {
     for (size_t i = 0; i < set->copy_count * set->desc.count; i++) {
         set->descs[i].epilogue = epilogue;
     }
-    return bench_own(b, epilogue, release_kernel);
+    return bench_own_kernel(b, epilogue);
 }
