@@ -71,7 +71,7 @@ DEVICE_TEST(gemm_epilogue, chosen_kernels) {
 
 /* A fused kernel may be compiled for one type and layout, and must not be taken for another's. */
 DEVICE_TEST(gemm_epilogue, one_epilogue_serves_every_type_and_layout) {
-    SKIP_UNLESS(f, lists_cubins(f), "the device runs no CUDA kernels");
+    NEED_CUBINS(f);
     NEED_EPILOGUES(f);
     twq_kernel *epilogue = create_epilogue(f, NULL);
     trial_desc setups[LAYOUT_COUNT + COUNT(gemm_types) - 1];

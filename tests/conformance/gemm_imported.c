@@ -4,7 +4,6 @@
 #include "support/own_device.h"
 
 #define IMPORT_TEST(name) BACKEND_TEST(TWQ_BACKEND_VULKAN, gemm_imported, name##_vulkan)
-#define NEED_IMPORT(f) SKIP_UNLESS(f, lists_cubins(f), "the device does not import cubins")
 
 /* Its kernel has the most shared memory. */
 static const trial_desc large = {
@@ -15,7 +14,7 @@ static bool is_wgmma(const twq_gemm_choice *choice) {
 }
 
 IMPORT_TEST(portable_selects_the_shaders) {
-    NEED_IMPORT(f);
+    NEED_CUBINS(f);
     trial test;
     choice_names cubins;
     trial_open(f, &large, &test);
@@ -30,7 +29,7 @@ IMPORT_TEST(portable_selects_the_shaders) {
 }
 
 IMPORT_TEST(results_and_resources_are_those_of_cuda) {
-    NEED_IMPORT(f);
+    NEED_CUBINS(f);
     fixture cuda = fixture_open(f->context, "cuda");
     fixture *fixtures[] = {f, &cuda};
     trial tests[2];
@@ -54,7 +53,7 @@ IMPORT_TEST(results_and_resources_are_those_of_cuda) {
 
 /* High priority needs the graphics family, beside which the kernels would never end. */
 IMPORT_TEST(priority_is_on_request_and_leaves_the_shaders) {
-    NEED_IMPORT(f);
+    NEED_CUBINS(f);
     const twq_queue_desc *urgent = TWQ_DESC(twq_queue_desc, .priority = TWQ_PRIORITY_HIGH);
     twq_queue *queue;
     FAILS(twq_queue_create(f->device, urgent, &queue), TWQ_ERROR_UNSUPPORTED, "twq_device_desc.features");
@@ -71,7 +70,7 @@ IMPORT_TEST(priority_is_on_request_and_leaves_the_shaders) {
 }
 
 IMPORT_TEST(a_queue_that_prefers_the_graphics_family_runs_them) {
-    NEED_IMPORT(f);
+    NEED_CUBINS(f);
     trial test;
     twq_queue *queue;
     trial_open(f, &large, &test);
@@ -85,7 +84,7 @@ IMPORT_TEST(a_queue_that_prefers_the_graphics_family_runs_them) {
 }
 
 IMPORT_TEST(a_wrapped_device_needs_the_extension_and_no_graphics_queue) {
-    NEED_IMPORT(f);
+    NEED_CUBINS(f);
     const uint32_t extras[] = {0, OWN_BINARY_IMPORT, OWN_BINARY_IMPORT | OWN_GRAPHICS_QUEUE};
     for (size_t index = 0; index < COUNT(extras); index++) {
         own_device own = own_device_open(f, OWN_ALL | extras[index]);

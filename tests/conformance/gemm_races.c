@@ -2,8 +2,6 @@
  * examines each access to shared memory on the host. */
 #include "conformance/gemm_trial.h"
 
-#define NEED_CUBINS(f) SKIP_UNLESS(f, lists_cubins(f), "the device runs no CUDA kernels")
-
 enum { STEP_BYTES = 128, STEPS = 14 }; /* that is more than any kernel's pipeline has stages */
 
 static trial_desc one_tile(twq_type type, unsigned layout, trial_rows rows) {

@@ -105,6 +105,7 @@ bool is_gpu(const fixture *f);
 bool compiles_quickly(const fixture *f);
 /* Whether the device lists the CUDA kernels, which a Vulkan device may too. */
 bool lists_cubins(fixture *f);
+#define NEED_CUBINS(f) SKIP_UNLESS(f, lists_cubins(f), "the device runs no CUDA kernels")
 /* Whether the device lacks what the shaders need to reach matrices through their addresses. */
 bool runs_only_bound_shaders(const fixture *f);
 bool has_matrix_units(const fixture *f, twq_type type);

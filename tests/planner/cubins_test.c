@@ -77,8 +77,7 @@ static void check_every_choice(planned_device *on, const planned_desc *setup) {
     bool plain_fma = false;
     for (size_t index = 0; index < best.choice_count; index++) {
         twq_gemm_choice choice = planned_choice(&gemm, index);
-        if (on->info.backend == TWQ_BACKEND_VULKAN && !strstr(choice.name, "ma_") &&
-            !strstr(choice.name, "_mma")) {
+        if (on->info.backend == TWQ_BACKEND_VULKAN && choice.kernel_set == TWQ_KERNEL_SET_SHADERS) {
             break; /* the shaders follow */
         }
         check_choice(&gemm, &choice, choice.name);
