@@ -4,8 +4,8 @@
  * - A launch belongs to the compute shader stage, and barriers order it as they do a dispatch.
  * - The parameters are copied as one block, which must hold any padding before the first argument.
  * - A kernel may have all of an SM's shared memory, but only if the VkDevice was created with no queue of a
- *   graphics family. Otherwise a launch with much more than a shader can have never ends, whichever queue
- * runs it and whatever the queues' global priorities are.
+ *   graphics family. Otherwise a launch with much more than a shader can have never ends, whichever
+ *   queue runs it and whatever the queues' global priorities are.
  * - A kernel that is declared with clusters gets clusters of one workgroup. */
 #ifndef TWINQ_VULKAN_CUBIN_H
 #define TWINQ_VULKAN_CUBIN_H

@@ -7,8 +7,7 @@
  *
  * Pipeline: shared memory holds three stages, each with the panels of A and then those of B for one step of
  * 16 elements. While one stage is multiplied, cp.async fills the other two, with one __syncthreads per step.
- * A panel's rows always run along k, so an
- * input whose rows do not is transposed as it is copied.
+ * A panel's rows always run along k, so an input whose rows do not is transposed as it is copied.
  *
  * Limits: none on layout or alignment. */
 #include "cuda/common/dependent_launch.cuh"

@@ -209,8 +209,7 @@ static void name_entry(const gemm_cuda_variant *variant, const gemm_problem *pro
     }
 }
 
-/* A wgmma kernel has a main loop for each type and layout, but a fused one gets only the loop that it needs.
- */
+/* A wgmma kernel has a main loop for each type and layout, but a fused one gets only its own. */
 static void choose_form(const gemm_problem *problem, char (*name)[ENTRY_BYTES], cubin_kernel *wanted) {
     twq_type type = problem->a.type;
     bool transposes_a = !inputs[type].needs_rows_along_k && !gemm_rows_run_along_k(problem, &problem->a);

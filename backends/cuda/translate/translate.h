@@ -13,7 +13,8 @@
  * compiled code alone says how to launch it.
  *
  * An epilogue (shader/epilogue.h) becomes a device function of that name instead. It takes the same struct,
- * which then always exists, and the epilogue's exchange variable, both by reference. */
+ * which then always exists, the epilogue's exchange variable and its runs (device/runs.cuh), all by
+ * reference. */
 #ifndef TWINQ_CUDA_TRANSLATE_TRANSLATE_H
 #define TWINQ_CUDA_TRANSLATE_TRANSLATE_H
 

@@ -287,9 +287,8 @@ TWQ_API twq_status twq_gemm_create_epilogue(twq_device *device, const twq_kernel
  *
  * A device is offered all of twinq's kernels that it can run. So a CUDA device that has TWQ_FEATURE_SHADERS
  * lists both the CUDA kernels and the shaders, and so does a Hopper GPU under Vulkan. The shaders always come
- * last. They run only if they are
- * forced by name, or if no CUDA kernel fits. A desc that forces a kernel lists only that one, and an empty
- * output has the single choice "empty".
+ * last. They run only if they are forced by name, or if no CUDA kernel fits. A desc that forces a kernel
+ * lists only that one, and an empty output has the single choice "empty".
  *
  * The call loads or compiles the kernels of the choice that it describes. Where
  * the driver reports spills, it also compiles what twq_gemm needs to find choice 0. The other choices follow

@@ -10,7 +10,8 @@
 /* What the buffers of a product's inputs are filled with. Only those that it has are needed. */
 typedef struct gemm_inputs {
     const data *a, *b, *c, *bias, *scales;
-    /* Whether GELU may use the hardware's approximate tanh, as cuBLASLt does and twq_gemm must not. */
+    /* Whether GELU gets the whole error that the hardware's tanh may have. cuBLASLt does, and twq_gemm is
+     * held to less. */
     bool allows_fast_tanh;
     /* If the product has an epilogue of its own, this returns what that multiplies an element by. */
     double (*factor)(const void *state, const twq_gemm_problem *product, uint64_t row, uint64_t column);
