@@ -404,6 +404,9 @@ typedef struct backend {
     twq_status (*kernel_create)(backend_device *device, const kernel_request *request,
                                 backend_kernel **kernel, kernel_report *report);
     void (*kernel_destroy)(backend_kernel *kernel);
+    /* Optional. Finds a global variable of a native kernel's code, and gives the handles that wrap it. */
+    twq_status (*kernel_find_variable)(backend_kernel *kernel, const char *name, vendor_handles *handles,
+                                       uint64_t *size);
     /* Optional. Compiles a shader to native code without a driver or a device, for twq_compile. The caller
      * frees the code. A PTX or cubin result can later be passed as kernel_request.binary. */
     twq_status (*compile)(const compile_request *request, bytes *code);
