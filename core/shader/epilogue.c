@@ -47,6 +47,9 @@ static const char *forbidden_use(const spirv_module *module, const spirv_instruc
     if (instruction->opcode == SpvOpGroupNonUniformElect) {
         return "subgroup operations";
     }
+    if (spirv_is_printf(module, instruction)) {
+        return "debugPrintfEXT";
+    }
     if (spirv_is_mode(instruction) && instruction->operands[1] != SpvExecutionModeLocalSize) {
         return "execution modes";
     }

@@ -33,7 +33,6 @@ static twq_status specialize(const shader_source *source, bytes *words, bool *ha
 static twq_status fold_constants(bytes *words, bool had_other_entry_points) {
     enum { PASSES_FOR_OTHER_ENTRY_POINTS = 2 };
     const char *passes[] = {
-        "--strip-nonsemantic",
         "--flatten-decorations",
         "--fold-spec-const-op-composite",
         "--eliminate-dead-functions",
@@ -79,6 +78,7 @@ static twq_status build(const shader_source *source, bytes *words, shader *modul
     bool had_other_entry_points = false;
     TRY(specialize(source, words, &had_other_entry_points));
     if (!source->trusted) {
+        TRY(apply_rewrite(rewrite_strip_non_semantic, words));
         TRY(spirv_validate(*words, true));
         TRY(apply_rewrite(rewrite_zero_shared_blocks, words));
         TRY(apply_rewrite(rewrite_define_constants, words));

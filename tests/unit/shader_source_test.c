@@ -234,7 +234,7 @@ Test(shader_source, features_are_found) {
         const char *extension, *declarations, *statement;
         twq_features features;
     } cases[] = {
-        {"GL_EXT_debug_printf", "", "debugPrintfEXT(\"stripped\")", 0},
+        {"GL_EXT_debug_printf", "", "debugPrintfEXT(\"kept\")", 0},
         {"GL_EXT_scalar_block_layout", "layout(binding = 1, scalar) buffer S { vec4 v; };", "y[0] = v.x", 0},
         {"GL_EXT_scalar_block_layout", "layout(binding = 1, scalar) buffer S { vec2 u; vec4 v; };",
          "y[0] = v.x", TWQ_FEATURE_SCALAR_LAYOUT},

@@ -112,6 +112,7 @@ static const char *const extensions[] = {
     "SPV_KHR_integer_dot_product",
     "SPV_KHR_maximal_reconvergence",
     "SPV_KHR_no_integer_wrap_decoration",
+    "SPV_KHR_non_semantic_info",
     "SPV_KHR_physical_storage_buffer",
     "SPV_KHR_quad_control",
     "SPV_KHR_shader_ballot",
@@ -174,8 +175,9 @@ static twq_status check_declaration(const spirv_module *module, const spirv_inst
                    ? TWQ_OK
                    : refuse("extension", spirv_string(instruction, 1));
     case SpvOpExtInstImport:
-        return spirv_imports_glsl(instruction) ? TWQ_OK
-                                               : refuse("instruction set", spirv_string(instruction, 2));
+        return spirv_imports_glsl(instruction) || spirv_imports_printf(instruction)
+                   ? TWQ_OK
+                   : refuse("instruction set", spirv_string(instruction, 2));
     default:
         return TWQ_OK;
     }

@@ -1,5 +1,6 @@
 /* Answers questions about the ids, types and constants of a module that has been read. */
 #include <inttypes.h>
+#include <spirv/unified1/NonSemanticDebugPrintf.h>
 #include <string.h>
 
 #include "shader/spirv/spirv.h"
@@ -107,6 +108,17 @@ const char *spirv_string(const spirv_instruction *instruction, uint32_t word) {
 bool spirv_imports_glsl(const spirv_instruction *instruction) {
     return instruction->opcode == SpvOpExtInstImport &&
            strcmp(spirv_string(instruction, 2), SPIRV_GLSL_SET) == 0;
+}
+
+bool spirv_imports_printf(const spirv_instruction *instruction) {
+    return instruction->opcode == SpvOpExtInstImport &&
+           strcmp(spirv_string(instruction, 2), "NonSemantic.DebugPrintf") == 0;
+}
+
+bool spirv_is_printf(const spirv_module *module, const spirv_instruction *instruction) {
+    return instruction->opcode == SpvOpExtInst && instruction->in_function &&
+           instruction->operands[1] == NonSemanticDebugPrintfDebugPrintf &&
+           spirv_imports_printf(spirv_definition(module, instruction->operands[0]));
 }
 
 twq_status spirv_locate(twq_status status, const spirv_module *module, const spirv_instruction *instruction) {

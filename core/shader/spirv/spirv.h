@@ -150,6 +150,11 @@ const char *spirv_string(const spirv_instruction *instruction, uint32_t word);
 /* Whether the instruction is the import of GLSL.std.450. */
 bool spirv_imports_glsl(const spirv_instruction *instruction);
 
+/* Whether the instruction is the import of NonSemantic.DebugPrintf, and whether it is a call of that set's
+ * printf. The operands of a call are the set, the number 1, the format's OpString and then the values. */
+bool spirv_imports_printf(const spirv_instruction *instruction);
+bool spirv_is_printf(const spirv_module *module, const spirv_instruction *instruction);
+
 /* Puts the instruction's source line, if it has one, before the message of a failure. Returns the status. */
 twq_status spirv_locate(twq_status status, const spirv_module *module, const spirv_instruction *instruction);
 

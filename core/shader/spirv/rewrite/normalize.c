@@ -2,8 +2,8 @@
  * version is one that Vulkan 1.2 accepts. */
 #include <string.h>
 
-#include "base/numbers.h"
 #include "shader/spirv/rewrite/edit.h"
+#include "shader/spirv/rewrite/extensions.h"
 #include "shader/spirv/rewrite/rewrite.h"
 
 static bool is_local_size(const spirv_instruction *instruction) {
@@ -26,19 +26,8 @@ static bool can_lower(const spirv_module *module) {
            !spirv_has_capability(module, SpvCapabilityTensorAddressingNV, SpvCapabilityTensorAddressingNV);
 }
 
-static void emit_dot_product_extension(text *out) {
-    static const char name[] = "SPV_KHR_integer_dot_product";
-    uint32_t words[sizeof name / sizeof(uint32_t) + (sizeof name % sizeof(uint32_t) != 0)] = {0};
-    memcpy(words, name, sizeof name);
-    spirv_emit(out, SpvOpExtension, words, COUNT_OF(words));
-}
-
-/* The extension served only non-semantic instructions, which have been stripped. The capability is new in
- * 1.6, and the Shader capability already gives what it allows. */
+/* The capability is new in 1.6, and the Shader capability already gives what it allows. */
 static bool is_needless(const spirv_instruction *instruction) {
-    if (instruction->opcode == SpvOpExtension) {
-        return strcmp(spirv_string(instruction, 1), "SPV_KHR_relaxed_extended_instruction") == 0;
-    }
     return instruction->opcode == SpvOpCapability && instruction->words[1] == SpvCapabilityUniformDecoration;
 }
 
@@ -62,7 +51,7 @@ twq_status rewrite_normalize(const spirv_module *module, bytes *words) {
     text_append(&out, header, sizeof header);
     FOR_EACH_INSTRUCTION(instruction, module) {
         if (lacks_extension && instruction->opcode != SpvOpCapability) {
-            emit_dot_product_extension(&out);
+            spirv_emit_extension(&out, "SPV_KHR_integer_dot_product");
             lacks_extension = false;
         }
         if (!is_local_size(instruction) && !marks_workgroup_size(instruction) && !is_needless(instruction)) {

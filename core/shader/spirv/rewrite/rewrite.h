@@ -11,6 +11,10 @@
 twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc *desc, bytes *words,
                               bool *had_other_entry_points);
 
+/* Drops debug information and HLSL's reflection. Calls of printf stay, and so do source lines, which all
+ * become OpLine. The module need not be valid. */
+twq_status rewrite_strip_non_semantic(const spirv_module *module, bytes *words);
+
 /* If one shared block is zero-initialised, gives that initialiser to all of them. They lie in the same
  * memory, and the optimiser would drop the initialiser of an unused block along with the block. */
 twq_status rewrite_zero_shared_blocks(const spirv_module *module, bytes *words);

@@ -1,0 +1,16 @@
+#include "shader/spirv/rewrite/extensions.h"
+
+#include <string.h>
+
+bool spirv_is_extension(const spirv_instruction *instruction, const char *name) {
+    return instruction->opcode == SpvOpExtension && strcmp(spirv_string(instruction, 1), name) == 0;
+}
+
+void spirv_emit_extension(text *out, const char *name) {
+    const uint32_t zeros = 0;
+    size_t length = strlen(name);
+    const uint32_t first = (uint32_t)(length / sizeof first + 2) << SpvWordCountShift | SpvOpExtension;
+    text_append(out, &first, sizeof first);
+    text_append(out, name, length);
+    text_append(out, &zeros, sizeof zeros - length % sizeof zeros);
+}

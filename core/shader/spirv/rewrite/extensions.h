@@ -1,0 +1,10 @@
+/* Recognising and writing a module's OpExtension instructions. */
+#ifndef TWINQ_SHADER_SPIRV_REWRITE_EXTENSIONS_H
+#define TWINQ_SHADER_SPIRV_REWRITE_EXTENSIONS_H
+
+#include "shader/spirv/spirv.h"
+
+bool spirv_is_extension(const spirv_instruction *instruction, const char *name);
+void spirv_emit_extension(text *out, const char *name);
+
+#endif
