@@ -273,6 +273,7 @@ typedef enum step_kind { STEP_LAUNCH, STEP_COPY, STEP_FILL } step_kind;
  * valid only during that call. */
 typedef struct step {
     step_kind kind;
+    const char *label; /* its command's, for profilers and debuggers to show; may be NULL */
     union {
         struct {
             backend_kernel *kernel;
@@ -458,6 +459,17 @@ typedef struct backend {
     twq_status (*graph_update)(backend_graph *graph, size_t node);
     /* Enqueues the whole graph, which is ordered with the queue's other work as a single step would be. */
     twq_status (*graph_replay)(backend_queue *queue, backend_graph *graph);
+    /* Optional. Like graph_replay, and gives a timed event for the start and the end of each node, in
+     * `times[2 * node]` and the next entry. Nodes that may overlap still can. The entries are NULL at first.
+     * The runtime destroys those that are set, after a failure too. */
+    twq_status (*graph_replay_timed)(backend_queue *queue, backend_graph *graph, backend_event **times);
+
+    /* Optional. These give a new object's label to the profilers and debuggers that are attached, if any. The
+     * label lives as long as the object. */
+    void (*buffer_name)(backend_buffer *buffer, const char *label);
+    void (*kernel_name)(backend_kernel *kernel, const char *label);
+    void (*queue_name)(backend_queue *queue, const char *label);
+    void (*graph_name)(backend_graph *graph, const char *label);
 
     /* A timeline is a semaphore with a counter, through which two backends order their work on one GPU.
      * A backend whose devices can have TWQ_FEATURE_SHARING needs timeline_destroy, timeline_enqueue,

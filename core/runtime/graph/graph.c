@@ -96,6 +96,9 @@ twq_status graph_store(const twq_graph *graph, operation *work, stored_operation
     object_init(&(*stored)->counted, stored_free);
     (*stored)->work = *work;
     (*stored)->work.label = label;
+    for (size_t i = 0; i < work->steps.count; i++) {
+        work->steps.items[i].label = label;
+    }
     (*stored)->replays_before = graph->replay_count;
     *work = (operation){0};
     return TWQ_OK;

@@ -4,6 +4,8 @@
 #include "runtime/interop/ownership.h"
 #include "runtime/trace/trace.h"
 
+static const operation_kind replay_operation = {.name = "replay", .runs_kernels = true};
+
 static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
     twq_device *device = queue->device;
     TRY(ownership_acquire_for_graph(queue, graph));
@@ -15,7 +17,7 @@ static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
         queue_keep(queue, epoch);
     }
     trace_span *span = NULL;
-    TRY(trace_span_begin(queue, "replay", graph->label, &span));
+    TRY(trace_span_begin(queue, &(operation){.kind = &replay_operation, .label = graph->label}, &span));
     device_remember_kernel(device, graph->label);
     twq_status status =
         device->backend->graph_replay(queue->backend_object, graph->executable->backend_object);

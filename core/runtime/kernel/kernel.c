@@ -64,6 +64,9 @@ static twq_status create_backend_object(twq_kernel *kernel, kernel_request reque
         device->backend->kernel_create(device->backend_object, &request, &created, &kernel->report);
     if (status == TWQ_OK) {
         kernel->backend_object = created;
+        if (device->backend->kernel_name) {
+            device->backend->kernel_name(created, kernel->label);
+        }
     } else {
         kernel->report = (kernel_report){0};
     }

@@ -65,6 +65,9 @@ static twq_status create_backend_object(twq_buffer *buffer, const buffer_request
     }
     TRY(device_track_loss(device, status));
     buffer->backend_object = created;
+    if (device->backend->buffer_name) {
+        device->backend->buffer_name(created, buffer->label);
+    }
     return TWQ_OK;
 }
 

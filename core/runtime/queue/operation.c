@@ -47,6 +47,7 @@ void operation_clear(operation *work) {
     work->kernel = NULL;
     work->epoch = NULL;
     work->recipe = NULL;
+    work->summary = NULL;
     work->deferred = (deferred_steps){0};
     arena_reset(&work->memory);
 }
@@ -140,6 +141,7 @@ twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3
     }
     step launch = {
         .kind = STEP_LAUNCH,
+        .label = work->label,
         .launch.kernel = kernel->backend_object,
         .launch.groups = groups,
         .launch.params_size = interface->params_size,
@@ -150,11 +152,12 @@ twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3
 }
 
 twq_status operation_copy(operation *work, twq_range to, twq_range from) {
-    step copy = {.kind = STEP_COPY, .copy = {range_for_backend(to), range_for_backend(from)}};
+    step copy = {
+        .kind = STEP_COPY, .label = work->label, .copy = {range_for_backend(to), range_for_backend(from)}};
     return to.size > 0 ? ARRAY_PUSH(&work->steps, copy) : TWQ_OK;
 }
 
 twq_status operation_fill(operation *work, twq_range range, uint64_t pattern) {
-    step fill = {.kind = STEP_FILL, .fill = {range_for_backend(range), pattern}};
+    step fill = {.kind = STEP_FILL, .label = work->label, .fill = {range_for_backend(range), pattern}};
     return range.size > 0 ? ARRAY_PUSH(&work->steps, fill) : TWQ_OK;
 }

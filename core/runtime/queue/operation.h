@@ -12,6 +12,7 @@
 #ifndef TWINQ_RUNTIME_QUEUE_OPERATION_H
 #define TWINQ_RUNTIME_QUEUE_OPERATION_H
 
+#include "base/text.h"
 #include "runtime/kernel/kernel.h"
 #include "runtime/memory/buffer.h"
 
@@ -20,6 +21,8 @@
 typedef struct operation_kind {
     const char *name;  /* appears in messages and traces, and is the default label */
     bool runs_kernels; /* if the device is lost, the message lists the command among the last kernels */
+    /* Optional. Turns an operation's `summary` into what a trace shows of it (runtime/trace/details.h). */
+    void (*describe)(const void *summary, text *details);
 } operation_kind;
 
 extern const operation_kind launch_operation;
@@ -57,6 +60,7 @@ struct operation {
     twq_kernel *kernel;    /* a reference to the program's kernel or epilogue, or NULL */
     address_epoch *epoch;  /* a reference if it may access any addressable buffer, and otherwise NULL */
     const void *recipe;    /* see operation_keep_recipe */
+    const void *summary;   /* for the kind's `describe`, or NULL; it lies in `memory` */
     deferred_steps deferred;
     arena memory; /* for whatever must live as long as the operation, such as the steps' params */
 };

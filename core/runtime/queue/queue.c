@@ -42,6 +42,9 @@ static twq_status set_up_queue(twq_queue *queue, const queue_request *request) {
         device->backend->queue_create(device->backend_object, request, &created, &queue->report);
     TRY(device_track_loss(device, status));
     queue->backend_object = created;
+    if (device->backend->queue_name) {
+        device->backend->queue_name(created, queue->label);
+    }
     return queue_register(queue);
 }
 
@@ -237,7 +240,7 @@ twq_status queue_run(twq_queue *queue, operation *work) {
     TRY(ownership_acquire(queue, work));
     TRY(queue_reserve(queue, work->uses.count + 3)); /* 3 for the kernel, the epoch and the span */
     trace_span *span = NULL;
-    TRY(trace_span_begin(queue, work->kind->name, work->label, &span));
+    TRY(trace_span_begin(queue, work, &span));
     if (work->kind->runs_kernels) {
         device_remember_kernel(device, work->kind == &launch_operation ? work->kernel->label : work->label);
     }

@@ -153,7 +153,7 @@ static void count_command(twq_context *context, trace_span *span) {
     mutex_unlock(&context->lock);
 }
 
-twq_status trace_span_begin(twq_queue *queue, const char *category, const char *label, trace_span **span) {
+twq_status trace_span_begin(twq_queue *queue, const operation *work, trace_span **span) {
     twq_context *context = queue->device->context;
     if (!atomic_load_explicit(&context->tracing, memory_order_relaxed)) {
         return TWQ_OK;
@@ -162,7 +162,7 @@ twq_status trace_span_begin(twq_queue *queue, const char *category, const char *
         count_command(context, NULL); /* it cannot be timed, so it counts as dropped */
         return TWQ_OK;
     }
-    size_t label_size = strlen(label) + 1;
+    size_t label_size = strlen(work->label) + 1;
     trace_span *made = memory_allocate(1, sizeof *made + label_size);
     twq_status status = made ? event_record(queue, true, &made->start) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
     if (status != TWQ_OK) {
@@ -170,8 +170,8 @@ twq_status trace_span_begin(twq_queue *queue, const char *category, const char *
         return status;
     }
     object_init(&made->counted, span_finish);
-    made->category = category;
-    memcpy(made->label, label, label_size);
+    made->category = work->kind->name;
+    memcpy(made->label, work->label, label_size);
     count_command(context, made);
     /* The clock is read after the traces were looked up, so this time is never before the
      * start of one of them. */

@@ -17,7 +17,7 @@ void trace_detach(twq_context *context);
 
 /* Call these before and after enqueuing a command. *span must be NULL at first, and stays so if nothing is
  * being traced. Ending a span calls queue_keep, so the caller must have reserved room for that. */
-twq_status trace_span_begin(twq_queue *queue, const char *category, const char *label, trace_span **span);
+twq_status trace_span_begin(twq_queue *queue, const operation *work, trace_span **span);
 void trace_span_end(trace_span *span);
 
 /* Call this when a queue is destroyed. It drops the clock marks that hold its events,
