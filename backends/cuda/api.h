@@ -24,6 +24,7 @@
     X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) X(cuEventCreate) X(cuEventDestroy) \
     X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) X(cuEventSynchronize) \
     X(cuExternalMemoryGetMappedBuffer) X(cuFuncGetAttribute) X(cuGetErrorName) X(cuGetErrorString) \
+    X(cuGraphAddEventRecordNode) X(cuGraphExecEventRecordNodeSetEvent) \
     X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) X(cuGraphCreate) X(cuGraphDestroy) \
     X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphInstantiateWithFlags) \
     X(cuGraphLaunch) X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuInit) \

@@ -60,6 +60,7 @@ struct backend_buffer {
     uint64_t capacity;         /* the size of the memory, which may be more than was asked for */
     CUexternalMemory external; /* set only for an imported buffer */
     backend_buffer *next_deferred;
+    void *name; /* NVTX's record of its label, or NULL (labels.h) */
 
     /* Only a BUFFER_REGISTERED buffer uses these. */
     ARRAY(host_pin *) pins;   /* twinq's registrations that the buffer overlaps */
@@ -69,6 +70,7 @@ struct backend_buffer {
 
 struct backend_kernel {
     backend_device *device;
+    void *name; /* NVTX's record of its label, or NULL (labels.h) */
     CUlibrary library;
     CUkernel handle;     /* can be launched in any context, including a partition's */
     CUfunction function; /* the same kernel, loaded in the primary context */
@@ -132,6 +134,9 @@ uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
 void cuda_free_deferred(backend_device *device);
 void cuda_free_spare_events(backend_device *device);
 
+/* Gives an event that has not been recorded. */
+twq_status cuda_event_take(backend_device *device, bool timed, backend_event **event);
+
 /* Whether the toolkit, the driver and the GPU all have what partitions need. */
 bool cuda_has_partitions(CUdevice handle);
 
@@ -172,6 +177,8 @@ twq_status cuda_graph_create(backend_device *device, const graph_node *nodes, si
 void cuda_graph_destroy(backend_graph *graph);
 twq_status cuda_graph_update(backend_graph *graph, size_t node);
 twq_status cuda_graph_replay(backend_queue *queue, backend_graph *graph);
+twq_status cuda_graph_replay_timed(backend_queue *queue, backend_graph *graph, backend_event **times);
+void cuda_graph_name(backend_graph *graph, const char *label);
 twq_status cuda_timeline_import(backend_device *device, os_handle handle, backend_timeline **timeline);
 void cuda_timeline_destroy(backend_timeline *timeline);
 twq_status cuda_timeline_enqueue(backend_queue *queue, backend_timeline *timeline, uint64_t value,
