@@ -61,6 +61,7 @@ static bool find_required_functions(int version) {
     return true;
 }
 
+#if CUDA_VERSION >= CUDA_PARTITIONS_VERSION
 /* Finds functions that came with the version `since` and are of use only together. If the driver lacks one,
  * all of them stay NULL. */
 static void find_optional_functions(const wanted_function *functions, size_t count, int since,
@@ -76,14 +77,13 @@ static void find_optional_functions(const wanted_function *functions, size_t cou
         memcpy(functions[i].slot, &(void *){NULL}, sizeof(void *));
     }
 }
+#endif
 
 /* Fills in `cu`. If that fails, this sets the error message and returns false. */
 static bool find_functions(int driver_version) {
     if (!find_required_functions((int)min_u64(CUDA_VERSION, driver_version))) {
         return false;
     }
-    static const wanted_function param_info[] = {CUDA_ENTRY(cuFuncGetParamInfo)};
-    find_optional_functions(param_info, COUNT_OF(param_info), CUDA_PARAM_INFO_VERSION, driver_version);
 #if CUDA_VERSION >= CUDA_PARTITIONS_VERSION
     static const wanted_function partitions[] = {CUDA_PARTITION_FUNCTIONS(CUDA_ENTRY)};
     find_optional_functions(partitions, COUNT_OF(partitions), CUDA_PARTITIONS_VERSION, driver_version);

@@ -9,10 +9,9 @@
 
 #include "backend.h"
 
-/* The oldest version of CUDA that twinq supports, which is that of driver 535, and the versions that brought
- * the functions which it can do without. */
+/* The oldest version of CUDA that twinq supports, which is that of driver 535, and the version that brought
+ * partitions, which it can do without. */
 #define CUDA_OLDEST_VERSION 12020
-#define CUDA_PARAM_INFO_VERSION 12040
 #define CUDA_PARTITIONS_VERSION 12050
 
 /* clang-format off */
@@ -27,7 +26,8 @@
     X(cuGraphAddEventRecordNode) X(cuGraphExecEventRecordNodeSetEvent) \
     X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) X(cuGraphCreate) X(cuGraphDestroy) \
     X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphInstantiateWithFlags) \
-    X(cuGraphLaunch) X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuInit) \
+    X(cuGraphKernelNodeSetAttribute) X(cuGraphLaunch) \
+    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuInit) \
     X(cuKernelGetFunction) X(cuKernelSetAttribute) X(cuLaunchKernelEx) X(cuLibraryGetGlobal) \
     X(cuLibraryGetKernel) X(cuLibraryLoadData) X(cuLibraryUnload) X(cuLinkAddData) X(cuLinkComplete) \
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemAlloc) X(cuMemAllocFromPoolAsync) X(cuMemFree) \
@@ -51,8 +51,6 @@ typedef struct cuda_api {
     CUDA_PARTITION_FUNCTIONS(CUDA_MEMBER)
 #endif
 #undef CUDA_MEMBER
-    /* NULL if the driver lacks it. Its type is written out, because an older toolkit does not declare it. */
-    CUresult (*cuFuncGetParamInfo)(CUfunction function, size_t index, size_t *offset, size_t *size);
 } cuda_api;
 
 /* The first successful cuda_api_load fills in this table, and it does not change afterwards. */

@@ -1,5 +1,7 @@
 /* Creating a kernel on CUDA. Once kernel_code.c has loaded its code, this file finds where its
  * arguments come from, its shared memory and the resources that it uses. */
+#include <string.h>
+
 #include "backends/cuda/kernel_code.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
@@ -11,16 +13,16 @@ enum { FIRST_OVERLAPPING_ARCHITECTURE = 90 };
  * (translate/translate.h). */
 static twq_status read_shared_bytes(backend_kernel *kernel) {
     backend_device *device = kernel->device;
-    CUdeviceptr address = 0;
-    cuda_push_context(device);
-    CUresult result = cu.cuLibraryGetGlobal(&address, NULL, kernel->library, TRANSLATED_SHARED_SYMBOL);
-    TRY(cuda_pop_context(result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result, "cuLibraryGetGlobal"));
-    if (result == CUDA_ERROR_NOT_FOUND) {
-        return TWQ_OK;
-    }
     uint32_t *size = &kernel->dynamic_shared_bytes;
-    TRY(CUDA(device, cuMemcpyAsync, (uintptr_t)size, address, sizeof *size, device->internal_stream));
-    return CUDA(device, cuStreamSynchronize, device->internal_stream);
+    for (size_t i = 0; i < kernel->variables.count; i++) {
+        const cubin_symbol *variable = &kernel->variables.items[i];
+        if (strcmp(variable->mangled, TRANSLATED_SHARED_SYMBOL) == 0) {
+            TRY(CUDA(device, cuMemcpyAsync, (uintptr_t)size, variable->address, sizeof *size,
+                     device->internal_stream));
+            return CUDA(device, cuStreamSynchronize, device->internal_stream);
+        }
+    }
+    return TWQ_OK;
 }
 
 /* Decides where each argument's value comes from. An argument that the program did not describe comes from
@@ -80,6 +82,7 @@ static twq_status report_resources(backend_kernel *kernel, kernel_report *report
     twq_status status = CUDA(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, kernel->function,
                              (int)threads, kernel->dynamic_shared_bytes);
     if (status == TWQ_OK && resident > 0) {
+        kernel->resident_groups = (uint32_t)resident;
         report->resident_groups = figure((uint64_t)resident, TWQ_ORIGIN_DRIVER);
     }
     return TWQ_OK;
@@ -131,6 +134,7 @@ void cuda_kernel_destroy(backend_kernel *kernel) {
     if (kernel->library) {
         CUDA_QUIET(kernel->device, cuLibraryUnload, kernel->library);
     }
+    arena_free(&kernel->memory);
     free(kernel->arguments);
     free(kernel->layout.items);
     free(kernel);

@@ -6,6 +6,7 @@
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "shader/cuda_binary/cooperative.h"
 #include "shader/cuda_binary/fatbin.h"
 
 enum { LOG_BYTES = 4096 };
@@ -14,9 +15,10 @@ enum { LOG_BYTES = 4096 };
  * error log at once, and a cubin that can be cached. */
 static twq_status assemble(const backend_device *device, const void *ptx, size_t size, bytes *cubin) {
     char log[LOG_BYTES] = "";
-    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    /* The driver takes the size of the log in place of a pointer. */
-    void *values[] = {log, (void *)sizeof log};
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                              CU_JIT_GENERATE_LINE_INFO};
+    /* The driver takes numbers in place of pointers. */
+    void *values[] = {log, (void *)sizeof log, (void *)1};
     CUlinkState link = NULL;
     TRY(CUDA(device, cuLinkCreate, COUNT_OF(options), options, values, &link));
     char *terminated = memory_copy(ptx, size);
@@ -40,78 +42,89 @@ static twq_status assemble(const backend_device *device, const void *ptx, size_t
     return status == TWQ_ERROR_DRIVER ? TWQ_ERROR_COMPILE : status;
 }
 
-static twq_status find_entry(backend_kernel *kernel, const char *symbol) {
-    CUresult result = cu.cuLibraryGetKernel(&kernel->handle, kernel->library, symbol);
-    if (result == CUDA_ERROR_NOT_FOUND) {
-        return FAIL(TWQ_ERROR_INVALID,
-                    "the code has no kernel named \"%s\"; a C++ kernel's symbol is its mangled name", symbol);
+/* The offsets are made relative to the first argument, because there may be padding before that to align it.
+ */
+static twq_status read_native_kernel(backend_kernel *kernel, bytes cubin, const char *symbol) {
+    argument_layout *layout = &kernel->layout;
+    layout->count = 0;
+    TRY(cubin_read_layout(cubin, symbol, layout));
+    for (size_t i = layout->count; i-- > 0;) {
+        layout->items[i].offset -= layout->items[0].offset;
     }
-    TRY(cuda_status(result, "cuLibraryGetKernel"));
-    return CUDA(kernel->device, cuKernelGetFunction, &kernel->function, kernel->handle);
+    return cubin_is_cooperative(cubin, kernel->device->described->info.compute_capability, symbol,
+                                &kernel->cooperative);
 }
 
-static twq_status ask_driver_for_layout(backend_kernel *kernel) {
-    twq_status status = TWQ_OK;
-    size_t offset = 0;
-    size_t size = 0;
-    cuda_push_context(kernel->device);
-    while (status == TWQ_OK &&
-           cu.cuFuncGetParamInfo(kernel->function, kernel->layout.count, &offset, &size) == CUDA_SUCCESS) {
-        status =
-            ARRAY_PUSH(&kernel->layout, (twq_param_info){.offset = (uint32_t)offset, .size = (uint32_t)size});
+/* The driver is asked only for what the cubin is known to hold, because debugging tools report each call that
+ * fails as an error of the program. */
+static twq_status find_entry(backend_kernel *kernel, bytes cubin, const char *entry, arena *scratch) {
+    cubin_symbols kernels = {0};
+    size_t index = 0;
+    TRY(cubin_list_kernels(cubin, scratch, &kernels));
+    TRY(cubin_find_symbol(kernels, "kernel", entry, &index));
+    const char *symbol = kernels.items[index].mangled;
+    TRY(CUDA_NO_CONTEXT(cuLibraryGetKernel, &kernel->handle, kernel->library, symbol));
+    TRY(CUDA(kernel->device, cuKernelGetFunction, &kernel->function, kernel->handle));
+    return kernel->translated ? TWQ_OK : read_native_kernel(kernel, cubin, symbol);
+}
+
+static twq_status find_variables(backend_kernel *kernel, bytes cubin) {
+    TRY(cubin_list_variables(cubin, &kernel->memory, &kernel->variables));
+    for (size_t i = 0; i < kernel->variables.count; i++) {
+        cubin_symbol *variable = &kernel->variables.items[i];
+        CUdeviceptr address = 0;
+        twq_status status =
+            CUDA(kernel->device, cuLibraryGetGlobal, &address, NULL, kernel->library, variable->mangled);
+        TRY(error_prefix(status, "variable %s", variable->name));
+        variable->address = address;
     }
-    cuda_pop_context(CUDA_SUCCESS, NULL);
+    return TWQ_OK;
+}
+
+/* Loads a binary, which is the cubin or a fatbin that holds it. After a failure, nothing stays loaded. */
+static twq_status load_library(backend_kernel *kernel, const void *binary, bytes cubin, const char *entry) {
+    CUlibrary library = NULL;
+    TRY(CUDA(kernel->device, cuLibraryLoadData, &library, binary, NULL, NULL, 0, NULL, NULL, 0));
+    kernel->library = library;
+    arena scratch = {0};
+    twq_status status = find_entry(kernel, cubin, entry, &scratch);
+    arena_free(&scratch);
+    if (status == TWQ_OK) {
+        status = find_variables(kernel, cubin);
+    }
+    if (status != TWQ_OK) {
+        CUDA_QUIET(kernel->device, cuLibraryUnload, library);
+        kernel->library = NULL;
+    }
     return status;
 }
 
-static twq_status read_layout_from_binary(backend_kernel *kernel, bytes binary, const char *symbol) {
-    if (is_cubin(binary.data, binary.size)) {
-        return cubin_read_layout(binary, symbol, &kernel->layout);
-    }
+static twq_status load_fatbin(backend_kernel *kernel, bytes fatbin, const char *entry) {
     bytes image = {0};
     bytes assembled = {0};
-    twq_status status = fatbin_extract(binary, kernel->device->described->info.compute_capability, &image);
-    if (status == TWQ_OK && !is_cubin(image.data, image.size)) {
+    TRY(fatbin_extract(fatbin, kernel->device->described->info.compute_capability, &image));
+    twq_status status = TWQ_OK;
+    if (is_cubin(image.data, image.size)) {
+        status = load_library(kernel, fatbin.data, image, entry);
+    } else {
         status = assemble(kernel->device, image.data, strlen(image.data), &assembled);
-    }
-    if (status == TWQ_OK) {
-        status = cubin_read_layout(assembled.data ? assembled : image, symbol, &kernel->layout);
+        status = status == TWQ_OK ? load_library(kernel, assembled.data, assembled, entry) : status;
     }
     free(image.data);
     free(assembled.data);
     return status;
 }
 
-/* Finds the offset and size of each argument of a native kernel. The offsets are made relative to the first
- * argument, because there may be padding before that to align it. */
-static twq_status find_layout(backend_kernel *kernel, bytes binary, const char *symbol) {
-    argument_layout *layout = &kernel->layout;
-    layout->count = 0;
-    TRY(cu.cuFuncGetParamInfo ? ask_driver_for_layout(kernel)
-                              : read_layout_from_binary(kernel, binary, symbol));
-    for (size_t i = layout->count; i-- > 0;) {
-        layout->items[i].offset -= layout->items[0].offset;
-    }
-    return TWQ_OK;
-}
-
-/* Loads a cubin or a fatbin, and finds the kernel in it. After a failure, nothing stays loaded. */
-static twq_status load_binary(backend_kernel *kernel, const void *binary, size_t size, const char *symbol,
+/* Loads a cubin or a fatbin, and finds the kernel in it. */
+static twq_status load_binary(backend_kernel *kernel, const void *binary, size_t size, const char *entry,
                               kernel_report *report) {
-    CUlibrary library = NULL;
-    TRY(CUDA(kernel->device, cuLibraryLoadData, &library, binary, NULL, NULL, 0, NULL, NULL, 0));
-    kernel->library = library;
-    twq_status status = find_entry(kernel, symbol);
-    if (status == TWQ_OK && !kernel->translated) {
-        status = find_layout(kernel, (bytes){(void *)binary, size}, symbol);
+    bytes code = {(void *)binary, size};
+    if (!is_cubin(binary, size)) {
+        /* A fatbin holds code for several architectures, so its size says nothing about the kernel. */
+        return load_fatbin(kernel, code, entry);
     }
-    if (status != TWQ_OK) {
-        CUDA_QUIET(kernel->device, cuLibraryUnload, library);
-        kernel->library = NULL;
-        return status;
-    }
-    /* A fatbin holds code for several architectures, so its size says nothing about the kernel. */
-    report->binary_bytes = is_cubin(binary, size) ? figure(size, TWQ_ORIGIN_COMPUTED) : (twq_figure){0};
+    TRY(load_library(kernel, binary, code, entry));
+    report->binary_bytes = figure(size, TWQ_ORIGIN_COMPUTED);
     return TWQ_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "backends/cuda/api.h"
 #include "base/array.h"
 #include "shader/cuda_binary/cubin.h"
+#include "shader/cuda_binary/symbols.h"
 
 /* The size of a kernel's argument space, and the most arguments that a native kernel may take. */
 enum { CUDA_MAX_PARAMS_BYTES = 4096, CUDA_MAX_ARGUMENTS = 1024 };
@@ -76,8 +77,10 @@ struct backend_kernel {
     CUfunction function; /* the same kernel, loaded in the primary context */
     twq_size3 workgroup_size;
     uint32_t dynamic_shared_bytes;
-    bool overlaps_launch; /* it is launched with programmatic dependent launch */
-    bool translated;      /* it is a shader, and not a native kernel */
+    uint32_t resident_groups; /* how many of its groups fit on one SM */
+    bool overlaps_launch;     /* it is launched with programmatic dependent launch */
+    bool cooperative;         /* it synchronises its grid, so it needs a cooperative launch */
+    bool translated;          /* it is a shader, and not a native kernel */
 
     /* For a shader, the number of bindings in its one argument. */
     size_t slot_count;
@@ -86,6 +89,9 @@ struct backend_kernel {
      * out. */
     twq_argument *arguments;
     argument_layout layout;
+
+    cubin_symbols variables; /* the global variables of its code */
+    arena memory;            /* holds them */
 };
 
 struct backend_queue {
@@ -93,6 +99,7 @@ struct backend_queue {
     CUstream stream;
     bool wrapped;                    /* the stream is the program's own */
     struct CUgreenCtx_st *partition; /* NULL if the queue may use all SMs */
+    uint64_t sm_count;               /* how many it may use */
 };
 
 struct backend_event {

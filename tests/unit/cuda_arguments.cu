@@ -12,6 +12,14 @@ extern "C" __global__ void mixed(char a, double b, short c, Record d, float *out
     *out = a + b + c + d.values[3];
 }
 
+/* The stand-in driver turns any PTX into this file's cubin, so a device must find its transfer kernels here.
+ */
+extern "C" __global__ void twinq_copy(void *, void *, size_t) {
+}
+
+extern "C" __global__ void twinq_fill(void *, size_t, size_t) {
+}
+
 /* Its name is the start of the other's. */
 extern "C" __global__ void mix() {
 }

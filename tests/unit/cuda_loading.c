@@ -9,8 +9,6 @@
 #include "unit/cuda_arguments.h"
 #include "unit/cuda_stand_in.h"
 
-enum { DRIVER_WITH_PARAM_INFO = CUDA_VERSION > 12040 ? CUDA_VERSION : 12040 };
-
 static twq_backend_info start(fixture *f, stand_in_driver setup) {
     if (setup.architecture == 0) {
         setup.architecture = cuda_built_images()[0].architecture;
@@ -162,23 +160,11 @@ static void expect_mixed_layout(twq_kernel *kernel) {
     }
 }
 
-/* The stand-in's answer differs from the truth, which shows that it was asked. */
-Test(cuda_loading, a_driver_that_knows_the_arguments_is_asked_whatever_the_toolkit) {
-    fixture f = {0};
-    start(&f, (stand_in_driver){.version = DRIVER_WITH_PARAM_INFO});
-    f = fixture_open(f.context, "cuda");
-    cr_expect_eq(count_params(make_mixed(&f, cuda_arguments_cubin, cuda_arguments_cubin_size)),
-                 STAND_IN_ARGUMENTS);
-    stop(&f);
-}
-
-/* The device opens on a driver that has cuFuncGetParamInfo, since the built-in kernels may need it. */
 static void check_arguments_from_code(uint32_t architecture, unsigned fatbin_links) {
     fixture f = {0};
-    start(&f, (stand_in_driver){
-                  .version = DRIVER_WITH_PARAM_INFO, .architecture = architecture, .images = only_86});
+    start(&f, (stand_in_driver){.version = CUDA_VERSION, .architecture = architecture, .images = only_86});
     f = fixture_open(f.context, "cuda");
-    cu.cuFuncGetParamInfo = NULL;
+    stand_in.link_count = 0;
     expect_mixed_layout(make_mixed(&f, cuda_arguments_cubin, cuda_arguments_cubin_size));
     expect_mixed_layout(make_mixed(&f, cuda_arguments_packed, cuda_arguments_packed_size));
     cr_expect_eq(stand_in.link_count, fatbin_links);
@@ -186,11 +172,11 @@ static void check_arguments_from_code(uint32_t architecture, unsigned fatbin_lin
     stop(&f);
 }
 
-Test(cuda_loading, otherwise_the_arguments_come_from_the_cubin) {
+Test(cuda_loading, the_arguments_come_from_the_cubin) {
     check_arguments_from_code(86, 0);
 }
 
-Test(cuda_loading, otherwise_the_arguments_come_from_the_assembled_ptx) {
+Test(cuda_loading, without_a_cubin_they_come_from_the_assembled_ptx) {
     check_arguments_from_code(87, 1);
 }
 

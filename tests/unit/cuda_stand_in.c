@@ -106,13 +106,6 @@ static CUresult complete_link(CUlinkState link, const void **cubin, size_t *size
     return CUDA_SUCCESS;
 }
 
-static CUresult get_param_info(CUfunction function, size_t index, size_t *offset, size_t *size) {
-    (void)function;
-    *size = sizeof(uint64_t);
-    *offset = index * *size;
-    return index < STAND_IN_ARGUMENTS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
 static CUresult launch(void) {
     stand_in.launch_count++;
     return CUDA_SUCCESS;
@@ -156,7 +149,6 @@ static const struct {
     {"cuLinkComplete", (any_function *)complete_link, 0},
     {"cuFuncGetAttribute", (any_function *)get_function_attribute, 0},
     {"cuLaunchKernelEx", (any_function *)launch, 0},
-    {"cuFuncGetParamInfo", (any_function *)get_param_info, 12040},
 #if CUDA_VERSION >= 12040
     {"cuDeviceGetDevResource", (any_function *)get_resource, 12040},
     {"cuDevSmResourceSplitByCount", (any_function *)split_resource, 12040},

@@ -23,7 +23,4 @@ typedef struct stand_in_driver {
 
 extern stand_in_driver stand_in;
 
-/* Its cuFuncGetParamInfo gives every kernel this many arguments of 8 bytes, as the transfer kernels have. */
-enum { STAND_IN_ARGUMENTS = 3 };
-
 #endif

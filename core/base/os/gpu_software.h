@@ -17,6 +17,9 @@
 /* The library that NVRTC loads when it first compiles. The format takes the major and the minor version. */
 #define NVRTC_BUILTINS_LIBRARY_FORMAT "libnvrtc-builtins.so.%d.%d"
 
+/* From CUDA 13 on, nvcc compresses fatbins with this library's method. */
+#define ZSTANDARD_LIBRARY "libzstd.so.1"
+
 /* The benchmark's yardsticks. The formats take the CUDA Toolkit's major version. */
 #define CUBLAS_LIBRARY_FORMAT "libcublas.so.%d"
 #define CUBLAS_LIBRARY_OF_ANY_VERSION "libcublas.so"

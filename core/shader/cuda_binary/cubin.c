@@ -1,23 +1,13 @@
-/* A cubin is a 64-bit ELF file. Its section ".nv.info.SYMBOL" is a list of attributes of one kernel, of which
+/* A cubin's section ".nv.info.SYMBOL" is a list of attributes of one kernel, of which
  * one describes each argument, and one gives the size of them all. The section ".nv.info" has further
  * attributes of all the kernels, each of which names its kernel by its index in the symbol table. */
 #include "shader/cuda_binary/cubin.h"
 
 #include <string.h>
 
-#include "shader/cuda_binary/fields.h"
+#include "shader/cuda_binary/elf.h"
 
 #define CUBIN_MAGIC "\177ELF"
-
-static const field elf_section_table = {40, 8};
-static const field elf_section_header_size = {58, 2};
-static const field elf_section_count = {60, 2};
-static const field elf_names_section = {62, 2};
-
-static const field section_name = {0, 4};
-static const field section_offset = {24, 8};
-static const field section_size = {32, 8};
-static const field section_symbol = {44, 3}; /* in a section of code, the index of its kernel's symbol */
 
 /* An attribute's value is its whole content, unless its format says that it is the size of what follows. */
 static const field attribute_format = {0, 1};
@@ -40,34 +30,6 @@ static const field figure_value = {8, 4};
 
 bool is_cubin(const void *code, size_t size) {
     return size >= strlen(CUBIN_MAGIC) && memcmp(code, CUBIN_MAGIC, strlen(CUBIN_MAGIC)) == 0;
-}
-
-static bytes section_header(bytes cubin, uint64_t index) {
-    uint64_t size = field_read(cubin, elf_section_header_size);
-    return part_of(rest_of(cubin, field_read(cubin, elf_section_table)), index * size, size);
-}
-
-static bytes section_contents(bytes cubin, bytes header) {
-    return part_of(cubin, field_read(header, section_offset), field_read(header, section_size));
-}
-
-static bool holds_at(bytes name, size_t offset, const char *wanted, size_t size) {
-    bytes part = part_of(name, offset, size);
-    return part.data && memcmp(part.data, wanted, size) == 0;
-}
-
-/* Returns the header of the section whose name is a prefix and a symbol. It is empty if there is none. */
-static bytes find_section(bytes cubin, const char *prefix, const char *symbol) {
-    bytes names = section_contents(cubin, section_header(cubin, field_read(cubin, elf_names_section)));
-    for (uint64_t index = 0; index < field_read(cubin, elf_section_count); index++) {
-        bytes header = section_header(cubin, index);
-        bytes name = rest_of(names, field_read(header, section_name));
-        if (holds_at(name, 0, prefix, strlen(prefix)) &&
-            holds_at(name, strlen(prefix), symbol, strlen(symbol) + 1)) {
-            return header;
-        }
-    }
-    return (bytes){0};
 }
 
 static bytes after_attribute(bytes attributes) {
@@ -100,7 +62,7 @@ static bool is_complete(const argument_layout *layout, uint64_t total_size) {
 }
 
 twq_status cubin_read_layout(bytes cubin, const char *symbol, argument_layout *layout) {
-    bytes rest = section_contents(cubin, find_section(cubin, ".nv.info.", symbol));
+    bytes rest = elf_contents(cubin, elf_find_section(cubin, ".nv.info.", symbol));
     bool is_found = rest.size > 0;
     uint64_t total_size = 0;
     while (rest.size > 0) {
@@ -122,17 +84,17 @@ twq_status cubin_read_layout(bytes cubin, const char *symbol, argument_layout *l
 }
 
 twq_status cubin_read_resources(bytes cubin, const char *symbol, cubin_resources *resources) {
-    bytes code = find_section(cubin, ".text.", symbol);
-    uint64_t shared_bytes = field_read(find_section(cubin, ".nv.shared.", symbol), section_size);
+    bytes code = elf_find_section(cubin, ".text.", symbol);
+    uint64_t shared_bytes = field_read(elf_find_section(cubin, ".nv.shared.", symbol), elf_section_size);
     *resources = (cubin_resources){
         .shared_bytes = (uint32_t)(shared_bytes - min_u64(shared_bytes, CUBIN_RESERVED_SHARED_BYTES)),
-        .code_bytes = (uint32_t)field_read(code, section_size),
+        .code_bytes = (uint32_t)field_read(code, elf_section_size),
     };
-    for (bytes rest = section_contents(cubin, find_section(cubin, ".nv.info", "")); rest.size > 0;
+    for (bytes rest = elf_contents(cubin, elf_find_section(cubin, ".nv.info", "")); rest.size > 0;
          rest = after_attribute(rest)) {
         uint64_t kind = field_read(rest, attribute_kind);
         if ((kind == KIND_REGISTERS || kind == KIND_STACK_SIZE) &&
-            field_read(rest, figure_symbol) == field_read(code, section_symbol)) {
+            field_read(rest, figure_symbol) == field_read(code, elf_section_symbol)) {
             *(kind == KIND_REGISTERS ? &resources->registers : &resources->local_bytes) =
                 (uint32_t)field_read(rest, figure_value);
         }

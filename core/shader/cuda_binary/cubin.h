@@ -1,5 +1,6 @@
 /* Reading from a cubin how a kernel's arguments are laid out, and what resources it uses. Vulkan has no call
- * that says either, and a CUDA driver before 12.4 has none for the arguments. */
+ * that says either. CUDA's call for the arguments tells their count only by failing, which debugging tools
+ * report as an error of the program. */
 #ifndef TWINQ_SHADER_CUDA_BINARY_CUBIN_H
 #define TWINQ_SHADER_CUDA_BINARY_CUBIN_H
 

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "base/os/gpu_software.h"
+#include "base/os/library.h"
 #include "shader/cuda_binary/fields.h"
 #include "shader/cuda_binary/lz4.h"
 #include "shader/cuda_image.h"
@@ -19,6 +21,9 @@ static const field entry_flags = {40, 8};
 static const field entry_unpacked_size = {56, 8};
 
 enum { KIND_PTX = 1, KIND_CUBIN = 2 };
+
+/* The shortest block of Zstandard has 4 bytes, and stands for at most 128 KiB. */
+enum { ZSTANDARD_MAX_RATIO = 32768 };
 
 enum {
     FLAG_LZ4 = 1 << 13,
@@ -39,17 +44,35 @@ static twq_status refuse_damage(void) {
     return FAIL(TWQ_ERROR_COMPILE, "the fatbin is damaged");
 }
 
-static twq_status unpack(bytes block, uint64_t size, bytes *code) {
-    if (size / LZ4_MAX_RATIO > block.size) {
+/* The system's library is loaded only when a fatbin needs it. */
+static twq_status zstandard_unpack(bytes block, bytes unpacked) {
+    size_t (*decompress)(void *to, size_t capacity, const void *from, size_t size) = NULL;
+    void *library = library_open(ZSTANDARD_LIBRARY);
+    if (!library || !library_function(library, "ZSTD_decompress", &decompress)) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "the fatbin is compressed with Zstandard, but " ZSTANDARD_LIBRARY
+                                           " is missing: install it, or compile with --compress-mode=speed");
+    }
+    bool is_whole = decompress(unpacked.data, unpacked.size, block.data, block.size) == unpacked.size;
+    return is_whole ? TWQ_OK : refuse_damage();
+}
+
+static twq_status unpack(bytes block, bool is_lz4, uint64_t size, bytes *code) {
+    if (size / (is_lz4 ? LZ4_MAX_RATIO : ZSTANDARD_MAX_RATIO) > block.size) {
         return refuse_damage();
     }
     bytes unpacked = {memory_allocate(size + 1, 1), size};
     if (!unpacked.data) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    if (!lz4_unpack(block, unpacked)) {
+    twq_status status = TWQ_OK;
+    if (is_lz4) {
+        status = lz4_unpack(block, unpacked) ? TWQ_OK : refuse_damage();
+    } else {
+        status = zstandard_unpack(block, unpacked);
+    }
+    if (status != TWQ_OK) {
         free(unpacked.data);
-        return refuse_damage();
+        return status;
     }
     *code = unpacked;
     return TWQ_OK;
@@ -57,13 +80,8 @@ static twq_status unpack(bytes block, uint64_t size, bytes *code) {
 
 static twq_status copy_image(bytes entry, bytes image, bytes *code) {
     uint64_t flags = field_read(entry, entry_flags);
-    if (flags & FLAG_ZSTANDARD) {
-        return FAIL(TWQ_ERROR_UNSUPPORTED,
-                    "the fatbin is compressed in a way that needs a driver for CUDA 12.4 "
-                    "or later: update the driver, or compile with --compress-mode=speed");
-    }
-    if (flags & FLAG_LZ4) {
-        return unpack(part_of(image, 0, field_read(entry, entry_packed_size)),
+    if (flags & (FLAG_LZ4 | FLAG_ZSTANDARD)) {
+        return unpack(part_of(image, 0, field_read(entry, entry_packed_size)), flags & FLAG_LZ4,
                       field_read(entry, entry_unpacked_size), code);
     }
     *code = (bytes){memory_copy(image.data, image.size), image.size};
