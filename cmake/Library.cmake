@@ -7,7 +7,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 list(FILTER sources EXCLUDE REGEX "/core/base/os/command/[^/]*$")
 list(APPEND sources backends/registry.c)
 if(TWINQ_WITH_CUDA)
-    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c)
+    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c backends/cuda/source/*.c)
     list(REMOVE_ITEM cuda_backend ${PROJECT_SOURCE_DIR}/backends/cuda/absent.c)
     file(GLOB_RECURSE cubin_kernel_set CONFIGURE_DEPENDS cuda/*.c)
     list(APPEND sources ${cuda_backend} ${cubin_kernel_set})
@@ -26,7 +26,7 @@ target_link_libraries(twinq_objects PUBLIC twinq_raw_apis SPIRV-Headers::SPIRV-H
 
 twinq_add_subdirectories(shaders shaders/* backends/cuda/translate/device)
 if(TWINQ_WITH_CUDA)
-    twinq_add_subdirectories(cuda cuda/*)
+    twinq_add_subdirectories(backends/cuda/source/headers cuda cuda/*)
 endif()
 
 add_library(twinq SHARED)

@@ -19,6 +19,7 @@
 #define TWINQ_BACKEND_H
 
 #include "base/os/system.h"
+#include "shader/cuda_binary/symbols.h"
 #include "shader/shader.h"
 
 /* The backend objects. Each backend defines these structs for itself. To the runtime they are opaque. */
@@ -228,6 +229,11 @@ typedef struct kernel_report {
      * valid as long as the kernel does. */
     const twq_param_info *arguments;
     size_t argument_count;
+    /* For a native kernel, the global variables of its code, with their addresses. They stay valid as long.
+     */
+    cubin_symbols variables;
+    /* The native kernel synchronises its grid, so all groups of a launch must be resident at once. */
+    bool cooperative;
 } kernel_report;
 
 /* The forms of native code that a shader can be compiled to ahead of time. */
@@ -405,9 +411,6 @@ typedef struct backend {
     twq_status (*kernel_create)(backend_device *device, const kernel_request *request,
                                 backend_kernel **kernel, kernel_report *report);
     void (*kernel_destroy)(backend_kernel *kernel);
-    /* Optional. Finds a global variable of a native kernel's code, and gives the handles that wrap it. */
-    twq_status (*kernel_find_variable)(backend_kernel *kernel, const char *name, vendor_handles *handles,
-                                       uint64_t *size);
     /* Optional. Compiles a shader to native code without a driver or a device, for twq_compile. The caller
      * frees the code. A PTX or cubin result can later be passed as kernel_request.binary. */
     twq_status (*compile)(const compile_request *request, bytes *code);

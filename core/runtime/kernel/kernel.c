@@ -12,6 +12,7 @@
 #include "runtime/kernel/limits.h"
 #include "runtime/kernel/native.h"
 #include "runtime/kernel/shader.h"
+#include "runtime/kernel/variable.h"
 #include "shader/build.h"
 #include "shader/epilogue.h"
 
@@ -209,6 +210,7 @@ static twq_status create_from_native(kernel_build *build) {
     } else {
         TRY(create_through_cache(kernel, request, (bytes){0}));
     }
+    TRY(kernel->builtin ? TWQ_OK : variables_open(kernel));
     /* Native code cannot be inspected, and any argument may lead to an address: as a param, or through a
      * table in a bound buffer. */
     interface->uses_addresses |=
@@ -296,6 +298,7 @@ static twq_status build_kernel(void *argument) {
 }
 
 void kernel_free_builtin(twq_kernel *kernel) {
+    variables_close(kernel);
     if (kernel->backend_object) {
         kernel->device->backend->kernel_destroy(kernel->backend_object);
     }

@@ -19,7 +19,9 @@ struct twq_kernel {
     bool is_native; /* it was given as native code alone, and so its interface comes from its arguments */
     bool builtin;
     struct epilogue_state *epilogue; /* if it is not a kernel to launch, but an epilogue (epilogue.h) */
-    arena memory;                    /* holds the label and the interface's arrays */
+    twq_buffer **variables;          /* a buffer over each of report.variables (variable.h) */
+    size_t variable_count;
+    arena memory; /* holds the label and the interface's arrays */
 };
 
 /* What kernel_open needs: the public desc, and the options that only a built-in kernel may have. */

@@ -26,6 +26,7 @@ static void buffer_free(object *self) {
         buffer->device->backend->buffer_destroy(buffer->backend_object);
     }
     release(buffer->origin);
+    release(buffer->memory_owner);
     release(buffer->device);
     free(buffer);
 }

@@ -29,6 +29,9 @@ struct twq_buffer {
     twq_buffer *origin;
     uint64_t origin_offset;
 
+    /* A reference to the kernel whose variable this buffer is, or NULL. */
+    object *memory_owner;
+
     /* The entries by which owners_find finds this buffer. */
     owner_entry by_address;
     owner_entry by_handle;

@@ -2,8 +2,10 @@
  * updating it in a graph. */
 #include "base/options.h"
 #include "runtime/kernel/arguments.h"
+#include "runtime/kernel/variable.h"
 #include "runtime/memory/address.h"
 #include "runtime/queue/queue.h"
+#include "shader/cuda_binary/cooperative.h"
 
 /* The arguments of a launch, apart from its grid. A graph keeps a deep copy, from which an update
  * lowers the launch again. */
@@ -19,6 +21,14 @@ static twq_status check_groups(const twq_device_info *info, twq_size3 groups) {
                     groups.x, groups.y, groups.z, info->id, most.x, most.y, most.z);
     }
     return TWQ_OK;
+}
+
+static twq_status check_resident(const operation *work, const twq_kernel *kernel, twq_size3 groups) {
+    if (!kernel->report.cooperative) {
+        return TWQ_OK;
+    }
+    twq_figure sm_count = work->recorded ? kernel->device->info.sm_count : work->queue->report.sm_count;
+    return cooperative_check_grid(groups, kernel->report.resident_groups.value, sm_count.value);
 }
 
 /* Declares what the kernel accesses through addresses. If the launch does not list that, the operation holds
@@ -72,8 +82,10 @@ static twq_status lower_launch(operation *work, const launch_recipe *recipe, twq
     }
     TRY(kernel_check_device(kernel, device));
     TRY(check_groups(&device->info, groups));
+    TRY(check_resident(work, kernel, groups));
     TRY(kernel_check_arguments(kernel, &recipe->desc));
     TRY(operation_use_bindings(work, kernel, recipe->desc.bindings));
+    TRY(variables_use(work, kernel));
     TRY(use_reaches(work, kernel, &recipe->desc));
     work->kernel = retain(kernel);
     if (work->recorded) {
