@@ -24,7 +24,7 @@ ISO_C_HEADER = re.compile(
     r"|std(align|arg|atomic|bool|def|int|io|lib|noreturn))\.h|exception|new"
 )
 COMPILER_HEADER = re.compile(r"(glslang|spirv|spirv-tools)/.*")
-VENDOR_HEADER = re.compile(r"(cuda\w*|nvrtc|volk|vulkan/\w+)\.h")
+VENDOR_HEADER = re.compile(r"(cuda\w*|nvrtc|nvtx3/\w+|volk|vulkan/\w+)\.h")
 
 
 @dataclass(frozen=True)
