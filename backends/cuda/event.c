@@ -6,8 +6,7 @@
  * sleeps for SLEEP_NS between polls. */
 enum { SPIN_NS = 200000, SLEEP_NS = 50000 };
 
-/* Takes a spare event, or creates one if there is none. */
-static twq_status take_event(backend_device *device, bool timed, backend_event **event) {
+twq_status cuda_event_take(backend_device *device, bool timed, backend_event **event) {
     mutex_lock(&device->lock);
     *event = device->spare_events[timed];
     device->spare_events[timed] = *event ? (*event)->next_spare : NULL;
@@ -31,7 +30,7 @@ static twq_status take_event(backend_device *device, bool timed, backend_event *
 }
 
 twq_status cuda_event_record(backend_queue *queue, bool timed, backend_event **event) {
-    TRY(take_event(queue->device, timed, event));
+    TRY(cuda_event_take(queue->device, timed, event));
     twq_status status = CUDA(queue->device, cuEventRecord, (*event)->handle, queue->stream);
     if (status != TWQ_OK) {
         cuda_event_destroy(*event);

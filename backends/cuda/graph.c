@@ -1,7 +1,12 @@
-/* Graphs on CUDA. A twinq graph becomes one CUDA graph, or several if it is large (graph_shape.h). */
+/* Graphs on CUDA. A twinq graph becomes one CUDA graph, or several if it is large (graph_shape.h).
+ *
+ * Timed replays run a second form of it, which is built for the first of them. That has the same edges, and
+ * each of its nodes lies between two nodes that record events. */
 #include "backends/cuda/graph_shape.h"
+#include "backends/cuda/labels.h"
 #include "backends/cuda/launch.h"
 #include "backends/cuda/pin.h"
+#include "shader/cuda_binary/cooperative.h"
 
 /* One CUDA graph, which holds a consecutive part of the nodes. */
 typedef struct piece {
@@ -9,22 +14,34 @@ typedef struct piece {
     CUgraphExec instance;
 } piece;
 
+/* The driver's nodes for one of the runtime's. Only the timed form has `start` and `end`. */
+typedef struct node_handles {
+    CUgraphNode start;
+    CUgraphNode work;
+    CUgraphNode end;
+} node_handles;
+
+typedef struct graph_form {
+    node_handles *handles; /* one for each node; NULL until the form is first built */
+    piece *pieces;
+    bool built;            /* every piece has been instantiated */
+    uint64_t pin_renewals; /* the value of cuda_pin_renewals when it was built */
+} graph_form;
+
 struct backend_graph {
     backend_device *device;
     const graph_node *nodes;
     size_t count;
+    const char *label; /* for tools, or NULL */
     arena memory;
-    shaped_node *shaped; /* one for each node */
-    /* The driver's handle for each node. They are followed by as many entries again, in which add_node lists
-     * one node's dependencies at a time. */
-    CUgraphNode *node_handles;
-    piece *pieces;
+    shaped_node *shaped;       /* one for each node */
+    CUgraphNode *dependencies; /* room to list those of one node */
     size_t piece_count;
-    bool built; /* every piece has been instantiated */
+    graph_form plain;
+    graph_form timed;
     /* A memcpy node refers to the registration of pinned host memory, and faults once that has been renewed
      * (pin.h). So a graph with such a node is built again after any renewal. */
     bool copies_host_memory;
-    uint64_t pin_renewals; /* the value of cuda_pin_renewals when the graph was built */
 };
 
 static CUDA_KERNEL_NODE_PARAMS kernel_params(cuda_launch *launch) {
@@ -42,19 +59,23 @@ static CUDA_KERNEL_NODE_PARAMS kernel_params(cuda_launch *launch) {
     };
 }
 
+static CUgraphNode last_handle(const node_handles *handles) {
+    return handles->end ? handles->end : handles->work;
+}
+
 /* Lists the nodes that a node needs an edge from, and returns their count. A dependency in an earlier piece
  * needs no edge, because the pieces run one after another. */
-static size_t list_dependencies(const backend_graph *graph, size_t index, CUgraphNode *dependencies) {
+static size_t list_dependencies(backend_graph *graph, const graph_form *form, size_t index) {
     const graph_node *node = &graph->nodes[index];
     const shaped_node *shaped = &graph->shaped[index];
     size_t count = 0;
     for (size_t i = 0; i < node->dependency_count; i++) {
         if (graph->shaped[node->dependencies[i]].piece == shaped->piece) {
-            dependencies[count++] = graph->node_handles[node->dependencies[i]];
+            graph->dependencies[count++] = last_handle(&form->handles[node->dependencies[i]]);
         }
     }
     if (shaped->extra_dependency != NO_NODE) {
-        dependencies[count++] = graph->node_handles[shaped->extra_dependency];
+        graph->dependencies[count++] = last_handle(&form->handles[shaped->extra_dependency]);
     }
     return count;
 }
@@ -69,8 +90,13 @@ typedef struct node_site {
 
 static twq_status add_kernel_node(backend_graph *graph, const node_site *site, cuda_launch *launch) {
     CUDA_KERNEL_NODE_PARAMS params = kernel_params(launch);
-    return CUDA(graph->device, cuGraphAddKernelNode, site->handle, site->definition, site->dependencies,
-                site->dependency_count, &params);
+    TRY(CUDA(graph->device, cuGraphAddKernelNode, site->handle, site->definition, site->dependencies,
+             site->dependency_count, &params));
+    if (!launch->kernel->cooperative) {
+        return TWQ_OK;
+    }
+    return CUDA(graph->device, cuGraphKernelNodeSetAttribute, *site->handle, CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+                &(CUkernelNodeAttrValue){.cooperative = 1});
 }
 
 static twq_status add_copy_node(backend_graph *graph, const node_site *site, backend_range to,
@@ -89,25 +115,46 @@ static twq_status add_copy_node(backend_graph *graph, const node_site *site, bac
                 site->dependency_count, &copy, graph->device->context);
 }
 
-static twq_status add_node(backend_graph *graph, size_t index) {
-    CUgraphNode *dependencies = graph->node_handles + graph->count;
-    const node_site site = {
-        .definition = graph->pieces[graph->shaped[index].piece].definition,
-        .handle = &graph->node_handles[index],
-        .dependencies = dependencies,
-        .dependency_count = list_dependencies(graph, index, dependencies),
-    };
-    const step *work = graph->nodes[index].work;
-    cuda_launch launch;
-    if (cuda_prepare_step(graph->device, work, &launch)) {
-        return add_kernel_node(graph, &site, &launch);
-    }
-    return add_copy_node(graph, &site, work->copy.to, work->copy.from);
+static twq_status add_event_node(backend_graph *graph, const node_site *site, const backend_event *event) {
+    return CUDA(graph->device, cuGraphAddEventRecordNode, site->handle, site->definition, site->dependencies,
+                site->dependency_count, event->handle);
 }
 
-static void destroy_pieces(backend_graph *graph) {
-    for (size_t i = 0; i < graph->piece_count; i++) {
-        piece *next = &graph->pieces[i];
+/* A replay makes no call for a single node, so a tool can learn the node's label only here. */
+static twq_status add_work_node(backend_graph *graph, const node_site *site, const step *work) {
+    cuda_launch launch;
+    cuda_label_begin(work->label);
+    twq_status status = cuda_prepare_step(graph->device, work, &launch)
+                            ? add_kernel_node(graph, site, &launch)
+                            : add_copy_node(graph, site, work->copy.to, work->copy.from);
+    cuda_label_end(work->label);
+    return status;
+}
+
+/* Here and below, `times` is NULL for the plain form. */
+static twq_status add_node(backend_graph *graph, graph_form *form, size_t index,
+                           backend_event *const *times) {
+    CUgraph definition = form->pieces[graph->shaped[index].piece].definition;
+    node_handles *handles = &form->handles[index];
+    const step *work = graph->nodes[index].work;
+    const node_site first = {
+        .definition = definition,
+        .handle = times ? &handles->start : &handles->work,
+        .dependencies = graph->dependencies,
+        .dependency_count = list_dependencies(graph, form, index),
+    };
+    if (!times) {
+        return add_work_node(graph, &first, work);
+    }
+    TRY(add_event_node(graph, &first, times[2 * index]));
+    TRY(add_work_node(graph, &(node_site){definition, &handles->work, &handles->start, 1}, work));
+    return add_event_node(graph, &(node_site){definition, &handles->end, &handles->work, 1},
+                          times[2 * index + 1]);
+}
+
+static void destroy_pieces(backend_graph *graph, graph_form *form) {
+    for (size_t i = 0; form->pieces && i < graph->piece_count; i++) {
+        piece *next = &form->pieces[i];
         if (next->instance) {
             CUDA_QUIET(graph->device, cuGraphExecDestroy, next->instance);
         }
@@ -116,45 +163,47 @@ static void destroy_pieces(backend_graph *graph) {
         }
         *next = (piece){0};
     }
-    graph->built = false;
+    form->built = false;
 }
 
-/* Builds the CUDA graphs unless they are up to date. The caller must share cuda_pins_in_use. */
-static twq_status build(backend_graph *graph) {
-    if (graph->built && (!graph->copies_host_memory || graph->pin_renewals == cuda_pin_renewals)) {
+/* Builds a form's CUDA graphs unless they are up to date. The caller must share cuda_pins_in_use. */
+static twq_status build(backend_graph *graph, graph_form *form, backend_event *const *times) {
+    if (form->built && (!graph->copies_host_memory || form->pin_renewals == cuda_pin_renewals)) {
         return TWQ_OK;
     }
-    destroy_pieces(graph);
+    destroy_pieces(graph, form);
+    if (!form->handles) {
+        form->pieces = ARENA_NEW(&graph->memory, piece, graph->piece_count);
+        form->handles = form->pieces ? ARENA_NEW(&graph->memory, node_handles, graph->count) : NULL;
+    }
+    if (!form->handles) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
     for (size_t i = 0; i < graph->piece_count; i++) {
-        TRY(CUDA(graph->device, cuGraphCreate, &graph->pieces[i].definition, 0));
+        TRY(CUDA(graph->device, cuGraphCreate, &form->pieces[i].definition, 0));
     }
     for (size_t i = 0; i < graph->count; i++) {
-        TRY(add_node(graph, i));
+        TRY(add_node(graph, form, i, times));
     }
     for (size_t i = 0; i < graph->piece_count; i++) {
-        TRY(CUDA(graph->device, cuGraphInstantiateWithFlags, &graph->pieces[i].instance,
-                 graph->pieces[i].definition, 0));
+        TRY(CUDA(graph->device, cuGraphInstantiateWithFlags, &form->pieces[i].instance,
+                 form->pieces[i].definition, 0));
     }
-    graph->pin_renewals = cuda_pin_renewals;
-    graph->built = true;
+    form->pin_renewals = cuda_pin_renewals;
+    form->built = true;
     return TWQ_OK;
 }
 
 static twq_status open_graph(backend_graph *graph) {
     graph->shaped = ARENA_NEW(&graph->memory, shaped_node, graph->count);
-    graph->node_handles = ARENA_NEW(&graph->memory, CUgraphNode, 2 * graph->count);
-    if (!graph->shaped || !graph->node_handles) {
+    graph->dependencies = ARENA_NEW(&graph->memory, CUgraphNode, graph->count);
+    if (!graph->shaped || !graph->dependencies) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     cuda_graph_shape(graph->nodes, graph->count, graph->shaped);
-    size_t piece_count = graph->shaped[graph->count - 1].piece + 1;
-    graph->pieces = ARENA_NEW(&graph->memory, piece, piece_count);
-    if (!graph->pieces) {
-        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
-    }
-    graph->piece_count = piece_count;
+    graph->piece_count = graph->shaped[graph->count - 1].piece + 1;
     shared_lock_share(&cuda_pins_in_use);
-    twq_status status = build(graph);
+    twq_status status = build(graph, &graph->plain, NULL);
     shared_lock_leave(&cuda_pins_in_use);
     return status;
 }
@@ -176,40 +225,108 @@ twq_status cuda_graph_create(backend_device *device, const graph_node *nodes, si
 }
 
 void cuda_graph_destroy(backend_graph *graph) {
-    destroy_pieces(graph);
+    destroy_pieces(graph, &graph->plain);
+    destroy_pieces(graph, &graph->timed);
     arena_free(&graph->memory);
     free(graph);
 }
 
-twq_status cuda_graph_update(backend_graph *graph, size_t node) {
-    if (!graph->built) {
-        return TWQ_OK; /* the next replay builds it from the new nodes */
+void cuda_graph_name(backend_graph *graph, const char *label) {
+    graph->label = label;
+}
+
+static CUgraphExec instance_of(const backend_graph *graph, const graph_form *form, size_t node) {
+    return form->pieces[graph->shaped[node].piece].instance;
+}
+
+static twq_status update_form(backend_graph *graph, const graph_form *form, size_t node) {
+    if (!form->built) {
+        return TWQ_OK; /* its next replay builds it from the new nodes */
     }
     cuda_launch launch;
     cuda_prepare_launch(graph->nodes[node].work, &launch);
     CUDA_KERNEL_NODE_PARAMS params = kernel_params(&launch);
-    return CUDA(graph->device, cuGraphExecKernelNodeSetParams,
-                graph->pieces[graph->shaped[node].piece].instance, graph->node_handles[node], &params);
+    return CUDA(graph->device, cuGraphExecKernelNodeSetParams, instance_of(graph, form, node),
+                form->handles[node].work, &params);
 }
 
-static twq_status launch_pieces(backend_queue *queue, backend_graph *graph) {
-    shared_lock_share(&cuda_pins_in_use);
-    twq_status status = build(graph);
-    for (size_t i = 0; i < graph->piece_count && status == TWQ_OK; i++) {
-        status = CUDA(graph->device, cuGraphLaunch, graph->pieces[i].instance, queue->stream);
+twq_status cuda_graph_update(backend_graph *graph, size_t node) {
+    TRY(update_form(graph, &graph->plain, node));
+    return update_form(graph, &graph->timed, node);
+}
+
+/* Makes the next launch of the timed form record these events. Launches that are pending keep theirs. */
+static twq_status set_events(backend_graph *graph, backend_event *const *times) {
+    for (size_t i = 0; i < graph->count; i++) {
+        CUgraphExec instance = instance_of(graph, &graph->timed, i);
+        const node_handles *handles = &graph->timed.handles[i];
+        TRY(CUDA(graph->device, cuGraphExecEventRecordNodeSetEvent, instance, handles->start,
+                 times[2 * i]->handle));
+        TRY(CUDA(graph->device, cuGraphExecEventRecordNodeSetEvent, instance, handles->end,
+                 times[2 * i + 1]->handle));
     }
-    shared_lock_leave(&cuda_pins_in_use);
+    return TWQ_OK;
+}
+
+static twq_status launch_pieces(backend_queue *queue, backend_graph *graph, backend_event *const *times) {
+    graph_form *form = times ? &graph->timed : &graph->plain;
+    TRY(build(graph, form, times));
+    TRY(times ? set_events(graph, times) : TWQ_OK);
+    for (size_t i = 0; i < graph->piece_count; i++) {
+        TRY(CUDA(graph->device, cuGraphLaunch, form->pieces[i].instance, queue->stream));
+    }
+    return TWQ_OK;
+}
+
+static twq_status record_time(backend_queue *queue, backend_event *const *times, size_t index) {
+    return times ? CUDA(queue->device, cuEventRecord, times[index]->handle, queue->stream) : TWQ_OK;
+}
+
+/* When the graph was recorded, its cooperative launches were checked only against the whole device. */
+static twq_status check_partition(const backend_queue *queue, const backend_graph *graph) {
+    for (size_t i = 0; i < graph->count; i++) {
+        const step *work = graph->nodes[i].work;
+        if (work->kind == STEP_LAUNCH && work->launch.kernel->cooperative) {
+            TRY(cooperative_check_grid(work->launch.groups, work->launch.kernel->resident_groups,
+                                       queue->sm_count));
+        }
+    }
+    return TWQ_OK;
+}
+
+static twq_status enqueue_steps(backend_queue *queue, backend_graph *graph, backend_event *const *times) {
+    TRY(check_partition(queue, graph));
+    for (size_t i = 0; i < graph->count; i++) {
+        TRY(record_time(queue, times, 2 * i));
+        TRY(cuda_queue_enqueue(queue, graph->nodes[i].work));
+        TRY(record_time(queue, times, 2 * i + 1));
+    }
+    return TWQ_OK;
+}
+
+static twq_status replay(backend_queue *queue, backend_graph *graph, backend_event *const *times) {
+    twq_status status = TWQ_OK;
+    cuda_label_begin(graph->label);
+    if (queue->partition) {
+        /* A graph's nodes run in the context that they were created in, and so would not stay within the
+         * partition. */
+        status = enqueue_steps(queue, graph, times);
+    } else {
+        shared_lock_share(&cuda_pins_in_use);
+        status = launch_pieces(queue, graph, times);
+        shared_lock_leave(&cuda_pins_in_use);
+    }
+    cuda_label_end(graph->label);
     return status;
 }
 
 twq_status cuda_graph_replay(backend_queue *queue, backend_graph *graph) {
-    if (!queue->partition) {
-        return launch_pieces(queue, graph);
+    return replay(queue, graph, NULL);
+}
+
+twq_status cuda_graph_replay_timed(backend_queue *queue, backend_graph *graph, backend_event **times) {
+    for (size_t i = 0; i < 2 * graph->count; i++) {
+        TRY(cuda_event_take(graph->device, true, &times[i]));
     }
-    /* A graph's nodes run in the context that they were created in, and so would not stay within the
-     * partition. The steps are enqueued one by one instead. */
-    for (size_t i = 0; i < graph->count; i++) {
-        TRY(cuda_queue_enqueue(queue, graph->nodes[i].work));
-    }
-    return TWQ_OK;
+    return replay(queue, graph, times);
 }

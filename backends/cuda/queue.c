@@ -1,4 +1,5 @@
 /* Queues on CUDA. A queue is a stream, and each step is handed to the driver as soon as it is enqueued. */
+#include "backends/cuda/labels.h"
 #include "backends/cuda/launch.h"
 #include "backends/cuda/pin.h"
 
@@ -38,6 +39,7 @@ twq_status cuda_queue_create(backend_device *device, const queue_request *reques
             return status;
         }
     }
+    made->sm_count = report->sm_count.value;
     report->handles.queue = made->stream;
     *queue = made;
     return TWQ_OK;
@@ -62,10 +64,14 @@ void cuda_queue_destroy(backend_queue *queue) {
 
 static twq_status start_kernel(backend_queue *queue, cuda_launch *launch) {
     const backend_kernel *kernel = launch->kernel;
-    CUlaunchAttribute overlap = {
-        .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-        .value.programmaticStreamSerializationAllowed = 1,
-    };
+    /* Only the library's own kernels overlap, and none of them is cooperative. */
+    CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (!kernel->cooperative) {
+        attribute = (CUlaunchAttribute){
+            .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            .value.programmaticStreamSerializationAllowed = 1,
+        };
+    }
     CUlaunchConfig config = {
         .gridDimX = launch->groups.x,
         .gridDimY = launch->groups.y,
@@ -75,8 +81,8 @@ static twq_status start_kernel(backend_queue *queue, cuda_launch *launch) {
         .blockDimZ = kernel->workgroup_size.z,
         .sharedMemBytes = kernel->dynamic_shared_bytes,
         .hStream = queue->stream,
-        .attrs = &overlap,
-        .numAttrs = kernel->overlaps_launch,
+        .attrs = &attribute,
+        .numAttrs = kernel->cooperative || kernel->overlaps_launch,
     };
     /* The stream of a partition, or of the program, may belong to another context than the primary one. The
      * driver then needs the handle that works in any context. */
@@ -98,7 +104,9 @@ static twq_status start_step(backend_queue *queue, const step *work) {
 
 twq_status cuda_queue_enqueue(backend_queue *queue, const step *work) {
     shared_lock_share(&cuda_pins_in_use);
+    cuda_label_begin(work->label);
     twq_status status = start_step(queue, work);
+    cuda_label_end(work->label);
     shared_lock_leave(&cuda_pins_in_use);
     return status;
 }

@@ -12,11 +12,14 @@
 #include "base/numbers.h"
 
 #define VULKAN_INSTANCE_FUNCTIONS(X)                     \
+    X(vkCmdBeginDebugUtilsLabelEXT)                      \
+    X(vkCmdEndDebugUtilsLabelEXT)                        \
     X(vkCreateDebugUtilsMessengerEXT)                    \
     X(vkCreateDevice)                                    \
     X(vkDestroyDebugUtilsMessengerEXT)                   \
     X(vkDestroyInstance)                                 \
     X(vkEnumerateDeviceExtensionProperties)              \
+    X(vkEnumerateDeviceLayerProperties)                  \
     X(vkEnumeratePhysicalDevices)                        \
     X(vkGetDeviceProcAddr)                               \
     X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR) \
@@ -27,7 +30,10 @@
     X(vkGetPhysicalDeviceProperties)                     \
     X(vkGetPhysicalDeviceProperties2)                    \
     X(vkGetPhysicalDeviceQueueFamilyProperties)          \
-    X(vkGetPhysicalDeviceToolProperties)
+    X(vkGetPhysicalDeviceToolProperties)                 \
+    X(vkQueueBeginDebugUtilsLabelEXT)                    \
+    X(vkQueueEndDebugUtilsLabelEXT)                      \
+    X(vkSetDebugUtilsObjectNameEXT)
 
 /* A VkInstance and its entry points. volk would keep those in globals, so twinq loads them itself. */
 typedef struct vulkan_instance {

@@ -3,6 +3,7 @@
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/driver.h"
 #include "backends/vulkan/kernel.h"
+#include "backends/vulkan/labels.h"
 #include "backends/vulkan/timeline.h"
 #include "base/os/process.h"
 
@@ -203,6 +204,7 @@ twq_status vulkan_device_create(backend_driver *driver, const device_request *re
         status = request->wrapped ? open_wrapped(made, request->wrapped) : open_own(made, driver, request);
     }
     if (status == TWQ_OK) {
+        made->shows_labels = vulkan_tool_is_attached(made);
         status = create_helper_buffers(made);
     }
     if (status != TWQ_OK) {

@@ -20,7 +20,8 @@ struct backend_device {
     vulkan_calls vk;
     vulkan_instance instance;
     vulkan_physical physical;
-    bool wrapped; /* the VkDevice is the program's own */
+    bool wrapped;      /* the VkDevice is the program's own */
+    bool shows_labels; /* a tool is attached (labels.h) */
     /* The queue families that the device has queues of. The first is the default. */
     uint32_t families[VULKAN_MAX_FAMILIES];
     uint32_t family_count;

@@ -76,6 +76,7 @@ static VkResult create_instance(vulkan_instance *instance, bool validate) {
         .pSettings = settings,
     };
     static const char *const layers[] = {VALIDATION_LAYER};
+    /* The loader itself provides the first, which labels need too. */
     static const char *const extensions[] = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
                                              VK_EXT_LAYER_SETTINGS_EXTENSION_NAME};
     VkApplicationInfo application = {
@@ -90,7 +91,7 @@ static VkResult create_instance(vulkan_instance *instance, bool validate) {
         .pApplicationInfo = &application,
         .enabledLayerCount = validate ? COUNT_OF(layers) : 0,
         .ppEnabledLayerNames = layers,
-        .enabledExtensionCount = validate ? COUNT_OF(extensions) : 0,
+        .enabledExtensionCount = validate ? COUNT_OF(extensions) : 1,
         .ppEnabledExtensionNames = extensions,
     };
     PFN_vkCreateInstance create = (PFN_vkCreateInstance)instance->get_proc(NULL, "vkCreateInstance");

@@ -61,40 +61,51 @@ void vulkan_timers_free(backend_queue *queue) {
     }
 }
 
-/* Takes a timer that the GPU has finished with, and adds its timestamp to the queue's entries. */
-static twq_status record_timer(backend_queue *queue, backend_event **event) {
+/* Takes a timer that the GPU has finished with. */
+static twq_status take_timer(backend_queue *queue, backend_event **event) {
     if (timestamp_bits(queue) == 0) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "timing is unsupported in queue family %u",
                     queue->hardware->family);
     }
-    TRY(ARRAY_RESERVE(&queue->entries, 1));
     mutex_lock(&queue->timers_lock);
     bool reusable =
         queue->first_free_timer && queue->first_free_timer->value <= atomic_load(&queue->timeline->reached);
     twq_status status = reusable ? TWQ_OK : add_timers(queue);
     if (status == TWQ_OK) {
-        backend_event *timer = queue->first_free_timer;
-        queue->first_free_timer = timer->next_free;
-        queue->entries.items[queue->entries.count++] =
-            (vulkan_entry){.kind = ENTRY_TIMESTAMP, .timestamp = {timer->queries, timer->query}};
-        *event = timer;
+        *event = queue->first_free_timer;
+        queue->first_free_timer = (*event)->next_free;
     }
     mutex_unlock(&queue->timers_lock);
     return status;
 }
 
+/* Makes an event complete with the queue's next submission that signals. */
+static void tie_to_next_signal(backend_queue *queue, backend_event *event) {
+    event->queue = queue;
+    event->value = queue->submitted + 1;
+}
+
+twq_status vulkan_timer_record(backend_queue *queue, vulkan_recording *recording,
+                               VkPipelineStageFlagBits stage, backend_event **event) {
+    TRY(take_timer(queue, event));
+    tie_to_next_signal(queue, *event);
+    vulkan_record_timestamp(recording, stage, (*event)->queries, (*event)->query);
+    return TWQ_OK;
+}
+
 twq_status vulkan_event_record(backend_queue *queue, bool timed, backend_event **event) {
     if (timed) {
-        TRY(record_timer(queue, event));
+        TRY(ARRAY_RESERVE(&queue->entries, 1));
+        TRY(take_timer(queue, event));
+        queue->entries.items[queue->entries.count++] =
+            (vulkan_entry){.kind = ENTRY_TIMESTAMP, .timestamp = {(*event)->queries, (*event)->query}};
     } else {
         *event = NEW(backend_event);
         if (!*event) {
             return TWQ_ERROR_OUT_OF_HOST_MEMORY;
         }
     }
-    (*event)->queue = queue;
-    /* The queue's next submission signals this value. */
-    (*event)->value = queue->submitted + 1;
+    tie_to_next_signal(queue, *event);
     queue->must_submit = true;
     return TWQ_OK;
 }

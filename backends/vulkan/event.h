@@ -13,6 +13,10 @@ void vulkan_event_destroy(backend_event *event);
 twq_status vulkan_event_wait(backend_event *event, uint64_t timeout_ns);
 twq_status vulkan_event_elapsed(backend_event *start, backend_event *end, double *seconds);
 
+/* Gives a timer whose timestamp is in a command buffer of the queue's next replay. */
+twq_status vulkan_timer_record(backend_queue *queue, vulkan_recording *recording,
+                               VkPipelineStageFlagBits stage, backend_event **event);
+
 /* Makes the queue's later work wait for the event. */
 twq_status vulkan_queue_wait_event(backend_queue *queue, backend_event *event);
 

@@ -1,23 +1,26 @@
 #include "backends/vulkan/graph.h"
 
 #include "backends/vulkan/aliasing.h"
-#include "backends/vulkan/queue.h"
+#include "backends/vulkan/event.h"
 
 /* A graph is recorded before anything is known about how long its kernels run. So each batch holds only a
  * limited number of levels, to stay clear of the driver's watchdog. */
 enum { MAX_BATCH_LEVELS = 64 };
 
+typedef ARRAY(VkCommandBuffer) command_list;
+
 /* The graph's command buffers for one queue family. */
 typedef struct recorded_graph {
     VkCommandPool pool;
     ARRAY(vulkan_recording) recordings;
-    ARRAY(VkCommandBuffer) commands; /* the command buffer of each recording */
+    command_list commands; /* the command buffer of each recording */
 } recorded_graph;
 
 struct backend_graph {
     backend_device *device;
     const graph_node *nodes;
     size_t count;
+    const char *label;                            /* for tools, or NULL */
     recorded_graph families[VULKAN_MAX_FAMILIES]; /* indexed by queue family; recorded on first use */
 };
 
@@ -25,6 +28,9 @@ struct backend_graph {
 typedef struct graph_cursor {
     size_t node;                 /* the next node to record */
     VkPipelineStageFlags stages; /* the pipeline stages of the level that was begun last */
+    /* For a timed replay, its queue and where its timers go. Otherwise NULL. */
+    backend_queue *queue;
+    backend_event **times;
 } graph_cursor;
 
 /* The pipeline stages of all steps in the level that begins at the node `first`. */
@@ -49,11 +55,26 @@ static bool aliases_batch(const graph_node *first, const graph_node *node) {
     return false;
 }
 
+/* Records the cursor's node. The first timestamp waits for nothing but the level's barrier, and nothing waits
+ * for the second. */
+static twq_status record_node(const backend_graph *graph, vulkan_recording *recording,
+                              const graph_cursor *at) {
+    const step *work = graph->nodes[at->node].work;
+    if (!at->times) {
+        return vulkan_record_step(recording, work);
+    }
+    backend_event **times = &at->times[2 * at->node];
+    TRY(vulkan_timer_record(at->queue, recording, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, &times[0]));
+    TRY(vulkan_record_step(recording, work));
+    return vulkan_timer_record(at->queue, recording, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, &times[1]);
+}
+
 /* Records as many nodes as one submission may hold. */
 static twq_status record_batch(const backend_graph *graph, vulkan_recording *recording, graph_cursor *at) {
     size_t end = min_u64(at->node + VULKAN_MAX_BATCH_STEPS, graph->count);
     uint32_t end_level = graph->nodes[at->node].level + MAX_BATCH_LEVELS;
     uint64_t weight = 0;
+    VkPipelineStageFlags timer_stage = at->times ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT : 0;
     for (size_t first = at->node; at->node < end && graph->nodes[at->node].level < end_level; at->node++) {
         const graph_node *node = &graph->nodes[at->node];
         weight += vulkan_step_weight(node->work);
@@ -63,10 +84,10 @@ static twq_status record_batch(const backend_graph *graph, vulkan_recording *rec
         }
         if (at->node == 0 || node->level != node[-1].level) {
             VkPipelineStageFlags stages = level_stages(graph, at->node);
-            vulkan_record_barrier(recording, at->stages, stages);
+            vulkan_record_barrier(recording, at->stages, stages | timer_stage);
             at->stages = stages;
         }
-        TRY(vulkan_record_step(recording, node->work));
+        TRY(record_node(graph, recording, at));
     }
     if (at->node == graph->count) {
         vulkan_record_barrier(recording, at->stages, VK_PIPELINE_STAGE_HOST_BIT);
@@ -139,5 +160,35 @@ twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph) {
     TRY(vulkan_device_check_launch(queue->device));
     TRY(record_for_family(graph, queue->hardware->family));
     const recorded_graph *recorded = &graph->families[queue->hardware->family];
-    return vulkan_queue_replay(queue, recorded->commands.items, recorded->commands.count);
+    return vulkan_queue_replay(queue, graph->label, recorded->commands.items, recorded->commands.count);
+}
+
+/* The command buffer is one of the queue's, which uses it again once the replay has run. */
+static twq_status record_timed_batch(const backend_graph *graph, graph_cursor *at, command_list *commands) {
+    backend_queue *queue = at->queue;
+    vulkan_recording *recording = NULL;
+    TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &recording));
+    TRY(record_batch(graph, recording, at));
+    vulkan_batches_commit(&queue->batches, queue->submitted + 1, 0);
+    return ARRAY_PUSH(commands, recording->commands);
+}
+
+twq_status vulkan_graph_replay_timed(backend_queue *queue, backend_graph *graph, backend_event **times) {
+    TRY(vulkan_device_check_launch(queue->device));
+    TRY(vulkan_queue_prepare_replay(queue));
+    graph_cursor at = {.stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, .queue = queue, .times = times};
+    command_list commands = {0};
+    twq_status status = TWQ_OK;
+    while (status == TWQ_OK && at.node < graph->count) {
+        status = record_timed_batch(graph, &at, &commands);
+    }
+    if (status == TWQ_OK) {
+        status = vulkan_queue_replay(queue, graph->label, commands.items, commands.count);
+    }
+    free((void *)commands.items);
+    return status;
+}
+
+void vulkan_graph_name(backend_graph *graph, const char *label) {
+    graph->label = label;
 }

@@ -5,6 +5,7 @@
 #include "backends/vulkan/aliasing.h"
 #include "backends/vulkan/event.h"
 #include "backends/vulkan/kernel.h"
+#include "backends/vulkan/labels.h"
 #include "backends/vulkan/transfer.h"
 
 /* A batch must finish before the driver's watchdog fires, but nothing says how long a kernel will run. So a
@@ -18,6 +19,17 @@ typedef struct timeline_point {
     VkSemaphore semaphore;
     uint64_t value;
 } timeline_point;
+
+/* Where a submission goes, and the labels under which tools show it. Either may be NULL. */
+typedef struct destination {
+    hardware_queue *hardware;
+    const char *queue_label;
+    const char *work_label;
+} destination;
+
+static destination own_destination(const backend_queue *queue) {
+    return (destination){queue->hardware, queue->label, NULL};
+}
 
 twq_status vulkan_queue_create(backend_device *device, const queue_request *request, backend_queue **queue,
                                queue_report *report) {
@@ -100,7 +112,7 @@ static twq_status add_wait(vulkan_waits *waits, timeline_point point) {
  *
  * Command buffers are never submitted together, because drivers join all those of one vkQueueSubmit into a
  * single job, which the watchdog times as a whole. */
-static twq_status submit_and_signal(backend_queue *queue, hardware_queue *target, VkCommandBuffer commands,
+static twq_status submit_and_signal(backend_queue *queue, destination to, VkCommandBuffer commands,
                                     timeline_point first, timeline_point second) {
     vulkan_waits *waits = &queue->waits;
     VkSemaphore semaphores[] = {first.semaphore, second.semaphore};
@@ -123,9 +135,15 @@ static twq_status submit_and_signal(backend_queue *queue, hardware_queue *target
         .signalSemaphoreCount = timelines.signalSemaphoreValueCount,
         .pSignalSemaphores = semaphores,
     };
+    hardware_queue *target = to.hardware;
+    const char *queue_label = commands ? to.queue_label : NULL;
     mutex_lock(&target->submit_lock);
+    vulkan_queue_label_begin(queue->device, target->handle, queue_label);
+    vulkan_queue_label_begin(queue->device, target->handle, to.work_label);
     twq_status status =
         VULKAN_CALL(queue->device->vk, vkQueueSubmit, target->handle, 1, &info, VK_NULL_HANDLE);
+    vulkan_queue_label_end(queue->device, target->handle, to.work_label);
+    vulkan_queue_label_end(queue->device, target->handle, queue_label);
     mutex_unlock(&target->submit_lock);
     if (status == TWQ_OK) {
         waits->semaphores.count = 0;
@@ -137,10 +155,10 @@ static twq_status submit_and_signal(backend_queue *queue, hardware_queue *target
 
 /* Submits a batch, which may be empty. It signals the next value of the queue's timeline, and `extra_signal`
  * if that is set. */
-static twq_status submit(backend_queue *queue, hardware_queue *target, VkCommandBuffer commands,
+static twq_status submit(backend_queue *queue, destination to, VkCommandBuffer commands,
                          timeline_point extra_signal) {
     timeline_point next = {queue->timeline->semaphore, queue->submitted + 1};
-    TRY(submit_and_signal(queue, target, commands, next, extra_signal));
+    TRY(submit_and_signal(queue, to, commands, next, extra_signal));
     queue->submitted++;
     queue->must_submit = false;
     return TWQ_OK;
@@ -149,8 +167,9 @@ static twq_status submit(backend_queue *queue, hardware_queue *target, VkCommand
 /* Submits a graph's command buffers. They signal nothing, so that independent steps can overlap from one to
  * the next. The batch that follows them signals the timeline. */
 static twq_status submit_replayed(backend_queue *queue) {
+    destination to = {queue->hardware, queue->label, queue->replayed_label};
     for (; queue->replayed_submitted < queue->replayed.count; queue->replayed_submitted++) {
-        TRY(submit_and_signal(queue, queue->hardware, queue->replayed.items[queue->replayed_submitted],
+        TRY(submit_and_signal(queue, to, queue->replayed.items[queue->replayed_submitted],
                               (timeline_point){0}, (timeline_point){0}));
     }
     queue->replayed.count = 0;
@@ -188,7 +207,8 @@ static twq_status record_entries(const backend_queue *queue, vulkan_recording *r
             break;
         }
         case ENTRY_TIMESTAMP:
-            vulkan_record_timestamp(recording, entry->timestamp.queries, entry->timestamp.query);
+            vulkan_record_timestamp(recording, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, entry->timestamp.queries,
+                                    entry->timestamp.query);
             break;
         case ENTRY_ACQUIRE:
         case ENTRY_RELEASE:
@@ -209,13 +229,13 @@ static twq_status record_entries(const backend_queue *queue, vulkan_recording *r
 static twq_status submit_entries(backend_queue *queue, timeline_point extra_signal) {
     TRY(submit_replayed(queue));
     if (queue->entries.count == 0) {
-        return submit(queue, queue->hardware, NULL, extra_signal);
+        return submit(queue, own_destination(queue), NULL, extra_signal);
     }
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
     TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &recording));
     TRY(record_entries(queue, recording));
-    TRY(submit(queue, queue->hardware, recording->commands, extra_signal));
+    TRY(submit(queue, own_destination(queue), recording->commands, extra_signal));
     vulkan_batches_commit(&queue->batches, queue->submitted, queue->steps);
     queue->entries.count = 0;
     queue->steps = 0;
@@ -284,10 +304,12 @@ static twq_status copy_by_dma(backend_queue *queue, hardware_queue *dma, const s
     /* The semaphores already order this copy after earlier ones. But Khronos's synchronization validation
      * sometimes loses that order across the empty submissions between them, and reports a hazard. */
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT);
-    TRY(vulkan_record_step(recording, work));
+    /* Older validation layers refuse labels in a DMA queue's command buffer, so the submission gets it. */
+    TRY(vulkan_record_step(recording, &(step){.kind = STEP_COPY, .copy = work->copy}));
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
     TRY(vulkan_recording_end(recording));
-    TRY(submit(queue, dma, recording->commands, (timeline_point){0}));
+    TRY(submit(queue, (destination){dma, queue->label, work->label}, recording->commands,
+               (timeline_point){0}));
     vulkan_batches_commit(&queue->dma_batches, queue->submitted, 1);
     /* This cannot fail, because the first wait has made room in the arrays. */
     return await_last_submission(queue);
@@ -338,6 +360,10 @@ static twq_status add_to_batch(backend_queue *queue, const step *work) {
     }
     vulkan_entry entry = {.kind = ENTRY_STEP, .work = *work};
     TRY(copy_arguments(&queue->arguments, &entry.work));
+    if (queue->device->shows_labels && work->label) {
+        entry.work.label = arena_copy(&queue->arguments, work->label, strlen(work->label));
+        TRY(entry.work.label ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+    }
     TRY(ARRAY_PUSH(&queue->entries, entry));
     queue->steps++;
     queue->weight += weight;
@@ -369,12 +395,19 @@ twq_status vulkan_queue_synchronize(backend_queue *queue, backend_timeline *time
     return add_wait(&queue->waits, point);
 }
 
-twq_status vulkan_queue_replay(backend_queue *queue, const VkCommandBuffer *commands, size_t count) {
+twq_status vulkan_queue_prepare_replay(backend_queue *queue) {
+    TRY(flush_work(queue));
+    return retire_batches(queue);
+}
+
+twq_status vulkan_queue_replay(backend_queue *queue, const char *label, const VkCommandBuffer *commands,
+                               size_t count) {
     TRY(flush_work(queue));
     TRY(ARRAY_RESERVE(&queue->replayed, count));
     for (size_t i = 0; i < count; i++) {
         queue->replayed.items[queue->replayed.count++] = commands[i];
     }
+    queue->replayed_label = label;
     queue->must_submit = true;
     return TWQ_OK;
 }

@@ -42,6 +42,7 @@ typedef struct vulkan_waits {
 struct backend_queue {
     backend_device *device;
     hardware_queue *hardware;
+    const char *label; /* for tools, or NULL */
     backend_timeline *timeline;
     uint64_t submitted; /* the timeline value that the latest submission signals */
     vulkan_batches batches;
@@ -57,6 +58,7 @@ struct backend_queue {
     vulkan_waits waits;
     ARRAY(VkCommandBuffer) replayed; /* a graph's command buffers, each submitted on its own */
     size_t replayed_submitted;       /* how many of those were submitted before a flush failed */
+    const char *replayed_label;      /* that graph's, for tools */
     ARRAY(vulkan_entry) entries;
     arena arguments;  /* holds the arrays that the entries point to */
     size_t steps;     /* how many of the entries are steps */
@@ -82,8 +84,13 @@ twq_status vulkan_queue_flush(backend_queue *queue);
 twq_status vulkan_queue_synchronize(backend_queue *queue, backend_timeline *timeline, uint64_t value,
                                     bool signal);
 
+/* Call this before recording a graph into the queue's own batches. Until vulkan_queue_replay, the value
+ * `submitted` + 1 then stands for the end of that replay. */
+twq_status vulkan_queue_prepare_replay(backend_queue *queue);
+
 /* Enqueues a graph's command buffers. Each gets a submission of its own, because the driver's watchdog times
  * whole submissions. */
-twq_status vulkan_queue_replay(backend_queue *queue, const VkCommandBuffer *commands, size_t count);
+twq_status vulkan_queue_replay(backend_queue *queue, const char *label, const VkCommandBuffer *commands,
+                               size_t count);
 
 #endif

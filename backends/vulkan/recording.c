@@ -5,6 +5,7 @@
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/cubin.h"
 #include "backends/vulkan/kernel.h"
+#include "backends/vulkan/labels.h"
 #include "backends/vulkan/transfer.h"
 
 /* A descriptor pool has room for this many descriptors of each type, and for as many sets. So counting
@@ -242,7 +243,7 @@ static twq_status record_launch(vulkan_recording *recording, const step *work) {
     return TWQ_OK;
 }
 
-twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
+static twq_status record_work(vulkan_recording *recording, const step *work) {
     switch (work->kind) {
     case STEP_LAUNCH:
         return record_launch(recording, work);
@@ -254,7 +255,16 @@ twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
     UNREACHABLE();
 }
 
-void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, uint32_t query) {
+/* Each step has a region of its own, because a command's steps may lie in different command buffers. */
+twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
+    vulkan_label_begin(recording->device, recording->commands, work->label);
+    twq_status status = record_work(recording, work);
+    vulkan_label_end(recording->device, recording->commands, work->label);
+    return status;
+}
+
+void vulkan_record_timestamp(vulkan_recording *recording, VkPipelineStageFlagBits stage, VkQueryPool queries,
+                             uint32_t query) {
     const backend_device *device = recording->device;
     /* On NVIDIA's driver, a reset among the commands stops the queues from overlapping. */
     if (device->physical.features.v12.hostQueryReset) {
@@ -262,7 +272,7 @@ void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, u
     } else {
         device->vk.vkCmdResetQueryPool(recording->commands, queries, query, 1);
     }
-    device->vk.vkCmdWriteTimestamp(recording->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, query);
+    device->vk.vkCmdWriteTimestamp(recording->commands, stage, queries, query);
 }
 
 VkPipelineStageFlags vulkan_step_stages(const step *work) {

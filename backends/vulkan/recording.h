@@ -47,9 +47,10 @@ void vulkan_record_ownership_transfer(vulkan_recording *recording, const backend
 /* The step's bindings must stay valid and unchanged until the recording ends. */
 twq_status vulkan_record_step(vulkan_recording *recording, const step *work);
 
-/* Resets a query, and writes to it the time at which all earlier work has finished. The GPU must have
+/* Resets a query, and writes to it the time at which all earlier work has passed a stage. The GPU must have
  * finished with the query's previous use. */
-void vulkan_record_timestamp(vulkan_recording *recording, VkQueryPool queries, uint32_t query);
+void vulkan_record_timestamp(vulkan_recording *recording, VkPipelineStageFlagBits stage, VkQueryPool queries,
+                             uint32_t query);
 
 /* The pipeline stages in which a step runs. */
 VkPipelineStageFlags vulkan_step_stages(const step *work);

@@ -4,6 +4,7 @@
 #include "backends/vulkan/event.h"
 #include "backends/vulkan/graph.h"
 #include "backends/vulkan/kernel.h"
+#include "backends/vulkan/labels.h"
 #include "backends/vulkan/tensor_map.h"
 #include "backends/vulkan/timeline.h"
 
@@ -34,6 +35,11 @@ const backend vulkan_backend = {
     .graph_create = vulkan_graph_create,
     .graph_destroy = vulkan_graph_destroy,
     .graph_replay = vulkan_graph_replay,
+    .graph_replay_timed = vulkan_graph_replay_timed,
+    .buffer_name = vulkan_buffer_name,
+    .kernel_name = vulkan_kernel_name,
+    .queue_name = vulkan_queue_name,
+    .graph_name = vulkan_graph_name,
     .timeline_create = vulkan_timeline_create,
     .timeline_destroy = vulkan_timeline_destroy,
     .timeline_enqueue = vulkan_queue_synchronize,

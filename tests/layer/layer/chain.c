@@ -173,6 +173,7 @@ static PFN_vkVoidFunction get_device_proc(VkDevice device, const char *name) {
     }
     const hook *found = find_hook(device_hooks, name);
     found = found ? found : find_hook(command_hooks, name);
+    found = found ? found : find_hook(label_hooks, name);
     if (!found) {
         return next_device_proc(device, name);
     }
@@ -189,6 +190,7 @@ static PFN_vkVoidFunction get_instance_proc(VkInstance instance, const char *nam
     };
     const hook *found = find_hook(own_hooks, name);
     found = found ? found : find_hook(instance_hooks, name);
+    found = found ? found : find_hook(label_hooks, name);
     return found ? found->own : next_instance_proc(instance, name);
 }
 

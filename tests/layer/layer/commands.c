@@ -34,6 +34,7 @@ static void append_kinds(char *to, const char *kinds) {
 }
 
 static void note(VkCommandBuffer commands, command_kind kind, seen_barrier barrier) {
+    layer_note_labelled(kind);
     if (seen.command_count < MAX_SEEN_COMMANDS) {
         seen.barriers[seen.command_count] = barrier;
         seen.commands[seen.command_count++] = (char)kind;

@@ -24,6 +24,10 @@ typedef struct hook {
 extern const hook instance_hooks[];
 extern const hook device_hooks[];
 extern const hook command_hooks[];
+extern const hook label_hooks[]; /* loaders ask for these by instance or by device, and none calls on */
+
+/* Adds a recorded command to layer_record.labelled. */
+void layer_note_labelled(command_kind kind);
 
 /* The extensions that layer_script.exports adds. The list ends in NULL. */
 extern const char *const layer_export_extensions[];

@@ -65,7 +65,12 @@ typedef struct seen_barrier {
     VkAccessFlags written, accessed;
 } seen_barrier;
 
-enum { MAX_SEEN_HANDOVERS = 16, MAX_SUBMITTED_COMMANDS = 255, MAX_SEEN_COMMANDS = 8192 };
+enum {
+    MAX_SEEN_HANDOVERS = 16,
+    MAX_SUBMITTED_COMMANDS = 255,
+    MAX_SEEN_COMMANDS = 8192,
+    MAX_SEEN_LABEL_BYTES = 512
+};
 
 /* What the layer has seen. A test may reset any field. */
 typedef struct layer_record {
@@ -99,6 +104,11 @@ typedef struct layer_record {
     /* The acquires and releases that were recorded. */
     size_t handover_count;
     VkBufferMemoryBarrier handovers[MAX_SEEN_HANDOVERS];
+
+    /* The first commands that were recorded, with their regions as "(label:...)". A region around a
+     * submission is "[label]". */
+    char labelled[MAX_SEEN_LABEL_BYTES];
+    char names[MAX_SEEN_LABEL_BYTES]; /* the first objects that were named, such as "buffer x;" */
 } layer_record;
 
 extern layer_script script;
