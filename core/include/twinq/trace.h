@@ -2,7 +2,8 @@
  *
  * The two calls here trace a part of a program. To trace all of one without changing it, set the environment
  * variable `TWINQ_TRACE` to a file's path, as docs/api.md describes. Either way, tracing costs two GPU
- * timestamps for each command. */
+ * timestamps for each command, and in a replay two for each of a command's launches. A graph that is replayed
+ * while nothing is traced has none. */
 #ifndef TWINQ_TRACE_H
 #define TWINQ_TRACE_H
 

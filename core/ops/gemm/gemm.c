@@ -5,8 +5,10 @@
 #include "ops/gemm/choose.h"
 #include "ops/gemm/epilogue.h"
 #include "ops/gemm/pass.h"
+#include "ops/gemm/summary.h"
 
-static const operation_kind gemm_operation = {"gemm", .runs_kernels = true};
+static const operation_kind gemm_operation = {"gemm", .runs_kernels = true,
+                                              .describe = gemm_describe_summary};
 
 typedef struct gemm_job {
     gemm_problem problem;
@@ -44,6 +46,7 @@ static twq_status lower(operation *work, const void *recipe, const void *argumen
         return TWQ_OK;
     }
     TRY(gemm_choose(device, &job.problem, desc->kernel, &job.plan, NULL));
+    TRY(gemm_keep_summary(work, &job.problem, 1, &job.plan, 1));
     return operation_with_scratch(work, job.plan.common.scratch_bytes, write_steps, &job, sizeof job);
 }
 

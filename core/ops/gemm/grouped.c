@@ -8,8 +8,10 @@
 #include "ops/gemm/epilogue.h"
 #include "ops/gemm/overlap.h"
 #include "ops/gemm/pass.h"
+#include "ops/gemm/summary.h"
 
-static const operation_kind grouped_gemm_operation = {"grouped gemm", .runs_kernels = true};
+static const operation_kind grouped_gemm_operation = {"grouped gemm", .runs_kernels = true,
+                                                      .describe = gemm_describe_summary};
 
 /* The checked products of a group, and how they will run. The arrays are in the operation's memory. */
 typedef struct group_job {
@@ -94,6 +96,7 @@ static twq_status lower_one_by_one(operation *work, group_job *group) {
         TRY(gemm_choose(queue_device(work->queue), &group->problems[index], group->forced, plan, NULL));
         scratch_bytes = max_u64(scratch_bytes, plan->common.scratch_bytes);
     }
+    TRY(gemm_keep_summary(work, group->problems, group->count, group->product_plans, group->count));
     return operation_with_scratch(work, scratch_bytes, write_one_by_one, group, sizeof *group);
 }
 
@@ -124,6 +127,7 @@ static twq_status lower(operation *work, const void *recipe, const void *argumen
     if (!together) {
         return lower_one_by_one(work, &group);
     }
+    TRY(gemm_keep_summary(work, group.problems, group.count, &group.plan, 1));
     return operation_with_scratch(work, group.plan.common.scratch_bytes, write_together, &group,
                                   sizeof group);
 }

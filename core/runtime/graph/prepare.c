@@ -63,6 +63,9 @@ twq_status graph_prepare(twq_graph *graph) {
         free(made);
         return device_track_loss(device, status);
     }
+    if (device->backend->graph_name) {
+        device->backend->graph_name(made->backend_object, graph->label);
+    }
     object_init(&made->counted, executable_free);
     made->backend = device->backend;
     graph->executable = made;

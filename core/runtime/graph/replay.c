@@ -4,8 +4,6 @@
 #include "runtime/interop/ownership.h"
 #include "runtime/trace/trace.h"
 
-static const operation_kind replay_operation = {.name = "replay", .runs_kernels = true};
-
 static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
     twq_device *device = queue->device;
     TRY(ownership_acquire_for_graph(queue, graph));
@@ -16,12 +14,8 @@ static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
         TRY(address_epoch_begin(device, EPOCH_OF_QUEUE, &epoch));
         queue_keep(queue, epoch);
     }
-    trace_span *span = NULL;
-    TRY(trace_span_begin(queue, &(operation){.kind = &replay_operation, .label = graph->label}, &span));
     device_remember_kernel(device, graph->label);
-    twq_status status =
-        device->backend->graph_replay(queue->backend_object, graph->executable->backend_object);
-    trace_span_end(span);
+    twq_status status = trace_replay(queue, graph);
     for (size_t i = 0; i < graph->outdated.count; i++) {
         queue_keep(queue, graph->outdated.items[i]);
     }

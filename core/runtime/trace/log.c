@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/text.h"
+#include "runtime/trace/details.h"
 
 /* The format knows processes and threads. Each device is shown as a process, and each of
- * its queues as a thread. */
+ * its queues' lanes as a thread. */
 typedef struct process {
     unsigned device; /* the device's number */
     /* Nanoseconds to add to the device's times. The device's clock was matched to the host's by assuming that
@@ -16,10 +16,18 @@ typedef struct process {
     int64_t clock_correction;
 } process;
 
-/* A queue's row in the trace. */
+/* The threads of the lanes after a queue's first are numbered from here, which no queue's number reaches. */
+#define FIRST_LANE_THREAD (1U << 30)
+
+/* The lanes of a queue are sorted directly below it, if they are fewer than this. */
+enum { SORTED_LANES = 4096 };
+
+/* A row in the trace, which shows one lane of a queue. */
 typedef struct track {
     size_t process; /* an index into trace.processes */
     unsigned queue; /* the queue's number */
+    unsigned lane;
+    unsigned thread; /* its id in the file */
 } track;
 
 typedef struct placed_slice {
@@ -36,7 +44,7 @@ struct trace {
     ARRAY(process) processes;
     ARRAY(track) tracks;
     ARRAY(placed_slice) slices;
-    arena labels;
+    arena strings; /* the slices' labels and details */
 };
 
 static void trace_free(object *self) {
@@ -45,7 +53,7 @@ static void trace_free(object *self) {
     free(log->processes.items);
     free(log->tracks.items);
     free(log->slices.items);
-    arena_free(&log->labels);
+    arena_free(&log->strings);
     mutex_destroy(&log->lock);
     free(log);
 }
@@ -61,39 +69,6 @@ twq_status trace_create(trace **created) {
     return TWQ_OK;
 }
 
-/* The length of the multi-byte UTF-8 sequence that starts here, or 0 if it is malformed. That includes a
- * sequence that is longer than necessary, a surrogate, and a value beyond Unicode. */
-static size_t utf8_sequence_length(const unsigned char *at) {
-    static const uint32_t least_code_point[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    if (at[0] < 0xc0 || at[0] >= 0xf8) {
-        return 0;
-    }
-    size_t length = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
-    uint32_t code_point = at[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code_point = code_point << 6 | (at[i] & 0x3f);
-    }
-    bool is_surrogate = code_point >= 0xd800 && code_point <= 0xdfff;
-    return code_point >= least_code_point[length] && code_point <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
-/* Appends the text of a JSON string, without the quotes. Bytes that are not valid UTF-8 become U+FFFD. */
-static void append_escaped(text *out, const char *string) {
-    for (const unsigned char *at = (const unsigned char *)string; *at;) {
-        size_t length = *at < 0x80 ? 1 : utf8_sequence_length(at);
-        if (length == 0 || *at < ' ' || *at == '"' || *at == '\\') {
-            text_format(out, "\\u%04x", length == 0 ? 0xfffd : *at);
-            at++;
-        } else {
-            text_append(out, at, length);
-            at += length;
-        }
-    }
-}
-
 /* Appends a JSON member with a time. It is printed from integers, because the locale may
  * give "%f" a decimal comma. */
 static void append_microseconds(text *out, const char *key, int64_t nanoseconds) {
@@ -101,21 +76,28 @@ static void append_microseconds(text *out, const char *key, int64_t nanoseconds)
 }
 
 /* Starts the metadata event that names a "process" or a "thread", up to the opening quote of the name. */
-static void begin_name_event(text *out, const twq_queue *queue, const char *kind) {
+static void begin_name_event(text *out, const twq_queue *queue, const track *place, const char *kind) {
     text_format(out, "{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"%s_name\",\"args\":{\"name\":\"",
-                queue->device->number, queue->number, kind);
+                queue->device->number, place->thread, kind);
 }
 
-/* Appends the events that name a queue and its device. */
-static twq_status append_names(text *out, const twq_queue *queue) {
+/* Appends the events that name a track and its device. */
+static twq_status append_names(text *out, const twq_queue *queue, const track *place) {
     size_t size_before = out->size;
-    begin_name_event(out, queue, "process");
+    begin_name_event(out, queue, place, "process");
     text_format(out, "%s ", queue->device->info.id);
-    append_escaped(out, queue->device->info.name);
+    json_append_escaped(out, queue->device->info.name);
     text_format(out, "\"}},\n");
-    begin_name_event(out, queue, "thread");
-    append_escaped(out, queue->label);
+    begin_name_event(out, queue, place, "thread");
+    json_append_escaped(out, queue->label);
+    if (place->lane > 0) {
+        text_format(out, ", lane %u", place->lane + 1);
+    }
     text_format(out, "\"}},\n");
+    text_format(out, "{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"thread_sort_index\",",
+                queue->device->number, place->thread);
+    text_format(out, "\"args\":{\"sort_index\":%" PRIu64 "}},\n",
+                (uint64_t)place->queue * SORTED_LANES + place->lane);
     if (out->failed) {
         /* Undo the partial append, so that the earlier names can still be written. */
         out->size = size_before;
@@ -137,21 +119,25 @@ static twq_status find_process(trace *log, unsigned device, size_t *index) {
     return ARRAY_PUSH(&log->processes, (process){.device = device});
 }
 
-/* Finds a queue's track, and adds it if it is new. */
-static twq_status find_track(trace *log, const twq_queue *queue, track *place) {
+/* Finds the track of a queue's lane, and adds it if it is new. */
+static twq_status find_track(trace *log, const twq_queue *queue, unsigned lane, track *place) {
     place->queue = queue->number;
+    place->lane = lane;
     TRY(find_process(log, queue->device->number, &place->process));
     for (size_t i = log->tracks.count; i-- > 0;) {
-        if (log->tracks.items[i].process == place->process && log->tracks.items[i].queue == place->queue) {
+        const track *known = &log->tracks.items[i];
+        if (known->process == place->process && known->queue == place->queue && known->lane == lane) {
+            *place = *known;
             return TWQ_OK;
         }
     }
-    TRY(append_names(&log->names, queue));
+    place->thread = lane == 0 ? queue->number : FIRST_LANE_THREAD + (unsigned)log->tracks.count;
+    TRY(append_names(&log->names, queue, place));
     return ARRAY_PUSH(&log->tracks, *place);
 }
 
-void trace_count(trace *log) {
-    atomic_fetch_add(&log->command_count, 1);
+void trace_count(trace *log, size_t count) {
+    atomic_fetch_add(&log->command_count, count);
 }
 
 bool trace_is_empty(trace *log) {
@@ -161,8 +147,9 @@ bool trace_is_empty(trace *log) {
 void trace_add(trace *log, const twq_queue *queue, trace_slice slice) {
     track place;
     mutex_lock(&log->lock);
-    slice.label = arena_copy(&log->labels, slice.label, strlen(slice.label));
-    if (slice.label && find_track(log, queue, &place) == TWQ_OK &&
+    slice.label = arena_copy(&log->strings, slice.label, strlen(slice.label));
+    slice.details = arena_copy(&log->strings, slice.details, strlen(slice.details));
+    if (slice.label && slice.details && find_track(log, queue, slice.lane, &place) == TWQ_OK &&
         ARRAY_PUSH(&log->slices, (placed_slice){place, slice}) == TWQ_OK) {
         process *device = &log->processes.items[place.process];
         if (slice.start + device->clock_correction < slice.enqueued) {
@@ -175,12 +162,12 @@ void trace_add(trace *log, const twq_queue *queue, trace_slice slice) {
 static void append_slice(text *out, const trace *log, const placed_slice *placed) {
     const process *device = &log->processes.items[placed->place.process];
     text_format(out, "{\"ph\":\"X\",\"pid\":%u,\"tid\":%u,\"cat\":\"%s\"", device->device,
-                placed->place.queue, placed->slice.category);
+                placed->place.thread, placed->slice.category);
     append_microseconds(out, "ts", placed->slice.start + device->clock_correction - log->origin_ns);
     append_microseconds(out, "dur", placed->slice.duration);
     text_format(out, ",\"name\":\"");
-    append_escaped(out, placed->slice.label);
-    text_format(out, "\"}");
+    json_append_escaped(out, placed->slice.label);
+    text_format(out, "\",\"args\":{%s}}", placed->slice.details);
 }
 
 twq_status trace_write(trace *log, const result_file *file) {

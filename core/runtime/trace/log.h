@@ -12,6 +12,10 @@ typedef struct trace trace;
 typedef struct trace_slice {
     const char *category; /* the kind of command, as a string that is never freed */
     const char *label;
+    const char *details; /* see details.h */
+    /* A viewer cannot draw slices that overlap in one row, unless one lies within the other. So the commands
+     * of a replay are spread over lanes. Lane 0 is the queue's own row. */
+    unsigned lane;
     int64_t enqueued; /* when the host enqueued it, by clock_nanoseconds */
     int64_t start;    /* when it began, by the device's clock, which only roughly matches the host's */
     int64_t duration;
@@ -20,11 +24,11 @@ typedef struct trace_slice {
 /* Creates an empty trace. It is a counted object, so free it with `release`. */
 twq_status trace_create(trace **created);
 
-/* Counts a command that is being enqueued. Unless trace_add later gives its slice, the
- * file reports it as dropped. */
-void trace_count(trace *log);
+/* Counts commands that are being enqueued. Unless trace_add later gives its slice, the file reports each as
+ * dropped. */
+void trace_count(trace *log, size_t count);
 
-/* Adds the slice of a counted command. It copies the label. If there is no memory, the
+/* Adds the slice of a counted command. It copies the texts. If there is no memory, the
  * command stays dropped. */
 void trace_add(trace *log, const twq_queue *queue, trace_slice slice);
 

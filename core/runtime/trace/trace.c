@@ -5,7 +5,10 @@
 
 #include "base/numbers.h"
 #include "base/options.h"
+#include "runtime/graph/graph.h"
+#include "runtime/trace/details.h"
 #include "runtime/trace/environment.h"
+#include "runtime/trace/replay.h"
 
 /* A driver may give the time between two events as a float, which loses precision as the time grows. So the
  * device's clock mark moves up to a newer event once it is this many seconds old. */
@@ -18,6 +21,8 @@ struct trace_span {
     twq_event *end; /* NULL if it could not be recorded */
     uint64_t enqueued_ns;
     const char *category;
+    text details;
+    traced_replay replay;
     char label[];
 };
 
@@ -101,7 +106,7 @@ static twq_status find_start_time(const trace_span *span, double *seconds) {
     return TWQ_OK;
 }
 
-static twq_status measure(const trace_span *span, trace_slice *slice) {
+static twq_status measure(trace_span *span, trace_slice *slice) {
     twq_device *device = span->start->queue->device;
     double start = 0;
     double duration = 0;
@@ -115,10 +120,11 @@ static twq_status measure(const trace_span *span, trace_slice *slice) {
     mutex_unlock(&device->lock);
     *slice = (trace_slice){.category = span->category,
                            .label = span->label,
+                           .details = span->details.data ? span->details.data : "",
                            .enqueued = (int64_t)span->enqueued_ns,
                            .start = (int64_t)(start * 1e9),
                            .duration = duration > 0 ? (int64_t)(duration * 1e9) : 0};
-    return status;
+    return status == TWQ_OK ? traced_replay_measure(&span->replay, span->start, slice) : status;
 }
 
 /* The destructor of a span, which runs when its batch retires. */
@@ -129,22 +135,27 @@ static void span_finish(object *self) {
     for (size_t i = 0; i < COUNT_OF(span->logs); i++) {
         if (span->logs[i] && measured) {
             trace_add(span->logs[i], span->start->queue, slice);
+            for (size_t j = 0; j < span->replay.commands.count; j++) {
+                trace_add(span->logs[i], span->start->queue, span->replay.commands.items[j].slice);
+            }
         }
         release(span->logs[i]);
     }
+    traced_replay_free(&span->replay, span->start->queue->device->backend);
+    text_free(&span->details);
     release(span->start);
     release(span->end);
     free(span);
 }
 
-/* Counts a command in each trace that is on, and gives the span references to those
- * traces. `span` may be NULL. */
-static void count_command(twq_context *context, trace_span *span) {
+/* Counts commands in each trace that is on, and gives the span references to those traces. `span` may be
+ * NULL. */
+static void count_commands(twq_context *context, size_t count, trace_span *span) {
     mutex_lock(&context->lock);
     trace *logs[] = {context->trace, context->environment_trace};
     for (size_t i = 0; i < COUNT_OF(logs); i++) {
         if (logs[i]) {
-            trace_count(logs[i]);
+            trace_count(logs[i], count);
         }
         if (logs[i] && span) {
             span->logs[i] = retain(logs[i]);
@@ -153,31 +164,52 @@ static void count_command(twq_context *context, trace_span *span) {
     mutex_unlock(&context->lock);
 }
 
-twq_status trace_span_begin(twq_queue *queue, const operation *work, trace_span **span) {
+static twq_status start_span(trace_span *span, twq_queue *queue, const operation *work,
+                             const twq_graph *graph) {
+    details_add_operation(&span->details, work);
+    if (span->details.failed) {
+        return FAIL_HOST_MEMORY();
+    }
+    TRY(graph ? traced_replay_list(&span->replay, graph) : TWQ_OK);
+    return event_record(queue, true, &span->start);
+}
+
+/* `graph` is the one whose commands are to be timed too, or NULL. */
+static twq_status begin_span(twq_queue *queue, const operation *work, const twq_graph *graph,
+                             trace_span **span) {
     twq_context *context = queue->device->context;
     if (!atomic_load_explicit(&context->tracing, memory_order_relaxed)) {
         return TWQ_OK;
     }
     if (!(queue->device->info.features & TWQ_FEATURE_TIMING)) {
-        count_command(context, NULL); /* it cannot be timed, so it counts as dropped */
+        count_commands(context, 1, NULL); /* it cannot be timed, so it counts as dropped */
         return TWQ_OK;
     }
     size_t label_size = strlen(work->label) + 1;
     trace_span *made = memory_allocate(1, sizeof *made + label_size);
-    twq_status status = made ? event_record(queue, true, &made->start) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    if (!made) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    twq_status status = start_span(made, queue, work, graph);
     if (status != TWQ_OK) {
+        traced_replay_free(&made->replay, queue->device->backend);
+        text_free(&made->details);
         free(made);
         return status;
     }
     object_init(&made->counted, span_finish);
     made->category = work->kind->name;
     memcpy(made->label, work->label, label_size);
-    count_command(context, made);
+    count_commands(context, 1 + made->replay.commands.count, made);
     /* The clock is read after the traces were looked up, so this time is never before the
      * start of one of them. */
     made->enqueued_ns = clock_nanoseconds();
     *span = made;
     return TWQ_OK;
+}
+
+twq_status trace_span_begin(twq_queue *queue, const operation *work, trace_span **span) {
+    return begin_span(queue, work, NULL, span);
 }
 
 /* The command has been enqueued by now, so a failure to record the event only loses its slice. */
@@ -186,6 +218,24 @@ void trace_span_end(trace_span *span) {
         event_record(span->start->queue, true, &span->end);
         queue_keep(span->start->queue, span);
     }
+}
+
+twq_status trace_replay(twq_queue *queue, const twq_graph *graph) {
+    static const operation_kind replay_operation = {.name = "replay", .runs_kernels = true};
+    const backend *table = queue->device->backend;
+    backend_graph *replayed = graph->executable->backend_object;
+    trace_span *span = NULL;
+    TRY(begin_span(queue, &(operation){.kind = &replay_operation, .label = graph->label},
+                   table->graph_replay_timed ? graph : NULL, &span));
+    twq_status status = span && span->replay.times
+                            ? table->graph_replay_timed(queue->backend_object, replayed, span->replay.times)
+                            : table->graph_replay(queue->backend_object, replayed);
+    if (status == TWQ_OK) {
+        trace_span_end(span);
+    } else {
+        release(span); /* with no end, it reads none of its events, which may never be written */
+    }
+    return status;
 }
 
 void trace_forget_queue(twq_queue *queue) {

@@ -2,7 +2,8 @@
  *
  * While a context is being traced, each command gets a span, which is a pair of timed events around it. The
  * queue's batch holds the span. When the batch retires, the span reads its events and adds a slice (log.h) to
- * each trace that was on when the command was enqueued. */
+ * each trace that was on when the command was enqueued. The span of a replay also times the graph's
+ * commands (replay.h). */
 #ifndef TWINQ_RUNTIME_TRACE_TRACE_H
 #define TWINQ_RUNTIME_TRACE_TRACE_H
 
@@ -19,6 +20,10 @@ void trace_detach(twq_context *context);
  * being traced. Ending a span calls queue_keep, so the caller must have reserved room for that. */
 twq_status trace_span_begin(twq_queue *queue, const operation *work, trace_span **span);
 void trace_span_end(trace_span *span);
+
+/* Has the backend replay a prepared graph, within a span if anything is being traced. The caller must have
+ * reserved room for that too. */
+twq_status trace_replay(twq_queue *queue, const twq_graph *graph);
 
 /* Call this when a queue is destroyed. It drops the clock marks that hold its events,
  * which would keep it alive. */
