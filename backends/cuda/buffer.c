@@ -6,6 +6,7 @@
  * once it is large and the queues are idle, or when memory runs out. */
 #include <inttypes.h>
 
+#include "backends/cuda/labels.h"
 #include "backends/cuda/objects.h"
 #include "backends/cuda/os_handles.h"
 #include "backends/cuda/pin.h"
@@ -60,6 +61,7 @@ static bool queues_are_idle(const backend_device *device) {
 }
 
 void cuda_buffer_destroy(backend_buffer *buffer) {
+    cuda_name_destroy(&buffer->name);
     /* Pooled and wrapped buffers cost nothing to free. Registered memory must be unpinned at once, because
      * the program may be about to free it. */
     if (buffer->source == BUFFER_POOLED || buffer->source == BUFFER_REGISTERED ||

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/cuda/kernel_code.h"
+#include "backends/cuda/labels.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 
@@ -131,6 +132,7 @@ void cuda_kernel_destroy(backend_kernel *kernel) {
     if (!kernel) {
         return;
     }
+    cuda_name_destroy(&kernel->name);
     if (kernel->library) {
         CUDA_QUIET(kernel->device, cuLibraryUnload, kernel->library);
     }

@@ -1,5 +1,6 @@
 /* The CUDA backend's table, through which the runtime calls it. */
 #include "backends/cuda/compiler.h"
+#include "backends/cuda/labels.h"
 #include "backends/cuda/objects.h"
 
 const backend cuda_backend = {
@@ -36,6 +37,11 @@ const backend cuda_backend = {
     .graph_destroy = cuda_graph_destroy,
     .graph_update = cuda_graph_update,
     .graph_replay = cuda_graph_replay,
+    .graph_replay_timed = cuda_graph_replay_timed,
+    .buffer_name = cuda_buffer_name,
+    .kernel_name = cuda_kernel_name,
+    .queue_name = cuda_queue_name,
+    .graph_name = cuda_graph_name,
     .timeline_import = cuda_timeline_import,
     .timeline_destroy = cuda_timeline_destroy,
     .timeline_enqueue = cuda_timeline_enqueue,
