@@ -67,7 +67,7 @@ typedef uint64_t twq_features;
 
 /* Shaders can compute with 16-bit floats. */
 #define TWQ_FEATURE_FLOAT16 (UINT64_C(1) << 16)
-/* Shaders can use the type bf16. */
+/* Shaders can convert to and from bf16, and take dot products of it. */
 #define TWQ_FEATURE_BFLOAT16 (UINT64_C(1) << 17)
 /* Shaders can compute with 64-bit floats. */
 #define TWQ_FEATURE_FLOAT64 (UINT64_C(1) << 18)
@@ -77,9 +77,9 @@ typedef uint64_t twq_features;
 #define TWQ_FEATURE_INT16 (UINT64_C(1) << 20)
 /* Shaders can compute with 64-bit integers. */
 #define TWQ_FEATURE_INT64 (UINT64_C(1) << 21)
-/* Shaders can load and store 8-bit values in buffers. */
+/* Shaders can load and store 8-bit values in storage buffers. */
 #define TWQ_FEATURE_STORAGE8 (UINT64_C(1) << 22)
-/* Shaders can load and store 16-bit values in buffers. */
+/* Shaders can load and store 16-bit values in storage buffers. */
 #define TWQ_FEATURE_STORAGE16 (UINT64_C(1) << 23)
 /* Blocks can have `layout(scalar)`, which aligns each member only to the size of its scalars. */
 #define TWQ_FEATURE_SCALAR_LAYOUT (UINT64_C(1) << 24)
@@ -136,6 +136,12 @@ typedef uint64_t twq_features;
 #define TWQ_FEATURE_CLOCK (UINT64_C(1) << 49)
 /* Shaders can ask on which SM and warp they run, with `gl_SMIDNV` and its relatives. */
 #define TWQ_FEATURE_SM_IDS (UINT64_C(1) << 50)
+/* Shaders can use `subgroupPartitionNV`, and reductions and scans over its subsets, such as
+ * `subgroupPartitionedAddNV`. Since 0.2. */
+#define TWQ_FEATURE_SUBGROUP_PARTITIONED (UINT64_C(1) << 51)
+/* Shaders can use `OpFmaKHR`, a multiply-add that rounds once, in each of f16, f32 and f64 that the device
+ * has. Since 0.2. */
+#define TWQ_FEATURE_FMA (UINT64_C(1) << 52)
 
 /* The bits of twq_device_desc.flags. */
 enum {
