@@ -1,5 +1,6 @@
 #include "commands/run/arguments.h"
 
+#include "commands/run/against.h"
 #include "commands/run/compare.h"
 #include "commands/run/params.h"
 #include "common/elements.h"
@@ -103,12 +104,41 @@ static void describe_buffer(const arguments *a, buffer_argument *buffer) {
     free(numbered);
 }
 
+void arguments_share_buffer(arguments *a, buffer_place place, buffer_argument *original) {
+    APPEND(a->buffers, a->buffer_count,
+           (buffer_argument){.place = place,
+                             .source = SOURCE_SAME,
+                             .type = original->type,
+                             .is_type_stated = original->is_type_stated,
+                             .size = original->size,
+                             .path = original->path,
+                             .array = original->array,
+                             .same_as = original});
+    buffer_argument *buffer = &a->buffers[a->buffer_count - 1];
+    describe_buffer(a, buffer);
+    original->type = buffer->type; /* a shader may declare what a native kernel cannot */
+    append_text(&a->pairing, "%s%s is %s", a->pairing ? ", " : "", buffer->label, original->label);
+}
+
+static int add_same_buffer(arguments *a, buffer_place place, const char *name) {
+    if (!a->original) {
+        return usage_error("--buffer: same:%s is for the kernel after --against", name);
+    }
+    buffer_argument *original = NULL;
+    RETURN_IF_FAILED(find_buffer(a->original, "--buffer", name, &original));
+    arguments_share_buffer(a, place, original);
+    return 0;
+}
+
 static int add_buffer(arguments *a, const buffer_request *wanted) {
     buffer_place place;
     RETURN_IF_FAILED(find_place(a, "--buffer", wanted->flag.name, &place));
     const buffer_argument *earlier = arguments_buffer_at(a, place);
     if (earlier) {
         return usage_error("--buffer: %s is given twice", earlier->label);
+    }
+    if (wanted->source == SOURCE_SAME) {
+        return add_same_buffer(a, place, wanted->same_as);
     }
     APPEND(a->buffers, a->buffer_count,
            (buffer_argument){
@@ -194,9 +224,11 @@ static int read_interface(arguments *a) {
         RETURN_IF_FAILED(check(twq_kernel_get_binding(a->kernel, i, &a->binding_infos[i])));
     }
     a->param_infos = allocate(a->info->param_count, sizeof *a->param_infos);
+    a->param_types = allocate(a->info->param_count, sizeof *a->param_types);
     for (size_t i = 0; i < a->info->param_count; i++) {
         a->param_infos[i].struct_size = sizeof a->param_infos[i];
         RETURN_IF_FAILED(check(twq_kernel_get_param(a->kernel, i, &a->param_infos[i])));
+        a->param_types[i] = a->param_infos[i].type;
     }
     return 0;
 }
@@ -207,6 +239,7 @@ int arguments_resolve(arguments *a, const request *r) {
     for (size_t i = 0; i < r->buffer_count; i++) {
         RETURN_IF_FAILED(add_buffer(a, &r->buffers[i]));
     }
+    RETURN_IF_FAILED(a->original ? against_share_buffers(a, r) : 0);
     RETURN_IF_FAILED(check_slots_filled(a));
     RETURN_IF_FAILED(apply_types_and_saves(a, r));
     for (size_t i = 0; i < a->buffer_count; i++) {
@@ -216,6 +249,7 @@ int arguments_resolve(arguments *a, const request *r) {
 }
 
 const void *buffer_initial_data(buffer_argument *buffer) {
+    buffer = buffer->same_as ? buffer->same_as : buffer;
     if (buffer->source == SOURCE_RANDOM && !buffer->initial) {
         /* The seed comes from the place, so the data is the same in every run and differs between buffers. */
         uint64_t seed = 2 * buffer->place.index + buffer->place.by_address;
@@ -233,5 +267,7 @@ void arguments_release(arguments *a) {
     free(a->buffers);
     free(a->binding_infos);
     free(a->param_infos);
+    free(a->param_types);
     free(a->params);
+    free(a->pairing);
 }

@@ -28,6 +28,8 @@ typedef struct buffer_argument {
     const char *path; /* the file that the contents come from, if any */
     npy_array array;  /* that file's type and shape; the type is TWQ_TYPE_NONE unless it is a .npy file */
     const char *save_path;
+    struct buffer_argument
+        *same_as; /* the original's buffer that it starts as and is compared with, or NULL */
 } buffer_argument;
 
 typedef struct arguments {
@@ -38,11 +40,18 @@ typedef struct arguments {
     size_t buffer_count;
     twq_binding_info *binding_infos;
     twq_param_info *param_infos;
-    char *params; /* info->params_size bytes */
+    twq_type *param_types; /* as the shader or --push states them */
+    char *params;          /* info->params_size bytes */
+    /* For the kernel after --against, the first kernel's, and a list of what it took from there. */
+    const struct arguments *original;
+    char *pairing;
 } arguments;
 
-/* Fills in the buffers and params. The caller sets `spec`, `kernel` and `info` first. */
+/* Fills in the buffers and params. The caller sets `spec`, `kernel`, `info` and `original` first. */
 int arguments_resolve(arguments *a, const request *r);
+
+/* Adds a buffer that starts as one of the original's. */
+void arguments_share_buffer(arguments *a, buffer_place place, buffer_argument *original);
 
 /* Returns the buffer's contents before the launch, or NULL if they are all zeros. */
 const void *buffer_initial_data(buffer_argument *buffer);

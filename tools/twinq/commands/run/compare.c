@@ -45,6 +45,7 @@ comparison compare_buffers(twq_type type, const void *reference, const void *dat
         }
         if (!agree) {
             result.first = result.differing == 0 ? i : result.first;
+            result.last = i;
             result.differing++;
         }
     }

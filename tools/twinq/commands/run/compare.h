@@ -1,4 +1,4 @@
-/* Compares the contents that two devices left in a buffer, and formats elements for the report. */
+/* Compares the contents that two launches left in a buffer, and formats elements for the report. */
 #ifndef TWINQ_COMMAND_RUN_COMPARE_H
 #define TWINQ_COMMAND_RUN_COMPARE_H
 
@@ -20,6 +20,7 @@ typedef struct comparison {
     bool identical;          /* every byte is the same */
     size_t differing;        /* how many elements are outside the tolerance */
     size_t first;            /* the index of the first such element */
+    size_t last;             /* and of the last */
     double largest_absolute; /* the largest differences between reals */
     double largest_relative;
 } comparison;

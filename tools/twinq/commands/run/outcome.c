@@ -10,14 +10,38 @@
 
 enum { PREVIEW_ELEMENTS = 6 };
 
-static char *describe_disagreement(const outcome *o, size_t index, const char *id, const char *data,
+/* A buffer as one kernel left it on one device. */
+typedef struct contents {
+    const outcome *kernel;
+    const char *device;
+    const char *data;
+} contents;
+
+static contents reference_of(const outcome *o, size_t index) {
+    const buffer_argument *same_as = o->arguments->buffers[index].same_as;
+    if (same_as) {
+        o = o->original;
+        index = (size_t)(same_as - o->arguments->buffers);
+    }
+    return (contents){o, o->reference_id, o->reference[index]};
+}
+
+static void append_value(char **text, contents held, bool names_kernel, const comparison *c) {
+    append_text(text, "%s%s%s has %s", names_kernel ? held.kernel->arguments->spec->path : "",
+                names_kernel ? " on " : "", held.device, element_text(c->type, held.data, c->first).text);
+}
+
+static char *describe_disagreement(const buffer_argument *buffer, contents reference, contents found,
                                    const comparison *c) {
-    const buffer_argument *buffer = &o->arguments->buffers[index];
-    char *text = format_text(
-        "%s: %s differs at element %zu: %s has %s, %s has %s; %zu of %zu %s elements differ",
-        spec_name(o->arguments->spec), buffer->label, c->first, o->reference_id,
-        element_text(c->type, o->reference[index], c->first).text, id,
-        element_text(c->type, data, c->first).text, c->differing, c->count, twq_type_name(c->type));
+    char *text = format_text("%s: %s differs at element %zu: ", spec_name(found.kernel->arguments->spec),
+                             buffer->label, c->first);
+    append_value(&text, reference, reference.kernel != found.kernel, c);
+    append_text(&text, ", ");
+    append_value(&text, found, reference.kernel != found.kernel, c);
+    append_text(&text, "; %zu of %zu %s elements differ", c->differing, c->count, twq_type_name(c->type));
+    if (c->differing > 1) {
+        append_text(&text, ", up to element %zu", c->last);
+    }
     if (c->type != buffer->type) {
         append_text(&text, " (--type names their real type)");
     } else if (type_is_real(c->type) && isfinite(c->largest_absolute)) {
@@ -27,8 +51,8 @@ static char *describe_disagreement(const outcome *o, size_t index, const char *i
     return text;
 }
 
-static json_t *comparison_json(const outcome *o, size_t index, const char *data, const comparison *c) {
-    const buffer_argument *buffer = &o->arguments->buffers[index];
+static json_t *comparison_json(const buffer_argument *buffer, const char *reference, const char *data,
+                               const comparison *c) {
     json_t *object = json_pack("{s:o, s:o, s:s, s:o, s:b, s:o}", buffer->place.by_address ? "param" : "slot",
                                json_unsigned(buffer->place.index), "name", json_text(buffer->name), "type",
                                twq_type_name(c->type), "count", json_unsigned(c->count), "identical",
@@ -41,44 +65,51 @@ static json_t *comparison_json(const outcome *o, size_t index, const char *data,
         json_object_set_new(object, "first_difference",
                             json_pack("{s:o, s:o, s:o}", "element", json_unsigned(c->first), "value",
                                       element_json(c->type, data, c->first), "reference_value",
-                                      element_json(c->type, o->reference[index], c->first)));
+                                      element_json(c->type, reference, c->first)));
+        json_object_set_new(object, "last_differing_element", json_unsigned(c->last));
     }
     return object;
 }
 
-static void compare_buffer(outcome *o, size_t index, const char *id, const char *data, json_t *result) {
+static void compare_buffer(outcome *o, size_t index, contents found, json_t *result) {
     const buffer_argument *buffer = &o->arguments->buffers[index];
-    comparison c = compare_buffers(buffer->type, o->reference[index], data, buffer->size, o->allowed);
-    json_array_append_new(json_object_get(result, "buffers"), comparison_json(o, index, data, &c));
+    contents reference = reference_of(o, index);
+    comparison c = compare_buffers(buffer->type, reference.data, found.data, buffer->size, o->allowed);
+    json_array_append_new(json_object_get(result, "buffers"),
+                          comparison_json(buffer, reference.data, found.data, &c));
     if (!c.identical) {
         json_object_set_new(result, "identical", json_false());
     }
     if (c.differing) {
         json_object_set_new(result, "agrees", json_false());
-        APPEND(o->disagreements, o->disagreement_count, describe_disagreement(o, index, id, data, &c));
+        APPEND(o->disagreements, o->disagreement_count, describe_disagreement(buffer, reference, found, &c));
     }
 }
 
 int outcome_add_device(outcome *o, const trial *self, const target *t, json_t *result) {
     size_t count = o->arguments->buffer_count;
-    if (!o->reference) {
+    bool is_first = !o->reference;
+    if (is_first) {
         o->reference_id = t->info->id;
         o->reference = allocate(count, sizeof *o->reference);
-        for (size_t i = 0; i < count; i++) {
-            RETURN_IF_FAILED(trial_read(self, i, &o->reference[i]));
-        }
-        return 0;
     }
-    json_object_update_new(result, json_pack("{s:s, s:b, s:b, s:[]}", "reference", o->reference_id, "agrees",
-                                             true, "identical", true, "buffers"));
+    if (!is_first || o->original) {
+        json_object_update_new(result, json_pack("{s:s, s:b, s:b, s:[]}", "reference",
+                                                 (o->original ? o->original : o)->reference_id, "agrees",
+                                                 true, "identical", true, "buffers"));
+    }
     int status = 0;
     for (size_t i = 0; !status && i < count; i++) {
         char *data = NULL;
         status = trial_read(self, i, &data);
-        if (!status) {
-            compare_buffer(o, i, t->info->id, data, result);
+        if (!status && (!is_first || o->arguments->buffers[i].same_as)) {
+            compare_buffer(o, i, (contents){o, t->info->id, data}, result);
         }
-        free(data);
+        if (is_first) {
+            o->reference[i] = data;
+        } else {
+            free(data);
+        }
     }
     return status;
 }
@@ -100,7 +131,9 @@ void outcome_add_time(outcome *o, const target *t, double seconds, json_t *resul
     table_cell(&o->devices, "%s", t->info->id);
     table_cell(&o->devices, "%s", t->info->name);
     table_cell(&o->devices, "%s%s", seconds_text(seconds).text, timed ? "" : " by the host's clock");
-    table_remark(&o->devices, "%s%s", agreement_text(result), text_at(result, "reference"));
+    table_remark(&o->devices, "%s%s%s%s", agreement_text(result),
+                 o->original ? o->original->arguments->spec->path : "", o->original ? " on " : "",
+                 text_at(result, "reference"));
 }
 
 static void add_preview(table *t, const buffer_argument *buffer, const char *data) {
@@ -127,6 +160,12 @@ void outcome_print(outcome *o) {
         }
     }
     table_print(&previews);
+    if (o->original) {
+        table pairing = {.indent = 2};
+        table_remark(&pairing, "inputs from %s: %s", o->original->arguments->spec->path,
+                     o->arguments->pairing);
+        table_print(&pairing);
+    }
 }
 
 static int save_buffer(const buffer_argument *buffer, const char *data) {

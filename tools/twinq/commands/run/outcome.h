@@ -1,5 +1,6 @@
 /* The outcome of one kernel. The buffers that it left on the first device are the reference, and those of
- * every other device are compared with them. */
+ * every other device are compared with them. For the kernel after --against, the reference of each shared
+ * buffer is the first kernel's. */
 #ifndef TWINQ_COMMAND_RUN_OUTCOME_H
 #define TWINQ_COMMAND_RUN_OUTCOME_H
 
@@ -9,6 +10,7 @@
 
 typedef struct outcome {
     const arguments *arguments;
+    const struct outcome *original; /* the first kernel's, if this is the kernel after --against */
     tolerance allowed;
     const char *reference_id;
     char **reference;     /* the first device's contents of each buffer */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/os/command/libc.h"
+#include "commands/run/against.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/parse.h"
@@ -32,7 +33,8 @@ static int apply_stated_type(const char *what, const char *name, twq_param_info 
     return 0;
 }
 
-static int store_values(const char *what, char *values, twq_param_info param, char *params) {
+static int store_values(const char *what, char *values, const arguments *a, size_t index) {
+    twq_param_info param = a->param_infos[index];
     if (strchr(values, ':')) {
         RETURN_IF_FAILED(apply_stated_type(what, strsep(&values, ":"), &param));
     }
@@ -50,9 +52,10 @@ static int store_values(const char *what, char *values, twq_param_info param, ch
                            twq_type_name(param.type), count);
     }
     for (size_t i = 0; i < count; i++) {
-        RETURN_IF_FAILED(
-            parse_element(what, strsep(&values, ","), param.type, params + param.offset + i * param.stride));
+        RETURN_IF_FAILED(parse_element(what, strsep(&values, ","), param.type,
+                                       a->params + param.offset + i * param.stride));
     }
+    a->param_types[index] = param.type;
     return 0;
 }
 
@@ -83,8 +86,7 @@ static int push(const arguments *a, const assignment *flag, bool *given) {
     }
     given[index] = true;
     char *values = format_text("%s", flag->value);
-    int status =
-        store_values(format_short("--push %s", flag->name).text, values, a->param_infos[index], a->params);
+    int status = store_values(format_short("--push %s", flag->name).text, values, a, index);
     free(values);
     return status;
 }
@@ -124,7 +126,7 @@ static int report_missing(const arguments *a, const request *r, const bool *give
     return status;
 }
 
-int params_fill(const arguments *a, const request *r) {
+int params_fill(arguments *a, const request *r) {
     bool *given = allocate(a->info->param_count, sizeof *given);
     for (size_t i = 0; i < a->info->param_count; i++) {
         given[i] = arguments_buffer_at(a, (buffer_place){.by_address = true, .index = i});
@@ -132,6 +134,9 @@ int params_fill(const arguments *a, const request *r) {
     int status = r->push_file ? push_file(a, r->push_file) : 0;
     for (size_t i = 0; !status && i < r->pushes.count; i++) {
         status = push(a, &r->pushes.items[i], given);
+    }
+    if (!status && a->original && !r->push_file) {
+        status = against_share_params(a, given);
     }
     if (!status) {
         status = report_missing(a, r, given);

@@ -5,6 +5,6 @@
 #include "commands/run/arguments.h"
 
 /* Fills a->params, except for the addresses of buffers, which differ between devices. */
-int params_fill(const arguments *a, const request *r);
+int params_fill(arguments *a, const request *r);
 
 #endif

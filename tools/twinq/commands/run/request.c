@@ -51,6 +51,11 @@ int request_buffer(request *r, const char *text) {
     buffer_request *buffer = &r->buffers[r->buffer_count - 1];
     const char *zeros = after_prefix(flag.value, "zeros:");
     const char *random = after_prefix(flag.value, "random:");
+    buffer->same_as = after_prefix(flag.value, "same:");
+    if (buffer->same_as) {
+        buffer->source = SOURCE_SAME;
+        return 0;
+    }
     if (zeros) {
         buffer->source = SOURCE_ZEROS;
         return strchr(zeros, ':') ? parse_elements(zeros, buffer)

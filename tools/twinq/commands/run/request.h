@@ -15,13 +15,14 @@ typedef struct assignment_list {
     size_t count;
 } assignment_list;
 
-typedef enum buffer_source { SOURCE_FILE, SOURCE_ZEROS, SOURCE_RANDOM } buffer_source;
+typedef enum buffer_source { SOURCE_FILE, SOURCE_ZEROS, SOURCE_RANDOM, SOURCE_SAME } buffer_source;
 
 typedef struct buffer_request {
     assignment flag;
     buffer_source source;
-    twq_type type; /* TWQ_TYPE_NONE unless stated */
-    uint64_t size; /* unknown for a file */
+    twq_type type;       /* TWQ_TYPE_NONE unless stated */
+    uint64_t size;       /* unknown for a file */
+    const char *same_as; /* for SOURCE_SAME, a slot of the first kernel */
 } buffer_request;
 
 typedef struct request {

@@ -1,5 +1,7 @@
 #include "commands/run/run.h"
 
+#include "commands/run/against.h"
+#include "commands/run/coverage.h"
 #include "commands/run/outcome.h"
 #include "common/errors.h"
 #include "common/kernel/sources.h"
@@ -12,7 +14,7 @@
 
 /* clang-format off */
 static const char help[] =
-    "Usage: twinq run KERNEL [OPTION]... [KERNEL [OPTION]...]\n"
+    "Usage: twinq run KERNEL [OPTION]... [[--against] KERNEL [OPTION]...]\n"
     "Launches a kernel on each device, compares its buffers between the devices and reports the time.\n"
     "With two kernels, also measures them in turn and together, beside the prediction.\n"
     "\n"
@@ -24,6 +26,8 @@ static const char help[] =
     "      --buffer SLOT=FILE  a buffer with the array in a .npy file, or any other file's raw bytes\n"
     "      --buffer SLOT=zeros:BYTES, SLOT=zeros:TYPE:COUNT, SLOT=random:TYPE:COUNT\n"
     "                          zeros, or the same random data in every run (reals from -1 to 1)\n"
+    "      --buffer SLOT=same:SLOT\n"
+    "                          after --against: this buffer of the first kernel\n"
     "      --push NAME=VALUE[,VALUE]...\n"
     "                          a push constant; for a native kernel's argument, N=TYPE:VALUE\n"
     "      --push @FILE        all push constants or arguments, as raw bytes\n"
@@ -33,10 +37,12 @@ static const char help[] =
     LAUNCH_HELP
     "\n"
     "Other options:\n"
+    "      --against KERNEL    run this port of the first kernel on the same inputs, and compare their buffers;\n"
+    "                          it takes the first one's buffers and params in order, unless its options give them\n"
     "      --rtol X            reals agree if they differ by at most atol + rtol * |the first device's|\n"
     "      --atol X            (default: both 0)\n"
     "      --repeat N          warm up, then report the median time of N more launches\n"
-    "                          (default: none for one kernel, 7 for two)\n"
+    "                          (default: 7 for two kernels without --against, else none)\n"
     CHECKED_HELP
     SETUP_HELP
     "\n"
@@ -49,6 +55,7 @@ enum {
     OPTION_PUSH,
     OPTION_SAVE,
     OPTION_TYPE,
+    OPTION_AGAINST,
     OPTION_RTOL,
     OPTION_ATOL,
     OPTION_REPEAT
@@ -59,6 +66,7 @@ typedef struct run {
     setup setup;
     kernel_specs specs;
     request requests[MAX_KERNELS];
+    bool is_grid_stated[MAX_KERNELS];
     tolerance allowed;
     uint64_t repeats;
     target_list targets;
@@ -86,6 +94,10 @@ static int take_option(void *user, int option, const char *value) {
         return request_save(current, value);
     case OPTION_TYPE:
         return request_type(current, value);
+    case OPTION_AGAINST:
+        r->specs.run_apart = true;
+        return r->specs.count > 0 ? specs_take(&r->specs, OPTION_OPERAND, value)
+                                  : usage_error("--against must follow the first kernel");
     case OPTION_RTOL:
         return parse_tolerance("--rtol", value, &r->allowed.relative);
     case OPTION_ATOL:
@@ -109,54 +121,85 @@ static int declare_files(const request *asked) {
     return asked->push_file ? output_protect(asked->push_file) : 0;
 }
 
+static int inherit_grid(run *r, size_t port) {
+    twq_size3 *groups = &r->specs.items[port].groups;
+    RETURN_IF_FAILED(against_choose_groups(&r->arguments[port], groups));
+    json_object_set_new(json_array_get(json_object_get(r->setup.document, "kernels"), port), "groups",
+                        json_size3(*groups));
+    r->is_grid_stated[port] = r->is_grid_stated[0];
+    return 0;
+}
+
+static int prepare_kernel(run *r, size_t index) {
+    const target *first = targets_first_with(&r->targets, index);
+    bool is_port = index > 0 && r->specs.run_apart;
+    r->arguments[index] = (arguments){.spec = &r->specs.items[index],
+                                      .kernel = first->kernels[index],
+                                      .info = &first->kernel_infos[index],
+                                      .original = is_port ? &r->arguments[0] : NULL};
+    r->outcomes[index] = (outcome){.arguments = &r->arguments[index],
+                                   .original = is_port ? &r->outcomes[0] : NULL,
+                                   .allowed = r->allowed};
+    RETURN_IF_FAILED(is_port && !r->is_grid_stated[index] ? inherit_grid(r, index) : 0);
+    return arguments_resolve(&r->arguments[index], &r->requests[index]);
+}
+
 static int prepare(run *r) {
     RETURN_IF_FAILED(specs_finish(&r->specs, "run"));
     for (size_t i = 0; i < r->specs.count; i++) {
+        r->is_grid_stated[i] = r->specs.items[i].has_groups;
         r->specs.items[i].has_groups = true;
         RETURN_IF_FAILED(declare_files(&r->requests[i]));
     }
-    if (r->specs.count > 1 && r->repeats == 0) {
+    if (r->specs.count > 1 && !r->specs.run_apart && r->repeats == 0) {
         r->repeats = PAIR_REPEATS;
     }
     RETURN_IF_FAILED(sources_examine(&r->specs, 0));
     RETURN_IF_FAILED(setup_open(&r->setup));
     RETURN_IF_FAILED(targets_open(&r->targets, &r->setup, &r->specs));
-    const target *first = &r->targets.items[0];
     for (size_t i = 0; i < r->specs.count; i++) {
-        r->arguments[i] = (arguments){
-            .spec = &r->specs.items[i], .kernel = first->kernels[i], .info = &first->kernel_infos[i]};
-        r->outcomes[i] = (outcome){.arguments = &r->arguments[i], .allowed = r->allowed};
-        RETURN_IF_FAILED(arguments_resolve(&r->arguments[i], &r->requests[i]));
+        RETURN_IF_FAILED(prepare_kernel(r, i));
     }
     return 0;
 }
 
-static int run_trials(run *r, const target *t, trial *trials) {
-    size_t count = r->specs.count;
+/* Runs `count` kernels, from the kernel `first` on. */
+static int run_trials(run *r, const target *t, size_t first, size_t count, trial *trials) {
+    outcome *outcomes = &r->outcomes[first];
     json_t *results[MAX_KERNELS] = {0};
     pair_times times = {0};
     for (size_t i = 0; i < count; i++) {
-        results[i] = target_add_result(t, &r->setup, i);
-        RETURN_IF_FAILED(trial_open(&trials[i], t, i, &r->arguments[i]));
+        results[i] = target_add_result(t, &r->setup, first + i);
+        RETURN_IF_FAILED(trial_open(&trials[i], t, first + i, outcomes[i].arguments));
         RETURN_IF_FAILED(trial_launch(&trials[i], t, &times.alone[i]));
-        RETURN_IF_FAILED(outcome_add_device(&r->outcomes[i], &trials[i], t, results[i]));
+        RETURN_IF_FAILED(outcome_add_device(&outcomes[i], &trials[i], t, results[i]));
     }
     if (r->repeats > 0) {
         RETURN_IF_FAILED(trials_measure(trials, count, t, r->repeats, &times));
     }
     for (size_t i = 0; i < count; i++) {
-        outcome_add_time(&r->outcomes[i], t, times.alone[i], results[i]);
+        outcome_add_time(&outcomes[i], t, times.alone[i], results[i]);
     }
     return count > 1 ? pair_describe(t, &r->setup, &r->specs, &times) : 0;
 }
 
-static int run_on_target(run *r, const target *t) {
+static int run_on_target(run *r, const target *t, size_t first, size_t count) {
     trial trials[MAX_KERNELS] = {0};
-    int status = run_trials(r, t, trials);
+    int status = run_trials(r, t, first, count, trials);
     for (size_t i = 0; i < MAX_KERNELS; i++) {
         trial_close(&trials[i]);
     }
     return status;
+}
+
+static int run_everywhere(run *r) {
+    size_t at_once = r->specs.run_apart ? 1 : r->specs.count;
+    for (size_t first = 0; first < r->specs.count; first += at_once) {
+        for (const target *t = r->targets.items; t < r->targets.items + r->targets.count; t++) {
+            RETURN_IF_FAILED(t->kernels[first] ? run_on_target(r, t, first, at_once) : 0);
+        }
+    }
+    return 0;
 }
 
 static void print_outcomes(run *r) {
@@ -181,6 +224,7 @@ static int report(run *r) {
     bool written = true;
     for (size_t i = 0; i < r->specs.count; i++) {
         const outcome *o = &r->outcomes[i];
+        coverage_check(o->arguments, o->reference, r->is_grid_stated[i]);
         for (size_t line = 0; line < o->disagreement_count; line++) {
             complain("%s", o->disagreements[line]);
             agree = false;
@@ -202,6 +246,7 @@ static int parse_and_run(run *r, int argc, char **argv) {
         {"push", required_argument, NULL, OPTION_PUSH},
         {"save", required_argument, NULL, OPTION_SAVE},
         {"type", required_argument, NULL, OPTION_TYPE},
+        {"against", required_argument, NULL, OPTION_AGAINST},
         {"rtol", required_argument, NULL, OPTION_RTOL},
         {"atol", required_argument, NULL, OPTION_ATOL},
         {"repeat", required_argument, NULL, OPTION_REPEAT},
@@ -210,9 +255,7 @@ static int parse_and_run(run *r, int argc, char **argv) {
     static const command_line line = {help, SOURCE_SHORT_OPTIONS, long_options, take_option};
     RETURN_IF_FAILED(setup_parse(&r->setup, &line, r, argc, argv));
     RETURN_IF_FAILED(prepare(r));
-    for (size_t i = 0; i < r->targets.count; i++) {
-        RETURN_IF_FAILED(run_on_target(r, &r->targets.items[i]));
-    }
+    RETURN_IF_FAILED(run_everywhere(r));
     return report(r);
 }
 

@@ -81,6 +81,7 @@ typedef struct kernel_spec {
 typedef struct kernel_specs {
     kernel_spec items[MAX_KERNELS];
     size_t count;
+    bool run_apart; /* the kernels never run together, so a device needs only one of them */
     uint64_t device_flags;
     uint32_t *architectures; /* from --arch */
     size_t architecture_count;

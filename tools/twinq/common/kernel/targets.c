@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#define NEEDS_CUDA "%s is a native CUDA kernel, which needs a CUDA device"
+
 static void close_target(target *t) {
     for (size_t i = 0; i < MAX_KERNELS; i++) {
         twq_queue_destroy(t->queues[i]);
@@ -29,21 +31,29 @@ static twq_status create_kernel(target *t, size_t index, const kernel_spec *spec
     return twq_queue_create(t->device, NULL, &t->queues[index]);
 }
 
+static bool can_have(const twq_device_info *device, const kernel_spec *spec) {
+    return !spec->is_native || device->backend == TWQ_BACKEND_CUDA;
+}
+
 static twq_status open_target(target *t, const setup *s, size_t index, const kernel_specs *specs) {
     twq_status status = setup_create_device(s, index, specs->device_flags, &t->device);
     for (size_t i = 0; status == TWQ_OK && i < specs->count; i++) {
-        status = create_kernel(t, i, &specs->items[i]);
+        status = can_have(t->info, &specs->items[i]) ? create_kernel(t, i, &specs->items[i]) : TWQ_OK;
     }
     return status;
 }
 
-static const kernel_spec *first_native(const kernel_specs *specs) {
-    for (size_t i = 0; i < specs->count; i++) {
-        if (specs->items[i].is_native) {
-            return &specs->items[i];
+/* Returns the native kernel that rules the device out, or NULL. */
+static const kernel_spec *find_obstacle(const twq_device_info *device, const kernel_specs *specs) {
+    const kernel_spec *obstacle = NULL;
+    for (size_t i = specs->count; i-- > 0;) {
+        if (!can_have(device, &specs->items[i])) {
+            obstacle = &specs->items[i];
+        } else if (specs->run_apart) {
+            return NULL;
         }
     }
-    return NULL;
+    return obstacle;
 }
 
 static void skip(const setup *s, const twq_device_info *device, const char *reason) {
@@ -80,23 +90,37 @@ static int report_skipped(const target_list *targets, const setup *s) {
     return 0;
 }
 
-static void describe_kernels(const target *t, const setup *s, const kernel_specs *specs) {
+const target *targets_first_with(const target_list *targets, size_t kernel) {
+    for (size_t i = 0; i < targets->count; i++) {
+        if (targets->items[i].kernels[kernel]) {
+            return &targets->items[i];
+        }
+    }
+    return NULL;
+}
+
+static int describe_kernels(const target_list *targets, const setup *s, const kernel_specs *specs) {
     json_t *kernels = json_new_array(s->document, "kernels");
     for (size_t i = 0; i < specs->count; i++) {
         const kernel_spec *spec = &specs->items[i];
+        const target *t = targets_first_with(targets, i);
+        if (!t) {
+            return fail(NEEDS_CUDA, spec->path);
+        }
         json_array_append_new(kernels,
                               json_pack("{s:o, s:o, s:o}", "path", json_text(spec->path), "workgroup_size",
                                         json_size3(t->kernel_infos[i].workgroup_size), "groups",
                                         spec->has_groups ? json_size3(spec->groups) : json_null()));
     }
+    return 0;
 }
 
 int targets_open(target_list *targets, const setup *s, const kernel_specs *specs) {
     json_new_array(s->document, "results");
-    const kernel_spec *native = first_native(specs);
     for (size_t i = 0; i < s->device_count; i++) {
-        if (native && s->devices[i].backend != TWQ_BACKEND_CUDA) {
-            char *reason = format_text("%s is a native CUDA kernel, which needs a CUDA device", native->path);
+        const kernel_spec *native = find_obstacle(&s->devices[i], specs);
+        if (native) {
+            char *reason = format_text(NEEDS_CUDA, native->path);
             skip(s, &s->devices[i], reason);
             free(reason);
         } else {
@@ -104,8 +128,7 @@ int targets_open(target_list *targets, const setup *s, const kernel_specs *specs
         }
     }
     RETURN_IF_FAILED(report_skipped(targets, s));
-    describe_kernels(&targets->items[0], s, specs);
-    return 0;
+    return describe_kernels(targets, s, specs);
 }
 
 json_t *target_add_result(const target *t, const setup *s, size_t kernel) {
