@@ -89,6 +89,8 @@ const char *twq_feature_name(twq_features feature) {
         {TWQ_FEATURE_COOPERATIVE_MATRIX2, "cooperative_matrix2"},
         {TWQ_FEATURE_CLOCK, "clock"},
         {TWQ_FEATURE_SM_IDS, "sm_ids"},
+        {TWQ_FEATURE_SUBGROUP_PARTITIONED, "subgroup_partitioned"},
+        {TWQ_FEATURE_FMA, "fma"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (names[i].feature == feature) {
