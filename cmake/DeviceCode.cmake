@@ -85,14 +85,15 @@ function(twinq_embed_cuda target name source)
     set_property(TARGET ${target} APPEND PROPERTY TWINQ_FATBIN_OBJECTS $<TARGET_OBJECTS:embedded_${name}>)
 endfunction()
 
-# twinq_embed_cuda_source(TARGET NAME SOURCE)
-# Embeds the text of a CUDA file with that of the project's headers in it, for NVRTC to compile at run time.
-function(twinq_embed_cuda_source target name source)
+# twinq_embed_source(TARGET NAME SOURCE)
+# Embeds the text of a CUDA or GLSL file with that of the project's headers in it, to be compiled at run time.
+function(twinq_embed_source target name source)
     cmake_path(ABSOLUTE_PATH source)
-    set(output ${TWINQ_EMBEDDED_DIR}/${name}.cu)
+    cmake_path(GET source EXTENSION extension)
+    set(output ${TWINQ_EMBEDDED_DIR}/${name}${extension})
     set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/InlineIncludes.cmake)
     add_custom_command(OUTPUT ${output}
         COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DSOURCE=${source} -DOUTPUT=${output} -P ${script}
-        DEPENDS ${source} ${script} DEPFILE ${output}.d COMMENT "Gathering CUDA source ${name}" VERBATIM)
+        DEPENDS ${source} ${script} DEPFILE ${output}.d COMMENT "Gathering source ${name}" VERBATIM)
     twinq_embed_file(${target} ${name} ${output})
 endfunction()
