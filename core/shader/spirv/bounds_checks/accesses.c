@@ -378,23 +378,14 @@ static void rewrite_phi(checker *c, const spirv_instruction *phi) {
 
 /* Declares the variables that the checks need, and lists them in the entry point's interface. */
 static void rewrite_entry_point(checker *c, const spirv_instruction *entry) {
-    text operands = {0};
+    text inputs = {0};
     text others = {0};
-    text_append(&operands, entry->words + 1, (entry->word_count - 1) * sizeof(uint32_t));
     if (c->adds_float16) {
-        spirv_emit(&c->editor->added[EDIT_CAPABILITIES], SpvOpCapability, WORDS(SpvCapabilityFloat16));
+        edit_require_capability(c->editor, SpvCapabilityFloat16);
     }
     places_declare(&c->finder, c->editor, &others);
-    matrices_declare(c, entry, &operands, &others);
-    /* Before SPIR-V 1.4, an entry point lists only its inputs and outputs. */
-    if (c->finder.module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_4) {
-        text_append(&operands, others.data, others.size);
-    }
-    spirv_emit(&c->editor->out, SpvOpEntryPoint, (const uint32_t *)operands.data,
-               (uint32_t)(operands.size / sizeof(uint32_t)));
-    c->editor->out.failed |= operands.failed || others.failed;
-    text_free(&operands);
-    text_free(&others);
+    matrices_declare(c, entry, &inputs, &others);
+    edit_emit_entry_point(c->editor, entry, &inputs, &others);
 }
 
 static bool rewrite(spirv_editor *editor, const spirv_instruction *in, void *user) {

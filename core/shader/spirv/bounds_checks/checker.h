@@ -41,11 +41,6 @@ typedef struct stage {
     uint32_t variable;
 } stage;
 
-typedef struct built_in {
-    uint32_t variable;
-    uint32_t type; /* the type of its value */
-} built_in;
-
 typedef struct checker {
     bounds_check_request request;
     place_finder finder;
@@ -59,8 +54,8 @@ typedef struct checker {
     stage *stages; /* indexed by the type of their elements */
     uint64_t stage_bytes;
     uint32_t subgroup_count; /* the most that a workgroup can have */
-    built_in lane;
-    built_in subgroup;
+    edit_built_in lane;
+    edit_built_in subgroup;
 
     spirv_editor *editor;
     uint32_t original_label; /* the original block that is being copied */

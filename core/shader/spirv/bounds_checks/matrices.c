@@ -93,29 +93,6 @@ static uint32_t pointer_type(checker *c, SpvStorageClass storage, uint32_t point
     return edit_declare(c->editor, SpvOpTypePointer, 0, WORDS(storage, pointee));
 }
 
-static uint32_t declare_variable(checker *c, SpvStorageClass storage, uint32_t type, text *list) {
-    uint32_t pointer = pointer_type(c, storage, type);
-    uint32_t variable = edit_new_id(c->editor);
-    spirv_emit(&c->editor->added[EDIT_DECLARATIONS], SpvOpVariable, WORDS(pointer, variable, storage));
-    text_append(list, &variable, sizeof variable);
-    return variable;
-}
-
-/* An entry point may list each built-in variable only once. */
-static built_in find_or_declare_built_in(checker *c, const spirv_instruction *entry, SpvBuiltIn which,
-                                         text *inputs) {
-    for (uint32_t i = 0; i < entry->use_count; i++) {
-        const spirv_id *listed = spirv_lookup(c->finder.module, entry->uses[i]);
-        if (listed->is_built_in && listed->built_in == which) {
-            return (built_in){entry->uses[i], spirv_variable_type(c->finder.module, listed->definition)};
-        }
-    }
-    uint32_t variable = declare_variable(c, SpvStorageClassInput, word_type(c), inputs);
-    spirv_emit(&c->editor->added[EDIT_DECORATIONS], SpvOpDecorate,
-               WORDS(variable, SpvDecorationBuiltIn, which));
-    return (built_in){variable, word_type(c)};
-}
-
 void matrices_declare(checker *c, const spirv_instruction *entry, text *inputs, text *others) {
     const spirv_module *module = c->finder.module;
     /* Shared blocks all alias, and no plain shared variable may stand beside them. */
@@ -130,15 +107,16 @@ void matrices_declare(checker *c, const spirv_instruction *entry, text *inputs, 
             uint32_t length = word(c, c->stages[type].length * c->subgroup_count);
             uint32_t array = edit_new_id(c->editor);
             spirv_emit(&c->editor->added[EDIT_DECLARATIONS], SpvOpTypeArray, WORDS(array, type, length));
-            c->stages[type].variable = declare_variable(c, SpvStorageClassWorkgroup, array, others);
+            c->stages[type].variable =
+                edit_declare_variable(c->editor, SpvStorageClassWorkgroup, array, others);
         }
     }
-    spirv_emit(&c->editor->added[EDIT_CAPABILITIES], SpvOpCapability, WORDS(SpvCapabilityGroupNonUniform));
-    c->lane = find_or_declare_built_in(c, entry, SpvBuiltInSubgroupLocalInvocationId, inputs);
-    c->subgroup = find_or_declare_built_in(c, entry, SpvBuiltInSubgroupId, inputs);
+    edit_require_capability(c->editor, SpvCapabilityGroupNonUniform);
+    c->lane = edit_find_built_in(c->editor, entry, SpvBuiltInSubgroupLocalInvocationId, word_type(c), inputs);
+    c->subgroup = edit_find_built_in(c->editor, entry, SpvBuiltInSubgroupId, word_type(c), inputs);
 }
 
-static uint32_t emit_built_in(checker *c, built_in wanted) {
+static uint32_t emit_built_in(checker *c, edit_built_in wanted) {
     uint32_t value = EDIT_VALUE(c->editor, SpvOpLoad, wanted.type, wanted.variable);
     return EDIT_VALUE(c->editor, SpvOpBitcast, word_type(c), value);
 }

@@ -78,6 +78,21 @@ void spirv_emit_copy(text *out, const spirv_instruction *instruction) {
     text_append(out, instruction->words, instruction->word_count * sizeof(uint32_t));
 }
 
+uint32_t *spirv_emit_renumbered(text *out, const spirv_instruction *instruction, const uint32_t *ids) {
+    spirv_emit_copy(out, instruction);
+    if (out->failed) {
+        return NULL;
+    }
+    uint32_t *words = (uint32_t *)(out->data + out->size) - instruction->word_count;
+    for (uint32_t *id = words + 1; id < words + (instruction->operands - instruction->words); id++) {
+        *id = ids[*id];
+    }
+    for (uint32_t i = 0; i < instruction->use_count; i++) {
+        words[instruction->use_positions[i]] = ids[instruction->uses[i]];
+    }
+    return words;
+}
+
 static void emit_with_result(text *out, SpvOp opcode, uint32_t type, uint32_t result,
                              const uint32_t *operands, uint32_t operand_count) {
     uint32_t first = (operand_count + (type ? 3 : 2)) << SpvWordCountShift | opcode;
@@ -159,6 +174,49 @@ uint32_t edit_extended_set(spirv_editor *editor) {
                          COUNT_OF(name));
     }
     return editor->extended_set;
+}
+
+void edit_require_capability(spirv_editor *editor, SpvCapability capability) {
+    if (!spirv_has_capability(editor->module, capability, capability)) {
+        spirv_emit(&editor->added[EDIT_CAPABILITIES], SpvOpCapability, WORDS(capability));
+    }
+}
+
+uint32_t edit_declare_variable(spirv_editor *editor, SpvStorageClass storage, uint32_t type, text *list) {
+    uint32_t pointer = edit_declare(editor, SpvOpTypePointer, 0, WORDS(storage, type));
+    uint32_t variable = edit_new_id(editor);
+    spirv_emit(&editor->added[EDIT_DECLARATIONS], SpvOpVariable, WORDS(pointer, variable, storage));
+    text_append(list, &variable, sizeof variable);
+    return variable;
+}
+
+edit_built_in edit_find_built_in(spirv_editor *editor, const spirv_instruction *entry, SpvBuiltIn which,
+                                 uint32_t type, text *inputs) {
+    for (uint32_t i = 0; i < entry->use_count; i++) {
+        const spirv_id *listed = spirv_lookup(editor->module, entry->uses[i]);
+        if (listed->is_built_in && listed->built_in == which) {
+            return (edit_built_in){entry->uses[i], spirv_variable_type(editor->module, listed->definition)};
+        }
+    }
+    uint32_t variable = edit_declare_variable(editor, SpvStorageClassInput, type, inputs);
+    spirv_emit(&editor->added[EDIT_DECORATIONS], SpvOpDecorate, WORDS(variable, SpvDecorationBuiltIn, which));
+    return (edit_built_in){variable, type};
+}
+
+void edit_emit_entry_point(spirv_editor *editor, const spirv_instruction *entry, text *inputs, text *others) {
+    text operands = {0};
+    text_append(&operands, entry->operands, entry->operand_count * sizeof(uint32_t));
+    text_append(&operands, inputs->data, inputs->size);
+    /* Before SPIR-V 1.4, an entry point lists only its inputs and outputs. */
+    if (editor->module->words[SPIRV_VERSION_WORD] >= SPIRV_VERSION_1_4) {
+        text_append(&operands, others->data, others->size);
+    }
+    spirv_emit(&editor->out, SpvOpEntryPoint, (const uint32_t *)operands.data,
+               (uint32_t)(operands.size / sizeof(uint32_t)));
+    editor->out.failed |= operands.failed || inputs->failed || others->failed;
+    text_free(&operands);
+    text_free(inputs);
+    text_free(others);
 }
 
 static void index_declarations(spirv_editor *editor) {

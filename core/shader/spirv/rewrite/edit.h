@@ -49,6 +49,10 @@ twq_status spirv_edit(const spirv_module *module, spirv_rewrite *rewrite, void *
 void spirv_emit(text *out, SpvOp opcode, const uint32_t *operands, uint32_t operand_count);
 void spirv_emit_copy(text *out, const spirv_instruction *instruction);
 
+/* Appends a copy of an instruction with each id replaced by its entry in `ids`. Returns the copy's words, or
+ * NULL if memory ran out. */
+uint32_t *spirv_emit_renumbered(text *out, const spirv_instruction *instruction, const uint32_t *ids);
+
 /* Expands to two arguments: an array of the given words, and its length. */
 #define WORDS(...) \
     (const uint32_t[]){__VA_ARGS__}, (uint32_t)(sizeof((const uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t))
@@ -84,5 +88,24 @@ uint32_t edit_constant(spirv_editor *editor, twq_type type, uint32_t shape, uint
 
 /* Finds or adds the import of GLSL.std.450. */
 uint32_t edit_extended_set(spirv_editor *editor);
+
+/* Adds a capability unless the module has it. */
+void edit_require_capability(spirv_editor *editor, SpvCapability capability);
+
+/* Adds a global variable, and appends its id to a list for the entry point. */
+uint32_t edit_declare_variable(spirv_editor *editor, SpvStorageClass storage, uint32_t type, text *list);
+
+typedef struct edit_built_in {
+    uint32_t variable;
+    uint32_t type; /* of its value */
+} edit_built_in;
+
+/* An entry point may list each built-in variable only once. This finds the one that it lists, whose type may
+ * differ from `type` in its sign, or else declares one and appends its id to `inputs`. */
+edit_built_in edit_find_built_in(spirv_editor *editor, const spirv_instruction *entry, SpvBuiltIn which,
+                                 uint32_t type, text *inputs);
+
+/* Emits an OpEntryPoint with new input variables and other new global variables added. Frees both lists. */
+void edit_emit_entry_point(spirv_editor *editor, const spirv_instruction *entry, text *inputs, text *others);
 
 #endif
