@@ -24,7 +24,7 @@ target_include_directories(twinq_objects PUBLIC core/include core ${PROJECT_SOUR
 target_link_libraries(twinq_objects PUBLIC twinq_raw_apis SPIRV-Headers::SPIRV-Headers
     ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})
 
-twinq_add_subdirectories(shaders shaders/* backends/cuda/translate/device)
+twinq_add_subdirectories(shaders shaders/* backends/cuda/translate/device core/shader/spirv/monitor/device)
 if(TWINQ_WITH_CUDA)
     twinq_add_subdirectories(backends/cuda/source/headers cuda cuda/*)
 endif()

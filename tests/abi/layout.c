@@ -23,13 +23,14 @@ FIELD(twq_size3, x, 0);
 FIELD(twq_size3, y, 4);
 FIELD(twq_size3, z, 8);
 
-SIZE(twq_context_desc, 48);
+SIZE(twq_context_desc, 56);
 FIELD(twq_context_desc, struct_size, 0);
 FIELD(twq_context_desc, flags, 8);
 FIELD(twq_context_desc, cache_directory, 16);
 FIELD(twq_context_desc, cache_bytes, 24);
 FIELD(twq_context_desc, on_message, 32);
 FIELD(twq_context_desc, user, 40);
+FIELD(twq_context_desc, on_report, 48);
 
 SIZE(twq_backend_info, 40);
 FIELD(twq_backend_info, struct_size, 0);

@@ -20,8 +20,9 @@ enum {
     TWQ_CONTEXT_VALIDATE = 1 << 1,
 };
 
-/* Receives one warning or error of the Vulkan validation layer. It is called on the thread that caused the
- * message, so possibly on several threads at once. `message` is valid only during the call. */
+/* Receives one message, which has no newline at its end and is valid only during the call. It is called
+ * within a call of the library, so possibly on several threads at once, and must not call the library itself.
+ */
 typedef void twq_message_function(void *user, const char *message);
 
 /* The options of twq_context_create. */
@@ -36,10 +37,14 @@ typedef struct twq_context_desc {
      * 256 MiB. Each further process that writes to the cache at the same time can overshoot this by an eighth
      * for a while. */
     uint64_t cache_bytes;
-    /* Receives the messages of TWQ_CONTEXT_VALIDATE. It may be NULL. */
+    /* Receives what shaders print with `debugPrintfEXT`, the reports of checked devices, and the warnings and
+     * errors of TWQ_CONTEXT_VALIDATE. With NULL, prints go to standard output and reports to standard error.
+     * See docs/debugging.md. */
     twq_message_function *on_message;
-    /* Passed to `on_message` unchanged. */
+    /* Passed to `on_message` and `on_report` unchanged. */
     void *user;
+    /* If it is not NULL, it alone receives the reports of checked devices. Since 0.2. */
+    twq_message_function *on_report;
 } twq_context_desc;
 
 /* The state of a backend on this machine. The strings live as long as the context. */

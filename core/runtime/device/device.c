@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/options.h"
+#include "runtime/debug/messages.h"
 #include "runtime/kernel/kernel.h"
 
 static void device_free(object *self) {
@@ -19,6 +20,7 @@ static void device_free(object *self) {
     free(device->tuning_entries);
     free(device->queues.items);
     free((void *)device->shareable.items);
+    free((void *)device->buffers.items);
     mutex_destroy(&device->builtins_lock);
     mutex_destroy(&device->cubin_check_lock);
     mutex_destroy(&device->tuning_lock);
@@ -64,7 +66,7 @@ twq_status device_open(twq_context *context, twq_backend which, const adapter *c
     made->backend = backend_get(which);
     static atomic_uint opened_count;
     made->number = atomic_fetch_add(&opened_count, 1) + 1;
-    made->checked = request->checked;
+    made->checked = request->checked || checks_are_forced();
     twq_status status = open_backend_object(made, which, chosen, request);
     if (status == TWQ_OK) {
         status = device_load_environment_tuning(made);

@@ -18,6 +18,13 @@ typedef struct clock_mark {
     double seconds;
 } clock_mark;
 
+/* A fault that has been shown on standard error (runtime/debug/messages.c). */
+enum { SHOWN_SUBJECTS = 251 };
+typedef struct shown_subject {
+    uint64_t subject;
+    unsigned count;
+} shown_subject;
+
 /* Built-in kernels, sorted by label. */
 typedef ARRAY(twq_kernel *) kernel_array;
 
@@ -35,7 +42,7 @@ struct twq_device {
     const char *compiler; /* see adapter.compiler */
     vendor_handles handles;
     unsigned number; /* identifies the device in traces, counting from 1 across the process */
-    bool checked;    /* it was opened with TWQ_DEVICE_CHECKED */
+    bool checked;    /* by TWQ_DEVICE_CHECKED or by TWINQ_CHECKED */
 
     /* Every command reads these, without taking a lock. */
     atomic_bool lost;
@@ -73,9 +80,12 @@ struct twq_device {
     size_t busy_queue_count;
     unsigned queues_created; /* gives each queue its number */
 
-    /* These two hold no references. An epoch or a buffer removes itself when it is freed. */
+    shown_subject shown[SHOWN_SUBJECTS];
+
+    /* These hold no references. An epoch or a buffer removes itself when it is freed. */
     address_epoch *newest_epochs[EPOCH_KINDS];
     ARRAY(twq_buffer *) shareable; /* the buffers that were created with TWQ_BUFFER_SHAREABLE */
+    ARRAY(twq_buffer *) buffers;   /* on a checked device, all that have an address */
 };
 
 /* The compute capability for which the device's native kernels are compiled, or 0 if it has none. */

@@ -10,6 +10,7 @@
 #include "runtime/kernel/cache.h"
 #include "runtime/kernel/epilogue.h"
 #include "runtime/kernel/limits.h"
+#include "runtime/kernel/monitor.h"
 #include "runtime/kernel/native.h"
 #include "runtime/kernel/shader.h"
 #include "runtime/kernel/variable.h"
@@ -141,10 +142,32 @@ static bounds_checks checks_of(const kernel_build *build) {
     return kernel->builtin ? CHECK_NOTHING : bounds_checks_for(&build->source.desc, kernel->device->checked);
 }
 
+/* Gives the request the monitored shader in place of its own, if that prints or is to be checked. */
+static twq_status add_monitor(kernel_build *build, kernel_request *request) {
+    twq_kernel *kernel = build->kernel;
+    const twq_device *device = kernel->device;
+    const monitor_options options = {
+        .checks = device->checked,
+        .has_addresses = device->info.features & TWQ_FEATURE_ADDRESSES,
+        .max_shared_bytes = device->info.max_shared_bytes,
+    };
+    monitored_free(kernel->monitored);
+    TRY(monitored_create(device->context, request->module, options, &kernel->monitored,
+                         &build->shader.compiled));
+    if (!kernel->monitored) {
+        return TWQ_OK;
+    }
+    request->module = &kernel->monitored->module;
+    request->checks = request->checks == CHECK_ALL ? CHECK_BUFFERS : request->checks;
+    return error_prefix(kernel_check_limits(device, &request->module->interface, request->subgroup_size),
+                        "with the %d bindings that %s", MONITOR_SLOTS,
+                        device->checked ? "its checks need" : "printf needs");
+}
+
 static twq_status create_from_module(kernel_build *build, const shader *module) {
     twq_kernel *kernel = build->kernel;
     const twq_device *device = kernel->device;
-    const kernel_request request = {
+    kernel_request request = {
         .module = module,
         .checks = checks_of(build),
         .subgroup_size = build->source.desc.subgroup_size,
@@ -154,7 +177,10 @@ static twq_status create_from_module(kernel_build *build, const shader *module) 
         TRY(require_shader_compiler(build, request.checks));
     }
     TRY(kernel_check_shader(device, request.module, request.subgroup_size, kernel->builtin));
-    return create_through_cache(kernel, request, packaged);
+    if (!kernel->builtin && (device->info.features & TWQ_FEATURE_SHADERS)) {
+        TRY(add_monitor(build, &request));
+    }
+    return create_through_cache(kernel, request, kernel->monitored ? (bytes){0} : packaged);
 }
 
 /* A device must support all that a module declares, even for a branch that its constants rule out. So a
@@ -302,6 +328,7 @@ void kernel_free_builtin(twq_kernel *kernel) {
     if (kernel->backend_object) {
         kernel->device->backend->kernel_destroy(kernel->backend_object);
     }
+    monitored_free(kernel->monitored);
     arena_free(&kernel->memory);
     free(kernel);
 }

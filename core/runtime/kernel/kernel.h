@@ -18,8 +18,9 @@ struct twq_kernel {
     kernel_report report;
     bool is_native; /* it was given as native code alone, and so its interface comes from its arguments */
     bool builtin;
-    struct epilogue_state *epilogue; /* if it is not a kernel to launch, but an epilogue (epilogue.h) */
-    twq_buffer **variables;          /* a buffer over each of report.variables (variable.h) */
+    struct epilogue_state *epilogue;    /* if it is not a kernel to launch, but an epilogue (epilogue.h) */
+    struct monitored_shader *monitored; /* if its shader prints or is checked (monitor.h) */
+    twq_buffer **variables;             /* a buffer over each of report.variables (variable.h) */
     size_t variable_count;
     arena memory; /* holds the label and the interface's arrays */
 };

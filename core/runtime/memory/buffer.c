@@ -6,6 +6,8 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "base/os/host_mapping.h"
+#include "runtime/debug/history.h"
+#include "runtime/debug/reaches.h"
 #include "runtime/interop/ownership.h"
 
 /* Pending work may be all that holds some destroyed buffers. So when an allocation fails, it waits this long
@@ -20,6 +22,8 @@ static bool borrows_backend_object(const twq_buffer *buffer) {
 static void buffer_free(object *self) {
     twq_buffer *buffer = (twq_buffer *)self;
     ownership_unregister(buffer);
+    reaches_unregister(buffer);
+    history_free(buffer->history);
     owners_remove(&buffer->by_address);
     owners_remove(&buffer->by_handle);
     if (buffer->backend_object && !borrows_backend_object(buffer)) {
@@ -167,6 +171,9 @@ twq_status buffer_open(twq_device *device, const buffer_request *request, const 
     if (status == TWQ_OK) {
         status = ownership_register(made);
     }
+    if (status == TWQ_OK) {
+        status = reaches_register(made);
+    }
     if (status != TWQ_OK) {
         release(made);
         return error_prefix(status, "buffer \"%s\"", label);
@@ -259,6 +266,7 @@ void twq_buffer_destroy(twq_buffer *buffer) {
     if (buffer->foreign && buffer->device->backend->buffer_abandon) {
         buffer->device->backend->buffer_abandon(buffer->backend_object);
     }
+    atomic_store(&buffer->is_destroyed, true);
     address_keep_destroyed(buffer);
     if (buffer_pins_host_memory(buffer)) {
         /* The program may free the memory next, so work that has finished must not keep it pinned. */

@@ -47,6 +47,12 @@ struct twq_buffer {
     /* The value of address_clock just after the memory became addressable, or 0 if it is not addressable. */
     atomic_uint_fast64_t addressable_since;
 
+    /* These serve a checked device (runtime/debug). The last two have a meaning only in a root. */
+    size_t list_position;          /* in the device's `buffers`, counting from 1; 0 if it is not there */
+    atomic_bool is_destroyed;      /* the program has destroyed it */
+    atomic_bool has_unseen_writes; /* so all of it counts as written */
+    struct buffer_history *history;
+
     char label[];
 };
 
@@ -61,6 +67,11 @@ static inline twq_buffer *buffer_root(twq_buffer *buffer) {
     return buffer;
 }
 
+/* Call this when the memory may come to be written without a command that says so. */
+static inline void buffer_note_unseen_writes(twq_buffer *buffer) {
+    atomic_store(&buffer_root(buffer)->has_unseen_writes, true);
+}
+
 /* Whether the buffer lies over the program's own host memory, which the driver must keep pinned. */
 static inline bool buffer_pins_host_memory(const twq_buffer *buffer) {
     return buffer->foreign && buffer->report.pointer;
@@ -73,15 +84,21 @@ twq_status range_check(const twq_device *device, twq_range range, const char *ro
 /* Fails if the range has any bytes in read-only memory. */
 twq_status range_check_writable(twq_range range);
 
+/* The same bytes, as a range of the buffer that owns them. */
+static inline twq_range range_in_root(twq_range range) {
+    while (range.buffer->origin) {
+        range.offset += range.buffer->origin_offset;
+        range.buffer = range.buffer->origin;
+    }
+    return range;
+}
+
 /* Where the range's bytes lie, whichever buffer it names them through. */
 static inline memory_extent range_extent(twq_range range) {
     if (range.size == 0) {
         return (memory_extent){0};
     }
-    while (range.buffer->origin) {
-        range.offset += range.buffer->origin_offset;
-        range.buffer = range.buffer->origin;
-    }
+    range = range_in_root(range);
     memory_extent extent = range.buffer->place;
     extent.start += range.offset;
     extent.end = extent.start + range.size;

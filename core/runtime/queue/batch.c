@@ -65,6 +65,9 @@ twq_status queue_close_batch(twq_queue *queue, bool timed, twq_event **event) {
     twq_event *end = NULL;
     twq_status status = event_record(queue, timed, &end);
     if (status == TWQ_OK) {
+        status = order_end_stretch(&queue->order, &end->before);
+    }
+    if (status == TWQ_OK) {
         status = device_track_loss(queue->device, queue->device->backend->queue_flush(queue->backend_object));
     }
     if (status == TWQ_OK) {

@@ -5,6 +5,7 @@
 static void event_free(object *self) {
     twq_event *event = (twq_event *)self;
     event->queue->device->backend->event_destroy(event->backend_object);
+    moments_free(&event->before);
     release(event->queue);
     free(event);
 }
@@ -63,6 +64,7 @@ twq_status twq_event_wait(twq_event *event, uint64_t timeout_ns) {
         return FAIL(TWQ_NOT_READY, "the event on \"%s\" has not completed", event->queue->label);
     }
     if (status == TWQ_OK) {
+        order_wait_on_host(&event->before);
         event_retire(event);
         queue_retire_finished(event->queue);
     }

@@ -1,6 +1,7 @@
 /* The command twq_launch: checking a launch against its kernel and its device, lowering it to a step, and
  * updating it in a graph. */
 #include "base/options.h"
+#include "runtime/debug/commands.h"
 #include "runtime/kernel/arguments.h"
 #include "runtime/kernel/variable.h"
 #include "runtime/memory/address.h"
@@ -88,6 +89,12 @@ static twq_status lower_launch(operation *work, const launch_recipe *recipe, twq
     TRY(variables_use(work, kernel));
     TRY(use_reaches(work, kernel, &recipe->desc));
     work->kernel = retain(kernel);
+    debug_check_grid(work, groups);
+    if (kernel->monitored) {
+        work->bindings =
+            arena_copy(&work->memory, recipe->desc.bindings, recipe->desc.binding_count * sizeof(twq_range));
+        TRY(work->bindings ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+    }
     if (work->recorded) {
         TRY(keep_recipe(work, *recipe));
     }

@@ -46,6 +46,8 @@ void operation_clear(operation *work) {
     work->steps.count = 0;
     work->kernel = NULL;
     work->epoch = NULL;
+    work->bindings = NULL;
+    work->is_replayed = false;
     work->recipe = NULL;
     work->summary = NULL;
     work->deferred = (deferred_steps){0};

@@ -59,8 +59,11 @@ struct operation {
     ARRAY(range_use) uses; /* each holds a reference to its buffer */
     twq_kernel *kernel;    /* a reference to the program's kernel or epilogue, or NULL */
     address_epoch *epoch;  /* a reference if it may access any addressable buffer, and otherwise NULL */
-    const void *recipe;    /* see operation_keep_recipe */
-    const void *summary;   /* for the kind's `describe`, or NULL; it lies in `memory` */
+    /* For a launch of a monitored shader, its range for each slot. They lie in `memory`. */
+    const twq_range *bindings;
+    bool is_replayed;    /* it is a copy of a graph's command */
+    const void *recipe;  /* see operation_keep_recipe */
+    const void *summary; /* for the kind's `describe`, or NULL; it lies in `memory` */
     deferred_steps deferred;
     arena memory; /* for whatever must live as long as the operation, such as the steps' params */
 };

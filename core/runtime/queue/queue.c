@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/options.h"
+#include "runtime/debug/commands.h"
 #include "runtime/interop/bridge.h"
 #include "runtime/interop/ownership.h"
 #include "runtime/trace/trace.h"
@@ -13,6 +14,7 @@ static void queue_free(object *self) {
     if (queue->backend_object) {
         queue->device->backend->queue_destroy(queue->backend_object);
     }
+    order_close(&queue->order);
     operation_free(&queue->work);
     free(queue->label);
     free(queue->shared_ranges.items);
@@ -37,6 +39,10 @@ static twq_status name_queue(twq_queue *queue, const char *label) {
 static twq_status set_up_queue(twq_queue *queue, const queue_request *request) {
     twq_device *device = queue->device;
     TRY(name_queue(queue, request->desc.label));
+    TRY(device->checked ? order_open(&queue->order, queue->label) : TWQ_OK);
+    if (request->wrapped) {
+        order_expose(&queue->order);
+    }
     backend_queue *created = NULL;
     twq_status status =
         device->backend->queue_create(device->backend_object, request, &created, &queue->report);
@@ -132,11 +138,13 @@ void twq_queue_destroy(twq_queue *queue) {
         return;
     }
     queue_unregister(queue);
+    order_close(&queue->order);
     queue_drop_batches(queue);
     trace_forget_queue(queue);
     bridges_free(queue);
     staging_free(&queue->stage);
     release(queue->scratch);
+    release(queue->monitor_state);
     release(queue);
 }
 
@@ -174,6 +182,7 @@ twq_status twq_queue_flush(twq_queue *queue) {
 twq_status queue_expose(twq_queue *queue) {
     bool was_exposed = queue->exposed;
     queue->exposed = true;
+    order_expose(&queue->order);
     return was_exposed ? TWQ_OK : twq_queue_flush(queue);
 }
 
@@ -190,6 +199,7 @@ twq_status twq_queue_finish(twq_queue *queue) {
 }
 
 twq_status queue_wait_for(twq_queue *queue, twq_event *event) {
+    TRY(order_wait(&queue->order, &event->before));
     if (event->queue == queue || atomic_load(&event->retired)) {
         return TWQ_OK; /* the work before the event comes first anyway */
     }
@@ -206,8 +216,11 @@ twq_status twq_queue_wait(twq_queue *queue, twq_event *event) {
     REQUIRE(queue);
     REQUIRE(event);
     TRY(queue_check(queue, "wait for an event"));
-    twq_status status =
-        event->queue->device == queue->device ? queue_wait_for(queue, event) : bridge_wait(queue, event);
+    bool is_local = event->queue->device == queue->device;
+    twq_status status = is_local ? queue_wait_for(queue, event) : bridge_wait(queue, event);
+    if (status == TWQ_OK && !is_local) {
+        status = order_wait(&queue->order, &event->before);
+    }
     return error_prefix(status, "wait on \"%s\"", queue->label);
 }
 
@@ -232,13 +245,8 @@ static bool uses_host_memory(const operation *work) {
     return false;
 }
 
-twq_status queue_run(twq_queue *queue, operation *work) {
-    if (work->steps.count == 0) {
-        return TWQ_OK;
-    }
+static twq_status enqueue_steps(twq_queue *queue, const operation *work) {
     twq_device *device = queue->device;
-    TRY(ownership_acquire(queue, work));
-    TRY(queue_reserve(queue, work->uses.count + 3)); /* 3 for the kernel, the epoch and the span */
     trace_span *span = NULL;
     TRY(trace_span_begin(queue, work, &span));
     if (work->kind->runs_kernels) {
@@ -249,12 +257,37 @@ twq_status queue_run(twq_queue *queue, operation *work) {
         status = device->backend->queue_enqueue(queue->backend_object, &work->steps.items[i]);
     }
     trace_span_end(span);
+    return status;
+}
+
+/* Does all that may fail before the first step is enqueued. */
+static twq_status prepare(twq_queue *queue, operation *work, void **record) {
+    TRY(debug_concerns(queue->device, work) ? debug_prepare(work, record) : TWQ_OK);
+    TRY(ownership_acquire(queue, work));
+    return queue_reserve(queue, work->uses.count + 4); /* the kernel, the epoch, the span and the record */
+}
+
+twq_status queue_run(twq_queue *queue, operation *work) {
+    if (work->steps.count == 0) {
+        return TWQ_OK;
+    }
+    void *record = NULL;
+    twq_status prepared = prepare(queue, work, &record);
+    twq_status status = prepared == TWQ_OK ? enqueue_steps(queue, work) : prepared;
+    if (status != TWQ_OK && queue->device->checked) {
+        debug_abandon(work);
+    }
+    if (prepared != TWQ_OK) {
+        release(record);
+        return prepared;
+    }
     bool ends_batch = status == TWQ_OK && queue->exposed && uses_host_memory(work);
+    queue_keep(queue, record);
     keep_references(queue, work); /* even after a failure, since the steps before it will run */
     queue->open.command_count++;
     if (ends_batch) {
         /* See queue_expose. The command is enqueued already, so a failure here only delays the unpinning. */
         queue_close_batch(queue, false, NULL);
     }
-    return device_track_loss(device, status);
+    return device_track_loss(queue->device, status);
 }

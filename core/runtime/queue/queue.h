@@ -14,6 +14,7 @@
 #ifndef TWINQ_RUNTIME_QUEUE_QUEUE_H
 #define TWINQ_RUNTIME_QUEUE_QUEUE_H
 
+#include "runtime/debug/order.h"
 #include "runtime/device/exit.h"
 #include "runtime/queue/operation.h"
 
@@ -26,6 +27,7 @@ struct twq_event {
     twq_queue *queue; /* a reference */
     backend_event *backend_object;
     bool timed;
+    moment_list before;    /* the work of checked devices that comes before it */
     atomic_bool completed; /* a wait has seen it complete, so the backend need not be asked again */
     atomic_bool retired;   /* the batch that it closed has retired, and so has every batch that ran before */
 };
@@ -40,12 +42,18 @@ typedef struct batch {
     ARRAY(twq_event *) awaited;
 } batch;
 
-/* The blocks of mapped memory that a queue's writes and reads pass through. */
+/* Blocks of mapped memory, from which commands take ranges in turn. */
+typedef struct block_pool {
+    ARRAY(twq_buffer *) blocks; /* a block is free again when this list holds the only reference to it */
+    twq_buffer *filling;        /* the block that the next range comes from */
+    uint64_t filled_bytes;      /* how much of that block is taken */
+} block_pool;
+
+/* The mapped memory that a queue's data passes through. */
 typedef struct staging {
-    ARRAY(twq_buffer *) uploads; /* a block is free again when this list holds the only reference to it */
-    twq_buffer *filling;         /* the upload block that the next write goes to */
-    uint64_t filled_bytes;       /* how much of that block is taken */
-    twq_buffer *readbacks[2];    /* a read alternates between these */
+    block_pool uploads;
+    block_pool monitors;      /* for what monitored shaders print and report */
+    twq_buffer *readbacks[2]; /* a read alternates between these */
 } staging;
 
 struct twq_queue {
@@ -67,6 +75,8 @@ struct twq_queue {
     batch open;
     uint64_t seen_destroyed_bytes; /* the device's destroyed_bytes when the open batch began */
     twq_buffer *scratch;           /* shared by the queue's operations, since they run one after another */
+    twq_buffer *monitor_state;     /* shared by its monitored launches in the same way */
+    queue_order order;
     staging stage;
     ARRAY(struct bridge *) bridges;     /* one for each device of another backend that it has waited for */
     ARRAY(backend_range) shared_ranges; /* the shareable memory that the current command uses */
@@ -173,6 +183,11 @@ twq_status copy_check(const twq_device *to_device, twq_range to, const twq_devic
 twq_status copy_enqueue(twq_queue *queue, const char *label, twq_range to, twq_range from);
 
 /* ---- staging.c ---- */
+
+/* Takes mapped memory that the GPU writes and the host reads, aligned to 256 bytes. The caller gets a
+ * reference to the range's buffer, and the range is its own for as long as it holds that. It may close the
+ * open batch. */
+twq_status staging_take_readback(twq_queue *queue, uint64_t size, twq_range *range);
 
 void staging_free(staging *stage);
 

@@ -8,13 +8,18 @@
 #include "runtime/queue/queue.h"
 
 #define BLOCK_BYTES (2 * MIB)
-enum { MAX_UPLOAD_BLOCKS = 16, UPLOAD_ALIGNMENT = 256 };
+enum { MAX_POOL_BLOCKS = 16, RANGE_ALIGNMENT = 256 };
+
+static void pool_free(block_pool *pool) {
+    for (size_t i = 0; i < pool->blocks.count; i++) {
+        release(pool->blocks.items[i]);
+    }
+    free((void *)pool->blocks.items);
+}
 
 void staging_free(staging *stage) {
-    for (size_t i = 0; i < stage->uploads.count; i++) {
-        release(stage->uploads.items[i]);
-    }
-    free(stage->uploads.items);
+    pool_free(&stage->uploads);
+    pool_free(&stage->monitors);
     release(stage->readbacks[0]);
     release(stage->readbacks[1]);
 }
@@ -24,69 +29,72 @@ static twq_status open_block(twq_queue *queue, twq_memory memory, twq_buffer **b
                        block);
 }
 
-/* Finds an upload block that no pending work holds a reference to, or returns NULL. */
-static twq_buffer *find_free_block(const staging *stage) {
-    for (size_t i = 0; i < stage->uploads.count; i++) {
-        if (atomic_load(&stage->uploads.items[i]->counted.references) == 1) {
-            return stage->uploads.items[i];
+/* Finds a block that no pending work holds a reference to, or returns NULL. */
+static twq_buffer *find_free_block(const block_pool *pool) {
+    for (size_t i = 0; i < pool->blocks.count; i++) {
+        if (atomic_load(&pool->blocks.items[i]->counted.references) == 1) {
+            return pool->blocks.items[i];
         }
     }
     return NULL;
 }
 
-/* Finds an upload block to follow the full one. If none is free, it adds one, or waits for one once the
- * queue has MAX_UPLOAD_BLOCKS. */
-static twq_status next_block(twq_queue *queue, twq_buffer **block) {
-    staging *stage = &queue->stage;
-    if (stage->filling) {
-        TRY(twq_queue_flush(queue)); /* starts the copies out of the full block */
+/* Finds a block to follow the full one. If none is free, it adds one, or waits for one once the pool has
+ * MAX_POOL_BLOCKS. */
+static twq_status next_block(twq_queue *queue, block_pool *pool, twq_memory memory, twq_buffer **block) {
+    if (pool->filling) {
+        TRY(twq_queue_flush(queue)); /* starts the work that uses the full block */
     }
-    *block = find_free_block(stage);
+    *block = find_free_block(pool);
     twq_status status = TWQ_OK;
-    while (!*block && stage->uploads.count >= MAX_UPLOAD_BLOCKS && status == TWQ_OK) {
+    while (!*block && pool->blocks.count >= MAX_POOL_BLOCKS && status == TWQ_OK) {
         status = queue_retire_oldest(queue, TWQ_FOREVER);
-        *block = find_free_block(stage);
+        *block = find_free_block(pool);
     }
     if (status != TWQ_OK && status != TWQ_NOT_READY) {
         return status;
     }
     if (!*block) {
-        TRY(ARRAY_RESERVE(&stage->uploads, 1));
-        TRY(open_block(queue, TWQ_MEMORY_UPLOAD, block));
-        stage->uploads.items[stage->uploads.count++] = *block;
+        TRY(ARRAY_RESERVE(&pool->blocks, 1));
+        TRY(open_block(queue, memory, block));
+        pool->blocks.items[pool->blocks.count++] = *block;
     }
     return TWQ_OK;
 }
 
-/* Takes up to BLOCK_BYTES of upload memory. */
-static twq_status staging_take(twq_queue *queue, uint64_t size, twq_range *range) {
-    staging *stage = &queue->stage;
-    if (!stage->filling || size > BLOCK_BYTES - stage->filled_bytes) {
-        twq_buffer *block = NULL;
-        TRY(next_block(queue, &block));
-        stage->filling = block;
-        stage->filled_bytes = 0;
+/* Gives a range and a reference to its buffer. That is a new one if the range is larger than a block, or if
+ * there is no pool. */
+static twq_status take(twq_queue *queue, block_pool *pool, twq_memory memory, uint64_t size,
+                       twq_range *range) {
+    if (!pool || size > BLOCK_BYTES) {
+        *range = (twq_range){.size = size};
+        return buffer_open(queue->device, &(buffer_request){.size = size, .memory = memory}, "staging",
+                           &range->buffer);
     }
-    *range = twq_part(stage->filling, stage->filled_bytes, size);
-    stage->filled_bytes += round_up(size, UPLOAD_ALIGNMENT);
+    if (!pool->filling || size > BLOCK_BYTES - pool->filled_bytes) {
+        twq_buffer *block = NULL;
+        TRY(next_block(queue, pool, memory, &block));
+        pool->filling = block;
+        pool->filled_bytes = 0;
+    }
+    *range = twq_part(retain(pool->filling), pool->filled_bytes, size);
+    pool->filled_bytes += round_up(size, RANGE_ALIGNMENT);
     return TWQ_OK;
+}
+
+twq_status staging_take_readback(twq_queue *queue, uint64_t size, twq_range *range) {
+    return take(queue, &queue->stage.monitors, TWQ_MEMORY_READBACK, size, range);
 }
 
 twq_status operation_upload(operation *work, const void *data, uint64_t size, twq_range *uploaded) {
-    twq_buffer *own = NULL;
     /* A graph reads the data at every replay, so its copy cannot lie in a block that will be reused. */
-    if (work->recorded || size > BLOCK_BYTES) {
-        buffer_request request = {.size = size, .memory = TWQ_MEMORY_UPLOAD};
-        TRY(buffer_open(work->queue->device, &request, "staging", &own));
-        *uploaded = twq_whole(own);
-    } else {
-        TRY(staging_take(work->queue, size, uploaded));
-    }
+    block_pool *pool = work->recorded ? NULL : &work->queue->stage.uploads;
+    TRY(take(work->queue, pool, TWQ_MEMORY_UPLOAD, size, uploaded));
     if (size > 0) {
         memcpy((char *)uploaded->buffer->report.pointer + uploaded->offset, data, size);
     }
     twq_status status = operation_use(work, *uploaded, TWQ_ACCESS_READ);
-    release(own);
+    release(uploaded->buffer);
     return status;
 }
 

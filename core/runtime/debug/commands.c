@@ -1,0 +1,110 @@
+#include "runtime/debug/commands.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/debug/conflicts.h"
+#include "runtime/debug/messages.h"
+#include "runtime/debug/monitored.h"
+#include "runtime/debug/written.h"
+#include "shader/record.h"
+
+static void deliver(const operation *work, text *report) {
+    if (report->size > 0 || report->failed) {
+        message_report(work->queue->device, record_hash(report->data, report->size), report);
+    }
+}
+
+void debug_check_grid(const operation *work, twq_size3 groups) {
+    if (work->queue->device->checked && groups.x > 0 && (groups.y == 0 || groups.z == 0)) {
+        text report = {0};
+        text_format(&report,
+                    "launch \"%s\" does nothing, because its grid is %" PRIu32 " x %" PRIu32 " x %" PRIu32
+                    " groups: a dimension that is not used must be 1",
+                    work->label, groups.x, groups.y, groups.z);
+        deliver(work, &report);
+    }
+}
+
+/* A copy passes on that nothing was written, and reading such memory is no fault yet. An operation of the
+ * library's computes with all that it reads. What a native kernel reads is not known. */
+static twq_status check_read(const operation *work, twq_range range, bool *copies_nothing, text *report) {
+    bool is_nothing = false;
+    TRY(written_is_nothing(range, &is_nothing));
+    *copies_nothing |= is_nothing && work->kind == &copy_operation;
+    if (is_nothing && work->kind->runs_kernels && work->kind != &launch_operation && report->size == 0) {
+        text_format(
+            report,
+            "%s \"%s\" reads bytes %" PRIu64 " to %" PRIu64 " of buffer \"%s\", which nothing has written",
+            work->kind->name, work->label, range.offset, range.offset + range.size - 1, range.buffer->label);
+    }
+    return TWQ_OK;
+}
+
+/* For a command with no monitor, which counts as writing all that it may write. */
+static twq_status note_contents(const operation *work, const reach_list *reaches, text *report) {
+    bool copies_nothing = false;
+    for (const range_use *use = work->uses.items; use < work->uses.items + work->uses.count; use++) {
+        TRY(use->access == TWQ_ACCESS_READ ? check_read(work, use->range, &copies_nothing, report) : TWQ_OK);
+    }
+    for (const range_use *use = work->uses.items; use < work->uses.items + work->uses.count; use++) {
+        TRY(use->access & TWQ_ACCESS_WRITE
+                ? written_set(use->range, copies_nothing ? NOTHING_WRITTEN : ALL_WRITTEN)
+                : TWQ_OK);
+    }
+    for (size_t i = 0; i < reaches->count; i++) {
+        TRY(written_set(reaches->items[i].range, ALL_WRITTEN));
+    }
+    return TWQ_OK;
+}
+
+static twq_status check_uses(const operation *work, command_mark *mark, bool has_checks) {
+    reach_list reaches = {0};
+    text conflict = {0};
+    text unwritten = {0};
+    twq_status status = work->epoch && !has_checks ? reaches_gather(work, &reaches) : TWQ_OK;
+    history_lock();
+    for (size_t i = 0; i < work->uses.count && status == TWQ_OK; i++) {
+        if (work->uses.items[i].range.size > 0) {
+            status = conflicts_note_use(work, mark, work->uses.items[i], &conflict);
+        }
+    }
+    if (status == TWQ_OK && !has_checks) {
+        status = note_contents(work, &reaches, &unwritten);
+    }
+    history_unlock();
+    reaches_free(&reaches);
+    deliver(work, &conflict);
+    deliver(work, &unwritten);
+    return status;
+}
+
+twq_status debug_prepare(operation *work, void **record) {
+    const monitored_shader *monitored = work->kernel ? work->kernel->monitored : NULL;
+    command_mark *mark = NULL;
+    twq_status status = TWQ_OK;
+    if (work->queue->device->checked) {
+        mark = mark_create(work->queue->order.now, work->kind->name, work->label);
+        status = mark ? check_uses(work, mark, monitored && monitored->checks) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    if (status == TWQ_OK && monitored) {
+        launch_record *made = NULL;
+        status = monitored_prepare(work, mark, &made);
+        *record = made;
+    }
+    release(mark);
+    return status;
+}
+
+/* The history may say that shadows have been filled, so those are no longer relied on. */
+void debug_abandon(const operation *work) {
+    twq_device *device = work->queue->device;
+    for (size_t i = 0; i < work->uses.count; i++) {
+        buffer_note_unseen_writes(work->uses.items[i].range.buffer);
+    }
+    mutex_lock(&device->lock);
+    for (size_t i = 0; work->epoch && i < device->buffers.count; i++) {
+        buffer_note_unseen_writes(device->buffers.items[i]);
+    }
+    mutex_unlock(&device->lock);
+}
