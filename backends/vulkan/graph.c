@@ -55,8 +55,14 @@ static bool aliases_batch(const graph_node *first, const graph_node *node) {
     return false;
 }
 
-/* Records the cursor's node. The first timestamp waits for nothing but the level's barrier, and nothing waits
- * for the second. */
+/* NVIDIA's driver starts nothing until a timestamp at the end of earlier work has been written. So there the
+ * nodes of a level share one, after the last of them. */
+static bool shares_end_with_next(const backend_graph *graph, size_t node) {
+    return graph->device->physical.v10.vendorID == VENDOR_NVIDIA && node + 1 < graph->count &&
+           graph->nodes[node + 1].level == graph->nodes[node].level;
+}
+
+/* Records the cursor's node. Its first timestamp waits for nothing but the level's barrier. */
 static twq_status record_node(const backend_graph *graph, vulkan_recording *recording,
                               const graph_cursor *at) {
     const step *work = graph->nodes[at->node].work;
@@ -66,6 +72,9 @@ static twq_status record_node(const backend_graph *graph, vulkan_recording *reco
     backend_event **times = &at->times[2 * at->node];
     TRY(vulkan_timer_record(at->queue, recording, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, &times[0]));
     TRY(vulkan_record_step(recording, work));
+    if (shares_end_with_next(graph, at->node)) {
+        return TWQ_OK;
+    }
     return vulkan_timer_record(at->queue, recording, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, &times[1]);
 }
 

@@ -14,6 +14,10 @@ static twq_status subtract(backend_event *start, backend_event *end, double *sec
     return TWQ_OK;
 }
 
+static void keep(backend_event *event) {
+    (void)event;
+}
+
 static json_t *write_and_load(trace *log) {
     char path[] = "/tmp/twinq-trace-XXXXXX";
     close(mkstemp(path));
@@ -50,14 +54,14 @@ Test(trace_lanes, commands_that_overlap_get_tracks_of_their_own) {
                                                  "work"};
     backend_event events[2 * COMMANDS] = {{2}, {4}, {1}, {6}, {3}, {9}, {4}, {7}, {6}, {8}};
     backend_event *times[2 * COMMANDS];
-    traced_replay replay = {.times = times};
+    traced_replay replay = {.times = times, .node_count = COMMANDS};
     for (uint32_t i = 0; i < COMMANDS; i++) {
         times[2 * (size_t)i] = &events[2 * (size_t)i];
         times[2 * (size_t)i + 1] = &events[2 * (size_t)i + 1];
         trace_slice slice = {.category = "launch", .label = labels[i], .details = ""};
         cr_assert_eq(ARRAY_PUSH(&replay.commands, (replayed_command){slice, i, i}), TWQ_OK);
     }
-    const backend table = {.event_elapsed = subtract};
+    const backend table = {.event_elapsed = subtract, .event_destroy = keep};
     twq_device device = {.backend = &table, .info = {.id = "some:0", .name = "Some GPU"}};
     twq_queue queue = {.device = &device, .label = "work"};
     twq_event origin = {.queue = &queue, .backend_object = &(backend_event){0}};

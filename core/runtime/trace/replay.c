@@ -76,18 +76,45 @@ static twq_status assign_lanes(traced_replay *replay) {
     return TWQ_OK;
 }
 
+static backend_event *end_event(const traced_replay *replay, size_t node) {
+    return replay->times[2 * node + 1];
+}
+
+/* Gives each node's end, in nanoseconds since the origin. */
+static twq_status measure_ends(const traced_replay *replay, const twq_event *origin, int64_t *ends) {
+    for (size_t node = replay->node_count; node-- > 0;) {
+        if (end_event(replay, node)) {
+            TRY(nanoseconds_since(origin, end_event(replay, node), &ends[node]));
+        } else {
+            ends[node] = ends[node + 1];
+        }
+    }
+    return TWQ_OK;
+}
+
+/* The command may have ended sooner than its slice does, and its details must say so. */
+static twq_status mark_shared_end(traced_replay *replay, replayed_command *command) {
+    size_t node = command->last_node;
+    if (end_event(replay, node) && (node == 0 || end_event(replay, node - 1))) {
+        return TWQ_OK;
+    }
+    command->slice.details = arena_format(&replay->memory, "%s,\"end\":\"shared\"", command->slice.details);
+    return command->slice.details ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
 twq_status traced_replay_measure(traced_replay *replay, const twq_event *origin, trace_slice *whole) {
     if (replay->commands.count == 0) {
         return TWQ_OK;
     }
+    int64_t *ends = ARENA_NEW(&replay->memory, int64_t, replay->node_count);
+    TRY(ends ? measure_ends(replay, origin, ends) : TWQ_ERROR_OUT_OF_HOST_MEMORY);
     int64_t last_end = 0;
     for (size_t i = 0; i < replay->commands.count; i++) {
         replayed_command *command = &replay->commands.items[i];
         int64_t start = 0;
-        int64_t end = 0;
         TRY(nanoseconds_since(origin, replay->times[2 * (size_t)command->first_node], &start));
-        TRY(nanoseconds_since(origin, replay->times[2 * (size_t)command->last_node + 1], &end));
-        end = end > start ? end : start;
+        TRY(mark_shared_end(replay, command));
+        int64_t end = ends[command->last_node] > start ? ends[command->last_node] : start;
         last_end = end > last_end ? end : last_end;
         command->slice.enqueued = whole->enqueued;
         command->slice.start = whole->start + start;

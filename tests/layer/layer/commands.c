@@ -109,6 +109,12 @@ HOOK(void, vkCmdFillBuffer, VkCommandBuffer commands, VkBuffer buffer, VkDeviceS
     next_vkCmdFillBuffer(commands, buffer, offset, size, word);
 }
 
+HOOK(void, vkCmdWriteTimestamp, VkCommandBuffer commands, VkPipelineStageFlagBits stage, VkQueryPool pool,
+     uint32_t query) {
+    seen.waiting_timestamps += stage != VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT;
+    next_vkCmdWriteTimestamp(commands, stage, pool, query);
+}
+
 HOOK(void, vkGetDeviceQueue, VkDevice device, uint32_t family, uint32_t index, VkQueue *queue) {
     (void)family;
     (void)index;
@@ -177,6 +183,7 @@ const hook command_hooks[] = {
     ENTRY(vkCmdDispatch),
     ENTRY(vkCmdFillBuffer),
     ENTRY(vkCmdPipelineBarrier),
+    ENTRY(vkCmdWriteTimestamp),
     ENTRY(vkEndCommandBuffer),
     ENTRY(vkGetDeviceQueue),
     ENTRY(vkGetQueryPoolResults),

@@ -91,6 +91,8 @@ typedef struct layer_record {
     uint32_t required_subgroup_size; /* what the latest pipeline required, or 0 */
     bool full_subgroups;             /* whether the latest pipeline required full subgroups */
 
+    size_t waiting_timestamps; /* the recorded timestamps that wait for earlier work */
+
     size_t most_submitted_buffers;      /* the most command buffers in one vkQueueSubmit */
     uint64_t submitted_workgroups;      /* the total of all submissions */
     uint64_t most_submitted_workgroups; /* the most in one vkQueueSubmit */
