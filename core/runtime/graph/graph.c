@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "runtime/debug/commands.h"
 
 static void graph_free(object *self) {
     twq_graph *graph = (twq_graph *)self;
@@ -122,6 +123,7 @@ static twq_status append_command(twq_graph *graph, operation *work) {
     if (command.definition->work.deferred.scratch_bytes == 0) {
         command.lowered = retain(command.definition);
     }
+    graph->runs_in_order |= debug_concerns(graph->device, &command.definition->work);
     graph->commands.items[graph->commands.count++] = command;
     return TWQ_OK;
 }

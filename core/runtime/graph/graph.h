@@ -79,7 +79,8 @@ struct twq_graph {
     mutex lock;
     twq_queue recorder;
     ARRAY(graph_command) commands;
-    size_t updating; /* the index of the command that is being updated */
+    bool runs_in_order; /* it has no executable, because a command needs checks or prints (in_order.c) */
+    size_t updating;    /* the index of the command that is being updated */
 
     graph_schedule schedule;
     bool schedule_is_stale;
@@ -153,6 +154,11 @@ twq_status graph_prepare(twq_graph *graph);
 /* Sets the executable aside, so that graph_prepare builds a new one. The caller must have reserved room for
  * one item in graph->outdated. */
 void graph_outdate_executable(twq_graph *graph);
+
+/* ---- in_order.c ---- */
+
+/* Gives each command of a graph with a current schedule to a queue. Each holds its own references. */
+twq_status graph_run_in_order(twq_queue *queue, const twq_graph *graph);
 
 /* ---- update.c ---- */
 

@@ -50,7 +50,7 @@ twq_status graph_refresh_schedule(twq_graph *graph) {
 twq_status graph_prepare(twq_graph *graph) {
     twq_device *device = graph->device;
     TRY(graph_refresh_schedule(graph));
-    if (graph->executable || graph->schedule.node_count == 0) {
+    if (graph->executable || graph->runs_in_order || graph->schedule.node_count == 0) {
         return TWQ_OK;
     }
     executable *made = NEW(executable);

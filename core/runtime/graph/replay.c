@@ -6,7 +6,7 @@
 
 static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
     twq_device *device = queue->device;
-    TRY(ownership_acquire_for_graph(queue, graph));
+    TRY(graph->runs_in_order ? graph_run_in_order(queue, graph) : ownership_acquire_for_graph(queue, graph));
     TRY(queue_reserve(queue, graph->outdated.count + 3)); /* 3 for the graph, the epoch and the span */
     if (graph->epochs.count > 0) {
         /* A kernel may read addresses from a buffer, and those can be newer than the graph's own epochs. */
@@ -14,8 +14,11 @@ static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
         TRY(address_epoch_begin(device, EPOCH_OF_QUEUE, &epoch));
         queue_keep(queue, epoch);
     }
-    device_remember_kernel(device, graph->label);
-    twq_status status = trace_replay(queue, graph);
+    twq_status status = TWQ_OK;
+    if (!graph->runs_in_order) {
+        device_remember_kernel(device, graph->label);
+        status = trace_replay(queue, graph);
+    }
     for (size_t i = 0; i < graph->outdated.count; i++) {
         queue_keep(queue, graph->outdated.items[i]);
     }
@@ -30,7 +33,7 @@ static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
  * waits for. So the replays of a graph never overlap, even on different queues. */
 static twq_status replay(twq_queue *queue, twq_graph *graph) {
     TRY(graph_prepare(graph));
-    if (!graph->executable) {
+    if (graph->schedule.node_count == 0) {
         return TWQ_OK;
     }
     if (graph->last_replay) {
