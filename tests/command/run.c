@@ -81,8 +81,10 @@ Test(run, refuses_wrong_params) {
  * out of range too. */
 Test(run, checked_makes_overruns_harmless) {
     folder_write_bytes("one.bin", (float[]){1}, sizeof(float));
-    succeeds("twinq run saxpy.comp --checked --no-bounds-checks --groups 65535 --buffer 0=one.bin "
-             "--buffer 1=zeros:1M --push n=0xffffffff --push a=3 --save 1=y.bin");
+    shell_result end =
+        shell("twinq run saxpy.comp --checked --no-bounds-checks --groups 65535 --buffer 0=one.bin "
+              "--buffer 1=zeros:1M --push n=0xffffffff --push a=3 --save 1=y.bin");
+    cr_expect_eq(end.status, 1, "%s", end.err);
     size_t size = 0;
     const float *y = (const void *)get_file("y.bin", &size);
     cr_assert_eq(size, 1 << 20);

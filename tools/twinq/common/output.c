@@ -136,6 +136,15 @@ const char *output_replacing(const char *pattern) {
     return NULL;
 }
 
+bool output_has_standard_output(void) {
+    for (const used_file *file = files; file < files + file_count; file++) {
+        if (is_standard_output(file)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const result_file *find_claimed(const char *path) {
     const used_file *file = files + file_count - 1;
     while (!file->flag || strcmp(file->name, path) != 0) {

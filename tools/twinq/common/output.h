@@ -4,6 +4,7 @@
 #ifndef TWINQ_COMMAND_OUTPUT_H
 #define TWINQ_COMMAND_OUTPUT_H
 
+#include <stdbool.h>
 #include <twinq.h>
 
 /* Claims a path for the result of `flag`, without changing an existing file. Call it before the work, so that
@@ -20,6 +21,9 @@ int output_protect(const char *path);
 /* Looks for a claimed result that would replace an existing file whose path matches the shell pattern.
  * Returns the result's name, or NULL. */
 const char *output_replacing(const char *pattern);
+
+/* Whether a result has claimed standard output. */
+bool output_has_standard_output(void);
 
 /* Writes a claimed path. A failure leaves the old file, and a signal leaves either the old or the new one. */
 int output_write(const char *path, const void *data, size_t size);

@@ -89,7 +89,7 @@ int setup_parse(setup *s, const command_line *line, void *options, int argc, cha
 }
 
 int setup_open_context(setup *s) {
-    return check(twq_context_create(NULL, &s->context));
+    return check(twq_context_create(s->context_desc, &s->context));
 }
 
 static void add_device(setup *s, const twq_device_info *info) {

@@ -39,6 +39,8 @@ typedef struct setup {
     const char **selectors;
     size_t selector_count;
     const char *json_path; /* NULL without --json */
+    const twq_context_desc
+        *context_desc; /* NULL unless the subcommand sets it before the context is created */
     twq_context *context;
     twq_device_info *devices; /* the chosen devices, without repeats, ranked within each selector */
     size_t device_count;

@@ -2,6 +2,7 @@
 
 #include "commands/run/against.h"
 #include "commands/run/coverage.h"
+#include "commands/run/messages.h"
 #include "commands/run/outcome.h"
 #include "common/errors.h"
 #include "common/kernel/sources.h"
@@ -17,6 +18,7 @@ static const char help[] =
     "Usage: twinq run KERNEL [OPTION]... [[--against] KERNEL [OPTION]...]\n"
     "Launches a kernel on each device, compares its buffers between the devices and reports the time.\n"
     "With two kernels, also measures them in turn and together, beside the prediction.\n"
+    "Shows what a shader prints. Exits with 1 if the buffers differ, or if --checked gives a report.\n"
     "\n"
     "KERNEL is a GLSL or SPIR-V file, or a native CUDA kernel in a .cu, .ptx, .cubin or .fatbin file.\n"
     "SLOT is a number or a name that twinq inspect shows; for a native kernel, an argument's number.\n"
@@ -69,6 +71,8 @@ typedef struct run {
     bool is_grid_stated[MAX_KERNELS];
     tolerance allowed;
     uint64_t repeats;
+    messages heard;
+    twq_context_desc context_desc;
     target_list targets;
     arguments arguments[MAX_KERNELS];
     outcome outcomes[MAX_KERNELS];
@@ -140,6 +144,10 @@ static int prepare_kernel(run *r, size_t index) {
     r->outcomes[index] = (outcome){.arguments = &r->arguments[index],
                                    .original = is_port ? &r->outcomes[0] : NULL,
                                    .allowed = r->allowed};
+    if (r->specs.items[index].is_native && (r->specs.device_flags & TWQ_DEVICE_CHECKED)) {
+        complain("warning: --checked cannot see into the native kernel %s; use compute-sanitizer for that",
+                 r->specs.items[index].path);
+    }
     RETURN_IF_FAILED(is_port && !r->is_grid_stated[index] ? inherit_grid(r, index) : 0);
     return arguments_resolve(&r->arguments[index], &r->requests[index]);
 }
@@ -155,8 +163,11 @@ static int prepare(run *r) {
         r->repeats = PAIR_REPEATS;
     }
     RETURN_IF_FAILED(sources_examine(&r->specs, 0));
+    r->context_desc = messages_context(&r->heard);
+    r->setup.context_desc = &r->context_desc;
     RETURN_IF_FAILED(setup_open(&r->setup));
     RETURN_IF_FAILED(targets_open(&r->targets, &r->setup, &r->specs));
+    r->heard.names_launches = r->targets.count > 1 || r->specs.count > 1;
     for (size_t i = 0; i < r->specs.count; i++) {
         RETURN_IF_FAILED(prepare_kernel(r, i));
     }
@@ -170,10 +181,12 @@ static int run_trials(run *r, const target *t, size_t first, size_t count, trial
     pair_times times = {0};
     for (size_t i = 0; i < count; i++) {
         results[i] = target_add_result(t, &r->setup, first + i);
+        messages_begin(&r->heard, spec_name(outcomes[i].arguments->spec), t->info->id, results[i]);
         RETURN_IF_FAILED(trial_open(&trials[i], t, first + i, outcomes[i].arguments));
         RETURN_IF_FAILED(trial_launch(&trials[i], t, &times.alone[i]));
         RETURN_IF_FAILED(outcome_add_device(&outcomes[i], &trials[i], t, results[i]));
     }
+    messages_end(&r->heard); /* the repeats would say it all again */
     if (r->repeats > 0) {
         RETURN_IF_FAILED(trials_measure(trials, count, t, r->repeats, &times));
     }
@@ -186,6 +199,7 @@ static int run_trials(run *r, const target *t, size_t first, size_t count, trial
 static int run_on_target(run *r, const target *t, size_t first, size_t count) {
     trial trials[MAX_KERNELS] = {0};
     int status = run_trials(r, t, first, count, trials);
+    messages_end(&r->heard);
     for (size_t i = 0; i < MAX_KERNELS; i++) {
         trial_close(&trials[i]);
     }
@@ -210,7 +224,7 @@ static void print_outcomes(run *r) {
                      size3_text(spec->groups).text, size3_text(r->arguments[i].info->workgroup_size).text,
                      r->repeats ? "median time of " : "time of the first launch",
                      r->repeats ? integer_text(r->repeats).text : "");
-        fputs(i > 0 ? "\n" : "", stdout);
+        fputs(i > 0 || r->heard.has_printed ? "\n" : "", stdout);
         table_print(&title);
         outcome_print(&r->outcomes[i]);
     }
@@ -235,7 +249,7 @@ static int report(run *r) {
                            json_pack("{s:b, s:f, s:f, s:o}", "agree", agree, "rtol", r->allowed.relative,
                                      "atol", r->allowed.absolute, "repeats", json_unsigned(r->repeats)));
     written &= setup_write_json(&r->setup) == 0;
-    return agree && written ? 0 : EXIT_FAILED;
+    return agree && written && r->heard.report_count == 0 ? 0 : EXIT_FAILED;
 }
 
 static int parse_and_run(run *r, int argc, char **argv) {

@@ -49,9 +49,10 @@ enum {
     "      --subgroup-size N   require this subgroup size for a shader\n"               \
     "      --block X[,Y[,Z]]   the workgroup size of a native CUDA kernel (required)\n" \
     "      --shared BYTES      the dynamic shared memory of a native CUDA kernel\n"
-#define CHECKED_HELP                                                                                      \
-    "      --checked           also clamp indices into shared memory, push constants and local arrays,\n" \
-    "                          and override --no-bounds-checks\n"
+#define CHECKED_HELP                                                                                     \
+    "      --checked           for a checked device, which reports out-of-range indices and addresses, " \
+    "reads of\n"                                                                                         \
+    "                          unwritten memory, races on shared memory and divergent barriers\n"
 
 typedef struct kernel_spec {
     const char *path;
