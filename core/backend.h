@@ -463,8 +463,9 @@ typedef struct backend {
     /* Enqueues the whole graph, which is ordered with the queue's other work as a single step would be. */
     twq_status (*graph_replay)(backend_queue *queue, backend_graph *graph);
     /* Optional. Like graph_replay, and gives a timed event for the start and the end of each node, in
-     * `times[2 * node]` and the next entry. Nodes that may overlap still can. The entries are NULL at first.
-     * The runtime destroys those that are set, after a failure too. */
+     * `times[2 * node]` and the next entry. Nodes that may overlap still can. Where timing a node's end would
+     * prevent that, its entry stays NULL, and it shares the end of the next node. The entries are NULL at
+     * first. The runtime destroys those that are set, after a failure too. */
     twq_status (*graph_replay_timed)(backend_queue *queue, backend_graph *graph, backend_event **times);
 
     /* Optional. These give a new object's label to the profilers and debuggers that are attached, if any. The
