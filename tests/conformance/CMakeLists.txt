@@ -1,5 +1,5 @@
 # The test shaders are embedded, so that the suite runs with no source tree.
-file(GLOB texts CONFIGURE_DEPENDS shaders/*.comp shaders/*.spvasm)
+file(GLOB texts CONFIGURE_DEPENDS debug/*.comp shaders/*.comp shaders/*.spvasm)
 foreach(text IN LISTS texts)
     cmake_path(GET text STEM name)
     twinq_embed_file(conformance_tests ${name}_text ${text})

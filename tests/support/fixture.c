@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 static atomic_size_t validation_messages;
+static atomic_bool allows_reports;
 static const char *current_device = "no device";
 
 void check_status(twq_status got, twq_status wanted, const char *words, const char *call, const char *file,
@@ -32,13 +33,24 @@ static void on_message(void *user, const char *message) {
     fprintf(stderr, "validation: %s\n", message);
 }
 
+static void on_report(void *user, const char *message) {
+    if (!allows_reports) {
+        on_message(user, message);
+    }
+}
+
+void allow_reports(void) {
+    allows_reports = true;
+}
+
 size_t take_validation_messages(void) {
     return atomic_exchange(&validation_messages, 0);
 }
 
 twq_context *test_context_open(void) {
     twq_context *context = NULL;
-    OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_VALIDATE, .on_message = on_message),
+    OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_VALIDATE, .on_message = on_message,
+                                   .on_report = on_report),
                           &context));
     return context;
 }

@@ -88,6 +88,10 @@ void test_context_close(twq_context *context);
 /* Returns the number of validation messages since the last call. It is for a test that provokes one. */
 size_t take_validation_messages(void);
 
+/* A checked device's report fails a test as a validation message does. A test that makes faults on purpose
+ * calls this, so that it also passes under TWINQ_CHECKED. */
+void allow_reports(void);
+
 /* These objects live until the fixture is closed. If `data` is NULL, the contents of the buffer are
  * undefined. */
 twq_buffer *make_buffer(fixture *f, const void *data, uint64_t size);

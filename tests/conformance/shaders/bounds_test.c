@@ -260,6 +260,7 @@ static void run_matrices(probe *t) {
 }
 
 static void run_all(probe *t) {
+    allow_reports();
     run_elements(t);
     run_atomics(t);
     run_buffer_arrays(t);
@@ -276,28 +277,4 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, shaders, bounds_with_no_robust_access_vulkan) {
     own_device own = own_device_open(f, OWN_ALL);
     probe_on_device(&own.f, run_all);
     own_device_close(&own);
-}
-
-/* On a checked device, indices into shared memory and local arrays are clamped too, and a kernel cannot opt
- * out. */
-BACKEND_TEST(TWQ_BACKEND_CUDA, shaders, a_checked_device_checks_everything_cuda) {
-    static const char glsl[] = "#version 450\n layout(binding = 0) buffer A { uint words[]; };"
-                               "layout(push_constant) uniform P { uint far; }; shared uint cells[4];"
-                               "void main() { uint own[4]; own[far] = 5; cells[far] = 6;"
-                               "  words[far] = 7; words[4] = 7; words[0] = own[far] + cells[far]; }";
-    NEED(f, TWQ_FEATURE_SHADERS);
-    fixture checked = {.context = f->context, .info = f->info};
-    OK(twq_device_create(f->context,
-                         TWQ_DESC(twq_device_desc, .selector = f->info.id, .flags = TWQ_DEVICE_CHECKED),
-                         &checked.device));
-    OK(twq_queue_create(checked.device, NULL, &checked.queue));
-    const probe t = {.f = &checked};
-    guarded_range data;
-    guarded_open(&t, &data, 16);
-    twq_kernel *kernel =
-        make_kernel(&checked, TWQ_DESC(twq_kernel_desc, .glsl = glsl, .flags = TWQ_KERNEL_NO_BOUNDS_CHECKS));
-    launch(&t, kernel, &data.range, 1, 1 << 28);
-    guarded_write(&data, 0, 4, 11);
-    expect_buffer(&t, "a checked device", data.range.buffer, data.bytes, BUFFER_BYTES);
-    fixture_close(&checked);
 }

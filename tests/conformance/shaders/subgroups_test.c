@@ -226,7 +226,8 @@ static const char *const ballot_functions = EXTENSIONS FOLD
     "uint neighbour_through_memory(uint value) {\n"
     "    mailbox[gl_LocalInvocationIndex] = value;\n"
     "    subgroupBarrier();\n"
-    "    return mailbox[gl_LocalInvocationIndex ^ 1];\n"
+    "    return mailbox[min(gl_LocalInvocationIndex ^ 1, gl_WorkGroupSize.x * gl_WorkGroupSize.y * "
+    "gl_WorkGroupSize.z - 1)];\n"
     "}\n";
 
 static void arb_rows(rows *r) {

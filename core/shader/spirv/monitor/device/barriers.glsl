@@ -37,7 +37,7 @@ void raise_to(const uint word, const uint value) {
 }
 
 void end_barriers() {
-    if (!HAS_REGION) {
+    if (!HAS_REGION || (BARRIER_COUNT == 0 && POOLED == 0)) {
         return;
     }
     // The least count is kept as the greatest complement, since the region starts at zero.

@@ -1,5 +1,5 @@
 // The region is a workgroup's own bookkeeping: a stamp of the last write to each cell of shared memory, a
-// stamp of the reads of each, two words for each barrier, and the number of invocations that have ended.
+// stamp of the reads of each, two words for each barrier, and a count of the invocations that have ended.
 //
 // It lies in shared memory if there is room. Otherwise the workgroup borrows one from a pool in the state,
 // which has more regions than there are workgroups running at once. It never waits for one.
@@ -64,10 +64,20 @@ void begin_region() {
     synchronise_region();
 }
 
-// Returns whether this is the last invocation of the workgroup to end. That one must call release_region.
+// Returns whether this is the last invocation to be done with the region. That one must call release_region.
+//
+// An invocation that has skipped barriers stands in at those of the others until they have ended too. Otherwise
+// some GPUs would hang, and lavapipe would abandon the others, so that nothing would be reported.
 bool leave_region() {
+    if (BARRIER_COUNT > 0) {
+        atomicAdd(REGION(ENDED_AT), 1u, ACROSS_GROUP);
+        do {
+            synchronise_region();
+        } while (atomicLoad(REGION(ENDED_AT), ACROSS_GROUP) < INVOCATIONS);
+    }
+    const uint last = (BARRIER_COUNT > 0 ? 2 : 1) * INVOCATIONS - 1;
     memoryBarrier(gl_ScopeWorkgroup, REGION_STORAGE, gl_SemanticsAcquireRelease);
-    bool is_last = atomicAdd(REGION(ENDED_AT), 1u, ACROSS_GROUP) == INVOCATIONS - 1;
+    bool is_last = atomicAdd(REGION(ENDED_AT), 1u, ACROSS_GROUP) == last;
     memoryBarrier(gl_ScopeWorkgroup, REGION_STORAGE, gl_SemanticsAcquireRelease);
     return is_last;
 }
