@@ -16,6 +16,7 @@ typedef struct newer_part {
 
 static const newer_part bfloat16 = {"GL_EXT_bfloat16", 15, 3};
 static const newer_part integer_dot = {"GL_EXT_integer_dot_product", 15, 2};
+static const newer_part fused = {"SPV_KHR_fma", 16, 1};
 
 static twq_status refuse(const char *name, const newer_part *part) {
     glslang_version_t built;
@@ -49,6 +50,9 @@ twq_status sdk_check_glsl_log(const char *log) {
 }
 
 twq_status sdk_check_capability(uint32_t capability) {
+    if (capability == SpvCapabilityFMAKHR && !sdk_has_fma()) {
+        return refuse(fused.extension, &fused);
+    }
     bool is_bfloat16 =
         capability >= SpvCapabilityBFloat16TypeKHR && capability <= SpvCapabilityBFloat16CooperativeMatrixKHR;
     return is_bfloat16 && !TWINQ_WITH_BFLOAT16 ? refuse("bfloat16", &bfloat16) : TWQ_OK;
@@ -56,4 +60,8 @@ twq_status sdk_check_capability(uint32_t capability) {
 
 bool sdk_has_float_dot(void) {
     return spirv_assembles("OpCapability DotProductFloat16AccFloat32VALVE");
+}
+
+bool sdk_has_fma(void) {
+    return spirv_assembles("OpCapability FMAKHR");
 }

@@ -20,4 +20,7 @@ twq_status sdk_check_capability(uint32_t capability);
 /* Whether SPIRV-Tools can read SPV_VALVE_mixed_float_dot_product, which only GEMM uses. */
 bool sdk_has_float_dot(void);
 
+/* Whether SPIRV-Tools can read SPV_KHR_fma. If not, no device has TWQ_FEATURE_FMA. */
+bool sdk_has_fma(void);
+
 #endif

@@ -6,7 +6,16 @@
 #include "base/numbers.h"
 #include "shader/build.h"
 #include "shader/reflect/reflect.h"
+#include "shader/spirv/repair/repair.h"
 #include "shader/spirv/rewrite/rewrite.h"
+
+/* What the stages of one build share. */
+typedef struct builder {
+    const shader_source *source;
+    bytes words;
+    bool had_other_entry_points;
+    sized_array_list sized_arrays;
+} builder;
 
 /* Replaces the words with those that a stage has made, and passes its status on. */
 static twq_status replace_words(twq_status status, bytes *words, const bytes *next) {
@@ -15,18 +24,41 @@ static twq_status replace_words(twq_status status, bytes *words, const bytes *ne
     return status;
 }
 
-static twq_status specialize(const shader_source *source, bytes *words, bool *had_other_entry_points) {
+static twq_status apply_rewrite(twq_status (*rewrite)(const spirv_module *, bytes *), bytes *words) {
     spirv_module module;
     bytes next = {0};
     twq_status status = spirv_parse(*words, &module);
     if (status == TWQ_OK) {
-        status = spirv_check_before_validating(&module);
-    }
-    if (status == TWQ_OK) {
-        status = rewrite_specialize(&module, &source->desc, &next, had_other_entry_points);
+        status = rewrite(&module, &next);
     }
     spirv_free(&module);
     return replace_words(status, words, &next);
+}
+
+/* The same, for a rewrite that needs more than the module. */
+static twq_status apply_stage(twq_status (*stage)(builder *, const spirv_module *, bytes *), builder *state) {
+    spirv_module module;
+    bytes next = {0};
+    twq_status status = spirv_parse(state->words, &module);
+    if (status == TWQ_OK) {
+        status = stage(state, &module, &next);
+    }
+    spirv_free(&module);
+    return replace_words(status, &state->words, &next);
+}
+
+static twq_status specialize(builder *state, const spirv_module *module, bytes *words) {
+    TRY(spirv_check_before_validating(module));
+    TRY(repair_find_sized_arrays(module, &state->sized_arrays));
+    return rewrite_specialize(module, &state->source->desc, words, &state->had_other_entry_points);
+}
+
+static twq_status size_buffer_arrays(builder *state, const spirv_module *module, bytes *words) {
+    return rewrite_size_buffer_arrays(module, state->source, words);
+}
+
+static twq_status lay_out_blocks(builder *state, const spirv_module *module, bytes *words) {
+    return repair_blocks(module, &state->sized_arrays, words);
 }
 
 /* Runs the optimiser for the few passes that twinq needs. The driver or NVRTC does the real optimising. */
@@ -47,17 +79,6 @@ static twq_status fold_constants(bytes *words, bool had_other_entry_points) {
     return replace_words(spirv_optimize(*words, passes, count, &next), words, &next);
 }
 
-static twq_status apply_rewrite(twq_status (*rewrite)(const spirv_module *, bytes *), bytes *words) {
-    spirv_module module;
-    bytes next = {0};
-    twq_status status = spirv_parse(*words, &module);
-    if (status == TWQ_OK) {
-        status = rewrite(&module, &next);
-    }
-    spirv_free(&module);
-    return replace_words(status, words, &next);
-}
-
 /* Validates the finished module. No capability declares scalar layout, so a module needs that feature if it
  * is valid only with it. */
 static twq_status validate_result(bytes words, twq_features *features) {
@@ -74,41 +95,99 @@ static twq_status keep_and_reflect(bytes words, bool trusted, shader *module) {
     return module->words ? reflect_shader(module, trusted) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
-static twq_status build(const shader_source *source, bytes *words, shader *module) {
-    bool had_other_entry_points = false;
-    TRY(specialize(source, words, &had_other_entry_points));
-    if (!source->trusted) {
+/* The first stages, which leave a module without specialization constants. */
+static twq_status apply_constants(builder *state) {
+    bytes *words = &state->words;
+    TRY(apply_stage(specialize, state));
+    if (!state->source->trusted) {
         TRY(apply_rewrite(rewrite_strip_non_semantic, words));
-        TRY(spirv_validate(*words, true));
+        TRY(apply_rewrite(repair_semantics, words));
+        TRY(apply_rewrite(repair_matrix_strides, words));
+        TRY(apply_rewrite(repair_variable_types, words));
+        /* A block that may yet be laid out again is checked only in the finished module. */
+        TRY(spirv_validate_layouts(*words, (spirv_layouts){true, true, true, state->sized_arrays.count > 0}));
         TRY(apply_rewrite(rewrite_zero_shared_blocks, words));
         TRY(apply_rewrite(rewrite_define_constants, words));
     }
-    TRY(fold_constants(words, had_other_entry_points));
-    TRY(apply_rewrite(rewrite_normalize, words));
-    if (!source->trusted) {
-        TRY(apply_rewrite(rewrite_define_values, words));
-        TRY(validate_result(*words, &module->interface.features));
+    return fold_constants(words, state->had_other_entry_points);
+}
+
+/* GLSL lays a block out by the defaults of the constants. To learn the lengths that those give, this applies
+ * them to the original words. Defaults that make no valid shader reserve nothing. */
+static twq_status reserve_default_lengths(builder *state, bytes original) {
+    bool needs_folding = false;
+    for (size_t i = 0; i < state->sized_arrays.count; i++) {
+        needs_folding |= state->sized_arrays.items[i].is_expression && state->source->desc.constant_count > 0;
     }
-    twq_status status = keep_and_reflect(*words, source->trusted, module);
-    if (status != TWQ_ERROR_UNSUPPORTED || source->trusted) {
-        return status;
+    if (!needs_folding) {
+        return TWQ_OK;
     }
-    /* What is outside the profile may be only declared. */
+    shader_source source = *state->source;
+    source.desc.constant_count = 0;
+    builder defaults = {.source = &source};
+    spirv_module folded = {0};
+    TRY(spirv_copy(original.data, original.size, &defaults.words));
+    twq_status status = apply_constants(&defaults);
+    if (status == TWQ_OK) {
+        status = spirv_parse(defaults.words, &folded);
+    }
+    if (status == TWQ_OK) {
+        repair_reserve_lengths(&folded, &state->sized_arrays);
+    }
+    spirv_free(&folded);
+    free(defaults.words.data);
+    free(defaults.sized_arrays.items);
+    return status == TWQ_ERROR_COMPILE ? TWQ_OK : status;
+}
+
+static twq_status drop_dead_branches(bytes *words) {
+    const char *passes[] = {"--eliminate-dead-branches", "--eliminate-dead-functions"};
+    bytes next = {0};
+    return replace_words(spirv_optimize(*words, passes, COUNT_OF(passes), &next), words, &next);
+}
+
+/* What is outside the profile, such as a sampler, may be only declared, or used only where the constants
+ * rule it out. */
+static twq_status reflect_without_unused(bytes *words, shader *module) {
     shader_free(module);
     *module = (shader){.interface.features = module->interface.features & TWQ_FEATURE_SCALAR_LAYOUT};
+    TRY(drop_dead_branches(words));
+    TRY(apply_rewrite(rewrite_drop_unused_ids_but_interface, words));
     TRY(apply_rewrite(rewrite_drop_unused_capabilities, words));
     return keep_and_reflect(*words, false, module);
 }
 
+static twq_status build(builder *state, bytes original, shader *module) {
+    bytes *words = &state->words;
+    TRY(spirv_copy(original.data, original.size, words));
+    TRY(apply_constants(state));
+    TRY(apply_rewrite(rewrite_normalize, words));
+    if (state->source->trusted) {
+        return keep_and_reflect(*words, true, module);
+    }
+    if (state->sized_arrays.count > 0) {
+        TRY(reserve_default_lengths(state, original));
+        TRY(apply_stage(lay_out_blocks, state));
+    }
+    TRY(apply_stage(size_buffer_arrays, state));
+    TRY(apply_rewrite(rewrite_define_values, words));
+    TRY(validate_result(*words, &module->interface.features));
+    twq_status status = keep_and_reflect(*words, false, module);
+    return status == TWQ_ERROR_UNSUPPORTED ? reflect_without_unused(words, module) : status;
+}
+
 twq_status shader_build(const shader_source *source, include_list *included, shader *module) {
     *module = (shader){0};
-    bytes words = {0};
-    twq_status status = source->kind == SOURCE_GLSL ? glsl_compile(source, included, &words)
-                                                    : spirv_copy(source->data, source->size, &words);
+    builder state = {.source = source};
+    bytes compiled = {0};
+    twq_status status = source->kind == SOURCE_GLSL ? glsl_compile(source, included, &compiled) : TWQ_OK;
     if (status == TWQ_OK) {
-        status = build(source, &words, module);
+        status =
+            build(&state, compiled.data ? compiled : (bytes){(void *)source->data, source->size}, module);
     }
-    free(words.data);
+    free(compiled.data);
+    free(state.words.data);
+    free(state.sized_arrays.items);
     return status;
 }
 
@@ -118,10 +197,11 @@ twq_status shader_restore(const void *words, size_t size, twq_features features,
 }
 
 static twq_status trim(const shader *module, bytes *words, shader *trimmed) {
-    const char *passes[] = {"--eliminate-dead-branches", "--eliminate-dead-functions"};
-    TRY(spirv_optimize(shader_words(module), passes, COUNT_OF(passes), words));
+    TRY(spirv_copy(module->words, shader_words(module).size, words));
+    TRY(drop_dead_branches(words));
     TRY(apply_rewrite(rewrite_drop_unused_ids, words));
     TRY(apply_rewrite(rewrite_drop_unused_capabilities, words));
+    TRY(apply_rewrite(rewrite_normalize, words));
     TRY(validate_result(*words, &trimmed->interface.features));
     return keep_and_reflect(*words, false, trimmed);
 }

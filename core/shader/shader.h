@@ -23,6 +23,8 @@ typedef struct shader_interface {
     size_t variable_count;
     twq_param_info *params;
     size_t param_count;
+    twq_constant_info *constants; /* the specialization constants that were applied, sorted by id */
+    size_t constant_count;
     uint32_t params_size;  /* the bytes up to the end of the last member */
     uint32_t shared_bytes; /* the least that its variables can take; a backend may pad them */
     twq_features features;
@@ -37,7 +39,8 @@ typedef struct shader_interface {
      TWQ_FEATURE_ATOMIC_INT64 | TWQ_FEATURE_ATOMIC_FLOAT16_ADD | TWQ_FEATURE_ATOMIC_FLOAT16_MIN_MAX |       \
      TWQ_FEATURE_ATOMIC_FLOAT32_ADD | TWQ_FEATURE_ATOMIC_FLOAT32_MIN_MAX | TWQ_FEATURE_ATOMIC_FLOAT64_ADD | \
      TWQ_FEATURE_ATOMIC_FLOAT64_MIN_MAX | TWQ_FEATURE_SUBGROUP_ROTATE | TWQ_FEATURE_MAXIMAL_RECONVERGENCE | \
-     TWQ_FEATURE_COOPERATIVE_MATRIX2 | TWQ_FEATURE_CLOCK)
+     TWQ_FEATURE_COOPERATIVE_MATRIX2 | TWQ_FEATURE_CLOCK | TWQ_FEATURE_FMA |                                \
+     TWQ_FEATURE_ALIASED_SHARED_MEMORY)
 
 /* Which of a shader's out-of-range accesses are made harmless. Each level includes those before it. */
 typedef enum bounds_checks {

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/numbers.h"
 #include "base/options.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "shader/limits.h"
 #include "shader/package.h"
 #include "shader/spirv/spirv.h"
@@ -62,6 +64,10 @@ static twq_status check_desc(const twq_kernel_desc *desc) {
     if (!desc->package && desc->package_size > 0) {
         return FAIL(TWQ_ERROR_INVALID, "package is NULL, but package_size is %zu", desc->package_size);
     }
+    if (!desc->array_lengths && desc->array_length_count > 0) {
+        return FAIL(TWQ_ERROR_INVALID, "array_lengths is NULL, but its count is %zu",
+                    desc->array_length_count);
+    }
     TRY(source_check_strings("include_directories", desc->include_directories,
                              desc->include_directory_count));
     TRY(source_check_strings("defines", desc->defines, desc->define_count));
@@ -113,6 +119,29 @@ static void set_glsl(shader_source *source, const char *glsl) {
     set_data(source, SOURCE_GLSL, start, strlen(start));
 }
 
+/* Says how to compile a file of a language that twinq has no compiler for. */
+static twq_status check_language(const char *path) {
+    static const struct {
+        const char *extension;
+        const char *language;
+        const char *command;
+    } languages[] = {
+        {".hlsl", "HLSL",
+         "dxc -spirv -T cs_6_2 -E main FILE -Fo OUT.spv, or glslang -D -V -S comp -e main FILE -o OUT.spv"},
+        {".slang", "Slang", "slangc FILE -target spirv -o OUT.spv"},
+    };
+    for (size_t i = 0; i < COUNT_OF(languages); i++) {
+        if (ascii_equal(path_extension(path), languages[i].extension)) {
+            return FAIL(
+                TWQ_ERROR_UNSUPPORTED,
+                "%s is %s, which twinq takes once it is SPIR-V: compile it with %s, and give OUT.spv. In "
+                "CMake, twinq_add_shader does that",
+                path, languages[i].language, languages[i].command);
+        }
+    }
+    return TWQ_OK;
+}
+
 static twq_status read_path(shader_source *source) {
     TRY(file_read(source->desc.path, SHADER_MAX_FILE_BYTES, &source->file));
     bytes file = source->file;
@@ -121,6 +150,7 @@ static twq_status read_path(shader_source *source) {
     } else if (package_has_magic(file.data, file.size)) {
         set_data(source, SOURCE_PACKAGE, file.data, file.size);
     } else {
+        TRY(check_language(source->desc.path));
         TRY(error_prefix(source_check_text(source->desc.path, file), "not GLSL, SPIR-V or a package"));
         set_glsl(source, file.data);
     }

@@ -60,3 +60,33 @@ Test(inspect, names_the_line_of_a_mistake) {
     folder_write("native.cu", "__global__ void nothing() {}");
     refuses("twinq inspect native.cu --entry nothing --block 32 --device vulkan", 1, "needs a CUDA device");
 }
+
+Test(inspect, lists_constants_of_source_cache_and_package) {
+    folder_write("tuned.comp", "#version 450\nlayout(local_size_x = 4, local_size_x_id = 9) in;\n"
+                               "layout(constant_id = 3) const float SCALE = 0.1;\n"
+                               "layout(constant_id = 1) const bool FAST = true;\n"
+                               "layout(constant_id = 2) const int SHIFT = -2;\n"
+                               "layout(binding = 0) buffer B { float y; };\n"
+                               "void main() { y = FAST ? SCALE : SHIFT; }\n");
+    succeeds("twinq compile tuned.comp --const 2=-7,1=false -o tuned.twq");
+    const char *files[] = {"tuned.comp", "tuned.comp", "tuned.twq"};
+    for (size_t i = 0; i < COUNT(files); i++) {
+        char command[128];
+        snprintf(command, sizeof command, "twinq inspect %s --const 2=-7,1=false --json report.json",
+                 files[i]);
+        const char *text = succeeds(command);
+        EXPECT_IN(text, "false, default true");
+        EXPECT_IN(text, "-7, default -2");
+        EXPECT_IN(text, "0.1, the default");
+        const json_t *constants = at(get_json("report.json"), "kernels.0.constants");
+        cr_assert_eq(json_array_size(constants), 4);
+        cr_expect(json_is_true(at(constants, "0.default")) && json_is_false(at(constants, "0.value")));
+        cr_expect_str_eq(string_at(constants, "1.name"), "SHIFT");
+        cr_expect_str_eq(string_at(constants, "1.type"), "i32");
+        cr_expect_eq(value_at(constants, "1.value"), -7);
+        cr_expect_eq((float)value_at(constants, "2.default"), 0.1F);
+        cr_expect_eq(value_at(constants, "3.id"), 9);
+        cr_expect_str_eq(string_at(constants, "3.name"), "local_size_x");
+        cr_expect_eq(value_at(constants, "3.value"), 4);
+    }
+}

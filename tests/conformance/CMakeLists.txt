@@ -12,7 +12,4 @@ foreach(minor RANGE 6)
         TARGET_ENV ${environment} spirv1.${minor})
 endforeach()
 
-# NVIDIA's second cooperative matrix needs SPIR-V 1.6, which twinq does not compile GLSL to.
-twinq_embed_bfloat16_spirv(conformance_tests bfloat_matrix shaders/bfloat_matrix.comp TARGET_ENV vulkan1.3)
-
 target_link_libraries(conformance_tests PRIVATE ${TWINQ_COMPILER_LIBRARIES} ${TWINQ_CXX_RUNTIME})

@@ -20,7 +20,6 @@ LAYER_SUITE(parts);
 #define IN_SHARED(type, call) \
     GLSL(ATOMIC_EXTENSIONS, "shared " type " a; void main() {\n" call "(a, " type "(x)); y = uint(a); }")
 
-/* NVIDIA's second cooperative matrix needs SPIR-V 1.6, which twinq does not compile GLSL to. */
 /* clang-format off */
 #define MATRIX2(capability, instruction) \
     "OpCapability Shader OpCapability Float16 OpCapability VulkanMemoryModel OpCapability CooperativeMatrixKHR " \

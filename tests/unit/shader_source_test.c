@@ -52,6 +52,37 @@ Test(shader_source, files_from_windows_compile_as_clean_ones) {
     FAILS(BUILD(.path = "wide.comp"), TWQ_ERROR_COMPILE, "UTF-8");
 }
 
+Test(shader_source, pragma_once_holds_by_every_path) {
+    folder_write("lib/a.glsl", "\xef\xbb\xbf// first\r\n #  pragma  once // note\r\n#include \"b.glsl\"\r\n"
+                               "const int A = __LINE__;");
+    folder_write("lib/b.glsl", "#pragma once\n#include \"../lib/a.glsl\"\nconst int B = 20;\n");
+    folder_write("again.glsl", "/*\n#pragma once\n*/\n#if 0\n#pragma once\n#endif\n+ 100\n");
+    OK(BUILD(.glsl = VERSION "#include \"lib/a.glsl\"\n#include \"./lib/b.glsl\"\nconst int SUM = A + B\n"
+                             "#include \"again.glsl\"\n#include \"again.glsl\"\n"
+                             "; layout(local_size_x = SUM) in; void main() {}"));
+    cr_assert_eq(built.interface.workgroup_size.x, 224);
+
+    folder_write("bad.glsl", "#pragma once\n\nint f() { return oops; }\n");
+    FAILS(BUILD(.glsl = VERSION "#include \"bad.glsl\"\nvoid main() {}"), TWQ_ERROR_COMPILE,
+          "bad.glsl:3: 'oops'");
+}
+
+Test(shader_source, glsl_is_spirv_1_6_only_if_it_must_be) {
+    OK(BUILD(.glsl = VERSION "void main() {}"));
+    cr_expect_eq(built.words[SPIRV_VERSION_WORD], SPIRV_VERSION_1_5);
+    OK(BUILD(.glsl = VERSION "#extension GL_NV_cooperative_matrix2 : require\n"
+                             "void main() { tensorLayoutNV<2> plan = createTensorLayoutNV(2); }"));
+    cr_expect_eq(built.words[SPIRV_VERSION_WORD], SPIRV_VERSION_1_6);
+}
+
+Test(shader_source, a_layout_that_cannot_be_told_is_not_guessed) {
+    FAILS(BUILD(.glsl = VERSION "#extension GL_EXT_scalar_block_layout : require\n"
+                                "layout(constant_id = 0) const int N = 1;"
+                                "layout(binding = 0) buffer B { uvec3 head; uint a[N * 2]; uvec4 tail; };"
+                                "void main() { tail.x = a[1]; }"),
+          TWQ_ERROR_UNSUPPORTED, "the block \"B\" has an array that specialization constants size");
+}
+
 Test(shader_source, messages_give_file_and_line) {
     const char *defines[] = {"A=1", "B=2"};
     FAILS(BUILD(.glsl = "\r\n#version 450\r\nvoid main() {\r\n oops; }", .path = "né.comp",

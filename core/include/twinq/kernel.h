@@ -44,6 +44,13 @@ static inline twq_constant twq_real_constant(uint32_t id, double value) {
     return constant;
 }
 
+/* How many buffers a program binds to an array that the shader declares with no size. Since 0.2. */
+typedef struct twq_array_length {
+    uint32_t set;     /* The array's descriptor set in the shader. */
+    uint32_t binding; /* Its binding number within that set. */
+    uint32_t length;  /* The number of buffers, each of which takes a slot. */
+} twq_array_length;
+
 /* The values of twq_argument.kind. */
 enum {
     TWQ_ARGUMENT_BINDING = 1, /* The argument is a pointer to the start of a bound range. */
@@ -130,8 +137,8 @@ enum {
  * slot, and may not claim to write a slot that the shader only reads. */
 typedef struct twq_kernel_desc {
     size_t struct_size; /* TWQ_DESC sets this. */
-    /* The text of a GLSL compute shader, which is compiled to SPIR-V 1.5. A shader that needs SPIR-V 1.6 must
-     * be compiled elsewhere and given in `spirv`. */
+    /* The text of a GLSL compute shader. It is compiled to SPIR-V 1.5, or to 1.6 if an extension needs that.
+     */
     const char *glsl;
     /* A module of SPIR-V 1.0 to 1.6, at any alignment and in either byte order. */
     const void *spirv;
@@ -142,8 +149,9 @@ typedef struct twq_kernel_desc {
     const void *package;
     /* The size of `package` in bytes. */
     size_t package_size;
-    /* A file of GLSL, SPIR-V or a package, told apart by its contents. If `glsl` is set, the file is not
-     * read: the path names the text in messages, and `#include` searches its folder. */
+    /* A file of GLSL, SPIR-V or a package, told apart by its contents. HLSL and Slang must be compiled to
+     * SPIR-V first: see docs/kernels.md. If `glsl` is set, the file is not read: the path names the text in
+     * messages, and `#include` searches its folder. */
     const char *path;
     /* The entry point of a SPIR-V module. The default is the only compute entry point, or "main" if there are
      * several. */
@@ -172,6 +180,13 @@ typedef struct twq_kernel_desc {
     uint32_t subgroup_size;
     /* Any of the TWQ_KERNEL_* bits. */
     uint32_t flags;
+    /* The lengths of the shader's arrays of buffers that have no size, in any order. An array that is not
+     * listed has as many buffers as its constant indices need, and at least one. A length below that is
+     * refused, as is one for a binding that has no array. An array with a size can be made longer, unless the
+     * shader is a package, whose lengths are those that it was compiled with. Since 0.2. */
+    const twq_array_length *array_lengths;
+    /* The length of `array_lengths`. Since 0.2. */
+    size_t array_length_count;
 } twq_kernel_desc;
 
 /* A kernel's interface, and the resources that it uses. */
@@ -208,6 +223,8 @@ typedef struct twq_kernel_info {
      * nothing. The unit is the driver's: registers on AMD, and store instructions on the others. NVIDIA's own
      * drivers do not report it. Since 0.2. */
     twq_figure spills;
+    /* The number of specialization constants that twq_kernel_get_constant describes. Since 0.2. */
+    size_t constant_count;
 } twq_kernel_info;
 
 /* One slot of a kernel, which is one element of twq_launch_desc.bindings.
@@ -235,6 +252,9 @@ typedef struct twq_binding_info {
     twq_type type;
     /* The least size in bytes of a range that is bound here: the block without its run-time array. */
     uint64_t min_size;
+    /* 1 if the slot is part of an array of buffers that has no size in the shader, else 0. See
+     * twq_kernel_desc.array_lengths. Since 0.2. */
+    uint64_t unsized;
 } twq_binding_info;
 
 /* One value in a kernel's params: an argument of a native CUDA kernel, or a member of a shader's
@@ -258,6 +278,23 @@ typedef struct twq_param_info {
     /* Always 0. */
     uint32_t reserved;
 } twq_param_info;
+
+/* One specialization constant that a shader declares. Since 0.2. */
+typedef struct twq_constant_info {
+    size_t struct_size; /* The caller sets this. */
+    /* Its name, or "" if the shader gives none. One that only sets a side of the workgroup has a name such as
+     * "local_size_x". It lives as long as the kernel. */
+    const char *name;
+    /* Its `constant_id`. Several constants may share one. */
+    uint32_t id;
+    /* Its type, or TWQ_TYPE_NONE for a bool. */
+    twq_type type;
+    /* The shader's own value. A float has the kind TWQ_CONSTANT_REAL, a u64 above INT64_MAX has
+     * TWQ_CONSTANT_BITS, and any other value has TWQ_CONSTANT_INTEGER. */
+    twq_constant default_value;
+    /* The value that the kernel was compiled with, after conversion to its type, in the same form. */
+    twq_constant value;
+} twq_constant_info;
 
 /* The resource that runs out first as an SM takes on more workgroups of a kernel. */
 typedef uint32_t twq_limiter;
@@ -326,6 +363,12 @@ TWQ_API twq_status twq_kernel_get_binding(twq_kernel *kernel, size_t slot, twq_b
  *
  * Threads: safe. */
 TWQ_API twq_status twq_kernel_get_param(twq_kernel *kernel, size_t index, twq_param_info *info);
+
+/* Describes one specialization constant. They are in the order of their ids, and `index` must be less than
+ * twq_kernel_info.constant_count. A package that twinq 0.1 made lists none. Since 0.2.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_kernel_get_constant(twq_kernel *kernel, size_t index, twq_constant_info *info);
 
 /* Finds the slot of a descriptor set and a binding number. For an array of buffers, it finds the slot of the
  * first element. Gives TWQ_ERROR_INVALID if the kernel has no such slot.

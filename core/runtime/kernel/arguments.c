@@ -79,12 +79,23 @@ twq_status kernel_check_device(const twq_kernel *kernel, const twq_device *devic
     return TWQ_OK;
 }
 
+static twq_status refuse_binding_count(const shader_interface *interface, size_t given) {
+    error_set("binding_count is %zu, but the kernel has %zu bindings", given, interface->slot_count);
+    for (size_t slot = 0; slot < interface->slot_count; slot++) {
+        if (interface->slots[slot].info.unsized) {
+            error_append(": twq_kernel_desc.array_lengths says how many buffers \"%s\" has",
+                         interface->slots[slot].info.name);
+            break;
+        }
+    }
+    return TWQ_ERROR_INVALID;
+}
+
 twq_status kernel_check_arguments(const twq_kernel *kernel, const twq_launch_desc *desc) {
     size_t count = kernel->interface.slot_count;
     TRY(check_params(kernel, desc));
     if (desc->binding_count != count) {
-        return FAIL(TWQ_ERROR_INVALID, "binding_count is %zu, but the kernel has %zu bindings",
-                    desc->binding_count, count);
+        return refuse_binding_count(&kernel->interface, desc->binding_count);
     }
     if (count > 0 && !desc->bindings) {
         return FAIL(TWQ_ERROR_INVALID, "bindings is NULL, but binding_count is %zu", count);

@@ -1,4 +1,4 @@
-/* The public calls that describe a kernel: its resources, its slots and its params. */
+/* The public calls that describe a kernel: its resources, its slots, its params and its constants. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -30,6 +30,7 @@ twq_status twq_kernel_get_info(twq_kernel *kernel, twq_kernel_info *info) {
         .local_bytes = report->local_bytes,
         .binary_bytes = report->binary_bytes,
         .spills = report->spills,
+        .constant_count = interface->constant_count,
     };
     return WRITE_INFO(twq_kernel_info, info, &own);
 }
@@ -50,6 +51,15 @@ twq_status twq_kernel_get_param(twq_kernel *kernel, size_t index, twq_param_info
                     kernel->interface.param_count);
     }
     return WRITE_INFO(twq_param_info, info, &kernel->interface.params[index]);
+}
+
+twq_status twq_kernel_get_constant(twq_kernel *kernel, size_t index, twq_constant_info *info) {
+    REQUIRE(kernel);
+    if (index >= kernel->interface.constant_count) {
+        return FAIL(TWQ_ERROR_INVALID, "kernel \"%s\" has no constant at index %zu: it has %zu",
+                    kernel->label, index, kernel->interface.constant_count);
+    }
+    return WRITE_INFO(twq_constant_info, info, &kernel->interface.constants[index]);
 }
 
 twq_status twq_kernel_find_slot(twq_kernel *kernel, uint32_t set, uint32_t binding, size_t *slot) {

@@ -18,9 +18,11 @@ static void make_key(const shader_source *source, text *key) {
     record_put_string(key, compilers);
     record_put_number(key, source->kind);
     record_put_number(key, source->trusted);
+    record_put_number(key, source->is_packaged);
     record_put_bytes(key, source->data, source->size);
     record_put_string(key, desc->entry);
     record_put_bytes(key, desc->constants, desc->constant_count * sizeof *desc->constants);
+    record_put_bytes(key, desc->array_lengths, desc->array_length_count * sizeof *desc->array_lengths);
     if (source->kind == SOURCE_GLSL) {
         record_put_string(key, desc->path);
         record_put_strings(key, desc->defines, desc->define_count);
@@ -101,6 +103,7 @@ twq_status shader_load(twq_context *context, const shader_source *source, loaded
     TRY(package_find_variant(source, &loaded->variant));
     shader_source packaged = *source;
     packaged.kind = SOURCE_SPIRV;
+    packaged.is_packaged = true;
     packaged.data = loaded->variant.spirv.data;
     packaged.size = loaded->variant.spirv.size;
     TRY(load(context, &packaged, loaded));

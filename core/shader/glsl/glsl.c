@@ -100,11 +100,11 @@ static twq_status include_path(includer *state, const char *path, size_t depth,
     TRY(count_include(state, file, depth));
     state->open_paths[depth] = path;
     const char *name = quotable_name(&state->memory, path);
-    *result = name ? ARENA_NEW(&state->memory, glsl_include_result_t, 1) : NULL;
+    const char *code = glsl_guard_once(&state->memory, source_skip_mark(file->contents.data));
+    *result = name && code ? ARENA_NEW(&state->memory, glsl_include_result_t, 1) : NULL;
     if (!*result) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    const char *code = source_skip_mark(file->contents.data);
     **result = (glsl_include_result_t){name, code, strlen(code)};
     return TWQ_OK;
 }
@@ -325,7 +325,7 @@ static twq_status run_glslang(void *argument) {
     return status;
 }
 
-static twq_status compile(const char *code, includer *state, const char *name, bytes *spirv) {
+static twq_status compile(const char *code, includer *state, const char *name, bool is_1_6, bytes *spirv) {
     /* The device's limits are checked later, with its own figures. */
     glslang_resource_t resources = *glslang_default_resource();
     resources.max_compute_work_group_size_x = INT_MAX;
@@ -335,9 +335,9 @@ static twq_status compile(const char *code, includer *state, const char *name, b
         .language = GLSLANG_SOURCE_GLSL,
         .stage = GLSLANG_STAGE_COMPUTE,
         .client = GLSLANG_CLIENT_VULKAN,
-        .client_version = GLSLANG_TARGET_VULKAN_1_2,
+        .client_version = is_1_6 ? GLSLANG_TARGET_VULKAN_1_3 : GLSLANG_TARGET_VULKAN_1_2,
         .target_language = GLSLANG_TARGET_SPV,
-        .target_language_version = GLSLANG_TARGET_SPV_1_5,
+        .target_language_version = is_1_6 ? GLSLANG_TARGET_SPV_1_6 : GLSLANG_TARGET_SPV_1_5,
         .code = code,
         .default_version = 450,
         .default_profile = GLSLANG_NO_PROFILE,
@@ -365,7 +365,14 @@ twq_status glsl_compile(const shader_source *source, include_list *included, byt
     bytes code = {0};
     twq_status status = name ? splice_preamble(source, name, &code) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
     if (status == TWQ_OK) {
-        status = compile(code.data, &state, name, spirv);
+        status = compile(code.data, &state, name, false, spirv);
+    }
+    /* SPIR-V 1.6 needs Vulkan 1.3, so it is only for a shader whose extensions demand it. */
+    if (status == TWQ_ERROR_COMPILE &&
+        strstr(twq_last_error(), "not supported for current targeted SPIR-V")) {
+        state.include_count = 0;
+        state.total_bytes = source->size;
+        status = compile(code.data, &state, name, true, spirv);
     }
     free(code.data);
     arena_free(&state.memory);

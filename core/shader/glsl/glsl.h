@@ -19,6 +19,10 @@ twq_status glsl_compile(const shader_source *source, include_list *included, byt
 
 void include_list_free(include_list *included);
 
+/* Returns an included file's code with its `#pragma once` made effective, or NULL if memory runs out. The
+ * lines keep their numbers. */
+const char *glsl_guard_once(arena *memory, const char *code);
+
 /* Returns the first character that is neither white space nor part of a comment. */
 const char *glsl_skip_blanks(const char *code);
 

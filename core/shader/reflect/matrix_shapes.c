@@ -38,7 +38,9 @@ static twq_status refuse_shape(const twq_device_info *device) {
 static bool shape_holds(const twq_matrix_shape *shape, const matrix_type *matrix) {
     bool is_a = matrix->use == SpvCooperativeMatrixUseMatrixAKHR;
     bool is_b = matrix->use == SpvCooperativeMatrixUseMatrixBKHR;
-    twq_type element = is_a || is_b ? shape->input_type : shape->sum_type;
+    /* Sums of bf16 products may be narrowed to bf16 for storing, although no product gives such a matrix. */
+    bool is_input = is_a || is_b || (matrix->element == TWQ_TYPE_BF16 && shape->input_type == TWQ_TYPE_BF16);
+    twq_type element = is_input ? shape->input_type : shape->sum_type;
     return matrix->rows == (is_b ? shape->k : shape->m) && matrix->columns == (is_a ? shape->k : shape->n) &&
            spirv_type_with_sign(element, false) == spirv_type_with_sign(matrix->element, false);
 }
@@ -51,8 +53,9 @@ static twq_status check_type(const spirv_module *module, uint32_t type_id, const
             return TWQ_OK;
         }
     }
-    error_set("the shader has a cooperative matrix of %" PRIu64 "x%" PRIu64 " %s", matrix.rows,
-              matrix.columns, twq_type_name(matrix.element));
+    static const char *const uses[] = {"the factor A", "the factor B", "an accumulator"};
+    error_set("the shader has a cooperative matrix of %" PRIu64 "x%" PRIu64 " %s as %s", matrix.rows,
+              matrix.columns, twq_type_name(matrix.element), uses[min_u64(matrix.use, COUNT_OF(uses) - 1)]);
     return refuse_shape(device);
 }
 

@@ -68,6 +68,7 @@ static const profile_row capabilities[] = {
     {SpvCapabilitySubgroupBallotKHR, TWQ_FEATURE_SUBGROUP_BALLOT},
     {SpvCapabilitySubgroupVoteKHR, TWQ_FEATURE_SUBGROUP_VOTE},
     {SpvCapabilityGroupNonUniformRotateKHR, TWQ_FEATURE_SUBGROUP_ROTATE},
+    {SpvCapabilityGroupNonUniformPartitionedNV, TWQ_FEATURE_SUBGROUP_PARTITIONED},
     {SpvCapabilityWorkgroupMemoryExplicitLayoutKHR, TWQ_FEATURE_ALIASED_SHARED_MEMORY},
     {SpvCapabilityWorkgroupMemoryExplicitLayout8BitAccessKHR, TWQ_FEATURE_ALIASED_SHARED_MEMORY},
     {SpvCapabilityWorkgroupMemoryExplicitLayout16BitAccessKHR, TWQ_FEATURE_ALIASED_SHARED_MEMORY},
@@ -78,6 +79,7 @@ static const profile_row capabilities[] = {
     {SpvCapabilityCooperativeMatrixTensorAddressingNV, TWQ_FEATURE_COOPERATIVE_MATRIX2},
     {SpvCapabilityCooperativeMatrixBlockLoadsNV, TWQ_FEATURE_COOPERATIVE_MATRIX2},
     {SpvCapabilityTensorAddressingNV, TWQ_FEATURE_COOPERATIVE_MATRIX2},
+    {SpvCapabilityFMAKHR, TWQ_FEATURE_FMA},
     {SpvCapabilityShaderClockKHR, TWQ_FEATURE_CLOCK},
     {SpvCapabilityShaderSMBuiltinsNV, TWQ_FEATURE_SM_IDS},
 };
@@ -109,6 +111,7 @@ static const char *const extensions[] = {
     "SPV_KHR_expect_assume",
     "SPV_KHR_float_controls",
     "SPV_KHR_float_controls2",
+    "SPV_KHR_fma",
     "SPV_KHR_integer_dot_product",
     "SPV_KHR_maximal_reconvergence",
     "SPV_KHR_no_integer_wrap_decoration",
@@ -126,6 +129,7 @@ static const char *const extensions[] = {
     "SPV_KHR_workgroup_memory_explicit_layout",
     "SPV_NV_cooperative_matrix2",
     "SPV_NV_shader_sm_builtins",
+    "SPV_NV_shader_subgroup_partitioned",
     "SPV_NV_tensor_addressing",
 };
 
@@ -214,11 +218,12 @@ static twq_status check_opaque_variable(const spirv_module *module, const spirv_
 
 static bool is_subgroup_operation(SpvOp opcode) {
     return (opcode >= SpvOpGroupNonUniformElect && opcode <= SpvOpGroupNonUniformQuadSwap) ||
-           opcode == SpvOpGroupNonUniformRotateKHR;
+           opcode == SpvOpGroupNonUniformRotateKHR || opcode == SpvOpGroupNonUniformPartitionNV;
 }
 
 static twq_features subgroup_features(const spirv_module *module, const spirv_instruction *operation) {
-    uint32_t value = operation->use_count > 1 ? operation->uses[1] : 0;
+    /* The value follows the scope, which only the partition lacks. */
+    uint32_t value = operation->uses[operation->use_count > 1];
     twq_type type = spirv_scalar_type(module, spirv_definition(module, value)->type);
     bool is_plain = !type || type == TWQ_TYPE_F64 || twq_type_size(type) == sizeof(uint32_t);
     return is_plain ? 0 : TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES;

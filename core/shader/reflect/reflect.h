@@ -38,7 +38,8 @@ twq_status reflect_shader(shader *result, bool trusted);
 twq_status reflect_types(reflection *state);
 void reflect_uses(reflection *state);
 
-/* These two fill in the interface from the facts. */
+/* These fill in the interface from the facts and the notes. */
+twq_status reflect_constants(reflection *state);
 twq_status reflect_slots(reflection *state);
 twq_status reflect_params(reflection *state);
 

@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "shader/limits.h"
 #include "shader/reflect/reflect.h"
+#include "shader/spirv/notes.h"
 
 typedef struct buffer_variable {
     shader_slot slot; /* for an array of buffers, the slot of its first element */
@@ -22,10 +23,6 @@ static twq_status describe_variable(const reflection *state, const spirv_instruc
     const spirv_id *id = spirv_lookup(state->module, variable->result);
     uint32_t type = spirv_variable_type(state->module, variable);
     const spirv_instruction *outer = spirv_definition(state->module, type);
-    if (outer->opcode == SpvOpTypeRuntimeArray) {
-        return FAIL(TWQ_ERROR_UNSUPPORTED, "binding %" PRIu32 " is an array of buffers with no size",
-                    id->binding);
-    }
     if (id->set >= SHADER_MAX_SETS) {
         return FAIL(TWQ_ERROR_LIMIT, "set %" PRIu32 " is past the limit of %d sets", id->set,
                     SHADER_MAX_SETS);
@@ -160,6 +157,18 @@ static twq_status place_slots(shader *result, const variable_list *variables) {
     return TWQ_OK;
 }
 
+static void mark_unsized(const spirv_module *module, const shader_interface *interface) {
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        uint32_t set = 0;
+        uint32_t binding = 0;
+        bool is_note = note_read_unsized_array(instruction, &set, &binding);
+        for (size_t i = 0; is_note && i < interface->slot_count; i++) {
+            twq_binding_info *info = &interface->slots[i].info;
+            info->unsized |= info->set == set && info->binding == binding;
+        }
+    }
+}
+
 twq_status reflect_slots(reflection *state) {
     variable_list variables = {0};
     twq_status status = list_variables(state, &variables);
@@ -169,6 +178,7 @@ twq_status reflect_slots(reflection *state) {
     if (status == TWQ_OK) {
         status = place_slots(state->result, &variables);
     }
+    mark_unsized(state->module, &state->result->interface);
     free(variables.items);
     return status;
 }

@@ -112,9 +112,10 @@ static bool reads_built_in(const subject *at, SpvBuiltIn first, SpvBuiltIn last)
     return variable->is_built_in && variable->built_in >= first && variable->built_in <= last;
 }
 
-static bool reduces(const subject *at, bool clustered) {
+/* Whether it is a reduction or a scan whose group operation lies between two. */
+static bool reduces(const subject *at, SpvGroupOperation first, SpvGroupOperation last) {
     return is_between(at, SpvOpGroupNonUniformIAdd, SpvOpGroupNonUniformLogicalXor) &&
-           (at->instruction->operands[1] == SpvGroupOperationClusteredReduce) == clustered;
+           at->instruction->operands[1] >= first && at->instruction->operands[1] <= last;
 }
 
 static bool makes_matrix(const subject *at) {
@@ -252,9 +253,12 @@ static bool uses_subgroup(const subject *at, uint32_t capability) {
     case SpvCapabilityGroupNonUniformShuffleRelative:
         return is_between(at, SpvOpGroupNonUniformShuffleUp, SpvOpGroupNonUniformShuffleDown);
     case SpvCapabilityGroupNonUniformArithmetic:
-        return reduces(at, false);
+        return reduces(at, SpvGroupOperationReduce, SpvGroupOperationExclusiveScan);
     case SpvCapabilityGroupNonUniformClustered:
-        return reduces(at, true);
+        return reduces(at, SpvGroupOperationClusteredReduce, SpvGroupOperationClusteredReduce);
+    case SpvCapabilityGroupNonUniformPartitionedNV:
+        return at->opcode == SpvOpGroupNonUniformPartitionNV ||
+               reduces(at, SpvGroupOperationPartitionedReduceNV, SpvGroupOperationPartitionedExclusiveScanNV);
     case SpvCapabilityGroupNonUniformQuad:
         return is_between(at, SpvOpGroupNonUniformQuadBroadcast, SpvOpGroupNonUniformQuadSwap);
     case SpvCapabilityQuadControlKHR:
@@ -304,6 +308,8 @@ static bool uses_other(const subject *at, uint32_t capability) {
         return is_between(at, SpvOpAssumeTrueKHR, SpvOpExpectKHR);
     case SpvCapabilityReplicatedCompositesEXT:
         return is_between(at, SpvOpConstantCompositeReplicateEXT, SpvOpCompositeConstructReplicateEXT);
+    case SpvCapabilityFMAKHR:
+        return at->opcode == SpvOpFmaKHR;
     case SpvCapabilityFloatControls2:
         return spirv_lookup(at->module, at->instruction->result)->has_fast_math_mode;
     default:

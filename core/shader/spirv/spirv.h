@@ -30,6 +30,10 @@ enum {
 #define SpvFPEncodingBFloat16KHR 0
 #endif
 
+/* Only recent headers have these, and no macro tells whether they do. */
+#define SpvCapabilityFMAKHR 6030
+#define SpvOpFmaKHR 4427
+
 #define SPIRV_GLSL_SET "GLSL.std.450"
 
 /* The reader guarantees that an instruction has the operands that the grammar demands, that its strings end,
@@ -242,6 +246,7 @@ typedef struct spirv_layouts {
     bool uniform_standard; /* uniformBufferStandardLayout */
     bool scalar;           /* scalarBlockLayout */
     bool shared_scalar;    /* workgroupMemoryExplicitLayoutScalarBlockLayout */
+    bool any;              /* layouts are not checked at all */
 } spirv_layouts;
 
 /* Refuses the invalid modules on which the validator is known to crash. Call it before validating a module

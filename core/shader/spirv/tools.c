@@ -53,6 +53,7 @@ static twq_status run_validator(void *argument) {
     spvValidatorOptionsSetUniformBufferStandardLayout(options, job->allowed.uniform_standard);
     spvValidatorOptionsSetScalarBlockLayout(options, job->allowed.scalar);
     spvValidatorOptionsSetWorkgroupScalarBlockLayout(options, job->allowed.shared_scalar);
+    spvValidatorOptionsSetSkipBlockLayout(options, job->allowed.any);
     spvValidatorOptionsSetAllowLocalSizeId(options, true);
     /* Friendly names take quadratic time in a module whose names repeat. */
     spvValidatorOptionsSetFriendlyNames(options, false);
@@ -71,7 +72,7 @@ twq_status spirv_validate_layouts(bytes words, spirv_layouts allowed) {
 }
 
 twq_status spirv_validate(bytes words, bool scalar_layout) {
-    return spirv_validate_layouts(words, (spirv_layouts){true, scalar_layout, scalar_layout});
+    return spirv_validate_layouts(words, (spirv_layouts){true, scalar_layout, scalar_layout, false});
 }
 
 typedef struct assembly {

@@ -231,8 +231,7 @@ SHADER_TEST(defined_bf16) {
                           .list = bf16_rows});
 }
 
-extern const unsigned char bfloat_matrix[];
-extern const size_t bfloat_matrix_size;
+EMBEDDED_TEXT(bfloat_matrix_text);
 
 SHADER_TEST(defined_bf16_matrix) {
     float wide[256];
@@ -241,7 +240,7 @@ SHADER_TEST(defined_bf16_matrix) {
         wide[i] = i == 0 ? -INFINITY : 1000 + (float)i;
         expected[i] = (uint16_t)(float_bits((float)nearest_bf16(wide[i])) >> 16);
     }
-    const probe_shader shader = {"a matrix of bf16", .spirv = bfloat_matrix, .spirv_size = bfloat_matrix_size,
+    const probe_shader shader = {"a matrix of bf16", .glsl = bfloat_matrix_text,
                                  .needs = TWQ_FEATURE_BFLOAT16 | TWQ_FEATURE_COOPERATIVE_MATRIX2};
     if (probe_run(t, &shader, &(probe_launch){{1, 1, 1}, .buffers = {HOST(wide), HOST(narrow)}})) {
         probe_expect_words(t, shader.name, narrow, expected, sizeof narrow);

@@ -3,6 +3,7 @@
 
 #include "shader/spirv/defined_values/rules.h"
 #include "shader/spirv/rewrite/float_bits.h"
+#include "shader/spirv/rewrite/matrix_map.h"
 
 enum { F32_DIGITS = 24, BF16_DIGITS = 8 };
 
@@ -139,63 +140,15 @@ static uint32_t round_as_bf16(site *at, uint32_t x) {
     return EMIT(at, Bitcast, site_type(at, TWQ_TYPE_F32), bits);
 }
 
-static void emit_label(spirv_editor *editor, uint32_t label) {
-    spirv_emit(&editor->out, SpvOpLabel, WORDS(label));
-}
-
-/* Emits a function that takes a cooperative matrix of f32, and returns it with round_as_bf16 applied to
- * each element. Only the driver knows how many elements an invocation holds, so that takes a loop. */
-static uint32_t emit_matrix_rounding(site *at, uint32_t matrix) {
-    spirv_editor *editor = at->editor;
-    uint32_t element = edit_number_type(editor, TWQ_TYPE_F32);
-    uint32_t word = edit_number_type(editor, TWQ_TYPE_U32);
-    uint32_t matrix_pointer =
-        edit_declare(editor, SpvOpTypePointer, 0, WORDS(SpvStorageClassFunction, matrix));
-    uint32_t element_pointer =
-        edit_declare(editor, SpvOpTypePointer, 0, WORDS(SpvStorageClassFunction, element));
-    uint32_t signature = edit_declare(editor, SpvOpTypeFunction, 0, WORDS(matrix, matrix));
-    uint32_t start = edit_new_id(editor);
-    uint32_t header = edit_new_id(editor);
-    uint32_t body = edit_new_id(editor);
-    uint32_t end = edit_new_id(editor);
-    uint32_t next_index = edit_new_id(editor);
-
-    uint32_t function = EMIT(at, Function, matrix, SpvFunctionControlInlineMask, signature);
-    uint32_t given = site_emit(at, SpvOpFunctionParameter, matrix, NULL, 0);
-    emit_label(editor, start);
-    uint32_t copy = EMIT(at, Variable, matrix_pointer, SpvStorageClassFunction);
-    spirv_emit(&editor->out, SpvOpStore, WORDS(copy, given));
-    uint32_t length = EMIT(at, CooperativeMatrixLengthKHR, word, matrix);
-    spirv_emit(&editor->out, SpvOpBranch, WORDS(header));
-
-    emit_label(editor, header);
-    uint32_t index = EMIT(at, Phi, word, site_integer(at, TWQ_TYPE_U32, 0), start, next_index, body);
-    uint32_t goes_on = TEST(at, ULessThan, index, length);
-    spirv_emit(&editor->out, SpvOpLoopMerge, WORDS(end, body, SpvLoopControlUnrollMask));
-    spirv_emit(&editor->out, SpvOpBranchConditional, WORDS(goes_on, body, end));
-
-    emit_label(editor, body);
-    uint32_t place = EMIT(at, AccessChain, element_pointer, copy, index);
-    spirv_emit(&editor->out, SpvOpStore, WORDS(place, round_as_bf16(at, EMIT(at, Load, element, place))));
-    edit_emit(editor, SpvOpIAdd, word, next_index, WORDS(index, site_integer(at, TWQ_TYPE_U32, 1)));
-    spirv_emit(&editor->out, SpvOpBranch, WORDS(header));
-
-    emit_label(editor, end);
-    spirv_emit(&editor->out, SpvOpReturnValue, WORDS(EMIT(at, Load, matrix, copy)));
-    spirv_emit(&editor->out, SpvOpFunctionEnd, NULL, 0);
-    return function;
+static uint32_t round_element(spirv_editor *editor, const uint32_t *elements, void *at) {
+    (void)editor;
+    return round_as_bf16(at, elements[0]);
 }
 
 static void define_matrix_to_bf16(site *at) {
-    spirv_editor *editor = at->editor;
-    uint32_t matrix = site_operand_type(at, 0);
-    /* While the new function is emitted, the editor's output is redirected to the end of the module. */
-    text caller = editor->out;
-    editor->out = editor->added[EDIT_FUNCTIONS];
-    uint32_t function = emit_matrix_rounding(at, matrix);
-    editor->added[EDIT_FUNCTIONS] = editor->out;
-    editor->out = caller;
-    EMIT(at, FConvert, at->type, EMIT(at, FunctionCall, matrix, function, at->operands[0]));
+    const matrix_map rounding = {
+        site_operand_type(at, 0), site_type(at, TWQ_TYPE_F32), {at->operands[0]}, 1, round_element, at};
+    EMIT(at, FConvert, at->type, edit_map_matrix(at->editor, &rounding));
 }
 
 /* Vulkan lets a conversion to bf16 give either neighbour, and NVIDIA's driver truncates. */
@@ -209,6 +162,18 @@ static void define_to_bf16(site *at, twq_type from) {
         x = integer_to_odd_float(at);
     }
     EMIT(at, FConvert, at->type, round_as_bf16(at, x));
+}
+
+/* A dot product of bf16 is computed in f32 and rounded once. Few drivers have one of their own. */
+void define_dot(site *at) {
+    if (at->scalar != TWQ_TYPE_BF16) {
+        return;
+    }
+    uint32_t single = site_type(at, TWQ_TYPE_F32);
+    uint32_t floats = edit_shaped_type(at->editor, single, site_operand_type(at, 0));
+    uint32_t a = EMIT(at, FConvert, floats, at->operands[0]);
+    uint32_t b = EMIT(at, FConvert, floats, at->operands[1]);
+    EMIT(at, FConvert, at->type, round_as_bf16(at, EMIT(at, Dot, single, a, b)));
 }
 
 /* An OpSpecConstantOp cannot hold the code above, so the conversion of a constant is worked out here. */

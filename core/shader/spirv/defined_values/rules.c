@@ -8,7 +8,7 @@
 
 /* Every module that the rules have changed gets this as an OpSourceExtension. Raise its number when a rule is
  * added, so that modules in older packages are rewritten again. */
-static const char mark[24] = "twinq defined values 1";
+static const char mark[24] = "twinq defined values 2";
 
 typedef struct rule {
     void (*define)(site *at);
@@ -36,6 +36,7 @@ static const rule core_rules[] = {
     {define_to_float, .code = SpvOpFConvert},
     {define_to_float, .code = SpvOpConvertSToF},
     {define_to_float, .code = SpvOpConvertUToF},
+    {define_dot, .code = SpvOpDot},
 };
 
 static const rule extended_rules[] = {
@@ -152,6 +153,13 @@ typedef struct pass {
 
 static bool apply_rule(spirv_editor *editor, const spirv_instruction *instruction, void *user) {
     pass *state = user;
+    if (instruction->opcode == SpvOpCapability &&
+        instruction->operands[0] == SpvCapabilityBFloat16DotProductKHR && !state->only_constants &&
+        !state->skips) {
+        /* define_dot leaves no use of it, only of the capability that it implies. */
+        spirv_emit(&editor->out, SpvOpCapability, WORDS(SpvCapabilityBFloat16TypeKHR));
+        return true;
+    }
     site at = state->blank;
     at.editor = editor;
     at.instruction = instruction;

@@ -69,5 +69,6 @@ void define_ldexp(site *at);
 void define_to_integer(site *at);
 void define_to_float(site *at);
 void define_packed_halves(site *at);
+void define_dot(site *at);
 
 #endif

@@ -20,10 +20,12 @@ static bool marks_workgroup_size(const spirv_instruction *instruction) {
  * the integer dot product, which 1.5 has as an extension. The exception is NVIDIA's second cooperative
  * matrix, which needs 1.6, but all its devices accept that. */
 static bool can_lower(const spirv_module *module) {
-    return module->words[SPIRV_VERSION_WORD] == SPIRV_VERSION_1_6 &&
-           !spirv_has_capability(module, SpvCapabilityCooperativeMatrixReductionsNV,
-                                 SpvCapabilityCooperativeMatrixBlockLoadsNV) &&
-           !spirv_has_capability(module, SpvCapabilityTensorAddressingNV, SpvCapabilityTensorAddressingNV);
+    bool needs_1_6 = false;
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        needs_1_6 |= spirv_is_extension(instruction, "SPV_NV_cooperative_matrix2") ||
+                     spirv_is_extension(instruction, "SPV_NV_tensor_addressing");
+    }
+    return module->words[SPIRV_VERSION_WORD] == SPIRV_VERSION_1_6 && !needs_1_6;
 }
 
 /* The capability is new in 1.6, and the Shader capability already gives what it allows. */
@@ -54,7 +56,11 @@ twq_status rewrite_normalize(const spirv_module *module, bytes *words) {
             spirv_emit_extension(&out, "SPV_KHR_integer_dot_product");
             lacks_extension = false;
         }
-        if (!is_local_size(instruction) && !marks_workgroup_size(instruction) && !is_needless(instruction)) {
+        if (spirv_is_extension(instruction, "SPV_EXT_shader_subgroup_partitioned")) {
+            /* It is the same extension under its older name, which every driver that has it knows. */
+            spirv_emit_extension(&out, "SPV_NV_shader_subgroup_partitioned");
+        } else if (!is_local_size(instruction) && !marks_workgroup_size(instruction) &&
+                   !is_needless(instruction)) {
             spirv_emit_copy(&out, instruction);
         }
         if (instruction == entry.declaration) {

@@ -6,14 +6,18 @@
 #include "shader/source.h"
 #include "shader/spirv/spirv.h"
 
-/* Keeps only the entry point that the desc names, and turns each specialization constant into a plain one.
- * The module need not be valid. */
+/* Keeps only the entry point that the desc names, and turns each specialization constant into a plain one,
+ * with a note of it. The module need not be valid. */
 twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc *desc, bytes *words,
                               bool *had_other_entry_points);
 
 /* Drops debug information and HLSL's reflection. Calls of printf stay, and so do source lines, which all
  * become OpLine. The module need not be valid. */
 twq_status rewrite_strip_non_semantic(const spirv_module *module, bytes *words);
+
+/* Gives each array of buffers the length that the source's desc has for it. One that has neither that nor a
+ * size gets the least that its constant indices need. */
+twq_status rewrite_size_buffer_arrays(const spirv_module *module, const shader_source *source, bytes *words);
 
 /* If one shared block is zero-initialised, gives that initialiser to all of them. They lie in the same
  * memory, and the optimiser would drop the initialiser of an unused block along with the block. */
@@ -35,6 +39,9 @@ twq_status rewrite_normalize(const spirv_module *module, bytes *words);
  * it may change the module's interface. The second drops capabilities and extensions. */
 twq_status rewrite_drop_unused_ids(const spirv_module *module, bytes *words);
 twq_status rewrite_drop_unused_capabilities(const spirv_module *module, bytes *words);
+
+/* Like rewrite_drop_unused_ids, but keeps the interface: the buffers and the push constants. */
+twq_status rewrite_drop_unused_ids_but_interface(const spirv_module *module, bytes *words);
 
 /* Leaves no OpArrayLength on a buffer that is picked from an array with a variable. It is for drivers that
  * get such a length wrong if the variable differs among invocations. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
+#include "shader/spirv/notes.h"
 #include "shader/spirv/rewrite/edit.h"
 #include "shader/spirv/rewrite/float_bits.h"
 #include "shader/spirv/rewrite/rewrite.h"
@@ -38,31 +39,64 @@ static int compare_with_id(const void *id, const void *constant) {
     return compare_u64(*(const uint32_t *)id, ((const twq_constant *)constant)->id);
 }
 
+/* The constant's name. glslang gives none to one that only sets a side of the workgroup. */
+static const char *name_of(const spirv_module *module, const spirv_instruction *sides, uint32_t constant) {
+    static const char *const side_names[] = {"local_size_x", "local_size_y", "local_size_z"};
+    const char *name = spirv_lookup(module, constant)->name;
+    for (uint32_t i = 0;
+         !name && sides && sides->use_count >= COUNT_OF(side_names) && i < COUNT_OF(side_names); i++) {
+        name = sides->uses[sides->use_count - COUNT_OF(side_names) + i] == constant ? side_names[i] : NULL;
+    }
+    return name ? name : "";
+}
+
+typedef struct specializer {
+    const twq_kernel_desc *desc;
+    spirv_entry_point entry;
+    const spirv_instruction *sides; /* its last three ids give the size of the workgroup; it may be NULL */
+    bool had_other_entry_points;
+    twq_status status;
+} specializer;
+
 /* Emits a specialization constant as a plain one, with the caller's value or else its default. */
-static twq_status freeze_constant(const spirv_module *module, const twq_kernel_desc *desc,
-                                  const spirv_instruction *constant, text *out) {
-    const spirv_id *id = spirv_lookup(module, constant->result);
-    const twq_constant *given = id->has_constant_id
-                                    ? bsearch(&id->constant_id, desc->constants, desc->constant_count,
-                                              sizeof *desc->constants, compare_with_id)
-                                    : NULL;
+static twq_status freeze_constant(const specializer *state, spirv_editor *editor,
+                                  const spirv_instruction *constant) {
+    const twq_kernel_desc *desc = state->desc;
+    const spirv_id *id = spirv_lookup(editor->module, constant->result);
     bool is_number = constant->opcode == SpvOpSpecConstant;
-    twq_type type = is_number ? spirv_scalar_type(module, constant->type) : TWQ_TYPE_NONE;
-    /* The default is kept. A type that twinq does not know is refused by name later. */
-    if (is_number && (!given || !type)) {
-        spirv_emit(out, SpvOpConstant, constant->words + 1, constant->word_count - 1);
+    constant_note note = {
+        .id = id->constant_id,
+        .type = is_number ? spirv_scalar_type(editor->module, constant->type) : TWQ_TYPE_NONE,
+        .name = name_of(editor->module, state->sides, constant->result),
+    };
+    /* A type that twinq does not know is refused by name later. */
+    if (is_number && !note.type) {
+        spirv_emit(&editor->out, SpvOpConstant, constant->words + 1, constant->word_count - 1);
         return TWQ_OK;
     }
-    uint64_t bits = constant->opcode == SpvOpSpecConstantTrue;
+    note.default_bits = is_number ? constant->operands[0] : constant->opcode == SpvOpSpecConstantTrue;
+    if (constant->operand_count > 1) {
+        note.default_bits |= (uint64_t)constant->operands[1] << 32;
+    }
+    note.bits = note.default_bits;
+    const twq_constant *given = id->has_constant_id && desc->constant_count > 0
+                                    ? bsearch(&note.id, desc->constants, desc->constant_count,
+                                              sizeof *desc->constants, compare_with_id)
+                                    : NULL;
     if (given) {
-        TRY(error_prefix(encode_constant(given, type, &bits), "constant %" PRIu32 "%s%s", given->id,
+        TRY(error_prefix(encode_constant(given, note.type, &note.bits), "constant %" PRIu32 "%s%s", given->id,
                          id->name ? ", " : "", id->name ? id->name : ""));
     }
-    const uint32_t operands[] = {constant->type, constant->result, (uint32_t)bits, (uint32_t)(bits >> 32)};
+    if (id->has_constant_id) {
+        note_constant(&editor->added[EDIT_SOURCES], &note);
+    }
+    const uint32_t operands[] = {constant->type, constant->result, (uint32_t)note.bits,
+                                 (uint32_t)(note.bits >> 32)};
     if (is_number) {
-        spirv_emit(out, SpvOpConstant, operands, twq_type_size(type) > sizeof(uint32_t) ? 4 : 3);
+        spirv_emit(&editor->out, SpvOpConstant, operands,
+                   twq_type_size(note.type) > sizeof(uint32_t) ? 4 : 3);
     } else {
-        spirv_emit(out, bits ? SpvOpConstantTrue : SpvOpConstantFalse, operands, 2);
+        spirv_emit(&editor->out, note.bits ? SpvOpConstantTrue : SpvOpConstantFalse, operands, 2);
     }
     return TWQ_OK;
 }
@@ -73,7 +107,11 @@ static bool is_dropped(const spirv_instruction *instruction, const spirv_entry_p
         return instruction != entry->declaration;
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:
-        return !spirv_is_mode_of(instruction, entry);
+        /* Slang sets the quad mode for its quad votes. It is only about derivatives, and Vulkan forbids it in
+         * a compute shader. */
+        return !spirv_is_mode_of(instruction, entry) ||
+               instruction->operands[1] == SpvExecutionModeQuadDerivativesKHR ||
+               instruction->operands[1] == SpvExecutionModeRequireFullQuadsKHR;
     case SpvOpDecorate:
         return instruction->words[2] == SpvDecorationSpecId;
     default:
@@ -81,26 +119,33 @@ static bool is_dropped(const spirv_instruction *instruction, const spirv_entry_p
     }
 }
 
+static bool specialize(spirv_editor *editor, const spirv_instruction *instruction, void *user) {
+    specializer *state = user;
+    SpvOp opcode = instruction->opcode;
+    if (opcode == SpvOpSpecConstant || opcode == SpvOpSpecConstantTrue || opcode == SpvOpSpecConstantFalse) {
+        if (state->status == TWQ_OK) {
+            state->status = freeze_constant(state, editor, instruction);
+        }
+        return true;
+    }
+    bool drops = is_dropped(instruction, &state->entry);
+    state->had_other_entry_points |= drops && opcode == SpvOpEntryPoint;
+    return drops;
+}
+
 twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc *desc, bytes *words,
                               bool *had_other_entry_points) {
-    spirv_entry_point entry;
-    TRY(spirv_find_entry_point(module, desc->entry, &entry));
-    text out = {0};
-    text_append(&out, module->words, SPIRV_HEADER_WORDS * sizeof(uint32_t));
+    specializer state = {.desc = desc};
+    TRY(spirv_find_entry_point(module, desc->entry, &state.entry));
     FOR_EACH_INSTRUCTION(instruction, module) {
-        SpvOp opcode = instruction->opcode;
-        if (opcode == SpvOpSpecConstant || opcode == SpvOpSpecConstantTrue ||
-            opcode == SpvOpSpecConstantFalse) {
-            twq_status status = freeze_constant(module, desc, instruction, &out);
-            if (status != TWQ_OK) {
-                text_free(&out);
-                return status;
-            }
-        } else if (is_dropped(instruction, &entry)) {
-            *had_other_entry_points |= opcode == SpvOpEntryPoint;
-        } else {
-            spirv_emit_copy(&out, instruction);
+        const spirv_id *id = spirv_lookup(module, instruction->result);
+        if ((id->is_built_in && id->built_in == SpvBuiltInWorkgroupSize) ||
+            (spirv_is_mode_of(instruction, &state.entry) &&
+             instruction->operands[1] == SpvExecutionModeLocalSizeId)) {
+            state.sides = instruction;
         }
     }
-    return text_finish(&out, words);
+    TRY(spirv_edit(module, specialize, &state, words));
+    *had_other_entry_points = state.had_other_entry_points;
+    return state.status;
 }

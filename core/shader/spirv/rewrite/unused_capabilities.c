@@ -31,6 +31,7 @@ static uint32_t implied_capability(uint32_t capability) {
          SpvCapabilityWorkgroupMemoryExplicitLayoutKHR},
         {SpvCapabilityWorkgroupMemoryExplicitLayout16BitAccessKHR,
          SpvCapabilityWorkgroupMemoryExplicitLayoutKHR},
+        {SpvCapabilityGroupNonUniformPartitionedNV, SpvCapabilityGroupNonUniform},
         {SpvCapabilityGroupNonUniformRotateKHR, SpvCapabilityGroupNonUniform},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {

@@ -5,6 +5,7 @@
 
 typedef struct marker {
     const spirv_module *module;
+    bool keeps_interface;
     bool *used;        /* by id */
     uint32_t *pending; /* a stack of the ids that are marked, but whose own operands are not yet */
     uint32_t pending_count;
@@ -16,6 +17,12 @@ static bool can_be_dropped(const spirv_instruction *instruction) {
     bool is_declaration = !instruction->in_function && instruction->result && opcode != SpvOpString &&
                           opcode != SpvOpExtInstImport && opcode != SpvOpDecorationGroup;
     return is_declaration || opcode == SpvOpVariable || opcode == SpvOpUndef;
+}
+
+static bool is_interface(const spirv_instruction *instruction) {
+    return spirv_is_variable_in(instruction, SpvStorageClassStorageBuffer) ||
+           spirv_is_variable_in(instruction, SpvStorageClassUniform) ||
+           spirv_is_variable_in(instruction, SpvStorageClassPushConstant);
 }
 
 /* Whether the instruction only says something about its first id, and so goes if that goes. */
@@ -41,7 +48,8 @@ static void mark_operands(marker *state, const spirv_instruction *instruction, u
 
 static void mark_all(marker *state) {
     FOR_EACH_INSTRUCTION(instruction, state->module) {
-        if (!can_be_dropped(instruction) && instruction->opcode != SpvOpEntryPoint) {
+        if ((!can_be_dropped(instruction) && instruction->opcode != SpvOpEntryPoint) ||
+            (state->keeps_interface && is_interface(instruction))) {
             mark(state, instruction->result);
             mark_operands(state, instruction, is_annotation(instruction->opcode) ? 1 : 0);
         }
@@ -95,8 +103,8 @@ static twq_status copy_marked(const marker *state, bytes *words) {
     return text_finish(&out, words);
 }
 
-twq_status rewrite_drop_unused_ids(const spirv_module *module, bytes *words) {
-    marker state = {module, .used = NEW_ARRAY(bool, module->id_count),
+static twq_status drop_unused(const spirv_module *module, bool keeps_interface, bytes *words) {
+    marker state = {module, keeps_interface, .used = NEW_ARRAY(bool, module->id_count),
                     .pending = NEW_ARRAY(uint32_t, module->id_count)};
     twq_status status = TWQ_ERROR_OUT_OF_HOST_MEMORY;
     if (state.used && state.pending) {
@@ -106,4 +114,12 @@ twq_status rewrite_drop_unused_ids(const spirv_module *module, bytes *words) {
     free(state.used);
     free(state.pending);
     return status;
+}
+
+twq_status rewrite_drop_unused_ids(const spirv_module *module, bytes *words) {
+    return drop_unused(module, false, words);
+}
+
+twq_status rewrite_drop_unused_ids_but_interface(const spirv_module *module, bytes *words) {
+    return drop_unused(module, true, words);
 }

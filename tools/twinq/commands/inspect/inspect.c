@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "measure/pair.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -96,15 +97,17 @@ static int report_bindings(twq_kernel *kernel, size_t count, table *t, json_t *b
         table_cell(t, "slot %zu", slot);
         table_cell(t, "%s", info.name);
         table_cell(t, "%s", type ? type : "mixed");
-        table_remark(t, "%s, %s, set %" PRIu32 " binding %" PRIu32 "%s%s", access_name(info.access),
+        table_remark(t, "%s, %s, set %" PRIu32 " binding %" PRIu32 "%s%s%s", access_name(info.access),
                      info.uniform ? "uniform" : "storage", info.set, info.binding,
-                     info.min_size ? ", at least " : "", info.min_size ? bytes_text(info.min_size).text : "");
+                     info.unsized ? ", in an array with no size" : "", info.min_size ? ", at least " : "",
+                     info.min_size ? bytes_text(info.min_size).text : "");
         json_array_append_new(
-            bindings, json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:s?, s:o}", "slot", json_unsigned(slot),
-                                "name", json_text(info.name), "set", json_unsigned(info.set), "binding",
-                                json_unsigned(info.binding), "element", json_unsigned(info.element), "access",
-                                access_name(info.access), "uniform", info.uniform, "type", type, "min_bytes",
-                                json_unsigned(info.min_size)));
+            bindings,
+            json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:s?, s:o, s:b}", "slot", json_unsigned(slot),
+                      "name", json_text(info.name), "set", json_unsigned(info.set), "binding",
+                      json_unsigned(info.binding), "element", json_unsigned(info.element), "access",
+                      access_name(info.access), "uniform", info.uniform, "type", type, "min_bytes",
+                      json_unsigned(info.min_size), "unsized", info.unsized != 0));
     }
     return 0;
 }
@@ -126,6 +129,51 @@ static int report_params(twq_kernel *kernel, size_t count, table *t, json_t *par
     return 0;
 }
 
+static short_text constant_text(twq_type type, twq_constant constant) {
+    if (!type) {
+        return format_short("%s", constant.value.integer ? "true" : "false");
+    }
+    if (constant.kind == TWQ_CONSTANT_REAL) {
+        return format_short("%.*g", type == TWQ_TYPE_F64 ? DBL_DIG : FLT_DIG + 1, constant.value.real);
+    }
+    return constant.kind == TWQ_CONSTANT_BITS ? integer_text(constant.value.bits)
+                                              : format_short("%" PRId64, constant.value.integer);
+}
+
+/* A value that JSON has no number for, such as an infinity, becomes its text. */
+static json_t *constant_json(twq_type type, twq_constant constant) {
+    if (!type) {
+        return json_boolean(constant.value.integer);
+    }
+    if (constant.kind == TWQ_CONSTANT_REAL && isfinite(constant.value.real)) {
+        return json_real(constant.value.real);
+    }
+    return constant.kind == TWQ_CONSTANT_INTEGER ? json_integer(constant.value.integer)
+                                                 : json_string(constant_text(type, constant).text);
+}
+
+static int report_constants(twq_kernel *kernel, size_t count, table *t, json_t *constants) {
+    for (size_t i = 0; i < count; i++) {
+        twq_constant_info info = {.struct_size = sizeof info};
+        RETURN_IF_FAILED(check(twq_kernel_get_constant(kernel, i, &info)));
+        const char *type = info.type ? twq_type_name(info.type) : "bool";
+        table_cell(t, "constant %" PRIu32, info.id);
+        table_cell(t, "%s", info.name);
+        table_cell(t, "%s", type);
+        if (info.value.value.bits == info.default_value.value.bits) {
+            table_remark(t, "%s, the default", constant_text(info.type, info.value).text);
+        } else {
+            table_remark(t, "%s, default %s", constant_text(info.type, info.value).text,
+                         constant_text(info.type, info.default_value).text);
+        }
+        json_array_append_new(constants, json_pack("{s:o, s:o, s:s, s:o, s:o}", "id", json_unsigned(info.id),
+                                                   "name", json_text(info.name), "type", type, "default",
+                                                   constant_json(info.type, info.default_value), "value",
+                                                   constant_json(info.type, info.value)));
+    }
+    return 0;
+}
+
 static int report_interface(const target *t, const kernel_spec *spec, size_t index, json_t *object) {
     const twq_kernel_info *info = &t->kernel_infos[index];
     table lines = {0};
@@ -140,6 +188,10 @@ static int report_interface(const target *t, const kernel_spec *spec, size_t ind
     if (!status) {
         status =
             report_params(t->kernels[index], info->param_count, &lines, json_new_array(object, "params"));
+    }
+    if (!status) {
+        status = report_constants(t->kernels[index], info->constant_count, &lines,
+                                  json_new_array(object, "constants"));
     }
     features_add_rows(&lines, "needs", info->features);
     table_print(&lines);
