@@ -82,3 +82,26 @@ twq_status vulkan_adapt_module(const vulkan_physical *physical, const shader *mo
     }
     return status;
 }
+
+twq_status vulkan_emulate_extensions(const vulkan_physical *physical, const shader *module, bytes *words) {
+    emulations wanted = vulkan_emulations(physical);
+    /* The second extension has more instructions on matrices, which would take a carrier's bits for f16. */
+    wanted.bf16_accumulators &= !(module->interface.features & TWQ_FEATURE_COOPERATIVE_MATRIX2);
+    spirv_module parsed;
+    *words = (bytes){0};
+    twq_status status = spirv_parse(shader_words(module), &parsed);
+    if (status == TWQ_OK) {
+        status = emulate_extensions(&parsed, &wanted, words);
+    }
+    spirv_free(&parsed);
+    TRY(status);
+    /* The result is invalid if, say, the module's control flow breaks the rules of maximal reconvergence. */
+    status = words->data ? spirv_validate(*words, true) : TWQ_OK;
+    if (status == TWQ_ERROR_COMPILE) {
+        return error_prefix(TWQ_ERROR_UNSUPPORTED,
+                            "%s lacks an extension or a type of the shader, and twinq's "
+                            "replacement does not fit there",
+                            physical->v10.deviceName);
+    }
+    return status;
+}

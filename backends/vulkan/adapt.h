@@ -12,4 +12,8 @@
 twq_status vulkan_adapt_module(const vulkan_physical *physical, const shader *module, bool full_subgroups,
                                bytes *words);
 
+/* Replaces the instructions of extensions that the device lacks, where twinq can. Gives no words if there are
+ * none, and the caller frees them whatever the outcome. */
+twq_status vulkan_emulate_extensions(const vulkan_physical *physical, const shader *module, bytes *words);
+
 #endif

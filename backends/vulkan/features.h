@@ -21,6 +21,7 @@ typedef enum vulkan_extension {
     EXTENSION_EXPORT_SEMAPHORE,
     EXTENSION_FLOAT_CONTROLS2,
     EXTENSION_FLOAT_DOT,
+    EXTENSION_FMA,
     EXTENSION_HOST_MEMORY,
     EXTENSION_INTEGER_DOT,
     EXTENSION_MAINTENANCE4,
@@ -38,6 +39,7 @@ typedef enum vulkan_extension {
     EXTENSION_SHARED_LAYOUT,
     EXTENSION_SM_BUILTINS,
     EXTENSION_SUBGROUP_BALLOT,
+    EXTENSION_SUBGROUP_PARTITIONED,
     EXTENSION_SUBGROUP_ROTATE,
     EXTENSION_SUBGROUP_SIZE,
     EXTENSION_SUBGROUP_VOTE,
@@ -62,6 +64,7 @@ typedef struct vulkan_features {
     VkPhysicalDeviceShaderExpectAssumeFeaturesKHR expect_assume;
     VkPhysicalDeviceShaderFloatControls2FeaturesKHR float_controls2;
     VkPhysicalDeviceShaderMixedFloatDotProductFeaturesVALVE float_dot;
+    VkPhysicalDeviceShaderFmaFeaturesKHR fma;
     VkPhysicalDeviceShaderIntegerDotProductFeatures integer_dot;
     VkPhysicalDeviceMaintenance4Features maintenance4;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;

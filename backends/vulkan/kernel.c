@@ -241,6 +241,23 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
     return vulkan_kernel_statistics(kernel, report);
 }
 
+/* All later steps see the module only as it is with the device's own extensions. */
+static twq_status emulate_and_build(backend_kernel *kernel, kernel_request request, kernel_report *report) {
+    shader module = *request.module;
+    bytes emulated = {0};
+    twq_status status = vulkan_emulate_extensions(&kernel->device->physical, &module, &emulated);
+    if (emulated.data) {
+        module.words = emulated.data;
+        module.word_count = emulated.size / sizeof(uint32_t);
+    }
+    request.module = &module;
+    if (status == TWQ_OK) {
+        status = build(kernel, &request, report);
+    }
+    free(emulated.data);
+    return status;
+}
+
 twq_status vulkan_kernel_create(backend_device *device, const kernel_request *request,
                                 backend_kernel **kernel, kernel_report *report) {
     *report = (kernel_report){0};
@@ -250,8 +267,8 @@ twq_status vulkan_kernel_create(backend_device *device, const kernel_request *re
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     made->device = device;
-    twq_status status =
-        request->module ? build(made, request, report) : vulkan_cubin_import(made, request->cuda, report);
+    twq_status status = request->module ? emulate_and_build(made, *request, report)
+                                        : vulkan_cubin_import(made, request->cuda, report);
     if (status != TWQ_OK) {
         free(report->binary.data);
         report->binary = (bytes){0};

@@ -37,6 +37,17 @@ typedef struct {
 } VkPhysicalDeviceShaderFloatControls2FeaturesKHR;
 #endif
 
+#ifndef VK_KHR_shader_fma
+#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FMA_FEATURES_KHR ((VkStructureType)1000579000)
+typedef struct {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 shaderFmaFloat16;
+    VkBool32 shaderFmaFloat32;
+    VkBool32 shaderFmaFloat64;
+} VkPhysicalDeviceShaderFmaFeaturesKHR;
+#endif
+
 #ifndef VK_KHR_shader_maximal_reconvergence
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR \
     ((VkStructureType)1000434000)

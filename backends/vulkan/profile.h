@@ -4,6 +4,10 @@
 #define TWINQ_VULKAN_PROFILE_H
 
 #include "backends/vulkan/physical.h"
+#include "shader/spirv/emulate/emulate.h"
+
+/* The extensions that the device lacks and that twinq can make up for there. */
+emulations vulkan_emulations(const vulkan_physical *physical);
 
 /* The feature bits that are about shaders. A bit is set only if the device has all of its parts. The device's
  * matrix shapes must have been described already. */

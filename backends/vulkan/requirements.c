@@ -87,11 +87,12 @@ static const capability_row capabilities[] = {
     DECLARED(StorageBufferArrayDynamicIndexing, FLAG(v10.features, shaderStorageBufferArrayDynamicIndexing)),
     DECLARED(UniformBufferArrayNonUniformIndexing, FLAG(v12, shaderUniformBufferArrayNonUniformIndexing)),
     DECLARED(StorageBufferArrayNonUniformIndexing, FLAG(v12, shaderStorageBufferArrayNonUniformIndexing)),
+    DECLARED(WorkgroupMemoryExplicitLayoutKHR,
+             PART(ALIASED_SHARED_MEMORY, shared_layout, workgroupMemoryExplicitLayout)),
     DECLARED(WorkgroupMemoryExplicitLayout8BitAccessKHR,
-             FLAG(shared_layout, workgroupMemoryExplicitLayout8BitAccess)),
+             PART(ALIASED_SHARED_MEMORY, shared_layout, workgroupMemoryExplicitLayout8BitAccess)),
     DECLARED(WorkgroupMemoryExplicitLayout16BitAccessKHR,
-             FLAG(shared_layout, workgroupMemoryExplicitLayout16BitAccess)),
-    DECLARED(BFloat16DotProductKHR, FLAG(bfloat16, shaderBFloat16DotProduct)),
+             PART(ALIASED_SHARED_MEMORY, shared_layout, workgroupMemoryExplicitLayout16BitAccess)),
     DECLARED(BFloat16CooperativeMatrixKHR, FLAG(bfloat16, shaderBFloat16CooperativeMatrix)),
     DECLARED(ExpectAssumeKHR, FLAG(expect_assume, shaderExpectAssume)),
     DECLARED(FloatControls2, FLAG(float_controls2, shaderFloatControls2)),
@@ -291,6 +292,18 @@ static const char *missing_undeclared(const vulkan_features *enabled, const spir
     }
 }
 
+static twq_status check_fma(const vulkan_physical *physical, const spirv_module *module,
+                            const spirv_instruction *fma) {
+    const emulations emulated = vulkan_emulations(physical);
+    twq_type type = spirv_scalar_type(module, fma->type);
+    if (emulate_fma_method(&emulated, type) == FMA_NATIVE) {
+        return TWQ_OK;
+    }
+    char name[64];
+    snprintf(name, sizeof name, "shaderFmaFloat%u (part of fma)", spirv_type_width(type));
+    return spirv_locate(vulkan_refuse_module(physical, name), module, fma);
+}
+
 static twq_status check_parsed(const vulkan_physical *physical, const spirv_module *module) {
     TRY(check_capabilities(physical, module));
     TRY(check_extension(physical, module, SpvCapabilitySubgroupBallotKHR, EXTENSION_SUBGROUP_BALLOT));
@@ -298,6 +311,9 @@ static twq_status check_parsed(const vulkan_physical *physical, const spirv_modu
     FOR_EACH_INSTRUCTION(instruction, module) {
         if (spirv_is_mode(instruction)) {
             TRY(check_mode(physical, instruction));
+        }
+        if (instruction->opcode == SpvOpFmaKHR) {
+            TRY(check_fma(physical, module, instruction));
         }
         const char *missing = missing_undeclared(&physical->features, module, instruction);
         if (missing) {

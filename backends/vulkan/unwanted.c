@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_TOOLS = 4, FLOAT_DOT_HEADER_VERSION = 354 };
+enum { MAX_TOOLS = 4, FMA_HEADER_VERSION = 329, FLOAT_DOT_HEADER_VERSION = 354 };
 
 void vulkan_drop_unwanted_features(vulkan_features *features) {
     VkPhysicalDeviceFeatures offered = features->v10.features;
@@ -70,6 +70,8 @@ void vulkan_drop_unwanted_extensions(vulkan_features *features, const vulkan_ins
                                      VkPhysicalDevice physical) {
     bool *listed = features->listed;
     listed[EXTENSION_MATRIX2] = listed[EXTENSION_MATRIX2] && !matrix2_forbids_all(instance, physical);
+    listed[EXTENSION_FMA] =
+        listed[EXTENSION_FMA] && !has_older_validator(features, instance, physical, FMA_HEADER_VERSION);
     /* Only GEMM uses these dot products, and only where it has no matrix units. */
     listed[EXTENSION_FLOAT_DOT] =
         listed[EXTENSION_FLOAT_DOT] && !listed[EXTENSION_MATRIX] &&

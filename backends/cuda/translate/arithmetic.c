@@ -21,6 +21,8 @@ static const formula formulas[] = {
     {SpvOpFSub, "$a - $b", .strict = "add<$R>($a, -$b)", .on_halves = "half_subtract"},
     {SpvOpFMul, "$a * $b", .strict = "multiply<$R>($a, $b)", .on_halves = "half_multiply"},
     {SpvOpVectorTimesScalar, "$a * $b", .strict = "multiply<$R>($a, $b)", .on_halves = "half_multiply"},
+    {SpvOpFmaKHR, "fuse<$R>($a, $b, $c)", .helper = HELPER_MATH, .flags = FORMULA_ROUNDS_ONCE,
+     .on_halves = "half_fma"},
     {SpvOpFNegate, "-$a", .on_halves = "half_negate"},
     {SpvOpFDiv, "divide($a, $b)", .helper = HELPER_MATH, .strict = "divide<$R>($a, $b)"},
     {SpvOpFRem, .pattern = "fmod($a, $b)"},

@@ -171,7 +171,9 @@ const char *formula_text(translator *t, const spirv_instruction *in, const formu
     const type *scalar = type_scalar(result);
     expansion x = {t, used, used->pattern, rounding_of(t, in, scalar), result, ids, count};
     bool fused = strcmp(x.rounding, "fused") == 0;
-    if (used->on_halves && fused && type_is_narrow(scalar) && !scalar->is_bf16 && !flushes(t, scalar)) {
+    bool suits_halves = fused || (used->flags & FORMULA_ROUNDS_ONCE && strcmp(x.rounding, "nearest") == 0);
+    if (used->on_halves && suits_halves && type_is_narrow(scalar) && !scalar->is_bf16 &&
+        !flushes(t, scalar)) {
         return expand_on_halves(&x);
     }
     need_helper(t, used->helper);

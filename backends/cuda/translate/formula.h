@@ -13,6 +13,8 @@ enum {
     FORMULA_VECTORS = 1 << 1,
     /* The pattern only moves data, so nothing is widened, narrowed, cast or flushed around it. */
     FORMULA_MOVES = 1 << 2,
+    /* `on_halves` is one rounding, and so serves also where contraction is forbidden. */
+    FORMULA_ROUNDS_ONCE = 1 << 3,
 };
 
 /* A pattern is C with these placeholders:

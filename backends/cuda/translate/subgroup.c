@@ -29,7 +29,7 @@ static const formula formulas[] = {
     {SpvOpGroupNonUniformRotateKHR, "shuffle(lanes, $a, lane_id() + $b)", .flags = FORMULA_MOVES},
 };
 
-/* The instructions of the older extensions and of quad control have no scope operand. */
+/* The instructions of the older extensions, of quad control and of the partition have no scope operand. */
 static const formula unscoped_formulas[] = {
     {SpvOpSubgroupAllKHR, "(bool)__all_sync(lanes, $a)", .flags = UNCONVERTED},
     {SpvOpSubgroupAnyKHR, "(bool)__any_sync(lanes, $a)", .flags = UNCONVERTED},
@@ -37,6 +37,7 @@ static const formula unscoped_formulas[] = {
     {SpvOpSubgroupBallotKHR, "as_ballot(__ballot_sync(lanes, $a))", .flags = UNCONVERTED},
     {SpvOpSubgroupFirstInvocationKHR, "shuffle(lanes, $a, first_lane(lanes))", .flags = FORMULA_MOVES},
     {SpvOpSubgroupReadInvocationKHR, "shuffle(lanes, $a, $b)", .flags = FORMULA_MOVES},
+    {SpvOpGroupNonUniformPartitionNV, "as_ballot(lanes_with_equal(lanes, $a))", .flags = FORMULA_WHOLE},
     {SpvOpGroupNonUniformQuadAllKHR, "!quad_any(lanes, !$a)", .flags = UNCONVERTED},
     {SpvOpGroupNonUniformQuadAnyKHR, "quad_any(lanes, $a)", .flags = UNCONVERTED},
 };
@@ -107,6 +108,12 @@ static uint32_t cluster_size(translator *t, uint32_t id) {
     return (uint32_t)min_u64(size, SUBGROUP_LANES);
 }
 
+/* The lanes of a partitioned operation's subset. Its ballot may also name lanes that do not take part. */
+static const char *define_subset(translator *t, const spirv_instruction *in) {
+    return define_temporary(
+        t, "u32", phrase(t, "lanes & %s", parenthesize(t, use_component(t, operand_word(t, in, 3), 0))));
+}
+
 static const char *reduction_pattern(translator *t, const spirv_instruction *in, const reduction *used) {
     switch (operand_word(t, in, 1)) {
     case SpvGroupOperationReduce:
@@ -118,8 +125,17 @@ static const char *reduction_pattern(translator *t, const spirv_instruction *in,
         return phrase(t, "inclusive_scan<%s>(lanes, %s)", used->operation, used->operand);
     case SpvGroupOperationExclusiveScan:
         return phrase(t, "exclusive_scan<%s>(lanes, %s, %s)", used->operation, used->operand, used->identity);
+    case SpvGroupOperationPartitionedReduceNV:
+        return phrase(t, "reduce_subset<%s>(lanes, %s, %s)", used->operation, define_subset(t, in),
+                      used->operand);
+    case SpvGroupOperationPartitionedInclusiveScanNV:
+        return phrase(t, "scan_by_links<%s, 32>(lanes, %s, %s)", used->operation, define_subset(t, in),
+                      used->operand);
+    case SpvGroupOperationPartitionedExclusiveScanNV:
+        return phrase(t, "exclusive_scan_subset<%s>(lanes, %s, %s, %s)", used->operation,
+                      define_subset(t, in), used->operand, used->identity);
     default:
-        refuse_feature(t, "partitioned subgroup operations");
+        refuse_malformed(t, "a group operation is unknown");
     }
 }
 

@@ -1,5 +1,6 @@
 /* Runs the translator's passes in order, and puts the pieces of the generated source together. */
 #include "backends/cuda/translate/flow.h"
+#include "shader/sdk.h"
 
 static twq_status read_module(translator *t) {
     TRY(spirv_parse_semantic(shader_words(t->shader), &t->module));
@@ -111,6 +112,8 @@ twq_features translate_features(uint32_t architecture) {
         TWQ_FEATURE_SUBGROUP_CLUSTERED | TWQ_FEATURE_SUBGROUP_QUAD | TWQ_FEATURE_SUBGROUP_ROTATE |
         TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES | TWQ_FEATURE_MAXIMAL_RECONVERGENCE |
         TWQ_FEATURE_ZEROED_SHARED_MEMORY | TWQ_FEATURE_ALIASED_SHARED_MEMORY |
-        TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS;
+        TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_CLOCK | TWQ_FEATURE_SM_IDS |
+        TWQ_FEATURE_SUBGROUP_PARTITIONED;
+    features |= sdk_has_fma() ? TWQ_FEATURE_FMA : 0;
     return features | (translates_bf16(architecture) ? TWQ_FEATURE_BFLOAT16 : 0);
 }

@@ -49,6 +49,18 @@ template <typename T, int N> DEVICE bool all_equal(u32 lanes, vec<T, N> v) {
     return equal;
 }
 
+// The lanes whose value equals this one's. The two zeros are equal, and a NaN is alone.
+template <typename T> DEVICE u32 lanes_with_equal(u32 lanes, T x) {
+    const u32 equal = __match_any_sync(lanes, bit_cast<word_for<T>>(x == T(0) ? T(0) : x) + 0u);
+    return x == x ? equal : 1u << lane_id();
+}
+
+template <typename T, int N> DEVICE u32 lanes_with_equal(u32 lanes, vec<T, N> v) {
+    u32 equal = lanes;
+    FOR_EACH(i, N) equal &= lanes_with_equal(lanes, v.e[i]);
+    return equal;
+}
+
 DEVICE float infinity() {
     return __uint_as_float(0x7f800000);
 }
@@ -126,5 +138,17 @@ template <typename Operation, typename T, typename Identity>
 DEVICE T exclusive_scan(u32 lanes, T x, Identity identity) {
     const int previous = lanes == all_lanes ? lane_id() - 1 : last_lane(lanes & ~(all_lanes << lane_id()));
     const T earlier = shuffle(lanes, inclusive_scan<Operation>(lanes, x), previous);
+    return previous >= 0 ? earlier : (T)identity;
+}
+
+// These two serve all the subsets of a partition at once. `subset` is the one that this lane is in.
+template <typename Operation, typename T> DEVICE T reduce_subset(u32 lanes, u32 subset, T x) {
+    return shuffle(lanes, scan_by_links<Operation, 32>(lanes, subset, x), last_lane(subset));
+}
+
+template <typename Operation, typename T, typename Identity>
+DEVICE T exclusive_scan_subset(u32 lanes, u32 subset, T x, Identity identity) {
+    const int previous = last_lane(subset & ~(all_lanes << lane_id()));
+    const T earlier = shuffle(lanes, scan_by_links<Operation, 32>(lanes, subset, x), previous);
     return previous >= 0 ? earlier : (T)identity;
 }
