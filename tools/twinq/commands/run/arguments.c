@@ -1,6 +1,7 @@
 #include "commands/run/arguments.h"
 
 #include "commands/run/against.h"
+#include "commands/run/arrays.h"
 #include "commands/run/compare.h"
 #include "commands/run/params.h"
 #include "common/elements.h"
@@ -51,9 +52,18 @@ static int refuse_place(const arguments *a, const char *flag, const char *name) 
     return EXIT_USAGE;
 }
 
+static bool find_element(const arguments *a, const char *name, size_t *slot) {
+    uint32_t element = 0;
+    if (!arrays_find_element(a->kernel, name, slot, &element)) {
+        return false;
+    }
+    *slot += element;
+    return *slot < a->info->binding_count && a->binding_infos[*slot].element == element;
+}
+
 static int find_place(const arguments *a, const char *flag, const char *name, buffer_place *place) {
     place->by_address = false;
-    if (is_index(name, a->info->binding_count, &place->index) ||
+    if (is_index(name, a->info->binding_count, &place->index) || find_element(a, name, &place->index) ||
         twq_kernel_find_named_slot(a->kernel, name, &place->index) == TWQ_OK) {
         return 0;
     }

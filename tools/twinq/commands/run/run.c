@@ -1,6 +1,7 @@
 #include "commands/run/run.h"
 
 #include "commands/run/against.h"
+#include "commands/run/arrays.h"
 #include "commands/run/coverage.h"
 #include "commands/run/messages.h"
 #include "commands/run/outcome.h"
@@ -135,6 +136,7 @@ static int inherit_grid(run *r, size_t port) {
 }
 
 static int prepare_kernel(run *r, size_t index) {
+    RETURN_IF_FAILED(arrays_fit(&r->targets, index, &r->specs.items[index], &r->requests[index]));
     const target *first = targets_first_with(&r->targets, index);
     bool is_port = index > 0 && r->specs.run_apart;
     r->arguments[index] = (arguments){.spec = &r->specs.items[index],

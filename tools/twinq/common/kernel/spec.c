@@ -42,6 +42,24 @@ static int take_architecture(kernel_specs *specs, const char *text) {
     return 0;
 }
 
+static int take_array_length(kernel_spec *spec, const char *text) {
+    static const char flag[] = "--array-length";
+    char *copy = format_text("%s", text);
+    char *count = copy;
+    char *binding = strsep(&count, "=");
+    const char *set = strchr(binding, ':') ? strsep(&binding, ":") : "0";
+    const char *const parts[] = {set, binding, count};
+    uint64_t numbers[COUNT_OF(parts)] = {0};
+    int status = count ? 0 : usage_error("%s: \"%s\" is not [SET:]BINDING=COUNT, such as 0=4", flag, text);
+    for (size_t i = 0; !status && i < COUNT_OF(parts); i++) {
+        status = parse_unsigned(flag, parts[i], 0, UINT32_MAX, &numbers[i]);
+    }
+    free(copy);
+    APPEND(spec->array_lengths, spec->array_length_count,
+           (twq_array_length){(uint32_t)numbers[0], (uint32_t)numbers[1], (uint32_t)numbers[2]});
+    return status;
+}
+
 static int take_file(kernel_specs *specs, const char *path) {
     if (specs->count == MAX_KERNELS) {
         return usage_error("\"%s\" would be a third kernel; two is the most", path);
@@ -69,6 +87,8 @@ int specs_take(kernel_specs *specs, int option, const char *value) {
     case OPTION_CONST:
         APPEND(spec->constant_flags, spec->constant_flag_count, value);
         return 0;
+    case OPTION_ARRAY_LENGTH:
+        return take_array_length(spec, value);
     case OPTION_NO_BOUNDS_CHECKS:
         spec->flags |= TWQ_KERNEL_NO_BOUNDS_CHECKS;
         return 0;
@@ -113,6 +133,9 @@ static int check_spec(const kernel_spec *spec) {
             "%s is a native CUDA kernel, but --const, --subgroup-size and --no-bounds-checks are for shaders",
             spec->path);
     }
+    if (spec->is_native && spec->array_length_count) {
+        return usage_error("%s is a native CUDA kernel, but --array-length is for shaders", spec->path);
+    }
     if (!spec->is_native && (spec->block.x || spec->shared_bytes)) {
         return usage_error(
             "%s is a shader and states its own sizes; --block and --shared are for .cu, .ptx and .cubin",
@@ -152,6 +175,7 @@ void specs_release(kernel_specs *specs) {
         free((void *)spec->defines);
         free((void *)spec->include_directories);
         free((void *)spec->constant_flags);
+        free(spec->array_lengths);
         for (size_t i = 0; i < spec->include_count; i++) {
             free(spec->includes[i]);
         }
@@ -173,6 +197,8 @@ twq_kernel_desc spec_describe(const kernel_spec *spec, twq_cuda_desc *cuda) {
         .constant_count = spec->constants.count,
         .subgroup_size = spec->subgroup_size,
         .flags = spec->flags,
+        .array_lengths = spec->array_lengths,
+        .array_length_count = spec->array_length_count,
     };
     if (spec->is_native) {
         *cuda = *TWQ_DESC(twq_cuda_desc, .path = spec->path, .entry = spec->entry,

@@ -12,6 +12,7 @@ enum { MAX_KERNELS = 2 };
 
 enum {
     OPTION_CONST = OPTION_FIRST_OWN,
+    OPTION_ARRAY_LENGTH,
     OPTION_ENTRY,
     OPTION_CHECKED,
     OPTION_NO_BOUNDS_CHECKS,
@@ -28,6 +29,7 @@ enum {
 /* clang-format off */
 #define SOURCE_LONG_OPTIONS                                           \
     {"const", required_argument, NULL, OPTION_CONST},                 \
+    {"array-length", required_argument, NULL, OPTION_ARRAY_LENGTH},   \
     {"entry", required_argument, NULL, OPTION_ENTRY},                 \
     {"no-bounds-checks", no_argument, NULL, OPTION_NO_BOUNDS_CHECKS}, \
     {"checked", no_argument, NULL, OPTION_CHECKED}
@@ -38,11 +40,13 @@ enum {
     {"shared", required_argument, NULL, OPTION_SHARED}
 /* clang-format on */
 
-#define SOURCE_HELP                                                                        \
-    "  -D NAME[=VALUE]         define a macro; repeatable\n"                               \
-    "  -I DIR                  look for included files here too; repeatable\n"             \
-    "      --const ID=VALUE    set a specialization constant; repeatable\n"                \
-    "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n" \
+#define SOURCE_HELP                                                                              \
+    "  -D NAME[=VALUE]         define a macro; repeatable\n"                                     \
+    "  -I DIR                  look for included files here too; repeatable\n"                   \
+    "      --const ID=VALUE    set a specialization constant; repeatable\n"                      \
+    "      --array-length [SET:]BINDING=COUNT\n"                                                 \
+    "                          the length of an array of buffers that has no size; repeatable\n" \
+    "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n"       \
     "      --no-bounds-checks  do not check the shader's buffer accesses, which must then be in range\n"
 #define LAUNCH_HELP                                                                     \
     "      --groups X[,Y[,Z]]  the grid, in workgroups\n"                               \
@@ -63,6 +67,8 @@ typedef struct kernel_spec {
     size_t include_directory_count;
     const char **constant_flags; /* the values of --const */
     size_t constant_flag_count;
+    twq_array_length *array_lengths;
+    size_t array_length_count;
     uint32_t flags; /* TWQ_KERNEL_* */
     const char *entry;
     bool has_groups;

@@ -131,6 +131,18 @@ int targets_open(target_list *targets, const setup *s, const kernel_specs *specs
     return describe_kernels(targets, s, specs);
 }
 
+int targets_recreate(target_list *targets, size_t kernel, const kernel_spec *spec) {
+    for (target *t = targets->items; t < targets->items + targets->count; t++) {
+        if (t->kernels[kernel]) {
+            twq_queue_destroy(t->queues[kernel]);
+            twq_kernel_destroy(t->kernels[kernel]);
+            t->queues[kernel] = NULL;
+            RETURN_IF_FAILED(check(create_kernel(t, kernel, spec)));
+        }
+    }
+    return 0;
+}
+
 json_t *target_add_result(const target *t, const setup *s, size_t kernel) {
     json_t *result = json_pack("{s:I, s:s}", "kernel", (json_int_t)kernel, "device", t->info->id);
     json_array_append_new(json_object_get(s->document, "results"), result);

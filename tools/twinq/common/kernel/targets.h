@@ -22,6 +22,9 @@ typedef struct target_list {
  * the user chose the devices, or if no device is left. */
 int targets_open(target_list *targets, const setup *s, const kernel_specs *specs);
 
+/* Creates one kernel again on each target that has it, after its spec has changed. */
+int targets_recreate(target_list *targets, size_t kernel, const kernel_spec *spec);
+
 /* Returns the first target that has the kernel. After targets_open there is one. */
 const target *targets_first_with(const target_list *targets, size_t kernel);
 
