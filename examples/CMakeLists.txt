@@ -4,6 +4,7 @@ function(twinq_add_example name)
 endfunction()
 
 twinq_add_example(first)
+twinq_add_example(debugging)
 twinq_add_example(network)
 twinq_add_example(streaming)
 twinq_add_example(shared_buffer)

@@ -5,3 +5,7 @@ twinq_embed_file(command_tests stored_benchmark benchmark-0.1.json)
 
 # The benchmark is also run on the bare device that the test layer makes of lavapipe.
 add_dependencies(command_tests test_layer)
+
+twinq_embed_file(command_tests debugging_page ${PROJECT_SOURCE_DIR}/docs/debugging.md)
+twinq_embed_file(command_tests debugging_example ${PROJECT_SOURCE_DIR}/examples/debugging.c)
+add_dependencies(command_tests debugging)

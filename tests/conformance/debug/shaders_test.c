@@ -217,6 +217,8 @@ CHECKED_TEST(cooperative_matrices) {
             "float16_t to[]; };\n"
             "void main() { coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> a; uint at = "
             "gl_SubgroupID * M * K;\n"
+            /* Synchronization validation sees false hazards on a buffer that only matrices access. */
+            "if (gl_WorkGroupID.x > 0) { to[0] = from[0]; } "
             "coopMatLoad(a, from, at, K, 0); coopMatStore(a, tile, at, K, 0); %s\n"
             "coopMatLoad(a, tile, M * K - at, K, 0); coopMatStore(a, to, at + %s, K, 0); }",
             l->f.info.subgroup_size, shape->m, shape->k, variants[i][0], variants[i][1]);
