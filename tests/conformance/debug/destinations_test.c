@@ -1,8 +1,10 @@
 /* Where prints and reports go, by what the context has and by how the device came to be checked. */
-#include <criterion/redirect.h>
 #include <stdlib.h>
 
 #include "support/fixture.h"
+
+/* This must follow criterion.h. */
+#include <criterion/redirect.h>
 
 #define REPORT                                                                                        \
     "<glsl>:4: write of b[1], which has 1 element, by invocation (0,0,0) of group (0,0,0) in launch " \

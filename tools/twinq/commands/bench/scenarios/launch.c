@@ -60,6 +60,9 @@ static job chain_of_ticks(bench *b, uint32_t launches, uint32_t ticks_each) {
 
 static double host_seconds_per_launch(bench *b) {
     job burst = chain_of_ticks(b, BURST_LAUNCHES, 1);
+    const uint32_t zero = 0;
+    bench_try(b, twq_fill(b->queues[0], burst.output, &zero, sizeof zero));
+    bench_try(b, twq_queue_finish(b->queues[0]));
     return bench_enqueue_seconds(b, &(variant){.jobs = &burst}) / BURST_LAUNCHES;
 }
 
