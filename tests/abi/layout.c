@@ -158,7 +158,12 @@ FIELD(twq_cuda_desc, argument_count, 80);
 FIELD(twq_cuda_desc, options, 88);
 FIELD(twq_cuda_desc, option_count, 96);
 
-SIZE(twq_kernel_desc, 136);
+SIZE(twq_array_length, 12);
+FIELD(twq_array_length, set, 0);
+FIELD(twq_array_length, binding, 4);
+FIELD(twq_array_length, length, 8);
+
+SIZE(twq_kernel_desc, 152);
 FIELD(twq_kernel_desc, struct_size, 0);
 FIELD(twq_kernel_desc, glsl, 8);
 FIELD(twq_kernel_desc, spirv, 16);
@@ -177,8 +182,10 @@ FIELD(twq_kernel_desc, cuda, 112);
 FIELD(twq_kernel_desc, label, 120);
 FIELD(twq_kernel_desc, subgroup_size, 128);
 FIELD(twq_kernel_desc, flags, 132);
+FIELD(twq_kernel_desc, array_lengths, 136);
+FIELD(twq_kernel_desc, array_length_count, 144);
 
-SIZE(twq_kernel_info, 152);
+SIZE(twq_kernel_info, 160);
 FIELD(twq_kernel_info, struct_size, 0);
 FIELD(twq_kernel_info, label, 8);
 FIELD(twq_kernel_info, features, 16);
@@ -194,8 +201,9 @@ FIELD(twq_kernel_info, shared_bytes, 88);
 FIELD(twq_kernel_info, local_bytes, 104);
 FIELD(twq_kernel_info, binary_bytes, 120);
 FIELD(twq_kernel_info, spills, 136);
+FIELD(twq_kernel_info, constant_count, 152);
 
-SIZE(twq_binding_info, 48);
+SIZE(twq_binding_info, 56);
 FIELD(twq_binding_info, struct_size, 0);
 FIELD(twq_binding_info, name, 8);
 FIELD(twq_binding_info, set, 16);
@@ -205,6 +213,15 @@ FIELD(twq_binding_info, access, 28);
 FIELD(twq_binding_info, uniform, 32);
 FIELD(twq_binding_info, type, 36);
 FIELD(twq_binding_info, min_size, 40);
+FIELD(twq_binding_info, unsized, 48);
+
+SIZE(twq_constant_info, 56);
+FIELD(twq_constant_info, struct_size, 0);
+FIELD(twq_constant_info, name, 8);
+FIELD(twq_constant_info, id, 16);
+FIELD(twq_constant_info, type, 20);
+FIELD(twq_constant_info, default_value, 24);
+FIELD(twq_constant_info, value, 40);
 
 SIZE(twq_param_info, 40);
 FIELD(twq_param_info, struct_size, 0);
