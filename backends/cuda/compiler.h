@@ -13,11 +13,14 @@ twq_status cuda_compiler_load(int *version);
  * frees the code. */
 twq_status cuda_compile_shader(const compile_request *request, bytes *code);
 
-/* Compiles a native kernel's source. *symbol receives the mangled name of its entry function. The caller
- * frees the code and the symbol, even if this fails. */
+/* Compiles a native kernel's source, which may have host code. *symbol receives the mangled name of its entry
+ * function. The caller frees the code and the symbol. */
 twq_status cuda_compile_source(const twq_cuda_desc *desc, uint32_t architecture, bytes *code, char **symbol);
 
-/* The same for an entry whose name is not mangled, in source that may hold the translation of an epilogue. */
+/* Whether that result depends on no file but the toolkit's headers. It is false if that cannot be told. */
+bool cuda_source_stands_alone(const twq_cuda_desc *desc);
+
+/* Compiles one of the library's own kernels, in source that may hold the translation of an epilogue. */
 twq_status cuda_compile_plain_source(const twq_cuda_desc *desc, uint32_t architecture, bytes *code);
 
 #endif

@@ -1,30 +1,11 @@
 /* Creating a kernel on CUDA. Once kernel_code.c has loaded its code, this file finds where its
- * arguments come from, its shared memory and the resources that it uses. */
-#include <string.h>
-
+ * arguments come from, and the resources that it uses. */
 #include "backends/cuda/kernel_code.h"
 #include "backends/cuda/labels.h"
-#include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 
 /* The first compute capability that has programmatic dependent launch. */
 enum { FIRST_OVERLAPPING_ARCHITECTURE = 90 };
-
-/* A translated shader that needs dynamic shared memory states how much in a global variable
- * (translate/translate.h). */
-static twq_status read_shared_bytes(backend_kernel *kernel) {
-    backend_device *device = kernel->device;
-    uint32_t *size = &kernel->dynamic_shared_bytes;
-    for (size_t i = 0; i < kernel->variables.count; i++) {
-        const cubin_symbol *variable = &kernel->variables.items[i];
-        if (strcmp(variable->mangled, TRANSLATED_SHARED_SYMBOL) == 0) {
-            TRY(CUDA(device, cuMemcpyAsync, (uintptr_t)size, variable->address, sizeof *size,
-                     device->internal_stream));
-            return CUDA(device, cuStreamSynchronize, device->internal_stream);
-        }
-    }
-    return TWQ_OK;
-}
 
 /* Decides where each argument's value comes from. An argument that the program did not describe comes from
  * the params, at the offset that the driver gives it. The runtime checks the described ones against the
@@ -95,7 +76,6 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
     if (request->module) {
         kernel->slot_count = request->module->interface.slot_count;
         kernel->workgroup_size = request->module->interface.workgroup_size;
-        TRY(read_shared_bytes(kernel));
     } else {
         kernel->workgroup_size = request->cuda->workgroup_size;
         kernel->dynamic_shared_bytes = request->cuda->shared_bytes;
@@ -104,6 +84,8 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
         TRY(describe_arguments(kernel, request->cuda));
         report->arguments = kernel->layout.items;
         report->argument_count = kernel->layout.count;
+        report->variables = kernel->variables;
+        report->cooperative = kernel->cooperative;
     }
     return report_resources(kernel, report);
 }

@@ -81,6 +81,20 @@ static twq_status find_variables(backend_kernel *kernel, bytes cubin) {
     return TWQ_OK;
 }
 
+/* A translated shader that needs dynamic shared memory states how much in a global variable
+ * (translate/translate.h). */
+static twq_status read_shared_bytes(backend_kernel *kernel, bytes cubin) {
+    if (!cubin_defines(cubin, TRANSLATED_SHARED_SYMBOL)) {
+        return TWQ_OK;
+    }
+    backend_device *device = kernel->device;
+    uint32_t *size = &kernel->dynamic_shared_bytes;
+    CUdeviceptr address = 0;
+    TRY(CUDA(device, cuLibraryGetGlobal, &address, NULL, kernel->library, TRANSLATED_SHARED_SYMBOL));
+    TRY(CUDA(device, cuMemcpyAsync, (uintptr_t)size, address, sizeof *size, device->internal_stream));
+    return CUDA(device, cuStreamSynchronize, device->internal_stream);
+}
+
 /* Loads a binary, which is the cubin or a fatbin that holds it. After a failure, nothing stays loaded. */
 static twq_status load_library(backend_kernel *kernel, const void *binary, bytes cubin, const char *entry) {
     CUlibrary library = NULL;
@@ -90,7 +104,7 @@ static twq_status load_library(backend_kernel *kernel, const void *binary, bytes
     twq_status status = find_entry(kernel, cubin, entry, &scratch);
     arena_free(&scratch);
     if (status == TWQ_OK) {
-        status = find_variables(kernel, cubin);
+        status = kernel->translated ? read_shared_bytes(kernel, cubin) : find_variables(kernel, cubin);
     }
     if (status != TWQ_OK) {
         CUDA_QUIET(kernel->device, cuLibraryUnload, library);
@@ -179,21 +193,12 @@ static twq_status load_shader(backend_kernel *kernel, const kernel_request *requ
     return status;
 }
 
-/* Source that may include a file is not cached, because the cache would not notice a change to that file. */
-static bool is_cacheable(const twq_cuda_desc *desc) {
-    bool alone = !strstr(desc->source, "include");
-    for (size_t i = 0; i < desc->option_count; i++) {
-        alone &= !strstr(desc->options[i], "-include");
-    }
-    return alone;
-}
-
 /* Turns the report's cubin into what the cache holds for source: the cubin, a zero byte, the entry's mangled
  * name and another zero byte. */
-static void make_cache_entry(const twq_cuda_desc *desc, const char *symbol, kernel_report *report) {
+static void make_cache_entry(bool is_cacheable, const char *symbol, kernel_report *report) {
     bytes cubin = report->binary;
     report->binary = (bytes){0};
-    if (is_cacheable(desc)) {
+    if (is_cacheable) {
         text entry = {0};
         text_append(&entry, cubin.data, cubin.size + 1);
         text_append(&entry, symbol, strlen(symbol) + 1);
@@ -212,10 +217,14 @@ static const char *find_cubin_end(const char *cached, size_t size) {
     return NULL;
 }
 
+/* Source that includes a file of the user's is not cached, because the cache would not notice a change to it.
+ */
 static twq_status load_source(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
+    bool is_cacheable = cuda_source_stands_alone(request->cuda);
     const char *cached = request->binary;
     const char *end = find_cubin_end(cached, request->binary_size);
-    if (end && load_binary(kernel, cached, (size_t)(end - cached), end + 1, report) == TWQ_OK) {
+    if (end && is_cacheable &&
+        load_binary(kernel, cached, (size_t)(end - cached), end + 1, report) == TWQ_OK) {
         return TWQ_OK;
     }
     bytes code = {0};
@@ -226,7 +235,7 @@ static twq_status load_source(backend_kernel *kernel, const kernel_request *requ
         status = load_compiled(kernel, code.data, code.size, symbol, report);
     }
     if (status == TWQ_OK) {
-        make_cache_entry(request->cuda, symbol, report);
+        make_cache_entry(is_cacheable, symbol, report);
     }
     free(code.data);
     free(symbol);

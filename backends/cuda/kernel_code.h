@@ -5,8 +5,8 @@
 
 #include "backends/cuda/objects.h"
 
-/* Sets the kernel's `library`, `handle` and `function`, its `variables`, a native kernel's `layout` and
- * `cooperative`, and the report's `binary`, `compiled` and `binary_bytes`. */
+/* Sets the kernel's `library`, `handle` and `function`; a shader's `dynamic_shared_bytes`; a native kernel's
+ * `layout`, `variables` and `cooperative`; and the report's `binary`, `compiled` and `binary_bytes`. */
 twq_status cuda_kernel_load(backend_kernel *kernel, const kernel_request *request, kernel_report *report);
 
 #endif

@@ -90,7 +90,7 @@ struct backend_kernel {
     twq_argument *arguments;
     argument_layout layout;
 
-    cubin_symbols variables; /* the global variables of its code */
+    cubin_symbols variables; /* a native kernel's global variables */
     arena memory;            /* holds them */
 };
 

@@ -33,6 +33,19 @@ TWQ_API twq_status twq_cuda_get_stream(twq_queue *queue, struct CUstream_st **st
  * Threads: safe. */
 TWQ_API twq_status twq_cuda_get_pointer(twq_buffer *buffer, void **pointer);
 
+/* Makes a buffer over a `__constant__` or `__device__` variable of a native kernel's code. Any command can
+ * write or read it, on a queue or in a graph, and is ordered with the kernel's launches as if they bound it.
+ * The name is spelled as in the source, such as `physics::gravity`, or mangled. Since 0.2.
+ *
+ * Each kernel has its own copy of the variables, even beside another kernel from the same file. Destroy the
+ * buffer like any other. It keeps the kernel's code alive until then.
+ *
+ * Gives TWQ_ERROR_INVALID if there is no such variable, and the message lists those that there are. A
+ * `__device__` variable that no code uses does not count, and neither does a `__managed__` one.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_cuda_get_variable(twq_kernel *kernel, const char *name, twq_buffer **buffer);
+
 /* Opens the GPU that CUDA knows by `ordinal`, as twq_device_create would. The desc's requirements and flags
  * apply, and its selector must be NULL. Gives TWQ_ERROR_NO_DEVICE if no usable GPU has this ordinal, or if it
  * does not meet the requirements.

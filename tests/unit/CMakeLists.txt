@@ -22,4 +22,5 @@ endif()
 twinq_architecture_flags(architectures 80 90a)
 embed_arguments(cubin -cubin -arch=sm_80)
 embed_arguments(packed -fatbin ${architectures} ${compress})
+embed_arguments(default -fatbin ${architectures} -Xfatbin=-compress-all) # Zstandard, from CUDA 13 on
 embed_arguments(plain -fatbin ${architectures} -Xfatbin=--compress=false)

@@ -20,6 +20,15 @@ extern "C" __global__ void twinq_copy(void *, void *, size_t) {
 extern "C" __global__ void twinq_fill(void *, size_t, size_t) {
 }
 
+namespace shapes {
+template <class T> __global__ void scale(T *x) {
+    *x *= 2;
+}
+
+template __global__ void scale(float *);
+template __global__ void scale(int *);
+} // namespace shapes
+
 /* Its name is the start of the other's. */
 extern "C" __global__ void mix() {
 }

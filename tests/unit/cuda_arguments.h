@@ -11,6 +11,7 @@ EMBEDDED(cuda_arguments_cubin); /* for sm_80 */
 /* Two fatbins, compressed and not, with cubins for sm_80 and sm_90a, and PTX for sm_80. */
 EMBEDDED(cuda_arguments_packed);
 EMBEDDED(cuda_arguments_plain);
+EMBEDDED(cuda_arguments_default); /* compressed as the toolkit does by default */
 
 /* A kernel's arguments are laid out like the members of a struct. These are those of `mixed`. */
 typedef struct mixed_arguments {

@@ -180,6 +180,28 @@ Test(cuda_loading, without_a_cubin_they_come_from_the_assembled_ptx) {
     check_arguments_from_code(87, 1);
 }
 
+Test(cuda_loading, an_entry_is_named_as_in_its_source_or_listed) {
+    fixture f = {0};
+    start(&f, (stand_in_driver){.version = CUDA_VERSION, .architecture = 86, .images = only_86});
+    f = fixture_open(f.context, "cuda");
+    twq_cuda_desc forms[] = {
+        {.binary = cuda_arguments_cubin, .binary_size = cuda_arguments_cubin_size},
+        {.binary = cuda_arguments_default, .binary_size = cuda_arguments_default_size},
+        {.ptx = ".version"},
+    };
+    for (twq_cuda_desc *cuda = forms; cuda < forms + COUNT(forms); cuda++) {
+        twq_kernel *kernel = NULL;
+        cuda->struct_size = sizeof *cuda;
+        cuda->workgroup_size.x = 1;
+        cuda->entry = "scale";
+        FAILS(twq_kernel_create(f.device, TWQ_DESC(twq_kernel_desc, .cuda = cuda), &kernel),
+              TWQ_ERROR_INVALID, "\n  shapes::scale<float>(float*)");
+        cuda->entry = "shapes::scale< int >";
+        cr_expect_eq(count_params(make_kernel(&f, TWQ_DESC(twq_kernel_desc, .cuda = cuda))), 1);
+    }
+    stop(&f);
+}
+
 /* The problem is deep, so that the choices also split k. The runtime refuses a kernel whose argument has
  * another size than the planner's struct. */
 static void run_every_gemm_choice(fixture *f, twq_type type) {

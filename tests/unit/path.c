@@ -3,8 +3,6 @@
 
 #include <criterion/criterion.h>
 
-#include "base/os/gpu_software.h"
-
 Test(path, the_file_name_follows_the_last_separator) {
     cr_expect_str_eq(path_file_name("/a/b/c.txt"), "c.txt");
     cr_expect_str_eq(path_file_name("c.txt"), "c.txt");
@@ -17,11 +15,4 @@ Test(path, only_a_dot_in_the_file_name_begins_an_extension) {
     cr_expect_str_eq(path_extension("a/trace.1.json"), ".json");
     const char *plain = "a.d/trace";
     cr_expect_eq(path_extension(plain), plain + strlen(plain));
-}
-
-Test(path, the_toolkits_headers_are_beside_its_libraries) {
-    char directory[PATH_CAPACITY];
-    cr_assert(toolkit_include_directory("/opt/toolkit/lib64/library", directory));
-    cr_expect_str_eq(directory, "/opt/toolkit/lib64/../include");
-    cr_expect_not(toolkit_include_directory("library", directory));
 }

@@ -3,6 +3,8 @@
 #ifndef TWINQ_BASE_OS_GPU_SOFTWARE_H
 #define TWINQ_BASE_OS_GPU_SOFTWARE_H
 
+#include <stddef.h>
+
 #include "base/os/path.h"
 
 #define CUDA_DRIVER_LIBRARY "libcuda.so.1"
@@ -31,11 +33,22 @@
 #define RENDER_DEVICE_FILE "/dev/dri/renderD128"
 
 /* Loads one of the CUDA Toolkit's libraries, as library_open does. It looks on the system's library path,
- * then under CUDA_HOME and CUDA_PATH, and then in the toolkit's default location. */
+ * then under CUDA_HOME and CUDA_PATH, in the toolkit's default location, and last in the active environment
+ * of conda or Python. */
 void *toolkit_open_library(const char *name);
 
-/* Given the path of one of the toolkit's libraries, writes the path of the toolkit's include directory.
- * Returns false if the library's path does not name its folder. */
-bool toolkit_include_directory(const char *library_file, char directory[PATH_CAPACITY]);
+enum { TOOLKIT_MAX_HEADER_FOLDERS = 8 };
+
+typedef struct toolkit_headers {
+    char folders[TOOLKIT_MAX_HEADER_FOLDERS][PATH_CAPACITY];
+    size_t count;
+} toolkit_headers;
+
+/* Finds the folders with the toolkit's headers, given the path of one of its libraries, or NULL. Those that
+ * were installed with the library are preferred, since they are of its version. */
+void toolkit_find_headers(const char *library_file, toolkit_headers *headers);
+
+/* Whether a header is one of the host's libraries', which a host compiler finds with no option. */
+bool system_has_header(const char *name);
 
 #endif

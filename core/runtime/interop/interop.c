@@ -4,6 +4,7 @@
 #include <twinq_vulkan.h>
 
 #include "base/options.h"
+#include "runtime/kernel/variable.h"
 #include "runtime/queue/queue.h"
 
 /* Returns from the calling function unless the device is usable and belongs to this backend. */
@@ -51,6 +52,15 @@ twq_status twq_cuda_get_pointer(twq_buffer *buffer, void **pointer) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a CUDA address is a pointer */
     *pointer = (void *)(uintptr_t)buffer->report.address;
     return TWQ_OK;
+}
+
+twq_status twq_cuda_get_variable(twq_kernel *kernel, const char *name, twq_buffer **buffer) {
+    REQUIRE(buffer);
+    *buffer = NULL;
+    REQUIRE(kernel);
+    REQUIRE(name);
+    REQUIRE_BACKEND(kernel->device, TWQ_BACKEND_CUDA);
+    return error_prefix(variable_get_buffer(kernel, name, buffer), "kernel \"%s\"", kernel->label);
 }
 
 twq_status twq_cuda_wrap_device(twq_context *context, int ordinal, const twq_device_desc *desc,

@@ -6,17 +6,7 @@
 #include <inttypes.h>
 
 #include "shader/cuda_binary/elf.h"
-
-enum { INSTRUCTION_BYTES = 16 };
-
-/* The low half of an instruction holds the opcode, in bits 0 to 11, and any operand in constant memory. The
- * opcode's top four bits give the form of an arithmetic instruction's operands. */
-static const field instruction_low_half = {0, 8};
-enum { OPCODE_MASK = 0xfff, OPCODE_LDC = 0xb82, OPCODE_LDCU = 0x7ac };
-enum { FORM_SHIFT = 8, FORM_THIRD_IS_CONSTANT = 0x6, FORM_SECOND_IS_CONSTANT = 0xa };
-
-/* Such an operand is a byte offset, with the bank above it. */
-enum { OPERAND_SHIFT = 38, LDCU_OPERAND_SHIFT = 37, OPERAND_END = 59 };
+#include "shader/cuda_binary/instructions.h"
 
 /* The section ".nv.callgraph" is a list of calls, each with the indices of two symbols. */
 static const field call_caller = {0, 4};
@@ -30,21 +20,9 @@ static uint64_t workspace_offset(uint32_t architecture) {
     return architecture < 100 ? 0x44 : 0x254;
 }
 
-/* Returns UINT64_MAX if the instruction has no operand in constant memory. */
-static uint64_t constant_operand(uint64_t instruction) {
-    uint64_t opcode = instruction & OPCODE_MASK;
-    uint64_t form = opcode >> FORM_SHIFT;
-    uint64_t operands = instruction & ((UINT64_C(1) << OPERAND_END) - 1);
-    if (opcode == OPCODE_LDCU) {
-        return operands >> LDCU_OPERAND_SHIFT;
-    }
-    bool has_one = opcode == OPCODE_LDC || form == FORM_THIRD_IS_CONSTANT || form == FORM_SECOND_IS_CONSTANT;
-    return has_one ? operands >> OPERAND_SHIFT : UINT64_MAX;
-}
-
 static bool reads_constant(bytes code, uint64_t offset) {
-    for (bytes rest = code; rest.size > 0; rest = rest_of(rest, INSTRUCTION_BYTES)) {
-        if (constant_operand(field_read(rest, instruction_low_half)) == offset) {
+    for (constant_read read; next_constant_read(&code, &read);) {
+        if (read.bank == 0 && read.offset == offset) {
             return true;
         }
     }

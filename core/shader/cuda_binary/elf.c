@@ -25,6 +25,10 @@ static const char *string_at(bytes strings, uint64_t offset) {
     return rest.data && memchr(rest.data, '\0', rest.size) ? rest.data : "";
 }
 
+uint64_t elf_section_count(bytes cubin) {
+    return field_read(cubin, file_section_count);
+}
+
 bytes elf_section(bytes cubin, uint64_t index) {
     uint64_t size = field_read(cubin, file_section_header_size);
     return part_of(rest_of(cubin, field_read(cubin, file_section_table)), index * size, size);
@@ -41,7 +45,7 @@ const char *elf_section_name(bytes cubin, bytes header) {
 
 bytes elf_find_section(bytes cubin, const char *prefix, const char *symbol) {
     size_t length = strlen(prefix);
-    for (uint64_t index = 0; index < field_read(cubin, file_section_count); index++) {
+    for (uint64_t index = 0; index < elf_section_count(cubin); index++) {
         bytes header = elf_section(cubin, index);
         const char *name = elf_section_name(cubin, header);
         if (strncmp(name, prefix, length) == 0 && strcmp(name + length, symbol) == 0) {

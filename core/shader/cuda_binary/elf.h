@@ -9,6 +9,8 @@
 static const field elf_section_size = {32, 8};
 static const field elf_section_symbol = {44, 3};
 
+uint64_t elf_section_count(bytes cubin);
+
 /* These return the header of a section: by its index, or by a name that is a prefix and a symbol. */
 bytes elf_section(bytes cubin, uint64_t index);
 bytes elf_find_section(bytes cubin, const char *prefix, const char *symbol);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "shader/cuda_binary/elf.h"
+#include "shader/cuda_binary/usage.h"
 
 /* The C++ runtime's demangler, whose header is not C. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
@@ -45,17 +46,21 @@ static bool classify(bytes cubin, elf_symbol symbol, symbol_kind *kind) {
         return symbol.section != 0;
     }
     *kind = strcmp(section, ".nv.constant3") == 0 ? SYMBOL_CONSTANT : SYMBOL_DEVICE_VARIABLE;
-    bool is_compilers = strchr(symbol.name, '$') || starts_with(symbol.name, "__cudart") ||
-                        starts_with(symbol.name, "__unnamed") || starts_with(symbol.name, "__nv") ||
-                        starts_with(symbol.name, "_ZTV");
-    /* An object of an empty class, of which libcu++ has many, takes one byte and holds nothing. */
-    bool is_libraries = strstr(symbol.name, "4cuda3std") || strstr(symbol.name, "6thrust");
-    return symbol.is_data && symbol.size > 0 && !symbol.is_managed && !is_compilers &&
-           !(is_libraries && symbol.size == 1) &&
+    /* These are strings, tables and virtual functions' tables of the compiler and of cuRAND, which nothing
+     * writes. */
+    static const char *const prefixes[] = {"$",     "__cudart", "__unnamed",       "__const",  "__nv",
+                                           "__cr_", "_ZTV",     "precalc_xorwow_", "mrg32k3aM"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (starts_with(symbol.name, prefixes[i]) && *kind == SYMBOL_DEVICE_VARIABLE) {
+            return false;
+        }
+    }
+    return symbol.is_data && symbol.size > 0 && !symbol.is_managed &&
            (*kind == SYMBOL_CONSTANT || starts_with(section, ".nv.global"));
 }
 
-static twq_status list_symbols(bytes cubin, bool wants_kernels, arena *memory, cubin_symbols *list) {
+/* `used` is NULL for a list of the kernels. */
+static twq_status list_symbols(bytes cubin, const bool *used, arena *memory, cubin_symbols *list) {
     elf_symbols all = elf_find_symbols(cubin);
     *list = (cubin_symbols){.items = ARENA_NEW(memory, cubin_symbol, all.count)};
     if (!list->items) {
@@ -64,7 +69,8 @@ static twq_status list_symbols(bytes cubin, bool wants_kernels, arena *memory, c
     for (uint64_t i = 0; i < all.count; i++) {
         elf_symbol symbol = elf_symbol_at(&all, i);
         cubin_symbol found = {.size = symbol.size};
-        if (symbol.is_kernel == wants_kernels && classify(cubin, symbol, &found.kind)) {
+        if (symbol.is_kernel == !used && classify(cubin, symbol, &found.kind) &&
+            (found.kind != SYMBOL_DEVICE_VARIABLE || (used && used[i]))) {
             found.mangled = arena_format(memory, "%s", symbol.name);
             found.name = found.mangled ? demangle(memory, found.mangled) : NULL;
             if (!found.name) {
@@ -77,11 +83,24 @@ static twq_status list_symbols(bytes cubin, bool wants_kernels, arena *memory, c
 }
 
 twq_status cubin_list_kernels(bytes cubin, arena *memory, cubin_symbols *kernels) {
-    return list_symbols(cubin, true, memory, kernels);
+    return list_symbols(cubin, NULL, memory, kernels);
 }
 
 twq_status cubin_list_variables(bytes cubin, arena *memory, cubin_symbols *variables) {
-    return list_symbols(cubin, false, memory, variables);
+    const bool *used = NULL;
+    TRY(cubin_find_used_symbols(cubin, elf_find_symbols(cubin).count, memory, &used));
+    return list_symbols(cubin, used, memory, variables);
+}
+
+bool cubin_defines(bytes cubin, const char *mangled) {
+    elf_symbols all = elf_find_symbols(cubin);
+    for (uint64_t i = 0; i < all.count; i++) {
+        elf_symbol symbol = elf_symbol_at(&all, i);
+        if (symbol.section != 0 && strcmp(symbol.name, mangled) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool has_name(const cubin_symbol *symbol, const char *wanted) {

@@ -24,9 +24,13 @@ typedef struct cubin_symbols {
     size_t count;
 } cubin_symbols;
 
-/* These allocate in `memory`. The variables exclude managed ones, and those that the compiler has made. */
+/* These allocate in `memory`. The variables exclude managed ones, those of the compiler, and the `__device__`
+ * ones that no code uses. */
 twq_status cubin_list_kernels(bytes cubin, arena *memory, cubin_symbols *kernels);
 twq_status cubin_list_variables(bytes cubin, arena *memory, cubin_symbols *variables);
+
+/* Whether the cubin defines a symbol with this mangled name. */
+bool cubin_defines(bytes cubin, const char *mangled);
 
 /* Finds the one symbol that has this name, mangled or not. Spaces do not count, and a kernel's parameters may
  * be left out. Otherwise it fails with a message that lists the symbols, of which `noun` names one. */
