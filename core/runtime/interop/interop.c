@@ -49,6 +49,7 @@ twq_status twq_cuda_get_pointer(twq_buffer *buffer, void **pointer) {
     REQUIRE(pointer);
     REQUIRE_BACKEND(buffer->device, TWQ_BACKEND_CUDA);
     address_expose(buffer);
+    buffer_note_unseen_writes(buffer);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a CUDA address is a pointer */
     *pointer = (void *)(uintptr_t)buffer->report.address;
     return TWQ_OK;
@@ -126,6 +127,7 @@ twq_status twq_vulkan_get_queue(twq_queue *queue, VkQueue *handle, uint32_t *fam
     REQUIRE_BACKEND(queue->device, TWQ_BACKEND_VULKAN);
     TRY(queue_check(queue, "give a VkQueue"));
     TRY(twq_queue_flush(queue));
+    order_expose(&queue->order);
     *handle = queue->report.handles.queue;
     *family = queue->report.family;
     return TWQ_OK;
@@ -135,6 +137,7 @@ twq_status twq_vulkan_get_buffer(twq_buffer *buffer, VkBuffer *handle) {
     REQUIRE(buffer);
     REQUIRE(handle);
     REQUIRE_BACKEND(buffer->device, TWQ_BACKEND_VULKAN);
+    buffer_note_unseen_writes(buffer);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the integer holds a handle */
     *handle = (VkBuffer)(uintptr_t)buffer->report.handles.buffer;
     return TWQ_OK;
