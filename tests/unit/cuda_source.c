@@ -50,7 +50,9 @@ Test(cuda_source, an_error_in_device_code_keeps_its_line_and_is_alone) {
 }
 
 Test(cuda_source, an_error_in_what_device_code_uses_is_not_hidden) {
-    FAILS(compile_text(HOST_CODE "struct Pair { itn a; };\n__global__ void k(Pair *p) {}\n", "k"),
+    FAILS(compile_text(HOST_CODE
+                       "struct Pair { itn a; enum { N }; };\n__global__ void k(int *o) { *o = Pair::N; }",
+                       "k"),
           TWQ_ERROR_COMPILE, "a.cu(5): error: identifier \"itn\"");
     FAILS(compile_text(HOST_CODE "__device__ int f(int x) { return x; }\n"
                                  "constexpr int f(float x) { return y; }\n"
@@ -95,6 +97,20 @@ Test(cuda_source, a_header_keeps_its_path_and_its_lines_however_it_is_saved) {
           "cannot open source file \"config_of_mine.h\"");
 }
 
+/* Nothing in the library shows that its function is device code, since the macro's name is pasted. */
+Test(cuda_source, a_library_that_knows_nvrtc_is_left_as_it_is) {
+    folder_write("include/lib/config.h",
+                 "#ifdef __CUDACC_RTC__\n#define SPACE(where) __##where##__\n#endif\n");
+    folder_write("include/lib/two.h", "#include \"config.h\"\nSPACE(device) int two() { return 2; }\n");
+    const char *option = "-Iinclude";
+    OK(compile(
+        (twq_cuda_desc){.source = HOST_CODE "#include <lib/two.h>\n__global__ void k(int *o) { *o = two(); }",
+                        .entry = "k",
+                        .options = &option,
+                        .option_count = 1},
+        90, NULL));
+}
+
 Test(cuda_source, a_missing_entry_lists_the_kernels) {
     FAILS(compile_text(HOST_CODE "namespace a { __global__ void scale(float *, int) {} }\n"
                                  "template <class T> __global__ void sum(T *) {}\n"
@@ -109,6 +125,10 @@ Test(cuda_source, a_missing_entry_lists_the_kernels) {
           "2 kernels named \"k\"");
     FAILS(compile_text("template <class T> __global__ void sum(T *) {}\n", "sum<flaot>"), TWQ_ERROR_COMPILE,
           "it has:\n  sum<...>\nNVRTC says of the name: identifier \"flaot\"");
+}
+
+Test(cuda_source, a_stray_block_is_an_error) {
+    FAILS(compile_text("{}\n__global__ void k() {}", "k"), TWQ_ERROR_COMPILE, "a.cu(1)");
 }
 
 static bool stands_alone(const char *source) {

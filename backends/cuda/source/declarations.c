@@ -106,6 +106,16 @@ static twq_status add_kernel_template(const scope *within, const declaration_sha
     return listed ? ARRAY_PUSH(&within->outline->kernel_templates, listed) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
 }
 
+/* NVRTC compiles no launch from the device, but that need not stop the file's other kernels. */
+static bool launches_kernels(token_range range) {
+    for (const token *at = range.begin; at + 1 < range.end; at++) {
+        if (token_is(at, "<<") && token_is(at + 1, "<")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static twq_status read_device_code(const scope *within, const declaration_shape *shape) {
     bool is_function = shape->parameters && shape->name;
     if (is_function) {
@@ -117,8 +127,10 @@ static twq_status read_device_code(const scope *within, const declaration_shape 
         shape->start->prefix = "__attribute__((used)) ";
     }
     TRY(shape->specifiers & SPECIFIER_KERNEL ? add_kernel_template(within, shape) : TWQ_OK);
-    bool is_shared =
-        is_function && (shape->specifiers & SPECIFIER_HOST) && !(shape->specifiers & SPECIFIER_KERNEL);
+    if (is_function && launches_kernels(shape->tokens)) {
+        return add_on_demand(within, shape, shape->name);
+    }
+    bool is_shared = is_function && (shape->specifiers & SPECIFIER_HOST);
     return add(within, (declaration){
                            .kind = is_shared ? DECLARATION_SHARED : DECLARATION_REQUIRED,
                            .tokens = shape->tokens,

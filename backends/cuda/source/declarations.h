@@ -12,7 +12,8 @@
 typedef enum declaration_kind {
     /* Device code, and whatever is not understood. An error in it is the user's to see. */
     DECLARATION_REQUIRED,
-    /* A type, a constant or a constexpr function, which is kept if its name is used. */
+    /* A type, a constant, a constexpr function or one that launches kernels. It is kept if its name is used.
+     */
     DECLARATION_ON_DEMAND,
     /* A `__host__ __device__` function. If nothing uses it, it is kept only as long as it compiles. */
     DECLARATION_SHARED,

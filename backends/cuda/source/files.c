@@ -41,6 +41,7 @@ static twq_status add_file(source_files *files, const char *path, const char *co
 typedef struct candidate {
     char path[PATH_CAPACITY];
     file_identity identity;
+    const char *library;
 } candidate;
 
 static bool try_folder(const char *folder, size_t length, const char *header, candidate *found) {
@@ -89,15 +90,32 @@ static twq_status include_file(source_files *files, const candidate *found, toke
     free(contents.data);
     TRY(status);
     files->last->identity = found->identity;
+    files->last->library = found->library;
     directive->replacement = files->last->include;
     return TWQ_OK;
+}
+
+static twq_status include_from_options(source_files *files, const char *header, candidate *found,
+                                       token *directive) {
+    const char *rest = strchr(header, '/');
+    found->library = NULL;
+    if (rest && header[0] != '.' && rest > header) {
+        found->library = arena_copy(&files->memory, found->path, strlen(found->path) - strlen(rest));
+        TRY(found->library ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+    }
+    return include_file(files, found, directive);
+}
+
+static void substitute_header(source_files *files, token *directive, const char *substitute) {
+    directive->replacement = substitute;
+    files->has_host_headers = true;
 }
 
 /* A header that is nowhere is left to NVRTC, which reports it unless an `#if` skips it. */
 static twq_status resolve(source_files *files, const source_file *includer, token *directive) {
     char header[PATH_CAPACITY];
     snprintf(header, sizeof header, "%.*s", (int)directive->length - 2, directive->text + 1);
-    candidate found;
+    candidate found = {.library = includer->library};
     bool is_quoted = directive->text[0] == '"';
     if (is_quoted && try_folder(includer->path, (size_t)path_folder_length(includer->path), header, &found)) {
         return include_file(files, &found, directive);
@@ -105,16 +123,17 @@ static twq_status resolve(source_files *files, const source_file *includer, toke
     bool is_users = find_in_options(files, header, &found);
     bool is_toolkits = toolkit_has(files->toolkit, header);
     const char *substitute = library_substitute(header);
-    if (library_is_standard(header) && !(is_quoted && is_users)) {
-        directive->replacement = PRELUDE_INCLUDE;
+    const char *standard = library_standard_substitute(header);
+    if (standard && !(is_quoted && is_users)) {
+        substitute_header(files, directive, standard);
     } else if (substitute && (is_toolkits || !is_users)) {
-        directive->replacement = substitute;
+        substitute_header(files, directive, substitute);
     } else if (is_toolkits) {
         files->stands_alone &= !is_users;
     } else if (is_users) {
-        return include_file(files, &found, directive);
+        return include_from_options(files, header, &found, directive);
     } else if (strcmp(header, "cuda.h") == 0 || system_has_header(header)) {
-        directive->replacement = PRELUDE_INCLUDE;
+        substitute_header(files, directive, PRELUDE_INCLUDE);
     } else {
         files->stands_alone = false;
     }
@@ -153,6 +172,16 @@ static twq_status read_options(source_files *files, const twq_cuda_desc *desc, t
     return lines ? tokens_read(lines, &files->names, &files->arguments) : FAIL_HOST_MEMORY();
 }
 
+static void mark_libraries(source_files *files) {
+    for (const source_file *file = files->first; file; file = file->next) {
+        if (file->library && !file->knows_nvrtc && strstr(file->tokens.text, "__CUDACC_RTC__")) {
+            for (source_file *other = files->first; other; other = other->next) {
+                other->knows_nvrtc |= other->library && strcmp(other->library, file->library) == 0;
+            }
+        }
+    }
+}
+
 twq_status files_read(const twq_cuda_desc *desc, const toolkit_headers *toolkit, source_files *files) {
     files->toolkit = toolkit;
     files->stands_alone = true;
@@ -170,6 +199,7 @@ twq_status files_read(const twq_cuda_desc *desc, const toolkit_headers *toolkit,
             }
         }
     }
+    mark_libraries(files);
     return TWQ_OK;
 }
 

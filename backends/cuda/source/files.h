@@ -15,6 +15,10 @@ typedef struct source_file {
     const char *name;    /* by which NVRTC knows a header */
     const char *include; /* the same in angle brackets */
     file_identity identity;
+    /* For a header such as <NAME/a.h>, and those that it finds beside itself, the path of the folder NAME. */
+    const char *library;
+    /* Some header of that library tests whether NVRTC compiles it, so all of it is left as it is. */
+    bool knows_nvrtc;
     source_tokens tokens;
 } source_file;
 
@@ -27,6 +31,7 @@ typedef struct source_files {
     source_names names;
     /* Nothing that it includes can change, short of a new toolkit. */
     bool stands_alone;
+    bool has_host_headers;
     ARRAY(const char *) folders; /* those that the options name */
     const toolkit_headers *toolkit;
     arena memory;

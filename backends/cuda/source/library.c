@@ -26,6 +26,7 @@ const memory_header library_headers[] = {
     {"stdio.h", INCLUDES_PRELUDE},
     {"stdlib.h", INCLUDES_PRELUDE},
     {"string.h", INCLUDES_PRELUDE},
+    {"twinq_assert.h", "#ifdef NDEBUG\n#undef assert\n#define assert(condition) ((void)0)\n#endif\n"},
     {"twinq_cub.h", (const char *)header_cub},
     /* Kernels beside a call of cuBLAS use the types that its header brings. */
     {"twinq_blas.h",
@@ -34,14 +35,14 @@ const memory_header library_headers[] = {
 const size_t library_header_count = COUNT_OF(library_headers);
 
 #define STANDARD_HEADERS                                                                                    \
-    " assert.h complex.h ctype.h errno.h fenv.h float.h inttypes.h limits.h locale.h malloc.h math.h "      \
+    " complex.h ctype.h errno.h fenv.h float.h inttypes.h limits.h locale.h malloc.h math.h "               \
     "memory.h "                                                                                             \
     "setjmp.h signal.h stdalign.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h time.h "   \
     "wchar.h "                                                                                              \
     "dirent.h dlfcn.h fcntl.h getopt.h libgen.h pthread.h sched.h strings.h unistd.h sys/mman.h "           \
     "sys/resource.h "                                                                                       \
     "sys/stat.h sys/time.h sys/times.h sys/types.h sys/wait.h "                                             \
-    "algorithm any array atomic barrier bit bitset cassert cctype cerrno cfenv cfloat charconv chrono "     \
+    "algorithm any array atomic barrier bit bitset cctype cerrno cfenv cfloat charconv chrono "             \
     "cinttypes "                                                                                            \
     "climits clocale cmath codecvt compare complex concepts condition_variable csetjmp csignal cstdarg "    \
     "cstddef "                                                                                              \
@@ -57,8 +58,11 @@ const size_t library_header_count = COUNT_OF(library_headers);
     "vector "                                                                                               \
     "version bits/stdc++.h "
 
-bool library_is_standard(const char *header) {
-    return words_contain(STANDARD_HEADERS, header, strlen(header));
+const char *library_standard_substitute(const char *header) {
+    if (words_contain(" assert.h cassert ", header, strlen(header))) {
+        return "<twinq_assert.h>";
+    }
+    return words_contain(STANDARD_HEADERS, header, strlen(header)) ? PRELUDE_INCLUDE : NULL;
 }
 
 const char *library_substitute(const char *header) {

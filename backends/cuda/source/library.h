@@ -21,10 +21,10 @@ typedef struct memory_header {
 extern const memory_header library_headers[];
 extern const size_t library_header_count;
 
-/* Whether it is a header of C, C++ or POSIX. */
-bool library_is_standard(const char *header);
+/* For a header of C, C++ or POSIX, returns what to include instead. Otherwise NULL. */
+const char *library_standard_substitute(const char *header);
 
-/* For the header of a library that is mostly host code, returns what to include instead. Otherwise NULL. */
+/* The same for the header of another library that is mostly host code. */
 const char *library_substitute(const char *header);
 
 /* What the prelude must provide. */

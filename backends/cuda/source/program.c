@@ -23,7 +23,7 @@ twq_status program_open(const twq_cuda_desc *desc, const toolkit_headers *toolki
     program->outline.defaults_to_device = defaults_to_device(desc);
     TRY(files_read(desc, toolkit, files));
     for (source_file *file = files->first; file; file = file->next) {
-        TRY(outline_add_file(&program->outline, file->path, &file->tokens));
+        TRY(file->knows_nvrtc ? TWQ_OK : outline_add_file(&program->outline, file->path, &file->tokens));
     }
     outline_finish(&program->outline);
     token_range entry = code_of(&files->arguments);
@@ -44,11 +44,11 @@ void program_free(source_program *program) {
 static twq_status find_needs(const source_files *files, library_needs *needs) {
     bool opens_std = false;
     for (const source_file *file = files->first; file; file = file->next) {
-        opens_std |= library_opens_std(code_of(&file->tokens));
+        opens_std |= !file->knows_nvrtc && library_opens_std(code_of(&file->tokens));
     }
     TRY(library_add_needs(needs, code_of(&files->arguments), opens_std));
     for (const source_file *file = files->first; file; file = file->next) {
-        TRY(library_add_needs(needs, code_of(&file->tokens), opens_std));
+        TRY(file->knows_nvrtc ? TWQ_OK : library_add_needs(needs, code_of(&file->tokens), opens_std));
     }
     for (const source_name *name = files->names.first; name; name = name->next) {
         for (const source_macro *macro = name->macros; macro && name->is_used; macro = macro->next) {
@@ -101,11 +101,12 @@ twq_status program_write(source_program *program, arena *memory, program_text *w
         .header_names = ARENA_NEW(memory, const char *, header_count),
         .header_contents = ARENA_NEW(memory, const char *, header_count),
     };
+    /* nvcc includes the C library before every file. One that was written for NVRTC may define its own. */
+    if (!program->is_whole || program->files.has_host_headers) {
+        written->options[0] = "--pre-include=" PRELUDE_NAME;
+    }
     if (!program->is_whole) {
-        /* What is left with no execution space is constexpr, and nvcc includes the C library in every file.
-         */
-        written->options[0] = "--device-as-default-execution-space";
-        written->options[1] = "--pre-include=" PRELUDE_NAME;
+        written->options[1] = "--device-as-default-execution-space"; /* for the constexpr functions */
     }
     if (!written->header_names || !written->header_contents) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;

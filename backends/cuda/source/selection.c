@@ -149,15 +149,24 @@ bool selection_revise(source_outline *outline, const source_names *names, const 
     return has_changed;
 }
 
+/* The log quotes each line that has an error. */
+static bool mentions(const char *log, const source_name *name) {
+    for (const char *at = strchr(log, name->text[0]); at; at = strchr(at + 1, name->text[0])) {
+        if (strncmp(at, name->text, name->length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool selection_caused(const source_outline *outline, const source_names *names, const char *log) {
     for (const declaration *next = outline->first; next; next = next->next) {
         if (next->has_failed && next->is_function && strstr(log, "Unresolved extern function")) {
             return true;
         }
     }
-    for (log_error error = {.end = log}; next_error(&error);) {
-        const source_name *name = missing_name(names, &error);
-        if (name && name->is_banned) {
+    for (const source_name *name = names->first; name; name = name->next) {
+        if (name->is_banned && mentions(log, name)) {
             return true;
         }
     }

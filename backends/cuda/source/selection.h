@@ -13,7 +13,8 @@ void selection_make(source_outline *outline, source_names *names);
 /* Learns from the log of a failed compilation. Returns whether the next selection will differ. */
 bool selection_revise(source_outline *outline, const source_names *names, const char *log);
 
-/* Whether the log complains of something that was left out for an earlier error, and so hides that error. */
+/* Whether the log may complain of something that was left out for an earlier error, and so hide that error.
+ */
 bool selection_caused(const source_outline *outline, const source_names *names, const char *log);
 
 /* Returns a name of host code that the log misses, or NULL. */

@@ -137,11 +137,12 @@ static bool read_braces(shape_reader *reader, token *open) {
             return false;
         }
         /* With no name before them, they are the body of a function whose head is a macro. */
+        shape->is_malformed |= open == shape->tokens.begin;
         reader->in_initializer = shape->name != NULL;
     } else if (reader->after_colon && (open[-1].name || token_is(open - 1, ">"))) {
         return false; /* they initialise a member */
     }
-    if (reader->in_initializer || token_is(open - 1, "requires")) {
+    if (reader->in_initializer || (open > shape->tokens.begin && token_is(open - 1, "requires"))) {
         return false;
     }
     shape->function_body = open;

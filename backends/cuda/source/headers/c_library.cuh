@@ -2,6 +2,9 @@
  * has the integers' limits, so this adds the rest. libcu++'s <cmath> is not used: its functions would be
  * ambiguous with the built-in ones under `using namespace std`. */
 
+/* libcu++ defines some of these macros again, with the same values. */
+#pragma nv_diag_suppress 47
+
 #if __has_include(<cuda/std/climits>)
 #include <cuda/std/climits>
 #if defined(_CCCL_BEGIN_NAMESPACE_CUDA_STD)
@@ -61,6 +64,8 @@ typedef long ssize_t;
 #define PRId64 "lld"
 #define PRIu64 "llu"
 #define PRIx64 "llx"
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1
 #define RAND_MAX 2147483647
 
 #define FLT_RADIX 2
