@@ -12,6 +12,7 @@ typedef struct trial {
     twq_kernel *kernel;
     twq_buffer *next;
     twq_buffer *number;
+    twq_buffer *digits; /* 0 to 6, in upload memory */
 } trial;
 
 static trial make_trial(fixture *f) {
@@ -21,6 +22,11 @@ static trial make_trial(fixture *f) {
     OK(twq_kernel_create(f->device, TWQ_DESC(twq_kernel_desc, .cuda = cuda), &t.kernel));
     OK(twq_cuda_get_variable(t.kernel, "digits::next", &t.next));
     OK(twq_cuda_get_variable(t.kernel, "number", &t.number));
+    uint32_t *digits = NULL;
+    t.digits = make_mapped_buffer(f, TWQ_MEMORY_UPLOAD, 7 * sizeof *digits, (void **)&digits);
+    for (uint32_t digit = 0; digit <= 6; digit++) {
+        digits[digit] = digit;
+    }
     return t;
 }
 
@@ -30,11 +36,12 @@ static void destroy_trial(trial t) {
     twq_buffer_destroy(t.number);
 }
 
-/* Appends 1 to 6, setting the constant by a write and by a fill in turn. */
+/* Appends 1 to 6, setting the constant by a copy and by a fill in turn. */
 static void append_digits(twq_queue *queue, const trial *t) {
     OK(twq_fill(queue, twq_whole(t->number), "", 1));
     for (uint32_t digit = 1; digit <= 6; digit++) {
-        OK(digit % 2 ? twq_write(queue, t->next, 0, &digit, sizeof digit)
+        OK(digit % 2 ? twq_copy(queue, twq_part(t->next, 0, sizeof digit),
+                                twq_part(t->digits, digit * sizeof digit, sizeof digit))
                      : twq_fill(queue, twq_whole(t->next), &digit, sizeof digit));
         OK(twq_launch(queue, t->kernel, twq_groups(1, 1, 1), NULL));
     }
@@ -46,7 +53,9 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_variables, commands_on_them_keep_their_order
     trial other = make_trial(f);
     cr_expect_eq(read_word(f->queue, t.next, 0), 7);
     append_digits(f->queue, &t);
-    cr_expect_eq(read_word(f->queue, t.number, 0), 123456);
+    OK(twq_write(f->queue, t.next, 0, &(uint32_t){9}, sizeof(uint32_t)));
+    OK(twq_launch(f->queue, t.kernel, twq_groups(1, 1, 1), NULL));
+    cr_expect_eq(read_word(f->queue, t.number, 0), 1234569);
     cr_expect_eq(read_word(f->queue, other.number, 0), 0);
 
     twq_graph *graph = NULL;

@@ -72,6 +72,12 @@ Test(cuda_source, device_code_cannot_use_host_code) {
           TWQ_ERROR_COMPILE, "\"two\" is host code");
 }
 
+Test(cuda_source, a_header_of_the_system_is_left_out_and_named) {
+    OK(compile_text("#include <elf.h>\n__global__ void k() {}", "k"));
+    FAILS(compile_text("#include <elf.h>\n__global__ void k(Elf64_Word *o) {}", "k"), TWQ_ERROR_COMPILE,
+          "<elf.h> was left out");
+}
+
 Test(cuda_source, the_option_for_unmarked_device_functions_still_works) {
     const char *option = "-default-device";
     OK(compile((twq_cuda_desc){.source = HOST_CODE

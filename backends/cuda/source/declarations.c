@@ -16,7 +16,7 @@ typedef struct scope {
     unsigned depth;
 } scope;
 
-static twq_status read_scope(scope within, token_range range);
+static twq_status read_scope(scope within, token_range rest);
 
 static token_range inside(token *open) {
     return (token_range){open + 1, open->partner};

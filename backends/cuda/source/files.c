@@ -132,7 +132,10 @@ static twq_status resolve(source_files *files, const source_file *includer, toke
         files->stands_alone &= !is_users;
     } else if (is_users) {
         return include_from_options(files, header, &found, directive);
-    } else if (strcmp(header, "cuda.h") == 0 || system_has_header(header)) {
+    } else if (strcmp(header, "cuda.h") == 0) {
+        substitute_header(files, directive, PRELUDE_INCLUDE);
+    } else if (system_has_header(header)) {
+        files->system_header = directive;
         substitute_header(files, directive, PRELUDE_INCLUDE);
     } else {
         files->stands_alone = false;

@@ -32,6 +32,8 @@ typedef struct source_files {
     /* Nothing that it includes can change, short of a new toolkit. */
     bool stands_alone;
     bool has_host_headers;
+    const token
+        *system_header; /* the last that was left out only for lying in the system's folders, or NULL */
     ARRAY(const char *) folders; /* those that the options name */
     const toolkit_headers *toolkit;
     arena memory;

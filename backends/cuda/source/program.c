@@ -158,6 +158,13 @@ bool program_revise(source_program *program, const char *log) {
 }
 
 void program_explain(const source_program *program, const char *log) {
+    const token *header = program->files.system_header;
+    if (header) {
+        error_append(
+            "\n%.*s was left out as a header of the host's: if device code needs it, add its folder to "
+            "the include directories",
+            (int)header->length, header->text);
+    }
     const source_name *name = selection_find_host_name(&program->files.names, log);
     if (name) {
         error_append("\n\"%.*s\" is host code: device code can use only what is __device__, __constant__, "
