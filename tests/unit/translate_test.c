@@ -150,20 +150,21 @@ Test(translate, a_trimmed_shader_keeps_its_arguments) {
 }
 
 Test(translate, names_and_paths_stay_harmless) {
-    OK(translate_valid(
-        ASSEMBLY_HEAD ASSEMBLY_SIZE
-        "%file = OpString \"*/\n#include <evil>\" OpName %a \"x; evil() /*\" OpName %b \"__größe\" "
-        "OpName %c \"while\" OpName %d \"9\" " ASSEMBLY_TYPES
-        "%pointer = OpTypePointer Function %uint " ASSEMBLY_MAIN
-        "%a = OpVariable %pointer Function %b = OpVariable %pointer Function "
-        "%c = OpVariable %pointer Function %d = OpVariable %pointer Function OpLine %file 3 0 "
-        "OpStore %a %one OpStore %b %one OpStore %c %one OpStore %d %one" ASSEMBLY_END));
+    OK(translate_valid(ASSEMBLY_HEAD ASSEMBLY_SIZE
+                       "%file = OpString \"*/\n#include <evil>\\\"\\\\\té\" OpName %a \"x; evil() /*\" "
+                       "OpName %b \"__größe\" "
+                       "OpName %c \"while\" OpName %d \"9\" " ASSEMBLY_TYPES
+                       "%pointer = OpTypePointer Function %uint " ASSEMBLY_MAIN
+                       "%a = OpVariable %pointer Function %b = OpVariable %pointer Function "
+                       "%c = OpVariable %pointer Function %d = OpVariable %pointer Function OpLine %file 3 0 "
+                       "OpStore %a %one OpStore %b %one OpStore %c %one OpStore %d %one" ASSEMBLY_END));
     KERNEL_HAS("u32 x_evil_", 1);
     KERNEL_HAS("u32 gr_e_", 1);
     KERNEL_HAS("u32 while_", 1);
     KERNEL_HAS("u32 variable", 1);
-    KERNEL_HAS("// line 3", 1);
-    cr_expect_null(strstr(result.data, "#include"));
+    KERNEL_HAS("#line 3 \"*/_#include <evil>___\\303\\251\"\n", 1);
+    KERNEL_HAS("#line 3\n", 3);
+    cr_expect_null(strstr(result.data, "\n#include"));
 }
 
 Test(translate, float_constants_are_exact_in_any_locale) {
@@ -209,9 +210,9 @@ Test(translate, accesses_are_as_wide_as_their_proven_alignment) {
         const char *lead;
         const char *load;
         size_t times;
-    } cases[] = {{"LEAD=vec4 lead", "load<vec<float, 4>>", 1},
-                 {"LEAD=vec2 lead", "load<vec<float, 2>>", 2},
-                 {"LEAD=float lead", "load<float>", 2}};
+    } cases[] = {{"LEAD=vec4 lead", "unpacked<vec<float, 4>>", 1},
+                 {"LEAD=vec2 lead", "unpacked<vec<float, 2>>", 2},
+                 {"LEAD=float lead", "unpacked<float>", 2}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         OK(translate_desc(
             TWQ_DESC(twq_kernel_desc, .glsl = copy, .defines = &cases[i].lead, .define_count = 1)));
@@ -220,9 +221,9 @@ Test(translate, accesses_are_as_wide_as_their_proven_alignment) {
     OK(GLSL(
         "layout(binding = 1) readonly buffer A { uint a; }; layout(binding = 2) readonly restrict buffer B "
         "{ uint b; }; layout(binding = 3) coherent buffer C { uint c; }; void main() { y[0] = a + b + c; }"));
-    KERNEL_HAS("load<u32>(a_", 1);
+    KERNEL_HAS("place<u32>(a_", 1);
     KERNEL_HAS("load<u32, unchanging>(b_", 1);
-    KERNEL_HAS("load<u32, coherent>(c_", 1);
+    KERNEL_HAS("place<u32, coherent>(c_", 1);
 }
 
 Test(translate, lookup_tables_are_global_and_large_shared_memory_is_dynamic) {
@@ -262,7 +263,7 @@ Test(translate, arms_may_meet_before_their_merge_block) {
         "%first = OpLabel OpBranchConditional %odd %merge %join %second = OpLabel OpBranch %join "
         "%join = OpLabel %met = OpPhi %uint %one %first %two %second OpStore %cell %met "
         "OpBranch %merge %merge = OpLabel" ASSEMBLY_END));
-    KERNEL_HAS("store<u32>", 1);
+    KERNEL_HAS("= packed<u32>", 1);
     KERNEL_HAS("goto end", 1);
 }
 
@@ -287,4 +288,29 @@ Test(translate, what_would_swamp_the_compiler_is_refused) {
     FAILS(GLSL("void main() { uint big[1 << 20]; big[n] = 1; y[0] = big[ID]; }"), TWQ_ERROR_LIMIT, "scalars");
     FAILS(GLSL("shared uint big[1 << 28]; void main() { y[0] = big[ID]; }"), TWQ_ERROR_LIMIT,
           "shared variable");
+}
+
+Test(translate, shared_accesses_stand_in_the_shaders_own_lines) {
+    OK(GLSL("shared uint s[64];\n#line 20 \"a.glsl\"\nvoid put() { s[ID] = n; }\n"
+            "#line 30 \"b.comp\"\nvoid main() { put();\ny[0] = s[1]; }"));
+    const char *store = strstr(result.data, "*place<u32>(s_");
+    cr_assert_not_null(store);
+    const char *in_function = strstr(result.data, "#line 20 \"a.glsl\"\n");
+    const char *in_main = strstr(result.data, "#line 30 \"b.comp\"\n");
+    cr_expect(in_function && in_function < store && store < in_main);
+    cr_expect_not_null(strstr(strstr(in_main, "#line 31\n"), "unpacked<u32>(*place<u32>(s_"));
+}
+
+Test(translate, only_bindings_with_wide_loads_choose_the_careful_copy) {
+    const char *glsl = PREAMBLE "struct Pair { float a, b; };"
+                                "layout(binding = 1) buffer Vectors { vec4 v[]; };"
+                                "layout(binding = 2) buffer Pairs { Pair p[]; };"
+                                "void main() { y[ID] += uint(length(v[ID] + v[n]) + p[ID].b); }";
+    options.checks = CHECK_BUFFERS;
+    OK(translate_desc(TWQ_DESC(twq_kernel_desc, .glsl = glsl)));
+    KERNEL_HAS("excess |= ", 2);
+    KERNEL_HAS("bindings[1].size % 16", 1);
+    KERNEL_HAS("bindings[2].size % 8", 1);
+    OK(GLSL("void main() { y[ID]++; }"));
+    KERNEL_HAS("excess", 0);
 }

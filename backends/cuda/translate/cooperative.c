@@ -65,6 +65,10 @@ static const char *transfer_call(translator *t, const spirv_instruction *in, typ
     const char *verb = in_shared && facts.access == ACCESS_PLAIN ? "load_shared_matrix" : "load_matrix";
     if (in->opcode == SpvOpCooperativeMatrixStoreKHR) {
         verb = "store_matrix";
+    } else if (along) {
+        /* A block's fixed part may be too short for the matrix that starts in it. */
+        facts.range = facts.range == RANGE_INSIDE ? RANGE_UNKNOWN : facts.range;
+        ragged_note_load(t, &facts, WIDEST_ACCESS_BYTES);
     }
     const char *stride =
         layout_index + 1 < in->operand_count ? use_value(t, in->operands[layout_index + 1]) : "0u";

@@ -12,7 +12,7 @@ static void emit_call(translator *t, const spirv_instruction *in) {
         arguments[count++] = "lanes";
     }
     for (uint32_t i = 1; i < in->operand_count; i++) {
-        if (value_of(t, in->operands[i])->pointer.slot_count > 0) {
+        if (value_of(t, in->operands[i])->pointer.is_buffer_array) {
             refuse_feature(t, "a whole array of buffers as an argument");
         }
         arguments[count++] = use_operand(t, in, i);

@@ -135,13 +135,26 @@ static const char *access_text(const transfer *x, const char *c_type, const scal
     const char *where = pointer_offset(t, x->pointer, run->offset);
     where = checks && facts->range == RANGE_INSIDE ? phrase(t, "raw(%s)", where) : where;
     const char *kind = memory_access_argument(facts->access);
+    /* An access that needs no check stands in the shader's own line and not in a helper's, because tools such
+     * as racecheck name only the innermost line. */
+    if (facts->access != ACCESS_CONSTANT && !facts->in_params &&
+        (facts->range == RANGE_NONE || (!checks && !t->options->is_epilogue))) {
+        const char *place = phrase(t, "*place<%s%s>(%s)", c_type, kind, where);
+        return stored ? phrase(t, "%s = packed<%s%s>(%s)", place, c_type, kind, stored)
+                      : phrase(t, "unpacked<%s>(%s)", c_type, place);
+    }
     if (stored) {
         return phrase(t, "store<%s%s>(%s, %s)", c_type, kind, where, stored);
     }
+    uint32_t size = (uint32_t)(length * run->type->size);
     if (checks && facts->range == RANGE_UNKNOWN && facts->access != ACCESS_COHERENT &&
-        facts->alignment > length * run->type->size) {
+        facts->alignment > size) {
         uint32_t within = (uint32_t)((facts->remainder + run->offset) % facts->alignment);
+        ragged_note_load(t, facts, facts->alignment);
         return phrase(t, "load_member<%s, %u, %u%s>(%s)", c_type, facts->alignment, within, kind, where);
+    }
+    if (length > 1) {
+        ragged_note_load(t, facts, size);
     }
     return phrase(t, "load<%s%s>(%s)", c_type, kind, where);
 }
@@ -222,7 +235,7 @@ static const char *single_access(translator *t, const char *pointer, pointer_fac
 static pointer_facts facts_for_access(translator *t, uint32_t pointer_id) {
     const value *pointer = value_of(t, pointer_id);
     type_name(t, type_pointee(t, pointer->type)); /* refuses a type that no C variable can hold */
-    if (pointer->pointer.slot_count > 0) {
+    if (pointer->pointer.is_buffer_array) {
         refuse_feature(t, "a whole array of buffers as a value");
     }
     return pointer->pointer;

@@ -5,7 +5,7 @@
 #include "backends/cuda/translate/translator.h"
 #include "base/embedded.h"
 
-enum { INDENT_WIDTH = 4, DEEPEST_INDENT = 24 };
+enum { INDENT_WIDTH = 4, DEEPEST_INDENT = 24, MAX_NAME_BYTES = 256 };
 
 typedef struct scope {
     struct scope *outer;
@@ -18,6 +18,7 @@ typedef struct line {
     const char *text;
     const value *defined; /* if set, the line defines this value, and `text` is its expression */
     int depth;
+    const spirv_instruction *source; /* the instruction that it comes from, if that has a source line */
 } line;
 
 EMBEDDED(translate_core);
@@ -68,14 +69,16 @@ static line *insert_line(translator *t, section *to, line *after, const char *wo
     return added;
 }
 
-/* Appends a line to the current section, after a comment if the shader's source line has changed. */
+/* Appends a line that comes from the current instruction to the current section. */
 static line *append_statement(translator *t, const char *words) {
     section *to = t->section;
-    if (t->current && t->current->line && t->current->line != t->commented_line && to == &t->body) {
-        t->commented_line = t->current->line;
-        insert_line(t, to, to->last, phrase(t, "// line %u", t->commented_line));
+    line *added = insert_line(t, to, to->last, words);
+    /* An epilogue stands before other source, which must keep its own lines. */
+    if (t->current && t->current->line && t->current->line <= INT32_MAX && to != &t->prologue &&
+        !t->options->is_epilogue) {
+        added->source = t->current;
     }
-    return insert_line(t, to, to->last, words);
+    return added;
 }
 
 void emit_line(translator *t, const char *format, ...) {
@@ -154,8 +157,42 @@ static void output_definition(const value *defined, const char *expression, text
     }
 }
 
-void output_section(const section *lines, int indent, text *out) {
+/* Writes a file's name between quotes. The name goes on into the PTX, so only plain characters and UTF-8 are
+ * kept. */
+static void output_file_name(const spirv_instruction *file, text *out) {
+    const char *name = file->opcode == SpvOpString ? spirv_string(file, 2) : "";
+    size_t length = strlen(name);
+    name = length > MAX_NAME_BYTES ? name + length - MAX_NAME_BYTES : name;
+    text_format(out, " \"%s", name[0] ? "" : "<spirv>");
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        if (*at > '~') {
+            text_format(out, "\\%o", *at);
+        } else {
+            text_format(out, "%c", *at < ' ' || *at == '"' || *at == '\\' ? '_' : *at);
+        }
+    }
+    text_format(out, "\"");
+}
+
+/* The compiler counts lines on from a #line, so each statement needs one of its own. */
+static void output_position(const translator *t, const spirv_instruction *source,
+                            const spirv_instruction *last, text *out) {
+    text_format(out, "#line %u", source->line);
+    if (!last || last->file != source->file) {
+        output_file_name(spirv_definition(&t->module, source->file), out);
+    }
+    text_format(out, "\n");
+}
+
+void output_section(const translator *t, const section *lines, int indent, text *out) {
+    const spirv_instruction *last = NULL;
     for (const line *next = lines->first; next; next = next->next) {
+        /* A statement with no line of its own takes that of the one before. */
+        const spirv_instruction *source = next->source ? next->source : last;
+        if (source && next->text[0] && next->text[0] != '}') {
+            output_position(t, source, last, out);
+            last = source;
+        }
         int depth = (int)min_u64(indent + next->depth, DEEPEST_INDENT);
         text_format(out, "%*s", next->text[0] ? depth * INDENT_WIDTH : 0, "");
         if (next->defined) {

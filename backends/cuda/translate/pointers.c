@@ -133,10 +133,10 @@ static void index_memory(translator *t, chain *c, uint32_t index_id) {
     uint64_t constant = UINT64_MAX;
     constant_scalar(t, index_id, &constant);
     layout part = layout_element(t, whole, constant);
-    if (c->facts.slot_count > 0) {
-        c->text = phrase(t, "bind(arguments.bindings + %u, %s, %u)", c->facts.first_slot,
-                         use_argument(t, index_id), c->facts.slot_count);
-        c->facts.slot_count = 0;
+    if (c->facts.is_buffer_array) {
+        c->text = phrase(t, "bind(arguments.bindings + %u, %s, %u, ragged)", c->facts.first_slot,
+                         use_argument(t, index_id), c->facts.binding_slots);
+        c->facts.is_buffer_array = false;
     } else if (whole.type->kind == TYPE_STRUCT) {
         enter_member(c, &whole.type->members[constant]);
     } else if (c->clamps && constant != UINT64_MAX && whole.type->count > 0) {

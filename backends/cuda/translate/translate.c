@@ -69,18 +69,24 @@ static twq_status run(translator *t, bytes *source) {
     need_helper(t, HELPER_MEMORY);
     need_helper(t, HELPER_BOUNDS);
     emit_functions(t);
-    section shared = {0};
+    section opening = {0};
+    section ending = {0};
     t->current = NULL;
-    variables_declare_shared(t, &shared);
+    variables_declare_shared(t, &opening);
+    if (t->widest_loads) {
+        ragged_emit_choice(t, &opening, &ending);
+    }
 
     text out = {0};
     output_settings(t, &out);
     output_helpers(t, &out);
-    output_section(&t->declarations, 0, &out);
+    output_section(t, &t->declarations, 0, &out);
     output_signature(t, &out);
-    output_section(&shared, 1, &out);
-    output_section(&t->prologue, 1, &out);
-    output_section(&t->body, 1, &out);
+    output_section(t, &opening, 1, &out);
+    int indent = t->widest_loads ? 2 : 1;
+    output_section(t, &t->prologue, indent, &out);
+    output_section(t, &t->body, indent, &out);
+    output_section(t, &ending, 1, &out);
     text_format(&out, "}\n");
     return text_finish(&out, source);
 }

@@ -62,10 +62,12 @@ typedef struct pointer_facts {
     uint32_t remainder;
     bool is_read_only; /* the variable or a member on the way here is NonWritable */
     bool is_restrict;  /* the variable or a member on the way here is Restrict */
+    bool in_params;
     range_fact range;
-    /* For a pointer to a whole array of buffers, its slots among the bindings. Otherwise the count is 0. */
+    /* The slots of the binding that it points into. The count is 0 if that is not known. */
     uint32_t first_slot;
-    uint32_t slot_count;
+    uint32_t binding_slots;
+    bool is_buffer_array; /* it points to a whole array of buffers */
     /* For a pointer to a local vector's component that is chosen at run time, the C expressions for the
      * vector and for the index. Otherwise `vector` is NULL. */
     const char *vector;
@@ -99,7 +101,7 @@ struct translator {
     arena memory;
     jmp_buf failure; /* where translator_fail jumps to */
     twq_status status;
-    const spirv_instruction *current; /* the instruction whose source line messages and comments name */
+    const spirv_instruction *current; /* the instruction whose source line messages and #line name */
 
     spirv_module module;
     spirv_entry_point entry;
@@ -108,6 +110,7 @@ struct translator {
     bool has_coherent_memory; /* something in the module is Coherent or Volatile */
     bool has_shared_blocks;   /* all shared variables are blocks, with an explicit layout */
     bool is_short_epilogue;   /* it has few instructions, and no loop or switch */
+    uint32_t *widest_loads;   /* by slot, in bytes; NULL if the kernel needs only one copy (ragged.c) */
     uint32_t run_count;       /* of those that the code has used */
 
     struct function *first_function; /* callees come before their callers, so the entry point is last */
@@ -120,7 +123,6 @@ struct translator {
     section body;
     section *section;          /* the section that is being written */
     struct line *function_top; /* hoisted declarations go after this line */
-    uint32_t commented_line;   /* the source line that the last "line" comment named */
     uint32_t temporary_count;  /* numbers the temporaries and the constructs */
     size_t text_bytes;         /* all the text made so far, which is limited */
 };
@@ -164,6 +166,16 @@ uint32_t uses_constant_contents(translator *t, uint32_t variable_id);
 /* Sets an epilogue's is_short_epilogue, and the is_run of its ids. */
 void runs_find(translator *t);
 
+/* ragged.c */
+
+/* Notes that the code loads an aligned group of `size` bytes, and more than one scalar, through a pointer.
+ */
+void ragged_note_load(translator *t, const pointer_facts *facts, uint32_t size);
+
+/* If widest_loads is set, makes a function of the code between two sections, and calls the copy that suits.
+ */
+void ragged_emit_choice(translator *t, section *start, section *end);
+
 /* output.c */
 
 void need_helper(translator *t, helper which);
@@ -186,7 +198,7 @@ bool scope_is_open(const struct scope *scope);
 
 /* These two turn what has been collected into text, at the end of the translation. */
 void output_helpers(const translator *t, text *out);
-void output_section(const section *lines, int indent, text *out);
+void output_section(const translator *t, const section *lines, int indent, text *out);
 
 /* values.c */
 

@@ -127,10 +127,10 @@ static void find_slots(translator *t, const spirv_id *decorated, pointer_facts *
         const twq_binding_info *info = &interface->slots[slot].info;
         if (info->set == decorated->set && info->binding == decorated->binding) {
             facts->first_slot = (uint32_t)slot;
-            facts->slot_count++;
+            facts->binding_slots++;
         }
     }
-    if (facts->slot_count == 0) {
+    if (facts->binding_slots == 0) {
         refuse_malformed(t, "a buffer is not in the shader's interface");
     }
 }
@@ -145,10 +145,10 @@ static void declare_buffer(translator *t, const spirv_instruction *in, type *poi
         facts->access = ACCESS_CONSTANT;
     }
     find_slots(t, decorated, facts);
-    if (!is_array(facts->layout.type)) {
-        emit_line_to(t, &t->prologue, "const buffer_pointer %s = bind(arguments.bindings[%u]);", name,
+    facts->is_buffer_array = is_array(facts->layout.type);
+    if (!facts->is_buffer_array) {
+        emit_line_to(t, &t->prologue, "const buffer_pointer %s = bind(arguments.bindings[%u], ragged);", name,
                      facts->first_slot);
-        facts->slot_count = 0;
     }
 }
 
@@ -157,7 +157,7 @@ static void declare_params(translator *t, const spirv_instruction *in, type *poi
         refuse_malformed(t, "a push-constant block is not in the shader's interface");
     }
     emit_line_to(t, &t->prologue, "const near_pointer %s = {(char *)arguments.params};", name);
-    declare_aligned(t, in, pointer, name);
+    declare_aligned(t, in, pointer, name)->in_params = true;
 }
 
 static void declare_shared(translator *t, const spirv_instruction *in, type *pointer, const char *name) {

@@ -74,7 +74,9 @@ static void compile_for_cuda(const probe *t, const probe_shader *shader, const t
     twq_status status =
         twq_compile(t->f->context, desc, reads_ptx ? TWQ_OUTPUT_PACKAGE : output, options, &code, &size);
     if (succeeds(t, shader, status) && reads_ptx) {
-        const char *ptx = memmem(code, size, ".address_size", strlen(".address_size"));
+        /* The cubin before it holds a copy of the PTX too, but with a zero byte after each line. */
+        static const char directive[] = ".address_size 64\n";
+        const char *ptx = memmem(code, size, directive, strlen(directive));
         cr_assert_not_null(ptx);
         cr_expect(!shader->ptx_has || strstr(ptx, shader->ptx_has), "%s (%s): its PTX lacks %s", shader->name,
                   probe_describe(t), shader->ptx_has);

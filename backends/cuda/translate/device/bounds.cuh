@@ -41,34 +41,18 @@ template <typename T> DEVICE bool starts_in_range(buffer_pointer at) {
     return in_range(at, sizeof(T));
 }
 
-// Zeroes all but the first `bytes` bytes, a word at a time.
-template <typename T> DEVICE T keep_first(T value, int bytes) {
-    constexpr int scalar_size = sizeof(scalar_bits<T>);
-    using piece = typename word<(sizeof(T) < 4 ? sizeof(T) : 4)>::type;
-    auto pieces = bit_cast<array<piece, sizeof(T) / sizeof(piece)>>(value);
-    FOR_EACH(i, sizeof(T) / sizeof(piece)) {
-        if constexpr (scalar_size < 4) {
-            pieces.e[i] &= __funnelshift_lc(~0u, 0, 8 * max(bytes - 4 * i, 0));
-        } else if (4 * i >= scalar_size) {
-            pieces.e[i] = 4 * i < bytes ? pieces.e[i] : 0;
-        }
+// Adds the scalars that are in range to a vector that straddles the end, and that was therefore loaded as
+// zeros. Their addresses depend only on the range, and no branch keeps the compiler from unrolling a loop.
+template <typename T, access Access> DEVICE T with_straddling(buffer_pointer from, T loaded) {
+    using scalar = scalar_bits<T>;
+    constexpr int count = sizeof(T) / sizeof(scalar);
+    const u64 last = from.size & -sizeof(T);
+    const int inside = from.offset == last ? (u32)from.size % sizeof(T) / sizeof(scalar) : 0;
+    auto scalars = bit_cast<array<scalar, count>>(loaded);
+    FOR_EACH(i, count - 1) {
+        scalars.e[i] |= i < inside ? load<scalar, Access>(from.base + last + i * sizeof(scalar)) : scalar(0);
     }
-    return bit_cast<T>(pieces);
-}
-
-// A vector that straddles the end of the range is loaded whole and then masked. Since it is aligned to its
-// size, it cannot reach into another page.
-template <typename T> DEVICE T mask_straddling(buffer_pointer from, T loaded) {
-    constexpr u32 scalar_size = sizeof(scalar_bits<T>);
-    if constexpr (checks_buffers && sizeof(T) > scalar_size) {
-        u32 bytes = in_range(from, sizeof(T)) ? sizeof(T) : (u32)from.size & (sizeof(T) - scalar_size);
-        // This hides the value from the compiler, which would otherwise keep a register for each scalar's
-        // mask through the whole kernel.
-        asm("" : "+r"(bytes));
-        return keep_first(loaded, bytes);
-    } else {
-        return loaded;
-    }
+    return bit_cast<T>(scalars);
 }
 
 template <typename T, access Access = plain> DEVICE T load(buffer_pointer from) {
@@ -91,25 +75,34 @@ template <typename T, access Access = plain> DEVICE T load(buffer_pointer from) 
         return is_inside ? loaded : T{};
     }
 #endif
-    return mask_straddling(from, starts_in_range<T>(from) ? load<T, Access>(raw(from)) : T{});
+    const T loaded = in_range(from, sizeof(T)) ? load<T, Access>(raw(from)) : T{};
+    if constexpr (checks_buffers && sizeof(T) > sizeof(scalar_bits<T>)) {
+        if (from.ragged) {
+            return with_straddling<T, Access>(from, loaded);
+        }
+    }
+    return loaded;
 }
 
 // load_member reads this in place of a group that is out of range.
-#ifdef IS_EPILOGUE
-#define spare_group from.base
-#else
+#ifndef IS_EPILOGUE
 alignas(16) __device__ const char spare_group[16] = {};
 #endif
 
 // Loads a value that lies `Within` bytes into an aligned group of `Group` bytes, as a struct's member does.
 // The compiler joins such neighbouring loads only if they share a pointer. So the pointer depends only on
-// whether the group starts in range, and the member's own check is applied to the result.
+// whether the group is in range, which it is wholly or not at all unless the range is ragged.
 template <typename T, u32 Group, u32 Within, access Access = plain>
 DEVICE T load_member(buffer_pointer from) {
-    const u64 start = from.offset - Within;
-    const char *group = start < from.size ? from.base + start : spare_group;
-    const T loaded = load<T, Access>((char *)__builtin_assume_aligned(group, Group) + Within);
-    return mask_straddling(from, starts_in_range<T>(from) ? loaded : T{});
+#ifndef IS_EPILOGUE
+    if (!from.ragged) {
+        const u64 start = from.offset - Within;
+        const char *group = start < from.size ? from.base + start : spare_group;
+        const T loaded = load<T, Access>((char *)__builtin_assume_aligned(group, Group) + Within);
+        return from.scalar == from.outside ? T{} : loaded;
+    }
+#endif
+    return load<T, Access>(from);
 }
 
 template <typename T, access Access = plain> DEVICE void store(buffer_pointer to, T value) {

@@ -10,17 +10,22 @@ struct binding {
     u64 size;
 };
 
+// Whether a range may end inside a group of bytes that is loaded at once. A kernel with such loads hides this
+// with a parameter of the same name (ragged.c).
+constexpr bool ragged = true;
+
 // A position in a bound buffer, which may lie outside the bound range.
 struct buffer_pointer {
     char *base;
     u64 size;
     u64 offset;
+    bool ragged; // the compiler knows its value
     // What `element` in bounds.cuh found out about the scalar at this position.
     // One that is `paired` lies in a run (runs.cuh), and so does the other half of its aligned pair.
     enum { unchecked, inside, outside, paired } scalar;
 
     DEVICE buffer_pointer operator+(u64 bytes) const {
-        return {base, size, offset + bytes};
+        return {base, size, offset + bytes, ragged};
     }
 };
 
@@ -36,15 +41,15 @@ struct near_pointer {
 };
 
 // With the alignment known, the compiler can join neighbouring accesses that the shader makes one by one.
-DEVICE buffer_pointer bind(const binding &bound) {
-    return {(char *)__builtin_assume_aligned(bound.base, 16), bound.size, 0};
+DEVICE buffer_pointer bind(const binding &bound, bool ragged) {
+    return {(char *)__builtin_assume_aligned(bound.base, 16), bound.size, 0, ragged};
 }
 
 // Picks one of an array of buffers. An index past the array gives an empty range.
-DEVICE buffer_pointer bind(const binding *first, u64 index, u32 count) {
+DEVICE buffer_pointer bind(const binding *first, u64 index, u32 count, bool ragged) {
     const bool exists = !checks_buffers || index < count;
-    const buffer_pointer chosen = bind(first[exists ? index : 0]);
-    return {chosen.base, exists ? chosen.size : 0, 0};
+    const buffer_pointer chosen = bind(first[exists ? index : 0], ragged);
+    return {chosen.base, exists ? chosen.size : 0, 0, ragged};
 }
 
 DEVICE char *raw(buffer_pointer pointer) {
@@ -95,23 +100,41 @@ template <typename T> struct __align__(sizeof(T)) aligned {
     T value;
 };
 
-template <typename T, access Access = plain, typename Pointer> DEVICE T load(Pointer from) {
+// A T as it lies in memory: `*place<T>(pointer)` is loaded with `unpacked`, and assigned what `packed` gives.
+template <typename T, access Access = plain, typename Pointer> DEVICE auto *place(Pointer at) {
     if constexpr (Access == coherent) {
-        return bit_cast<T>(word_for<T>(*(volatile word_for<T> *)raw(from)));
-    } else if constexpr (Access == unchanging && uses_read_only_cache) {
+        return (volatile word_for<T> *)raw(at);
+    } else {
+        return (aligned<T> *)raw(at);
+    }
+}
+
+template <typename T, access Access = plain> DEVICE auto packed(T value) {
+    if constexpr (Access == coherent) {
+        return bit_cast<word_for<T>>(value);
+    } else {
+        return aligned<T>{value};
+    }
+}
+
+template <typename T> DEVICE T unpacked(aligned<T> loaded) {
+    return loaded.value;
+}
+
+template <typename T> DEVICE T unpacked(word_for<T> loaded) {
+    return bit_cast<T>(loaded);
+}
+
+template <typename T, access Access = plain, typename Pointer> DEVICE T load(Pointer from) {
+    if constexpr (Access == unchanging && uses_read_only_cache) {
         return bit_cast<T>(__ldg((const word_for<T> *)raw(from)));
     } else {
-        const aligned<T> loaded = *(aligned<T> *)raw(from);
-        return loaded.value;
+        return unpacked<T>(*place<T, Access>(from));
     }
 }
 
 template <typename T, access Access = plain, typename Pointer> DEVICE void store(Pointer to, T value) {
-    if constexpr (Access == coherent) {
-        *(volatile word_for<T> *)raw(to) = bit_cast<word_for<T>>(value);
-    } else {
-        *(aligned<T> *)raw(to) = {value};
-    }
+    *place<T, Access>(to) = packed<T, Access>(value);
 }
 
 // Zeroes a shared variable. All the invocations of the workgroup take part.

@@ -23,7 +23,7 @@ template <int Count> struct row_runs {
     DEVICE buffer_pointer element(buffer_pointer array, Index index) {
         run &own = runs[Number];
         if (phase == following_runs) {
-            return {own.start, 0, distance * Size, buffer_pointer::paired};
+            return {own.start, 0, distance * Size, ragged, buffer_pointer::paired};
         }
         if (phase == finding_runs) {
             const u32 length = min((array.size - array.offset) / Size, 1ull << 31);
