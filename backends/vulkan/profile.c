@@ -55,6 +55,8 @@ emulations vulkan_emulations(const vulkan_physical *physical) {
     return (emulations){
         .partitions = !has_partitions(physical) &&
                       has_operations(physical, ballot | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT),
+        /* NVIDIA's driver compares the bits of floats, and so tells the two zeros apart. */
+        .float_partitions = has_operations(physical, ballot),
         .quad_votes = !enabled->quad_control.shaderQuadControl && has_operations(physical, ballot),
         .old_ballots = !enabled->listed[EXTENSION_SUBGROUP_BALLOT] &&
                        has_operations(physical, ballot | VK_SUBGROUP_FEATURE_SHUFFLE_BIT),

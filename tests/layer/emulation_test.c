@@ -51,6 +51,39 @@ Test(emulation, listed_subgroup_features_need_no_extension) {
     }
 }
 
+static void edit_partitions(uint32_t device, void *structure, VkStructureType type) {
+    (void)device;
+    VkPhysicalDeviceVulkan11Properties *properties = EDITED(VULKAN_1_1_PROPERTIES);
+    VkPhysicalDeviceSubgroupProperties *subgroups = EDITED(SUBGROUP_PROPERTIES);
+    if (properties) {
+        properties->subgroupSupportedOperations |= VK_SUBGROUP_FEATURE_PARTITIONED_BIT_NV;
+    } else if (subgroups) {
+        subgroups->supportedOperations |= VK_SUBGROUP_FEATURE_PARTITIONED_BIT_NV;
+    }
+}
+
+/* lavapipe has no partition of its own, so it runs this only if twinq has replaced it. */
+static void partition_zeros(fixture *f) {
+    static const char glsl[] = "#version 450\n#extension GL_NV_shader_subgroup_partitioned : require\n"
+                               "layout(local_size_x = 4) in; layout(binding = 0) buffer B { uint y[]; };"
+                               "void main() { uint i = gl_LocalInvocationIndex;"
+                               "y[i] = subgroupPartitionNV(uintBitsToFloat(y[i])).x; }";
+    uint32_t words[] = {0, 0x7fc00000, 0x80000000, 0x7fc00000};
+    const uint32_t expected[] = {5, 2, 5, 8};
+    twq_range range = twq_whole(make_buffer(f, words, sizeof words));
+    OK(twq_launch(f->queue, make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = glsl)), twq_groups(1, 1, 1),
+                  TWQ_DESC(twq_launch_desc, .bindings = &range, .binding_count = 1)));
+    OK(twq_read(f->queue, words, range.buffer, 0, sizeof words));
+    cr_expect_arr_eq(words, expected, sizeof words);
+}
+
+Test(emulation, floats_are_partitioned_by_value_even_with_the_extension) {
+    static const char *const extensions[] = {"VK_NV_shader_subgroup_partitioned", NULL};
+    script.extensions = extensions;
+    script.edit = edit_partitions;
+    pretend_run(partition_zeros);
+}
+
 static void edit_bfloat16(uint32_t device, void *structure, VkStructureType type) {
     (void)device;
     VkPhysicalDeviceShaderBfloat16FeaturesKHR *bfloat16 = EDITED(SHADER_BFLOAT16_FEATURES_KHR);

@@ -47,6 +47,17 @@ static fma_method replacement_for_fma(const emulations *wanted, const spirv_modu
                : FMA_NONE;
 }
 
+static bool replaces_partitioned(const emulations *wanted, const spirv_module *module,
+                                 const spirv_instruction *instruction) {
+    if (wanted->float_partitions && instruction->opcode == SpvOpGroupNonUniformPartitionNV &&
+        spirv_type_is_float(
+            spirv_scalar_type(module, spirv_definition(module, instruction->uses[0])->type))) {
+        return true;
+    }
+    return wanted->partitions &&
+           spirv_uses_capability(module, instruction, SpvCapabilityGroupNonUniformPartitionedNV);
+}
+
 static bool replace(spirv_editor *editor, const spirv_instruction *instruction, void *user) {
     const emulator *state = user;
     const emulations *wanted = state->wanted;
@@ -66,8 +77,7 @@ static bool replace(spirv_editor *editor, const spirv_instruction *instruction, 
         }
     } else if (fma > FMA_NATIVE) {
         emulate_fma(editor, instruction, fma);
-    } else if (wanted->partitions &&
-               spirv_uses_capability(module, instruction, SpvCapabilityGroupNonUniformPartitionedNV)) {
+    } else if (replaces_partitioned(wanted, module, instruction)) {
         emulate_partitioned(editor, instruction);
     } else if (wanted->quad_votes &&
                spirv_uses_capability(module, instruction, SpvCapabilityQuadControlKHR)) {
@@ -86,16 +96,24 @@ static bool replace(spirv_editor *editor, const spirv_instruction *instruction, 
 twq_status emulate_extensions(const spirv_module *module, const emulations *wanted, bytes *words) {
     const SpvCapability none = SpvCapabilityShader;
     const SpvCapability ballot = SpvCapabilityGroupNonUniformBallot;
-    bool has_fma = false;
+    /* These two extensions may be replaced in part, and then stay declared. */
+    bool keeps_fma = false;
+    bool keeps_partitions = false;
+    bool has_partitions = spirv_has_capability(module, SpvCapabilityGroupNonUniformPartitionedNV,
+                                               SpvCapabilityGroupNonUniformPartitionedNV);
     FOR_EACH_INSTRUCTION(instruction, module) {
-        has_fma |= instruction->opcode == SpvOpFmaKHR &&
-                   replacement_for_fma(wanted, module, instruction) <= FMA_NATIVE;
+        keeps_partitions |=
+            has_partitions &&
+            spirv_uses_capability(module, instruction, SpvCapabilityGroupNonUniformPartitionedNV) &&
+            !replaces_partitioned(wanted, module, instruction);
+        keeps_fma |= instruction->opcode == SpvOpFmaKHR &&
+                     replacement_for_fma(wanted, module, instruction) <= FMA_NATIVE;
     }
     const swap swaps[] = {
-        {wanted->partitions,
+        {wanted->float_partitions && !keeps_partitions,
          "SPV_NV_shader_subgroup_partitioned",
          SpvCapabilityGroupNonUniformPartitionedNV,
-         {ballot, SpvCapabilityGroupNonUniformArithmetic}},
+         {ballot, wanted->partitions ? SpvCapabilityGroupNonUniformArithmetic : none}},
         {wanted->quad_votes, "SPV_KHR_quad_control", SpvCapabilityQuadControlKHR, {ballot, none}},
         {wanted->old_ballots,
          "SPV_KHR_shader_ballot",
@@ -109,7 +127,7 @@ twq_status emulate_extensions(const spirv_module *module, const emulations *want
          "SPV_KHR_subgroup_uniform_control_flow",
          SpvCapabilityMax,
          {none, none}},
-        {!has_fma, "SPV_KHR_fma", SpvCapabilityFMAKHR, {none, none}},
+        {!keeps_fma, "SPV_KHR_fma", SpvCapabilityFMAKHR, {none, none}},
     };
     emulator state = {wanted, swaps, COUNT_OF(swaps), false};
     bool changes = false;
@@ -117,6 +135,8 @@ twq_status emulate_extensions(const spirv_module *module, const emulations *want
         changes |=
             find_swap(&state, instruction) || replacement_for_fma(wanted, module, instruction) > FMA_NATIVE;
         changes |= wanted->bf16_accumulators && is_bf16_accumulator(module, instruction->result);
+        changes |= instruction->opcode == SpvOpGroupNonUniformPartitionNV &&
+                   replaces_partitioned(wanted, module, instruction);
         state.reconverges |= has_mode(instruction, SpvExecutionModeMaximallyReconvergesKHR);
     }
     *words = (bytes){0};

@@ -15,10 +15,11 @@ typedef enum fma_method {
 
 /* Which instructions to replace. Each comment says what the device must have instead. */
 typedef struct emulations {
-    bool partitions;  /* SPV_NV_shader_subgroup_partitioned: ballots and subgroup arithmetic */
-    bool quad_votes;  /* SPV_KHR_quad_control: ballots */
-    bool old_ballots; /* SPV_KHR_shader_ballot: ballots and shuffles */
-    bool old_votes;   /* SPV_KHR_subgroup_vote: votes */
+    bool partitions;       /* SPV_NV_shader_subgroup_partitioned: ballots and subgroup arithmetic */
+    bool float_partitions; /* its partition by floats, which `partitions` implies: ballots */
+    bool quad_votes;       /* SPV_KHR_quad_control: ballots */
+    bool old_ballots;      /* SPV_KHR_shader_ballot: ballots and shuffles */
+    bool old_votes;        /* SPV_KHR_subgroup_vote: votes */
     /* SPV_KHR_subgroup_uniform_control_flow: maximal reconvergence, which promises more. It has rules for
      * control flow that a valid module may break. */
     bool uniform_control_flow;

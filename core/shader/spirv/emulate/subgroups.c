@@ -135,6 +135,7 @@ static uint32_t emit_rounds(spirv_editor *editor, const spirv_instruction *instr
 }
 
 void emulate_partitioned(spirv_editor *editor, const spirv_instruction *instruction) {
+    spirv_emit(&editor->added[EDIT_CAPABILITIES], SpvOpCapability, WORDS(SpvCapabilityGroupNonUniformBallot));
     /* The last id is the key. The partition has no other, and passes it twice. */
     uint32_t key = instruction->uses[instruction->use_count - 1];
     uint32_t value = instruction->opcode == SpvOpGroupNonUniformPartitionNV ? key : instruction->uses[1];
