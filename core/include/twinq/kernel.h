@@ -83,7 +83,8 @@ static inline twq_argument twq_param_argument(uint32_t offset, uint32_t size) {
  * `ptx` and `binary`, or else in the file at `path`. */
 typedef struct twq_cuda_desc {
     size_t struct_size; /* TWQ_DESC sets this. */
-    /* CUDA C++ text, which NVRTC compiles. It needs TWQ_FEATURE_CUDA_SOURCE. */
+    /* CUDA C++ text, which NVRTC compiles without its host code (docs/cuda-kernels.md). It needs
+     * TWQ_FEATURE_CUDA_SOURCE. */
     const char *source;
     /* PTX text, which the driver compiles. */
     const char *ptx;
@@ -94,8 +95,8 @@ typedef struct twq_cuda_desc {
     /* A file whose name ends in .cu, .ptx, .cubin or .fatbin. If `source` is set, the file is not read: the
      * path names the source in messages, and `#include` searches its folder. */
     const char *path;
-    /* The kernel's name, which is required. For CUDA C++ it is spelled as in the source, such as `saxpy` or
-     * `sum<float>`. For PTX and binaries it is the symbol, which may be mangled. */
+    /* The kernel's name, which is required. It is spelled as in the source, such as `saxpy`, `sum<float>` or,
+     * for an overload, `scale(float*, int)`. Its mangled name works too. */
     const char *entry;
     /* The number of threads in a block. `x` is required, and `y` and `z` default to 1. If the twq_kernel_desc
      * has a shader too, the default is the shader's workgroup size. */
