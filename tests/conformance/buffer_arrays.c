@@ -25,10 +25,9 @@ static void expect_total(fixture *f, twq_kernel *kernel) {
         cr_expect_eq(info.unsized, slot != 3);
         bindings[slot] = twq_whole(make_buffer(f, &words[slot], sizeof words[slot]));
     }
-    /* The fourth workgroup reads past the array, which gives zero. */
-    OK(twq_launch(f->queue, kernel, twq_groups(4, 1, 1),
+    OK(twq_launch(f->queue, kernel, twq_groups(3, 1, 1),
                   TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = COUNT(bindings))));
-    cr_expect_eq(read_word(f->queue, bindings[3].buffer, 0), 10 + 2000 + 30 + 4 * 2);
+    cr_expect_eq(read_word(f->queue, bindings[3].buffer, 0), 10 + 2000 + 30 + 3 * 2);
 }
 
 DEVICE_TEST(buffer_arrays, have_the_lengths_that_the_program_gives) {

@@ -1,9 +1,10 @@
 /* A libFuzzer target. It treats any bytes as SPIR-V, and runs them through specialisation, reflection, the
- * translator and the bounds checks. */
+ * translator, the bounds checks and the emulation of extensions. */
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "shader/build.h"
 #include "shader/spirv/bounds_checks/bounds_checks.h"
+#include "shader/spirv/emulate/emulate.h"
 
 enum { ARCHITECTURE = 80, MAX_SHAPES = 32 };
 
@@ -29,6 +30,17 @@ static void add_checks(const shader *module) {
     free(words.data);
 }
 
+static void emulate(const shader *module) {
+    const emulations all = {true, true, true, true, true, true, true, FMA_WIDENED, FMA_WIDENED, FMA_OF_GLSL};
+    spirv_module parsed;
+    bytes words = {0};
+    if (spirv_parse(shader_words(module), &parsed) == TWQ_OK) {
+        emulate_extensions(&parsed, &all, &words);
+    }
+    spirv_free(&parsed);
+    free(words.data);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const twq_constant constants[] = {twq_integer_constant(0, 64), twq_integer_constant(2, 1)};
     const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .spirv = data, .spirv_size = size,
@@ -39,6 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (source_open(desc, &source) == TWQ_OK && shader_build(&source, &included, &module) == TWQ_OK) {
         translate(&module, size / sizeof(uint32_t) % (CHECK_ALL + 1));
         add_checks(&module);
+        emulate(&module);
     }
     include_list_free(&included);
     shader_free(&module);

@@ -15,8 +15,9 @@
 enum { MAX_PARTS = UINT16_MAX - 3, MAX_TOTAL_PARTS = 1 << 20 };
 
 typedef struct twin {
-    bool has_layout; /* of a type: it, or a part of it, has an explicit layout */
-    bool is_wanted;  /* of a type, or of a constant that initialises a variable */
+    bool has_layout;   /* of a type: it, or a part of it, has an explicit layout */
+    bool is_wanted;    /* of a type, or of a constant that initialises a variable */
+    bool needs_stride; /* of a pointer type: an OpPtrAccessChain steps from such a pointer */
     uint32_t id;
 } twin;
 
@@ -70,6 +71,8 @@ static void find_wanted(repairer *state) {
     FOR_EACH_INSTRUCTION(instruction, module) {
         if (is_aggregate(instruction)) {
             state->twins[instruction->result].has_layout = has_layout(state, instruction);
+        } else if (instruction->opcode == SpvOpPtrAccessChain) {
+            state->twins[spirv_definition(module, instruction->uses[0])->type].needs_stride = true;
         }
     }
     for (size_t left = module->instructions.count; left > 0; left--) {
@@ -214,6 +217,10 @@ static bool repair(spirv_editor *editor, const spirv_instruction *instruction, v
         return repair_store(state, editor, instruction);
     case SpvOpCopyMemory:
         return repair_copy(state, editor, instruction);
+    case SpvOpDecorate:
+        return instruction->operands[1] == SpvDecorationArrayStride &&
+               is_bare_pointer(state, instruction->operands[0]) &&
+               !state->twins[instruction->operands[0]].needs_stride;
     case SpvOpTypePointer:
     case SpvOpVariable:
         if (!is_bare_pointer(state, opcode == SpvOpVariable ? instruction->type : instruction->result)) {
