@@ -8,6 +8,7 @@
 #include "backends/cuda/compiler.h"
 #include "base/numbers.h"
 #include "base/os/isolate.h"
+#include "base/os/result_file.h"
 
 enum {
     MAX_ARCHITECTURES = 128,
@@ -129,6 +130,13 @@ static twq_status add_option(compilation *run, const char *option) {
     return option ? TWQ_OK : FAIL_HOST_MEMORY();
 }
 
+/* Line information puts the source's absolute path into the PTX, and ptxas cannot read a quote there. */
+static bool can_have_lines(const compiler_job *job) {
+    result_file here;
+    return !(job->path && strchr(job->path, '"')) &&
+           (result_file_locate(&here, "source") != 0 || !strchr(here.path, '"'));
+}
+
 static twq_status gather_options(compilation *run) {
     const compiler_job *job = &run->job;
     run->options = ARENA_NEW(&run->memory, const char *,
@@ -144,7 +152,9 @@ static twq_status gather_options(compilation *run) {
         TRY(add_option(run, option));
     }
     for (size_t i = 0; i < COUNT_OF(job->own_options) && job->own_options[i]; i++) {
-        TRY(add_option(run, job->own_options[i]));
+        if (strcmp(job->own_options[i], LINE_INFO_OPTION) != 0 || can_have_lines(job)) {
+            TRY(add_option(run, job->own_options[i]));
+        }
     }
     for (size_t i = 0; i < nvrtc.headers.count && job->uses_toolkit_headers; i++) {
         TRY(add_option(run, arena_format(&run->memory, "-I%s", nvrtc.headers.folders[i])));

@@ -58,3 +58,9 @@ Test(compile, bounds_checks_can_be_left_out_unless_the_device_is_checked) {
     cr_expect_str_neq(succeeds(EMIT "--no-bounds-checks"), succeeds(EMIT));
     cr_expect_str_eq(succeeds(EMIT "--no-bounds-checks --checked"), succeeds(EMIT "--checked"));
 }
+
+#if TWINQ_WITH_CUDA
+Test(compile, in_a_folder_whose_name_has_a_quote) {
+    succeeds("mkdir '5\" disk' && cd '5\" disk' && twinq compile ../saxpy.comp --arch 90 -o saxpy.twq");
+}
+#endif
