@@ -137,6 +137,11 @@ static bool rewrite(spirv_editor *editor, const spirv_instruction *in, void *use
         rewrite_entry_point(state, in);
         return true;
     }
+    if (in->opcode == SpvOpLoopMerge && state->plan->stays_rolled[in->operands[0]]) {
+        spirv_emit(&editor->out, SpvOpLoopMerge,
+                   WORDS(in->operands[0], in->operands[1], SpvLoopControlDontUnrollMask));
+        return true;
+    }
     if (in->opcode == SpvOpMemoryModel && uses_addresses(state)) {
         rewrite_memory_model(state, in);
     } else if (in->opcode == SpvOpFunction && in->result == state->entry) {

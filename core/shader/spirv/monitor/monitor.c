@@ -28,6 +28,10 @@ static bool may_print(const shader *module) {
     return false;
 }
 
+uint32_t monitor_tag(const shader *module, bool checks) {
+    return checks || may_print(module) ? 2 * MONITOR_VERSION + checks : 0;
+}
+
 static uint32_t region_words(const monitor_plan *plan) {
     return monitor_watches_group(plan) ? 2 * plan->cell_count + 2 * plan->barrier_count + 1 : 0;
 }
@@ -121,6 +125,7 @@ static twq_status add(monitor_plan *plan, const shader *module, const monitor_op
     if (plan->sites.count == 0 && !may_print(module)) {
         return TWQ_OK;
     }
+    TRY(monitor_plan_loops(plan));
     TRY(monitor_describe_sites(plan));
     result->keeps_shadows = options->checks && options->has_addresses;
     result->region_words = region_fits_shared(plan, options) ? 0 : region_words(plan);

@@ -84,6 +84,14 @@ typedef struct monitor_options {
  * caller frees result->module whatever the outcome. The result borrows the shader's params and names. */
 twq_status monitor_add(const shader *module, const monitor_options *options, monitored_shader *result);
 
+/* The options for code that is compiled ahead of time, which suit every CUDA device. */
+static inline monitor_options monitor_options_of_packages(bool checks) {
+    return (monitor_options){.checks = checks, .has_addresses = true, .max_shared_bytes = 48 * 1024};
+}
+
+/* Tells apart the forms in which a package may hold a shader's code. It is 0 for the one with no monitor. */
+uint32_t monitor_tag(const shader *module, bool checks);
+
 /* The sizes of the parts of the state and the output, in words. */
 
 static inline uint32_t monitor_fault_count(const monitored_shader *monitored) {

@@ -8,8 +8,8 @@ enum { MOST_SINK_BYTES = 64 * 1024 };
 typedef struct planner {
     monitor_plan *plan;
     const spirv_module *module;
-    bool *holds_barrier; /* by function */
-    shared_area **areas; /* by variable */
+    bool *reaches_barrier; /* by the position of an instruction */
+    shared_area **areas;   /* by variable */
     shared_area *blocks;
     bool *has_unseen_writes;
 } planner;
@@ -23,24 +23,6 @@ static uint32_t constant_of(const spirv_module *module, uint32_t id) {
 bool monitor_is_barrier(const spirv_module *module, const spirv_instruction *instruction, SpvScope scope) {
     return instruction->opcode == SpvOpControlBarrier &&
            constant_of(module, instruction->operands[0]) == scope;
-}
-
-static bool reaches_barrier(const planner *p, const spirv_instruction *in) {
-    return monitor_is_barrier(p->module, in, SpvScopeWorkgroup) ||
-           (in->opcode == SpvOpFunctionCall && p->holds_barrier[in->operands[0]]);
-}
-
-static void find_functions_with_barriers(planner *p) {
-    for (bool has_changed = true; has_changed;) {
-        has_changed = false;
-        uint32_t function = 0;
-        FOR_EACH_INSTRUCTION(in, p->module) {
-            function = in->opcode == SpvOpFunction ? in->result : function;
-            if (!p->holds_barrier[function] && reaches_barrier(p, in)) {
-                p->holds_barrier[function] = has_changed = true;
-            }
-        }
-    }
 }
 
 static twq_status add_area(planner *p, const spirv_instruction *variable) {
@@ -238,7 +220,7 @@ static twq_status plan_checks(planner *p, const spirv_instruction *in) {
             TRY(plan_pointer_use(p, in, i));
         }
     }
-    if (!reaches_barrier(p, in)) {
+    if (!p->reaches_barrier[in - p->module->instructions.items]) {
         return TWQ_OK;
     }
     site_kind kind = in->opcode == SpvOpFunctionCall ? SITE_CALL : SITE_BARRIER;
@@ -290,14 +272,19 @@ static void assign_cells(monitor_plan *plan) {
 static twq_status begin_checks(planner *p) {
     monitor_plan *plan = p->plan;
     TRY(paths_find(plan->module, &plan->memory, &plan->finder));
-    p->holds_barrier = ARENA_NEW(&plan->memory, bool, plan->module->id_count);
+    p->reaches_barrier = ARENA_NEW(&plan->memory, bool, plan->module->instructions.count);
+    bool *holds_barrier = ARENA_NEW(&plan->memory, bool, plan->module->id_count);
     p->areas = ARENA_NEW(&plan->memory, shared_area *, plan->module->id_count);
     p->has_unseen_writes = ARENA_NEW(&plan->result->module.memory, bool, plan->interface->slot_count);
-    if (!p->holds_barrier || !p->areas || !p->has_unseen_writes) {
+    if (!p->reaches_barrier || !holds_barrier || !p->areas || !p->has_unseen_writes) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     plan->result->has_unseen_writes = p->has_unseen_writes;
-    find_functions_with_barriers(p);
+    FOR_EACH_INSTRUCTION(in, plan->module) {
+        p->reaches_barrier[in - plan->module->instructions.items] =
+            monitor_is_barrier(plan->module, in, SpvScopeWorkgroup);
+    }
+    monitor_spread_to_calls(plan->module, p->reaches_barrier, holds_barrier);
     return TWQ_OK;
 }
 

@@ -21,7 +21,7 @@ bool holds(const uint range, const uvec2 start, const uvec2 end) {
 // The last range of a list that starts at or before the address. Each list begins with an empty range at 0.
 uint find_range(const uint list, const uvec2 address) {
     uint range = table[TABLE_AT + TABLE_RANGES_AT] + list * table[TABLE_AT + TABLE_READABLE_COUNT] * RANGE_WORDS;
-    for (uint count = table[TABLE_AT + TABLE_READABLE_COUNT + list]; count > 1; count -= count / 2) {
+    [[dont_unroll]] for (uint count = table[TABLE_AT + TABLE_READABLE_COUNT + list]; count > 1; count -= count / 2) {
         uint middle = range + count / 2 * RANGE_WORDS;
         range = is_at_most(table_address(middle + RANGE_START), address) ? middle : range;
     }

@@ -74,7 +74,7 @@ uint row_offset(const uint first, const uint row, const uint pitch) {
 void monitor_buffer_matrix(const uint site, const bool in_range, const uvec4 indices, const uint mode,
                            const uint slot, const uint offset, const uint index, const uint stride,
                            const uint size, const uint alignment, const uint rows, const uint pitch) {
-    for (uint row = lane(); row < rows; row += subgroup_size) {
+    [[dont_unroll]] for (uint row = lane(); row < rows; row += subgroup_size) {
         monitor_buffer(site, in_range, indices, mode, slot, row_offset(offset, row, pitch), index, stride, size,
                        alignment);
     }

@@ -58,7 +58,7 @@ void begin_region() {
 #if POOLED
     claim_region();
 #endif
-    for (uint word = invocation; word < REGION_WORDS && HAS_REGION; word += INVOCATIONS) {
+    [[dont_unroll]] for (uint word = invocation; word < REGION_WORDS && HAS_REGION; word += INVOCATIONS) {
         atomicStore(REGION(word), 0u, ACROSS_GROUP);
     }
     synchronise_region();

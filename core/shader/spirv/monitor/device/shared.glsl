@@ -100,7 +100,7 @@ void check_cells(const uint site, const bool in_range, const uvec4 indices, cons
     uvec2 other = uvec2(0);
     if (in_range && HAS_REGION) {
         uint written = uint(!has(mode, MODE_READS) || has(mode, MODE_STARTS_WRITTEN));
-        for (uint i = 0; i < count; i++) {
+        [[dont_unroll]] for (uint i = 0; i < count; i++) {
             uvec2 found = stamp_cell(first + i, mode, mine, written);
             other = mix(other, found, bvec2(found.x != 0));
         }
@@ -132,7 +132,7 @@ void monitor_shared(const uint site, const bool in_range, const uvec4 indices, c
 void monitor_shared_matrix(const uint site, const bool in_range, const uvec4 indices, const uint mode,
                            const uint line, const uint first, const uint count, const uint rows,
                            const uint pitch, const uint end) {
-    for (uint row = lane(); row < rows; row += subgroup_size) {
+    [[dont_unroll]] for (uint row = lane(); row < rows; row += subgroup_size) {
         uint cell = row_offset(first, row, pitch);
         check_cells(site, all(bvec3(in_range, cell < end, count <= end - cell)), indices, mode,
                     now | LAST_PHASE | line << STAMP_LINE_SHIFT, cell, count);
