@@ -58,6 +58,15 @@ static twq_status note_contents(const operation *work, const reach_list *reaches
     return TWQ_OK;
 }
 
+/* A launch declares every variable of its native code as written, though it may only read it or not touch it.
+ */
+static range_use likely_use(const operation *work, range_use use) {
+    for (size_t i = 0; work->kernel && i < work->kernel->variable_count; i++) {
+        use.access = use.range.buffer == work->kernel->variables[i] ? TWQ_ACCESS_READ : use.access;
+    }
+    return use;
+}
+
 static twq_status check_uses(const operation *work, command_mark *mark, bool has_checks) {
     reach_list reaches = {0};
     text conflict = {0};
@@ -66,7 +75,7 @@ static twq_status check_uses(const operation *work, command_mark *mark, bool has
     history_lock();
     for (size_t i = 0; i < work->uses.count && status == TWQ_OK; i++) {
         if (work->uses.items[i].range.size > 0) {
-            status = conflicts_note_use(work, mark, work->uses.items[i], &conflict);
+            status = conflicts_note_use(work, mark, likely_use(work, work->uses.items[i]), &conflict);
         }
     }
     if (status == TWQ_OK && !has_checks) {

@@ -7,8 +7,9 @@
 /* Each part of the mapped memory, and each sink, starts at a multiple of this. */
 enum { PART_ALIGNMENT = 256 };
 
-/* Where the driver does not say how many workgroups run at once, this many are assumed. */
-enum { ASSUMED_RESIDENT_GROUPS = 256 };
+/* A pool has about twice as many regions as any such device runs workgroups at once, so that a free one is
+ * soon found. Where they are large, fewer workgroups fit. */
+enum { MOST_REGIONS = 8192, MOST_REGIONS_OF_CPU = 512 };
 #define MOST_POOL_BYTES (256 * MIB)
 
 /* The start of the state, as it is uploaded. */
@@ -138,15 +139,11 @@ static twq_status add_addresses(preparation *p) {
     return add_words(&p->image, p->sinks_at - p->image.count + 2 * sink_words, &sinks);
 }
 
-/* The pool has twice as many regions as there are workgroups at once, so that a free one is soon found. */
 static twq_status add_pool(preparation *p) {
-    twq_kernel *kernel = p->record->kernel;
+    const twq_device_info *device = &p->record->kernel->device->info;
     twq_size3 groups = p->record->groups;
-    twq_occupancy occupancy = {.struct_size = sizeof occupancy};
-    TRY(twq_kernel_get_occupancy(kernel, groups, &occupancy));
-    uint64_t resident = occupancy.resident_groups.value * kernel->device->info.sm_count.value;
-    uint64_t most_bytes = min_u64(MOST_POOL_BYTES, kernel->device->info.max_binding_bytes / 2);
-    uint64_t count = 2 * (resident > 0 ? resident : ASSUMED_RESIDENT_GROUPS);
+    uint64_t most_bytes = min_u64(MOST_POOL_BYTES, device->max_binding_bytes / 2);
+    uint64_t count = device->type == TWQ_DEVICE_CPU ? MOST_REGIONS_OF_CPU : MOST_REGIONS;
     count = min_u64(count, min_u64((uint64_t)groups.x * groups.y, UINT32_MAX) * groups.z);
     count = min_u64(count, most_bytes / sizeof(uint32_t) / p->monitored->region_words);
     table(p)[TABLE_OWNERS_AT] = (uint32_t)p->image.count;

@@ -89,6 +89,8 @@ CHECKED_TEST(queues_that_are_ordered) {
     twq_queue_destroy(fourth);
     twq_queue_destroy(third);
     expect_reports(l, "ordered queues", "");
+    /* The validation layer does not follow the order from `first` through `third` to the host. */
+    take_messages(&l->prints);
 }
 
 CHECKED_TEST(a_grid_with_no_y_or_z) {

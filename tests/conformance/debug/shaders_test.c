@@ -5,6 +5,7 @@
 static const char prelude[] = "#extension GL_KHR_shader_subgroup_basic : require\n"
                               "#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
                               "#extension GL_EXT_shared_memory_block : require\n"
+                              "#extension GL_EXT_control_flow_attributes : require\n"
                               "#extension GL_EXT_null_initializer : require\n"
                               "layout(local_size_x = 8, local_size_y = 8) in;\n"
                               "layout(binding = 0) buffer B { uint zero; uint b[]; };\n"
@@ -40,6 +41,9 @@ static const example indices[] = {
      "layout(binding = 0) buffer C { uint a[61]; uvec2 tail[]; };\nvoid main() { tail[zero + 1] = uvec2(0); "
      "}",
      .reports = "s.comp:11: write of tail[1], which has 1 element, *\n"},
+    {"an unrolled loop",
+     "void main() { uint sums[4]; [[unroll]] for (uint i = 0; i < 6; i++) { sums[i] = T; } b[0] = sums[0]; }",
+     .reports = "s.comp:10: write of sums[4], which has 4 elements, *; 128 times\n"},
     {"a flood", "void main() { for (uint i = 0; i < 20000; i++) { b[100 + i] = i; } }",
      .reports = "s.comp:10: write of b[*; over 1000000 times\n"},
     {"an index that a branch rules out", "void main() { if (T < b.length()) { b[T] = T; } }", .reports = ""},
@@ -151,7 +155,7 @@ CHECKED_TEST(races) {
 
 /* So many groups must take turns at the pool's regions, where a shader has one. */
 CHECKED_TEST(right_sharing) {
-    run_examples(l, right_sharing, COUNT(right_sharing), 700);
+    run_examples(l, right_sharing, COUNT(right_sharing), l->f.info.type == TWQ_DEVICE_CPU ? 700 : 20000);
 }
 
 CHECKED_TEST(barriers) {

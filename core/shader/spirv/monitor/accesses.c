@@ -198,7 +198,8 @@ static uint32_t emit_clamped(instrumenter *state, const path_step *step) {
 static void emit_local_check(instrumenter *state, const planned_site *access) {
     const spirv_instruction *in = access->instruction;
     emitted_indices found = emit_indices(state, access->at, 1);
-    CALL(state, "monitor_indices", SITE_ARGUMENTS(state, access, found));
+    CALL(state, access->is_unrolled ? "monitor_unrolled_indices" : "monitor_indices",
+         SITE_ARGUMENTS(state, access, found));
     if (in->opcode == SpvOpVectorExtractDynamic || in->opcode == SpvOpVectorInsertDynamic) {
         state->words[in->word_count - 1] = emit_clamped(state, access->at->steps);
     }

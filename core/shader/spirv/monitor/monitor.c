@@ -39,7 +39,7 @@ static uint32_t region_words(const monitor_plan *plan) {
 /* No variable may stand beside shared blocks, and the bounds checks of matrices need the spare room. */
 static bool region_fits_shared(const monitor_plan *plan, const monitor_options *options) {
     uint64_t size = plan->interface->shared_bytes + SHARED_PADDING + region_words(plan) * sizeof(uint32_t);
-    return !plan->has_shared_blocks && size <= options->max_shared_bytes / (plan->has_matrices ? 2 : 1);
+    return !plan->has_shared_blocks && size <= options->max_shared_bytes / (plan->has_bound_matrices ? 2 : 1);
 }
 
 /* The monitor's slots take the bindings after the shader's last. */

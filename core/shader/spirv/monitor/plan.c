@@ -8,8 +8,8 @@ enum { MOST_SINK_BYTES = 64 * 1024 };
 typedef struct planner {
     monitor_plan *plan;
     const spirv_module *module;
-    bool *reaches_barrier; /* by the position of an instruction */
-    shared_area **areas;   /* by variable */
+    bool *holds_barrier; /* by function */
+    shared_area **areas; /* by variable */
     shared_area *blocks;
     bool *has_unseen_writes;
 } planner;
@@ -23,6 +23,24 @@ static uint32_t constant_of(const spirv_module *module, uint32_t id) {
 bool monitor_is_barrier(const spirv_module *module, const spirv_instruction *instruction, SpvScope scope) {
     return instruction->opcode == SpvOpControlBarrier &&
            constant_of(module, instruction->operands[0]) == scope;
+}
+
+static bool reaches_barrier(const planner *p, const spirv_instruction *in) {
+    return monitor_is_barrier(p->module, in, SpvScopeWorkgroup) ||
+           (in->opcode == SpvOpFunctionCall && p->holds_barrier[in->operands[0]]);
+}
+
+static void find_functions_with_barriers(planner *p) {
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        uint32_t function = 0;
+        FOR_EACH_INSTRUCTION(in, p->module) {
+            function = in->opcode == SpvOpFunction ? in->result : function;
+            if (!p->holds_barrier[function] && reaches_barrier(p, in)) {
+                p->holds_barrier[function] = has_changed = true;
+            }
+        }
+    }
 }
 
 static twq_status add_area(planner *p, const spirv_instruction *variable) {
@@ -160,6 +178,7 @@ static void classify(planner *p, planned_site *access) {
         lose_track(p, at);
     } else if (is_in_bound_buffer(p, at)) {
         access->site.kind = SITE_BUFFER;
+        p->plan->has_bound_matrices |= moves_matrix;
         access->site.slot = first_slot(p, at->root);
     } else if (p->areas[at->root]) {
         access->site.kind = SITE_SHARED;
@@ -199,7 +218,7 @@ static twq_status plan_component(planner *p, const spirv_instruction *in) {
     }
     return ARRAY_PUSH(
         &p->plan->sites,
-        (planned_site){in, .site = {SITE_LOCAL, .mode = reads ? MODE_READS : MODE_WRITES}, .at = at});
+        (planned_site){in, .site = {.kind = SITE_LOCAL, .mode = reads ? MODE_READS : MODE_WRITES}, .at = at});
 }
 
 static twq_status plan_checks(planner *p, const spirv_instruction *in) {
@@ -220,11 +239,12 @@ static twq_status plan_checks(planner *p, const spirv_instruction *in) {
             TRY(plan_pointer_use(p, in, i));
         }
     }
-    if (!p->reaches_barrier[in - p->module->instructions.items]) {
+    if (!reaches_barrier(p, in)) {
         return TWQ_OK;
     }
     site_kind kind = in->opcode == SpvOpFunctionCall ? SITE_CALL : SITE_BARRIER;
-    return ARRAY_PUSH(&plan->sites, (planned_site){in, .number = plan->barrier_count++, .site = {kind}});
+    return ARRAY_PUSH(&plan->sites,
+                      (planned_site){in, .number = plan->barrier_count++, .site = {.kind = kind}});
 }
 
 /* A plain read that an atomic on the same variable follows, with no barrier between them, is the usual start
@@ -269,22 +289,27 @@ static void assign_cells(monitor_plan *plan) {
     }
 }
 
+/* The barriers have their numbers already. */
+static void number_sites(monitor_plan *plan) {
+    uint32_t next = plan->barrier_count;
+    for (planned_site *site = plan->sites.items; site < plan->sites.items + plan->sites.count; site++) {
+        if (site->site.kind != SITE_BARRIER && site->site.kind != SITE_CALL) {
+            site->number = next++;
+        }
+    }
+}
+
 static twq_status begin_checks(planner *p) {
     monitor_plan *plan = p->plan;
     TRY(paths_find(plan->module, &plan->memory, &plan->finder));
-    p->reaches_barrier = ARENA_NEW(&plan->memory, bool, plan->module->instructions.count);
-    bool *holds_barrier = ARENA_NEW(&plan->memory, bool, plan->module->id_count);
+    p->holds_barrier = ARENA_NEW(&plan->memory, bool, plan->module->id_count);
     p->areas = ARENA_NEW(&plan->memory, shared_area *, plan->module->id_count);
     p->has_unseen_writes = ARENA_NEW(&plan->result->module.memory, bool, plan->interface->slot_count);
-    if (!p->reaches_barrier || !holds_barrier || !p->areas || !p->has_unseen_writes) {
+    if (!p->holds_barrier || !p->areas || !p->has_unseen_writes) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     plan->result->has_unseen_writes = p->has_unseen_writes;
-    FOR_EACH_INSTRUCTION(in, plan->module) {
-        p->reaches_barrier[in - plan->module->instructions.items] =
-            monitor_is_barrier(plan->module, in, SpvScopeWorkgroup);
-    }
-    monitor_spread_to_calls(plan->module, p->reaches_barrier, holds_barrier);
+    find_functions_with_barriers(p);
     return TWQ_OK;
 }
 
@@ -296,18 +321,13 @@ twq_status monitor_plan_sites(monitor_plan *plan) {
     FOR_EACH_INSTRUCTION(in, plan->module) {
         if (spirv_is_printf(plan->module, in)) {
             plan->result->prints = true;
-            TRY(ARRAY_PUSH(&plan->sites, (planned_site){in, .site = {SITE_PRINT}}));
+            TRY(ARRAY_PUSH(&plan->sites, (planned_site){in, .site = {.kind = SITE_PRINT}}));
         } else if (plan->result->checks) {
             TRY(plan_checks(&p, in));
         }
     }
     mark_atomic_reads(plan);
     assign_cells(plan);
-    uint32_t next = plan->barrier_count;
-    for (planned_site *site = plan->sites.items; site < plan->sites.items + plan->sites.count; site++) {
-        if (site->site.kind != SITE_BARRIER && site->site.kind != SITE_CALL) {
-            site->number = next++;
-        }
-    }
+    number_sites(plan);
     return TWQ_OK;
 }

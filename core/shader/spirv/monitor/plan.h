@@ -36,7 +36,8 @@ typedef struct planned_site {
     uint32_t size;         /* of the access, or of one row of a matrix */
     matrix_rows rows;
     shared_area *area;
-    uint32_t line; /* its number in stamps */
+    bool is_unrolled; /* it lies in a loop that is to be unrolled, or in a function that one calls */
+    uint32_t line;    /* its number in stamps */
 } planned_site;
 
 typedef struct monitor_plan {
@@ -53,18 +54,15 @@ typedef struct monitor_plan {
     bool has_shared_atomics;
     bool has_shared_blocks;
     bool has_matrices;
-    bool *stays_rolled; /* by the merge block of a loop */
+    bool has_bound_matrices; /* it moves cooperative matrices to or from bound buffers */
+    bool *stays_rolled;      /* by the merge block of a loop */
 } monitor_plan;
 
 /* Fills in a zeroed plan whose first three fields are set, and whose result says whether it checks. */
 twq_status monitor_plan_sites(monitor_plan *plan);
 
-/* Fills in `stays_rolled`, once the plan has its sites. */
+/* Fills in `stays_rolled` and `is_unrolled`, once the plan has its sites. */
 twq_status monitor_plan_loops(monitor_plan *plan);
-
-/* Marks each function that holds a marked instruction, and each call of such a function. The first array is
- * by the position of an instruction, and the second by id. */
-void monitor_spread_to_calls(const spirv_module *module, bool *is_marked, bool *function_is_marked);
 
 /* Gives the result its sites, with the texts that messages need. */
 twq_status monitor_describe_sites(monitor_plan *plan);

@@ -34,6 +34,7 @@ uint subgroup_size;
 #endif
 #if CHECKS
 #include "core/shader/spirv/monitor/device/report.glsl"
+#include "core/shader/spirv/monitor/device/indices.glsl"
 #include "core/shader/spirv/monitor/device/buffers.glsl"
 #endif
 #if CHECKS && FOLLOWS_ADDRESSES
@@ -49,6 +50,9 @@ void monitor_begin(const uvec3 id, const uvec3 groups, const uint index, const u
     group = (id.z * groups.y + id.y) * groups.x + id.x;
     invocation = index;
     subgroup_size = lanes;
+#if CHECKS
+    begin_indices();
+#endif
 #if CHECKS && FOLLOWS_ADDRESSES
     begin_addresses();
 #endif
@@ -60,6 +64,9 @@ void monitor_begin(const uvec3 id, const uvec3 groups, const uint index, const u
 }
 
 void monitor_end() {
+#if CHECKS
+    end_indices();
+#endif
 #if WATCHES_GROUP
     end_barriers();
 #endif
@@ -74,6 +81,7 @@ void main() {
 #endif
 #if CHECKS
     monitor_indices(0, true, uvec4(0));
+    monitor_unrolled_indices(0, true, uvec4(0));
     monitor_buffer_matrix(0, true, uvec4(0), 0, 0, 0, 0, 0, 0, 0, 0, 0);
 #endif
 #if CHECKS && FOLLOWS_ADDRESSES

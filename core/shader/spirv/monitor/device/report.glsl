@@ -23,13 +23,6 @@ void report(const uint site, const uint fault, const uvec4 indices, const uvec2 
     }
 }
 
-// For memory of which only the indices are checked.
-void monitor_indices(const uint site, const bool in_range, const uvec4 indices) {
-    if (!in_range) {
-        report(site, FAULT_RANGE, indices, uvec2(0));
-    }
-}
-
 bool has(const uint mode, const uint bits) {
     return (mode & bits) != 0;
 }

@@ -128,14 +128,18 @@ void monitor_shared(const uint site, const bool in_range, const uvec4 indices, c
     }
 }
 
-// The lanes of the subgroup share the rows, which lie `pitch` cells apart. The variable ends at cell `end`.
+// The lanes of the subgroup share the cells of the rows, which lie `pitch` cells apart. The variable ends at cell
+// `end`.
 void monitor_shared_matrix(const uint site, const bool in_range, const uvec4 indices, const uint mode,
                            const uint line, const uint first, const uint count, const uint rows,
                            const uint pitch, const uint end) {
-    [[dont_unroll]] for (uint row = lane(); row < rows; row += subgroup_size) {
-        uint cell = row_offset(first, row, pitch);
-        check_cells(site, all(bvec3(in_range, cell < end, count <= end - cell)), indices, mode,
-                    now | LAST_PHASE | line << STAMP_LINE_SHIFT, cell, count);
+    [[dont_unroll]] for (uint done = 0; done < rows * count; done += subgroup_size) {
+        uint i = done + lane();
+        uint cell = row_offset(first + i % count, i / count, pitch);
+        if (i < rows * count) {
+            check_cells(site, all(bvec2(in_range, cell < end)), indices, mode,
+                        now | LAST_PHASE | line << STAMP_LINE_SHIFT, cell, 1);
+        }
     }
 }
 
