@@ -46,7 +46,7 @@ typedef struct shader_interface {
 typedef enum bounds_checks {
     CHECK_NOTHING,
     CHECK_BUFFERS, /* a read gives zero, and a write is dropped */
-    CHECK_ALL,     /* on CUDA, indices into shared memory, params and local arrays are clamped too */
+    CHECK_ALL,     /* it is for a checked device, where a monitor deals with the rest (spirv/monitor) */
 } bounds_checks;
 
 static inline bounds_checks bounds_checks_for(const twq_kernel_desc *desc, bool on_checked_device) {

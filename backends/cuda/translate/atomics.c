@@ -156,7 +156,15 @@ static void emit_control_barrier(translator *t, const spirv_instruction *in) {
     bool whole_workgroup = is_workgroup_barrier(t, in);
     bool subgroup_memory = constant_required(t, operand_word(t, in, 1), "a memory scope") == SpvScopeSubgroup;
     emit_barrier_fence(t, in, 1, whole_workgroup || subgroup_memory);
-    emit_line(t, whole_workgroup ? "__syncthreads();" : "__syncwarp(lanes);");
+    if (!whole_workgroup) {
+        emit_line(t, "__syncwarp(lanes);");
+    } else if (t->options->checks == CHECK_ALL) {
+        /* __syncthreads hangs if the lanes of a warp come to different barriers, which the monitor must live
+         * to report. */
+        emit_line(t, "asm volatile(\"barrier.sync 0;\" ::: \"memory\");");
+    } else {
+        emit_line(t, "__syncthreads();");
+    }
 }
 
 static void emit_clock(translator *t, const spirv_instruction *in) {

@@ -11,7 +11,6 @@ typedef struct chain {
     const char *text;
     uint64_t offset;
     pointer_facts facts;
-    bool clamps; /* its indices are clamped, as CHECK_ALL asks for memory outside buffers */
     bool is_run; /* see runs.c */
 } chain;
 
@@ -40,14 +39,13 @@ void pointer_add_stride(pointer_facts *facts, uint64_t stride) {
     }
 }
 
-/* The C expression for an index below `count`. A constant is always clamped, others only under CHECK_ALL. */
+/* The C expression for an index below `count`. A constant is clamped. */
 static const char *index_text(translator *t, uint32_t index_id, uint32_t count) {
     uint64_t constant = 0;
     if (constant_scalar(t, index_id, &constant)) {
         return phrase(t, "%" PRIu64, min_u64(constant, count - 1));
     }
-    const char *index = use_argument(t, index_id);
-    return t->options->checks == CHECK_ALL ? phrase(t, "index_below(%s, %u)", index, count) : index;
+    return use_argument(t, index_id);
 }
 
 static void index_local(translator *t, chain *c, uint32_t index_id) {
@@ -83,9 +81,7 @@ static void add_scaled(translator *t, chain *c, uint32_t index_id, uint64_t stri
         return;
     }
     const char *index = use_value(t, index_id);
-    if (c->clamps && !moves_base && c->facts.layout.type->count > 0) {
-        index = index_text(t, index_id, c->facts.layout.type->count);
-    } else if (is_signed) {
+    if (is_signed) {
         index = phrase(t, "(i%u)%s", index_type->width, index);
     }
     c->text = phrase(t, "%s + %" PRIu64 "ll * %s", c->text, stride, index);
@@ -139,8 +135,6 @@ static void index_memory(translator *t, chain *c, uint32_t index_id) {
         c->facts.is_buffer_array = false;
     } else if (whole.type->kind == TYPE_STRUCT) {
         enter_member(c, &whole.type->members[constant]);
-    } else if (c->clamps && constant != UINT64_MAX && whole.type->count > 0) {
-        c->offset += layout_stride(whole) * min_u64(constant, whole.type->count - 1);
     } else if (is_plain_element(t, c, index_id)) {
         index_plain_element(t, c, index_id);
     } else {
@@ -177,12 +171,9 @@ static void define_pointer(translator *t, const spirv_instruction *in, const cha
 static void emit_access_chain(translator *t, const spirv_instruction *in, bool moves_base) {
     const value *base = value_of(t, operand_word(t, in, 0));
     type_pointee(t, base->type); /* refuses a base that is not a pointer */
-    SpvStorageClass storage = base->type->storage;
     chain c = {.text = use_operand(t, in, 0),
                .facts = base->pointer,
-               .is_run = t->is_short_epilogue && state_of(t, in->result)->is_run,
-               .clamps = t->options->checks == CHECK_ALL &&
-                         (storage == SpvStorageClassWorkgroup || storage == SpvStorageClassPushConstant)};
+               .is_run = t->is_short_epilogue && state_of(t, in->result)->is_run};
     if (pointer_is_local(base->type) && moves_base) {
         refuse_feature(t, "arithmetic on pointers to local variables");
     } else if (!pointer_is_local(base->type)) {

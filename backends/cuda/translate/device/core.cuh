@@ -91,11 +91,6 @@ template <typename T, typename F> DEVICE auto to_unsigned(F x) {
     }
 }
 
-// Clamps an index into an array of `count` elements.
-DEVICE u32 index_below(u64 index, u32 count) {
-    return index < count ? index : count - 1;
-}
-
 DEVICE vec<u32, 3> local_id() {
     return {{size_x > 1 ? threadIdx.x : 0, size_y > 1 ? threadIdx.y : 0, size_z > 1 ? threadIdx.z : 0}};
 }
