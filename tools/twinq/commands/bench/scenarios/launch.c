@@ -45,6 +45,8 @@ static job chain_of_ticks(bench *b, uint32_t launches, uint32_t ticks_each) {
     twq_range counter = twq_whole(bench_buffer(b, sizeof(uint32_t)));
     uint32_t *count = bench_allocate(b, 1, sizeof *count);
     *count = launches;
+    const uint32_t zero = 0;
+    bench_try(b, twq_fill(b->queues[0], counter, &zero, sizeof zero));
     return (job){.label = "tick",
                  .enqueue = enqueue_chain,
                  .check = check_counter,
@@ -60,9 +62,6 @@ static job chain_of_ticks(bench *b, uint32_t launches, uint32_t ticks_each) {
 
 static double host_seconds_per_launch(bench *b) {
     job burst = chain_of_ticks(b, BURST_LAUNCHES, 1);
-    const uint32_t zero = 0;
-    bench_try(b, twq_fill(b->queues[0], burst.output, &zero, sizeof zero));
-    bench_try(b, twq_queue_finish(b->queues[0]));
     return bench_enqueue_seconds(b, &(variant){.jobs = &burst}) / BURST_LAUNCHES;
 }
 
