@@ -22,23 +22,6 @@ static bool is_shared(const linker *link, uint32_t guest_id) {
     return link->ids[guest_id] < link->host.id_count;
 }
 
-/* Appends one of the guest's instructions with its new ids. Returns the copy's words, or NULL if memory ran
- * out. */
-static uint32_t *emit_moved(const linker *link, text *out, const spirv_instruction *in) {
-    spirv_emit_copy(out, in);
-    if (out->failed) {
-        return NULL;
-    }
-    uint32_t *words = (uint32_t *)(out->data + out->size) - in->word_count;
-    for (uint32_t *id = words + 1; id < words + (in->operands - in->words); id++) {
-        *id = link->ids[*id];
-    }
-    for (uint32_t i = 0; i < in->use_count; i++) {
-        words[in->use_positions[i]] = link->ids[in->uses[i]];
-    }
-    return words;
-}
-
 /* Whether the host's instruction declares the same as the guest's, whose operands have new ids. */
 static bool is_same_declaration(const linker *link, const spirv_instruction *own,
                                 const spirv_instruction *guest) {
@@ -109,9 +92,7 @@ static void add_capability(spirv_editor *editor, uint32_t capability) {
     } else if (capability == SpvCapabilityStoragePushConstant8) {
         capability = SpvCapabilityStorageBuffer8BitAccess;
     }
-    if (!spirv_has_capability(editor->module, capability, capability)) {
-        spirv_emit(&editor->added[EDIT_CAPABILITIES], SpvOpCapability, WORDS(capability));
-    }
+    edit_require_capability(editor, capability);
 }
 
 /* The guest's workgroup size means nothing here. Nothing writes its buffers, so they need not be coherent,
@@ -122,7 +103,7 @@ static void add_decoration(const linker *link, spirv_editor *editor, const spirv
         is_shared(link, in->operands[0])) {
         return;
     }
-    uint32_t *words = emit_moved(link, &editor->added[EDIT_DECORATIONS], in);
+    uint32_t *words = spirv_emit_renumbered(&editor->added[EDIT_DECORATIONS], in, link->ids);
     if (words && kind == SpvDecorationBinding && spirv_lookup(&link->guest, in->operands[0])->set == 0) {
         words[3] += EPILOGUE_PARAMS_BINDING + 1;
     }
@@ -132,7 +113,7 @@ static void add_declaration(const linker *link, spirv_editor *editor, const spir
     if (is_shared(link, in->result)) {
         return;
     }
-    uint32_t *words = emit_moved(link, &editor->added[EDIT_DECLARATIONS], in);
+    uint32_t *words = spirv_emit_renumbered(&editor->added[EDIT_DECLARATIONS], in, link->ids);
     if (!words || (in->opcode != SpvOpTypePointer && in->opcode != SpvOpVariable) ||
         in->operands[0] != SpvStorageClassPushConstant) {
         return;
@@ -150,15 +131,15 @@ static void add_declaration(const linker *link, spirv_editor *editor, const spir
 /* Adds an instruction of the guest's to its section. The lines of its functions are kept, for messages. */
 static void add_guest_instruction(const linker *link, spirv_editor *editor, const spirv_instruction *in) {
     if (in->in_function) {
-        emit_moved(link, &editor->added[EDIT_FUNCTIONS], in);
+        spirv_emit_renumbered(&editor->added[EDIT_FUNCTIONS], in, link->ids);
     } else if (in->opcode == SpvOpCapability) {
         add_capability(editor, in->operands[0]);
     } else if (in->opcode == SpvOpExtension) {
         spirv_emit_copy(&editor->added[EDIT_EXTENSIONS], in);
     } else if (in->opcode == SpvOpExtInstImport && !is_shared(link, in->result)) {
-        emit_moved(link, &editor->added[EDIT_IMPORTS], in);
+        spirv_emit_renumbered(&editor->added[EDIT_IMPORTS], in, link->ids);
     } else if (in->opcode == SpvOpString) {
-        emit_moved(link, &editor->added[EDIT_SOURCES], in);
+        spirv_emit_renumbered(&editor->added[EDIT_SOURCES], in, link->ids);
     } else if (in->opcode == SpvOpDecorate || in->opcode == SpvOpMemberDecorate) {
         add_decoration(link, editor, in);
     } else if (in->result) {
