@@ -9,8 +9,13 @@
 
 enum { PACKAGE_VERSION = 2, MAGIC_BYTES = sizeof PACKAGE_MAGIC - 1 };
 
-/* The flags of a piece of code, as they are stored. */
-enum { CODE_IS_PTX = 1 << 0, CODE_CHECKS_ALL = 1 << 1, CODE_CHECKS_BUFFERS = 1 << 2 };
+/* The flags of a piece of code, as they are stored. Its monitor stands above them. */
+enum {
+    CODE_IS_PTX = 1 << 0,
+    CODE_CHECKS_ALL = 1 << 1,
+    CODE_CHECKS_BUFFERS = 1 << 2,
+    CODE_MONITOR_SHIFT = 32
+};
 
 bool package_has_magic(const void *data, size_t size) {
     return size >= MAGIC_BYTES && memcmp(data, PACKAGE_MAGIC, MAGIC_BYTES) == 0;
@@ -33,7 +38,7 @@ void package_put_code(text *out, const package_code *code) {
     uint64_t flags = code->image.is_ptx ? CODE_IS_PTX : 0;
     flags |= code->checks == CHECK_ALL ? CODE_CHECKS_ALL : 0;
     flags |= code->checks == CHECK_BUFFERS ? CODE_CHECKS_BUFFERS : 0;
-    record_put_number(out, flags);
+    record_put_number(out, flags | (uint64_t)code->monitor << CODE_MONITOR_SHIFT);
     record_put_bytes(out, code->code.data, code->code.size);
 }
 
@@ -46,6 +51,7 @@ static package_code get_code(record_reader *reader) {
     if (flags & CODE_CHECKS_ALL) {
         found.checks = CHECK_ALL;
     }
+    found.monitor = (uint32_t)(flags >> CODE_MONITOR_SHIFT);
     found.code = record_get_bytes(reader);
     return found;
 }
@@ -139,14 +145,15 @@ twq_status package_find_variant(const shader_source *source, package_variant *va
                          : refuse_constants(variants, &source->desc);
 }
 
-bytes package_find_code(const package_variant *variant, uint32_t architecture, bounds_checks least) {
+bytes package_find_code(const package_variant *variant, uint32_t architecture, bounds_checks least,
+                        uint32_t monitor) {
     record_reader reader = variant->codes;
     bytes best = {0};
     uint64_t best_rank = 0;
     for (uint64_t left = record_get_number(&reader); left > 0 && !reader.failed; left--) {
         package_code found = get_code(&reader);
         uint64_t rank = cuda_image_rank(found.image, architecture);
-        if (found.checks >= least && rank > best_rank) {
+        if (found.checks >= least && found.monitor == monitor && rank > best_rank) {
             best = found.code;
             best_rank = rank;
         }

@@ -11,7 +11,7 @@
  *           its architecture, its flags and its bytes
  *
  * Every later twinq must read each version that has been released. Version 1 has the same layout as version
- * 2, but its code has either all the bounds checks or none.
+ * 2, but its code has either all the bounds checks or none, and never a monitor.
  *
  * The CUDA code takes its arguments as backends/cuda/translate/translate.h describes. A change to those
  * arguments needs a new version. */
@@ -27,6 +27,7 @@
 typedef struct package_code {
     cuda_image image;
     bounds_checks checks;
+    uint32_t monitor; /* which monitor it has in it, as monitor_tag says; 0 for none */
     bytes code;
 } package_code;
 
@@ -48,8 +49,9 @@ void package_put_code(text *out, const package_code *code);
 /* Checks the package, and finds the variant for the source's constants. */
 twq_status package_find_variant(const shader_source *source, package_variant *variant);
 
-/* Finds the best code that runs on an architecture and has at least these checks. The newest cubin is best,
- * and PTX comes last. The size is 0 if there is none. */
-bytes package_find_code(const package_variant *variant, uint32_t architecture, bounds_checks least);
+/* Finds the best code that runs on an architecture and has this monitor and at least these checks. The newest
+ * cubin is best, and PTX comes last. The size is 0 if there is none. */
+bytes package_find_code(const package_variant *variant, uint32_t architecture, bounds_checks least,
+                        uint32_t monitor);
 
 #endif

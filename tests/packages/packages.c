@@ -1,4 +1,7 @@
 /* Checks that packages of each released version still open and run, with NVRTC and without it. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/embedded.h"
 #include "shader/package.h"
 #include "support/fixture.h"
@@ -76,6 +79,54 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, packages, code_with_no_checks_runs_only_on_reques
     twq_free((void *)unchecked.package);
 }
 
+static void count_message(void *user, const char *message) {
+    *(int *)user += strcmp(message, "at 1") == 0                            ? 1
+                    : strstr(message, "write of b[1], which has 1 element") ? 10
+                                                                            : 100;
+}
+
+/* NVRTC is hidden from a process for good, so a child of this one compiles the package. */
+Test(packages, prints_and_reports_need_no_nvrtc_cuda) {
+    static const char glsl[] = "#version 450\n#extension GL_EXT_debug_printf : require\n"
+                               "layout(binding = 0) buffer B { uint b[]; };"
+                               "void main() { debugPrintfEXT(\"at %d\", b.length()); b[b.length()] = 0; }";
+    static char package[1 << 20];
+    FILE *file = tmpfile();
+    if (fork() == 0) {
+        twq_context *context = NULL;
+        void *data = NULL;
+        size_t size = 0;
+        twq_context_create(NULL, &context);
+        twq_compile(context, TWQ_DESC(twq_kernel_desc, .glsl = glsl), TWQ_OUTPUT_PACKAGE,
+                    TWQ_DESC(twq_compile_desc, .architectures = (uint32_t[]){75}, .architecture_count = 1,
+                             .device_flags = TWQ_DEVICE_CHECKED),
+                    &data, &size);
+        _exit(write(fileno(file), data, size) < 0);
+    }
+    wait(NULL);
+    rewind(file);
+    size_t size = fread(package, 1, sizeof package, file);
+    fclose(file);
+    hides_nvrtc = true;
+    skip_without_device(TWQ_BACKEND_CUDA);
+    for (uint64_t flags = 0; flags <= TWQ_DEVICE_CHECKED; flags++) {
+        int heard = 0;
+        fixture f = {0};
+        OK(twq_context_create(TWQ_DESC(twq_context_desc, .on_message = count_message, .user = &heard),
+                              &f.context));
+        OK(twq_device_create(f.context, TWQ_DESC(twq_device_desc, .selector = "cuda", .flags = flags),
+                             &f.device));
+        OK(twq_queue_create(f.device, NULL, &f.queue));
+        twq_range range = twq_whole(make_buffer(&f, NULL, sizeof(uint32_t)));
+        OK(twq_launch(
+            f.queue, make_kernel(&f, TWQ_DESC(twq_kernel_desc, .package = package, .package_size = size)),
+            twq_groups(1, 1, 1), TWQ_DESC(twq_launch_desc, .bindings = &range, .binding_count = 1)));
+        fixture_close(&f);
+        twq_context_destroy(f.context);
+        cr_expect_eq(heard, flags ? 11 : 1);
+    }
+}
+
 static void expect_checks(const twq_kernel_desc *desc, uint64_t version, bounds_checks held) {
     shader_source source;
     package_variant variant;
@@ -83,7 +134,7 @@ static void expect_checks(const twq_kernel_desc *desc, uint64_t version, bounds_
     OK(package_find_variant(&source, &variant));
     cr_expect_eq(variant.version, version);
     for (bounds_checks least = CHECK_NOTHING; least <= CHECK_ALL; least++) {
-        cr_expect_eq(package_find_code(&variant, 90, least).size > 0, least <= held);
+        cr_expect_eq(package_find_code(&variant, 90, least, 0).size > 0, least <= held);
     }
     source_free(&source);
 }
@@ -98,9 +149,8 @@ Test(packages, each_says_which_checks_its_code_has) {
     const twq_kernel_desc made[] = {
         [CHECK_NOTHING] = package_stamp(context, TWQ_KERNEL_NO_BOUNDS_CHECKS, 0),
         [CHECK_BUFFERS] = package_stamp(context, 0, 0),
-        [CHECK_ALL] = package_stamp(context, TWQ_KERNEL_NO_BOUNDS_CHECKS, TWQ_DEVICE_CHECKED),
     };
-    for (bounds_checks held = CHECK_NOTHING; held <= CHECK_ALL; held++) {
+    for (bounds_checks held = CHECK_NOTHING; held <= CHECK_BUFFERS; held++) {
         expect_checks(&made[held], 2, held);
         twq_free((void *)made[held].package);
     }

@@ -73,11 +73,11 @@ static void expect_packaged(const cuda_image *images, size_t count, const int *e
     record_put_number(&codes, count);
     for (size_t i = 0; i < count; i++) {
         int number = as_number(images[i]);
-        package_put_code(&codes, &(package_code){images[i], CHECK_BUFFERS, {&number, sizeof number}});
+        package_put_code(&codes, &(package_code){images[i], CHECK_BUFFERS, .code = {&number, sizeof number}});
     }
     package_variant variant = {.codes = {.next = (const void *)codes.data, .left = codes.size}};
     for (size_t i = 0; i < COUNT_OF(gpus); i++) {
-        bytes code = package_find_code(&variant, gpus[i], CHECK_BUFFERS);
+        bytes code = package_find_code(&variant, gpus[i], CHECK_BUFFERS, 0);
         int found = 0;
         if (code.size > 0) {
             memcpy(&found, code.data, sizeof found);

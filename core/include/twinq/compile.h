@@ -48,7 +48,8 @@ typedef struct twq_compile_desc {
     const twq_constant_set *constant_sets;
     /* The length of `constant_sets`. */
     size_t constant_set_count;
-    /* TWQ_DEVICE_CHECKED if the CUDA code is for devices that are opened with that flag, else 0. */
+    /* TWQ_DEVICE_CHECKED if the CUDA code is for checked devices, else 0. A package then holds code for both
+     * kinds of device. */
     uint64_t device_flags;
 } twq_compile_desc;
 

@@ -145,9 +145,11 @@ typedef uint64_t twq_features;
 
 /* The bits of twq_device_desc.flags. */
 enum {
-    /* Opens the device for debugging. Shaders keep their bounds checks even if they were created with
-     * TWQ_KERNEL_NO_BOUNDS_CHECKS. On CUDA, indices into shared memory, push constants and local arrays are
-     * clamped as well. */
+    /* Opens the device for debugging, as `TWINQ_CHECKED=1` in the environment does for every device. It
+     * reports stray indices and addresses, reads of unwritten memory, races on shared memory, barriers that
+     * not all invocations reach, and queues that lack an event between them. twq_context_desc says where the
+     * reports go. Shaders run several times slower, and TWQ_KERNEL_NO_BOUNDS_CHECKS is ignored. See
+     * docs/debugging.md. */
     TWQ_DEVICE_CHECKED = 1 << 0,
 };
 

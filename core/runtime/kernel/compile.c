@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "base/os/isolate.h"
 #include "runtime/kernel/compile_query.h"
+#include "runtime/kernel/monitor.h"
 #include "runtime/kernel/shader.h"
 
 /* These are compute capabilities: 80 stands for sm_80. */
@@ -53,10 +54,12 @@ static twq_status compile_to_native(const compile_request *request, bytes *code)
 }
 
 /* Compiles a shader to native code, and appends that either as it is or as an entry of a package. */
-static twq_status append_native_code(const compile_request *request, bool is_packaged, text *out) {
+static twq_status append_native_code(const compile_request *request, uint32_t monitor, bool is_packaged,
+                                     text *out) {
     package_code made = {
         .image = {request->architecture, .is_ptx = request->target == TARGET_PTX},
         .checks = request->checks,
+        .monitor = monitor,
     };
     TRY(compile_to_native(request, &made.code));
     if (is_packaged) {
@@ -68,43 +71,57 @@ static twq_status append_native_code(const compile_request *request, bool is_pac
     return TWQ_OK;
 }
 
-/* Appends a package's variant for one set of constants. If any architectures were asked for, it gets a cubin
- * for each, and PTX for the lowest of them, which the driver can compile for any newer GPU. */
-static twq_status append_variant(const shader_source *source, const shader *module,
-                                 const twq_compile_desc *desc, text *out) {
-    size_t count = desc->architecture_count;
-    if (count == 0) {
-        package_put_variant(out, &source->desc, module, 0);
-        return TWQ_OK;
-    }
-    package_put_variant(out, &source->desc, module, count + 1);
-    bounds_checks checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED);
+/* Appends a cubin for each architecture, and PTX for the lowest of them, which the driver can compile for any
+ * newer GPU. */
+static twq_status append_packaged_code(compile_request request, uint32_t monitor,
+                                       const twq_compile_desc *desc, text *out) {
     uint32_t lowest = UINT32_MAX;
-    for (size_t i = 0; i < count; i++) {
-        const compile_request cubin = {module, TARGET_CUBIN, desc->architectures[i], .checks = checks};
-        TRY(append_native_code(&cubin, true, out));
-        lowest = (uint32_t)min_u64(lowest, desc->architectures[i]);
+    for (size_t i = 0; i < desc->architecture_count; i++) {
+        request.architecture = desc->architectures[i];
+        TRY(append_native_code(&request, monitor, true, out));
+        lowest = (uint32_t)min_u64(lowest, request.architecture);
     }
-    const compile_request ptx = {module, TARGET_PTX, lowest, .checks = checks};
-    return append_native_code(&ptx, true, out);
+    request.target = TARGET_PTX;
+    request.architecture = lowest;
+    return append_native_code(&request, monitor, true, out);
 }
 
-static twq_status append_output(const shader_source *source, const shader *module, twq_output output,
-                                const twq_compile_desc *desc, text *out) {
-    if (output == TWQ_OUTPUT_PACKAGE) {
-        return append_variant(source, module, desc, out);
-    }
+/* Appends the native code for ordinary devices or for checked ones. */
+static twq_status append_code(twq_context *context, const shader_source *source, const shader *module,
+                              bool checked, twq_output output, const twq_compile_desc *desc, text *out) {
+    monitored_shader *monitored = NULL;
+    bool compiled = false;
+    TRY(monitored_create(context, module, monitor_options_of_packages(checked), &monitored, &compiled));
+    const compile_request request = {
+        .module = monitored ? &monitored->module : module,
+        .target = output == TWQ_OUTPUT_CUDA ? TARGET_SOURCE : TARGET_CUBIN,
+        .architecture = desc->architecture_count > 0 ? desc->architectures[0] : DEFAULT_ARCHITECTURE,
+        .checks = bounds_checks_for(&source->desc, checked),
+    };
+    twq_status status = output == TWQ_OUTPUT_PACKAGE
+                            ? append_packaged_code(request, monitor_tag(module, checked), desc, out)
+                            : append_native_code(&request, 0, false, out);
+    monitored_free(monitored);
+    return status;
+}
+
+static twq_status append_output(twq_context *context, const shader_source *source, const shader *module,
+                                twq_output output, const twq_compile_desc *desc, text *out) {
+    bool checked = desc->device_flags & TWQ_DEVICE_CHECKED;
     if (output == TWQ_OUTPUT_SPIRV) {
         text_append(out, module->words, shader_words(module).size);
         return TWQ_OK;
     }
-    const compile_request request = {
-        .module = module,
-        .target = output == TWQ_OUTPUT_CUDA ? TARGET_SOURCE : TARGET_CUBIN,
-        .architecture = desc->architecture_count > 0 ? desc->architectures[0] : DEFAULT_ARCHITECTURE,
-        .checks = bounds_checks_for(&source->desc, desc->device_flags & TWQ_DEVICE_CHECKED),
-    };
-    return append_native_code(&request, false, out);
+    if (output != TWQ_OUTPUT_PACKAGE) {
+        return append_code(context, source, module, checked, output, desc, out);
+    }
+    /* A package for checked devices runs on ordinary ones too. */
+    size_t kinds = desc->architecture_count == 0 ? 0 : 1 + checked;
+    package_put_variant(out, &source->desc, module, kinds * (desc->architecture_count + 1));
+    for (size_t kind = 0; kind < kinds; kind++) {
+        TRY(append_code(context, source, module, kind == 1, output, desc, out));
+    }
+    return TWQ_OK;
 }
 
 /* Compiles the source with its current constants. */
@@ -113,7 +130,7 @@ static twq_status compile_one(twq_context *context, const shader_source *source,
     loaded_shader loaded;
     twq_status status = shader_load(context, source, &loaded);
     if (status == TWQ_OK) {
-        status = append_output(source, &loaded.module, output, desc, out);
+        status = append_output(context, source, &loaded.module, output, desc, out);
     }
     shader_free(&loaded.module);
     return status;
