@@ -124,6 +124,7 @@ static void wrong_launches(fixture *f, twq_kernel *mix, twq_buffer *buffer) {
     twq_size3 one = twq_groups(1, 1, 1);
     const twq_launch_desc valid = {sizeof valid, bindings, 2, &params, sizeof params, .label = NULL};
     twq_launch_desc desc = valid;
+    allow_reports();
     OK(twq_launch(f->queue, mix, twq_groups(1, 0, 1), &desc));
     INVALID(twq_launch(f->queue, NULL, one, &desc), "kernel is NULL");
     FAILS(twq_launch(f->queue, mix, twq_groups(1, 1, UINT32_MAX), &desc), TWQ_ERROR_LIMIT, "max_groups");

@@ -1,10 +1,13 @@
 /* A libFuzzer target. It treats any bytes as SPIR-V, and runs them through specialisation, reflection, the
- * translator, the bounds checks and the emulation of extensions. */
+ * translator, the bounds checks, the emulation of extensions and the monitor. */
+#include <stdio.h>
+
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "shader/build.h"
 #include "shader/spirv/bounds_checks/bounds_checks.h"
 #include "shader/spirv/emulate/emulate.h"
+#include "shader/spirv/monitor/monitor.h"
 
 enum { ARCHITECTURE = 80, MAX_SHAPES = 32 };
 
@@ -41,6 +44,24 @@ static void emulate(const shader *module) {
     free(words.data);
 }
 
+static twq_status build_library(void *user, const shader_source *source, shader *library) {
+    return shader_build(source, user, library);
+}
+
+/* A driver gets the result unvalidated, so it must be valid. */
+static void monitor(const shader *module, include_list *included) {
+    monitor_options options = monitor_options_of_packages(true);
+    options.build_library = build_library;
+    options.user = included;
+    monitored_shader monitored;
+    if (monitor_add(module, &options, &monitored) == TWQ_OK && monitored.module.words &&
+        spirv_validate(shader_words(&monitored.module), true) == TWQ_ERROR_COMPILE) {
+        fprintf(stderr, "%s\n", twq_last_error());
+        abort();
+    }
+    shader_free(&monitored.module);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const twq_constant constants[] = {twq_integer_constant(0, 64), twq_integer_constant(2, 1)};
     const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .spirv = data, .spirv_size = size,
@@ -52,6 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         translate(&module, size / sizeof(uint32_t) % (CHECK_ALL + 1));
         add_checks(&module);
         emulate(&module);
+        monitor(&module, &included);
     }
     include_list_free(&included);
     shader_free(&module);
