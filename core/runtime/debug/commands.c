@@ -44,10 +44,12 @@ static twq_status check_read(const operation *work, twq_range range, bool *copie
 /* For a command with no monitor, which counts as writing all that it may write. */
 static twq_status note_contents(const operation *work, const reach_list *reaches, text *report) {
     bool copies_nothing = false;
-    for (const range_use *use = work->uses.items; use < work->uses.items + work->uses.count; use++) {
+    for (size_t i = 0; i < work->uses.count; i++) {
+        const range_use *use = &work->uses.items[i];
         TRY(use->access == TWQ_ACCESS_READ ? check_read(work, use->range, &copies_nothing, report) : TWQ_OK);
     }
-    for (const range_use *use = work->uses.items; use < work->uses.items + work->uses.count; use++) {
+    for (size_t i = 0; i < work->uses.count; i++) {
+        const range_use *use = &work->uses.items[i];
         TRY(use->access & TWQ_ACCESS_WRITE
                 ? written_set(use->range, copies_nothing ? NOTHING_WRITTEN : ALL_WRITTEN)
                 : TWQ_OK);

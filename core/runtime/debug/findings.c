@@ -33,7 +33,7 @@ static const char *other_place(const launch_record *record, finding race) {
 }
 
 static bool is_same_place(const char *a, const char *b) {
-    return a && b && strcmp(a, b) == 0;
+    return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
 /* Whether `cause` makes it needless to report `found`. A race may be seen from both sides, and a read that

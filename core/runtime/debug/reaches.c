@@ -49,7 +49,8 @@ static twq_status gather_addressable(const operation *work, reach_list *reaches)
 }
 
 static twq_status gather_declared(const operation *work, reach_list *reaches) {
-    for (const range_use *use = work->uses.items; use < work->uses.items + work->uses.count; use++) {
+    for (size_t i = 0; i < work->uses.count; i++) {
+        const range_use *use = &work->uses.items[i];
         if (use->range.size > 0 && range_address(use->range) && address_may_reach(use->range.buffer)) {
             TRY(ARRAY_PUSH(reaches, *use));
             retain(use->range.buffer);

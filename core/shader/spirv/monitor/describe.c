@@ -45,6 +45,9 @@ static void append_constant_step(text *source, const spirv_module *module, const
                                  bool is_first) {
     const spirv_member *members = spirv_lookup(module, step->whole)->members;
     const char *dot = is_first ? "" : ".";
+    if (members && members[step->constant].name && members[step->constant].name[0] == '@' && !is_first) {
+        return; /* glslang's name for the elements of an HLSL buffer */
+    }
     if (members && members[step->constant].name) {
         text_format(source, "%s%s", dot, members[step->constant].name);
     } else if (members) {

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 
 static const spirv_member no_member;
+static const path_step no_steps[1];
 
 static uint32_t saturated(uint64_t value) {
     return (uint32_t)min_u64(value, UINT32_MAX);
@@ -98,8 +99,11 @@ static twq_status extend(path_finder *finder, const spirv_instruction *chain) {
 }
 
 static path root_path(const spirv_module *module, uint32_t id, const spirv_instruction *pointer_type) {
-    path root = {
-        .root = id, .storage = pointer_type->words[2], .type = pointer_type->words[3], .member = &no_member};
+    path root = {.root = id,
+                 .storage = pointer_type->words[2],
+                 .type = pointer_type->words[3],
+                 .steps = no_steps,
+                 .member = &no_member};
     root.is_packed = root.storage == SpvStorageClassWorkgroup && !spirv_lookup(module, root.type)->is_block;
     return root;
 }

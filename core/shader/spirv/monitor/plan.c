@@ -315,6 +315,7 @@ static twq_status begin_checks(planner *p) {
 
 twq_status monitor_plan_sites(monitor_plan *plan) {
     planner p = {.plan = plan, .module = plan->module};
+    TRY(ARRAY_RESERVE(&plan->sites, 1));
     if (plan->result->checks) {
         TRY(begin_checks(&p));
     }
