@@ -59,9 +59,9 @@ typedef struct segment_run {
     segment *end; /* the one after the last, or NULL */
 } segment_run;
 
-#define FOR_EACH_SEGMENT(name, run)                      \
-    for (segment *name = (run).first; name != (run).end; \
-         name = name->next) // NOLINT(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses): a declarator
+#define FOR_EACH_SEGMENT(name, run) for (segment *name = (run).first; name != (run).end; name = name->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* One lock guards all histories. The calls below need it, but for history_free. */
 void history_lock(void);
