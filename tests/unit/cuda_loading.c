@@ -160,10 +160,18 @@ static void expect_mixed_layout(twq_kernel *kernel) {
     }
 }
 
-static void check_arguments_from_code(uint32_t architecture, unsigned fatbin_links) {
+/* Opening a device reads the library's own kernels, so the build must really have code that the GPU runs. */
+static fixture open_ampere(uint32_t architecture) {
+    if (cuda_built_image_for(architecture).architecture == 0) {
+        cr_skip_test("this build has no CUDA kernels for Ampere");
+    }
     fixture f = {0};
     start(&f, (stand_in_driver){.version = CUDA_VERSION, .architecture = architecture, .images = only_86});
-    f = fixture_open(f.context, "cuda");
+    return fixture_open(f.context, "cuda");
+}
+
+static void check_arguments_from_code(uint32_t architecture, unsigned fatbin_links) {
+    fixture f = open_ampere(architecture);
     stand_in.link_count = 0;
     expect_mixed_layout(make_mixed(&f, cuda_arguments_cubin, cuda_arguments_cubin_size));
     expect_mixed_layout(make_mixed(&f, cuda_arguments_packed, cuda_arguments_packed_size));
@@ -181,9 +189,7 @@ Test(cuda_loading, without_a_cubin_they_come_from_the_assembled_ptx) {
 }
 
 Test(cuda_loading, an_entry_is_named_as_in_its_source_or_listed) {
-    fixture f = {0};
-    start(&f, (stand_in_driver){.version = CUDA_VERSION, .architecture = 86, .images = only_86});
-    f = fixture_open(f.context, "cuda");
+    fixture f = open_ampere(86);
     twq_cuda_desc forms[] = {
         {.binary = cuda_arguments_cubin, .binary_size = cuda_arguments_cubin_size},
         {.binary = cuda_arguments_default, .binary_size = cuda_arguments_default_size},
