@@ -32,8 +32,11 @@ void owners_remove(owner_entry *entry) {
 }
 
 owner_entry owners_find(memory_extent extent) {
+    owner_entry first_byte = {.extent = extent};
+    first_byte.extent.end = extent.start + min_u64(1, extent.end - extent.start);
     mutex_lock(&lock);
-    const owner_entry *stored = search_tree_find(&entries, &(owner_entry){.extent = extent});
+    const owner_entry *stored = search_tree_find(&entries, &first_byte);
+    stored = stored ? stored : search_tree_find(&entries, &(owner_entry){.extent = extent});
     owner_entry found = stored && retain_if_alive(stored->owner) ? *stored : (owner_entry){0};
     mutex_unlock(&lock);
     return found;

@@ -21,7 +21,7 @@ twq_status owners_add(owner_entry *entry, memory_extent extent, twq_buffer *owne
 void owners_remove(owner_entry *entry);
 
 /* Returns a copy of an entry that overlaps the extent, with a reference to its owner for the caller to
- * release. The owner is NULL if there is no such entry. */
+ * release. Of several, it prefers the one in which the extent begins. The owner is NULL if there is none. */
 owner_entry owners_find(memory_extent extent);
 
 #endif
