@@ -6,7 +6,6 @@
 #include "backends/cuda/labels.h"
 #include "backends/cuda/launch.h"
 #include "backends/cuda/pin.h"
-#include "shader/cuda_binary/cooperative.h"
 
 /* One CUDA graph, which holds a consecutive part of the nodes. */
 typedef struct piece {
@@ -282,20 +281,7 @@ static twq_status record_time(backend_queue *queue, backend_event *const *times,
     return times ? CUDA(queue->device, cuEventRecord, times[index]->handle, queue->stream) : TWQ_OK;
 }
 
-/* When the graph was recorded, its cooperative launches were checked only against the whole device. */
-static twq_status check_partition(const backend_queue *queue, const backend_graph *graph) {
-    for (size_t i = 0; i < graph->count; i++) {
-        const step *work = graph->nodes[i].work;
-        if (work->kind == STEP_LAUNCH && work->launch.kernel->cooperative) {
-            TRY(cooperative_check_grid(work->launch.groups, work->launch.kernel->resident_groups,
-                                       queue->sm_count));
-        }
-    }
-    return TWQ_OK;
-}
-
 static twq_status enqueue_steps(backend_queue *queue, backend_graph *graph, backend_event *const *times) {
-    TRY(check_partition(queue, graph));
     for (size_t i = 0; i < graph->count; i++) {
         TRY(record_time(queue, times, 2 * i));
         TRY(cuda_queue_enqueue(queue, graph->nodes[i].work));

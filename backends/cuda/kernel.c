@@ -64,7 +64,6 @@ static twq_status report_resources(backend_kernel *kernel, kernel_report *report
     twq_status status = CUDA(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, kernel->function,
                              (int)threads, kernel->dynamic_shared_bytes);
     if (status == TWQ_OK && resident > 0) {
-        kernel->resident_groups = (uint32_t)resident;
         report->resident_groups = figure((uint64_t)resident, TWQ_ORIGIN_DRIVER);
     }
     return TWQ_OK;

@@ -77,10 +77,9 @@ struct backend_kernel {
     CUfunction function; /* the same kernel, loaded in the primary context */
     twq_size3 workgroup_size;
     uint32_t dynamic_shared_bytes;
-    uint32_t resident_groups; /* how many of its groups fit on one SM */
-    bool overlaps_launch;     /* it is launched with programmatic dependent launch */
-    bool cooperative;         /* it synchronises its grid, so it needs a cooperative launch */
-    bool translated;          /* it is a shader, and not a native kernel */
+    bool overlaps_launch; /* it is launched with programmatic dependent launch */
+    bool cooperative;     /* it synchronises its grid, so it needs a cooperative launch */
+    bool translated;      /* it is a shader, and not a native kernel */
 
     /* For a shader, the number of bindings in its one argument. */
     size_t slot_count;
@@ -99,7 +98,6 @@ struct backend_queue {
     CUstream stream;
     bool wrapped;                    /* the stream is the program's own */
     struct CUgreenCtx_st *partition; /* NULL if the queue may use all SMs */
-    uint64_t sm_count;               /* how many it may use */
 };
 
 struct backend_event {

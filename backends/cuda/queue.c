@@ -39,7 +39,6 @@ twq_status cuda_queue_create(backend_device *device, const queue_request *reques
             return status;
         }
     }
-    made->sm_count = report->sm_count.value;
     report->handles.queue = made->stream;
     *queue = made;
     return TWQ_OK;

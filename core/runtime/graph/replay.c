@@ -2,7 +2,29 @@
 #include "base/options.h"
 #include "runtime/graph/graph.h"
 #include "runtime/interop/ownership.h"
+#include "runtime/kernel/kernel.h"
 #include "runtime/trace/trace.h"
+#include "shader/cuda_binary/cooperative.h"
+
+/* When the graph was recorded, its cooperative launches were checked only against the whole device. */
+static twq_status check_partition(const twq_queue *queue, const twq_graph *graph) {
+    uint64_t sm_count = queue->report.sm_count.value;
+    if (sm_count == queue->device->info.sm_count.value) {
+        return TWQ_OK;
+    }
+    for (size_t i = 0; i < graph->commands.count; i++) {
+        const operation *work = &graph->commands.items[i].definition->work;
+        if (!work->kernel || !work->kernel->report.cooperative) {
+            continue;
+        }
+        /* A launch has one step, or none if its grid is empty. */
+        if (work->steps.count > 0) {
+            TRY(cooperative_check_grid(work->steps.items[0].launch.groups,
+                                       work->kernel->report.resident_groups.value, sm_count));
+        }
+    }
+    return TWQ_OK;
+}
 
 static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph) {
     twq_device *device = queue->device;
@@ -36,6 +58,7 @@ static twq_status replay(twq_queue *queue, twq_graph *graph) {
     if (graph->schedule.node_count == 0) {
         return TWQ_OK;
     }
+    TRY(check_partition(queue, graph));
     if (graph->last_replay) {
         TRY(queue_wait_for(queue, graph->last_replay));
     }
