@@ -1,5 +1,5 @@
-# Finds the CUDA Toolkit and decides what to compile with it. Sets TWINQ_WITH_CUDA to 0 or 1, and
-# TWINQ_BUILT_ARCHITECTURES to the architectures of the built-in kernels, in rising order.
+# Finds the CUDA Toolkit and decides what to compile with it. Sets TWINQ_WITH_CUDA and TWINQ_WITH_NVTX to 0 or 1,
+# and TWINQ_BUILT_ARCHITECTURES to the architectures of the built-in kernels, in rising order.
 
 include(${CMAKE_CURRENT_LIST_DIR}/CudaArchitectures.cmake)
 
@@ -10,6 +10,7 @@ set(TWINQ_LOCAL_GPUS "" CACHE STRING
 mark_as_advanced(TWINQ_LOCAL_GPUS)
 
 set(TWINQ_WITH_CUDA 0)
+set(TWINQ_WITH_NVTX 0)
 set(TWINQ_BUILT_ARCHITECTURES "")
 set(TWINQ_BUILT_FOR_LOCAL_GPUS OFF)
 if(NOT TWINQ_CUDA)
@@ -26,6 +27,14 @@ elseif(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
     return()
 endif()
 set(TWINQ_WITH_CUDA 1)
+
+# In conda and pip these headers are a package of their own, which conda lacks for some versions.
+find_file(nvtx_header nvtx3/nvToolsExtCuda.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE)
+if(nvtx_header)
+    set(TWINQ_WITH_NVTX 1)
+else()
+    message(NOTICE "twinq: this CUDA Toolkit has no NVTX headers, so Nsight will not show labels")
+endif()
 
 twinq_default_architectures(default_architectures ${CUDAToolkit_VERSION} "${CMAKE_SYSTEM_PROCESSOR}")
 set(TWINQ_SHADER_ARCHITECTURES "${default_architectures}" CACHE STRING

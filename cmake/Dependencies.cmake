@@ -31,7 +31,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/CudaToolkit.cmake)
 
 # What code needs to call CUDA or Vulkan itself.
 add_library(twinq_raw_apis INTERFACE)
-target_compile_definitions(twinq_raw_apis INTERFACE TWINQ_WITH_CUDA=${TWINQ_WITH_CUDA})
+target_compile_definitions(twinq_raw_apis INTERFACE TWINQ_WITH_CUDA=${TWINQ_WITH_CUDA} TWINQ_WITH_NVTX=${TWINQ_WITH_NVTX})
 target_include_directories(twinq_raw_apis SYSTEM INTERFACE ${TWINQ_VOLK_DIR})
 target_link_libraries(twinq_raw_apis INTERFACE
     Vulkan::Headers $<${TWINQ_WITH_CUDA}:CUDA::cudart_static> Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -1,5 +1,5 @@
 # The NVTX injection library of unit/cuda_labels.c.
-if(TWINQ_WITH_CUDA)
+if(TWINQ_WITH_NVTX)
     add_library(nvtx_tool SHARED tool.c)
     set_target_properties(nvtx_tool PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     target_include_directories(nvtx_tool PRIVATE ..)

@@ -1,7 +1,7 @@
 /* Tests the labels and the names that reach Nsight, on the stand-in driver. */
 #include "support/fixture.h"
 
-#if TWINQ_WITH_CUDA
+#if TWINQ_WITH_NVTX
 #include <stdlib.h>
 
 #include "nvtx/tool.h"
