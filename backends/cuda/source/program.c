@@ -105,8 +105,9 @@ twq_status program_write(source_program *program, arena *memory, program_text *w
     if (!program->is_whole || program->files.has_host_headers) {
         written->options[0] = "--pre-include=" PRELUDE_NAME;
     }
-    if (!program->is_whole) {
-        written->options[1] = "--device-as-default-execution-space"; /* for the constexpr functions */
+    /* This is for the constexpr functions. Older versions of NVRTC refuse an option that is given twice. */
+    if (!program->is_whole && !program->outline.defaults_to_device) {
+        written->options[1] = "--device-as-default-execution-space";
     }
     if (!written->header_names || !written->header_contents) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
