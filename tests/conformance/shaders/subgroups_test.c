@@ -220,15 +220,14 @@ static void ballot_rows(rows *r) {
     defined_if(r, is_active(&group, group.lane ^ 1));
 }
 
-/* 74 is the last invocation of a table's workgroup, which has no neighbour. */
-_Static_assert(TABLE_WORKGROUP == 75, "ballot_functions depends on it");
 static const char *const ballot_functions = EXTENSIONS FOLD
     "uint count_alike(bool odd) { if (odd) { return subgroupAdd(1) + 100; } return subgroupAdd(1); }\n"
     "shared uint mailbox[128];\n"
     "uint neighbour_through_memory(uint value) {\n"
     "    mailbox[gl_LocalInvocationIndex] = value;\n"
     "    subgroupBarrier();\n"
-    "    return mailbox[min(gl_LocalInvocationIndex ^ 1, 74)];\n"
+    "    bool has_written = subgroupBallotBitExtract(subgroupBallot(true), gl_SubgroupInvocationID ^ 1);\n"
+    "    return has_written ? mailbox[gl_LocalInvocationIndex ^ 1] : 0;\n"
     "}\n";
 
 static void arb_rows(rows *r) {
