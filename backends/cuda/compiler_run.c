@@ -145,14 +145,16 @@ static twq_status gather_options(compilation *run) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     bool has_architecture = false;
+    bool has_lines = false; /* older versions of NVRTC refuse an option that is given twice */
     for (size_t i = 0; i < job->option_count; i++) {
         const char *option = job->options[i];
         has_architecture |=
             strstr(option, "-arch") == option || strstr(option, "--gpu-architecture") == option;
+        has_lines |= strcmp(option, "-lineinfo") == 0 || strcmp(option, LINE_INFO_OPTION) == 0;
         TRY(add_option(run, option));
     }
     for (size_t i = 0; i < COUNT_OF(job->own_options) && job->own_options[i]; i++) {
-        if (strcmp(job->own_options[i], LINE_INFO_OPTION) != 0 || can_have_lines(job)) {
+        if (strcmp(job->own_options[i], LINE_INFO_OPTION) != 0 || (!has_lines && can_have_lines(job))) {
             TRY(add_option(run, job->own_options[i]));
         }
     }

@@ -88,6 +88,15 @@ Test(cuda_source, the_option_for_unmarked_device_functions_still_works) {
                90, NULL));
 }
 
+Test(cuda_source, the_program_may_ask_for_line_information_too) {
+    const char *const options[] = {"-lineinfo", "--generate-line-info", "-G"};
+    for (size_t i = 0; i < COUNT(options); i++) {
+        twq_cuda_desc desc = {
+            .source = "__global__ void k() {}", .entry = "k", .options = &options[i], .option_count = 1};
+        OK(compile(desc, 90, NULL));
+    }
+}
+
 Test(cuda_source, a_header_keeps_its_path_and_its_lines_however_it_is_saved) {
     folder_write("in \"c\"/util.h",
                  "\xef\xbb\xbf#define SHOW(x) \\\r\n    puts(x)\r\nvoid show() {\r\n    SHOW(\"a\");\r\n}\r\n"
