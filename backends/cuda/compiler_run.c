@@ -137,6 +137,22 @@ static bool can_have_lines(const compiler_job *job) {
            (result_file_locate(&here, "source") != 0 || !strchr(here.path, '"'));
 }
 
+static const char *long_spelling(const char *option) {
+    if (strcmp(option, "-lineinfo") == 0) {
+        return LINE_INFO_OPTION;
+    }
+    return strcmp(option, "-default-device") == 0 ? DEFAULT_DEVICE_OPTION : option;
+}
+
+bool compiler_has_option(const char *const *options, size_t count, const char *own) {
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(long_spelling(options[i]), own) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static twq_status gather_options(compilation *run) {
     const compiler_job *job = &run->job;
     run->options = ARENA_NEW(&run->memory, const char *,
@@ -145,16 +161,18 @@ static twq_status gather_options(compilation *run) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     bool has_architecture = false;
-    bool has_lines = false; /* older versions of NVRTC refuse an option that is given twice */
     for (size_t i = 0; i < job->option_count; i++) {
         const char *option = job->options[i];
         has_architecture |=
             strstr(option, "-arch") == option || strstr(option, "--gpu-architecture") == option;
-        has_lines |= strcmp(option, "-lineinfo") == 0 || strcmp(option, LINE_INFO_OPTION) == 0;
         TRY(add_option(run, option));
     }
     for (size_t i = 0; i < COUNT_OF(job->own_options) && job->own_options[i]; i++) {
-        if (strcmp(job->own_options[i], LINE_INFO_OPTION) != 0 || (!has_lines && can_have_lines(job))) {
+        /* Older versions of NVRTC refuse an option that is given twice. */
+        if (compiler_has_option(job->options, job->option_count, job->own_options[i])) {
+            continue;
+        }
+        if (strcmp(job->own_options[i], LINE_INFO_OPTION) != 0 || can_have_lines(job)) {
             TRY(add_option(run, job->own_options[i]));
         }
     }

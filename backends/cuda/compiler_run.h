@@ -7,6 +7,7 @@
 
 /* Lets compute-sanitizer and Nsight name lines. It changes no instruction. */
 #define LINE_INFO_OPTION "--generate-line-info"
+#define DEFAULT_DEVICE_OPTION "--device-as-default-execution-space"
 
 typedef struct compiler_job {
     const char *source;
@@ -42,5 +43,8 @@ twq_status compiler_run(const compiler_job *job, compiler_result *result);
 const toolkit_headers *compiler_toolkit_headers(void);
 
 void compiler_result_free(compiler_result *result);
+
+/* Whether a program's options include one of twinq's own, in its long or its short spelling. */
+bool compiler_has_option(const char *const *options, size_t count, const char *own);
 
 #endif

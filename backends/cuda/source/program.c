@@ -1,5 +1,6 @@
 #include "backends/cuda/source/program.h"
 
+#include "backends/cuda/compiler_run.h"
 #include "backends/cuda/source/selection.h"
 
 enum { MAX_REVISIONS = 8 };
@@ -8,19 +9,10 @@ static token_range code_of(const source_tokens *tokens) {
     return (token_range){tokens->code.items, tokens->code.items + tokens->code.count};
 }
 
-/* With this option the user has asked for functions with no execution space to be device code. */
-static bool defaults_to_device(const twq_cuda_desc *desc) {
-    bool found = false;
-    for (size_t i = 0; i < desc->option_count; i++) {
-        found |= strcmp(desc->options[i], "-default-device") == 0 ||
-                 strcmp(desc->options[i], "--device-as-default-execution-space") == 0;
-    }
-    return found;
-}
-
 twq_status program_open(const twq_cuda_desc *desc, const toolkit_headers *toolkit, source_program *program) {
     source_files *files = &program->files;
-    program->outline.defaults_to_device = defaults_to_device(desc);
+    program->outline.defaults_to_device =
+        compiler_has_option(desc->options, desc->option_count, DEFAULT_DEVICE_OPTION);
     TRY(files_read(desc, toolkit, files));
     for (source_file *file = files->first; file; file = file->next) {
         TRY(file->knows_nvrtc ? TWQ_OK : outline_add_file(&program->outline, file->path, &file->tokens));
@@ -105,9 +97,8 @@ twq_status program_write(source_program *program, arena *memory, program_text *w
     if (!program->is_whole || program->files.has_host_headers) {
         written->options[0] = "--pre-include=" PRELUDE_NAME;
     }
-    /* This is for the constexpr functions. Older versions of NVRTC refuse an option that is given twice. */
-    if (!program->is_whole && !program->outline.defaults_to_device) {
-        written->options[1] = "--device-as-default-execution-space";
+    if (!program->is_whole) {
+        written->options[1] = DEFAULT_DEVICE_OPTION; /* for the constexpr functions */
     }
     if (!written->header_names || !written->header_contents) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
