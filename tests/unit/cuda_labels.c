@@ -31,11 +31,7 @@ static void check_graph(fixture *f, twq_kernel *kernel, twq_buffer *buffer) {
 
 Test(cuda_labels, nsight_gets_them) {
     setenv("NVTX_INJECTION64_PATH", TOOL_LIBRARY, 1);
-    stand_in =
-        (stand_in_driver){.version = CUDA_VERSION, .architecture = cuda_built_images()[0].architecture};
-    twq_context *context = NULL;
-    OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &context));
-    fixture f = fixture_open(context, "cuda");
+    fixture f = stand_in_open();
     twq_buffer *buffer = NULL;
     OK(twq_buffer_create(f.device, TWQ_DESC(twq_buffer_desc, .size = 64, .label = "x"), &buffer));
     const twq_cuda_desc *cuda =
@@ -49,8 +45,7 @@ Test(cuda_labels, nsight_gets_them) {
     check_graph(&f, kernel, buffer);
 
     twq_buffer_destroy(buffer);
-    fixture_close(&f);
-    twq_context_destroy(context);
+    stand_in_close(&f);
     cr_expect_eq(tool_seen.resources, 0);
 }
 #endif

@@ -10,22 +10,10 @@
 #include "unit/cuda_stand_in.h"
 
 static twq_backend_info start(fixture *f, stand_in_driver setup) {
-    if (setup.architecture == 0) {
-        setup.architecture = cuda_built_images()[0].architecture;
-    }
-    stand_in = setup;
-    OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &f->context));
+    f->context = stand_in_start(setup);
     twq_backend_info info = {.struct_size = sizeof info};
     OK(twq_context_get_backend_info(f->context, TWQ_BACKEND_CUDA, &info));
     return info;
-}
-
-static void stop(fixture *f) {
-    twq_context *context = f->context;
-    if (f->device) {
-        fixture_close(f);
-    }
-    twq_context_destroy(context);
 }
 
 static void expect_diagnosis(stand_in_driver setup, size_t device_count, const char *words) {
@@ -33,7 +21,7 @@ static void expect_diagnosis(stand_in_driver setup, size_t device_count, const c
     twq_backend_info info = start(&f, setup);
     cr_expect(info.device_count == device_count && strstr(info.diagnosis, words), "%zu devices: %s",
               info.device_count, info.diagnosis);
-    stop(&f);
+    stand_in_close(&f);
 }
 
 /* A driver is refused for its major version alone. Any other opens, launches, and has partitions
@@ -63,7 +51,7 @@ static void check_driver(stand_in_driver setup, bool has_partitions) {
         FAILS(status, TWQ_ERROR_UNSUPPORTED, "lacks partitions");
     }
     twq_queue_destroy(partition);
-    stop(&f);
+    stand_in_close(&f);
 }
 
 Test(cuda_loading, driver_535) {
@@ -113,7 +101,7 @@ Test(cuda_loading, ptx_that_is_newer_than_the_driver_is_explained) {
     start(&f, (stand_in_driver){.version = CUDA_VERSION, .load_result = CUDA_ERROR_UNSUPPORTED_PTX_VERSION});
     FAILS(twq_device_create(f.context, TWQ_DESC(twq_device_desc, .selector = "cuda"), &f.device),
           TWQ_ERROR_UNSUPPORTED, "newer toolkit than the driver supports");
-    stop(&f);
+    stand_in_close(&f);
 }
 
 /* This happens to a package from a newer toolkit than the driver's. */
@@ -135,7 +123,7 @@ Test(cuda_loading, without_nvrtc_a_refused_package_gives_the_drivers_reason) {
           TWQ_ERROR_COMPILE,
           "the driver refuses the package's code, and NVRTC is missing: cuLibraryLoadData");
     twq_free(package);
-    stop(&f);
+    stand_in_close(&f);
 }
 
 static twq_kernel *make_mixed(fixture *f, const void *binary, size_t size) {
@@ -177,7 +165,7 @@ static void check_arguments_from_code(uint32_t architecture, unsigned fatbin_lin
     expect_mixed_layout(make_mixed(&f, cuda_arguments_packed, cuda_arguments_packed_size));
     cr_expect_eq(stand_in.link_count, fatbin_links);
     expect_mixed_layout(make_mixed(&f, NULL, 0));
-    stop(&f);
+    stand_in_close(&f);
 }
 
 Test(cuda_loading, the_arguments_come_from_the_cubin) {
@@ -205,7 +193,7 @@ Test(cuda_loading, an_entry_is_named_as_in_its_source_or_listed) {
         cuda->entry = "shapes::scale< int >";
         cr_expect_eq(count_params(make_kernel(&f, TWQ_DESC(twq_kernel_desc, .cuda = cuda))), 1);
     }
-    stop(&f);
+    stand_in_close(&f);
 }
 
 /* The problem is deep, so that the choices also split k. The runtime refuses a kernel whose argument has
@@ -245,7 +233,7 @@ Test(cuda_loading, every_built_in_cubin_launches_on_driver_535) {
         for (size_t i = 0; i < COUNT(types); i++) {
             run_every_gemm_choice(&f, types[i]);
         }
-        stop(&f);
+        stand_in_close(&f);
     }
 }
 #endif

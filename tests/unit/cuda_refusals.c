@@ -9,25 +9,11 @@
 #include "runtime/kernel/kernel.h"
 #include "unit/cuda_stand_in.h"
 
-static fixture open_stand_in(void) {
-    stand_in =
-        (stand_in_driver){.version = CUDA_VERSION, .architecture = cuda_built_images()[0].architecture};
-    twq_context *context = NULL;
-    OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &context));
-    return fixture_open(context, "cuda");
-}
-
-static void close_stand_in(fixture *f) {
-    twq_context *context = f->context;
-    fixture_close(f);
-    twq_context_destroy(context);
-}
-
 /* The stand-in's allocations are 1 GiB apart, so buffers of that size touch. */
 Test(cuda_refusals, a_view_across_two_buffers_names_the_one_that_it_begins_in) {
     const char *const labels[] = {"first", "second", "third", "fourth", "fifth"};
     twq_buffer *buffers[COUNT(labels)] = {NULL};
-    fixture f = open_stand_in();
+    fixture f = stand_in_open();
     for (size_t i = 0; i < COUNT(labels); i++) {
         OK(twq_buffer_create(f.device, TWQ_DESC(twq_buffer_desc, .size = GIB, .label = labels[i]),
                              &buffers[i]));
@@ -41,13 +27,13 @@ Test(cuda_refusals, a_view_across_two_buffers_names_the_one_that_it_begins_in) {
     for (size_t i = 0; i < COUNT(labels); i++) {
         twq_buffer_destroy(buffers[i]);
     }
-    close_stand_in(&f);
+    stand_in_close(&f);
 }
 
 static void check_cooperative_replay(void) {
-    fixture f = open_stand_in();
+    fixture f = stand_in_open();
     if (!(f.info.features & TWQ_FEATURE_PARTITIONS)) {
-        close_stand_in(&f);
+        stand_in_close(&f);
         cr_skip_test("this toolkit has no partitions");
     }
     const twq_cuda_desc *cuda =
@@ -74,7 +60,7 @@ static void check_cooperative_replay(void) {
 
     twq_graph_destroy(graph);
     twq_queue_destroy(partition);
-    close_stand_in(&f);
+    stand_in_close(&f);
 }
 
 Test(cuda_refusals, a_cooperative_grid_must_fit_the_partition_that_replays_it) {

@@ -12,6 +12,28 @@
 
 stand_in_driver stand_in;
 
+twq_context *stand_in_start(stand_in_driver setup) {
+    if (setup.architecture == 0) {
+        setup.architecture = cuda_built_images()[0].architecture;
+    }
+    stand_in = setup;
+    twq_context *context = NULL;
+    OK(twq_context_create(TWQ_DESC(twq_context_desc, .flags = TWQ_CONTEXT_NO_CACHE), &context));
+    return context;
+}
+
+fixture stand_in_open(void) {
+    return fixture_open(stand_in_start((stand_in_driver){.version = CUDA_VERSION}), "cuda");
+}
+
+void stand_in_close(fixture *f) {
+    twq_context *context = f->context;
+    if (f->device) {
+        fixture_close(f);
+    }
+    twq_context_destroy(context);
+}
+
 /* Every handle points to this. */
 static max_align_t dummy;
 

@@ -6,6 +6,7 @@
 #include <cuda.h>
 
 #include "shader/cuda_image.h"
+#include "support/fixture.h"
 
 /* A test sets these before it opens a context. */
 typedef struct stand_in_driver {
@@ -22,5 +23,14 @@ typedef struct stand_in_driver {
 } stand_in_driver;
 
 extern stand_in_driver stand_in;
+
+/* Sets the stand-in, and opens a context on it. An architecture of 0 means the first of the build. */
+twq_context *stand_in_start(stand_in_driver setup);
+
+/* Opens the device of a stand-in that has the toolkit's version. */
+fixture stand_in_open(void);
+
+/* Closes the fixture if it has a device, and destroys its context. */
+void stand_in_close(fixture *f);
 
 #endif
