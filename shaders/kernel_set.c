@@ -7,5 +7,20 @@ static bool runs_on(const twq_device *device) {
     return (device->info.features & TWQ_FEATURE_SHADERS) != 0;
 }
 
+/* A planner that this set does not define is NULL. */
+extern const struct attention_planner attention_shader_planner __attribute__((weak));
+extern const struct convolution_planner convolution_shader_planner __attribute__((weak));
+extern const struct reduce_planner reduce_shader_planner __attribute__((weak));
+extern const struct scan_planner scan_shader_planner __attribute__((weak));
+extern const struct sort_planner sort_shader_planner __attribute__((weak));
+
 const kernel_set shader_kernel_set = {
-    .id = TWQ_KERNEL_SET_SHADERS, .runs_on = runs_on, .gemm = &gemm_shader_planner};
+    .id = TWQ_KERNEL_SET_SHADERS,
+    .runs_on = runs_on,
+    .gemm = &gemm_shader_planner,
+    .attention = &attention_shader_planner,
+    .convolution = &convolution_shader_planner,
+    .reduce = &reduce_shader_planner,
+    .scan = &scan_shader_planner,
+    .sort = &sort_shader_planner,
+};

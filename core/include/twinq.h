@@ -37,15 +37,20 @@
 #ifndef TWINQ_H
 #define TWINQ_H
 
+#include "twinq/attention.h"
 #include "twinq/base.h"
 #include "twinq/buffer.h"
 #include "twinq/compile.h"
 #include "twinq/context.h"
+#include "twinq/convolution.h"
 #include "twinq/device.h"
 #include "twinq/gemm.h"
 #include "twinq/graph.h"
 #include "twinq/kernel.h"
 #include "twinq/queue.h"
+#include "twinq/reduce.h"
+#include "twinq/scan.h"
+#include "twinq/sort.h"
 #include "twinq/trace.h"
 #include "twinq/tuning.h"
 

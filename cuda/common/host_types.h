@@ -18,7 +18,7 @@ typedef uint32_t twq_activation;
 #define CUDA_HOST_CONSTANT(name, value) constexpr int name = value;
 #else
 #include <assert.h>
-#include <twinq.h>
+#include <twinq/gemm.h>
 #define CUDA_HOST_CONSTANT(name, value) static_assert((name) == (value), "the copy must agree with twinq.h");
 #endif
 

@@ -13,6 +13,11 @@ typedef struct kernel_set {
 
     /* The planners, which each operation defines. NULL if the set has no kernels for that operation. */
     const struct gemm_planner *gemm;
+    const struct attention_planner *attention;
+    const struct convolution_planner *convolution;
+    const struct reduce_planner *reduce;
+    const struct scan_planner *scan;
+    const struct sort_planner *sort;
 } kernel_set;
 
 /* The sets of this build in order of preference, followed by NULL. backends/registry.c defines it. */

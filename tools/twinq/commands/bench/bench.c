@@ -33,6 +33,9 @@ typedef struct scenario {
 
 static const scenario SCENARIOS[] = {
     {"gemm", scenario_gemm, "How fast is matrix multiplication, beside cuBLAS?"},
+    {"primitives", scenario_primitives, "How fast are reduce, scan, select and sort, beside CUB?"},
+    {"attention", scenario_attention, "How fast is fused attention, for a prompt and for one new token?"},
+    {"convolution", scenario_convolution, "How fast is a 2-D convolution?"},
     {"copy", scenario_copy, "How fast is a copy within the device, beside the CUDA driver's?"},
     {"kernels", scenario_kernels, "Is a shader as fast translated to CUDA as it is on Vulkan?"},
     {"launch", scenario_launch, "Where does the time go in many tiny launches: host, gaps or kernels?"},
@@ -162,7 +165,9 @@ static int parse_request(setup *s, request *asked, int argc, char **argv) {
     asked->names_scenarios = asked->chosen_count > 0;
     if (!asked->names_scenarios) {
         for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
-            asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
+            if (SCENARIOS[i].run) {
+                asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
+            }
         }
     }
     if (asked->has_gemm_options && !is_chosen(asked, "gemm")) {

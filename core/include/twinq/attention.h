@@ -1,0 +1,5 @@
+/* Attention. */
+#ifndef TWINQ_ATTENTION_H
+#define TWINQ_ATTENTION_H
+
+#endif

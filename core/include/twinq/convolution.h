@@ -1,0 +1,5 @@
+/* Convolution. */
+#ifndef TWINQ_CONVOLUTION_H
+#define TWINQ_CONVOLUTION_H
+
+#endif

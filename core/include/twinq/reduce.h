@@ -1,0 +1,5 @@
+/* Reductions. */
+#ifndef TWINQ_REDUCE_H
+#define TWINQ_REDUCE_H
+
+#endif

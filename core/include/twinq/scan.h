@@ -1,0 +1,5 @@
+/* Scans and selection. */
+#ifndef TWINQ_SCAN_H
+#define TWINQ_SCAN_H
+
+#endif
