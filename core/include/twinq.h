@@ -40,6 +40,7 @@
 #include "twinq/attention.h"
 #include "twinq/base.h"
 #include "twinq/buffer.h"
+#include "twinq/choice.h"
 #include "twinq/compile.h"
 #include "twinq/context.h"
 #include "twinq/convolution.h"

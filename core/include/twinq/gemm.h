@@ -23,6 +23,7 @@
 #define TWINQ_GEMM_H
 
 #include "buffer.h"
+#include "choice.h"
 #include "kernel.h"
 
 /* The dimensions of a product, in elements. */
@@ -170,17 +171,6 @@ enum {
     TWQ_TUNING_APPLIED = 1,
     /* The entry's kernel cannot take these matrices, so the choices are ranked as if there were no entry. */
     TWQ_TUNING_UNFIT = 2,
-};
-
-/* Which of twinq's two sets a kernel belongs to. docs/gemm.md says which devices run each. Since 0.2. */
-typedef uint64_t twq_kernel_set;
-enum {
-    /* No kernel runs, because the output is empty. */
-    TWQ_KERNEL_SET_NONE = 0,
-    /* The kernels that are written in CUDA C++. On Hopper, Vulkan launches them too. */
-    TWQ_KERNEL_SET_CUDA = 1,
-    /* The kernels that are written in GLSL. */
-    TWQ_KERNEL_SET_SHADERS = 2,
 };
 
 /* One way to run a problem: a kernel, with any launches that must come before or after it. docs/gemm.md

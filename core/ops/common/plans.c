@@ -25,7 +25,7 @@ const kernel_set *plan_list_next_set(plan_list *list) {
     }
     while (kernel_sets[list->next_set]) {
         const kernel_set *set = kernel_sets[list->next_set++];
-        if (set->runs_on(list->device)) {
+        if ((!list->only_set || set->id == list->only_set) && set->runs_on(list->device)) {
             return set;
         }
     }

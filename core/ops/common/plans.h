@@ -45,6 +45,9 @@ typedef struct plan_list {
     const char *limit_name;
     uint64_t limit;
 
+    /* If the caller sets this after beginning the list, only that kernel set is asked. */
+    twq_kernel_set only_set;
+
     /* The rest is private to plans.c. */
     const char *forced;
     size_t plan_size;

@@ -26,7 +26,7 @@ static twq_status find_better(twq_device *device, const plan_source *source, con
                               double least, plan_header *best) {
     for (size_t rank = 0; rank < plans->count; rank++) {
         const plan_header *plan = plan_list_at(plans, rank);
-        if (plan->set != best->set || plan->microseconds >= least) {
+        if (plan->microseconds >= least) {
             break;
         }
         double microseconds = 0;
@@ -47,6 +47,7 @@ twq_status plan_avoid_spills(twq_device *device, const plan_source *source, plan
     }
     plan_list plans;
     plan_list_begin_all(&plans, device, NULL, source->plan_size);
+    plans.only_set = best->set->id;
     source->gather(&plans, source->problem);
     twq_status status = plans.status;
     if (status == TWQ_OK) {
