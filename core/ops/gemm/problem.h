@@ -35,7 +35,29 @@ typedef struct gemm_epilogue {
     const twq_range *bindings; /* one for each of the function's slots */
     const void *params;
     uint64_t first_product; /* the number that the function sees for the problem's first product */
+    uint64_t first_row;     /* likewise for its first row; 0 unless it is a part of a convolution */
 } gemm_epilogue;
+
+/* What makes a product a convolution: each row of its left factor is gathered from a window on an image.
+ *
+ * The matrix A then holds the images, with a row for each pixel and a column for each of a group's channels,
+ * so it is not m x k. Row r and column d of the left factor are found like this, and are 0 outside the image:
+ *
+ *     r = (image * out_height + y) * out_width + x
+ *     d = (i * filter_width + j) * a.columns + channel
+ *     A's row = (image * height + y * stride_y + i * dilation_y - padding_top) * width
+ *                               + x * stride_x + j * dilation_x - padding_left
+ */
+typedef struct gemm_window {
+    uint32_t images;
+    uint32_t height, width;
+    uint32_t out_height, out_width;
+    /* The rest are at most UINT16_MAX. */
+    uint32_t filter_height, filter_width; /* 0 in a plain product */
+    uint32_t stride_y, stride_x;
+    uint32_t dilation_y, dilation_x;
+    uint32_t padding_top, padding_left;
+} gemm_window;
 
 /* out = epilogue(activation(alpha * A * B + beta * C + bias)) */
 typedef struct gemm_problem {
@@ -55,6 +77,7 @@ typedef struct gemm_problem {
      * no range otherwise. A is then not transposed, and B is transposed and aligned to GEMM_VECTOR_BYTES. */
     gemm_matrix scales;
     uint64_t group_size;
+    gemm_window window;
     gemm_epilogue epilogue;
     twq_type sum_type;
     twq_activation activation;
@@ -106,6 +129,11 @@ static inline bool gemm_is_empty(const gemm_problem *problem) {
 /* Whether B holds quantized weights. If k is 0 it does not, and has A's type. */
 static inline bool gemm_is_quantized(const gemm_problem *problem) {
     return gemm_is_used(&problem->scales);
+}
+
+/* Whether the left factor is gathered through the problem's window. */
+static inline bool gemm_is_gathered(const gemm_problem *problem) {
+    return problem->window.filter_width > 0;
 }
 
 static inline uint64_t gemm_product_count(const gemm_problem *problem) {
