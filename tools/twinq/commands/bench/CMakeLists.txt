@@ -6,3 +6,4 @@ twinq_embed_file(twinq_command_objects bench_gated_text shaders/gated.glsl)
 
 add_subdirectory(kernels)
 add_subdirectory(report)
+add_subdirectory(yardsticks)
