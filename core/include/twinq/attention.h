@@ -9,14 +9,15 @@
  * The scores, the softmax and the sums are computed in f32. A kernel may round the softmax's weights to the
  * elements' type before it multiplies V by them. The result is rounded once, to nearest even. So an element
  * of the output is off by at most about 2^-10 for f16, and 2^-7 for bf16, of the weighted mean of the
- * magnitudes in its column of V. Scores may have any size, as long as they are finite in f32.
+ * magnitudes in its column of V. Scores may have any size, up to 10^37 before they are scaled.
  *
  * The same call gives the same bits on every run on one device, because the sums are added in a fixed order.
  * Another device, driver, kernel, alignment or version of twinq may round differently. */
 #ifndef TWINQ_ATTENTION_H
 #define TWINQ_ATTENTION_H
 
-#include "gemm.h"
+#include "buffer.h"
+#include "choice.h"
 
 /* The dimensions of an attention. Each is at most 2^30. Since 0.2. */
 typedef struct twq_attention_shape {
@@ -88,9 +89,9 @@ typedef struct twq_attention_desc {
      * `keys` counts as `keys`. What lies in K and V past a sequence's length never affects the result, even
      * if it is NaN. By default every sequence has all the keys. */
     twq_range key_lengths;
-    /* Allows only the plans of this kernel set. The default is any set that the device can run. */
+    /* Allows only the choices of this kernel set. The default is any set that the device can run. */
     twq_kernel_set kernel_set;
-    /* Forces the plan that has this name. By default, twinq takes the best. */
+    /* Forces the choice with this twq_choice.name. By default, twinq takes the best. */
     const char *kernel;
     /* The command's name in messages and traces. The default is "attention". */
     const char *label;
@@ -106,15 +107,25 @@ typedef struct twq_attention_desc {
  * If `batch`, `heads` or `queries` is 0, the call is checked and does nothing. If `keys` is 0, it writes
  * zeros.
  *
- * twinq estimates the time of each plan that fits the problem and runs the best. Nothing is timed, so the
+ * twinq estimates the time of each kernel that fits the problem and runs the best. Nothing is timed, so the
  * choice is always the same. The first use of a kernel on a device loads or compiles it. If there are too few
- * queries to fill the device, a plan splits the keys among workgroups, which takes scratch memory.
+ * queries to fill the device, twinq splits the keys among workgroups, which takes scratch memory.
  *
- * Gives TWQ_ERROR_UNSUPPORTED if `kernel` names no plan that fits, in which case the message lists the plans.
- * Gives TWQ_ERROR_LIMIT if a dimension is too large, or if the problem is past one of the limits of
+ * Gives TWQ_ERROR_UNSUPPORTED if `kernel` names no choice that fits, in which case the message lists the
+ * choices. Gives TWQ_ERROR_LIMIT if a dimension is too large, or if the problem is past one of the limits of
  * particular devices in docs/attention.md.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_attention(twq_queue *queue, twq_attention_shape shape, const twq_attention_desc *desc);
+
+/* Describes one of the choices that fit an attention, without running it. They are ranked best first, so
+ * `index` 0 is what twq_attention would run, and its twq_choice.choice_count tells how many there are. The
+ * call loads or compiles the main kernel of the choice. docs/attention.md explains the names. Since 0.2.
+ *
+ * Its errors are those of twq_attention, and TWQ_ERROR_INVALID for an `index` past the last choice.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_attention_get_choice(twq_device *device, twq_attention_shape shape,
+                                            const twq_attention_desc *desc, size_t index, twq_choice *choice);
 
 #endif

@@ -30,8 +30,8 @@ typedef struct attention_planner {
     twq_status (*lower)(operation *work, const attention_problem *problem, const attention_plan *plan,
                         twq_range scratch);
 
-    /* Optional. Finds or builds the kernel that does the plan's main work, so that one which spills can be
-     * avoided. */
+    /* Finds or builds the kernel that does the plan's main work, to describe it or to see whether it spills.
+     */
     twq_status (*build)(twq_device *device, const attention_problem *problem, const attention_plan *plan,
                         twq_kernel **kernel);
 } attention_planner;
