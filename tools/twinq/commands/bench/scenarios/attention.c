@@ -1,0 +1,225 @@
+/* The attention scenario times twq_attention on the shapes of language models: long prompts, and decoding one
+ * token. A rate counts four operations for each element of a query and each key that it sees, so a causal
+ * mask halves the work. */
+#include "commands/bench/results.h"
+#include "commands/bench/scenarios.h"
+#include "commands/bench/work/data.h"
+#include "common/elements.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { ELEMENT_BYTES = 2, CHECKED_ROWS = 12, MAX_DEPTH = 256 };
+enum { Q, K, V, INPUTS };
+
+typedef struct attention_case {
+    twq_type type;
+    twq_attention_shape shape;
+    bool causal;
+    uint64_t window;
+} attention_case;
+
+static const attention_case FULL_CASES[] = {
+    {TWQ_TYPE_F16, {4, 32, 32, 4096, 4096, 128}, false, 0},
+    {TWQ_TYPE_F16, {4, 32, 32, 4096, 4096, 128}, true, 0},
+    {TWQ_TYPE_F16, {1, 32, 8, 8192, 8192, 128}, true, 0},
+    {TWQ_TYPE_F16, {1, 12, 12, 1024, 1024, 64}, true, 0},
+    {TWQ_TYPE_F16, {1, 32, 8, 1, 32768, 128}, false, 0},
+    {TWQ_TYPE_F16, {32, 32, 8, 1, 4096, 128}, false, 0},
+    {TWQ_TYPE_BF16, {4, 32, 32, 4096, 4096, 128}, true, 0},
+    {TWQ_TYPE_F16, {2, 16, 8, 4096, 4096, 256}, true, 0},
+    {TWQ_TYPE_F16, {1, 32, 8, 8192, 8192, 128}, true, 1024},
+};
+
+/* For --quick on a GPU. */
+static const attention_case QUICK_CASES[] = {
+    {TWQ_TYPE_F16, {1, 32, 8, 2048, 2048, 128}, true, 0},
+    {TWQ_TYPE_F16, {1, 32, 8, 1, 32768, 128}, false, 0},
+};
+
+static const attention_case CPU_CASES[] = {
+    {TWQ_TYPE_F16, {1, 4, 1, 128, 128, 32}, true, 0},
+    {TWQ_TYPE_F16, {1, 4, 1, 1, 1024, 32}, false, 0},
+};
+
+typedef struct attention_work {
+    const attention_case *given;
+    twq_attention_desc desc;
+    data inputs[INPUTS];
+} attention_work;
+
+/* The keys that a query sees are those from `first` to just before `end`. A window comes with a causal mask.
+ */
+static void find_keys(const attention_case *given, uint64_t query, uint64_t *first, uint64_t *end) {
+    const twq_attention_shape *shape = &given->shape;
+    *end = given->causal ? shape->keys - shape->queries + query + 1 : shape->keys;
+    *first = given->window > 0 && *end > given->window ? *end - given->window : 0;
+}
+
+static double operations(const attention_case *given) {
+    const twq_attention_shape *shape = &given->shape;
+    double window = (double)given->window;
+    double pairs = given->window > 0 ? window * ((double)shape->queries - window / 2)
+                                     : (double)(shape->queries * shape->keys) / (given->causal ? 2 : 1);
+    return 4 * pairs * (double)(shape->batch * shape->heads * shape->depth);
+}
+
+/* The inputs are at most 1 in size, so the scores are small enough for a softmax with no maximum. */
+static void check_row(bench *b, const job *work, twq_queue *queue, uint64_t row) {
+    const attention_work *state = work->state;
+    const twq_attention_shape *shape = &state->given->shape;
+    uint64_t depth = shape->depth;
+    uint64_t key_head = row / shape->queries / (shape->heads / shape->key_heads);
+    double query[MAX_DEPTH];
+    for (uint64_t column = 0; column < depth; column++) {
+        query[column] = data_at(&state->inputs[Q], row * depth + column) * state->desc.scale;
+    }
+    double sums[MAX_DEPTH] = {0};
+    double squares[MAX_DEPTH] = {0};
+    double total = 0;
+    uint64_t key = 0;
+    uint64_t end = 0;
+    for (find_keys(state->given, row % shape->queries, &key, &end); key < end; key++) {
+        uint64_t start = (key_head * shape->keys + key) * depth;
+        double score = 0;
+        for (uint64_t column = 0; column < depth; column++) {
+            score += query[column] * data_at(&state->inputs[K], start + column);
+        }
+        double weight = exp(score);
+        total += weight;
+        for (uint64_t column = 0; column < depth; column++) {
+            double term = weight * data_at(&state->inputs[V], start + column);
+            sums[column] += term;
+            squares[column] += term * term;
+        }
+    }
+    /* The roundings of the weights are independent, so their errors add up like a random walk. The documented
+     * bound would be wider than a typical result, which is the mean of thousands of random values. */
+    double last_place = ldexp(1, -element_type_of(state->given->type)->fraction_bits);
+    const void *got = job_read(b, work, queue, row * depth * ELEMENT_BYTES, depth * ELEMENT_BYTES);
+    for (uint64_t column = 0; column < depth && bench_is_ok(b); column++) {
+        double tolerance =
+            last_place * (2 * fabs(sums[column]) + 4 * sqrt(squares[column])) / total + 0x1p-23;
+        job_expect(b, work, row * depth + column, element_get(state->given->type, got, column),
+                   sums[column] / total, tolerance);
+    }
+}
+
+/* Checks the first row, the last, and some at random. */
+static void check_attention(bench *b, const job *work, twq_queue *queue) {
+    const attention_work *state = work->state;
+    const twq_attention_shape *shape = &state->given->shape;
+    uint64_t rows = shape->batch * shape->heads * shape->queries;
+    uint64_t seed = rows;
+    check_row(b, work, queue, 0);
+    check_row(b, work, queue, rows - 1);
+    for (int sample = 2; sample < CHECKED_ROWS; sample++) {
+        check_row(b, work, queue, random_bits(&seed) % rows);
+    }
+}
+
+static void enqueue_attention(bench *b, const job *work, twq_queue *queue) {
+    const attention_work *state = work->state;
+    bench_try(b, twq_attention(queue, state->given->shape, &state->desc));
+}
+
+static attention_work make_work(bench *b, const attention_case *given, const data inputs[INPUTS]) {
+    const twq_attention_shape *shape = &given->shape;
+    uint64_t query_elements = shape->batch * shape->heads * shape->queries * shape->depth;
+    uint64_t key_elements = shape->batch * shape->key_heads * shape->keys * shape->depth;
+    attention_work work = {
+        .given = given,
+        .desc =
+            {.struct_size = sizeof work.desc,
+             .type = given->type,
+             .flags = given->causal ? TWQ_ATTENTION_CAUSAL : 0,
+             .window = given->window,
+             /* This gives the scores the spread that they have with normal inputs and the default scale. */
+             .scale = 3 / sqrt((double)shape->depth)},
+    };
+    memcpy(work.inputs, inputs, sizeof work.inputs);
+    work.desc.q.range = twq_whole(data_buffer(b, &inputs[Q], query_elements));
+    work.desc.k.range = twq_whole(data_buffer(b, &inputs[K], key_elements));
+    work.desc.v.range = twq_whole(data_buffer(b, &inputs[V], key_elements));
+    work.desc.out.range = twq_whole(bench_buffer(b, query_elements * ELEMENT_BYTES));
+    return work;
+}
+
+/* Returns the kernel set that the variant's choice belongs to. */
+static twq_kernel_set make_variant(bench *b, const char *name, attention_work *state, job *work,
+                                   variant *made) {
+    *work = (job){.label = "attention",
+                  .enqueue = enqueue_attention,
+                  .check = check_attention,
+                  .output = state->desc.out.range,
+                  .state = state};
+    *made = (variant){.name = name, .jobs = work, .amount = operations(state->given)};
+    twq_choice choice = {.struct_size = sizeof choice};
+    if (bench_is_ok(b) &&
+        bench_try(b, twq_attention_get_choice(b->device, state->given->shape, &state->desc, 0, &choice))) {
+        made->detail = bench_text(b, "%s", choice.name);
+    }
+    return choice.kernel_set;
+}
+
+/* Returns the seconds of the default variant, or 0 if it was not measured. */
+static double run_case(bench *b, const attention_case *given) {
+    data inputs[INPUTS];
+    for (size_t index = 0; index < INPUTS; index++) {
+        inputs[index] = data_random(b, given->type, index + 1);
+    }
+    attention_work states[2] = {make_work(b, given, inputs)};
+    job jobs[2];
+    variant variants[2];
+    size_t count = 1;
+    if (make_variant(b, "twinq", &states[0], &jobs[0], &variants[0]) == TWQ_KERNEL_SET_CUDA &&
+        b->info.backend == TWQ_BACKEND_VULKAN) {
+        states[1] = states[0];
+        states[1].desc.kernel_set = TWQ_KERNEL_SET_SHADERS;
+        make_variant(b, "shaders", &states[1], &jobs[1], &variants[1]);
+        variants[count++].ratio_to = variants[0].name;
+    }
+    bench_measure(b, variants, count);
+    const twq_attention_shape *shape = &given->shape;
+    for (variant *v = variants; v < variants + count; v++) {
+        if (shape->queries == 1 && was_measured(v)) {
+            double bytes = (double)(states[0].desc.k.range.size + states[0].desc.v.range.size);
+            v->detail = bench_text(b, "%s, %s GB/s", v->detail, number_text(bytes / v->seconds / 1e9).text);
+        }
+    }
+    bench_report(b, variants, count, UNIT_TFLOPS);
+    return was_measured(&variants[0]) ? variants[0].seconds : 0;
+}
+
+static void run_cases(bench *b, const attention_case *cases, size_t count) {
+    double best = 0;
+    short_text name = {0};
+    for (const attention_case *given = cases; given < cases + count; given++) {
+        const twq_attention_shape *shape = &given->shape;
+        short_text window = format_short(" window %" PRIu64, given->window);
+        if (bench_case(b, "%s %" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "%s%s",
+                       twq_type_name(given->type), shape->batch, shape->heads, shape->key_heads,
+                       shape->queries, shape->keys, shape->depth, given->causal ? " causal" : "",
+                       given->window > 0 ? window.text : "")) {
+            double seconds = run_case(b, given);
+            if (seconds > 0 && operations(given) / seconds > best) {
+                best = operations(given) / seconds;
+                name = format_short("%s", b->case_name);
+            }
+        }
+    }
+    if (best > 0) {
+        bench_verdict(b, "Attention reaches %s TFLOP/s, at %s.", number_text(best / 1e12).text, name.text);
+    }
+}
+
+void scenario_attention(bench *b) {
+    if (bench_on_cpu(b)) {
+        run_cases(b, CPU_CASES, COUNT_OF(CPU_CASES));
+    } else if (b->options->quick) {
+        run_cases(b, QUICK_CASES, COUNT_OF(QUICK_CASES));
+    } else {
+        run_cases(b, FULL_CASES, COUNT_OF(FULL_CASES));
+    }
+}
