@@ -5,9 +5,6 @@
 
 #include <inttypes.h>
 
-#pragma weak twq_sort
-#pragma weak twq_sort_get_choice
-
 /* The arrays pass through host memory in pieces of this many elements. */
 enum { PIECE_ELEMENTS = 1 << 20, HALF_BITS = 32 };
 
@@ -50,18 +47,12 @@ static twq_range filled_array(bench *b, const primitive_arrays *arrays,
 }
 
 static void prepare_keys(bench *b, primitive_arrays *arrays) {
-    if (!twq_sort) {
-        bench_skip(b, "the library has no twq_sort");
-    }
     arrays->in = filled_array(b, arrays, key_at);
     primitive_create_outputs(b, arrays, arrays->in.size, 0);
     arrays->bytes = 2 * (double)arrays->in.size;
 }
 
 static void prepare_pairs(bench *b, primitive_arrays *arrays) {
-    if (!twq_sort) {
-        bench_skip(b, "the library has no twq_sort");
-    }
     arrays->in = filled_array(b, arrays, key_at);
     arrays->second_in = filled_array(b, arrays, value_at);
     primitive_create_outputs(b, arrays, arrays->in.size, arrays->second_in.size);

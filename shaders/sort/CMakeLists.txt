@@ -1,0 +1,6 @@
+foreach(name count scatter single starts)
+    twinq_embed_spirv(twinq_objects sort_${name} ${name}.comp)
+    twinq_embed_spirv(twinq_objects sort_${name}_rolled ${name}.comp DEFINES ROLLED)
+    twinq_embed_spirv(twinq_objects sort_${name}_bound ${name}.comp DEFINES BOUND)
+    twinq_embed_spirv(twinq_objects sort_${name}_bound_rolled ${name}.comp DEFINES BOUND ROLLED)
+endforeach()
