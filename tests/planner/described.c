@@ -7,6 +7,7 @@
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 #include "builds.h"
+#include "cuda/attention/launch.h"
 #include "cuda/common/self_check.h"
 #include "cuda/gemm/launch.h"
 #include "idle_backend/idle_backend.h"
@@ -118,7 +119,13 @@ static void destroy_buffer(backend_buffer *buffer) {
 }
 
 /* The size of a kernel's one argument, which the real driver reads from the cubin. */
-static uint32_t argument_size(const char *entry) {
+static uint32_t argument_size(const backend_kernel *kernel) {
+    const char *entry = kernel->entry;
+    if (strncmp(kernel->label, "attention", strlen("attention")) == 0) {
+        return strstr(entry, "wgmma")   ? sizeof(cuda_attention_wgmma_launch)
+               : strstr(entry, "merge") ? sizeof(cuda_merge_launch)
+                                        : sizeof(cuda_attention_launch);
+    }
     if (strcmp(entry, "repack") == 0) {
         return sizeof(cuda_repack_launch);
     }
@@ -142,7 +149,7 @@ static twq_status create_kernel(backend_device *device, const kernel_request *re
         made->threads = request->cuda->workgroup_size.x;
         made->shared_bytes = request->cuda->shared_bytes;
         made->overlaps_launch = request->overlaps_launch;
-        made->argument = (twq_param_info){sizeof made->argument, "", .size = argument_size(made->entry)};
+        made->argument = (twq_param_info){sizeof made->argument, "", .size = argument_size(made)};
         report->arguments = &made->argument;
         report->argument_count = 1;
     } else if (idle_adapter.info.backend == TWQ_BACKEND_CUDA) {
