@@ -13,9 +13,7 @@ enum {
     CUDA_ATTENTION_MMA_ROWS = 64,
     CUDA_ATTENTION_MMA_THREADS = 128,
 
-    /* wgmma.cu: the most rows of a tile, and the shared memory for the barriers of its stages and of Q. */
-    CUDA_ATTENTION_WGMMA_ROWS = 128,
-    CUDA_ATTENTION_WGMMA_THREADS = 384,
+    /* wgmma.cu: the shared memory for the barriers of its stages and of Q. */
     CUDA_ATTENTION_MAX_STAGES = 12,
     CUDA_ATTENTION_BARRIER_BYTES = (CUDA_ATTENTION_MAX_STAGES + 1) * CUDA_RING_BARRIER_BYTES_PER_STAGE,
 
@@ -25,9 +23,11 @@ enum {
     CUDA_MERGE_THREADS = 128,
 };
 
-/* The keys in a step of the wgmma kernel for a depth, whose results must fit in registers beside the scores.
- */
+/* The sizes of the wgmma kernel for a depth: the keys in a step, the most rows of a tile, and its threads. A
+ * consumer's results must fit in its registers beside the scores. */
 #define CUDA_ATTENTION_WGMMA_KEYS(depth) ((depth) <= 128 ? 128 : 64)
+#define CUDA_ATTENTION_WGMMA_ROWS(depth) ((depth) <= 64 ? 192 : 128)
+#define CUDA_ATTENTION_WGMMA_THREADS(depth) (2 * CUDA_ATTENTION_WGMMA_ROWS(depth) + 128)
 
 /* Q, K, V or the output, with its distances in bytes. */
 typedef struct cuda_attention_operand {
@@ -60,8 +60,8 @@ typedef struct cuda_attention_launch {
     float scale;            /* turns a score into an exponent of 2 */
     float slack;            /* by how much a score may exceed its row's reference (softmax.cuh) */
 
-    /* Whether the rows consist of whole, aligned chunks. */
-    uint32_t inputs_are_aligned, out_is_aligned;
+    /* These divide the address of every row, and its length in bytes. They are at most 16. */
+    uint32_t input_alignment, out_alignment;
 
     uint32_t tile_queries, tile_heads;
     cuda_divisor by_tile_queries;
@@ -76,7 +76,7 @@ typedef struct cuda_attention_wgmma_launch {
     uint64_t v_map[16];
     cuda_attention_launch attention;
     uint32_t stages;
-    uint32_t consumers; /* the warpgroups that have rows: 1 or 2 */
+    uint32_t consumers; /* the warpgroups that have rows */
 } cuda_attention_wgmma_launch;
 
 /* The parameters of the kernel that merges the parts of a split. */

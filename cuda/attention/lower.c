@@ -29,7 +29,8 @@ twq_status attention_cuda_build(twq_device *device, const attention_problem *pro
         .fatbin = variant->is_wgmma ? (builtin_code)BUILTIN_CODE(attention_cuda_wgmma)
                                     : (builtin_code)BUILTIN_CODE(attention_cuda_mma),
         .entry = entry,
-        .threads = variant->is_wgmma ? CUDA_ATTENTION_WGMMA_THREADS : CUDA_ATTENTION_MMA_THREADS,
+        .threads =
+            variant->is_wgmma ? CUDA_ATTENTION_WGMMA_THREADS(variant->depth) : CUDA_ATTENTION_MMA_THREADS,
         .shared_bytes = attention_cuda_shared_bytes(device, variant),
     };
     return cubin_load(device, &wanted, kernel);
@@ -44,9 +45,9 @@ static cuda_attention_operand kernel_operand(const attention_operand *operand) {
     };
 }
 
-static bool has_whole_chunks(const attention_problem *problem, const attention_operand *operand) {
-    return problem->depth * ATTENTION_ELEMENT_BYTES % ATTENTION_VECTOR_BYTES == 0 &&
-           attention_row_alignment(operand) == ATTENTION_VECTOR_BYTES;
+static uint32_t alignment(const attention_problem *problem, const attention_operand *operand) {
+    uint32_t bits = problem->depth * ATTENTION_ELEMENT_BYTES | attention_row_alignment(operand);
+    return bits & -bits;
 }
 
 /* Tiles of one length need no sorting, so each of their stacks is a section. */
@@ -102,10 +103,10 @@ static cuda_attention_launch kernel_params(const attention_problem *problem,
         .after = problem->after,
         .scale = (float)scale,
         .slack = (float)(SLACK_EXPONENT / scale),
-        .inputs_are_aligned = has_whole_chunks(problem, &problem->q) &&
-                              has_whole_chunks(problem, &problem->k) &&
-                              has_whole_chunks(problem, &problem->v),
-        .out_is_aligned = has_whole_chunks(problem, &problem->out),
+        .input_alignment =
+            (uint32_t)min_u64(alignment(problem, &problem->q),
+                              min_u64(alignment(problem, &problem->k), alignment(problem, &problem->v))),
+        .out_alignment = alignment(problem, &problem->out),
         .tile_queries = tiling->queries,
         .tile_heads = tiling->heads,
         .by_tile_queries = cuda_divisor_of(tiling->queries),

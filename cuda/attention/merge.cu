@@ -84,7 +84,7 @@ extern "C" __global__ void __launch_bounds__(CUDA_MERGE_THREADS)
                      element.round_pair(merged.sums.z * factor, merged.sums.w * factor)};
     });
     address += column * CUDA_ATTENTION_ELEMENT_BYTES;
-    if (launch.out_is_aligned) {
+    if (out_is_aligned(launch)) {
         store_four<true>(address, launch.depth - column, pairs);
     } else {
         store_four<false>(address, launch.depth - column, pairs);

@@ -13,8 +13,8 @@
  *
  * Limits
  *
- * The operands may have any alignment, but only aligned ones are loaded in the background. The depth is
- * padded with zeros to a multiple of 64. sm_75 has no kernels for bf16. */
+ * The operands may have any alignment, but rows are loaded in the background only if they are aligned to 4
+ * bytes. The depth is padded with zeros to a multiple of 64. sm_75 has no kernels for bf16. */
 #include "cuda/attention/results.cuh"
 #include "cuda/common/cp_async.cuh"
 #include "cuda/common/dependent_launch.cuh"
@@ -31,6 +31,29 @@ struct InputRow {
     bool exists;
 };
 
+template <int Width> DEVICE void copy_in_pieces(uint32_t to, uint64_t from, int bytes_left) {
+#pragma unroll
+    for (int byte = 0; byte < CHUNK_BYTES; byte += Width) {
+        bool exists = byte < bytes_left;
+        cp_async<Width>(to + byte, from + (exists ? byte : 0), exists ? Width : 0);
+    }
+}
+
+/* Starts to load a chunk at any alignment, from a row that ends after `bytes_left`. */
+DEVICE void load_any_chunk(const cuda_attention_launch &launch, uint32_t to, uint64_t from, int bytes_left) {
+    if (bytes_left <= 0) {
+        in_shared<uint4>(to) = {};
+    } else if (!HAS_CP_ASYNC || launch.input_alignment < 4) {
+        in_shared<uint4>(to) = load_chunk(from, bytes_left);
+    } else if constexpr (HAS_CP_ASYNC) {
+        if (launch.input_alignment == 4) {
+            copy_in_pieces<4>(to, from, bytes_left);
+        } else {
+            copy_in_pieces<8>(to, from, bytes_left);
+        }
+    }
+}
+
 /* Starts to load the rows that row_at(0) to row_at(ROWS - 1) give. */
 template <int Panels, class Function>
 DEVICE void load_panels(const cuda_attention_launch &launch, uint32_t panels, Function row_at) {
@@ -41,16 +64,15 @@ DEVICE void load_panels(const cuda_attention_launch &launch, uint32_t panels, Fu
     auto place = [&](int round, int panel) {
         return first_place + round * ROWS_AT_ONCE * CUDA_PANEL_ROW_BYTES + panel * CUDA_PANEL_BYTES;
     };
-    if (!HAS_CP_ASYNC || !launch.inputs_are_aligned) {
+    if (!HAS_CP_ASYNC || launch.input_alignment < CHUNK_BYTES) {
 #pragma unroll 1
         for (int round = 0; round < ROWS / ROWS_AT_ONCE; round++) {
             InputRow row = row_at(first_row + round * ROWS_AT_ONCE);
 #pragma unroll 1
             for (int panel = 0; panel < Panels; panel++) {
                 int byte = first_byte + panel * CUDA_PANEL_ROW_BYTES;
-                in_shared<uint4>(place(round, panel)) = row.exists && byte < row_bytes
-                                                            ? load_chunk(row.address + byte, row_bytes - byte)
-                                                            : uint4{};
+                load_any_chunk(launch, place(round, panel), row.address + byte,
+                               row.exists ? row_bytes - byte : 0);
             }
         }
     } else if constexpr (HAS_CP_ASYNC) {

@@ -23,7 +23,7 @@ static bool fits(const twq_device *device, const attention_problem *problem,
                has_tma_strides(&problem->q) && has_tma_strides(&problem->k) && has_tma_strides(&problem->v);
     }
     return (problem->type == TWQ_TYPE_F16 || architecture >= ARCHITECTURE_AMPERE) &&
-           attention_cuda_wave_tiles(device, variant) > 0;
+           attention_cuda_resident(device, variant) > 0;
 }
 
 /* The time of the tiles if their loads keep up. Tiles of one length run in whole waves, while those of a
@@ -34,14 +34,18 @@ static double compute_microseconds(const twq_device *device, const attention_pro
     const attention_cuda_tuning *tuned = &attention_cuda_tuned;
     double waves = (double)tiling->count / (double)attention_cuda_wave_tiles(device, variant);
     double most_steps = (double)tiling->most_steps;
-    double mean_steps = (attention_mean_visible_keys(problem) + tiling->queries) / tiling->step_keys / splits;
-    bool is_triangle = mean_steps < 0.75 * most_steps;
+    double wasted_keys = (double)max_u64(tiling->queries, tiling->step_keys) / 2;
+    double mean_steps = (attention_mean_visible_keys(problem) + wasted_keys) / tiling->step_keys / splits;
+    bool is_triangle = tiling->query_tiles > 1 && mean_steps < 0.8 * most_steps;
+    uint32_t resident = attention_cuda_resident(device, variant);
     if (!is_triangle) {
         mean_steps = most_steps;
-        waves = ceil(waves * variant->resident) / variant->resident;
+        waves = ceil(waves * resident) / resident;
     }
-    double all = waves * (mean_steps * variant->step_microseconds + tuned->tile_microseconds);
-    double longest = most_steps * variant->lone_step_microseconds + tuned->tile_microseconds;
+    double each_step = plan_longer(variant->step_microseconds * resident / variant->resident,
+                                   variant->lone_step_microseconds);
+    double all = waves * (mean_steps * each_step + variant->tile_microseconds);
+    double longest = most_steps * variant->lone_step_microseconds + variant->tile_microseconds;
     return plan_longer(all, longest) * (attention_is_aligned(problem) ? 1 : tuned->unaligned_slowdown);
 }
 

@@ -8,6 +8,10 @@ DEVICE float mean_factor(float total) {
     return total == 0 ? 0 : __fdividef(1, total);
 }
 
+DEVICE bool out_is_aligned(const cuda_attention_launch &launch) {
+    return launch.out_alignment >= sizeof(uint2);
+}
+
 /* Stores four neighbouring elements of the output, or fewer if the row ends after `left` of them. */
 template <bool Aligned> DEVICE void store_four(uint64_t address, int left, uint2 pairs) {
     if constexpr (Aligned) {
@@ -66,7 +70,7 @@ DEVICE void store_part(const cuda_attention_launch &launch, const Slab (&results
     }
 }
 
-/* If Aligned is set, so is launch.out_is_aligned. */
+/* Aligned promises that out_is_aligned holds. */
 template <twq_type Type, bool Aligned, int Slabs>
 DEVICE void store_results(const cuda_attention_launch &launch, const Tile &tile, uint32_t warp,
                           const Slab (&results)[Slabs], const Softmax &softmax) {
@@ -83,7 +87,7 @@ DEVICE void store_results(const cuda_attention_launch &launch, const Tile &tile,
             if (exists) {
                 store_part(launch, results, row, part, {softmax.reference[row], total});
             }
-        } else if (Aligned || launch.out_is_aligned) {
+        } else if (Aligned || out_is_aligned(launch)) {
             store_row<Type, true>(results, row, mean_factor(total), address, exists ? launch.depth : 0);
         } else {
             store_row<Type, false>(results, row, mean_factor(total), address, exists ? launch.depth : 0);

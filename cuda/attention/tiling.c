@@ -33,7 +33,7 @@ static uint32_t row_bytes(const attention_cuda_variant *variant) {
 
 /* What a wgmma kernel keeps in shared memory beside its stages. */
 static uint32_t wgmma_fixed_bytes(const attention_cuda_variant *variant) {
-    return CUDA_ATTENTION_WGMMA_ROWS * row_bytes(variant) + CUDA_ATTENTION_BARRIER_BYTES;
+    return CUDA_ATTENTION_WGMMA_ROWS(variant->depth) * row_bytes(variant) + CUDA_ATTENTION_BARRIER_BYTES;
 }
 
 uint32_t attention_cuda_stages(const twq_device *device, const attention_cuda_variant *variant) {
@@ -49,9 +49,14 @@ uint32_t attention_cuda_shared_bytes(const twq_device *device, const attention_c
     return 3 * step_bytes; /* Q, K and V */
 }
 
+/* Under Vulkan, the mma.sync kernels run as fast as they would with one workgroup on each SM. */
+uint32_t attention_cuda_resident(const twq_device *device, const attention_cuda_variant *variant) {
+    uint32_t fitting = cubin_max_shared_bytes(device) / attention_cuda_shared_bytes(device, variant);
+    return (uint32_t)min_u64(cubin_is_imported(device) ? 1 : variant->resident, fitting);
+}
+
 uint64_t attention_cuda_wave_tiles(const twq_device *device, const attention_cuda_variant *variant) {
-    uint64_t fitting = cubin_max_shared_bytes(device) / attention_cuda_shared_bytes(device, variant);
-    return max_u64(device->info.sm_count.value, 1) * min_u64(variant->resident, fitting);
+    return max_u64(device->info.sm_count.value, 1) * attention_cuda_resident(device, variant);
 }
 
 attention_cuda_parts attention_cuda_parts_of(const attention_problem *problem, uint32_t splits) {

@@ -24,7 +24,10 @@ uint32_t attention_cuda_stages(const twq_device *device, const attention_cuda_va
 
 uint32_t attention_cuda_shared_bytes(const twq_device *device, const attention_cuda_variant *variant);
 
-/* The tiles that the device works on at once: one wave. It is 0 if the kernel does not fit. */
+/* The workgroups that an SM holds at once. It is 0 if the kernel does not fit. */
+uint32_t attention_cuda_resident(const twq_device *device, const attention_cuda_variant *variant);
+
+/* The tiles that the device works on at once: one wave. */
 uint64_t attention_cuda_wave_tiles(const twq_device *device, const attention_cuda_variant *variant);
 
 /* The scratch memory of a split: the rows of each part, and their references and sums. */

@@ -15,13 +15,13 @@ typedef struct attention_cuda_variant {
     uint32_t resident;             /* the workgroups that an SM's registers hold */
     double step_microseconds;      /* if the SM has that many, and the loads keep up */
     double lone_step_microseconds; /* if the workgroup has the SM to itself */
+    double tile_microseconds;      /* to start a tile and to store its results */
 } attention_cuda_variant;
 
 extern const attention_cuda_variant attention_cuda_variants[];
 extern const size_t attention_cuda_variant_count;
 
 typedef struct attention_cuda_tuning {
-    double tile_microseconds;  /* to start a tile and to store its results */
     double merge_microseconds; /* the launch that merges a split, without its traffic */
     double imported_merge_microseconds;
     double memory_bytes_per_microsecond;

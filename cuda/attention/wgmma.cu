@@ -4,8 +4,8 @@
  * Tiling
  *
  * The kernel is persistent: a workgroup stays on its SM and takes one tile after another. Two consumer
- * warpgroups have 64 rows of the tile each, and keep their results in registers. If the tiles have only 64
- * rows, the second exits. One thread of the third warpgroup loads everything with TMA.
+ * warpgroups, or three at a depth of 64, have 64 rows of the tile each, and keep their results in registers.
+ * Those for which the tiles have no rows exit. One thread of the last warpgroup loads everything with TMA.
  *
  * Shared memory
  *
@@ -20,7 +20,7 @@
  *
  * The softmax takes about as long as the two products, so both must run at once. A warpgroup starts the
  * scores of a step together with the product of the step before and V, and computes the weights as soon as
- * the scores are there. The two warpgroups take turns, so that the tensor cores always have work:
+ * the scores are there. The warpgroups take turns, so that the tensor cores always have work:
  *
  *     tensor cores   | 0: Q K2 | 0: P1 V1 | 1: Q K2 | 1: P1 V1 | 0: Q K3 | 0: P2 V2 |
  *     warpgroup 0              | weights P2                    |         | weights P3 ...
@@ -36,14 +36,13 @@
 #include "cuda/common/tma.cuh"
 #include "cuda/common/wgmma_from_registers.cuh"
 
-constexpr int CONSUMERS = CUDA_ATTENTION_WGMMA_ROWS / WGMMA_ROWS;
-constexpr int CONSUMER_REGISTERS = 232;
-constexpr int PRODUCER_REGISTERS = 40;
-
 template <int Depth> struct Layout {
+    static constexpr int CONSUMERS = CUDA_ATTENTION_WGMMA_ROWS(Depth) / WGMMA_ROWS;
+    static constexpr int CONSUMER_REGISTERS = CONSUMERS == 2 ? 232 : 160;
+    static constexpr int PRODUCER_REGISTERS = CONSUMERS == 2 ? 40 : 32;
     static constexpr int KEYS = CUDA_ATTENTION_WGMMA_KEYS(Depth);
     static constexpr int BLOCKS = Depth / SLAB_COLUMNS;
-    static constexpr int Q_BLOCK_BYTES = CUDA_ATTENTION_WGMMA_ROWS * CUDA_PANEL_ROW_BYTES;
+    static constexpr int Q_BLOCK_BYTES = CUDA_ATTENTION_WGMMA_ROWS(Depth) * CUDA_PANEL_ROW_BYTES;
     static constexpr int KEY_BLOCK_BYTES = KEYS * CUDA_PANEL_ROW_BYTES;
     static constexpr int STAGE_BYTES = BLOCKS * KEY_BLOCK_BYTES;
 
@@ -122,25 +121,26 @@ template <int Depth> DEVICE void produce(const cuda_attention_wgmma_launch &para
 
 /* ---- The consumers ---- */
 
-/* The order in which two warpgroups start their products. Each waits at a named barrier of its own, at which
- * the other arrives. */
+/* The order in which the consumers start their products. Each waits at a named barrier of its own, at which
+ * the one before it arrives. */
 class Turns {
   public:
-    DEVICE Turns(uint32_t warpgroup, uint32_t consumers) : warpgroup(warpgroup), is_needed(consumers > 1) {
-        if (warpgroup == 1) {
+    DEVICE Turns(uint32_t warpgroup, uint32_t consumers)
+        : warpgroup(warpgroup), next(warpgroup + 1 < consumers ? warpgroup + 1 : 0) {
+        if (next == 0) {
             pass();
         }
     }
 
     DEVICE void wait() const {
-        if (is_needed) {
+        if (next != warpgroup) {
             asm volatile("bar.sync %0, %1;" ::"r"(FIRST_BARRIER + warpgroup), "n"(THREADS) : "memory");
         }
     }
 
     DEVICE void pass() const {
-        if (is_needed) {
-            asm volatile("bar.arrive %0, %1;" ::"r"(FIRST_BARRIER + 1 - warpgroup), "n"(THREADS) : "memory");
+        if (next != warpgroup) {
+            asm volatile("bar.arrive %0, %1;" ::"r"(FIRST_BARRIER + next), "n"(THREADS) : "memory");
         }
     }
 
@@ -153,10 +153,9 @@ class Turns {
 
   private:
     static constexpr uint32_t FIRST_BARRIER = 1; /* __syncthreads has 0 */
-    static constexpr int THREADS = CONSUMERS * WARPGROUP_THREADS;
+    static constexpr int THREADS = 2 * WARPGROUP_THREADS;
 
-    uint32_t warpgroup;
-    bool is_needed;
+    uint32_t warpgroup, next;
 };
 
 template <twq_type Type, int Depth> class Consumer {
@@ -285,29 +284,30 @@ template <twq_type Type, int Depth> class Consumer {
 /* ---- Kernels ---- */
 
 template <twq_type Type, int Depth> DEVICE void attend(const cuda_attention_wgmma_launch &params) {
+    using In = Layout<Depth>;
     /* The shuffle shows the compiler that the whole warp has one value. */
     uint32_t warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP_THREADS, 0);
     uint32_t consumer_warps = params.consumers * WARPGROUP_WARPS;
-    Ring q_ring = {Layout<Depth>::stage_address(params.stages), 1};
+    Ring q_ring = {In::stage_address(params.stages), 1};
     Ring ring = {q_ring.barriers + CUDA_RING_BARRIER_BYTES_PER_STAGE, params.stages};
     q_ring.init_barriers(1, consumer_warps);
     ring.init<false>(1, consumer_warps);
 
-    if (warp < CONSUMERS * WARPGROUP_WARPS) {
-        raise_register_limit<CONSUMER_REGISTERS>();
+    if (warp < In::CONSUMERS * WARPGROUP_WARPS) {
+        raise_register_limit<In::CONSUMER_REGISTERS>();
         if (warp < consumer_warps) {
             Consumer<Type, Depth>(params, q_ring, ring, warp).run();
         }
     } else {
-        lower_register_limit<PRODUCER_REGISTERS>();
-        if (warp == CONSUMERS * WARPGROUP_WARPS && elect_one_lane()) {
+        lower_register_limit<In::PRODUCER_REGISTERS>();
+        if (warp == In::CONSUMERS * WARPGROUP_WARPS && elect_one_lane()) {
             produce<Depth>(params, q_ring, ring);
         }
     }
 }
 
 #define WGMMA_KERNEL(name, type, depth)                                                      \
-    extern "C" __global__ void __launch_bounds__(CUDA_ATTENTION_WGMMA_THREADS, 1)            \
+    extern "C" __global__ void __launch_bounds__(CUDA_ATTENTION_WGMMA_THREADS(depth), 1)     \
         wgmma_##name##_##depth(const __grid_constant__ cuda_attention_wgmma_launch params) { \
         attend<type, depth>(params);                                                         \
     }

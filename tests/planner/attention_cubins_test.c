@@ -1,4 +1,6 @@
 /* The planner of attention's cubins, on described GPUs from sm_75 to sm_120. */
+#include <stdlib.h>
+
 #include "base/numbers.h"
 #include "cuda/attention/launch.h"
 #include "planner/trial.h"
@@ -69,7 +71,8 @@ static void check_choice(const planned_attention *attention, const twq_choice *c
     cr_assert_eq(stacks, shape.batch * shape.key_heads * order->head_tiles * params->splits);
     cr_assert_geq((uint64_t)order->query_tiles * params->tile_queries, shape.queries);
     cr_assert_geq((uint64_t)order->head_tiles * params->tile_heads, shape.heads / shape.key_heads);
-    cr_assert_leq(params->tile_queries * params->tile_heads, strstr(choice->name, "_128") ? 128 : 64);
+    cr_assert_leq(params->tile_queries * params->tile_heads,
+                  strtoul(strchr(choice->name, '_') + 1, NULL, 10));
     cr_assert_eq(params->splits > 1, splits);
     if (splits) {
         uint64_t parts = shape.batch * shape.heads * shape.queries * params->splits;
