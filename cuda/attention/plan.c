@@ -42,10 +42,10 @@ static double compute_microseconds(const twq_device *device, const attention_pro
         mean_steps = most_steps;
         waves = ceil(waves * resident) / resident;
     }
-    double each_step = plan_longer(variant->step_microseconds * resident / variant->resident,
-                                   variant->lone_step_microseconds);
-    double all = waves * (mean_steps * each_step + variant->tile_microseconds);
-    double longest = most_steps * variant->lone_step_microseconds + variant->tile_microseconds;
+    double alone = variant->lone_step_microseconds;
+    double crowding = plan_longer(variant->step_microseconds / alone * resident / variant->resident, 1);
+    double all = waves * crowding * (mean_steps * alone + variant->tile_microseconds);
+    double longest = most_steps * alone + variant->tile_microseconds;
     return plan_longer(all, longest) * (attention_is_aligned(problem) ? 1 : tuned->unaligned_slowdown);
 }
 

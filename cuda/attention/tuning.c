@@ -6,7 +6,7 @@
 /* clang-format off */
 const attention_cuda_variant attention_cuda_variants[] = {
     /* name       wgmma  rows  depths    resident  step  alone  tile */
-    {"wgmma_192", true,  192,    1,  64, 1,        1.45, 1.45,  2.4},
+    {"wgmma_192", true,  192,    1,  64, 1,        1.31, 1.31,  3.0},
     {"wgmma_128", true,  128,    1,  64, 1,        1.11, 1.11,  2.1},
     {"wgmma_128", true,  128,   65, 128, 1,        1.47, 1.47,  2.1},
     {"wgmma_128", true,  128,  129, 192, 1,        1.04, 1.04,  2.1},
