@@ -35,7 +35,7 @@ static double step_time(const gemm_problem *problem, const gemm_plan *plan) {
 static double multiply_time(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                             uint64_t workgroups, double steps) {
     const gemm_shader_variant *variant = plan->variant;
-    uint64_t per_sm = divide_up(workgroups, gemm_shader_sm_count(device));
+    uint64_t per_sm = divide_up(workgroups, shader_sm_count(device));
     uint64_t full_rounds = (per_sm - 1) / variant->resident;
     uint64_t last_round = per_sm - full_rounds * variant->resident;
     double busy = step_time(problem, plan);
@@ -51,7 +51,7 @@ static double multiply_time(const twq_device *device, const gemm_problem *proble
 static double gemv_time(const twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
                         uint64_t workgroups, double steps, double reading) {
     const gemm_shader_variant *variant = plan->variant;
-    uint64_t per_sm = divide_up(workgroups, gemm_shader_sm_count(device));
+    uint64_t per_sm = divide_up(workgroups, shader_sm_count(device));
     double outputs = (double)per_sm * (double)(plan->tile.m * plan->tile.n);
     double products = outputs * (double)problem->k / plan->split_k; /* invocations past k do nothing */
     double waits = (double)divide_up(per_sm, variant->resident) * steps - 1;
@@ -61,7 +61,7 @@ static double gemv_time(const twq_device *device, const gemm_problem *problem, c
 }
 
 static double bandwidth(const twq_device *device) {
-    return (double)gemm_shader_sm_count(device) * tuned->bytes_per_microsecond;
+    return (double)shader_sm_count(device) * tuned->bytes_per_microsecond;
 }
 
 static double input_bytes(const gemm_matrix *input) {
@@ -98,7 +98,7 @@ double gemm_shader_least_cost(const twq_device *device, const gemm_problem *prob
                               const gemm_shader_variant *variant) {
     double products =
         (double)(problem->m * problem->n) * (double)problem->k * (double)gemm_product_count(problem);
-    double multiplying = arithmetic_time(problem, variant, products / (double)gemm_shader_sm_count(device));
+    double multiplying = arithmetic_time(problem, variant, products / (double)shader_sm_count(device));
     return tuned->launch_microseconds + plan_longer(multiplying, reading_time(device, problem));
 }
 

@@ -1,5 +1,6 @@
 // Loading, converting, adding and storing quads. A quad is four neighbouring elements of a row. In registers it
 // is a uvec4 that holds their bits, each widened to the sums' type.
+#include "shaders/common/narrow_floats.glsl"
 
 // Widens four elements that are in the low bits of one word each.
 uvec4 widen(uvec4 elements, uint type) {
@@ -38,27 +39,6 @@ uvec4 multiply_add_quad(uint a, uvec4 b, uvec4 sum) {
     return floatBitsToUint(fma(vec4(uintBitsToFloat(a)), uintBitsToFloat(b), uintBitsToFloat(sum)));
 }
 
-// Shifts out the lowest `dropped` bits, and rounds to nearest even.
-uvec4 round_off(uvec4 bits, uint dropped) {
-    return (bits + (1u << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
-}
-
-bvec4 is_nan(uvec4 bits) {
-    return greaterThan(bits & 0x7fffffff, uvec4(0x7f800000));
-}
-
-// Rounds f32 bits to f16 bits, to nearest even. Vulkan does not say how its own conversions round, and some
-// devices truncate.
-uvec4 round_to_f16(uvec4 bits) {
-    const uint REBIAS = (127 - 15) << 23, LEAST_NORMAL = (127 - 14) << 23, INFINITY = 0x7c00, NAN = 0x7e00;
-    const float SUBNORMAL_STEPS = float(1 << 24);
-    uvec4 magnitude = bits & 0x7fffffff;
-    uvec4 normal = min(round_off(magnitude - REBIAS, 13), INFINITY);
-    uvec4 subnormal = uvec4(roundEven(uintBitsToFloat(min(magnitude, LEAST_NORMAL)) * SUBNORMAL_STEPS));
-    uvec4 rounded = mix(normal, subnormal, lessThan(magnitude, uvec4(LEAST_NORMAL)));
-    return mix(rounded, uvec4(NAN), is_nan(bits)) | (bits >> 16 & 0x8000);
-}
-
 // Rounds or saturates a quad to the inputs' type, and packs it at the start of the result.
 uvec4 pack_quad(uvec4 values) {
     if (INPUT_TYPE == I8) {
@@ -71,9 +51,7 @@ uvec4 pack_quad(uvec4 values) {
     if (INPUT_TYPE == F16 && F16_ROUNDS_EVEN) {
         return uvec4(packHalf2x16(uintBitsToFloat(values.xy)), packHalf2x16(uintBitsToFloat(values.zw)), 0, 0);
     }
-    const uint BF16_NAN = 0x7fc0;
-    uvec4 halves =
-        INPUT_TYPE == F16 ? round_to_f16(values) : mix(round_off(values, 16), uvec4(BF16_NAN), is_nan(values));
+    uvec4 halves = INPUT_TYPE == F16 ? round_to_f16(values) : round_to_bf16(values);
     return uvec4(halves.xz | halves.yw << 16, 0, 0);
 }
 

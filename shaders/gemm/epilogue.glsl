@@ -91,12 +91,17 @@ void twinq_run_epilogue() {}
 
 // Past the output's edges it repeats the last row or column, so the program's function sees only real elements.
 void apply_own_epilogue(Block block, inout uvec4 values[BLOCK_ROWS]) {
-    uint product = SPARE_WORD(GEMM_SPARE_FIRST_PRODUCT) + batch.x;
     FOR_EACH_ROW(index) {
-        uint row = block.row + min(index, block.rows - 1) * block.row_step;
+        uint row = FIRST_ROW + block.row + min(index, block.rows - 1) * block.row_step;
         [[unroll]] for (uint element = 0; element < 4; element++) {
             uint column = block.column + min(element, block.columns - 1);
-            twinq_exchange = uvec4(values[index][element], row, column, product);
+#ifdef PRODUCT_COLUMNS
+            // The task's columns are those of several products, side by side.
+            uvec2 place = uvec2(column % PRODUCT_COLUMNS, column / PRODUCT_COLUMNS);
+#else
+            uvec2 place = uvec2(column, batch.x);
+#endif
+            twinq_exchange = uvec4(values[index][element], row, place.x, FIRST_PRODUCT + place.y);
             twinq_run_epilogue();
             values[index][element] = twinq_exchange.x;
         }

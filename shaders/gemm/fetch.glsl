@@ -5,7 +5,8 @@
 // Where a tile reaches past m or n, the edge is read again, which only affects sums that are never stored. If
 // rows are not aligned, a chunk is cut out of the two aligned 16-byte pieces that hold it.
 //
-// A chunk of quantized weights is fetched as its eight integers and their scale, and widened when it is used.
+// A chunk of quantized weights is fetched as its eight integers and their scale, and widened when it is used. In
+// a convolution, gather.glsl fetches the chunks of A.
 //
 // `operand` is A or B. `slot` numbers an invocation's own chunks, those of A first. Both must be constants once
 // the loops are unrolled, so that the arrays below stay in registers.
@@ -81,6 +82,13 @@ uint chunk_offset(uint slot) {
     return may_pass_edge ? min(offset, edge_offsets[operand]) : offset;
 }
 
+#ifdef GATHERED
+#include "gather.glsl"
+#define FOR_EACH_STORED_CHUNK(slot) [[unroll]] for (uint slot = CHUNKS_A; slot < CHUNKS; slot++)
+#else
+#define FOR_EACH_STORED_CHUNK FOR_EACH_CHUNK
+#endif
+
 void begin_operand(uint operand) {
     Address start = tile_start(operand);
     misalignments[operand] = is_aligned(operand) ? 0 : uint(start) % CHUNK_BYTES;
@@ -105,7 +113,11 @@ void begin_operand(uint operand) {
 uint begin_fetching() {
     uint steps = divide_up(tile_depth(), TILE_K);
     last_depth = tile_depth() - (steps - 1) * TILE_K;
+#ifdef GATHERED
+    begin_gathering();
+#else
     begin_operand(A);
+#endif
     begin_operand(B);
     if (QUANTIZED) {
         tile_scales = scales_of_row(corner.y);
@@ -158,7 +170,10 @@ uint last_bytes(uint slot) {
 }
 
 void fetch_last_step(uint steps) {
-    FOR_EACH_CHUNK(slot) {
+#ifdef GATHERED
+    gather_last_step(steps);
+#endif
+    FOR_EACH_STORED_CHUNK(slot) {
         uint operand = operand_of(slot);
         uint count = last_bytes(slot);
         fetch_chunk(slot, cursors[operand] + (steps - 1) * step_bytes(operand),
@@ -171,9 +186,13 @@ void fetch_last_step(uint steps) {
 
 // Fetches a whole step. The cursors start at the first step. If `next` is true, they advance by one first.
 void fetch_step(bool next) {
+#ifdef GATHERED
+    gather_step(next);
+#else
     cursors[A] += next ? step_bytes(A) : 0;
+#endif
     cursors[B] += next ? step_bytes(B) : 0;
-    FOR_EACH_CHUNK(slot) {
+    FOR_EACH_STORED_CHUNK(slot) {
         fetch_chunk(slot, cursors[operand_of(slot)], chunk_offset(slot), edge_bytes[operand_of(slot)], false);
     }
     if (QUANTIZED) {
@@ -185,6 +204,11 @@ void fetch_step(bool next) {
 // Returns a fetched chunk, realigned or widened. In the last step, the bytes that lie past k are zero.
 uvec4 fetched_chunk(uint slot, bool of_last_step) {
     uvec4 chunk = low_chunks[slot];
+#ifdef GATHERED
+    if (operand_of(slot) == A) {
+        return chunk;
+    }
+#endif
     if (is_quantized(operand_of(slot))) {
         chunk = widen_weights(chunk.xy, chunk.z);
     } else if (ALIGNMENT < 8) {

@@ -15,6 +15,7 @@ enum {
     MIN_GEMV_LOADS = 4,
     MAX_GEMV_PART_M = 4, /* each row has an address and a chunk of its own, in registers */
     WORD_BYTES = 4,
+    WINDOW_WORDS = 3,
     PARKED_BYTES = sizeof(gemm_task) + 16, /* see parking.glsl */
 };
 
@@ -98,6 +99,16 @@ static uint64_t fetch_registers(const gemm_problem *problem, const gemm_shader_g
     return chunks * (GEMM_VECTOR_BYTES / WORD_BYTES) * (geometry->alignment == 1 ? 2 : 1);
 }
 
+/* The registers in which gather.glsl keeps the window of each of an invocation's rows of A, and its tap. */
+static uint64_t window_registers(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
+    if (!gemm_is_gathered(problem)) {
+        return 0;
+    }
+    uint64_t step_bytes = geometry->tile.m * geometry->tile.k * problem->a.element_bytes;
+    uint64_t rows = divide_up(step_bytes, (uint64_t)geometry->invocations * GEMM_VECTOR_BYTES);
+    return (rows + 1) * WINDOW_WORDS;
+}
+
 /* The registers of an invocation that hold the inputs which are being multiplied. */
 static uint64_t operand_registers(const twq_device *device, const gemm_problem *problem,
                                   const gemm_shader_geometry *geometry) {
@@ -148,6 +159,7 @@ static uint64_t registers(const twq_device *device, const gemm_problem *problem,
     if (geometry->variant->family == GEMM_SHADER_GEMV) {
         return gemv_registers(problem, geometry) + converting + tuned->other_registers;
     }
+    converting += window_registers(problem, geometry);
     uint64_t sums = geometry->tile.m * geometry->tile.n / geometry->invocations;
     uint64_t operands = operand_registers(device, problem, geometry);
     uint64_t fetched = fetch_registers(problem, geometry);

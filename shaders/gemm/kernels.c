@@ -5,7 +5,6 @@
 #include "base/embedded.h"
 #include "shaders/common/registers.h"
 #include "shaders/common/spirv.h"
-#include "shaders/gemm/params.h"
 
 EMBEDDED(gemm_gemv);
 EMBEDDED(gemm_khr_f16);
@@ -33,11 +32,19 @@ EMBEDDED(gemm_f64_emulated);
 EMBEDDED(gemm_f64_sum);
 EMBEDDED(gemm_f64_sum_bound);
 EMBEDDED(gemm_f64_sum_emulated);
+EMBEDDED(gemm_gathered_khr_f16);
+EMBEDDED(gemm_gathered_khr_bf16);
+EMBEDDED(gemm_gathered_lean_khr_f16);
+EMBEDDED(gemm_gathered_lean_khr_bf16);
+EMBEDDED(gemm_gathered_tiled);
+EMBEDDED(gemm_gathered_tiled_bound);
+EMBEDDED(gemm_gathered_lean_tiled);
+EMBEDDED(gemm_gathered_lean_tiled_bound);
+EMBEDDED(gemm_gathered_dot_f16);
 
 enum { VENDOR_NVIDIA = 0x10de, LABEL_BYTES = 96 };
 
-#define ADDRESS_FEATURES \
-    (TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16)
+#define ADDRESS_FEATURES GEMM_SHADER_ADDRESS_FEATURES
 #define KHR_FEATURES (ADDRESS_FEATURES | TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL)
 /* nv2.comp declares f16 for bf16 inputs too. */
 #define NV2_FEATURES (KHR_FEATURES | TWQ_FEATURE_COOPERATIVE_MATRIX2 | TWQ_FEATURE_FLOAT16)
@@ -95,6 +102,27 @@ static const shader_module modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_FAMILY_COUNT]
         [GEMM_SHADER_F64_EMULATED] = {BUILTIN_CODE(gemm_f64_emulated), 0},
     },
 };
+
+/* The same for a convolution. Each needs the features of its plain form. */
+#define GATHERED_ON_ORDINARY_CORES                                  \
+    [GEMM_SHADER_TILED] = BUILTIN_CODE(gemm_gathered_tiled),           \
+    [GEMM_SHADER_LEAN_TILED] = BUILTIN_CODE(gemm_gathered_lean_tiled), \
+    [GEMM_SHADER_BOUND] = BUILTIN_CODE(gemm_gathered_tiled_bound),     \
+    [GEMM_SHADER_LEAN_BOUND] = BUILTIN_CODE(gemm_gathered_lean_tiled_bound)
+static const builtin_code gathered_modules[ELEMENT_TYPE_COUNT][GEMM_SHADER_FAMILY_COUNT] = {
+    [TWQ_TYPE_F16] = {
+        [GEMM_SHADER_KHR] = BUILTIN_CODE(gemm_gathered_khr_f16),
+        [GEMM_SHADER_LEAN_KHR] = BUILTIN_CODE(gemm_gathered_lean_khr_f16),
+        [GEMM_SHADER_DOT] = BUILTIN_CODE(gemm_gathered_dot_f16),
+        GATHERED_ON_ORDINARY_CORES,
+    },
+    [TWQ_TYPE_BF16] = {
+        [GEMM_SHADER_KHR] = BUILTIN_CODE(gemm_gathered_khr_bf16),
+        [GEMM_SHADER_LEAN_KHR] = BUILTIN_CODE(gemm_gathered_lean_khr_bf16),
+        GATHERED_ON_ORDINARY_CORES,
+    },
+    [TWQ_TYPE_F32] = {GATHERED_ON_ORDINARY_CORES},
+};
 /* clang-format on */
 
 /* What follows the inputs' type in a label, by the size of the quantized weights. */
@@ -119,9 +147,8 @@ uint32_t gemm_shader_options(const gemm_problem *problem) {
     return options;
 }
 
-/* Sets the constants that follow from the device, the type and the epilogue, and builds the kernel. */
-static twq_status build(twq_device *device, builtin_code module, const char *label, twq_type input_type,
-                        twq_kernel *epilogue, uint32_t constants[GEMM_ID_COUNT], twq_kernel **kernel) {
+twq_status gemm_shader_build(twq_device *device, builtin_code module, const char *label, twq_type input_type,
+                             twq_kernel *epilogue, uint32_t constants[GEMM_ID_COUNT], twq_kernel **kernel) {
     _Static_assert(GEMM_ID_COUNT <= SPIRV_MAX_CONSTANTS, "spirv_kernel_build has room for them all");
     constants[GEMM_ID_INPUT_TYPE] = input_type;
     constants[GEMM_ID_F16_ROUNDS_EVEN] = device->info.vendor_id == VENDOR_NVIDIA;
@@ -181,8 +208,9 @@ static twq_status build_multiplier(twq_device *device, const gemm_problem *probl
         break;
     }
     twq_type type = problem->a.type;
-    return build(device, modules[type][variant->family].code, label, type, problem->epilogue.function,
-                 constants, kernel);
+    builtin_code module = gemm_is_gathered(problem) ? gathered_modules[type][variant->family]
+                                                    : modules[type][variant->family].code;
+    return gemm_shader_build(device, module, label, type, problem->epilogue.function, constants, kernel);
 }
 
 twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *problem, const gemm_plan *plan,
@@ -194,10 +222,10 @@ twq_status gemm_shader_multiply_kernel(twq_device *device, const gemm_problem *p
         (void)snprintf(options, sizeof options, " options %u", gemm_shader_options(problem));
     }
     char label[LABEL_BYTES];
-    BUILTIN_LABEL(label, "gemm ", variant->name, " ", twq_type_name(problem->a.type),
-                  weight_labels[gemm_shader_weight_bits(problem)], problem->a.transposed ? " t" : " n",
-                  problem->b.transposed ? "t" : "n", alignments[plan->alignment],
-                  grouped ? " grouped" : options);
+    BUILTIN_LABEL(label, gemm_is_gathered(problem) ? "convolution " : "gemm ", variant->name, " ",
+                  twq_type_name(problem->a.type), weight_labels[gemm_shader_weight_bits(problem)],
+                  problem->a.transposed ? " t" : " n", problem->b.transposed ? "t" : "n",
+                  alignments[plan->alignment], grouped ? " grouped" : options);
     *kernel = builtin_find_fused(device, problem->epilogue.function, label);
     return *kernel ? TWQ_OK : build_multiplier(device, problem, plan, grouped, label, kernel);
 }
@@ -214,7 +242,7 @@ static twq_status build_untiled(twq_device *device, builtin_code module, const c
     }
     uint32_t constants[GEMM_ID_COUNT] = {
         [GEMM_ID_INVOCATIONS] = invocations, [GEMM_ID_WEIGHT_BITS] = weight_bits};
-    return build(device, module, label, input_type, epilogue, constants, kernel);
+    return gemm_shader_build(device, module, label, input_type, epilogue, constants, kernel);
 }
 
 twq_status gemm_shader_repack_kernel(twq_device *device, twq_type input_type, twq_kernel **kernel) {

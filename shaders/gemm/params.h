@@ -61,7 +61,8 @@
 #define GEMM_SPARE_GROUP_SIZE 2
 #define GEMM_SPARE_ALPHA_HIGH 0 /* in f64: the high words of alpha and beta */
 #define GEMM_SPARE_BETA_HIGH 1
-#define GEMM_SPARE_FIRST_PRODUCT 4 /* with the program's epilogue: the number of the first product */
+#define GEMM_SPARE_FIRST_ROW 3 /* with the program's epilogue: the numbers of the first row and product */
+#define GEMM_SPARE_FIRST_PRODUCT 4
 
 /* The bits of a task's options. The lowest two hold a twq_activation. */
 #define GEMM_OPTION_ACTIVATION 3
@@ -92,10 +93,25 @@ struct gemm_task {
     shader_uint first_workgroup;
 };
 
+/* The push constants of a convolution. Its groups lie side by side and its filter has no gaps, so it needs no
+ * batch strides, which makes room for its window. task.glsl expands it into a gemm_task. */
+struct gemm_gathered_task {
+    shader_address starts[GEMM_TASK_MATRICES];
+    shader_uint leading_a, leading_c, leading_out;
+    shader_uint m, n, k, split_depth, alpha, beta, options, first_workgroup; /* as in a gemm_task */
+    shader_uint first_row, first_product;                                    /* its spare words */
+    shader_uint channels;                                                    /* of one group */
+    /* The rest is a gemm_window. The last four have the value for x in their low half, and for y above it. */
+    shader_uint height, width, out_height, out_width;
+    shader_uint taps, strides, dilations, paddings;
+};
+
 #ifndef GL_core_profile
 typedef struct gemm_task gemm_task;
+typedef struct gemm_gathered_task gemm_gathered_task;
 
-_Static_assert(sizeof(gemm_task) == 128, "Vulkan promises no more push constants than this");
+_Static_assert(sizeof(gemm_task) == 128 && sizeof(gemm_gathered_task) == 128,
+               "Vulkan promises no more push constants than this");
 _Static_assert(GEMM_ACTIVATION_RELU == TWQ_ACTIVATION_RELU && GEMM_ACTIVATION_GELU == TWQ_ACTIVATION_GELU &&
                    GEMM_ACTIVATION_SILU == TWQ_ACTIVATION_SILU,
                "shaders and the public header must agree on the activations");

@@ -6,10 +6,6 @@
 #include "shaders/gemm/kernels.h"
 #include "shaders/gemm/planner.h"
 
-/* The shaders compute offsets within one step of a tile in 32 bits. This leaves room for a tile's row and its
- * misalignment on top of the offset of the row. */
-#define MAX_ROW_OFFSET (UINT32_MAX - 4096)
-
 /* Older versions of lavapipe silently end an invocation's loops after 65,535 iterations in all. So on a CPU,
  * a workgroup takes at most this many steps of k. In f64.comp, each element of k is an iteration too. */
 enum { CPU_MAX_STEPS = 16384, CPU_MAX_F64_DEPTH = 32768 };
@@ -23,9 +19,15 @@ typedef struct problem_facts {
     const twq_device *device;
     const gemm_problem *problem; /* for a group, its first product */
     const twq_matrix_shape *fragment;
-    uint32_t alignment; /* of the rows of all inputs: 16, 8, or 1 for anything less */
-    bool has_addresses; /* every buffer has a device address */
+    uint32_t alignment;                 /* of the rows of all inputs: 16, 8, or 1 for anything less */
+    bool has_addresses;                 /* every buffer has a device address */
+    const gemm_shader_listing *listing; /* NULL for GEMM's own plans */
 } problem_facts;
+
+/* The shaders are built for three alignments only. */
+static uint32_t shader_alignment(uint64_t alignment) {
+    return alignment >= GEMM_VECTOR_BYTES / 2 ? (uint32_t)alignment : 1;
+}
 
 static problem_facts gather_facts(const twq_device *device, const gemm_problem *problems, size_t count) {
     uint64_t alignment = GEMM_VECTOR_BYTES;
@@ -39,7 +41,7 @@ static problem_facts gather_facts(const twq_device *device, const gemm_problem *
         .device = device,
         .problem = problems,
         .fragment = gemm_shader_fragment(device, problems),
-        .alignment = alignment >= GEMM_VECTOR_BYTES / 2 ? (uint32_t)alignment : 1,
+        .alignment = shader_alignment(alignment),
         .has_addresses = addressed,
     };
 }
@@ -144,15 +146,16 @@ static bool begin_plan(const problem_facts *facts, const gemm_shader_variant *va
 }
 
 static bool step_offsets_fit(const gemm_matrix *input, uint64_t step_rows) {
-    return input->range.size <= MAX_ROW_OFFSET ||
-           (min_u64(input->rows, step_rows) - 1) * input->leading * input->element_bytes <= MAX_ROW_OFFSET;
+    return input->range.size <= GEMM_SHADER_MAX_OFFSET ||
+           (min_u64(input->rows, step_rows) - 1) * input->leading * input->element_bytes <=
+               GEMM_SHADER_MAX_OFFSET;
 }
 
 /* Whether the shaders' 32-bit offsets and leading dimensions suffice. If not, it notes the limit. */
 static bool offsets_fit(plan_list *plans, const gemm_problem *problem, twq_shape tile) {
     if (!step_offsets_fit(&problem->a, problem->a.transposed ? tile.k : tile.m) ||
         !step_offsets_fit(&problem->b, problem->b.transposed ? tile.n : tile.k)) {
-        plan_list_note_limit(plans, MAX_ROW_OFFSET, "bytes between the rows of an input's tile");
+        plan_list_note_limit(plans, GEMM_SHADER_MAX_OFFSET, "bytes between the rows of an input's tile");
         return false;
     }
     if ((problem->a.leading | problem->b.leading | problem->c.leading | problem->out.leading) > UINT32_MAX) {
@@ -203,8 +206,7 @@ static uint64_t max_span(const twq_device_info *info, const gemm_shader_variant 
     case GEMM_SHADER_LEAN_BOUND:
     case GEMM_SHADER_F64_BOUND:
     case GEMM_SHADER_F64_EMULATED:
-        /* A matrix's binding starts at an aligned offset before it, and ends at a whole word after it. */
-        return min_u64(info->max_binding_bytes, MAX_ROW_OFFSET) - info->binding_alignment - GEMM_VECTOR_BYTES;
+        return gemm_shader_bound_span(info);
     }
     return 0;
 }
@@ -213,7 +215,7 @@ static uint64_t max_span(const twq_device_info *info, const gemm_shader_variant 
  * if the tiles fill it already. */
 static uint64_t splits_that_fill(const problem_facts *facts, const gemm_plan *plan) {
     const gemm_shader_variant *variant = plan->variant;
-    uint64_t wave_tiles = gemm_shader_sm_count(facts->device) * variant->resident;
+    uint64_t wave_tiles = shader_sm_count(facts->device) * variant->resident;
     uint64_t tiles = gemm_product_tiles(facts->problem, plan->tile) * gemm_product_count(facts->problem);
     uint64_t steps = divide_up(facts->problem->k, plan->tile.k);
     uint64_t least_steps = variant->family == GEMM_SHADER_GEMV ? 1 : gemm_shader_tuned.min_split_steps;
@@ -242,7 +244,11 @@ static void offer(plan_list *plans, const problem_facts *facts, gemm_plan *plan)
             plan->common.microseconds +=
                 factor * gemm_shader_scratch_cost(facts->device, facts->problem, plan);
         }
-        gemm_offer(plans, facts->problem, plan);
+        if (facts->listing) {
+            facts->listing->offer(plans, facts->listing, plan);
+        } else {
+            gemm_offer(plans, facts->problem, plan);
+        }
     }
     plan->common.microseconds = start;
 }
@@ -307,6 +313,18 @@ static void list(plan_list *plans, const gemm_problem *problem) {
     for (size_t index = 0; index < gemm_shader_variant_count; index++) {
         if (is_candidate(plans, problem, &gemm_shader_variants[index])) {
             offer_variant(plans, &facts, &gemm_shader_variants[index]);
+        }
+    }
+}
+
+void gemm_shader_list(plan_list *plans, const gemm_shader_listing *listing) {
+    problem_facts facts = gather_facts(plans->device, listing->problem, 1);
+    facts.alignment = shader_alignment(listing->alignment);
+    facts.has_addresses = listing->has_addresses;
+    facts.listing = listing;
+    for (size_t index = 0; index < listing->variant_count; index++) {
+        if (is_candidate(plans, listing->problem, &listing->variants[index])) {
+            offer_variant(plans, &facts, &listing->variants[index]);
         }
     }
 }

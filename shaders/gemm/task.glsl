@@ -2,7 +2,7 @@
 // params.h lays out what the host passes.
 //
 // Matrices are reached through buffer addresses. With BOUND defined they are bindings instead, and the shader
-// needs nothing beyond Vulkan 1.2.
+// needs nothing beyond Vulkan 1.2. With GATHERED defined the task is a convolution, whose A holds images.
 #extension GL_EXT_control_flow_attributes : require
 #ifndef BOUND
 #extension GL_EXT_buffer_reference : require
@@ -65,7 +65,11 @@ const uint CHUNK_ELEMENTS = CHUNK_BYTES / INPUT_BYTES;
 const uint BAND_TILES = 8;
 
 layout(push_constant, std430) uniform Params {
+#ifdef GATHERED
+    gemm_gathered_task params;
+#else
     gemm_task params;
+#endif
 };
 
 #ifdef BOUND
@@ -114,11 +118,35 @@ Address address_of(uint matrix, uint row, uint column, uint element_bytes) {
     return ADDRESS(task.starts[matrix]) + (element + column) * element_bytes;
 }
 
+#ifdef GATHERED
+gemm_task given_task() {
+    // With split-K the output is the partial sums, in which each group has a matrix of its own.
+    uint out_stride = params.split_depth < params.k ? params.m * params.leading_out : params.n;
+    uvec2 strides[] = {uvec2(params.channels, 0), uvec2(params.n * params.k, 0), uvec2(params.n, 0),
+                       uvec2(out_stride, 0), uvec2(params.n, 0)};
+    return gemm_task(params.starts, strides, uint[](params.leading_a, params.k, params.leading_c, params.leading_out),
+                     params.m, params.n, params.k, params.split_depth, params.alpha, params.beta, params.options,
+                     params.first_workgroup);
+}
+
+// The values for x and for y in one of the window's packed words.
+uvec2 both_axes(uint word) {
+    return uvec2(word & 0xffff, word >> 16);
+}
+
+#define FIRST_ROW params.first_row
+#define FIRST_PRODUCT params.first_product
+#else
+#define given_task() params
+#define FIRST_ROW SPARE_WORD(GEMM_SPARE_FIRST_ROW)
+#define FIRST_PRODUCT SPARE_WORD(GEMM_SPARE_FIRST_PRODUCT)
+#endif
+
 // Sets `task` and `batch`, and returns the workgroup's number within its product. The grid's y counts products.
 // Its x and z together count workgroups, which may be too many for x alone.
 uint begin_task() {
     uint number = params.first_workgroup + gl_WorkGroupID.z * gl_NumWorkGroups.x + gl_WorkGroupID.x;
-#ifndef BOUND
+#if !defined(BOUND) && !defined(GATHERED)
     if (GROUPED) {
         FirstTiles table = FirstTiles(packUint2x32(params.starts[B]));
         // A binary search for the last task that starts at or before this workgroup.
@@ -131,7 +159,7 @@ uint begin_task() {
         return number - table.first_tiles[index];
     }
 #endif
-    task = params;
+    task = given_task();
     uint inner_batches = task.options >> GEMM_OPTION_INNER_BATCHES_SHIFT;
     batch = uvec2(gl_WorkGroupID.y % inner_batches, gl_WorkGroupID.y / inner_batches);
     return number;

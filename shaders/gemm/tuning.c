@@ -58,9 +58,6 @@ const gemm_shader_tuning gemm_shader_tuned = {
     .half_aligned_slowdown = 1.25,
     .unaligned_slowdown = 1.7,
 
-    .assumed_gpu_sms = 32,
-    .assumed_cpu_cores = 8,
-
     .other_registers = 42,
     .lean_other_registers = 38,
     .aligning_registers = 4,

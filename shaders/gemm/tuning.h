@@ -78,10 +78,6 @@ typedef struct gemm_shader_tuning {
     double half_aligned_slowdown;
     double unaligned_slowdown;
 
-    /* For a device that does not report its SMs. */
-    uint32_t assumed_gpu_sms;
-    uint32_t assumed_cpu_cores;
-
     /* The registers that an invocation needs besides those for sums and inputs: addresses, counters and
      * temporaries. */
     uint32_t other_registers;

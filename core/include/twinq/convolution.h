@@ -114,13 +114,14 @@ TWQ_API twq_status twq_convolve(twq_queue *queue, twq_convolution_shape shape, d
                                 const twq_convolution_desc *desc);
 
 /* Describes the choice of this `index` for a convolution, where choice 0 is the one that twq_convolve runs.
- * It loads or compiles that choice's main kernel. Since 0.2.
+ * It loads or compiles that choice's main kernel. If `occupancy` is not NULL, it gets that of the first
+ * launch that multiplies, as from twq_kernel_get_occupancy. Since 0.2.
  *
  * Its errors are those of twq_convolve, and TWQ_ERROR_INVALID for an `index` past the last choice.
  *
  * Threads: safe. */
 TWQ_API twq_status twq_convolve_get_choice(twq_device *device, twq_convolution_shape shape, double alpha,
                                            double beta, const twq_convolution_desc *desc, size_t index,
-                                           twq_choice *choice);
+                                           twq_choice *choice, twq_occupancy *occupancy);
 
 #endif

@@ -15,7 +15,8 @@
 typedef struct convolution_plan {
     /* The planner sets this as for gemm_offer, but never asks to repack. A kernel whose plan has a `max_span`
      * must add gemm_epilogue.first_row to the rows that it gives the program's epilogue. If `max_span` is 0,
-     * the convolution is never cut into parts. */
+     * the convolution is never cut into parts. If the planner sets `split_depth`, that and `split_k` are kept
+     * as they are. */
     gemm_plan product;
     /* The planner sets this to pad each group to so many channels, which may be as many as it has. Each copy
      * starts at a multiple of 256 bytes and has no gaps. With 0, the plan does not pad. */
@@ -33,8 +34,10 @@ typedef struct convolution_planner {
      * whose 1 x 1 filter visits each pixel once. */
     void (*list)(plan_list *plans, const convolution_problem *problem);
 
-    /* Finds or builds the kernel that multiplies. The pass's scratch memory has no buffer. */
-    twq_status (*build)(twq_device *device, const gemm_pass *pass, const gemm_plan *plan, twq_kernel **kernel);
+    /* As in a gemm_planner, but only the kernel that multiplies and its grid are needed. The pass's scratch
+     * memory has no buffer. */
+    twq_status (*describe)(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
+                           gemm_launches *launches);
 
     /* Adds the launches that copy each product's `copy->a` to its `copy->out`, which has as many rows but at
      * least as many columns, and fill the rest of each row with zeros. The problem has nothing but those

@@ -10,13 +10,11 @@
 #include "ops/gemm/overlap.h"
 #include "ops/gemm/weights.h"
 
-#define KNOWN_FLAGS (TWQ_GEMM_ALLOW_TF32 | TWQ_GEMM_PORTABLE | TWQ_GEMM_NO_SCRATCH)
-
 /* The types that A and B may have. A kernel set runs those of them that its own tables list. */
 static const twq_type input_types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_F64, TWQ_TYPE_I8};
 
 static twq_status check_options(const twq_gemm_desc *desc) {
-    TRY(options_check_flags("twq_gemm_desc", desc->flags, KNOWN_FLAGS));
+    TRY(options_check_flags("twq_gemm_desc", desc->flags, GEMM_KNOWN_FLAGS));
     if (desc->activation > TWQ_ACTIVATION_SILU) {
         return FAIL(TWQ_ERROR_INVALID, "activation %u is not a twq_activation", desc->activation);
     }

@@ -5,6 +5,8 @@
 #include "ops/gemm/problem.h"
 #include "runtime/queue/operation.h"
 
+#define GEMM_KNOWN_FLAGS (TWQ_GEMM_ALLOW_TF32 | TWQ_GEMM_PORTABLE | TWQ_GEMM_NO_SCRATCH)
+
 /* The shape and factors of a product: the arguments that an update of a graph can change. */
 typedef struct gemm_arguments {
     twq_shape shape;

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "ops/common/spills.h"
 #include "ops/gemm/pass.h"
 #include "ops/gemm/tuning_key.h"
 
@@ -24,6 +23,10 @@ static twq_status build_kernel(twq_device *device, const void *problem, const pl
     TRY(gemm_describe(device, problem, (const gemm_plan *)plan, &launches));
     *kernel = launches.kernel;
     return TWQ_OK;
+}
+
+plan_source gemm_plan_source(const gemm_problem *problem) {
+    return (plan_source){problem, sizeof(gemm_plan), gather_plans, build_kernel};
 }
 
 /* Explains why `plans`, a list with no forced name, is empty. */
@@ -91,7 +94,7 @@ twq_status gemm_choose(twq_device *device, const gemm_problem *problem, const ch
     if (forced || !device->reports_spills) {
         return TWQ_OK;
     }
-    plan_source source = {problem, sizeof *best, gather_plans, build_kernel};
+    plan_source source = gemm_plan_source(problem);
     return plan_avoid_spills(device, &source, &best->common);
 }
 

@@ -3,7 +3,11 @@
 #ifndef TWINQ_OPS_GEMM_CHOOSE_H
 #define TWINQ_OPS_GEMM_CHOOSE_H
 
+#include "ops/common/spills.h"
 #include "ops/gemm/plan.h"
+
+/* The plans of a problem that is not empty, for an operation that turns out to be a plain GEMM. */
+plan_source gemm_plan_source(const gemm_problem *problem);
 
 /* Finds the plan to run for a problem that is not empty: the forced one, else the tuned one, else the best by
  * its estimate and its spills. Only that last step builds kernels. If there is no plan, the error says why.

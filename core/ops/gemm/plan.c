@@ -5,13 +5,12 @@
 #include "ops/common/scratch.h"
 #include "ops/gemm/pass.h"
 
-/* Gives every split but the last a whole number of steps. That may leave fewer splits than were asked for. */
-static void settle_split(const gemm_problem *problem, gemm_plan *plan) {
-    if (gemm_splits(plan) && problem->k > 0) {
-        plan->split_depth = round_up(divide_up(problem->k, plan->split_k), plan->tile.k);
-        plan->split_k = (uint32_t)divide_up(problem->k, plan->split_depth);
+void gemm_settle_split(uint64_t k, gemm_plan *plan) {
+    if (gemm_splits(plan) && k > 0) {
+        plan->split_depth = round_up(divide_up(k, plan->split_k), plan->tile.k);
+        plan->split_k = (uint32_t)divide_up(k, plan->split_depth);
     } else {
-        plan->split_depth = round_up(problem->k, plan->tile.k);
+        plan->split_depth = round_up(k, plan->tile.k);
         plan->split_k = 1;
     }
 }
@@ -41,8 +40,7 @@ static bool pass_fits(plan_list *plans, const gemm_problem *problem, gemm_plan *
     return true;
 }
 
-/* Starts with the whole batch as one pass, and halves it, outer level first, until it fits. */
-static bool fit_pass(plan_list *plans, const gemm_problem *problem, gemm_plan *plan) {
+bool gemm_fit_pass(plan_list *plans, const gemm_problem *problem, gemm_plan *plan) {
     plan->pass[0] = problem->batches[0];
     plan->pass[1] = plan->one_level ? 1 : problem->batches[1];
     while (!pass_fits(plans, problem, plan)) {
@@ -68,8 +66,8 @@ void gemm_offer(plan_list *plans, const gemm_problem *problem, const gemm_plan *
         return;
     }
     gemm_plan completed = *plan;
-    settle_split(problem, &completed);
-    if (fit_pass(plans, problem, &completed)) {
+    gemm_settle_split(problem->k, &completed);
+    if (gemm_fit_pass(plans, problem, &completed)) {
         add_if_allowed(plans, problem, &completed);
     }
 }

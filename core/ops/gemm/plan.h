@@ -98,7 +98,15 @@ static inline bool gemm_splits(const gemm_plan *plan) {
  * caller ruled out, and one where even a single product is past max_span or the limit on scratch memory. */
 void gemm_offer(plan_list *plans, const gemm_problem *problem, const gemm_plan *plan);
 
-/* The same for a group's plan, in which the planner has set the scratch bytes itself. `first` is the
+/* gemm_offer's first step gives every split but the last a whole number of steps. That may leave fewer splits
+ * than were asked for. */
+void gemm_settle_split(uint64_t k, gemm_plan *plan);
+
+/* Its second step starts with the whole batch as one pass, and halves that, outer level first, until it fits.
+ * It sets the pass and the scratch bytes, and returns false if not even one product fits. */
+bool gemm_fit_pass(plan_list *plans, const gemm_problem *problem, gemm_plan *plan);
+
+/* Like gemm_offer, for a group's plan, in which the planner has set the scratch bytes itself. `first` is the
  * group's first product. */
 void gemm_offer_for_group(plan_list *plans, const gemm_problem *first, const gemm_plan *plan);
 
