@@ -100,6 +100,10 @@ double element_get(const void *data, twq_type type, uint64_t index);
 void element_set(void *data, twq_type type, uint64_t index, double value);
 twq_type sum_type_of(twq_type input);
 
+long double exact_activation(twq_activation activation, long double x);
+/* The largest error of rounding `value` to the type: half the distance between its neighbours. */
+double rounding_error(twq_type type, double value);
+
 bool is_gpu(const fixture *f);
 /* Whether a test can afford to compile many shaders. A CPU's driver is slow at that, and so is NVRTC. */
 bool compiles_quickly(const fixture *f);

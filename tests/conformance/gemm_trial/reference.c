@@ -12,7 +12,7 @@ enum {
     NVIDIA_VENDOR_ID = 0x10de,
 };
 
-static long double activate(twq_activation activation, long double x) {
+long double exact_activation(twq_activation activation, long double x) {
     const long double pi = 3.14159265358979323846264338327950288L;
     switch (activation) {
     case TWQ_ACTIVATION_RELU:
@@ -26,8 +26,7 @@ static long double activate(twq_activation activation, long double x) {
     }
 }
 
-/* The largest error of rounding `value` to the type: half the distance between its neighbours. */
-static double rounding_error(twq_type type, double value) {
+double rounding_error(twq_type type, double value) {
     switch (type) {
     case TWQ_TYPE_F16:
         return fabs(value) * 0x1p-11 + 0x1p-25;
@@ -101,7 +100,7 @@ static void expect_element(trial *test, uint64_t element, long double sum, doubl
     double c_value = setup->beta != 0 ? value_at(test, c, product, row, column) : 0;
     double bias = setup->bias ? value_at(test, &test->bias, product, 0, column) : 0;
     long double unactivated = setup->alpha * sum + (long double)setup->beta * c_value + bias;
-    double activated = (double)activate(setup->activation, unactivated);
+    double activated = (double)exact_activation(setup->activation, unactivated);
     double value = setup->epilogue ? activated * own_factor(row) + own_term(test, element) : activated;
 
     trial_expectation *expected = &test->expected[element];
