@@ -1,16 +1,13 @@
-/* The mixed scenario runs a GEMM on the matrix units beside one on the ordinary cores, as
+/* The mixed scenario runs a GEMM or a convolution on the matrix units beside one on the ordinary cores, as
  * two neural networks might. */
 #include "commands/bench/overlap.h"
 #include "commands/bench/scenarios.h"
+#include "commands/bench/work/convolution.h"
 #include "commands/bench/work/products.h"
 
-enum {
-    FULL_SIZE = 4096,
-    /* A 7x7 convolution from 64 channels to 64 over 512x512 pixels, as a GEMM. */
-    PIXELS = 512 * 512,
-    CHANNELS = 64,
-    WINDOW = 7 * 7 * CHANNELS,
-};
+enum { FULL_SIZE = 4096 };
+
+static const convolution_case LAYER = {TWQ_TYPE_F16, {1, 512, 512, 64, 64, 7, 7}, .stride = 1, .groups = 1};
 
 static const double WORTHWHILE_SPEEDUP = 1.2;
 
@@ -43,6 +40,23 @@ static overlap run_pair(bench *b, side tensor, side ordinary) {
                          &(overlap_desc){.jobs = jobs, .count = 2, .models = models, .has_timeline = true});
 }
 
+static job layer_job(bench *b, const char *label, twq_units units, predict_job *model) {
+    convolution *layer = convolution_create(b, &LAYER);
+    layer->desc.units = units;
+    layer->desc.flags = TWQ_GEMM_NO_SCRATCH;
+    job work = convolution_job(b, layer, TWQ_KERNEL_SET_NONE);
+    work.label = label;
+    *model = convolution_model(b, &work);
+    return work;
+}
+
+static void run_layers(bench *b) {
+    predict_job models[2];
+    job jobs[] = {layer_job(b, "tensor", TWQ_UNITS_MATRIX, &models[0]),
+                  layer_job(b, "ordinary", TWQ_UNITS_ORDINARY, &models[1])};
+    bench_overlap(b, &(overlap_desc){.jobs = jobs, .count = 2, .models = models, .has_timeline = true});
+}
+
 static void give_verdict(bench *b, const overlap *large, const overlap *small) {
     const char *ending = small->measured ? bench_text(b, "; small GEMMs that leave SMs idle gain %.2f times",
                                                       small->gained.speedup)
@@ -63,11 +77,10 @@ void scenario_mixed(bench *b) {
                          (side){TWQ_TYPE_F32, twq_mnk(size, size, size / 4)});
     }
     if (!b->options->quick && bench_case(b, "7x7 convolutions at 512x512")) {
-        side convolution = {TWQ_TYPE_F16, twq_mnk(PIXELS, CHANNELS, WINDOW)};
         if (size < FULL_SIZE) {
             bench_skip(b, "the convolution is too much work for this device");
         }
-        run_pair(b, convolution, convolution);
+        run_layers(b);
     }
     if (!b->options->quick && bench_case(b, "two small GEMMs")) {
         small = run_pair(b, (side){TWQ_TYPE_F16, twq_mnk(size / 16, size / 16, 32 * size)},
