@@ -327,6 +327,16 @@ typedef struct graph_node {
 
 enum { TENSOR_MAX_RANK = 5, TENSOR_MAP_BYTES = 128 };
 
+/* TMA's im2col mode, for a tensor whose dimensions are the channel, x, y and the image. A copy takes the same
+ * channels of several pixels. It walks them by the strides within a rectangle of each image, x first, and
+ * goes on from one image to the next. Each array has x and then y. */
+typedef struct tensor_im2col {
+    uint16_t pixels;    /* in one copy; 0 if the mode is not used */
+    uint8_t strides[2]; /* from 1 to 8 */
+    int8_t first[2];    /* the rectangle's first pixel, counted from the image's first */
+    int8_t last[2];     /* its last pixel, counted from the image's last */
+} tensor_im2col;
+
 /* A tensor in device memory, as the tensor memory accelerator (TMA) copies it tile by tile to and from shared
  * memory. Dimension 0 is the innermost, whose elements are adjacent. */
 typedef struct tensor_view {
@@ -337,6 +347,7 @@ typedef struct tensor_view {
     uint64_t strides[TENSOR_MAX_RANK]; /* in bytes; strides[0] is not used */
     uint32_t box[TENSOR_MAX_RANK];     /* the size of a tile, in elements */
     uint32_t swizzle_bytes;            /* the swizzle's span in shared memory: 32, 64, 128, or 0 for none */
+    tensor_im2col im2col; /* if it is used, box[0] counts the channels and the rest of `box` is not */
 } tensor_view;
 
 /* ---- The table ---- */

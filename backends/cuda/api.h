@@ -36,7 +36,8 @@
     X(cuMemPoolGetAttribute) X(cuMemPoolSetAttribute) X(cuMemcpyAsync) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuPointerGetAttributes) \
     X(cuSignalExternalSemaphoresAsync) X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamQuery) \
-    X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuTensorMapEncodeTiled) X(cuWaitExternalSemaphoresAsync)
+    X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuTensorMapEncodeIm2col) X(cuTensorMapEncodeTiled) \
+    X(cuWaitExternalSemaphoresAsync)
 
 /* The driver's green contexts. Either all of these are NULL, or none is. */
 #define CUDA_PARTITION_FUNCTIONS(X) \

@@ -26,14 +26,30 @@ static CUtensorMapSwizzle swizzle(uint32_t span_bytes) {
     return by_span[span_bytes / 32];
 }
 
-twq_status cuda_tensor_map_encode(backend_device *device, const tensor_view *view, void *map) {
+static twq_status encode_tiled(backend_device *device, const tensor_view *view, CUtensorMap *map) {
     static const cuuint32_t element_strides[TENSOR_MAX_RANK] = {1, 1, 1, 1, 1};
     void *address = (void *)(uintptr_t)view->address;
+    return CUDA(device, cuTensorMapEncodeTiled, map, data_type(view->type), view->rank, address, view->sizes,
+                view->strides + 1, view->box, element_strides, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                swizzle(view->swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+static twq_status encode_im2col(backend_device *device, const tensor_view *view, CUtensorMap *map) {
+    const tensor_im2col *walk = &view->im2col;
+    const int first[] = {walk->first[0], walk->first[1]};
+    const int last[] = {walk->last[0], walk->last[1]};
+    const cuuint32_t element_strides[] = {1, walk->strides[0], walk->strides[1], 1};
+    void *address = (void *)(uintptr_t)view->address;
+    return CUDA(device, cuTensorMapEncodeIm2col, map, data_type(view->type), view->rank, address, view->sizes,
+                view->strides + 1, first, last, view->box[0], walk->pixels, element_strides,
+                CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(view->swizzle_bytes),
+                CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+twq_status cuda_tensor_map_encode(backend_device *device, const tensor_view *view, void *map) {
     CUtensorMap encoded;
-    TRY(CUDA(device, cuTensorMapEncodeTiled, &encoded, data_type(view->type), view->rank, address,
-             view->sizes, view->strides + 1, view->box, element_strides, CU_TENSOR_MAP_INTERLEAVE_NONE,
-             swizzle(view->swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-             CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+    TRY(view->im2col.pixels ? encode_im2col(device, view, &encoded) : encode_tiled(device, view, &encoded));
     memcpy(map, &encoded, sizeof encoded);
     return TWQ_OK;
 }
