@@ -27,6 +27,19 @@ DEVICE void tma_load(uint32_t to, uint32_t barrier, const void *map, TmaCoordina
                  : "memory");
 }
 
+/* Starts to copy pixels of channels-last images, through a tensor map in im2col mode. `at` is the channel, x,
+ * y and image of the first pixel's window, and the two offsets move each pixel within its window. The map
+ * says how many windows follow, and where. */
+DEVICE void tma_load_im2col(uint32_t to, uint32_t barrier, const void *map, TmaCoordinates at, uint16_t right,
+                            uint16_t down) {
+    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};"
+                 :
+                 : "r"(to), "l"(map), "r"(barrier), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "h"(right),
+                   "h"(down)
+                 : "memory");
+}
+
 /* Starts to copy a box into each workgroup of the cluster whose rank has its bit set in `ranks`. Each
  * receives it at the same address, and has the bytes counted at its own barrier. */
 DEVICE void tma_load_multicast(uint32_t to, uint32_t barrier, const void *map, TmaCoordinates at,

@@ -91,6 +91,7 @@ DEVICE void wgmma(Slab (&d)[panel_count(Width)], uint64_t a, uint64_t b, bool ac
  * alone, and move through shared memory by adding to it. */
 
 constexpr uint32_t DESCRIPTOR_UNIT_BYTES = 16;
+constexpr uint32_t PANEL_ROW_GROUP_BYTES = SWIZZLE_ROWS * CUDA_PANEL_ROW_BYTES;
 
 /* Returns the low half of the descriptor of the panels at an address, whichever way their rows run. */
 DEVICE uint32_t descriptor_low_half(uint32_t address) {
@@ -99,11 +100,13 @@ DEVICE uint32_t descriptor_low_half(uint32_t address) {
     return (address & ADDRESS_MASK) / DESCRIPTOR_UNIT_BYTES | LEADING_OFFSET << 16;
 }
 
-DEVICE uint64_t whole_descriptor(uint32_t low_half) {
-    constexpr uint32_t STRIDE_OFFSET = SWIZZLE_ROWS * CUDA_PANEL_ROW_BYTES / DESCRIPTOR_UNIT_BYTES;
+/* The swizzle depends only on the address in shared memory, for TMA as for wgmma. So rows that run along k
+ * may start at any multiple of 128 bytes, and their groups of eight may lie further apart than in a panel. */
+DEVICE uint64_t whole_descriptor(uint32_t low_half, uint32_t row_group_bytes = PANEL_ROW_GROUP_BYTES) {
     constexpr uint32_t SWIZZLE_128_BYTES = 1 << 30;
     uint64_t descriptor;
-    asm("mov.b64 %0, {%1, %2};" : "=l"(descriptor) : "r"(low_half), "n"(STRIDE_OFFSET | SWIZZLE_128_BYTES));
+    uint32_t high_half = row_group_bytes / DESCRIPTOR_UNIT_BYTES | SWIZZLE_128_BYTES;
+    asm("mov.b64 %0, {%1, %2};" : "=l"(descriptor) : "r"(low_half), "r"(high_half));
     return descriptor;
 }
 
@@ -126,14 +129,15 @@ template <int Slabs> DEVICE void wgmma_prepare_accumulators([[maybe_unused]] Sla
 /* Starts the four slices of one step as one wgmma group. `a` and `b` are the low halves of descriptors. */
 template <int Width, twq_type Type, bool TransposedA, bool TransposedB>
 DEVICE void wgmma_start_step(WgmmaFormat<Type, TransposedA, TransposedB>, Slab (&d)[panel_count(Width)],
-                             uint32_t a, uint32_t b, bool accumulate) {
+                             uint32_t a, uint32_t b, bool accumulate,
+                             uint32_t a_row_group_bytes = PANEL_ROW_GROUP_BYTES) {
     /* The next slice is 32 bytes further along the rows, or in a transposed panel 16 rows further down. */
     constexpr int ALONG = SLICE_BYTES / DESCRIPTOR_UNIT_BYTES;
     constexpr int DOWN = CUDA_PANEL_BYTES / SLICES / DESCRIPTOR_UNIT_BYTES;
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
     for (int slice = 0; slice < SLICES; slice++) {
-        uint64_t a_slice = whole_descriptor(a + slice * (TransposedA ? DOWN : ALONG));
+        uint64_t a_slice = whole_descriptor(a + slice * (TransposedA ? DOWN : ALONG), a_row_group_bytes);
         uint64_t b_slice = whole_descriptor(b + slice * (TransposedB ? DOWN : ALONG));
         wgmma<Width, Type, TransposedA, TransposedB>(d, a_slice, b_slice, accumulate || slice > 0);
     }

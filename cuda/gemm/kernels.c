@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "cuda/common/fuse.h"
+#include "cuda/common/launches.h"
 #include "cuda/common/self_check.h"
 
 EMBEDDED(gemm_cuda_double);
@@ -19,8 +20,6 @@ EMBEDDED(gemm_cuda_sum_source);
 EMBEDDED(gemm_cuda_wgmma);
 EMBEDDED(gemm_cuda_wgmma_source);
 EMBEDDED(gemm_cuda_widen);
-
-enum { ENTRY_BYTES = 32 };
 
 /* What the kernels of a family have in common. */
 typedef struct family_traits {
@@ -72,9 +71,7 @@ static uint32_t stage_bytes(const gemm_cuda_variant *variant) {
     return panels * CUDA_PANEL_BYTES;
 }
 
-/* What a wgmma kernel keeps in shared memory besides its stages: the epilogue's strips, the bias, and the
- * barriers. */
-static uint32_t wgmma_fixed_bytes(const gemm_cuda_variant *variant) {
+uint32_t gemm_cuda_wgmma_fixed_bytes(const gemm_cuda_variant *variant) {
     return variant->height / CUDA_SLAB_ROWS * CUDA_STRIP_BYTES + variant->width * sizeof(uint32_t) +
            CUDA_WGMMA_BARRIER_BYTES;
 }
@@ -87,7 +84,7 @@ uint32_t gemm_cuda_stages(const twq_device *device, const gemm_cuda_variant *var
         bool has_cp_async = cubin_architecture(device) >= ARCHITECTURE_AMPERE;
         return has_cp_async ? CUDA_MMA_STAGES : CUDA_MMA_STAGES_BEFORE_80;
     }
-    uint32_t room = cubin_max_shared_bytes(device) - wgmma_fixed_bytes(variant);
+    uint32_t room = cubin_max_shared_bytes(device) - gemm_cuda_wgmma_fixed_bytes(variant);
     if (variant->family == GEMM_CUDA_WGMMA_COPY) {
         room -= gemm_cuda_tuned.copy_cache_bytes;
     }
@@ -95,18 +92,19 @@ uint32_t gemm_cuda_stages(const twq_device *device, const gemm_cuda_variant *var
 }
 
 /* The fma and gemv kernels declare their shared memory statically, so they take none of this. */
-static uint32_t dynamic_shared_bytes(const twq_device *device, const gemm_cuda_variant *variant) {
+uint32_t gemm_cuda_shared_bytes(const twq_device *device, const gemm_cuda_variant *variant) {
     if (variant->family == GEMM_CUDA_FMA || gemm_cuda_is_gemv(variant)) {
         return 0;
     }
     uint32_t pipeline = gemm_cuda_stages(device, variant) * stage_bytes(variant);
-    return gemm_cuda_is_wgmma(variant) ? pipeline + wgmma_fixed_bytes(variant) : pipeline;
+    return gemm_cuda_is_wgmma(variant) ? pipeline + gemm_cuda_wgmma_fixed_bytes(variant) : pipeline;
 }
 
 uint64_t gemm_cuda_wave_tiles(const twq_device *device, const gemm_cuda_variant *variant) {
     uint64_t resident = variant->resident;
-    if (resident > 1 && dynamic_shared_bytes(device, variant) > 0) {
-        resident = min_u64(resident, cubin_max_shared_bytes(device) / dynamic_shared_bytes(device, variant));
+    if (resident > 1 && gemm_cuda_shared_bytes(device, variant) > 0) {
+        resident =
+            min_u64(resident, cubin_max_shared_bytes(device) / gemm_cuda_shared_bytes(device, variant));
     }
     return gemm_cuda_sm_count(device) * resident / gemm_cuda_cluster_size(variant);
 }
@@ -153,11 +151,10 @@ bool gemm_cuda_is_available(const twq_device *device, uint32_t architecture, con
         return false;
     }
     if (gemm_cuda_is_wgmma(variant)) {
-        /* Code for sm_90a runs on nothing newer. */
-        return device_architecture(device) == ARCHITECTURE_HOPPER &&
+        return cubin_has_wgmma(device) &&
                (variant->family != GEMM_CUDA_WGMMA_PAIR || !cubin_is_imported(device));
     }
-    return dynamic_shared_bytes(device, variant) <= cubin_max_shared_bytes(device);
+    return gemm_cuda_shared_bytes(device, variant) <= cubin_max_shared_bytes(device);
 }
 
 /* How much of k one iteration of the kernel's main loop covers. */
@@ -195,8 +192,8 @@ twq_status gemm_cuda_widen_kernel(twq_device *device, twq_kernel **kernel) {
     return cubin_load(device, &wanted, kernel);
 }
 
-static void name_entry(const gemm_cuda_variant *variant, const gemm_problem *problem,
-                       char (*entry)[ENTRY_BYTES]) {
+void gemm_cuda_name_entry(const gemm_cuda_variant *variant, const gemm_problem *problem,
+                          char (*entry)[GEMM_CUDA_ENTRY_BYTES]) {
     twq_type type = problem->a.type;
     if (variant->family == GEMM_CUDA_FMA) {
         BUILTIN_LABEL(*entry, variant->name, "_", inputs[type].fma_suffix);
@@ -210,7 +207,8 @@ static void name_entry(const gemm_cuda_variant *variant, const gemm_problem *pro
 }
 
 /* A wgmma kernel has a main loop for each type and layout, but a fused one gets only its own. */
-static void choose_form(const gemm_problem *problem, char (*name)[ENTRY_BYTES], cubin_kernel *wanted) {
+static void choose_form(const gemm_problem *problem, char (*name)[GEMM_CUDA_ENTRY_BYTES],
+                        cubin_kernel *wanted) {
     twq_type type = problem->a.type;
     bool transposes_a = !inputs[type].needs_rows_along_k && !gemm_rows_run_along_k(problem, &problem->a);
     bool transposes_b = !inputs[type].needs_rows_along_k && !gemm_rows_run_along_k(problem, &problem->b);
@@ -222,18 +220,18 @@ static void choose_form(const gemm_problem *problem, char (*name)[ENTRY_BYTES], 
 
 twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant *variant,
                                      const gemm_problem *problem, twq_kernel **kernel) {
-    char entry[ENTRY_BYTES];
-    name_entry(variant, problem, &entry);
+    char entry[GEMM_CUDA_ENTRY_BYTES];
+    gemm_cuda_name_entry(variant, problem, &entry);
     cubin_kernel wanted = {
         .operation = "gemm",
         .fatbin = families[variant->family].fatbin,
         .entry = entry,
         .threads = variant->threads,
-        .shared_bytes = dynamic_shared_bytes(device, variant),
+        .shared_bytes = gemm_cuda_shared_bytes(device, variant),
         .epilogue = problem->epilogue.function,
         .source = families[variant->family].source,
     };
-    char form[ENTRY_BYTES];
+    char form[GEMM_CUDA_ENTRY_BYTES];
     if (wanted.epilogue && gemm_cuda_is_wgmma(variant)) {
         choose_form(problem, &form, &wanted);
     }
@@ -241,7 +239,7 @@ twq_status gemm_cuda_multiply_kernel(twq_device *device, const gemm_cuda_variant
 }
 
 twq_status gemm_cuda_sum_kernel(twq_device *device, const gemm_problem *problem, twq_kernel **kernel) {
-    char entry[ENTRY_BYTES];
+    char entry[GEMM_CUDA_ENTRY_BYTES];
     BUILTIN_LABEL(entry, "sum_", twq_type_name(problem->sum_type));
     cubin_kernel wanted = {
         .operation = "gemm",

@@ -9,6 +9,7 @@
 #include "ops/gemm/plan.h"
 
 enum { GEMM_CUDA_MAX_TILES = INT32_MAX }; /* in one launch */
+enum { GEMM_CUDA_ENTRY_BYTES = 32 };
 
 static inline bool gemm_cuda_uses_tma(const gemm_cuda_variant *variant) {
     return variant->family == GEMM_CUDA_WGMMA_TMA || variant->family == GEMM_CUDA_WGMMA_PAIR;
@@ -59,6 +60,13 @@ gemm_plan gemm_cuda_plain_plan(const gemm_problem *problem, const gemm_cuda_vari
 /* The stages of the kernel's pipeline in shared memory. */
 uint32_t gemm_cuda_stages(const twq_device *device, const gemm_cuda_variant *variant);
 
+/* What a wgmma kernel keeps in shared memory besides its stages: the epilogue's strips, the bias, and the
+ * barriers. */
+uint32_t gemm_cuda_wgmma_fixed_bytes(const gemm_cuda_variant *variant);
+
+/* All of the kernel's dynamic shared memory. */
+uint32_t gemm_cuda_shared_bytes(const twq_device *device, const gemm_cuda_variant *variant);
+
 /* The device's SMs. It is at least 2, so that there is room for a cluster. */
 static inline uint64_t gemm_cuda_sm_count(const twq_device *device) {
     return max_u64(device->info.sm_count.value, 2);
@@ -75,6 +83,10 @@ typedef struct gemm_cuda_tiling {
 } gemm_cuda_tiling;
 
 gemm_cuda_tiling gemm_cuda_tile(const gemm_problem *problem, const gemm_cuda_variant *variant);
+
+/* The name of the entry function that runs the variant on the problem's types. */
+void gemm_cuda_name_entry(const gemm_cuda_variant *variant, const gemm_problem *problem,
+                          char (*entry)[GEMM_CUDA_ENTRY_BYTES]);
 
 /* These find or load the kernel of each phase. The last two are fused with the problem's epilogue, if it has
  * one. */

@@ -16,8 +16,9 @@ enum {
 };
 
 enum {
-    /* fma.cu: one step of k loads this many elements of each input. */
+    /* fma.cu: one step of k loads this many elements of each input, in vectors of this many. */
     CUDA_FMA_STEP_ELEMENTS = 1024,
+    CUDA_FMA_VECTOR_ELEMENTS = 4,
 
     /* mma.cu: the stages of its pipeline. */
     CUDA_MMA_STAGES = 3,

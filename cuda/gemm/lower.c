@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "cuda/common/fuse.h"
+#include "cuda/common/launches.h"
 #include "cuda/gemm/kernels.h"
 #include "cuda/gemm/planner.h"
 
 enum { TENSOR_RANK = 2 + GEMM_LEVELS }; /* columns, rows, and the levels of the batch */
 
-/* A matrix as the kernels take it, with its distances in bytes. */
-static cuda_matrix kernel_matrix(const gemm_matrix *matrix) {
+cuda_matrix gemm_cuda_matrix(const gemm_matrix *matrix) {
     if (!gemm_is_used(matrix)) {
         return (cuda_matrix){0};
     }
@@ -30,32 +30,27 @@ cuda_product gemm_cuda_product(const gemm_problem *problem) {
         .beta = gemm_factor_bits(problem, problem->beta),
         .exact = problem->exact,
         .bias_type = problem->bias.type,
-        .a = kernel_matrix(&problem->a),
-        .b = kernel_matrix(&problem->b),
-        .c = kernel_matrix(&problem->c),
-        .bias = kernel_matrix(&problem->bias),
-        .out = kernel_matrix(&problem->out),
+        .a = gemm_cuda_matrix(&problem->a),
+        .b = gemm_cuda_matrix(&problem->b),
+        .c = gemm_cuda_matrix(&problem->c),
+        .bias = gemm_cuda_matrix(&problem->bias),
+        .out = gemm_cuda_matrix(&problem->out),
     };
     product.bias.pitch = 0; /* every row of the output reads the same one */
     return product;
 }
 
-/* Rounding the multiplier up is exact as long as the error that it makes stays below 1 / divisor. */
-static cuda_divisor kernel_divisor(uint64_t divisor) {
-    uint32_t bits = 63 - __builtin_clzll(2 * divisor - 1);
-    return (cuda_divisor){(uint32_t)divide_up(UINT64_C(1) << (31 + bits), divisor), bits};
-}
-
-static cuda_tile_order tile_order(const gemm_problem *problem, gemm_cuda_tiling tiling, uint64_t band) {
+cuda_tile_order gemm_cuda_tile_order(const gemm_problem *problem, const gemm_plan *plan, uint64_t band) {
+    gemm_cuda_tiling tiling = gemm_cuda_tile(problem, plan->variant);
     uint64_t down = divide_up(problem->m, tiling.height);
     uint64_t across = divide_up(problem->n, tiling.width);
     band = min_u64(band, down);
     return (cuda_tile_order){
         .down = (uint32_t)down,
         .across = (uint32_t)across,
-        .band_tiles = kernel_divisor(band * across),
-        .band_height = kernel_divisor(band),
-        .last_band_height = kernel_divisor((down - 1) % band + 1),
+        .band_tiles = cuda_divisor_of(band * across),
+        .band_height = cuda_divisor_of(band),
+        .last_band_height = cuda_divisor_of((down - 1) % band + 1),
     };
 }
 
@@ -64,8 +59,8 @@ static void describe_weights(const gemm_matrix *b, const gemm_matrix *scales, ui
     if (gemm_is_used(scales)) {
         params->weight_type = b->type;
         params->group_depth = (uint32_t)group_size;
-        params->group_size = kernel_divisor(group_size);
-        params->scales = kernel_matrix(scales);
+        params->group_size = cuda_divisor_of(group_size);
+        params->scales = gemm_cuda_matrix(scales);
     }
 }
 
@@ -92,7 +87,7 @@ cuda_gemm_launch gemm_cuda_params(const twq_device *device, const gemm_problem *
         .first_product = (uint32_t)problem->epilogue.first_product,
     };
     if (gemm_cuda_uses_tma(variant) || variant->family == GEMM_CUDA_WGMMA_WIDEN) {
-        params.order = tile_order(problem, tiling, params.band);
+        params.order = gemm_cuda_tile_order(problem, plan, params.band);
     }
     describe_weights(&problem->b, &problem->scales, problem->group_size, &params);
     return params;
@@ -108,14 +103,8 @@ static twq_size3 grid_for(const twq_device *device, const gemm_cuda_variant *var
     return twq_groups((uint32_t)workgroups, 1, 1);
 }
 
-/* The most tiles in one launch. Under an API that only imports cubins, a long launch may trip the driver's
- * watchdog, so it is cut after whole waves. */
 static uint64_t max_launch_tiles(const twq_device *device, const gemm_plan *plan, uint64_t tile_flops) {
-    if (!cubin_is_imported(device)) {
-        return GEMM_CUDA_MAX_TILES;
-    }
-    uint64_t wave = gemm_cuda_wave_tiles(device, plan->variant);
-    return max_u64(max_submission_flops(&device->info) / (tile_flops * wave), 1) * wave;
+    return cubin_max_launch_tiles(device, gemm_cuda_wave_tiles(device, plan->variant), tile_flops);
 }
 
 static uint64_t tile_flops(const gemm_plan *plan, uint64_t depth) {
@@ -131,14 +120,20 @@ static bool copies(const gemm_pass *pass, const gemm_plan *plan) {
     return plan->repack_a || (plan->repack_b && !widens(pass, plan));
 }
 
+gemm_launches gemm_cuda_describe_tiles(const twq_device *device, const gemm_problem *problem,
+                                       const gemm_plan *plan, uint64_t depth) {
+    uint64_t tiles =
+        gemm_cuda_tile(problem, plan->variant).count * gemm_product_count(problem) * plan->split_k;
+    uint64_t most = max_launch_tiles(device, plan, tile_flops(plan, depth));
+    return (gemm_launches){.groups = grid_for(device, plan->variant, min_u64(tiles, most)),
+                           .count = (uint32_t)divide_up(tiles, most)};
+}
+
 twq_status gemm_cuda_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
                               gemm_launches *launches) {
     gemm_problem problem = gemm_multiplied_problem(pass, plan);
-    uint64_t tiles =
-        gemm_cuda_tile(&problem, plan->variant).count * gemm_product_count(&problem) * plan->split_k;
-    uint64_t most = max_launch_tiles(device, plan, tile_flops(plan, min_u64(plan->split_depth, problem.k)));
-    launches->groups = grid_for(device, plan->variant, min_u64(tiles, most));
-    launches->count = copies(pass, plan) + widens(pass, plan) + divide_up(tiles, most) + gemm_splits(plan);
+    *launches = gemm_cuda_describe_tiles(device, &problem, plan, min_u64(plan->split_depth, problem.k));
+    launches->count += copies(pass, plan) + widens(pass, plan) + gemm_splits(plan);
     twq_kernel *other = NULL;
     TRY(copies(pass, plan) ? gemm_cuda_repack_kernel(device, &other) : TWQ_OK);
     TRY(widens(pass, plan) ? gemm_cuda_widen_kernel(device, &other) : TWQ_OK);
@@ -155,7 +150,7 @@ static twq_status launch(operation *work, const twq_kernel *kernel, twq_size3 gr
     if (!epilogue->function) {
         return operation_launch(work, kernel, groups, NULL, params);
     }
-    char all[sizeof(cuda_wgmma_launch) + FUSED_MAX_ARGUMENT_BYTES] = {0};
+    char all[GEMM_CUDA_MAX_PARAMS_BYTES + FUSED_MAX_ARGUMENT_BYTES] = {0};
     size_t size = (const char *)(gemm + 1) - (const char *)params;
     memcpy(all, params, size);
     fuse_write_arguments(epilogue->function, epilogue->bindings, epilogue->params, gemm->product.out.address,
@@ -172,8 +167,8 @@ cuda_repack gemm_cuda_repack_job(const gemm_matrix *from, const gemm_matrix *to,
         .row_bytes = (uint32_t)(from->columns * from->element_bytes),
         .inner_batches = to->strides[0] ? (uint32_t)batches[0] : 1,
         .transposed_bytes = transposes ? from->element_bytes : 0,
-        .from = kernel_matrix(from),
-        .to = kernel_matrix(to),
+        .from = gemm_cuda_matrix(from),
+        .to = gemm_cuda_matrix(to),
     };
     uint64_t down = divide_up(job.rows, transposes ? CUDA_TRANSPOSE_ROWS : CUDA_REPACK_ROWS);
     uint64_t across = divide_up(job.row_bytes, transposes ? CUDA_TRANSPOSE_ROW_BYTES : CUDA_REPACK_ROW_BYTES);
@@ -199,12 +194,12 @@ static twq_status launch_widen(operation *work, const gemm_pass *pass) {
     uint64_t threads = inner_batches * (to->strides[1] ? problem->batches[1] : 1) * problem->n *
                        (problem->k / GEMM_LEAST_GROUP);
     cuda_widen_launch params = {
-        .to = kernel_matrix(to),
+        .to = gemm_cuda_matrix(to),
         .gemm =
             {
                 .product = {.n = (uint32_t)problem->n,
                             .k = (uint32_t)problem->k,
-                            .b = kernel_matrix(&pass->source_b)},
+                            .b = gemm_cuda_matrix(&pass->source_b)},
                 .end_tile = (uint32_t)threads,
                 .inner_batches = (uint32_t)inner_batches,
                 .input_type = to->type,
@@ -260,23 +255,37 @@ static twq_status encode_tensor_map(const twq_device *device, const gemm_problem
     return device->backend->tensor_map_encode(device->backend_object, &view, map);
 }
 
-twq_status gemm_cuda_launch_multiply(operation *work, const gemm_problem *problem, const gemm_plan *plan,
-                                     uint64_t depth, cuda_wgmma_launch *params) {
-    twq_device *device = queue_device(work->queue);
-    const gemm_cuda_variant *variant = plan->variant;
-    cuda_gemm_launch *gemm = &params->gemm;
-    twq_kernel *kernel;
-    TRY(gemm_cuda_multiply_kernel(device, variant, problem, &kernel));
-    const void *start = gemm_cuda_is_wgmma(variant) ? (const void *)params : gemm;
+twq_status gemm_cuda_launch_tiles(operation *work, const twq_kernel *kernel, const gemm_problem *problem,
+                                  const gemm_plan *plan, uint64_t depth, const void *params,
+                                  cuda_gemm_launch *gemm) {
+    const twq_device *device = queue_device(work->queue);
     uint64_t flops = tile_flops(plan, depth);
     uint64_t most = max_launch_tiles(device, plan, flops);
     for (uint32_t end = gemm->end_tile; gemm->first_tile < end; gemm->first_tile = gemm->end_tile) {
         uint32_t tiles = (uint32_t)min_u64(end - gemm->first_tile, most);
         gemm->end_tile = gemm->first_tile + tiles;
-        TRY(launch(work, kernel, grid_for(device, variant, tiles), problem, start, gemm));
+        TRY(launch(work, kernel, grid_for(device, plan->variant, tiles), problem, params, gemm));
         work->steps.items[work->steps.count - 1].launch.flops = tiles * flops;
     }
     return TWQ_OK;
+}
+
+twq_status gemm_cuda_launch_multiply(operation *work, const gemm_problem *problem, const gemm_plan *plan,
+                                     uint64_t depth, cuda_wgmma_launch *params) {
+    _Static_assert(sizeof *params <= GEMM_CUDA_MAX_PARAMS_BYTES, "a fused launch copies them");
+    twq_kernel *kernel;
+    TRY(gemm_cuda_multiply_kernel(queue_device(work->queue), plan->variant, problem, &kernel));
+    const void *start = gemm_cuda_is_wgmma(plan->variant) ? (const void *)params : &params->gemm;
+    return gemm_cuda_launch_tiles(work, kernel, problem, plan, depth, start, &params->gemm);
+}
+
+void gemm_cuda_split(const gemm_pass *pass, const gemm_plan *plan, cuda_gemm_launch *params) {
+    if (gemm_splits(plan)) {
+        params->end_tile *= plan->split_k;
+        params->splits = plan->split_k;
+        params->split_depth = (uint32_t)plan->split_depth;
+        params->split_stride = pass->split_bytes;
+    }
 }
 
 twq_status gemm_cuda_lower_multiply(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
@@ -284,12 +293,7 @@ twq_status gemm_cuda_lower_multiply(operation *work, const gemm_pass *pass, cons
     const gemm_cuda_variant *variant = plan->variant;
     gemm_problem problem = gemm_multiplied_problem(pass, plan);
     cuda_wgmma_launch params = {.gemm = gemm_cuda_params(device, &problem, plan)};
-    if (gemm_splits(plan)) {
-        params.gemm.end_tile *= plan->split_k;
-        params.gemm.splits = plan->split_k;
-        params.gemm.split_depth = (uint32_t)plan->split_depth;
-        params.gemm.split_stride = pass->split_bytes;
-    }
+    gemm_cuda_split(pass, plan, &params.gemm);
     if (gemm_cuda_uses_tma(variant)) {
         bool shares_a = params.gemm.shared_input == CUDA_SHARE_A;
         bool shares_b = params.gemm.shared_input == CUDA_SHARE_B;
@@ -302,7 +306,7 @@ twq_status gemm_cuda_lower_multiply(operation *work, const gemm_pass *pass, cons
 twq_status gemm_cuda_lower_sum(operation *work, const gemm_pass *pass, const gemm_plan *plan) {
     twq_device *device = queue_device(work->queue);
     const gemm_problem *problem = &pass->problem;
-    cuda_sum_launch params = {kernel_matrix(&pass->partials), gemm_cuda_params(device, problem, plan)};
+    cuda_sum_launch params = {gemm_cuda_matrix(&pass->partials), gemm_cuda_params(device, problem, plan)};
     uint64_t threads = problem->m * divide_up(problem->n, CUDA_SUM_COLUMNS) * gemm_product_count(problem);
     params.gemm.end_tile = (uint32_t)threads;
     params.gemm.splits = plan->split_k;

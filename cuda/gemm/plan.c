@@ -1,16 +1,15 @@
 /* Lists the plans for one problem: each kernel with the inputs as they are or repacked, and with k
  * whole or split. */
+#include "cuda/common/launches.h"
 #include "cuda/gemm/cost.h"
 #include "cuda/gemm/kernels.h"
 #include "cuda/gemm/planner.h"
 #include "cuda/gemm/recent.h"
 
-#define MAX_TMA_STRIDE_BYTES (UINT64_C(1) << 40)
-
 /* Whether an input must be repacked before TMA, or the tensor-core kernels' 16-byte copies, can load it. */
 static bool needs_repacking(const gemm_matrix *input, const gemm_cuda_input *facts) {
     return gemm_is_used(input) && (facts->alignment < GEMM_VECTOR_BYTES || facts->must_transpose ||
-                                   input->leading >= MAX_TMA_STRIDE_BYTES / input->element_bytes);
+                                   input->leading >= TMA_MAX_STRIDE_BYTES / input->element_bytes);
 }
 
 /* The kernels for few rows can take any number of them, but are offered more only for quantized weights. */

@@ -7,8 +7,9 @@
 
 enum LoadMethod { TMA, TMA_MULTICAST, CP_ASYNC, WIDENING };
 
-/* All that distinguishes one wgmma kernel from another. Functions take it as `Config`. */
-template <int Height, int Width, LoadMethod Method> struct KernelConfig {
+/* All that distinguishes one wgmma kernel from another. Functions take it as `Config`. A stage holds
+ * StagedHeight rows of A, which is 0 in a kernel that keeps A elsewhere. */
+template <int Height, int Width, LoadMethod Method, int StagedHeight = Height> struct KernelConfig {
     static constexpr int HEIGHT = Height;
     static constexpr int WIDTH = Width;
     static constexpr bool USES_TMA = Method == TMA || Method == TMA_MULTICAST;
@@ -26,7 +27,7 @@ template <int Height, int Width, LoadMethod Method> struct KernelConfig {
     static constexpr int FULL_ARRIVALS = USES_TMA ? 2 : PRODUCER_THREADS;
     static constexpr int EMPTY_ARRIVALS = CLUSTER_SIZE * CONSUMER_WARPS;
 
-    static constexpr int A_BYTES = panel_count(Height) * CUDA_PANEL_BYTES;
+    static constexpr int A_BYTES = panel_count(StagedHeight) * CUDA_PANEL_BYTES;
     static constexpr int STAGE_BYTES = A_BYTES + panel_count(Width) * CUDA_PANEL_BYTES;
 
     /* The consumers of a large tile need more than an even share of the SM's 65536 registers, so the
