@@ -1,0 +1,111 @@
+/* Lists the plans for one convolution: each kernel with the channels as they are or padded, and with k whole
+ * or split. */
+#include "cuda/convolution/kernels.h"
+#include "cuda/convolution/planner.h"
+#include "cuda/gemm/planner.h"
+
+/* The channels as the kernels that multiply would get them. */
+typedef struct channel_form {
+    const convolution_problem *original;
+    const convolution_problem *seen; /* the original, or its padded copy */
+    uint32_t padded_channels;        /* 0 if it is the original */
+    double microseconds;             /* to make the copy */
+} channel_form;
+
+/* Gives the plan at most this many splits, and its estimate. */
+static void split_and_price(const twq_device *device, const channel_form *form, uint64_t splits,
+                            gemm_plan *plan) {
+    plan->split_k = (uint32_t)splits;
+    gemm_settle_split(convolution_cuda_depth(form->seen, plan->variant), plan);
+    plan->common.microseconds = form->microseconds + convolution_cuda_cost(device, form->seen, plan);
+}
+
+/* Offers the plan with the fastest of the splits that fill the device once, twice and so on. */
+static void offer_split(plan_list *plans, const channel_form *form, convolution_plan whole) {
+    gemm_plan plan = whole.product;
+    uint64_t most =
+        min_u64(plan.split_depth / plan.tile.k / gemm_cuda_tuned.min_split_steps, GEMM_MAX_SPLITS);
+    uint64_t wave =
+        gemm_cuda_sm_count(plans->device) * convolution_cuda_resident(plans->device, plan.variant);
+    uint64_t tiles = gemm_product_tiles(form->seen, plan.tile) * convolution_groups(form->seen);
+    convolution_plan best = whole;
+    for (uint64_t waves = 1; waves <= gemm_cuda_tuned.max_split_waves; waves++) {
+        uint64_t splits = min_u64(waves * wave / tiles, most);
+        if (splits > plan.split_k) {
+            split_and_price(plans->device, form, splits, &plan);
+            if (!gemm_splits(&best.product) || plan.common.microseconds < best.product.common.microseconds) {
+                best.product = plan;
+            }
+        }
+    }
+    if (gemm_splits(&best.product)) {
+        convolution_offer(plans, form->original, &best);
+    }
+}
+
+static void offer_variant(plan_list *plans, const channel_form *form,
+                          const convolution_cuda_variant *variant) {
+    convolution_plan plan = {gemm_cuda_plain_plan(form->seen, &variant->gemm), form->padded_channels, 0, 0};
+    uint64_t tiles = gemm_product_tiles(form->seen, plan.product.tile);
+    if (tiles > GEMM_CUDA_MAX_TILES) {
+        plan_list_note_limit(plans, GEMM_CUDA_MAX_TILES, "tiles in one group");
+        return;
+    }
+    plan.product.max_products = GEMM_CUDA_MAX_TILES / tiles;
+    split_and_price(plans->device, form, 1, &plan.product);
+    convolution_offer(plans, form->original, &plan);
+    if (!variant->has_patches) {
+        offer_split(plans, form, plan);
+    }
+}
+
+/* The ordinary cores gain too little from padding. */
+static void offer_form(plan_list *plans, const channel_form *form) {
+    uint32_t architecture = cubin_architecture(plans->device);
+    for (size_t index = 0; index < convolution_cuda_variant_count; index++) {
+        const convolution_cuda_variant *variant = &convolution_cuda_variants[index];
+        if ((form->padded_channels == 0 || variant->gemm.family != GEMM_CUDA_FMA) &&
+            gemm_cuda_is_available(plans->device, architecture, form->original, &variant->gemm) &&
+            convolution_cuda_suits(plans->device, form->seen, variant)) {
+            offer_variant(plans, form, variant);
+        }
+    }
+}
+
+/* Channels are padded to a whole chunk of 16 bytes. Those that fit in half of one, such as the three of a
+ * first layer, are padded only to that, which halves the work. */
+static void offer_padded(plan_list *plans, const convolution_problem *problem) {
+    uint64_t length = convolution_channels(problem) * problem->a.element_bytes;
+    uint32_t alignment = length <= GEMM_VECTOR_BYTES / 2 ? GEMM_VECTOR_BYTES / 2 : GEMM_VECTOR_BYTES;
+    if (convolution_alignment(problem) >= alignment) {
+        return;
+    }
+    uint32_t channels = (uint32_t)(round_up(length, alignment) / problem->a.element_bytes);
+    convolution_problem padded = convolution_padded(problem, channels);
+    if (padded.k <= GEMM_MAX_DIMENSION) {
+        double microseconds = convolution_cuda_padding_cost(plans->device, problem, &padded);
+        offer_form(plans, &(channel_form){problem, &padded, channels, microseconds});
+    }
+}
+
+/* A group with very few channels would fill little of any tile, and the shaders have a kernel for it. */
+static bool is_left_to_shaders(const plan_list *plans, const convolution_problem *problem) {
+    bool may_use_shaders = (plans->device->info.features & TWQ_FEATURE_SHADERS) && !plans->only_set;
+    return may_use_shaders && problem->units != TWQ_UNITS_MATRIX && convolution_groups(problem) > 1 &&
+           convolution_channels(problem) * problem->n <= convolution_cuda_tuned.narrow_group_weights;
+}
+
+static void list(plan_list *plans, const convolution_problem *problem) {
+    if (!is_left_to_shaders(plans, problem) && gemm_cuda_takes(plans->device, problem)) {
+        offer_form(plans, &(channel_form){.original = problem, .seen = problem});
+        offer_padded(plans, problem);
+    }
+}
+
+const convolution_planner convolution_cuda_planner = {
+    .list = list,
+    .describe = convolution_cuda_describe,
+    .pad = convolution_cuda_lower_pad,
+    .multiply = convolution_cuda_lower_multiply,
+    .sum = gemm_cuda_lower_sum,
+};
