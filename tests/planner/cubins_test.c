@@ -7,24 +7,6 @@
 
 static const twq_type input_types[] = {TWQ_TYPE_F16, TWQ_TYPE_BF16, TWQ_TYPE_F32, TWQ_TYPE_I8};
 
-#define ON_EACH_GPU(name)                       \
-    static void name(const described_gpu *gpu); \
-    ON_ONE_GPU(name, 75, t4)                    \
-    ON_ONE_GPU(name, 80, a100)                  \
-    ON_ONE_GPU(name, 86, rtx_3090)              \
-    ON_ONE_GPU(name, 87, orin)                  \
-    ON_ONE_GPU(name, 89, rtx_4090)              \
-    ON_ONE_GPU(name, 90, h100)                  \
-    ON_ONE_GPU(name, 100, b200)                 \
-    ON_ONE_GPU(name, 110, thor)                 \
-    ON_ONE_GPU(name, 120, rtx_5090)             \
-    static void name(const described_gpu *gpu)
-
-#define ON_ONE_GPU(name, architecture, gpu)       \
-    Test(cubin_plans, name##_sm_##architecture) { \
-        name(&(gpu));                             \
-    }
-
 /* Runs a choice, and checks its launches against the kernels' rules and against its own description. */
 static void check_choice(const planned_gemm *gemm, const twq_gemm_choice *choice, const char *forced) {
     char what[256];
@@ -126,13 +108,13 @@ static void check_random_problems(planned_device *on) {
     }
 }
 
-ON_EACH_GPU(every_choice_of_random_problems_can_run) {
+ON_EACH_GPU(cubin_plans, every_choice_of_random_problems_can_run) {
     planned_device on = planned_open(gpu, false);
     check_random_problems(&on);
     planned_close(&on);
 }
 
-ON_EACH_GPU(every_choice_of_extreme_problems_can_run) {
+ON_EACH_GPU(cubin_plans, every_choice_of_extreme_problems_can_run) {
     const planned_desc setups[] = {
         {.shape = {1, 1, 1}},
         {.shape = {300, 200, 0}, .adds = true},
@@ -160,7 +142,7 @@ static twq_gemm_choice best_for(planned_device *on, planned_desc setup) {
     return best;
 }
 
-ON_EACH_GPU(the_first_choice_suits_the_problem) {
+ON_EACH_GPU(cubin_plans, the_first_choice_suits_the_problem) {
     planned_device on = planned_open(gpu, false);
     const char *family = gpu->architecture == 90 ? "wgmma_128x" : "mma_128x";
     planned_desc setup = {.shape = {4096, 4096, 4096}, .type = TWQ_TYPE_F16, .transposed_b = true};
@@ -185,7 +167,7 @@ ON_EACH_GPU(the_first_choice_suits_the_problem) {
 }
 
 /* Without scratch memory the table stays in upload memory, where check_launch can read it. */
-ON_EACH_GPU(a_group_is_one_launch_that_covers_every_product) {
+ON_EACH_GPU(cubin_plans, a_group_is_one_launch_that_covers_every_product) {
     enum { PRODUCTS = 7 };
     planned_device on = planned_open(gpu, false);
     uint64_t random = gpu->architecture;

@@ -9,7 +9,7 @@
 #include "builds.h"
 #include "cuda/attention/launch.h"
 #include "cuda/common/self_check.h"
-#include "cuda/gemm/launch.h"
+#include "cuda/convolution/launch.h"
 #include "idle_backend/idle_backend.h"
 
 const cuda_image *described_build = build_13_0_x86_64;
@@ -125,6 +125,9 @@ static uint32_t argument_size(const backend_kernel *kernel) {
         return strstr(entry, "wgmma")   ? sizeof(cuda_attention_wgmma_launch)
                : strstr(entry, "merge") ? sizeof(cuda_merge_launch)
                                         : sizeof(cuda_attention_launch);
+    }
+    if (strncmp(kernel->label, "convolution", strlen("convolution")) == 0) {
+        return strcmp(entry, "pad") == 0 ? sizeof(cuda_pad_launch) : sizeof(cuda_convolution_launch);
     }
     if (strcmp(entry, "repack") == 0) {
         return sizeof(cuda_repack_launch);

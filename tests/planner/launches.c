@@ -1,33 +1,17 @@
 /* Checks recorded launches against what the CUDA kernels and the driver require. The rules are restated here
  * from the .cu files and the driver's documentation, and use nothing of the planner. */
+#include "planner/launches.h"
+
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "cuda/gemm/launch.h"
-#include "planner/trial.h"
 
-/* Criterion's own assertion reports every success to its runner, which is too slow for this many. */
-#define HOLDS(condition)                                                                       \
-    do {                                                                                       \
-        if (!(condition)) {                                                                    \
-            cr_assert_fail("%s: %s: not true: %s", context->what, context->entry, #condition); \
-        }                                                                                      \
-    } while (0)
-
-typedef struct launch_context {
-    const twq_device_info *info;
-    const char *what;
-    const char *entry;
-} launch_context;
-
-/* The architecture of the code that the driver would pick from the fatbin. */
-static uint32_t code_architecture(const twq_device_info *info) {
+uint32_t code_architecture(const twq_device_info *info) {
     return cuda_built_image_for(info->compute_capability).architecture;
 }
 
-/* A matrix of `rows` rows, in each product of a batch that has one level. */
-static void check_matrix(const launch_context *context, const cuda_matrix *matrix, uint64_t rows,
-                         uint64_t row_bytes, uint64_t products) {
+void check_matrix(const launch_context *context, const cuda_matrix *matrix, uint64_t rows, uint64_t row_bytes,
+                  uint64_t products) {
     if (rows > 0 && row_bytes > 0) {
         HOLDS(rows == 1 || matrix->pitch >= row_bytes);
         uint64_t span = (products - 1) * matrix->inner_stride + (rows - 1) * matrix->pitch + row_bytes;
@@ -50,8 +34,8 @@ static void check_input(const launch_context *context, const cuda_gemm_launch *g
     HOLDS(along_k || size == 2 || k == 0 || !starts_with(context->entry, "wgmma"));
 }
 
-static void check_epilogue(const launch_context *context, const cuda_gemm_launch *gemm,
-                           const cuda_product *product) {
+void check_epilogue(const launch_context *context, const cuda_gemm_launch *gemm,
+                    const cuda_product *product) {
     uint64_t row_bytes = product->n * twq_type_size(gemm->out_type);
     check_matrix(context, &product->out, product->m, row_bytes, gemm->inner_batches);
     if (product->c.address) {
@@ -63,23 +47,28 @@ static void check_epilogue(const launch_context *context, const cuda_gemm_launch
     }
 }
 
-/* The limits of cuTensorMapEncodeTiled, and that the map covers the input. */
+void check_tensor_view(const launch_context *context, const tensor_view *view) {
+    HOLDS(view->address % 16 == 0);
+    HOLDS(view->box[0] * twq_type_size(view->type) == view->swizzle_bytes);
+    for (uint32_t axis = 0; axis < view->rank; axis++) {
+        HOLDS(view->sizes[axis] > 0 && view->sizes[axis] <= UINT32_MAX);
+        HOLDS(view->box[axis] > 0 && view->box[axis] <= 256);
+        HOLDS(axis == 0 || (view->strides[axis] % 16 == 0 && view->strides[axis] < UINT64_C(1) << 40));
+    }
+}
+
+/* That the map is valid, and covers the input. */
 static void check_tensor_map(const launch_context *context, const void *map, const cuda_matrix *input,
                              bool along_k, uint64_t side, uint64_t k) {
     tensor_view view;
     memcpy(&view, map, sizeof view);
-    HOLDS(view.address == input->address && view.address % 16 == 0);
+    HOLDS(view.address == input->address);
     HOLDS(view.sizes[0] == (along_k ? k : side) && view.sizes[1] == (along_k ? side : k));
     HOLDS(view.strides[1] == input->pitch);
-    HOLDS(view.box[0] * twq_type_size(view.type) == view.swizzle_bytes);
-    for (uint32_t axis = 0; axis < view.rank; axis++) {
-        HOLDS(view.sizes[axis] > 0 && view.sizes[axis] <= UINT32_MAX);
-        HOLDS(view.box[axis] > 0 && view.box[axis] <= 256);
-        HOLDS(axis == 0 || (view.strides[axis] % 16 == 0 && view.strides[axis] < UINT64_C(1) << 40));
-    }
+    check_tensor_view(context, &view);
 }
 
-static void check_kernel_exists(const launch_context *context, twq_type type) {
+void check_kernel_exists(const launch_context *context, twq_type type) {
     const char *entry = context->entry;
     if (starts_with(entry, "wgmma")) {
         HOLDS(context->info->compute_capability == 90);
@@ -104,8 +93,7 @@ static void check_kernel_exists(const launch_context *context, twq_type type) {
     }
 }
 
-/* The tile in an entry's name, such as mma_64x128_f16. */
-static twq_shape tile_in_name(const char *entry) {
+twq_shape tile_in_name(const char *entry) {
     if (starts_with(entry, "gemv_mma")) {
         return twq_mnk(8, 16, 0);
     }
@@ -126,7 +114,7 @@ static void check_pipeline(const launch_context *context, const backend_kernel *
     }
 }
 
-static void check_splits(const launch_context *context, const cuda_gemm_launch *gemm) {
+void check_splits(const launch_context *context, const cuda_gemm_launch *gemm) {
     const cuda_product *product = &gemm->product;
     HOLDS((uint64_t)gemm->splits * gemm->split_depth >= product->k);
     if (gemm->splits > 1) {
@@ -137,7 +125,7 @@ static void check_splits(const launch_context *context, const cuda_gemm_launch *
     }
 }
 
-static void check_divisor(const launch_context *context, cuda_divisor given, uint64_t divisor) {
+void check_divisor(const launch_context *context, cuda_divisor given, uint64_t divisor) {
     const uint64_t last_multiple = INT32_MAX / divisor * divisor;
     const uint64_t values[] = {0, divisor - 1, divisor, last_multiple - 1, last_multiple, INT32_MAX};
     for (size_t index = 0; index < COUNT_OF(values); index++) {
@@ -145,7 +133,7 @@ static void check_divisor(const launch_context *context, cuda_divisor given, uin
     }
 }
 
-static void check_order(const launch_context *context, const cuda_gemm_launch *gemm, twq_shape tile) {
+void check_order(const launch_context *context, const cuda_gemm_launch *gemm, twq_shape tile) {
     const cuda_tile_order *order = &gemm->order;
     uint64_t band = min_u64(gemm->band, order->down);
     HOLDS(order->down == divide_up(gemm->product.m, tile.m) &&
@@ -238,16 +226,21 @@ static void check_sum(const launch_context *context, const recorded_launch *laun
     check_epilogue(context, &sum->gemm, product);
 }
 
+void check_launchable(const launch_context *context, const recorded_launch *launch) {
+    const backend_kernel *kernel = launch->kernel;
+    HOLDS(kernel->entry[0] != '\0');
+    HOLDS(kernel->threads % 32 == 0 && kernel->threads <= context->info->max_invocations);
+    HOLDS(kernel->shared_bytes <= context->info->max_shared_bytes);
+    HOLDS(kernel->overlaps_launch ==
+          (context->info->backend == TWQ_BACKEND_CUDA && code_architecture(context->info) >= 90));
+    HOLDS(launch->groups.x >= 1 && launch->groups.x <= INT32_MAX && launch->groups.y == 1 &&
+          launch->groups.z == 1);
+}
+
 double check_launch(const planned_device *on, const recorded_launch *launch, const char *what) {
     const backend_kernel *kernel = launch->kernel;
     const launch_context *context = &(launch_context){&on->info, what, kernel->entry};
-    HOLDS(kernel->entry[0] != '\0');
-    HOLDS(kernel->threads % 32 == 0 && kernel->threads <= on->info.max_invocations);
-    HOLDS(kernel->shared_bytes <= on->info.max_shared_bytes);
-    HOLDS(kernel->overlaps_launch ==
-          (on->info.backend == TWQ_BACKEND_CUDA && code_architecture(&on->info) >= 90));
-    HOLDS(launch->groups.x >= 1 && launch->groups.x <= INT32_MAX && launch->groups.y == 1 &&
-          launch->groups.z == 1);
+    check_launchable(context, launch);
     if (strcmp(kernel->entry, "repack") == 0) {
         check_repack(context, launch);
         return 0;

@@ -8,6 +8,25 @@
 /* Real GPUs of each architecture from sm_75 to sm_120. */
 extern const described_gpu t4, a100, rtx_3090, orin, rtx_4090, h100, b200, thor, rtx_5090;
 
+/* Begins a function of `gpu`, and makes a test of it for each of them. */
+#define ON_EACH_GPU(suite, name)                \
+    static void name(const described_gpu *gpu); \
+    ON_ONE_GPU(suite, name, 75, t4)             \
+    ON_ONE_GPU(suite, name, 80, a100)           \
+    ON_ONE_GPU(suite, name, 86, rtx_3090)       \
+    ON_ONE_GPU(suite, name, 87, orin)           \
+    ON_ONE_GPU(suite, name, 89, rtx_4090)       \
+    ON_ONE_GPU(suite, name, 90, h100)           \
+    ON_ONE_GPU(suite, name, 100, b200)          \
+    ON_ONE_GPU(suite, name, 110, thor)          \
+    ON_ONE_GPU(suite, name, 120, rtx_5090)      \
+    static void name(const described_gpu *gpu)
+
+#define ON_ONE_GPU(suite, name, architecture, gpu) \
+    Test(suite, name##_sm_##architecture) {        \
+        name(&(gpu));                              \
+    }
+
 typedef struct planned_device {
     twq_device *device;
     twq_queue *queue;
