@@ -44,19 +44,31 @@ static convolution_problem merge_groups(const convolution_problem *problem) {
 
 static bool can_load_quads(const convolution_problem *problem) {
     uint64_t channels = convolution_channels(problem);
-    bool is_depthwise = channels == 1 && problem->n == 1;
+    uint64_t groups = convolution_groups(problem);
+    bool copies_quads = channels == 1 && problem->n == 1 && groups % QUAD == 0;
+    bool mixes_quads = channels % QUAD == 0 && (problem->n % QUAD == 0 || groups == 1);
     gemm_matrix pixels = problem->a;
     pixels.strides[0] = 0;
-    return gemm_row_alignment(&pixels) >= QUAD * pixels.element_bytes &&
-           (is_depthwise ? convolution_groups(problem) : channels | problem->n) % QUAD == 0;
+    return (copies_quads || mixes_quads) && gemm_row_alignment(&pixels) >= QUAD * pixels.element_bytes;
 }
 
-static uint32_t largest_divisor(uint32_t value, uint32_t most) {
-    uint32_t divisor = (uint32_t)min_u64(value, most);
-    while (value % divisor != 0) {
-        divisor--;
+static uint32_t count_columns(const direct_geometry *geometry) {
+    return (geometry->strip - 1) * geometry->stride + geometry->taps;
+}
+
+/* Sets the most taps that divide a row of the filter, and whose inputs fit the registers. */
+static void size_run(const convolution_problem *problem, direct_geometry *geometry) {
+    const gemm_window *window = &problem->window;
+    bool is_depthwise = geometry->loads_quads && geometry->depth == 1;
+    uint32_t column_registers = geometry->loads_quads ? problem->a.element_bytes : QUAD;
+    for (geometry->taps = is_depthwise ? tuned->max_taps : tuned->max_mixing_taps;; geometry->taps--) {
+        geometry->stride = (uint32_t)min_u64(window->stride_x, geometry->taps);
+        if (window->filter_width % geometry->taps == 0 &&
+            count_columns(geometry) * column_registers <=
+                geometry->strip * tuned->input_registers_per_pixel) {
+            return;
+        }
     }
-    return divisor;
 }
 
 /* The most quads across a workgroup that leave few invocations idle in the last tile. */
@@ -80,10 +92,8 @@ static direct_geometry size_variant(const convolution_problem *problem, const di
     uint64_t channels = convolution_channels(problem);
     uint64_t outputs = problem->n * convolution_groups(problem);
     direct_geometry geometry = {.loads_quads = can_load_quads(problem), .strip = variant->strip};
-    bool is_lean = geometry.loads_quads && channels == 1;
     geometry.depth = geometry.loads_quads && channels > 1 ? QUAD : 1;
-    geometry.taps = largest_divisor(window->filter_width, is_lean ? tuned->max_taps : tuned->max_mixing_taps);
-    geometry.stride = (uint32_t)min_u64(window->stride_x, geometry.taps);
+    size_run(problem, &geometry);
     geometry.runs = (uint32_t)(convolution_taps(problem) * channels / geometry.taps / geometry.depth);
 
     uint32_t quads = quads_across(outputs);
@@ -94,10 +104,6 @@ static direct_geometry size_variant(const convolution_problem *problem, const di
     geometry.workgroups = divide_up(count_strips(window, geometry.strip), geometry.tile.m) *
                           divide_up(outputs, geometry.tile.n);
     return geometry;
-}
-
-static uint32_t count_columns(const direct_geometry *geometry) {
-    return (geometry->strip - 1) * geometry->stride + geometry->taps;
 }
 
 static uint64_t strip_products(const direct_geometry *geometry) {
@@ -125,8 +131,7 @@ static double estimate(const twq_device *device, const convolution_problem *prob
 
 static bool can_run(const twq_device *device, const convolution_problem *problem,
                     const direct_variant *variant) {
-    if (variant->use != FOR_ALL &&
-        (device->info.type == TWQ_DEVICE_CPU || shader_has_register_budget(device))) {
+    if (variant->is_long && (device->info.type == TWQ_DEVICE_CPU || shader_has_register_budget(device))) {
         return false;
     }
     bool uses_addresses = gemm_has_addresses(problem) && gemm_shader_has_addresses(device);
@@ -137,9 +142,8 @@ static bool can_run(const twq_device *device, const convolution_problem *problem
 
 void direct_list(plan_list *plans, const convolution_problem *problem) {
     const twq_device *device = plans->device;
-    if (problem->k == 0 || problem->k > MAX_DEPTH ||
-        convolution_channels(problem) > tuned->max_group_channels ||
-        !gemm_allows(problem, TWQ_UNITS_ORDINARY, true) ||
+    if (convolution_channels(problem) > tuned->max_group_channels || problem->k == 0 ||
+        problem->k > MAX_DEPTH || !gemm_allows(problem, TWQ_UNITS_ORDINARY, true) ||
         (problem->a.leading | problem->c.leading | problem->out.leading) > UINT32_MAX) {
         return;
     }

@@ -50,41 +50,51 @@ const uint PITCH = QUADS + 1;
 shared uvec4 weights[TILE_K * RUN_WEIGHTS * PITCH];
 
 uvec4 sums[STRIP];
-uvec2 window_corner;  // the x and y of the first tap of the strip's first pixel
-uint image_row;       // the first row of the strip's image, counted through the whole batch
+uvec2 window_corner;   // the x and y of the first tap of the strip's first pixel
+uint image_row;        // the first row of the strip's image, counted through the whole batch
 uvec4 channel_offsets; // the bytes from a pixel to the first channel of each output's group
+
+// Loads four elements of an input, each into a word of its own.
+uvec4 load_four(uint operand, uvec4 offsets) {
+    uvec4 elements;
+    [[unroll]] for (uint index = 0; index < 4; index++) {
+        elements[index] = load_element(operand, ADDRESS(task.starts[operand]) + offsets[index], INPUT_BYTES);
+    }
+    return elements;
+}
 
 // Stores the weights of `count` runs to shared memory. Neighbouring invocations load neighbouring weights.
 void share_weights(uint first_output, uint first_run, uint count) {
     const uint ROWS = TILE_K * RUN_WEIGHTS;
-    for (uint index = gl_LocalInvocationID.x; index < ROWS * TILE_N; index += THREADS) {
-        uint row = index % ROWS;
-        uint column = index / ROWS;
-        uint run = first_run + min(row / RUN_WEIGHTS, count - 1);
-        uint tap = run / RUNS_PER_TAP * TAPS + row % RUN_WEIGHTS / DEPTH;
-        uint depth = tap * GROUP_CHANNELS + run % RUNS_PER_TAP * DEPTH + row % DEPTH;
-        uint offset = (min(first_output + column, task.n - 1) * task.k + depth) * INPUT_BYTES;
-        uint element = load_element(B, ADDRESS(task.starts[B]) + offset, INPUT_BYTES);
-        weights[row * PITCH + column / 4][column % 4] = widen(uvec4(element), INPUT_TYPE).x;
+    [[dont_unroll]] for (uint first = gl_LocalInvocationID.x; first < ROWS * TILE_N; first += 4 * THREADS) {
+        uvec4 indices = min(first + uvec4(0, 1, 2, 3) * THREADS, ROWS * TILE_N - 1);
+        uvec4 rows = indices % ROWS;
+        uvec4 columns = indices / ROWS;
+        uvec4 runs = first_run + min(rows / RUN_WEIGHTS, count - 1);
+        uvec4 taps = runs / RUNS_PER_TAP * TAPS + rows % RUN_WEIGHTS / DEPTH;
+        uvec4 depths = taps * GROUP_CHANNELS + runs % RUNS_PER_TAP * DEPTH + rows % DEPTH;
+        uvec4 elements = min(first_output + columns, task.n - 1) * task.k + depths;
+        uvec4 values = widen(load_four(B, elements * INPUT_BYTES), INPUT_TYPE);
+        [[unroll]] for (uint index = 0; index < 4; index++) {
+            if (first + index * THREADS < ROWS * TILE_N) {
+                weights[rows[index] * PITCH + columns[index] / 4][columns[index] % 4] = values[index];
+            }
+        }
     }
 }
 
 // Loads the quad's inputs of one pixel, packed as they are in memory or else one in each word.
 uvec4 load_inputs(uint offset) {
-    Address images = ADDRESS(task.starts[A]);
     if (LOADS_QUADS) {
-        return load_piece(A, images + (offset + channel_offsets.x), 4 * INPUT_BYTES);
+        return load_piece(A, ADDRESS(task.starts[A]) + (offset + channel_offsets.x), 4 * INPUT_BYTES);
     }
-    uvec4 elements;
-    [[unroll]] for (uint index = 0; index < 4; index++) {
-        elements[index] = load_element(A, images + (offset + channel_offsets[index]), INPUT_BYTES);
-    }
-    return elements;
+    return load_four(A, offset + channel_offsets);
 }
 
 uvec4 multiply_add(uvec4 inputs, uint first_weight, uvec4 sum) {
     if (!MIXES) {
-        return floatBitsToUint(fma(uintBitsToFloat(inputs), uintBitsToFloat(weights[first_weight]), uintBitsToFloat(sum)));
+        vec4 factors = uintBitsToFloat(weights[first_weight]);
+        return floatBitsToUint(fma(uintBitsToFloat(inputs), factors, uintBitsToFloat(sum)));
     }
     [[unroll]] for (uint depth = 0; depth < DEPTH; depth++) {
         sum = multiply_add_quad(inputs[depth], weights[first_weight + depth * PITCH], sum);
@@ -92,19 +102,24 @@ uvec4 multiply_add(uvec4 inputs, uint first_weight, uvec4 sum) {
     return sum;
 }
 
+// The pixels from the first input column of a run to another.
+uint column_distance(uint column) {
+    return (column / STRIDE * both_axes(params.strides).x + column % STRIDE) * both_axes(params.dilations).x;
+}
+
 // Adds one run to the sums. `tap` is the x and y of its first tap within the filter. Coordinates and offsets wrap in
 // 32 bits where they are negative, so one unsigned comparison tests both edges.
 void multiply_run(uvec2 tap, uint channel, uint first_weight) {
-    uvec2 dilations = both_axes(params.dilations);
-    uvec2 first = window_corner + tap * dilations;
+    uvec2 first = window_corner + tap * both_axes(params.dilations);
+    if (first.y >= params.height) {
+        return;
+    }
     uint offset = ((image_row + first.y) * params.width + first.x) * row_bytes(A) + channel * INPUT_BYTES;
-    uint width = first.y < params.height ? params.width : 0;
     uvec4 loaded[COLUMNS];
     [[unroll]] for (uint column = 0; column < COLUMNS; column++) {
-        uint distance = (column / STRIDE * both_axes(params.strides).x + column % STRIDE) * dilations.x;
         loaded[column] = uvec4(0);
-        if (first.x + distance < width) {
-            loaded[column] = load_inputs(offset + distance * row_bytes(A));
+        if (first.x + column_distance(column) < params.width) {
+            loaded[column] = load_inputs(offset + column_distance(column) * row_bytes(A));
         }
     }
     [[unroll]] for (uint column = 0; column < COLUMNS; column++) {
@@ -137,28 +152,31 @@ void multiply_strip(uint first_output) {
     }
 }
 
+// The x and y of a strip's first pixel, and its image. Strips are numbered down each column of an image. A span of
+// STRIP dilations holds as many interleaved strips as the dilation has pixels.
+uvec3 strip_place(uint strip) {
+    uint dilation = both_axes(params.dilations).x;
+    uint strips_across = divide_up(params.out_width, STRIP * dilation) * min(dilation, params.out_width);
+    uint strip_column = strip / params.out_height;
+    uint image = strip_column / strips_across;
+    uint across = strip_column - image * strips_across;
+    return uvec3(across / dilation * STRIP * dilation + across % dilation, strip - strip_column * params.out_height,
+                 image);
+}
+
 void main() {
     uint number = begin_task();
     uint tiles_across = divide_up(task.n, TILE_N);
     uint first_output = number % tiles_across * TILE_N;
     uint column = first_output + gl_LocalInvocationID.x % QUADS * 4;
-
-    // Strips are numbered down each column of an image. A span of STRIP dilations holds that many interleaved strips.
-    uint dilation = both_axes(params.dilations).x;
-    uint strips_across = divide_up(params.out_width, STRIP * dilation) * min(dilation, params.out_width);
-    uint strip = number / tiles_across * TILE_M + gl_LocalInvocationID.x / QUADS;
-    uint strip_column = strip / params.out_height;
-    uint image = strip_column / strips_across;
-    uint across = strip_column - image * strips_across;
-    uvec2 place = uvec2(across / dilation * STRIP * dilation + across % dilation, strip - strip_column * params.out_height);
-    uint line = image * params.out_height + place.y;
+    uvec3 place = strip_place(number / tiles_across * TILE_M + gl_LocalInvocationID.x / QUADS);
+    uint line = place.z * params.out_height + place.y;
     bool exists = column < task.n && place.x < params.out_width && line < task.m / params.out_width;
 
-    // An invocation with nothing to do still helps with the weights. No tap brings its y into the image.
-    const uint NOWHERE = 0x80000000;
-    window_corner = place * both_axes(params.strides) - both_axes(params.paddings);
+    // An invocation with nothing to do still helps with the weights.
+    window_corner = place.xy * both_axes(params.strides) - both_axes(params.paddings);
     window_corner.y = exists ? window_corner.y : NOWHERE;
-    image_row = image * params.height;
+    image_row = place.z * params.height;
     channel_offsets = min(column + uvec4(0, 1, 2, 3), task.n - 1) / GROUP_OUTPUTS * (GROUP_CHANNELS * INPUT_BYTES);
     [[unroll]] for (uint pixel = 0; pixel < STRIP; pixel++) {
         sums[pixel] = uvec4(0);
@@ -167,6 +185,6 @@ void main() {
     if (exists) {
         // The epilogue stops at row m, and the strip must stop at the end of its line.
         task.m = (line + 1) * params.out_width;
-        finish_block(line * params.out_width + place.x, dilation, column, sums);
+        finish_block(line * params.out_width + place.x, both_axes(params.dilations).x, column, sums);
     }
 }

@@ -17,13 +17,13 @@ typedef struct convolution_listing {
     gemm_shader_listing product;
     const convolution_problem *given;
     uint32_t padded_channels;
-    double padding_microseconds;
+    double extra_microseconds; /* what GEMM's cost model does not count */
 } convolution_listing;
 
 static void offer(plan_list *plans, const gemm_shader_listing *product, const gemm_plan *priced) {
     const convolution_listing *listing = (const convolution_listing *)product;
     convolution_plan plan = {.product = *priced, .padded_channels = listing->padded_channels};
-    plan.product.common.microseconds += listing->padding_microseconds;
+    plan.product.common.microseconds += listing->extra_microseconds;
     if (plan.product.max_span == 0) {
         plan.product.max_span = GEMM_SHADER_MAX_OFFSET; /* gather.glsl's offsets have 32 bits */
     }
@@ -33,7 +33,14 @@ static void offer(plan_list *plans, const gemm_shader_listing *product, const ge
     }
 }
 
-static convolution_listing begin_listing(const convolution_problem *given, const convolution_problem *seen) {
+static double scattering_time(const twq_device *device, const convolution_problem *problem) {
+    uint64_t groups = convolution_groups(problem);
+    double taps = groups > 1 ? (double)(problem->m * groups) * (double)convolution_taps(problem) : 0;
+    return taps / ((double)shader_sm_count(device) * convolution_scattered_taps_per_microsecond);
+}
+
+static convolution_listing begin_listing(const twq_device *device, const convolution_problem *given,
+                                         const convolution_problem *seen) {
     gemm_shader_listing product = {
         .problem = seen,
         .alignment = convolution_alignment(seen),
@@ -42,7 +49,8 @@ static convolution_listing begin_listing(const convolution_problem *given, const
         .variant_count = convolution_shader_variant_count,
         .offer = offer,
     };
-    return (convolution_listing){.product = product, .given = given};
+    return (convolution_listing){
+        .product = product, .given = given, .extra_microseconds = scattering_time(device, given)};
 }
 
 /* Lists the plans that pad each group's channels to a multiple of 16 bytes. Channels that fit in 8 bytes, as
@@ -57,16 +65,16 @@ static void list_padded(plan_list *plans, const convolution_problem *problem) {
     }
     uint32_t channels = (uint32_t)(round_up(group_bytes, alignment) / problem->a.element_bytes);
     convolution_problem padded = convolution_padded(problem, channels);
-    convolution_listing listing = begin_listing(problem, &padded);
+    convolution_listing listing = begin_listing(plans->device, problem, &padded);
     double bandwidth = (double)shader_sm_count(plans->device) * tuned->bytes_per_microsecond;
     listing.padded_channels = channels;
-    listing.padding_microseconds = PAD_LAUNCHES * tuned->launch_microseconds +
-                                   2 * (double)(padded.a.range.size + padded.b.range.size) / bandwidth;
+    listing.extra_microseconds += PAD_LAUNCHES * tuned->launch_microseconds +
+                                  2 * (double)(padded.a.range.size + padded.b.range.size) / bandwidth;
     gemm_shader_list(plans, &listing.product);
 }
 
 static void list(plan_list *plans, const convolution_problem *problem) {
-    convolution_listing listing = begin_listing(problem, problem);
+    convolution_listing listing = begin_listing(plans->device, problem, problem);
     direct_list(plans, problem);
     gemm_shader_list(plans, &listing.product);
     list_padded(plans, problem);

@@ -1,22 +1,24 @@
-/* The rates of the khr and tiled variants, and the figures of direct.comp, were fitted on an H100 under
+/* The rates of the khr and tiled variants, and the figures of direct.comp, were fitted on an H200 under
  * Vulkan. The rates of the lean and dot variants are guesses, as they are for GEMM. */
 #include "shaders/convolution/tuning.h"
 
 /* clang-format off */
 const gemm_shader_variant convolution_shader_variants[] = {
     /* name               family                    grid    part  step  repacks  use                resident  rate */
-    {"khr_huge",          GEMM_SHADER_KHR,           2,  4, 4, 4,  2,   false,   FOR_GPUS,          1,        1100},
-    {"khr_large",         GEMM_SHADER_KHR,           2,  2, 4, 4,  2,   false,   FOR_GPUS,          2,         700},
-    {"khr_high",          GEMM_SHADER_KHR,           4,  2, 4, 4,  2,   false,   FOR_GPUS,          1,        1100},
-    {"khr_long",          GEMM_SHADER_KHR,           2,  4, 4, 2,  4,   false,   FOR_GPUS,          1,         860},
-    {"khr_tall",          GEMM_SHADER_KHR,           4,  2, 4, 2,  4,   false,   FOR_GPUS,          1,         800},
-    {"khr_medium",        GEMM_SHADER_KHR,           2,  2, 2, 2,  4,   false,   FOR_ALL,           2,         400},
-    {"khr_narrow",        GEMM_SHADER_KHR,           4,  1, 2, 2,  4,   false,   FOR_GPUS,          2,         340},
-    {"khr_thin",          GEMM_SHADER_KHR,           4,  1, 2, 1,  4,   false,   FOR_ALL,           2,         200},
-    {"tiled_large",       GEMM_SHADER_TILED,        16, 16, 8, 8,  8,   false,   FOR_GPUS,          2,         105},
-    {"tiled_tall",        GEMM_SHADER_TILED,        16,  8, 8, 8,  8,   false,   FOR_GPUS,          3,          95},
-    {"tiled_medium",      GEMM_SHADER_TILED,         8, 16, 8, 4, 16,   false,   FOR_ALL,           3,          76},
-    {"tiled_narrow",      GEMM_SHADER_TILED,        16,  8, 8, 4,  8,   false,   FOR_GPUS,          4,          68},
+    {"khr_huge",          GEMM_SHADER_KHR,          2,  4, 4, 4,  2,   false,   FOR_GPUS,          1,        1240},
+    {"khr_high",          GEMM_SHADER_KHR,          4,  2, 4, 4,  2,   false,   FOR_GPUS,          1,        1210},
+    {"khr_broad",         GEMM_SHADER_KHR,          4,  2, 3, 4,  4,   false,   FOR_GPUS,          1,         930},
+    {"khr_large",         GEMM_SHADER_KHR,          2,  2, 4, 4,  2,   false,   FOR_GPUS,          2,         700},
+    {"khr_long",          GEMM_SHADER_KHR,          2,  4, 4, 2,  4,   false,   FOR_GPUS,          1,         830},
+    {"khr_tall",          GEMM_SHADER_KHR,          8,  1, 2, 4,  4,   false,   FOR_GPUS,          1,         790},
+    {"khr_slim",          GEMM_SHADER_KHR,          4,  1, 3, 4,  2,   false,   FOR_GPUS,          2,         610},
+    {"khr_medium",        GEMM_SHADER_KHR,          2,  2, 2, 2,  4,   false,   FOR_ALL,           2,         480},
+    {"khr_narrow",        GEMM_SHADER_KHR,          4,  1, 2, 2,  4,   false,   FOR_GPUS,          2,         435},
+    {"khr_thin",          GEMM_SHADER_KHR,          4,  1, 2, 1,  4,   false,   FOR_GPUS,          2,         265},
+    {"tiled_large",       GEMM_SHADER_TILED,       16, 16, 8, 8,  8,   false,   FOR_GPUS,          2,         100},
+    {"tiled_tall",        GEMM_SHADER_TILED,       16,  8, 8, 8,  8,   false,   FOR_GPUS,          3,          97},
+    {"tiled_medium",      GEMM_SHADER_TILED,        8, 16, 8, 4, 16,   false,   FOR_ALL,           3,          87},
+    {"tiled_narrow",      GEMM_SHADER_TILED,       16,  8, 8, 4,  8,   false,   FOR_GPUS,          4,          68},
     {"lean_khr_large",    GEMM_SHADER_LEAN_KHR,     16, 16, 8, 8,  2,   false,   FOR_FEW_REGISTERS, 2,         430},
     {"lean_khr_medium",   GEMM_SHADER_LEAN_KHR,      8, 16, 8, 4,  2,   false,   FOR_FEW_REGISTERS, 2,         300},
     {"lean_khr_narrow",   GEMM_SHADER_LEAN_KHR,     16,  8, 4, 4,  2,   false,   FOR_FEW_REGISTERS, 2,         180},
@@ -30,15 +32,17 @@ const gemm_shader_variant convolution_shader_variants[] = {
 };
 
 const direct_variant direct_variants[] = {
-    /* name          strip  bound  use */
-    {"direct_8",     8,     false, FOR_GPUS},
-    {"direct_7",     7,     false, FOR_GPUS},
-    {"direct_4",     4,     false, FOR_ALL},
-    {"direct_bound", 4,     true,  FOR_ALL},
+    /* name          strip  is_long  bound */
+    {"direct_8",     8,     true,    false},
+    {"direct_7",     7,     true,    false},
+    {"direct_4",     4,     false,   false},
+    {"direct_bound", 4,     false,   true},
 };
 /* clang-format on */
 const size_t convolution_shader_variant_count = COUNT_OF(convolution_shader_variants);
 const size_t direct_variant_count = COUNT_OF(direct_variants);
+
+const double convolution_scattered_taps_per_microsecond = 1100;
 
 const direct_tuning direct_tuned = {
     .invocations = 128,
@@ -46,6 +50,7 @@ const direct_tuning direct_tuned = {
     .max_weight_bytes = 14 * 1024,
     .max_taps = 11,
     .max_mixing_taps = 3,
+    .input_registers_per_pixel = 14,
     .max_group_channels = 16,
 
     .instructions_per_cycle = 90,

@@ -9,12 +9,16 @@
 extern const gemm_shader_variant convolution_shader_variants[];
 extern const size_t convolution_shader_variant_count;
 
+/* With groups, the channels that the implicit GEMM takes from one pixel lie far from those of the next. An SM
+ * fetches this many such scattered taps in a microsecond, which adds to every tile's estimate. */
+extern const double convolution_scattered_taps_per_microsecond;
+
 /* A form of direct.comp. */
 typedef struct direct_variant {
     const char *name;
     uint32_t strip; /* the pixels that one invocation computes */
+    bool is_long;   /* only GPUs with many registers are offered it */
     bool bound;     /* it has bindings in place of addresses */
-    gemm_shader_use use;
 } direct_variant;
 
 extern const direct_variant direct_variants[];
@@ -22,11 +26,12 @@ extern const size_t direct_variant_count;
 
 typedef struct direct_tuning {
     uint32_t invocations;
-    uint32_t max_quads;          /* of outputs, across a workgroup */
-    uint32_t max_weight_bytes;   /* in shared memory */
-    uint32_t max_taps;           /* in a run of one channel */
-    uint32_t max_mixing_taps;    /* in a run of four channels, or of inputs that are loaded one by one */
-    uint32_t max_group_channels; /* wider groups are left to the implicit GEMM */
+    uint32_t max_quads;        /* of outputs, across a workgroup */
+    uint32_t max_weight_bytes; /* in shared memory */
+    uint32_t max_taps;         /* in a run of one channel */
+    uint32_t max_mixing_taps;  /* in a run of four channels, or of inputs that are loaded one by one */
+    uint32_t input_registers_per_pixel; /* of a strip; a run's inputs may take so many, which is at least 4 */
+    uint32_t max_group_channels;        /* wider groups are left to the implicit GEMM */
 
     /* The cost model counts instructions. */
     double instructions_per_cycle; /* over all the invocations of an SM */

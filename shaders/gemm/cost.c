@@ -20,7 +20,10 @@ static double arithmetic_time(const gemm_problem *problem, const gemm_shader_var
 static double step_time(const gemm_problem *problem, const gemm_plan *plan) {
     double products = (double)(plan->tile.m * plan->tile.n) * (double)plan->tile.k;
     double time = arithmetic_time(problem, plan->variant, products);
-    if (plan->units == TWQ_UNITS_MATRIX && plan->alignment < GEMM_VECTOR_BYTES) {
+    if (plan->alignment == 1 && gemm_is_gathered(problem)) {
+        time *= plan->units == TWQ_UNITS_MATRIX ? tuned->gathering_matrix_slowdown
+                                                : tuned->gathering_ordinary_slowdown;
+    } else if (plan->units == TWQ_UNITS_MATRIX && plan->alignment < GEMM_VECTOR_BYTES) {
         time *= plan->alignment == 1 ? tuned->unaligned_slowdown : tuned->half_aligned_slowdown;
     }
     if (gemm_is_quantized(problem) && !plan->repack_b) {

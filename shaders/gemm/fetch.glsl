@@ -66,9 +66,9 @@ uint chunk_column(uint operand) {
     return gl_LocalInvocationID.x % row_chunks(operand);
 }
 
-// Whether every invocation has a chunk of this operand. A small tile has too few for that.
+// Whether every invocation has a chunk in each of this operand's slots. A small tile has too few for that.
 bool all_have_chunks(uint operand) {
-    return tile_rows(operand) * row_chunks(operand) >= THREADS;
+    return tile_rows(operand) * row_chunks(operand) % THREADS == 0;
 }
 
 bool chunk_exists(uint slot) {

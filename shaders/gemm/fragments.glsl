@@ -2,7 +2,8 @@
 //
 // A workgroup computes TILE_M x TILE_N outputs. Its subgroups form a grid with SUBGROUPS_M rows, and each
 // accumulates its PART_M x PART_N in fragments of the device's shape. A step of TILE_K is multiplied in slices
-// that are one fragment deep. All sizes are powers of two, and a fragment's rows are at least 8 bytes long.
+// that are one fragment deep. A fragment's rows are at least 8 bytes long. All sizes are powers of two, except that
+// PART_M can be any number of fragments if A is not transposed.
 #extension GL_KHR_shader_subgroup_basic : require
 #include "cooperative.glsl"
 #include "task.glsl"

@@ -13,9 +13,6 @@
 const uint PIECE_BYTES = ALIGNMENT >= 8 ? ALIGNMENT : INPUT_BYTES;
 const uint PIECE_ELEMENTS = PIECE_BYTES / INPUT_BYTES;
 
-// No tap brings a row with this y into the image.
-const uint NOWHERE = 0x80000000;
-
 // A place within a window, or the distance between two.
 struct Position {
     uvec2 pixels; // x and y, with the dilation

@@ -99,14 +99,15 @@ static uint64_t fetch_registers(const gemm_problem *problem, const gemm_shader_g
     return chunks * (GEMM_VECTOR_BYTES / WORD_BYTES) * (geometry->alignment == 1 ? 2 : 1);
 }
 
-/* The registers in which gather.glsl keeps the window of each of an invocation's rows of A, and its tap. */
+/* The registers in which gather.glsl keeps the window of each of an invocation's rows of A, its position
+ * within them, and the distance of a step. */
 static uint64_t window_registers(const gemm_problem *problem, const gemm_shader_geometry *geometry) {
     if (!gemm_is_gathered(problem)) {
         return 0;
     }
     uint64_t step_bytes = geometry->tile.m * geometry->tile.k * problem->a.element_bytes;
     uint64_t rows = divide_up(step_bytes, (uint64_t)geometry->invocations * GEMM_VECTOR_BYTES);
-    return (rows + 1) * WINDOW_WORDS;
+    return (rows + 2) * WINDOW_WORDS;
 }
 
 /* The registers of an invocation that hold the inputs which are being multiplied. */

@@ -134,6 +134,9 @@ uvec2 both_axes(uint word) {
     return uvec2(word & 0xffff, word >> 16);
 }
 
+// No tap brings a window with this y into the image.
+const uint NOWHERE = 0x80000000;
+
 #define FIRST_ROW params.first_row
 #define FIRST_PRODUCT params.first_product
 #else

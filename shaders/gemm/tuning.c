@@ -57,6 +57,8 @@ const gemm_shader_tuning gemm_shader_tuned = {
     .exposed_share = 0.125,
     .half_aligned_slowdown = 1.25,
     .unaligned_slowdown = 1.7,
+    .gathering_matrix_slowdown = 3.3,
+    .gathering_ordinary_slowdown = 1.2,
 
     .other_registers = 42,
     .lean_other_registers = 38,

@@ -77,6 +77,10 @@ typedef struct gemm_shader_tuning {
     /* How many times slower the matrix units' kernels are with rows aligned to 8 bytes, and to less. */
     double half_aligned_slowdown;
     double unaligned_slowdown;
+    /* The same for a convolution that gathers single elements, on the matrix units and on the ordinary cores.
+     */
+    double gathering_matrix_slowdown;
+    double gathering_ordinary_slowdown;
 
     /* The registers that an invocation needs besides those for sums and inputs: addresses, counters and
      * temporaries. */
