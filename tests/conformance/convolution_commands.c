@@ -10,9 +10,10 @@ static const convolution_setup plain = {
 
 /* The graph must order the convolution after the copy that brings its input, and before one that takes its
  * output. The call's own arguments are gone by the time of the replays. */
-static void check_graph(fixture *f, const convolution_setup *setup) {
+static void check_graph(fixture *f, const convolution_setup *setup, const char *kernel) {
     convolution_trial test;
     convolution_open(f, setup, &test);
+    test.desc.kernel = kernel;
     twq_range input = twq_whole(test.input.device.range.buffer);
     twq_range out = twq_whole(test.out.device.range.buffer);
     twq_convolution_desc desc = test.desc;
@@ -180,8 +181,8 @@ DEVICE_TEST(convolution, is_a_command_like_any_other) {
     NEED(f, TWQ_FEATURE_SHADERS);
     convolution_setup deep = plain;
     deep.shape = (twq_convolution_shape){1, 3, 3, 203, 12, 3, 3};
-    check_graph(f, &plain);
-    check_graph(f, &deep);
+    check_graph(f, &plain, NULL);
+    check_graph(f, &deep, runs_only_bound_shaders(f) ? "bound+split" : "tiled_medium+pad+split");
     check_pointwise(f);
     check_empty(f);
     check_concatenation(f);

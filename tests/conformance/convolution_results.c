@@ -1,18 +1,27 @@
 /* Tests the results of convolutions: every choice forced in turn, and random shapes. */
 #include "conformance/convolution_trial.h"
 
-/* The prefix of shaders that only a device with a quick compiler can afford. */
-static const char *if_quick(const fixture *f, const char *prefix) {
-    return compiles_quickly(f) ? prefix : NO_SHADERS;
+/* A shader takes a CPU's driver or NVRTC seconds to compile. So such a device runs many trials through a few
+ * kernels, and only the others force them all. */
+static const char *affordable(const fixture *f, const char *if_quick, const char *otherwise) {
+    return compiles_quickly(f) ? if_quick : otherwise;
 }
 
-/* The shaders on the matrix units, or if the device has none for the type, those that stand in for them. */
-static const char *best_units(const fixture *f, twq_type type, const char *prefix) {
-    return has_matrix_units(f, type) && (f->info.features & TWQ_FEATURE_COOPERATIVE_MATRIX) ? prefix
-                                                                                            : "tiled_medium";
+/* One of those few kernels for f16, with the suffix of a plan. */
+#define F16_KERNEL(f, suffix)                         \
+    (runs_only_bound_shaders(f) ? "bound" suffix      \
+     : has_fragments(f)         ? "khr_medium" suffix \
+                                : "tiled_medium" suffix)
+
+static bool has_fragments(const fixture *f) {
+    return has_matrix_units(f, TWQ_TYPE_F16) && (f->info.features & TWQ_FEATURE_COOPERATIVE_MATRIX);
 }
 
-/* On a GPU, the pixels and the outputs cross several of the largest tiles, and end within one. */
+static const char *direct_kernel(const fixture *f) {
+    return runs_only_bound_shaders(f) ? "direct_bound" : "direct_4";
+}
+
+/* On a GPU, the pixels cross several of the largest tiles, and end within one. */
 static twq_convolution_shape sized(const fixture *f, uint64_t channels, uint64_t outputs,
                                    uint64_t filter_height, uint64_t filter_width) {
     twq_convolution_shape large = {3, 19, 23, channels, outputs, filter_height, filter_width};
@@ -20,9 +29,14 @@ static twq_convolution_shape sized(const fixture *f, uint64_t channels, uint64_t
     return is_gpu(f) ? large : small;
 }
 
+static twq_convolution_shape squares(uint64_t batch, uint64_t side, uint64_t channels, uint64_t outputs,
+                                     uint64_t taps) {
+    return (twq_convolution_shape){batch, side, side, channels, outputs, taps, taps};
+}
+
 DEVICE_TEST(convolution, every_choice_is_right_for_aligned_channels) {
     bool gpu = is_gpu(f);
-    const char *all = f->info.backend == TWQ_BACKEND_CUDA ? "tiled_medium" : ALL_SHADERS;
+    const char *all = affordable(f, ALL_SHADERS, F16_KERNEL(f, ""));
     const forced_convolution trials[] = {
         /* A tap is not a whole number of steps. */
         {{sized(f, 72, gpu ? 280 : 70, 3, 3), TWQ_TYPE_F16, PADDED_BY(1), .rows = ROWS_ALIGNED, .alpha = 1},
@@ -36,22 +50,16 @@ DEVICE_TEST(convolution, every_choice_is_right_for_aligned_channels) {
         {{sized(f, 72, gpu ? 120 : 30, 3, 2), TWQ_TYPE_F16, PADDED_BY(2), .groups = 3, .rows = ROWS_ALIGNED,
           .wide = true, .alpha = 1, .beta = 2, .bias = true, .bias_type = BIAS_NARROW, .seed = 2},
          all},
-        /* There are few pixels, so the sums are split. */
-        {{{1, 5, 7, gpu ? 256 : 128, 72, 3, 3},
-          TWQ_TYPE_F16,
-          PADDED_BY(1),
-          .alpha = 1,
-          .beta = 1,
-          .bias = true,
-          .activation = TWQ_ACTIVATION_RELU,
-          .seed = 3},
+        /* There are few pixels, so the sums are split, and each group has partial sums of its own. */
+        {{squares(1, 5, gpu ? 512 : 128, gpu ? 144 : 48, 3), TWQ_TYPE_F16, PADDED_BY(1), .groups = 2,
+          .alpha = 1, .beta = 1, .bias = true, .activation = TWQ_ACTIVATION_RELU, .seed = 3},
          all},
         {{sized(f, 64, gpu ? 136 : 20, 3, 3), TWQ_TYPE_BF16, .stride = {2, 1}, PADDED_BY(1), .alpha = 1,
           .bias = true, .seed = 4},
-         if_quick(f, best_units(f, TWQ_TYPE_BF16, "khr_l"))},
+         affordable(f, ALL_SHADERS, NO_SHADERS)},
         {{sized(f, 36, gpu ? 136 : 20, 3, 3), TWQ_TYPE_F32, .dilation = {1, 2}, PADDED_BY(2),
           .rows = ROWS_ALIGNED, .alpha = 1, .beta = 1, .seed = 5},
-         compiles_quickly(f) ? "tiled" : "tiled_medium"},
+         affordable(f, ALL_SHADERS, "tiled_medium")},
         {{sized(f, 64, gpu ? 72 : 8, 3, 3), TWQ_TYPE_F32, PADDED_BY(1), .alpha = 1,
           .flags = TWQ_GEMM_ALLOW_TF32, .seed = 6},
          NO_SHADERS},
@@ -59,72 +67,75 @@ DEVICE_TEST(convolution, every_choice_is_right_for_aligned_channels) {
     SKIP_UNLESS(f, convolutions_force(f, trials, COUNT(trials)) > 0, "the device has no kernels for these");
 }
 
+/* Gathering single elements is left to a GPU, and to the bare device in tests/layer. */
 DEVICE_TEST(convolution, every_choice_is_right_for_other_channels) {
     bool gpu = is_gpu(f);
-    const char *fast = best_units(f, TWQ_TYPE_F16, compiles_quickly(f) ? "khr" : "khr_medium");
+    const char *fast = has_fragments(f) ? "khr" : "tiled";
     const forced_convolution trials[] = {
         /* A first layer. */
-        {{{2, gpu ? 45 : 13, gpu ? 51 : 17, 3, 64, 7, 7},
-          TWQ_TYPE_F16,
-          .stride = {2, 2},
-          PADDED_BY(3),
-          .alpha = 1,
-          .bias = true,
-          .activation = TWQ_ACTIVATION_RELU},
-         fast},
+        {{squares(2, gpu ? 51 : 17, 3, 64, 7), TWQ_TYPE_F16, .stride = {2, 2}, PADDED_BY(3), .alpha = 1,
+          .bias = true, .activation = TWQ_ACTIVATION_RELU},
+         affordable(f, fast, F16_KERNEL(f, "+pad"))},
         {{sized(f, 20, gpu ? 132 : 12, 3, 3), TWQ_TYPE_F16, PADDED_BY(1), .rows = ROWS_HALF_ALIGNED,
           .alpha = 1, .seed = 1},
-         fast},
+         affordable(f, fast, F16_KERNEL(f, ""))},
         {{sized(f, 38, gpu ? 134 : 14, 2, 3), TWQ_TYPE_F16, .padding = {0, 1, 2, 0}, .groups = 2,
           .rows = ROWS_ODD, .alpha = 1, .beta = 1, .bias = true, .seed = 2},
-         fast},
+         affordable(f, fast, F16_KERNEL(f, "+pad"))},
         {{sized(f, 5, 35, 3, 3), TWQ_TYPE_BF16, PADDED_BY(1), .rows = ROWS_ODD, .alpha = 1, .seed = 3},
-         gpu ? if_quick(f, "tiled_medium") : NO_SHADERS},
+         affordable(f, "tiled_medium", NO_SHADERS)},
         {{sized(f, 3, 33, 3, 5), TWQ_TYPE_F32, PADDED_BY(2), .alpha = 1, .seed = 4},
-         gpu ? if_quick(f, "tiled_tall") : "tiled_medium"},
+         affordable(f, "tiled", "tiled_medium+pad")},
     };
     SKIP_UNLESS(f, convolutions_force(f, trials, COUNT(trials)) > 0, "the device has no kernels for these");
 }
 
 DEVICE_TEST(convolution, every_choice_is_right_for_narrow_groups) {
     NEED(f, TWQ_FEATURE_SHADERS);
-    const char *direct = compiles_quickly(f) ? "direct" : "direct_4";
+    const char *direct = affordable(f, "direct", "direct_4");
     const forced_convolution trials[] = {
         /* Depthwise. */
-        {{sized(f, 136, 136, 3, 3), TWQ_TYPE_F16, PADDED_BY(1), .groups = 136, .rows = ROWS_ALIGNED,
+        {{sized(f, 124, 124, 3, 3), TWQ_TYPE_F16, PADDED_BY(1), .groups = 124, .rows = ROWS_ALIGNED,
           .alpha = 1, .beta = 1, .separate_c = true, .bias = true, .activation = TWQ_ACTIVATION_SILU},
          direct},
-        /* A filter row takes several runs, and the weights several stages. */
-        {{sized(f, 64, 64, 6, 12), TWQ_TYPE_BF16, .stride = {1, 2}, .dilation = {2, 3},
-          .padding = {5, 4, 14, 16}, .groups = 64, .wide = true, .alpha = 2, .seed = 1},
-         direct},
-        /* A quad of outputs mixes quads of channels. */
-        {{sized(f, 40, 20, 2, 3), TWQ_TYPE_F32, .stride = {2, 5}, PADDED_BY(1), .groups = 5,
-          .rows = ROWS_ALIGNED, .alpha = 1, .beta = -1, .seed = 2},
+        /* A quad of outputs mixes quads of channels. A filter row takes two runs, and the weights two stages.
+         */
+        {{sized(f, 128, 64, 3, 4), TWQ_TYPE_F32, .stride = {2, 5}, .dilation = {2, 3},
+          .padding = {1, 4, 14, 3}, .groups = 16, .rows = ROWS_ALIGNED, .alpha = 2, .beta = -1, .seed = 2},
          direct},
         /* Each output loads its own inputs. */
-        {{sized(f, 14, 21, 3, 2), TWQ_TYPE_F16, .dilation = {1, 11}, .padding = {1, 1, 2, 3}, .groups = 7,
+        {{sized(f, 14, 21, 3, 2), TWQ_TYPE_BF16, .dilation = {1, 11}, .padding = {1, 1, 2, 3}, .groups = 7,
           .rows = ROWS_ODD, .alpha = 1, .bias = true, .bias_type = BIAS_WIDE, .seed = 3},
          direct},
+        /* A last layer: one group, with fewer outputs than a quad. */
+        {{sized(f, 12, 3, 3, 3), TWQ_TYPE_F32, PADDED_BY(1), .alpha = 1, .bias = true, .seed = 5},
+         affordable(f, "direct", NO_SHADERS)},
+        /* A long filter, whose runs overlap at a stride. */
+        {{sized(f, 32, 32, 2, 14), TWQ_TYPE_F16, .stride = {1, 2}, PADDED_BY(5), .groups = 32, .wide = true,
+          .alpha = 1, .seed = 4},
+         affordable(f, "direct", NO_SHADERS)},
     };
-    cr_assert_geq(convolutions_force(f, trials, COUNT(trials)), COUNT(trials));
+    cr_assert_gt(convolutions_force(f, trials, COUNT(trials)), 0);
 }
 
 DEVICE_TEST(convolution, the_programs_epilogue_sees_the_pixel_the_output_and_the_group) {
     NEED(f, TWQ_FEATURE_SHADERS);
-    convolution_setup setup = {{2, 13, 11, 128, 80, 3, 3},
+    convolution_setup setup = {squares(2, 13, 128, 80, 3),
                                TWQ_TYPE_F16,
                                PADDED_BY(1),
                                .groups = 2,
                                .alpha = 1,
                                .bias = true,
                                .epilogue = create_convolution_epilogue(f)};
-    convolution_run(f, &setup, NULL);
-    setup.shape = (twq_convolution_shape){1, 3, 4, 256, 24, 3, 3};
-    convolution_run(f, &setup, runs_only_bound_shaders(f) ? "bound+split" : "tiled_medium+split");
-    setup.shape = (twq_convolution_shape){2, 5, 6, 7, 42, 3, 3};
+    if (is_gpu(f)) {
+        convolution_run(f, &setup, NULL);
+        convolution_run(f, &setup, F16_KERNEL(f, ""));
+    }
+    setup.shape = squares(1, 3, 256, 24, 3);
+    convolution_run(f, &setup, F16_KERNEL(f, "+split"));
+    setup.shape = squares(2, 5, 7, 42, 1);
     setup.groups = 7;
-    convolution_run(f, &setup, runs_only_bound_shaders(f) ? "direct_bound" : "direct_4");
+    convolution_run(f, &setup, direct_kernel(f));
     twq_kernel_destroy(setup.epilogue);
 }
 
@@ -166,7 +177,8 @@ static void randomize(uint64_t *random, uint32_t most_pixels, convolution_setup 
 DEVICE_TEST(convolution, random_shapes) {
     NEED(f, TWQ_FEATURE_SHADERS);
     bool gpu = is_gpu(f);
-    const char *product = runs_only_bound_shaders(f) ? "bound" : best_units(f, TWQ_TYPE_F16, "khr_medium");
+    const char *product = F16_KERNEL(f, "");
+    const char *padded = runs_only_bound_shaders(f) ? product : F16_KERNEL(f, "+pad");
     uint64_t random = 15;
     for (unsigned turn = 0; turn < (gpu ? 40 : 60); turn++) {
         uint64_t groups = random_below(&random, 3) ? 1 : random_from(&random, 2, 3);
@@ -184,7 +196,7 @@ DEVICE_TEST(convolution, random_shapes) {
             .rows = aligned ? turn % 2 : ROWS_ODD,
         };
         randomize(&random, gpu ? 20 : 10, &setup);
-        convolution_run(f, &setup, gpu && lists_cubins(f) ? NULL : product);
+        convolution_run(f, &setup, gpu && lists_cubins(f) ? NULL : aligned ? product : padded);
     }
     /* The depthwise kernel is compiled for a filter's size, the stride in x and the width of a tile. */
     for (unsigned turn = 0; turn < 20; turn++) {
@@ -195,6 +207,6 @@ DEVICE_TEST(convolution, random_shapes) {
             .groups = channels,
             .rows = turn % 3};
         randomize(&random, 20, &setup);
-        convolution_run(f, &setup, runs_only_bound_shaders(f) ? "direct_bound" : "direct_4");
+        convolution_run(f, &setup, direct_kernel(f));
     }
 }

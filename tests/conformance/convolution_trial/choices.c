@@ -17,7 +17,7 @@ typedef struct choice_list {
     forced_choice *choices;
     size_t count;
     atomic_size_t next; /* the first that no thread has taken to build */
-    bool builds_splits;
+    size_t end;         /* of those that the threads are building */
 } choice_list;
 
 /* The names are read from the message about an unknown one, since that builds no kernel. A set that has no
@@ -45,33 +45,55 @@ static void list_set(convolution_trial *test, twq_kernel_set kernel_set, const c
 /* Ignores failures, which show again when the test itself asks for the kernel. */
 static void *build_some(void *argument) {
     choice_list *list = argument;
-    for (size_t index = list->next++; index < list->count; index = list->next++) {
+    for (size_t index = list->next++; index < list->end; index = list->next++) {
         const forced_choice *forced = &list->choices[index];
         const convolution_setup *setup = &forced->test->setup;
         twq_convolution_desc desc = forced->test->desc;
         desc.kernel = forced->name;
         desc.kernel_set = forced->kernel_set;
         twq_choice choice = {.struct_size = sizeof choice};
-        if ((strstr(forced->name, "+split") != NULL) == list->builds_splits) {
-            twq_convolve_get_choice(forced->test->f->device, setup->shape, setup->alpha, setup->beta, &desc,
-                                    0, &choice, NULL);
-        }
+        twq_convolve_get_choice(forced->test->f->device, setup->shape, setup->alpha, setup->beta, &desc, 0,
+                                &choice, NULL);
     }
     return NULL;
 }
 
-/* Two threads that want one kernel would both compile it. A plan that splits mostly has the kernel of one
- * that does not, so those get a round of their own. */
-static void build_round(choice_list *list, bool builds_splits) {
+static void build_range(choice_list *list, size_t first, size_t end) {
     pthread_t threads[BUILD_THREADS];
-    list->next = 0;
-    list->builds_splits = builds_splits;
+    list->next = first;
+    list->end = end;
     for (size_t index = 0; index < BUILD_THREADS; index++) {
         cr_assert_eq(pthread_create(&threads[index], NULL, build_some, list), 0);
     }
     for (size_t index = 0; index < BUILD_THREADS; index++) {
         pthread_join(threads[index], NULL);
     }
+}
+
+/* Whether two choices are likely to have the same kernel. */
+static bool are_alike(const forced_choice *one, const forced_choice *other) {
+    size_t length = strcspn(one->name, "+");
+    return one->test->setup.type == other->test->setup.type && length == strcspn(other->name, "+") &&
+           strncmp(one->name, other->name, length) == 0;
+}
+
+/* Two threads that want one kernel would both compile it. So the choices that are like an earlier one wait
+ * for a second round. This reorders them. */
+static void build_in_rounds(choice_list *list) {
+    size_t distinct = 0;
+    for (size_t index = 0; index < list->count; index++) {
+        forced_choice choice = list->choices[index];
+        size_t earlier = 0;
+        while (earlier < distinct && !are_alike(&list->choices[earlier], &choice)) {
+            earlier++;
+        }
+        if (earlier == distinct) {
+            list->choices[index] = list->choices[distinct];
+            list->choices[distinct++] = choice;
+        }
+    }
+    build_range(list, 0, distinct);
+    build_range(list, distinct, list->count);
 }
 
 static void force_choice(const forced_choice *forced) {
@@ -110,8 +132,9 @@ size_t convolutions_force(fixture *f, const forced_convolution *forced, size_t c
             cr_assert_gt(list.count, before, "no name begins with %s: %s", prefix, twq_last_error());
         }
     }
-    build_round(&list, false);
-    build_round(&list, true);
+    if (is_gpu(f)) {
+        build_in_rounds(&list);
+    }
     for (size_t index = 0; index < list.count; index++) {
         force_choice(&list.choices[index]);
     }
