@@ -6,10 +6,14 @@
 // barrier and no shared memory. The teams' results are merged at the end: within a subgroup by shuffles, and then
 // through shared memory.
 //
+// Each lane has only a share of each score. So that the lanes do not all repeat the same sums and exponentials, each
+// keeps the softmax of one row, its own. It holds row `own ^ slot` in each slot of its arrays. A lane that is `slot`
+// away by xor then has in that slot what belongs to this lane's own row, so the shuffles need no selects.
+//
 // Pipeline: K and V go from memory straight to registers. The next step's K is requested as soon as this one's has
 // been used, and so is V. One of them is therefore always on its way.
 //
-// Limits: DEPTH is a power of two, and STEP_KEYS is a multiple of TEAMS.
+// Limits: DEPTH and TILE_ROWS are powers of two, a team has a lane for each row, and TEAMS divides STEP_KEYS.
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 #include "tile.glsl"
@@ -29,7 +33,7 @@ shared Wide shared_sums[SUBGROUPS * TILE_ROWS * ROW_CHUNKS];
 uint team, member;
 uvec4 fetched[2][TEAM_KEYS][LANE_CHUNKS]; // of K and of V
 Wide queries[TILE_ROWS][LANE_CHUNKS];
-float references[TILE_ROWS], totals[TILE_ROWS];
+float reference = FIRST_REFERENCE, total = 0; // of the lane's own row
 Wide sums[TILE_ROWS][LANE_CHUNKS];
 float scores[TILE_ROWS][TEAM_KEYS];
 
@@ -37,11 +41,19 @@ int team_key(int step_key, uint index) {
     return step_key + int(index * TEAMS + team);
 }
 
+uint slot_row(uint slot) {
+    return member % TILE_ROWS ^ slot;
+}
+
 uint lane_chunk(uint part) {
     return part * TEAM_LANES + member;
 }
 
-void fetch_step(uint operand, int step_key) {
+// It is called twice for each step: ahead of time, and when the step is needed. Only one of the two loads.
+void fetch_step(uint operand, int step_key, bool is_ahead) {
+    if (is_ahead == LEAN) {
+        return;
+    }
     FOR_EACH(index, TEAM_KEYS) {
         FOR_EACH(part, LANE_CHUNKS) {
             fetched[operand - K][index][part] = load_key_chunk(operand, team_key(step_key, index), lane_chunk(part));
@@ -54,81 +66,90 @@ void multiply_keys() {
     FOR_EACH(index, TEAM_KEYS) {
         FOR_EACH(part, LANE_CHUNKS) {
             Wide key = widen(fetched[0][index][part]);
-            FOR_EACH(row, TILE_ROWS) {
-                scores[row][index] = add_dot(part == 0 ? 0 : scores[row][index], queries[row][part], key);
+            FOR_EACH(slot, TILE_ROWS) {
+                scores[slot][index] = add_dot(part == 0 ? 0 : scores[slot][index], queries[slot][part], key);
             }
         }
     }
 }
 
-// Gives every lane of the team the same whole scores.
+// Leaves the whole scores of the lane's own row in slot 0. Each of the first rounds halves the slots that count.
 void add_up_scores() {
     [[unroll]] for (uint distance = 1; distance < TEAM_LANES; distance *= 2) {
-        FOR_EACH(row, TILE_ROWS) {
-            FOR_EACH(index, TEAM_KEYS) {
-                scores[row][index] += subgroupShuffleXor(scores[row][index], distance);
+        FOR_EACH(slot, TILE_ROWS) {
+            if (slot % (2 * distance) == 0) {
+                FOR_EACH(index, TEAM_KEYS) {
+                    scores[slot][index] += subgroupShuffleXor(scores[(slot + distance) % TILE_ROWS][index], distance);
+                }
             }
         }
     }
+}
+
+// Given a value of each lane's own row, returns that of the row in this lane's slot.
+float for_slot(float own, uint slot) {
+    return slot == 0 ? own : subgroupShuffleXor(own, slot);
 }
 
 void hide_scores(int step_key) {
-    FOR_EACH(row, TILE_ROWS) {
-        ivec2 visible = visible_keys(first_row + row);
-        FOR_EACH(index, TEAM_KEYS) {
-            int key = team_key(step_key, index);
-            if (key < visible.x || key > visible.y) {
-                scores[row][index] = HIDDEN_SCORE;
-            }
+    ivec2 visible = visible_keys(first_row + slot_row(0));
+    FOR_EACH(index, TEAM_KEYS) {
+        int key = team_key(step_key, index);
+        if (key < visible.x || key > visible.y) {
+            scores[0][index] = HIDDEN_SCORE;
         }
     }
 }
 
-void raise_references() {
-    FOR_EACH(row, TILE_ROWS) {
-        float highest = references[row];
-        FOR_EACH(index, TEAM_KEYS) {
-            highest = max(highest, scores[row][index]);
-        }
-        float factor = weight_of(references[row], highest);
-        references[row] = highest;
-        totals[row] *= factor;
+void raise_reference() {
+    float highest = reference;
+    FOR_EACH(index, TEAM_KEYS) {
+        highest = max(highest, scores[0][index]);
+    }
+    float own_factor = weight_of(reference, highest);
+    reference = highest;
+    total *= own_factor;
+    FOR_EACH(slot, TILE_ROWS) {
+        float factor = for_slot(own_factor, slot);
         FOR_EACH(part, LANE_CHUNKS) {
-            sums[row][part] = scaled(sums[row][part], factor);
+            sums[slot][part] = scaled(sums[slot][part], factor);
         }
     }
 }
 
 void add_values() {
     FOR_EACH(index, TEAM_KEYS) {
-        FOR_EACH(row, TILE_ROWS) {
-            float weight = weight_of(scores[row][index], references[row]);
-            totals[row] += weight;
+        float own_weight = weight_of(scores[0][index], reference);
+        total += own_weight;
+        FOR_EACH(slot, TILE_ROWS) {
+            float weight = for_slot(own_weight, slot);
             FOR_EACH(part, LANE_CHUNKS) {
-                sums[row][part] = add_scaled(sums[row][part], widen(fetched[1][index][part]), weight);
+                sums[slot][part] = add_scaled(sums[slot][part], widen(fetched[1][index][part]), weight);
             }
         }
     }
 }
 
 void sum_keys() {
-    fetch_step(K, first_key);
-    fetch_step(V, first_key);
-    FOR_EACH(row, TILE_ROWS) {
+    fetch_step(K, first_key, true);
+    fetch_step(V, first_key, true);
+    FOR_EACH(slot, TILE_ROWS) {
         FOR_EACH(part, LANE_CHUNKS) {
-            queries[row][part] = widen(load_query_chunk(key_head, first_row + row, lane_chunk(part)));
+            queries[slot][part] = widen(load_query_chunk(key_head, first_row + slot_row(slot), lane_chunk(part)));
         }
     }
     [[dont_unroll]] for (int key = first_key; key <= last_key; key += int(STEP_KEYS)) {
+        fetch_step(K, key, false);
         multiply_keys();
-        fetch_step(K, key + int(STEP_KEYS));
+        fetch_step(K, key + int(STEP_KEYS), true);
         add_up_scores();
         if (needs_mask(key)) {
             hide_scores(key);
         }
-        raise_references();
+        raise_reference();
+        fetch_step(V, key, false);
         add_values();
-        fetch_step(V, key + int(STEP_KEYS));
+        fetch_step(V, key + int(STEP_KEYS), true);
     }
 }
 
@@ -138,13 +159,13 @@ Result shuffle(Result own, uint distance) {
 }
 
 void share_subgroup_results() {
-    FOR_EACH(row, TILE_ROWS) {
+    FOR_EACH(slot, TILE_ROWS) {
         FOR_EACH(part, LANE_CHUNKS) {
-            Result result = Result(references[row], totals[row], sums[row][part]);
+            Result result = Result(for_slot(reference, slot), for_slot(total, slot), sums[slot][part]);
             [[unroll]] for (uint distance = TEAM_LANES; distance < SUBGROUP_SIZE; distance *= 2) {
                 result = merge(result, shuffle(result, distance));
             }
-            uint place = gl_SubgroupID * TILE_ROWS + row;
+            uint place = gl_SubgroupID * TILE_ROWS + slot_row(slot);
             if (gl_SubgroupInvocationID < TEAM_LANES) {
                 shared_sums[place * ROW_CHUNKS + lane_chunk(part)] = result.sums;
             }
@@ -178,11 +199,9 @@ void main() {
     begin_tile();
     team = (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID) / TEAM_LANES;
     member = gl_SubgroupInvocationID % TEAM_LANES;
-    FOR_EACH(row, TILE_ROWS) {
-        references[row] = FIRST_REFERENCE;
-        totals[row] = 0;
+    FOR_EACH(slot, TILE_ROWS) {
         FOR_EACH(part, LANE_CHUNKS) {
-            sums[row][part] = ZEROS;
+            sums[slot][part] = ZEROS;
         }
     }
     if (first_key <= last_key) {

@@ -20,14 +20,25 @@ bool slot_exists(uint slot) {
     return (slot + 1) * THREADS <= STEP_CHUNKS || fetched_place(slot).x < STEP_KEYS;
 }
 
+// Requests the step that starts at `key`.
 void fetch_step(uint operand, int key) {
-    FOR_EACH(slot, FETCHED_CHUNKS) {
-        uvec2 place = fetched_place(slot);
-        fetched[operand - K][slot] = load_key_chunk(operand, key + int(place.x), place.y);
+    if (!LEAN) {
+        FOR_EACH(slot, FETCHED_CHUNKS) {
+            uvec2 place = fetched_place(slot);
+            fetched[operand - K][slot] = load_key_chunk(operand, key + int(place.x), place.y);
+        }
     }
 }
 
-void share_step(uint operand, uint first_cell) {
+// Stores that step to shared memory.
+void share_step(uint operand, int key, uint first_cell) {
+    if (LEAN) {
+        [[dont_unroll]] for (uint index = gl_LocalInvocationID.x; index < STEP_CHUNKS; index += THREADS) {
+            uvec2 place = uvec2(index / ROW_CHUNKS, index % ROW_CHUNKS);
+            cells[first_cell + place.x * PITCH + place.y] = load_key_chunk(operand, key + int(place.x), place.y);
+        }
+        return;
+    }
     FOR_EACH(slot, FETCHED_CHUNKS) {
         if (slot_exists(slot)) {
             uvec2 place = fetched_place(slot);

@@ -32,6 +32,16 @@ layout(constant_id = ATTENTION_ID_FRAGMENT_K) const uint FRAGMENT_K = 16;
 #define FragmentOfB coopmat<Element, gl_ScopeSubgroup, FRAGMENT_K, FRAGMENT_N, gl_MatrixUseB>
 #define FOR_EACH_ELEMENT(index, fragment) [[unroll]] for (int index = 0; index < fragment.length(); index++)
 
+// These repeat a statement with no loop, at most two and eight times. NVIDIA's compiler may unroll a loop too late
+// if it holds a loop over elements. The arrays that it indexes then stay in memory, at a quarter of the speed.
+#define IF_BELOW(value, index, count, statement) if (count > value) { uint index = value; statement; }
+#define REPEAT_2(index, count, statement) IF_BELOW(0, index, count, statement) IF_BELOW(1, index, count, statement)
+#define REPEAT_8(index, count, statement)                                   \
+    REPEAT_2(index, count, statement)                                       \
+    IF_BELOW(2, index, count, statement) IF_BELOW(3, index, count, statement) \
+    IF_BELOW(4, index, count, statement) IF_BELOW(5, index, count, statement) \
+    IF_BELOW(6, index, count, statement) IF_BELOW(7, index, count, statement)
+
 const int BY_ROWS = gl_CooperativeMatrixLayoutRowMajor;
 const int BY_COLUMNS = gl_CooperativeMatrixLayoutColumnMajor;
 
@@ -43,17 +53,21 @@ const uint SLICE_CHUNKS = FRAGMENT_K / CHUNK_ELEMENTS; // in each row
 // holds a slice in f32, and then a line, which has a value for each row.
 //
 //     | STEP_KEYS rows of K | STEP_KEYS rows of V | strip, line | strip, line | ...
+//
+// Barriers cost a lone subgroup nothing. So there K and V take turns in one stage, and an SM holds more workgroups.
 const uint SUBGROUPS = THREADS / SUBGROUP_SIZE;
 const uint PITCH = ROW_CHUNKS + 1;
 const uint KEY_CELLS = 0;
-const uint VALUE_CELLS = STEP_KEYS * PITCH;
+const bool HAS_ONE_STAGE = SUBGROUPS == 1;
+const uint VALUE_CELLS = HAS_ONE_STAGE ? 0 : STEP_KEYS * PITCH;
+const uint FIRST_STRIP = VALUE_CELLS + STEP_KEYS * PITCH;
 const uint CELL_FLOATS = 4;
 const uint STRIP_PITCH = FRAGMENT_K / CELL_FLOATS;
 const uint NARROW_PITCH = SLICE_CHUNKS + 1; // of a slice of 16-bit elements in the strip
 const uint LINE = FRAGMENT_M * STRIP_PITCH;
 const uint STRIP_CELLS = LINE + FRAGMENT_M / CELL_FLOATS;
 
-shared uvec4 cells[2 * STEP_KEYS * PITCH + SUBGROUPS * STRIP_CELLS];
+shared uvec4 cells[FIRST_STRIP + SUBGROUPS * STRIP_CELLS];
 
 // True on a CPU, where a subgroup's lanes always run together. lavapipe takes a subgroup's barrier for one of the
 // whole workgroup, so there the subgroups would fall out of step if only some of them met it.
@@ -68,7 +82,7 @@ void sync_subgroup() {
 }
 
 uint strip() {
-    return 2 * STEP_KEYS * PITCH + gl_SubgroupID * STRIP_CELLS;
+    return FIRST_STRIP + gl_SubgroupID * STRIP_CELLS;
 }
 
 // The lanes of a subgroup divide a slice into chunks. Each takes this many, of which the last may not exist.
@@ -118,11 +132,10 @@ Sums take_line() {
     return repeated;
 }
 
-#define FOR_EACH_OF_LANE(index, count) for (uint index = gl_SubgroupInvocationID; index < count; index += SUBGROUP_SIZE)
-
 // A fragment in which each element is the number of its column.
 Sums column_numbers() {
-    FOR_EACH_OF_LANE(cell, FRAGMENT_N / CELL_FLOATS) {
+    uint cell = gl_SubgroupInvocationID;
+    if (cell < FRAGMENT_N / CELL_FLOATS) {
         cells[strip() + cell] = floatBitsToUint(vec4(cell * CELL_FLOATS + uvec4(0, 1, 2, 3)));
     }
     Sums numbers;
@@ -140,7 +153,8 @@ vec4 strip_floats(uint row, uint cell) {
 Sums row_maxima(Sums values) {
     coopMatStore(values, cells, strip(), STRIP_PITCH, BY_ROWS);
     sync_subgroup();
-    FOR_EACH_OF_LANE(row, FRAGMENT_M) {
+    uint row = gl_SubgroupInvocationID;
+    if (row < FRAGMENT_M) {
         vec4 highest = strip_floats(row, 0);
         [[unroll]] for (uint cell = 1; cell < FRAGMENT_N / CELL_FLOATS; cell++) {
             highest = max(highest, strip_floats(row, cell));
@@ -158,4 +172,20 @@ void read_rows(Sums repeated, out float values[LANE_CHUNKS]) {
         values[slot] = strip_floats(lane_place(slot).x % FRAGMENT_M, 0).x;
     }
     sync_subgroup();
+}
+
+Sums maxima(Sums a, Sums b) {
+    FOR_EACH_ELEMENT(index, a) {
+        a[index] = max(a[index], b[index]);
+    }
+    return a;
+}
+
+// Whether any element in the whole subgroup exceeds the limit.
+bool any_exceeds(Sums values, float limit) {
+    float highest = limit;
+    FOR_EACH_ELEMENT(index, values) {
+        highest = max(highest, values[index]);
+    }
+    return subgroupAny(highest > limit);
 }

@@ -11,7 +11,7 @@ enum {
     MIN_FRAGMENT_SIDE = 8,
     MAX_FRAGMENT_SIDE = 32,
     TEAM_ROWS = 4, /* of tiled.comp */
-    MIN_TILED_KEYS = 8,
+    MIN_TILED_KEYS = 4,
     MIN_TEAM_KEYS = 2, /* of decode.comp */
 };
 
@@ -39,7 +39,14 @@ static uint32_t fetch_registers(const attention_shader_geometry *geometry, uint3
     return chunks * CHUNK_REGISTERS * (geometry->alignment == ATTENTION_ELEMENT_BYTES ? 2 : 1);
 }
 
-static uint32_t staging_registers(const attention_shader_geometry *geometry) {
+bool attention_shader_is_lean(const twq_device *device) {
+    return shader_has_register_budget(device) && device->sm.invocation_registers <= tuned->max_lean_registers;
+}
+
+static uint32_t staging_registers(const twq_device *device, const attention_shader_geometry *geometry) {
+    if (attention_shader_is_lean(device)) {
+        return 0;
+    }
     uint64_t chunks = (uint64_t)geometry->step_keys * row_chunks(geometry);
     return fetch_registers(geometry, (uint32_t)divide_up(chunks, geometry->invocations));
 }
@@ -55,7 +62,8 @@ static bool fits(const twq_device *device, uint32_t shared_bytes, uint32_t regis
                           ? shader_register_budget(device, geometry->invocations)
                           : tuned->assumed_registers;
     geometry->shared_bytes = shared_bytes;
-    geometry->would_spill = registers > budget;
+    geometry->would_spill =
+        registers + (device->sm.lacks_scalar_registers ? tuned->uniform_registers : 0) > budget;
     return !geometry->would_spill && shared_bytes <= device->info.max_shared_bytes;
 }
 
@@ -67,10 +75,12 @@ static bool try_decode(const twq_device *device, uint32_t team_keys, attention_s
     uint32_t team_lanes = (uint32_t)min_u64(row_chunks(geometry), subgroup_size);
     uint32_t lane_chunks = row_chunks(geometry) / team_lanes;
     geometry->step_keys = geometry->invocations / team_lanes * team_keys;
+    uint32_t steps_held = attention_shader_is_lean(device) ? 1 : 2;
     uint32_t results = geometry->invocations / subgroup_size * geometry->tile_rows;
     uint32_t row_registers = 2 * lane_chunks * ATTENTION_CHUNK_ELEMENTS + team_keys + 2;
     return fits(device, results * (geometry->depth + 2) * WORD_BYTES,
-                geometry->tile_rows * row_registers + 2 * fetch_registers(geometry, team_keys * lane_chunks) +
+                geometry->tile_rows * row_registers +
+                    steps_held * fetch_registers(geometry, team_keys * lane_chunks) +
                     tuned->decode_other_registers,
                 geometry);
 }
@@ -80,14 +90,16 @@ static void size_decode(const twq_device *device, const attention_problem *probl
     const attention_shader_variant *variant = geometry->variant;
     uint32_t subgroup_size = shader_subgroup_size(device);
     geometry->depth = round_up_to_power_of_two(geometry->depth);
+    bool on_cpu = device->info.type == TWQ_DEVICE_CPU;
+    uint64_t most_rows = min_u64(on_cpu ? tuned->cpu_max_decode_rows : variant->rows,
+                                 min_u64(row_chunks(geometry), subgroup_size));
     geometry->invocations =
         (uint32_t)min_u64(variant->width, max_u64(max_invocations(device) / subgroup_size, 1)) *
         subgroup_size;
-    uint32_t rows =
-        round_up_to_power_of_two((uint32_t)min_u64(attention_shader_rows(problem), variant->rows));
+    uint32_t rows = round_up_to_power_of_two((uint32_t)min_u64(attention_shader_rows(problem), most_rows));
     for (; rows > 0; rows /= 2) {
         geometry->tile_rows = rows;
-        for (uint32_t keys = variant->keys; keys >= MIN_TEAM_KEYS; keys /= 2) {
+        for (uint32_t keys = on_cpu ? MIN_TEAM_KEYS : variant->keys; keys >= MIN_TEAM_KEYS; keys /= 2) {
             if (try_decode(device, keys, geometry)) {
                 return;
             }
@@ -99,10 +111,11 @@ static bool try_tiled(const twq_device *device, attention_shader_geometry *geome
     uint32_t teams = geometry->tile_rows / TEAM_ROWS;
     geometry->invocations = teams * row_chunks(geometry);
     uint32_t member_keys = (uint32_t)divide_up(geometry->step_keys, row_chunks(geometry));
-    uint32_t exchanged_bytes = (teams * geometry->step_keys + geometry->invocations) * CELL_BYTES;
+    uint32_t exchanged_bytes = (teams * geometry->step_keys + geometry->invocations) * CELL_BYTES +
+                               geometry->tile_rows * 2 * WORD_BYTES;
     return fits(device, staged_bytes(geometry, geometry->tile_rows + geometry->step_keys) + exchanged_bytes,
                 TEAM_ROWS * ATTENTION_CHUNK_ELEMENTS + member_keys * (TEAM_ROWS + ATTENTION_CHUNK_ELEMENTS) +
-                    staging_registers(geometry) + tuned->tiled_other_registers,
+                    staging_registers(device, geometry) + tuned->tiled_other_registers,
                 geometry);
 }
 
@@ -146,33 +159,48 @@ static bool has_narrow_sums(const twq_device_info *info, const twq_matrix_shape 
     return false;
 }
 
-static const twq_matrix_shape *find_fragment(const twq_device_info *info, twq_type type, bool converts) {
+static bool is_usable_fragment(const twq_device *device, const twq_matrix_shape *shape,
+                               const attention_shader_geometry *geometry) {
+    if (!is_usable_side(shape->m) || !is_usable_side(shape->n) || !is_usable_side(shape->k) ||
+        shape->m > shader_subgroup_size(device)) {
+        return false;
+    }
+    if (geometry->converts) {
+        return shape->k == shape->n;
+    }
+    return (shape->k == shape->n || shape->k == 2 * shape->n) && has_narrow_sums(&device->info, shape);
+}
+
+static const twq_matrix_shape *find_fragment(const twq_device *device, twq_type type,
+                                             const attention_shader_geometry *geometry) {
     const twq_matrix_shape *best = NULL;
-    for (size_t index = 0; index < info->matrix_shape_count; index++) {
-        const twq_matrix_shape *shape = &info->matrix_shapes[index];
-        if (shape->input_type == type && shape->sum_type == TWQ_TYPE_F32 && is_usable_side(shape->m) &&
-            is_usable_side(shape->n) && is_usable_side(shape->k) && volume(shape) > volume(best) &&
-            (converts ? shape->n == shape->k : shape->n <= shape->k && has_narrow_sums(info, shape))) {
+    for (size_t index = 0; index < device->info.matrix_shape_count; index++) {
+        const twq_matrix_shape *shape = &device->info.matrix_shapes[index];
+        if (shape->input_type == type && shape->sum_type == TWQ_TYPE_F32 && volume(shape) > volume(best) &&
+            is_usable_fragment(device, shape, geometry)) {
             best = shape;
         }
     }
     return best;
 }
 
-static bool try_matrix(const twq_device *device, uint32_t bands, attention_shader_geometry *geometry) {
+static bool try_matrix(const twq_device *device, attention_shader_geometry *geometry) {
     const twq_matrix_shape *fragment = geometry->fragment;
     uint32_t lanes = shader_subgroup_size(device);
     uint32_t operand_lanes = device->sm.operand_lanes ? device->sm.operand_lanes : lanes;
     uint32_t subgroups = geometry->invocations / lanes;
-    uint32_t part_rows = bands * fragment->m;
+    uint32_t part_rows = geometry->variant->rows * fragment->m;
     geometry->tile_rows = subgroups / geometry->column_parts * part_rows;
 
     uint32_t strip_bytes = fragment->m * (fragment->k + 1) * WORD_BYTES;
     uint32_t sum_columns = geometry->depth / geometry->column_parts + geometry->step_keys + 2 * fragment->n;
     uint32_t factor_elements = part_rows * geometry->depth + (part_rows + fragment->n) * fragment->k;
-    return fits(device, staged_bytes(geometry, 2 * geometry->step_keys) + subgroups * strip_bytes,
+    return fits(device,
+                staged_bytes(geometry, (subgroups > 1 ? 2 : 1) * geometry->step_keys) +
+                    subgroups * strip_bytes,
                 part_rows * sum_columns / lanes + factor_elements / 2 / operand_lanes +
-                    2 * staging_registers(geometry) + tuned->matrix_other_registers,
+                    (geometry->fetches_far ? 2 : 1) * staging_registers(device, geometry) +
+                    tuned->matrix_other_registers,
                 geometry);
 }
 
@@ -181,21 +209,39 @@ static bool can_halve_columns(const attention_shader_geometry *geometry) {
     return geometry->variant->width % parts == 0 && geometry->depth % (parts * geometry->fragment->k) == 0;
 }
 
-static void size_matrix(const twq_device *device, attention_shader_geometry *geometry) {
+static bool try_matrix_steps(const twq_device *device, attention_shader_geometry *geometry) {
     const attention_shader_variant *variant = geometry->variant;
-    geometry->invocations = variant->width * shader_subgroup_size(device);
-    for (;; geometry->column_parts *= 2) {
-        uint32_t keys = (uint32_t)max_u64(most_step_keys(device, variant), geometry->fragment->k);
-        for (; keys >= geometry->fragment->k; keys /= 2) {
-            geometry->step_keys = keys;
-            if (try_matrix(device, variant->rows, geometry)) {
-                return;
-            }
-        }
-        if (!can_halve_columns(geometry)) {
-            return;
+    uint32_t keys = (uint32_t)max_u64(most_step_keys(device, variant), geometry->fragment->k);
+    for (; keys >= geometry->fragment->k; keys /= 2) {
+        geometry->step_keys = keys;
+        if (try_matrix(device, geometry) &&
+            (keys <= tuned->min_crowded_keys ||
+             attention_shader_resident(device, geometry) == variant->resident)) {
+            return true;
         }
     }
+    return false;
+}
+
+/* Returns false if the device has no fragments for it. So it does if a subgroup has too few registers for
+ * several bands of rows, since another variant has a single one. */
+static bool size_matrix(const twq_device *device, twq_type type, attention_shader_geometry *geometry) {
+    const attention_shader_variant *variant = geometry->variant;
+    geometry->converts = (device->info.features & TWQ_FEATURE_COOPERATIVE_MATRIX2) != 0;
+    geometry->fragment = find_fragment(device, type, geometry);
+    if (!geometry->fragment ||
+        (device->info.type == TWQ_DEVICE_CPU && geometry->depth > tuned->cpu_max_matrix_depth)) {
+        return false;
+    }
+    geometry->invocations = variant->width * shader_subgroup_size(device);
+    geometry->fetches_far = variant->rows == 1 && geometry->depth <= tuned->max_far_depth;
+    if (variant->rows > 1) {
+        return try_matrix_steps(device, geometry);
+    }
+    while (!try_matrix_steps(device, geometry) && can_halve_columns(geometry)) {
+        geometry->column_parts *= 2;
+    }
+    return true;
 }
 
 static uint32_t shared_alignment(const attention_problem *problem) {
@@ -221,13 +267,10 @@ bool attention_shader_size(const twq_device *device, const attention_problem *pr
     case ATTENTION_SHADER_DECODE:
         size_decode(device, problem, geometry);
         break;
-    case ATTENTION_SHADER_KHR:
-    case ATTENTION_SHADER_NV2:
-        geometry->fragment = find_fragment(info, problem->type, variant->family == ATTENTION_SHADER_NV2);
-        if (!geometry->fragment || (info->type == TWQ_DEVICE_CPU && *depth > tuned->cpu_max_matrix_depth)) {
+    case ATTENTION_SHADER_MATRIX:
+        if (!size_matrix(device, problem->type, geometry)) {
             return false;
         }
-        size_matrix(device, geometry);
         break;
     case ATTENTION_SHADER_TILED:
     case ATTENTION_SHADER_BOUND:

@@ -13,9 +13,14 @@ typedef struct attention_shader_geometry {
     uint32_t tile_rows;
     uint32_t step_keys;
     uint32_t column_parts; /* the subgroups of matrix.comp that take the same rows; 1 in other kernels */
+    bool converts;         /* matrix.comp uses the conversions of VK_NV_cooperative_matrix2 */
+    bool fetches_far;      /* it requests K and V a whole step ahead, and not half a step */
     uint32_t shared_bytes;
     bool would_spill; /* even its smallest form seems to need more registers than the device has */
 } attention_shader_geometry;
+
+/* Whether the device has so few registers that its kernels load nothing ahead. */
+bool attention_shader_is_lean(const twq_device *device);
 
 /* Returns false if the variant does not fit the device. */
 bool attention_shader_size(const twq_device *device, const attention_problem *problem,

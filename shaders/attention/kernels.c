@@ -30,31 +30,33 @@ typedef struct shader_module {
     twq_features features; /* what a device needs to run it */
 } shader_module;
 
-/* clang-format off */
-static const shader_module f16_modules[ATTENTION_SHADER_FAMILY_COUNT] = {
-    [ATTENTION_SHADER_DECODE] = {BUILTIN_CODE(attention_decode), DECODE_FEATURES},
-    [ATTENTION_SHADER_KHR] = {BUILTIN_CODE(attention_khr_f16), KHR_FEATURES | TWQ_FEATURE_FLOAT16},
-    [ATTENTION_SHADER_NV2] = {BUILTIN_CODE(attention_nv2_f16), NV2_FEATURES | TWQ_FEATURE_FLOAT16},
-    [ATTENTION_SHADER_TILED] = {BUILTIN_CODE(attention_tiled), ADDRESS_FEATURES},
-    [ATTENTION_SHADER_BOUND] = {BUILTIN_CODE(attention_tiled_bound), 0},
+/* Indexed by whether the elements are bf16, and by whether the module converts accumulators. Without that,
+ * an accumulator of bf16 may have to be carried in one of f16. */
+static const shader_module matrix_modules[2][2] = {
+    {{BUILTIN_CODE(attention_khr_f16), KHR_FEATURES | TWQ_FEATURE_FLOAT16},
+     {BUILTIN_CODE(attention_nv2_f16), NV2_FEATURES | TWQ_FEATURE_FLOAT16}},
+    {{BUILTIN_CODE(attention_khr_bf16), KHR_FEATURES | TWQ_FEATURE_BFLOAT16 | TWQ_FEATURE_FLOAT16},
+     {BUILTIN_CODE(attention_nv2_bf16), NV2_FEATURES | TWQ_FEATURE_BFLOAT16}},
 };
-static const shader_module bf16_modules[ATTENTION_SHADER_FAMILY_COUNT] = {
-    [ATTENTION_SHADER_DECODE] = {BUILTIN_CODE(attention_decode), DECODE_FEATURES},
-    [ATTENTION_SHADER_KHR] = {BUILTIN_CODE(attention_khr_bf16),
-                              KHR_FEATURES | TWQ_FEATURE_BFLOAT16 | TWQ_FEATURE_FLOAT16},
-    [ATTENTION_SHADER_NV2] = {BUILTIN_CODE(attention_nv2_bf16), NV2_FEATURES | TWQ_FEATURE_BFLOAT16},
-    [ATTENTION_SHADER_TILED] = {BUILTIN_CODE(attention_tiled), ADDRESS_FEATURES},
-    [ATTENTION_SHADER_BOUND] = {BUILTIN_CODE(attention_tiled_bound), 0},
-};
-/* clang-format on */
 
-static const shader_module *module_of(attention_shader_family family, twq_type type) {
-    return type == TWQ_TYPE_F16 ? &f16_modules[family] : &bf16_modules[family];
+static shader_module module_of(twq_type type, const attention_shader_geometry *geometry) {
+    switch (geometry->variant->family) {
+    case ATTENTION_SHADER_DECODE:
+        return (shader_module){BUILTIN_CODE(attention_decode), DECODE_FEATURES};
+    case ATTENTION_SHADER_MATRIX:
+        return matrix_modules[type == TWQ_TYPE_BF16][geometry->converts];
+    case ATTENTION_SHADER_TILED:
+        return (shader_module){BUILTIN_CODE(attention_tiled), ADDRESS_FEATURES};
+    case ATTENTION_SHADER_BOUND:
+        return (shader_module){BUILTIN_CODE(attention_tiled_bound), 0};
+    }
+    UNREACHABLE();
 }
 
-bool attention_shader_is_available(const twq_device *device, attention_shader_family family, twq_type type) {
-    const shader_module *module = module_of(family, type);
-    return (device->info.features & module->features) == module->features;
+bool attention_shader_is_available(const twq_device *device, twq_type type,
+                                   const attention_shader_geometry *geometry) {
+    twq_features needed = module_of(type, geometry).features;
+    return (device->info.features & needed) == needed;
 }
 
 static twq_status build(twq_device *device, builtin_code module, const char *label, twq_type type,
@@ -77,6 +79,8 @@ static twq_status build(twq_device *device, builtin_code module, const char *lab
         [ATTENTION_ID_FRAGMENT_M] = fragment ? fragment->m : 0,
         [ATTENTION_ID_FRAGMENT_N] = fragment ? fragment->n : 0,
         [ATTENTION_ID_FRAGMENT_K] = fragment ? fragment->k : 0,
+        [ATTENTION_ID_FETCHES_FAR] = geometry->fetches_far,
+        [ATTENTION_ID_LEAN] = attention_shader_is_lean(device),
         [ATTENTION_ID_LOCKSTEP] = device->info.type == TWQ_DEVICE_CPU,
     };
     return spirv_kernel_build(device, &(spirv_kernel){label, module, constants, ATTENTION_ID_COUNT, NULL},
@@ -89,7 +93,7 @@ twq_status attention_shader_main_kernel(twq_device *device, twq_type type,
     (void)snprintf(label, sizeof label, "attention %s %s %ux%ux%u align %u", geometry->variant->name,
                    twq_type_name(type), geometry->tile_rows, geometry->step_keys, geometry->depth,
                    geometry->alignment);
-    return build(device, module_of(geometry->variant->family, type)->code, label, type, geometry, kernel);
+    return build(device, module_of(type, geometry).code, label, type, geometry, kernel);
 }
 
 twq_status attention_shader_combine_kernel(twq_device *device, twq_type type,

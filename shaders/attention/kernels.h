@@ -4,8 +4,9 @@
 
 #include "shaders/attention/geometry.h"
 
-/* Whether the library has the family's module for the type, and the device has the features to run it. */
-bool attention_shader_is_available(const twq_device *device, attention_shader_family family, twq_type type);
+/* Whether the device has the features to run the kernel. */
+bool attention_shader_is_available(const twq_device *device, twq_type type,
+                                   const attention_shader_geometry *geometry);
 
 /* These find or build the kernel that goes through the keys, and the one that merges its partial results. */
 twq_status attention_shader_main_kernel(twq_device *device, twq_type type,

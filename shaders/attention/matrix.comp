@@ -11,17 +11,19 @@
 //
 // Pipeline: memory -> registers -> shared memory -> fragments, with two barriers in a step.
 //
-//     | scores from K; V goes to shared memory | barrier | sums from V; the next K goes to shared memory | barrier |
+//     | K to shared memory | barrier | scores; V to shared memory | barrier | weights and sums |
 //
-// As soon as a step's K or V has left the registers, the next one's is requested.
+// After each barrier the registers are free for a request: that of the same operand's next step with FETCHES_FAR,
+// and otherwise that of the other operand, which is needed first.
 //
-// Limits: FRAGMENT_N divides FRAGMENT_K, and equals it with CONVERTS. FRAGMENT_K divides STEP_KEYS and
-// DEPTH / COLUMN_PARTS.
+// Limits: FRAGMENT_K is FRAGMENT_N or, without CONVERTS, twice that. It divides STEP_KEYS and DEPTH / COLUMN_PARTS.
+// BANDS is at most 2, STEP_KEYS at most 8 times FRAGMENT_N, and a subgroup has a lane for each row of a fragment.
 #extension GL_GOOGLE_include_directive : require
 #include "fragments.glsl"
 #include "fetch.glsl"
 
 layout(constant_id = ATTENTION_ID_COLUMN_PARTS) const uint COLUMN_PARTS = 1;
+layout(constant_id = ATTENTION_ID_FETCHES_FAR) const bool FETCHES_FAR = false;
 
 const uint PART_ROWS = TILE_ROWS / (SUBGROUPS / COLUMN_PARTS);
 const uint BANDS = PART_ROWS / FRAGMENT_M;
@@ -32,10 +34,13 @@ const uint PART_SUMS = PART_SLICES * SLICE_SUMS;
 const uint STEP_SUMS = STEP_SLICES * SLICE_SUMS;
 const uint SUMS_CHUNKS = FRAGMENT_N / CHUNK_ELEMENTS;
 
-// Both are powers of two. Weights in f16 are all made larger by BOOST, so that small ones do not vanish. With the
+// Both are exponents of two. Weights in f16 are all made larger by BOOST, so that small ones do not vanish. With the
 // headroom on top, they still stay below 2^15.
 const float HEADROOM = 6;
 #define BOOST (IS_F16 ? 8.0 : 0.0)
+
+// Whether the steps that need no mask get a loop of their own, which saves registers but doubles the code.
+const bool PEELS = !LOCKSTEP && !LEAN;
 
 FragmentOfA queries[BANDS][DEPTH_SLICES];
 Sums scores[BANDS][STEP_SUMS];
@@ -69,48 +74,57 @@ void load_queries(uint band) {
 }
 
 void compute_scores() {
+    FOR_EACH(band, BANDS) {
+        FOR_EACH(column, STEP_SUMS) {
+            scores[band][column] = Sums(0);
+        }
+    }
     FOR_EACH(slice, DEPTH_SLICES) {
         FOR_EACH(column, STEP_SUMS) {
             FragmentOfB keys;
             coopMatLoad(keys, cells, KEY_CELLS + column * FRAGMENT_N * PITCH + slice * SLICE_CHUNKS, PITCH, BY_COLUMNS);
             FOR_EACH(band, BANDS) {
-                scores[band][column] = coopMatMulAdd(queries[band][slice], keys, slice == 0 ? Sums(0) : scores[band][column]);
+                scores[band][column] = coopMatMulAdd(queries[band][slice], keys, scores[band][column]);
             }
         }
     }
 }
 
-// Gives each element the first or the last key that its row sees, counted from the element's own column.
+// Gives each element the first or the last key that its row sees, counted from the step's first.
 Sums visible_bound(uint band, int step_key, uint which) {
-    FOR_EACH_OF_LANE(row, FRAGMENT_M) {
+    uint row = gl_SubgroupInvocationID;
+    if (row < FRAGMENT_M) {
         set_line(row, float(max(visible_keys(band_row(band) + row)[which], -1) - step_key));
     }
     return take_line();
 }
 
-void hide_scores(int step_key) {
-    Sums numbers = column_numbers();
-    FOR_EACH(band, BANDS) {
-        FOR_EACH(which, 2) {
-            Sums bound = visible_bound(band, step_key, which) - numbers;
-            FOR_EACH(column, STEP_SUMS) {
-                FOR_EACH_ELEMENT(index, bound) {
-                    float offset = float(column * FRAGMENT_N);
-                    bool is_hidden = which == 0 ? offset < bound[index] : offset > bound[index];
-                    scores[band][column][index] = is_hidden ? HIDDEN_SCORE : scores[band][column][index];
-                }
-            }
-        }
+// The bounds are counted from each element's own column, and `offset` is the fragment's first key.
+Sums hide_outside(Sums values, Sums first, Sums last, float offset) {
+    FOR_EACH_ELEMENT(index, values) {
+        values[index] = offset < first[index] || offset > last[index] ? HIDDEN_SCORE : values[index];
     }
+    return values;
+}
+
+void hide_scores(uint band, int step_key) {
+    Sums numbers = column_numbers();
+    Sums first = visible_bound(band, step_key, 0) - numbers;
+    Sums last = visible_bound(band, step_key, 1) - numbers;
+    REPEAT_8(column, STEP_SUMS,
+             scores[band][column] = hide_outside(scores[band][column], first, last, column * FRAGMENT_N))
+}
+
+Sums weights_of(Sums values, Sums reference, float boost) {
+    FOR_EACH_ELEMENT(index, values) {
+        values[index] = exp2(exponent_of(values[index], reference[index]) + boost);
+    }
+    return values;
 }
 
 void raise_references(uint band, Sums highest) {
-    Sums raised = row_maxima(highest);
-    Sums factors;
-    FOR_EACH_ELEMENT(index, factors) {
-        raised[index] = max(raised[index], references[band][index]);
-        factors[index] = weight_of(references[band][index], raised[index]);
-    }
+    Sums raised = maxima(row_maxima(highest), references[band]);
+    Sums factors = weights_of(references[band], raised, 0);
     references[band] = raised;
     totals[band] = totals[band] * factors;
     FOR_EACH(column, PART_SUMS) {
@@ -120,73 +134,77 @@ void raise_references(uint band, Sums highest) {
 
 void keep_headroom(uint band) {
     Sums highest = scores[band][0];
-    float excess = 0;
-    FOR_EACH_ELEMENT(index, highest) {
-        [[unroll]] for (uint column = 1; column < STEP_SUMS; column++) {
-            highest[index] = max(highest[index], scores[band][column][index]);
-        }
-        excess = max(excess, highest[index] - references[band][index]);
-    }
-    if (subgroupAny(exponent_of(excess, 0) > HEADROOM)) {
+    REPEAT_8(column, STEP_SUMS - 1, highest = maxima(highest, scores[band][column + 1]))
+    if (any_exceeds(highest - references[band], HEADROOM / uintBitsToFloat(task.scale))) {
         raise_references(band, highest);
     }
 }
 
 FragmentOfA slice_weights(uint band, uint slice) {
     Sums weights[SLICE_SUMS];
-    FOR_EACH(part, SLICE_SUMS) {
-        FOR_EACH_ELEMENT(index, weights[part]) {
-            float score = scores[band][slice * SLICE_SUMS + part][index];
-            weights[part][index] = exp2(exponent_of(score, references[band][index]) + BOOST);
-        }
-    }
+    REPEAT_2(part, SLICE_SUMS, weights[part] = weights_of(scores[band][slice * SLICE_SUMS + part], references[band], BOOST))
     return to_factor(weights);
 }
 
-void add_values() {
-    FOR_EACH(slice, STEP_SLICES) {
-        FragmentOfA weights[BANDS];
+void add_values(uint slice) {
+    FragmentOfA weights[BANDS];
+    REPEAT_2(band, BANDS, weights[band] = slice_weights(band, slice))
+    FOR_EACH(band, BANDS) {
+        totals[band] = coopMatMulAdd(weights[band], FragmentOfB(Element(1)), totals[band]);
+    }
+    FOR_EACH(column, PART_SUMS) {
+        FragmentOfB values;
+        uint cell = VALUE_CELLS + slice * FRAGMENT_K * PITCH + first_part_chunk() + column * SUMS_CHUNKS;
+        coopMatLoad(values, cells, cell, PITCH, BY_ROWS);
         FOR_EACH(band, BANDS) {
-            weights[band] = slice_weights(band, slice);
-            totals[band] = coopMatMulAdd(weights[band], FragmentOfB(Element(1)), totals[band]);
-        }
-        FOR_EACH(column, PART_SUMS) {
-            FragmentOfB values;
-            uint cell = VALUE_CELLS + slice * FRAGMENT_K * PITCH + first_part_chunk() + column * SUMS_CHUNKS;
-            coopMatLoad(values, cells, cell, PITCH, BY_ROWS);
-            FOR_EACH(band, BANDS) {
-                sums[band][column] = coopMatMulAdd(weights[band], values, sums[band][column]);
-            }
+            sums[band][column] = coopMatMulAdd(weights[band], values, sums[band][column]);
         }
     }
 }
 
-// A subgroup that has no rows still helps to fetch K and V.
-void sum_keys(bool has_rows) {
-    fetch_step(K, first_key);
-    fetch_step(V, first_key);
-    FOR_EACH(band, BANDS) {
-        load_queries(band);
+void stage(uint operand, int key, uint first_cell) {
+    if (HAS_ONE_STAGE) {
+        barrier();
     }
+    share_step(operand, key, first_cell);
+    barrier();
+}
+
+void sum_step(int key, bool masks) {
+    int next_key = key + int(STEP_KEYS);
+    stage(K, key, KEY_CELLS);
+    if (FETCHES_FAR) {
+        fetch_step(K, next_key);
+    } else {
+        fetch_step(V, key);
+    }
+    compute_scores();
+    if (masks) {
+        REPEAT_2(band, BANDS, hide_scores(band, key))
+    }
+    REPEAT_2(band, BANDS, keep_headroom(band))
+    stage(V, key, VALUE_CELLS);
+    if (FETCHES_FAR) {
+        fetch_step(V, next_key);
+    } else {
+        fetch_step(K, next_key);
+    }
+    REPEAT_8(slice, STEP_SLICES, add_values(slice))
+}
+
+void sum_keys() {
+    fetch_step(K, first_key);
+    if (FETCHES_FAR) {
+        fetch_step(V, first_key);
+    }
+    REPEAT_2(band, BANDS, load_queries(band))
     [[dont_unroll]] for (int key = first_key; key <= last_key; key += int(STEP_KEYS)) {
-        share_step(K, KEY_CELLS);
-        fetch_step(K, key + int(STEP_KEYS));
-        barrier();
-        if (has_rows) {
-            compute_scores();
-            if (needs_mask(key)) {
-                hide_scores(key);
-            }
-            FOR_EACH(band, BANDS) {
-                keep_headroom(band);
+        if (PEELS) {
+            [[dont_unroll]] for (; !needs_mask(key) && key + int(STEP_KEYS) <= last_key; key += int(STEP_KEYS)) {
+                sum_step(key, false);
             }
         }
-        share_step(V, VALUE_CELLS);
-        fetch_step(V, key + int(STEP_KEYS));
-        barrier();
-        if (has_rows) {
-            add_values();
-        }
+        sum_step(key, PEELS || needs_mask(key));
     }
 }
 
@@ -221,13 +239,8 @@ void main() {
             sums[band][column] = Sums(0);
         }
     }
-    bool has_rows = band_row(0) < row_count();
     if (first_key <= last_key) {
-        sum_keys(has_rows);
+        sum_keys();
     }
-    if (has_rows) {
-        FOR_EACH(band, BANDS) {
-            finish_band(band);
-        }
-    }
+    REPEAT_2(band, BANDS, finish_band(band))
 }

@@ -19,7 +19,9 @@
 #define ATTENTION_ID_FRAGMENT_N 10
 #define ATTENTION_ID_FRAGMENT_K 11
 #define ATTENTION_ID_LOCKSTEP 12
-#define ATTENTION_ID_COUNT 13
+#define ATTENTION_ID_LEAN 13
+#define ATTENTION_ID_FETCHES_FAR 14
+#define ATTENTION_ID_COUNT 15
 
 /* Indices into the arrays of a task. The first four are also the bindings of the shaders that use no buffer
  * addresses. Vulkan promises only four, so those shaders find the lengths in the output's binding, which must

@@ -9,8 +9,7 @@ static const attention_shader_tuning *const tuned = &attention_shader_tuned;
 
 static bool is_usable(const twq_device *device, const attention_problem *problem,
                       const attention_shader_variant *variant) {
-    if ((device->info.type == TWQ_DEVICE_CPU && !variant->for_cpus) ||
-        !attention_shader_is_available(device, variant->family, problem->type)) {
+    if (device->info.type == TWQ_DEVICE_CPU && !variant->for_cpus) {
         return false;
     }
     /* A bound shader loads and stores whole words, so it may pass an operand's last byte. */
@@ -23,13 +22,9 @@ static uint64_t all_tiles(const attention_problem *problem, const attention_shad
 }
 
 /* The time that one step of one workgroup keeps an SM busy. */
-static double step_time(const attention_problem *problem, const attention_shader_geometry *geometry) {
-    uint64_t rows = geometry->tile_rows;
-    if (geometry->fragment) {
-        /* Subgroups with no rows do not multiply. */
-        rows = min_u64(rows, round_up(attention_shader_rows(problem), geometry->fragment->m));
-    }
-    double products = (double)rows * geometry->step_keys * geometry->depth * (geometry->column_parts + 1);
+static double step_time(const attention_shader_geometry *geometry) {
+    double per_score = geometry->depth * (geometry->column_parts + 1) + tuned->softmax_products;
+    double products = per_score * geometry->tile_rows * geometry->step_keys;
     double time = products / (geometry->variant->rate * tuned->cycles_per_microsecond);
     return geometry->alignment < ATTENTION_VECTOR_BYTES ? time * tuned->unaligned_slowdown : time;
 }
@@ -47,7 +42,7 @@ static double computing_time(const twq_device *device, const attention_problem *
     uint64_t resident = attention_shader_resident(device, geometry);
     uint64_t per_sm = divide_up(all_tiles(problem, geometry) * splits, shader_sm_count(device));
     uint64_t full_rounds = (per_sm - 1) / resident;
-    double busy = step_time(problem, geometry);
+    double busy = step_time(geometry);
     double alone = plan_longer(busy, tuned->step_microseconds);
     double one_step = (double)full_rounds * plan_longer((double)resident * busy, alone) +
                       plan_longer((double)(per_sm - full_rounds * resident) * busy, alone);
@@ -71,7 +66,9 @@ static double estimate(const twq_device *device, const attention_problem *proble
         time += tuned->launch_microseconds +
                 2 * (double)attention_shader_partial_bytes(problem, plan) / bandwidth;
     }
-    return geometry->would_spill ? time + PLAN_LAST_RESORT_MICROSECONDS : time;
+    bool is_last_resort =
+        geometry->would_spill || (geometry->fragment && device->info.type == TWQ_DEVICE_CPU);
+    return is_last_resort ? time + PLAN_LAST_RESORT_MICROSECONDS : time;
 }
 
 static attention_plan make_plan(const twq_device *device, const attention_problem *problem,
@@ -122,7 +119,8 @@ static void list(plan_list *plans, const attention_problem *problem) {
         const attention_shader_variant *variant = &attention_shader_variants[index];
         attention_shader_geometry geometry;
         if (!is_usable(device, problem, variant) ||
-            !attention_shader_size(device, problem, variant, &geometry)) {
+            !attention_shader_size(device, problem, variant, &geometry) ||
+            !attention_shader_is_available(device, problem->type, &geometry)) {
             continue;
         }
         uint64_t fewest_splits =

@@ -9,6 +9,9 @@ layout(constant_id = ATTENTION_ID_DEPTH) const uint DEPTH = 128;
 layout(constant_id = ATTENTION_ID_TILE_ROWS) const uint TILE_ROWS = 32;
 layout(constant_id = ATTENTION_ID_STEP_KEYS) const uint STEP_KEYS = 32;
 
+// True on a device with few registers. K and V are then loaded only when they are needed, and not ahead.
+layout(constant_id = ATTENTION_ID_LEAN) const bool LEAN = false;
+
 const uint ROW_CHUNKS = DEPTH / CHUNK_ELEMENTS;
 
 // begin_tile sets these.

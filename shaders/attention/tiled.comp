@@ -10,7 +10,7 @@
 //
 //     | Q, TILE_ROWS rows | the stage, STEP_KEYS rows |    each row ends with a spare cell, against bank conflicts
 //
-// Limits: THREADS is ROW_CHUNKS times TILE_ROWS / 4.
+// Limits: THREADS is ROW_CHUNKS times TILE_ROWS / 4. ROW_CHUNKS is at least 4, and 4 divides STEP_KEYS.
 #extension GL_GOOGLE_include_directive : require
 #include "tile.glsl"
 
@@ -21,6 +21,9 @@ const uint PITCH = ROW_CHUNKS + 1;
 const uint STAGE = TILE_ROWS * PITCH;
 
 shared uvec4 cells[STAGE + STEP_KEYS * PITCH];
+
+// Compilers would otherwise keep these in registers.
+shared ivec2 visible_by_row[TILE_ROWS];
 
 // In these and in the variables below, a vector has one component for each row of the team.
 shared vec4 weights[STEP_KEYS * TEAMS];
@@ -63,7 +66,7 @@ void compute_scores() {
 
 void hide_scores(int step_key) {
     FOR_EACH(row, TEAM_ROWS) {
-        ivec2 visible = visible_keys(first_row + team_row(row));
+        ivec2 visible = visible_by_row[team_row(row)];
         FOR_EACH(index, MEMBER_KEYS) {
             int key = step_key + int(min(member_key(index), STEP_KEYS - 1));
             if (key < visible.x || key > visible.y) {
@@ -110,7 +113,7 @@ void share_weights() {
 }
 
 void add_values() {
-    const uint UNROLLED = 4;
+    const uint UNROLLED = LEAN ? 1 : 4;
     [[dont_unroll]] for (uint first = 0; first < STEP_KEYS; first += UNROLLED) {
         FOR_EACH(index, UNROLLED) {
             Wide value = widen(cells[STAGE + (first + index) * PITCH + member]);
@@ -125,7 +128,7 @@ void add_values() {
 void sum_keys() {
     fetch_step(K, first_key);
     [[dont_unroll]] for (int key = first_key; key <= last_key; key += int(STEP_KEYS)) {
-        share_step(K, STAGE);
+        share_step(K, key, STAGE);
         fetch_step(V, key);
         barrier();
         compute_scores();
@@ -134,7 +137,7 @@ void sum_keys() {
         }
         share_highest_scores();
         barrier();
-        share_step(V, STAGE);
+        share_step(V, key, STAGE);
         fetch_step(K, key + int(STEP_KEYS));
         raise_references();
         share_weights();
@@ -160,9 +163,14 @@ void main() {
     begin_tile();
     team = gl_LocalInvocationID.x / ROW_CHUNKS;
     member = gl_LocalInvocationID.x % ROW_CHUNKS;
-    FOR_EACH(row, TEAM_ROWS) {
+    [[dont_unroll]] for (uint row = 0; row < TEAM_ROWS; row++) {
         cells[team_row(row) * PITCH + member] = load_query_chunk(key_head, first_row + team_row(row), member);
+    }
+    FOR_EACH(row, TEAM_ROWS) {
         sums[row] = ZEROS;
+    }
+    if (member < TEAM_ROWS) {
+        visible_by_row[team_row(member)] = visible_keys(first_row + team_row(member));
     }
     if (first_key <= last_key) {
         sum_keys();

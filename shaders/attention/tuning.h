@@ -7,13 +7,10 @@
 
 typedef enum attention_shader_family {
     ATTENTION_SHADER_DECODE, /* decode.comp, for a few rows on the ordinary cores */
-    ATTENTION_SHADER_KHR,    /* matrix.comp, on the matrix units through VK_KHR_cooperative_matrix */
-    ATTENTION_SHADER_NV2,    /* the same with the conversions of VK_NV_cooperative_matrix2 */
+    ATTENTION_SHADER_MATRIX, /* matrix.comp, on the matrix units */
     ATTENTION_SHADER_TILED,  /* tiled.comp, on the ordinary cores */
     ATTENTION_SHADER_BOUND, /* tiled.comp with bindings in place of addresses, for a bare Vulkan 1.2 device */
 } attention_shader_family;
-
-enum { ATTENTION_SHADER_FAMILY_COUNT = ATTENTION_SHADER_BOUND + 1 };
 
 /* A kernel, described so that it scales to any device and depth. The sizes are the most that it takes, and
  * geometry.c reduces them until the kernel fits. */
@@ -44,6 +41,7 @@ typedef struct attention_shader_tuning {
     double bytes_per_microsecond; /* one SM's share of the memory bandwidth */
     double
         exposed_share; /* computing and reading overlap, but this share of the shorter adds to the longer */
+    double softmax_products;   /* the softmax of one score takes as long as this many multiply-adds */
     double unaligned_slowdown; /* of a step, if the rows are not aligned to 16 bytes */
 
     /* Splitting the keys. */
@@ -55,19 +53,28 @@ typedef struct attention_shader_tuning {
     uint32_t max_bunch;
     uint64_t max_bunch_bytes;
 
-    /* The registers of an invocation where the device does not say, and those that each kernel needs besides
-     * its arrays. */
+    /* The registers that a kernel may want where the device does not say. NVIDIA's GPUs have 255, but a few
+     * spills cost them less than a smaller form of the kernel does. */
     uint32_t assumed_registers;
+    /* The registers that each kernel needs besides its arrays. */
     uint32_t decode_other_registers;
     uint32_t matrix_other_registers;
     uint32_t tiled_other_registers;
+    uint32_t uniform_registers;  /* more, on a device where uniform values take vector registers */
+    uint32_t max_lean_registers; /* a device with no more than this gets the lean form of each kernel */
+
+    uint32_t
+        max_far_depth; /* up to this, matrix.comp has the registers to fetch K and V a whole step ahead */
+    uint32_t min_crowded_keys; /* it shortens its steps to this, if the SM then holds more workgroups */
 
     uint32_t combine_invocations;
     uint32_t max_sharers; /* the most invocations of combine.comp that share a chunk */
 
-    /* A CPU driver expands every product of fragments, and would take minutes to compile many. */
+    /* A CPU driver expands every product of fragments, and would take minutes to compile many. So it is
+     * offered only small kernels on the matrix units, and those come last. */
     uint32_t cpu_max_matrix_depth;
     uint32_t cpu_max_step_keys;
+    uint32_t cpu_max_decode_rows;
     /* Older versions of lavapipe silently end an invocation's loops after 65,535 iterations in all. */
     uint32_t cpu_max_steps;
 } attention_shader_tuning;
