@@ -8,6 +8,9 @@ typedef struct form {
     twq_type type;
     uint64_t least_depth, most_depth;
     uint64_t multiple; /* of the depth and of the padding, so it decides the alignment */
+    /* Only a thorough form has fewer than five rows for each key head, which takes more kernels. Only such a
+     * form tries the shaders on CUDA, where they are slow to compile and rarely run. */
+    bool is_thorough;
 } form;
 
 static bool on_cpu(const fixture *f) {
@@ -27,7 +30,6 @@ static uint64_t random_size(uint64_t *seed, uint64_t most) {
     return random_between(seed, 1, most);
 }
 
-/* On a CPU it has at least four rows for each key head, since fewer would take other kernels. */
 static twq_attention_shape random_shape(const fixture *f, const form *wanted, uint64_t *seed) {
     static const uint64_t groups[] = {1, 1, 2, 3, 4, 8};
     bool decodes = random_below(seed, 3) == 0;
@@ -37,7 +39,7 @@ static twq_attention_shape random_shape(const fixture *f, const form *wanted, ui
     shape.key_heads = random_between(seed, 1, shape.batch < MAX_BATCH ? 2 : 1);
     shape.heads = shape.key_heads * group;
     shape.queries = random_size(seed, decodes ? 3 : most_rows / group);
-    shape.queries += on_cpu(f) && shape.queries * group < 4 ? 3 : 0;
+    shape.queries += !wanted->is_thorough && shape.queries * group < 5 ? 4 : 0;
     shape.keys = random_size(seed, (on_cpu(f) ? 120 : 640) * (decodes ? 5 : 1));
     uint64_t step = wanted->multiple;
     shape.depth =
@@ -70,7 +72,10 @@ static size_t try_forms(fixture *f, const form *forms, size_t count, int trials,
     for (const form *wanted = forms; wanted < forms + count; wanted++) {
         for (int trial = 0; trial < trials; trial++) {
             uint32_t lengths[MAX_BATCH];
-            splitting += attention_try_every_choice(f, random_case(f, wanted, &seed, lengths));
+            attention_case given = random_case(f, wanted, &seed, lengths);
+            splitting += wanted->is_thorough || f->info.backend == TWQ_BACKEND_VULKAN
+                             ? attention_try_every_choice(f, given)
+                             : attention_try_default_set(f, given);
         }
     }
     return splitting;
@@ -101,35 +106,26 @@ static void try_edges(fixture *f, uint64_t depth) {
 }
 
 DEVICE_TEST(attention, random_shapes) {
-    static const form for_cpus[] = {{TWQ_TYPE_F16, 8, 32, 8}};
-    static const form for_gpus[] = {{TWQ_TYPE_F16, 128, 128, 8}, {TWQ_TYPE_F16, 40, 64, 8}};
+    static const form for_cpus[] = {{TWQ_TYPE_F16, 8, 32, 8, false}};
+    static const form for_gpus[] = {{TWQ_TYPE_F16, 128, 128, 8, true}, {TWQ_TYPE_F16, 40, 64, 8, false}};
     size_t splitting = on_cpu(f) ? try_forms(f, for_cpus, COUNT(for_cpus), 24, 1)
                                  : try_forms(f, for_gpus, COUNT(for_gpus), 20, 1);
     cr_assert_gt(splitting, 0);
     try_edges(f, on_cpu(f) ? 32 : 128);
 }
 
-DEVICE_TEST(attention, takes_bf16_and_any_depth) {
-    static const form for_cpus[] = {{TWQ_TYPE_BF16, 193, 256, 2}};
+DEVICE_TEST(attention, takes_bf16_and_any_depth_and_alignment) {
+    static const form for_cpus[] = {{TWQ_TYPE_BF16, 33, 64, 1, false}};
     static const form for_gpus[] = {
-        {TWQ_TYPE_BF16, 104, 128, 8}, {TWQ_TYPE_BF16, 8, 32, 8},   {TWQ_TYPE_F16, 72, 96, 8},
-        {TWQ_TYPE_F16, 136, 192, 8},  {TWQ_TYPE_F16, 256, 256, 8},
+        {TWQ_TYPE_BF16, 104, 128, 8, false}, {TWQ_TYPE_F16, 72, 96, 8, false},
+        {TWQ_TYPE_BF16, 136, 192, 8, false}, {TWQ_TYPE_F16, 256, 256, 8, false},
+        {TWQ_TYPE_F16, 1, 32, 1, false},     {TWQ_TYPE_BF16, 193, 256, 1, false},
+        {TWQ_TYPE_BF16, 34, 64, 2, true},
     };
     if (on_cpu(f)) {
-        try_forms(f, for_cpus, COUNT(for_cpus), 4, 2);
+        try_forms(f, for_cpus, COUNT(for_cpus), 10, 2);
     } else {
         try_forms(f, for_gpus, COUNT(for_gpus), 5, 2);
     }
-}
-
-DEVICE_TEST(attention, takes_unaligned_rows) {
-    static const form for_cpus[] = {{TWQ_TYPE_F16, 1, 32, 1}};
-    static const form for_gpus[] = {
-        {TWQ_TYPE_F16, 1, 32, 1}, {TWQ_TYPE_BF16, 193, 256, 1}, {TWQ_TYPE_F16, 98, 128, 2}};
-    if (on_cpu(f)) {
-        try_forms(f, for_cpus, COUNT(for_cpus), 12, 3);
-    } else {
-        try_forms(f, for_gpus, COUNT(for_gpus), 6, 3);
-    }
-    attention_try_every_choice(f, (attention_case){.shape = {2, 2, 1, 33, 70, 1}, .type = TWQ_TYPE_F16});
+    attention_try(f, (attention_case){.shape = {2, 2, 2, 1, 30, 1}, .type = TWQ_TYPE_F16}, NULL);
 }

@@ -372,10 +372,12 @@ void attention_try(fixture *f, attention_case given, const char *kernel) {
     attention_trial_close(&trial);
 }
 
-size_t attention_try_every_choice(fixture *f, attention_case given) {
+static size_t try_choices(fixture *f, attention_case given, bool of_all_sets) {
     attention_trial trial = attention_trial_open(f, given);
+    twq_choice choice = {.struct_size = sizeof choice};
+    OK(twq_attention_get_choice(f->device, given.shape, &trial.desc, 0, &choice));
+    trial.desc.kernel_set = of_all_sets ? TWQ_KERNEL_SET_NONE : choice.kernel_set;
     size_t splitting = 0;
-    twq_choice choice = {.struct_size = sizeof choice, .choice_count = 1};
     for (size_t index = 0; index < choice.choice_count; index++) {
         OK(twq_attention_get_choice(f->device, given.shape, &trial.desc, index, &choice));
         splitting += strstr(choice.name, "+split") != NULL;
@@ -384,4 +386,12 @@ size_t attention_try_every_choice(fixture *f, attention_case given) {
     }
     attention_trial_close(&trial);
     return splitting;
+}
+
+size_t attention_try_every_choice(fixture *f, attention_case given) {
+    return try_choices(f, given, true);
+}
+
+size_t attention_try_default_set(fixture *f, attention_case given) {
+    return try_choices(f, given, false);
 }

@@ -79,7 +79,9 @@ void attention_trial_check(attention_trial *trial, const char *how);
 /* Runs and checks the case with the default choice, or with this one forced if it is not NULL. */
 void attention_try(fixture *f, attention_case given, const char *kernel);
 
-/* Runs and checks the case with each of its choices in turn. Returns how many of them split the keys. */
+/* These run and check the case with each of its choices in turn, or with each of the default's kernel set.
+ * They return how many of those split the keys. */
 size_t attention_try_every_choice(fixture *f, attention_case given);
+size_t attention_try_default_set(fixture *f, attention_case given);
 
 #endif
