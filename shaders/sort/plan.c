@@ -106,7 +106,7 @@ static void offer_tiles(plan_list *plans, const sort_problem *problem, const sor
     plan.common.scratch_bytes = sort_scratch_bytes(problem, &plan);
 
     size_t kind = sort_has_values(problem);
-    double per_sm = plan_longer(1, (double)tiles / (double)sms);
+    double per_sm = (double)divide_up(tiles, sms);
     double pass = 2 * tuning->launch_microseconds + variant->first_microseconds[kind] +
                   (per_sm - 1) * variant->further_microseconds[kind];
     pass += sums_bands ? per_sm * plan.bands * tuning->band_row_microseconds : tuning->launch_microseconds;

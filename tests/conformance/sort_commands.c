@@ -1,4 +1,8 @@
-/* A sort as a command: what it refuses, its choices, and its place in a graph. */
+/* A sort as a command: what it refuses, its choices, its place in a graph, and what a trace shows of it. */
+#include <jansson.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "support/sort_trial.h"
 
 enum { ELEMENTS = 100, ARRAY_BYTES = 1024 };
@@ -108,4 +112,37 @@ DEVICE_TEST(sort, replays_in_order_with_the_count_of_each_replay) {
                  0);
     twq_choice large = sort_trial_choice(f, &(sort_trial){.count = KEYS, .key_type = TWQ_TYPE_U32}, 0);
     cr_assert(large.scratch_bytes > sizeof keys && large.scratch_bytes < 4 * sizeof keys);
+}
+
+static const char *detail(const json_t *event, const char *key) {
+    const char *value = json_string_value(json_object_get(json_object_get(event, "args"), key));
+    return value ? value : "";
+}
+
+DEVICE_TEST(sort, shows_its_problem_in_a_trace) {
+    NEED(f, TWQ_FEATURE_SHADERS | TWQ_FEATURE_TIMING);
+    const sort_trial trial = {.count = 99, .key_type = TWQ_TYPE_U32, .order = TWQ_SORT_DESCENDING};
+    char path[] = "/tmp/twinq_sort_XXXXXX";
+    close(mkstemp(path));
+    OK(twq_trace_begin(f->context));
+    sort_trial_run(f, &trial);
+    OK(twq_queue_finish(f->queue));
+    OK(twq_trace_end(f->context, path));
+    json_t *file = json_load_file(path, 0, NULL);
+    unlink(path);
+
+    size_t sorts = 0;
+    size_t index;
+    const json_t *event;
+    json_array_foreach(json_object_get(file, "traceEvents"), index, event) {
+        if (*detail(event, "keys")) {
+            sorts++;
+            cr_assert_str_eq(detail(event, "keys"), "u32");
+            cr_assert_str_eq(detail(event, "order"), "descending");
+            cr_assert_str_eq(detail(event, "kernel"), sort_trial_choice(f, &trial, 0).name);
+            cr_assert_eq(json_integer_value(json_object_get(json_object_get(event, "args"), "count")), 99);
+        }
+    }
+    cr_assert_eq(sorts, 1);
+    json_decref(file);
 }

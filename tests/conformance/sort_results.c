@@ -23,9 +23,10 @@ static uint64_t random_count(uint64_t *seed, uint64_t most) {
 
 /* Runs each choice that fits `most` elements on that many, and on random smaller counts. Those whose names
  * lack `part` are left out. */
-static void run_choices(fixture *f, uint64_t *seed, type_pair types, uint64_t most, const char *part,
-                        size_t trials) {
-    const sort_trial largest = {.count = most, .key_type = types.key, .value_type = types.value};
+static void run_choices(fixture *f, uint64_t *seed, type_pair types, uint64_t most, twq_kernel_set set,
+                        const char *part, size_t trials) {
+    const sort_trial largest = {
+        .count = most, .key_type = types.key, .value_type = types.value, .kernel_set = set};
     size_t choice_count = sort_trial_choice(f, &largest, 0).choice_count;
     size_t ran = 0;
     for (size_t index = 0; index < choice_count; index++) {
@@ -40,15 +41,15 @@ static void run_choices(fixture *f, uint64_t *seed, type_pair types, uint64_t mo
     cr_assert_gt(ran, 0);
 }
 
-DEVICE_TEST(sort, every_choice_on_random_shapes) {
+DEVICE_TEST(sort, every_shader_on_random_shapes) {
     NEED(f, TWQ_FEATURE_SHADERS);
     uint64_t seed = 15;
     const type_pair types = {TWQ_TYPE_I32, TWQ_TYPE_U32};
-    run_choices(f, &seed, types, 256, "single", 8);
-    run_choices(f, &seed, types, is_gpu(f) ? 700000 : 9000, "", is_gpu(f) ? 5 : 3);
+    run_choices(f, &seed, types, 256, TWQ_KERNEL_SET_SHADERS, "single", 8);
+    run_choices(f, &seed, types, is_gpu(f) ? 300000 : 9000, TWQ_KERNEL_SET_SHADERS, "", is_gpu(f) ? 5 : 3);
     if (is_gpu(f)) {
-        run_choices(f, &seed, types, 2048, "single", 8);
-        run_choices(f, &seed, types, 8192, "single", 8);
+        run_choices(f, &seed, types, 4096, TWQ_KERNEL_SET_SHADERS, "single", 8);
+        run_choices(f, &seed, types, 8192, TWQ_KERNEL_SET_SHADERS, "single", 8);
     }
 }
 
@@ -79,6 +80,24 @@ DEVICE_TEST(sort, every_type_with_shaders) {
     NEED(f, TWQ_FEATURE_SHADERS);
     const uint64_t counts[] = {120, is_gpu(f) ? 100000 : 5000};
     run_types(f, TWQ_KERNEL_SET_SHADERS, counts, COUNT(counts));
+}
+
+DEVICE_TEST(sort, every_type_with_cubins) {
+    sort_trial trial = {.count = 1 << 22, .key_type = TWQ_TYPE_U32};
+    SKIP_UNLESS(f, is_gpu(f) && sort_trial_choice(f, &trial, 0).kernel_set == TWQ_KERNEL_SET_CUDA,
+                "the device runs no cubins");
+    const uint64_t counts[] = {120, 100000};
+    run_types(f, TWQ_KERNEL_SET_CUDA, counts, COUNT(counts));
+
+    /* Each size of tile has a kernel for each type, and runs with and without the launch for the starts. */
+    static const type_pair narrow[] = {{TWQ_TYPE_F32, TWQ_TYPE_NONE},
+                                       {TWQ_TYPE_I32, TWQ_TYPE_U32},
+                                       {TWQ_TYPE_F16, TWQ_TYPE_NONE},
+                                       {TWQ_TYPE_BF16, TWQ_TYPE_F32}};
+    uint64_t seed = 90;
+    for (size_t i = 0; i < COUNT(narrow); i++) {
+        run_choices(f, &seed, narrow[i], 200000, TWQ_KERNEL_SET_CUDA, "", 3);
+    }
 }
 
 DEVICE_TEST(sort, many_tiles_in_each_band) {

@@ -7,13 +7,6 @@
 
 #include <math.h>
 
-#pragma weak twq_reduce
-#pragma weak twq_reduce_get_choice
-#pragma weak twq_scan
-#pragma weak twq_scan_get_choice
-#pragma weak twq_select
-#pragma weak twq_select_get_choice
-
 enum { CHECKED_SEGMENTS = 32, SEGMENT_ELEMENTS = 4096 };
 
 /* The error that a sum of f32 may have, as a share of the sum. All the elements are positive. */
@@ -54,9 +47,6 @@ static void check_segments(bench *b, const job *work, twq_queue *queue, uint64_t
 /* ---- Reduce ---- */
 
 static void prepare_reduce(bench *b, primitive_arrays *arrays) {
-    if (!twq_reduce) {
-        bench_skip(b, "the library has no twq_reduce");
-    }
     arrays->elements = changed_data(b, TWQ_TYPE_F32, 1, fabs);
     arrays->in = repeated_array(b, arrays, &arrays->elements);
     primitive_create_outputs(b, arrays, sizeof(float), 0);
@@ -89,9 +79,6 @@ const primitive REDUCE_F32 = {"reduce f32", "reduce", CUB_REDUCE, prepare_reduce
 /* ---- Scan ---- */
 
 static void prepare_scan(bench *b, primitive_arrays *arrays) {
-    if (!twq_scan) {
-        bench_skip(b, "the library has no twq_scan");
-    }
     arrays->elements = data_random(b, TWQ_TYPE_U32, 1);
     arrays->in = repeated_array(b, arrays, &arrays->elements);
     primitive_create_outputs(b, arrays, arrays->in.size, 0);
@@ -158,9 +145,6 @@ static double lowest_bit(double value) {
 }
 
 static void prepare_select(bench *b, primitive_arrays *arrays) {
-    if (!twq_select) {
-        bench_skip(b, "the library has no twq_select");
-    }
     arrays->elements = data_random(b, TWQ_TYPE_U32, 1);
     arrays->flags = changed_data(b, TWQ_TYPE_U8, 2, lowest_bit);
     arrays->in = repeated_array(b, arrays, &arrays->elements);
