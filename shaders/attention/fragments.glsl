@@ -34,7 +34,8 @@ layout(constant_id = ATTENTION_ID_FRAGMENT_K) const uint FRAGMENT_K = 16;
 
 // These repeat a statement with no loop, at most two and eight times. NVIDIA's compiler may unroll a loop too late
 // if it holds a loop over elements. The arrays that it indexes then stay in memory, at a quarter of the speed.
-#define IF_BELOW(value, index, count, statement) if (count > value) { uint index = value; statement; }
+// The index stays in range even in the copies that never run, since Mesa's compiler for AMD crashes otherwise.
+#define IF_BELOW(value, index, count, statement) if (count > value) { uint index = value % count; statement; }
 #define REPEAT_2(index, count, statement) IF_BELOW(0, index, count, statement) IF_BELOW(1, index, count, statement)
 #define REPEAT_8(index, count, statement)                                   \
     REPEAT_2(index, count, statement)                                       \

@@ -134,7 +134,7 @@ void raise_references(uint band, Sums highest) {
 
 void keep_headroom(uint band) {
     Sums highest = scores[band][0];
-    REPEAT_8(column, STEP_SUMS - 1, highest = maxima(highest, scores[band][column + 1]))
+    REPEAT_8(column, STEP_SUMS, if (column > 0) highest = maxima(highest, scores[band][column]))
     if (any_exceeds(highest - references[band], HEADROOM / uintBitsToFloat(task.scale))) {
         raise_references(band, highest);
     }

@@ -154,8 +154,12 @@ void finish_tile() {
     [[dont_unroll]] for (uint other = 0; other < ROW_CHUNKS; other++) {
         totals += exchanged[team * ROW_CHUNKS + other];
     }
-    FOR_EACH(row, TEAM_ROWS) {
-        finish_chunk(first_row + team_row(row), member, Result(references[row], totals[row], sums[row]));
+    // The rows move up by one each time, so that the long code which stores a row is there only once.
+    [[dont_unroll]] for (uint row = 0; row < TEAM_ROWS; row++) {
+        finish_chunk(first_row + team_row(row), member, Result(references.x, totals.x, sums[0]));
+        references = references.yzwx;
+        totals = totals.yzwx;
+        sums = Wide[](sums[1], sums[2], sums[3], sums[0]);
     }
 }
 

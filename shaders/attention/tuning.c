@@ -39,7 +39,7 @@ const attention_shader_tuning attention_shader_tuned = {
     .assumed_registers = 280,
     .decode_other_registers = 40,
     .matrix_other_registers = 30,
-    .tiled_other_registers = 50,
+    .tiled_other_registers = 46,
     .uniform_registers = 24,
     .max_lean_registers = 128,
 

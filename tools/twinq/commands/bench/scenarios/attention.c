@@ -11,6 +11,11 @@
 #include <string.h>
 
 enum { ELEMENT_BYTES = 2, CHECKED_ROWS = 12, MAX_DEPTH = 256 };
+/* A case with less work than this takes about as long as enqueuing it does. So it is timed as a program would
+ * run it, in a graph, which here holds it this many times in a row. */
+#define SHORT_OPERATIONS 1e10
+enum { GRAPH_REPEATS = 8 };
+
 enum { Q, K, V, INPUTS };
 
 typedef struct attention_case {
@@ -160,10 +165,18 @@ static twq_kernel_set make_variant(bench *b, const char *name, attention_work *s
         bench_try(b, twq_attention_get_choice(b->device, state->given->shape, &state->desc, 0, &choice))) {
         made->detail = bench_text(b, "%s", choice.name);
     }
+    if (made->amount < SHORT_OPERATIONS && !bench_on_cpu(b)) {
+        job repeated[GRAPH_REPEATS];
+        for (size_t index = 0; index < GRAPH_REPEATS; index++) {
+            repeated[index] = *work;
+        }
+        made->graph = job_record(b, repeated, GRAPH_REPEATS);
+        made->amount *= GRAPH_REPEATS;
+    }
     return choice.kernel_set;
 }
 
-/* Returns the seconds of the default variant, or 0 if it was not measured. */
+/* Returns the TFLOP/s of the default variant, or 0 if it was not measured. */
 static double run_case(bench *b, const attention_case *given) {
     data inputs[INPUTS];
     for (size_t index = 0; index < INPUTS; index++) {
@@ -185,11 +198,11 @@ static double run_case(bench *b, const attention_case *given) {
     for (variant *v = variants; v < variants + count; v++) {
         if (shape->queries == 1 && was_measured(v)) {
             double bytes = (double)(states[0].desc.k.range.size + states[0].desc.v.range.size);
-            v->detail = bench_text(b, "%s, %s GB/s", v->detail, number_text(bytes / v->seconds / 1e9).text);
+            v->detail = bench_text(b, "%s, %s GB/s", v->detail, number_text(bytes * v->amount / operations(given) / v->seconds / 1e9).text);
         }
     }
     bench_report(b, variants, count, UNIT_TFLOPS);
-    return was_measured(&variants[0]) ? variants[0].seconds : 0;
+    return was_measured(&variants[0]) ? variant_value(&variants[0], UNIT_TFLOPS) : 0;
 }
 
 static void run_cases(bench *b, const attention_case *cases, size_t count) {
@@ -202,15 +215,15 @@ static void run_cases(bench *b, const attention_case *cases, size_t count) {
                        twq_type_name(given->type), shape->batch, shape->heads, shape->key_heads,
                        shape->queries, shape->keys, shape->depth, given->causal ? " causal" : "",
                        given->window > 0 ? window.text : "")) {
-            double seconds = run_case(b, given);
-            if (seconds > 0 && operations(given) / seconds > best) {
-                best = operations(given) / seconds;
+            double rate = run_case(b, given);
+            if (rate > best) {
+                best = rate;
                 name = format_short("%s", b->case_name);
             }
         }
     }
     if (best > 0) {
-        bench_verdict(b, "Attention reaches %s TFLOP/s, at %s.", number_text(best / 1e12).text, name.text);
+        bench_verdict(b, "Attention reaches %s TFLOP/s, at %s.", number_text(best).text, name.text);
     }
 }
 
