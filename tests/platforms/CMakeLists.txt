@@ -1,6 +1,8 @@
 # What the script `compilers` needs. None of it is a part of the suite.
 add_executable(gemm_resources gemm_resources.c)
 target_link_libraries(gemm_resources PRIVATE twinq_objects PkgConfig::jansson)
+add_executable(attention_resources attention_resources.c)
+target_link_libraries(attention_resources PRIVATE twinq)
 
 pkg_check_modules(libdrm QUIET libdrm)
 if(libdrm_FOUND)

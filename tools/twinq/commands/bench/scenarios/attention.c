@@ -198,7 +198,9 @@ static double run_case(bench *b, const attention_case *given) {
     for (variant *v = variants; v < variants + count; v++) {
         if (shape->queries == 1 && was_measured(v)) {
             double bytes = (double)(states[0].desc.k.range.size + states[0].desc.v.range.size);
-            v->detail = bench_text(b, "%s, %s GB/s", v->detail, number_text(bytes * v->amount / operations(given) / v->seconds / 1e9).text);
+            v->detail =
+                bench_text(b, "%s, %s GB/s", v->detail,
+                           number_text(bytes * v->amount / operations(given) / v->seconds / 1e9).text);
         }
     }
     bench_report(b, variants, count, UNIT_TFLOPS);
