@@ -37,8 +37,8 @@ layout(constant_id = ATTENTION_ID_FRAGMENT_K) const uint FRAGMENT_K = 16;
 // The index stays in range even in the copies that never run, since Mesa's compiler for AMD crashes otherwise.
 #define IF_BELOW(value, index, count, statement) if (count > value) { uint index = value % count; statement; }
 #define REPEAT_2(index, count, statement) IF_BELOW(0, index, count, statement) IF_BELOW(1, index, count, statement)
-#define REPEAT_8(index, count, statement)                                   \
-    REPEAT_2(index, count, statement)                                       \
+#define REPEAT_8(index, count, statement)                                     \
+    REPEAT_2(index, count, statement)                                         \
     IF_BELOW(2, index, count, statement) IF_BELOW(3, index, count, statement) \
     IF_BELOW(4, index, count, statement) IF_BELOW(5, index, count, statement) \
     IF_BELOW(6, index, count, statement) IF_BELOW(7, index, count, statement)
@@ -114,7 +114,8 @@ FragmentOfA to_factor(Sums slice[SLICE_SUMS]) {
     return FragmentOfA(slice[0]);
 #else
     FOR_EACH(part, SLICE_SUMS) {
-        coopMatStore(NarrowSums(slice[part]), cells, strip() + part * FRAGMENT_N / CHUNK_ELEMENTS, NARROW_PITCH, BY_ROWS);
+        uint cell = strip() + part * FRAGMENT_N / CHUNK_ELEMENTS;
+        coopMatStore(NarrowSums(slice[part]), cells, cell, NARROW_PITCH, BY_ROWS);
     }
     return take_slice();
 #endif

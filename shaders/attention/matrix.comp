@@ -142,7 +142,8 @@ void keep_headroom(uint band) {
 
 FragmentOfA slice_weights(uint band, uint slice) {
     Sums weights[SLICE_SUMS];
-    REPEAT_2(part, SLICE_SUMS, weights[part] = weights_of(scores[band][slice * SLICE_SUMS + part], references[band], BOOST))
+    REPEAT_2(part, SLICE_SUMS,
+             weights[part] = weights_of(scores[band][slice * SLICE_SUMS + part], references[band], BOOST))
     return to_factor(weights);
 }
 

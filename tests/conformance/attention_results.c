@@ -114,18 +114,25 @@ DEVICE_TEST(attention, random_shapes) {
     try_edges(f, on_cpu(f) ? 32 : 128);
 }
 
-DEVICE_TEST(attention, takes_bf16_and_any_depth_and_alignment) {
-    static const form for_cpus[] = {{TWQ_TYPE_BF16, 33, 64, 1, false}};
-    static const form for_gpus[] = {
-        {TWQ_TYPE_BF16, 104, 128, 8, false}, {TWQ_TYPE_F16, 72, 96, 8, false},
-        {TWQ_TYPE_BF16, 136, 192, 8, false}, {TWQ_TYPE_F16, 256, 256, 8, false},
-        {TWQ_TYPE_F16, 1, 32, 1, false},     {TWQ_TYPE_BF16, 193, 256, 1, false},
-        {TWQ_TYPE_BF16, 34, 64, 2, true},
-    };
-    if (on_cpu(f)) {
-        try_forms(f, for_cpus, COUNT(for_cpus), 10, 2);
-    } else {
+DEVICE_TEST(attention, takes_any_depth) {
+    static const form for_gpus[] = {{TWQ_TYPE_BF16, 104, 128, 8, false},
+                                    {TWQ_TYPE_F16, 72, 96, 8, false},
+                                    {TWQ_TYPE_BF16, 136, 192, 8, false},
+                                    {TWQ_TYPE_F16, 256, 256, 8, false}};
+    if (!on_cpu(f)) {
         try_forms(f, for_gpus, COUNT(for_gpus), 5, 2);
     }
     attention_try(f, (attention_case){.shape = {2, 2, 2, 1, 30, 1}, .type = TWQ_TYPE_F16}, NULL);
+}
+
+DEVICE_TEST(attention, takes_unaligned_rows) {
+    static const form for_cpus[] = {{TWQ_TYPE_BF16, 33, 64, 1, false}};
+    static const form for_gpus[] = {
+        {TWQ_TYPE_F16, 1, 32, 1, false}, {TWQ_TYPE_F16, 97, 128, 1, false}, {TWQ_TYPE_BF16, 34, 64, 2, true}};
+    if (on_cpu(f)) {
+        try_forms(f, for_cpus, COUNT(for_cpus), 10, 3);
+    } else {
+        try_forms(f, for_gpus, COUNT(for_gpus), 5, 3);
+        attention_try(f, (attention_case){.shape = {1, 2, 1, 150, 300, 255}, .type = TWQ_TYPE_BF16}, NULL);
+    }
 }

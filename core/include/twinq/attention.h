@@ -76,7 +76,7 @@ typedef struct twq_attention_desc {
     twq_attention_operand out;
     /* The type of all four operands: TWQ_TYPE_F16 or TWQ_TYPE_BF16. */
     twq_type type;
-    /* Any of the TWQ_ATTENTION_* bits. */
+    /* Either 0 or TWQ_ATTENTION_CAUSAL. */
     uint32_t flags;
     /* A query sees only keys that are fewer than this many positions from its own. With TWQ_ATTENTION_CAUSAL
      * those are its own and the `window - 1` before it. The default is no window. */
