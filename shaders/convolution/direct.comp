@@ -54,41 +54,44 @@ uvec2 window_corner;   // the x and y of the first tap of the strip's first pixe
 uint image_row;        // the first row of the strip's image, counted through the whole batch
 uvec4 channel_offsets; // the bytes from a pixel to the first channel of each output's group
 
-// Loads four elements of an input, each into a word of its own.
-uvec4 load_four(uint operand, uvec4 offsets) {
+// Where in a filter's row the weight lies that belongs in a row of shared memory.
+uint weight_depth(uint first_run, uint row) {
+    if (RUNS_PER_TAP == 1) {
+        return first_run * RUN_WEIGHTS + row;
+    }
+    uint run = first_run + row / RUN_WEIGHTS;
+    uint tap = run / RUNS_PER_TAP * TAPS + row % RUN_WEIGHTS / DEPTH;
+    return tap * GROUP_CHANNELS + run % RUNS_PER_TAP * DEPTH + row % DEPTH;
+}
+
+// Stores a stage of weights to shared memory. An invocation makes a quad from the filters of four outputs. Past the
+// last output or the last run, it repeats a weight that is never used.
+void share_weights(uint first_output, uint first_run) {
+    const uint ROWS = TILE_K * RUN_WEIGHTS;
+    [[dont_unroll]] for (uint index = gl_LocalInvocationID.x; index < ROWS * QUADS; index += THREADS) {
+        uint row = index % ROWS;
+        uint quad = index / ROWS;
+        uint first = (first_output + quad * 4) * task.k + weight_depth(first_run, row);
+        uvec4 elements;
+        [[unroll]] for (uint column = 0; column < 4; column++) {
+            uint element = min(first + column * task.k, task.n * task.k - 1);
+            elements[column] = load_element(B, ADDRESS(task.starts[B]) + Address(element) * INPUT_BYTES, INPUT_BYTES);
+        }
+        weights[row * PITCH + quad] = widen(elements, INPUT_TYPE);
+    }
+}
+
+// Loads the quad's inputs of one pixel, packed as they are in memory or else one in each word. `first` is the address
+// of the first output's input.
+uvec4 load_inputs(Address first) {
+    if (LOADS_QUADS) {
+        return load_piece(A, first, 4 * INPUT_BYTES);
+    }
     uvec4 elements;
     [[unroll]] for (uint index = 0; index < 4; index++) {
-        elements[index] = load_element(operand, ADDRESS(task.starts[operand]) + offsets[index], INPUT_BYTES);
+        elements[index] = load_element(A, first + (channel_offsets[index] - channel_offsets.x), INPUT_BYTES);
     }
     return elements;
-}
-
-// Stores the weights of `count` runs to shared memory. Neighbouring invocations load neighbouring weights.
-void share_weights(uint first_output, uint first_run, uint count) {
-    const uint ROWS = TILE_K * RUN_WEIGHTS;
-    [[dont_unroll]] for (uint first = gl_LocalInvocationID.x; first < ROWS * TILE_N; first += 4 * THREADS) {
-        uvec4 indices = min(first + uvec4(0, 1, 2, 3) * THREADS, ROWS * TILE_N - 1);
-        uvec4 rows = indices % ROWS;
-        uvec4 columns = indices / ROWS;
-        uvec4 runs = first_run + min(rows / RUN_WEIGHTS, count - 1);
-        uvec4 taps = runs / RUNS_PER_TAP * TAPS + rows % RUN_WEIGHTS / DEPTH;
-        uvec4 depths = taps * GROUP_CHANNELS + runs % RUNS_PER_TAP * DEPTH + rows % DEPTH;
-        uvec4 elements = min(first_output + columns, task.n - 1) * task.k + depths;
-        uvec4 values = widen(load_four(B, elements * INPUT_BYTES), INPUT_TYPE);
-        [[unroll]] for (uint index = 0; index < 4; index++) {
-            if (first + index * THREADS < ROWS * TILE_N) {
-                weights[rows[index] * PITCH + columns[index] / 4][columns[index] % 4] = values[index];
-            }
-        }
-    }
-}
-
-// Loads the quad's inputs of one pixel, packed as they are in memory or else one in each word.
-uvec4 load_inputs(uint offset) {
-    if (LOADS_QUADS) {
-        return load_piece(A, ADDRESS(task.starts[A]) + (offset + channel_offsets.x), 4 * INPUT_BYTES);
-    }
-    return load_four(A, offset + channel_offsets);
 }
 
 uvec4 multiply_add(uvec4 inputs, uint first_weight, uvec4 sum) {
@@ -107,19 +110,21 @@ uint column_distance(uint column) {
     return (column / STRIDE * both_axes(params.strides).x + column % STRIDE) * both_axes(params.dilations).x;
 }
 
-// Adds one run to the sums. `tap` is the x and y of its first tap within the filter. Coordinates and offsets wrap in
-// 32 bits where they are negative, so one unsigned comparison tests both edges.
+// Adds one run to the sums. `tap` is the x and y of its first tap within the filter. Coordinates wrap in 32 bits
+// where they are negative, so one unsigned comparison tests both edges.
 void multiply_run(uvec2 tap, uint channel, uint first_weight) {
     uvec2 first = window_corner + tap * both_axes(params.dilations);
     if (first.y >= params.height) {
         return;
     }
-    uint offset = ((image_row + first.y) * params.width + first.x) * row_bytes(A) + channel * INPUT_BYTES;
+    uint offset = (image_row + first.y) * params.width * row_bytes(A) + channel_offsets.x + channel * INPUT_BYTES;
+    Address line = ADDRESS(task.starts[A]) + offset;
     uvec4 loaded[COLUMNS];
     [[unroll]] for (uint column = 0; column < COLUMNS; column++) {
+        uint x = first.x + column_distance(column);
         loaded[column] = uvec4(0);
-        if (first.x + column_distance(column) < params.width) {
-            loaded[column] = load_inputs(offset + column_distance(column) * row_bytes(A));
+        if (x < params.width) {
+            loaded[column] = load_inputs(line + Address(x) * row_bytes(A));
         }
     }
     [[unroll]] for (uint column = 0; column < COLUMNS; column++) {
@@ -141,7 +146,7 @@ void multiply_strip(uint first_output) {
         if (first_run > 0) {
             barrier();
         }
-        share_weights(first_output, first_run, count);
+        share_weights(first_output, first_run);
         barrier();
         [[dont_unroll]] for (uint run = 0; run < count; run++) {
             uint within_tap = (first_run + run) % RUNS_PER_TAP;
@@ -160,18 +165,24 @@ uvec3 strip_place(uint strip) {
     uint strip_column = strip / params.out_height;
     uint image = strip_column / strips_across;
     uint across = strip_column - image * strips_across;
-    return uvec3(across / dilation * STRIP * dilation + across % dilation, strip - strip_column * params.out_height,
-                 image);
+    uint x = across * STRIP;
+    if (dilation > 1) {
+        // Within a span, neighbouring strips start one pixel apart and not STRIP.
+        x -= across % dilation * (STRIP - 1);
+    }
+    return uvec3(x, strip - strip_column * params.out_height, image);
 }
 
 void main() {
     uint number = begin_task();
+    batch = uvec2(0); // there is one product, and saying so spares the divisions that find it
     uint tiles_across = divide_up(task.n, TILE_N);
     uint first_output = number % tiles_across * TILE_N;
     uint column = first_output + gl_LocalInvocationID.x % QUADS * 4;
     uvec3 place = strip_place(number / tiles_across * TILE_M + gl_LocalInvocationID.x / QUADS);
     uint line = place.z * params.out_height + place.y;
-    bool exists = column < task.n && place.x < params.out_width && line < task.m / params.out_width;
+    bool is_in_batch = place.z * params.out_height * params.out_width < task.m;
+    bool exists = column < task.n && place.x < params.out_width && is_in_batch;
 
     // An invocation with nothing to do still helps with the weights.
     window_corner = place.xy * both_axes(params.strides) - both_axes(params.paddings);
