@@ -21,17 +21,26 @@ static uint64_t random_count(uint64_t *seed, uint64_t most) {
     return count;
 }
 
-/* Runs each choice that fits `most` elements on that many, and on random smaller counts. Those whose names
- * lack `part` are left out. */
-static void run_choices(fixture *f, uint64_t *seed, type_pair types, uint64_t most, twq_kernel_set set,
-                        const char *part, size_t trials) {
+/* Which choices to run: those of one kernel set, whose names have `part` and lack `unless`. */
+typedef struct choice_filter {
+    twq_kernel_set set;
+    const char *part, *unless;
+} choice_filter;
+
+static bool passes(choice_filter filter, const char *name) {
+    return strstr(name, filter.part) && !(filter.unless && strstr(name, filter.unless));
+}
+
+/* Runs each such choice that fits `most` elements on that many, and on random smaller counts. */
+static void run_choices(fixture *f, uint64_t *seed, type_pair types, uint64_t most, choice_filter filter,
+                        size_t trials) {
     const sort_trial largest = {
-        .count = most, .key_type = types.key, .value_type = types.value, .kernel_set = set};
+        .count = most, .key_type = types.key, .value_type = types.value, .kernel_set = filter.set};
     size_t choice_count = sort_trial_choice(f, &largest, 0).choice_count;
     size_t ran = 0;
     for (size_t index = 0; index < choice_count; index++) {
         twq_choice choice = sort_trial_choice(f, &largest, index);
-        for (size_t i = 0; i < trials && strstr(choice.name, part); i++, ran++) {
+        for (size_t i = 0; i < trials && passes(filter, choice.name); i++, ran++) {
             sort_trial trial =
                 sort_trial_random(seed, types.key, types.value, i == 0 ? most : random_count(seed, most));
             trial.kernel = choice.name;
@@ -41,16 +50,30 @@ static void run_choices(fixture *f, uint64_t *seed, type_pair types, uint64_t mo
     cr_assert_gt(ran, 0);
 }
 
-DEVICE_TEST(sort, every_shader_on_random_shapes) {
-    NEED(f, TWQ_FEATURE_SHADERS);
+DEVICE_TEST(sort, shaders_with_subgroups_on_random_shapes) {
+    NEED(f, TWQ_FEATURE_SHADERS | TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE16 |
+                TWQ_FEATURE_SUBGROUP_BALLOT | TWQ_FEATURE_SUBGROUP_ARITHMETIC);
     uint64_t seed = 15;
     const type_pair types = {TWQ_TYPE_I32, TWQ_TYPE_U32};
-    run_choices(f, &seed, types, 256, TWQ_KERNEL_SET_SHADERS, "single", 8);
-    run_choices(f, &seed, types, is_gpu(f) ? 300000 : 9000, TWQ_KERNEL_SET_SHADERS, "", is_gpu(f) ? 5 : 3);
-    if (is_gpu(f)) {
-        run_choices(f, &seed, types, 4096, TWQ_KERNEL_SET_SHADERS, "single", 8);
-        run_choices(f, &seed, types, 8192, TWQ_KERNEL_SET_SHADERS, "single", 8);
+    const choice_filter single = {TWQ_KERNEL_SET_SHADERS, "single", "bound"};
+    /* The smallest holds 8 elements in each lane of 8 subgroups, and on a GPU the others hold more. */
+    uint64_t smallest = 64 * (uint64_t)(f->info.min_subgroup_size < 32 ? f->info.min_subgroup_size : 32);
+    run_choices(f, &seed, types, smallest, single, 8);
+    if (f->info.min_subgroup_size >= 32 && f->info.max_shared_bytes > 40000) {
+        run_choices(f, &seed, types, 4096, single, 4);
+        run_choices(f, &seed, types, 8192, single, 4);
     }
+    run_choices(f, &seed, types, is_gpu(f) ? 300000 : 20000,
+                (choice_filter){TWQ_KERNEL_SET_SHADERS, "tiles", "bound"}, 5);
+}
+
+DEVICE_TEST(sort, shaders_with_bindings) {
+    NEED(f, TWQ_FEATURE_SHADERS);
+    uint64_t seed = 16;
+    const type_pair types = {TWQ_TYPE_I32, TWQ_TYPE_U32};
+    run_choices(f, &seed, types, 1024, (choice_filter){TWQ_KERNEL_SET_SHADERS, "single_bound", NULL}, 8);
+    run_choices(f, &seed, types, is_gpu(f) ? 300000 : 9000,
+                (choice_filter){TWQ_KERNEL_SET_SHADERS, "tiles_bound", NULL}, 4);
 }
 
 /* The kernels depend on the sizes of keys and values, and on whether the keys are floats. */
@@ -96,7 +119,7 @@ DEVICE_TEST(sort, every_type_with_cubins) {
                                        {TWQ_TYPE_BF16, TWQ_TYPE_F32}};
     uint64_t seed = 90;
     for (size_t i = 0; i < COUNT(narrow); i++) {
-        run_choices(f, &seed, narrow[i], 200000, TWQ_KERNEL_SET_CUDA, "", 3);
+        run_choices(f, &seed, narrow[i], 200000, (choice_filter){TWQ_KERNEL_SET_CUDA, "", NULL}, 3);
     }
 }
 

@@ -17,7 +17,7 @@
 
 enum {
     MAX_VARIANTS = 16,
-    CPU_COUNT = 1 << 16,
+    CPU_COUNT = 1 << 14,
     QUICK_COUNT = 1 << 20,
     MAX_COUNT = INT32_MAX, /* CUB is instantiated for counts of type int */
     MAX_STANDARD_COUNTS = 4,
