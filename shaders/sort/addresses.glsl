@@ -14,10 +14,6 @@ Size size_of(uvec2 words) {
     return packUint2x32(words);
 }
 
-uint shift_right(uvec2 words, uint shift) {
-    return uint(packUint2x32(words) >> shift);
-}
-
 uint load_word(Size address) {
     return Bytes4(address).value;
 }

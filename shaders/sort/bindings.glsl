@@ -15,10 +15,6 @@ Size size_of(uvec2 words) {
     return words.x;
 }
 
-uint shift_right(uvec2 words, uint shift) {
-    return shift < 32 ? words.x >> shift | words.y << 1 << (31 - shift) : words.y >> (shift - 32);
-}
-
 uint load_word(Size address) {
     return table_words[address / 4];
 }

@@ -48,6 +48,12 @@ const uint TABLES = 2;
 
 // ---- Counts and tiles ----
 
+// Adds numbers of 64 bits. With uaddCarry, lavapipe crashes on it at subgroup size 16.
+uvec2 add(uvec2 a, uvec2 b) {
+    uint low = a.x + b.x;
+    return uvec2(low, a.y + b.y + uint(low < a.x));
+}
+
 Size element_count() {
     Size count = size_of(params.count);
     if (params.device_count_bytes == 0) {
@@ -103,7 +109,11 @@ struct Pass {
 };
 
 uint bits_from(uvec2 key, uint shift) {
-    return KEY_BYTES == 8 ? shift_right(key, shift) : key.x >> shift;
+    if (KEY_BYTES < 8) {
+        return key.x >> shift;
+    }
+    uvec2 words = shift < 32 ? key : uvec2(key.y, 0);
+    return words.x >> shift % 32 | words.y << 1 << (31 - shift % 32);
 }
 
 Pass pass_from(uint first_bit) {

@@ -48,11 +48,11 @@ uvec3 load_start(uint tile, uint band, uint digit) {
 }
 
 void set_offset(uint digit, uvec3 start, uint start_in_tile) {
-    uint carry, borrow;
-    uint band_start = params.sums_bands != 0 ? offsets[digit] : start.x;
-    offsets[digit] = usubBorrow(uaddCarry(band_start, start.z, carry), start_in_tile, borrow);
+    uvec2 band_start = params.sums_bands != 0 ? uvec2(offsets[digit], 0) : start.xy;
+    uvec2 offset = add(band_start, uvec2(start.z - start_in_tile, start.z < start_in_tile ? ~0u : 0u));
+    offsets[digit] = offset.x;
     if (IS_WIDE != 0) {
-        offsets[SORT_DIGITS + digit] = start.y + carry - borrow;
+        offsets[SORT_DIGITS + digit] = offset.y;
     }
 }
 

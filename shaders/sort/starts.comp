@@ -12,14 +12,8 @@ const uint SLICES = THREADS / SORT_STARTS_DIGITS;
 // The bands whose rows are loaded at once.
 const uint BATCH = 8;
 
-// The sums of a slice's first rows, in xy, and of its second rows, in zw.
-shared uvec4 slice_sums[SLICES][SORT_STARTS_DIGITS];
-
-uvec2 add(uvec2 a, uvec2 b) {
-    uint carry;
-    uint low = uaddCarry(a.x, b.x, carry);
-    return uvec2(low, a.y + b.y + carry);
-}
+// The sums of each slice's first rows, and of its second rows.
+shared uvec2 slice_sums[2][SLICES][SORT_STARTS_DIGITS];
 
 // Each result holds a band's word of the first row and of the second. Past `end`, they are 0.
 void load_batch(uint first, uint end, uint digit, out uvec2 words[BATCH]) {
@@ -47,13 +41,13 @@ void main() {
             sums = uvec4(add(sums.xy, uvec2(words[i].x, 0)), add(sums.zw, uvec2(words[i].y, 0)));
         }
     }
-    slice_sums[slice][column] = sums;
+    slice_sums[0][slice][column] = sums.xy;
+    slice_sums[1][slice][column] = sums.zw;
     barrier();
 
     uvec2 place = uvec2(0);
     for (uint other = 0; other < SLICES; other++) {
-        sums = slice_sums[other][column];
-        place = add(place, other < slice ? sums.zw : sums.xy);
+        place = add(place, slice_sums[other < slice ? 1 : 0][other][column]);
     }
     for (uint first = begin; first < end; first += BATCH) {
         load_batch(first, end, digit, words);
