@@ -57,7 +57,8 @@ static void offer(plan_list *plans, const sort_problem *problem, const cuda_sort
     plan.common.scratch_bytes = sort_scratch_bytes(problem, &plan);
 
     size_t kind = sort_has_values(problem);
-    double per_sm = (double)divide_up(tiles, sms);
+    /* Behind the launch for the starts, even one tile for each SM takes about as long as two. */
+    double per_sm = (double)max_u64(divide_up(tiles, sms), sums_bands ? 1 : 2);
     double pass = size->first_microseconds[kind] + (per_sm - 1) * size->further_microseconds[kind];
     pass += sums_bands ? per_sm * plan.bands * tuning->band_row_microseconds
                        : launch_costs(plans->device)->starts_microseconds;

@@ -12,9 +12,13 @@ endif()
 if(TWINQ_FATBIN_DIR)
     set(object ${TWINQ_FATBIN_DIR}/bench_cub.o)
 else()
-    # Only the architectures that get PTX are compiled, which is at most two. Later GPUs run that PTX.
+    # Each architecture takes 20 s to compile. So only those that get PTX are compiled, and Turing only if it is alone.
+    # Later GPUs run that PTX.
     set(object ${TWINQ_EMBEDDED_DIR}/bench_cub.o)
     twinq_ptx_architectures(architectures ${TWINQ_BUILT_ARCHITECTURES})
+    if(NOT architectures STREQUAL 75)
+        list(REMOVE_ITEM architectures 75)
+    endif()
     twinq_architecture_flags(flags ${architectures})
     twinq_compile_cuda(${object} cub_calls.cu -c -O2 -Xcompiler=-fPIC -Xfatbin=-compress-all ${flags})
 endif()
