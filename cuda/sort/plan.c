@@ -49,7 +49,7 @@ static void offer(plan_list *plans, const sort_problem *problem, const cuda_sort
     uint64_t tiles = divide_up(problem->count, kernel->tile);
     uint64_t bands =
         sums_bands ? tuning->summed_bands : min_u64(sms * tuning->bands_per_sm, CUDA_SORT_MAX_BANDS);
-    sort_plan plan = {.common = {size->name, sums_bands ? "" : "+starts"},
+    sort_plan plan = {.common = {.name = size->name, .suffix = sums_bands ? "" : "+starts"},
                       .variant = kernel,
                       .bands = (uint32_t)divide_up(tiles, divide_up(tiles, bands)),
                       .sums_bands = sums_bands};

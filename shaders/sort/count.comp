@@ -26,7 +26,7 @@ void write_band_rows(uint band, uint counts[OWN_DIGITS]) {
 }
 
 void main() {
-    // The bands are taken from the last to the first, so that the L2 cache ends up with the keys that are scattered first.
+    // The last band comes first, so that the L2 cache ends up with the keys that are scattered first.
     uint band = params.bands - 1 - gl_WorkGroupID.x;
     Size count = element_count();
     uint tiles = tile_count(count);

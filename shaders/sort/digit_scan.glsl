@@ -53,8 +53,8 @@ uint sum_before_in_part(uint own) {
 #endif
 }
 
-// Returns the sum of `own` over the invocations that own smaller digits. Every invocation must call it, and there must be
-// a barrier between two calls.
+// Returns the sum of `own` over the invocations that own smaller digits. Every invocation must call it, and there must
+// be a barrier between two calls.
 uint sum_before_own_digits(uint own) {
     uint before = sum_before_in_part(own);
     uint part = thread_index() / SCAN_PART;

@@ -82,7 +82,7 @@ static bool fits_arrays(plan_list *plans, const sort_problem *problem, const sor
 
 static void offer_single(plan_list *plans, const sort_problem *problem, const sort_variant *variant) {
     double pass = variant->first_microseconds[sort_has_values(problem)];
-    sort_plan plan = {.common = {variant->name, ""}, .is_single = true, .variant = variant};
+    sort_plan plan = {.common = {.name = variant->name, .suffix = ""}, .is_single = true, .variant = variant};
     plan.common.microseconds = sort_shader_tuning.launch_microseconds + sort_pass_count(problem) * pass;
     plan_list_add(plans, &plan.common);
 }
@@ -95,7 +95,7 @@ static void offer_tiles(plan_list *plans, const sort_problem *problem, const sor
     if (sums_bands && (band_tiles > MAX_BAND_TILES || problem->count > UINT32_MAX)) {
         return;
     }
-    sort_plan plan = {.common = {variant->name, sums_bands ? "" : "+starts"},
+    sort_plan plan = {.common = {.name = variant->name, .suffix = sums_bands ? "" : "+starts"},
                       .variant = variant,
                       .bands = (uint32_t)divide_up(tiles, min_u64(band_tiles, MAX_BAND_TILES)),
                       .sums_bands = sums_bands};

@@ -76,8 +76,8 @@ void team_barrier() {
     controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }
 
-// This is where a sort spends most of its instructions. With params.one in place of a 1, NVIDIA's compilers test a bit in
-// one instruction instead of three, and leave the inversion to the multipliers, which have nothing else to do.
+// This is where a sort spends most of its instructions. With params.one in place of a 1, NVIDIA's compilers test a bit
+// in one instruction instead of three, and leave the inversion to the multipliers, which have nothing else to do.
 uvec4 peers_of(uint digit) {
     uvec4 peers = LANES == 32 ? uvec4(~0u) : subgroupBallot(true);
     [[unroll]] for (uint bit = 0; bit < SORT_DIGIT_BITS; bit++) {

@@ -57,7 +57,10 @@ void set_offset(uint digit, uvec3 start, uint start_in_tile) {
 }
 
 Size output_place(uint digit, uint place) {
-    return IS_WIDE != 0 ? size_of(uvec2(offsets[digit], offsets[SORT_DIGITS + digit])) + place : Size(offsets[digit] + place);
+    if (IS_WIDE != 0) {
+        return size_of(uvec2(offsets[digit], offsets[SORT_DIGITS + digit])) + place;
+    }
+    return Size(offsets[digit] + place);
 }
 
 // These two write the first `valid` staged elements. They are called with a constant for a full tile.

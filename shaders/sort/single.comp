@@ -33,7 +33,7 @@ void main() {
     uint rounds = (count + THREADS - 1) / THREADS;
     uvec2 keys[ITEMS];
     uvec2 values[ITEMS];
-    // A team must not load the next one's elements, which could be overwritten by then.
+    // The rounds that are not used would reach into the next team's elements.
     uint team_end = min(count, (team_index() + 1) * rounds * LANES);
     load_tile(KEYS, 0, team_end, first_element(rounds), LANES, keys);
     if (VALUE_BYTES != 0) {

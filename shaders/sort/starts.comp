@@ -20,7 +20,8 @@ void load_batch(uint first, uint end, uint digit, out uvec2 words[BATCH]) {
     FOR_EACH(i, BATCH) {
         words[i] = uvec2(0);
         if (first + i < end) {
-            words[i] = uvec2(load_word(band_row(first + i, 0) + 4 * digit), load_word(band_row(first + i, 1) + 4 * digit));
+            words[i].x = load_word(band_row(first + i, 0) + 4 * digit);
+            words[i].y = load_word(band_row(first + i, 1) + 4 * digit);
         }
     }
 }

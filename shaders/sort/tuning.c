@@ -5,15 +5,15 @@
 
 /* clang-format off */
 const sort_variant sort_variants[] = {
-    /* name          single bound  subgroups items least  first          further */
-    {"single_small", true,  false,  8,        8,    4,    { 2.5,  3.0},  { 0,    0  }},
-    {"single_medium",true,  false,  8,       16,   16,    { 3.0,  3.6},  { 0,    0  }},
-    {"single_large", true,  false, 16,       16,   32,    { 4.5,  5.5},  { 0,    0  }},
-    {"single_bound", true,  true,   4,        8,    1,    { 8.0,  9.0},  { 0,    0  }},
-    {"tiles_small",  false, false,  8,        8,    4,    { 3.0,  3.5},  { 2.0,  3.6}},
-    {"tiles_medium", false, false,  8,       16,   16,    { 4.2,  5.0},  { 2.7,  4.8}},
-    {"tiles_large",  false, false,  8,       22,   32,    { 5.6,  6.8},  { 3.5,  5.5}},
-    {"tiles_bound",  false, true,   4,        8,    1,    {20.0, 40.0},  {10.0, 20.0}},
+    /* name           single bound  subgroups items least  first          further */
+    {"single_small",  true,  false,  8,        8,    4,    { 2.5,  3.0},  { 0,    0  }},
+    {"single_medium", true,  false,  8,       16,   16,    { 3.0,  3.6},  { 0,    0  }},
+    {"single_large",  true,  false, 16,       16,   32,    { 4.5,  5.5},  { 0,    0  }},
+    {"single_bound",  true,  true,   4,        8,    1,    { 8.0,  9.0},  { 0,    0  }},
+    {"tiles_small",   false, false,  8,        8,    4,    { 3.0,  3.5},  { 2.0,  3.6}},
+    {"tiles_medium",  false, false,  8,       16,   16,    { 4.2,  5.0},  { 2.7,  4.8}},
+    {"tiles_large",   false, false,  8,       22,   32,    { 5.6,  6.8},  { 3.5,  5.5}},
+    {"tiles_bound",   false, true,   4,        8,    1,    {20.0, 40.0},  {10.0, 20.0}},
 };
 /* clang-format on */
 
