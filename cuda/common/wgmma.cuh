@@ -112,8 +112,10 @@ DEVICE uint64_t whole_descriptor(uint32_t low_half, uint32_t row_group_bytes = P
 
 /* ---- Starting and waiting ---- */
 
-/* The properties of the inputs that are encoded in the instruction, and so must be known at compile time. */
-template <twq_type Type, bool TransposedA = false, bool TransposedB = false> struct WgmmaFormat {};
+/* The properties of the inputs that are encoded in the instruction, and so must be known at compile time. A
+ * step may use only its first Slices slices. */
+template <twq_type Type, bool TransposedA = false, bool TransposedB = false, int Slices = SLICES>
+struct WgmmaFormat {};
 
 /* Call this on accumulators that have no value yet. The first step overwrites them, so they need none. But
  * before CUDA 12.9, ptxas then makes every wgmma wait for the one before it (its message C7515). */
@@ -126,17 +128,17 @@ template <int Slabs> DEVICE void wgmma_prepare_accumulators([[maybe_unused]] Sla
 #endif
 }
 
-/* Starts the four slices of one step as one wgmma group. `a` and `b` are the low halves of descriptors. */
-template <int Width, twq_type Type, bool TransposedA, bool TransposedB>
-DEVICE void wgmma_start_step(WgmmaFormat<Type, TransposedA, TransposedB>, Slab (&d)[panel_count(Width)],
-                             uint32_t a, uint32_t b, bool accumulate,
+/* Starts the slices of one step as one wgmma group. `a` and `b` are the low halves of descriptors. */
+template <int Width, twq_type Type, bool TransposedA, bool TransposedB, int Slices>
+DEVICE void wgmma_start_step(WgmmaFormat<Type, TransposedA, TransposedB, Slices>,
+                             Slab (&d)[panel_count(Width)], uint32_t a, uint32_t b, bool accumulate,
                              uint32_t a_row_group_bytes = PANEL_ROW_GROUP_BYTES) {
     /* The next slice is 32 bytes further along the rows, or in a transposed panel 16 rows further down. */
     constexpr int ALONG = SLICE_BYTES / DESCRIPTOR_UNIT_BYTES;
     constexpr int DOWN = CUDA_PANEL_BYTES / SLICES / DESCRIPTOR_UNIT_BYTES;
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
-    for (int slice = 0; slice < SLICES; slice++) {
+    for (int slice = 0; slice < Slices; slice++) {
         uint64_t a_slice = whole_descriptor(a + slice * (TransposedA ? DOWN : ALONG), a_row_group_bytes);
         uint64_t b_slice = whole_descriptor(b + slice * (TransposedB ? DOWN : ALONG));
         wgmma<Width, Type, TransposedA, TransposedB>(d, a_slice, b_slice, accumulate || slice > 0);

@@ -4,6 +4,7 @@
 
 #include "cuda/convolution/kernels.h"
 #include "cuda/convolution/planner.h"
+#include "cuda/convolution/tensor_maps.h"
 
 static const gemm_cuda_tuning *const gemm_tuned = &gemm_cuda_tuned;
 static const convolution_cuda_tuning *const tuned = &convolution_cuda_tuned;
@@ -20,27 +21,41 @@ static double matrix_bytes(const convolution_problem *problem, const gemm_matrix
            matrix->element_bytes;
 }
 
-static double wgmma_step_cycles(const twq_device *device, const convolution_problem *problem,
-                                const convolution_cuda_variant *variant) {
-    const gemm_cuda_variant *kernel = &variant->gemm;
-    double input_bytes = kernel->height * CUDA_PANEL_ROW_BYTES;
-    if (variant->has_patches) {
-        input_bytes = (double)convolution_cuda_fit_rings(device, problem, variant).patches.bytes /
-                      problem->window.filter_width;
-    }
-    double loading = input_bytes / tuned->input_bytes_per_cycle +
-                     kernel->width * CUDA_PANEL_ROW_BYTES / tuned->filter_bytes_per_cycle;
-    double multiplying =
-        kernel->height * kernel->width * CUDA_PANEL_ROW_BYTES / gemm_tuned->wgmma_bytes_per_cycle;
-    return plan_longer(multiplying / kernel->efficiency, loading);
+/* The tensor cores' time for a step of so many bytes of k. */
+static double multiplying_cycles(const gemm_cuda_variant *kernel, double step_bytes) {
+    double rate =
+        gemm_cuda_is_wgmma(kernel) ? gemm_tuned->wgmma_bytes_per_cycle : gemm_tuned->mma_bytes_per_cycle;
+    return kernel->height * kernel->width * step_bytes / (rate * kernel->efficiency);
 }
 
-/* The warps that multiply also load, so the two times add up. */
-static double mma_step_cycles(const convolution_problem *problem, const gemm_cuda_variant *kernel) {
-    double multiplying =
-        kernel->height * kernel->width * CUDA_PANEL_ROW_BYTES / gemm_tuned->mma_bytes_per_cycle;
-    return multiplying / kernel->efficiency +
-           (kernel->height + kernel->width) * tuned->gather_cycles[convolution_alignment(problem)];
+static double tma_step_cycles(const twq_device *device, const convolution_problem *problem,
+                              const convolution_cuda_variant *variant) {
+    convolution_cuda_steps steps = convolution_cuda_cut_channels(problem);
+    double input_rows = variant->gemm.height;
+    double filter_rows = (double)min_u64(variant->gemm.width, problem->n);
+    double issuing = tuned->least_step_cycles;
+    if (variant->loader == CUDA_LOAD_PATCHES) {
+        cuda_patches patches = convolution_cuda_fit_rings(device, problem, variant).patches;
+        double taps = problem->window.filter_width;
+        issuing = plan_longer(issuing, input_rows / patches.run_pixels / taps * tuned->run_cycles);
+        input_rows = (double)patches.bytes / CUDA_PANEL_ROW_BYTES / taps;
+    }
+    double loading = input_rows * (tuned->input_row_cycles + steps.bytes / tuned->input_bytes_per_cycle) +
+                     filter_rows * tuned->filter_row_cycles +
+                     steps.ends_in_zeros * (input_rows + filter_rows) * tuned->zero_fill_cycles / steps.count;
+    return plan_longer(multiplying_cycles(&variant->gemm, steps.bytes), plan_longer(loading, issuing));
+}
+
+static double gathered_step_cycles(const twq_device *device, const convolution_problem *problem,
+                                   const gemm_cuda_variant *kernel) {
+    double multiplying = multiplying_cycles(kernel, CUDA_PANEL_ROW_BYTES);
+    double rows = kernel->height + kernel->width;
+    uint32_t alignment = convolution_alignment(problem);
+    if (gemm_cuda_is_wgmma(kernel)) {
+        return plan_longer(multiplying, rows * tuned->producer_row_cycles[alignment]);
+    }
+    return (multiplying + rows * tuned->mma_row_cycles[alignment]) *
+           (cubin_is_imported(device) ? tuned->imported_mma_slowdown : 1);
 }
 
 static double fma_step_cycles(const convolution_problem *problem, const gemm_plan *plan) {
@@ -54,10 +69,10 @@ static double fma_step_cycles(const convolution_problem *problem, const gemm_pla
 static double step_cycles(const twq_device *device, const convolution_problem *problem,
                           const gemm_plan *plan) {
     const convolution_cuda_variant *variant = plan->variant;
-    if (gemm_cuda_is_wgmma(&variant->gemm)) {
-        return wgmma_step_cycles(device, problem, variant);
+    if (gemm_cuda_uses_tma(&variant->gemm)) {
+        return tma_step_cycles(device, problem, variant);
     }
-    return variant->gemm.family == GEMM_CUDA_MMA ? mma_step_cycles(problem, &variant->gemm)
+    return variant->gemm.family != GEMM_CUDA_FMA ? gathered_step_cycles(device, problem, &variant->gemm)
                                                  : fma_step_cycles(problem, plan);
 }
 
@@ -69,7 +84,7 @@ static double working_cost(const twq_device *device, const convolution_problem *
         (double)gemm_product_tiles(problem, plan->tile) * (double)convolution_groups(problem) * plan->split_k;
     double tiles_per_sm = ceil(tiles / (double)gemm_cuda_sm_count(device));
     double steps = (double)divide_up(plan->split_depth, plan->tile.k);
-    double tile_cycles = steps * step_cycles(device, problem, plan) + gemm_tuned->tile_overhead_cycles +
+    double tile_cycles = steps * step_cycles(device, problem, plan) + tuned->tile_cycles +
                          (double)(plan->tile.m * plan->tile.n) / gemm_tuned->epilogue_elements_per_cycle;
     /* The wgmma kernels are persistent, and so start only once. */
     double starts = gemm_cuda_is_wgmma(&variant->gemm)

@@ -13,7 +13,7 @@ template <class Inputs, int Extent, int Depth> struct GatherLoader : TileLoader<
     using Base = TileLoader<Inputs, Extent, Depth>;
     using Storage = typename Base::Storage;
     using Vector = typename Base::Vector;
-    using Input = GatheredTile<sizeof(Storage)>;
+    using Input = GatheredTile;
 
     Input source;
     Origin origins[Base::VECTORS];
@@ -69,13 +69,14 @@ template <class Inputs, int Extent, int Depth> struct GatherLoader : TileLoader<
 
 template <class Inputs, int Height, int Width> DEVICE void convolve(const cuda_convolution_launch &params) {
     using Loop = MainLoop<Inputs, Height, Width, GatherLoader>;
+    constexpr int ELEMENT_BYTES = sizeof(typename Inputs::Storage);
     __shared__ typename Loop::Buffers buffers;
     const cuda_gemm_launch &launch = params.gemm;
     wait_for_previous_launch();
     Tile tile = find_tile<false>(launch, launch.first_tile + blockIdx.x, Height, Width);
     Loop loop = {buffers,
-                 {params.gather, launch.product.a, tile},
-                 tile_of_filter(tile, Width, sizeof(typename Inputs::Storage)),
+                 {params.gather, launch.product.a, tile, log2_of(ELEMENT_BYTES)},
+                 tile_of_filter(tile, Width, ELEMENT_BYTES),
                  tile.depth,
                  launch.input_type == TWQ_TYPE_BF16};
     loop.run();

@@ -37,13 +37,18 @@ struct Tap {
     }
 };
 
+DEVICE constexpr int log2_of(int element_bytes) {
+    return element_bytes == 4 ? 2 : 1;
+}
+
 /* The part of the left factor that one tile reads. */
-template <int ElementBytes> struct GatheredTile {
+struct GatheredTile {
     static constexpr bool along_k = true;
 
     const cuda_gather &gather;
     const cuda_matrix &images;
     const Tile &tile;
+    int log2_element_bytes;
 
     /* `row` counts from the tile's first. Past the end of the output, the last pixel repeats. */
     DEVICE Origin origin(uint32_t row) const {
@@ -61,7 +66,8 @@ template <int ElementBytes> struct GatheredTile {
         uint32_t right = (number - line * gather.across.taps) * gather.across.dilation;
         uint32_t down = line * gather.down.dilation;
         uint64_t pixels = uint64_t(down) * gather.across.size + right;
-        uint64_t offset = pixels * images.pitch + uint64_t(column - number * gather.channels) * ElementBytes;
+        uint64_t offset =
+            pixels * images.pitch + (uint64_t(column - number * gather.channels) << log2_element_bytes);
         return {offset, right, down, gather.across.size, k < uint32_t(tile.depth) ? gather.down.size : 0};
     }
 };

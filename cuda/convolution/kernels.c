@@ -11,30 +11,36 @@ EMBEDDED(convolution_cuda_pad);
 EMBEDDED(convolution_cuda_wgmma);
 EMBEDDED(convolution_cuda_wgmma_source);
 
+enum { LEAST_CP_ASYNC_BYTES = 4 };
+
+#define FUSIBLE(name) \
+    { BUILTIN_CODE(name), BUILTIN_CODE(name##_source) }
+
 static const struct {
     builtin_code fatbin, source;
 } families[] = {
-    [GEMM_CUDA_FMA] = {BUILTIN_CODE(convolution_cuda_fma), BUILTIN_CODE(convolution_cuda_fma_source)},
-    [GEMM_CUDA_MMA] = {BUILTIN_CODE(convolution_cuda_mma), BUILTIN_CODE(convolution_cuda_mma_source)},
-    [GEMM_CUDA_WGMMA_TMA] = {BUILTIN_CODE(convolution_cuda_wgmma),
-                             BUILTIN_CODE(convolution_cuda_wgmma_source)},
+    [GEMM_CUDA_FMA] = FUSIBLE(convolution_cuda_fma),
+    [GEMM_CUDA_MMA] = FUSIBLE(convolution_cuda_mma),
+    [GEMM_CUDA_WGMMA_TMA] = FUSIBLE(convolution_cuda_wgmma),
+    [GEMM_CUDA_WGMMA_COPY] = FUSIBLE(convolution_cuda_wgmma),
 };
 
 uint64_t convolution_cuda_depth(const convolution_problem *problem, const convolution_cuda_variant *variant) {
-    if (!gemm_cuda_is_wgmma(&variant->gemm)) {
+    if (variant->loader == CUDA_LOAD_GATHER) {
         return problem->k;
     }
-    uint64_t steps = convolution_taps(problem) * convolution_cuda_channel_steps(problem);
+    uint64_t steps = convolution_taps(problem) * convolution_cuda_cut_channels(problem).count;
     return steps * (CUDA_PANEL_ROW_BYTES / problem->a.element_bytes);
 }
 
 /* The size of the patches depends on the convolution, so a kernel that has them takes all there is. */
 static uint32_t shared_bytes(const twq_device *device, const convolution_cuda_variant *variant) {
-    if (variant->has_patches) {
+    if (variant->loader == CUDA_LOAD_PATCHES) {
         return cubin_max_shared_bytes(device);
     }
-    uint32_t origins = variant->gemm.family == GEMM_CUDA_MMA ? variant->gemm.height * CUDA_ORIGIN_BYTES : 0;
-    return gemm_cuda_shared_bytes(device, &variant->gemm) + origins;
+    bool has_origins = variant->loader == CUDA_LOAD_GATHER && variant->gemm.family != GEMM_CUDA_FMA;
+    return gemm_cuda_shared_bytes(device, &variant->gemm) +
+           has_origins * variant->gemm.height * CUDA_ORIGIN_BYTES;
 }
 
 uint32_t convolution_cuda_resident(const twq_device *device, const convolution_cuda_variant *variant) {
@@ -79,13 +85,28 @@ static bool suits_patches(const twq_device *device, const convolution_problem *p
 
 bool convolution_cuda_suits(const twq_device *device, const convolution_problem *problem,
                             const convolution_cuda_variant *variant) {
-    if (!gemm_cuda_is_wgmma(&variant->gemm)) {
-        return shared_bytes(device, variant) <= cubin_max_shared_bytes(device);
+    if (variant->loader == CUDA_LOAD_GATHER) {
+        return shared_bytes(device, variant) <= cubin_max_shared_bytes(device) &&
+               (!gemm_cuda_is_wgmma(&variant->gemm) ||
+                convolution_alignment(problem) >= LEAST_CP_ASYNC_BYTES);
     }
     return convolution_cuda_suits_tma(problem) &&
            convolution_cuda_depth(problem, variant) <= GEMM_MAX_DIMENSION &&
-           (variant->has_patches ? suits_patches(device, problem, variant)
-                                 : convolution_cuda_suits_im2col(problem));
+           (variant->loader == CUDA_LOAD_PATCHES ? suits_patches(device, problem, variant)
+                                                 : convolution_cuda_suits_im2col(problem));
+}
+
+/* A wgmma kernel has a main loop for each type and each length of a step, but a fused one gets only its own.
+ */
+static void choose_form(const convolution_problem *problem, const convolution_cuda_variant *variant,
+                        char (*name)[GEMM_CUDA_ENTRY_BYTES], cubin_kernel *wanted) {
+    static const char *const lengths[] = {" 32", " 64", " 96", " 128"};
+    uint32_t step_bytes = variant->loader == CUDA_LOAD_GATHER ? CUDA_PANEL_ROW_BYTES
+                                                              : convolution_cuda_cut_channels(problem).bytes;
+    uint32_t last_slice = step_bytes / CUDA_SLICE_BYTES - 1;
+    BUILTIN_LABEL(*name, " ", twq_type_name(problem->a.type), lengths[last_slice]);
+    wanted->form_name = *name;
+    wanted->form = problem->a.type << CUDA_FORM_TYPE_SHIFT | last_slice;
 }
 
 twq_status convolution_cuda_multiply_kernel(twq_device *device, const convolution_cuda_variant *variant,
@@ -101,12 +122,9 @@ twq_status convolution_cuda_multiply_kernel(twq_device *device, const convolutio
         .epilogue = problem->epilogue.function,
         .source = families[variant->gemm.family].source,
     };
-    /* A wgmma kernel has a main loop for each type, but a fused one gets only its own. */
     char form[GEMM_CUDA_ENTRY_BYTES];
     if (wanted.epilogue && gemm_cuda_is_wgmma(&variant->gemm)) {
-        BUILTIN_LABEL(form, " ", twq_type_name(problem->a.type));
-        wanted.form_name = form;
-        wanted.form = problem->a.type << CUDA_FORM_TYPE_SHIFT;
+        choose_form(problem, variant, &form, &wanted);
     }
     return cubin_load(device, &wanted, kernel);
 }

@@ -8,12 +8,7 @@
 #include "cuda/gemm/kernels.h"
 #include "ops/convolution/plan.h"
 
-/* The steps of k that a wgmma kernel takes for one tap. */
-static inline uint64_t convolution_cuda_channel_steps(const convolution_problem *problem) {
-    return divide_up(convolution_channels(problem) * problem->a.element_bytes, CUDA_PANEL_ROW_BYTES);
-}
-
-/* The length of k as the kernel counts it. The wgmma kernels fill each tap up to whole steps. */
+/* The length of k as the kernel counts it. Those that use TMA fill each tap up to whole steps. */
 uint64_t convolution_cuda_depth(const convolution_problem *problem, const convolution_cuda_variant *variant);
 
 /* Whether a kernel that gemm_cuda_is_available allows can load this convolution's inputs. */

@@ -6,7 +6,7 @@
 #include "cuda/gemm/launch.h"
 
 enum {
-    /* mma.cu: the shared memory that each row of a tile takes besides the stages. */
+    /* gathered_panels.cuh: the shared memory that each row of a tile takes besides the stages. */
     CUDA_ORIGIN_BYTES = 16,
 
     /* wgmma.cu: the output pixels of a run, which is one group of a descriptor's rows or all of them. */
@@ -17,6 +17,13 @@ enum {
     CUDA_PAD_THREADS = 256,
     CUDA_PAD_PIECES = 4,
 };
+
+/* A step has whole slices of this size. The FUSED_FORM of a wgmma kernel is its inputs' type, shifted as in
+ * GEMM, plus the slices of a step - 1. */
+enum { CUDA_SLICE_BYTES = 32 };
+
+/* How a kernel loads the left factor. wgmma.cu explains each way, and the other kernels always gather. */
+typedef enum cuda_loader { CUDA_LOAD_IM2COL, CUDA_LOAD_PATCHES, CUDA_LOAD_GATHER } cuda_loader;
 
 /* A convolution along the height or the width of its images. Distances are in pixels. */
 typedef struct cuda_axis {
@@ -30,9 +37,11 @@ typedef struct cuda_axis {
 /* How the left factor of the product is gathered from the images. */
 typedef struct cuda_gather {
     cuda_axis down, across;
-    uint32_t channels;      /* of one group */
-    uint32_t alignment;     /* in bytes, up to 16, of the address and the length of each run of channels */
-    uint32_t channel_steps; /* the steps of k that the wgmma kernels take for one tap */
+    uint32_t channels;  /* of one group */
+    uint32_t alignment; /* in bytes, up to 16, of the address and the length of each run of channels */
+    /* The kernels that use TMA take `channel_steps` steps for each tap, each with `step_channels` channels,
+     * which are `step_bytes` long. */
+    uint32_t channel_steps, step_channels, step_bytes;
     cuda_divisor by_channels, by_channel_steps, by_taps_across;
 } cuda_gather;
 
@@ -45,13 +54,14 @@ typedef struct cuda_patches {
     uint32_t ring_bytes;
 } cuda_patches;
 
-/* The parameters of the kernels that multiply. Only the wgmma kernels read the maps and the patches.
+/* The parameters of the kernels that multiply. Only those that use TMA read the maps and the patches.
  *
  * In gemm.product, `a` is the images: its pitch is from one pixel to the next, and its inner stride from one
  * group to the next. */
 typedef struct cuda_convolution_launch {
     uint64_t input_map[16] __attribute__((aligned(64)));
     uint64_t filter_map[16];
+    uint64_t last_filter_map[16]; /* for a tile that the end of the outputs cuts short */
     cuda_patches patches;
     cuda_gather gather;
     cuda_gemm_launch gemm;

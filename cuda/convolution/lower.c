@@ -44,7 +44,7 @@ twq_status convolution_cuda_lower_pad(operation *work, const gemm_problem *copy,
 
 static cuda_gather kernel_gather(const convolution_problem *problem) {
     const gemm_window *window = &problem->window;
-    uint64_t channel_steps = convolution_cuda_channel_steps(problem);
+    convolution_cuda_steps steps = convolution_cuda_cut_channels(problem);
     return (cuda_gather){
         .down = {window->height, window->out_height, window->filter_height, window->stride_y,
                  window->dilation_y, window->padding_top, cuda_divisor_of(window->out_height)},
@@ -52,9 +52,11 @@ static cuda_gather kernel_gather(const convolution_problem *problem) {
                    window->dilation_x, window->padding_left, cuda_divisor_of(window->out_width)},
         .channels = (uint32_t)convolution_channels(problem),
         .alignment = convolution_alignment(problem),
-        .channel_steps = (uint32_t)channel_steps,
+        .channel_steps = steps.count,
+        .step_channels = steps.bytes / problem->a.element_bytes,
+        .step_bytes = steps.bytes,
         .by_channels = cuda_divisor_of(convolution_channels(problem)),
-        .by_channel_steps = cuda_divisor_of(channel_steps),
+        .by_channel_steps = cuda_divisor_of(steps.count),
         .by_taps_across = cuda_divisor_of(window->filter_width),
     };
 }
@@ -69,12 +71,12 @@ twq_status convolution_cuda_lower_multiply(operation *work, const gemm_pass *pas
     params.gemm.band = BAND_HEIGHT;
     params.gemm.order = gemm_cuda_tile_order(&problem, plan, BAND_HEIGHT);
     gemm_cuda_split(pass, plan, &params.gemm);
-    if (variant->has_patches) {
+    if (variant->loader == CUDA_LOAD_PATCHES) {
         convolution_cuda_rings rings = convolution_cuda_fit_rings(device, &problem, variant);
         params.patches = rings.patches;
         params.gemm.stages = rings.stages;
     }
-    if (gemm_cuda_is_wgmma(&variant->gemm)) {
+    if (gemm_cuda_uses_tma(&variant->gemm)) {
         TRY(convolution_cuda_encode_maps(device, &problem, variant, &params));
     }
     twq_kernel *kernel;

@@ -2,6 +2,7 @@
  * or split. */
 #include "cuda/convolution/kernels.h"
 #include "cuda/convolution/planner.h"
+#include "cuda/convolution/tensor_maps.h"
 #include "cuda/gemm/planner.h"
 
 /* The channels as the kernels that multiply would get them. */
@@ -43,8 +44,10 @@ static void offer_split(plan_list *plans, const channel_form *form, convolution_
     }
 }
 
-static void offer_variant(plan_list *plans, const channel_form *form,
-                          const convolution_cuda_variant *variant) {
+static void offer_form(plan_list *plans, const channel_form *form, const convolution_cuda_variant *variant) {
+    if (!convolution_cuda_suits(plans->device, form->seen, variant)) {
+        return;
+    }
     convolution_plan plan = {gemm_cuda_plain_plan(form->seen, &variant->gemm), form->padded_channels, 0, 0};
     uint64_t tiles = gemm_product_tiles(form->seen, plan.product.tile);
     if (tiles > GEMM_CUDA_MAX_TILES) {
@@ -54,37 +57,35 @@ static void offer_variant(plan_list *plans, const channel_form *form,
     plan.product.max_products = GEMM_CUDA_MAX_TILES / tiles;
     split_and_price(plans->device, form, 1, &plan.product);
     convolution_offer(plans, form->original, &plan);
-    if (!variant->has_patches) {
+    if (variant->loader != CUDA_LOAD_PATCHES) {
         offer_split(plans, form, plan);
     }
 }
 
-/* The ordinary cores gain too little from padding. */
-static void offer_form(plan_list *plans, const channel_form *form) {
-    uint32_t architecture = cubin_architecture(plans->device);
-    for (size_t index = 0; index < convolution_cuda_variant_count; index++) {
-        const convolution_cuda_variant *variant = &convolution_cuda_variants[index];
-        if ((form->padded_channels == 0 || variant->gemm.family != GEMM_CUDA_FMA) &&
-            gemm_cuda_is_available(plans->device, architecture, form->original, &variant->gemm) &&
-            convolution_cuda_suits(plans->device, form->seen, variant)) {
-            offer_variant(plans, form, variant);
-        }
-    }
-}
-
-/* Channels are padded to a whole chunk of 16 bytes. Those that fit in half of one, such as the three of a
- * first layer, are padded only to that, which halves the work. */
-static void offer_padded(plan_list *plans, const convolution_problem *problem) {
+/* The bytes to which a kernel wants each group's channels padded, or 0 if it gains nothing by padding.
+ *
+ * TMA wants whole steps. Threads want whole chunks of 16 bytes, but channels that fit in half of one, such as
+ * the three of a first layer, are padded only to that, which halves the work. */
+static uint64_t padded_length(const convolution_problem *problem, const convolution_cuda_variant *variant) {
     uint64_t length = convolution_channels(problem) * problem->a.element_bytes;
     uint32_t alignment = length <= GEMM_VECTOR_BYTES / 2 ? GEMM_VECTOR_BYTES / 2 : GEMM_VECTOR_BYTES;
-    if (convolution_alignment(problem) >= alignment) {
-        return;
+    if (variant->loader != CUDA_LOAD_GATHER) {
+        convolution_cuda_steps steps = convolution_cuda_cut_channels(problem);
+        bool is_ready = convolution_alignment(problem) == GEMM_VECTOR_BYTES && !steps.ends_in_zeros;
+        return is_ready || alignment < GEMM_VECTOR_BYTES ? 0 : (uint64_t)steps.count * steps.bytes;
     }
-    uint32_t channels = (uint32_t)(round_up(length, alignment) / problem->a.element_bytes);
-    convolution_problem padded = convolution_padded(problem, channels);
-    if (padded.k <= GEMM_MAX_DIMENSION) {
+    bool is_ready = variant->gemm.family == GEMM_CUDA_FMA || convolution_alignment(problem) >= alignment;
+    return is_ready ? 0 : round_up(length, alignment);
+}
+
+static void offer_variant(plan_list *plans, const convolution_problem *problem,
+                          const convolution_cuda_variant *variant) {
+    offer_form(plans, &(channel_form){.original = problem, .seen = problem}, variant);
+    uint32_t channels = (uint32_t)(padded_length(problem, variant) / problem->a.element_bytes);
+    if (channels > 0 && convolution_taps(problem) * channels <= GEMM_MAX_DIMENSION) {
+        convolution_problem padded = convolution_padded(problem, channels);
         double microseconds = convolution_cuda_padding_cost(plans->device, problem, &padded);
-        offer_form(plans, &(channel_form){problem, &padded, channels, microseconds});
+        offer_form(plans, &(channel_form){problem, &padded, channels, microseconds}, variant);
     }
 }
 
@@ -96,9 +97,15 @@ static bool is_left_to_shaders(const plan_list *plans, const convolution_problem
 }
 
 static void list(plan_list *plans, const convolution_problem *problem) {
-    if (!is_left_to_shaders(plans, problem) && gemm_cuda_takes(plans->device, problem)) {
-        offer_form(plans, &(channel_form){.original = problem, .seen = problem});
-        offer_padded(plans, problem);
+    if (is_left_to_shaders(plans, problem) || !gemm_cuda_takes(plans->device, problem)) {
+        return;
+    }
+    uint32_t architecture = cubin_architecture(plans->device);
+    for (size_t index = 0; index < convolution_cuda_variant_count; index++) {
+        const convolution_cuda_variant *variant = &convolution_cuda_variants[index];
+        if (gemm_cuda_is_available(plans->device, architecture, problem, &variant->gemm)) {
+            offer_variant(plans, problem, variant);
+        }
     }
 }
 

@@ -186,7 +186,7 @@ struct MainLoop {
             int step = iteration == 0 ? steps - 1 : iteration - 1;
             if constexpr (GATHERS) {
                 copy_input(stage + A_BYTES, b, step, tile_depth - step * STEP_DEPTH);
-                a.template copy_step<THREADS, Height>(stage, step);
+                a.copy_step(stage, step);
             } else {
                 /* The loop keeps the kernel to one copy of copy_input. */
 #pragma unroll 1

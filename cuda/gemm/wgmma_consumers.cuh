@@ -1,7 +1,7 @@
 /* The consumers of the wgmma kernels, which multiply and store. wgmma.cu explains the design.
  *
  * Convolution runs them too, behind producers of its own. So they learn about the inputs from a class
- * `Inputs`. It has the functions of StagedRows, and a static with_format(launch, function), which calls the
+ * `Inputs`. It has the functions of StagedRows, and with_format(launch, function), which calls the
  * function with the inputs' WgmmaFormat. */
 #pragma once
 
@@ -92,7 +92,7 @@ DEVICE void consume(const cuda_gemm_launch &launch, Inputs inputs, Ring ring, ui
             int count = storing ? min(steps_left - late_steps, steps_to_strip) : steps_left - late_steps;
             steps_to_strip = interval;
             if (count > 0) {
-                Inputs::with_format(launch, [&](auto format) {
+                inputs.with_format(launch, [&](auto format) {
                     start_steps<Config>(format, inputs, accumulators, ring, unreleased, count, warp);
                 });
             }

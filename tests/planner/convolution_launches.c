@@ -6,6 +6,10 @@
 
 enum { STEP_BYTES = 128 };
 
+static bool uses_tma(const launch_context *context) {
+    return starts_with(context->entry, "wgmma") && !strstr(context->entry, "_gather");
+}
+
 /* `expected` has no out_size and no divisor. */
 static void check_axis(const launch_context *context, const cuda_axis *axis, cuda_axis expected,
                        uint32_t padding_after) {
@@ -34,10 +38,11 @@ static void check_gather(const launch_context *context, const cuda_convolution_l
     uint64_t size = twq_type_size(params->gemm.input_type);
     uint64_t channel_bytes = gather->channels * size;
     uint64_t taps = shape->filter_height * shape->filter_width;
-    HOLDS(gather->channel_steps == divide_up(channel_bytes, STEP_BYTES));
+    HOLDS(gather->step_bytes == gather->step_channels * size && gather->step_bytes % 32 == 0);
+    HOLDS(gather->step_bytes == STEP_BYTES || (size == 2 && gather->step_bytes < STEP_BYTES));
+    HOLDS(gather->channel_steps == divide_up(gather->channels, gather->step_channels));
     HOLDS(product->k * size ==
-          taps *
-              (starts_with(context->entry, "wgmma") ? round_up(channel_bytes, STEP_BYTES) : channel_bytes));
+          taps * (uses_tma(context) ? (uint64_t)gather->channel_steps * STEP_BYTES : channel_bytes));
     check_divisor(context, gather->by_channels, gather->channels);
     check_divisor(context, gather->by_channel_steps, gather->channel_steps);
     check_divisor(context, gather->by_taps_across, gather->across.taps);
@@ -57,11 +62,12 @@ static tensor_view view_in(const void *map) {
     return view;
 }
 
+/* The map through which tiles of so many outputs load the filter. */
 static void check_filter_map(const launch_context *context, const cuda_convolution_launch *params,
-                             twq_shape tile) {
+                             const void *map, uint64_t outputs) {
     const cuda_gather *gather = &params->gather;
     const cuda_matrix *filter = &params->gemm.product.b;
-    tensor_view view = view_in(params->filter_map);
+    tensor_view view = view_in(map);
     check_tensor_view(context, &view);
     HOLDS(view.address == filter->address && view.rank == 4 && view.im2col.pixels == 0);
     HOLDS(view.sizes[0] == gather->channels &&
@@ -69,7 +75,8 @@ static void check_filter_map(const launch_context *context, const cuda_convoluti
     HOLDS(view.sizes[2] == params->gemm.product.n && view.sizes[3] == params->gemm.inner_batches);
     HOLDS(view.strides[1] == gather->channels * twq_type_size(view.type) && view.strides[2] == filter->pitch);
     HOLDS(view.sizes[3] == 1 || view.strides[3] == filter->inner_stride);
-    HOLDS(view.box[1] == 1 && view.box[2] == tile.n && view.box[3] == 1);
+    HOLDS(view.box[0] == gather->step_channels && view.box[1] == 1 && view.box[2] == outputs &&
+          view.box[3] == 1);
 }
 
 /* TMA must visit exactly the output's windows, and the instruction has 8 bits for a tap's offset. */
@@ -100,18 +107,21 @@ static void check_patches(const launch_context *context, const recorded_launch *
     HOLDS(params->gemm.stages <= (patches->ring_bytes / patches->bytes - 1) * across->taps + 1);
 }
 
-static void check_wgmma(const launch_context *context, const recorded_launch *launch, twq_shape tile,
-                        uint64_t images) {
+static void check_tma(const launch_context *context, const recorded_launch *launch, twq_shape tile,
+                      uint64_t images, uint64_t used) {
     const cuda_convolution_launch *params = (const cuda_convolution_launch *)launch->params;
     const cuda_gather *gather = &params->gather;
     const cuda_gemm_launch *gemm = &params->gemm;
     const cuda_matrix *input = &gemm->product.a;
     uint64_t channel_bytes = gather->channels * twq_type_size(gemm->input_type);
     HOLDS(gemm->inner_batches == 1 ||
-          (channel_bytes % STEP_BYTES == 0 && input->inner_stride == channel_bytes));
-    HOLDS(launch->kernel->threads == 2 * tile.m + 128 && launch->groups.x <= context->info->sm_count.value);
-    HOLDS(gemm->stages >= 2 && gemm->stages <= CUDA_WGMMA_MAX_STAGES);
-    check_filter_map(context, params, tile);
+          (channel_bytes % gather->step_bytes == 0 && input->inner_stride == channel_bytes));
+    if (gemm->product.n >= tile.n) {
+        check_filter_map(context, params, params->filter_map, tile.n);
+    }
+    if (gemm->product.n % tile.n != 0) {
+        check_filter_map(context, params, params->last_filter_map, gemm->product.n % tile.n);
+    }
 
     tensor_view view = view_in(params->input_map);
     check_tensor_view(context, &view);
@@ -120,9 +130,8 @@ static void check_wgmma(const launch_context *context, const recorded_launch *la
           view.strides[1] == input->pitch);
     HOLDS(view.sizes[1] == gather->across.size && view.strides[2] == view.strides[1] * view.sizes[1]);
     HOLDS(view.sizes[2] == gather->down.size && view.strides[3] == view.strides[2] * view.sizes[2]);
-    HOLDS(view.sizes[3] == images);
+    HOLDS(view.sizes[3] == images && view.box[0] == gather->step_channels);
 
-    uint64_t used = (gemm->stages * tile.n + tile.m) * STEP_BYTES + tile.n * 4 + CUDA_WGMMA_BARRIER_BYTES;
     if (strstr(context->entry, "_patch")) {
         check_patches(context, launch, tile, used);
     } else {
@@ -133,8 +142,24 @@ static void check_wgmma(const launch_context *context, const recorded_launch *la
     }
 }
 
-/* The kernels whose threads gather have a workgroup for each tile. */
-static void check_gathering(const launch_context *context, const recorded_launch *launch, twq_shape tile) {
+static void check_wgmma(const launch_context *context, const recorded_launch *launch, twq_shape tile,
+                        uint64_t images) {
+    const cuda_convolution_launch *params = (const cuda_convolution_launch *)launch->params;
+    const cuda_gemm_launch *gemm = &params->gemm;
+    HOLDS(launch->kernel->threads == 2 * tile.m + (uses_tma(context) ? 128 : 256));
+    HOLDS(launch->groups.x <= context->info->sm_count.value);
+    HOLDS(gemm->stages >= 2 && gemm->stages <= CUDA_WGMMA_MAX_STAGES);
+    uint64_t used = (gemm->stages * tile.n + tile.m) * STEP_BYTES + tile.n * 4 + CUDA_WGMMA_BARRIER_BYTES;
+    if (uses_tma(context)) {
+        check_tma(context, launch, tile, images, used);
+    } else {
+        HOLDS(params->gather.alignment >= 4);
+        HOLDS(launch->kernel->shared_bytes >= used + gemm->stages * tile.m * STEP_BYTES + tile.m * 16);
+    }
+}
+
+/* The other kernels have a workgroup for each tile. */
+static void check_mma_or_fma(const launch_context *context, const recorded_launch *launch, twq_shape tile) {
     const cuda_gemm_launch *gemm = &((const cuda_convolution_launch *)launch->params)->gemm;
     bool is_turing = code_architecture(context->info) < 80;
     HOLDS(launch->groups.x == gemm->end_tile - gemm->first_tile && launch->kernel->threads == 128);
@@ -168,7 +193,7 @@ static double check_multiply(const launch_context *context, const recorded_launc
     if (starts_with(context->entry, "wgmma")) {
         check_wgmma(context, launch, tile, shape->batch);
     } else {
-        check_gathering(context, launch, tile);
+        check_mma_or_fma(context, launch, tile);
     }
     uint64_t tiles = (uint64_t)gemm->order.down * gemm->order.across * gemm->inner_batches * gemm->splits;
     HOLDS(gemm->first_tile < gemm->end_tile && gemm->end_tile <= tiles && tiles <= INT32_MAX);

@@ -49,7 +49,8 @@ void check_epilogue(const launch_context *context, const cuda_gemm_launch *gemm,
 
 void check_tensor_view(const launch_context *context, const tensor_view *view) {
     HOLDS(view->address % 16 == 0);
-    HOLDS(view->box[0] * twq_type_size(view->type) == view->swizzle_bytes);
+    uint64_t row_bytes = view->box[0] * twq_type_size(view->type);
+    HOLDS(view->swizzle_bytes == 128 && row_bytes <= 128 && row_bytes % 16 == 0);
     for (uint32_t axis = 0; axis < view->rank; axis++) {
         HOLDS(view->sizes[axis] > 0 && view->sizes[axis] <= UINT32_MAX);
         HOLDS(view->box[axis] > 0 && view->box[axis] <= 256);
@@ -65,6 +66,7 @@ static void check_tensor_map(const launch_context *context, const void *map, con
     HOLDS(view.address == input->address);
     HOLDS(view.sizes[0] == (along_k ? k : side) && view.sizes[1] == (along_k ? side : k));
     HOLDS(view.strides[1] == input->pitch);
+    HOLDS(view.box[0] * twq_type_size(view.type) == view.swizzle_bytes);
     check_tensor_view(context, &view);
 }
 
