@@ -104,10 +104,13 @@ typedef struct expectation {
     const char *variants[MAX_VARIANTS];
 } expectation;
 
-/* cuBLAS is not listed, because it need not be installed. */
+/* cuBLAS and CUB are not listed, because they need not be installed. */
 static const expectation EXPECTED[] = {
     {"gemm", "f16", 1, always, {"twinq"}},
     {"gemm", "f32", 1, always, {"twinq"}},
+    {"primitives", "", 5, runs_shaders, {"twinq"}},
+    {"attention", "", 2, always, {"twinq"}},
+    {"convolution", "", 2, always, {"twinq"}},
     {"copy", "", 1, always, {"twinq"}},
     {"copy", "", 1, is_seen_by_cuda, {"cuMemcpyAsync"}},
     {"kernels", "saxpy", 1, runs_256_invocations, {"shader"}},

@@ -12,7 +12,8 @@ from page import Page
 ROOT = Path(__file__).resolve().parents[2]
 
 # The order in which a newcomer meets the headers. Any others follow in alphabetical order.
-READING_ORDER = ["twinq", "base", "context", "device", "buffer", "kernel", "queue", "graph", "gemm", "tuning"]
+READING_ORDER = ["twinq", "base", "context", "device", "buffer", "kernel", "queue", "graph"]
+READING_ORDER += ["gemm", "tuning", "reduce", "scan", "sort", "attention", "convolution", "choice"]
 
 
 def reading_place(path: Path) -> tuple[int, Path]:

@@ -27,7 +27,7 @@ typedef struct twq_graph_info {
     size_t dependency_count;
     /* The number of commands on the longest chain of dependencies. It is 0 until the graph is sealed. */
     size_t depth;
-    /* The device memory that the graph holds for its GEMMs. It is 0 until the graph is sealed. */
+    /* The device memory that the graph holds as scratch memory. It is 0 until the graph is sealed. */
     uint64_t scratch_bytes;
 } twq_graph_info;
 
@@ -49,7 +49,7 @@ TWQ_API twq_status twq_graph_create(twq_device *device, const twq_graph_desc *de
  * Threads: safe. */
 TWQ_API void twq_graph_destroy(twq_graph *graph);
 
-/* Ends the recording. It derives the dependencies, allocates the scratch memory of the GEMMs and builds the
+/* Ends the recording. It derives the dependencies, allocates the commands' scratch memory and builds the
  * backend's form of the graph, in time that is about linear in the number of commands. A graph is sealed only
  * once. If sealing fails, for example for lack of memory, the graph stays open for recording.
  *

@@ -67,8 +67,8 @@ typedef struct twq_queue_info {
     twq_figure hardware_queue;
     /* The number of SMs that the queue can use: those of its partition, or else all. */
     twq_figure sm_count;
-    /* The device memory that the queue holds for its GEMMs. It grows to the most that one of them has needed,
-     * and is freed with the queue. */
+    /* The scratch memory that the queue holds for operations such as a GEMM or a sort. It grows to the most
+     * that one of them has needed, and is freed with the queue. */
     uint64_t scratch_bytes;
 } twq_queue_info;
 

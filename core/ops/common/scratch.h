@@ -10,7 +10,8 @@
 
 enum { SCRATCH_ALIGNMENT = 256 };
 
-/* The most scratch memory that one command may use on this device. */
+/* The most scratch memory that one command may use on this device. Only a sort may take more, because it
+ * cannot do without a copy of its arrays. */
 uint64_t scratch_limit(const twq_device *device);
 
 /* The scratch memory that a part of `size` bytes takes up, with its padding. */
