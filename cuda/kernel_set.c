@@ -2,27 +2,23 @@
 #include "ops/common/kernel_set.h"
 
 #include "cuda/common/cubin.h"
-#include "cuda/gemm/planner.h"
 
 static bool runs_on(const twq_device *device) {
     return cubin_architecture(device) != 0 &&
            (cubin_is_imported(device) || (device->info.features & TWQ_FEATURE_CUDA_KERNELS));
 }
 
-/* A planner that this set does not define is NULL. */
-extern const struct attention_planner attention_cuda_planner __attribute__((weak));
-extern const struct convolution_planner convolution_cuda_planner __attribute__((weak));
-extern const struct reduce_planner reduce_cuda_planner __attribute__((weak));
-extern const struct scan_planner scan_cuda_planner __attribute__((weak));
-extern const struct sort_planner sort_cuda_planner __attribute__((weak));
+extern const struct gemm_planner gemm_cuda_planner;
+extern const struct attention_planner attention_cuda_planner;
+extern const struct convolution_planner convolution_cuda_planner;
+extern const struct sort_planner sort_cuda_planner;
 
+/* Reduce, scan and select are as fast from their shaders. */
 const kernel_set cubin_kernel_set = {
     .id = TWQ_KERNEL_SET_CUDA,
     .runs_on = runs_on,
     .gemm = &gemm_cuda_planner,
     .attention = &attention_cuda_planner,
     .convolution = &convolution_cuda_planner,
-    .reduce = &reduce_cuda_planner,
-    .scan = &scan_cuda_planner,
     .sort = &sort_cuda_planner,
 };

@@ -1,18 +1,16 @@
 /* The kernel set for devices that run shaders: every Vulkan device, and a CUDA device that has NVRTC. */
 #include "ops/common/kernel_set.h"
 
-#include "shaders/gemm/planner.h"
-
 static bool runs_on(const twq_device *device) {
     return (device->info.features & TWQ_FEATURE_SHADERS) != 0;
 }
 
-/* A planner that this set does not define is NULL. */
-extern const struct attention_planner attention_shader_planner __attribute__((weak));
-extern const struct convolution_planner convolution_shader_planner __attribute__((weak));
-extern const struct reduce_planner reduce_shader_planner __attribute__((weak));
-extern const struct scan_planner scan_shader_planner __attribute__((weak));
-extern const struct sort_planner sort_shader_planner __attribute__((weak));
+extern const struct gemm_planner gemm_shader_planner;
+extern const struct attention_planner attention_shader_planner;
+extern const struct convolution_planner convolution_shader_planner;
+extern const struct reduce_planner reduce_shader_planner;
+extern const struct scan_planner scan_shader_planner;
+extern const struct sort_planner sort_shader_planner;
 
 const kernel_set shader_kernel_set = {
     .id = TWQ_KERNEL_SET_SHADERS,

@@ -165,9 +165,7 @@ static int parse_request(setup *s, request *asked, int argc, char **argv) {
     asked->names_scenarios = asked->chosen_count > 0;
     if (!asked->names_scenarios) {
         for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
-            if (SCENARIOS[i].run) {
-                asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
-            }
+            asked->chosen[asked->chosen_count++] = &SCENARIOS[i];
         }
     }
     if (asked->has_gemm_options && !is_chosen(asked, "gemm")) {

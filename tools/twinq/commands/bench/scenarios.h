@@ -5,9 +5,9 @@
 #include "commands/bench/harness.h"
 
 void scenario_gemm(bench *b);
-void scenario_primitives(bench *b) __attribute__((weak));
-void scenario_attention(bench *b) __attribute__((weak));
-void scenario_convolution(bench *b) __attribute__((weak));
+void scenario_primitives(bench *b);
+void scenario_attention(bench *b);
+void scenario_convolution(bench *b);
 void scenario_copy(bench *b);
 void scenario_kernels(bench *b);
 void scenario_launch(bench *b);
