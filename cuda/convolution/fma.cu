@@ -88,6 +88,7 @@ template <class Inputs, int Height, int Width> DEVICE void convolve(const cuda_c
     GEMM_KERNEL(fma_##height##x##width##_##suffix, __launch_bounds__(THREADS, occupancy), \
                 cuda_convolution_launch, convolve<Inputs, height, width>)
 
+/* A tile of 128 x 64 would suit 64 outputs, but the compiler of CUDA 13.0 does not finish with one. */
 FMA_KERNEL(f32, F32Inputs, 128, 128, 2)
 FMA_KERNEL(f32, F32Inputs, 64, 64, 4)
 FMA_KERNEL(half, Float16Inputs, 64, 64, 4)

@@ -42,7 +42,8 @@
  * wgmma_HxW_gather: cp.async
  *
  * Two warpgroups copy both inputs, with steps that run on from one tap to the next (gathered_panels.cuh).
- * That suits channels which would fill little of a step. The rows' origins lie after the barriers.
+ * That suits channels which would fill little of a step. The rows' origins lie after the barriers. A filter
+ * that is small enough is copied only on the first trip around the ring.
  *
  * Limits
  *

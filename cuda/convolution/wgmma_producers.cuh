@@ -76,7 +76,7 @@ template <class Config> DEVICE void produce_filter(const cuda_convolution_launch
             uint32_t tap = step.down * params.gather.across.taps + step.across;
             mbarrier_arrive_expecting_bytes(ring.full_barrier(), rows * params.gather.step_bytes);
             tma_load(Config::stage_address(ring.stage) + Config::A_BYTES, ring.full_barrier(), map,
-                     {step.channel, tap, tile.column, tile.inner});
+                     TmaCoordinates{step.channel, tap, tile.column, tile.inner});
         };
     });
 }
@@ -129,6 +129,14 @@ DEVICE void produce_patches(const cuda_convolution_launch &params, Ring start, u
     });
 }
 
+/* Whether each stage gets the same part of the filter on every trip around the ring, as in most first layers.
+ */
+DEVICE bool repeats_filter(const cuda_gemm_launch &launch) {
+    uint32_t steps = ((launch.product.k - 1) >> log2_step_depth(launch)) + 1;
+    return launch.order.across == 1 && launch.inner_batches == 1 && launch.splits == 1 &&
+           launch.stages % steps == 0;
+}
+
 /* All the producer threads run it. Each warp gathers its own rows of A, and they copy the filter together. */
 template <class Config> DEVICE void produce_by_gathering(const cuda_convolution_launch &params, Ring ring) {
     constexpr int THREADS = Config::PRODUCER_THREADS;
@@ -139,6 +147,8 @@ template <class Config> DEVICE void produce_by_gathering(const cuda_convolution_
     uint32_t origins =
         Config::bias_ring(launch).barriers + CUDA_WGMMA_BARRIER_BYTES + first_row * sizeof(Origin);
     int element_bytes = InputTypes::bytes(launch.input_type);
+    bool keeps_filter = repeats_filter(launch);
+    bool has_filter = false;
     wait_for_previous_launch();
     allow_next_launch();
     for (uint32_t index = Config::first_tile(launch); index < launch.end_tile;
@@ -155,10 +165,13 @@ template <class Config> DEVICE void produce_by_gathering(const cuda_convolution_
             uint32_t panels = Config::stage_address(ring.stage);
             ring.wait_until_empty();
             input.copy_step(panels + first_row * CUDA_PANEL_ROW_BYTES, step);
-            copy_panels<THREADS>(panels + Config::A_BYTES, filter, panel_count(filter.extent),
-                                 tile.depth - (step << log2_step_depth(launch)), element_bytes, thread);
+            if (!has_filter) {
+                copy_panels<THREADS>(panels + Config::A_BYTES, filter, panel_count(filter.extent),
+                                     tile.depth - (step << log2_step_depth(launch)), element_bytes, thread);
+            }
             mbarrier_arrive_expecting_cp_async(ring.full_barrier());
             ring.advance();
+            has_filter = keeps_filter && (has_filter || ring.stage == 0);
             filter.address += CUDA_PANEL_ROW_BYTES;
         }
     }

@@ -55,6 +55,8 @@ DEVICE_TEST(convolution, cubins_are_right_on_their_own_paths) {
         {{2, 9, 16, 80, 72, 2, 7}, TWQ_TYPE_F16, PADDED_BY(3), .rows = ROWS_ALIGNED, .alpha = 1, .seed = 5},
         /* Each persistent workgroup takes several tiles, so its rings wrap around in the middle of one. */
         {{11, 81, 88, 16, 8, 3, 3}, TWQ_TYPE_F16, PADDED_BY(1), .alpha = 1, .bias = true, .seed = 6},
+        /* Likewise for a first layer, whose filter then stays in the stages. */
+        {{4, 161, 176, 3, 4, 7, 7}, TWQ_TYPE_F16, .stride = {2, 1}, PADDED_BY(3), .alpha = 1, .seed = 10},
         /* The most that im2col mode can describe, and a stride that it cannot. */
         {{2, 3, 260, 16, 16, 2, 2},
          TWQ_TYPE_F16,
@@ -91,5 +93,7 @@ DEVICE_TEST(convolution, each_family_of_cubins_fuses_the_programs_epilogue) {
             convolution_run(f, &setup, names[index]);
         }
     }
+    setup.type = TWQ_TYPE_F32;
+    convolution_run(f, &setup, "fma_128x128");
     twq_kernel_destroy(setup.epilogue);
 }
