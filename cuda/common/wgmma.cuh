@@ -112,6 +112,16 @@ DEVICE uint64_t whole_descriptor(uint32_t low_half, uint32_t row_group_bytes = P
 
 /* ---- Starting and waiting ---- */
 
+/* Must come before the first wgmma that uses registers which other instructions have written. */
+DEVICE void wgmma_fence() {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+/* Makes one group of the wgmma that were started since the last. */
+DEVICE void wgmma_commit() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
 /* The properties of the inputs that are encoded in the instruction, and so must be known at compile time. A
  * step may use only its first Slices slices. */
 template <twq_type Type, bool TransposedA = false, bool TransposedB = false, int Slices = SLICES>
@@ -136,14 +146,14 @@ DEVICE void wgmma_start_step(WgmmaFormat<Type, TransposedA, TransposedB, Slices>
     /* The next slice is 32 bytes further along the rows, or in a transposed panel 16 rows further down. */
     constexpr int ALONG = SLICE_BYTES / DESCRIPTOR_UNIT_BYTES;
     constexpr int DOWN = CUDA_PANEL_BYTES / SLICES / DESCRIPTOR_UNIT_BYTES;
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+    wgmma_fence();
 #pragma unroll
     for (int slice = 0; slice < Slices; slice++) {
         uint64_t a_slice = whole_descriptor(a + slice * (TransposedA ? DOWN : ALONG), a_row_group_bytes);
         uint64_t b_slice = whole_descriptor(b + slice * (TransposedB ? DOWN : ALONG));
         wgmma<Width, Type, TransposedA, TransposedB>(d, a_slice, b_slice, accumulate || slice > 0);
     }
-    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+    wgmma_commit();
 }
 
 /* Waits until only the newest Pending steps may still be running. */

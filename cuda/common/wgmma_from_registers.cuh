@@ -34,16 +34,6 @@ DEVICE void wgmma_from_registers(Slab (&d)[Slabs], const uint32_t (&a)[4], uint6
     }
 }
 
-/* Must come before the first wgmma that uses registers which other instructions have written. */
-DEVICE void wgmma_fence() {
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-}
-
-/* Makes one group of the wgmma that were started since the last. */
-DEVICE void wgmma_commit() {
-    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-}
-
 /* Keeps the compiler from moving any access to these registers across a fence or a wait. */
 template <int Rows, int Count> DEVICE void pin_registers(uint32_t (&registers)[Rows][Count]) {
 #pragma unroll
