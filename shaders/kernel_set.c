@@ -1,6 +1,8 @@
 /* The kernel set for devices that run shaders: every Vulkan device, and a CUDA device that has NVRTC. */
 #include "ops/common/kernel_set.h"
 
+#include "runtime/device/device.h"
+
 static bool runs_on(const twq_device *device) {
     return (device->info.features & TWQ_FEATURE_SHADERS) != 0;
 }
