@@ -196,8 +196,12 @@ typedef struct kernel_request {
      * the described arguments with the driver's only afterwards, from the report, so the two may disagree. */
     const twq_cuda_desc *cuda;
     /* The native kernel waits for its predecessor by itself, with griddepcontrol. So the backend may start it
-     * before the previous kernel of the queue has ended (programmatic dependent launch). */
+     * before the previous kernel of the queue has ended (programmatic dependent launch). For a shader, it
+     * asks the backend to add that wait and do the same, if it can. */
     bool overlaps_launch;
+    /* For a shader, a wish that this many workgroups fit on an SM, even if registers must spill. 0 is none.
+     */
+    uint32_t resident_groups;
 
     /* Code that kernel_create or `compile` produced earlier for the same request, from the cache
      * or from a package. The size is 0 if there is none. A backend that cannot use the code
@@ -246,6 +250,9 @@ typedef struct compile_request {
     bounds_checks checks;
     /* The module is an epilogue (shader/epilogue.h), for which TARGET_SOURCE gives a device function. */
     bool is_epilogue;
+    /* These are as in kernel_request. */
+    bool overlaps_launch;
+    uint32_t resident_groups;
 } compile_request;
 
 /* ---- Queues and their work ---- */

@@ -18,9 +18,10 @@ static twq_status translate_only(const compile_request *request, bytes *code) {
     if (request->target != TARGET_SOURCE) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, NOT_BUILT);
     }
-    return translate_shader(
-        request->module, &(translate_options){request->architecture, request->checks, request->is_epilogue},
-        code);
+    return translate_shader(request->module,
+                            &(translate_options){request->architecture, request->checks, request->is_epilogue,
+                                                 request->overlaps_launch, request->resident_groups},
+                            code);
 }
 
 const backend cuda_backend = {

@@ -70,7 +70,8 @@ twq_status cuda_compile_plain_source(const twq_cuda_desc *desc, uint32_t archite
 twq_status cuda_compile_shader(const compile_request *request, bytes *code) {
     bytes source = {0};
     TRY(translate_shader(request->module,
-                         &(translate_options){request->architecture, request->checks, request->is_epilogue},
+                         &(translate_options){request->architecture, request->checks, request->is_epilogue,
+                                              request->overlaps_launch, request->resident_groups},
                          &source));
     if (request->target == TARGET_SOURCE) {
         *code = source;

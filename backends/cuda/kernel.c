@@ -71,6 +71,8 @@ static twq_status report_resources(backend_kernel *kernel, kernel_report *report
 
 static twq_status build(backend_kernel *kernel, const kernel_request *request, kernel_report *report) {
     kernel->translated = request->module != NULL;
+    uint32_t architecture = kernel->device->described->info.compute_capability;
+    kernel->overlaps_launch = request->overlaps_launch && architecture >= FIRST_OVERLAPPING_ARCHITECTURE;
     TRY(cuda_kernel_load(kernel, request, report));
     if (request->module) {
         kernel->slot_count = request->module->interface.slot_count;
@@ -78,8 +80,6 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
     } else {
         kernel->workgroup_size = request->cuda->workgroup_size;
         kernel->dynamic_shared_bytes = request->cuda->shared_bytes;
-        uint32_t architecture = kernel->device->described->info.compute_capability;
-        kernel->overlaps_launch = request->overlaps_launch && architecture >= FIRST_OVERLAPPING_ARCHITECTURE;
         TRY(describe_arguments(kernel, request->cuda));
         report->arguments = kernel->layout.items;
         report->argument_count = kernel->layout.count;

@@ -185,6 +185,8 @@ static twq_status load_shader(backend_kernel *kernel, const kernel_request *requ
         .target = TARGET_CUBIN,
         .architecture = kernel->device->described->info.compute_capability,
         .checks = request->checks,
+        .overlaps_launch = kernel->overlaps_launch,
+        .resident_groups = request->resident_groups,
     };
     bytes code = {0};
     TRY(cuda_compile_shader(&wanted, &code));

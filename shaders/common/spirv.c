@@ -2,7 +2,8 @@
 
 #include "shaders/common/registers.h"
 
-twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel) {
+twq_status spirv_kernel_build_hinted(twq_device *device, const spirv_kernel *wanted, spirv_hints hints,
+                                     twq_kernel **kernel) {
     twq_constant constants[SPIRV_MAX_CONSTANTS];
     for (uint32_t id = 0; id < wanted->constant_count; id++) {
         constants[id] = twq_integer_constant(id, wanted->constants[id]);
@@ -16,5 +17,13 @@ twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, tw
         .subgroup_size = shader_subgroup_size(device),
         .label = wanted->label,
     };
-    return builtin_get(device, &(builtin_request){.desc = desc, .epilogue = wanted->epilogue}, kernel);
+    builtin_request request = {.desc = desc,
+                               .overlaps_launch = hints.overlaps_launch,
+                               .resident_groups = hints.resident_groups,
+                               .epilogue = wanted->epilogue};
+    return builtin_get(device, &request, kernel);
+}
+
+twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel) {
+    return spirv_kernel_build_hinted(device, wanted, (spirv_hints){0}, kernel);
 }

@@ -27,6 +27,7 @@ static void output_settings(const translator *t, text *out) {
     text_format(out, "// Translated from SPIR-V by twinq. The shader's own code comes last.\n");
     text_format(out, "constexpr unsigned size_x = %u, size_y = %u, size_z = %u;\n", size.x, size.y, size.z);
     text_format(out, "%s", t->options->is_epilogue ? "#define IS_EPILOGUE\n" : "");
+    text_format(out, "%s", t->options->overlaps_launch ? "#define OVERLAPS_LAUNCH\n" : "");
     text_format(out, "constexpr bool checks_buffers = %s;\n",
                 t->options->checks >= CHECK_BUFFERS ? "true" : "false");
     text_format(out, "#define FTZ \"%s\"\n\n", t->float_modes.preserve_denormals & 32 ? "" : ".ftz");
@@ -55,8 +56,15 @@ static void output_signature(const translator *t, text *out) {
             TRANSLATED_ENTRY);
         return;
     }
-    text_format(out, "extern \"C\" __global__ void __launch_bounds__(size_x * size_y * size_z)\n%s(%s) {\n",
-                TRANSLATED_ENTRY, has_arguments ? "const __grid_constant__ shader_arguments arguments" : "");
+    text_format(out, "extern \"C\" __global__ void __launch_bounds__(size_x * size_y * size_z");
+    if (t->options->resident_groups > 0) {
+        text_format(out, ", %u", t->options->resident_groups);
+    }
+    text_format(out, ")\n%s(%s) {\n", TRANSLATED_ENTRY,
+                has_arguments ? "const __grid_constant__ shader_arguments arguments" : "");
+    if (t->options->overlaps_launch) {
+        text_format(out, "    follow_previous_launch();\n");
+    }
 }
 
 /* Every failure inside returns here through translator_fail. */

@@ -34,6 +34,10 @@ typedef struct translate_options {
     uint32_t architecture; /* the compute capability, 75 or more */
     bounds_checks checks;
     bool is_epilogue;
+    /* From sm_90 on, the kernel may be started while the launch before it is running, and waits for that. */
+    bool overlaps_launch;
+    /* The compiler must leave registers for this many workgroups on an SM. 0 leaves it free. */
+    uint32_t resident_groups;
 } translate_options;
 
 /* The caller frees the source. Anything outside the shader profile fails with TWQ_ERROR_UNSUPPORTED, and the

@@ -14,6 +14,8 @@ static void make_key(const twq_device *device, const kernel_request *request, by
     record_put_number(key, request->subgroup_size);
     record_put_number(key, request->module != NULL);
     if (request->module) {
+        record_put_number(key, request->overlaps_launch);
+        record_put_number(key, request->resident_groups);
         record_put_bytes(key, request->module->words, shader_words(request->module).size);
         /* Two packages of the same shader may hold code with different bounds checks. */
         record_put_number(key, record_hash(packaged.data, packaged.size));

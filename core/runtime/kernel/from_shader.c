@@ -75,6 +75,8 @@ static twq_status create_from_module(kernel_build *build, const shader *module) 
         .module = module,
         .checks = checks_of(build),
         .subgroup_size = build->source.desc.subgroup_size,
+        .overlaps_launch = build->request->overlaps_launch,
+        .resident_groups = build->request->resident_groups,
     };
     bytes packaged = find_packaged_code(device, &build->shader.variant, &request);
     if (packaged.size == 0) {

@@ -77,9 +77,9 @@ template <typename T> DEVICE T array_length(buffer_pointer array, u64 stride) {
 }
 
 // Other invocations may change `coherent` memory at any time. Nothing changes `unchanging` memory during the
-// launch, so it is loaded through the read-only cache. That does not hold for an epilogue, whose kernel may
-// start while the previous launch is still writing.
-#ifdef IS_EPILOGUE
+// launch, so it is loaded through the read-only cache. That does not hold for a kernel that may start while
+// the previous launch is still writing, as that of an epilogue does.
+#if defined(IS_EPILOGUE) || defined(OVERLAPS_LAUNCH)
 constexpr bool uses_read_only_cache = false;
 #else
 constexpr bool uses_read_only_cache = true;
@@ -154,4 +154,13 @@ DEVICE void fence_workgroup() {
 
 DEVICE void fence_device() {
     asm volatile("fence.acq_rel.gpu;" ::: "memory");
+}
+
+// Waits until the previous launch has ended and its writes are visible, and then lets the next one start
+// (programmatic dependent launch). Such a kernel must call this before it touches a buffer.
+DEVICE void follow_previous_launch() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
