@@ -200,6 +200,15 @@ Test(translate, only_divergent_subgroup_code_keeps_lane_masks) {
     KERNEL_HAS("lanes_that_agree", 1);
     OK(GLSL("void main() { if (ID > 3) { return; } y[ID] = subgroupAdd(1); }"));
     KERNEL_HAS("!leaving", 1);
+
+    /* All the lanes get the same reduction, unless only some of them took part. */
+    OK(GLSL("void main() { if (subgroupMin(ID) > 3) { y[ID] = subgroupAdd(1); } }"));
+    KERNEL_HAS("lanes_that_agree", 0);
+    OK(GLSL("void main() { if (subgroupInclusiveMin(ID) > 3) { y[ID] = subgroupAdd(1); } }"));
+    KERNEL_HAS("lanes_that_agree", 1);
+    OK(GLSL("void main() { uint least = 0; if (ID > 3) { least = subgroupMin(ID); }"
+            "if (least > 3) { y[ID] = subgroupAdd(1); } }"));
+    KERNEL_HAS("lanes_that_agree", 2);
 }
 
 Test(translate, accesses_are_as_wide_as_their_proven_alignment) {

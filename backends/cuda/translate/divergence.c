@@ -106,7 +106,7 @@ static bool is_source_of_divergence(translator *t, const spirv_instruction *in) 
     case SpvOpReadClockKHR:
         return true;
     default:
-        return spirv_is_atomic(in->opcode) || subgroup_is_operation(in);
+        return spirv_is_atomic(in->opcode) || (subgroup_is_operation(in) && !is_collective(t, in));
     }
 }
 
