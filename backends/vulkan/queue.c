@@ -237,6 +237,7 @@ static twq_status submit_entries(backend_queue *queue, timeline_point extra_sign
     TRY(record_entries(queue, recording));
     TRY(submit(queue, own_destination(queue), recording->commands, extra_signal));
     vulkan_batches_commit(&queue->batches, queue->submitted, queue->steps);
+    queue->busy_steps += queue->steps;
     queue->entries.count = 0;
     queue->steps = 0;
     queue->weight = 0;
@@ -351,8 +352,18 @@ static bool aliases_batch(const backend_queue *queue, const step *work) {
     return false;
 }
 
+/* The GPU has nothing to do while the first batch after a wait is gathered and recorded. So that batch is
+ * small, and each later one may be as large as all those before it, which keep the GPU busy meanwhile. */
+static size_t max_batch_steps(backend_queue *queue) {
+    if (atomic_load(&queue->timeline->reached) >= queue->submitted) {
+        queue->busy_steps = 0;
+    }
+    size_t steps = min_u64(queue->window_steps, queue->busy_steps);
+    return min_u64(max_u64(steps, SMALLEST_BATCH_STEPS), VULKAN_MAX_BATCH_STEPS);
+}
+
 static twq_status add_to_batch(backend_queue *queue, const step *work) {
-    size_t max_steps = min_u64(max_u64(queue->window_steps, SMALLEST_BATCH_STEPS), VULKAN_MAX_BATCH_STEPS);
+    size_t max_steps = max_batch_steps(queue);
     uint64_t weight = vulkan_step_weight(work);
     bool is_full = queue->steps >= max_steps || queue->weight + weight > VULKAN_MAX_BATCH_WEIGHT;
     if (queue->steps > 0 && (is_full || aliases_batch(queue, work))) {

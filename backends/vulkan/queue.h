@@ -51,6 +51,7 @@ struct backend_queue {
      * batch. */
     uint64_t window_start;
     size_t window_steps;
+    size_t busy_steps; /* the steps that it has submitted since it was last seen to be idle */
     /* The shareable ranges that the queue has acquired from the other API, and has not released yet. */
     ARRAY(backend_range) owned;
 

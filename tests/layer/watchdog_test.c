@@ -149,3 +149,24 @@ Test(watchdog, a_product_cut_into_launches_is_right) {
     script.edit = edit_narrow_grid;
     pretend_run(multiply_in_parts);
 }
+
+/* Many short kernels earn large batches, but an idle GPU must not wait for one to fill. */
+static void launch_after_a_wait(fixture *f) {
+    enum { EARLIER_LAUNCHES = 1000, LAUNCHES = 20 };
+    twq_kernel *kernel = make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = adding_shader));
+    twq_range word = twq_whole(make_buffer(f, &(uint32_t){0}, 4));
+    for (size_t i = 0; i < EARLIER_LAUNCHES; i++) {
+        OK(launch_add(f->queue, kernel, word, 1));
+    }
+    OK(twq_queue_finish(f->queue));
+    seen.submitted_workgroups = 0;
+    for (size_t i = 0; i < LAUNCHES; i++) {
+        OK(launch_add(f->queue, kernel, word, 1));
+    }
+    cr_assert_gt(seen.submitted_workgroups, 0);
+}
+
+Test(watchdog, an_idle_queue_submits_its_first_steps_early) {
+    script.skips_shaders = true;
+    pretend_run_unvalidated(launch_after_a_wait);
+}
