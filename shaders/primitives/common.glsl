@@ -11,8 +11,11 @@
 #extension GL_EXT_shader_16bit_storage : require
 #extension GL_EXT_shader_8bit_storage : require
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#extension GL_EXT_shader_subgroup_extended_types_int64 : require
 #extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
 #extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_shuffle_relative : require
 #endif
 
 #include "shaders/primitives/params.h"
@@ -54,6 +57,9 @@ uint workgroup_index() {
 #define LANE gl_LocalInvocationIndex
 #define SUBGROUP 0u
 
+// The hint for a loop whose steps exchange values. Many barriers take a CPU driver long to compile.
+#define EXCHANGE_LOOP [[dont_unroll]]
+
 // A number that does not fit saturates.
 Index to_index(uvec2 words) {
     return words.y == 0 ? words.x : ~0u;
@@ -81,6 +87,23 @@ uint read_lane(uint word, uint source) {
     return exchanged[source];
 }
 
+uint read_last_lane(uint word) {
+    return read_lane(word, LANES - 1);
+}
+
+// The first `distance` lanes get nothing of use.
+uint read_earlier_lane(uint word, uint distance) {
+    return read_lane(word, (LANE - distance) % LANES);
+}
+
+uint read_partner_lane(uint word, uint distance) {
+    return read_lane(word, LANE ^ distance);
+}
+
+// Tells the compiler that all the lanes have the same value, so that it need not allow for their paths to part.
+// It is a macro because the translator to CUDA takes a call to be as divergent as its arguments.
+#define AS_UNIFORM(value) (value)
+
 uint least_of_lanes(uint word) {
     exchange(word);
     [[dont_unroll]] for (uint source = 0; source < LANES; source++) {
@@ -104,9 +127,11 @@ uint sum_up_to_lane(uint word) {
 #define Address uint64_t
 #define LANE gl_SubgroupInvocationID
 #define SUBGROUP gl_SubgroupID
+#define EXCHANGE_LOOP
 
+// With packUint2x32, lavapipe crashes at subgroup size 16.
 Index to_index(uvec2 words) {
-    return packUint2x32(words);
+    return (Index(words.y) << 32) + words.x;
 }
 
 uvec2 to_words(Index index) {
@@ -121,6 +146,20 @@ void synchronize_lanes() {
 uint read_lane(uint word, uint source) {
     return subgroupShuffle(word, source);
 }
+
+uint read_last_lane(uint word) {
+    return subgroupBroadcast(word, LANES - 1);
+}
+
+uint read_earlier_lane(uint word, uint distance) {
+    return subgroupShuffleUp(word, distance);
+}
+
+uint read_partner_lane(uint word, uint distance) {
+    return subgroupShuffleXor(word, distance);
+}
+
+#define AS_UNIFORM(value) subgroupBroadcastFirst(value)
 
 uint least_of_lanes(uint word) {
     return subgroupMin(word);

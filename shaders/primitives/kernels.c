@@ -23,9 +23,10 @@ EMBEDDED(primitive_select_bound);
  * that a run of any of its arrays is one access. */
 enum { LEAST_LANES = 4, MOST_TILE_RUN_ELEMENTS = 4, LABEL_BYTES = 64 };
 
-#define ADDRESS_FEATURES                                                                        \
-    (TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16 | \
-     TWQ_FEATURE_SUBGROUP_ARITHMETIC | TWQ_FEATURE_SUBGROUP_SHUFFLE)
+#define ADDRESS_FEATURES                                                                            \
+    (TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE8 | TWQ_FEATURE_STORAGE16 |     \
+     TWQ_FEATURE_SUBGROUP_ARITHMETIC | TWQ_FEATURE_SUBGROUP_BALLOT | TWQ_FEATURE_SUBGROUP_SHUFFLE | \
+     TWQ_FEATURE_SUBGROUP_SHUFFLE_RELATIVE | TWQ_FEATURE_SUBGROUP_EXTENDED_TYPES)
 
 typedef struct shader_modules {
     const char *name;
@@ -57,26 +58,40 @@ static uint32_t arithmetic_of(const primitive_problem *problem) {
     return is_integer ? PRIMITIVE_INTEGER_SUM : PRIMITIVE_FLOAT_SUM;
 }
 
+/* A subgroup needs no barrier, so it takes longer segments if there are enough of them to fill the device. */
+static bool has_long_segments(const primitive_tuning *tuning, const primitive_problem *problem,
+                              uint32_t element_bytes) {
+    bool are_many = problem->segment_count >= tuning->many_segments;
+    uint64_t least = are_many ? tuning->long_bytes_among_many : tuning->long_bytes;
+    return problem->offsets.size == 0 && problem->segment_length * element_bytes >= least;
+}
+
 primitive_geometry primitive_shader_geometry(const twq_device *device, const primitive_problem *problem,
                                              const primitive_variant *variant) {
     const primitive_tuning *tuning = primitive_tuning_for(&device->info);
     primitive_geometry geometry = {.arithmetic = arithmetic_of(problem),
+                                   .most_parts = 1,
                                    .in_bytes = element_type_of(problem->type)->bytes,
                                    .result_bytes = element_type_of(problem->out_type)->bytes};
     geometry.run_elements =
         (uint32_t)min_u64(PRIMITIVE_VECTOR_BYTES / geometry.result_bytes, MOST_TILE_RUN_ELEMENTS);
-    primitive_size size = tuning->scan;
+    bool is_translated = device->info.compute_capability != 0 && tuning->translated_scan.runs != 0;
+    primitive_size size = is_translated ? tuning->translated_scan : tuning->scan;
     if (problem->kind == PRIMITIVE_REDUCE) {
-        size = tuning->reduce;
         geometry.run_elements = PRIMITIVE_VECTOR_BYTES / geometry.in_bytes;
+        geometry.is_long = has_long_segments(tuning, problem, geometry.in_bytes);
+        size = geometry.is_long ? tuning->long_segments : tuning->short_segments;
+        size = problem->offsets.size > 0 ? tuning->offset_segments : size;
         geometry.second_bytes = problem->reduction == TWQ_REDUCE_DOT ? geometry.in_bytes : 0;
     } else if (problem->kind == PRIMITIVE_SELECT) {
         size = tuning->select;
+        geometry.most_parts = tuning->select_parts;
         geometry.second_bytes = element_type_of(problem->flag_type)->bytes;
         geometry.result_bytes = problem->count > UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t);
     }
 
     geometry.runs = size.runs;
+    geometry.resident_groups = variant->is_bound ? 0 : size.resident_groups;
     geometry.lanes = variant->is_bound ? tuning->bound_invocations : shader_subgroup_size(device);
     geometry.invocations =
         variant->is_bound ? geometry.lanes : (uint32_t)max_u64(size.invocations, geometry.lanes);
@@ -106,15 +121,7 @@ static bool has_addresses(const twq_device *device, const primitive_problem *pro
 
 bool primitive_shader_fits(plan_list *plans, const primitive_problem *problem,
                            const primitive_variant *variant) {
-    if (!variant->is_bound) {
-        return has_addresses(plans->device, problem);
-    }
-    uint64_t limit = primitive_bound_limit(plans->device);
-    if (max_u64(max_u64(problem->in.size, problem->second.size), problem->out.size) > limit) {
-        plan_list_note_limit(plans, limit, "bytes in an array");
-        return false;
-    }
-    return primitive_can_bind(problem);
+    return variant->is_bound ? primitive_can_bind(plans, problem) : has_addresses(plans->device, problem);
 }
 
 twq_status primitive_shader_build(twq_device *device, const primitive_problem *problem,
@@ -130,7 +137,7 @@ twq_status primitive_shader_build(twq_device *device, const primitive_problem *p
 
     /* The other constants follow from these and the device. */
     char label[LABEL_BYTES];
-    BUILTIN_LABEL(label, variant->is_bound ? "bound " : "", modules->name,
+    BUILTIN_LABEL(label, variant->is_bound ? "bound " : "", modules->name, geometry.is_long ? " long" : "",
                   arithmetic_names[geometry.arithmetic], bits[geometry.in_bytes],
                   geometry.second_bytes ? " with" : "", bits[geometry.second_bytes], " to",
                   bits[geometry.result_bytes]);
@@ -155,7 +162,11 @@ twq_status primitive_shader_build(twq_device *device, const primitive_problem *p
         [PRIMITIVE_ID_IN_BYTES] = geometry.in_bytes,
         [PRIMITIVE_ID_SECOND_BYTES] = geometry.second_bytes,
         [PRIMITIVE_ID_RESULT_BYTES] = geometry.result_bytes,
+        [PRIMITIVE_ID_MOST_PARTS] = geometry.most_parts,
+        [PRIMITIVE_ID_IS_LONG] = geometry.is_long,
     };
-    return spirv_kernel_build(device, &(spirv_kernel){label, module, constants, PRIMITIVE_ID_COUNT, NULL},
-                              kernel);
+    spirv_kernel wanted = {label, module, constants, PRIMITIVE_ID_COUNT, NULL};
+    return spirv_kernel_build_hinted(
+        device, &wanted, (spirv_hints){.overlaps_launch = true, .resident_groups = geometry.resident_groups},
+        kernel);
 }

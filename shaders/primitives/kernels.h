@@ -11,12 +11,15 @@ typedef struct primitive_variant {
     bool is_stalled; /* its look-back never waits, and its tiles start out of order */
 } primitive_variant;
 
-/* The specialization constants that common.glsl describes. */
+/* The specialization constants that the shaders describe. */
 typedef struct primitive_geometry {
     uint32_t invocations, lanes;
     uint32_t runs, run_elements;
     uint32_t arithmetic;
     uint32_t in_bytes, second_bytes, result_bytes;
+    uint32_t most_parts;
+    bool is_long;
+    uint32_t resident_groups; /* no constant, but a hint for the compiler */
 } primitive_geometry;
 
 primitive_geometry primitive_shader_geometry(const twq_device *device, const primitive_problem *problem,

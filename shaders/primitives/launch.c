@@ -24,16 +24,21 @@ static uint64_t binding_granule(const twq_device *device) {
     return max_u64(device->info.binding_alignment, PRIMITIVE_VECTOR_BYTES);
 }
 
-uint64_t primitive_bound_limit(const twq_device *device) {
-    return min_u64(device->info.max_binding_bytes, MAX_BOUND_BYTES) - binding_granule(device);
+static uint64_t binding_limit(const twq_device *device) {
+    return min_u64(device->info.max_binding_bytes, MAX_BOUND_BYTES) / WORD_BYTES * WORD_BYTES;
 }
 
-/* Only a buffer over one of the program's own pointers can start at a lesser alignment. */
-bool primitive_can_bind(const primitive_problem *problem) {
+bool primitive_can_bind(plan_list *plans, const primitive_problem *problem) {
     const twq_range arrays[] = {problem->in, problem->second, problem->out};
-    for (size_t index = 0; index < COUNT_OF(arrays); index++) {
-        uint64_t address = range_address(arrays[index]);
-        if (address != 0 && (address - arrays[index].offset) % PRIMITIVE_VECTOR_BYTES != 0) {
+    for (const twq_range *array = arrays; array < arrays + COUNT_OF(arrays); array++) {
+        uint64_t room = binding_limit(plans->device) - array->offset % binding_granule(plans->device);
+        if (array->size > room) {
+            plan_list_note_limit(plans, room, "bytes in an array");
+            return false;
+        }
+        /* A buffer over one of the program's own pointers may start where no binding can. */
+        uint64_t address = range_address(*array);
+        if (address != 0 && (address - array->offset) % PRIMITIVE_VECTOR_BYTES != 0) {
             return false;
         }
     }
@@ -63,7 +68,7 @@ void primitive_offer(plan_list *plans, const primitive_problem *problem, primiti
 
     uint64_t limit = scratch_limit(plans->device);
     if (variant->is_bound) {
-        limit = min_u64(limit, primitive_bound_limit(plans->device));
+        limit = min_u64(limit, binding_limit(plans->device));
     }
     if (plan->common.scratch_bytes > limit) {
         plan_list_note_limit(plans, limit, "bytes of scratch memory");
@@ -127,12 +132,12 @@ twq_status primitive_begin(operation *work, const primitive_problem *problem, co
     };
     TRY(primitive_shader_build(device, problem, plan, &launch->kernel));
     twq_range copies = scratch;
-    launch->own_scratch = scratch_take(&copies, scratch.size - copied_bytes(problem, variant));
+    (void)scratch_take(&copies, scratch.size - copied_bytes(problem, variant));
     return variant->is_bound ? bind(work, problem, scratch, copies, launch) : TWQ_OK;
 }
 
-twq_status primitive_add_launch(operation *work, const primitive_launch *launch) {
-    uint64_t rows = divide_up(launch->params.groups, queue_device(work->queue)->info.max_groups.x);
-    twq_size3 groups = twq_groups((uint32_t)divide_up(launch->params.groups, rows), (uint32_t)rows, 1);
+twq_status primitive_add_launch(operation *work, const primitive_launch *launch, uint64_t workgroups) {
+    uint64_t rows = divide_up(workgroups, queue_device(work->queue)->info.max_groups.x);
+    twq_size3 groups = twq_groups((uint32_t)divide_up(workgroups, rows), (uint32_t)rows, 1);
     return operation_launch(work, launch->kernel, groups, launch->bindings, &launch->params);
 }

@@ -17,15 +17,11 @@ typedef struct primitive_launch {
     twq_kernel *kernel;
     struct primitive_params params;
     twq_range bindings[PRIMITIVE_BINDING_COUNT];
-    twq_range own_scratch; /* the shader's own part */
-    twq_range total_copy;  /* empty unless the total is written to scratch memory */
+    twq_range total_copy; /* empty unless the total is written to scratch memory */
 } primitive_launch;
 
-/* The size of the largest array that can be bound. */
-uint64_t primitive_bound_limit(const twq_device *device);
-
-/* Whether the problem's buffers are aligned well enough to be bound. */
-bool primitive_can_bind(const primitive_problem *problem);
+/* Whether the problem's arrays can be bound. It notes any limit in the way. */
+bool primitive_can_bind(plan_list *plans, const primitive_problem *problem);
 
 /* The address that the variant's shader gets for an array, or its offset in its binding. */
 uint64_t primitive_array_start(const twq_device *device, const primitive_variant *variant, twq_range array);
@@ -38,7 +34,6 @@ void primitive_offer(plan_list *plans, const primitive_problem *problem, primiti
 twq_status primitive_begin(operation *work, const primitive_problem *problem, const primitive_plan *plan,
                            twq_range scratch, primitive_launch *launch);
 
-/* Adds a launch of `launch->params.groups` workgroups. */
-twq_status primitive_add_launch(operation *work, const primitive_launch *launch);
+twq_status primitive_add_launch(operation *work, const primitive_launch *launch, uint64_t workgroups);
 
 #endif

@@ -10,16 +10,16 @@
 // So no tile waits for another's prefix, and no chain of waits is longer than the tree is high. Every sum has a fixed
 // order, which is why floats give the same bits on every run.
 //
-// Vulkan does not promise that an earlier workgroup is running. A tile that has polled a node `patience` times
-// therefore computes it from its children, or a leaf from the input, and publishes it for everyone. That gives
-// exactly the bits that its owner will publish.
+// Vulkan does not promise that an earlier workgroup is running. A workgroup that has polled a node `patience` times
+// therefore stands in for the tile that should publish it: it does all that tile's work but the stores, with the same
+// instructions and so with the same bits. It then starts its own tile again. A shader has this shape:
+//
+//     begin_tile
+//     do { load `tile`; publish_total; } while (!look_back);
+//     store
 //
 // The tree starts as zeros. A node is stored as words that each hold 16 bits of the value and a mark, so a reader
 // knows when it has all of it, with no fences and no 64-bit atomics.
-
-// The shader defines this. It reads a part from memory, and gives every lane the total that its owner passes to
-// find_prefix.
-Value recompute_part(Part part);
 
 const uint NODE_WORDS = IS_WIDE ? 4 : 2;
 const uint PUBLISHED = 0x10000;
@@ -64,107 +64,140 @@ uint read_nodes(uint level, uint first, uint count, out Value value) {
     return least_of_lanes(is_missing ? LANE : LANES);
 }
 
-void rebuild_leaf(uint tile) {
-    Value total = neutral_value();
-    [[dont_unroll]] for (uint subgroup = 0; subgroup < SUBGROUPS; subgroup++) {
-        total = combine(total, recompute_part(find_part(tile, subgroup)));
-    }
-    // In place, the owner may have woken up and overwritten what was just read. But it publishes before it does.
-    memoryBarrierBuffer();
-    Value published;
-    if (read_nodes(0, tile, 1, published) < LANES) {
-        publish(0, tile, total);
+// Zeroes the ticket counter and the tree, with a store of 16 bytes in each invocation.
+void clear_tree() {
+    Address address = locate(params.scratch_start, Index(workgroup_index()) * INVOCATIONS + invocation_index(), 16);
+    if (address < locate_node(0, 0) + Index(params.groups) * (2 * NODE_WORDS * 4)) {
+        store(SCRATCH, address, 16, uvec4(0));
     }
 }
 
-// Publishes a missing node or, if it has missing descendants, the first of those that can be computed.
-void rebuild(uint level, uint node) {
-    [[dont_unroll]] for (; level > 0; level--) {
-        Value child;
-        uint missing = read_nodes(level - 1, node * LANES, LANES, child);
-        if (missing == LANES) {
-            Value siblings = combine_lanes(LANE < LANES - 1 ? child : neutral_value(), LANES);
-            publish(level, node, combine(siblings, read_lane(child, LANES - 1)));
-            return;
-        }
-        node = node * LANES + missing;
-    }
-    rebuild_leaf(node);
-}
+uint own_tile;
+uint patience;
+Value tile_total; // only in the first subgroup
 
-// The total of a node's earlier siblings.
-Value await_siblings(uint level, uint node) {
-    uint count = node % LANES;
-    Value sibling;
-    [[dont_unroll]] for (uint polls = 0;; polls++) {
-        uint missing = read_nodes(level, node - count, count, sibling);
-        if (missing == LANES) {
-            break;
-        }
-        if (polls >= params.patience) {
-            rebuild(level, node - count + missing);
-            memoryBarrierBuffer();
-        }
+// Gives the workgroup its tile, and returns false if it has none.
+bool begin_tile(out uint tile) {
+    if (has(PRIMITIVE_CLEARS)) {
+        clear_tree();
+        return false;
     }
-    return combine_lanes(sibling, LANES);
-}
-
-// One subgroup calls this with its tile's total, and gets the total of the tiles before.
-Value look_back(uint tile, Value total) {
-    bool publishes = tile < last_tile();
-    if (publishes) {
-        publish(0, tile, total);
-    }
-    Value prefix = neutral_value();
-    [[dont_unroll]] for (uint level = 0, node = tile; node > 0; level++, node /= LANES) {
-        Value siblings = await_siblings(level, node);
-        prefix = combine(siblings, prefix);
-        publishes = publishes && node % LANES == LANES - 1;
-        if (publishes) {
-            total = combine(siblings, total);
-            publish(level + 1, node / LANES, total);
-        }
-    }
-    if (has(PRIMITIVE_IN_PLACE)) {
-        memoryBarrierBuffer(); // see rebuild_leaf
-    }
-    return prefix;
+    own_tile = tile = take_tile();
+    patience = params.patience;
+    return tile <= last_tile;
 }
 
 shared uvec2 part_totals[SUBGROUPS];
-shared uvec2 tile_prefix;
 
 Value combine_parts(uint count) {
     Value total = neutral_value();
     for (uint subgroup = 0; subgroup < SUBGROUPS; subgroup++) {
-        total = subgroup < count ? combine(total, trim(Value(part_totals[subgroup], 0, 0))) : total;
+        total = combine(total, choose(subgroup < count, trim(Value(part_totals[subgroup], 0, 0)), neutral_value()));
     }
     return total;
 }
 
-// The whole workgroup calls this. Each subgroup passes its part's total, and gets the total of all before its part.
-// The last tile also writes the total of the whole array, if that is wanted.
-Value find_prefix(uint tile, Value part_total) {
+// The whole workgroup calls this, and each subgroup passes the total of its parts.
+void publish_total(uint tile, Value part_total) {
     if (LANE == 0) {
         part_totals[SUBGROUP] = part_total.xy;
     }
     barrier();
-    if (SUBGROUP == 0) {
-        Value total = combine_parts(SUBGROUPS);
-        Value prefix = look_back(tile, total);
-        if (LANE == 0) {
-            tile_prefix = prefix.xy;
-        }
-        if (LANE == 0 && params.total_bytes != 0 && tile == last_tile()) {
-            uvec4 bits = uvec4(tiles_end == params.skew ? params.identity : to_result(combine(prefix, total)), 0, 0);
-            if (params.total_bytes == 8) {
-                store(SCRATCH, to_index(params.total), 8, bits);
-            } else {
-                store(SCRATCH, to_index(params.total), RESULT_BYTES == 2 ? 2 : 4, bits);
+    if (SUBGROUP != 0) {
+        return;
+    }
+    tile_total = combine_parts(SUBGROUPS);
+    if (tile != own_tile && has(PRIMITIVE_IN_PLACE)) {
+        // The tile's owner may have woken up and overwritten what was just read. But it publishes before it does.
+        memoryBarrierBuffer();
+        Value published;
+        bool is_published = read_nodes(0, tile, 1, published) == LANES;
+        published = read_lane(published, 0);
+        tile_total = is_published ? published : tile_total;
+    }
+    if (tile < last_tile) {
+        publish(0, tile, tile_total);
+    }
+}
+
+// The first few subgroups poll a level each, so that the levels' latencies overlap.
+const uint POLLERS = SUBGROUPS < 4 ? SUBGROUPS : 4;
+const uint NO_TILE = ~0u;
+
+// Adds up the earlier siblings on this subgroup's levels. Returns NO_TILE, or a tile whose node has not come.
+uint poll_levels(uint tile, out Value share) {
+    share = neutral_value();
+    bool publishes = SUBGROUP == 0 && tile < last_tile;
+    [[dont_unroll]] for (uint level = 0, node = tile; node > 0; level++, node /= LANES) {
+        uint count = node % LANES;
+        bool is_own_level = level % POLLERS == SUBGROUP;
+        publishes = publishes && count == LANES - 1;
+        if (is_own_level || publishes) {
+            Value siblings;
+            uint present;
+            uint polls = 0;
+            [[dont_unroll]] do {
+                present = AS_UNIFORM(read_nodes(level, node - count, count, siblings));
+            } while (present < LANES && polls++ < patience);
+            if (present < LANES) {
+                return (node - count + present + 1 << level * findMSB(LANES)) - 1;
+            }
+            siblings = combine_subgroup(siblings);
+            share = is_own_level ? combine(siblings, share) : share;
+            if (publishes) {
+                tile_total = combine(siblings, tile_total);
+                publish(level + 1, node / LANES, tile_total);
             }
         }
     }
-    Value within_tile = combine_parts(SUBGROUP);
+    return NO_TILE;
+}
+
+// What each poller has found: its share of the prefix, and the tile that it misses.
+shared uvec4 findings[POLLERS];
+
+// The total of all that precedes this subgroup's parts, once look_back has returned true.
+Value prefix;
+
+// The whole workgroup calls this after publish_total. If it returns true, `tile` is the workgroup's own. Otherwise
+// `tile` has become the one to load next.
+bool look_back(inout uint tile) {
+    if (SUBGROUP < POLLERS) {
+        Value share;
+        uint missing = poll_levels(tile, share);
+        if (LANE == 0) {
+            findings[SUBGROUP] = uvec4(share.xy, missing, 0);
+        }
+        if (SUBGROUP == 0 && has(PRIMITIVE_IN_PLACE)) {
+            memoryBarrierBuffer(); // see publish_total
+        }
+    }
+    prefix = combine_parts(SUBGROUP);
     barrier();
-    return combine(trim(Value(tile_prefix, 0, 0)), within_tile);
+
+    uint first_missing = NO_TILE;
+    for (uint poller = 0; poller < POLLERS; poller++) {
+        prefix = combine(prefix, trim(Value(findings[poller].xy, 0, 0)));
+        first_missing = min(first_missing, findings[poller].z);
+    }
+    uint missing = AS_UNIFORM(first_missing);
+    if (missing == NO_TILE && tile == own_tile) {
+        return true;
+    }
+    tile = missing == NO_TILE ? own_tile : missing;
+    patience = 0;
+    return false;
+}
+
+// Writes the total of the whole array, if that is wanted and this is the last part of the last tile.
+void store_total(Value part_total) {
+    if (params.total_bytes == 0 || own_tile != last_tile || invocation_index() != INVOCATIONS - 1) {
+        return;
+    }
+    uvec4 bits = uvec4(tiles_end == params.skew ? params.identity : to_result(combine(prefix, part_total)), 0, 0);
+    if (params.total_bytes == 8) {
+        store(SCRATCH, to_index(params.total), 8, bits);
+    } else {
+        store(SCRATCH, to_index(params.total), RESULT_BYTES == 2 ? 2 : 4, bits);
+    }
 }

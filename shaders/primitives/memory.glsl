@@ -67,6 +67,7 @@ layout(buffer_reference, std430, buffer_reference_align = 2) buffer Bytes2 { uin
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Bytes4 { uint value; };
 layout(buffer_reference, std430, buffer_reference_align = 8) buffer Bytes8 { uvec2 value; };
 layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bytes16 { uvec4 value; };
+layout(buffer_reference, std430, buffer_reference_align = 16) buffer Floats4 { vec4 value; };
 
 #define SCRATCH_WORD(address) Bytes4(address).value
 
@@ -93,6 +94,9 @@ void store(uint array, Address address, uint bytes, uvec4 bits) {
         Bytes4(address).value = bits.x;
     } else if (bytes == 8) {
         Bytes8(address).value = bits.xy;
+    } else if (array == OUT && ARITHMETIC == PRIMITIVE_FLOAT_SUM && RESULT_BYTES == 4) {
+        // NVRTC would split a store of integers that were floats into four.
+        Floats4(address).value = uintBitsToFloat(bits);
     } else {
         Bytes16(address).value = bits;
     }

@@ -4,7 +4,7 @@
 
 #include "shaders/common/host_types.h"
 
-/* The ids of the specialization constants, which common.glsl explains. */
+/* The ids of the specialization constants, which the shaders explain. */
 #define PRIMITIVE_ID_INVOCATIONS 0
 #define PRIMITIVE_ID_LANES 1
 #define PRIMITIVE_ID_RUNS 2
@@ -13,7 +13,9 @@
 #define PRIMITIVE_ID_IN_BYTES 5
 #define PRIMITIVE_ID_SECOND_BYTES 6
 #define PRIMITIVE_ID_RESULT_BYTES 7
-#define PRIMITIVE_ID_COUNT 8
+#define PRIMITIVE_ID_MOST_PARTS 8
+#define PRIMITIVE_ID_IS_LONG 9
+#define PRIMITIVE_ID_COUNT 10
 
 /* How values are combined. A maximum is the least of keys that are in the opposite order. */
 #define PRIMITIVE_INTEGER_SUM 0
@@ -41,6 +43,7 @@
 #define PRIMITIVE_INDICES 0x100       /* the selection has no input, and writes indices */
 #define PRIMITIVE_TAKES_TICKETS 0x200 /* workgroups take tiles in the order in which they start */
 #define PRIMITIVE_OUT_OF_ORDER 0x400  /* they take later tiles first, so that they must recompute */
+#define PRIMITIVE_CLEARS 0x800 /* the launch only zeroes the look-back's scratch memory, for the next one */
 
 /* A partial result of a reduction takes this much scratch memory, whatever its type. */
 #define PRIMITIVE_PARTIAL_BYTES 16
@@ -65,14 +68,15 @@ struct primitive_params {
     shader_address identity; /* the bits of the result for no elements */
     shader_uint options;
     shader_uint device_count_bytes, total_bytes; /* 0 if there is none */
-    shader_uint groups;                          /* the workgroups that have work, if `count` holds */
+    shader_uint groups; /* the workgroups that have work if `count` holds, or the tiles */
 
     /* For a reduction. */
-    shader_uint team;   /* the invocations that share a segment in one workgroup */
-    shader_uint pieces; /* the workgroups that share a segment, or the workers if there are offsets */
+    shader_uint team;   /* the lanes that share a short segment */
+    shader_uint pieces; /* the workgroups that share a long one, or the workers if there are offsets */
 
     /* For a scan or a selection. */
     shader_uint skew;     /* the first tile begins this many elements before the array */
+    shader_uint parts;    /* those of each subgroup, which is a power of two */
     shader_uint patience; /* how often a missing node is polled before it is recomputed */
 };
 

@@ -14,6 +14,7 @@
 #include "shaders/primitives/common.glsl"
 #include "shaders/primitives/memory.glsl"
 #include "shaders/primitives/values.glsl"
+#include "shaders/primitives/lanes.glsl"
 #include "shaders/primitives/span.glsl"
 
 // The records of the workers, an array of each kind. A link holds the segment of the worker's tail and the number of
@@ -24,7 +25,7 @@ const uint HEADS = 0, TAILS = 1, LINKS = 2;
 const uint LEAST_SHARE = LANES * RUNS * RUN_ELEMENTS;
 
 // A member of a team gets up to this many elements, unless the team is the whole subgroup.
-const uint MEMBER_ELEMENTS = RUNS * RUN_ELEMENTS;
+const uint MEMBER_ELEMENTS = 4 * RUNS * RUN_ELEMENTS;
 
 Index count, segment_count;
 
@@ -51,7 +52,7 @@ Index element_at(Index place, Index segment, Index begin, Index end) {
 // The last segment that starts at this place or before it. Each step tries a candidate in every lane.
 Index find_segment(Index place) {
     Index first = 0;
-    for (Index candidates = segment_count; candidates > 1;) {
+    for (Index candidates = segment_count; AS_UNIFORM(candidates > 1);) {
         Index stride = (candidates + LANES - 1) / LANES;
         Index segment = first + LANE * stride;
         bool is_past = LANE > 0 && (LANE * stride >= candidates || place_of(load_offset(segment), segment) > place);
@@ -97,11 +98,11 @@ void reduce_share(uint worker) {
     uvec4 link = uvec4(0);
     // Offsets that decrease could make a worker read the same elements without end. Others never use up this budget.
     Index spent = 0;
-    Index next = low < high ? find_segment(low) : segment_count;
-    while (next < segment_count && spent < 2 * share && place_of(load_offset(next), next) < high) {
+    Index next = AS_UNIFORM(low < high) ? find_segment(low) : segment_count;
+    while (AS_UNIFORM(next < segment_count && spent < 2 * share && place_of(load_offset(next), next) < high)) {
         Task ahead = find_task(next + LANE, low, high);
         uint length = uint(min(ahead.end - ahead.begin, Index(1u << 30)));
-        uint batch = choose_batch(length);
+        uint batch = AS_UNIFORM(choose_batch(length));
         spent += read_lane(length, 0) + batch;
 
         uint width = LANES >> findMSB(batch);
@@ -131,11 +132,11 @@ void reduce_share(uint worker) {
 
 void join_parts(uint worker) {
     uvec4 link = load(SCRATCH, locate_partial(record(LINKS, worker)), PRIMITIVE_PARTIAL_BYTES);
-    if (link.z == 0) {
+    if (AS_UNIFORM(link.z == 0)) {
         return;
     }
     Value tail = trim(load(SCRATCH, locate_partial(record(TAILS, worker)), PRIMITIVE_PARTIAL_BYTES));
-    Value heads = combine_lanes(reduce_partials(record(HEADS, worker + 1), link.z, Team(LANE, LANES, 0, 1)), LANES);
+    Value heads = combine_subgroup(reduce_partials(record(HEADS, worker + 1), link.z, Team(LANE, LANES, 0, 1)));
     if (LANE == 0) {
         store_result(to_index(link.xy), combine(tail, heads), false);
     }

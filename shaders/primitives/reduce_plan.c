@@ -8,22 +8,16 @@ static const primitive_variant equal_variants[] = {{.name = "teams"},
 static const primitive_variant offset_variants[] = {{.name = "shares"},
                                                     {.name = "bound_shares", .is_bound = true}};
 
-/* The width of a team for items of which each member should take `each`. It is a power of two up to a
- * subgroup, or the whole workgroup. */
-static uint32_t choose_team(const primitive_geometry *geometry, uint64_t items, uint64_t each) {
+/* The lanes that share a short segment: as few as can load it in one round. */
+static uint32_t choose_team(const primitive_geometry *geometry, uint64_t length) {
     uint32_t team = 1;
-    while (team < geometry->lanes && team * each < items) {
+    while (team < geometry->lanes && primitive_shader_reach(geometry, team) < length) {
         team *= 2;
     }
-    /* A subgroup needs no barrier, so it is kept until every invocation of a workgroup would be busy. */
-    return items >= geometry->invocations * each ? geometry->invocations : team;
+    return team;
 }
 
-static uint64_t count_groups(const primitive_geometry *geometry, uint64_t segments, uint32_t team) {
-    return divide_up(segments, geometry->invocations / team);
-}
-
-/* The number of workgroups that share each segment. */
+/* The number of workgroups that share each long segment. */
 static uint32_t choose_pieces(const twq_device *device, const primitive_problem *problem,
                               const primitive_geometry *geometry) {
     const primitive_tuning *tuning = primitive_tuning_for(&device->info);
@@ -41,13 +35,14 @@ static uint32_t choose_pieces(const twq_device *device, const primitive_problem 
 static void offer_teams(plan_list *plans, const primitive_problem *problem,
                         const primitive_variant *variant) {
     primitive_geometry geometry = primitive_shader_geometry(plans->device, problem, variant);
-    primitive_plan plan = {
-        .variant = variant,
-        .team = choose_team(&geometry, problem->segment_length, primitive_shader_reach(&geometry, 1)),
-        .pieces = choose_pieces(plans->device, problem, &geometry),
-    };
-    plan.groups = (uint32_t)(count_groups(&geometry, problem->segment_count, plan.team) * plan.pieces);
-
+    primitive_plan plan = {.variant = variant, .pieces = 1};
+    if (geometry.is_long) {
+        plan.pieces = choose_pieces(plans->device, problem, &geometry);
+        plan.groups = (uint32_t)(problem->segment_count * plan.pieces);
+    } else {
+        plan.team = choose_team(&geometry, problem->segment_length);
+        plan.groups = (uint32_t)divide_up(problem->segment_count, geometry.invocations / plan.team);
+    }
     primitive_offer(plans, problem, &plan,
                     plan.pieces > 1 ? (uint64_t)plan.groups * PRIMITIVE_PARTIAL_BYTES : 0);
 }
@@ -59,11 +54,10 @@ static void offer_shares(plan_list *plans, const primitive_problem *problem,
     primitive_geometry geometry = primitive_shader_geometry(plans->device, problem, variant);
     uint64_t line = problem->count + problem->segment_count * PRIMITIVE_SEGMENT_WEIGHT;
     uint64_t rounds = divide_up(line, primitive_shader_reach(&geometry, geometry.lanes));
-    uint64_t wanted =
-        shader_sm_count(device) * tuning->offset_groups * tuning->reduce.invocations / geometry.lanes;
+    uint64_t wanted = shader_sm_count(device) * tuning->offset_groups * tuning->offset_segments.invocations /
+                      geometry.lanes;
     uint64_t workers = max_u64(min_u64(rounds, wanted), divide_up(rounds, tuning->most_rounds));
     primitive_plan plan = {
-
         .variant = variant,
         .groups = (uint32_t)divide_up(workers, geometry.invocations / geometry.lanes),
         .pieces = (uint32_t)workers,
@@ -91,19 +85,16 @@ static twq_status lower(operation *work, const primitive_problem *problem, const
     params->segment_count = problem->segment_count;
     params->team = plan->team;
     params->pieces = plan->pieces;
-    TRY(primitive_add_launch(work, &launch));
+    TRY(primitive_add_launch(work, &launch, params->groups));
     if (plan->pieces == 1) {
         return TWQ_OK;
     }
 
     params->options |= PRIMITIVE_SECOND_PASS;
     if (problem->offsets.size == 0) {
-        primitive_geometry geometry =
-            primitive_shader_geometry(queue_device(work->queue), problem, plan->variant);
-        params->team = choose_team(&geometry, plan->pieces, 1);
-        params->groups = (uint32_t)count_groups(&geometry, problem->segment_count, params->team);
+        params->groups = (uint32_t)problem->segment_count;
     }
-    return primitive_add_launch(work, &launch);
+    return primitive_add_launch(work, &launch, params->groups);
 }
 
 const struct reduce_planner reduce_shader_planner = {{list, primitive_shader_build, lower}};

@@ -1,4 +1,5 @@
 /* Plans and launches the shaders that look back: scan.comp and select.comp. */
+#include "shaders/common/sm_count.h"
 #include "shaders/primitives/launch.h"
 #include "shaders/primitives/tuning.h"
 
@@ -36,9 +37,16 @@ static uint64_t tree_bytes(const primitive_geometry *geometry, uint64_t tiles) {
 static void offer(plan_list *plans, const primitive_problem *problem, const primitive_variant *variant) {
     primitive_geometry geometry = primitive_shader_geometry(plans->device, problem, variant);
     uint64_t end = problem->count + skew_of(plans->device, problem, variant, &geometry);
-    uint64_t tiles = max_u64(divide_up(end, primitive_shader_reach(&geometry, geometry.invocations)), 1);
+    uint64_t thin_tiles = max_u64(divide_up(end, primitive_shader_reach(&geometry, geometry.invocations)), 1);
+    uint64_t wanted =
+        shader_sm_count(plans->device) * primitive_tuning_for(&plans->device->info)->select_groups;
+    uint32_t parts = geometry.most_parts;
+    while (parts > 1 && thin_tiles < parts * wanted) {
+        parts /= 2;
+    }
+    uint64_t tiles = divide_up(thin_tiles, parts);
     if (!variant->is_stalled || tiles <= MOST_STALLED_TILES) {
-        primitive_plan plan = {.variant = variant, .groups = (uint32_t)tiles};
+        primitive_plan plan = {.variant = variant, .groups = (uint32_t)tiles, .parts = parts};
         primitive_offer(plans, problem, &plan, tree_bytes(&geometry, tiles));
     }
 }
@@ -70,11 +78,18 @@ static twq_status lower(operation *work, const primitive_problem *problem, const
     primitive_launch launch;
     TRY(primitive_begin(work, problem, plan, scratch, &launch));
     launch.params.options |= options_of(problem, plan, tuning);
+    launch.params.parts = plan->parts;
     launch.params.skew = skew_of(device, problem, variant, &geometry);
     launch.params.patience = variant->is_stalled ? 0 : tuning->patience;
 
-    TRY(operation_fill(work, launch.own_scratch, 0));
-    TRY(primitive_add_launch(work, &launch));
+    /* The kernel clears its own tree, because on CUDA two launches overlap, and a fill does not. */
+    if (plan->groups > 1) {
+        primitive_launch clear = launch;
+        clear.params.options |= PRIMITIVE_CLEARS;
+        uint64_t group_bytes = (uint64_t)geometry.invocations * PRIMITIVE_VECTOR_BYTES;
+        TRY(primitive_add_launch(work, &clear, divide_up(tree_bytes(&geometry, plan->groups), group_bytes)));
+    }
+    TRY(primitive_add_launch(work, &launch, plan->groups));
     return launch.total_copy.size > 0 ? operation_copy(work, problem->total, launch.total_copy) : TWQ_OK;
 }
 

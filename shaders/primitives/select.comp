@@ -1,15 +1,17 @@
 #version 450
 // Packs the elements whose flags are set, in a single pass.
 //
-// A workgroup loads a tile's flags (tile.glsl), keeps a bit of each, and counts them. It then loads the elements,
-// which arrive while one of its subgroups finds how many were selected before the tile (look_back.glsl). Last, each
-// subgroup packs its part row by row in shared memory, from where it stores neighbouring elements together.
+// A workgroup loads a tile's flags (tile.glsl), keeps a bit of each, and counts them. It then waits for the number
+// selected before the tile (look_back.glsl). Only then are the elements loaded, part by part, so a tile can be far
+// larger than the registers, and the wait is a small share of its time. A run with no selected element is skipped.
+// Each subgroup packs a row in shared memory, from where it stores neighbouring elements together.
 //
-// A lane keeps its flags in one word, so RUNS * RUN_ELEMENTS is at most 32. The tiles are aligned to the input.
+// A lane keeps a part's flags in one word, so RUNS * RUN_ELEMENTS is at most 32. The tiles are aligned to the input.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/primitives/common.glsl"
 #include "shaders/primitives/memory.glsl"
 #include "shaders/primitives/values.glsl"
+#include "shaders/primitives/lanes.glsl"
 #include "shaders/primitives/tile.glsl"
 #include "shaders/primitives/look_back.glsl"
 
@@ -27,38 +29,63 @@ uint bits_of_flags(uvec4 flags) {
     return bits;
 }
 
-Value count_lanes(uint count) {
-    return Value(read_lane(sum_up_to_lane(count), LANES - 1), 0, 0, 0);
-}
+// For each part, a bit for each of this lane's elements that is selected, with those of the first row lowest.
+uint selections[MOST_PARTS];
 
-Value recompute_part(Part part) {
-    uint count = 0;
-    [[dont_unroll]] for (uint row = 0; row < RUNS; row++) {
-        count += bitCount(bits_of_flags(gather_run(SECOND, params.second_start, SECOND_BYTES, part, row, uvec2(0))));
+// Returns the number of elements that the subgroup selects.
+Value load_selections(uint tile) {
+    uvec4 flags[MOST_PARTS][RUNS];
+    [[unroll]] for (uint part = 0; part < MOST_PARTS; part++) {
+        [[unroll]] for (uint row = 0; row < RUNS; row++) {
+            flags[part][row] = uvec4(0);
+        }
+        if (part < subgroup_parts()) {
+            load_part(SECOND, params.second_start, SECOND_BYTES, find_part(tile, part), uvec2(0), flags[part]);
+        }
     }
-    return count_lanes(count);
+    uint count = 0;
+    [[unroll]] for (uint part = 0; part < MOST_PARTS; part++) {
+        selections[part] = 0;
+        [[unroll]] for (uint row = 0; row < RUNS; row++) {
+            selections[part] |= bits_of_flags(flags[part][row]) << row * RUN_ELEMENTS;
+        }
+        count += bitCount(selections[part]);
+    }
+    return Value(read_last_lane(sum_up_to_lane(count)), 0, 0, 0);
 }
 
-// A bit for each of this lane's elements that is selected, with those of the first row lowest.
-uint load_selection(Part part) {
-    uvec4 flags[RUNS];
-    load_part(SECOND, params.second_start, SECOND_BYTES, part, uvec2(0), flags);
-    uint selection = 0;
-    [[unroll]] for (uint row = 0; row < RUNS; row++) {
-        selection |= bits_of_flags(flags[row]) << row * RUN_ELEMENTS;
+// Takes the first of the selections. Shifting the rest keeps the array in registers.
+uint take_selection() {
+    uint selection = selections[0];
+    [[unroll]] for (uint part = 1; part < MOST_PARTS; part++) {
+        selections[part - 1] = selections[part];
     }
     return selection;
 }
 
-void load_elements(Part part, out uvec4 runs[RUNS]) {
-    if (!has(PRIMITIVE_INDICES)) {
-        load_part(IN, params.in_start, IN_BYTES, part, uvec2(0), runs);
+uint bits_of_row(uint selection, uint row) {
+    return selection >> row * RUN_ELEMENTS & (1u << RUN_ELEMENTS) - 1;
+}
+
+// Loads at least the selected elements. Only those within the array can be selected.
+void load_elements(Part part, uint selection, out uvec4 runs[RUNS]) {
+    bool has_runs = !has(PRIMITIVE_INDICES) && has_whole_runs(part, params.in_start, IN_BYTES);
+    [[unroll]] for (uint row = 0; row < RUNS; row++) {
+        runs[row] = uvec4(0);
+        if (has_runs && bits_of_row(selection, row) != 0) {
+            runs[row] = load(IN, locate_run(params.in_start, IN_BYTES, part, row), RUN_ELEMENTS * IN_BYTES);
+        }
+    }
+    if (has_runs) {
         return;
     }
     [[unroll]] for (uint row = 0; row < RUNS; row++) {
-        runs[row] = uvec4(0);
         [[unroll]] for (uint position = 0; position < RUN_ELEMENTS; position++) {
-            set_element(runs[row], position, IN_BYTES, to_words(part.first + run_position(row) + position));
+            uvec2 element = to_words(part.first + run_position(row) + position);
+            if (!has(PRIMITIVE_INDICES) && (bits_of_row(selection, row) >> position & 1) != 0) {
+                element = load(IN, locate_run(params.in_start, IN_BYTES, part, row) + position * IN_BYTES, IN_BYTES).xy;
+            }
+            set_element(runs[row], position, IN_BYTES, IN_BYTES == 2 ? element & 0xffff : element);
         }
     }
 }
@@ -68,7 +95,7 @@ uint store_row(uvec4 run, uint bits, Address address) {
     const uint HIGH_WORDS = SUBGROUPS * ROW_ELEMENTS;
     uint row_start = SUBGROUP * ROW_ELEMENTS;
     uint through_lane = sum_up_to_lane(bitCount(bits));
-    uint count = read_lane(through_lane, LANES - 1);
+    uint count = read_last_lane(through_lane);
 
     uint slot = row_start + through_lane - bitCount(bits);
     [[unroll]] for (uint position = 0; position < RUN_ELEMENTS; position++) {
@@ -95,19 +122,23 @@ uint store_row(uvec4 run, uint bits, Address address) {
 
 void main() {
     uint tile;
-    if (!take_tile(tile)) {
+    if (!begin_tile(tile)) {
         return;
     }
-    Part part = find_part(tile, SUBGROUP);
-    uint selection = load_selection(part);
-    uvec4 runs[RUNS];
-    load_elements(part, runs);
+    Value selected;
+    [[dont_unroll]] do {
+        selected = load_selections(tile);
+        publish_total(tile, selected);
+    } while (!look_back(tile));
+    store_total(selected);
 
-    Value before = find_prefix(tile, count_lanes(bitCount(selection)));
-
-    Address address = locate(params.out_start, to_index(before.xy), IN_BYTES);
-    [[unroll]] for (uint row = 0; row < RUNS; row++) {
-        uint bits = selection >> row * RUN_ELEMENTS & (1u << RUN_ELEMENTS) - 1;
-        address += store_row(runs[row], bits, address) * IN_BYTES;
+    Address address = locate(params.out_start, to_index(prefix.xy), IN_BYTES);
+    [[dont_unroll]] for (uint part = 0; part < subgroup_parts(); part++) {
+        uint selection = take_selection();
+        uvec4 runs[RUNS];
+        load_elements(find_part(tile, part), selection, runs);
+        [[unroll]] for (uint row = 0; row < RUNS; row++) {
+            address += store_row(runs[row], bits_of_row(selection, row), address) * IN_BYTES;
+        }
     }
 }

@@ -34,16 +34,17 @@ uvec4 load_factors(Address address) {
     return run;
 }
 
-// Reduces this invocation's runs of one round, which are those below `count`. The first starts at element `first`.
-Value reduce_round(Index first, uint count, uint width, Index origin) {
+// Reduces this invocation's runs of one round, which start at element `first`. Unless the round is whole, they are
+// only those among its first `count`.
+Value reduce_round(Index first, bool is_whole, uint count, uint width, Index origin) {
     uvec4 runs[RUNS], factors[RUNS];
     [[unroll]] for (uint run = 0; run < RUNS; run++) {
         runs[run] = factors[run] = uvec4(0);
-        Index start = first + run * width * RUN_ELEMENTS;
-        if (run * width < count) {
-            runs[run] = load(IN, locate(params.in_start, start, IN_BYTES), RUN_BYTES);
+        uint distance = run * width * RUN_BYTES;
+        if (is_whole || run == 0 || run * width < count) {
+            runs[run] = load(IN, locate(params.in_start, first, IN_BYTES) + distance, RUN_BYTES);
             if (IS_DOT) {
-                factors[run] = load_factors(locate(params.second_start, start, IN_BYTES));
+                factors[run] = load_factors(locate(params.second_start, first, IN_BYTES) + distance);
             }
         }
     }
@@ -58,7 +59,7 @@ Value reduce_round(Index first, uint count, uint width, Index origin) {
         }
         if (run == 0) {
             value = of_run;
-        } else if (!HAS_KEY || run * width < count) {
+        } else if (!HAS_KEY || is_whole || run * width < count) {
             value = append(value, of_run);
         }
     }
@@ -70,17 +71,20 @@ Value reduce_span(Index begin, Index end, Index origin, Team team) {
     uint misalignment = uint(locate(params.in_start, begin, IN_BYTES)) % RUN_BYTES / IN_BYTES;
     uint before = uint(min(end - begin, Index((RUN_ELEMENTS - misalignment) % RUN_ELEMENTS)));
     Index runs = (end - begin - before) / RUN_ELEMENTS;
-    uint edges = team.piece == 0 ? uint(end - begin - runs * RUN_ELEMENTS) : 0;
+    uint edges = team.piece == 0 ? before + uint(end - begin - before) % RUN_ELEMENTS : 0;
 
     Value value = neutral_value();
     uint round_runs = team.width * RUNS;
-    [[dont_unroll]] for (Index run = Index(team.piece) * round_runs + team.member; run < runs;
-                         run += Index(team.pieces) * round_runs) {
-        uint count = uint(min(runs - run, Index(round_runs)));
-        value = append(value, reduce_round(begin + before + run * RUN_ELEMENTS, count, team.width, origin));
+    Index run = Index(team.piece) * round_runs + team.member;
+    [[dont_unroll]] for (; run + (RUNS - 1) * team.width < runs; run += Index(team.pieces) * round_runs) {
+        value = append(value, reduce_round(begin + before + run * RUN_ELEMENTS, true, 0, team.width, origin));
+    }
+    if (run < runs) {
+        Index first = begin + before + run * RUN_ELEMENTS;
+        value = append(value, reduce_round(first, false, uint(runs - run), team.width, origin));
     }
     [[dont_unroll]] for (uint edge = team.member; edge < edges; edge += team.width) {
-        Index index = begin + edge + (edge < before ? 0 : runs * RUN_ELEMENTS);
+        Index index = (edge < before ? begin : end - edges) + edge;
         uvec2 element = load(IN, locate(params.in_start, index, IN_BYTES), IN_BYTES).xy;
         uvec2 factor = IS_DOT ? load(SECOND, locate(params.second_start, index, IN_BYTES), IN_BYTES).xy : uvec2(0);
         value = combine(value, term(element, factor, index - origin));
@@ -94,7 +98,7 @@ Address locate_partial(Index partial) {
 
 // Reduces this invocation's share of `count` partial results.
 Value reduce_partials(Index first, uint count, Team team) {
-    const uint IN_FLIGHT = RUNS * 2;
+    const uint IN_FLIGHT = 4;
     Value value = neutral_value();
     [[dont_unroll]] for (uint next = team.member; next < count; next += IN_FLIGHT * team.width) {
         Value partials[IN_FLIGHT];

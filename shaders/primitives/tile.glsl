@@ -1,14 +1,26 @@
-// The tiles of a scan or a selection. A workgroup takes one tile, and each of its subgroups takes one part of that.
-// A part has RUNS rows, and a row has a run for each lane, so that a subgroup's loads are contiguous:
+// The tiles of a scan or a selection. A workgroup takes one tile, and each of its subgroups takes one or several
+// neighbouring parts of that. A part has RUNS rows, and a row has a run for each lane, so that a subgroup's loads are
+// contiguous:
 //
 //     part     |  row 0                  |  row 1                  | ...
 //     lane     | 0000 1111 2222 ... LLLL | 0000 1111 2222 ... LLLL |
 //
 // The first tile begins `skew` elements before the array, which aligns the runs of the array that matters most.
 
+layout(constant_id = PRIMITIVE_ID_MOST_PARTS) const uint MOST_PARTS = 1;
+
 const uint ROW_ELEMENTS = LANES * RUN_ELEMENTS;
 const uint PART_ELEMENTS = RUNS * ROW_ELEMENTS;
-const uint TILE_ELEMENTS = SUBGROUPS * PART_ELEMENTS;
+
+// The host gives a small array fewer parts, so that it has enough tiles to fill the device.
+uint subgroup_parts() {
+    return MOST_PARTS == 1 ? 1 : params.parts;
+}
+
+// This is a power of two.
+uint tile_elements() {
+    return SUBGROUPS * subgroup_parts() * PART_ELEMENTS;
+}
 
 // With PRIMITIVE_OUT_OF_ORDER, each stretch of this many tiles is taken from its end.
 const uint REVERSED_TILES = 128;
@@ -16,24 +28,30 @@ const uint REVERSED_TILES = 128;
 // Where the elements end, counted from the start of the first tile.
 Index tiles_end;
 
+// An array with no elements still has one tile, which writes the total.
+uint last_tile;
+
 struct Part {
     Index first;     // the index of its first element, which wraps below zero in the first part
     uint begin, end; // its positions that lie within the array
 };
 
-Part find_part(uint tile, uint subgroup) {
-    Index start = Index(tile) * TILE_ELEMENTS + subgroup * PART_ELEMENTS;
+// One of this subgroup's parts.
+Part find_part(uint tile, uint part) {
+    Index start = Index(tile) * tile_elements() + (SUBGROUP * subgroup_parts() + part) * PART_ELEMENTS;
     uint end = uint(min(tiles_end - min(tiles_end, start), Index(PART_ELEMENTS)));
     return Part(start - params.skew, start == 0 ? params.skew : 0, end);
-}
-
-bool holds(Part part, uint position) {
-    return position >= part.begin && position < part.end;
 }
 
 // The position in its part at which this lane's run of a row starts.
 uint run_position(uint row) {
     return row * ROW_ELEMENTS + LANE * RUN_ELEMENTS;
+}
+
+// Whether this element of the lane's run lies within the array.
+bool holds(Part part, uint row, uint position) {
+    bool has_begun = row > 0 || run_position(0) + position >= part.begin;
+    return has_begun && int(row * ROW_ELEMENTS + position) < int(part.end - run_position(0));
 }
 
 // Whether all the part's runs lie within an array and are aligned, so that each can move in one access.
@@ -51,7 +69,7 @@ uvec4 gather_run(uint array, uvec2 start, uint bytes, Part part, uint row, uvec2
     uvec4 run = uvec4(0);
     [[unroll]] for (uint position = 0; position < RUN_ELEMENTS; position++) {
         uvec2 element = outside;
-        if (holds(part, run_position(row) + position)) {
+        if (holds(part, row, position)) {
             element = load(array, locate_run(start, bytes, part, row) + position * bytes, bytes).xy;
         }
         set_element(run, position, bytes, element);
@@ -71,29 +89,24 @@ void load_part(uint array, uvec2 start, uint bytes, Part part, uvec2 outside, ou
     }
 }
 
-// An array with no elements still has one tile, which writes the total.
-uint last_tile() {
-    return uint((max(tiles_end, Index(1)) - 1) / TILE_ELEMENTS);
-}
-
 shared uint ticket;
 
-// Gives the workgroup its tile, and returns false if it has none. A tile is fastest if all those before it have
-// started. Where workgroups may not start in the order of their ids, a counter puts them in order.
-bool take_tile(out uint tile) {
+// The workgroup's tile, which may lie past the last. A tile is fastest if all those before it have started. Where
+// workgroups may not start in the order of their ids, a counter puts them in order.
+uint take_tile() {
     tiles_end = element_count() + params.skew;
-    tile = workgroup_index();
+    last_tile = AS_UNIFORM(uint((max(tiles_end, Index(1)) - 1) >> findMSB(tile_elements())));
+    uint tile = workgroup_index();
     if (has(PRIMITIVE_TAKES_TICKETS)) {
         if (invocation_index() == 0) {
             ticket = atomicAdd(SCRATCH_WORD(to_index(params.scratch_start)), 1);
         }
         barrier();
-        tile = ticket;
+        tile = AS_UNIFORM(ticket);
     }
-    uint last = last_tile();
-    if (has(PRIMITIVE_OUT_OF_ORDER) && tile <= last) {
+    if (has(PRIMITIVE_OUT_OF_ORDER) && tile <= last_tile) {
         uint first = tile - tile % REVERSED_TILES;
-        tile = min(first + REVERSED_TILES - 1, last) - (tile - first);
+        tile = min(first + REVERSED_TILES - 1, last_tile) - (tile - first);
     }
-    return tile <= last;
+    return tile;
 }

@@ -9,13 +9,19 @@
 typedef struct primitive_size {
     uint32_t invocations;
     uint32_t runs;
+    uint32_t resident_groups; /* how many should fit on an SM, or 0 to leave that to the compiler */
 } primitive_size;
 
 typedef struct primitive_tuning {
-    primitive_size reduce, scan, select;
-    /* The most invocations of a shader with bindings, in which they all act as one subgroup. */
+    primitive_size long_segments, short_segments, offset_segments, scan, select;
+    primitive_size translated_scan; /* if set, it replaces `scan` where shaders are translated to CUDA */
+    uint32_t select_parts;          /* the most parts of a subgroup: see tile.glsl */
+    uint32_t select_groups; /* a selection takes fewer parts until it has this many tiles for each SM */
+    /* The invocations of a shader with bindings, in which they all act as one subgroup. */
     uint32_t bound_invocations;
 
+    /* A segment of `long_bytes` gets a whole workgroup. Among `many_segments`, it must be longer. */
+    uint32_t long_bytes, many_segments, long_bytes_among_many;
     /* A reduction aims for this many workgroups on each SM: for a whole array, for several long segments, and
      * with offsets. */
     uint32_t whole_groups, segment_groups, offset_groups;

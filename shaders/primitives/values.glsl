@@ -10,6 +10,13 @@
 // serves the minimum and the maximum of all the types of one size. A 16-bit element's key is in the upper half of x.
 #include "shaders/common/f64.glsl"
 
+#ifndef EMULATED_F64
+// Those of f64.glsl use packDouble2x32, which crashes lavapipe as packUint2x32 does.
+#define TO_F64(bits) uint64BitsToDouble(to_index(bits))
+#define f64_add(a, b) unpackDouble2x32(TO_F64(a) + TO_F64(b))
+#define f64_multiply(a, b) unpackDouble2x32(TO_F64(a) * TO_F64(b))
+#endif
+
 #define Value uvec4
 
 const bool IS_FLOAT_SUM = ARITHMETIC == PRIMITIVE_FLOAT_SUM;
@@ -77,13 +84,19 @@ uvec2 to_result(Value value) {
 }
 
 bool is_less(uvec2 a, uvec2 b, bool is_wide) {
-    return is_wide && a.y != b.y ? a.y < b.y : a.x < b.x;
+    bvec2 words = lessThan(a, b);
+    return is_wide ? mix(words.y, words.x, a.y == b.y) : words.x;
+}
+
+// Unlike the operator `?:` around a call, this never becomes a branch.
+Value choose(bool condition, Value if_true, Value if_false) {
+    return mix(if_false, if_true, bvec4(condition));
 }
 
 // Combines two values. The result does not depend on which comes first.
 Value combine(Value a, Value b) {
     if (HAS_INDEX) {
-        return (a.xy == b.xy ? is_less(b.zw, a.zw, HAS_WIDE_INDEX) : is_less(b.xy, a.xy, IS_WIDE)) ? b : a;
+        return choose(mix(is_less(b.xy, a.xy, IS_WIDE), is_less(b.zw, a.zw, HAS_WIDE_INDEX), a.xy == b.xy), b, a);
     }
     if (HAS_KEY) {
         return IS_WIDE ? (is_less(b.xy, a.xy, true) ? b : a) : Value(min(a.x, b.x), 0, 0, 0);
@@ -118,27 +131,4 @@ Value multiply(Value a, Value b) {
     uint high, low;
     umulExtended(a.x, b.x, high, low);
     return trim(Value(low, high + a.x * b.y + a.y * b.x, 0, 0));
-}
-
-Value read_lane(Value value, uint source) {
-    value.x = read_lane(value.x, source);
-    if (IS_WIDE) {
-        value.y = read_lane(value.y, source);
-    }
-    if (HAS_INDEX) {
-        value.z = read_lane(value.z, source);
-    }
-    if (HAS_WIDE_INDEX) {
-        value.w = read_lane(value.w, source);
-    }
-    return value;
-}
-
-// Combines the values of each `width` neighbouring lanes, and gives all of them the result. `width` is a power of
-// two.
-Value combine_lanes(Value value, uint width) {
-    for (uint distance = 1; distance < width; distance *= 2) {
-        value = combine(value, read_lane(value, LANE ^ distance));
-    }
-    return value;
 }

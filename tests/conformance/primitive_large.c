@@ -1,7 +1,7 @@
 /* Tests reduce, scan and select at sizes that only a GPU gets through. */
 #include "conformance/primitive_trial.h"
 
-/* Enough tiles for three levels of the look-back's tree, and for many waves of workgroups. */
+/* These have more tiles than a GPU runs at once. */
 static void repeat_large_trials(fixture *f) {
     enum { ELEMENTS = 9000000 };
     const primitive_form forms[] = {

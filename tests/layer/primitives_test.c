@@ -15,10 +15,10 @@ static void refuse_what_cannot_be_bound(fixture *f) {
 
 /* Between them, these forms emulate f64, store halves of words, and need more arrays than there are slots. */
 static void run_forms(fixture *f) {
-    enum { TRIALS = 10, ELEMENTS = 6000 };
+    enum { TRIALS = 24, ELEMENTS = 6000 };
     const primitive_form forms[] = {
-        {CALL_REDUCE, TWQ_REDUCE_ARGMIN, TWQ_TYPE_U64, TWQ_TYPE_U64, 0, false},
-        {CALL_REDUCE, TWQ_REDUCE_DOT, TWQ_TYPE_F64, TWQ_TYPE_F64, 0, true},
+        {CALL_REDUCE, TWQ_REDUCE_SUM, TWQ_TYPE_F64, TWQ_TYPE_F64, 0, false},
+        {CALL_REDUCE, TWQ_REDUCE_DOT, TWQ_TYPE_U32, TWQ_TYPE_U32, 0, true},
         {CALL_SCAN, TWQ_REDUCE_MIN, TWQ_TYPE_F16, TWQ_TYPE_F16, 0, false},
         {CALL_SELECT, TWQ_REDUCE_SUM, TWQ_TYPE_U64, TWQ_TYPE_U64, TWQ_TYPE_U8, false},
     };

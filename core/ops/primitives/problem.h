@@ -59,6 +59,7 @@ typedef struct primitive_plan {
     uint32_t groups;
     uint32_t team;
     uint32_t pieces;
+    uint32_t parts;
 } primitive_plan;
 
 typedef struct primitive_planner {

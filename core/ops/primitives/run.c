@@ -60,7 +60,8 @@ twq_status primitive_lower(operation *work, const primitive_problem *problem, pl
     TRY(use_ranges(work, problem));
     TRY(plan_choose(device, &source, demands, &job.plan.common));
 
-    /* A graph writes the steps only when it is sealed, but a kernel that does not build must fail this call. */
+    /* A graph writes the steps only when it is sealed, but a kernel that does not build must fail this call.
+     */
     twq_kernel *kernel = NULL;
     TRY(work->recorded ? build(device, problem, &job.plan.common, &kernel) : TWQ_OK);
 

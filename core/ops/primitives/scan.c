@@ -38,7 +38,8 @@ static twq_status check(const twq_device *device, const scan_arguments *argument
                         primitive_problem *problem) {
     if (arguments->reduction < TWQ_REDUCE_SUM || arguments->reduction > TWQ_REDUCE_MAX) {
         return FAIL(TWQ_ERROR_INVALID,
-                    "the reduction is %" PRIu32 ", but must be TWQ_REDUCE_SUM, TWQ_REDUCE_MIN or TWQ_REDUCE_MAX",
+                    "the reduction is %" PRIu32
+                    ", but must be TWQ_REDUCE_SUM, TWQ_REDUCE_MIN or TWQ_REDUCE_MAX",
                     arguments->reduction);
     }
     if (arguments->kind != TWQ_SCAN_INCLUSIVE && arguments->kind != TWQ_SCAN_EXCLUSIVE) {
