@@ -211,6 +211,16 @@ Test(translate, only_divergent_subgroup_code_keeps_lane_masks) {
     KERNEL_HAS("lanes_that_agree", 2);
 }
 
+Test(translate, hints_become_a_wait_and_launch_bounds) {
+    OK(GLSL("void main() { y[ID] = n; }"));
+    KERNEL_HAS("follow_previous_launch", 0);
+    options.overlaps_launch = true;
+    options.resident_groups = 3;
+    OK(GLSL("void main() { y[ID] = n; }"));
+    KERNEL_HAS("follow_previous_launch", 1);
+    cr_assert_not_null(strstr(result.data, "__launch_bounds__(size_x * size_y * size_z, 3)"));
+}
+
 Test(translate, accesses_are_as_wide_as_their_proven_alignment) {
     const char *const copy = PREAMBLE "#extension GL_EXT_scalar_block_layout : require\n"
                                       "layout(binding = 1, scalar) buffer B { LEAD; vec4 v[]; };"
