@@ -62,7 +62,7 @@ Value to_value(uvec2 element) {
         element.x <<= IN_BYTES == 2 ? 16 : 0;
         element = flip_negative(element) ^ key_flips();
     } else if (IN_BYTES == 2) {
-        element.x = has(PRIMITIVE_BF16) ? element.x << 16 : floatBitsToUint(unpackHalf2x16(element.x).x);
+        element.x = mix(floatBitsToUint(unpackHalf2x16(element.x).x), element.x << 16, has(PRIMITIVE_BF16));
     } else if (IN_BYTES < RESULT_BYTES) {
         element.y = has(PRIMITIVE_SIGNED) ? spread_sign(element.x) : 0;
     }

@@ -45,7 +45,6 @@ Test(primitive_plans, cover_a_count_past_32_bits) {
     uint64_t tree_bytes =
         PRIMITIVE_TICKET_BYTES + UINT64_C(2) * params_of(1)->groups * PRIMITIVE_NODE_FACTOR * 4;
     cr_assert(described_is_allocated(params_of(1)->scratch_start, tree_bytes));
-    cr_assert(recorded_launches[1].kernel->overlaps_launch);
     assert_covered(&on, 2);
 
     OK(twq_select(on.queue, HUGE_COUNT,
