@@ -161,6 +161,7 @@ static twq_status build(builder *state, bytes original, shader *module) {
     bytes *words = &state->words;
     TRY(spirv_copy(original.data, original.size, words));
     TRY(apply_constants(state));
+    TRY(state->source->is_pruned ? drop_dead_branches(words) : TWQ_OK);
     TRY(apply_rewrite(rewrite_normalize, words));
     if (state->source->trusted) {
         return keep_and_reflect(*words, true, module);

@@ -16,6 +16,8 @@ typedef struct shader_source {
     /* The shader is one of the library's own. It is not validated or held to the profile, and its undefined
      * operations are not rewritten. */
     bool trusted;
+    /* A trusted shader loses the branches that its constants rule out, before a driver sees it. */
+    bool is_pruned;
     bool is_packaged;     /* it is the SPIR-V of a package, and must stay the same as the code beside it */
     bytes file;           /* owns the data if it was read from a path */
     twq_constant *sorted; /* owns desc.constants */

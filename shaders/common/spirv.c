@@ -20,6 +20,7 @@ twq_status spirv_kernel_build_hinted(twq_device *device, const spirv_kernel *wan
     builtin_request request = {.desc = desc,
                                .overlaps_launch = hints.overlaps_launch,
                                .resident_groups = hints.resident_groups,
+                               .is_pruned = hints.is_pruned,
                                .epilogue = wanted->epilogue};
     return builtin_get(device, &request, kernel);
 }

@@ -17,10 +17,13 @@ typedef struct spirv_kernel {
 /* Finds or builds a kernel. The module need not declare all the constants. */
 twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel);
 
-/* What may make a kernel faster, where the backend can honour it. kernel_request explains both. */
+/* What may make a kernel faster, where the backend can honour it. kernel_request explains the first two. */
 typedef struct spirv_hints {
     bool overlaps_launch; /* for launches so short that their latency matters */
     uint32_t resident_groups;
+    /* Drops the branches that the constants rule out. If a shader has many, drivers are slow to compile it,
+     * and NVIDIA's stops unrolling its loops. */
+    bool is_pruned;
 } spirv_hints;
 
 twq_status spirv_kernel_build_hinted(twq_device *device, const spirv_kernel *wanted, spirv_hints hints,

@@ -3,7 +3,7 @@
 // Arrays are reached through buffer addresses, and a subgroup exchanges values with shuffles. With BOUND defined,
 // a shader needs nothing beyond Vulkan 1.2: arrays are bindings, indices have 32 bits, and the whole workgroup acts
 // as one subgroup that exchanges values through shared memory. So all the lanes of a subgroup must reach the
-// functions at the end of this file together.
+// functions below that exchange values together.
 #extension GL_EXT_control_flow_attributes : require
 #extension GL_KHR_memory_scope_semantics : require
 #ifndef BOUND

@@ -166,7 +166,7 @@ twq_status primitive_shader_build(twq_device *device, const primitive_problem *p
         [PRIMITIVE_ID_IS_LONG] = geometry.is_long,
     };
     spirv_kernel wanted = {label, module, constants, PRIMITIVE_ID_COUNT, NULL};
-    return spirv_kernel_build_hinted(
-        device, &wanted, (spirv_hints){.overlaps_launch = true, .resident_groups = geometry.resident_groups},
-        kernel);
+    spirv_hints hints = {
+        .overlaps_launch = true, .resident_groups = geometry.resident_groups, .is_pruned = true};
+    return spirv_kernel_build_hinted(device, &wanted, hints, kernel);
 }

@@ -2,8 +2,9 @@
 // Scans an array in a single pass, so each element is read once and each result is written once.
 //
 // A workgroup loads a tile into registers (tile.glsl), and publishes its total. While that travels, each subgroup scans
-// its part row by row with shuffles. The workgroup then waits for the total of the tiles before it (look_back.glsl),
-// adds that, and stores the results.
+// its part row by row. The workgroup then waits for the total of the tiles before it (look_back.glsl), adds that, and
+// stores the results.
+//
 // The tiles are aligned to the output. An input with another alignment is loaded element by element.
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/primitives/common.glsl"

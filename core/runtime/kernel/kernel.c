@@ -92,6 +92,7 @@ static twq_status read_sources(kernel_build *build) {
     const twq_kernel_desc *desc = &build->request->desc;
     TRY(source_open(desc, &build->source));
     build->source.trusted = kernel->builtin;
+    build->source.is_pruned = build->request->is_pruned;
     kernel->is_native = build->source.kind == SOURCE_NONE;
     if (kernel->is_native && !desc->cuda) {
         return FAIL(TWQ_ERROR_INVALID, "it has no code: set glsl, spirv, package, path or cuda");

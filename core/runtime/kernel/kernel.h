@@ -30,6 +30,7 @@ typedef struct builtin_request {
     twq_kernel_desc desc; /* a built-in kernel's label must tell it from all others, even by its constants */
     bool overlaps_launch; /* see kernel_request.overlaps_launch */
     uint32_t resident_groups; /* see kernel_request.resident_groups */
+    bool is_pruned;           /* see shader_source.is_pruned */
     /* If not NULL, the kernel is fused with this epilogue, and belongs to that instead of to the device. A
      * shader is linked with it as it is created, and native code must hold it already. */
     twq_kernel *epilogue;

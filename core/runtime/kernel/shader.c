@@ -18,6 +18,7 @@ static void make_key(const shader_source *source, text *key) {
     record_put_string(key, compilers);
     record_put_number(key, source->kind);
     record_put_number(key, source->trusted);
+    record_put_number(key, source->is_pruned);
     record_put_number(key, source->is_packaged);
     record_put_bytes(key, source->data, source->size);
     record_put_string(key, desc->entry);
