@@ -66,6 +66,14 @@ static bool has_long_segments(const primitive_tuning *tuning, const primitive_pr
     return problem->offsets.size == 0 && problem->segment_length * element_bytes >= least;
 }
 
+static primitive_size scan_size(const twq_device *device, const primitive_tuning *tuning,
+                                uint32_t result_bytes) {
+    if (device->info.compute_capability != 0 && tuning->translated_scan.runs != 0) {
+        return tuning->translated_scan;
+    }
+    return result_bytes == sizeof(uint64_t) && tuning->wide_scan.runs != 0 ? tuning->wide_scan : tuning->scan;
+}
+
 primitive_geometry primitive_shader_geometry(const twq_device *device, const primitive_problem *problem,
                                              const primitive_variant *variant) {
     const primitive_tuning *tuning = primitive_tuning_for(&device->info);
@@ -75,8 +83,7 @@ primitive_geometry primitive_shader_geometry(const twq_device *device, const pri
                                    .result_bytes = element_type_of(problem->out_type)->bytes};
     geometry.run_elements =
         (uint32_t)min_u64(PRIMITIVE_VECTOR_BYTES / geometry.result_bytes, MOST_TILE_RUN_ELEMENTS);
-    bool is_translated = device->info.compute_capability != 0 && tuning->translated_scan.runs != 0;
-    primitive_size size = is_translated ? tuning->translated_scan : tuning->scan;
+    primitive_size size = scan_size(device, tuning, geometry.result_bytes);
     if (problem->kind == PRIMITIVE_REDUCE) {
         geometry.run_elements = PRIMITIVE_VECTOR_BYTES / geometry.in_bytes;
         geometry.is_long = has_long_segments(tuning, problem, geometry.in_bytes);

@@ -9,6 +9,7 @@ static const primitive_tuning nvidia = {
     .offset_segments = {256, 4, 4},
     .scan = {512, 8, 0},
     .translated_scan = {256, 16, 2},
+    .wide_scan = {256, 8, 0},
     .select = {256, 4, 4},
     .select_parts = 8,
     .select_groups = 3,

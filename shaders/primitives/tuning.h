@@ -14,8 +14,10 @@ typedef struct primitive_size {
 
 typedef struct primitive_tuning {
     primitive_size long_segments, short_segments, offset_segments, scan, select;
-    primitive_size translated_scan; /* if set, it replaces `scan` where shaders are translated to CUDA */
-    uint32_t select_parts;          /* the most parts of a subgroup: see tile.glsl */
+    /* If they are set, these replace `scan` where shaders are translated to CUDA, and otherwise for 64 bits.
+     */
+    primitive_size translated_scan, wide_scan;
+    uint32_t select_parts;  /* the most parts of a subgroup: see tile.glsl */
     uint32_t select_groups; /* a selection takes fewer parts until it has this many tiles for each SM */
     /* The invocations of a shader with bindings, in which they all act as one subgroup. */
     uint32_t bound_invocations;
