@@ -91,5 +91,6 @@ static const gemm_planner second_planner = {
     .lower_group = lower_group,
 };
 
-const kernel_set fixed_set = {.runs_on = runs_on, .gemm = &first_planner};
-const kernel_set fixed_second_set = {.runs_on = runs_on, .gemm = &second_planner};
+const kernel_set fixed_set = {.id = TWQ_KERNEL_SET_CUDA, .runs_on = runs_on, .gemm = &first_planner};
+const kernel_set fixed_second_set = {
+    .id = TWQ_KERNEL_SET_SHADERS, .runs_on = runs_on, .gemm = &second_planner};
