@@ -201,6 +201,14 @@ Test(translate, only_divergent_subgroup_code_keeps_lane_masks) {
     OK(GLSL("void main() { if (ID > 3) { return; } y[ID] = subgroupAdd(1); }"));
     KERNEL_HAS("!leaving", 1);
 
+    /* Lanes that return from within a uniform construct leave the mask too, or one of them may be elected. */
+    OK(GLSL("void main() { if (gl_WorkGroupID.x > 0) { if (ID < 3) { return; } }"
+            "y[ID] = uint(subgroupElect()); }"));
+    KERNEL_HAS("!leaving", 1);
+    OK(GLSL("void main() { for (uint i = 0; i < gl_WorkGroupID.x; i++) { if (ID == i) { return; } }"
+            "y[ID] = uint(subgroupElect()); }"));
+    KERNEL_HAS("!leaving", 1);
+
     /* All the lanes get the same reduction, unless only some of them took part. */
     OK(GLSL("void main() { if (subgroupMin(ID) > 3) { y[ID] = subgroupAdd(1); } }"));
     KERNEL_HAS("lanes_that_agree", 0);

@@ -25,9 +25,17 @@ static bool splits_lanes(const construct *c) {
     return c->divergence.divergent && c->needs_lanes;
 }
 
-/* Whether lanes that escape from the construct must stop at its end for a ballot. */
+/* Whether lanes that escape from the construct must stop at its end for a ballot. A uniform construct
+ * around it takes no ballot of its own, so the lanes that return must stop here for those further out too. */
 static bool gathers_lanes(const construct *c) {
-    return c->divergence.divergent && c->escapes && c->parent->needs_lanes;
+    if (!c->divergence.divergent || !c->escapes) {
+        return false;
+    }
+    const construct *outer = c->parent;
+    while (outer->parent && !outer->needs_lanes && !outer->divergence.divergent) {
+        outer = outer->parent;
+    }
+    return outer->needs_lanes;
 }
 
 /* Names the second variable of a phi, which its predecessors write. The block copies it to the phi's own
@@ -163,7 +171,8 @@ static void write_iteration(writer *w, construct *iteration) {
     }
     bool runs_through =
         final->kind == STATEMENT_EXIT && final->construct == iteration && iteration->exit_count == 1;
-    bool scoped = !runs_through || (iteration->divergence.divergent && iteration->parent->needs_lanes);
+    bool scoped = !runs_through || gathers_lanes(iteration) ||
+                  (iteration->divergence.divergent && iteration->parent->needs_lanes);
     if (scoped) {
         emit_open(w->t, "{");
     }
