@@ -33,10 +33,15 @@ uint64_t convolution_cuda_depth(const convolution_problem *problem, const convol
     return steps * (CUDA_PANEL_ROW_BYTES / problem->a.element_bytes);
 }
 
-/* The size of the patches depends on the convolution, so a kernel that has them takes all there is. */
+/* The size of the patches depends on the convolution, so a kernel that has them takes nearly all the shared
+ * memory. In some processes CUDA's driver refuses a kernel that asks for the very maximum. */
+static uint32_t patch_kernel_bytes(const twq_device *device) {
+    return cubin_max_shared_bytes(device) - 2 * KIB;
+}
+
 static uint32_t shared_bytes(const twq_device *device, const convolution_cuda_variant *variant) {
     if (variant->loader == CUDA_LOAD_PATCHES) {
-        return cubin_max_shared_bytes(device);
+        return patch_kernel_bytes(device);
     }
     bool has_origins = variant->loader == CUDA_LOAD_GATHER && variant->gemm.family != GEMM_CUDA_FMA;
     return gemm_cuda_shared_bytes(device, &variant->gemm) +
@@ -63,7 +68,7 @@ convolution_cuda_rings convolution_cuda_fit_rings(const twq_device *device,
          stages--) {
         uint32_t start = stages * variant->gemm.width * CUDA_PANEL_ROW_BYTES + fixed_bytes;
         uint64_t ring_bytes = (divide_up(stages - 1, window->filter_width) + 1) * patch_bytes;
-        if (start + ring_bytes <= cubin_max_shared_bytes(device)) {
+        if (start + ring_bytes <= patch_kernel_bytes(device)) {
             cuda_patches patches = {run, (uint32_t)run_bytes, (uint32_t)patch_bytes, start,
                                     (uint32_t)ring_bytes};
             return (convolution_cuda_rings){patches, stages};
