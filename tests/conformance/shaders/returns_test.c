@@ -10,8 +10,7 @@ DEVICE_TEST(shaders, subgroups_forget_invocations_that_return_from_uniform_const
     static const char *const returns[] = {
         "if (group > 0) { if (id < group) { return; } }",
         "for (uint i = 0; i < group; i++) { if (id == i) { return; } }",
-        "switch (group) { case 0: break; default: for (uint i = 0; i < 2; i++) { if (id < group) { return; } "
-        "} }",
+        "switch (group) { case 0: break; default: if (group < 9) { if (id < group) { return; } } }",
     };
     for (size_t form = 0; form < COUNT(returns); form++) {
         char glsl[512];
