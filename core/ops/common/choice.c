@@ -62,7 +62,7 @@ twq_status plan_choose(twq_device *device, const plan_source *source, plan_deman
     return !demands.kernel && device->reports_spills ? plan_avoid_spills(device, source, best) : TWQ_OK;
 }
 
-static twq_status check_index(size_t index, size_t choice_count) {
+twq_status plan_check_index(size_t index, size_t choice_count) {
     if (index >= choice_count) {
         return FAIL(TWQ_ERROR_INVALID, "index is %zu, but the problem has %zu choices", index, choice_count);
     }
@@ -93,7 +93,7 @@ static twq_status describe_listed(twq_device *device, const plan_source *source,
     twq_status status = list_all(device, source, demands, &plans);
     if (status == TWQ_OK) {
         choice->choice_count = plans.count;
-        status = check_index(index, plans.count);
+        status = plan_check_index(index, plans.count);
     }
     if (status == TWQ_OK) {
         status = describe_plan(device, source, plan_list_at_after(&plans, chosen, index), choice);
@@ -121,6 +121,6 @@ twq_status plan_describe(twq_device *device, const plan_source *source, plan_dem
     TRY(device_check(device));
     TRY(plan_check_demands(demands));
     twq_choice own = {.struct_size = sizeof own, .name = "empty", .choice_count = 1};
-    TRY(source ? describe_index(device, source, demands, index, &own) : check_index(index, 1));
+    TRY(source ? describe_index(device, source, demands, index, &own) : plan_check_index(index, 1));
     return WRITE_INFO(twq_choice, choice, &own);
 }

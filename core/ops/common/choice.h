@@ -21,6 +21,9 @@ twq_status plan_check_demands(plan_demands demands);
 twq_status plan_choose(twq_device *device, const plan_source *source, plan_demands demands,
                        plan_header *best);
 
+/* Fails if `index` is past the last of a problem's choices. */
+twq_status plan_check_index(size_t index, size_t choice_count);
+
 /* Does the work of a public call such as twq_attention_get_choice, once that has checked the problem.
  * `choice` is the program's own struct. `source` is NULL for a problem with nothing to do. */
 twq_status plan_describe(twq_device *device, const plan_source *source, plan_demands demands, size_t index,

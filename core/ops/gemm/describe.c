@@ -1,5 +1,6 @@
 /* twq_gemm_get_choice: describes a problem's plans without running them. */
 #include "base/options.h"
+#include "ops/common/choice.h"
 #include "ops/common/command.h"
 #include "ops/gemm/check.h"
 #include "ops/gemm/choose.h"
@@ -28,19 +29,12 @@ static twq_status describe_plan(twq_device *device, const gemm_problem *problem,
     return twq_kernel_get_occupancy(launches.kernel, launches.groups, occupancy);
 }
 
-static twq_status check_index(size_t index, size_t choice_count) {
-    if (index >= choice_count) {
-        return FAIL(TWQ_ERROR_INVALID, "index is %zu, but the problem has %zu choices", index, choice_count);
-    }
-    return TWQ_OK;
-}
-
 /* The plan that twq_gemm runs comes first, and the others follow in the order of their estimates. */
 static twq_status describe_listed(twq_device *device, const gemm_problem *problem, const char *forced,
                                   const plan_list *plans, size_t index, twq_gemm_choice *choice,
                                   twq_occupancy *occupancy) {
     choice->choice_count = plans->count;
-    TRY(check_index(index, plans->count));
+    TRY(plan_check_index(index, plans->count));
     gemm_plan chosen;
     TRY(gemm_choose(device, problem, forced, &chosen, &choice->tuning));
     return describe_plan(device, problem, plan_list_at_after(plans, &chosen.common, index), choice,
@@ -56,7 +50,7 @@ static twq_status describe_choice(twq_device *device, const gemm_arguments *argu
     if (gemm_is_empty(&problem)) {
         /* An empty output has one choice, which launches nothing. */
         *choice = (twq_gemm_choice){sizeof *choice, .name = "empty", .choice_count = 1, .split_k = 1};
-        return check_index(index, choice->choice_count);
+        return plan_check_index(index, choice->choice_count);
     }
     plan_list plans;
     twq_status status = gemm_list(device, &problem, desc->kernel, &plans);
