@@ -5,8 +5,6 @@
 
 #include "ops/convolution/plan.h"
 
-extern const convolution_planner convolution_cuda_planner;
-
 /* The microseconds that a plan takes to multiply and to sum. If the plan pads, `problem` is the padded one.
  */
 double convolution_cuda_cost(const twq_device *device, const convolution_problem *problem,

@@ -8,8 +8,6 @@
 #include "cuda/gemm/launch.h"
 #include "ops/gemm/pass.h"
 
-extern const gemm_planner gemm_cuda_planner;
-
 /* The planner's slots that plan.c does not define itself. */
 twq_status gemm_cuda_describe(twq_device *device, const gemm_pass *pass, const gemm_plan *plan,
                               gemm_launches *launches);

@@ -11,8 +11,6 @@
  * misalignment on top of the offset of the row. */
 #define GEMM_SHADER_MAX_OFFSET (UINT32_MAX - 4096)
 
-extern const gemm_planner gemm_shader_planner;
-
 /* The most bytes of one matrix that a shader can reach through a binding. That starts at an aligned offset
  * before the matrix, and ends at a whole word after it. */
 static inline uint64_t gemm_shader_bound_span(const twq_device_info *info) {
