@@ -175,7 +175,7 @@ static twq_status launch_tiles(operation *work, const attention_problem *problem
         /* The wgmma kernels are persistent: one wave of workgroups loops over the tiles. */
         twq_size3 groups = twq_groups((uint32_t)(variant->is_wgmma ? min_u64(tiles, wave) : tiles), 1, 1);
         TRY(operation_launch(work, kernel, groups, NULL, variant->is_wgmma ? (const void *)params : launch));
-        work->steps.items[work->steps.count - 1].launch.flops = tiles * tile_flops;
+        operation_state_flops(work, tiles * tile_flops);
     }
     return TWQ_OK;
 }

@@ -265,7 +265,7 @@ twq_status gemm_cuda_launch_tiles(operation *work, const twq_kernel *kernel, con
         uint32_t tiles = (uint32_t)min_u64(end - gemm->first_tile, most);
         gemm->end_tile = gemm->first_tile + tiles;
         TRY(launch(work, kernel, grid_for(device, plan->variant, tiles), problem, params, gemm));
-        work->steps.items[work->steps.count - 1].launch.flops = tiles * flops;
+        operation_state_flops(work, tiles * flops);
     }
     return TWQ_OK;
 }

@@ -71,7 +71,7 @@ static twq_status launch_in_parts(operation *work, const twq_kernel *kernel, lau
         launch->task.first_workgroup = (uint32_t)first;
         TRY(operation_launch(work, kernel, twq_groups((uint32_t)count, 1, 1), launch->bindings,
                              &launch->task));
-        work->steps.items[work->steps.count - 1].launch.flops = count * workgroup_flops;
+        operation_state_flops(work, count * workgroup_flops);
     }
     return TWQ_OK;
 }

@@ -180,7 +180,7 @@ uint64_t gemm_launch_room(const twq_device *device, const gemm_launch *launch, u
 
 twq_status gemm_launch_flush(operation *work, const twq_kernel *kernel, gemm_launch *launch) {
     TRY(gemm_launch_add(work, kernel, launch->workgroups, launch));
-    work->steps.items[work->steps.count - 1].launch.flops = launch->flops;
+    operation_state_flops(work, launch->flops);
     launch->task.first_workgroup += (uint32_t)launch->workgroups;
     launch->workgroups = 0;
     launch->flops = 0;

@@ -138,7 +138,7 @@ static twq_status launch(launcher *launches, const twq_kernel *kernel, uint64_t 
     operation *work = launches->work;
     TRY(operation_launch(work, kernel, twq_groups((uint32_t)groups, 1, 1), launches->bindings,
                          &launches->params));
-    work->steps.items[work->steps.count - 1].launch.flops = flops;
+    operation_state_flops(work, flops);
     return TWQ_OK;
 }
 

@@ -97,6 +97,11 @@ twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3
 twq_status operation_copy(operation *work, twq_range to, twq_range from);
 twq_status operation_fill(operation *work, twq_range range, uint64_t pattern);
 
+/* States how much arithmetic the last step does, which must be a launch that was not empty. */
+static inline void operation_state_flops(operation *work, uint64_t flops) {
+    work->steps.items[work->steps.count - 1].launch.flops = flops;
+}
+
 /* Has `write` add the operation's steps, and gives it this much scratch memory, which may be none. On a
  * queue, `write` is called at once. A graph learns only when it is sealed which commands can share scratch
  * memory, so it keeps a copy of the job and calls `write` then. Any pointers in the job must therefore stay
