@@ -117,6 +117,28 @@ Test(bench, the_standard_cases_keep_their_names_and_never_repeat) {
     }
 }
 
+Test(bench, a_whole_name_adds_its_case_once) {
+    static const char *const cases[][2] = {
+        {"primitives", "sort u32 1001 skewed"},
+        {"attention", "bf16 2x4x2x5x70x24 causal window 33"},
+        {"convolution", "f16 2x9x7x6 4x2x3 stride 2 groups 2"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const char *name = cases[i][1];
+        char *script =
+            format_text("twinq bench %s --quick --case '%s' --case '%s' --json -", cases[i][0], name, name);
+        const json_t *document = succeeds_with_json(script);
+        expect_sound_results(document);
+        size_t verified = 0;
+        FOR_EACH_ENTRY(result, at(document, "results")) {
+            verified += text_is(result, "case", name) && text_is(result, "variant", "twinq") &&
+                        json_is_true(json_object_get(result, "verified"));
+        }
+        cr_expect_eq(verified, json_array_size(at(document, "devices")), "%s", name);
+        free(script);
+    }
+}
+
 Test(bench, a_shape_past_the_memory_is_skipped) {
     json_t *document = succeeds_with_json("twinq bench gemm --shape 2000000x2000000x1 --layout nn "
                                           "--shape 2147483647x2147483647x2147483647 --json -");
@@ -143,6 +165,10 @@ Test(bench, bad_usage_is_named) {
         {"twinq bench gemm --layout nx", "nn, nt, tn or tt"},
         {"twinq bench copy --shape 8x8x8", "scenario gemm"},
         {"twinq bench copy --case nothing --device vulkan:0", "matches no case"},
+        {"twinq bench attention convolution --device vulkan:0 --case 'f16 1x1x1x9x8x8 causal' "
+         "--case 'f16 1x1x0x8x8x8' --case 'f16 1x8x8x8 8x3x3 stride 0' --case 'u8 1x8x8x8 8x3x3' "
+         "--case 'f16 1x8x8x99999999999 8x3x3'",
+         "matches no case"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         refuses(cases[i][0], 2, cases[i][1]);

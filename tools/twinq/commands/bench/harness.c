@@ -160,8 +160,10 @@ void bench_run_scenario(bench *b, const char *name, void (*run)(bench *)) {
         return;
     }
     print_progress("%s on %s", name, b->info.id);
+    b->case_names = json_object();
     run(b);
     end_case(b, 0);
+    json_decref(b->case_names);
 }
 
 bool bench_case(bench *b, const char *format, ...) {
@@ -176,9 +178,11 @@ bool bench_case(bench *b, const char *format, ...) {
     va_start(arguments, format);
     b->case_name = format_text_list(format, arguments);
     va_end(arguments);
-    if (!passes_filters(b->case_name, b->options->case_filters, b->options->case_filter_count)) {
+    if (json_object_get(b->case_names, b->case_name) ||
+        !passes_filters(b->case_name, b->options->case_filters, b->options->case_filter_count)) {
         return false;
     }
+    json_object_set_new(b->case_names, b->case_name, json_null());
     print_progress("%s on %s: %s", b->scenario, b->info.id, b->case_name);
     return true;
 }

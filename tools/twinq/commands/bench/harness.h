@@ -79,7 +79,8 @@ typedef struct bench {
     double last_busy;          /* the host's time when the device last finished timed work */
 
     const char *scenario;
-    char *case_name; /* NULL before the scenario's first case */
+    char *case_name;    /* NULL before the scenario's first case */
+    json_t *case_names; /* a set of the scenario's cases so far */
     problem problem;
     bool failed;         /* some case on this device has failed */
     struct owned *owned; /* the objects to release, oldest first */
@@ -100,8 +101,8 @@ void bench_use_priority(bench *b);
 
 void bench_run_scenario(bench *b, const char *name, void (*run)(bench *));
 
-/* Ends the previous case and begins one with this name. Returns false if --case leaves it out, or if the
- * scenario met a problem before its first case. */
+/* Ends the previous case and begins one with this name. Returns false if --case leaves it out, if the
+ * scenario has had a case of that name, or if it met a problem before its first case. */
 bool bench_case(bench *b, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Fails the case if a library call returned any error, a limit or a missing

@@ -1,6 +1,8 @@
 /* The attention scenario times twq_attention on the shapes of language models: long prompts, and decoding one
  * token. A rate counts four operations for each element of a query and each key that it sees, so a causal
- * mask halves the work. */
+ * mask halves the work. A --case that spells out the whole name of another shape adds that case. */
+#include "base/numbers.h"
+#include "commands/bench/case_name.h"
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/data.h"
@@ -62,11 +64,17 @@ static void find_keys(const attention_case *given, uint64_t query, uint64_t *fir
     *first = given->window > 0 && *end > given->window ? *end - given->window : 0;
 }
 
+/* The area that a causal mask leaves of a square of scores with this side. */
+static double causal_area(const attention_case *given, uint64_t side) {
+    double band = (double)(given->window > 0 ? min_u64(given->window, side) : side);
+    return band * ((double)side - band / 2);
+}
+
 static double operations(const attention_case *given) {
     const twq_attention_shape *shape = &given->shape;
-    double window = (double)given->window;
-    double pairs = given->window > 0 ? window * ((double)shape->queries - window / 2)
-                                     : (double)(shape->queries * shape->keys) / (given->causal ? 2 : 1);
+    double pairs = given->causal
+                       ? causal_area(given, shape->keys) - causal_area(given, shape->keys - shape->queries)
+                       : (double)(shape->queries * shape->keys);
     return 4 * pairs * (double)(shape->batch * shape->heads * shape->depth);
 }
 
@@ -207,34 +215,62 @@ static double run_case(bench *b, const attention_case *given) {
     return was_measured(&variants[0]) ? variant_value(&variants[0], UNIT_TFLOPS) : 0;
 }
 
-static void run_cases(bench *b, const attention_case *cases, size_t count) {
-    double best = 0;
-    short_text name = {0};
-    for (const attention_case *given = cases; given < cases + count; given++) {
-        const twq_attention_shape *shape = &given->shape;
-        short_text window = format_short(" window %" PRIu64, given->window);
-        if (bench_case(b, "%s %" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "%s%s",
-                       twq_type_name(given->type), shape->batch, shape->heads, shape->key_heads,
-                       shape->queries, shape->keys, shape->depth, given->causal ? " causal" : "",
-                       given->window > 0 ? window.text : "")) {
-            double rate = run_case(b, given);
-            if (rate > best) {
-                best = rate;
-                name = format_short("%s", b->case_name);
-            }
-        }
+static short_text name_case(const attention_case *given) {
+    const twq_attention_shape *shape = &given->shape;
+    short_text window = format_short(" window %" PRIu64, given->window);
+    return format_short("%s %" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 "%s%s",
+                        twq_type_name(given->type), shape->batch, shape->heads, shape->key_heads,
+                        shape->queries, shape->keys, shape->depth, given->causal ? " causal" : "",
+                        given->window > 0 ? window.text : "");
+}
+
+/* Returns whether the text is the whole name of a case. Under a causal mask, every query must see a key. */
+static bool read_case(const char *name, attention_case *given) {
+    uint64_t sizes[6];
+    twq_type type = case_name_type(name);
+    if ((type != TWQ_TYPE_F16 && type != TWQ_TYPE_BF16) || !case_name_sizes(name, sizes, COUNT_OF(sizes))) {
+        return false;
     }
-    if (best > 0) {
-        bench_verdict(b, "Attention reaches %s TFLOP/s, at %s.", number_text(best).text, name.text);
+    *given = (attention_case){.type = type,
+                              .shape = {sizes[0], sizes[1], sizes[2], sizes[3], sizes[4], sizes[5]},
+                              .causal = strstr(name, " causal") != NULL,
+                              .window = case_name_option(name, " causal window ", 0)};
+    return (!given->causal || given->shape.queries <= given->shape.keys) &&
+           strcmp(name_case(given).text, name) == 0;
+}
+
+typedef struct fastest_case {
+    double rate;
+    short_text name;
+} fastest_case;
+
+static void run_cases(bench *b, const attention_case *cases, size_t count, fastest_case *fastest) {
+    for (const attention_case *given = cases; given < cases + count; given++) {
+        short_text name = name_case(given);
+        double rate = bench_case(b, "%s", name.text) ? run_case(b, given) : 0;
+        if (rate > fastest->rate) {
+            *fastest = (fastest_case){rate, name};
+        }
     }
 }
 
 void scenario_attention(bench *b) {
+    fastest_case fastest = {0};
     if (bench_on_cpu(b)) {
-        run_cases(b, CPU_CASES, COUNT_OF(CPU_CASES));
+        run_cases(b, CPU_CASES, COUNT_OF(CPU_CASES), &fastest);
     } else if (b->options->quick) {
-        run_cases(b, QUICK_CASES, COUNT_OF(QUICK_CASES));
+        run_cases(b, QUICK_CASES, COUNT_OF(QUICK_CASES), &fastest);
     } else {
-        run_cases(b, FULL_CASES, COUNT_OF(FULL_CASES));
+        run_cases(b, FULL_CASES, COUNT_OF(FULL_CASES), &fastest);
+    }
+    for (size_t filter = 0; filter < b->options->case_filter_count; filter++) {
+        attention_case named;
+        if (read_case(b->options->case_filters[filter], &named)) {
+            run_cases(b, &named, 1, &fastest);
+        }
+    }
+    if (fastest.rate > 0) {
+        bench_verdict(b, "Attention reaches %s TFLOP/s, at %s.", number_text(fastest.rate).text,
+                      fastest.name.text);
     }
 }

@@ -22,7 +22,6 @@ enum {
 /* The state of the scenario on one device. */
 typedef struct progress {
     double most_operations; /* a case with more is skipped */
-    json_t *names;          /* a set of the cases so far */
     gemm_tally seen;
     double *group_ratios; /* of the current group */
     size_t group_ratio_count;
@@ -89,16 +88,15 @@ static char *name_case(const gemm_group *cases, const combination *one) {
 
 /* Flags such as --type can make a case of one group the same as that of another. It then runs only in the
  * first. Returns whether the case has begun. */
-static bool begin_case(bench *b, progress *run, const gemm_group *cases, const combination *one) {
+static bool begin_case(bench *b, const gemm_group *cases, const combination *one) {
     char *name = name_case(cases, one);
-    bool has_begun = !json_object_get(run->names, name) && bench_case(b, "%s", name);
-    json_object_set_new(run->names, name, json_null());
+    bool has_begun = bench_case(b, "%s", name);
     free(name);
     return has_begun;
 }
 
 static void run_case(bench *b, progress *run, const gemm_group *cases, const combination *one) {
-    if ((one->weights && !takes_weights(one->type, one->layout)) || !begin_case(b, run, cases, one)) {
+    if ((one->weights && !takes_weights(one->type, one->layout)) || !begin_case(b, cases, one)) {
         return;
     }
     size_t count = product_count(cases);
@@ -186,7 +184,7 @@ static void run_fitted_groups(bench *b, progress *run) {
 
 void scenario_gemm(bench *b) {
     const gemm_options *options = &b->options->gemm;
-    progress run = {.most_operations = INFINITY, .names = json_object()};
+    progress run = {.most_operations = INFINITY};
     if (options->shape_count) {
         run_group(b, &run, gemm_group_of_shapes(options->shapes, options->shape_count));
     } else {
@@ -195,5 +193,4 @@ void scenario_gemm(bench *b) {
     gemm_tally_report(b, &run.seen);
     free(run.seen.ratios);
     free(run.group_ratios);
-    json_decref(run.names);
 }

@@ -44,7 +44,6 @@ enum { SUMMARIZED_COUNTS = 2 };
 
 /* The state of the scenario on one device. */
 typedef struct progress {
-    json_t *names;   /* a set of the cases so far */
     size_t measured; /* how many of them gave a figure for twinq */
     double *ratios;  /* to CUB, of those that have one */
     size_t ratio_count;
@@ -130,12 +129,9 @@ static const variant *add_cub(bench *b, lineup *all, const primitive_case *one,
     return added;
 }
 
-/* Returns twinq's speed over CUB's, or 0 if either has none. A case that has run already is left out. */
+/* Returns twinq's speed over CUB's, or 0 if either has none. */
 static double run_case(bench *b, progress *run, primitive_case one) {
-    short_text name = name_case(&one);
-    bool is_new = !json_object_get(run->names, name.text);
-    json_object_set_new(run->names, name.text, json_null());
-    if (!is_new || !bench_case(b, "%s", name.text)) {
+    if (!bench_case(b, "%s", name_case(&one).text)) {
         return 0;
     }
     bench_require(b, (requirements){.features = TWQ_FEATURE_SHADERS});
@@ -197,7 +193,7 @@ static void run_named(bench *b, progress *run, size_t index, const char *filter)
 }
 
 void scenario_primitives(bench *b) {
-    progress run = {.names = json_object()};
+    progress run = {0};
     for (size_t i = 0; i < COUNT_OF(STANDARD); i++) {
         run_standard(b, &run, i);
         for (size_t filter = 0; filter < b->options->case_filter_count; filter++) {
@@ -211,5 +207,4 @@ void scenario_primitives(bench *b) {
         bench_verdict(b, "twinq ran %s, with no CUB to compare with.", count_text(run.measured, "case").text);
     }
     free(run.ratios);
-    json_decref(run.names);
 }

@@ -29,9 +29,9 @@ convolution *convolution_create(bench *b, const convolution_case *given) {
                 .type = given->type},
         .stride_y = given->stride,
         .stride_x = given->stride,
-        .padding_top = (uint32_t)shape->filter_height / 2,
+        .padding_top = (uint32_t)(shape->filter_height - 1) / 2,
         .padding_bottom = (uint32_t)shape->filter_height / 2,
-        .padding_left = (uint32_t)shape->filter_width / 2,
+        .padding_left = (uint32_t)(shape->filter_width - 1) / 2,
         .padding_right = (uint32_t)shape->filter_width / 2,
         .groups = given->groups,
     };

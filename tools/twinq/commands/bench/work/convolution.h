@@ -1,5 +1,5 @@
 /* A convolution on random images, and the check of its result. Its padding keeps the size of the images, but
- * for the stride. */
+ * for the stride. A filter with an even side has more of it after the image than before. */
 #ifndef TWINQ_COMMAND_BENCH_WORK_CONVOLUTION_H
 #define TWINQ_COMMAND_BENCH_WORK_CONVOLUTION_H
 
@@ -8,7 +8,7 @@
 
 typedef struct convolution_case {
     twq_type type;
-    twq_convolution_shape shape; /* the filter's sides are odd */
+    twq_convolution_shape shape;
     uint32_t stride;
     uint64_t groups;
 } convolution_case;
