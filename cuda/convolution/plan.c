@@ -4,6 +4,7 @@
 #include "cuda/convolution/planner.h"
 #include "cuda/convolution/tensor_maps.h"
 #include "cuda/gemm/planner.h"
+#include "cuda/gemm/recent.h"
 
 /* The channels as the kernels that multiply would get them. */
 typedef struct channel_form {
@@ -96,8 +97,10 @@ static bool is_left_to_shaders(const plan_list *plans, const convolution_problem
            convolution_channels(problem) * problem->n <= convolution_cuda_tuned.narrow_group_weights;
 }
 
-static void list(plan_list *plans, const convolution_problem *problem) {
-    if (is_left_to_shaders(plans, problem) || !gemm_cuda_takes(plans->device, problem)) {
+static void offer_variants(plan_list *plans, const convolution_problem *problem,
+                           const gemm_cuda_variant *only) {
+    if (only) {
+        offer_variant(plans, problem, (const convolution_cuda_variant *)only);
         return;
     }
     uint32_t architecture = cubin_architecture(plans->device);
@@ -106,6 +109,12 @@ static void list(plan_list *plans, const convolution_problem *problem) {
         if (gemm_cuda_is_available(plans->device, architecture, problem, &variant->gemm)) {
             offer_variant(plans, problem, variant);
         }
+    }
+}
+
+static void list(plan_list *plans, const convolution_problem *problem) {
+    if (!is_left_to_shaders(plans, problem) && gemm_cuda_takes(plans->device, problem)) {
+        gemm_cuda_offer_recent(plans, problem, offer_variants);
     }
 }
 

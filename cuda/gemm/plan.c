@@ -115,29 +115,22 @@ static void offer_variant(plan_list *plans, const gemm_cuda_facts *facts, const 
     }
 }
 
-static void offer_all(plan_list *plans, const gemm_cuda_facts *facts) {
+static void offer_variants(plan_list *plans, const gemm_problem *problem, const gemm_cuda_variant *only) {
+    gemm_cuda_facts facts = gemm_cuda_gather_facts(plans->device, problem);
+    if (only) {
+        offer_variant(plans, &facts, only);
+        return;
+    }
     uint32_t architecture = cubin_architecture(plans->device);
     for (size_t index = 0; index < gemm_cuda_variant_count; index++) {
-        if (gemm_cuda_is_available(plans->device, architecture, facts->problem, &gemm_cuda_variants[index])) {
-            offer_variant(plans, facts, &gemm_cuda_variants[index]);
+        if (gemm_cuda_is_available(plans->device, architecture, problem, &gemm_cuda_variants[index])) {
+            offer_variant(plans, &facts, &gemm_cuda_variants[index]);
         }
     }
 }
 
 static void list(plan_list *plans, const gemm_problem *problem) {
-    gemm_cuda_facts facts = gemm_cuda_gather_facts(plans->device, problem);
-    const gemm_plan *best = (const gemm_plan *)plan_list_free_choice(plans);
-    if (!best) {
-        offer_all(plans, &facts);
-        return;
-    }
-    const gemm_cuda_variant **known = gemm_cuda_recent_best(&facts);
-    if (*known) {
-        offer_variant(plans, &facts, *known);
-    } else {
-        offer_all(plans, &facts);
-        *known = plans->count > 0 ? best->variant : NULL;
-    }
+    gemm_cuda_offer_recent(plans, problem, offer_variants);
 }
 
 const gemm_planner gemm_cuda_planner = {

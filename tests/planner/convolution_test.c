@@ -246,6 +246,30 @@ ON_EACH_GPU(convolution_plans, the_first_choice_suits_the_layer) {
     planned_close(&on);
 }
 
+/* These are all the same product, which differ only in how its left factor is gathered. */
+Test(convolution_plans, an_earlier_layer_does_not_change_the_choice) {
+    static const layer layers[] = {
+        {{32, 56, 56, 128, 128, 3, 3}, .padding = 1},
+        {{32, 64, 49, 128, 128, 3, 3}, .padding = 1},
+        {{32, 504, 504, 128, 128, 3, 3}, .padding = 1, .stride_y = 9, .stride_x = 9},
+        {{32, 56, 56, 128, 128, 3, 3}, .padding = 1, .offset = 2},
+    };
+    twq_choice alone[COUNT_OF(layers)];
+    for (size_t index = 0; index < COUNT_OF(layers); index++) {
+        planned_device fresh = planned_open(&h100, false);
+        alone[index] = best_for(&fresh, layers[index]);
+        planned_close(&fresh);
+        cr_assert(index == 0 || strcmp(alone[index].name, alone[index - 1].name) != 0, "%s",
+                  alone[index].name);
+    }
+    planned_device on = planned_open(&h100, false);
+    for (size_t call = 0; call < 2 * COUNT_OF(layers); call++) {
+        twq_choice choice = best_for(&on, layers[call / 2]);
+        cr_expect_str_eq(choice.name, alone[call / 2].name);
+    }
+    planned_close(&on);
+}
+
 Test(convolution_plans, every_imported_choice_can_run) {
     planned_device on = planned_open_importing(true);
     check_random_layers(&on);
