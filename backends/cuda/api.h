@@ -22,7 +22,8 @@
     X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDevicePrimaryCtxRelease) \
     X(cuDevicePrimaryCtxRetain) X(cuDeviceTotalMem) X(cuEventCreate) X(cuEventDestroy) \
     X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecord) X(cuEventSynchronize) \
-    X(cuExternalMemoryGetMappedBuffer) X(cuFuncGetAttribute) X(cuGetErrorName) X(cuGetErrorString) \
+    X(cuExternalMemoryGetMappedBuffer) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
+    X(cuGetErrorName) X(cuGetErrorString) \
     X(cuGraphAddEventRecordNode) X(cuGraphExecEventRecordNodeSetEvent) \
     X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) X(cuGraphCreate) X(cuGraphDestroy) \
     X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphInstantiateWithFlags) \

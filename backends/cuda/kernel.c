@@ -35,6 +35,17 @@ static twq_figure attribute(const backend_kernel *kernel, CUfunction_attribute w
     return known ? figure((uint64_t)value, TWQ_ORIGIN_DRIVER) : (twq_figure){0};
 }
 
+/* Lets the kernel use its dynamic shared memory in all of the GPU's contexts. While a Vulkan device that
+ * imports cubins is open, the driver refuses the last KiB of max_shared_bytes that way. It still grants that
+ * in the primary context, which the partitions share. */
+static twq_status allow_shared_memory(const backend_kernel *kernel) {
+    const backend_device *device = kernel->device;
+    CUfunction_attribute most = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    int wanted = (int)kernel->dynamic_shared_bytes;
+    twq_status everywhere = CUDA(device, cuKernelSetAttribute, most, wanted, kernel->handle, device->handle);
+    return everywhere == TWQ_OK ? TWQ_OK : CUDA(device, cuFuncSetAttribute, kernel->function, most, wanted);
+}
+
 /* Reports the kernel's resources, checks them against the device's limits, and lets the kernel use its
  * dynamic shared memory. */
 static twq_status report_resources(backend_kernel *kernel, kernel_report *report) {
@@ -57,8 +68,7 @@ static twq_status report_resources(backend_kernel *kernel, kernel_report *report
                     max_threads);
     }
     if (kernel->dynamic_shared_bytes > 0) {
-        TRY(CUDA(device, cuKernelSetAttribute, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                 (int)kernel->dynamic_shared_bytes, kernel->handle, device->handle));
+        TRY(allow_shared_memory(kernel));
     }
     int resident = 0;
     twq_status status = CUDA(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, kernel->function,

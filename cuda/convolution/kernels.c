@@ -33,10 +33,10 @@ uint64_t convolution_cuda_depth(const convolution_problem *problem, const convol
     return steps * (CUDA_PANEL_ROW_BYTES / problem->a.element_bytes);
 }
 
-/* The size of the patches depends on the convolution, so a kernel that has them takes nearly all the shared
- * memory. In some processes CUDA's driver refuses a kernel that asks for the very maximum. */
+/* The size of the patches depends on the convolution, so a kernel that has them takes all the shared
+ * memory but the last KiB, which CUDA's driver does not always grant in every context. */
 static uint32_t patch_kernel_bytes(const twq_device *device) {
-    return cubin_max_shared_bytes(device) - 2 * KIB;
+    return cubin_max_shared_bytes(device) - KIB;
 }
 
 static uint32_t shared_bytes(const twq_device *device, const convolution_cuda_variant *variant) {

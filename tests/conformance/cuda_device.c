@@ -79,6 +79,59 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_device, partitions_keep_to_their_sms) {
     twq_queue_destroy(queues[1]);
 }
 
+/* Each thread reads what another has written at the end of the shared memory. */
+static const char last_words_source[] = "__global__ void last_words(unsigned *out) {\n"
+                                        "    extern __shared__ unsigned words[];\n"
+                                        "    unsigned size;\n"
+                                        "    asm(\"mov.u32 %0, %%dynamic_smem_size;\" : \"=r\"(size));\n"
+                                        "    words[size / 4 - 1 - threadIdx.x] = size + threadIdx.x;\n"
+                                        "    __syncthreads();\n"
+                                        "    out[threadIdx.x] = words[size / 4 - 2 + threadIdx.x];\n"
+                                        "}\n";
+
+/* Launches the kernel, or replays a graph of it. */
+static void check_last_words(fixture *f, twq_queue *queue, twq_kernel *kernel, uint32_t size,
+                             bool is_recorded) {
+    uint32_t got[2] = {0};
+    twq_buffer *out = make_buffer(f, got, sizeof got);
+    OK(twq_queue_finish(f->queue));
+    uint64_t address = 0;
+    OK(twq_buffer_get_address(out, &address));
+    twq_graph *graph = NULL;
+    twq_queue *target = queue;
+    if (is_recorded) {
+        OK(twq_graph_create(f->device, NULL, &graph, &target));
+    }
+    OK(launch_at(target, kernel, 1, address));
+    if (is_recorded) {
+        OK(twq_graph_seal(graph));
+        OK(twq_replay(queue, graph));
+    }
+    OK(twq_read(queue, got, out, 0, sizeof got));
+    twq_graph_destroy(graph);
+    cr_expect(got[0] == size + 1 && got[1] == size, "%u bytes gave %u and %u", size, got[0], got[1]);
+}
+
+/* An open Vulkan device lowers one of the driver's limits. */
+BACKEND_TEST(TWQ_BACKEND_CUDA, cuda_device, all_shared_memory_can_be_used_beside_vulkan) {
+    skip_without_device(TWQ_BACKEND_VULKAN);
+    NEED(f, TWQ_FEATURE_PARTITIONS);
+    fixture beside = fixture_open(f->context, "vulkan");
+    twq_queue *partition = NULL;
+    OK(twq_queue_create(f->device, TWQ_DESC(twq_queue_desc, .sm_count = 8), &partition));
+    static const uint32_t unused_bytes[] = {0, 1020, 1024};
+    for (size_t i = 0; i < COUNT(unused_bytes); i++) {
+        uint32_t size = f->info.max_shared_bytes - unused_bytes[i];
+        twq_kernel *kernel = make_native(f, last_words_source, "last_words", 2, size);
+        check_last_words(f, f->queue, kernel, size, false);
+        check_last_words(f, f->queue, kernel, size, true);
+        check_last_words(f, partition, kernel, size, false);
+        check_last_words(f, partition, kernel, size, true);
+    }
+    twq_queue_destroy(partition);
+    fixture_close(&beside);
+}
+
 /* A kernel that needs at least N registers. */
 static const char hungry_source[] =
     "template <int N> __global__ void hungry(float *x) {\n"
