@@ -14,11 +14,21 @@ EMBEDDED(cuda_self_check);
 enum { UNCHECKED, PASSED, FAILED }; /* the values of twq_device.cubin_check */
 enum { LAUNCHES = 2 };
 
+/* The images, and the im2col walk over each. Its fields differ, so that a swap would show. */
+enum { WIDTH = 10, HEIGHT = SELF_CHECK_ROWS / WIDTH, STRIDE_X = 2, STRIDE_Y = 3, ACROSS = 4, DOWN = 4 };
+static const tensor_im2col walk = {
+    .pixels = SELF_CHECK_BOX,
+    .strides = {STRIDE_X, STRIDE_Y},
+    .first = {SELF_CHECK_FIRST_X, SELF_CHECK_FIRST_Y},
+    .last = {SELF_CHECK_FIRST_X + (ACROSS - 1) * STRIDE_X - (WIDTH - 1),
+             SELF_CHECK_FIRST_Y + (DOWN - 1) * STRIDE_Y - (HEIGHT - 1)},
+};
+
 #define PATIENCE_NS UINT64_C(10000000000)
 
 /* The mapped buffer that the kernel works on. */
 typedef struct check_memory {
-    uint16_t tensor[SELF_CHECK_GROUPS][SELF_CHECK_ROWS][SELF_CHECK_COLUMNS];
+    uint16_t tensor[SELF_CHECK_MATRICES][SELF_CHECK_ROWS][SELF_CHECK_COLUMNS];
     uint32_t totals[SELF_CHECK_GROUPS][SELF_CHECK_BOX][SELF_CHECK_BOX];
 } check_memory;
 
@@ -33,9 +43,19 @@ typedef struct check_run {
     backend_event *event;
 } check_run;
 
-static uint16_t element_at(uint32_t group, uint32_t row, uint32_t column) {
-    bool exists = row < SELF_CHECK_ROWS && column < SELF_CHECK_COLUMNS;
-    return exists ? 1 + (group * SELF_CHECK_ROWS + row) * SELF_CHECK_COLUMNS + column : 0;
+static uint16_t element_at(uint32_t matrix, uint32_t row, uint32_t column) {
+    bool exists = matrix < SELF_CHECK_MATRICES && row < SELF_CHECK_ROWS && column < SELF_CHECK_COLUMNS;
+    return exists ? 1 + (matrix * SELF_CHECK_ROWS + row) * SELF_CHECK_COLUMNS + column : 0;
+}
+
+/* What a workgroup should find in its box. No tap of the walk lies outside an image, except below it. */
+static uint16_t loaded_element(uint32_t group, uint32_t row, uint32_t column) {
+    if (group < SELF_CHECK_MATRICES) {
+        return element_at(group, row, column);
+    }
+    uint32_t x = row % ACROSS * STRIDE_X + (SELF_CHECK_FIRST_X + SELF_CHECK_RIGHT);
+    uint32_t y = row / ACROSS % DOWN * STRIDE_Y + (SELF_CHECK_FIRST_Y + SELF_CHECK_DOWN);
+    return element_at(row / (ACROSS * DOWN), y * WIDTH + x, column);
 }
 
 static twq_status create_objects(check_run *run) {
@@ -58,22 +78,34 @@ static twq_status create_objects(check_run *run) {
     return run->api->queue_create(run->twin, &(queue_request){0}, &run->queue, &queue);
 }
 
-static twq_status launch_and_wait(check_run *run) {
+static twq_status encode_maps(const check_run *run, cuda_self_check_launch *params) {
     check_memory *memory = run->mapped.pointer;
     tensor_view view = {
         .address = run->mapped.address,
         .type = TWQ_TYPE_U16,
         .rank = 4,
-        .sizes = {SELF_CHECK_COLUMNS, SELF_CHECK_ROWS, SELF_CHECK_GROUPS, 1},
+        .sizes = {SELF_CHECK_COLUMNS, SELF_CHECK_ROWS, SELF_CHECK_MATRICES, 1},
         .strides = {0, sizeof memory->tensor[0][0], sizeof memory->tensor[0], sizeof memory->tensor},
         .box = {SELF_CHECK_BOX, SELF_CHECK_BOX, 1, 1},
         .swizzle_bytes = CUDA_PANEL_ROW_BYTES,
     };
+    TRY(run->api->tensor_map_encode(run->twin, &view, params->map));
+    view.sizes[1] = WIDTH;
+    view.sizes[2] = HEIGHT;
+    view.sizes[3] = SELF_CHECK_MATRICES;
+    view.strides[2] = WIDTH * sizeof memory->tensor[0][0];
+    view.strides[3] = sizeof memory->tensor[0];
+    view.box[1] = 1;
+    view.im2col = walk;
+    return run->api->tensor_map_encode(run->twin, &view, params->im2col_map);
+}
+
+static twq_status launch_and_wait(check_run *run) {
     cuda_self_check_launch params = {
         .totals = run->mapped.address + offsetof(check_memory, totals),
         .shared_bytes = run->checked->cubins.max_shared_bytes,
     };
-    TRY(run->api->tensor_map_encode(run->twin, &view, params.map));
+    TRY(encode_maps(run, &params));
     step launch = {.kind = STEP_LAUNCH,
                    .launch = {run->kernel, {SELF_CHECK_GROUPS, 1, 1}, sizeof params, .params = &params}};
     for (int i = 0; i < LAUNCHES; i++) {
@@ -98,7 +130,7 @@ static twq_status try_kernel(void *argument) {
         uint32_t group = i / SELF_CHECK_BOX / SELF_CHECK_BOX;
         uint32_t row = i / SELF_CHECK_BOX % SELF_CHECK_BOX;
         uint32_t column = i % SELF_CHECK_BOX;
-        if (memory->totals[group][row][column] != (uint32_t)LAUNCHES * element_at(group, row, column)) {
+        if (memory->totals[group][row][column] != (uint32_t)LAUNCHES * loaded_element(group, row, column)) {
             return FAIL(TWQ_ERROR_DRIVER, "the kernel gave a wrong result");
         }
     }

@@ -33,7 +33,12 @@ extern "C" __global__ void __launch_bounds__(SELF_CHECK_THREADS)
         mbarrier_init(barrier, 1);
         mbarrier_fence_init();
         mbarrier_arrive_expecting_bytes(barrier, CUDA_PANEL_BYTES);
-        tma_load(panel, barrier, launch.map, {0, 0, blockIdx.x, 0});
+        if (blockIdx.x < SELF_CHECK_MATRICES) {
+            tma_load(panel, barrier, launch.map, {0, 0, blockIdx.x, 0});
+        } else {
+            TmaCoordinates first = {0, uint32_t(SELF_CHECK_FIRST_X), uint32_t(SELF_CHECK_FIRST_Y), 0};
+            tma_load_im2col(panel, barrier, launch.im2col_map, first, SELF_CHECK_RIGHT, SELF_CHECK_DOWN);
+        }
     }
     __syncthreads();
     for (long long start = clock64(); !mbarrier_try_wait(barrier, 0);) {

@@ -13,16 +13,24 @@
 
 enum {
     SELF_CHECK_THREADS = 128,
-    SELF_CHECK_GROUPS = 2,
-    /* The tensor is two matrices of 16-bit elements, and each workgroup loads a box from one. That is a
+    /* The tensor is two matrices of 16-bit elements, and a workgroup loads a box from each. That is a
      * panel, which reaches past the last row and the last column. */
+    SELF_CHECK_MATRICES = 2,
     SELF_CHECK_ROWS = 50,
     SELF_CHECK_COLUMNS = 56,
     SELF_CHECK_BOX = 64,
+    /* One more workgroup sees each matrix as an image with a pixel in each row, and loads in im2col mode. Its
+     * walk starts at this x and y, and the tap lies so far to the right and down. */
+    SELF_CHECK_GROUPS = SELF_CHECK_MATRICES + 1,
+    SELF_CHECK_FIRST_X = -1,
+    SELF_CHECK_FIRST_Y = -2,
+    SELF_CHECK_RIGHT = 1,
+    SELF_CHECK_DOWN = 2,
 };
 
 typedef struct cuda_self_check_launch {
     uint64_t map[16] __attribute__((aligned(64)));
+    uint64_t im2col_map[16];
     uint64_t totals; /* the address of a word for each element of each box, to which that element is added */
     uint32_t shared_bytes; /* the dynamic shared memory that the launch asks for */
 } cuda_self_check_launch;

@@ -174,19 +174,50 @@ static void destroy_kernel(backend_kernel *kernel) {
     free(kernel);
 }
 
+/* Adds the pixels that TMA loads in im2col mode for self_check.cu. */
+static void add_im2col_box(const cuda_self_check_launch *launch, uint32_t (*totals)[SELF_CHECK_BOX]) {
+    tensor_view view;
+    memcpy(&view, launch->im2col_map, sizeof view);
+    const tensor_im2col *walk = &view.im2col;
+    int64_t x = SELF_CHECK_FIRST_X;
+    int64_t y = SELF_CHECK_FIRST_Y;
+    uint64_t image = 0;
+    for (size_t row = 0; row < walk->pixels && image < view.sizes[3]; row++) {
+        uint64_t tap_x = (uint64_t)(x + SELF_CHECK_RIGHT);
+        uint64_t tap_y = (uint64_t)(y + SELF_CHECK_DOWN);
+        if (tap_x < view.sizes[1] && tap_y < view.sizes[2]) {
+            const uint16_t *pixel = described_mapped(view.address + image * view.strides[3] +
+                                                     tap_y * view.strides[2] + tap_x * view.strides[1]);
+            for (size_t channel = 0; channel < view.sizes[0]; channel++) {
+                totals[row][channel] += pixel[channel];
+            }
+        }
+        x += walk->strides[0];
+        if (x >= (int64_t)view.sizes[1] + walk->last[0]) {
+            x = (int64_t)walk->first[0];
+            y += walk->strides[1];
+        }
+        if (y >= (int64_t)view.sizes[2] + walk->last[1]) {
+            y = (int64_t)walk->first[1];
+            image++;
+        }
+    }
+}
+
 /* Does what self_check.cu does. */
 static void run_self_check(const cuda_self_check_launch *launch) {
     tensor_view view;
     memcpy(&view, launch->map, sizeof view);
     const uint16_t(*tensor)[SELF_CHECK_ROWS][SELF_CHECK_COLUMNS] = (void *)described_mapped(view.address);
     uint32_t(*totals)[SELF_CHECK_BOX][SELF_CHECK_BOX] = (void *)described_mapped(launch->totals);
-    for (size_t group = 0; group < SELF_CHECK_GROUPS; group++) {
+    for (size_t group = 0; group < SELF_CHECK_MATRICES; group++) {
         for (size_t row = 0; row < min_u64(SELF_CHECK_ROWS, SELF_CHECK_BOX); row++) {
             for (size_t column = 0; column < min_u64(SELF_CHECK_COLUMNS, SELF_CHECK_BOX); column++) {
                 totals[group][row][column] += tensor[group][row][column];
             }
         }
     }
+    add_im2col_box(launch, totals[SELF_CHECK_MATRICES]);
 }
 
 static twq_status enqueue(backend_queue *queue, const step *work) {
