@@ -148,6 +148,17 @@ Test(bench, a_shape_past_the_memory_is_skipped) {
     EXPECT_IN(string_at(document, "results.1.skipped"), "larger than any device's memory");
 }
 
+Test(bench, a_named_case_past_the_largest_buffer_is_skipped) {
+    need_device("llvmpipe");
+    const json_t *document = succeeds_with_json(
+        "twinq bench primitives attention convolution --device llvmpipe --case 'scan u32 2000000000' "
+        "--case 'f16 65536x65536x1x65536x8x32768' --case 'f32 99999x99999x99999x99999 8x3x3' --json -");
+    cr_expect_geq(json_array_size(at(document, "results")), 3);
+    FOR_EACH_ENTRY(result, at(document, "results")) {
+        EXPECT_IN(text_at(result, "skipped"), "needs a buffer of");
+    }
+}
+
 Test(bench, bad_usage_is_named) {
     static const char *const cases[][2] = {
         {"twinq bench gem", "\"gem\" is not a scenario"},

@@ -42,6 +42,10 @@ bool bench_require(bench *b, requirements needed) {
     require_count(b, needed.shared_bytes, device->max_shared_bytes, "bytes of shared memory");
     require_count(b, needed.bindings, device->max_bindings, "bindings");
     require_count(b, needed.groups, device->max_groups.x, "workgroups");
+    if (needed.buffer_bytes > (double)device->max_buffer_bytes) {
+        bench_skip(b, "the case needs a buffer of %s bytes, but the device allows %s",
+                   number_text(needed.buffer_bytes).text, bytes_text(device->max_buffer_bytes).text);
+    }
     require_free_memory(b, needed.free_bytes);
     return bench_is_ok(b);
 }

@@ -14,6 +14,7 @@ typedef struct requirements {
     uint32_t bindings;
     uint32_t groups;     /* in the grid's x dimension */
     uint64_t free_bytes; /* device memory that the library will allocate by itself, such as scratch */
+    double buffer_bytes; /* in its largest buffer; a real, so that a product of sizes cannot overflow */
 } requirements;
 
 /* Skips the case unless the bench's device meets every requirement. Returns bench_is_ok. */

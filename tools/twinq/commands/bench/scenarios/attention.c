@@ -3,6 +3,7 @@
  * mask halves the work. A --case that spells out the whole name of another shape adds that case. */
 #include "base/numbers.h"
 #include "commands/bench/case_name.h"
+#include "commands/bench/requirements.h"
 #include "commands/bench/results.h"
 #include "commands/bench/scenarios.h"
 #include "commands/bench/work/data.h"
@@ -186,6 +187,10 @@ static twq_kernel_set make_variant(bench *b, const char *name, attention_work *s
 
 /* Returns the TFLOP/s of the default variant, or 0 if it was not measured. */
 static double run_case(bench *b, const attention_case *given) {
+    const twq_attention_shape *shape = &given->shape;
+    double rows =
+        (double)shape->batch * (double)max_u64(shape->heads * shape->queries, shape->key_heads * shape->keys);
+    bench_require(b, (requirements){.buffer_bytes = rows * (double)shape->depth * ELEMENT_BYTES});
     data inputs[INPUTS];
     for (size_t index = 0; index < INPUTS; index++) {
         inputs[index] = data_random(b, given->type, index + 1);
@@ -202,7 +207,6 @@ static double run_case(bench *b, const attention_case *given) {
         variants[count++].ratio_to = variants[0].name;
     }
     bench_measure(b, variants, count);
-    const twq_attention_shape *shape = &given->shape;
     for (variant *v = variants; v < variants + count; v++) {
         if (shape->queries == 1 && was_measured(v)) {
             double bytes = (double)(states[0].desc.k.range.size + states[0].desc.v.range.size);

@@ -134,7 +134,8 @@ static double run_case(bench *b, progress *run, primitive_case one) {
     if (!bench_case(b, "%s", name_case(&one).text)) {
         return 0;
     }
-    bench_require(b, (requirements){.features = TWQ_FEATURE_SHADERS});
+    bench_require(b, (requirements){.features = TWQ_FEATURE_SHADERS,
+                                    .buffer_bytes = (double)one.count * PRIMITIVE_ELEMENT_BYTES});
     const primitive_arrays *arrays = arrays_on(b, &one, b->device, b->queues[0]);
     lineup *all = bench_allocate(b, 1, sizeof *all);
     add_twinq_variants(b, all, &one, (primitive_run){.primitive = one.kind, .arrays = arrays});

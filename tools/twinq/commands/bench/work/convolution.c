@@ -1,11 +1,22 @@
 #include "commands/bench/work/convolution.h"
 
+#include "commands/bench/requirements.h"
 #include "common/elements.h"
 
 #include <math.h>
 
 /* The check reads this many pixels, and compares about this many outputs of each. */
 enum { CHECKED_PIXELS = 48, CHECKED_OUTPUTS = 16 };
+
+static void require_buffers(bench *b, const convolution *self) {
+    const twq_convolution_shape *shape = &self->given.shape;
+    double inputs = (double)(shape->batch * shape->channels) * (double)(shape->height * shape->width);
+    double outputs = (double)(shape->batch * shape->outputs) * (double)(self->out_height * self->out_width);
+    double weights = (double)(shape->outputs * shape->channels) / (double)self->given.groups *
+                     (double)(shape->filter_height * shape->filter_width);
+    double most = fmax(fmax(inputs, outputs), weights);
+    bench_require(b, (requirements){.buffer_bytes = most * (double)twq_type_size(self->given.type)});
+}
 
 convolution *convolution_create(bench *b, const convolution_case *given) {
     const twq_convolution_shape *shape = &given->shape;
@@ -18,6 +29,7 @@ convolution *convolution_create(bench *b, const convolution_case *given) {
         .input = data_random(b, given->type, 1),
         .filter = data_random(b, given->type, 2),
     };
+    require_buffers(b, made);
     uint64_t inputs = shape->batch * shape->height * shape->width * shape->channels;
     uint64_t outputs = shape->batch * made->out_height * made->out_width * shape->outputs;
     made->operations = 2 * (double)outputs * (double)weights;
