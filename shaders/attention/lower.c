@@ -11,24 +11,23 @@
 #include "shaders/attention/kernels.h"
 #include "shaders/attention/params.h"
 #include "shaders/attention/passes.h"
+#include "shaders/common/binding.h"
 #include "shaders/common/sm_count.h"
 
-enum { WORD_BYTES = 4, FLOPS_PER_ELEMENT = 4 /* a multiply-add for the score, and one for the sum */ };
+enum { FLOPS_PER_ELEMENT = 4 /* a multiply-add for the score, and one for the sum */ };
 
 typedef struct launch_arguments {
     attention_task task;
     twq_range bindings[ATTENTION_OPERANDS];
 } launch_arguments;
 
-/* Tells the shader where a range is. As a binding, it is widened to an offset that can be bound and to whole
- * words. */
+/* Tells the shader where a range is. */
 static void place_range(const twq_device *device, const attention_plan *plan, size_t index, twq_range range,
                         launch_arguments *launch) {
     uint64_t start = range_address(range);
     if (attention_shader_is_bound(plan)) {
-        start = range.offset % max_u64(device->info.binding_alignment, ATTENTION_VECTOR_BYTES);
-        launch->bindings[index] =
-            (twq_range){range.buffer, range.offset - start, round_up(start + range.size, WORD_BYTES)};
+        start = shader_binding_start(device, range, ATTENTION_VECTOR_BYTES);
+        launch->bindings[index] = shader_binding(range, start);
     }
     launch->task.starts[index] = start;
 }

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "shaders/common/binding.h"
 #include "shaders/gemm/kernels.h"
 
-enum { WORD_BYTES = 4, WORD_BITS = 32, HALF_WORD_BITS = 16 };
+enum { WORD_BITS = 32, HALF_WORD_BITS = 16 };
 
 _Static_assert(GEMM_BINDING_COUNT <= EPILOGUE_PARAMS_BINDING, "an epilogue's bindings follow the shader's");
 
@@ -56,16 +57,15 @@ void gemm_fill_task(const gemm_problem *problem, uint64_t split_depth, gemm_task
     task->options |= (uint32_t)problem->batches[0] << GEMM_OPTION_INNER_BATCHES_SHIFT;
 }
 
-/* The binding for a matrix: its range, widened to an offset that can be bound and to whole words. *start gets
- * the matrix's offset within it. Every slot must be bound, so a matrix that is not used gets `unused`. */
+/* The binding for a matrix. *start gets the matrix's offset within it. Every slot must be bound, so a matrix
+ * that is not used gets `unused`. */
 static twq_range binding_for(const twq_device *device, const gemm_matrix *matrix, twq_range unused,
                              uint64_t *start) {
     if (!gemm_is_used(matrix)) {
         return unused;
     }
-    twq_range range = matrix->range;
-    *start = range.offset % max_u64(device->info.binding_alignment, GEMM_VECTOR_BYTES);
-    return (twq_range){range.buffer, range.offset - *start, round_up(*start + range.size, WORD_BYTES)};
+    *start = shader_binding_start(device, matrix->range, GEMM_VECTOR_BYTES);
+    return shader_binding(matrix->range, *start);
 }
 
 static void bind_matrices(const twq_device *device, const gemm_problem *problem, gemm_launch *launch) {

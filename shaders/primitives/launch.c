@@ -2,6 +2,7 @@
 
 #include "ops/common/element_types.h"
 #include "ops/common/scratch.h"
+#include "shaders/common/binding.h"
 
 enum { WORD_BYTES = 4, BARE_PARAMS_BYTES = 128 };
 
@@ -20,10 +21,6 @@ static const uint32_t type_options[ELEMENT_TYPE_COUNT] = {
     [TWQ_TYPE_F64] = PRIMITIVE_SIGNED | PRIMITIVE_FLOAT,
 };
 
-static uint64_t binding_granule(const twq_device *device) {
-    return max_u64(device->info.binding_alignment, PRIMITIVE_VECTOR_BYTES);
-}
-
 static uint64_t binding_limit(const twq_device *device) {
     return min_u64(device->info.max_binding_bytes, MAX_BOUND_BYTES) / WORD_BYTES * WORD_BYTES;
 }
@@ -31,7 +28,8 @@ static uint64_t binding_limit(const twq_device *device) {
 bool primitive_can_bind(plan_list *plans, const primitive_problem *problem) {
     const twq_range arrays[] = {problem->in, problem->second, problem->out};
     for (const twq_range *array = arrays; array < arrays + COUNT_OF(arrays); array++) {
-        uint64_t room = binding_limit(plans->device) - array->offset % binding_granule(plans->device);
+        uint64_t room = binding_limit(plans->device) -
+                        shader_binding_start(plans->device, *array, PRIMITIVE_VECTOR_BYTES);
         if (array->size > room) {
             plan_list_note_limit(plans, room, "bytes in an array");
             return false;
@@ -46,7 +44,8 @@ bool primitive_can_bind(plan_list *plans, const primitive_problem *problem) {
 }
 
 uint64_t primitive_array_start(const twq_device *device, const primitive_variant *variant, twq_range array) {
-    return variant->is_bound ? array.offset % binding_granule(device) : range_address(array);
+    return variant->is_bound ? shader_binding_start(device, array, PRIMITIVE_VECTOR_BYTES)
+                             : range_address(array);
 }
 
 /* The scratch memory for a bound shader's copies. */
@@ -82,13 +81,9 @@ static uint32_t options_of(const primitive_problem *problem) {
     return type_options[problem->type] | (is_greatest ? PRIMITIVE_GREATEST : 0);
 }
 
-/* The array, widened to an offset that can be bound and to whole words. Every slot must be bound, so an empty
- * array gets `unused`. */
+/* Every slot must be bound, so an empty array gets `unused`. */
 static twq_range binding_for(twq_range array, uint64_t start, twq_range unused) {
-    if (array.size == 0) {
-        return unused;
-    }
-    return (twq_range){array.buffer, array.offset - start, round_up(start + array.size, WORD_BYTES)};
+    return array.size == 0 ? unused : shader_binding(array, start);
 }
 
 /* `copies` is the part of `scratch` after the shader's own. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/embedded.h"
+#include "shaders/common/binding.h"
 #include "shaders/common/registers.h"
 #include "shaders/common/spirv.h"
 #include "shaders/sort/planner.h"
@@ -115,18 +116,16 @@ typedef struct launcher {
 } launcher;
 
 uint64_t sort_binding_slack(const twq_device *device, twq_range range) {
-    return range.offset % max_u64(device->info.binding_alignment, WORD_BYTES);
+    return shader_binding_start(device, range, WORD_BYTES);
 }
 
-/* Returns what a shader takes as the range's address. With bindings, it also binds the range, widened to an
- * offset that can be bound and to whole words. */
+/* Returns what a shader takes as the range's address. With bindings, it also binds the range. */
 static uint64_t reach(launcher *launches, twq_range range, size_t slot) {
     if (!launches->is_bound) {
         return range_address(range);
     }
     uint64_t slack = sort_binding_slack(launches->device, range);
-    launches->bindings[slot] =
-        (twq_range){range.buffer, range.offset - slack, round_up(slack + range.size, WORD_BYTES)};
+    launches->bindings[slot] = shader_binding(range, slack);
     return slack;
 }
 

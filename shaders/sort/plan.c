@@ -1,6 +1,7 @@
 /* Offers each variant of the sort shaders that fits the device and the problem. A variant with several tiles
  * is offered twice: as it is, and as "+starts", which runs starts.comp and can therefore have many more
  * bands. */
+#include "shaders/common/binding.h"
 #include "shaders/common/registers.h"
 #include "shaders/common/sm_count.h"
 #include "shaders/sort/planner.h"
@@ -54,7 +55,7 @@ static bool can_bind(plan_list *plans, twq_range range) {
     const twq_device *device = plans->device;
     /* An offset must stay within 32 bits, also where it lies a little past the end. */
     uint64_t most = min_u64(device->info.max_binding_bytes, 2 * GIB);
-    if (round_up(sort_binding_slack(device, range) + range.size, WORD_BYTES) > most) {
+    if (shader_binding(range, sort_binding_slack(device, range)).size > most) {
         plan_list_note_limit(plans, most, "bytes in an array that shaders reach through a binding");
         return false;
     }
