@@ -83,8 +83,8 @@ static twq_status build(twq_device *device, builtin_code module, const char *lab
         [ATTENTION_ID_LEAN] = attention_shader_is_lean(device),
         [ATTENTION_ID_LOCKSTEP] = device->info.type == TWQ_DEVICE_CPU,
     };
-    return spirv_kernel_build(device, &(spirv_kernel){label, module, constants, ATTENTION_ID_COUNT, NULL},
-                              kernel);
+    return spirv_kernel_build(
+        device, &(spirv_kernel){label, module, constants, .constant_count = ATTENTION_ID_COUNT}, kernel);
 }
 
 twq_status attention_shader_main_kernel(twq_device *device, twq_type type,

@@ -2,8 +2,7 @@
 
 #include "shaders/common/registers.h"
 
-twq_status spirv_kernel_build_hinted(twq_device *device, const spirv_kernel *wanted, spirv_hints hints,
-                                     twq_kernel **kernel) {
+twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel) {
     twq_constant constants[SPIRV_MAX_CONSTANTS];
     for (uint32_t id = 0; id < wanted->constant_count; id++) {
         constants[id] = twq_integer_constant(id, wanted->constants[id]);
@@ -18,13 +17,9 @@ twq_status spirv_kernel_build_hinted(twq_device *device, const spirv_kernel *wan
         .label = wanted->label,
     };
     builtin_request request = {.desc = desc,
-                               .overlaps_launch = hints.overlaps_launch,
-                               .resident_groups = hints.resident_groups,
-                               .is_pruned = hints.is_pruned,
+                               .overlaps_launch = wanted->overlaps_launch,
+                               .resident_groups = wanted->resident_groups,
+                               .is_pruned = wanted->is_pruned,
                                .epilogue = wanted->epilogue};
     return builtin_get(device, &request, kernel);
-}
-
-twq_status spirv_kernel_build(twq_device *device, const spirv_kernel *wanted, twq_kernel **kernel) {
-    return spirv_kernel_build_hinted(device, wanted, (spirv_hints){0}, kernel);
 }

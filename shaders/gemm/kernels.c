@@ -154,7 +154,7 @@ twq_status gemm_shader_build(twq_device *device, builtin_code module, const char
     constants[GEMM_ID_F16_ROUNDS_EVEN] = device->info.vendor_id == VENDOR_NVIDIA;
     constants[GEMM_ID_FUSED] = epilogue != NULL;
     constants[GEMM_ID_STOPS_AT_ENDS] = device->backend->capabilities.allocates_exact_sizes;
-    spirv_kernel wanted = {label, module, constants, GEMM_ID_COUNT, epilogue};
+    spirv_kernel wanted = {label, module, constants, GEMM_ID_COUNT, .epilogue = epilogue};
     return spirv_kernel_build(device, &wanted, kernel);
 }
 

@@ -172,8 +172,12 @@ twq_status primitive_shader_build(twq_device *device, const primitive_problem *p
         [PRIMITIVE_ID_MOST_PARTS] = geometry.most_parts,
         [PRIMITIVE_ID_IS_LONG] = geometry.is_long,
     };
-    spirv_kernel wanted = {label, module, constants, PRIMITIVE_ID_COUNT, NULL};
-    spirv_hints hints = {
-        .overlaps_launch = true, .resident_groups = geometry.resident_groups, .is_pruned = true};
-    return spirv_kernel_build_hinted(device, &wanted, hints, kernel);
+    spirv_kernel wanted = {.label = label,
+                           .module = module,
+                           .constants = constants,
+                           .constant_count = PRIMITIVE_ID_COUNT,
+                           .overlaps_launch = true,
+                           .resident_groups = geometry.resident_groups,
+                           .is_pruned = true};
+    return spirv_kernel_build(device, &wanted, kernel);
 }
