@@ -6,6 +6,7 @@
 #include "shaders/attention/params.h"
 #include "shaders/common/registers.h"
 #include "shaders/common/spirv.h"
+#include "shaders/common/vendor.h"
 
 EMBEDDED(attention_decode);
 EMBEDDED(attention_khr_f16);
@@ -17,7 +18,7 @@ EMBEDDED(attention_tiled_bound);
 EMBEDDED(attention_combine);
 EMBEDDED(attention_combine_bound);
 
-enum { VENDOR_NVIDIA = 0x10de, LABEL_BYTES = 96 };
+enum { LABEL_BYTES = 96 };
 
 #define ADDRESS_FEATURES (TWQ_FEATURE_ADDRESSES | TWQ_FEATURE_INT64 | TWQ_FEATURE_STORAGE16)
 #define DECODE_FEATURES (ADDRESS_FEATURES | TWQ_FEATURE_SUBGROUP_SHUFFLE)
@@ -70,7 +71,7 @@ static twq_status build(twq_device *device, builtin_code module, const char *lab
         [ATTENTION_ID_INVOCATIONS] = geometry->invocations,
         [ATTENTION_ID_TYPE] = type,
         [ATTENTION_ID_ALIGNMENT] = geometry->alignment,
-        [ATTENTION_ID_F16_ROUNDS_EVEN] = device->info.vendor_id == VENDOR_NVIDIA,
+        [ATTENTION_ID_F16_ROUNDS_EVEN] = shader_is_on_nvidia(&device->info),
         [ATTENTION_ID_DEPTH] = geometry->depth,
         [ATTENTION_ID_TILE_ROWS] = geometry->tile_rows,
         [ATTENTION_ID_STEP_KEYS] = geometry->step_keys,

@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "shaders/common/registers.h"
 #include "shaders/common/spirv.h"
+#include "shaders/common/vendor.h"
 
 EMBEDDED(gemm_gemv);
 EMBEDDED(gemm_khr_f16);
@@ -42,7 +43,7 @@ EMBEDDED(gemm_gathered_lean_tiled);
 EMBEDDED(gemm_gathered_lean_tiled_bound);
 EMBEDDED(gemm_gathered_dot_f16);
 
-enum { VENDOR_NVIDIA = 0x10de, LABEL_BYTES = 96 };
+enum { LABEL_BYTES = 96 };
 
 #define ADDRESS_FEATURES GEMM_SHADER_ADDRESS_FEATURES
 #define KHR_FEATURES (ADDRESS_FEATURES | TWQ_FEATURE_COOPERATIVE_MATRIX | TWQ_FEATURE_MEMORY_MODEL)
@@ -151,7 +152,7 @@ twq_status gemm_shader_build(twq_device *device, builtin_code module, const char
                              twq_kernel *epilogue, uint32_t constants[GEMM_ID_COUNT], twq_kernel **kernel) {
     _Static_assert(GEMM_ID_COUNT <= SPIRV_MAX_CONSTANTS, "spirv_kernel_build has room for them all");
     constants[GEMM_ID_INPUT_TYPE] = input_type;
-    constants[GEMM_ID_F16_ROUNDS_EVEN] = device->info.vendor_id == VENDOR_NVIDIA;
+    constants[GEMM_ID_F16_ROUNDS_EVEN] = shader_is_on_nvidia(&device->info);
     constants[GEMM_ID_FUSED] = epilogue != NULL;
     constants[GEMM_ID_STOPS_AT_ENDS] = device->backend->capabilities.allocates_exact_sizes;
     spirv_kernel wanted = {label, module, constants, GEMM_ID_COUNT, .epilogue = epilogue};

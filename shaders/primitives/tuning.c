@@ -1,6 +1,6 @@
 #include "shaders/primitives/tuning.h"
 
-enum { VENDOR_NVIDIA = 0x10de };
+#include "shaders/common/vendor.h"
 
 /* These were measured on Hopper. */
 static const primitive_tuning nvidia = {
@@ -73,5 +73,5 @@ const primitive_tuning *primitive_tuning_for(const twq_device_info *device) {
     if (device->type == TWQ_DEVICE_CPU) {
         return &cpu;
     }
-    return device->vendor_id == VENDOR_NVIDIA ? &nvidia : &other_gpu;
+    return shader_is_on_nvidia(device) ? &nvidia : &other_gpu;
 }

@@ -6,9 +6,10 @@
 #include "shaders/common/binding.h"
 #include "shaders/common/registers.h"
 #include "shaders/common/spirv.h"
+#include "shaders/common/vendor.h"
 #include "shaders/sort/planner.h"
 
-enum { VENDOR_NVIDIA = 0x10de, LABEL_BYTES = 96, WORD_BYTES = 4, WORD_BITS = 32, STARTS_THREADS = 256 };
+enum { LABEL_BYTES = 96, WORD_BYTES = 4, WORD_BITS = 32, STARTS_THREADS = 256 };
 
 /* The arithmetic that one element takes in each shader, by which a slow GPU's watchdog is kept quiet. */
 enum { COUNT_FLOPS = 8, MOVE_FLOPS = 256 };
@@ -46,7 +47,7 @@ typedef struct sort_kernels {
 static twq_status build_kernel(twq_device *device, const sort_module *module, bool is_bound,
                                uint32_t *constants, twq_kernel **kernel) {
     constants[SORT_CONSTANT_SUBGROUP] = shader_subgroup_size(device);
-    constants[SORT_CONSTANT_MULTIPLIES_FAST] = device->info.vendor_id == VENDOR_NVIDIA;
+    constants[SORT_CONSTANT_MULTIPLIES_FAST] = shader_is_on_nvidia(&device->info);
     char label[LABEL_BYTES];
     (void)snprintf(label, sizeof label, "sort %s%s %" PRIu32 "x%" PRIu32 " %c%" PRIu32 "+%" PRIu32 "%s",
                    module->name, is_bound ? " bound" : "", constants[SORT_CONSTANT_THREADS],
