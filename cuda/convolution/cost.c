@@ -5,15 +5,14 @@
 #include "cuda/convolution/kernels.h"
 #include "cuda/convolution/planner.h"
 #include "cuda/convolution/tensor_maps.h"
+#include "cuda/gemm/cost.h"
 
 static const gemm_cuda_tuning *const gemm_tuned = &gemm_cuda_tuned;
 static const convolution_cuda_tuning *const tuned = &convolution_cuda_tuned;
 
 /* The time of a launch that does nothing but move this many bytes. */
 static double moving_cost(const twq_device *device, double traffic) {
-    double launch = cubin_is_imported(device) ? gemm_tuned->imported_launch_microseconds
-                                              : gemm_tuned->launch_microseconds;
-    return launch + traffic / gemm_tuned->memory_bytes_per_microsecond;
+    return gemm_cuda_launch_cost(device) + traffic / gemm_tuned->memory_bytes_per_microsecond;
 }
 
 static double matrix_bytes(const convolution_problem *problem, const gemm_matrix *matrix) {

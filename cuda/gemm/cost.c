@@ -23,7 +23,7 @@ static gemm_cuda_input describe_input(const twq_device *device, const gemm_probl
     };
 }
 
-static double launch_cost(const twq_device *device) {
+double gemm_cuda_launch_cost(const twq_device *device) {
     return cubin_is_imported(device) ? tuned->imported_launch_microseconds : tuned->launch_microseconds;
 }
 
@@ -38,7 +38,7 @@ gemm_cuda_facts gemm_cuda_gather_facts(const twq_device *device, const gemm_prob
         .a = a,
         .b = b,
         .widened_bytes = gemm_is_quantized(problem) ? b.bytes * (problem->b.type == TWQ_TYPE_I4 ? 4 : 2) : 0,
-        .launch_microseconds = launch_cost(device),
+        .launch_microseconds = gemm_cuda_launch_cost(device),
         .partial_bytes = out_elements * element_type_of(problem->sum_type)->bytes,
         .memory_microseconds = traffic / tuned->memory_bytes_per_microsecond,
     };
@@ -91,7 +91,7 @@ static double tile_cycles(const gemm_cuda_facts *facts, const gemm_plan *plan) {
 
 /* The time of a launch that reads and writes this many bytes, if there are any. */
 static double copying_cost(const twq_device *device, double traffic) {
-    return traffic > 0 ? launch_cost(device) + traffic / tuned->memory_bytes_per_microsecond : 0;
+    return traffic > 0 ? gemm_cuda_launch_cost(device) + traffic / tuned->memory_bytes_per_microsecond : 0;
 }
 
 static double repack_cost(const gemm_cuda_facts *facts, const gemm_plan *plan) {
@@ -170,6 +170,6 @@ double gemm_cuda_group_cost(const twq_device *device, const gemm_problem *proble
     }
     /* The SMs share the tiles evenly, and the last to finish is on average half a tile behind. */
     double cycles = plan_longer(longest, total / (double)gemm_cuda_sm_count(device) + longest / 2);
-    return launch_cost(device) + cycles / tuned->cycles_per_microsecond +
+    return gemm_cuda_launch_cost(device) + cycles / tuned->cycles_per_microsecond +
            copying_cost(device, 2 * (double)repacked_bytes);
 }

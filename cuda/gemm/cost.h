@@ -28,6 +28,9 @@ typedef struct gemm_cuda_facts {
     double memory_microseconds; /* to read the inputs and write the output once */
 } gemm_cuda_facts;
 
+/* The time of a launch that does nothing. */
+double gemm_cuda_launch_cost(const twq_device *device);
+
 gemm_cuda_facts gemm_cuda_gather_facts(const twq_device *device, const gemm_problem *problem);
 
 /* The time of a plan. `tiles` counts the output tiles of all the products, before k is split. */
