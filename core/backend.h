@@ -18,13 +18,13 @@
 #ifndef TWINQ_BACKEND_H
 #define TWINQ_BACKEND_H
 
+#include "backend_images.h"
 #include "base/os/system.h"
 #include "shader/cuda_binary/symbols.h"
 #include "shader/shader.h"
 
 /* The backend objects. Each backend defines these structs for itself. To the runtime they are opaque. */
 typedef struct backend_driver backend_driver;
-typedef struct backend_device backend_device;
 typedef struct backend_buffer backend_buffer;
 typedef struct backend_kernel backend_kernel;
 typedef struct backend_queue backend_queue;
@@ -279,7 +279,7 @@ typedef struct backend_range {
 
 /* Decide on a kind only with a `switch` that has no default. The compiler then lists every place that a
  * new kind must be added to. */
-typedef enum step_kind { STEP_LAUNCH, STEP_COPY, STEP_FILL } step_kind;
+typedef enum step_kind { STEP_LAUNCH, STEP_COPY, STEP_FILL, STEP_IMAGE } step_kind;
 
 /* The unit of work that a backend runs. The runtime lowers every command of the public API to a
  * list of steps. A step that is passed to queue_enqueue, and the arrays that it points to, are
@@ -295,6 +295,13 @@ typedef struct step {
             const backend_range *bindings; /* one for each of the kernel's slots */
             const void *params;            /* readable up to the next multiple of 4 bytes */
             uint64_t flops;                /* how much arithmetic it does, or 0 if that is unknown */
+            /* One for each slot, or NULL if the kernel has only plain buffers. */
+            const backend_image_binding *images;
+            /* If this has a buffer, the launch is indirect, and `groups` is not used. The range holds the
+             * three counts at a multiple of 4 bytes, and the kernel itself may overwrite them. The backend
+             * must do nothing if one of them is 0 or past max_groups. The kernel is the program's, and is not
+             * cooperative. */
+            backend_range indirect;
         } launch;
 
         /* The ranges have the same size and do not overlap. Offsets and size need not be aligned. */
@@ -309,6 +316,12 @@ typedef struct step {
             backend_range range;
             uint64_t pattern;
         } fill;
+
+        /* A copy between an image and a range, which ends with the last row's last texel. */
+        struct {
+            image_transfer transfer;
+            backend_range range;
+        } image;
     };
 } step;
 
@@ -329,6 +342,13 @@ typedef struct graph_node {
     uint32_t dependency_count;
     const uint32_t *dependencies; /* the indices of the nodes that must finish first, without repeats */
 } graph_node;
+
+/* The passes that graph_repeat is asked for. */
+typedef struct repeat_request {
+    backend_range word; /* 4 bytes at a multiple of 4 */
+    bool stops_if_zero; /* otherwise it stops if the word is not 0 */
+    uint32_t passes;    /* at least 2 */
+} repeat_request;
 
 /* ---- TMA ---- */
 
@@ -397,6 +417,7 @@ typedef struct backend {
     const char *name;     /* in lower case, as device ids and selectors spell it */
     const char *api_name; /* as a sentence spells it */
     backend_capabilities capabilities;
+    const backend_images *images;
 
     /* Starts the API and lists its devices. If the API is missing or unusable, this still succeeds, with no
      * adapters and a diagnosis that tells the user why. */
@@ -480,6 +501,12 @@ typedef struct backend {
     twq_status (*graph_update)(backend_graph *graph, size_t node);
     /* Enqueues the whole graph, which is ordered with the queue's other work as a single step would be. */
     twq_status (*graph_replay)(backend_queue *queue, backend_graph *graph);
+    /* Optional. Like graph_replay, for several passes over the graph. The first always runs, and each later
+     * one only if the word did not say stop after the one before. The backend may enqueue fewer passes than
+     * it is asked for, and says how many, at least 1. The runtime then waits, reads the word, and asks for
+     * the rest. */
+    twq_status (*graph_repeat)(backend_queue *queue, backend_graph *graph, const repeat_request *request,
+                               uint32_t *enqueued);
     /* Optional. Like graph_replay, and gives a timed event for the start and the end of each node, in
      * `times[2 * node]` and the next entry. Nodes that may overlap still can. Where timing a node's end would
      * prevent that, its entry stays NULL, and it shares the end of the next node. The entries are NULL at

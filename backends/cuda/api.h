@@ -34,7 +34,7 @@
     X(cuLinkCreate) X(cuLinkDestroy) X(cuMemAlloc) X(cuMemAllocFromPoolAsync) X(cuMemFree) \
     X(cuMemFreeAsync) X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemHostAlloc) X(cuMemHostGetDevicePointer) \
     X(cuMemHostRegister) X(cuMemHostUnregister) X(cuMemPoolCreate) X(cuMemPoolDestroy) \
-    X(cuMemPoolGetAttribute) X(cuMemPoolSetAttribute) X(cuMemcpyAsync) \
+    X(cuMemPoolGetAttribute) X(cuMemPoolSetAttribute) X(cuMemcpy3DAsync) X(cuMemcpyAsync) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuPointerGetAttributes) \
     X(cuSignalExternalSemaphoresAsync) X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamQuery) \
     X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuTensorMapEncodeIm2col) X(cuTensorMapEncodeTiled) \

@@ -98,20 +98,13 @@ static twq_status add_kernel_node(backend_graph *graph, const node_site *site, c
                 &(CUkernelNodeAttrValue){.cooperative = 1});
 }
 
-static twq_status add_copy_node(backend_graph *graph, const node_site *site, backend_range to,
-                                backend_range from) {
-    graph->copies_host_memory |= to.buffer->pins.count > 0 || from.buffer->pins.count > 0;
-    CUDA_MEMCPY3D copy = {
-        .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-        .srcDevice = cuda_address(from),
-        .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-        .dstDevice = cuda_address(to),
-        .WidthInBytes = to.size,
-        .Height = 1,
-        .Depth = 1,
-    };
+static twq_status add_copy_node(backend_graph *graph, const node_site *site, const step *work,
+                                const CUDA_MEMCPY3D *copy) {
+    graph->copies_host_memory |= work->kind == STEP_IMAGE ? work->image.range.buffer->pins.count > 0
+                                                          : work->copy.to.buffer->pins.count > 0 ||
+                                                                work->copy.from.buffer->pins.count > 0;
     return CUDA(graph->device, cuGraphAddMemcpyNode, site->handle, site->definition, site->dependencies,
-                site->dependency_count, &copy, graph->device->context);
+                site->dependency_count, copy, graph->device->context);
 }
 
 static twq_status add_event_node(backend_graph *graph, const node_site *site, const backend_event *event) {
@@ -122,10 +115,10 @@ static twq_status add_event_node(backend_graph *graph, const node_site *site, co
 /* A replay makes no call for a single node, so a tool can learn the node's label only here. */
 static twq_status add_work_node(backend_graph *graph, const node_site *site, const step *work) {
     cuda_launch launch;
+    TRY(cuda_prepare_step(graph->device, work, &launch));
     cuda_label_begin(work->label);
-    twq_status status = cuda_prepare_step(graph->device, work, &launch)
-                            ? add_kernel_node(graph, site, &launch)
-                            : add_copy_node(graph, site, work->copy.to, work->copy.from);
+    twq_status status = launch.kernel ? add_kernel_node(graph, site, &launch)
+                                      : add_copy_node(graph, site, work, &launch.copy);
     cuda_label_end(work->label);
     return status;
 }
@@ -243,7 +236,7 @@ static twq_status update_form(backend_graph *graph, const graph_form *form, size
         return TWQ_OK; /* its next replay builds it from the new nodes */
     }
     cuda_launch launch;
-    cuda_prepare_launch(graph->nodes[node].work, &launch);
+    TRY(cuda_prepare_step(graph->device, graph->nodes[node].work, &launch));
     CUDA_KERNEL_NODE_PARAMS params = kernel_params(&launch);
     return CUDA(graph->device, cuGraphExecKernelNodeSetParams, instance_of(graph, form, node),
                 form->handles[node].work, &params);

@@ -53,7 +53,7 @@ static uint64_t pattern_by_address(const step *work) {
     return (work->fill.pattern << shift) | (work->fill.pattern >> ((64 - shift) % 64));
 }
 
-void cuda_prepare_launch(const step *work, cuda_launch *launch) {
+static void prepare_launch(const step *work, cuda_launch *launch) {
     launch->kernel = work->launch.kernel;
     launch->groups = work->launch.groups;
     if (launch->kernel->translated) {
@@ -71,20 +71,36 @@ static bool copy_needs_kernel(const step *work) {
     return (to->pointer && from->pointer) || to->spans_registrations || from->spans_registrations;
 }
 
-bool cuda_prepare_step(const backend_device *device, const step *work, cuda_launch *launch) {
+static void prepare_driver_copy(backend_range to, backend_range from, cuda_launch *launch) {
+    launch->kernel = NULL;
+    launch->copy = (CUDA_MEMCPY3D){
+        .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .srcDevice = cuda_address(from),
+        .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .dstDevice = cuda_address(to),
+        .WidthInBytes = to.size,
+        .Height = 1,
+        .Depth = 1,
+    };
+}
+
+twq_status cuda_prepare_step(backend_device *device, const step *work, cuda_launch *launch) {
     switch (work->kind) {
     case STEP_LAUNCH:
-        cuda_prepare_launch(work, launch);
-        return true;
+        prepare_launch(work, launch);
+        return TWQ_OK;
     case STEP_COPY:
-        if (!copy_needs_kernel(work)) {
-            return false;
+        if (copy_needs_kernel(work)) {
+            prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
+        } else {
+            prepare_driver_copy(work->copy.to, work->copy.from, launch);
         }
-        prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
-        return true;
+        return TWQ_OK;
     case STEP_FILL:
         prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
-        return true;
+        return TWQ_OK;
+    case STEP_IMAGE:
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "the device has no images");
     }
     UNREACHABLE();
 }

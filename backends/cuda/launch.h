@@ -7,7 +7,9 @@
 /* A kernel launch, in the form that the driver takes. It holds pointers into itself and into its step, so it
  * must not be copied or outlive the step. */
 typedef struct cuda_launch {
-    const backend_kernel *kernel;
+    const backend_kernel
+        *kernel; /* NULL if the step is a copy that the driver does, which `copy` describes */
+    CUDA_MEMCPY3D copy;
     twq_size3 groups;
     /* A pointer to the value of each argument. */
     void *arguments[CUDA_MAX_ARGUMENTS];
@@ -16,11 +18,8 @@ typedef struct cuda_launch {
     uint64_t values[CUDA_MAX_ARGUMENTS];
 } cuda_launch;
 
-/* Turns a STEP_LAUNCH into a launch of its kernel. */
-void cuda_prepare_launch(const step *work, cuda_launch *launch);
-
-/* Turns any step into a launch, of its own kernel or of one of the device's transfer kernels. Returns false,
- * and prepares nothing, for a copy that the driver's memcpy should do. */
-bool cuda_prepare_step(const backend_device *device, const step *work, cuda_launch *launch);
+/* Turns any step into a launch, of its own kernel or of one of the device's transfer kernels, or else into a
+ * copy for the driver. */
+twq_status cuda_prepare_step(backend_device *device, const step *work, cuda_launch *launch);
 
 #endif

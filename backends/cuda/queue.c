@@ -95,8 +95,12 @@ static twq_status start_driver_copy(backend_queue *queue, backend_range to, back
 
 static twq_status start_step(backend_queue *queue, const step *work) {
     cuda_launch launch;
-    if (cuda_prepare_step(queue->device, work, &launch)) {
+    TRY(cuda_prepare_step(queue->device, work, &launch));
+    if (launch.kernel) {
         return start_kernel(queue, &launch);
+    }
+    if (work->kind == STEP_IMAGE) {
+        return CUDA(queue->device, cuMemcpy3DAsync, &launch.copy, queue->stream);
     }
     return start_driver_copy(queue, work->copy.to, work->copy.from);
 }

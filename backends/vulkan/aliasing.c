@@ -19,6 +19,9 @@ static bool get_transfer_ranges(const step *work, transfer_ranges *ranges) {
     case STEP_FILL:
         *ranges = (transfer_ranges){work->fill.range, work->fill.range};
         return true;
+    case STEP_IMAGE:
+        *ranges = (transfer_ranges){work->image.range, work->image.range};
+        return work->image.range.buffer != NULL;
     }
     UNREACHABLE();
 }

@@ -322,6 +322,11 @@ static twq_status copy_launch_arguments(arena *memory, step *work) {
     work->launch.bindings = bindings_size ? arena_copy(memory, work->launch.bindings, bindings_size) : NULL;
     work->launch.params =
         kernel->params_size ? arena_copy(memory, work->launch.params, kernel->params_size) : NULL;
+    if (work->launch.images) {
+        work->launch.images =
+            arena_copy(memory, work->launch.images, kernel->slot_count * sizeof(backend_image_binding));
+        TRY(work->launch.images ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
+    }
     bool failed = (bindings_size && !work->launch.bindings) || (kernel->params_size && !work->launch.params);
     return failed ? TWQ_ERROR_OUT_OF_HOST_MEMORY : TWQ_OK;
 }
@@ -333,6 +338,7 @@ static twq_status copy_arguments(arena *memory, step *work) {
         return copy_launch_arguments(memory, work);
     case STEP_COPY:
     case STEP_FILL:
+    case STEP_IMAGE:
         return TWQ_OK;
     }
     UNREACHABLE();
@@ -391,6 +397,7 @@ twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work) {
         dma = vulkan_dma_queue(work->copy.to, work->copy.from);
         break;
     case STEP_FILL:
+    case STEP_IMAGE:
         break;
     }
     return dma ? copy_by_dma(queue, dma, work) : add_to_batch(queue, work);

@@ -1,16 +1,11 @@
 #include "backends/vulkan/recording.h"
 
-#include <string.h>
-
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/cubin.h"
+#include "backends/vulkan/image_transfer.h"
 #include "backends/vulkan/kernel.h"
 #include "backends/vulkan/labels.h"
 #include "backends/vulkan/transfer.h"
-
-/* A descriptor pool has room for this many descriptors of each type, and for as many sets. So counting
- * descriptors is enough to tell whether a set fits. */
-enum { POOL_DESCRIPTORS = VULKAN_MAX_BINDINGS };
 
 /* A copy or a fill has one unit of weight for this many bytes. */
 enum { BYTES_PER_WEIGHT = 16 };
@@ -46,8 +41,7 @@ static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool po
 twq_status vulkan_recording_begin(vulkan_recording *recording, backend_device *device, VkCommandPool pool,
                                   VkCommandBufferUsageFlags usage) {
     recording->device = device;
-    recording->pools_used = 0;
-    recording->descriptors_left = 0;
+    vulkan_descriptors_reset(&recording->descriptors, device);
     recording->kernel = NULL;
     TRY(prepare_commands(recording, pool));
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
@@ -59,11 +53,7 @@ twq_status vulkan_recording_end(vulkan_recording *recording) {
 }
 
 void vulkan_recording_free(vulkan_recording *recording) {
-    const backend_device *device = recording->device;
-    for (size_t i = 0; i < recording->pools.count; i++) {
-        device->vk.vkDestroyDescriptorPool(device->handle, recording->pools.items[i], NULL);
-    }
-    free((void *)recording->pools.items);
+    vulkan_descriptors_free(&recording->descriptors);
 }
 
 static VkAccessFlags writes_in(VkPipelineStageFlags stages) {
@@ -122,118 +112,20 @@ void vulkan_record_ownership_transfer(vulkan_recording *recording, const backend
     }
 }
 
-/* Moves on to an empty descriptor pool: one that an earlier recording used, or else a new one. */
-static twq_status next_pool(vulkan_recording *recording) {
-    const backend_device *device = recording->device;
-    if (recording->pools_used < recording->pools.count) {
-        TRY(VULKAN_CALL(device->vk, vkResetDescriptorPool, device->handle,
-                        recording->pools.items[recording->pools_used], 0));
-    } else {
-        static const VkDescriptorPoolSize sizes[] = {
-            {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, POOL_DESCRIPTORS},
-            {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, POOL_DESCRIPTORS},
-        };
-        VkDescriptorPoolCreateInfo info = {
-            .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-            .maxSets = POOL_DESCRIPTORS,
-            .poolSizeCount = COUNT_OF(sizes),
-            .pPoolSizes = sizes,
-        };
-        TRY(ARRAY_RESERVE(&recording->pools, 1));
-        TRY(VULKAN_CREATE(device->vk, vkCreateDescriptorPool, &recording->pools.items[recording->pools.count],
-                          device->handle, &info));
-        recording->pools.count++;
-    }
-    recording->pools_used++;
-    recording->descriptors_left = POOL_DESCRIPTORS;
-    return TWQ_OK;
-}
-
-static twq_status allocate_set(vulkan_recording *recording, const vulkan_set *set,
-                               VkDescriptorSet *allocated) {
-    if (recording->descriptors_left < set->descriptor_count) {
-        TRY(next_pool(recording));
-    }
-    recording->descriptors_left -= set->descriptor_count;
-    VkDescriptorSetAllocateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-        .descriptorPool = recording->pools.items[recording->pools_used - 1],
-        .descriptorSetCount = 1,
-        .pSetLayouts = &set->layout,
-    };
-    return VULKAN_CALL(recording->device->vk, vkAllocateDescriptorSets, recording->device->handle, &info,
-                       allocated);
-}
-
-static VkDescriptorBufferInfo describe_range(const backend_device *device, backend_range range) {
-    if (range.buffer) {
-        return (VkDescriptorBufferInfo){range.buffer->handle, range.offset, range.size};
-    }
-    /* A descriptor's range cannot be empty. Without null descriptors, one byte is the closest thing, because
-     * it holds no element of any array except an array of bytes. */
-    return device->placeholder ? (VkDescriptorBufferInfo){device->placeholder->handle, 0, 1}
-                               : (VkDescriptorBufferInfo){VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
-}
-
-static twq_status bind_set(vulkan_recording *recording, const backend_kernel *kernel, uint32_t index,
-                           const backend_range *ranges) {
-    const backend_device *device = recording->device;
-    const vulkan_set *set = &kernel->sets[index];
-    VkDescriptorSet allocated = VK_NULL_HANDLE;
-    if (!set->pushed) {
-        TRY(allocate_set(recording, set, &allocated));
-    }
-    VkDescriptorBufferInfo buffers[VULKAN_MAX_BINDINGS];
-    VkWriteDescriptorSet writes[VULKAN_MAX_BINDINGS];
-    VkDescriptorBufferInfo *next = buffers;
-    for (uint32_t i = 0; i < set->binding_count; i++) {
-        const vulkan_binding *binding = &set->bindings[i];
-        writes[i] = (VkWriteDescriptorSet){
-            .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-            .dstSet = allocated,
-            .dstBinding = binding->binding,
-            .descriptorCount = binding->count,
-            .descriptorType = binding->type,
-            .pBufferInfo = next,
-        };
-        for (uint32_t element = 0; element < binding->count; element++) {
-            *next++ = describe_range(device, ranges[binding->first_slot + element]);
-        }
-    }
-    if (set->pushed) {
-        device->vk.vkCmdPushDescriptorSetKHR(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                             kernel->layout, index, set->binding_count, writes);
-    } else {
-        device->vk.vkUpdateDescriptorSets(device->handle, set->binding_count, writes, 0, NULL);
-        device->vk.vkCmdBindDescriptorSets(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                           kernel->layout, index, 1, &allocated, 0, NULL);
-    }
-    return TWQ_OK;
-}
-
 static twq_status record_launch(vulkan_recording *recording, const step *work) {
     const vulkan_calls *vk = &recording->device->vk;
     const backend_kernel *kernel = work->launch.kernel;
-    const backend_range *ranges = work->launch.bindings;
     if (kernel->cubin) {
         vulkan_cubin_record(recording->commands, work);
         recording->kernel = NULL; /* nothing says that the pipeline stays bound */
         return TWQ_OK;
     }
-    if (recording->kernel != kernel) {
+    bool is_bound = recording->kernel == kernel;
+    if (!is_bound) {
         vk->vkCmdBindPipeline(recording->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
         recording->kernel = kernel;
-        recording->bindings = NULL;
     }
-    if (!recording->bindings ||
-        memcmp(recording->bindings, ranges, kernel->slot_count * sizeof *ranges) != 0) {
-        for (uint32_t i = 0; i < kernel->set_count; i++) {
-            if (kernel->sets[i].binding_count > 0) {
-                TRY(bind_set(recording, kernel, i, ranges));
-            }
-        }
-        recording->bindings = ranges;
-    }
+    TRY(vulkan_descriptors_bind(&recording->descriptors, recording->commands, work, is_bound));
     if (kernel->params_size > 0) {
         vk->vkCmdPushConstants(recording->commands, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                kernel->params_size, work->launch.params);
@@ -251,6 +143,8 @@ static twq_status record_work(vulkan_recording *recording, const step *work) {
         return vulkan_record_copy(recording, work->copy.to, work->copy.from);
     case STEP_FILL:
         return vulkan_record_fill(recording, work->fill.range, work->fill.pattern);
+    case STEP_IMAGE:
+        return vulkan_record_image_transfer(recording, work);
     }
     UNREACHABLE();
 }
@@ -283,6 +177,8 @@ VkPipelineStageFlags vulkan_step_stages(const step *work) {
         return vulkan_copy_stages(work->copy.to, work->copy.from);
     case STEP_FILL:
         return vulkan_fill_stages(work->fill.range, work->fill.pattern);
+    case STEP_IMAGE:
+        return VK_PIPELINE_STAGE_TRANSFER_BIT;
     }
     UNREACHABLE();
 }
@@ -306,6 +202,8 @@ uint64_t vulkan_step_weight(const step *work) {
         return work->copy.to.size / BYTES_PER_WEIGHT;
     case STEP_FILL:
         return work->fill.range.size / BYTES_PER_WEIGHT;
+    case STEP_IMAGE:
+        return work->image.range.size / BYTES_PER_WEIGHT;
     }
     UNREACHABLE();
 }

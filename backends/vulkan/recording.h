@@ -2,8 +2,7 @@
 #ifndef TWINQ_VULKAN_RECORDING_H
 #define TWINQ_VULKAN_RECORDING_H
 
-#include "backends/vulkan/device.h"
-#include "base/array.h"
+#include "backends/vulkan/descriptors.h"
 
 /* A driver's watchdog times each submission. So a batch holds at most this many steps and, unless it is a
  * single step, at most this much weight (see vulkan_step_weight). */
@@ -14,13 +13,8 @@ enum { VULKAN_MAX_BATCH_STEPS = 256 };
 typedef struct vulkan_recording {
     backend_device *device;
     VkCommandBuffer commands;
-    ARRAY(VkDescriptorPool) pools;
-    size_t pools_used;         /* how many of the pools the current recording has drawn on */
-    uint32_t descriptors_left; /* the room that is left in the last of those */
-    /* The kernel and the ranges that are bound, or NULL. A launch that uses the same ones need not bind them
-     * again. */
-    const backend_kernel *kernel;
-    const backend_range *bindings;
+    vulkan_descriptors descriptors;
+    const backend_kernel *kernel; /* the one that is bound, or NULL */
 } vulkan_recording;
 
 twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, VkCommandPool *pool);

@@ -172,7 +172,7 @@ static twq_status get_fill_kernel(backend_device *device, backend_kernel **kerne
 /* Records a launch whose bindings are a local array, to which the recording must not keep a pointer. */
 static twq_status record_own_launch(vulkan_recording *recording, const step *launch) {
     twq_status status = vulkan_record_step(recording, launch);
-    recording->bindings = NULL;
+    recording->kernel = NULL;
     return status;
 }
 

@@ -7,11 +7,17 @@
 
 #include "base/arena.h"
 
-/* One buffer that a launch binds. */
+/* One buffer, image or sampler that a launch binds. */
 typedef struct shader_slot {
     twq_binding_info info;
     const char *block_name;
 } shader_slot;
+
+/* Whether a launch binds a range of a buffer to the slot, and not an image or a sampler. */
+static inline bool slot_takes_range(const twq_binding_info *slot) {
+    return slot->kind == TWQ_SLOT_BUFFER || slot->kind == TWQ_SLOT_STORAGE_TEXELS ||
+           slot->kind == TWQ_SLOT_UNIFORM_TEXELS;
+}
 
 /* What a launch must supply to a kernel. Native kernels have an interface too. */
 typedef struct shader_interface {

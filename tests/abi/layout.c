@@ -203,7 +203,7 @@ FIELD(twq_kernel_info, binary_bytes, 120);
 FIELD(twq_kernel_info, spills, 136);
 FIELD(twq_kernel_info, constant_count, 152);
 
-SIZE(twq_binding_info, 56);
+SIZE(twq_binding_info, 72);
 FIELD(twq_binding_info, struct_size, 0);
 FIELD(twq_binding_info, name, 8);
 FIELD(twq_binding_info, set, 16);
@@ -276,7 +276,7 @@ FIELD(twq_reach, range, 0);
 FIELD(twq_reach, access, 24);
 FIELD(twq_reach, reserved, 28);
 
-SIZE(twq_launch_desc, 64);
+SIZE(twq_launch_desc, 80);
 FIELD(twq_launch_desc, struct_size, 0);
 FIELD(twq_launch_desc, bindings, 8);
 FIELD(twq_launch_desc, binding_count, 16);

@@ -24,13 +24,13 @@ static const char *const reflected = VERSION
 
 static void check_slots(twq_kernel *kernel) {
     const twq_binding_info expected[] = {
-        {0, "", 0, 0, 0, 0, 0, TWQ_TYPE_NONE, 0, 0},
-        {0, "Floats", 0, 1, 0, TWQ_ACCESS_READ_WRITE, 0, TWQ_TYPE_NONE, 4, 0},
-        {0, "pair", 0, 2, 0, TWQ_ACCESS_WRITE, 0, TWQ_TYPE_F32, 12, 0},
-        {0, "pair", 0, 2, 1, TWQ_ACCESS_WRITE, 0, TWQ_TYPE_F32, 12, 0},
-        {0, "Unused", 0, 3, 0, 0, 0, TWQ_TYPE_I32, 0, 0},
-        {0, "", 1, 0, 0, 0, 0, TWQ_TYPE_NONE, 0, 0},
-        {0, "Table", 1, 1, 0, TWQ_ACCESS_READ, 1, TWQ_TYPE_F32, 44, 0},
+        {0, "", 0, 0, 0, 0, 0, TWQ_TYPE_NONE, 0, 0, .kind = TWQ_SLOT_BUFFER},
+        {0, "Floats", 0, 1, 0, TWQ_ACCESS_READ_WRITE, 0, TWQ_TYPE_NONE, 4, 0, .kind = TWQ_SLOT_BUFFER},
+        {0, "pair", 0, 2, 0, TWQ_ACCESS_WRITE, 0, TWQ_TYPE_F32, 12, 0, .kind = TWQ_SLOT_BUFFER},
+        {0, "pair", 0, 2, 1, TWQ_ACCESS_WRITE, 0, TWQ_TYPE_F32, 12, 0, .kind = TWQ_SLOT_BUFFER},
+        {0, "Unused", 0, 3, 0, 0, 0, TWQ_TYPE_I32, 0, 0, .kind = TWQ_SLOT_BUFFER},
+        {0, "", 1, 0, 0, 0, 0, TWQ_TYPE_NONE, 0, 0, .kind = TWQ_SLOT_BUFFER},
+        {0, "Table", 1, 1, 0, TWQ_ACCESS_READ, 1, TWQ_TYPE_F32, 44, 0, .kind = TWQ_SLOT_BUFFER},
     };
     twq_binding_info got = {.struct_size = sizeof got};
     for (size_t slot = 0; slot < COUNT(expected); slot++) {

@@ -7,7 +7,7 @@
 #ifndef TWINQ_GRAPH_H
 #define TWINQ_GRAPH_H
 
-#include "base.h"
+#include "buffer.h"
 
 /* The options of twq_graph_create. */
 typedef struct twq_graph_desc {
@@ -70,19 +70,53 @@ TWQ_API twq_status twq_graph_get_info(twq_graph *graph, twq_graph_info *info);
  * Threads: exclusive use of `queue`. Other threads may replay or update the graph meanwhile. */
 TWQ_API twq_status twq_replay(twq_queue *queue, twq_graph *graph);
 
+/* Which value of a word ends twq_replay_until. Since 0.2. */
+typedef uint32_t twq_stop;
+enum {
+    TWQ_STOP_IF_ZERO = 1,    /* The word is 0, as when it counts what is left to do. */
+    TWQ_STOP_IF_NONZERO = 2, /* The word is not 0, as when it says that the work is done. */
+};
+
+/* Replays a graph again and again, until a 32-bit word of device memory says stop, or `max_passes` passes
+ * have run. `word` is 4 bytes at a multiple of 4. It is read after each pass, so the first pass always runs,
+ * unless `max_passes` is 0. In all else this is like twq_replay. Since 0.2.
+ *
+ * Threads: exclusive use of `queue`. Other threads may replay or update the graph meanwhile. */
+TWQ_API twq_status twq_replay_until(twq_queue *queue, twq_graph *graph, twq_range word, twq_stop stop,
+                                    uint32_t max_passes);
+
+/* Gives the number of the command that a recorder has accepted last, by which an update finds it. Commands
+ * are numbered from 0. Gives TWQ_ERROR_INVALID if there is none yet, or if the queue is not a recorder. Since
+ * 0.2.
+ *
+ * Threads: exclusive use of `recorder`. */
+TWQ_API twq_status twq_get_last_command(twq_queue *recorder, size_t *command);
+
 /* Changes the grid and the params of a launch in a sealed graph. `command` is the launch's number: see
- * twq_graph_info.command_count. If `params` is NULL and `params_size` is 0, the params stay as they are. The
- * kernel and the bindings cannot change.
+ * twq_get_last_command. If `params` is NULL and `params_size` is 0, the params stay as they are.
  *
  * The new values are checked as twq_launch checks them, and hold for later replays. Replays that are already
- * enqueued keep the old ones. CUDA patches the graph in place, unless the command's number of launches
- * changes, as it does to or from an empty grid. In that case, and always on Vulkan, the next replay builds
- * the graph again.
+ * enqueued keep the old ones. The graph is patched in place, unless the grid changes to or from an empty one.
+ * In that case the next replay builds the graph again.
  *
- * Gives TWQ_ERROR_INVALID if the graph is not sealed, or if the command is not a launch.
+ * Gives TWQ_ERROR_INVALID if the graph is not sealed, or if the command is not a launch or is an indirect
+ * one.
  *
  * Threads: safe. */
 TWQ_API twq_status twq_graph_update_launch(twq_graph *graph, size_t command, twq_size3 groups,
                                            const void *params, size_t params_size);
+
+/* Like twq_graph_update_launch, but changes only the params. The launch may be indirect. Since 0.2.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_graph_update_params(twq_graph *graph, size_t command, const void *params,
+                                           size_t params_size);
+
+/* Like twq_graph_update_launch, but moves the range that is bound to one slot. The new range must lie within
+ * the one that the launch was recorded with, in the same buffer, since the graph's dependencies come from
+ * that. So record the launch with all that the slot will ever use. The launch may be indirect. Since 0.2.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_graph_update_binding(twq_graph *graph, size_t command, size_t slot, twq_range range);
 
 #endif

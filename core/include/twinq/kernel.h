@@ -7,6 +7,7 @@
 #define TWINQ_KERNEL_H
 
 #include "device.h"
+#include "format.h"
 
 /* The values of twq_constant.kind, which say how the value becomes the type that the shader declares. */
 enum {
@@ -228,6 +229,19 @@ typedef struct twq_kernel_info {
     size_t constant_count;
 } twq_kernel_info;
 
+/* What a slot takes. A buffer goes in twq_launch_desc.bindings, and an image or a sampler in
+ * twq_launch_desc.images. Since 0.2. */
+typedef uint32_t twq_slot_kind;
+enum {
+    TWQ_SLOT_BUFFER = 0,         /* A storage block or a uniform block, or a native kernel's pointer. */
+    TWQ_SLOT_STORAGE_IMAGE = 1,  /* An image that the shader loads and stores, such as an `image2D`. */
+    TWQ_SLOT_COMBINED_IMAGE = 2, /* An image together with its sampler, such as a `sampler2D`. */
+    TWQ_SLOT_SAMPLED_IMAGE = 3,  /* An image whose sampler is in another slot, such as a `texture2D`. */
+    TWQ_SLOT_SAMPLER = 4,        /* A `sampler` alone. */
+    TWQ_SLOT_STORAGE_TEXELS = 5, /* A buffer of texels that the shader loads and stores: an `imageBuffer`. */
+    TWQ_SLOT_UNIFORM_TEXELS = 6, /* A buffer of texels that it only fetches, such as a `samplerBuffer`. */
+};
+
 /* One slot of a kernel, which is one element of twq_launch_desc.bindings.
  *
  * In a simple shader, slot i is binding i of set 0. In general the slots follow the sets and their bindings
@@ -249,13 +263,22 @@ typedef struct twq_binding_info {
     twq_access access;
     /* 1 for a uniform block, and 0 for a storage block. */
     uint32_t uniform;
-    /* The type of the block's scalars if they all have the same, else TWQ_TYPE_NONE. */
+    /* The type of the block's scalars if they all have the same, else TWQ_TYPE_NONE. For an image or a texel
+     * buffer, the type that the shader reads and writes. */
     twq_type type;
     /* The least size in bytes of a range that is bound here: the block without its run-time array. */
     uint64_t min_size;
     /* 1 if the slot is part of an array of buffers that has no size in the shader, else 0. See
      * twq_kernel_desc.array_lengths. Since 0.2. */
     uint64_t unsized;
+    /* What the slot takes. Since 0.2. */
+    twq_slot_kind kind;
+    /* For an image, its number of dimensions without the layers: 1, 2 or 3. Otherwise 0. Since 0.2. */
+    uint32_t dimensions;
+    /* 1 if the slot takes an image with layers, such as an `image2DArray`, else 0. Since 0.2. */
+    uint32_t layered;
+    /* The format that the shader declares for the texels, or TWQ_FORMAT_NONE. Since 0.2. */
+    twq_format format;
 } twq_binding_info;
 
 /* One value in a kernel's params: an argument of a native CUDA kernel, or a member of a shader's

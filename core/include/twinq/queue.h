@@ -12,6 +12,7 @@
 #define TWINQ_QUEUE_H
 
 #include "buffer.h"
+#include "image.h"
 
 /* The timeout with which twq_event_wait waits for as long as it takes. */
 #define TWQ_FOREVER UINT64_MAX
@@ -86,7 +87,8 @@ typedef struct twq_launch_desc {
      * and may be all zero. For a shader, the offset must be a multiple of twq_device_info.binding_alignment
      * (or of `uniform_alignment` for a uniform block), and the size at least twq_binding_info.min_size. */
     const twq_range *bindings;
-    /* The length of `bindings`, which must equal twq_kernel_info.binding_count. */
+    /* The length of `bindings`, which must equal twq_kernel_info.binding_count. It may be 0 if the kernel
+     * uses no buffer, but only images. */
     size_t binding_count;
     /* The bytes of a shader's push-constant block in the shader's own layout, or those of a native kernel's
      * params. */
@@ -109,6 +111,11 @@ typedef struct twq_launch_desc {
     size_t reach_count;
     /* The launch's name in messages and traces. The default is the kernel's label. */
     const char *label;
+    /* One entry, in any order, for each slot that the kernel uses as an image or a sampler, and for each
+     * texel buffer that needs a format. Since 0.2. */
+    const twq_image_binding *images;
+    /* The length of `images`. Since 0.2. */
+    size_t image_count;
 } twq_launch_desc;
 
 /* The bits of twq_event_desc.flags. */
@@ -217,6 +224,52 @@ TWQ_API twq_status twq_fill(twq_queue *queue, twq_range range, const void *patte
  * Threads: exclusive use of `queue`. Other threads may launch the same kernel on other queues. */
 TWQ_API twq_status twq_launch(twq_queue *queue, twq_kernel *kernel, twq_size3 groups,
                               const twq_launch_desc *desc);
+
+/* Returns the smallest grid of a kernel that has at least this many invocations in each dimension. Give 1 for
+ * a dimension that is not used. A count of workgroups that does not fit in 32 bits becomes UINT32_MAX, which
+ * a launch then refuses. For a NULL kernel, the grid is all zero. Since 0.2.
+ *
+ * Threads: safe. */
+TWQ_API twq_size3 twq_grid(twq_kernel *kernel, uint64_t x, uint64_t y, uint64_t z);
+
+/* Like twq_launch, with all of one buffer for each of the kernel's slots. An unused slot takes NULL. Since
+ * 0.2.
+ *
+ * Threads: exclusive use of `queue`. */
+TWQ_API twq_status twq_launch_buffers(twq_queue *queue, twq_kernel *kernel, twq_size3 groups,
+                                      const void *params, size_t params_size, twq_buffer *const *buffers,
+                                      size_t buffer_count);
+
+/* Calls twq_launch_buffers with one or more buffers as the last arguments. Since 0.2.
+ *
+ *     TWQ_LAUNCH(queue, saxpy, twq_grid(saxpy, n, 1, 1), &a, sizeof a, x, y);
+ *
+ * In C++ the macro uses the template `twq_launch_list`. */
+#ifdef __cplusplus
+template <size_t N>
+inline twq_status twq_launch_list(twq_queue *queue, twq_kernel *kernel, twq_size3 groups, const void *params,
+                                  size_t params_size, twq_buffer *const (&buffers)[N]) {
+    return twq_launch_buffers(queue, kernel, groups, params, params_size, buffers, N);
+}
+#define TWQ_LAUNCH(queue, kernel, groups, params, params_size, ...) \
+    twq_launch_list(queue, kernel, groups, params, params_size, {__VA_ARGS__})
+#else
+#define TWQ_LAUNCH(queue, kernel, groups, params, params_size, ...)                                    \
+    twq_launch_buffers(queue, kernel, groups, params, params_size, (twq_buffer *const[]){__VA_ARGS__}, \
+                       sizeof((twq_buffer *const[]){__VA_ARGS__}) / sizeof(twq_buffer *))
+#endif
+
+/* Enqueues a launch whose grid is in device memory, so that earlier work can decide it with no wait on the
+ * host. `groups` is 12 bytes at a multiple of 4: three 32-bit counts of workgroups, for x, y and z. They are
+ * read once, when the launch starts. Since 0.2.
+ *
+ * If a count is 0, the launch does nothing. It also does nothing if a count is past
+ * twq_device_info.max_groups, which a checked device reports. In all else it is like twq_launch, except that
+ * a native kernel which synchronises its grid gives TWQ_ERROR_UNSUPPORTED.
+ *
+ * Threads: exclusive use of `queue`. */
+TWQ_API twq_status twq_launch_indirect(twq_queue *queue, twq_kernel *kernel, twq_range groups,
+                                       const twq_launch_desc *desc);
 
 /* Creates an event that completes when all the work enqueued so far has finished, and flushes the queue. Each
  * call makes a new event, which the program destroys with twq_event_destroy.

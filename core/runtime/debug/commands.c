@@ -4,25 +4,14 @@
 #include <string.h>
 
 #include "runtime/debug/conflicts.h"
+#include "runtime/debug/grids.h"
 #include "runtime/debug/messages.h"
-#include "runtime/debug/monitored.h"
 #include "runtime/debug/written.h"
 #include "shader/record.h"
 
 static void deliver(const operation *work, text *report) {
     if (report->size > 0 || report->failed) {
         message_report(work->queue->device, record_hash(report->data, report->size), report);
-    }
-}
-
-void debug_check_grid(const operation *work, twq_size3 groups) {
-    if (work->queue->device->checked && groups.x > 0 && (groups.y == 0 || groups.z == 0)) {
-        text report = {0};
-        text_format(&report,
-                    "launch \"%s\" does nothing, because its grid is %" PRIu32 " x %" PRIu32 " x %" PRIu32
-                    " groups: a dimension that is not used must be 1",
-                    work->label, groups.x, groups.y, groups.z);
-        deliver(work, &report);
     }
 }
 
@@ -98,11 +87,18 @@ twq_status debug_prepare(operation *work, void **record) {
         mark = mark_create(work->queue->order.now, work->kind->name, work->label);
         status = mark ? check_uses(work, mark, monitored && monitored->checks) : TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    if (status == TWQ_OK && monitored) {
-        launch_record *made = NULL;
-        status = monitored_prepare(work, mark, &made);
-        *record = made;
+    grid_record *grid = NULL;
+    if (status == TWQ_OK && mark && work->indirect.buffer) {
+        status = grid_fetch(work, &grid);
     }
+    launch_record *launch = NULL;
+    if (status == TWQ_OK && monitored) {
+        status = monitored_prepare(work, mark, &launch);
+    }
+    if (grid) {
+        grid->launch = launch;
+    }
+    *record = grid ? (void *)grid : launch;
     release(mark);
     return status;
 }

@@ -16,7 +16,4 @@ twq_status debug_prepare(operation *work, void **record);
 /* Call this if the command's steps were not all enqueued after all. */
 void debug_abandon(const operation *work);
 
-/* Reports a grid that has groups in x and none in y or z, which is what `{n}` gives in C. */
-void debug_check_grid(const operation *work, twq_size3 groups);
-
 #endif

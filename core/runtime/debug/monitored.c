@@ -239,7 +239,7 @@ twq_status monitored_prepare(operation *work, command_mark *mark, launch_record 
     step launch = work->steps.items[--work->steps.count];
     object_init(&made->counted, record_free);
     made->kernel = retain(work->kernel);
-    made->groups = launch.launch.groups;
+    made->groups = work->indirect.buffer ? work->queue->device->info.max_groups : launch.launch.groups;
     made->lists_reaches = !work->epoch;
     made->label = arena_copy(&made->memory, work->label, strlen(work->label));
     made->binding_bytes = ARENA_NEW(&made->memory, uint64_t, work->kernel->interface.slot_count);

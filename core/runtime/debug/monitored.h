@@ -11,7 +11,7 @@
 typedef struct launch_record {
     object counted;
     twq_kernel *kernel; /* a reference */
-    twq_size3 groups;
+    twq_size3 groups;   /* for an indirect launch, the most that it can have until grids.h has fetched them */
     bool lists_reaches;
     const char *label;
     uint64_t *binding_bytes; /* by slot */

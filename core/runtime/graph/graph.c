@@ -152,6 +152,22 @@ twq_status graph_end_operation(twq_graph *graph, operation *work, twq_status sta
     return status;
 }
 
+twq_status twq_get_last_command(twq_queue *recorder, size_t *command) {
+    REQUIRE(recorder);
+    REQUIRE(command);
+    const twq_graph *graph = recorder->graph;
+    if (!graph) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "queue \"%s\" is not a graph's recorder, so its commands have no numbers",
+                    recorder->label);
+    }
+    if (graph->commands.count == 0) {
+        return FAIL(TWQ_ERROR_INVALID, "graph \"%s\" has no command yet", graph->label);
+    }
+    *command = graph->commands.count - 1;
+    return TWQ_OK;
+}
+
 static twq_status seal(twq_graph *graph) {
     if (graph->epochs.count > 0) {
         /* The program may have stored more addresses for the launches to read since it recorded them. */

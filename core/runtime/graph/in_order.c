@@ -15,6 +15,7 @@ static twq_status copy_command(operation *work, const graph_command *command) {
     const operation *lowered = &command->lowered->work;
     work->is_replayed = true;
     work->bindings = definition->bindings;
+    work->indirect = definition->indirect;
     work->summary = definition->summary;
     work->kernel = definition->kernel ? retain(definition->kernel) : NULL;
     TRY(definition->epoch ? address_epoch_begin(work->queue->device, EPOCH_OF_QUEUE, &work->epoch) : TWQ_OK);

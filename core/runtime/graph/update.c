@@ -38,6 +38,7 @@ static bool is_updatable(const step *work) {
         return true;
     case STEP_COPY:
     case STEP_FILL:
+    case STEP_IMAGE:
         return false;
     }
     UNREACHABLE();

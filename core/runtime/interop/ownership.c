@@ -43,15 +43,19 @@ static void add_range(twq_queue *queue, twq_range range) {
     queue->shared_ranges.items[queue->shared_ranges.count++] = range_for_backend(range);
 }
 
+static twq_status add_if_shareable(twq_queue *queue, twq_range range) {
+    if (range.size > 0 && buffer_root(range.buffer)->flags & TWQ_BUFFER_SHAREABLE) {
+        TRY(reserve_ranges(queue, 1));
+        retain(range.buffer);
+        add_range(queue, range);
+    }
+    return TWQ_OK;
+}
+
 /* Adds the ranges of shareable memory that an operation declared. */
 static twq_status add_uses(twq_queue *queue, const operation *work) {
     for (size_t i = 0; i < work->uses.count; i++) {
-        twq_range range = work->uses.items[i].range;
-        if (range.size > 0 && buffer_root(range.buffer)->flags & TWQ_BUFFER_SHAREABLE) {
-            TRY(reserve_ranges(queue, 1));
-            retain(range.buffer);
-            add_range(queue, range);
-        }
+        TRY(add_if_shareable(queue, work->uses.items[i].range));
     }
     return TWQ_OK;
 }
@@ -114,7 +118,7 @@ twq_status ownership_acquire(twq_queue *queue, const operation *work) {
     return acquire_ranges(queue, work->epoch != NULL);
 }
 
-twq_status ownership_acquire_for_graph(twq_queue *queue, const twq_graph *graph) {
+twq_status ownership_acquire_for_graph(twq_queue *queue, const twq_graph *graph, twq_range word) {
     if (!atomic_load(&queue->device->has_shareable)) {
         return TWQ_OK;
     }
@@ -122,5 +126,6 @@ twq_status ownership_acquire_for_graph(twq_queue *queue, const twq_graph *graph)
     for (size_t i = 0; i < graph->commands.count; i++) {
         TRY(add_uses(queue, &graph->commands.items[i].definition->work));
     }
+    TRY(add_if_shareable(queue, word));
     return acquire_ranges(queue, graph->epochs.count > 0);
 }

@@ -15,8 +15,8 @@ twq_status ownership_register(twq_buffer *buffer);
 void ownership_unregister(twq_buffer *buffer);
 
 /* Call one of these before enqueuing an operation's steps or a graph's replay. They may add references to
- * the queue's open batch. */
+ * the queue's open batch. `word` is the one that ends a repeat, or an empty range. */
 twq_status ownership_acquire(twq_queue *queue, const operation *work);
-twq_status ownership_acquire_for_graph(twq_queue *queue, const twq_graph *graph);
+twq_status ownership_acquire_for_graph(twq_queue *queue, const twq_graph *graph, twq_range word);
 
 #endif

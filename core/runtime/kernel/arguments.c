@@ -101,7 +101,8 @@ twq_status kernel_check_arguments(const twq_kernel *kernel, const twq_launch_des
         return FAIL(TWQ_ERROR_INVALID, "bindings is NULL, but binding_count is %zu", count);
     }
     for (size_t slot = 0; slot < count; slot++) {
-        if (kernel->interface.slots[slot].info.access) {
+        const twq_binding_info *info = &kernel->interface.slots[slot].info;
+        if (info->access && slot_takes_range(info)) {
             TRY(check_binding(kernel, slot, desc->bindings[slot]));
         }
     }

@@ -81,6 +81,9 @@ static inline bool buffer_pins_host_memory(const twq_buffer *buffer) {
  * message, as in "the source" or "A". The functions below take only ranges that have passed this check. */
 twq_status range_check(const twq_device *device, twq_range range, const char *role);
 
+/* Like range_check, for a range that must be exactly `count` aligned words of 32 bits. */
+twq_status range_check_words(const twq_device *device, twq_range range, unsigned count, const char *role);
+
 /* Fails if the range has any bytes in read-only memory. */
 twq_status range_check_writable(twq_range range);
 

@@ -33,3 +33,18 @@ twq_status range_check_writable(twq_range range) {
     }
     return TWQ_OK;
 }
+
+twq_status range_check_words(const twq_device *device, twq_range range, unsigned count, const char *role) {
+    TRY(range_check(device, range, role));
+    if (range.size != count * sizeof(uint32_t)) {
+        return FAIL(TWQ_ERROR_INVALID, "%s has %" PRIu64 " bytes, but must have %zu", role, range.size,
+                    count * sizeof(uint32_t));
+    }
+    if (range_for_backend(range).offset % sizeof(uint32_t) != 0 ||
+        range_address(range) % sizeof(uint32_t) != 0) {
+        return FAIL(TWQ_ERROR_INVALID,
+                    "%s is at offset %" PRIu64 " of buffer \"%s\", which is not aligned to 4 bytes", role,
+                    range.offset, range.buffer->label);
+    }
+    return TWQ_OK;
+}

@@ -1,19 +1,14 @@
-/* The command twq_launch: checking a launch against its kernel and its device, lowering it to a step, and
- * updating it in a graph. */
+/* Launches: checking one against its kernel and its device, and lowering it to a step. */
+#include "runtime/queue/launch.h"
+
 #include "base/options.h"
-#include "runtime/debug/commands.h"
+#include "runtime/debug/grids.h"
+#include "runtime/image/bindings.h"
 #include "runtime/kernel/arguments.h"
 #include "runtime/kernel/variable.h"
 #include "runtime/memory/address.h"
 #include "runtime/queue/queue.h"
 #include "shader/cuda_binary/cooperative.h"
-
-/* The arguments of a launch, apart from its grid. A graph keeps a deep copy, from which an update
- * lowers the launch again. */
-typedef struct launch_recipe {
-    twq_kernel *kernel;
-    twq_launch_desc desc;
-} launch_recipe;
 
 static twq_status check_groups(const twq_device_info *info, twq_size3 groups) {
     twq_size3 most = info->max_groups;
@@ -30,6 +25,23 @@ static twq_status check_resident(const operation *work, const twq_kernel *kernel
     }
     twq_figure sm_count = work->recorded ? kernel->device->info.sm_count : work->queue->report.sm_count;
     return cooperative_check_grid(groups, kernel->report.resident_groups.value, sm_count.value);
+}
+
+static twq_status use_indirect_grid(operation *work, const twq_kernel *kernel, twq_range groups) {
+    TRY(range_check_words(kernel->device, groups, 3, "the grid"));
+    if (kernel->report.cooperative) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "the kernel synchronises its grid, so the grid must come from the host");
+    }
+    return operation_use(work, groups, TWQ_ACCESS_READ);
+}
+
+static twq_status check_grid(operation *work, const launch_recipe *recipe) {
+    if (recipe->is_indirect) {
+        return use_indirect_grid(work, recipe->kernel, recipe->indirect);
+    }
+    TRY(check_groups(&recipe->kernel->device->info, recipe->groups));
+    return check_resident(work, recipe->kernel, recipe->groups);
 }
 
 /* Declares what the kernel accesses through addresses. If the launch does not list that, the operation holds
@@ -62,70 +74,96 @@ static twq_status use_reaches(operation *work, const twq_kernel *kernel, const t
 /* Keeps the recipe, with copies of the program's arrays that it points to. */
 static twq_status keep_recipe(operation *work, launch_recipe recipe) {
     twq_launch_desc *desc = &recipe.desc;
+    arena *memory = &work->memory;
+    size_t bindings_size = desc->binding_count * sizeof(twq_range);
     desc->label = NULL;
     desc->params_size = recipe.kernel->interface.params_size;
-    desc->params = arena_copy(&work->memory, desc->params, desc->params_size);
-    desc->bindings = arena_copy(&work->memory, desc->bindings, desc->binding_count * sizeof(twq_range));
-    const twq_reach *reaches =
-        arena_copy(&work->memory, desc->reaches, desc->reach_count * sizeof(twq_reach));
-    if (!desc->params || !desc->bindings || !reaches) {
+    desc->params = arena_copy(memory, desc->params, desc->params_size);
+    desc->bindings = arena_copy(memory, desc->bindings, bindings_size);
+    desc->images = arena_copy(memory, desc->images, desc->image_count * sizeof(twq_image_binding));
+    recipe.recorded = arena_copy(memory, recipe.recorded, bindings_size);
+    const twq_reach *reaches = arena_copy(memory, desc->reaches, desc->reach_count * sizeof(twq_reach));
+    if (!desc->params || !desc->bindings || !desc->images || !recipe.recorded || !reaches) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     desc->reaches = desc->reaches ? reaches : NULL; /* NULL and an empty list mean different things */
     return operation_keep_recipe(work, &recipe, sizeof recipe);
 }
 
-static twq_status lower_launch(operation *work, const launch_recipe *recipe, twq_size3 groups) {
-    twq_kernel *kernel = recipe->kernel;
-    const twq_device *device = work->queue->device;
+/* A launch of a kernel that uses only images may leave out the ranges, which are then all zero. */
+static twq_status supply_ranges(operation *work, const twq_kernel *kernel, twq_launch_desc *desc) {
+    const shader_interface *interface = &kernel->interface;
+    if (desc->binding_count > 0 || desc->image_count == 0) {
+        return TWQ_OK;
+    }
+    for (size_t slot = 0; slot < interface->slot_count; slot++) {
+        if (interface->slots[slot].info.access && slot_takes_range(&interface->slots[slot].info)) {
+            return TWQ_OK;
+        }
+    }
+    desc->binding_count = interface->slot_count;
+    desc->bindings = ARENA_NEW(&work->memory, twq_range, interface->slot_count);
+    return desc->bindings ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+static twq_status add_step(operation *work, const launch_recipe *recipe,
+                           const backend_image_binding *images) {
+    const twq_launch_desc *desc = &recipe->desc;
+    twq_size3 groups = recipe->is_indirect ? twq_groups(1, 1, 1) : recipe->groups;
+    TRY(operation_launch(work, recipe->kernel, groups, desc->bindings, desc->params));
+    if (work->steps.count > 0) {
+        work->steps.items[0].launch.images = images;
+        work->steps.items[0].launch.indirect = range_for_backend(recipe->indirect);
+    }
+    return TWQ_OK;
+}
+
+twq_status launch_lower(operation *work, launch_recipe recipe) {
+    twq_kernel *kernel = recipe.kernel;
+    twq_launch_desc *desc = &recipe.desc;
+    const backend_image_binding *images = NULL;
     if (kernel->epilogue) {
         return FAIL(TWQ_ERROR_INVALID, "the kernel is an epilogue, which runs only as a part of a GEMM");
     }
-    TRY(kernel_check_device(kernel, device));
-    TRY(check_groups(&device->info, groups));
-    TRY(check_resident(work, kernel, groups));
-    TRY(kernel_check_arguments(kernel, &recipe->desc));
-    TRY(operation_use_bindings(work, kernel, recipe->desc.bindings));
+    TRY(kernel_check_device(kernel, work->queue->device));
+    TRY(check_grid(work, &recipe));
+    TRY(supply_ranges(work, kernel, desc));
+    TRY(kernel_check_arguments(kernel, desc));
+    recipe.recorded = recipe.recorded ? recipe.recorded : desc->bindings;
+    TRY(operation_use_bindings(work, kernel, recipe.recorded));
+    TRY(images_bind(work, kernel, desc, &images));
     TRY(variables_use(work, kernel));
-    TRY(use_reaches(work, kernel, &recipe->desc));
+    TRY(use_reaches(work, kernel, desc));
     work->kernel = retain(kernel);
-    debug_check_grid(work, groups);
+    work->indirect = recipe.indirect;
+    debug_check_grid(kernel->device, work->label, recipe.groups);
     if (kernel->monitored) {
-        work->bindings =
-            arena_copy(&work->memory, recipe->desc.bindings, recipe->desc.binding_count * sizeof(twq_range));
+        work->bindings = arena_copy(&work->memory, desc->bindings, desc->binding_count * sizeof(twq_range));
         TRY(work->bindings ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
     }
-    if (work->recorded) {
-        TRY(keep_recipe(work, *recipe));
-    }
-    return operation_launch(work, kernel, groups, recipe->desc.bindings, recipe->desc.params);
+    TRY(work->recorded ? keep_recipe(work, recipe) : TWQ_OK);
+    return add_step(work, &recipe, images);
 }
 
-twq_status twq_launch(twq_queue *queue, twq_kernel *kernel, twq_size3 groups, const twq_launch_desc *desc) {
+static twq_status launch(twq_queue *queue, launch_recipe recipe, const twq_launch_desc *desc) {
+    twq_kernel *kernel = recipe.kernel;
     REQUIRE(queue);
     REQUIRE(kernel);
-    launch_recipe recipe = {.kernel = kernel};
     TRY(READ_DESC(twq_launch_desc, desc, &recipe.desc));
     const char *label = recipe.desc.label ? recipe.desc.label : kernel->label;
     operation *work = NULL;
     twq_status status = operation_begin(queue, &launch_operation, label, &work);
     if (status == TWQ_OK) {
-        status = operation_end(work, lower_launch(work, &recipe, groups));
+        status = operation_end(work, launch_lower(work, recipe));
     }
     return error_prefix(status, "launch \"%s\"", label);
 }
 
-twq_status twq_graph_update_launch(twq_graph *graph, size_t command, twq_size3 groups, const void *params,
-                                   size_t params_size) {
-    REQUIRE(graph);
-    operation *work = NULL;
-    const void *recorded = NULL;
-    TRY(graph_begin_update(graph, command, &launch_operation, &work, &recorded));
-    launch_recipe recipe = *(const launch_recipe *)recorded;
-    if (params || params_size > 0) {
-        recipe.desc.params = params;
-        recipe.desc.params_size = params_size;
-    }
-    twq_status status = operation_end(work, lower_launch(work, &recipe, groups));
-    return error_prefix(status, "update of command %zu", command);
+twq_status twq_launch(twq_queue *queue, twq_kernel *kernel, twq_size3 groups, const twq_launch_desc *desc) {
+    return launch(queue, (launch_recipe){.kernel = kernel, .groups = groups}, desc);
+}
+
+twq_status twq_launch_indirect(twq_queue *queue, twq_kernel *kernel, twq_range groups,
+                               const twq_launch_desc *desc) {
+    return launch(queue, (launch_recipe){.kernel = kernel, .is_indirect = true, .indirect = groups}, desc);
 }

@@ -47,6 +47,7 @@ void operation_clear(operation *work) {
     work->kernel = NULL;
     work->epoch = NULL;
     work->bindings = NULL;
+    work->indirect = (twq_range){0};
     work->is_replayed = false;
     work->recipe = NULL;
     work->summary = NULL;
@@ -75,9 +76,9 @@ twq_status operation_use(operation *work, twq_range range, twq_access access) {
 
 twq_status operation_use_bindings(operation *work, const twq_kernel *kernel, const twq_range *bindings) {
     for (size_t slot = 0; slot < kernel->interface.slot_count; slot++) {
-        twq_access access = kernel->interface.slots[slot].info.access;
-        if (access) {
-            TRY(operation_use(work, bindings[slot], access));
+        const twq_binding_info *info = &kernel->interface.slots[slot].info;
+        if (info->access && slot_takes_range(info)) {
+            TRY(operation_use(work, bindings[slot], info->access));
         }
     }
     return TWQ_OK;
@@ -134,7 +135,7 @@ twq_status operation_launch(operation *work, const twq_kernel *kernel, twq_size3
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     for (size_t i = 0; i < interface->slot_count; i++) {
-        if (interface->slots[i].info.access) {
+        if (interface->slots[i].info.access && slot_takes_range(&interface->slots[i].info)) {
             ranges[i] = range_for_backend(bindings[i]);
         }
     }

@@ -61,6 +61,7 @@ struct operation {
     address_epoch *epoch;  /* a reference if it may access any addressable buffer, and otherwise NULL */
     /* For a launch of a monitored shader, its range for each slot. They lie in `memory`. */
     const twq_range *bindings;
+    twq_range indirect;  /* for an indirect launch, where its grid is; otherwise all zero */
     bool is_replayed;    /* it is a copy of a graph's command */
     const void *recipe;  /* see operation_keep_recipe */
     const void *summary; /* for the kind's `describe`, or NULL; it lies in `memory` */

@@ -58,6 +58,10 @@ void details_add_text(text *details, const char *key, text *value) {
 
 static void add_launch(text *details, const operation *work) {
     details_add_string(details, "kernel", work->kernel->label);
+    if (work->indirect.buffer) {
+        details_add_string(details, "groups", "indirect");
+        return;
+    }
     for (size_t i = 0; i < work->steps.count; i++) {
         const step *next = &work->steps.items[i];
         if (next->kind == STEP_LAUNCH && next->launch.kernel == work->kernel->backend_object) {

@@ -220,8 +220,18 @@ void trace_span_end(trace_span *span) {
     }
 }
 
+static const operation_kind replay_operation = {.name = "replay", .runs_kernels = true};
+
+static twq_status end_replay(trace_span *span, twq_status status) {
+    if (status == TWQ_OK) {
+        trace_span_end(span);
+    } else {
+        release(span); /* with no end, it reads none of its events, which may never be written */
+    }
+    return status;
+}
+
 twq_status trace_replay(twq_queue *queue, const twq_graph *graph) {
-    static const operation_kind replay_operation = {.name = "replay", .runs_kernels = true};
     const backend *table = queue->device->backend;
     backend_graph *replayed = graph->executable->backend_object;
     trace_span *span = NULL;
@@ -230,12 +240,15 @@ twq_status trace_replay(twq_queue *queue, const twq_graph *graph) {
     twq_status status = span && span->replay.times
                             ? table->graph_replay_timed(queue->backend_object, replayed, span->replay.times)
                             : table->graph_replay(queue->backend_object, replayed);
-    if (status == TWQ_OK) {
-        trace_span_end(span);
-    } else {
-        release(span); /* with no end, it reads none of its events, which may never be written */
-    }
-    return status;
+    return end_replay(span, status);
+}
+
+twq_status trace_repeat(twq_queue *queue, const twq_graph *graph, const repeat_request *request,
+                        uint32_t *enqueued) {
+    trace_span *span = NULL;
+    TRY(begin_span(queue, &(operation){.kind = &replay_operation, .label = graph->label}, NULL, &span));
+    return end_replay(span, queue->device->backend->graph_repeat(
+                                queue->backend_object, graph->executable->backend_object, request, enqueued));
 }
 
 void trace_forget_queue(twq_queue *queue) {

@@ -25,6 +25,11 @@ void trace_span_end(trace_span *span);
  * reserved room for that too. */
 twq_status trace_replay(twq_queue *queue, const twq_graph *graph);
 
+/* The same for backend.graph_repeat. All its passes are one slice, since the host does not know how many ran.
+ */
+twq_status trace_repeat(twq_queue *queue, const twq_graph *graph, const repeat_request *request,
+                        uint32_t *enqueued);
+
 /* Call this when a queue is destroyed. It drops the clock marks that hold its events,
  * which would keep it alive. */
 void trace_forget_queue(twq_queue *queue);
