@@ -6,6 +6,7 @@ endfunction()
 twinq_add_example(first)
 twinq_add_example(debugging)
 twinq_add_example(network)
+twinq_add_example(particles)
 twinq_add_example(streaming)
 twinq_add_example(shared_buffer)
 

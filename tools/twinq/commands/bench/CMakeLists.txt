@@ -1,4 +1,4 @@
-foreach(name block_k chain hybrid hybrid_gemm sparse stream tick)
+foreach(name block_k chain hybrid hybrid_gemm sparse steer stream tick)
     twinq_embed_spirv(twinq_command_objects bench_${name} shaders/${name}.comp)
 endforeach()
 twinq_embed_spirv(twinq_command_objects bench_chain_probe shaders/chain.comp DEFINES PROBE=1)

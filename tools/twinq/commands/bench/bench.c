@@ -39,6 +39,7 @@ static const scenario SCENARIOS[] = {
     {"copy", scenario_copy, "How fast is a copy within the device, beside the CUDA driver's?"},
     {"kernels", scenario_kernels, "Is a shader as fast translated to CUDA as it is on Vulkan?"},
     {"launch", scenario_launch, "Where does the time go in many tiny launches: host, gaps or kernels?"},
+    {"steering", scenario_steering, "What do indirect launches, repeats and updates of a graph cost?"},
     {"queues", scenario_queues, "Do eight one-block kernels run at once?"},
     {"saturation", scenario_saturation,
      "As two grids grow from one workgroup to many waves, where does their gain end?"},

@@ -11,6 +11,7 @@ void scenario_convolution(bench *b);
 void scenario_copy(bench *b);
 void scenario_kernels(bench *b);
 void scenario_launch(bench *b);
+void scenario_steering(bench *b);
 void scenario_queues(bench *b);
 void scenario_saturation(bench *b);
 void scenario_resources(bench *b);
