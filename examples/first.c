@@ -38,10 +38,7 @@ int main(int argc, char **argv) {
 
     /* The queue runs these three commands in order, and the read waits until all have finished. */
     TRY(twq_write(queue, buffer, 0, x, sizeof x));
-    twq_range all = twq_whole(buffer);
-    TRY(twq_launch(queue, scale, twq_groups(1, 1, 1),
-                   TWQ_DESC(twq_launch_desc, .bindings = &all, .binding_count = 1, .params = &k,
-                            .params_size = sizeof k)));
+    TRY(TWQ_LAUNCH(queue, scale, twq_grid(scale, 4, 1, 1), &k, sizeof k, buffer));
     TRY(twq_read(queue, x, buffer, 0, sizeof x));
     printf("%g %g %g %g\n", x[0], x[1], x[2], x[3]);
 
