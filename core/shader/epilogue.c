@@ -92,6 +92,12 @@ static twq_status check_interface(const shader *module) {
     }
     for (size_t slot = 0; slot < interface->slot_count; slot++) {
         const twq_binding_info *info = &interface->slots[slot].info;
+        if (info->kind != TWQ_SLOT_BUFFER) {
+            return FAIL(
+                TWQ_ERROR_UNSUPPORTED,
+                "slot %zu (\"%s\") is an image, a sampler or a texel buffer, which an epilogue cannot use",
+                slot, info->name);
+        }
         if (info->access & TWQ_ACCESS_WRITE) {
             return FAIL(TWQ_ERROR_UNSUPPORTED,
                         "it writes to slot %zu (\"%s\"), but an epilogue can only read its buffers", slot,

@@ -146,7 +146,7 @@ static twq_status drop_dead_branches(bytes *words) {
     return replace_words(spirv_optimize(*words, passes, COUNT_OF(passes), &next), words, &next);
 }
 
-/* What is outside the profile, such as a sampler, may be only declared, or used only where the constants
+/* What is outside the profile, such as a cube image, may be only declared, or used only where the constants
  * rule it out. */
 static twq_status reflect_without_unused(bytes *words, shader *module) {
     shader_free(module);
@@ -155,6 +155,55 @@ static twq_status reflect_without_unused(bytes *words, shader *module) {
     TRY(apply_rewrite(rewrite_drop_unused_ids_but_interface, words));
     TRY(apply_rewrite(rewrite_drop_unused_capabilities, words));
     return keep_and_reflect(*words, false, module);
+}
+
+static bool uses_images(const shader_interface *interface) {
+    bool found = false;
+    for (size_t i = 0; i < interface->slot_count; i++) {
+        found |= interface->slots[i].info.kind != TWQ_SLOT_BUFFER && interface->slots[i].info.access;
+    }
+    return found;
+}
+
+static twq_status find_idle_images(const shader *module, bool *may_be_idle) {
+    *may_be_idle = false;
+    bool has_images = false;
+    for (size_t i = 0; i < module->interface.variable_count; i++) {
+        has_images |= module->interface.variables[i].info.kind != TWQ_SLOT_BUFFER;
+    }
+    if (!has_images || !uses_images(&module->interface)) {
+        *may_be_idle = has_images;
+        return TWQ_OK;
+    }
+    spirv_module parsed;
+    twq_status status = spirv_parse(shader_words(module), &parsed);
+    FOR_EACH_INSTRUCTION(branch, &parsed) {
+        uint64_t value = 0;
+        *may_be_idle |= status == TWQ_OK &&
+                        (branch->opcode == SpvOpBranchConditional || branch->opcode == SpvOpSwitch) &&
+                        spirv_constant(&parsed, branch->uses[0], &value);
+    }
+    spirv_free(&parsed);
+    return status;
+}
+
+/* If no code that can run uses an image or a sampler, they take no slots, and the shader is one of buffers
+ * alone. Programs that were written for twinq 0.1 count on that. */
+static twq_status drop_idle_images(bytes *words, shader *module) {
+    bool may_be_idle = false;
+    TRY(find_idle_images(module, &may_be_idle));
+    if (!may_be_idle) {
+        return TWQ_OK;
+    }
+    shader reduced = {.interface.features = module->interface.features};
+    twq_status status = reflect_without_unused(words, &reduced);
+    if (status == TWQ_OK && !uses_images(&reduced.interface)) {
+        shader_free(module);
+        *module = reduced;
+    } else {
+        shader_free(&reduced);
+    }
+    return status;
 }
 
 static twq_status build(builder *state, bytes original, shader *module) {
@@ -174,7 +223,10 @@ static twq_status build(builder *state, bytes original, shader *module) {
     TRY(apply_rewrite(rewrite_define_values, words));
     TRY(validate_result(*words, &module->interface.features));
     twq_status status = keep_and_reflect(*words, false, module);
-    return status == TWQ_ERROR_UNSUPPORTED ? reflect_without_unused(words, module) : status;
+    if (status == TWQ_ERROR_UNSUPPORTED) {
+        return reflect_without_unused(words, module);
+    }
+    return status == TWQ_OK ? drop_idle_images(words, module) : status;
 }
 
 twq_status shader_build(const shader_source *source, include_list *included, shader *module) {

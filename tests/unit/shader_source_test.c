@@ -256,7 +256,8 @@ Test(shader_source, one_entry_point_is_kept_and_lowered_for_vulkan_1_2) {
     spv_context vulkan = spvContextCreate(SPV_ENV_VULKAN_1_2);
     cr_assert_eq(spvValidateBinary(vulkan, built.words, built.word_count, NULL), SPV_SUCCESS);
     spvContextDestroy(vulkan);
-    FAILS(build_assembly(assembly, "second"), TWQ_ERROR_UNSUPPORTED, "images");
+    OK(build_assembly(assembly, "second"));
+    cr_assert_eq(built.interface.slots[0].info.kind, TWQ_SLOT_STORAGE_IMAGE);
     FAILS(build_assembly(assembly, NULL), TWQ_ERROR_INVALID, "it has \"first\" \"second\"");
 }
 
@@ -289,12 +290,12 @@ Test(shader_source, features_are_found) {
 
 Test(shader_source, what_is_outside_the_profile_is_refused_by_name) {
     FAILS(BUILD(.path = "a.comp", .glsl =
-                                      VERSION "layout(binding = 0, r32f) uniform image2D picture;\n"
-                                              "void main() {\n imageStore(picture, ivec2(0), vec4(1)); }"),
-          TWQ_ERROR_UNSUPPORTED, "a.comp:4: \"picture\" is an image");
-    FAILS(BUILD(.glsl = VERSION OUTPUT "layout(binding = 1) uniform sampler2D maps[2];"
-                                       "void main() { y[0] = textureLod(maps[1], vec2(0), 0).x; }"),
-          TWQ_ERROR_UNSUPPORTED, "\"maps\" is a sampler");
+                                      VERSION "layout(binding = 0, r32f) uniform imageCube picture;\n"
+                                              "void main() {\n imageStore(picture, ivec3(0), vec4(1)); }"),
+          TWQ_ERROR_UNSUPPORTED, "a.comp:4: \"picture\": cube images");
+    FAILS(BUILD(.glsl = VERSION OUTPUT "layout(binding = 1) uniform sampler2DShadow maps[2];"
+                                       "void main() { y[0] = textureLod(maps[1], vec3(0), 0); }"),
+          TWQ_ERROR_UNSUPPORTED, "depth comparison");
     FAILS(BUILD(.glsl = VERSION "#extension GL_AMD_shader_trinary_minmax : require\n" OUTPUT
                                 "void main() { y[0] = min3(y[1], y[2], y[3]); }"),
           TWQ_ERROR_UNSUPPORTED, "SPV_AMD_shader_trinary_minmax");

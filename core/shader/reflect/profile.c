@@ -19,6 +19,23 @@ static const profile_row capabilities[] = {
     {SpvCapabilityShaderNonUniform, 0},
     {SpvCapabilityUniformBufferArrayNonUniformIndexing, 0},
     {SpvCapabilityStorageBufferArrayNonUniformIndexing, 0},
+    {SpvCapabilitySampled1D, 0},
+    {SpvCapabilityImage1D, 0},
+    {SpvCapabilitySampledBuffer, 0},
+    {SpvCapabilityImageBuffer, 0},
+    {SpvCapabilityImageQuery, 0},
+    {SpvCapabilityImageGatherExtended, 0},
+    {SpvCapabilityStorageImageExtendedFormats, 0},
+    {SpvCapabilityStorageImageReadWithoutFormat, 0},
+    {SpvCapabilityStorageImageWriteWithoutFormat, 0},
+    {SpvCapabilitySampledImageArrayDynamicIndexing, 0},
+    {SpvCapabilityStorageImageArrayDynamicIndexing, 0},
+    {SpvCapabilityUniformTexelBufferArrayDynamicIndexing, 0},
+    {SpvCapabilityStorageTexelBufferArrayDynamicIndexing, 0},
+    {SpvCapabilitySampledImageArrayNonUniformIndexing, 0},
+    {SpvCapabilityStorageImageArrayNonUniformIndexing, 0},
+    {SpvCapabilityUniformTexelBufferArrayNonUniformIndexing, 0},
+    {SpvCapabilityStorageTexelBufferArrayNonUniformIndexing, 0},
     {SpvCapabilityVariablePointersStorageBuffer, 0},
     {SpvCapabilityVariablePointers, 0},
     {SpvCapabilityDenormPreserve, 0},
@@ -187,35 +204,6 @@ static twq_status check_declaration(const spirv_module *module, const spirv_inst
     }
 }
 
-static const spirv_instruction *first_use(const spirv_module *module, const spirv_instruction *variable) {
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        for (uint32_t i = 0; instruction->in_function && i < instruction->use_count; i++) {
-            if (instruction->uses[i] == variable->result) {
-                return instruction;
-            }
-        }
-    }
-    return variable;
-}
-
-/* Refuses images and samplers. They need no capability, so they are found by their variables. */
-static twq_status check_opaque_variable(const spirv_module *module, const spirv_instruction *variable) {
-    if (!spirv_is_variable_in(variable, SpvStorageClassUniformConstant)) {
-        return TWQ_OK;
-    }
-    const spirv_instruction *type = spirv_definition(module, spirv_variable_type(module, variable));
-    while (type->opcode == SpvOpTypeArray || type->opcode == SpvOpTypeRuntimeArray) {
-        type = spirv_definition(module, type->words[2]);
-    }
-    if (type->opcode < SpvOpTypeImage || type->opcode > SpvOpTypeSampledImage) {
-        return TWQ_OK; /* any other opaque type is refused by its capability */
-    }
-    const char *name = spirv_lookup(module, variable->result)->name;
-    error_set("\"%s\" is %s, but images and samplers are not supported", name ? name : "",
-              type->opcode == SpvOpTypeImage ? "an image" : "a sampler");
-    return spirv_locate(TWQ_ERROR_UNSUPPORTED, module, first_use(module, variable));
-}
-
 static bool is_subgroup_operation(SpvOp opcode) {
     return (opcode >= SpvOpGroupNonUniformElect && opcode <= SpvOpGroupNonUniformQuadSwap) ||
            opcode == SpvOpGroupNonUniformRotateKHR || opcode == SpvOpGroupNonUniformPartitionNV;
@@ -252,9 +240,7 @@ static twq_features undeclared_features(const spirv_module *module, const spirv_
 }
 
 twq_status profile_check(const spirv_module *module, bool trusted, twq_features *features) {
-    FOR_EACH_INSTRUCTION(instruction, module) {
-        TRY(check_opaque_variable(module, instruction));
-    }
+    TRY(profile_check_images(module));
     FOR_EACH_INSTRUCTION(instruction, module) {
         twq_status status = check_declaration(module, instruction, features);
         if (status != TWQ_OK && !trusted) {

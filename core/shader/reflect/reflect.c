@@ -37,6 +37,7 @@ static twq_status reflect_module(reflection *state, bool trusted) {
     }
     TRY(reflect_types(state));
     reflect_uses(state);
+    TRY(reflect_image_uses(state));
     TRY(reflect_entry_point(state->module, state->result));
     interface->shared_bytes = count_shared_bytes(state);
     interface->uses_addresses = (interface->features & TWQ_FEATURE_ADDRESSES) != 0;

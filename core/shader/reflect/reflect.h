@@ -34,9 +34,10 @@ typedef struct reflection {
  * caller, because it takes the validator to find. */
 twq_status reflect_shader(shader *result, bool trusted);
 
-/* These two fill in the facts, first for types and then for pointers. */
+/* These fill in the facts, first for types, then for pointers, and then for images. */
 twq_status reflect_types(reflection *state);
 void reflect_uses(reflection *state);
+twq_status reflect_image_uses(reflection *state);
 
 /* These fill in the interface from the facts and the notes. */
 twq_status reflect_constants(reflection *state);
@@ -46,6 +47,9 @@ twq_status reflect_params(reflection *state);
 /* Adds the features that a module needs to `features`. Unless the module is trusted, fails if it uses
  * anything outside the shader profile. */
 twq_status profile_check(const spirv_module *module, bool trusted, twq_features *features);
+
+/* The part of that check that is about images and samplers. */
+twq_status profile_check_images(const spirv_module *module);
 
 /* The first instruction with a source line that is known to need one of the features, or NULL. */
 const spirv_instruction *profile_first_use(const spirv_module *module, twq_features features);

@@ -1,9 +1,10 @@
-/* The rewrite that gives each array of buffers the length that the program binds. The backends then see only
- * arrays of a fixed size. */
+/* The rewrite that gives each array of buffers, images or samplers the length that the program binds. The
+ * backends then see only arrays of a fixed size. */
 #include <inttypes.h>
 
 #include "base/numbers.h"
 #include "shader/limits.h"
+#include "shader/spirv/images.h"
 #include "shader/spirv/notes.h"
 #include "shader/spirv/rewrite/edit.h"
 #include "shader/spirv/rewrite/rewrite.h"
@@ -20,7 +21,7 @@ typedef struct binding_state {
 typedef struct sizer {
     const spirv_module *module;
     ARRAY(binding_state) bindings;
-    bool has_other_unsized; /* it has an array of images or samplers with no size */
+    bool has_other_unsized; /* it has an array of something else with no size */
 } sizer;
 
 /* The array type that a variable holds, or NULL if the instruction is no such variable. */
@@ -35,7 +36,8 @@ static const spirv_instruction *array_of(const spirv_module *module, const spirv
 
 static bool is_buffer_array(const spirv_module *module, const spirv_instruction *variable) {
     return array_of(module, variable) && (spirv_is_variable_in(variable, SpvStorageClassStorageBuffer) ||
-                                          spirv_is_variable_in(variable, SpvStorageClassUniform));
+                                          spirv_is_variable_in(variable, SpvStorageClassUniform) ||
+                                          spirv_is_opaque(module, variable->result));
 }
 
 static binding_state *find_binding(const sizer *state, uint32_t set, uint32_t binding) {
