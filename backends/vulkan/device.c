@@ -2,7 +2,6 @@
 
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/driver.h"
-#include "backends/vulkan/kernel.h"
 #include "backends/vulkan/labels.h"
 #include "backends/vulkan/timeline.h"
 #include "base/os/process.h"
@@ -225,12 +224,7 @@ twq_status vulkan_device_create(backend_driver *driver, const device_request *re
 
 void vulkan_device_destroy(backend_device *device) {
     vulkan_timeline_destroy_spares(device);
-    if (device->copy_kernel) {
-        vulkan_kernel_destroy(device->copy_kernel);
-    }
-    if (device->fill_kernel) {
-        vulkan_kernel_destroy(device->fill_kernel);
-    }
+    vulkan_builtins_destroy(device);
     if (device->byte_values) {
         vulkan_buffer_destroy(device->byte_values);
     }

@@ -2,6 +2,7 @@
 #ifndef TWINQ_VULKAN_DEVICE_H
 #define TWINQ_VULKAN_DEVICE_H
 
+#include "backends/vulkan/builtin.h"
 #include "backends/vulkan/memory.h"
 #include "backends/vulkan/physical.h"
 
@@ -37,10 +38,9 @@ struct backend_device {
 
     /* The lock guards all the fields below it. */
     mutex lock;
-    backend_kernel *copy_kernel;       /* created for the first copy that needs it (transfer.c) */
-    backend_kernel *fill_kernel;       /* likewise, for the first fill */
-    hardware_queue *queues;            /* a list, newest first */
-    backend_timeline *spare_timelines; /* see vulkan_timeline_return */
+    backend_kernel *builtins[BUILTIN_COUNT]; /* each is NULL until it is needed */
+    hardware_queue *queues;                  /* a list, newest first */
+    backend_timeline *spare_timelines;       /* see vulkan_timeline_return */
     arena memory;
 };
 

@@ -1,7 +1,9 @@
 #include "backends/vulkan/graph.h"
 
 #include "backends/vulkan/aliasing.h"
+#include "backends/vulkan/buffer.h"
 #include "backends/vulkan/event.h"
+#include "backends/vulkan/indirect.h"
 
 /* A graph is recorded before anything is known about how long its kernels run. So each batch holds only a
  * limited number of levels, to stay clear of the driver's watchdog. */
@@ -20,7 +22,8 @@ struct backend_graph {
     backend_device *device;
     const graph_node *nodes;
     size_t count;
-    const char *label;                            /* for tools, or NULL */
+    backend_buffer *grid_slots; /* one for each node, or NULL if there is no indirect launch */
+    const char *label;          /* for tools, or NULL */
     recorded_graph families[VULKAN_MAX_FAMILIES]; /* indexed by queue family; recorded on first use */
 };
 
@@ -62,16 +65,41 @@ static bool shares_end_with_next(const backend_graph *graph, size_t node) {
            graph->nodes[node + 1].level == graph->nodes[node].level;
 }
 
+/* Records the guards of all indirect launches in the level that begins at the node `first`. */
+static twq_status record_guards(const backend_graph *graph, vulkan_recording *recording, size_t first,
+                                VkPipelineStageFlags stages) {
+    bool has_guards = false;
+    for (size_t i = first; i < graph->count && graph->nodes[i].level == graph->nodes[first].level; i++) {
+        const step *work = graph->nodes[i].work;
+        if (vulkan_step_is_indirect(work)) {
+            TRY(vulkan_record_guard(recording, work->launch.indirect,
+                                    vulkan_grid_slot(graph->grid_slots, i)));
+            has_guards = true;
+        }
+    }
+    if (has_guards) {
+        vulkan_record_barrier(recording, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                              stages | VULKAN_GUARDED_STAGES);
+    }
+    return TWQ_OK;
+}
+
+static twq_status record_work(const backend_graph *graph, vulkan_recording *recording, size_t node) {
+    const step *work = graph->nodes[node].work;
+    return vulkan_step_is_indirect(work)
+               ? vulkan_record_guarded(recording, work, vulkan_grid_slot(graph->grid_slots, node))
+               : vulkan_record_step(recording, work);
+}
+
 /* Records the cursor's node. Its first timestamp waits for nothing but the level's barrier. */
 static twq_status record_node(const backend_graph *graph, vulkan_recording *recording,
                               const graph_cursor *at) {
-    const step *work = graph->nodes[at->node].work;
     if (!at->times) {
-        return vulkan_record_step(recording, work);
+        return record_work(graph, recording, at->node);
     }
     backend_event **times = &at->times[2 * at->node];
     TRY(vulkan_timer_record(at->queue, recording, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, &times[0]));
-    TRY(vulkan_record_step(recording, work));
+    TRY(record_work(graph, recording, at->node));
     if (shares_end_with_next(graph, at->node)) {
         return TWQ_OK;
     }
@@ -94,6 +122,7 @@ static twq_status record_batch(const backend_graph *graph, vulkan_recording *rec
         if (at->node == 0 || node->level != node[-1].level) {
             VkPipelineStageFlags stages = level_stages(graph, at->node);
             vulkan_record_barrier(recording, at->stages, stages | timer_stage);
+            TRY(record_guards(graph, recording, at->node, stages | timer_stage));
             at->stages = stages;
         }
         TRY(record_node(graph, recording, at));
@@ -140,6 +169,15 @@ static twq_status record_for_family(backend_graph *graph, uint32_t family) {
     return status;
 }
 
+static twq_status create_grid_slots(backend_graph *graph) {
+    for (size_t i = 0; i < graph->count; i++) {
+        if (vulkan_step_is_indirect(graph->nodes[i].work)) {
+            return vulkan_grid_slots_create(graph->device, graph->count, &graph->grid_slots);
+        }
+    }
+    return TWQ_OK;
+}
+
 twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, size_t count,
                                backend_graph **graph) {
     backend_graph *made = NEW(backend_graph);
@@ -149,9 +187,12 @@ twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, 
     made->device = device;
     made->nodes = nodes;
     made->count = count;
-    twq_status status = record_for_family(made, device->families[0]);
+    twq_status status = create_grid_slots(made);
+    if (status == TWQ_OK) {
+        status = record_for_family(made, device->families[0]);
+    }
     if (status != TWQ_OK) {
-        free(made);
+        vulkan_graph_destroy(made);
         return status;
     }
     *graph = made;
@@ -161,6 +202,9 @@ twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, 
 void vulkan_graph_destroy(backend_graph *graph) {
     for (size_t i = 0; i < VULKAN_MAX_FAMILIES; i++) {
         free_recorded(graph->device, &graph->families[i]);
+    }
+    if (graph->grid_slots) {
+        vulkan_buffer_destroy(graph->grid_slots);
     }
     free(graph);
 }

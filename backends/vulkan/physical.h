@@ -49,6 +49,7 @@ typedef struct vulkan_physical {
 static inline VkBufferUsageFlags vulkan_buffer_usage(const vulkan_physical *physical) {
     return VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
            VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+           VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
            (physical->features.v12.bufferDeviceAddress ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0);
 }
 

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "backends/vulkan/aliasing.h"
+#include "backends/vulkan/buffer.h"
 #include "backends/vulkan/event.h"
+#include "backends/vulkan/indirect.h"
 #include "backends/vulkan/kernel.h"
 #include "backends/vulkan/labels.h"
 #include "backends/vulkan/transfer.h"
@@ -77,6 +79,9 @@ void vulkan_queue_destroy(backend_queue *queue) {
     vulkan_batches_free(&queue->dma_batches, device);
     if (queue->timeline) {
         vulkan_timeline_return(queue->timeline, queue->submitted);
+    }
+    if (queue->grid_slots) {
+        vulkan_buffer_destroy(queue->grid_slots);
     }
     vulkan_timers_free(queue);
     mutex_destroy(&queue->timers_lock);
@@ -193,6 +198,16 @@ static twq_status retire_batches(backend_queue *queue) {
     return TWQ_OK;
 }
 
+static twq_status record_step(const backend_queue *queue, vulkan_recording *recording, const step *work) {
+    if (!vulkan_step_is_indirect(work)) {
+        return vulkan_record_step(recording, work);
+    }
+    backend_range slot = vulkan_grid_slot(queue->grid_slots, 0);
+    TRY(vulkan_record_guard(recording, work->launch.indirect, slot));
+    vulkan_record_barrier(recording, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VULKAN_GUARDED_STAGES);
+    return vulkan_record_guarded(recording, work, slot);
+}
+
 static twq_status record_entries(const backend_queue *queue, vulkan_recording *recording) {
     /* The first barrier covers all stages, because a graph or the program's own work may have run before. */
     VkPipelineStageFlags before = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
@@ -202,7 +217,7 @@ static twq_status record_entries(const backend_queue *queue, vulkan_recording *r
         case ENTRY_STEP: {
             VkPipelineStageFlags stages = vulkan_step_stages(&entry->work);
             vulkan_record_barrier(recording, before, stages);
-            TRY(vulkan_record_step(recording, &entry->work));
+            TRY(record_step(queue, recording, &entry->work));
             before = stages;
             break;
         }
@@ -392,6 +407,9 @@ twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work) {
     switch (work->kind) {
     case STEP_LAUNCH:
         TRY(vulkan_device_check_launch(queue->device));
+        if (vulkan_step_is_indirect(work) && !queue->grid_slots) {
+            TRY(vulkan_grid_slots_create(queue->device, 1, &queue->grid_slots));
+        }
         break;
     case STEP_COPY:
         dma = vulkan_dma_queue(work->copy.to, work->copy.from);

@@ -54,6 +54,8 @@ struct backend_queue {
     size_t busy_steps; /* the steps that it has submitted since it was last seen to be idle */
     /* The shareable ranges that the queue has acquired from the other API, and has not released yet. */
     ARRAY(backend_range) owned;
+    /* The one slot that all its indirect launches use in turn (indirect.h), or NULL before the first. */
+    backend_buffer *grid_slots;
 
     /* What the next flush submits: first the waits, then the replayed command buffers, then the entries. */
     vulkan_waits waits;

@@ -10,6 +10,8 @@
 /* A copy or a fill has one unit of weight for this many bytes. */
 enum { BYTES_PER_WEIGHT = 16 };
 
+enum { MAX_BATCH_INDIRECT_LAUNCHES = 16 };
+
 twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, VkCommandPool *pool) {
     VkCommandPoolCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
@@ -64,7 +66,8 @@ static VkAccessFlags writes_in(VkPipelineStageFlags stages) {
 }
 
 static VkAccessFlags reads_in(VkPipelineStageFlags stages) {
-    return (stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
+    return (stages & VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT ? VK_ACCESS_INDIRECT_COMMAND_READ_BIT : 0) |
+           (stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
                 ? VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT
                 : 0) |
            (stages & VK_PIPELINE_STAGE_TRANSFER_BIT ? VK_ACCESS_TRANSFER_READ_BIT : 0) |
@@ -130,9 +133,24 @@ static twq_status record_launch(vulkan_recording *recording, const step *work) {
         vk->vkCmdPushConstants(recording->commands, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
                                kernel->params_size, work->launch.params);
     }
-    vk->vkCmdDispatch(recording->commands, work->launch.groups.x, work->launch.groups.y,
-                      work->launch.groups.z);
+    backend_range grid = work->launch.indirect;
+    if (grid.buffer) {
+        vk->vkCmdDispatchIndirect(recording->commands, grid.buffer->handle, grid.offset);
+    } else {
+        vk->vkCmdDispatch(recording->commands, work->launch.groups.x, work->launch.groups.y,
+                          work->launch.groups.z);
+    }
     return TWQ_OK;
+}
+
+twq_status vulkan_record_builtin(vulkan_recording *recording, vulkan_builtin which, uint32_t groups,
+                                 const backend_range *bindings, const void *params) {
+    step work = {.kind = STEP_LAUNCH,
+                 .launch = {.groups = {groups, 1, 1}, .bindings = bindings, .params = params}};
+    TRY(vulkan_builtin_get(recording->device, which, &work.launch.kernel));
+    twq_status status = record_launch(recording, &work);
+    recording->kernel = NULL; /* so that the next launch does not look at these bindings */
+    return status;
 }
 
 static twq_status record_work(vulkan_recording *recording, const step *work) {
@@ -183,7 +201,19 @@ VkPipelineStageFlags vulkan_step_stages(const step *work) {
     UNREACHABLE();
 }
 
+/* The grid is unknown, so the launch is taken to be large, and to go through all of its largest binding. */
+static uint64_t indirect_weight(const step *work) {
+    uint64_t weight = VULKAN_MAX_BATCH_WEIGHT / MAX_BATCH_INDIRECT_LAUNCHES;
+    for (size_t i = 0; i < work->launch.kernel->slot_count; i++) {
+        weight = max_u64(weight, work->launch.bindings[i].size / BYTES_PER_WEIGHT);
+    }
+    return weight;
+}
+
 static uint64_t launch_weight(const step *work) {
+    if (work->launch.indirect.buffer) {
+        return indirect_weight(work);
+    }
     twq_size3 groups = work->launch.groups;
     /* The products are clamped so that they cannot overflow. */
     uint64_t count = min_u64((uint64_t)groups.x * groups.y, VULKAN_MAX_BATCH_WEIGHT) * groups.z;

@@ -2,6 +2,7 @@
 #ifndef TWINQ_VULKAN_RECORDING_H
 #define TWINQ_VULKAN_RECORDING_H
 
+#include "backends/vulkan/builtin.h"
 #include "backends/vulkan/descriptors.h"
 
 /* A driver's watchdog times each submission. So a batch holds at most this many steps and, unless it is a
@@ -38,8 +39,13 @@ typedef enum ownership_transfer { OWNERSHIP_ACQUIRE, OWNERSHIP_RELEASE } ownersh
 void vulkan_record_ownership_transfer(vulkan_recording *recording, const backend_range *ranges, size_t count,
                                       ownership_transfer direction, uint32_t family);
 
-/* The step's bindings must stay valid and unchanged until the recording ends. */
+/* The step's bindings must stay valid and unchanged until the recording ends. An indirect launch
+ * must have been guarded (indirect.h). */
 twq_status vulkan_record_step(vulkan_recording *recording, const step *work);
+
+/* Records a launch of a built-in shader. The bindings and the params are needed only during the call. */
+twq_status vulkan_record_builtin(vulkan_recording *recording, vulkan_builtin which, uint32_t groups,
+                                 const backend_range *bindings, const void *params);
 
 /* Resets a query, and writes to it the time at which all earlier work has passed a stage. The GPU must have
  * finished with the query's previous use. */

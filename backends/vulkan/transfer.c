@@ -3,33 +3,17 @@
 #include <limits.h>
 
 #include "backends/vulkan/buffer.h"
-#include "backends/vulkan/kernel.h"
-#include "base/embedded.h"
-#include "base/os/isolate.h"
 
-EMBEDDED(vulkan_copy_spirv);
-EMBEDDED(vulkan_fill_spirv);
+/* Both shaders store vectors of this size. */
+enum { VECTOR_BYTES = 16 };
 
-/* Both shaders have workgroups of this many invocations, which store vectors of this size. */
-enum { INVOCATIONS = 128, VECTOR_BYTES = 16 };
-
-/* These constants and copy_params must match shaders/copy.comp. */
+/* These constants must match shaders/copy.comp. */
 enum { COPY_VECTORS_PER_INVOCATION = 2 };
-enum { COPY_GROUP_BYTES = INVOCATIONS * VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
+enum { COPY_GROUP_BYTES = BUILTIN_INVOCATIONS * VECTOR_BYTES * COPY_VECTORS_PER_INVOCATION };
 
-typedef struct copy_params {
-    uint32_t count; /* how many vectors to copy */
-    uint32_t skew;  /* how many bytes the source's binding starts before the source */
-} copy_params;
-
-/* These constants and fill_params must match shaders/fill.comp. */
+/* These constants must match shaders/fill.comp. */
 enum { FILL_VECTORS_PER_INVOCATION = 4 };
-enum { FILL_GROUP_BYTES = INVOCATIONS * VECTOR_BYTES * FILL_VECTORS_PER_INVOCATION };
-
-typedef struct fill_params {
-    uint32_t pattern[2];
-    uint32_t count; /* how many vectors to fill */
-} fill_params;
+enum { FILL_GROUP_BYTES = BUILTIN_INVOCATIONS * VECTOR_BYTES * FILL_VECTORS_PER_INVOCATION };
 
 /* The most bytes of a fill that one command carries in the command buffer. A longer fill that vkCmdFillBuffer
  * cannot do is done by a shader. */
@@ -117,65 +101,6 @@ static void copy_by_transfer(vulkan_recording *recording, backend_range to, back
     }
 }
 
-/* One of the two shaders. It writes binding 0, and reads binding 1 if it has one. */
-typedef struct transfer_shader {
-    backend_device *device;
-    backend_kernel **kernel; /* where the device keeps it */
-    const unsigned char *spirv;
-    size_t spirv_size;
-    uint32_t binding_count;
-    uint32_t params_size;
-} transfer_shader;
-
-/* The kernel's interface is written out here, because the backend does no reflection. */
-static twq_status create_kernel(void *argument) {
-    const transfer_shader *wanted = argument;
-    shader_slot slots[] = {
-        {.info = {.binding = 0, .access = TWQ_ACCESS_WRITE}},
-        {.info = {.binding = 1, .access = TWQ_ACCESS_READ}},
-    };
-    shader module = {
-        .words = (const uint32_t *)wanted->spirv,
-        .word_count = wanted->spirv_size / sizeof(uint32_t),
-        .entry = "main",
-        .interface = {.workgroup_size = {INVOCATIONS, 1, 1},
-                      .slots = slots,
-                      .slot_count = wanted->binding_count,
-                      .params_size = wanted->params_size},
-    };
-    kernel_report report;
-    TRY(vulkan_kernel_create(wanted->device, &(kernel_request){.module = &module}, wanted->kernel, &report));
-    free(report.binary.data);
-    return TWQ_OK;
-}
-
-static twq_status get_kernel(transfer_shader wanted, backend_kernel **kernel) {
-    mutex_lock(&wanted.device->lock);
-    twq_status status = *wanted.kernel ? TWQ_OK : isolate_compiler(create_kernel, &wanted);
-    *kernel = *wanted.kernel;
-    mutex_unlock(&wanted.device->lock);
-    return status;
-}
-
-static twq_status get_copy_kernel(backend_device *device, backend_kernel **kernel) {
-    return get_kernel((transfer_shader){device, &device->copy_kernel, vulkan_copy_spirv,
-                                        vulkan_copy_spirv_size, 2, sizeof(copy_params)},
-                      kernel);
-}
-
-static twq_status get_fill_kernel(backend_device *device, backend_kernel **kernel) {
-    return get_kernel((transfer_shader){device, &device->fill_kernel, vulkan_fill_spirv,
-                                        vulkan_fill_spirv_size, 1, sizeof(fill_params)},
-                      kernel);
-}
-
-/* Records a launch whose bindings are a local array, to which the recording must not keep a pointer. */
-static twq_status record_own_launch(vulkan_recording *recording, const step *launch) {
-    twq_status status = vulkan_record_step(recording, launch);
-    recording->kernel = NULL;
-    return status;
-}
-
 static twq_status copy_by_shader(vulkan_recording *recording, backend_range to, backend_range from) {
     const twq_device_info *info = &recording->device->physical.described.info;
     /* Each launch copies one piece, which must fit the device's limits. A piece is one workgroup's bytes
@@ -183,18 +108,15 @@ static twq_status copy_by_shader(vulkan_recording *recording, backend_range to, 
     uint64_t max_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES + COPY_GROUP_BYTES);
     uint64_t piece = min_u64(max_bytes / COPY_GROUP_BYTES - 1, info->max_groups.x) * COPY_GROUP_BYTES;
     uint32_t skew = (uint32_t)(from.offset % shader_alignment(recording->device));
-    step launch = {.kind = STEP_LAUNCH};
-    TRY(get_copy_kernel(recording->device, &launch.launch.kernel));
     for (uint64_t done = 0; done < to.size; done += piece) {
         uint64_t size = min_u64(to.size - done, piece);
         backend_range bindings[] = {
             part_of(to, done, size),
             {from.buffer, from.offset + done - skew, round_up(size + skew, sizeof(uint32_t))},
         };
-        launch.launch.groups = twq_groups((uint32_t)divide_up(size, COPY_GROUP_BYTES), 1, 1);
-        launch.launch.bindings = bindings;
-        launch.launch.params = &(copy_params){(uint32_t)(size / VECTOR_BYTES), skew};
-        TRY(record_own_launch(recording, &launch));
+        copy_params params = {(uint32_t)(size / VECTOR_BYTES), skew};
+        TRY(vulkan_record_builtin(recording, BUILTIN_COPY, (uint32_t)divide_up(size, COPY_GROUP_BYTES),
+                                  bindings, &params));
     }
     return TWQ_OK;
 }
@@ -267,15 +189,12 @@ static twq_status fill_by_shader(vulkan_recording *recording, backend_range rang
     /* Each launch fills one piece, which must fit the device's limits. */
     uint64_t max_bytes = min_u64(info->max_binding_bytes, TRANSFER_PIECE_BYTES);
     uint64_t piece = min_u64(max_bytes / FILL_GROUP_BYTES, info->max_groups.x) * FILL_GROUP_BYTES;
-    step launch = {.kind = STEP_LAUNCH};
-    TRY(get_fill_kernel(recording->device, &launch.launch.kernel));
     for (uint64_t done = 0; done < range.size; done += piece) {
         backend_range binding = part_of(range, done, min_u64(range.size - done, piece));
-        launch.launch.groups = twq_groups((uint32_t)divide_up(binding.size, FILL_GROUP_BYTES), 1, 1);
-        launch.launch.bindings = &binding;
-        launch.launch.params = &(fill_params){{(uint32_t)pattern, (uint32_t)(pattern >> 32)},
-                                              (uint32_t)(binding.size / VECTOR_BYTES)};
-        TRY(record_own_launch(recording, &launch));
+        fill_params params = {{(uint32_t)pattern, (uint32_t)(pattern >> 32)},
+                              (uint32_t)(binding.size / VECTOR_BYTES)};
+        TRY(vulkan_record_builtin(recording, BUILTIN_FILL,
+                                  (uint32_t)divide_up(binding.size, FILL_GROUP_BYTES), &binding, &params));
     }
     return TWQ_OK;
 }

@@ -1,0 +1,42 @@
+/* The backend's built-in shaders, with which it does what Vulkan has no command for. A device creates each of
+ * their kernels when it first needs it. */
+#ifndef TWINQ_VULKAN_BUILTIN_H
+#define TWINQ_VULKAN_BUILTIN_H
+
+#include "backend.h"
+
+/* Each shader writes binding 0, and reads its other bindings. */
+typedef enum vulkan_builtin {
+    BUILTIN_COPY,
+    BUILTIN_FILL,
+    BUILTIN_GUARD,
+    BUILTIN_COUNT,
+} vulkan_builtin;
+
+/* The workgroups of the copy and the fill have this many invocations. */
+enum { BUILTIN_INVOCATIONS = 128 };
+
+/* The params of shaders/copy.comp. */
+typedef struct copy_params {
+    uint32_t count; /* how many vectors to copy */
+    uint32_t skew;  /* how many bytes the source's binding starts before the source */
+} copy_params;
+
+/* The params of shaders/fill.comp. */
+typedef struct fill_params {
+    uint32_t pattern[2];
+    uint32_t count; /* how many vectors to fill */
+} fill_params;
+
+/* The params of shaders/guard.comp. */
+typedef struct guard_params {
+    twq_size3 max_groups;
+    uint32_t first; /* the index of the first count among the words of the source's binding */
+} guard_params;
+
+/* The kernel lives as long as the device. */
+twq_status vulkan_builtin_get(backend_device *device, vulkan_builtin which, backend_kernel **kernel);
+
+void vulkan_builtins_destroy(backend_device *device);
+
+#endif
