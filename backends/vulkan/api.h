@@ -26,6 +26,8 @@
     X(vkGetPhysicalDeviceExternalBufferProperties)       \
     X(vkGetPhysicalDeviceExternalSemaphoreProperties)    \
     X(vkGetPhysicalDeviceFeatures2)                      \
+    X(vkGetPhysicalDeviceFormatProperties)               \
+    X(vkGetPhysicalDeviceImageFormatProperties)          \
     X(vkGetPhysicalDeviceMemoryProperties2)              \
     X(vkGetPhysicalDeviceProperties)                     \
     X(vkGetPhysicalDeviceProperties2)                    \

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/vulkan/buffer.h"
+#include "backends/vulkan/image.h"
 #include "backends/vulkan/kernel.h"
 #include "backends/vulkan/queue.h"
 
@@ -95,6 +96,12 @@ static void name_object(const backend_device *device, VkObjectType type, uint64_
 void vulkan_buffer_name(backend_buffer *buffer, const char *label) {
     if (!buffer->wrapped) {
         name_object(buffer->device, VK_OBJECT_TYPE_BUFFER, (uint64_t)buffer->handle, label);
+    }
+}
+
+void vulkan_image_name(backend_image *image, const char *label) {
+    if (!image->wrapped) {
+        name_object(image->device, VK_OBJECT_TYPE_IMAGE, (uint64_t)image->handle, label);
     }
 }
 

@@ -20,6 +20,7 @@ void vulkan_queue_label_end(const backend_device *device, VkQueue queue, const c
 
 /* The functions of the table. An object that the program owns keeps the name that it has. */
 void vulkan_buffer_name(backend_buffer *buffer, const char *label);
+void vulkan_image_name(backend_image *image, const char *label);
 void vulkan_kernel_name(backend_kernel *kernel, const char *label);
 void vulkan_queue_name(backend_queue *queue, const char *label);
 

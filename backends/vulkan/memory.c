@@ -29,6 +29,7 @@ typedef struct size_class {
     struct size_class *next;
     uint32_t type;
     bool mapped;
+    bool for_images;
     uint64_t slot_bytes;
     uint64_t bytes;     /* the total size of its slabs */
     memory_slab *open;  /* a list of the slabs that have both free and taken slots */
@@ -209,7 +210,7 @@ static uint64_t slot_bytes(VkMemoryRequirements requirements) {
 static size_class *find_class(vulkan_allocator *allocator, const size_class *wanted) {
     for (size_class *known = allocator->classes; known; known = known->next) {
         if (known->slot_bytes == wanted->slot_bytes && known->type == wanted->type &&
-            known->mapped == wanted->mapped) {
+            known->mapped == wanted->mapped && known->for_images == wanted->for_images) {
             return known;
         }
     }
@@ -285,6 +286,7 @@ static twq_status allocate(backend_device *device, const vulkan_memory_request *
     size_class wanted = {
         .type = type,
         .mapped = request->kind != TWQ_MEMORY_DEVICE && !request->imported,
+        .for_images = request->for_image,
         .slot_bytes = request->requirements.size,
     };
     twq_status status = request->dedicated || request->requirements.size > LARGEST_SLOT
@@ -307,8 +309,8 @@ twq_status vulkan_memory_allocate(backend_device *device, const vulkan_memory_re
                                   vulkan_block *block) {
     int type = choose_type(&device->physical, request);
     if (type == NO_TYPE) {
-        return FAIL(TWQ_ERROR_UNSUPPORTED, "no memory type of %s suits the buffer",
-                    device->physical.v10.deviceName);
+        return FAIL(TWQ_ERROR_UNSUPPORTED, "no memory type of %s suits the %s",
+                    device->physical.v10.deviceName, request->for_image ? "image" : "buffer");
     }
     mutex_lock(&device->allocator.lock);
     twq_status status = allocate(device, request, (uint32_t)type, block);

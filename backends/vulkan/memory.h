@@ -22,9 +22,11 @@ typedef struct vulkan_memory_request {
      * own. */
     const void *dedicated;
     bool imported; /* the allocation is the program's host memory, so it needs no mapping */
+    /* Images have slabs of their own, since Vulkan may not let one share a page with a buffer. */
+    bool for_image;
 } vulkan_memory_request;
 
-/* The memory of one buffer: a slot of a slab. */
+/* The memory of one buffer or image: a slot of a slab. */
 typedef struct vulkan_block {
     struct memory_slab *slab;
     VkDeviceMemory memory;

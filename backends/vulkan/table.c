@@ -3,6 +3,7 @@
 #include "backends/vulkan/driver.h"
 #include "backends/vulkan/event.h"
 #include "backends/vulkan/graph.h"
+#include "backends/vulkan/image.h"
 #include "backends/vulkan/kernel.h"
 #include "backends/vulkan/labels.h"
 #include "backends/vulkan/tensor_map.h"
@@ -12,6 +13,7 @@ const backend vulkan_backend = {
     .name = "vulkan",
     .api_name = "Vulkan",
     .capabilities.identifies_buffers_by_handle = true,
+    .images = &vulkan_images,
     .driver_open = vulkan_driver_open,
     .driver_close = vulkan_driver_close,
     .device_create = vulkan_device_create,

@@ -76,6 +76,7 @@ typedef struct twq_image_limits {
     uint32_t max_size_3d;       /* Each side of a 3-D image. */
     uint32_t max_layers;        /* The layers of an array. */
     uint64_t max_buffer_texels; /* The texels of a texel buffer. */
+    uint64_t buffer_alignment;  /* A texel buffer's offset is a multiple of this, and of a texel's size. */
 } twq_image_limits;
 
 /* Returns a format's name, such as "rgba8" or "r32f", as a static string. It returns NULL for TWQ_FORMAT_NONE

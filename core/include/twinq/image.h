@@ -87,8 +87,8 @@ typedef struct twq_image_binding {
     twq_format format;
     twq_image *image; /* The image, for a slot that takes one. */
     uint32_t level;   /* The mip level that the shader sees as level 0. */
-    uint32_t
-        level_count; /* For a sampled image, how many levels it sees. The default is all from `level` on. */
+    /* For a sampled image, how many levels it sees. The default is all from `level` on. */
+    uint32_t level_count;
     twq_sampler sampler; /* The sampler, for a slot that takes one. */
 } twq_image_binding;
 
@@ -117,12 +117,14 @@ TWQ_API twq_status twq_image_get_info(twq_image *image, twq_image_info *info);
 TWQ_API twq_region twq_level(twq_image *image, uint32_t level);
 
 /* Enqueues a copy from the host to a region. `data` holds its texels row by row with no gaps, in `size`
- * bytes, and may be reused as soon as the call returns.
+ * bytes, and may be reused as soon as the call returns. A graph keeps a copy of the data, and writes that at
+ * every replay.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_image_write(twq_queue *queue, twq_region to, const void *data, uint64_t size);
 
-/* Copies a region to the host, row by row with no gaps, in `size` bytes. Like twq_read, it waits.
+/* Copies a region to the host, row by row with no gaps, in `size` bytes. Like twq_read, it waits, and a
+ * graph's recorder refuses it.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_image_read(twq_queue *queue, void *data, twq_region from, uint64_t size);
@@ -134,7 +136,8 @@ TWQ_API twq_status twq_image_read(twq_queue *queue, void *data, twq_region from,
 TWQ_API twq_status twq_image_clear(twq_queue *queue, twq_region region, const void *texel, size_t texel_size);
 
 /* Enqueues a copy from a range of a buffer to a region. The range holds the region's rows one after another,
- * `row_bytes` apart. 0 means that there are no gaps.
+ * `row_bytes` apart. 0 means that there are no gaps. The copy is fastest if the range's offset and
+ * `row_bytes` are multiples of a texel's size.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_copy_to_image(twq_queue *queue, twq_region to, twq_range from, uint64_t row_bytes);
@@ -144,5 +147,11 @@ TWQ_API twq_status twq_copy_to_image(twq_queue *queue, twq_region to, twq_range 
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_copy_from_image(twq_queue *queue, twq_range to, twq_region from, uint64_t row_bytes);
+
+/* Enqueues a copy between two regions of the same size that do not overlap. It copies the stored bits, so the
+ * formats may differ if their texels have the same size.
+ *
+ * Threads: exclusive use of `queue`. */
+TWQ_API twq_status twq_image_copy(twq_queue *queue, twq_region to, twq_region from);
 
 #endif

@@ -1,6 +1,5 @@
 #include "runtime/debug/commands.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "runtime/debug/conflicts.h"
@@ -15,33 +14,38 @@ static void deliver(const operation *work, text *report) {
     }
 }
 
-/* A copy passes on that nothing was written, and reading such memory is no fault yet. An operation of the
- * library's computes with all that it reads. What a native kernel reads is not known. */
-static twq_status check_read(const operation *work, twq_range range, bool *copies_nothing, text *report) {
-    bool is_nothing = false;
-    TRY(written_is_nothing(range, &is_nothing));
-    *copies_nothing |= is_nothing && work->kind == &copy_operation;
-    if (is_nothing && work->kind->runs_kernels && work->kind != &launch_operation && report->size == 0) {
-        text_format(
-            report,
-            "%s \"%s\" reads bytes %" PRIu64 " to %" PRIu64 " of buffer \"%s\", which nothing has written",
-            work->kind->name, work->label, range.offset, range.offset + range.size - 1, range.buffer->label);
+/* Reading what nothing wrote is no fault yet in a copy. An operation of the library's computes with all that
+ * it reads, and a shader is taken to do so with an image. What else a program's kernel reads is not known
+ * here. */
+static twq_status check_read(const operation *work, twq_range range, bool *is_nothing, text *report) {
+    TRY(written_is_nothing(range, is_nothing));
+    bool computes = work->kind == &launch_operation ? range.buffer->image != NULL : work->kind->runs_kernels;
+    if (*is_nothing && computes && report->size == 0) {
+        text_format(report, "%s \"%s\" reads ", work->kind->name, work->label);
+        message_append_range(report, range);
+        text_format(report, ", which nothing has written");
     }
     return TWQ_OK;
 }
 
-/* For a command with no monitor, which counts as writing all that it may write. */
-static twq_status note_contents(const operation *work, const reach_list *reaches, text *report) {
-    bool copies_nothing = false;
+/* A command counts as writing all that it may write, except that a copy passes on that nothing was written. A
+ * monitor follows the buffers by itself, so it leaves only the images to this. */
+static twq_status note_contents(const operation *work, const reach_list *reaches, bool has_checks,
+                                text *report) {
+    bool copies_nothing = work->kind->copies;
     for (size_t i = 0; i < work->uses.count; i++) {
         const range_use *use = &work->uses.items[i];
-        TRY(use->access == TWQ_ACCESS_READ ? check_read(work, use->range, &copies_nothing, report) : TWQ_OK);
+        bool is_nothing = true;
+        if (use->access == TWQ_ACCESS_READ && (!has_checks || use->range.buffer->image)) {
+            TRY(check_read(work, use->range, &is_nothing, report));
+        }
+        copies_nothing &= is_nothing;
     }
     for (size_t i = 0; i < work->uses.count; i++) {
         const range_use *use = &work->uses.items[i];
-        TRY(use->access & TWQ_ACCESS_WRITE
-                ? written_set(use->range, copies_nothing ? NOTHING_WRITTEN : ALL_WRITTEN)
-                : TWQ_OK);
+        if ((use->access & TWQ_ACCESS_WRITE) && (!has_checks || use->range.buffer->image)) {
+            TRY(written_set(use->range, copies_nothing ? NOTHING_WRITTEN : ALL_WRITTEN));
+        }
     }
     for (size_t i = 0; i < reaches->count; i++) {
         TRY(written_set(reaches->items[i].range, ALL_WRITTEN));
@@ -69,8 +73,8 @@ static twq_status check_uses(const operation *work, command_mark *mark, bool has
             status = conflicts_note_use(work, mark, likely_use(work, work->uses.items[i]), &conflict);
         }
     }
-    if (status == TWQ_OK && !has_checks) {
-        status = note_contents(work, &reaches, &unwritten);
+    if (status == TWQ_OK) {
+        status = note_contents(work, &reaches, has_checks, &unwritten);
     }
     history_unlock();
     reaches_free(&reaches);

@@ -1,6 +1,6 @@
 #include "runtime/debug/conflicts.h"
 
-#include <inttypes.h>
+#include "runtime/debug/messages.h"
 
 static bool is_unordered(const command_mark *earlier, const queue_order *order) {
     return earlier && !moment_precedes(earlier->when, order);
@@ -18,11 +18,12 @@ static void append_command(text *out, const command_mark *mark) {
     text_format(out, "%s \"%s\" on queue \"%s\"", mark->kind, mark->label, mark->when.queue->label);
 }
 
-static void describe(text *out, const command_mark *mark, bool writes, const twq_buffer *root,
-                     const segment *part, const command_mark *earlier) {
+static void describe(text *out, const command_mark *mark, bool writes, twq_buffer *root, const segment *part,
+                     const command_mark *earlier) {
     append_command(out, mark);
-    text_format(out, " %s bytes %" PRIu64 " to %" PRIu64 " of buffer \"%s\", which ",
-                writes ? "writes" : "reads", part->start, part->end - 1, root->label);
+    text_format(out, " %s ", writes ? "writes" : "reads");
+    message_append_range(out, twq_part(root, part->start, part->end - part->start));
+    text_format(out, ", which ");
     append_command(out, earlier);
     text_format(out, " %s, with no event between the two queues",
                 earlier == part->write ? "writes" : "reads");

@@ -1,9 +1,11 @@
 #include "runtime/debug/messages.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/os/environment.h"
+#include "runtime/image/image.h"
 
 bool checks_are_forced(void) {
     const char *value = environment_get_nonempty("TWINQ_CHECKED");
@@ -53,4 +55,13 @@ void message_report(twq_device *device, uint64_t subject, text *message) {
         }
     }
     text_free(message);
+}
+
+void message_append_range(text *out, twq_range range) {
+    if (range.buffer->image) {
+        image_append_levels(out, range);
+    } else {
+        text_format(out, "bytes %" PRIu64 " to %" PRIu64 " of buffer \"%s\"", range.offset,
+                    range.offset + range.size - 1, range.buffer->label);
+    }
 }

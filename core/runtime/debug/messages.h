@@ -8,6 +8,9 @@
 /* Whether the environment makes every device a checked one. */
 bool checks_are_forced(void);
 
+/* Names a range that is not empty, as bytes of a buffer or as levels of an image. */
+void message_append_range(text *out, twq_range range);
+
 /* These deliver a text that has no newline at its end, and empty it. */
 
 /* A shader's output, or a note of what was left out. */

@@ -47,6 +47,7 @@ struct twq_device {
     /* Every command reads these, without taking a lock. */
     atomic_bool lost;
     atomic_bool has_shareable;            /* `shareable` is not empty */
+    atomic_size_t images_needing_access;  /* see runtime/image/access.h */
     atomic_bool is_tuned;                 /* `tuning_entries` is not empty */
     atomic_uint_fast64_t destroyed_bytes; /* the total size of the buffers that the program has destroyed */
 

@@ -1,6 +1,7 @@
 /* Replaying a sealed graph on a queue, once or until a word of device memory says stop. */
 #include "base/options.h"
 #include "runtime/graph/graph.h"
+#include "runtime/image/access.h"
 #include "runtime/interop/ownership.h"
 #include "runtime/kernel/kernel.h"
 #include "runtime/trace/trace.h"
@@ -47,6 +48,7 @@ static twq_status run_executable(twq_queue *queue, twq_graph *graph, const repet
 
 static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph, repetition *left) {
     twq_device *device = queue->device;
+    TRY(access_prepare_graph(queue, graph));
     TRY(graph->runs_in_order ? graph_run_in_order(queue, graph)
                              : ownership_acquire_for_graph(queue, graph, left->word));
     TRY(queue_reserve(queue, graph->outdated.count + 4)); /* the graph, the epoch, the span and the word */
@@ -57,7 +59,11 @@ static twq_status enqueue_replay(twq_queue *queue, twq_graph *graph, repetition 
         queue_keep(queue, epoch);
     }
     uint32_t enqueued = 1;
-    twq_status status = graph->runs_in_order ? TWQ_OK : run_executable(queue, graph, left, &enqueued);
+    twq_status status = TWQ_OK;
+    if (!graph->runs_in_order) {
+        status = access_begin(queue);
+        status = access_end(queue, status == TWQ_OK ? run_executable(queue, graph, left, &enqueued) : status);
+    }
     left->passes -= enqueued;
     for (size_t i = 0; i < graph->outdated.count; i++) {
         queue_keep(queue, graph->outdated.items[i]);

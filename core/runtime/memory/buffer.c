@@ -35,13 +35,17 @@ static void buffer_free(object *self) {
     free(buffer);
 }
 
-static twq_status explain_no_memory(twq_device *device, const buffer_request *request) {
+void device_reclaim_memory(twq_device *device) {
+    device_retire_finished(device, RECLAIM_TIMEOUT_NS);
+}
+
+twq_status device_explain_no_memory(twq_device *device, twq_memory memory, uint64_t size) {
     twq_figure free_bytes = {0};
-    bool known = request->memory == TWQ_MEMORY_DEVICE &&
+    bool known = memory == TWQ_MEMORY_DEVICE &&
                  device->backend->device_free_memory(device->backend_object, &free_bytes) == TWQ_OK &&
                  free_bytes.origin != TWQ_ORIGIN_UNAVAILABLE;
     error_set("%s is out of %s memory: %" PRIu64 " bytes were asked for", device->info.id,
-              request->memory == TWQ_MEMORY_DEVICE ? "device" : "mapped", request->size);
+              memory == TWQ_MEMORY_DEVICE ? "device" : "mapped", size);
     if (known) {
         error_append(", and %" PRIu64 " are free", free_bytes.value);
     }
@@ -55,7 +59,7 @@ static twq_status create_backend_object(twq_buffer *buffer, const buffer_request
     twq_status status =
         device->backend->buffer_create(device->backend_object, request, &created, &buffer->report);
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
-        device_retire_finished(device, RECLAIM_TIMEOUT_NS);
+        device_reclaim_memory(device);
         status = device->backend->buffer_create(device->backend_object, request, &created, &buffer->report);
     }
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY && request->read_only) {
@@ -66,7 +70,7 @@ static twq_status create_backend_object(twq_buffer *buffer, const buffer_request
                     device->info.id);
     }
     if (status == TWQ_ERROR_OUT_OF_DEVICE_MEMORY) {
-        return explain_no_memory(device, request);
+        return device_explain_no_memory(device, request->memory, request->size);
     }
     TRY(device_track_loss(device, status));
     buffer->backend_object = created;

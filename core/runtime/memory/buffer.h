@@ -29,8 +29,10 @@ struct twq_buffer {
     twq_buffer *origin;
     uint64_t origin_offset;
 
-    /* A reference to the kernel whose variable this buffer is, or NULL. */
+    /* A reference to the kernel whose variable this buffer is, or to the image below, or NULL. */
     object *memory_owner;
+    /* The image that this buffer is the stand-in of (runtime/image/image.h), or NULL. */
+    twq_image *image;
 
     /* The entries by which owners_find finds this buffer. */
     owner_entry by_address;
@@ -59,6 +61,12 @@ struct twq_buffer {
 /* Creates a buffer, for the program or for the library's own use. The caller has checked the request. */
 twq_status buffer_open(twq_device *device, const buffer_request *request, const char *label,
                        twq_buffer **buffer);
+
+/* After an allocation has failed, frees what pending work is holding, so that it can be tried again. */
+void device_reclaim_memory(twq_device *device);
+
+/* Sets the message for an allocation that has failed for good, and returns its status. */
+twq_status device_explain_no_memory(twq_device *device, twq_memory memory, uint64_t size);
 
 static inline twq_buffer *buffer_root(twq_buffer *buffer) {
     while (buffer->origin) {

@@ -27,6 +27,7 @@ void owners_remove(owner_entry *entry) {
     if (entry->owner) {
         mutex_lock(&lock);
         search_tree_remove(&entries, entry);
+        entry->owner = NULL;
         mutex_unlock(&lock);
     }
 }

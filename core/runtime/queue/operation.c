@@ -6,7 +6,7 @@
 #include "runtime/graph/graph.h"
 
 const operation_kind launch_operation = {.name = "launch", .runs_kernels = true};
-const operation_kind copy_operation = {.name = "copy", .runs_kernels = false};
+const operation_kind copy_operation = {.name = "copy", .copies = true};
 const operation_kind fill_operation = {.name = "fill", .runs_kernels = false};
 
 twq_status operation_begin(twq_queue *queue, const operation_kind *kind, const char *label,

@@ -21,6 +21,7 @@
 typedef struct operation_kind {
     const char *name;  /* appears in messages and traces, and is the default label */
     bool runs_kernels; /* if the device is lost, the message lists the command among the last kernels */
+    bool copies;       /* it only passes on what it reads, so reading what nothing wrote is no fault */
     /* Optional. Turns an operation's `summary` into what a trace shows of it (runtime/trace/details.h). */
     void (*describe)(const void *summary, text *details);
 } operation_kind;

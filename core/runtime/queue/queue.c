@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/debug/commands.h"
+#include "runtime/image/access.h"
 #include "runtime/interop/bridge.h"
 #include "runtime/interop/ownership.h"
 #include "runtime/trace/trace.h"
@@ -18,6 +19,7 @@ static void queue_free(object *self) {
     operation_free(&queue->work);
     free(queue->label);
     free(queue->shared_ranges.items);
+    free((void *)queue->acquired.items);
     mutex_destroy(&queue->retiring);
     mutex_destroy(&queue->lock);
     release(queue->device);
@@ -200,6 +202,10 @@ twq_status twq_queue_finish(twq_queue *queue) {
 
 twq_status queue_wait_for(twq_queue *queue, twq_event *event) {
     TRY(order_wait(&queue->order, &event->before));
+    return queue_wait_unseen(queue, event);
+}
+
+twq_status queue_wait_unseen(twq_queue *queue, twq_event *event) {
     if (event->queue == queue || atomic_load(&event->retired)) {
         return TWQ_OK; /* the work before the event comes first anyway */
     }
@@ -252,10 +258,11 @@ static twq_status enqueue_steps(twq_queue *queue, const operation *work) {
     if (work->kind->runs_kernels) {
         device_remember_kernel(device, work->kind == &launch_operation ? work->kernel->label : work->label);
     }
-    twq_status status = TWQ_OK;
+    twq_status status = access_begin(queue);
     for (size_t i = 0; i < work->steps.count && status == TWQ_OK; i++) {
         status = device->backend->queue_enqueue(queue->backend_object, &work->steps.items[i]);
     }
+    status = access_end(queue, status);
     trace_span_end(span);
     return status;
 }
@@ -271,6 +278,7 @@ twq_status queue_run(twq_queue *queue, operation *work) {
     if (work->steps.count == 0) {
         return TWQ_OK;
     }
+    TRY(access_prepare(queue, work));
     void *record = NULL;
     twq_status prepared = prepare(queue, work, &record);
     twq_status status = prepared == TWQ_OK ? enqueue_steps(queue, work) : prepared;

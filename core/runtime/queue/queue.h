@@ -42,6 +42,8 @@ typedef struct batch {
     ARRAY(twq_event *) awaited;
 } batch;
 
+#define STAGING_BLOCK_BYTES (2 * MIB)
+
 /* Blocks of mapped memory, from which commands take ranges in turn. */
 typedef struct block_pool {
     ARRAY(twq_buffer *) blocks; /* a block is free again when this list holds the only reference to it */
@@ -80,6 +82,7 @@ struct twq_queue {
     staging stage;
     ARRAY(struct bridge *) bridges;     /* one for each device of another backend that it has waited for */
     ARRAY(backend_range) shared_ranges; /* the shareable memory that the current command uses */
+    ARRAY(twq_image *) acquired;        /* the images that it acquires (runtime/image/access.h) */
     bool exposed;                       /* see queue_expose */
 
     exit_entry at_exit;
@@ -114,6 +117,9 @@ twq_status queue_expose(twq_queue *queue);
 
 /* Makes the queue's later work wait for an event of the same device. */
 twq_status queue_wait_for(twq_queue *queue, twq_event *event);
+
+/* The same for a wait that the program cannot rely on, so that a checked device does not count it. */
+twq_status queue_wait_unseen(twq_queue *queue, twq_event *event);
 
 /* Enqueues an operation's steps, and moves its references to the open batch. */
 twq_status queue_run(twq_queue *queue, operation *work);
@@ -188,6 +194,14 @@ twq_status copy_enqueue(twq_queue *queue, const char *label, twq_range to, twq_r
  * reference to the range's buffer, and the range is its own for as long as it holds that. It may close the
  * open batch. */
 twq_status staging_take_readback(twq_queue *queue, uint64_t size, twq_range *range);
+
+/* A function that enqueues a copy of the next part of a source to a block. `offset` counts the bytes before
+ * that part. It sets the block's size to that of the part, which is not empty. */
+typedef twq_status block_fetcher(twq_queue *queue, const void *source, uint64_t offset, twq_range *block);
+
+/* Reads the `size` bytes of a source to the host, block by block, and waits for all the queue's work. */
+twq_status staging_read(twq_queue *queue, void *data, uint64_t size, block_fetcher *fetch,
+                        const void *source);
 
 void staging_free(staging *stage);
 

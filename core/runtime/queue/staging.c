@@ -7,7 +7,6 @@
 #include "base/options.h"
 #include "runtime/queue/queue.h"
 
-#define BLOCK_BYTES (2 * MIB)
 enum { MAX_POOL_BLOCKS = 16, RANGE_ALIGNMENT = 256 };
 
 static void pool_free(block_pool *pool) {
@@ -25,8 +24,8 @@ void staging_free(staging *stage) {
 }
 
 static twq_status open_block(twq_queue *queue, twq_memory memory, twq_buffer **block) {
-    return buffer_open(queue->device, &(buffer_request){.size = BLOCK_BYTES, .memory = memory}, "staging",
-                       block);
+    return buffer_open(queue->device, &(buffer_request){.size = STAGING_BLOCK_BYTES, .memory = memory},
+                       "staging", block);
 }
 
 /* Finds a block that no pending work holds a reference to, or returns NULL. */
@@ -66,12 +65,12 @@ static twq_status next_block(twq_queue *queue, block_pool *pool, twq_memory memo
  * there is no pool. */
 static twq_status take(twq_queue *queue, block_pool *pool, twq_memory memory, uint64_t size,
                        twq_range *range) {
-    if (!pool || size > BLOCK_BYTES) {
+    if (!pool || size > STAGING_BLOCK_BYTES) {
         *range = (twq_range){.size = size};
         return buffer_open(queue->device, &(buffer_request){.size = size, .memory = memory}, "staging",
                            &range->buffer);
     }
-    if (!pool->filling || size > BLOCK_BYTES - pool->filled_bytes) {
+    if (!pool->filling || size > STAGING_BLOCK_BYTES - pool->filled_bytes) {
         twq_buffer *block = NULL;
         TRY(next_block(queue, pool, memory, &block));
         pool->filling = block;
@@ -106,10 +105,10 @@ static twq_status lower_write(operation *work, twq_range to, const char *data) {
 }
 
 static twq_status write_range(twq_queue *queue, twq_range to, const char *data) {
-    for (uint64_t done = 0; done < to.size; done += BLOCK_BYTES) {
+    for (uint64_t done = 0; done < to.size; done += STAGING_BLOCK_BYTES) {
         operation *work = NULL;
         TRY(operation_begin(queue, &copy_operation, "write", &work));
-        twq_range part = twq_part(to.buffer, to.offset + done, min_u64(BLOCK_BYTES, to.size - done));
+        twq_range part = twq_part(to.buffer, to.offset + done, min_u64(STAGING_BLOCK_BYTES, to.size - done));
         TRY(operation_end(work, lower_write(work, part, data + done)));
     }
     return TWQ_OK;
@@ -131,7 +130,7 @@ static twq_status check_transfer(twq_queue *queue, twq_range range, const void *
  * ascending order. So if the destination starts within the source, one block would overwrite bytes that a
  * later block has yet to read. */
 static twq_status check_overlap(memory_extent to, memory_extent from) {
-    if (extents_overlap(to, from) && to.start > from.start && to.end - to.start > BLOCK_BYTES) {
+    if (extents_overlap(to, from) && to.start > from.start && to.end - to.start > STAGING_BLOCK_BYTES) {
         return FAIL(TWQ_ERROR_INVALID,
                     "data and the range overlap in the buffer's mapped memory, with the destination %" PRIu64
                     " bytes after the source",
@@ -157,49 +156,73 @@ twq_status twq_write(twq_queue *queue, twq_buffer *buffer, uint64_t offset, cons
  * range that is being read. */
 typedef twq_status read_sink(void *target, uint64_t offset, const void *data, uint64_t size);
 
-/* Starts copying block number `index` of a range into a readback block, and gives an event
- * for the end of that copy. */
-static twq_status fetch_block(twq_queue *queue, twq_range from, uint64_t index, twq_event **arrived) {
-    twq_buffer **block = &queue->stage.readbacks[index % 2];
+/* What is being read. */
+typedef struct read_source {
+    block_fetcher *fetch;
+    const void *source;
+    uint64_t size;
+} read_source;
+
+/* A part of the source that is on its way to a readback block. */
+typedef struct fetched_block {
+    uint64_t offset; /* in the source */
+    twq_range range;
+    twq_event *arrived; /* a reference to the event after the copy */
+} fetched_block;
+
+/* Starts copying the part that follows `previous`, into the block that this did not use. */
+static twq_status fetch_block(twq_queue *queue, read_source from, const fetched_block *previous,
+                              fetched_block *next) {
+    twq_buffer **blocks = queue->stage.readbacks;
+    twq_buffer **block = &blocks[previous->range.buffer && previous->range.buffer == blocks[0]];
     if (!*block) {
         TRY(open_block(queue, TWQ_MEMORY_READBACK, block));
     }
-    uint64_t size = min_u64(BLOCK_BYTES, from.size - index * BLOCK_BYTES);
-    twq_range part = twq_part(from.buffer, from.offset + index * BLOCK_BYTES, size);
-    TRY(copy_enqueue(queue, "read", twq_part(*block, 0, size), part));
-    return queue_close_batch(queue, false, arrived);
+    next->offset = previous->offset + previous->range.size;
+    next->range = twq_whole(*block);
+    TRY(from.fetch(queue, from.source, next->offset, &next->range));
+    return queue_close_batch(queue, false, &next->arrived);
 }
 
-/* Reads a range block by block. The GPU fills one readback block while the host empties the other. */
-static twq_status read_range(twq_queue *queue, twq_range from, read_sink *sink, void *target) {
+/* The GPU fills one readback block while the host empties the other. */
+static twq_status read_blocks(twq_queue *queue, read_source from, read_sink *sink, void *target) {
     if (from.size == 0) {
         return twq_queue_finish(queue);
     }
-    uint64_t count = divide_up(from.size, BLOCK_BYTES);
-    twq_event *arrived = NULL;
-    twq_status status = fetch_block(queue, from, 0, &arrived);
-    for (uint64_t i = 0; i < count && status == TWQ_OK; i++) {
-        twq_event *next = NULL;
-        if (i + 1 < count) {
-            status = fetch_block(queue, from, i + 1, &next);
+    fetched_block current = {0};
+    twq_status status = fetch_block(queue, from, &(fetched_block){0}, &current);
+    while (status == TWQ_OK && current.arrived) {
+        fetched_block next = {0};
+        if (current.offset + current.range.size < from.size) {
+            status = fetch_block(queue, from, &current, &next);
         }
         if (status == TWQ_OK) {
-            status = twq_event_wait(arrived, TWQ_FOREVER);
+            status = twq_event_wait(current.arrived, TWQ_FOREVER);
         }
         if (status == TWQ_OK) {
-            status = sink(target, i * BLOCK_BYTES, queue->stage.readbacks[i % 2]->report.pointer,
-                          min_u64(BLOCK_BYTES, from.size - i * BLOCK_BYTES));
+            status = sink(target, current.offset, current.range.buffer->report.pointer, current.range.size);
         }
-        release(arrived);
-        arrived = next;
+        release(current.arrived);
+        current = next;
     }
-    release(arrived);
+    release(current.arrived);
     return status;
+}
+
+static twq_status fetch_from_range(twq_queue *queue, const void *source, uint64_t offset, twq_range *block) {
+    const twq_range *from = source;
+    block->size = min_u64(block->size, from->size - offset);
+    return copy_enqueue(queue, "read", *block, twq_part(from->buffer, from->offset + offset, block->size));
 }
 
 static twq_status store_on_host(void *target, uint64_t offset, const void *data, uint64_t size) {
     memcpy((char *)target + offset, data, size);
     return TWQ_OK;
+}
+
+twq_status staging_read(twq_queue *queue, void *data, uint64_t size, block_fetcher *fetch,
+                        const void *source) {
+    return read_blocks(queue, (read_source){fetch, source, size}, store_on_host, data);
 }
 
 twq_status twq_read(twq_queue *queue, void *data, twq_buffer *buffer, uint64_t offset, uint64_t size) {
@@ -210,7 +233,7 @@ twq_status twq_read(twq_queue *queue, void *data, twq_buffer *buffer, uint64_t o
         status = check_overlap(extent_at_address((uintptr_t)data, size), range_extent(from));
     }
     if (status == TWQ_OK) {
-        status = read_range(queue, from, store_on_host, data);
+        status = staging_read(queue, data, size, fetch_from_range, &from);
     }
     return error_prefix(status, "read");
 }
@@ -230,7 +253,7 @@ static twq_status copy_between(destination to, twq_queue *from_queue, twq_range 
     TRY(queue_check(to.queue, "copy between devices"));
     TRY(queue_check(from_queue, "copy between devices"));
     TRY(copy_check(to.queue->device, to.range, from_queue->device, from));
-    return read_range(from_queue, from, store_on_device, &to);
+    return read_blocks(from_queue, (read_source){fetch_from_range, &from, from.size}, store_on_device, &to);
 }
 
 twq_status twq_copy_between(twq_queue *to_queue, twq_range to, twq_queue *from_queue, twq_range from) {
