@@ -325,6 +325,10 @@ typedef struct step {
     };
 } step;
 
+static inline bool step_is_indirect(const step *work) {
+    return work->kind == STEP_LAUNCH && work->launch.indirect.buffer;
+}
+
 /* The most arithmetic that may go into one submission. A driver's watchdog may reset the GPU when a
  * submission has run for 2 seconds, and even a slow GPU should finish this much before then. A backend cannot
  * split a launch, so an operation that knows its `flops` must keep each of its launches within this bound. */
@@ -341,6 +345,7 @@ typedef struct graph_node {
     uint32_t level;
     uint32_t dependency_count;
     const uint32_t *dependencies; /* the indices of the nodes that must finish first, without repeats */
+    bool writes_grids;            /* it may write the grid of one of the graph's indirect launches */
 } graph_node;
 
 /* The passes that graph_repeat is asked for. */

@@ -18,6 +18,7 @@ typedef struct wanted_function {
 } wanted_function;
 
 #define CUDA_ENTRY(name) {#name, &cu.name},
+#define CUDA_VERSIONED_ENTRY(name, version) {#name, &cu.name},
 
 /* Asks for a function in the form that it has in this version of CUDA. If the driver answers but has no such
  * function, this succeeds and *address is NULL. */
@@ -61,13 +62,12 @@ static bool find_required_functions(int version) {
     return true;
 }
 
-#if CUDA_VERSION >= CUDA_PARTITIONS_VERSION
-/* Finds functions that came with the version `since` and are of use only together. If the driver lacks one,
- * all of them stay NULL. */
-static void find_optional_functions(const wanted_function *functions, size_t count, int since,
+#if CUDA_VERSION >= CUDA_STEERING_VERSION
+/* Finds functions that are of use only together, in the form that they have in `version`. If the driver is
+ * older or lacks one, all of them stay NULL. */
+static void find_optional_functions(const wanted_function *functions, size_t count, int version,
                                     int driver_version) {
-    int version = (int)max_u64(since, min_u64(CUDA_VERSION, driver_version));
-    bool has_all = driver_version >= since;
+    bool has_all = driver_version >= version;
     for (size_t i = 0; i < count && has_all; i++) {
         void *address = NULL;
         has_all = ask_for_function(functions[i].name, version, &address) == cudaSuccess && address;
@@ -81,12 +81,18 @@ static void find_optional_functions(const wanted_function *functions, size_t cou
 
 /* Fills in `cu`. If that fails, this sets the error message and returns false. */
 static bool find_functions(int driver_version) {
-    if (!find_required_functions((int)min_u64(CUDA_VERSION, driver_version))) {
+    int version = (int)min_u64(CUDA_VERSION, driver_version);
+    if (!find_required_functions(version)) {
         return false;
     }
+#if CUDA_VERSION >= CUDA_STEERING_VERSION
+    static const wanted_function steering[] = {CUDA_STEERING_FUNCTIONS(CUDA_VERSIONED_ENTRY)};
+    find_optional_functions(steering, COUNT_OF(steering), CUDA_STEERING_VERSION, driver_version);
+#endif
 #if CUDA_VERSION >= CUDA_PARTITIONS_VERSION
     static const wanted_function partitions[] = {CUDA_PARTITION_FUNCTIONS(CUDA_ENTRY)};
-    find_optional_functions(partitions, COUNT_OF(partitions), CUDA_PARTITIONS_VERSION, driver_version);
+    find_optional_functions(partitions, COUNT_OF(partitions), (int)max_u64(CUDA_PARTITIONS_VERSION, version),
+                            driver_version);
 #endif
     return true;
 }

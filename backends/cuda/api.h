@@ -6,12 +6,14 @@
 #define TWINQ_CUDA_API_H
 
 #include <cuda.h>
+#include <cudaTypedefs.h>
 
 #include "backend.h"
 
-/* The oldest version of CUDA that twinq supports, which is that of driver 535, and the version that brought
- * partitions, which it can do without. */
+/* The oldest version of CUDA that twinq supports, which is that of driver 535, and the versions that brought
+ * steering (steering/steering.h) and partitions, which it can do without. */
 #define CUDA_OLDEST_VERSION 12020
+#define CUDA_STEERING_VERSION 12040
 #define CUDA_PARTITIONS_VERSION 12050
 
 /* clang-format off */
@@ -27,7 +29,8 @@
     X(cuGraphAddEventRecordNode) X(cuGraphExecEventRecordNodeSetEvent) \
     X(cuGraphAddKernelNode) X(cuGraphAddMemcpyNode) X(cuGraphCreate) X(cuGraphDestroy) \
     X(cuGraphExecDestroy) X(cuGraphExecKernelNodeSetParams) X(cuGraphInstantiateWithFlags) \
-    X(cuGraphKernelNodeSetAttribute) X(cuGraphLaunch) \
+    X(cuGraphKernelNodeGetAttribute) X(cuGraphKernelNodeSetAttribute) X(cuGraphKernelNodeSetParams) \
+    X(cuGraphLaunch) X(cuGraphNodeGetType) X(cuGraphUpload) \
     X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuInit) \
     X(cuKernelGetFunction) X(cuKernelSetAttribute) X(cuLaunchKernelEx) X(cuLibraryGetGlobal) \
     X(cuLibraryGetKernel) X(cuLibraryLoadData) X(cuLibraryUnload) X(cuLinkAddData) X(cuLinkComplete) \
@@ -44,6 +47,12 @@
 #define CUDA_PARTITION_FUNCTIONS(X) \
     X(cuDevResourceGenerateDesc) X(cuDevSmResourceSplitByCount) X(cuDeviceGetDevResource) \
     X(cuGreenCtxCreate) X(cuGreenCtxDestroy) X(cuGreenCtxStreamCreate)
+
+/* What steering needs, likewise all or none. Toolkits declare these in different forms, so each names the
+ * version of the form that it has in CUDA_STEERING_VERSION. */
+#define CUDA_STEERING_FUNCTIONS(X) \
+    X(cuGraphAddDependencies, 12030) X(cuGraphAddNode, 12030) X(cuGraphConditionalHandleCreate, 12030) \
+    X(cuStreamGetCtx, 9020)
 /* clang-format on */
 
 typedef struct cuda_api {
@@ -53,6 +62,11 @@ typedef struct cuda_api {
     CUDA_PARTITION_FUNCTIONS(CUDA_MEMBER)
 #endif
 #undef CUDA_MEMBER
+#if CUDA_VERSION >= CUDA_STEERING_VERSION
+#define CUDA_MEMBER(name, version) PFN_##name##_v##version name;
+    CUDA_STEERING_FUNCTIONS(CUDA_MEMBER)
+#undef CUDA_MEMBER
+#endif
 } cuda_api;
 
 /* The first successful cuda_api_load fills in this table, and it does not change afterwards. */
@@ -73,6 +87,11 @@ bool cuda_api_load(int *driver_version);
 
 /* Converts the result of a driver function to a status. For a failure, it sets the error message. */
 twq_status cuda_status(CUresult result, const char *function);
+
+/* Whether a status says that the driver will not do something, and not that it lacks memory or the device. */
+static inline bool cuda_is_refusal(twq_status status) {
+    return status == TWQ_ERROR_UNSUPPORTED || status == TWQ_ERROR_COMPILE || status == TWQ_ERROR_DRIVER;
+}
 
 /* Calls a driver function that needs no current context, and evaluates to its status. */
 #define CUDA_NO_CONTEXT(function, ...) cuda_status(cu.function(__VA_ARGS__), #function)

@@ -39,6 +39,7 @@ static void free_now(backend_buffer *buffer) {
 }
 
 void cuda_free_deferred(backend_device *device) {
+    cuda_free_deferred_graphs(device);
     mutex_lock(&device->lock);
     backend_buffer *buffer = device->deferred;
     device->deferred = NULL;
@@ -51,8 +52,7 @@ void cuda_free_deferred(backend_device *device) {
     }
 }
 
-/* The caller holds the device's lock. */
-static bool queues_are_idle(const backend_device *device) {
+bool cuda_queues_are_idle(const backend_device *device) {
     bool idle = true;
     for (size_t i = 0; i < device->streams.count && idle; i++) {
         idle = CUDA(device, cuStreamQuery, device->streams.items[i]) != TWQ_NOT_READY;
@@ -74,7 +74,7 @@ void cuda_buffer_destroy(backend_buffer *buffer) {
     buffer->next_deferred = device->deferred;
     device->deferred = buffer;
     device->deferred_bytes += buffer->capacity;
-    bool due = device->deferred_bytes >= DEFERRED_BYTES_TO_FREE && queues_are_idle(device);
+    bool due = device->deferred_bytes >= DEFERRED_BYTES_TO_FREE && cuda_queues_are_idle(device);
     mutex_unlock(&device->lock);
     if (due) {
         cuda_free_deferred(device);

@@ -1,5 +1,5 @@
-/* Opening a CUDA device: its primary context, its memory pool and its transfer kernels. */
-#include "backends/cuda/objects.h"
+/* Opening a CUDA device: its primary context, its memory pool and the backend's own kernels. */
+#include "backends/cuda/steering/steering.h"
 #include "base/embedded.h"
 #include "base/numbers.h"
 
@@ -10,12 +10,13 @@ enum { TRANSFER_WORKGROUP_SIZE = 256 };
 
 EMBEDDED(cuda_transfer_fatbin);
 
-static twq_status load_transfer_kernel(backend_device *device, const char *entry, backend_kernel **kernel) {
+twq_status cuda_load_own_kernel(backend_device *device, bytes fatbin, const char *entry,
+                                uint32_t workgroup_size, backend_kernel **kernel) {
     twq_cuda_desc desc = {
-        .binary = cuda_transfer_fatbin,
-        .binary_size = cuda_transfer_fatbin_size,
+        .binary = fatbin.data,
+        .binary_size = fatbin.size,
         .entry = entry,
-        .workgroup_size = {TRANSFER_WORKGROUP_SIZE, 1, 1},
+        .workgroup_size = {workgroup_size, 1, 1},
     };
     kernel_request request = {.label = entry, .cuda = &desc};
     kernel_report report = {0};
@@ -40,8 +41,10 @@ static twq_status open_device(backend_device *device) {
     if (cuda_attribute(device->handle, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)) {
         TRY(create_pool(device));
     }
-    TRY(load_transfer_kernel(device, "twinq_copy", &device->copy_kernel));
-    return load_transfer_kernel(device, "twinq_fill", &device->fill_kernel);
+    bytes transfer = {(void *)cuda_transfer_fatbin, cuda_transfer_fatbin_size};
+    TRY(cuda_load_own_kernel(device, transfer, "twinq_copy", TRANSFER_WORKGROUP_SIZE, &device->copy_kernel));
+    TRY(cuda_load_own_kernel(device, transfer, "twinq_fill", TRANSFER_WORKGROUP_SIZE, &device->fill_kernel));
+    return cuda_steering_open(device);
 }
 
 twq_status cuda_device_create(backend_driver *driver, const device_request *request, backend_device **device,
@@ -51,6 +54,7 @@ twq_status cuda_device_create(backend_driver *driver, const device_request *requ
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     mutex_create(&made->lock);
+    mutex_create(&made->graph_lock);
     made->described = driver->adapters;
     while (made->described->ordinal != request->ordinal) {
         made->described++;
@@ -69,6 +73,8 @@ void cuda_device_destroy(backend_device *device) {
     if (device->context) {
         cuda_kernel_destroy(device->copy_kernel);
         cuda_kernel_destroy(device->fill_kernel);
+        cuda_kernel_destroy(device->setter_kernel);
+        cuda_kernel_destroy(device->decider_kernel);
         cuda_free_deferred(device);
         cuda_free_spare_events(device);
         if (device->internal_stream) {
@@ -82,6 +88,9 @@ void cuda_device_destroy(backend_device *device) {
     }
     free(device->streams.items);
     free(device->sm_groups);
+    free(device->launchers.items);
+    free(device->deferred_graphs.items);
+    mutex_destroy(&device->graph_lock);
     mutex_destroy(&device->lock);
     free(device);
 }

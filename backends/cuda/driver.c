@@ -159,6 +159,10 @@ static twq_status diagnose_versions(backend_driver *driver, driver_report *repor
               cuda_version_minor(CUDA_PARTITIONS_VERSION),
               version == driver_version ? "the NVIDIA driver supports" : "twinq was built with",
               cuda_version_major(version), cuda_version_minor(version));
+    if (version < CUDA_STEERING_VERSION) {
+        error_append("; before CUDA %d.%d, indirect launches and repeats also wait on the host",
+                     cuda_version_major(CUDA_STEERING_VERSION), cuda_version_minor(CUDA_STEERING_VERSION));
+    }
     return diagnose(driver, report);
 }
 

@@ -2,6 +2,7 @@
  * arguments come from, and the resources that it uses. */
 #include "backends/cuda/kernel_code.h"
 #include "backends/cuda/labels.h"
+#include "backends/cuda/steering/indirect.h"
 #include "base/numbers.h"
 
 /* The first compute capability that has programmatic dependent launch. */
@@ -125,6 +126,9 @@ void cuda_kernel_destroy(backend_kernel *kernel) {
     }
     cuda_name_destroy(&kernel->name);
     if (kernel->library) {
+        /* No graph of the driver's may outlive its kernels. */
+        cuda_destroy_launchers(kernel->device, kernel);
+        cuda_free_deferred_graphs(kernel->device);
         CUDA_QUIET(kernel->device, cuLibraryUnload, kernel->library);
     }
     arena_free(&kernel->memory);

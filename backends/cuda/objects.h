@@ -17,7 +17,9 @@ struct backend_driver {
     size_t adapter_count;
 };
 
-typedef struct sm_group sm_group; /* partition.c */
+typedef struct sm_group sm_group;         /* partition.c */
+typedef struct launcher launcher;         /* steering/indirect.c */
+typedef struct driver_graph driver_graph; /* node.h */
 
 struct backend_device {
     CUdevice handle;
@@ -30,6 +32,12 @@ struct backend_device {
     /* The transfer kernels of cuda/transfer.cu. */
     backend_kernel *copy_kernel;
     backend_kernel *fill_kernel;
+    /* The kernels of steering/kernels.cu. They are NULL if the toolkit or the driver is too old for them. */
+    backend_kernel *setter_kernel;
+    backend_kernel *decider_kernel;
+
+    mutex graph_lock;                    /* guards the next field */
+    ARRAY(driver_graph) deferred_graphs; /* destroyed graphs that the driver still has (node.h) */
 
     /* The lock guards all the fields below it. */
     mutex lock;
@@ -37,7 +45,8 @@ struct backend_device {
     backend_buffer *deferred;       /* destroyed buffers whose memory is not freed yet (buffer.c) */
     uint64_t deferred_bytes;        /* the sum of their capacities */
     ARRAY(CUstream) streams;        /* the streams that twinq created for queues */
-    sm_group *sm_groups;            /* NULL until the first partition is created */
+    ARRAY(launcher) launchers;
+    sm_group *sm_groups; /* NULL until the first partition is created */
     size_t sm_group_count;
 };
 
@@ -135,8 +144,16 @@ static inline CUdeviceptr cuda_address(backend_range range) {
 /* Returns one of a device's attributes, or 0 if the driver does not know it. */
 uint32_t cuda_attribute(CUdevice handle, CUdevice_attribute attribute);
 
-/* Frees the memory of the deferred buffers. This may wait until the device is idle. */
+/* Creates one of the backend's own kernels, whose arguments are all params. */
+twq_status cuda_load_own_kernel(backend_device *device, bytes fatbin, const char *entry,
+                                uint32_t workgroup_size, backend_kernel **kernel);
+
+/* Whether all the streams that twinq created are idle. The caller holds the device's lock. */
+bool cuda_queues_are_idle(const backend_device *device);
+
+/* These free the deferred buffers and graphs, or only the graphs. They may wait until the device is idle. */
 void cuda_free_deferred(backend_device *device);
+void cuda_free_deferred_graphs(backend_device *device);
 void cuda_free_spare_events(backend_device *device);
 
 /* Gives an event that has not been recorded. */
@@ -182,6 +199,8 @@ twq_status cuda_graph_create(backend_device *device, const graph_node *nodes, si
 void cuda_graph_destroy(backend_graph *graph);
 twq_status cuda_graph_update(backend_graph *graph, size_t node);
 twq_status cuda_graph_replay(backend_queue *queue, backend_graph *graph);
+twq_status cuda_graph_repeat(backend_queue *queue, backend_graph *graph, const repeat_request *request,
+                             uint32_t *enqueued);
 twq_status cuda_graph_replay_timed(backend_queue *queue, backend_graph *graph, backend_event **times);
 void cuda_graph_name(backend_graph *graph, const char *label);
 twq_status cuda_timeline_import(backend_device *device, os_handle handle, backend_timeline **timeline);

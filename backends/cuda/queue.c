@@ -2,6 +2,8 @@
 #include "backends/cuda/labels.h"
 #include "backends/cuda/launch.h"
 #include "backends/cuda/pin.h"
+#include "backends/cuda/steering/indirect.h"
+#include "backends/cuda/steering/steering.h"
 
 static twq_status create_stream(backend_queue *queue, const twq_queue_desc *desc, queue_report *report) {
     backend_device *device = queue->device;
@@ -46,6 +48,7 @@ twq_status cuda_queue_create(backend_device *device, const queue_request *reques
 
 void cuda_queue_destroy(backend_queue *queue) {
     backend_device *device = queue->device;
+    cuda_destroy_launchers(device, queue);
     if (queue->stream && !queue->wrapped) {
         mutex_lock(&device->lock);
         for (size_t i = device->streams.count; i-- > 0;) {
@@ -105,10 +108,19 @@ static twq_status start_step(backend_queue *queue, const step *work) {
     return start_driver_copy(queue, work->copy.to, work->copy.from);
 }
 
+static twq_status start_indirect(backend_queue *queue, const step *work) {
+    if (!cuda_grid_needs_host(work)) {
+        return cuda_launch_indirect(queue, work);
+    }
+    step direct = *work;
+    TRY(cuda_read_grid(queue, work, &direct.launch.groups));
+    return direct.launch.groups.x > 0 ? start_step(queue, &direct) : TWQ_OK;
+}
+
 twq_status cuda_queue_enqueue(backend_queue *queue, const step *work) {
     shared_lock_share(&cuda_pins_in_use);
     cuda_label_begin(work->label);
-    twq_status status = start_step(queue, work);
+    twq_status status = step_is_indirect(work) ? start_indirect(queue, work) : start_step(queue, work);
     cuda_label_end(work->label);
     shared_lock_leave(&cuda_pins_in_use);
     return status;

@@ -37,6 +37,7 @@ const backend cuda_backend = {
     .graph_destroy = cuda_graph_destroy,
     .graph_update = cuda_graph_update,
     .graph_replay = cuda_graph_replay,
+    .graph_repeat = cuda_graph_repeat,
     .graph_replay_timed = cuda_graph_replay_timed,
     .buffer_name = cuda_buffer_name,
     .kernel_name = cuda_kernel_name,

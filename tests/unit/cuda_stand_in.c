@@ -128,12 +128,41 @@ static CUresult complete_link(CUlinkState link, const void **cubin, size_t *size
     return CUDA_SUCCESS;
 }
 
-static CUresult launch(void) {
+static CUresult launch(const CUlaunchConfig *config) {
     stand_in.launch_count++;
+    stand_in.launched_grid = twq_groups(config->gridDimX, config->gridDimY, config->gridDimZ);
+    return CUDA_SUCCESS;
+}
+
+static CUresult copy(void *to) {
+    if (stand_in.stored_grid) {
+        memcpy(to, stand_in.stored_grid, sizeof *stand_in.stored_grid);
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult add_kernel_node(void **node) {
+    stand_in.kernel_node_count++;
+    return make_handle(node);
+}
+
+static CUresult launch_graph(void) {
+    stand_in.graph_launch_count++;
     return CUDA_SUCCESS;
 }
 
 #if CUDA_VERSION >= 12040
+static CUresult add_loop(void **node, CUgraph graph, const CUgraphNode *dependencies, const void *edges,
+                         size_t count, CUgraphNodeParams *params) {
+    static CUgraph body;
+    (void)dependencies;
+    (void)edges;
+    (void)count;
+    body = graph;
+    params->conditional.phGraph_out = &body;
+    return make_handle(node);
+}
+
 static CUresult get_resource(CUdevice device, CUdevResource *resource) {
     (void)device;
     *resource = (CUdevResource){.type = CU_DEV_RESOURCE_TYPE_SM, .sm.smCount = 32};
@@ -171,7 +200,13 @@ static const struct {
     {"cuLinkComplete", (any_function *)complete_link, 0},
     {"cuFuncGetAttribute", (any_function *)get_function_attribute, 0},
     {"cuLaunchKernelEx", (any_function *)launch, 0},
+    {"cuMemcpyAsync", (any_function *)copy, 0},
+    {"cuGraphAddKernelNode", (any_function *)add_kernel_node, 0},
+    {"cuGraphInstantiateWithFlags", (any_function *)make_handle, 0},
+    {"cuGraphLaunch", (any_function *)launch_graph, 0},
+    {"cuGraphConditionalHandleCreate", (any_function *)succeed, 12030},
 #if CUDA_VERSION >= 12040
+    {"cuGraphAddNode", (any_function *)add_loop, 12020},
     {"cuDeviceGetDevResource", (any_function *)get_resource, 12040},
     {"cuDevSmResourceSplitByCount", (any_function *)split_resource, 12040},
 #endif

@@ -12,12 +12,17 @@
 typedef struct stand_in_driver {
     int version; /* 0 leaves the machine's own driver in place */
     uint32_t architecture;
-    const char *lacks;        /* a function to withhold although the version has it, or NULL */
-    CUresult init_result;     /* of cuInit */
-    CUresult load_result;     /* of loading any binary */
-    const cuda_image *images; /* replaces the list of the build's images, unless it is NULL */
+    const char *lacks;            /* a function to withhold although the version has it, or NULL */
+    CUresult init_result;         /* of cuInit */
+    CUresult load_result;         /* of loading any binary */
+    const cuda_image *images;     /* replaces the list of the build's images, unless it is NULL */
+    const twq_size3 *stored_grid; /* what every copy gives its destination on the host, or NULL */
+
+    twq_size3 launched_grid; /* that of the last launch */
 
     /* The stand-in counts these. */
+    unsigned kernel_node_count;
+    unsigned graph_launch_count;
     unsigned launch_count;
     unsigned link_count;
 } stand_in_driver;

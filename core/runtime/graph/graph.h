@@ -42,6 +42,7 @@ typedef struct ordered_command {
     const uint32_t *dependencies;
     uint32_t dependency_count;
     size_t scratch_index; /* which scratch buffer it gets, if it needs one */
+    bool writes_grids;    /* as in graph_node */
 } ordered_command;
 
 typedef struct graph_order {
@@ -125,6 +126,11 @@ void graph_set_lowered(twq_graph *graph, graph_command *command, stored_operatio
 /* Derives the dependencies between the commands, and chooses their scratch buffers. The order's arrays
  * are allocated in `memory`. */
 twq_status graph_order_commands(twq_graph *graph, arena *memory, graph_order *order);
+
+/* ---- grid_writers.c ---- */
+
+/* Sets each command's `writes_grids`. `memory` is for temporary data. */
+twq_status graph_find_grid_writers(const graph_order *order, arena *memory);
 
 /* ---- scratch.c ---- */
 

@@ -42,6 +42,7 @@ static twq_status add_steps(scheduler *state, const ordered_command *next, place
             dependencies++;
         }
         node.work = &work->steps.items[i];
+        node.writes_grids = next->writes_grids;
         placed->last_step = (uint32_t)state->step_count;
         state->steps[state->step_count++] = node;
     }
@@ -74,6 +75,7 @@ static void sort_by_level(const scheduler *state, uint32_t *starts) {
 static twq_status build(twq_graph *graph, graph_schedule *schedule, arena *temporary) {
     graph_order order;
     TRY(graph_order_commands(graph, temporary, &order));
+    TRY(graph_find_grid_writers(&order, temporary));
     TRY(graph_assign_scratch(graph, &order));
     for (size_t i = 0; i < order.count; i++) {
         schedule->node_count += order.commands[i].command->lowered->work.steps.count;

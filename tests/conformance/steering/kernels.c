@@ -1,6 +1,6 @@
 #include "conformance/steering/kernels.h"
 
-static const char census_source[] =
+const char census_source[] =
     "#version 450\n"
     "layout(local_size_x = 8) in;\n"
     "layout(binding = 0) buffer Census { uint invocations, group_ids, sizes[3], grid[3]; };\n"

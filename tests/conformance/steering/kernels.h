@@ -17,6 +17,8 @@ typedef struct census {
 
 enum { CENSUS_SPOILS_GRID = 77 };
 
+extern const char census_source[];
+
 twq_kernel *make_census(fixture *f);
 twq_status launch_census(twq_queue *queue, twq_kernel *kernel, twq_range grid, twq_range counts,
                          uint32_t weight);
