@@ -1,6 +1,7 @@
 /* Working beside a program's own CUDA code: the CUDA handles behind twinq's objects, and twinq objects over
  * the program's handles. This header needs no CUDA header, since `struct CUstream_st *` is the same type as
- * `cudaStream_t` and `CUstream`.
+ * `cudaStream_t` and `CUstream`. Likewise `struct cudaArray *` is `cudaArray_t`, which can be cast to and
+ * from `CUarray`.
  *
  * A twinq device uses the GPU's primary context, as the CUDA runtime does, so pointers and streams can pass
  * both ways. Every twinq call leaves the thread's current CUDA device and context as it found them. twinq
@@ -14,6 +15,8 @@
 #include "twinq.h"
 
 struct CUstream_st;
+struct cudaArray;
+struct cudaMipmappedArray;
 
 /* Gives the number that `cudaSetDevice` takes for this GPU. It need not be the N of the id "cuda:N", because
  * twinq numbers devices by rank.
@@ -32,6 +35,17 @@ TWQ_API twq_status twq_cuda_get_stream(twq_queue *queue, struct CUstream_st **st
  *
  * Threads: safe. */
 TWQ_API twq_status twq_cuda_get_pointer(twq_buffer *buffer, void **pointer);
+
+/* Gives the CUDA array behind an image of one level. It is valid as long as the image is. Since 0.2.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_cuda_get_array(twq_image *image, struct cudaArray **array);
+
+/* Gives the mipmapped array behind an image that has several levels, or that wraps such an array. It is valid
+ * as long as the image is. Since 0.2.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_cuda_get_mipmapped_array(twq_image *image, struct cudaMipmappedArray **array);
 
 /* Makes a buffer over a `__constant__` or `__device__` variable of a native kernel's code. Any command can
  * write or read it, on a queue or in a graph, and is ordered with the kernel's launches as if they bound it.
@@ -70,5 +84,23 @@ TWQ_API twq_status twq_cuda_wrap_stream(twq_device *device, struct CUstream_st *
  * Threads: safe. */
 TWQ_API twq_status twq_cuda_wrap_pointer(twq_device *device, void *pointer, uint64_t size,
                                          twq_buffer **buffer);
+
+/* Makes an image over the program's own CUDA array, with no copy. twinq does not free the array, which must
+ * outlive both the image and the work on it. If it is the array of one of twinq's images, the new image keeps
+ * that one alive. Since 0.2.
+ *
+ * `desc` describes the array. Its format says how shaders read the channels, so an array of four unsigned
+ * bytes can be `rgba8`, `rgba8ui` or `rgba8_srgb`. Gives TWQ_ERROR_INVALID if it does not fit the array. To
+ * be a storage image, the array needs the flag `cudaArraySurfaceLoadStore`.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_cuda_wrap_array(twq_device *device, struct cudaArray *array,
+                                       const twq_image_desc *desc, twq_image **image);
+
+/* Like twq_cuda_wrap_array, for a mipmapped array. Since 0.2.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_cuda_wrap_mipmapped_array(twq_device *device, struct cudaMipmappedArray *array,
+                                                 const twq_image_desc *desc, twq_image **image);
 
 #endif

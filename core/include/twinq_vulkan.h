@@ -57,6 +57,16 @@ TWQ_API twq_status twq_vulkan_get_queue(twq_queue *queue, VkQueue *handle, uint3
  * Threads: safe. */
 TWQ_API twq_status twq_vulkan_get_buffer(twq_buffer *buffer, VkBuffer *handle);
 
+/* Flushes a queue, and gives the `VkImage` behind an image of its device. What the program then submits to
+ * that queue's `VkQueue`, or after an event of the queue, finds an image that twinq created in
+ * `VK_IMAGE_LAYOUT_GENERAL`, and must leave it so. Since 0.2.
+ *
+ * Such an image has optimal tiling and both transfer usages, and the sampled and storage usages where its
+ * format allows them. Every queue family of the device can use it without an ownership transfer.
+ *
+ * Threads: exclusive use of `queue`. */
+TWQ_API twq_status twq_vulkan_get_image(twq_queue *queue, twq_image *image, VkImage *handle);
+
 /* Makes a twinq device over the program's own `VkDevice`, which must outlive it and all its objects. The new
  * device has the id "vulkan:wrapped", and gets its queues only from twq_vulkan_wrap_queue. docs/vulkan.md
  * lists the features that are worth enabling.
@@ -80,11 +90,32 @@ TWQ_API twq_status twq_vulkan_wrap_queue(twq_device *device, VkQueue handle, uin
  * of twinq's buffers, the new buffer keeps that one alive.
  *
  * `usage` is what the `VkBuffer` was created with, and must include the storage-buffer usage and both
- * transfer usages. Binding it to a uniform block also needs the uniform-buffer usage, and
- * twq_buffer_get_address needs the device-address usage.
+ * transfer usages. Binding it to a uniform block also needs the uniform-buffer usage, binding it as a texel
+ * buffer needs that usage, and twq_buffer_get_address needs the device-address usage.
  *
  * Threads: safe. */
 TWQ_API twq_status twq_vulkan_wrap_buffer(twq_device *device, VkBuffer handle, uint64_t size,
                                           VkBufferUsageFlags usage, twq_buffer **buffer);
+
+/* Makes an image over the program's own `VkImage`, with no copy. twinq does not destroy the `VkImage`, which
+ * must outlive both the image and the work on it. If it is the handle of one of twinq's images, the new image
+ * keeps that one alive. Since 0.2.
+ *
+ * `create_info` is what the `VkImage` was created with, and is read only during the call. An image with
+ * several `arrayLayers` is an array. Any usage is accepted, and a command that needs another is refused.
+ *
+ * `layout` is the layout that the whole image is in whenever one of twinq's commands or replays begins, and
+ * twinq leaves it in the same one. Unless it is `VK_IMAGE_LAYOUT_GENERAL`, twinq changes it in between, so no
+ * other queue may use the image meanwhile, even to read it.
+ *
+ * twinq transfers no ownership. An exclusive image must belong to the family of the queue that uses it, and a
+ * concurrent one must list that family. docs/images.md shows the ways to arrange that.
+ *
+ * Gives TWQ_ERROR_UNSUPPORTED for a multisampled image, and for a format that is not a twq_format.
+ *
+ * Threads: safe. */
+TWQ_API twq_status twq_vulkan_wrap_image(twq_device *device, VkImage handle,
+                                         const VkImageCreateInfo *create_info, VkImageLayout layout,
+                                         twq_image **image);
 
 #endif

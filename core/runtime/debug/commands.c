@@ -6,6 +6,7 @@
 #include "runtime/debug/grids.h"
 #include "runtime/debug/messages.h"
 #include "runtime/debug/written.h"
+#include "runtime/image/image.h"
 #include "shader/record.h"
 
 static void deliver(const operation *work, text *report) {
@@ -54,10 +55,14 @@ static twq_status note_contents(const operation *work, const reach_list *reaches
 }
 
 /* A launch declares every variable of its native code as written, though it may only read it or not touch it.
- */
+ * Acquiring an image, on the other hand, may rewrite all of it. */
 static range_use likely_use(const operation *work, range_use use) {
+    twq_buffer *buffer = use.range.buffer;
+    if (buffer->image && buffer->image->report.needs_acquiring) {
+        return (range_use){twq_whole(buffer), TWQ_ACCESS_WRITE};
+    }
     for (size_t i = 0; work->kernel && i < work->kernel->variable_count; i++) {
-        use.access = use.range.buffer == work->kernel->variables[i] ? TWQ_ACCESS_READ : use.access;
+        use.access = buffer == work->kernel->variables[i] ? TWQ_ACCESS_READ : use.access;
     }
     return use;
 }

@@ -162,7 +162,7 @@ twq_status image_open(twq_device *device, image_request request, uint64_t famili
     return error_prefix(status, "image \"%s\"", request.info.label);
 }
 
-twq_status image_read_desc(const twq_image_desc *desc, twq_image_info *info) {
+twq_status image_read_desc(const twq_image_desc *desc, const char *default_label, twq_image_info *info) {
     twq_image_desc options;
     TRY(READ_DESC(twq_image_desc, desc, &options));
     *info = (twq_image_info){.format = options.format,
@@ -171,7 +171,7 @@ twq_status image_read_desc(const twq_image_desc *desc, twq_image_info *info) {
                              .depth = options.depth,
                              .layers = options.layers,
                              .levels = options.levels ? options.levels : 1,
-                             .label = options.label ? options.label : "unnamed"};
+                             .label = options.label ? options.label : default_label};
     return TWQ_OK;
 }
 
@@ -180,7 +180,7 @@ twq_status twq_image_create(twq_device *device, const twq_image_desc *desc, twq_
     *image = NULL;
     REQUIRE(device);
     image_request request = {0};
-    TRY(image_read_desc(desc, &request.info));
+    TRY(image_read_desc(desc, "unnamed", &request.info));
     TRY(device_check(device));
     return image_open(device, request, 0, image);
 }

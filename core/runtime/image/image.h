@@ -35,7 +35,7 @@ struct twq_image {
 twq_status image_open(twq_device *device, image_request request, uint64_t families, twq_image **image);
 
 /* Reads the program's desc into a request's `info`. */
-twq_status image_read_desc(const twq_image_desc *desc, twq_image_info *info);
+twq_status image_read_desc(const twq_image_desc *desc, const char *default_label, twq_image_info *info);
 
 /* Fails unless there is an image, and it belongs to the device. `role` names it at the start of the message.
  */

@@ -1,5 +1,7 @@
 /* The calls of twinq_cuda.h and twinq_vulkan.h. They give the program the raw API's handles behind twinq's
- * objects, and wrap the program's own handles in such objects. */
+ * objects, and wrap the program's own handles in such objects. Those for images are in images.c. */
+#include "runtime/interop/interop.h"
+
 #include <twinq_cuda.h>
 #include <twinq_vulkan.h>
 
@@ -7,10 +9,7 @@
 #include "runtime/kernel/variable.h"
 #include "runtime/queue/queue.h"
 
-/* Returns from the calling function unless the device is usable and belongs to this backend. */
-#define REQUIRE_BACKEND(device, which) TRY(check_backend(__func__, device, which))
-
-static twq_status check_backend(const char *call, twq_device *device, twq_backend which) {
+twq_status interop_check_backend(const char *call, twq_device *device, twq_backend which) {
     if (device->info.backend != which) {
         return FAIL(TWQ_ERROR_INVALID, "%s: %s is not a %s device", call, device->info.id,
                     backend_get(which)->name);
