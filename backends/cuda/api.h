@@ -41,7 +41,10 @@
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuPointerGetAttributes) \
     X(cuSignalExternalSemaphoresAsync) X(cuStreamCreateWithPriority) X(cuStreamDestroy) X(cuStreamQuery) \
     X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuTensorMapEncodeIm2col) X(cuTensorMapEncodeTiled) \
-    X(cuWaitExternalSemaphoresAsync)
+    X(cuWaitExternalSemaphoresAsync) \
+    X(cuArray3DCreate) X(cuArray3DGetDescriptor) X(cuArrayDestroy) X(cuMemsetD32Async) \
+    X(cuMipmappedArrayCreate) X(cuMipmappedArrayDestroy) X(cuMipmappedArrayGetLevel) \
+    X(cuSurfObjectCreate) X(cuSurfObjectDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy)
 
 /* The driver's green contexts. Either all of these are NULL, or none is. */
 #define CUDA_PARTITION_FUNCTIONS(X) \

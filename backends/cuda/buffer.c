@@ -3,26 +3,27 @@
  * Device memory comes from a stream-ordered pool where the device has one, and freeing it waits for nothing.
  * But cuMemFree and cuMemFreeHost wait until the whole device is idle. So the free of a buffer that needs
  * them is deferred: the buffer goes on a list, from which a later request may reuse it. The list is freed
- * once it is large and the queues are idle, or when memory runs out. */
+ * once it is large and the queues are idle, or when memory runs out. Images share these rules. */
 #include <inttypes.h>
 
+#include "backends/cuda/image.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/objects.h"
 #include "backends/cuda/os_handles.h"
 #include "backends/cuda/pin.h"
+#include "backends/cuda/textures.h"
 #include "base/numbers.h"
 
 /* The deferred buffers are freed only once they hold this much. */
 #define DEFERRED_BYTES_TO_FREE (64 * MIB)
 
-enum {
-    DEFERRED_SEARCH_LENGTH = 64, /* how many deferred buffers a request looks through */
-    CAPACITY_GRANULE = 256,      /* a reusable buffer's capacity is a multiple of this */
-};
+/* A reusable buffer's capacity is a multiple of this. */
+enum { CAPACITY_GRANULE = 256 };
 
 /* Frees a buffer and its memory. The buffer may be only partly created. */
 static void free_now(backend_buffer *buffer) {
     backend_device *device = buffer->device;
+    cuda_textures_destroy(device, &buffer->textures);
     if (buffer->source == BUFFER_PINNED && buffer->pointer) {
         CUDA_QUIET(device, cuMemFreeHost, buffer->pointer);
     } else if (buffer->source == BUFFER_REGISTERED) {
@@ -42,9 +43,12 @@ void cuda_free_deferred(backend_device *device) {
     cuda_free_deferred_graphs(device);
     mutex_lock(&device->lock);
     backend_buffer *buffer = device->deferred;
+    backend_image *images = device->images.deferred;
     device->deferred = NULL;
+    device->images.deferred = NULL;
     device->deferred_bytes = 0;
     mutex_unlock(&device->lock);
+    cuda_free_images(images);
     while (buffer) {
         backend_buffer *next = buffer->next_deferred;
         free_now(buffer);
@@ -58,6 +62,15 @@ bool cuda_queues_are_idle(const backend_device *device) {
         idle = CUDA(device, cuStreamQuery, device->streams.items[i]) != TWQ_NOT_READY;
     }
     return idle;
+}
+
+void cuda_free_deferred_if_due(backend_device *device) {
+    mutex_lock(&device->lock);
+    bool due = device->deferred_bytes >= DEFERRED_BYTES_TO_FREE && cuda_queues_are_idle(device);
+    mutex_unlock(&device->lock);
+    if (due) {
+        cuda_free_deferred(device);
+    }
 }
 
 void cuda_buffer_destroy(backend_buffer *buffer) {
@@ -74,11 +87,8 @@ void cuda_buffer_destroy(backend_buffer *buffer) {
     buffer->next_deferred = device->deferred;
     device->deferred = buffer;
     device->deferred_bytes += buffer->capacity;
-    bool due = device->deferred_bytes >= DEFERRED_BYTES_TO_FREE && cuda_queues_are_idle(device);
     mutex_unlock(&device->lock);
-    if (due) {
-        cuda_free_deferred(device);
-    }
+    cuda_free_deferred_if_due(device);
 }
 
 /* Takes a deferred buffer that is large enough, and at most twice as large. Returns NULL if there is none. */
@@ -86,7 +96,7 @@ static backend_buffer *reuse_deferred(backend_device *device, buffer_source sour
     backend_buffer *found = NULL;
     mutex_lock(&device->lock);
     backend_buffer **link = &device->deferred;
-    for (int i = 0; *link && i < DEFERRED_SEARCH_LENGTH; i++, link = &(*link)->next_deferred) {
+    for (int i = 0; *link && i < CUDA_DEFERRED_SEARCH_LENGTH; i++, link = &(*link)->next_deferred) {
         if ((*link)->source == source && (*link)->capacity >= capacity && (*link)->capacity / 2 <= capacity) {
             found = *link;
             *link = found->next_deferred;

@@ -77,6 +77,7 @@ void cuda_device_destroy(backend_device *device) {
         cuda_kernel_destroy(device->decider_kernel);
         cuda_free_deferred(device);
         cuda_free_spare_events(device);
+        cuda_close_images(device);
         if (device->internal_stream) {
             CUDA_QUIET(device, cuStreamSynchronize, device->internal_stream);
             CUDA_QUIET(device, cuStreamDestroy, device->internal_stream);

@@ -1,5 +1,6 @@
 /* Creating a kernel on CUDA. Once kernel_code.c has loaded its code, this file finds where its
  * arguments come from, and the resources that it uses. */
+#include "backends/cuda/image_arguments.h"
 #include "backends/cuda/kernel_code.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/steering/indirect.h"
@@ -88,6 +89,7 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
     if (request->module) {
         kernel->slot_count = request->module->interface.slot_count;
         kernel->workgroup_size = request->module->interface.workgroup_size;
+        TRY(cuda_plan_images(kernel, request->module));
     } else {
         kernel->workgroup_size = request->cuda->workgroup_size;
         kernel->dynamic_shared_bytes = request->cuda->shared_bytes;

@@ -2,22 +2,27 @@
 
 #include <string.h>
 
+#include "backends/cuda/image_arguments.h"
+#include "backends/cuda/image_transfer.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 
 enum { TRANSFER_BYTES_PER_THREAD = 64, TRANSLATED_PARAMS_GRANULE = 16 };
 
-/* A translated shader takes one argument: its bindings, followed by its padded params
+/* A translated shader takes one argument: its bindings, its padded params and its images
  * (translate/translate.h). */
-static void prepare_translated(const step *work, cuda_launch *launch) {
+static twq_status prepare_translated(const step *work, cuda_launch *launch) {
     char *at = (char *)launch->values;
     for (size_t i = 0; i < launch->kernel->slot_count; i++, at += sizeof(translated_binding)) {
         translated_binding binding = {cuda_address(work->launch.bindings[i]), work->launch.bindings[i].size};
         memcpy(at, &binding, sizeof binding);
     }
-    memset(at, 0, round_up(work->launch.params_size, TRANSLATED_PARAMS_GRANULE));
+    size_t params_bytes = round_up(work->launch.params_size, TRANSLATED_PARAMS_GRANULE);
+    memset(at, 0, params_bytes);
     memcpy(at, work->launch.params, work->launch.params_size);
     launch->arguments[0] = launch->values;
+    return launch->kernel->images.slot_count > 0 ? cuda_write_image_arguments(work, at + params_bytes)
+                                                 : TWQ_OK;
 }
 
 static void prepare_native(const step *work, cuda_launch *launch) {
@@ -53,14 +58,14 @@ static uint64_t pattern_by_address(const step *work) {
     return (work->fill.pattern << shift) | (work->fill.pattern >> ((64 - shift) % 64));
 }
 
-static void prepare_launch(const step *work, cuda_launch *launch) {
+static twq_status prepare_launch(const step *work, cuda_launch *launch) {
     launch->kernel = work->launch.kernel;
     launch->groups = work->launch.groups;
     if (launch->kernel->translated) {
-        prepare_translated(work, launch);
-    } else {
-        prepare_native(work, launch);
+        return prepare_translated(work, launch);
     }
+    prepare_native(work, launch);
+    return TWQ_OK;
 }
 
 /* The driver would do a copy between two mapped buffers on the host, and block the caller until the stream
@@ -87,8 +92,7 @@ static void prepare_driver_copy(backend_range to, backend_range from, cuda_launc
 twq_status cuda_prepare_step(backend_device *device, const step *work, cuda_launch *launch) {
     switch (work->kind) {
     case STEP_LAUNCH:
-        prepare_launch(work, launch);
-        return TWQ_OK;
+        return prepare_launch(work, launch);
     case STEP_COPY:
         if (copy_needs_kernel(work)) {
             prepare_transfer(device->copy_kernel, work->copy.to, cuda_address(work->copy.from), launch);
@@ -100,7 +104,7 @@ twq_status cuda_prepare_step(backend_device *device, const step *work, cuda_laun
         prepare_transfer(device->fill_kernel, work->fill.range, pattern_by_address(work), launch);
         return TWQ_OK;
     case STEP_IMAGE:
-        return FAIL(TWQ_ERROR_UNSUPPORTED, "the device has no images");
+        return cuda_prepare_image_transfer(work, launch);
     }
     UNREACHABLE();
 }

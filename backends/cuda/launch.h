@@ -13,9 +13,9 @@ typedef struct cuda_launch {
     twq_size3 groups;
     /* A pointer to the value of each argument. */
     void *arguments[CUDA_MAX_ARGUMENTS];
-    /* Room for the values that are not in the step, such as addresses. A shader's one argument, of up to
-     * CUDA_MAX_PARAMS_BYTES, is assembled here too. */
-    uint64_t values[CUDA_MAX_ARGUMENTS];
+    /* Room for the values that are not in the step, such as addresses. A shader's one argument is assembled
+     * here too. */
+    uint64_t values[(CUDA_MAX_PARAMS_BYTES + TRANSLATED_MAX_IMAGE_BYTES) / sizeof(uint64_t)];
 } cuda_launch;
 
 /* Turns any step into a launch, of its own kernel or of one of the device's transfer kernels, or else into a

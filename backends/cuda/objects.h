@@ -4,12 +4,29 @@
 #define TWINQ_CUDA_OBJECTS_H
 
 #include "backends/cuda/api.h"
+#include "backends/cuda/translate/image_plan.h"
 #include "base/array.h"
 #include "shader/cuda_binary/cubin.h"
 #include "shader/cuda_binary/symbols.h"
 
 /* The size of a kernel's argument space, and the most arguments that a native kernel may take. */
 enum { CUDA_MAX_PARAMS_BYTES = 4096, CUDA_MAX_ARGUMENTS = 1024 };
+
+/* How many deferred buffers or images a request looks through for one to reuse. */
+enum { CUDA_DEFERRED_SEARCH_LENGTH = 64 };
+
+/* The texture objects of one image or one buffer (textures.h). The device's lock guards the head of the list.
+ */
+typedef struct texture_cache {
+    struct cached_texture *newest;
+} texture_cache;
+
+/* What a device keeps for its images. Each field is zero until it is first needed. */
+typedef struct device_images {
+    backend_image *deferred;     /* destroyed images that are not freed yet, which count in deferred_bytes */
+    backend_kernel *copy_kernel; /* that of cuda/image_transfer.cu */
+    CUdeviceptr locks;           /* for atomics (translate/device/image_atomic.cuh) */
+} device_images;
 
 struct backend_driver {
     arena memory; /* holds the adapters and all that the driver_report points to */
@@ -48,6 +65,7 @@ struct backend_device {
     ARRAY(launcher) launchers;
     sm_group *sm_groups; /* NULL until the first partition is created */
     size_t sm_group_count;
+    device_images images;
 };
 
 /* Where a buffer's memory comes from. */
@@ -70,6 +88,7 @@ struct backend_buffer {
     uint64_t capacity;         /* the size of the memory, which may be more than was asked for */
     CUexternalMemory external; /* set only for an imported buffer */
     backend_buffer *next_deferred;
+    texture_cache textures;
     void *name; /* NVTX's record of its label, or NULL (labels.h) */
 
     /* Only a BUFFER_REGISTERED buffer uses these. */
@@ -90,8 +109,9 @@ struct backend_kernel {
     bool cooperative;     /* it synchronises its grid, so it needs a cooperative launch */
     bool translated;      /* it is a shader, and not a native kernel */
 
-    /* For a shader, the number of bindings in its one argument. */
+    /* For a shader, the number of bindings in its one argument, and what its images add to that. */
     size_t slot_count;
+    image_plan images;
 
     /* For a native kernel, where each argument's value comes from, and how the driver lays the arguments
      * out. */
@@ -155,6 +175,12 @@ bool cuda_queues_are_idle(const backend_device *device);
 void cuda_free_deferred(backend_device *device);
 void cuda_free_deferred_graphs(backend_device *device);
 void cuda_free_spare_events(backend_device *device);
+
+/* Calls cuda_free_deferred if enough is deferred, and the queues are idle. */
+void cuda_free_deferred_if_due(backend_device *device);
+
+/* Frees the rest of `device->images`, after the deferred ones. */
+void cuda_close_images(backend_device *device);
 
 /* Gives an event that has not been recorded. */
 twq_status cuda_event_take(backend_device *device, bool timed, backend_event **event);

@@ -1,5 +1,6 @@
 /* The CUDA backend's table, through which the runtime calls it. */
 #include "backends/cuda/compiler.h"
+#include "backends/cuda/image.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/objects.h"
 
@@ -11,6 +12,7 @@ const backend cuda_backend = {
     .capabilities.needs_aligned_binding_addresses = true,
     .capabilities.passes_unused_slots = true,
     .capabilities.allocates_exact_sizes = true,
+    .images = &cuda_images,
     .compile = cuda_compile_shader,
     .compiler_load = cuda_compiler_load,
     .compile_source = cuda_compile_plain_source,

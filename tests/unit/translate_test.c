@@ -98,7 +98,7 @@ Test(translate, what_is_unknown_is_refused_by_name) {
               "%image = OpTypeImage %uint 2D 0 0 0 2 R32ui %pointer = OpTypePointer UniformConstant %image "
               "%in = OpVariable %pointer UniformConstant " ASSEMBLY_MAIN
               "%loaded = OpLoad %image %in" ASSEMBLY_END),
-          TWQ_ERROR_UNSUPPORTED, "does not support images");
+          TWQ_ERROR_UNSUPPORTED, "does not support images and samplers that are not bound");
     FAILS(translate_unchecked(ASSEMBLY_HEAD ASSEMBLY_TYPES ASSEMBLY_MAIN "OpBranch %start OpFunctionEnd"),
           TWQ_ERROR_UNSUPPORTED, "control flow that is not structured");
     cr_expect_null(result.data);

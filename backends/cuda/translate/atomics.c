@@ -8,7 +8,8 @@ enum {
     ORDERS_BOTH = SpvMemorySemanticsAcquireReleaseMask | SpvMemorySemanticsSequentiallyConsistentMask,
     ACQUIRES = SpvMemorySemanticsAcquireMask | ORDERS_BOTH,
     RELEASES = SpvMemorySemanticsReleaseMask | ORDERS_BOTH,
-    DEVICE_MEMORY = SpvMemorySemanticsUniformMemoryMask | SpvMemorySemanticsCrossWorkgroupMemoryMask,
+    DEVICE_MEMORY = SpvMemorySemanticsUniformMemoryMask | SpvMemorySemanticsCrossWorkgroupMemoryMask |
+                    SpvMemorySemanticsImageMemoryMask,
 };
 
 static const struct {
@@ -65,6 +66,12 @@ static const char *atomic_type(translator *t, const spirv_instruction *in) {
     return type_name(t, held);
 }
 
+/* The pointer that an atomic works on. A texel buffer is plain memory. */
+static const char *atomic_place(translator *t, const spirv_instruction *in) {
+    bool is_texel = type_of_value(t, operand_word(t, in, 0))->storage == SpvStorageClassImage;
+    return is_texel ? phrase(t, "buffer_texel(%s)", use_operand(t, in, 0)) : use_operand(t, in, 0);
+}
+
 /* Whether the hardware's atomic add suits the shader's denormal modes. It flushes 32-bit denormals, and keeps
  * those of other widths. */
 static bool hardware_adds_as_asked(const float_modes *modes, uint32_t width) {
@@ -93,21 +100,21 @@ static const char *float_loop_call(translator *t, const spirv_instruction *in) {
     need_helper(t, HELPER_ROUNDING);
     need_helper(t, HELPER_ATOMIC);
     return phrase(t, "atomic_combine<%s>(%s, %s, [](%s a, %s b) { return %s(%s); })", c_type,
-                  use_operand(t, in, 0), use_operand(t, in, 3), c_type, c_type, flush, result);
+                  atomic_place(t, in), use_operand(t, in, 3), c_type, c_type, flush, result);
 }
 
 /* Writes an atomic that the hardware has. Returns NULL if the instruction is not one. */
 static const char *atomic_call(translator *t, const spirv_instruction *in) {
     if (in->opcode == SpvOpAtomicLoad) {
-        return phrase(t, "load<%s, coherent>(%s)", atomic_type(t, in), use_operand(t, in, 0));
+        return phrase(t, "load<%s, coherent>(%s)", atomic_type(t, in), atomic_place(t, in));
     }
     if (in->opcode == SpvOpAtomicStore) {
-        return phrase(t, "store<%s, coherent>(%s, %s)", atomic_type(t, in), use_operand(t, in, 0),
+        return phrase(t, "store<%s, coherent>(%s, %s)", atomic_type(t, in), atomic_place(t, in),
                       use_operand(t, in, 3));
     }
     if (in->opcode == SpvOpAtomicCompareExchange) {
         need_helper(t, HELPER_ATOMIC);
-        return phrase(t, "atomic_compare_exchange<%s>(%s, %s, %s)", atomic_type(t, in), use_operand(t, in, 0),
+        return phrase(t, "atomic_compare_exchange<%s>(%s, %s, %s)", atomic_type(t, in), atomic_place(t, in),
                       use_operand(t, in, 5), use_operand(t, in, 4));
     }
     for (size_t i = 0; i < COUNT_OF(updates); i++) {
@@ -115,7 +122,7 @@ static const char *atomic_call(translator *t, const spirv_instruction *in) {
             const char *c_type = atomic_type(t, in);
             need_helper(t, HELPER_ATOMIC);
             return phrase(t, "%s<%s>(%s, %s)", updates[i].function,
-                          updates[i].is_signed ? phrase(t, "i%s", c_type + 1) : c_type, use_operand(t, in, 0),
+                          updates[i].is_signed ? phrase(t, "i%s", c_type + 1) : c_type, atomic_place(t, in),
                           updates[i].operand ? updates[i].operand : use_operand(t, in, 3));
         }
     }
@@ -182,7 +189,8 @@ bool emit_atomic(translator *t, const spirv_instruction *in) {
     } else if (in->opcode == SpvOpReadClockKHR) {
         emit_clock(t, in);
     } else {
-        const char *call = float_loop_call(t, in);
+        const char *call = image_atomic_call(t, in);
+        call = call ? call : float_loop_call(t, in);
         call = call ? call : atomic_call(t, in);
         if (!call) {
             return false;

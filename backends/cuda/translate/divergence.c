@@ -67,6 +67,7 @@ static bool is_uniform_memory(translator *t, uint32_t pointer_id) {
     case SpvStorageClassFunction:
     case SpvStorageClassPrivate:
     case SpvStorageClassPushConstant:
+    case SpvStorageClassUniformConstant:
         return true;
     case SpvStorageClassInput:
         return built_in_is_uniform(decorated->built_in);
@@ -103,6 +104,7 @@ static bool is_source_of_divergence(translator *t, const spirv_instruction *in) 
     case SpvOpCopyMemory:
     case SpvOpCooperativeMatrixLoadKHR:
     case SpvOpCooperativeMatrixMulAddKHR:
+    case SpvOpImageRead:
     case SpvOpReadClockKHR:
         return true;
     default:

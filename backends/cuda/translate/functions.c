@@ -28,8 +28,8 @@ static void emit_call(translator *t, const spirv_instruction *in) {
 
 void emit_instruction(translator *t, const spirv_instruction *in) {
     static bool (*const families[])(translator *, const spirv_instruction *) = {
-        emit_memory,      emit_pointer,  emit_composite, emit_arithmetic,  emit_extended,
-        emit_integer_dot, emit_subgroup, emit_atomic,    emit_cooperative,
+        emit_image,    emit_memory,      emit_pointer,  emit_composite, emit_arithmetic,
+        emit_extended, emit_integer_dot, emit_subgroup, emit_atomic,    emit_cooperative,
     };
     if (in->opcode == SpvOpFunctionCall) {
         emit_call(t, in);

@@ -34,6 +34,9 @@ EMBEDDED(translate_packing);
 EMBEDDED(translate_atomic);
 EMBEDDED(translate_subgroup);
 EMBEDDED(translate_cooperative);
+EMBEDDED(translate_texel);
+EMBEDDED(translate_image);
+EMBEDDED(translate_image_atomic);
 
 static const struct {
     const unsigned char *source;
@@ -52,6 +55,10 @@ static const struct {
     [HELPER_ATOMIC] = {translate_atomic, 1U << HELPER_HALF},
     [HELPER_SUBGROUP] = {translate_subgroup, 0},
     [HELPER_COOPERATIVE] = {translate_cooperative, 1U << HELPER_HALF | 1U << HELPER_INTEGER},
+    [HELPER_TEXEL] = {translate_texel, 1U << HELPER_HALF},
+    [HELPER_IMAGE] = {translate_image, 1U << HELPER_HALF | 1U << HELPER_TEXEL},
+    [HELPER_IMAGE_ATOMIC] = {translate_image_atomic,
+                             1U << HELPER_HALF | 1U << HELPER_TEXEL | 1U << HELPER_IMAGE},
 };
 
 void need_helper(translator *t, helper which) {

@@ -4,6 +4,7 @@
 
 static twq_status read_module(translator *t) {
     TRY(spirv_parse_semantic(shader_words(t->shader), &t->module));
+    TRY(image_plan_make(&t->module, &t->shader->interface, &t->memory, &t->images));
     return spirv_find_entry_point(&t->module, t->shader->entry, &t->entry);
 }
 
@@ -33,6 +34,13 @@ static void output_settings(const translator *t, text *out) {
     text_format(out, "#define FTZ \"%s\"\n\n", t->float_modes.preserve_denormals & 32 ? "" : ".ftz");
 }
 
+static void output_image_arguments(const image_plan *plan, text *out) {
+    text_format(out, "    u32 *locks;\n    image_slot images[%zu];\n", plan->slot_count);
+    if (plan->row_count > 0 && plan->column_count > 0) {
+        text_format(out, "    u64 pairs[%u][%u];\n", plan->row_count, plan->column_count);
+    }
+}
+
 static void output_signature(const translator *t, text *out) {
     const shader_interface *interface = &t->shader->interface;
     bool has_arguments = interface->slot_count > 0 || interface->params_size > 0;
@@ -44,6 +52,9 @@ static void output_signature(const translator *t, text *out) {
         if (interface->params_size > 0) {
             text_format(out, "    __align__(16) char params[%zu];\n",
                         (size_t)round_up(interface->params_size, WIDEST_ACCESS_BYTES));
+        }
+        if (t->images.slot_count > 0) {
+            output_image_arguments(&t->images, out);
         }
         text_format(out, "};\n\n");
     }
@@ -76,6 +87,9 @@ static twq_status run(translator *t, bytes *source) {
     need_helper(t, HELPER_CORE);
     need_helper(t, HELPER_MEMORY);
     need_helper(t, HELPER_BOUNDS);
+    if (t->images.slot_count > 0) {
+        need_helper(t, HELPER_TEXEL);
+    }
     emit_functions(t);
     section opening = {0};
     section ending = {0};

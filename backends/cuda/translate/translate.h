@@ -4,8 +4,9 @@
  * The result defines one kernel, which is extern "C" and named TRANSLATED_ENTRY. It must be launched with the
  * shader's workgroup size. Its one argument is a struct that holds, in this order:
  * - a translated_binding for each slot of the interface, including unused slots;
- * - the push-constant block, padded to a multiple of 16 bytes.
- * A shader with neither has no argument. Every bound address must be a multiple of
+ * - the push-constant block, padded to a multiple of 16 bytes;
+ * - what its images, samplers and texel buffers need, if it has any (image_plan.h).
+ * A shader with none of these has no argument. Every bound address must be a multiple of
  * TRANSLATED_BINDING_ALIGNMENT.
  *
  * Shared memory is static up to TRANSLATED_STATIC_SHARED_BYTES. A kernel that needs more uses dynamic shared

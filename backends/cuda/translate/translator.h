@@ -7,6 +7,7 @@
 
 #include <setjmp.h>
 
+#include "backends/cuda/translate/image_plan.h"
 #include "backends/cuda/translate/translate.h"
 #include "backends/cuda/translate/types.h"
 #include "base/numbers.h"
@@ -28,6 +29,9 @@ typedef enum helper {
     HELPER_ATOMIC,
     HELPER_SUBGROUP,
     HELPER_COOPERATIVE,
+    HELPER_TEXEL,
+    HELPER_IMAGE,
+    HELPER_IMAGE_ATOMIC,
     HELPER_COUNT,
 } helper;
 
@@ -112,6 +116,8 @@ struct translator {
     bool is_short_epilogue;   /* it has few instructions, and no loop or switch */
     uint32_t *widest_loads;   /* by slot, in bytes; NULL if the kernel needs only one copy (ragged.c) */
     uint32_t run_count;       /* of those that the code has used */
+    image_plan images;
+    const char *locked_slots; /* NULL until image_atomics.c has listed them */
 
     struct function *first_function; /* callees come before their callers, so the entry point is last */
     int walk_depth;                  /* how deep structure.c has recursed */
@@ -288,6 +294,20 @@ uint32_t memory_operands_read(translator *t, const spirv_instruction *in, uint32
 /* The template argument, with its leading comma, that tells a load or store helper the kind of access. */
 const char *memory_access_argument(access_kind access);
 
+/* images.c */
+
+/* Declares a variable that is an image, a sampler or a texel buffer, or an array of them, over these slots.
+ */
+void image_declare(translator *t, const spirv_instruction *in, const char *name, const pointer_facts *slots);
+
+/* The name of an image's `shape` in device/image.cuh. */
+const char *image_shape(translator *t, uint32_t image_id);
+
+/* image_atomics.c */
+
+/* The call for an atomic on a storage image, or NULL for any other instruction. */
+const char *image_atomic_call(translator *t, const spirv_instruction *in);
+
 /* subgroup.c */
 
 /* Whether the code for the instruction reads the variable `lanes`. */
@@ -303,6 +323,7 @@ bool emit_atomic(translator *t, const spirv_instruction *in);
 bool emit_composite(translator *t, const spirv_instruction *in);
 bool emit_cooperative(translator *t, const spirv_instruction *in);
 bool emit_extended(translator *t, const spirv_instruction *in);
+bool emit_image(translator *t, const spirv_instruction *in);
 bool emit_integer_dot(translator *t, const spirv_instruction *in);
 bool emit_memory(translator *t, const spirv_instruction *in);
 bool emit_pointer(translator *t, const spirv_instruction *in);

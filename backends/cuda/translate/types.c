@@ -196,11 +196,6 @@ static void read_pointer(translator *t, const spirv_instruction *in, type *made)
 
 static const char *feature_of_type(translator *t, SpvOp opcode) {
     switch (opcode) {
-    case SpvOpTypeImage:
-    case SpvOpTypeSampledImage:
-        return "images";
-    case SpvOpTypeSampler:
-        return "samplers";
     case SpvOpTypeTensorLayoutNV:
     case SpvOpTypeTensorViewNV:
         return "tensor layouts (NV cooperative matrix 2)";
@@ -226,6 +221,11 @@ static void read_type(translator *t, const spirv_instruction *in) {
         break;
     case SpvOpTypePointer:
         read_pointer(t, in, made);
+        break;
+    case SpvOpTypeImage:
+    case SpvOpTypeSampledImage:
+    case SpvOpTypeSampler:
+        made->kind = TYPE_IMAGE;
         break;
     case SpvOpTypeVector:
         read_sequence(t, in, made, TYPE_VECTOR, operand_word(t, in, 1));
@@ -322,6 +322,10 @@ static const char *pointer_name(translator *t, const type *pointer) {
     case SpvStorageClassStorageBuffer:
     case SpvStorageClassUniform:
         return "buffer_pointer";
+    case SpvStorageClassUniformConstant:
+        return "image_value";
+    case SpvStorageClassImage:
+        return "texel_place";
     default:
         return "near_pointer";
     }
@@ -343,6 +347,8 @@ static const char *make_name(translator *t, const type *of) {
         return of->width == 32 ? "float" : "double";
     case TYPE_POINTER:
         return pointer_name(t, of);
+    case TYPE_IMAGE:
+        return "image_value";
     case TYPE_STRUCT:
         return declare_struct(t, of);
     case TYPE_RUNTIME_ARRAY:

@@ -13,14 +13,15 @@ static inline bool translates_bf16(uint32_t architecture) {
 /* The shared_stride of a type that is the element of shared arrays with different strides. */
 #define MIXED_STRIDES UINT64_MAX
 
-/* The order matters, because code compares kinds: numbers and bools come first, then pointers, then vectors,
- * then the larger composites. */
+/* The order matters, because code compares kinds: numbers and bools come first, then pointers and images,
+ * then vectors, then the larger composites. */
 typedef enum type_kind {
     TYPE_VOID,
     TYPE_BOOL,
     TYPE_INTEGER,
     TYPE_FLOAT,
     TYPE_POINTER,
+    TYPE_IMAGE, /* an image, a sampler or the two together */
     TYPE_VECTOR,
     TYPE_COOPERATIVE, /* a cooperative matrix, held as a vector of one lane's elements */
     TYPE_MATRIX,

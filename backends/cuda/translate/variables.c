@@ -131,7 +131,7 @@ static void find_slots(translator *t, const spirv_id *decorated, pointer_facts *
         }
     }
     if (facts->binding_slots == 0) {
-        refuse_malformed(t, "a buffer is not in the shader's interface");
+        refuse_malformed(t, "a buffer or an image is not in the shader's interface");
     }
 }
 
@@ -150,6 +150,15 @@ static void declare_buffer(translator *t, const spirv_instruction *in, type *poi
         emit_line_to(t, &t->prologue, "const buffer_pointer %s = bind(arguments.bindings[%u], ragged);", name,
                      facts->first_slot);
     }
+}
+
+static void declare_image(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
+    if (block_type(t, pointer)->kind != TYPE_IMAGE) {
+        refuse_feature(t, "uniform variables that are neither blocks, images nor samplers");
+    }
+    pointer_facts *facts = &value_declare(t, in->result, pointer, name)->pointer;
+    find_slots(t, decorations_of(t, in->result), facts);
+    image_declare(t, in, name, facts);
 }
 
 static void declare_params(translator *t, const spirv_instruction *in, type *pointer, const char *name) {
@@ -199,6 +208,9 @@ void variable_declare(translator *t, const spirv_instruction *in) {
     case SpvStorageClassStorageBuffer:
     case SpvStorageClassUniform:
         declare_buffer(t, in, pointer, name);
+        break;
+    case SpvStorageClassUniformConstant:
+        declare_image(t, in, pointer, name);
         break;
     case SpvStorageClassPushConstant:
         declare_params(t, in, pointer, name);

@@ -1,0 +1,10 @@
+/* Copies between an image and a buffer. */
+#ifndef TWINQ_CUDA_IMAGE_TRANSFER_H
+#define TWINQ_CUDA_IMAGE_TRANSFER_H
+
+#include "backends/cuda/launch.h"
+
+/* Turns a STEP_IMAGE into a copy for the driver, or into a launch where the driver cannot do it. */
+twq_status cuda_prepare_image_transfer(const step *work, cuda_launch *launch);
+
+#endif
