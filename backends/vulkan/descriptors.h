@@ -2,16 +2,22 @@
 #ifndef TWINQ_VULKAN_DESCRIPTORS_H
 #define TWINQ_VULKAN_DESCRIPTORS_H
 
-#include "backends/vulkan/device.h"
-#include "base/array.h"
+#include "backends/vulkan/texel_bindings.h"
+
+typedef struct descriptor_pools {
+    ARRAY(VkDescriptorPool) all;
+    size_t used;               /* how many of them the current recording has drawn on */
+    uint32_t descriptors_left; /* the room that is left in the last of those */
+} descriptor_pools;
 
 /* The descriptor sets of one command buffer. It must start out zeroed. */
 typedef struct vulkan_descriptors {
     backend_device *device;
-    ARRAY(VkDescriptorPool) pools;
-    size_t pools_used;             /* how many of the pools the current recording has drawn on */
-    uint32_t descriptors_left;     /* the room that is left in the last of those */
-    const backend_range *bindings; /* those of the last launch */
+    descriptor_pools pools[2]; /* for kernels with only buffers, and for those with images */
+    texel_bindings texels;
+    /* Those of the last launch. */
+    const backend_range *bindings;
+    const backend_image_binding *images;
 } vulkan_descriptors;
 
 /* Starts anew, when the command buffer is about to be recorded. The GPU must have finished with it. */

@@ -3,6 +3,7 @@
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/driver.h"
 #include "backends/vulkan/labels.h"
+#include "backends/vulkan/samplers.h"
 #include "backends/vulkan/timeline.h"
 #include "base/os/process.h"
 
@@ -224,6 +225,7 @@ twq_status vulkan_device_create(backend_driver *driver, const device_request *re
 
 void vulkan_device_destroy(backend_device *device) {
     vulkan_timeline_destroy_spares(device);
+    vulkan_samplers_destroy(device);
     vulkan_builtins_destroy(device);
     if (device->byte_values) {
         vulkan_buffer_destroy(device->byte_values);

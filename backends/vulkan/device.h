@@ -39,6 +39,7 @@ struct backend_device {
     /* The lock guards all the fields below it. */
     mutex lock;
     backend_kernel *builtins[BUILTIN_COUNT]; /* each is NULL until it is needed */
+    VkSampler *samplers;                     /* see samplers.h */
     hardware_queue *queues;                  /* a list, newest first */
     backend_timeline *spare_timelines;       /* see vulkan_timeline_return */
     arena memory;

@@ -107,7 +107,7 @@ static const struct feature_run {
     RUN(SHADER_ATOMIC_INT64_FEATURES, ShaderAtomicInt64Features, v12, shaderBufferInt64Atomics, 2),
     RUN(SHADER_FLOAT16_INT8_FEATURES, ShaderFloat16Int8Features, v12, shaderFloat16, 2),
     RUN(DESCRIPTOR_INDEXING_FEATURES, DescriptorIndexingFeatures, v12,
-        shaderUniformBufferArrayNonUniformIndexing, 3),
+        shaderUniformTexelBufferArrayDynamicIndexing, 9),
     RUN(SCALAR_BLOCK_LAYOUT_FEATURES, ScalarBlockLayoutFeatures, v12, scalarBlockLayout, 1),
     RUN(UNIFORM_BUFFER_STANDARD_LAYOUT_FEATURES, UniformBufferStandardLayoutFeatures, v12,
         uniformBufferStandardLayout, 1),

@@ -5,100 +5,11 @@
 #include "backends/vulkan/adapt.h"
 #include "backends/vulkan/cubin.h"
 #include "backends/vulkan/device.h"
+#include "backends/vulkan/layout.h"
 #include "backends/vulkan/nesting.h"
 #include "backends/vulkan/profile.h"
 #include "backends/vulkan/robustness.h"
 #include "backends/vulkan/statistics.h"
-
-static twq_status check_count(const backend_device *device, const char *what, uint32_t count,
-                              uint64_t limit) {
-    if (count > limit) {
-        return FAIL(TWQ_ERROR_LIMIT, "the shader uses %u %s, but %s allows %u", count, what,
-                    device->physical.v10.deviceName, (uint32_t)limit);
-    }
-    return TWQ_OK;
-}
-
-/* Groups the slots that the shader uses into descriptor sets and bindings, and checks the device's limits. It
- * relies on the slots being sorted by set, binding and array element. */
-static twq_status gather_bindings(backend_kernel *kernel, const shader_interface *interface) {
-    const backend_device *device = kernel->device;
-    const VkPhysicalDeviceLimits *limits = &device->physical.v10.limits;
-    uint32_t storage = 0;
-    uint32_t uniform = 0;
-    for (uint32_t slot = 0; slot < interface->slot_count; slot++) {
-        const twq_binding_info *info = &interface->slots[slot].info;
-        if (info->access == 0) {
-            continue;
-        }
-        TRY(check_count(device, "descriptor sets", info->set + 1,
-                        min_u64(limits->maxBoundDescriptorSets, VULKAN_MAX_SETS)));
-        kernel->set_count = info->set + 1;
-        vulkan_set *set = &kernel->sets[info->set];
-        if (set->binding_count == 0) {
-            set->bindings = &kernel->bindings[kernel->binding_count];
-        }
-        if (info->element == 0) {
-            VkDescriptorType type =
-                info->uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-            kernel->bindings[kernel->binding_count++] =
-                (vulkan_binding){.binding = info->binding, .first_slot = slot, .type = type};
-            set->binding_count++;
-        }
-        kernel->bindings[kernel->binding_count - 1].count++;
-        set->descriptor_count++;
-        if (info->uniform) {
-            uniform++;
-        } else {
-            storage++;
-        }
-    }
-    TRY(check_count(device, "storage buffers", storage, limits->maxPerStageDescriptorStorageBuffers));
-    TRY(check_count(device, "uniform buffers", uniform, limits->maxPerStageDescriptorUniformBuffers));
-    return check_count(device, "buffers", storage + uniform,
-                       min_u64(limits->maxPerStageResources, VULKAN_MAX_BINDINGS));
-}
-
-static twq_status create_set_layout(backend_device *device, vulkan_set *set) {
-    VkDescriptorSetLayoutBinding bindings[VULKAN_MAX_BINDINGS];
-    for (uint32_t i = 0; i < set->binding_count; i++) {
-        bindings[i] = (VkDescriptorSetLayoutBinding){
-            .binding = set->bindings[i].binding,
-            .descriptorType = set->bindings[i].type,
-            .descriptorCount = set->bindings[i].count,
-            .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
-        };
-    }
-    VkDescriptorSetLayoutCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-        .flags = set->pushed ? VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR : 0,
-        .bindingCount = set->binding_count,
-        .pBindings = bindings,
-    };
-    return VULKAN_CREATE(device->vk, vkCreateDescriptorSetLayout, &set->layout, device->handle, &info);
-}
-
-static twq_status create_layout(backend_kernel *kernel) {
-    backend_device *device = kernel->device;
-    /* Only one set of a layout can use push descriptors. maxPushDescriptors is 0 without the extension. */
-    uint32_t first_set = kernel->sets[0].descriptor_count;
-    kernel->sets[0].pushed =
-        first_set > 0 && first_set <= device->physical.push_descriptor.maxPushDescriptors;
-    VkDescriptorSetLayout layouts[VULKAN_MAX_SETS];
-    for (uint32_t i = 0; i < kernel->set_count; i++) {
-        TRY(create_set_layout(device, &kernel->sets[i]));
-        layouts[i] = kernel->sets[i].layout;
-    }
-    VkPushConstantRange params = {.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT, .size = kernel->params_size};
-    VkPipelineLayoutCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-        .setLayoutCount = kernel->set_count,
-        .pSetLayouts = layouts,
-        .pushConstantRangeCount = params.size > 0,
-        .pPushConstantRanges = &params,
-    };
-    return VULKAN_CREATE(device->vk, vkCreatePipelineLayout, &kernel->layout, device->handle, &info);
-}
 
 /* What a pipeline asks of its subgroups. */
 typedef struct subgroup_choice {
@@ -115,7 +26,7 @@ static twq_status choose_subgroups(const backend_kernel *kernel, const kernel_re
     uint32_t count = (uint32_t)divide_up(kernel->invocations, choice->size);
     uint32_t limit = physical->subgroup_size.maxComputeWorkgroupSubgroups;
     if (choice->size != info->subgroup_size) {
-        TRY(check_count(kernel->device, "subgroups in a workgroup", count, limit));
+        TRY(vulkan_check_count(physical, "subgroups in a workgroup", count, limit));
     }
     choice->required = info->min_subgroup_size < info->max_subgroup_size && count <= limit;
     choice->full = physical->features.subgroup_size.computeFullSubgroups &&
@@ -235,8 +146,7 @@ static twq_status build(backend_kernel *kernel, const kernel_request *request, k
         interface->workgroup_size.x * interface->workgroup_size.y * interface->workgroup_size.z;
     kernel->slot_count = interface->slot_count;
     TRY(vulkan_check_module(&kernel->device->physical, request->module));
-    TRY(gather_bindings(kernel, interface));
-    TRY(create_layout(kernel));
+    TRY(vulkan_create_layouts(kernel, request));
     TRY(compile(kernel, request, report));
     return vulkan_kernel_statistics(kernel, report);
 }
@@ -262,7 +172,8 @@ twq_status vulkan_kernel_create(backend_device *device, const kernel_request *re
                                 backend_kernel **kernel, kernel_report *report) {
     *report = (kernel_report){0};
     size_t slot_count = request->module ? request->module->interface.slot_count : 0;
-    backend_kernel *made = memory_allocate(1, sizeof *made + slot_count * sizeof(vulkan_binding));
+    /* There is room for one more binding, which is that of SLOT_OF_BITS. */
+    backend_kernel *made = memory_allocate(1, sizeof *made + (slot_count + 1) * sizeof(vulkan_binding));
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }

@@ -5,12 +5,19 @@
 
 #include "backends/vulkan/physical.h"
 
-/* A descriptor binding that the kernel uses: one buffer, or an array of them. */
+/* The descriptor types that kernels use are those numbered below this. */
+enum { VULKAN_DESCRIPTOR_TYPES = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER + 1 };
+
+/* Stands for the buffer that twinq's checks of texels read their SLOT_* bits from (bounds_checks.h). */
+#define SLOT_OF_BITS UINT32_MAX
+
+/* A descriptor binding that the kernel uses: one buffer, image or sampler, or an array of them. */
 typedef struct vulkan_binding {
     uint32_t binding;
-    uint32_t first_slot; /* the index of its first buffer in a launch's bindings */
+    uint32_t first_slot; /* the index of its first element in a launch's bindings, or SLOT_OF_BITS */
     uint32_t count;      /* the length of the array, or 1 */
     VkDescriptorType type;
+    bool samples_integers; /* it has samplers, for images of integers */
 } vulkan_binding;
 
 /* A descriptor set of the kernel. */
@@ -30,6 +37,7 @@ struct backend_kernel {
     uint32_t params_size; /* the size of the push constants, a multiple of 4 */
     uint32_t invocations; /* per workgroup */
     size_t slot_count;
+    bool has_images; /* it uses an image, a sampler or a texel buffer */
     vulkan_set sets[VULKAN_MAX_SETS];
     uint32_t set_count;
     uint32_t binding_count;

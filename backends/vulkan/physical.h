@@ -6,7 +6,7 @@
 
 enum {
     VULKAN_MAX_FAMILIES = 16,  /* later queue families are ignored */
-    VULKAN_MAX_BINDINGS = 256, /* the most buffers that one kernel may use */
+    VULKAN_MAX_BINDINGS = 256, /* the most buffers, images and samplers that one kernel may use */
     VULKAN_MAX_SETS = 32,
     VENDOR_NVIDIA = 0x10de,
 };
@@ -48,6 +48,7 @@ typedef struct vulkan_physical {
 /* The usage flags of every buffer that twinq creates. */
 static inline VkBufferUsageFlags vulkan_buffer_usage(const vulkan_physical *physical) {
     return VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+           VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
            VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
            VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
            (physical->features.v12.bufferDeviceAddress ? VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT : 0);

@@ -21,6 +21,10 @@ twq_status vulkan_check_module(const vulkan_physical *physical, const shader *mo
 /* Fails with TWQ_ERROR_UNSUPPORTED and the message that the shader needs this Vulkan feature. */
 twq_status vulkan_refuse_module(const vulkan_physical *physical, const char *feature);
 
+/* Fails with TWQ_ERROR_LIMIT if the shader uses more of something than the device allows. */
+twq_status vulkan_check_count(const vulkan_physical *physical, const char *what, uint32_t count,
+                              uint64_t limit);
+
 bool vulkan_accepts_spirv_1_6(const vulkan_physical *physical);
 
 #endif

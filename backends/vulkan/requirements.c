@@ -1,6 +1,7 @@
 /* Checks a module against the single Vulkan features of a device, so that it is refused only for what it
  * uses. */
 #include <stdio.h>
+#include <string.h>
 
 #include "backends/vulkan/profile.h"
 #include "shader/spirv/spirv.h"
@@ -87,6 +88,18 @@ static const capability_row capabilities[] = {
     DECLARED(StorageBufferArrayDynamicIndexing, FLAG(v10.features, shaderStorageBufferArrayDynamicIndexing)),
     DECLARED(UniformBufferArrayNonUniformIndexing, FLAG(v12, shaderUniformBufferArrayNonUniformIndexing)),
     DECLARED(StorageBufferArrayNonUniformIndexing, FLAG(v12, shaderStorageBufferArrayNonUniformIndexing)),
+    DECLARED(StorageImageReadWithoutFormat, FLAG(v10.features, shaderStorageImageReadWithoutFormat)),
+    DECLARED(StorageImageWriteWithoutFormat, FLAG(v10.features, shaderStorageImageWriteWithoutFormat)),
+    DECLARED(SampledImageArrayDynamicIndexing, FLAG(v10.features, shaderSampledImageArrayDynamicIndexing)),
+    DECLARED(StorageImageArrayDynamicIndexing, FLAG(v10.features, shaderStorageImageArrayDynamicIndexing)),
+    DECLARED(UniformTexelBufferArrayDynamicIndexing, FLAG(v12, shaderUniformTexelBufferArrayDynamicIndexing)),
+    DECLARED(StorageTexelBufferArrayDynamicIndexing, FLAG(v12, shaderStorageTexelBufferArrayDynamicIndexing)),
+    DECLARED(SampledImageArrayNonUniformIndexing, FLAG(v12, shaderSampledImageArrayNonUniformIndexing)),
+    DECLARED(StorageImageArrayNonUniformIndexing, FLAG(v12, shaderStorageImageArrayNonUniformIndexing)),
+    DECLARED(UniformTexelBufferArrayNonUniformIndexing,
+             FLAG(v12, shaderUniformTexelBufferArrayNonUniformIndexing)),
+    DECLARED(StorageTexelBufferArrayNonUniformIndexing,
+             FLAG(v12, shaderStorageTexelBufferArrayNonUniformIndexing)),
     DECLARED(WorkgroupMemoryExplicitLayoutKHR,
              PART(ALIASED_SHARED_MEMORY, shared_layout, workgroupMemoryExplicitLayout)),
     DECLARED(WorkgroupMemoryExplicitLayout8BitAccessKHR,
@@ -129,6 +142,15 @@ static const mode_row modes[] = {
 twq_status vulkan_refuse_module(const vulkan_physical *physical, const char *feature) {
     return FAIL(TWQ_ERROR_UNSUPPORTED, "the shader needs %s, which %s lacks or was created without", feature,
                 physical->v10.deviceName);
+}
+
+twq_status vulkan_check_count(const vulkan_physical *physical, const char *what, uint32_t count,
+                              uint64_t limit) {
+    if (count > limit) {
+        return FAIL(TWQ_ERROR_LIMIT, "the shader uses %u %s, but %s allows %u", count, what,
+                    physical->v10.deviceName, (uint32_t)limit);
+    }
+    return TWQ_OK;
 }
 
 static bool is_on(const vulkan_physical *physical, const flag *needed) {
@@ -259,20 +281,24 @@ static const char *missing_for_float_atomic(const vulkan_features *enabled, cons
     }
 }
 
-/* Indexing an array of buffers with a variable needs a feature, but glslang declares no capability for it. */
-static const char *missing_for_access_chain(const vulkan_features *enabled, const spirv_module *module,
+/* Indexing an array of descriptors with a variable needs a feature, but glslang declares no capability for
+ * it. */
+static const char *missing_for_access_chain(const vulkan_physical *physical, const spirv_module *module,
                                             const spirv_instruction *chain) {
-    if (spirv_uses_capability(module, chain, SpvCapabilityStorageBufferArrayDynamicIndexing)) {
-        return NAME_IF_OFF(enabled->v10.features, shaderStorageBufferArrayDynamicIndexing);
+    for (const capability_row *row = capabilities; row < capabilities + COUNT_OF(capabilities); row++) {
+        if (!is_on(physical, &row->needed) && strstr(row->needed.name, "ArrayDynamicIndexing") &&
+            spirv_uses_capability(module, chain, row->capability)) {
+            return row->needed.name;
+        }
     }
-    bool is_uniform = spirv_uses_capability(module, chain, SpvCapabilityUniformBufferArrayDynamicIndexing);
-    return is_uniform ? NAME_IF_OFF(enabled->v10.features, shaderUniformBufferArrayDynamicIndexing) : NULL;
+    return NULL;
 }
 
 /* Returns the name of a feature that the instruction needs although no capability says so, if the device
  * lacks it. */
-static const char *missing_undeclared(const vulkan_features *enabled, const spirv_module *module,
+static const char *missing_undeclared(const vulkan_physical *physical, const spirv_module *module,
                                       const spirv_instruction *instruction) {
+    const vulkan_features *enabled = &physical->features;
     uint64_t index = 0;
     switch (instruction->opcode) {
     case SpvOpAtomicLoad:
@@ -281,7 +307,7 @@ static const char *missing_undeclared(const vulkan_features *enabled, const spir
         return missing_for_float_atomic(enabled, module, instruction);
     case SpvOpAccessChain:
     case SpvOpInBoundsAccessChain:
-        return missing_for_access_chain(enabled, module, instruction);
+        return missing_for_access_chain(physical, module, instruction);
     case SpvOpGroupNonUniformBroadcast:
     case SpvOpGroupNonUniformQuadBroadcast:
         return spirv_constant(module, instruction->uses[2], &index)
@@ -315,7 +341,7 @@ static twq_status check_parsed(const vulkan_physical *physical, const spirv_modu
         if (instruction->opcode == SpvOpFmaKHR) {
             TRY(check_fma(physical, module, instruction));
         }
-        const char *missing = missing_undeclared(&physical->features, module, instruction);
+        const char *missing = missing_undeclared(physical, module, instruction);
         if (missing) {
             return spirv_locate(vulkan_refuse_module(physical, missing), module, instruction);
         }

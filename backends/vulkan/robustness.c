@@ -1,6 +1,42 @@
 #include "backends/vulkan/robustness.h"
 
-#include "shader/spirv/bounds_checks/bounds_checks.h"
+texel_check_request vulkan_texel_checks(const vulkan_physical *physical, const kernel_request *request) {
+    const VkPhysicalDeviceRobustness2FeaturesEXT *robustness = &physical->features.robustness2;
+    const shader_interface *interface = &request->module->interface;
+    bool is_checked = request->checks != CHECK_NOTHING;
+    /* Plain robustImageAccess is not enough, because it leaves the alpha of a stray read open. */
+    texel_check_request wanted = {
+        .images = is_checked && !robustness->robustImageAccess2,
+        .texel_buffers = is_checked && !robustness->robustBufferAccess2,
+        .has_stand_ins = is_checked && !robustness->nullDescriptor,
+    };
+    /* The bits take the binding after the last of the last set that is in use. */
+    for (size_t slot = 0; slot < interface->slot_count; slot++) {
+        const twq_binding_info *info = &interface->slots[slot].info;
+        if (info->access || info->set == wanted.set) {
+            wanted.set = info->set;
+            wanted.binding = info->binding + 1;
+        }
+    }
+    return wanted;
+}
+
+/* `words` holds the module with the checks of its buffers, or nothing if it needs none. */
+static twq_status add_texel_checks(const vulkan_physical *physical, const kernel_request *request,
+                                   bytes *words) {
+    shader module = *request->module;
+    if (words->data) {
+        module.words = words->data;
+        module.word_count = words->size / sizeof(uint32_t);
+    }
+    bytes checked = {0};
+    twq_status status = shader_add_texel_checks(&module, vulkan_texel_checks(physical, request), &checked);
+    if (status != TWQ_OK || checked.data) {
+        free(words->data);
+        *words = checked;
+    }
+    return status;
+}
 
 twq_status vulkan_add_bounds_checks(const vulkan_physical *physical, const kernel_request *request,
                                     uint32_t least_subgroup_size, bytes *words) {
@@ -33,7 +69,7 @@ twq_status vulkan_add_bounds_checks(const vulkan_physical *physical, const kerne
             "pointers: enable robustBufferAccess on %s, or set TWQ_KERNEL_NO_BOUNDS_CHECKS",
             physical->v10.deviceName);
     }
-    return TWQ_OK;
+    return add_texel_checks(physical, request, words);
 }
 
 const void *vulkan_pipeline_robustness(const vulkan_physical *physical, const kernel_request *request) {
@@ -41,6 +77,7 @@ const void *vulkan_pipeline_robustness(const vulkan_physical *physical, const ke
         .sType = VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT,
         .storageBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT,
         .uniformBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT,
+        .images = VK_PIPELINE_ROBUSTNESS_IMAGE_BEHAVIOR_DISABLED_EXT,
     };
     bool can_choose = physical->features.pipeline_robustness.pipelineRobustness;
     return can_choose && request->checks == CHECK_NOTHING ? &disabled : NULL;

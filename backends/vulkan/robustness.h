@@ -1,9 +1,13 @@
-/* Making a shader's out-of-range buffer accesses harmless. The device's robust buffer access does that where
- * it is exact. For the rest, twinq adds bounds checks to the SPIR-V. */
+/* Making a shader's out-of-range accesses to buffers and images harmless. The device's robust access does
+ * that where it is exact. For the rest, twinq adds bounds checks to the SPIR-V. */
 #ifndef TWINQ_VULKAN_ROBUSTNESS_H
 #define TWINQ_VULKAN_ROBUSTNESS_H
 
 #include "backends/vulkan/physical.h"
+#include "shader/spirv/bounds_checks/bounds_checks.h"
+
+/* The checks of images and texel buffers that a kernel needs from twinq. */
+texel_check_request vulkan_texel_checks(const vulkan_physical *physical, const kernel_request *request);
 
 /* Produces the shader's SPIR-V with the checks that the device does not make itself. The caller frees the
  * words, which are empty if the shader needs no change. */

@@ -10,6 +10,11 @@ void vulkan_drop_unwanted_features(vulkan_features *features) {
         .robustBufferAccess = offered.robustBufferAccess,
         .shaderUniformBufferArrayDynamicIndexing = offered.shaderUniformBufferArrayDynamicIndexing,
         .shaderStorageBufferArrayDynamicIndexing = offered.shaderStorageBufferArrayDynamicIndexing,
+        .shaderSampledImageArrayDynamicIndexing = offered.shaderSampledImageArrayDynamicIndexing,
+        .shaderStorageImageArrayDynamicIndexing = offered.shaderStorageImageArrayDynamicIndexing,
+        .shaderStorageImageExtendedFormats = offered.shaderStorageImageExtendedFormats,
+        .shaderStorageImageReadWithoutFormat = offered.shaderStorageImageReadWithoutFormat,
+        .shaderStorageImageWriteWithoutFormat = offered.shaderStorageImageWriteWithoutFormat,
         .shaderFloat64 = offered.shaderFloat64,
         .shaderInt64 = offered.shaderInt64,
         .shaderInt16 = offered.shaderInt16,
@@ -20,7 +25,6 @@ void vulkan_drop_unwanted_features(vulkan_features *features) {
     features->v11.multiviewTessellationShader = VK_FALSE;
     features->v12.bufferDeviceAddressCaptureReplay = VK_FALSE;
     features->v12.bufferDeviceAddressMultiDevice = VK_FALSE;
-    features->robustness2.robustImageAccess2 = VK_FALSE;
 }
 
 void vulkan_drop_update_after_bind(vulkan_features *features) {

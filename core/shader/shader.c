@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "shader/build.h"
 #include "shader/reflect/reflect.h"
+#include "shader/spirv/images.h"
 #include "shader/spirv/repair/repair.h"
 #include "shader/spirv/rewrite/rewrite.h"
 
@@ -14,13 +15,16 @@ typedef struct builder {
     const shader_source *source;
     bytes words;
     bool had_other_entry_points;
+    bool has_images;
     sized_array_list sized_arrays;
 } builder;
 
-/* Replaces the words with those that a stage has made, and passes its status on. */
+/* Replaces the words with those that a stage has made, if it made any, and passes its status on. */
 static twq_status replace_words(twq_status status, bytes *words, const bytes *next) {
-    free(words->data);
-    *words = *next;
+    if (next->data) {
+        free(words->data);
+        *words = *next;
+    }
     return status;
 }
 
@@ -49,6 +53,7 @@ static twq_status apply_stage(twq_status (*stage)(builder *, const spirv_module 
 
 static twq_status specialize(builder *state, const spirv_module *module, bytes *words) {
     TRY(spirv_check_before_validating(module));
+    state->has_images = spirv_has_images(module);
     TRY(repair_find_sized_arrays(module, &state->sized_arrays));
     return rewrite_specialize(module, &state->source->desc, words, &state->had_other_entry_points);
 }
@@ -146,6 +151,13 @@ static twq_status drop_dead_branches(bytes *words) {
     return replace_words(spirv_optimize(*words, passes, COUNT_OF(passes), &next), words, &next);
 }
 
+/* Images that are outside the profile stay as they are, for reflection to refuse. */
+static twq_status lower_images(const spirv_module *module, bytes *words) {
+    return spirv_has_images(module) && profile_check_images(module) == TWQ_OK
+               ? rewrite_lower_images(module, words)
+               : TWQ_OK;
+}
+
 /* What is outside the profile, such as a cube image, may be only declared, or used only where the constants
  * rule it out. */
 static twq_status reflect_without_unused(bytes *words, shader *module) {
@@ -153,16 +165,9 @@ static twq_status reflect_without_unused(bytes *words, shader *module) {
     *module = (shader){.interface.features = module->interface.features & TWQ_FEATURE_SCALAR_LAYOUT};
     TRY(drop_dead_branches(words));
     TRY(apply_rewrite(rewrite_drop_unused_ids_but_interface, words));
+    TRY(apply_rewrite(lower_images, words));
     TRY(apply_rewrite(rewrite_drop_unused_capabilities, words));
     return keep_and_reflect(*words, false, module);
-}
-
-static bool uses_images(const shader_interface *interface) {
-    bool found = false;
-    for (size_t i = 0; i < interface->slot_count; i++) {
-        found |= interface->slots[i].info.kind != TWQ_SLOT_BUFFER && interface->slots[i].info.access;
-    }
-    return found;
 }
 
 static twq_status find_idle_images(const shader *module, bool *may_be_idle) {
@@ -171,7 +176,7 @@ static twq_status find_idle_images(const shader *module, bool *may_be_idle) {
     for (size_t i = 0; i < module->interface.variable_count; i++) {
         has_images |= module->interface.variables[i].info.kind != TWQ_SLOT_BUFFER;
     }
-    if (!has_images || !uses_images(&module->interface)) {
+    if (!has_images || !interface_uses_images(&module->interface)) {
         *may_be_idle = has_images;
         return TWQ_OK;
     }
@@ -197,7 +202,7 @@ static twq_status drop_idle_images(bytes *words, shader *module) {
     }
     shader reduced = {.interface.features = module->interface.features};
     twq_status status = reflect_without_unused(words, &reduced);
-    if (status == TWQ_OK && !uses_images(&reduced.interface)) {
+    if (status == TWQ_OK && !interface_uses_images(&reduced.interface)) {
         shader_free(module);
         *module = reduced;
     } else {
@@ -221,6 +226,10 @@ static twq_status build(builder *state, bytes original, shader *module) {
     }
     TRY(apply_stage(size_buffer_arrays, state));
     TRY(apply_rewrite(rewrite_define_values, words));
+    if (state->has_images) {
+        TRY(apply_rewrite(rewrite_inline_images, words));
+        TRY(apply_rewrite(lower_images, words));
+    }
     TRY(validate_result(*words, &module->interface.features));
     twq_status status = keep_and_reflect(*words, false, module);
     if (status == TWQ_ERROR_UNSUPPORTED) {

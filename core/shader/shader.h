@@ -11,6 +11,13 @@
 typedef struct shader_slot {
     twq_binding_info info;
     const char *block_name;
+    bool has_atomics; /* it is an image or a texel buffer that atomics work on */
+    /* For a sampler, combined or not: what the images that it samples are read as. */
+    bool samples_floats;
+    bool samples_integers;
+    /* For an image: the slots of the separate samplers that it may be sampled with. */
+    const uint32_t *samplers;
+    size_t sampler_count;
 } shader_slot;
 
 /* Whether a launch binds a range of a buffer to the slot, and not an image or a sampler. */
@@ -36,6 +43,25 @@ typedef struct shader_interface {
     twq_features features;
     bool uses_addresses;
 } shader_interface;
+
+/* Whether the code uses an image, a sampler or a texel buffer. */
+static inline bool interface_uses_images(const shader_interface *interface) {
+    bool found = false;
+    for (size_t slot = 0; slot < interface->slot_count; slot++) {
+        found |= interface->slots[slot].info.kind != TWQ_SLOT_BUFFER && interface->slots[slot].info.access;
+    }
+    return found;
+}
+
+/* The first slot of a binding, or `slot_count` if there is none. */
+static inline size_t interface_find_slot(const shader_interface *interface, uint32_t set, uint32_t binding) {
+    size_t slot = 0;
+    while (slot < interface->slot_count &&
+           (interface->slots[slot].info.set != set || interface->slots[slot].info.binding != binding)) {
+        slot++;
+    }
+    return slot;
+}
 
 /* The features of which a device can have a part, such as float atomics in buffers but not in shared memory.
  * It then does not list the feature, but still runs the shaders that keep to that part. So the runtime does
@@ -76,7 +102,8 @@ static inline bytes shader_words(const shader *module) {
 }
 
 static inline shader_slot shader_unused_slot(uint32_t set, uint32_t binding) {
-    return (shader_slot){{sizeof(twq_binding_info), .name = "", .set = set, .binding = binding}, ""};
+    return (shader_slot){{sizeof(twq_binding_info), .name = "", .set = set, .binding = binding},
+                         .block_name = ""};
 }
 
 /* Fails unless the device supports the shape of each of the shader's cooperative matrices

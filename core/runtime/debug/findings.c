@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "runtime/debug/messages.h"
 #include "runtime/debug/monitored.h"
 #include "shader/record.h"
@@ -112,6 +113,32 @@ static void append_out_of_range(text *out, const launch_record *record, finding 
     }
 }
 
+static void append_texel(text *out, const launch_record *record, finding found) {
+    const monitor_site *site = found.site;
+    const twq_binding_info *image = &record->kernel->interface.slots[site->slot].info;
+    const uint32_t *texel = found.details + DETAIL_INDICES;
+    const uint32_t *extra = found.details + DETAIL_EXTRA;
+    const uint32_t sides[] = {extra[0], extra[1] & ((1U << TEXEL_DEPTH_SHIFT) - 1),
+                              extra[1] >> TEXEL_DEPTH_SHIFT};
+    uint32_t count = (image->dimensions ? image->dimensions : 1) + image->layered;
+    int level = (int16_t)texel[COUNT_OF(sides)];
+    text_format(out, "%s of texel ", verb_of(site->mode));
+    for (uint32_t i = 0; i < count; i++) {
+        text_format(out, "%s%" PRId32, i > 0 ? "," : "(", (int32_t)texel[i]);
+    }
+    text_format(out, level != 0 ? ") in level %d" : ")", level);
+    text_format(out, site->is_in_array ? " of %s[%" PRIu32 "]" : " of %s", site->after,
+                texel[COUNT_OF(sides)] >> TEXEL_INDEX_SHIFT);
+    if (extra[1] == 0) {
+        text_format(out, ", which has %" PRIu32 " level%s", extra[0], extra[0] == 1 ? "" : "s");
+        return;
+    }
+    for (uint32_t i = 0; i < count && i < COUNT_OF(sides); i++) {
+        text_format(out, "%s%" PRIu32, i > 0 ? " x " : ", which has ", sides[i]);
+    }
+    text_format(out, " texel%s%s", count == 1 && sides[0] == 1 ? "" : "s", level != 0 ? " there" : "");
+}
+
 static void append_race(text *out, const launch_record *record, finding race) {
     uint32_t stamp = race.details[DETAIL_EXTRA];
     const char *place = other_place(record, race);
@@ -160,6 +187,8 @@ static void report(const launch_record *record, finding found) {
                        (uint64_t)(found.details - record->output);
     if (is_barrier(found)) {
         append_barrier(&out, found);
+    } else if (found.site->kind == SITE_TEXEL) {
+        append_texel(&out, record, found);
     } else if (found.fault == FAULT_RANGE) {
         append_out_of_range(&out, record, found);
     } else if (found.fault == FAULT_UNWRITTEN) {

@@ -58,7 +58,8 @@ static uint32_t *table(const preparation *p) {
 }
 
 static range_use slot_use(const preparation *p, size_t slot) {
-    twq_access access = p->record->kernel->interface.slots[slot].info.access;
+    const twq_binding_info *info = &p->record->kernel->interface.slots[slot].info;
+    twq_access access = slot_takes_range(info) ? info->access : 0;
     return (range_use){access ? p->work->bindings[slot] : (twq_range){0}, access};
 }
 

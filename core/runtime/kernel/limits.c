@@ -37,7 +37,9 @@ static twq_status check_bindings(const twq_device *device, const shader_interfac
                         "the block of slot %zu has %" PRIu64 " bytes, but %s binds at most %" PRIu64, slot,
                         binding->min_size, info->id, most);
         }
-        if (binding->access || device->backend->capabilities.passes_unused_slots) {
+        /* A backend that binds only the used slots has its own limits for images and samplers. */
+        if ((binding->access && binding->kind == TWQ_SLOT_BUFFER) ||
+            device->backend->capabilities.passes_unused_slots) {
             count++;
         }
     }

@@ -87,29 +87,36 @@ static twq_status check_operands(const spirv_module *module, const spirv_instruc
         return refuse(operands.mask & SpvImageOperandsBiasMask ? "sampling with a bias"
                                                                : "a gather with four variable offsets");
     }
-    bool has_levels =
-        instruction->opcode == SpvOpImageSampleExplicitLod || instruction->opcode == SpvOpImageFetch;
-    if (operands.level && !has_levels) {
+    bool samples = instruction->opcode == SpvOpImageSampleExplicitLod ||
+                   instruction->opcode == SpvOpImageSampleProjExplicitLod;
+    if (operands.level && !samples && instruction->opcode != SpvOpImageFetch) {
         return refuse("a level on a gather, a load or a store");
     }
-    if ((operands.mask & SpvImageOperandsOffsetMask) && instruction->opcode == SpvOpImageSampleExplicitLod) {
-        return refuse("sampling with a variable offset");
+    if (samples && operands.offset && !spirv_offset_is_small(module, operands.offset)) {
+        return refuse("sampling with an offset that is not a constant from -8 to 7");
     }
     return check_widths(module, instruction);
 }
 
 /* Checks an instruction that has an image or a sampler among its operands. */
 static twq_status check_use(const spirv_module *module, const spirv_instruction *instruction) {
+    if (spirv_uses_image(instruction->opcode)) {
+        spirv_origins origins = spirv_find_origins(module, instruction->uses[0]);
+        const spirv_instruction *made = spirv_definition(module, instruction->uses[0]);
+        if (!origins.image.variable || (made->opcode == SpvOpSampledImage && !origins.sampler.variable)) {
+            return refuse("an image or a sampler that cannot be followed to its binding");
+        }
+    }
     switch (instruction->opcode) {
     case SpvOpAccessChain:
     case SpvOpInBoundsAccessChain:
     case SpvOpLoad:
     case SpvOpCopyObject:
-    case SpvOpFunctionCall:
     case SpvOpSampledImage:
     case SpvOpImage:
         return TWQ_OK;
     case SpvOpImageSampleExplicitLod:
+    case SpvOpImageSampleProjExplicitLod:
     case SpvOpImageGather:
     case SpvOpImageFetch:
     case SpvOpImageRead:

@@ -1,88 +1,109 @@
-/* Finds out whether the code reads and writes each image, sampler and texel buffer.
- *
- * Those are loaded, combined and passed to functions before they are used. So each access is noted on the id
- * that it names, and then flows back to every id that this one can come from, until nothing changes. */
+/* Finds out what the code does with each image, sampler and texel buffer. */
 #include "shader/reflect/reflect.h"
 #include "shader/spirv/images.h"
 
-typedef struct flow {
-    const spirv_module *module;
-    twq_access *accesses; /* by id */
-    bool changed;
-} flow;
-
-static void add_access(flow *state, uint32_t id, twq_access access) {
-    state->changed |= (access & ~state->accesses[id]) != 0;
-    state->accesses[id] |= access;
-}
-
-static void follow_call(flow *state, const spirv_instruction *call) {
-    const spirv_instruction *parameter = spirv_definition(state->module, call->uses[0]);
-    for (uint32_t i = 1; i < call->use_count; i++) {
-        do {
-            parameter++;
-        } while (parameter->opcode != SpvOpFunctionParameter);
-        add_access(state, call->uses[i], state->accesses[parameter->result]);
-    }
-}
-
-static void follow(flow *state, const spirv_instruction *instruction) {
-    const uint32_t *uses = instruction->uses;
-    twq_access of_result = state->accesses[instruction->result];
-    switch (instruction->opcode) {
-    case SpvOpImageSampleExplicitLod:
-    case SpvOpImageGather:
-    case SpvOpImageFetch:
-    case SpvOpImageRead:
-        add_access(state, uses[0], TWQ_ACCESS_READ);
-        break;
+/* It is 0 for a query. */
+static twq_access access_of(SpvOp opcode) {
+    switch (opcode) {
+    case SpvOpImageQuerySize:
+    case SpvOpImageQuerySizeLod:
+    case SpvOpImageQueryLevels:
+        return 0;
     case SpvOpImageWrite:
-        add_access(state, uses[0], TWQ_ACCESS_WRITE);
-        break;
+        return TWQ_ACCESS_WRITE;
     case SpvOpImageTexelPointer:
-        add_access(state, uses[0], TWQ_ACCESS_READ_WRITE);
-        break;
-    case SpvOpSampledImage:
-        add_access(state, uses[0], of_result);
-        add_access(state, uses[1], of_result);
-        break;
-    case SpvOpAccessChain:
-    case SpvOpInBoundsAccessChain:
-    case SpvOpLoad:
-    case SpvOpCopyObject:
-    case SpvOpImage:
-        add_access(state, uses[0], of_result);
-        break;
-    case SpvOpFunctionCall:
-        follow_call(state, instruction);
-        break;
+        return TWQ_ACCESS_READ_WRITE;
     default:
-        break;
+        return TWQ_ACCESS_READ;
     }
 }
 
-twq_status reflect_image_uses(reflection *state) {
+/* reflect_uses has found the variables that the code loads, which says nothing about their texels. One that
+ * is only asked for its size still needs a binding, and counts as read. */
+void reflect_image_uses(reflection *state) {
     const spirv_module *module = state->module;
-    if (!spirv_has_images(module)) {
-        return TWQ_OK;
+    FOR_EACH_INSTRUCTION(instruction, module) {
+        if (spirv_uses_image(instruction->opcode)) {
+            state->facts[spirv_find_origins(module, instruction->uses[0]).image.variable].texel_access |=
+                access_of(instruction->opcode);
+        }
     }
-    flow found = {module, NEW_ARRAY(twq_access, module->id_count), true};
-    if (!found.accesses) {
+    FOR_EACH_INSTRUCTION(variable, module) {
+        id_facts *facts = &state->facts[variable->result];
+        if (spirv_is_variable_in(variable, SpvStorageClassUniformConstant) && facts->access) {
+            facts->access = facts->texel_access ? facts->texel_access : TWQ_ACCESS_READ;
+        }
+    }
+}
+
+/* The slots from `first` to before `end`. */
+typedef struct slot_span {
+    size_t first;
+    size_t end;
+} slot_span;
+
+/* The slots that an origin may stand for: one, or all of an array that a variable indexes. */
+static slot_span slots_of(const reflection *state, spirv_origin origin) {
+    const shader_interface *interface = &state->result->interface;
+    const spirv_id *variable = spirv_lookup(state->module, origin.variable);
+    if (!origin.variable) {
+        return (slot_span){0};
+    }
+    size_t first = interface_find_slot(interface, variable->set, variable->binding);
+    uint64_t length = state->facts[spirv_variable_type(state->module, variable->definition)].length;
+    uint64_t index = 0;
+    if (!origin.index || (spirv_constant(state->module, origin.index, &index) && index < length)) {
+        return (slot_span){first + index, first + index + 1};
+    }
+    return (slot_span){first, first + length};
+}
+
+/* Each image's list has room for every slot. */
+static twq_status add_samplers(shader *result, shader_slot *image, slot_span samplers) {
+    uint32_t *list = (uint32_t *)image->samplers;
+    image->samplers = list = list ? list : ARENA_NEW(&result->memory, uint32_t, result->interface.slot_count);
+    if (!list) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    while (found.changed) {
-        found.changed = false;
-        for (size_t i = module->instructions.count; i-- > 0;) {
-            follow(&found, &module->instructions.items[i]);
+    size_t known = image->sampler_count;
+    for (size_t sampler = samplers.first; sampler < samplers.end; sampler++) {
+        size_t i = 0;
+        while (i < known && list[i] != sampler) {
+            i++;
+        }
+        if (i == known) {
+            list[image->sampler_count++] = (uint32_t)sampler;
         }
     }
-    /* One that the code names, but only to ask for its size, still needs a binding, and counts as read. */
-    FOR_EACH_INSTRUCTION(variable, module) {
-        twq_access *access = &state->facts[variable->result].access;
-        if (spirv_is_variable_in(variable, SpvStorageClassUniformConstant) && *access) {
-            *access = found.accesses[variable->result] ? found.accesses[variable->result] : TWQ_ACCESS_READ;
+    return TWQ_OK;
+}
+
+static twq_status note_sampling(reflection *state, spirv_origins origins) {
+    shader_slot *slots = state->result->interface.slots;
+    slot_span images = slots_of(state, origins.image);
+    slot_span samplers = origins.sampler.variable ? slots_of(state, origins.sampler) : images;
+    bool is_float = spirv_image_of(state->module, origins.image.variable).type == TWQ_TYPE_F32;
+    for (size_t slot = samplers.first; slot < samplers.end; slot++) {
+        slots[slot].samples_floats |= is_float;
+        slots[slot].samples_integers |= !is_float;
+    }
+    for (size_t slot = images.first; origins.sampler.variable && slot < images.end; slot++) {
+        TRY(add_samplers(state->result, &slots[slot], samplers));
+    }
+    return TWQ_OK;
+}
+
+twq_status reflect_image_slots(reflection *state) {
+    FOR_EACH_INSTRUCTION(instruction, state->module) {
+        SpvOp opcode = instruction->opcode;
+        if (opcode == SpvOpImageSampleExplicitLod || opcode == SpvOpImageGather) {
+            TRY(note_sampling(state, spirv_find_origins(state->module, instruction->uses[0])));
+        } else if (opcode == SpvOpImageTexelPointer) {
+            slot_span images = slots_of(state, spirv_find_origins(state->module, instruction->uses[0]).image);
+            for (size_t slot = images.first; slot < images.end; slot++) {
+                state->result->interface.slots[slot].has_atomics = true;
+            }
         }
     }
-    free(found.accesses);
     return TWQ_OK;
 }

@@ -37,12 +37,13 @@ static twq_status reflect_module(reflection *state, bool trusted) {
     }
     TRY(reflect_types(state));
     reflect_uses(state);
-    TRY(reflect_image_uses(state));
+    reflect_image_uses(state);
     TRY(reflect_entry_point(state->module, state->result));
     interface->shared_bytes = count_shared_bytes(state);
     interface->uses_addresses = (interface->features & TWQ_FEATURE_ADDRESSES) != 0;
     TRY(reflect_constants(state));
     TRY(reflect_slots(state));
+    TRY(reflect_image_slots(state));
     return reflect_params(state);
 }
 

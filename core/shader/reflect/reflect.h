@@ -20,8 +20,9 @@ typedef struct id_facts {
     twq_type scalar;      /* the type of its scalars; TWQ_TYPE_NONE if they differ */
 
     /* These are for a pointer. */
-    uint32_t variable; /* the global variable that it points into, or 0 */
-    twq_access access; /* if it is a global variable, what the code does with it */
+    uint32_t variable;       /* the global variable that it points into, or 0 */
+    twq_access access;       /* if it is a global variable, what the code does with it */
+    twq_access texel_access; /* if it is an image, what the code does with its texels */
 } id_facts;
 
 typedef struct reflection {
@@ -37,12 +38,15 @@ twq_status reflect_shader(shader *result, bool trusted);
 /* These fill in the facts, first for types, then for pointers, and then for images. */
 twq_status reflect_types(reflection *state);
 void reflect_uses(reflection *state);
-twq_status reflect_image_uses(reflection *state);
+void reflect_image_uses(reflection *state);
 
 /* These fill in the interface from the facts and the notes. */
 twq_status reflect_constants(reflection *state);
 twq_status reflect_slots(reflection *state);
 twq_status reflect_params(reflection *state);
+
+/* Adds to the slots which of them take atomics, and which images and samplers are used together. */
+twq_status reflect_image_slots(reflection *state);
 
 /* Adds the features that a module needs to `features`. Unless the module is trusted, fails if it uses
  * anything outside the shader profile. */

@@ -1,6 +1,6 @@
 /* Finds the instructions that use a capability. A refusal takes its source line from them, and a capability
  * that has one is never dropped from a module. */
-#include "shader/spirv/spirv.h"
+#include "shader/spirv/images.h"
 
 /* Sets of types, as in spirv_id.scalar_types. */
 #define ONLY(type) (UINT32_C(1) << TWQ_TYPE_##type)
@@ -298,6 +298,44 @@ static bool uses_matrix(const subject *at, uint32_t capability) {
     }
 }
 
+/* Whether it indexes an array of one of two kinds of images or samplers with a variable. */
+static bool chooses_image(const subject *at, twq_slot_kind first, twq_slot_kind last) {
+    uint64_t index = 0;
+    if (!is_between(at, SpvOpAccessChain, SpvOpInBoundsAccessChain) || at->instruction->use_count < 2 ||
+        spirv_constant(at->module, at->instruction->uses[1], &index)) {
+        return false;
+    }
+    twq_slot_kind kind = spirv_describe_image(at->module, at->pointee).kind;
+    return kind >= first && kind <= last;
+}
+
+static bool accesses_without_format(const subject *at, SpvOp opcode) {
+    return at->opcode == opcode && !spirv_image_of(at->module, at->instruction->uses[0]).format;
+}
+
+static bool uses_image(const subject *at, uint32_t capability) {
+    switch (capability) {
+    case SpvCapabilityStorageImageReadWithoutFormat:
+        return accesses_without_format(at, SpvOpImageRead);
+    case SpvCapabilityStorageImageWriteWithoutFormat:
+        return accesses_without_format(at, SpvOpImageWrite);
+    case SpvCapabilitySampledImageArrayDynamicIndexing:
+    case SpvCapabilitySampledImageArrayNonUniformIndexing:
+        return chooses_image(at, TWQ_SLOT_COMBINED_IMAGE, TWQ_SLOT_SAMPLER);
+    case SpvCapabilityStorageImageArrayDynamicIndexing:
+    case SpvCapabilityStorageImageArrayNonUniformIndexing:
+        return chooses_image(at, TWQ_SLOT_STORAGE_IMAGE, TWQ_SLOT_STORAGE_IMAGE);
+    case SpvCapabilityUniformTexelBufferArrayDynamicIndexing:
+    case SpvCapabilityUniformTexelBufferArrayNonUniformIndexing:
+        return chooses_image(at, TWQ_SLOT_UNIFORM_TEXELS, TWQ_SLOT_UNIFORM_TEXELS);
+    case SpvCapabilityStorageTexelBufferArrayDynamicIndexing:
+    case SpvCapabilityStorageTexelBufferArrayNonUniformIndexing:
+        return chooses_image(at, TWQ_SLOT_STORAGE_TEXELS, TWQ_SLOT_STORAGE_TEXELS);
+    default:
+        return false;
+    }
+}
+
 static bool uses_other(const subject *at, uint32_t capability) {
     switch (capability) {
     case SpvCapabilityShaderClockKHR:
@@ -330,7 +368,8 @@ bool spirv_uses_capability(const spirv_module *module, const spirv_instruction *
         .pointee = has_pointer ? pointer->operands[1] : 0,
     };
     return uses_type(&at, capability) || uses_memory(&at, capability) || uses_atomic(&at, capability) ||
-           uses_subgroup(&at, capability) || uses_matrix(&at, capability) || uses_other(&at, capability);
+           uses_subgroup(&at, capability) || uses_matrix(&at, capability) || uses_image(&at, capability) ||
+           uses_other(&at, capability);
 }
 
 const spirv_instruction *spirv_first_use(const spirv_module *module, SpvCapability capability) {

@@ -71,6 +71,68 @@ bool spirv_has_images(const spirv_module *module) {
     return false;
 }
 
+static spirv_origin find_origin(const spirv_module *module, uint32_t id, uint32_t *sampler) {
+    spirv_origin found = {0};
+    const spirv_instruction *step = spirv_definition(module, id);
+    for (;; step = spirv_definition(module, step->uses[0])) {
+        switch (step->opcode) {
+        case SpvOpAccessChain:
+        case SpvOpInBoundsAccessChain:
+            found.index = step->use_count > 1 ? step->uses[1] : found.index;
+            break;
+        case SpvOpSampledImage:
+            *sampler = *sampler ? *sampler : step->uses[1];
+            break;
+        case SpvOpLoad:
+        case SpvOpCopyObject:
+        case SpvOpImage:
+            break;
+        default:
+            found.variable = step->opcode == SpvOpVariable ? step->result : 0;
+            return found;
+        }
+    }
+}
+
+spirv_origins spirv_find_origins(const spirv_module *module, uint32_t id) {
+    uint32_t sampler = 0;
+    spirv_origins found = {.image = find_origin(module, id, &sampler)};
+    if (sampler &&
+        spirv_definition(module, spirv_definition(module, id)->type)->opcode == SpvOpTypeSampledImage) {
+        found.sampler = find_origin(module, sampler, &sampler);
+    }
+    return found;
+}
+
+bool spirv_uses_image(SpvOp opcode) {
+    return spirv_addresses_texel(opcode) || opcode == SpvOpImageSampleExplicitLod ||
+           opcode == SpvOpImageSampleProjExplicitLod || opcode == SpvOpImageGather ||
+           opcode == SpvOpImageQuerySize || opcode == SpvOpImageQuerySizeLod ||
+           opcode == SpvOpImageQueryLevels;
+}
+
+const spirv_instruction *spirv_texel_of_atomic(const spirv_module *module, const spirv_instruction *atomic) {
+    const spirv_instruction *pointer =
+        spirv_definition(module, spirv_is_atomic(atomic->opcode) ? atomic->uses[0] : 0);
+    while (pointer->opcode == SpvOpCopyObject) {
+        pointer = spirv_definition(module, pointer->uses[0]);
+    }
+    return pointer->opcode == SpvOpImageTexelPointer ? pointer : NULL;
+}
+
+bool spirv_offset_is_small(const spirv_module *module, uint32_t offset) {
+    enum { LEAST = -8, MOST = 7 };
+    const spirv_instruction *whole = spirv_definition(module, offset);
+    bool is_vector = whole->opcode == SpvOpConstantComposite;
+    bool is_small = true;
+    for (uint32_t i = 0; i < (is_vector ? whole->use_count : 1); i++) {
+        uint64_t bits = 0;
+        is_small &= spirv_constant(module, is_vector ? whole->uses[i] : offset, &bits) &&
+                    (int32_t)bits >= LEAST && (int32_t)bits <= MOST;
+    }
+    return is_small;
+}
+
 static uint32_t mask_word(SpvOp opcode) {
     switch (opcode) {
     case SpvOpImageWrite:

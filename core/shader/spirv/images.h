@@ -42,6 +42,37 @@ static inline uint32_t spirv_coordinate_count(const spirv_image_type *image) {
     return (image->dimensions ? image->dimensions : 1) + image->layered;
 }
 
+/* Where an image or a sampler comes from. */
+typedef struct spirv_origin {
+    uint32_t variable; /* 0 if there is none */
+    uint32_t index;    /* the id of the index, if the variable is an array; otherwise 0 */
+} spirv_origin;
+
+typedef struct spirv_origins {
+    spirv_origin image;
+    spirv_origin sampler; /* only for a sampled image that the code makes of two variables */
+} spirv_origins;
+
+/* Follows an image, or a pointer to one, back to its variable. A built shader passes none to a function, so
+ * there this always succeeds. */
+spirv_origins spirv_find_origins(const spirv_module *module, uint32_t id);
+
+/* Whether the instruction works on the image that is its first id. An atomic does so through an
+ * OpImageTexelPointer. */
+bool spirv_uses_image(SpvOp opcode);
+
+/* Whether it names a texel by the integer coordinates that are its second id. */
+static inline bool spirv_addresses_texel(SpvOp opcode) {
+    return opcode == SpvOpImageRead || opcode == SpvOpImageWrite || opcode == SpvOpImageFetch ||
+           opcode == SpvOpImageTexelPointer;
+}
+
+/* The OpImageTexelPointer that an atomic goes through, or NULL for any other instruction. */
+const spirv_instruction *spirv_texel_of_atomic(const spirv_module *module, const spirv_instruction *atomic);
+
+/* Whether an offset is a constant that the texture units of every device can add: from -8 to 7. */
+bool spirv_offset_is_small(const spirv_module *module, uint32_t offset);
+
 /* The optional operands of an instruction that samples, gathers, fetches, reads or writes. */
 typedef struct spirv_image_operands {
     uint32_t mask_word; /* where the mask stands among the words, or would; 0 for any other instruction */

@@ -10,6 +10,7 @@
 /* A note is its kind, then numbers in hexadecimal that each have a space before them, and then any name. */
 #define CONSTANT "twinq constant"
 #define UNSIZED_ARRAY "twinq unsized array"
+#define LOWERED_IMAGES "twinq lowered images"
 
 enum { NOTE_CAPACITY = 1200 };
 
@@ -59,4 +60,12 @@ bool note_read_unsized_array(const spirv_instruction *instruction, uint32_t *set
     *set = (uint32_t)numbers[0];
     *binding = (uint32_t)numbers[1];
     return found;
+}
+
+void note_lowered_images(text *out) {
+    spirv_emit_string(out, SpvOpSourceExtension, LOWERED_IMAGES);
+}
+
+bool note_is_lowered_images(const spirv_instruction *instruction) {
+    return read_numbers(instruction, LOWERED_IMAGES, NULL, 0);
 }

@@ -23,4 +23,8 @@ bool note_read_constant(const spirv_instruction *instruction, constant_note *not
 void note_unsized_array(text *out, uint32_t set, uint32_t binding);
 bool note_read_unsized_array(const spirv_instruction *instruction, uint32_t *set, uint32_t *binding);
 
+/* The same for a module whose images have been lowered (rewrite_lower_images). */
+void note_lowered_images(text *out);
+bool note_is_lowered_images(const spirv_instruction *instruction);
+
 #endif

@@ -22,4 +22,30 @@ typedef struct bounds_check_request {
 twq_status shader_add_bounds_checks(const shader *module, bounds_check_request request, bytes *words,
                                     bool *is_complete);
 
+/* What a shader cannot find out about a slot by itself. It reads a word of these bits for each slot from a
+ * uniform buffer of whole vectors, which the backend adds. */
+enum { SLOTS_PER_VECTOR = 4 };
+enum {
+    SLOT_LACKS_ALPHA = 1 << 0, /* its format has no alpha, which therefore reads as 1 even out of range */
+    SLOT_IS_EMPTY = 1 << 1,    /* it is a texel buffer with no texels, and something else stands in for it */
+};
+
+/* Which accesses to texels to check. Atomics on texel buffers are always checked, because no device promises
+ * their result. */
+typedef struct texel_check_request {
+    bool images;
+    bool texel_buffers;
+    bool has_stand_ins; /* SLOT_IS_EMPTY can occur */
+    /* Where the buffer of those bits is bound. */
+    uint32_t set;
+    uint32_t binding;
+} texel_check_request;
+
+/* Whether the checks of a slot need that buffer. */
+bool texel_checks_need_bits(const shader_slot *slot, const texel_check_request *request);
+
+/* Adds the checks of images and texel buffers (texels.c). The caller frees the words, which are empty if the
+ * shader needs no check. */
+twq_status shader_add_texel_checks(const shader *module, texel_check_request request, bytes *words);
+
 #endif

@@ -220,7 +220,8 @@ void emit_access_check(instrumenter *state, const planned_site *access) {
 void clamp_chain(instrumenter *state, const spirv_instruction *chain) {
     const path *at = &state->plan->finder.paths[chain->result];
     if (at->storage == SpvStorageClassStorageBuffer || at->storage == SpvStorageClassUniform ||
-        at->storage == SpvStorageClassPhysicalStorageBuffer || at->step_count == 0) {
+        at->storage == SpvStorageClassPhysicalStorageBuffer ||
+        at->storage == SpvStorageClassUniformConstant || at->step_count == 0) {
         return;
     }
     for (uint32_t i = 1; i < chain->use_count; i++) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "shader/spirv/images.h"
 #include "shader/spirv/monitor/plan.h"
 
 /* The operands of a call of printf. */
@@ -30,7 +31,8 @@ static void append_root(text *source, const spirv_module *module, const path *at
         text_format(source, "%s", block->name ? block->name : "address");
     } else if (at->step_count > 0 && block->members && block->members[at->steps[0].constant].name) {
         return;
-    } else if (at->storage == SpvStorageClassStorageBuffer || at->storage == SpvStorageClassUniform) {
+    } else if (at->storage == SpvStorageClassStorageBuffer || at->storage == SpvStorageClassUniform ||
+               at->storage == SpvStorageClassUniformConstant) {
         text_format(source, "binding_%" PRIu32, root->binding);
     } else if (root->definition->opcode != SpvOpVariable &&
                root->definition->opcode != SpvOpFunctionParameter) {
@@ -156,6 +158,12 @@ static twq_status describe_site(monitor_plan *plan, planned_site *planned, text 
     if (site->kind == SITE_PRINT) {
         twq_status status = describe_print(plan, in, &site->print);
         return status == TWQ_OK ? TWQ_OK : spirv_locate(status, plan->module, in);
+    }
+    if (site->kind == SITE_TEXEL) {
+        uint32_t variable = spirv_find_origins(plan->module, in->uses[0]).image.variable;
+        append_root(source, plan->module, &plan->finder.paths[variable]);
+        site->after = take_text(plan, source);
+        return site->after ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     if (site->kind == SITE_SHARED) {
         planned->line = line_number(plan->result, site->place);

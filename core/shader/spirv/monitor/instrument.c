@@ -54,6 +54,9 @@ static void rewrite_entry_point(instrumenter *state, const spirv_instruction *en
     spirv_editor *editor = state->editor;
     text inputs = {0};
     text others = {0};
+    if (state->plan->has_texels) {
+        edit_require_capability(editor, SpvCapabilityImageQuery);
+    }
     library_link(&state->library, editor, &others);
     add_entry_function(state, entry, &inputs);
     edit_emit_entry_point(editor, entry, &inputs, &others);
@@ -101,7 +104,9 @@ static void emit_with_sites(instrumenter *state, const spirv_instruction *in) {
             emit_print(state, state->next_site++);
             return;
         }
-        if (state->next_site->at) {
+        if (state->next_site->site.kind == SITE_TEXEL) {
+            emit_texel_check(state, state->next_site);
+        } else if (state->next_site->at) {
             emit_access_check(state, state->next_site);
         } else {
             barrier = state->next_site;

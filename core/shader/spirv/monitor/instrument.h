@@ -1,5 +1,5 @@
 /* The rewrite that carries out a monitor's plan. instrument.c handles the module, accesses.c the accesses
- * to memory, and prints.c the calls of printf. */
+ * to memory, texels.c those to images, and prints.c the calls of printf. */
 #ifndef TWINQ_SHADER_SPIRV_MONITOR_INSTRUMENT_H
 #define TWINQ_SHADER_SPIRV_MONITOR_INSTRUMENT_H
 
@@ -40,6 +40,10 @@ void emit_access_check(instrumenter *state, const planned_site *access);
 
 /* Clamps the indices of an access chain into memory that is no buffer. */
 void clamp_chain(instrumenter *state, const spirv_instruction *chain);
+
+/* texels.c */
+
+void emit_texel_check(instrumenter *state, const planned_site *site);
 
 /* prints.c */
 

@@ -65,6 +65,7 @@ static twq_status build_library(const monitor_plan *plan, const monitor_options 
          spirv_has_capability(plan->module, SpvCapabilityVulkanMemoryModel, SpvCapabilityVulkanMemoryModel)},
         {"KEEPS_SHADOWS", result->keeps_shadows},
         {"FOLLOWS_ADDRESSES", result->follows_addresses},
+        {"HAS_TEXELS", plan->has_texels},
         {"WATCHES_GROUP", monitor_watches_group(plan)},
         {"POOLED", result->region_words > 0},
         {"HAS_PHASES", plan->has_phases},
@@ -111,7 +112,7 @@ static twq_status finish(const monitor_plan *plan, const shader *module, const s
     }
     twq_binding_info binding = state_binding(&module->interface);
     for (int i = 0; i < MONITOR_SLOTS; i++, binding.binding++) {
-        interface->slots[interface->slot_count++] = (shader_slot){binding, ""};
+        interface->slots[interface->slot_count++] = (shader_slot){binding, .block_name = ""};
     }
     interface->features |= library->interface.features;
     interface->shared_bytes += library->interface.shared_bytes;

@@ -23,6 +23,7 @@ typedef enum site_kind {
     SITE_BUFFER,
     SITE_SHARED,
     SITE_ADDRESS,
+    SITE_TEXEL, /* of an image or a texel buffer */
 } site_kind;
 
 /* An index that is not known to be in range until the shader runs. */
@@ -48,6 +49,10 @@ typedef struct monitor_site {
     bool picks_slot;       /* its first index is added to the slot */
     uint32_t array_offset; /* of the run-time array */
     uint32_t array_stride;
+
+    /* For an access to a texel. Its `after` is the name of the image, and its `slot` the first of that name.
+     */
+    bool is_in_array; /* the name is that of an array of images */
 
     print_format print;
 } monitor_site;

@@ -1,6 +1,7 @@
 #include "shader/spirv/monitor/paths.h"
 
 #include "base/numbers.h"
+#include "shader/spirv/rewrite/image_code.h"
 
 static const spirv_member no_member;
 static const path_step no_steps[1];
@@ -52,6 +53,9 @@ static bool is_known_in_range(const spirv_module *module, uint32_t index, uint64
 static path_step take_step(const path_finder *finder, path *at, uint32_t index) {
     const spirv_module *module = finder->module;
     const spirv_instruction *whole = spirv_definition(module, at->type);
+    const spirv_instruction *guard =
+        at->storage == SpvStorageClassUniformConstant ? image_index_guard(module, index) : NULL;
+    index = guard ? guard->uses[1] : index;
     path_step step = {.index = index, .whole = at->type};
     uint64_t value = 0;
     if (whole->opcode == SpvOpTypeStruct) {

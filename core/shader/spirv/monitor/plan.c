@@ -1,6 +1,7 @@
 #include "shader/spirv/monitor/plan.h"
 
 #include "base/numbers.h"
+#include "shader/spirv/images.h"
 
 /* An access through an address is not checked if it is larger than this, because each sink must hold it. */
 enum { MOST_SINK_BYTES = 64 * 1024 };
@@ -71,11 +72,8 @@ static bool is_on_binding(const planner *p, size_t slot, uint32_t variable) {
 }
 
 static uint32_t first_slot(const planner *p, uint32_t variable) {
-    uint32_t slot = 0;
-    while (slot + 1 < p->plan->interface->slot_count && !is_on_binding(p, slot, variable)) {
-        slot++;
-    }
-    return slot;
+    const spirv_id *decorated = spirv_lookup(p->module, variable);
+    return (uint32_t)interface_find_slot(p->plan->interface, decorated->set, decorated->binding);
 }
 
 /* Notes that the memory behind a pointer is used in a way that the monitor does not see. */
@@ -194,6 +192,8 @@ static twq_status plan_pointer_use(planner *p, const spirv_instruction *in, uint
         .at = &p->plan->finder.paths[in->uses[position]],
         .pointer_word = in->use_positions[position],
     };
+    /* Loading an image touches none of its texels. */
+    access.site.mode = access.at->storage == SpvStorageClassUniformConstant ? 0 : access.site.mode;
     classify(p, &access);
     /* No call can stand before a phi or a variable, and an address that is only passed on may be anything. */
     bool can_check = in->opcode != SpvOpPhi && in->opcode != SpvOpVariable &&
@@ -221,6 +221,20 @@ static twq_status plan_component(planner *p, const spirv_instruction *in) {
         (planned_site){in, .site = {.kind = SITE_LOCAL, .mode = reads ? MODE_READS : MODE_WRITES}, .at = at});
 }
 
+static twq_status plan_texel(planner *p, const spirv_instruction *in) {
+    spirv_origin image = spirv_find_origins(p->module, in->uses[0]).image;
+    monitor_site site = {.kind = SITE_TEXEL,
+                         .mode = in->opcode == SpvOpImageWrite ? MODE_WRITES : MODE_READS,
+                         .slot = first_slot(p, image.variable),
+                         .is_in_array = image.index != 0};
+    site.mode |= in->opcode == SpvOpImageTexelPointer ? MODE_ATOMIC | MODE_WRITES : 0;
+    for (size_t slot = 0; (site.mode & MODE_WRITES) && slot < p->plan->interface->slot_count; slot++) {
+        p->has_unseen_writes[slot] |= is_on_binding(p, slot, image.variable);
+    }
+    p->plan->has_texels = true;
+    return ARRAY_PUSH(&p->plan->sites, (planned_site){in, .site = site});
+}
+
 static twq_status plan_checks(planner *p, const spirv_instruction *in) {
     monitor_plan *plan = p->plan;
     plan->has_phases |= monitor_is_barrier(p->module, in, SpvScopeSubgroup);
@@ -238,6 +252,9 @@ static twq_status plan_checks(planner *p, const spirv_instruction *in) {
         if (plan->finder.paths[in->uses[i]].root) {
             TRY(plan_pointer_use(p, in, i));
         }
+    }
+    if (spirv_addresses_texel(in->opcode)) {
+        return plan_texel(p, in);
     }
     if (!reaches_barrier(p, in)) {
         return TWQ_OK;

@@ -54,6 +54,7 @@ typedef struct monitor_plan {
     bool has_shared_atomics;
     bool has_shared_blocks;
     bool has_matrices;
+    bool has_texels;
     bool has_bound_matrices; /* it moves cooperative matrices to or from bound buffers */
     bool *stays_rolled;      /* by the merge block of a loop */
 } monitor_plan;

@@ -40,6 +40,12 @@
 /* Stands for a 64-bit index that does not fit in a word. */
 #define HUGE_INDEX 0x80000000U
 
+/* For a texel, the indices are its three coordinates and then a word with the level in its low 16 bits, and
+ * the index into an array of images above them. The extra words are the level's width, and its height with
+ * its depth above it. If the image lacks the level, they are the number of its levels, and 0. */
+#define TEXEL_INDEX_SHIFT 16U
+#define TEXEL_DEPTH_SHIFT 17U
+
 /* A print is its site's number plus 1, and then its arguments. A zero ends the prints early. */
 #define PRINT_CAPACITY_WORDS (1U << 18)
 

@@ -30,6 +30,14 @@ twq_status rewrite_zero_shared_blocks(const spirv_module *module, bytes *words);
 twq_status rewrite_define_constants(const spirv_module *module, bytes *words);
 twq_status rewrite_define_values(const spirv_module *module, bytes *words);
 
+/* Inlines the functions that take images or samplers. It gives no words if there are none. */
+twq_status rewrite_inline_images(const spirv_module *module, bytes *words);
+
+/* Leaves only the forms of image instructions that every backend has, and defines what Vulkan leaves open.
+ * The module's images must be within the profile. It marks the module, and gives no words for a marked one.
+ */
+twq_status rewrite_lower_images(const spirv_module *module, bytes *words);
+
 /* Makes the LocalSize mode the only statement of the workgroup size, and lowers SPIR-V 1.6 to the 1.5 that
  * Vulkan 1.2 accepts. */
 twq_status rewrite_normalize(const spirv_module *module, bytes *words);

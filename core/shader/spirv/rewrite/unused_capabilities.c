@@ -23,6 +23,8 @@ typedef struct trimming {
 static uint32_t implied_capability(uint32_t capability) {
     static const uint32_t pairs[][2] = {
         {SpvCapabilityInt64Atomics, SpvCapabilityInt64},
+        {SpvCapabilityImage1D, SpvCapabilitySampled1D},
+        {SpvCapabilityImageBuffer, SpvCapabilitySampledBuffer},
         {SpvCapabilityDotProductInput4x8Bit, SpvCapabilityInt8},
         {SpvCapabilityUniformAndStorageBuffer8BitAccess, SpvCapabilityStorageBuffer8BitAccess},
         {SpvCapabilityUniformAndStorageBuffer16BitAccess, SpvCapabilityStorageBuffer16BitAccess},

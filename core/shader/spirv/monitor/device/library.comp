@@ -37,6 +37,9 @@ uint subgroup_size;
 #include "core/shader/spirv/monitor/device/indices.glsl"
 #include "core/shader/spirv/monitor/device/buffers.glsl"
 #endif
+#if HAS_TEXELS
+#include "core/shader/spirv/monitor/device/texels.glsl"
+#endif
 #if CHECKS && FOLLOWS_ADDRESSES
 #include "core/shader/spirv/monitor/device/addresses.glsl"
 #endif
@@ -83,6 +86,9 @@ void main() {
     monitor_indices(0, true, uvec4(0));
     monitor_unrolled_indices(0, true, uvec4(0));
     monitor_buffer_matrix(0, true, uvec4(0), 0, 0, 0, 0, 0, 0, 0, 0, 0);
+#endif
+#if HAS_TEXELS
+    monitor_texel(0, true, uvec4(0), 0, 0, true, 0);
 #endif
 #if CHECKS && FOLLOWS_ADDRESSES
     monitor_address(0, true, uvec4(0), 0, uvec2(0), uvec2(0), 0, 0, 0, 0);
