@@ -34,15 +34,14 @@ uint32_t vulkan_format_uses(const backend_device *device, twq_format format, VkI
         VK_FORMAT_FEATURE_TRANSFER_SRC_BIT | VK_FORMAT_FEATURE_TRANSFER_DST_BIT;
     const VkFormatFeatureFlags samples = copies | VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT;
     const VkFormatFeatureFlags stores = copies | VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT;
+    /* A view's format must suit each usage of its buffer, and twinq's buffers have both. */
+    const VkFormatFeatureFlags texels = VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT;
     uint32_t uses =
         use_if(image, samples, TWQ_FORMAT_CAN_SAMPLE) |
         use_if(image, samples | VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT, TWQ_FORMAT_CAN_FILTER) |
         use_if(image, stores, TWQ_FORMAT_CAN_STORE) |
         use_if(image, stores | VK_FORMAT_FEATURE_STORAGE_IMAGE_ATOMIC_BIT, TWQ_FORMAT_CAN_ATOMIC) |
-        use_if(properties.bufferFeatures, VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT,
-               TWQ_FORMAT_CAN_FETCH_BUFFER) |
-        use_if(properties.bufferFeatures, VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT,
-               TWQ_FORMAT_CAN_STORE_BUFFER);
+        use_if(properties.bufferFeatures, texels, TWQ_FORMAT_CAN_FETCH_BUFFER | TWQ_FORMAT_CAN_STORE_BUFFER);
     /* Some drivers claim to filter integers, or to do atomics on several channels, which SPIR-V cannot ask
      * for.
      */
