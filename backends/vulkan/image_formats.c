@@ -35,7 +35,8 @@ uint32_t vulkan_format_uses(const backend_device *device, twq_format format, VkI
     const VkFormatFeatureFlags samples = copies | VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT;
     const VkFormatFeatureFlags stores = copies | VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT;
     /* A view's format must suit each usage of its buffer, and twinq's buffers have both. */
-    const VkFormatFeatureFlags texels = VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT;
+    const VkFormatFeatureFlags texels =
+        VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT;
     uint32_t uses =
         use_if(image, samples, TWQ_FORMAT_CAN_SAMPLE) |
         use_if(image, samples | VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT, TWQ_FORMAT_CAN_FILTER) |

@@ -14,6 +14,10 @@ typedef struct spirv_image_type {
     const spirv_instruction *definition; /* the OpTypeImage, or NULL if there is none */
 } spirv_image_type;
 
+static inline bool slot_kind_is_texel_buffer(twq_slot_kind kind) {
+    return kind == TWQ_SLOT_STORAGE_TEXELS || kind == TWQ_SLOT_UNIFORM_TEXELS;
+}
+
 /* The words of an OpTypeImage. */
 enum {
     IMAGE_TYPE_SCALAR = 2,

@@ -118,14 +118,15 @@ static double decode(model_format format, uint32_t bits, bool is_alpha) {
     }
 }
 
-/* It rounds to nearest, with ties to even. */
+/* It rounds toward zero. */
 static uint32_t encode_half(double value) {
     uint32_t sign = signbit(value) ? 0x8000 : 0;
-    if (isnan(value) || fabs(value) >= 65520) {
+    if (isnan(value) || isinf(value)) {
         return isnan(value) ? 0x7e00 : sign | 0x7c00;
     }
-    int exponent = fabs(value) < ldexp(1, -14) ? -14 : ilogb(value);
-    return sign | ((uint32_t)rint(ldexp(fabs(value), 10 - exponent)) + (uint32_t)(exponent + 14) * 1024);
+    value = fmin(fabs(value), 65504);
+    int exponent = value < ldexp(1, -14) ? -14 : ilogb(value);
+    return sign | ((uint32_t)floor(ldexp(value, 10 - exponent)) + (uint32_t)(exponent + 14) * 1024);
 }
 
 static double clamp(double value, double least, double most) {

@@ -6,8 +6,6 @@
  * That splits the access's block, so the phis that name the block must then name its last part. */
 #include "shader/spirv/bounds_checks/bounds_checks.h"
 
-#include <string.h>
-
 #include "base/numbers.h"
 #include "shader/spirv/bounds_checks/checker.h"
 
@@ -300,13 +298,6 @@ static void emit_copy(checker *c, const spirv_instruction *copy) {
 
 /* Rewriting the module. */
 
-/* Changes a word of the instruction that was emitted at byte `start` of the copy. */
-static void patch_word(checker *c, size_t start, uint32_t word, uint32_t value) {
-    if (!c->editor->out.failed) {
-        memcpy(c->editor->out.data + start + word * sizeof value, &value, sizeof value);
-    }
-}
-
 /* The label of the last part of a block, which is the block's own label if it is not split. */
 static uint32_t last_label(checker *c, uint32_t label) {
     block *split = &c->blocks[label];
@@ -322,7 +313,7 @@ static void end_loop_header(checker *c, const spirv_instruction *loop_merge) {
     spirv_emit_copy(&c->editor->out, loop_merge);
     /* A loop of one block is its own continue target, which moves to the block's last part. */
     if (loop_merge->uses[1] == c->original_label) {
-        patch_word(c, start, 2, last_label(c, c->original_label));
+        edit_patch_word(c->editor, start, 2, last_label(c, c->original_label));
     }
     uint32_t body = edit_new_id(c->editor);
     emit_branch(c, body);
@@ -364,7 +355,7 @@ static bool rewrite_chain(checker *c, const spirv_instruction *chain) {
     uint32_t element = place_emit_safe_element(&c->finder, c->editor, at);
     size_t start = c->editor->out.size;
     spirv_emit_copy(&c->editor->out, chain);
-    patch_word(c, start, 4, element);
+    edit_patch_word(c->editor, start, 4, element);
     return true;
 }
 
@@ -372,7 +363,7 @@ static void rewrite_phi(checker *c, const spirv_instruction *phi) {
     size_t start = c->editor->out.size;
     spirv_emit_copy(&c->editor->out, phi);
     for (uint32_t word = 4; word < phi->word_count; word += 2) {
-        patch_word(c, start, word, last_label(c, phi->words[word]));
+        edit_patch_word(c->editor, start, word, last_label(c, phi->words[word]));
     }
 }
 

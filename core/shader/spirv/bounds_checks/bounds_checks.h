@@ -26,8 +26,9 @@ twq_status shader_add_bounds_checks(const shader *module, bounds_check_request r
  * uniform buffer of whole vectors, which the backend adds. */
 enum { SLOTS_PER_VECTOR = 4 };
 enum {
-    SLOT_LACKS_ALPHA = 1 << 0, /* its format has no alpha, which therefore reads as 1 even out of range */
-    SLOT_IS_EMPTY = 1 << 1,    /* it is a texel buffer with no texels, and something else stands in for it */
+    SLOT_LACKS_ALPHA = 1 << 0,   /* its format has no alpha, which therefore reads as 1 even out of range */
+    SLOT_IS_NORMALIZED = 1 << 1, /* its format stores floats as integers */
+    SLOT_IS_EMPTY = 1 << 2, /* it is a texel buffer with no texels, and something else stands in for it */
 };
 
 /* Which accesses to texels to check. Atomics on texel buffers are always checked, because no device promises
@@ -36,6 +37,8 @@ typedef struct texel_check_request {
     bool images;
     bool texel_buffers;
     bool has_stand_ins; /* SLOT_IS_EMPTY can occur */
+    bool clamps_layers; /* the device looks only at the low 16 bits of a storage image's layer */
+    bool zeroes_nans;   /* it does not store a NaN as 0 in a normalised format */
     /* Where the buffer of those bits is bound. */
     uint32_t set;
     uint32_t binding;
@@ -44,7 +47,7 @@ typedef struct texel_check_request {
 /* Whether the checks of a slot need that buffer. */
 bool texel_checks_need_bits(const shader_slot *slot, const texel_check_request *request);
 
-/* Adds the checks of images and texel buffers (texels.c). The caller frees the words, which are empty if the
+/* Adds the checks of images and texel buffers. The caller frees the words, which are empty if the
  * shader needs no check. */
 twq_status shader_add_texel_checks(const shader *module, texel_check_request request, bytes *words);
 

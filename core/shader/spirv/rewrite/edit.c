@@ -102,6 +102,12 @@ static void emit_with_result(text *out, SpvOp opcode, uint32_t type, uint32_t re
     text_append(out, operands, operand_count * sizeof *operands);
 }
 
+void edit_patch_word(spirv_editor *editor, size_t start, uint32_t word, uint32_t value) {
+    if (!editor->out.failed) {
+        memcpy(editor->out.data + start + word * sizeof value, &value, sizeof value);
+    }
+}
+
 uint32_t edit_new_id(spirv_editor *editor) {
     return editor->id_count++;
 }

@@ -57,6 +57,9 @@ uint32_t *spirv_emit_renumbered(text *out, const spirv_instruction *instruction,
 #define WORDS(...) \
     (const uint32_t[]){__VA_ARGS__}, (uint32_t)(sizeof((const uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t))
 
+/* Changes a word of the instruction that was emitted at byte `start` of the copy. */
+void edit_patch_word(spirv_editor *editor, size_t start, uint32_t word, uint32_t value);
+
 uint32_t edit_new_id(spirv_editor *editor);
 
 /* Emits an instruction that has a type and a result, and returns the result. Pass the result of the
