@@ -12,6 +12,7 @@ typedef struct slot_binding {
     const twq_device *device;
     const shader_slot *slot;
     twq_image_binding given;
+    const twq_image_binding **entries; /* the one for each slot of the launch, or NULL */
     backend_image_binding *bound;
 } slot_binding;
 
@@ -67,8 +68,37 @@ static twq_status check_sampler(const twq_sampler *sampler) {
     return check_choice("border", sampler->border, TWQ_BORDER_WHITE, "TWQ_BORDER_");
 }
 
-static bool is_linear(const twq_sampler *sampler) {
-    return sampler->filter == TWQ_FILTER_LINEAR || sampler->level_filter == TWQ_FILTER_LINEAR;
+/* Vulkan has one set of border colours for floats and another for integers, which agree only in zero. */
+static twq_status check_border(const shader_slot *slot, const twq_sampler *sampler) {
+    bool has_border = false;
+    for (size_t i = 0; i < COUNT_OF(sampler->address); i++) {
+        has_border |= sampler->address[i] == TWQ_ADDRESS_BORDER;
+    }
+    if (has_border && sampler->border != TWQ_BORDER_TRANSPARENT && slot->samples_floats &&
+        slot->samples_integers) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "the shader samples both floats and integers with it, so its border "
+                    "must be TWQ_BORDER_TRANSPARENT: use two samplers");
+    }
+    return TWQ_OK;
+}
+
+static bool is_linear(const twq_image_binding *entry) {
+    return entry &&
+           (entry->sampler.filter == TWQ_FILTER_LINEAR || entry->sampler.level_filter == TWQ_FILTER_LINEAR);
+}
+
+/* These return a TWQ_FORMAT_CAN_* bit if the binding needs it, and otherwise 0. */
+static uint32_t filter_use(const slot_binding *binding) {
+    bool filters = is_linear(&binding->given);
+    for (size_t i = 0; i < binding->slot->sampler_count; i++) {
+        filters |= is_linear(binding->entries[binding->slot->samplers[i]]);
+    }
+    return filters ? TWQ_FORMAT_CAN_FILTER : 0;
+}
+
+static uint32_t atomic_use(const slot_binding *binding) {
+    return binding->slot->has_atomics ? TWQ_FORMAT_CAN_ATOMIC : 0;
 }
 
 /* Compares a format with what the shader declares. */
@@ -123,10 +153,9 @@ static twq_status check_image_fits(const slot_binding *binding) {
                     given->level, given->level_count, info->levels - 1);
     }
     if (slot->kind == TWQ_SLOT_STORAGE_IMAGE) {
-        return require_image_uses(given->image, TWQ_FORMAT_CAN_STORE);
+        return require_image_uses(given->image, TWQ_FORMAT_CAN_STORE | atomic_use(binding));
     }
-    return require_image_uses(given->image, TWQ_FORMAT_CAN_SAMPLE |
-                                                (is_linear(&given->sampler) ? TWQ_FORMAT_CAN_FILTER : 0));
+    return require_image_uses(given->image, TWQ_FORMAT_CAN_SAMPLE | filter_use(binding));
 }
 
 static twq_status bind_image(operation *work, const slot_binding *binding) {
@@ -184,7 +213,7 @@ static twq_status bind_texels(const slot_binding *binding, twq_range range) {
         slot->kind == TWQ_SLOT_STORAGE_TEXELS ? TWQ_FORMAT_CAN_STORE_BUFFER : TWQ_FORMAT_CAN_FETCH_BUFFER;
     TRY(format_validate(format));
     TRY(check_format(slot, format));
-    TRY(require_uses(binding->device, format, use));
+    TRY(require_uses(binding->device, format, use | atomic_use(binding)));
     binding->bound->format = format;
     return range.size > 0 ? check_texel_range(binding->device, range, format, use) : TWQ_OK;
 }
@@ -212,6 +241,7 @@ static twq_status bind_slot(operation *work, slot_binding binding, const twq_ima
         return bind_texels(&binding, range);
     }
     TRY(check_sampler(&binding.given.sampler));
+    TRY(check_border(binding.slot, &binding.given.sampler));
     binding.bound->sampler = binding.given.sampler;
     return takes_image(slot) ? bind_image(work, &binding) : TWQ_OK;
 }
@@ -261,7 +291,8 @@ twq_status images_bind(operation *work, const twq_kernel *kernel, const twq_laun
     TRY(entries && made ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY);
     TRY(sort_entries(desc, interface->slot_count, entries));
     for (size_t i = 0; i < interface->slot_count; i++) {
-        slot_binding binding = {.device = kernel->device, .slot = &interface->slots[i], .bound = &made[i]};
+        slot_binding binding = {
+            .device = kernel->device, .slot = &interface->slots[i], .entries = entries, .bound = &made[i]};
         const twq_binding_info *slot = &binding.slot->info;
         twq_status status = slot->access ? bind_slot(work, binding, entries[i], desc->bindings[i]) : TWQ_OK;
         TRY(error_prefix(status, "slot %zu (\"%s\")", i, slot->name));
