@@ -1,51 +1,12 @@
 /* Tests twinq beside a program's own Vulkan code. */
-#include <twinq_vulkan.h>
-
+#include "own_vulkan.h"
 #include "support/kernels.h"
 #include "support/overlays.h"
 
 enum { WORDS = 1024, BYTES = WORDS * sizeof(uint32_t) };
 
-static twq_vulkan_device handles = {.struct_size = sizeof handles};
-
-#define VK(name) ((PFN_##name)handles.get_instance_proc_addr(handles.instance, #name))
-#define VK_OK(call) cr_assert_eq(call, VK_SUCCESS)
-
-typedef struct own_commands {
-    VkCommandPool pool;
-    VkCommandBuffer buffer;
-} own_commands;
-
-static own_commands begin_commands(uint32_t family) {
-    own_commands commands = {0};
-    VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                    .queueFamilyIndex = family};
-    VK_OK(VK(vkCreateCommandPool)(handles.device, &pool, NULL, &commands.pool));
-    VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                       .commandPool = commands.pool,
-                                       .commandBufferCount = 1};
-    VK_OK(VK(vkAllocateCommandBuffers)(handles.device, &one, &commands.buffer));
-    VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
-    VK_OK(VK(vkBeginCommandBuffer)(commands.buffer, &begin));
-    return commands;
-}
-
-static void add_barrier(own_commands commands) {
-    VkMemoryBarrier all = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT,
-                           VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
-    VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    VK(vkCmdPipelineBarrier)(commands.buffer, stages, stages, 0, 1, &all, 0, NULL, 0, NULL);
-}
-
 static void copy_word(own_commands commands, VkBuffer buffer, uint64_t to, uint64_t from) {
     VK(vkCmdCopyBuffer)(commands.buffer, buffer, buffer, 1, &(VkBufferCopy){from, to, sizeof(uint32_t)});
-}
-
-static void submit(VkQueue queue, own_commands commands) {
-    VK_OK(VK(vkEndCommandBuffer)(commands.buffer));
-    VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands.buffer};
-    VK_OK(VK(vkQueueSubmit)(queue, 1, &info, VK_NULL_HANDLE));
 }
 
 /* The program copies the word that a kernel wrote, and then copies that copy, with no wait on the host.
@@ -65,14 +26,14 @@ static uint32_t copy_behind_a_kernel(fixture *f, bool with_barrier) {
         add_barrier(commands);
     }
     copy_word(commands, handle, 8, 4);
-    submit(queue, commands);
+    submit_commands(queue, commands);
     uint32_t word = read_word(f->queue, buffer, 8);
-    VK(vkDestroyCommandPool)(handles.device, commands.pool, NULL);
+    VK(vkDestroyCommandPool)(own_handles.device, commands.pool, NULL);
     return word;
 }
 
 BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_commands_run_in_order_and_a_hazard_is_reported_vulkan) {
-    OK(twq_vulkan_get_device(f->device, &handles));
+    OK(twq_vulkan_get_device(f->device, &own_handles));
     cr_assert_eq(copy_behind_a_kernel(f, true), 77);
     cr_assert_eq(take_validation_messages(), 0);
     /* If this goes unnoticed, the other tests prove nothing about synchronization. */
@@ -92,18 +53,16 @@ typedef struct own_buffer {
 static VkBuffer create_own_handle(void) {
     VkBuffer handle = VK_NULL_HANDLE;
     VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = BYTES, .usage = USAGE};
-    VK_OK(VK(vkCreateBuffer)(handles.device, &info, NULL, &handle));
+    VK_OK(VK(vkCreateBuffer)(own_handles.device, &info, NULL, &handle));
     return handle;
 }
 
 static own_buffer create_own_buffer(void) {
     own_buffer buffer = {.handle = create_own_handle()};
     VkMemoryRequirements needs;
-    VK(vkGetBufferMemoryRequirements)(handles.device, buffer.handle, &needs);
-    VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size,
-                                   (uint32_t)__builtin_ctz(needs.memoryTypeBits)};
-    VK_OK(VK(vkAllocateMemory)(handles.device, &memory, NULL, &buffer.memory));
-    VK_OK(VK(vkBindBufferMemory)(handles.device, buffer.handle, buffer.memory, 0));
+    VK(vkGetBufferMemoryRequirements)(own_handles.device, buffer.handle, &needs);
+    buffer.memory = allocate_own_memory(needs);
+    VK_OK(VK(vkBindBufferMemory)(own_handles.device, buffer.handle, buffer.memory, 0));
     return buffer;
 }
 
@@ -135,7 +94,7 @@ static void use_own_buffer(fixture *wrapped, own_buffer own) {
 static void alias_own_buffer(fixture *wrapped, own_buffer own) {
     overlay overlays[3] = {0};
     VkBuffer second = create_own_handle();
-    VK_OK(VK(vkBindBufferMemory)(handles.device, second, own.memory, 0));
+    VK_OK(VK(vkBindBufferMemory)(own_handles.device, second, own.memory, 0));
     for (size_t i = 0; i < COUNT(overlays); i++) {
         OK(twq_vulkan_wrap_buffer(wrapped->device, i < 2 ? own.handle : second, BYTES, USAGE,
                                   &overlays[i].buffer));
@@ -152,12 +111,12 @@ static void alias_own_buffer(fixture *wrapped, own_buffer own) {
     cr_assert_eq(read_word(wrapped->queue, overlays[1].buffer, 4), 6);
     twq_graph_destroy(graph);
     close_overlays(wrapped, overlays, COUNT(overlays));
-    VK(vkDestroyBuffer)(handles.device, second, NULL);
+    VK(vkDestroyBuffer)(own_handles.device, second, NULL);
 }
 
 BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrapped_vulkan) {
     /* The new device is made in the same instance, so that it is validated too. */
-    OK(twq_vulkan_get_device(f->device, &handles));
+    OK(twq_vulkan_get_device(f->device, &own_handles));
     twq_queue_info usual = {.struct_size = sizeof usual};
     OK(twq_queue_get_info(f->queue, &usual));
     VkDeviceQueueCreateInfo one_queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -172,18 +131,18 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrappe
                                .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &one_queue,
                                .pEnabledFeatures = &features};
-    VK_OK(VK(vkCreateDevice)(handles.physical_device, &info, NULL, &handles.device));
+    VK_OK(VK(vkCreateDevice)(own_handles.physical_device, &info, NULL, &own_handles.device));
     VkQueue queue = NULL;
-    VK(vkGetDeviceQueue)(handles.device, usual.family, 0, &queue);
+    VK(vkGetDeviceQueue)(own_handles.device, usual.family, 0, &queue);
     own_buffer own = create_own_buffer();
 
     fixture wrapped = {.context = f->context, .info.struct_size = sizeof wrapped.info};
-    handles.create_info = &info;
+    own_handles.create_info = &info;
     timeline.timelineSemaphore = VK_FALSE;
-    FAILS(twq_vulkan_wrap_device(f->context, &handles, &wrapped.device), TWQ_ERROR_UNSUPPORTED,
+    FAILS(twq_vulkan_wrap_device(f->context, &own_handles, &wrapped.device), TWQ_ERROR_UNSUPPORTED,
           "timelineSemaphore");
     timeline.timelineSemaphore = VK_TRUE;
-    OK(twq_vulkan_wrap_device(f->context, &handles, &wrapped.device));
+    OK(twq_vulkan_wrap_device(f->context, &own_handles, &wrapped.device));
     OK(twq_device_get_info(wrapped.device, &wrapped.info));
     cr_assert_str_eq(wrapped.info.uuid, f->info.uuid);
     cr_assert_eq(wrapped.info.features & (TWQ_FEATURE_INT64 | TWQ_FEATURE_FLOAT16 | TWQ_FEATURE_ADDRESSES),
@@ -199,10 +158,10 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrappe
     own_commands commands = begin_commands(usual.family);
     add_barrier(commands);
     copy_word(commands, own.handle, 4, 0);
-    submit(queue, commands);
+    submit_commands(queue, commands);
     VK_OK(VK(vkQueueWaitIdle)(queue));
-    VK(vkDestroyCommandPool)(handles.device, commands.pool, NULL);
-    VK(vkDestroyBuffer)(handles.device, own.handle, NULL);
-    VK(vkFreeMemory)(handles.device, own.memory, NULL);
-    VK(vkDestroyDevice)(handles.device, NULL);
+    VK(vkDestroyCommandPool)(own_handles.device, commands.pool, NULL);
+    VK(vkDestroyBuffer)(own_handles.device, own.handle, NULL);
+    VK(vkFreeMemory)(own_handles.device, own.memory, NULL);
+    VK(vkDestroyDevice)(own_handles.device, NULL);
 }

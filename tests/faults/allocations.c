@@ -223,6 +223,51 @@ static void steer(twq_device *device, twq_queue *queue, twq_kernel *mix) {
     twq_buffer_destroy(state);
 }
 
+/* The kernel adds one image to another, so the result would show a launch that ran although its call failed.
+ */
+static void use_images(twq_device *device, twq_queue *queue) {
+    static const char glsl[] = "#version 450\n"
+                               "layout(binding = 0, r32ui) uniform uimage2D sum;"
+                               "layout(binding = 1) uniform usampler2D addend;"
+                               "void main() { ivec2 at = ivec2(0);"
+                               "imageStore(sum, at, imageLoad(sum, at) + textureLod(addend, vec2(0), 0)); }";
+    twq_kernel *add = NULL;
+    twq_image *images[2] = {0};
+    twq_buffer *buffer = NULL;
+    twq_queue *recorder = NULL;
+    twq_graph *graph = NULL;
+    OK(twq_kernel_create(device, TWQ_DESC(twq_kernel_desc, .glsl = glsl), &add));
+    for (size_t i = 0; i < COUNT(images); i++) {
+        SURVIVE(twq_image_create(
+            device, TWQ_DESC(twq_image_desc, .format = TWQ_FORMAT_R32UI, .width = 1, .height = 1),
+            &images[i]));
+    }
+    SURVIVE(twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = 8), &buffer));
+    twq_region sum = twq_level(images[0], 0);
+    twq_region addend = twq_level(images[1], 0);
+    const twq_image_binding bindings[] = {{.slot = 0, .image = images[0]}, {.slot = 1, .image = images[1]}};
+    const twq_launch_desc *desc =
+        TWQ_DESC(twq_launch_desc, .images = bindings, .image_count = COUNT(bindings));
+    SURVIVE(twq_image_clear(queue, sum, &(uint32_t){5}, 4));
+    SURVIVE(twq_graph_create(device, NULL, &graph, &recorder));
+    SURVIVE(twq_image_write(recorder, addend, &(uint32_t){30}, 4));
+    SURVIVE(twq_launch(recorder, add, twq_groups(1, 1, 1), desc));
+    SURVIVE(twq_copy_from_image(recorder, twq_part(buffer, 1, 4), sum, 0));
+    SURVIVE(twq_graph_seal(graph));
+    SURVIVE(twq_replay(queue, graph));
+    SURVIVE(twq_copy_to_image(queue, addend, twq_part(buffer, 1, 4), 0));
+    SURVIVE(twq_launch(queue, add, twq_groups(1, 1, 1), desc));
+    SURVIVE(twq_image_copy(queue, addend, sum));
+    uint32_t result = 0;
+    SURVIVE(twq_image_read(queue, &result, addend, sizeof result));
+    cr_assert_eq(result, 70);
+    twq_graph_destroy(graph);
+    twq_buffer_destroy(buffer);
+    twq_image_destroy(images[0]);
+    twq_image_destroy(images[1]);
+    twq_kernel_destroy(add);
+}
+
 static void compile(twq_context *context, twq_device *device, twq_kernel **mix) {
     const twq_kernel_desc *desc = TWQ_DESC(twq_kernel_desc, .glsl = mix_source);
     void *data = NULL;
@@ -259,6 +304,7 @@ static void fail_everything(twq_backend backend) {
     launch(device, queue, mix);
     steer(device, queue, mix);
     multiply(device, queue);
+    use_images(device, queue);
     SURVIVE(twq_trace_begin(context));
     launch(device, queue, mix);
     steer(device, queue, mix);

@@ -132,6 +132,18 @@ static void use_graph(const workload *work) {
     twq_graph_destroy(graph);
 }
 
+/* Takes the total to a new image, and back over a wrong one. */
+static void use_image(const workload *work) {
+    twq_image *image = NULL;
+    twq_range total = twq_part(work->total, 0, sizeof(uint32_t));
+    RETRY(twq_image_create(work->device, TWQ_DESC(twq_image_desc, .format = TWQ_FORMAT_R32UI, .width = 1),
+                           &image))
+    RETRY(twq_copy_to_image(work->queue, twq_level(image, 0), total, 0))
+    RETRY(add(work, work->queue, 1000))
+    RETRY(twq_copy_from_image(work->queue, total, twq_level(image, 0), 0))
+    twq_image_destroy(image);
+}
+
 static void use_other_api(const workload *work) {
     twq_device *cuda = NULL;
     twq_queue *stream = NULL;
@@ -197,6 +209,7 @@ Test(faults, any_one_call_may_fail_and_nothing_is_lost) {
         open_workload(&work);
         use_queues(&work);
         use_graph(&work);
+        use_image(&work);
         use_other_api(&work);
         cr_assert_eq(fetch_total(&work), 321, "with call %zu (%s) failing", call, seen.failed_call);
         close_workload(&work);

@@ -41,7 +41,7 @@ static VkResult count_created(VkResult result) {
 /* The plain kinds of object are created by HOOK_CREATE, and the others by hooks of their own. */
 #define PLAIN_KINDS(X) \
     X(DescriptorPool) X(DescriptorSetLayout) X(PipelineCache) X(PipelineLayout) X(QueryPool)
-#define OTHER_KINDS(X) X(Buffer) X(CommandPool) X(Pipeline) X(ShaderModule)
+#define OTHER_KINDS(X) X(Buffer) X(CommandPool) X(Image) X(Pipeline) X(ShaderModule)
 
 PLAIN_KINDS(HOOK_CREATE)
 PLAIN_KINDS(HOOK_DESTROY)
@@ -95,6 +95,14 @@ HOOK(VkResult, vkCreateBuffer, VkDevice device, const VkBufferCreateInfo *info, 
     VkBufferCreateInfo real = *info;
     real.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
     return count_created(next_vkCreateBuffer(device, &real, allocator, made));
+}
+
+HOOK(VkResult, vkCreateImage, VkDevice device, const VkImageCreateInfo *info, callbacks allocator,
+     VkImage *made) {
+    MAY_FAIL_TO_CREATE(vkCreateImage, made);
+    VkImageCreateInfo real = *info;
+    real.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
+    return count_created(next_vkCreateImage(device, &real, allocator, made));
 }
 
 HOOK(VkResult, vkCreateCommandPool, VkDevice device, const VkCommandPoolCreateInfo *info, callbacks allocator,
@@ -179,6 +187,12 @@ HOOK(VkResult, vkBindBufferMemory, VkDevice device, VkBuffer buffer, VkDeviceMem
      VkDeviceSize offset) {
     MAY_FAIL(vkBindBufferMemory);
     return next_vkBindBufferMemory(device, buffer, memory, offset);
+}
+
+HOOK(VkResult, vkBindImageMemory, VkDevice device, VkImage image, VkDeviceMemory memory,
+     VkDeviceSize offset) {
+    MAY_FAIL(vkBindImageMemory);
+    return next_vkBindImageMemory(device, image, memory, offset);
 }
 
 HOOK(VkResult, vkGetMemoryHostPointerPropertiesEXT, VkDevice device, VkExternalMemoryHandleTypeFlagBits type,
@@ -299,9 +313,11 @@ const hook device_hooks[] = {
     ENTRY(vkAllocateDescriptorSets),
     ENTRY(vkAllocateMemory),
     ENTRY(vkBindBufferMemory),
+    ENTRY(vkBindImageMemory),
     ENTRY(vkCreateBuffer),
     ENTRY(vkCreateCommandPool),
     ENTRY(vkCreateComputePipelines),
+    ENTRY(vkCreateImage),
     ENTRY(vkCreateSemaphore),
     ENTRY(vkCreateShaderModule),
     ENTRY(vkDestroyDevice),
