@@ -192,35 +192,35 @@ static void launch(twq_device *device, twq_queue *queue, twq_kernel *mix) {
     countdown = 0;
 }
 
-/* The state is a word that each launch adds 1 to, a zero, and a grid of one group. */
+/* The memory holds a word that each launch adds 1 to, a zero, and a grid of one group. */
 static void steer(twq_device *device, twq_queue *queue, twq_kernel *mix) {
     enum { ZERO_AT = 256, GRID_AT = 512 };
-    twq_buffer *state = NULL;
+    twq_buffer *memory = NULL;
     twq_queue *recorder = NULL;
     twq_graph *graph = NULL;
     SURVIVE(
-        twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = GRID_AT + sizeof(twq_size3)), &state));
-    SURVIVE(twq_fill(queue, twq_whole(state), "", 1));
-    SURVIVE(twq_write(queue, state, GRID_AT, &(twq_size3){1, 1, 1}, sizeof(twq_size3)));
-    twq_range grid = twq_part(state, GRID_AT, sizeof(twq_size3));
-    twq_range bindings[] = {twq_part(state, 0, 8), twq_part(state, ZERO_AT, 8)};
+        twq_buffer_create(device, TWQ_DESC(twq_buffer_desc, .size = GRID_AT + sizeof(twq_size3)), &memory));
+    SURVIVE(twq_fill(queue, twq_whole(memory), "", 1));
+    SURVIVE(twq_write(queue, memory, GRID_AT, &(twq_size3){1, 1, 1}, sizeof(twq_size3)));
+    twq_range grid = twq_part(memory, GRID_AT, sizeof(twq_size3));
+    twq_range bindings[] = {twq_part(memory, 0, 8), twq_part(memory, ZERO_AT, 8)};
     const twq_launch_desc *desc = TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = 2,
                                            .params = &(mix_params){1, 1}, .params_size = sizeof(mix_params));
-    SURVIVE(TWQ_LAUNCH(queue, mix, twq_groups(0, 0, 0), desc->params, desc->params_size, state, state));
+    SURVIVE(TWQ_LAUNCH(queue, mix, twq_groups(0, 0, 0), desc->params, desc->params_size, memory, memory));
     SURVIVE(twq_launch_indirect(queue, mix, grid, desc));
     SURVIVE(twq_graph_create(device, NULL, &graph, &recorder));
     SURVIVE(twq_launch_indirect(recorder, mix, grid, desc));
     SURVIVE(twq_graph_seal(graph));
     SURVIVE(twq_replay(queue, graph));
-    SURVIVE(twq_graph_update_binding(graph, 0, 0, twq_part(state, 0, 4)));
+    SURVIVE(twq_graph_update_binding(graph, 0, 0, twq_part(memory, 0, 4)));
     SURVIVE(twq_graph_update_params(graph, 0, &(mix_params){0, 9}, sizeof(mix_params)));
     /* These passes only set the word, since a repeat that fails may have enqueued its first ones. */
-    SURVIVE(twq_replay_until(queue, graph, twq_part(state, ZERO_AT, 4), TWQ_STOP_IF_NONZERO, 3));
+    SURVIVE(twq_replay_until(queue, graph, twq_part(memory, ZERO_AT, 4), TWQ_STOP_IF_NONZERO, 3));
     uint32_t words[2] = {0};
-    SURVIVE(twq_read(queue, words, state, 0, sizeof words));
+    SURVIVE(twq_read(queue, words, memory, 0, sizeof words));
     cr_assert(words[0] == 9 && words[1] == 2, "the words are %u and %u", words[0], words[1]);
     twq_graph_destroy(graph);
-    twq_buffer_destroy(state);
+    twq_buffer_destroy(memory);
 }
 
 /* The kernel adds one image to another, so the result would show a launch that ran although its call failed.
