@@ -123,6 +123,8 @@ static const expectation EXPECTED[] = {
     {"kernels", "n-body", 1, runs_256_invocations, {"shader"}},
     {"kernels", "sparse mat-vec", 1, runs_sparse_shader, {"shader"}},
     {"kernels", "KHR GEMM", 1, runs_matrix_shaders, {"shader"}},
+    {"kernels", "blur", 1, runs_256_invocations, {"shader"}},
+    {"kernels", "resize", 1, runs_256_invocations, {"shader"}},
     {"kernels", "creating softmax", 1, sums_in_subgroups, {"cold", "cached"}},
     {"launch", "", 1, runs_shaders, {"plain", "graph", "kernel's work", "raw", "raw graph"}},
     {"launch", "", 1, runs_shaders, {"host's work", "gaps", "record and seal"}},

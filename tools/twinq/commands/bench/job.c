@@ -11,6 +11,8 @@ void job_launch(bench *b, const job *work, twq_queue *queue) {
         .params = work->param_count ? work->params : NULL,
         .params_size = work->param_count * sizeof(param),
         .label = work->label,
+        .images = work->image_count ? work->images : NULL,
+        .image_count = work->image_count,
     };
     bench_try(b, twq_launch(queue, work->kernel, work->groups, &desc));
 }
@@ -19,6 +21,16 @@ void job_enqueue(bench *b, const job *work, twq_queue *queue) {
     if (bench_is_ok(b)) {
         job_function *enqueue = work->enqueue ? work->enqueue : job_launch;
         enqueue(b, work, queue);
+    }
+}
+
+void job_poison(bench *b, const job *work, twq_queue *queue) {
+    const uint32_t poison[] = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
+    twq_image_info image = {.struct_size = sizeof image};
+    if (!work->output_region.image) {
+        bench_try(b, twq_fill(queue, work->output, poison, 1));
+    } else if (bench_try(b, twq_image_get_info(work->output_region.image, &image))) {
+        bench_try(b, twq_image_clear(queue, work->output_region, poison, twq_format_size(image.format)));
     }
 }
 

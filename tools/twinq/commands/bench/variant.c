@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { ROUGH_RUNS = 3, BURSTS = 7, CALIBRATION_GROWTH = 4, POISON = 0xff };
+enum { ROUGH_RUNS = 3, BURSTS = 7, CALIBRATION_GROWTH = 4 };
 
 /* A long sample amortizes the cost of starting and waiting. A variant that waits after every run pays that
  * cost anyway, so its samples are shorter. */
@@ -82,10 +82,9 @@ static double sample_length(const variant *v, const pace *wanted) {
 }
 
 double variant_verify(bench *b, variant *v) {
-    const uint8_t poison = POISON;
     twq_queue *queue = variant_queue(b, v, 0);
     for (size_t i = 0; i < variant_job_count(v); i++) {
-        bench_try(b, twq_fill(queue, v->jobs[i].output, &poison, sizeof poison));
+        job_poison(b, &v->jobs[i], queue);
     }
     bench_try(b, twq_queue_finish(queue));
     double seconds = take_sample(b, v, 1);

@@ -1,4 +1,4 @@
-foreach(name saxpy reduction scan histogram transpose stencil softmax nbody sparse)
+foreach(name saxpy reduction scan histogram transpose stencil softmax nbody sparse blur resize)
     twinq_embed_spirv(twinq_command_objects kernels_${name} ${name}.comp)
 endforeach()
 twinq_embed_spirv(twinq_command_objects kernels_gemm ${PROJECT_SOURCE_DIR}/shaders/gemm/khr.comp DEFINES ELEMENT_F16)

@@ -99,9 +99,7 @@ workload saxpy_workload(bench *b, uint64_t bytes) {
     return (workload){checked_by(b, work, f, bytes), 3 * (double)bytes};
 }
 
-/* Returns the width and height of a matrix of this many bytes, as near to square as powers of two allow. */
-static twq_size3 matrix_of(uint64_t bytes) {
-    uint64_t count = bytes / sizeof(float);
+twq_size3 workload_matrix(uint64_t count) {
     uint64_t width = 1;
     while (width * width < count) {
         width *= 2;
@@ -121,7 +119,7 @@ static double transposed_element(const formula *f, const param *params, uint64_t
 }
 
 workload transpose_workload(bench *b, uint64_t bytes) {
-    twq_size3 matrix = matrix_of(bytes);
+    twq_size3 matrix = workload_matrix(bytes / sizeof(float));
     job work = map_job(b, SHADER(kernels_transpose),
                        twq_groups(matrix.x / TRANSPOSE_TILE, matrix.y / TRANSPOSE_TILE, 1),
                        (formula){.element = transposed_element, .part_elements = 4096}, bytes);
@@ -141,7 +139,7 @@ static double stencil_element(const formula *f, const param *params, uint64_t in
 }
 
 workload stencil_workload(bench *b, uint64_t bytes) {
-    twq_size3 matrix = matrix_of(bytes);
+    twq_size3 matrix = workload_matrix(bytes / sizeof(float));
     job work =
         map_job(b, SHADER(kernels_stencil), twq_groups(matrix.x / WORKGROUP, matrix.y / STENCIL_ROWS, 1),
                 (formula){.element = stencil_element, .part_elements = 4096, .tolerance = 1e-6}, bytes);

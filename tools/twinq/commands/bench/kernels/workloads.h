@@ -23,6 +23,11 @@ workload softmax_workload(bench *b, uint64_t bytes);
 workload nbody_workload(bench *b, uint64_t bytes);
 workload sparse_workload(bench *b, uint64_t bytes);
 workload gemm_shader_workload(bench *b, uint64_t bytes);
+workload blur_workload(bench *b, uint64_t bytes);
+workload resize_workload(bench *b, uint64_t bytes);
+
+/* Returns the width and height of a matrix of `count` cells, as near to square as powers of two allow. */
+twq_size3 workload_matrix(uint64_t count);
 
 /* Returns random input that lives as long as the case, so that a job's state can point to it. */
 data *workload_input(bench *b, twq_type type, uint64_t seed);

@@ -1,5 +1,5 @@
-/* The kernels scenario times ten ordinary shaders, which CUDA runs translated and Vulkan runs as they are. It
- * then times the creation of a kernel from GLSL. */
+/* The kernels scenario times twelve ordinary shaders, which CUDA runs translated and Vulkan runs as they are.
+ * It then times the creation of a kernel from GLSL. */
 #include "commands/bench/kernels/workloads.h"
 #include "commands/bench/requirements.h"
 #include "commands/bench/results.h"
@@ -41,6 +41,8 @@ static const struct {
     {"n-body", nbody_workload, UNIT_TFLOPS, &PLAIN},
     {"sparse mat-vec", sparse_workload, UNIT_GBPS, &SPARSE},
     {"KHR GEMM", gemm_shader_workload, UNIT_TFLOPS, &MATRICES},
+    {"blur", blur_workload, UNIT_GBPS, &PLAIN},
+    {"resize", resize_workload, UNIT_GBPS, &PLAIN},
 };
 
 /* Creates the softmax kernel, and runs it so that the harness can check it.
