@@ -7,7 +7,7 @@ project(twinq VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAG
 
 include(CMakeDependentOption)
 option(TWINQ_CUDA "Build the CUDA backend if the CUDA Toolkit is found" ON)
-option(TWINQ_COMMAND "Build the twinq command, which needs Jansson" ON)
+option(TWINQ_COMMAND "Build the twinq command, which needs Jansson and libpng" ON)
 cmake_dependent_option(TWINQ_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL} TWINQ_COMMAND OFF)
 option(TWINQ_WARNINGS_AS_ERRORS "Stop the build at a compiler warning" ${PROJECT_IS_TOP_LEVEL})
 string(COMPARE NOTEQUAL ${PROJECT_SOURCE_DIR} ${CMAKE_SOURCE_DIR} is_subproject)

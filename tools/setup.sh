@@ -26,6 +26,7 @@ require_prerequisites() {
     type -P ninja >/dev/null || missing+=(ninja-build)
     type -P pkg-config >/dev/null || missing+=(pkg-config)
     pkg-config --exists jansson 2>/dev/null || missing+=(libjansson-dev)
+    pkg-config --exists libpng 2>/dev/null || missing+=(libpng-dev)
     pkg-config --exists criterion 2>/dev/null || missing+=(libcriterion-dev)
     [[ -f /usr/include/volk.c || -f /usr/local/include/volk.c || -f ${VULKAN_SDK-}/include/volk/volk.c ]] ||
         missing+=(libvulkan-volk-dev)

@@ -124,7 +124,7 @@ def may_include_outside(source: str, name: str) -> bool:
     """Whether the source may include this header, which is not the project's."""
     if is_within(source, "core/base/os") or PurePosixPath(source).suffix in DEVICE_SUFFIXES:
         return True
-    if name == "jansson.h":
+    if name in ("jansson.h", "png.h"):
         return is_within(source, COMMAND_FOLDER)
     if VENDOR_HEADER.fullmatch(name):
         return is_within(source, "backends", "core/include", "core/runtime/interop")

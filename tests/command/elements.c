@@ -73,25 +73,31 @@ Test(elements, sixteen_bit_reals) {
 Test(elements, reals_compare_within_a_tolerance) {
     const float reference[] = {NAN, 0, INFINITY, 100, 0, 1};
     const float other[] = {-NAN, -0.0F, INFINITY, 101, 0.25F, 1};
-    comparison exact = compare_buffers(TWQ_TYPE_F32, reference, other, sizeof other, (tolerance){0, 0});
+    comparison exact = compare_buffers(TWQ_TYPE_F32, reference, other, sizeof other, (tolerance){0});
     cr_expect(!exact.identical && exact.differing == 2 && exact.first == 3 && exact.largest_absolute == 1);
     cr_expect_eq(
         compare_buffers(TWQ_TYPE_F32, reference, other, sizeof other, (tolerance){.relative = 0.01}).first,
         4);
-    cr_expect_eq(
-        compare_buffers(TWQ_TYPE_F32, reference, other, sizeof other, (tolerance){0.01, 0.25}).differing, 0);
+    cr_expect_eq(compare_buffers(TWQ_TYPE_F32, reference, other, sizeof other,
+                                 (tolerance){.relative = 0.01, .absolute = 0.25})
+                     .differing,
+                 0);
     const float broken[] = {1, NAN, 1e38F};
-    cr_expect_eq(
-        compare_buffers(TWQ_TYPE_F32, reference, broken, sizeof broken, (tolerance){1e9, 1e9}).differing, 3);
+    cr_expect_eq(compare_buffers(TWQ_TYPE_F32, reference, broken, sizeof broken,
+                                 (tolerance){.relative = 1e9, .absolute = 1e9})
+                     .differing,
+                 3);
 }
 
 Test(elements, integers_and_untyped_bytes_compare_exactly) {
     const uint64_t reference[] = {7, UINT64_MAX};
     const uint64_t other[] = {7, UINT64_MAX - 1};
-    cr_expect_eq(compare_buffers(TWQ_TYPE_U64, reference, other, sizeof other, (tolerance){1, 1}).differing,
+    cr_expect_eq(compare_buffers(TWQ_TYPE_U64, reference, other, sizeof other,
+                                 (tolerance){.relative = 1, .absolute = 1})
+                     .differing,
                  1);
-    cr_expect_eq(compare_buffers(TWQ_TYPE_NONE, reference, other, sizeof other, (tolerance){0, 0}).first, 2);
-    cr_expect_eq(compare_buffers(TWQ_TYPE_F64, reference, other, 9, (tolerance){0, 0}).first, 8);
+    cr_expect_eq(compare_buffers(TWQ_TYPE_NONE, reference, other, sizeof other, (tolerance){0}).first, 2);
+    cr_expect_eq(compare_buffers(TWQ_TYPE_F64, reference, other, 9, (tolerance){0}).first, 8);
     cr_expect_str_eq(element_text(TWQ_TYPE_U64, other, 1).text, "18446744073709551614");
     cr_expect_str_eq(element_text(TWQ_TYPE_I8, other, 8).text, "-2");
     cr_expect_str_eq(element_text(TWQ_TYPE_F32, (float[]){0.1F}, 0).text, "0.1");

@@ -1,38 +1,14 @@
 /* twinq run reads and writes NumPy's format. The headers here are as NumPy writes them. */
 #include "command/program.h"
 
+#include "command/npy_files.h"
 #include "commands/run/npy.h"
 #include "common/output.h"
-#include "common/text.h"
 
 COMMAND_SUITE(npy);
 
-#define HEADER(type, fortran, shape) \
-    "{'descr': '" type "', 'fortran_order': " fortran ", 'shape': " shape ", }"
 #define DOUBLING \
     "twinq run saxpy.comp --device vulkan:0 --push n=6 --push a=1 --buffer 0=x.npy --buffer 1=x.npy "
-
-static void write_array(const char *path, char version, const char *header, const void *data, size_t size) {
-    FILE *file = fopen(path, "wb");
-    uint32_t length = (uint32_t)strlen(header) + 1;
-    fprintf(file, "\x93NUMPY%c%c", version, 0);
-    fwrite(&length, version == 1 ? 2 : 4, 1, file);
-    fprintf(file, "%s\n", header);
-    fwrite(data, 1, size, file);
-    cr_assert_eq(fclose(file), 0);
-}
-
-/* The file has version 1, and its elements begin at byte 128. */
-static void expect_array(const char *path, const char *header, const void *data, size_t size) {
-    size_t file_size = 0;
-    const char *file = get_file(path, &file_size);
-    char *padded = format_text("%-117s\n", header);
-    cr_assert_eq(file_size, 128 + size, "%s", header);
-    cr_expect_arr_eq(file, "\x93NUMPY\x01\x00\x76\x00", 10);
-    cr_expect_arr_eq(file + 10, padded, strlen(padded), "%.118s is not %s", file + 10, header);
-    cr_expect_arr_eq(file + 128, data, size, "%s", header);
-    free(padded);
-}
 
 static const float SIX[] = {1, 2, 3, 4, 5, 6};
 static const float SIX_DOUBLED[] = {2, 4, 6, 8, 10, 12};

@@ -17,11 +17,10 @@ json_t *features_json(twq_features features) {
     return names;
 }
 
-void features_add_rows(table *t, const char *label, twq_features features) {
-    json_t *names = features_json(features);
+void names_add_rows(table *t, const char *label, const char *indent, const json_t *names) {
     char *row = NULL;
     for (size_t i = 0; i < json_array_size(names); i++) {
-        append_text(&row, "%s%s", row ? " " : "", json_string_value(json_array_get(names, i)));
+        append_text(&row, "%s%s", row ? " " : indent, json_string_value(json_array_get(names, i)));
         const json_t *next = json_array_get(names, i + 1);
         if (!next || strlen(row) + json_string_length(next) >= ROW_WIDTH) {
             table_cell(t, "%s", label);
@@ -31,5 +30,10 @@ void features_add_rows(table *t, const char *label, twq_features features) {
             row = NULL;
         }
     }
+}
+
+void features_add_rows(table *t, const char *label, twq_features features) {
+    json_t *names = features_json(features);
+    names_add_rows(t, label, "", names);
     json_decref(names);
 }

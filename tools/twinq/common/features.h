@@ -11,4 +11,7 @@ json_t *features_json(twq_features features);
 /* Adds the label and the names to a table, wrapped over as many rows as a terminal's width needs. */
 void features_add_rows(table *t, const char *label, twq_features features);
 
+/* The same for any array of names, with `indent` before those of each row. */
+void names_add_rows(table *t, const char *label, const char *indent, const json_t *names);
+
 #endif

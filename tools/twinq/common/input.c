@@ -49,6 +49,16 @@ int input_read_at_most(const char *path, size_t limit, char **data, size_t *size
     return status;
 }
 
+size_t input_peek(const char *path, char *data, size_t size) {
+    FILE *file = file_status_of_path(path).kind == FILE_REGULAR ? fopen(path, "rbe") : NULL;
+    if (!file) {
+        return 0;
+    }
+    size_t count = fread(data, 1, size, file);
+    fclose(file);
+    return count;
+}
+
 const char *skip_byte_order_mark(const char *text) {
     static const char mark[] = "\xef\xbb\xbf";
     return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;

@@ -102,6 +102,18 @@ twq_type type_named(const char *name) {
     return TWQ_TYPE_NONE;
 }
 
+int parse_format(const char *what, const char *text, twq_format *format) {
+    for (*format = TWQ_FORMAT_NONE + 1; twq_format_name(*format); ++*format) {
+        if (strcasecmp(text, twq_format_name(*format)) == 0) {
+            return 0;
+        }
+    }
+    return usage_error(
+        "%s: \"%s\" is not a format; those are r, rg or rgba, followed by one of 8 8_snorm 8ui 8i "
+        "8_srgb 16 16_snorm 16ui 16i 16f 32ui 32i 32f",
+        what, text);
+}
+
 int parse_type(const char *what, const char *text, twq_type *type) {
     *type = type_named(text);
     if (type_has_whole_bytes(*type)) {

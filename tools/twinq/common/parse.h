@@ -22,6 +22,9 @@ int parse_size3(const char *what, const char *text, uint32_t least, twq_size3 *s
 /* Parses a type's short name, such as "f16". It refuses i4, whose elements are not whole bytes. */
 int parse_type(const char *what, const char *text, twq_type *type);
 
+/* Parses a format of texels as GLSL spells it, such as "rgba8". */
+int parse_format(const char *what, const char *text, twq_format *format);
+
 /* Parses a value that must fit the type, and stores it as one element. For an integer type, "true" and
  * "false" are 1 and 0. */
 int parse_element(const char *what, const char *text, twq_type type, void *element);

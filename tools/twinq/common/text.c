@@ -126,6 +126,11 @@ char *blank_controls(char *text) {
     return text;
 }
 
+bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
 bool passes_filters(const char *text, const char *const *filters, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (strstr(text, filters[i])) {

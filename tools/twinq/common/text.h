@@ -57,6 +57,9 @@ short_text seconds_text(double seconds);
  * to a terminal. Returns `text`. */
 char *blank_controls(char *text);
 
+/* Returns whether the path ends in an extension such as ".npy", in any letter case. */
+bool has_extension(const char *path, const char *extension);
+
 /* Returns whether the text contains one of the filters. With no filters, every text passes. */
 bool passes_filters(const char *text, const char *const *filters, size_t count);
 

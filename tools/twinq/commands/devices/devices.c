@@ -1,6 +1,7 @@
 #include "commands/devices/devices.h"
 
 #include "base/os/command/libc.h"
+#include "commands/devices/images.h"
 #include "common/errors.h"
 #include "common/features.h"
 #include "common/memory.h"
@@ -207,7 +208,8 @@ static void add_matrix_shapes(table *t, const twq_device_info *device) {
     }
 }
 
-static void print_device(const twq_device_info *device) {
+static void print_device(const setup *s, size_t index) {
+    const twq_device_info *device = &s->devices[index];
     table t = {0};
     table_cell(&t, "%s", device->id);
     table_remark(&t, "%s", device->name);
@@ -227,6 +229,7 @@ static void print_device(const twq_device_info *device) {
     add_heaps(&t, device);
     add_queue_families(&t, device);
     add_limits(&t, device);
+    device_report_images(s, index, &t);
     add_matrix_shapes(&t, device);
     features_add_rows(&t, "features", device->features);
     table_print(&t);
@@ -342,7 +345,7 @@ static int report(setup *s) {
     RETURN_IF_FAILED(report_backends(s));
     for (size_t i = 0; i < s->device_count; i++) {
         const twq_device_info *device = &s->devices[i];
-        print_device(device);
+        print_device(s, i);
         describe_device(json_array_get(json_object_get(s->document, "devices"), i), device,
                         twin_of(s, device));
     }

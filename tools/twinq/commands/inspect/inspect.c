@@ -1,6 +1,7 @@
 #include "commands/inspect/inspect.h"
 
 #include "base/os/command/libc.h"
+#include "commands/inspect/bindings.h"
 #include "common/errors.h"
 #include "common/features.h"
 #include "common/kernel/sources.h"
@@ -78,37 +79,6 @@ static int emit_cuda(setup *s, kernel_specs *specs) {
     json_object_set_new(s->document, "kernels",
                         json_pack("[{s:o, s:o}]", "path", json_text(kernel.path), "cuda", json_text(source)));
     twq_free(source);
-    return 0;
-}
-
-static const char *access_name(twq_access access) {
-    static const char *const names[] = {"unused", "read", "write", "read-write"};
-    return names[access & TWQ_ACCESS_READ_WRITE];
-}
-
-static int report_bindings(twq_kernel *kernel, size_t count, table *t, json_t *bindings) {
-    for (size_t slot = 0; slot < count; slot++) {
-        twq_binding_info info = {.struct_size = sizeof info};
-        RETURN_IF_FAILED(check(twq_kernel_get_binding(kernel, slot, &info)));
-        if (!info.access && !info.name[0]) {
-            continue; /* a gap in the binding numbers */
-        }
-        const char *type = twq_type_name(info.type);
-        table_cell(t, "slot %zu", slot);
-        table_cell(t, "%s", info.name);
-        table_cell(t, "%s", type ? type : "mixed");
-        table_remark(t, "%s, %s, set %" PRIu32 " binding %" PRIu32 "%s%s%s", access_name(info.access),
-                     info.uniform ? "uniform" : "storage", info.set, info.binding,
-                     info.unsized ? ", in an array with no size" : "", info.min_size ? ", at least " : "",
-                     info.min_size ? bytes_text(info.min_size).text : "");
-        json_array_append_new(
-            bindings,
-            json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:s?, s:o, s:b}", "slot", json_unsigned(slot),
-                      "name", json_text(info.name), "set", json_unsigned(info.set), "binding",
-                      json_unsigned(info.binding), "element", json_unsigned(info.element), "access",
-                      access_name(info.access), "uniform", info.uniform, "type", type, "min_bytes",
-                      json_unsigned(info.min_size), "unsized", info.unsized != 0));
-    }
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "commands/run/against.h"
 
 #include "commands/run/compare.h"
+#include "commands/run/samplers.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/memory.h"
@@ -72,7 +73,7 @@ static place_list list_open(const arguments *port, const request *r, size_t want
     place_list list = {0};
     for (size_t i = 0; i < port->info->binding_count; i++) {
         buffer_place place = {.index = i};
-        if (port->binding_infos[i].access && !arguments_buffer_at(port, place)) {
+        if (arguments_needs_contents(port, i)) {
             APPEND(list.items, list.count, place);
         }
     }
@@ -104,7 +105,7 @@ static int pair_buffers(arguments *port, place_list unshared, place_list open) {
     for (size_t i = 0; i < unshared.count; i++) {
         buffer_argument *buffer = arguments_buffer_at(original, unshared.items[i]);
         if (open.count > 0) {
-            arguments_share_buffer(port, open.items[i], buffer);
+            RETURN_IF_FAILED(arguments_share_buffer(port, open.items[i], buffer));
         } else {
             complain("warning: %s of %s is not compared, because %s does not take it", buffer->label,
                      original->spec->path, port->spec->path);
@@ -120,6 +121,26 @@ int against_share_buffers(arguments *port, const request *r) {
     free(unshared.items);
     free(open.items);
     return status;
+}
+
+/* Returns the first slot from `slot` on that uses a sampler, or the number of slots. */
+static size_t next_sampler(const arguments *a, size_t slot) {
+    while (slot < a->info->binding_count &&
+           !(a->binding_infos[slot].access && slot_takes_sampler(&a->binding_infos[slot]))) {
+        slot++;
+    }
+    return slot;
+}
+
+void against_share_samplers(arguments *port) {
+    const arguments *original = port->original;
+    size_t from = next_sampler(original, 0);
+    size_t to = next_sampler(port, 0);
+    while (from < original->info->binding_count && to < port->info->binding_count) {
+        port->samplers[to] = original->samplers[from];
+        from = next_sampler(original, from + 1);
+        to = next_sampler(port, to + 1);
+    }
 }
 
 /* The params that hold no buffer's address, without those in `skipped` unless that is NULL. */

@@ -12,6 +12,9 @@ int against_choose_groups(const arguments *port, twq_size3 *groups);
 /* Gives the original's remaining buffers to the places that have none. */
 int against_share_buffers(arguments *port, const request *r);
 
+/* Gives the original's samplers to the slots that take one. */
+void against_share_samplers(arguments *port);
+
 /* Gives the original's values to the params that are not `given`, and marks them. */
 int against_share_params(arguments *port, bool *given);
 

@@ -1,4 +1,4 @@
-/* Makes a shader's arrays of buffers that have no size as long as the --buffer flags need. */
+/* Makes a shader's arrays that have no size as long as the --buffer and --image flags need. */
 #ifndef TWINQ_COMMAND_RUN_ARRAYS_H
 #define TWINQ_COMMAND_RUN_ARRAYS_H
 

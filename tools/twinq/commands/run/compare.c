@@ -33,13 +33,16 @@ static bool reals_agree(double reference, double value, tolerance allowed, compa
 comparison compare_buffers(twq_type type, const void *reference, const void *data, size_t size,
                            tolerance allowed) {
     type = comparable_type(type, size);
-    comparison result = {
-        .type = type, .count = size / twq_type_size(type), .identical = memcmp(reference, data, size) == 0};
+    comparison result = {.type = type,
+                         .has_reals = type_is_real(type) || allowed.steps > 0,
+                         .count = size / twq_type_size(type),
+                         .identical = memcmp(reference, data, size) == 0};
+    double one = fmax(allowed.steps, 1);
     for (size_t i = 0; !result.identical && i < result.count; i++) {
         bool agree = false;
-        if (type_is_real(type)) {
-            agree =
-                reals_agree(element_get(type, reference, i), element_get(type, data, i), allowed, &result);
+        if (result.has_reals) {
+            agree = reals_agree(element_get(type, reference, i) / one, element_get(type, data, i) / one,
+                                allowed, &result);
         } else {
             agree = element_bits(type, reference, i) == element_bits(type, data, i);
         }

@@ -8,14 +8,16 @@
 #include <stdbool.h>
 
 /* Reals agree if |value - reference| <= absolute + relative * |reference|, or if both are NaN.
- * Integers must be equal. */
+ * Integers must be equal, unless they are the channels of a normalised format. */
 typedef struct tolerance {
     double relative;
     double absolute;
+    double steps; /* for such channels, the integer that stands for 1; otherwise 0 */
 } tolerance;
 
 typedef struct comparison {
-    twq_type type; /* the type that the bytes were read as */
+    twq_type type;  /* the type that the bytes were read as */
+    bool has_reals; /* the elements are reals, or stand for them */
     size_t count;
     bool identical;          /* every byte is the same */
     size_t differing;        /* how many elements are outside the tolerance */

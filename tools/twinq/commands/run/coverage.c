@@ -1,6 +1,7 @@
 #include "commands/run/coverage.h"
 
 #include "commands/run/compare.h"
+#include "commands/run/images.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/memory.h"
@@ -72,7 +73,7 @@ static bool is_a_param(const arguments *a, uint64_t number) {
 /* Whether the user has fitted the grid to one of the buffers, as to the indices of a scatter. */
 static bool fits_a_buffer(const arguments *a, const grid *launched) {
     for (const buffer_argument *buffer = a->buffers; buffer < a->buffers + a->buffer_count; buffer++) {
-        uint64_t elements = element_count(buffer);
+        uint64_t elements = buffer->is_image ? texel_count(buffer->extent) : element_count(buffer);
         if (elements <= launched->invocations && elements > launched->invocations / 2) {
             return true;
         }
@@ -170,6 +171,41 @@ static const buffer_argument *find_large_result(const arguments *a, const grid *
     return NULL;
 }
 
+/* Whether the launch changed some texels, and all of them lie in the corner that has the grid's size. */
+static bool changed_only_corner(buffer_argument *image, const char *contents, twq_size3 corner) {
+    static const char zeros[MOST_COMPONENTS * sizeof(uint32_t)];
+    const char *initial = buffer_initial_data(image);
+    size_t size = twq_format_size(image->format.id);
+    bool has_changed = false;
+    for (size_t i = 0; i < texel_count(image->extent); i++) {
+        if (memcmp(contents + i * size, initial ? initial + i * size : zeros, size) != 0) {
+            twq_size3 at = texel_position(image->extent, i);
+            if (at.x >= corner.x || at.y >= corner.y || at.z >= corner.z) {
+                return false;
+            }
+            has_changed = true;
+        }
+    }
+    return has_changed;
+}
+
+static void check_image(const arguments *a, const grid *launched, size_t index, const char *contents) {
+    buffer_argument *image = &a->buffers[index];
+    twq_size3 groups = launched->groups;
+    twq_size3 size = launched->workgroup;
+    twq_size3 corner = twq_groups((uint32_t)min_u64((uint64_t)groups.x * size.x, image->extent.x),
+                                  (uint32_t)min_u64((uint64_t)groups.y * size.y, image->extent.y),
+                                  (uint32_t)min_u64((uint64_t)groups.z * size.z, image->extent.z));
+    if (texel_count(corner) < texel_count(image->extent) && changed_only_corner(image, contents, corner)) {
+        twq_size3 needed = image_grid(a, image);
+        complain("warning: %s: a grid of %s changed only a corner of %s in %s, which is %s; --groups %" PRIu32
+                 ",%" PRIu32 "%s would cover it all",
+                 spec_name(a->spec), size3_text(groups).text, size3_text(corner).text, image->label,
+                 size3_text(image->extent).text, needed.x, needed.y,
+                 needed.z > 1 ? format_short(",%" PRIu32, needed.z).text : "");
+    }
+}
+
 void coverage_check(const arguments *a, char *const *contents, bool is_grid_stated) {
     twq_size3 groups = a->spec->groups;
     twq_size3 size = a->info->workgroup_size;
@@ -178,6 +214,12 @@ void coverage_check(const arguments *a, char *const *contents, bool is_grid_stat
                      .columns = (uint64_t)groups.x * size.x,
                      .rows = (uint64_t)groups.y * size.y * groups.z * size.z};
     launched.invocations = launched.columns * launched.rows;
+    const buffer_argument *image = images_first_written(a);
+    if (image) {
+        size_t index = (size_t)(image - a->buffers);
+        check_image(a, &launched, index, contents[index]);
+        return;
+    }
     const buffer_argument *large = find_large_result(a, &launched);
     if (!large || launched.invocations == 0 || (is_grid_stated && fits_a_buffer(a, &launched))) {
         return;

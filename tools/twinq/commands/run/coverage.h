@@ -3,7 +3,7 @@
  *
  * It goes by what the launch changed. A kernel that has an element, or a few, for each invocation changes a
  * part of the buffer that has the shape of the grid. A loop over the whole buffer does not, nor does a
- * reduction. */
+ * reduction. For a kernel that writes images, it looks only at the first of those. */
 #ifndef TWINQ_COMMAND_RUN_COVERAGE_H
 #define TWINQ_COMMAND_RUN_COVERAGE_H
 

@@ -37,13 +37,8 @@ typedef struct header {
     npy_array array;
 } header;
 
-static bool ends_with(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
 bool npy_is_named(const char *path) {
-    return ends_with(path, ".npy");
+    return has_extension(path, ".npy");
 }
 
 /* Returns UINT64_MAX if the count overflows. */
@@ -207,7 +202,19 @@ static void swap_byte_order(char *data, size_t size, size_t element_size) {
     }
 }
 
-static int decode(const char *path, npy_array *array, char **data, size_t *size) {
+static bool has_magic(const char *data, size_t size) {
+    return size >= MAGIC_BYTES && memcmp(data, MAGIC, MAGIC_BYTES) == 0;
+}
+
+int npy_describe(const char *path, const char *data, size_t size, npy_array *array) {
+    header h = {0};
+    size_t offset = 0;
+    RETURN_IF_FAILED(has_magic(data, size) ? parse_header(path, data, size, &h, &offset) : 0);
+    *array = h.array;
+    return 0;
+}
+
+int npy_decode(const char *path, npy_array *array, char **data, size_t *size) {
     header h = {0};
     size_t offset = 0;
     RETURN_IF_FAILED(parse_header(path, *data, *size, &h, &offset));
@@ -231,10 +238,10 @@ static int decode(const char *path, npy_array *array, char **data, size_t *size)
 int npy_read_or_raw(const char *path, npy_array *array, char **data, size_t *size) {
     *array = (npy_array){0};
     RETURN_IF_FAILED(input_read(path, data, size));
-    if (*size >= MAGIC_BYTES && memcmp(*data, MAGIC, MAGIC_BYTES) == 0) {
-        return decode(path, array, data, size);
+    if (has_magic(*data, *size)) {
+        return npy_decode(path, array, data, size);
     }
-    if (ends_with(path, ".npz")) {
+    if (has_extension(path, ".npz")) {
         return fail("%s is an archive of arrays: unzip it, and name one of its .npy files", path);
     }
     if (npy_is_named(path)) {

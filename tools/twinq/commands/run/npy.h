@@ -22,6 +22,13 @@ bool npy_is_named(const char *path);
  * Free *data even after a failure. */
 int npy_read_or_raw(const char *path, npy_array *array, char **data, size_t *size);
 
+/* Reads the header from the first bytes of a file. The array's type is TWQ_TYPE_NONE if the file does not
+ * begin like a .npy file. */
+int npy_describe(const char *path, const char *data, size_t size, npy_array *array);
+
+/* Replaces the bytes of a whole .npy file with its elements, as npy_read_or_raw gives them. */
+int npy_decode(const char *path, npy_array *array, char **data, size_t *size);
+
 /* Writes an array to a claimed path. The type must be one that NumPy has. `model` describes the file that the
  * buffer was read from: the array keeps that shape if it has as many elements, and stays boolean if every
  * element is still 0 or 1. */

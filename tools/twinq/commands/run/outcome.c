@@ -1,5 +1,7 @@
 #include "commands/run/outcome.h"
 
+#include "commands/run/image_file.h"
+#include "commands/run/samplers.h"
 #include "common/elements.h"
 #include "common/errors.h"
 #include "common/memory.h"
@@ -31,20 +33,30 @@ static void append_value(char **text, contents held, bool names_kernel, const co
                 names_kernel ? " on " : "", held.device, element_text(c->type, held.data, c->first).text);
 }
 
+/* Says where an element is: "element 7", or for an image "texel (3, 4).g". */
+static short_text element_place(const buffer_argument *buffer, size_t index) {
+    if (!buffer->is_image) {
+        return format_short("element %zu", index);
+    }
+    uint32_t channels = buffer->format.channels;
+    return format_short("texel %s.%c", texel_text(buffer->extent, index / channels).text,
+                        "rgba"[index % channels]);
+}
+
 static char *describe_disagreement(const buffer_argument *buffer, contents reference, contents found,
                                    const comparison *c) {
-    char *text = format_text("%s: %s differs at element %zu: ", spec_name(found.kernel->arguments->spec),
-                             buffer->label, c->first);
+    char *text = format_text("%s: %s differs at %s: ", spec_name(found.kernel->arguments->spec),
+                             buffer->label, element_place(buffer, c->first).text);
     append_value(&text, reference, reference.kernel != found.kernel, c);
     append_text(&text, ", ");
     append_value(&text, found, reference.kernel != found.kernel, c);
     append_text(&text, "; %zu of %zu %s elements differ", c->differing, c->count, twq_type_name(c->type));
     if (c->differing > 1) {
-        append_text(&text, ", up to element %zu", c->last);
+        append_text(&text, ", up to %s", element_place(buffer, c->last).text);
     }
     if (c->type != buffer->type) {
         append_text(&text, " (--type names their real type)");
-    } else if (type_is_real(c->type) && isfinite(c->largest_absolute)) {
+    } else if (c->has_reals && isfinite(c->largest_absolute)) {
         append_text(&text, ", by at most %.2g, or %.2g relative (see --atol and --rtol)", c->largest_absolute,
                     c->largest_relative);
     }
@@ -57,7 +69,13 @@ static json_t *comparison_json(const buffer_argument *buffer, const char *refere
                                json_unsigned(buffer->place.index), "name", json_text(buffer->name), "type",
                                twq_type_name(c->type), "count", json_unsigned(c->count), "identical",
                                c->identical, "differing", json_unsigned(c->differing));
-    if (type_is_real(c->type)) {
+    if (buffer->format.id) {
+        json_object_set_new(object, "format", json_string(twq_format_name(buffer->format.id)));
+    }
+    if (buffer->is_image) {
+        json_object_set_new(object, "size", json_size3(buffer->extent));
+    }
+    if (c->has_reals) {
         json_object_set_new(object, "max_absolute_difference", json_finite(c->largest_absolute));
         json_object_set_new(object, "max_relative_difference", json_finite(c->largest_relative));
     }
@@ -68,13 +86,22 @@ static json_t *comparison_json(const buffer_argument *buffer, const char *refere
                                       element_json(c->type, reference, c->first)));
         json_object_set_new(object, "last_differing_element", json_unsigned(c->last));
     }
+    if (c->differing && buffer->is_image) {
+        uint32_t channels = buffer->format.channels;
+        json_object_update_new(json_object_get(object, "first_difference"),
+                               json_pack("{s:o, s:o}", "texel",
+                                         json_size3(texel_position(buffer->extent, c->first / channels)),
+                                         "channel", json_unsigned(c->first % channels)));
+    }
     return object;
 }
 
 static void compare_buffer(outcome *o, size_t index, contents found, json_t *result) {
     const buffer_argument *buffer = &o->arguments->buffers[index];
     contents reference = reference_of(o, index);
-    comparison c = compare_buffers(buffer->type, reference.data, found.data, buffer->size, o->allowed);
+    tolerance allowed = o->allowed;
+    allowed.steps = buffer->type == buffer->format.stored_type ? buffer->format.steps : 0;
+    comparison c = compare_buffers(buffer->type, reference.data, found.data, buffer->size, allowed);
     json_array_append_new(json_object_get(result, "buffers"),
                           comparison_json(buffer, reference.data, found.data, &c));
     if (!c.identical) {
@@ -144,9 +171,24 @@ static void add_preview(table *t, const buffer_argument *buffer, const char *dat
         append_text(&values, "%s%s", i ? " " : "", element_text(type, data, i).text);
     }
     table_cell(t, "%s", buffer->label);
-    table_cell(t, "%s[%zu]", twq_type_name(type), count);
+    if (buffer->is_image) {
+        table_cell(t, "%s %s", twq_format_name(buffer->format.id), size3_text(buffer->extent).text);
+    } else {
+        table_cell(t, "%s[%zu]", twq_type_name(type), count);
+    }
     table_remark(t, "%s%s", values ? values : "", count > PREVIEW_ELEMENTS ? " ..." : "");
     free(values);
+}
+
+static void add_samplers(table *t, const arguments *a) {
+    for (size_t slot = 0; slot < a->info->binding_count; slot++) {
+        if (a->binding_infos[slot].access && slot_takes_sampler(&a->binding_infos[slot])) {
+            char *name = numbered_name(slot, a->binding_infos[slot].name);
+            table_cell(t, "sampler %s", name);
+            table_remark(t, "%s", sampler_text(a->samplers[slot]).text);
+            free(name);
+        }
+    }
 }
 
 void outcome_print(outcome *o) {
@@ -155,10 +197,12 @@ void outcome_print(outcome *o) {
     table_print(&o->devices);
     table previews = {.indent = 2};
     for (size_t i = 0; i < o->arguments->buffer_count; i++) {
-        if (o->arguments->buffers[i].is_written) {
+        /* An image that is only read is shown too, since it may have been converted. */
+        if (o->arguments->buffers[i].is_written || o->arguments->buffers[i].is_image) {
             add_preview(&previews, &o->arguments->buffers[i], o->reference[i]);
         }
     }
+    add_samplers(&previews, o->arguments);
     table_print(&previews);
     if (o->original) {
         table pairing = {.indent = 2};
@@ -168,7 +212,19 @@ void outcome_print(outcome *o) {
     }
 }
 
-static int save_buffer(const buffer_argument *buffer, const char *data) {
+static bool reads_16_bit_png(const arguments *a) {
+    bool found = false;
+    for (size_t i = 0; i < a->buffer_count; i++) {
+        found |= a->buffers[i].is_from_16_bit_png;
+    }
+    return found;
+}
+
+static int save_buffer(const arguments *a, const buffer_argument *buffer, const char *data) {
+    if (buffer->is_image && png_is_named(buffer->save_path)) {
+        return image_file_write_png(buffer->save_path, &buffer->format, buffer->extent, data,
+                                    reads_16_bit_png(a));
+    }
     if (!npy_is_named(buffer->save_path)) {
         return output_write(buffer->save_path, data, buffer->size);
     }
@@ -177,13 +233,14 @@ static int save_buffer(const buffer_argument *buffer, const char *data) {
 }
 
 int outcome_save(const outcome *o) {
+    int status = 0;
     for (size_t i = 0; i < o->arguments->buffer_count; i++) {
         const buffer_argument *buffer = &o->arguments->buffers[i];
-        if (buffer->save_path) {
-            RETURN_IF_FAILED(save_buffer(buffer, o->reference[i]));
+        if (buffer->save_path && save_buffer(o->arguments, buffer, o->reference[i]) != 0) {
+            status = EXIT_FAILED;
         }
     }
-    return 0;
+    return status;
 }
 
 void outcome_release(outcome *o) {

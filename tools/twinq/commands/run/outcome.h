@@ -29,7 +29,7 @@ void outcome_add_time(outcome *o, const target *t, double seconds, json_t *resul
 /* Prints the devices' rows and the start of each written buffer. */
 void outcome_print(outcome *o);
 
-/* Writes the files of --save. */
+/* Writes the files of --save. If one fails, the others are still written. */
 int outcome_save(const outcome *o);
 
 void outcome_release(outcome *o);

@@ -3,6 +3,7 @@
 #include "commands/run/against.h"
 #include "commands/run/arrays.h"
 #include "commands/run/coverage.h"
+#include "commands/run/images.h"
 #include "commands/run/messages.h"
 #include "commands/run/outcome.h"
 #include "common/errors.h"
@@ -17,13 +18,14 @@
 /* clang-format off */
 static const char help[] =
     "Usage: twinq run KERNEL [OPTION]... [[--against] KERNEL [OPTION]...]\n"
-    "Launches a kernel on each device, compares its buffers between the devices and reports the time.\n"
+    "Launches a kernel on each device, compares its buffers and images between them and reports the time.\n"
     "With two kernels, also measures them in turn and together, beside the prediction.\n"
     "Shows what a shader prints. Exits with 1 if the buffers differ, or if --checked gives a report.\n"
     "\n"
     "KERNEL is a GLSL or SPIR-V file, or a native CUDA kernel in a .cu, .ptx, .cubin or .fatbin file.\n"
     "SLOT is a number or a name that twinq inspect shows; for a native kernel, an argument's number.\n"
     "TYPE is one of u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64. Sizes may end in K, M or G.\n"
+    "FORMAT is spelled as in GLSL, such as rgba8 or r32f.\n"
     "\n"
     "Options of the kernel named before them:\n"
     "      --buffer SLOT=FILE  a buffer with the array in a .npy file, or any other file's raw bytes\n"
@@ -31,10 +33,17 @@ static const char help[] =
     "                          zeros, or the same random data in every run (reals from -1 to 1)\n"
     "      --buffer SLOT=same:SLOT\n"
     "                          after --against: this buffer of the first kernel\n"
+    "      --image SLOT=FILE   an image from a PNG file, or from a .npy file of height x width [x channels]\n"
+    "      --image SLOT=zeros:FORMAT:WIDTHxHEIGHT\n"
+    "                          or random:, or same:; the size may also be WIDTH, or end in xDEPTH or xLAYERS\n"
+    "      --format SLOT=FORMAT\n"
+    "                          for an image or a texel buffer that the shader gives none\n"
+    "      --sampler SLOT=FILTER,MODE\n"
+    "                          nearest (default) or linear; clamp (default), repeat, mirror or border\n"
     "      --push NAME=VALUE[,VALUE]...\n"
     "                          a push constant; for a native kernel's argument, N=TYPE:VALUE\n"
     "      --push @FILE        all push constants or arguments, as raw bytes\n"
-    "      --save SLOT=FILE    write the buffer as the first device left it, as .npy or raw bytes\n"
+    "      --save SLOT=FILE    write the first device's result, as .npy, .png or raw bytes\n"
     "      --type SLOT=TYPE    show, compare and save the buffer as this type\n"
     SOURCE_HELP
     LAUNCH_HELP
@@ -49,12 +58,18 @@ static const char help[] =
     CHECKED_HELP
     SETUP_HELP
     "\n"
-    "Example:\n"
-    "  twinq run saxpy.comp --groups 4 --buffer 0=random:f32:1K --buffer 1=zeros:4K --push a=2\n";
+    "Without --groups, the grid covers the first image that the kernel writes, or else is one workgroup.\n"
+    "\n"
+    "Examples:\n"
+    "  twinq run saxpy.comp --groups 4 --buffer 0=random:f32:1K --buffer 1=zeros:4K --push a=2\n"
+    "  twinq run blur.comp --image 0=in.png --image 1=zeros:rgba8:640x480 --save 1=out.png\n";
 /* clang-format on */
 
 enum {
     OPTION_BUFFER = OPTION_AFTER_KERNEL,
+    OPTION_IMAGE,
+    OPTION_FORMAT,
+    OPTION_SAMPLER,
     OPTION_PUSH,
     OPTION_SAVE,
     OPTION_TYPE,
@@ -93,6 +108,12 @@ static int take_option(void *user, int option, const char *value) {
     switch (option) {
     case OPTION_BUFFER:
         return request_buffer(current, value);
+    case OPTION_IMAGE:
+        return request_image(current, value);
+    case OPTION_FORMAT:
+        return request_format(current, value);
+    case OPTION_SAMPLER:
+        return request_sampler(current, value);
     case OPTION_PUSH:
         return request_push(current, value);
     case OPTION_SAVE:
@@ -126,11 +147,16 @@ static int declare_files(const request *asked) {
     return asked->push_file ? output_protect(asked->push_file) : 0;
 }
 
+static void set_grid(run *r, size_t index, twq_size3 groups) {
+    r->specs.items[index].groups = groups;
+    json_object_set_new(json_array_get(json_object_get(r->setup.document, "kernels"), index), "groups",
+                        json_size3(groups));
+}
+
 static int inherit_grid(run *r, size_t port) {
-    twq_size3 *groups = &r->specs.items[port].groups;
-    RETURN_IF_FAILED(against_choose_groups(&r->arguments[port], groups));
-    json_object_set_new(json_array_get(json_object_get(r->setup.document, "kernels"), port), "groups",
-                        json_size3(*groups));
+    twq_size3 groups;
+    RETURN_IF_FAILED(against_choose_groups(&r->arguments[port], &groups));
+    set_grid(r, port, groups);
     r->is_grid_stated[port] = r->is_grid_stated[0];
     return 0;
 }
@@ -141,6 +167,8 @@ static int prepare_kernel(run *r, size_t index) {
     bool is_port = index > 0 && r->specs.run_apart;
     r->arguments[index] = (arguments){.spec = &r->specs.items[index],
                                       .kernel = first->kernels[index],
+                                      .device = first->device,
+                                      .device_id = first->info->id,
                                       .info = &first->kernel_infos[index],
                                       .original = is_port ? &r->arguments[0] : NULL};
     r->outcomes[index] = (outcome){.arguments = &r->arguments[index],
@@ -150,8 +178,14 @@ static int prepare_kernel(run *r, size_t index) {
         complain("warning: --checked cannot see into the native kernel %s; use compute-sanitizer for that",
                  r->specs.items[index].path);
     }
-    RETURN_IF_FAILED(is_port && !r->is_grid_stated[index] ? inherit_grid(r, index) : 0);
-    return arguments_resolve(&r->arguments[index], &r->requests[index]);
+    bool inherits_grid = is_port && !r->is_grid_stated[index];
+    RETURN_IF_FAILED(inherits_grid ? inherit_grid(r, index) : 0);
+    RETURN_IF_FAILED(arguments_resolve(&r->arguments[index], &r->requests[index]));
+    const buffer_argument *image = images_first_written(&r->arguments[index]);
+    if (image && !r->is_grid_stated[index]) {
+        set_grid(r, index, image_grid(&r->arguments[index], image));
+    }
+    return 0;
 }
 
 static int prepare(run *r) {
@@ -259,6 +293,9 @@ static int parse_and_run(run *r, int argc, char **argv) {
         SOURCE_LONG_OPTIONS,
         LAUNCH_LONG_OPTIONS,
         {"buffer", required_argument, NULL, OPTION_BUFFER},
+        {"image", required_argument, NULL, OPTION_IMAGE},
+        {"format", required_argument, NULL, OPTION_FORMAT},
+        {"sampler", required_argument, NULL, OPTION_SAMPLER},
         {"push", required_argument, NULL, OPTION_PUSH},
         {"save", required_argument, NULL, OPTION_SAVE},
         {"type", required_argument, NULL, OPTION_TYPE},

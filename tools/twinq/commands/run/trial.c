@@ -1,5 +1,6 @@
 #include "commands/run/trial.h"
 
+#include "commands/run/images.h"
 #include "common/errors.h"
 #include "common/memory.h"
 #include "measure/clock.h"
@@ -13,6 +14,11 @@
 static twq_status fill_buffer(const trial *self, size_t index) {
     buffer_argument *argument = &self->arguments->buffers[index];
     const void *data = buffer_initial_data(argument);
+    if (argument->is_image) {
+        twq_region all = twq_level(self->images[index], 0);
+        return data ? twq_image_write(self->queue, all, data, argument->size)
+                    : twq_image_clear(self->queue, all, NULL, 0);
+    }
     const char zero = 0;
     return data ? twq_write(self->queue, self->buffers[index], 0, data, argument->size)
                 : twq_fill(self->queue, twq_whole(self->buffers[index]), &zero, sizeof zero);
@@ -33,19 +39,46 @@ static int add_buffer(trial *self, twq_device *device, size_t index) {
     return check(fill_buffer(self, index));
 }
 
+static int add_image(trial *self, twq_device *device, size_t index) {
+    twq_image_desc desc = image_describe(self->arguments, &self->arguments->buffers[index]);
+    RETURN_IF_FAILED(check(twq_image_create(device, &desc, &self->images[index])));
+    return check(fill_buffer(self, index));
+}
+
+/* Adds an entry for each image, sampler and texel buffer that the kernel uses. */
+static void bind_images(trial *self) {
+    const arguments *a = self->arguments;
+    for (uint32_t slot = 0; slot < a->info->binding_count; slot++) {
+        if (!a->binding_infos[slot].access || a->binding_infos[slot].kind == TWQ_SLOT_BUFFER) {
+            continue;
+        }
+        const buffer_argument *argument = arguments_buffer_at(a, (buffer_place){.index = slot});
+        twq_image_binding binding = {.slot = slot, .sampler = a->samplers[slot]};
+        if (argument && argument->is_image) {
+            binding.image = self->images[argument - a->buffers];
+        } else if (argument) {
+            binding.format = argument->format.id;
+        }
+        APPEND(self->image_bindings, self->image_binding_count, binding);
+    }
+}
+
 int trial_open(trial *self, const target *t, size_t kernel, const arguments *a) {
     *self = (trial){
         .arguments = a,
         .kernel = t->kernels[kernel],
         .queue = t->queues[kernel],
         .buffers = allocate(a->buffer_count, sizeof(twq_buffer *)),
+        .images = allocate(a->buffer_count, sizeof(twq_image *)),
         .bindings = allocate(a->info->binding_count, sizeof *self->bindings),
         .params = allocate(a->info->params_size, 1),
     };
     memcpy(self->params, a->params, a->info->params_size);
     for (size_t i = 0; i < a->buffer_count; i++) {
-        RETURN_IF_FAILED(add_buffer(self, t->device, i));
+        RETURN_IF_FAILED(a->buffers[i].is_image ? add_image(self, t->device, i)
+                                                : add_buffer(self, t->device, i));
     }
+    bind_images(self);
     return check(twq_queue_finish(self->queue));
 }
 
@@ -54,7 +87,8 @@ static twq_status enqueue(const trial *self, twq_queue *queue) {
     return twq_launch(queue, self->kernel, self->arguments->spec->groups,
                       TWQ_DESC(twq_launch_desc, .bindings = self->bindings,
                                .binding_count = info->binding_count, .params = self->params,
-                               .params_size = info->params_size));
+                               .params_size = info->params_size, .images = self->image_bindings,
+                               .image_count = self->image_binding_count));
 }
 
 /* Which trials one sample launches, and whether each gets its own queue. */
@@ -113,6 +147,9 @@ int trial_launch(const trial *self, const target *t, double *seconds) {
 int trial_read(const trial *self, size_t buffer, char **data) {
     size_t size = self->arguments->buffers[buffer].size;
     *data = allocate(size, 1);
+    if (self->images[buffer]) {
+        return check(twq_image_read(self->queue, *data, twq_level(self->images[buffer], 0), size));
+    }
     return check(twq_read(self->queue, *data, self->buffers[buffer], 0, size));
 }
 
@@ -160,8 +197,11 @@ int trials_measure(const trial *trials, size_t count, const target *t, size_t re
 void trial_close(trial *self) {
     for (size_t i = 0; self->buffers && i < self->arguments->buffer_count; i++) {
         twq_buffer_destroy(self->buffers[i]);
+        twq_image_destroy(self->images[i]);
     }
     free((void *)self->buffers);
+    free((void *)self->images);
+    free(self->image_bindings);
     free(self->bindings);
     free(self->params);
 }

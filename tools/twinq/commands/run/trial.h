@@ -9,8 +9,11 @@ typedef struct trial {
     const arguments *arguments;
     twq_kernel *kernel;
     twq_queue *queue;
-    twq_buffer **buffers; /* one for each of arguments->buffers */
+    twq_buffer **buffers; /* one for each of arguments->buffers, but NULL for an image */
+    twq_image **images;   /* likewise, but NULL for a buffer */
     twq_range *bindings;
+    twq_image_binding *image_bindings;
+    size_t image_binding_count;
     char *params;
 } trial;
 

@@ -40,13 +40,13 @@ enum {
     {"shared", required_argument, NULL, OPTION_SHARED}
 /* clang-format on */
 
-#define SOURCE_HELP                                                                              \
-    "  -D NAME[=VALUE]         define a macro; repeatable\n"                                     \
-    "  -I DIR                  look for included files here too; repeatable\n"                   \
-    "      --const ID=VALUE    set a specialization constant; repeatable\n"                      \
-    "      --array-length [SET:]BINDING=COUNT\n"                                                 \
-    "                          the length of an array of buffers that has no size; repeatable\n" \
-    "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n"       \
+#define SOURCE_HELP                                                                            \
+    "  -D NAME[=VALUE]         define a macro; repeatable\n"                                   \
+    "  -I DIR                  look for included files here too; repeatable\n"                 \
+    "      --const ID=VALUE    set a specialization constant; repeatable\n"                    \
+    "      --array-length [SET:]BINDING=COUNT\n"                                               \
+    "                          the length of an array of slots that has no size; repeatable\n" \
+    "      --entry NAME        the entry point of a SPIR-V module or of a native kernel\n"     \
     "      --no-bounds-checks  do not check the shader's buffer accesses, which must then be in range\n"
 #define LAUNCH_HELP                                                                     \
     "      --groups X[,Y[,Z]]  the grid, in workgroups\n"                               \
