@@ -5,6 +5,7 @@ endfunction()
 
 twinq_add_example(first)
 twinq_add_example(debugging)
+twinq_add_example(image_filter)
 twinq_add_example(network)
 twinq_add_example(particles)
 twinq_add_example(streaming)
