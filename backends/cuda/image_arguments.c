@@ -8,9 +8,9 @@
 /* The caller holds the device's lock. */
 static twq_status create_locks(backend_device *device) {
     CUdeviceptr locks = 0;
-    TRY(CUDA(device, cuMemAlloc, &locks, TRANSLATED_LOCK_COUNT * sizeof(uint32_t)));
-    twq_status status =
-        CUDA(device, cuMemsetD32Async, locks, 0, TRANSLATED_LOCK_COUNT, device->internal_stream);
+    TRY(CUDA(device, cuMemAlloc, &locks, TRANSLATED_LOCK_BYTES));
+    twq_status status = CUDA(device, cuMemsetD32Async, locks, 0, TRANSLATED_LOCK_BYTES / sizeof(uint32_t),
+                             device->internal_stream);
     if (status == TWQ_OK) {
         status = CUDA(device, cuStreamSynchronize, device->internal_stream);
     }
@@ -23,7 +23,7 @@ static twq_status create_locks(backend_device *device) {
 }
 
 twq_status cuda_plan_images(backend_kernel *kernel, const shader *module) {
-    TRY(image_plan_of_shader(module, &kernel->memory, &kernel->images));
+    TRY(image_plan_make(&module->interface, &kernel->memory, &kernel->images));
     if (!kernel->images.needs_locks) {
         return TWQ_OK;
     }
@@ -81,12 +81,14 @@ static twq_status describe_slot(const step *work, size_t index, translated_image
                         : describe_texel_buffer(planned, work->launch.bindings[index], bound->format, slot);
 }
 
-static twq_status pair_with_samplers(const step *work, const backend_image_binding *image, uint64_t *row) {
+static twq_status pair_with_samplers(const step *work, size_t index, uint64_t *pairs) {
     const image_plan *plan = &work->launch.kernel->images;
-    for (size_t i = 0; i < plan->slot_count; i++) {
-        if (plan->slots[i].has_column) {
-            TRY(cuda_image_texture(image, &work->launch.images[i].sampler, &row[plan->slots[i].column]));
-        }
+    const planned_slot *image = &plan->slots[index];
+    const backend_image_binding *bound = work->launch.images;
+    uint64_t *row = pairs + (size_t)image->row * plan->column_count;
+    for (size_t i = 0; i < image->sampler_count && bound[index].image; i++) {
+        uint32_t sampler = image->samplers[i];
+        TRY(cuda_image_texture(&bound[index], &bound[sampler].sampler, &row[plan->slots[sampler].column]));
     }
     return TWQ_OK;
 }
@@ -103,10 +105,7 @@ twq_status cuda_write_image_arguments(const step *work, void *to) {
         translated_image slot = {0};
         TRY(describe_slot(work, i, &slot));
         memcpy(slots + i * sizeof slot, &slot, sizeof slot);
-        if (plan->slots[i].has_row && plan->column_count > 0 && work->launch.images[i].image) {
-            TRY(pair_with_samplers(work, &work->launch.images[i],
-                                   &pairs[(size_t)plan->slots[i].row * plan->column_count]));
-        }
+        TRY(pair_with_samplers(work, i, pairs));
     }
     return TWQ_OK;
 }

@@ -51,7 +51,7 @@ static CUDA_TEXTURE_DESC describe_sampling(const texture_key *key) {
         desc.flags |= CU_TRSF_NORMALIZED_COORDINATES | CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION;
         desc.maxMipmapLevelClamp = (float)(key->level_count - 1);
     }
-    /* Each image is paired with each sampler, so integers can meet a filter that no shader applies to them.
+    /* The driver refuses to filter integers, even for a texture that is only fetched from.
      */
     if (sampler->filter == TWQ_FILTER_LINEAR && !is_integer) {
         desc.filterMode = CU_TR_FILTER_MODE_LINEAR;

@@ -37,15 +37,9 @@ static const texel_update *find_update(SpvOp opcode) {
 
 /* The pointer to the storage image that an atomic works on, or 0 for any other instruction. */
 static uint32_t atomic_image(translator *t, const spirv_instruction *in) {
-    if (!t->images.needs_locks || !spirv_is_atomic(in->opcode)) {
-        return 0;
-    }
-    const spirv_instruction *pointer = definition_of(t, operand_word(t, in, 0));
-    while (pointer->opcode == SpvOpCopyObject) {
-        pointer = definition_of(t, operand_word(t, pointer, 0));
-    }
-    bool on_image = pointer->opcode == SpvOpImageTexelPointer &&
-                    spirv_image_of(&t->module, pointer->operands[0]).kind == TWQ_SLOT_STORAGE_IMAGE;
+    const spirv_instruction *pointer = t->images.needs_locks ? spirv_texel_of_atomic(&t->module, in) : NULL;
+    bool on_image =
+        pointer && spirv_image_of(&t->module, pointer->operands[0]).kind == TWQ_SLOT_STORAGE_IMAGE;
     return on_image ? pointer->operands[0] : 0;
 }
 
@@ -56,14 +50,9 @@ static bool takes_lock(translator *t, const spirv_instruction *in, uint32_t imag
             spirv_image_of(&t->module, image_id).layered);
 }
 
-/* An image that is a function's parameter may be any of the storage images. */
 static bool may_be_in_slot(translator *t, uint32_t image_id, const twq_binding_info *slot) {
-    uint32_t root_id = state_of(t, image_id)->root_id;
-    if (!root_id || definition_of(t, root_id)->opcode != SpvOpVariable) {
-        return slot->kind == TWQ_SLOT_STORAGE_IMAGE;
-    }
-    return decorations_of(t, root_id)->set == slot->set &&
-           decorations_of(t, root_id)->binding == slot->binding;
+    const spirv_id *variable = decorations_of(t, spirv_find_origins(&t->module, image_id).image.variable);
+    return variable->set == slot->set && variable->binding == slot->binding;
 }
 
 /* Lists the slots on which some atomic of the shader takes a lock, with commas between them. */

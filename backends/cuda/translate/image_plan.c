@@ -1,7 +1,6 @@
 #include "backends/cuda/translate/image_plan.h"
 
 #include "base/formats.h"
-#include "shader/spirv/images.h"
 
 static size_t count_planned_slots(const shader_interface *interface) {
     size_t count = interface->slot_count;
@@ -11,28 +10,40 @@ static size_t count_planned_slots(const shader_interface *interface) {
     return count;
 }
 
-/* A sampler that shares its binding with an image has a combined slot, and can still be used with others. */
-static void mark_samplers(const spirv_id *variable, const shader_interface *interface, image_plan *plan) {
+/* The elements of an array must have consecutive rows or columns, so all get one if any needs it. */
+static void number_pairs(const shader_interface *interface, image_plan *plan) {
     for (size_t i = 0; i < plan->slot_count; i++) {
-        const twq_binding_info *slot = &interface->slots[i].info;
-        plan->slots[i].has_column |= slot->set == variable->set && slot->binding == variable->binding;
-    }
-}
-
-static void read_instructions(const spirv_module *module, const shader_interface *interface,
-                              image_plan *plan) {
-    FOR_EACH_INSTRUCTION(in, module) {
-        if (spirv_is_variable_in(in, SpvStorageClassUniformConstant) &&
-            spirv_image_of(module, in->result).kind == TWQ_SLOT_SAMPLER) {
-            mark_samplers(spirv_lookup(module, in->result), interface, plan);
-        } else if (in->opcode == SpvOpImageTexelPointer) {
-            plan->needs_locks |= spirv_image_of(module, in->operands[0]).kind == TWQ_SLOT_STORAGE_IMAGE;
+        planned_slot *slot = &plan->slots[i];
+        const twq_binding_info *info = &interface->slots[i].info;
+        for (size_t j = 0; j < plan->slot_count; j++) {
+            if (interface->slots[j].info.set == info->set &&
+                interface->slots[j].info.binding == info->binding) {
+                slot->has_row |= plan->slots[j].has_row;
+                slot->has_column |= plan->slots[j].has_column;
+            }
         }
+        slot->row = slot->has_row ? plan->row_count++ : 0;
+        slot->column = slot->has_column ? plan->column_count++ : 0;
     }
 }
 
-twq_status image_plan_make(const spirv_module *module, const shader_interface *interface, arena *memory,
-                           image_plan *plan) {
+static twq_status plan_slot(const shader_slot *from, planned_slot *slot, arena *memory, image_plan *plan) {
+    slot->kind = from->info.kind;
+    slot->access = from->info.access;
+    plan->needs_locks |= from->has_atomics && slot->kind == TWQ_SLOT_STORAGE_IMAGE;
+    if (from->sampler_count == 0) {
+        return TWQ_OK;
+    }
+    slot->has_row = true;
+    slot->samplers = arena_copy(memory, from->samplers, from->sampler_count * sizeof *from->samplers);
+    slot->sampler_count = from->sampler_count;
+    for (size_t i = 0; i < from->sampler_count; i++) {
+        plan->slots[from->samplers[i]].has_column = true;
+    }
+    return slot->samplers ? TWQ_OK : TWQ_ERROR_OUT_OF_HOST_MEMORY;
+}
+
+twq_status image_plan_make(const shader_interface *interface, arena *memory, image_plan *plan) {
     *plan = (image_plan){.slot_count = count_planned_slots(interface)};
     if (plan->slot_count == 0) {
         return TWQ_OK;
@@ -41,15 +52,10 @@ twq_status image_plan_make(const spirv_module *module, const shader_interface *i
     if (!plan->slots) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    read_instructions(module, interface, plan);
     for (size_t i = 0; i < plan->slot_count; i++) {
-        planned_slot *slot = &plan->slots[i];
-        slot->kind = interface->slots[i].info.kind;
-        slot->access = interface->slots[i].info.access;
-        slot->has_row = slot->kind == TWQ_SLOT_SAMPLED_IMAGE || slot->kind == TWQ_SLOT_COMBINED_IMAGE;
-        slot->row = slot->has_row ? plan->row_count++ : 0;
-        slot->column = slot->has_column ? plan->column_count++ : 0;
+        TRY(plan_slot(&interface->slots[i], &plan->slots[i], memory, plan));
     }
+    number_pairs(interface, plan);
     uint64_t size = (1 + (uint64_t)plan->row_count * plan->column_count) * sizeof(uint64_t) +
                     plan->slot_count * sizeof(translated_image);
     if (size > TRANSLATED_MAX_IMAGE_BYTES) {
@@ -61,20 +67,6 @@ twq_status image_plan_make(const spirv_module *module, const shader_interface *i
             TRANSLATED_MAX_IMAGE_BYTES);
     }
     return TWQ_OK;
-}
-
-twq_status image_plan_of_shader(const shader *module, arena *memory, image_plan *plan) {
-    *plan = (image_plan){0};
-    if (count_planned_slots(&module->interface) == 0) {
-        return TWQ_OK;
-    }
-    spirv_module parsed = {0};
-    twq_status status = spirv_parse_semantic(shader_words(module), &parsed);
-    if (status == TWQ_OK) {
-        status = image_plan_make(&parsed, &module->interface, memory, plan);
-    }
-    spirv_free(&parsed);
-    return status;
 }
 
 static translated_encoding encoding_of(const format_facts *facts) {

@@ -1,17 +1,15 @@
 /* The part of a translated shader's argument that is about images, samplers and texel buffers.
  *
  * A shader that has none of those has no such part. Otherwise it follows the padded params, and holds:
- * - the address of TRANSLATED_LOCK_COUNT words that are 0 between launches, if the plan needs locks, or else
- * 0;
+ * - if the plan needs locks, the address of TRANSLATED_LOCK_BYTES that the device cleared once, or else 0;
  * - a translated_image for each of the plan's slots;
  * - a texture object for each pair of an image and a separate sampler, row by row. */
 #ifndef TWINQ_CUDA_TRANSLATE_IMAGE_PLAN_H
 #define TWINQ_CUDA_TRANSLATE_IMAGE_PLAN_H
 
 #include "shader/shader.h"
-#include "shader/spirv/spirv.h"
 
-enum { TRANSLATED_LOCK_COUNT = 1 << 20, TRANSLATED_MAX_IMAGE_BYTES = 12288 };
+enum { TRANSLATED_LOCK_BYTES = 14 << 20, TRANSLATED_MAX_IMAGE_BYTES = 12288 };
 
 typedef enum translated_encoding {
     ENCODING_UNORM,
@@ -49,6 +47,8 @@ typedef struct planned_slot {
     bool has_column; /* it is such a sampler */
     uint32_t row;
     uint32_t column;
+    uint32_t *samplers; /* the slots of those that it is used with */
+    size_t sampler_count;
 } planned_slot;
 
 typedef struct image_plan {
@@ -59,11 +59,8 @@ typedef struct image_plan {
     bool needs_locks;
 } image_plan;
 
-/* These two fill in the plan, from a module that has been read or from one that has not. They fail if its
- * part of the argument would be larger than TRANSLATED_MAX_IMAGE_BYTES. */
-twq_status image_plan_make(const spirv_module *module, const shader_interface *interface, arena *memory,
-                           image_plan *plan);
-twq_status image_plan_of_shader(const shader *module, arena *memory, image_plan *plan);
+/* Fails if this part of the argument would be larger than TRANSLATED_MAX_IMAGE_BYTES. */
+twq_status image_plan_make(const shader_interface *interface, arena *memory, image_plan *plan);
 
 translated_format translate_format(twq_format format);
 

@@ -136,7 +136,8 @@ bool emit_image(translator *t, const spirv_instruction *in) {
     case SpvOpImage:
         return emit_passing(t, in);
     case SpvOpSampledImage:
-        if (spirv_image_of(&t->module, in->result).dimensions == 0) {
+        if (t->images.column_count == 0) {
+            /* Nothing is sampled with a separate sampler, so only the image is used again. */
             define_pure(t, in, use_operand(t, in, 0));
             return true;
         }

@@ -4,7 +4,7 @@
 
 static twq_status read_module(translator *t) {
     TRY(spirv_parse_semantic(shader_words(t->shader), &t->module));
-    TRY(image_plan_make(&t->module, &t->shader->interface, &t->memory, &t->images));
+    TRY(image_plan_make(&t->shader->interface, &t->memory, &t->images));
     return spirv_find_entry_point(&t->module, t->shader->entry, &t->entry);
 }
 
@@ -35,8 +35,8 @@ static void output_settings(const translator *t, text *out) {
 }
 
 static void output_image_arguments(const image_plan *plan, text *out) {
-    text_format(out, "    u32 *locks;\n    image_slot images[%zu];\n", plan->slot_count);
-    if (plan->row_count > 0 && plan->column_count > 0) {
+    text_format(out, "    struct texel_locks *locks;\n    image_slot images[%zu];\n", plan->slot_count);
+    if (plan->column_count > 0) {
         text_format(out, "    u64 pairs[%u][%u];\n", plan->row_count, plan->column_count);
     }
 }

@@ -1,8 +1,6 @@
 /* Runs image shaders on both APIs of one GPU, and compares every bit of the results. Vulkan allows some
  * leeway in conversions and filters, so only the GPU itself is a reference for those bits. Without a GPU,
  * this checks that NVRTC compiles the shaders. */
-#include <math.h>
-#include <stdlib.h>
 
 #include "probe.h"
 
@@ -170,15 +168,16 @@ static void run(fixture *f, twq_kernel *kernel, variant v, twq_format format, ui
     uint32_t texels[BUFFER_OFFSET + POSITIONS * 4];
     random_bytes(&state, texels, sizeof texels);
     uint64_t texel_bytes = (POSITIONS - 5) * twq_format_size(format);
-    const twq_range ranges[] = {
+    twq_range ranges[6] = {
         twq_whole(make_buffer(f, out->positions, sizeof out->positions)),
         twq_whole(make_buffer(f, out->results, sizeof out->results)),
-        [4] = {make_buffer(f, texels, sizeof texels), BUFFER_OFFSET, texel_bytes},
-        [5] = {make_buffer(f, texels, sizeof texels), BUFFER_OFFSET, texel_bytes},
     };
+    for (size_t i = 4; i < COUNT(ranges) && !v.samples; i++) {
+        ranges[i] = (twq_range){make_buffer(f, texels, sizeof texels), BUFFER_OFFSET, texel_bytes};
+    }
     twq_sampler samplers[3];
     for (size_t i = 0; i < COUNT(samplers); i++) {
-        samplers[i] = random_sampler(&state, v.type == TWQ_TYPE_F32 && getenv("LINEAR"));
+        samplers[i] = random_sampler(&state, v.type == TWQ_TYPE_F32);
     }
     const twq_image_binding sampled[] = {
         {2, .image = image, .level = (uint32_t)random_below(&state, 2), .sampler = samplers[0]},
@@ -191,8 +190,7 @@ static void run(fixture *f, twq_kernel *kernel, variant v, twq_format format, ui
                                         {4, .format = format},
                                         {5, .format = format}};
     OK(twq_launch(f->queue, kernel, twq_groups(POSITIONS / 64, 1, 1),
-                  TWQ_DESC(twq_launch_desc, .bindings = ranges,
-                           .binding_count = v.samples ? 2 : COUNT(ranges),
+                  TWQ_DESC(twq_launch_desc, .bindings = ranges, .binding_count = COUNT(ranges),
                            .images = v.samples ? sampled : stored, .image_count = COUNT(stored))));
     OK(twq_read(f->queue, out->results, ranges[1].buffer, 0, sizeof out->results));
     twq_image_destroy(image);
