@@ -10,7 +10,8 @@ texel_check_request vulkan_texel_checks(const vulkan_physical *physical, const k
         .texel_buffers = is_checked && !robustness->robustBufferAccess2,
         .has_stand_ins = is_checked && !robustness->nullDescriptor,
         .clamps_layers = is_checked && physical->v10.vendorID == VENDOR_NVIDIA,
-        .zeroes_nans = physical->v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE,
+        /* The profile's conversions are those of NVIDIA's hardware. */
+        .converts_stores = physical->v10.vendorID != VENDOR_NVIDIA,
     };
     /* The bits take the binding after the last of the last set that is in use. */
     for (size_t slot = 0; slot < interface->slot_count; slot++) {

@@ -5,7 +5,6 @@
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/image.h"
 #include "backends/vulkan/kernel.h"
-#include "base/formats.h"
 #include "shader/limits.h"
 #include "shader/spirv/bounds_checks/bounds_checks.h"
 
@@ -82,12 +81,8 @@ twq_status texel_bindings_write_bits(texel_bindings *bindings, const step *work,
                    round_up(kernel->slot_count, SLOTS_PER_VECTOR) * sizeof(uint32_t), range));
     uint32_t *words = (uint32_t *)((char *)range->buffer->block.pointer + range->offset);
     for (size_t slot = 0; slot < kernel->slot_count; slot++) {
-        const format_facts *format = format_find(work->launch.images[slot].format);
-        words[slot] =
-            (format && format->channels < 4 ? SLOT_LACKS_ALPHA : 0) |
-            (format && format->kind != CHANNEL_FLOAT && format->kind != CHANNEL_INTEGER ? SLOT_IS_NORMALIZED
-                                                                                        : 0) |
-            (work->launch.bindings[slot].buffer ? 0 : SLOT_IS_EMPTY);
+        words[slot] = slot_bits_of(work->launch.images[slot].format) |
+                      (work->launch.bindings[slot].buffer ? 0 : SLOT_IS_EMPTY);
     }
     return TWQ_OK;
 }

@@ -108,6 +108,11 @@ typedef struct trial_image {
 image_trial image_trial_open(fixture *f);
 void image_trial_close(image_trial *t);
 
+/* The trials leave out the three cases that docs/vulkan.md lists as wrong in SwiftShader. */
+static inline bool trial_is_on_swiftshader(const image_trial *t) {
+    return strstr(t->f->info.driver, "SwiftShader") != NULL;
+}
+
 uint32_t trial_format_uses(const image_trial *t, twq_format format);
 trial_image trial_image_create(image_trial *t, twq_image_desc desc, bool is_mild);
 void trial_image_destroy(trial_image *image);
@@ -151,6 +156,7 @@ void trial_plan_stores(image_trial *t, model_image *model);
 
 void try_image_formats(image_trial *t);
 void try_image_shapes(image_trial *t);
+void try_layered_planes(image_trial *t); /* only the shape with the most coordinates and operations */
 void try_image_bindings(image_trial *t);
 
 #endif

@@ -108,6 +108,11 @@ twq_status native_source_open(const twq_kernel_desc *desc, const shader_interfac
     twq_cuda_desc *own = &source->desc;
     TRY(READ_DESC(twq_cuda_desc, desc->cuda, own));
     TRY(check_code(own));
+    if (shader_side && interface_uses_images(shader_side)) {
+        return FAIL(TWQ_ERROR_UNSUPPORTED,
+                    "a shader that uses an image, a sampler or a texel buffer cannot have a native "
+                    "kernel beside it, because a native kernel's slots are buffers");
+    }
     twq_size3 size = own->workgroup_size;
     if (shader_side && size.x == 0 && size.y == 0 && size.z == 0) {
         size = shader_side->workgroup_size;

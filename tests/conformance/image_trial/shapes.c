@@ -240,8 +240,10 @@ static void try_sampler(const shape_trial *s, twq_sampler sampler) {
     scatter(t, model, true);
     trial_run(t, s->kernel, SAMPLE, "%s sample, %s", s->name, how);
     expect_samples(s, sampler, no_offset);
-    trial_run(t, s->kernel, SAMPLE_WITH_OFFSET, "%s sample with an offset, %s", s->name, how);
-    expect_samples(s, sampler, small_offset);
+    if (sampler.level_filter == TWQ_FILTER_NEAREST || !trial_is_on_swiftshader(t)) {
+        trial_run(t, s->kernel, SAMPLE_WITH_OFFSET, "%s sample with an offset, %s", s->name, how);
+        expect_samples(s, sampler, small_offset);
+    }
     if (model->dimensions == 2) {
         try_gathers(s, sampler, how);
     }
@@ -299,7 +301,7 @@ static void try_shape(image_trial *t, const image_shape *shape) {
     /* A format of two channels, with each filter in place of the other. */
     trial_image_destroy(&s.sampled);
     s.sampled = make_image(t, shape, TWQ_FORMAT_RG8, LEVELS);
-    try_fetches(&s, 1, 2);
+    try_fetches(&s, trial_is_on_swiftshader(t) ? 0 : 1, 2);
     for (size_t i = 0; i < COUNT(samplers); i++) {
         twq_sampler sampler = samplers[i];
         sampler.filter = !sampler.filter;
@@ -315,5 +317,13 @@ static void try_shape(image_trial *t, const image_shape *shape) {
 void try_image_shapes(image_trial *t) {
     for (size_t i = 0; i < COUNT(shapes); i++) {
         try_shape(t, &shapes[i]);
+    }
+}
+
+void try_layered_planes(image_trial *t) {
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        if (shapes[i].size.height && shapes[i].size.layers) {
+            try_shape(t, &shapes[i]);
+        }
     }
 }

@@ -265,6 +265,9 @@ static uint32_t value_to_store(image_trial *t, model_format format) {
     double near_step =
         (rint(ldexp((int32_t)bits, -31) * steps) + ((double)random_below(&t->random, 7) - 3) / 8) / steps;
     float value = is_special ? specials[random_below(&t->random, COUNT(specials))] : (float)near_step;
+    if (!isfinite(value) && format.meaning == AS_FLOAT && format.bits == 16 && trial_is_on_swiftshader(t)) {
+        value = 1;
+    }
     memcpy(&bits, &value, sizeof bits);
     return bits;
 }

@@ -28,17 +28,22 @@ enum { SLOTS_PER_VECTOR = 4 };
 enum {
     SLOT_LACKS_ALPHA = 1 << 0,   /* its format has no alpha, which therefore reads as 1 even out of range */
     SLOT_IS_NORMALIZED = 1 << 1, /* its format stores floats as integers */
-    SLOT_IS_EMPTY = 1 << 2, /* it is a texel buffer with no texels, and something else stands in for it */
+    SLOT_HOLDS_HALVES = 1 << 2,  /* its format stores them as f16 */
+    SLOT_IS_EMPTY = 1 << 3, /* it is a texel buffer with no texels, and something else stands in for it */
+    SLOT_SPARE_SHIFT = 8,   /* from here on stands the number of bits by which a channel is short of 32 */
 };
+
+/* The word of a slot with this format, but for SLOT_IS_EMPTY. */
+uint32_t slot_bits_of(twq_format format);
 
 /* Which accesses to texels to check. Atomics on texel buffers are always checked, because no device promises
  * their result. */
 typedef struct texel_check_request {
     bool images;
     bool texel_buffers;
-    bool has_stand_ins; /* SLOT_IS_EMPTY can occur */
-    bool clamps_layers; /* the device looks only at the low 16 bits of a storage image's layer */
-    bool zeroes_nans;   /* it does not store a NaN as 0 in a normalised format */
+    bool has_stand_ins;   /* SLOT_IS_EMPTY can occur */
+    bool clamps_layers;   /* the device looks only at the low 16 bits of a storage image's layer */
+    bool converts_stores; /* it may not convert a stored value as the shader profile says */
     /* Where the buffer of those bits is bound. */
     uint32_t set;
     uint32_t binding;

@@ -1,11 +1,23 @@
 #include "shader/spirv/bounds_checks/texel_editor.h"
 
+#include "base/formats.h"
 #include "base/numbers.h"
 
 typedef struct texel_pass {
     bool (*picks)(const texel_editor *c, const spirv_module *module, const spirv_instruction *in);
     void (*replace)(const texel_editor *c, const spirv_instruction *in);
 } texel_pass;
+
+uint32_t slot_bits_of(twq_format format) {
+    const format_facts *facts = format_find(format);
+    if (!facts) {
+        return 0;
+    }
+    bool is_normalized = facts->kind != CHANNEL_FLOAT && facts->kind != CHANNEL_INTEGER;
+    return (facts->channels < 4 ? SLOT_LACKS_ALPHA : 0) | (is_normalized ? SLOT_IS_NORMALIZED : 0) |
+           (facts->stored_type == TWQ_TYPE_F16 ? SLOT_HOLDS_HALVES : 0) |
+           (32 - spirv_type_width(facts->stored_type)) << SLOT_SPARE_SHIFT;
+}
 
 bool texel_is_checked(twq_slot_kind kind, const texel_check_request *request) {
     if (slot_kind_is_texel_buffer(kind)) {
@@ -20,9 +32,8 @@ bool texel_checks_need_bits(const shader_slot *slot, const texel_check_request *
         return false;
     }
     bool needs_alpha = (info->access & TWQ_ACCESS_READ) && texel_is_checked(info->kind, request);
-    bool may_store_nans =
-        (info->access & TWQ_ACCESS_WRITE) && info->type == TWQ_TYPE_F32 && request->zeroes_nans;
-    return (!info->format && (needs_alpha || may_store_nans)) ||
+    bool converts = (info->access & TWQ_ACCESS_WRITE) && request->converts_stores;
+    return (!info->format && (needs_alpha || converts)) ||
            (slot_kind_is_texel_buffer(info->kind) && request->has_stand_ins);
 }
 
@@ -50,15 +61,19 @@ static void declare_bits(texel_editor *c, text *variables) {
     spirv_emit(decorations, SpvOpDecorate, WORDS(c->bits, SpvDecorationBinding, c->request.binding));
 }
 
-uint32_t texel_first_slot(const texel_editor *c, spirv_origin image) {
-    const spirv_id *variable = spirv_lookup(c->editor->module, image.variable);
+static uint32_t first_slot(const texel_editor *c, const spirv_module *module, spirv_origin image) {
+    const spirv_id *variable = spirv_lookup(module, image.variable);
     return (uint32_t)interface_find_slot(c->interface, variable->set, variable->binding);
 }
 
-uint32_t texel_emit_lacks_bit(const texel_editor *c, spirv_origin image, uint32_t bit) {
+twq_format texel_declared_format(const texel_editor *c, const spirv_module *module, uint32_t image) {
+    return c->interface->slots[first_slot(c, module, spirv_find_origins(module, image).image)].info.format;
+}
+
+uint32_t texel_emit_bits(const texel_editor *c, spirv_origin image) {
     spirv_editor *editor = c->editor;
     uint32_t type = edit_number_type(editor, TWQ_TYPE_U32);
-    uint32_t slot = word(c, texel_first_slot(c, image));
+    uint32_t slot = word(c, first_slot(c, editor->module, image));
     if (image.index) {
         slot = EDIT_VALUE(editor, SpvOpIAdd, type, slot,
                           image_emit_component(editor, image.index, 0, TWQ_TYPE_U32));
@@ -68,8 +83,14 @@ uint32_t texel_emit_lacks_bit(const texel_editor *c, spirv_origin image, uint32_
     uint32_t pointer_type = edit_declare(editor, SpvOpTypePointer, 0, WORDS(SpvStorageClassUniform, type));
     uint32_t pointer =
         EDIT_VALUE(editor, SpvOpAccessChain, pointer_type, c->bits, word(c, 0), vector, component);
+    return EDIT_VALUE(editor, SpvOpLoad, type, pointer);
+}
+
+uint32_t texel_emit_lacks_bit(const texel_editor *c, spirv_origin image, uint32_t bit) {
+    spirv_editor *editor = c->editor;
+    uint32_t bits = texel_emit_bits(c, image);
     uint32_t masked =
-        EDIT_VALUE(editor, SpvOpBitwiseAnd, type, EDIT_VALUE(editor, SpvOpLoad, type, pointer), word(c, bit));
+        EDIT_VALUE(editor, SpvOpBitwiseAnd, edit_number_type(editor, TWQ_TYPE_U32), bits, word(c, bit));
     return EDIT_VALUE(editor, SpvOpIEqual, edit_bool_type(editor), masked, word(c, 0));
 }
 

@@ -16,8 +16,11 @@ typedef struct texel_editor {
 
 bool texel_is_checked(twq_slot_kind kind, const texel_check_request *request);
 
-/* The slot of the image, or of the first one in its array. */
-uint32_t texel_first_slot(const texel_editor *c, spirv_origin image);
+/* The format that the shader declares for the image, or TWQ_FORMAT_NONE. */
+twq_format texel_declared_format(const texel_editor *c, const spirv_module *module, uint32_t image);
+
+/* Emits the SLOT_* bits of the image's slot. */
+uint32_t texel_emit_bits(const texel_editor *c, spirv_origin image);
 
 /* Emits the test of whether the image's slot lacks one of the SLOT_* bits. */
 uint32_t texel_emit_lacks_bit(const texel_editor *c, spirv_origin image, uint32_t bit);

@@ -121,7 +121,7 @@ static uint32_t emit_alpha(const texel_editor *c, const spirv_instruction *read,
     spirv_editor *editor = c->editor;
     const spirv_instruction *vector = spirv_definition(editor->module, read->type);
     spirv_origin image = spirv_find_origins(editor->module, read->uses[0]).image;
-    const format_facts *declared = format_find(c->interface->slots[texel_first_slot(c, image)].info.format);
+    const format_facts *declared = format_find(texel_declared_format(c, editor->module, read->uses[0]));
     if (vector->opcode != SpvOpTypeVector || vector->operands[1] <= ALPHA ||
         (declared && declared->channels > ALPHA)) {
         return texel;

@@ -1,5 +1,7 @@
 #include "shader/spirv/rewrite/image_code.h"
 
+#include <spirv/unified1/GLSL.std.450.h>
+
 void image_mark_non_uniform(spirv_editor *editor, uint32_t id, spirv_origin origin) {
     uint64_t index = 0;
     if (origin.index && !spirv_constant(editor->module, origin.index, &index) &&
@@ -77,16 +79,19 @@ uint32_t image_vector_type(spirv_editor *editor, twq_type type, uint32_t count) 
     return count == 1 ? scalar : edit_declare(editor, SpvOpTypeVector, 0, WORDS(scalar, count));
 }
 
+uint32_t image_emit_copies(spirv_editor *editor, uint32_t scalar, uint32_t scalar_type, uint32_t shape) {
+    const spirv_instruction *vector = spirv_definition(editor->module, shape);
+    const uint32_t copies[EDIT_MAX_COMPONENTS] = {scalar, scalar, scalar, scalar};
+    return vector->opcode == SpvOpTypeVector
+               ? edit_emit(editor, SpvOpCompositeConstruct, edit_shaped_type(editor, scalar_type, shape), 0,
+                           copies, vector->operands[1])
+               : scalar;
+}
+
 uint32_t image_emit_zero_unless(spirv_editor *editor, uint32_t condition, uint32_t type, uint32_t value,
                                 uint32_t result) {
-    const spirv_instruction *vector = spirv_definition(editor->module, type);
     /* Before SPIR-V 1.4, each component needs its own condition. */
-    if (vector->opcode == SpvOpTypeVector) {
-        const uint32_t copies[EDIT_MAX_COMPONENTS] = {condition, condition, condition, condition};
-        condition =
-            edit_emit(editor, SpvOpCompositeConstruct, edit_shaped_type(editor, edit_bool_type(editor), type),
-                      0, copies, vector->operands[1]);
-    }
+    condition = image_emit_copies(editor, condition, edit_bool_type(editor), type);
     uint32_t zero = edit_declare(editor, SpvOpConstantNull, type, NULL, 0);
     return edit_emit(editor, SpvOpSelect, type, result, WORDS(condition, value, zero));
 }
@@ -99,19 +104,26 @@ image_size image_emit_size(spirv_editor *editor, spirv_origin image, uint32_t le
                        .has_level = edit_declare(editor, SpvOpConstantTrue, truth, NULL, 0)};
     uint32_t type = image_vector_type(editor, TWQ_TYPE_U32, size.count);
     uint32_t loaded = emit_image(editor, image);
-    uint32_t safe_level = edit_constant(editor, TWQ_TYPE_U32, 0, 0);
-    uint64_t constant = 0;
-    if (level && (!spirv_constant(editor->module, level, &constant) || constant != 0)) {
-        level = image_emit_component(editor, level, 0, TWQ_TYPE_U32);
-        size.level_count = EDIT_VALUE(editor, SpvOpImageQueryLevels, word, loaded);
-        size.has_level = EDIT_VALUE(editor, SpvOpULessThan, truth, level, size.level_count);
-        safe_level = EDIT_VALUE(editor, SpvOpSelect, word, size.has_level, level, safe_level);
-    }
     bool has_levels = described.kind == TWQ_SLOT_COMBINED_IMAGE || described.kind == TWQ_SLOT_SAMPLED_IMAGE;
-    uint32_t sides = has_levels ? EDIT_VALUE(editor, SpvOpImageQuerySizeLod, type, loaded, safe_level)
+    uint32_t sides = has_levels ? EDIT_VALUE(editor, SpvOpImageQuerySizeLod, type, loaded,
+                                             edit_constant(editor, TWQ_TYPE_U32, 0, 0))
                                 : EDIT_VALUE(editor, SpvOpImageQuerySize, type, loaded);
     for (uint32_t i = 0; i < size.count; i++) {
         size.sides[i] = size.count == 1 ? sides : EDIT_VALUE(editor, SpvOpCompositeExtract, word, sides, i);
+    }
+    if (image_level_is_first(editor->module, level)) {
+        return size;
+    }
+    /* The sides are halved here, because older versions of lavapipe answer for one invocation's level only.
+     */
+    level = image_emit_component(editor, level, 0, TWQ_TYPE_U32);
+    size.level_count = EDIT_VALUE(editor, SpvOpImageQueryLevels, word, loaded);
+    size.has_level = EDIT_VALUE(editor, SpvOpULessThan, truth, level, size.level_count);
+    level = image_emit_zero_unless(editor, size.has_level, word, level, 0);
+    for (uint32_t i = 0; i < described.dimensions; i++) {
+        uint32_t halved = EDIT_VALUE(editor, SpvOpShiftRightLogical, word, size.sides[i], level);
+        size.sides[i] = EDIT_VALUE(editor, SpvOpExtInst, word, edit_extended_set(editor), GLSLstd450UMax,
+                                   halved, edit_constant(editor, TWQ_TYPE_U32, 0, 1));
     }
     return size;
 }

@@ -21,6 +21,9 @@ uint32_t image_emit_component(spirv_editor *editor, uint32_t value, uint32_t com
 /* Gives the type of a vector of 32-bit numbers, or of a scalar if `count` is 1. */
 uint32_t image_vector_type(spirv_editor *editor, twq_type type, uint32_t count);
 
+/* Emits a copy of a scalar for each component of `shape`, if that is a vector type. */
+uint32_t image_emit_copies(spirv_editor *editor, uint32_t scalar, uint32_t scalar_type, uint32_t shape);
+
 /* Defines `result`, or a new id if that is 0, as `value` where the condition holds and zero elsewhere. */
 uint32_t image_emit_zero_unless(spirv_editor *editor, uint32_t condition, uint32_t type, uint32_t value,
                                 uint32_t result);
@@ -33,7 +36,12 @@ typedef struct image_size {
     uint32_t has_level;   /* a bool; if it is false, the sides are those of level 0 */
 } image_size;
 
-/* `level` may be 0 for the first level. */
+/* Whether the id of a level is 0, which stands for none, or is that of the constant 0. */
+static inline bool image_level_is_first(const spirv_module *module, uint32_t level) {
+    uint64_t value = 0;
+    return !level || (spirv_constant(module, level, &value) && value == 0);
+}
+
 image_size image_emit_size(spirv_editor *editor, spirv_origin image, uint32_t level);
 
 /* The ids of the texel that an instruction addresses, as unsigned numbers. */

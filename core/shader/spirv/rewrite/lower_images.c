@@ -6,7 +6,7 @@
  *   writes nothing.
  * - The only offsets are constants from -8 to 7, on samples and gathers. The others, and the division of a
  *   projective sample, have become arithmetic on the coordinates.
- * - The size of a level that the image lacks is zero. */
+ * - Only the size of level 0 is asked for. That of another is computed, and is zero if the image lacks it. */
 #include "base/numbers.h"
 #include "shader/spirv/notes.h"
 #include "shader/spirv/rewrite/image_code.h"
@@ -202,19 +202,10 @@ static uint32_t emit_four_gathers(const lowering *at, uint32_t result) {
     return edit_emit(at->editor, SpvOpCompositeConstruct, at->in->type, result, texels, COUNT_OF(texels));
 }
 
-/* Returns a level that the image has, in place of the one whose size is asked for. */
-static uint32_t emit_safe_level(lowering *at) {
-    spirv_editor *editor = at->editor;
-    uint32_t level = at->in->uses[1];
-    uint64_t constant = 0;
-    if (spirv_constant(editor->module, level, &constant) && constant == 0) {
-        return level;
-    }
-    uint32_t type = spirv_definition(editor->module, level)->type;
-    uint32_t count = EDIT_VALUE(editor, SpvOpImageQueryLevels, type, emit_operand(at));
-    uint32_t exists = EDIT_VALUE(editor, SpvOpULessThan, edit_bool_type(editor), level, count);
-    require(at, exists);
-    return image_emit_zero_unless(editor, exists, type, level, 0);
+static uint32_t emit_level_size(lowering *at) {
+    image_size size = image_emit_size(at->editor, at->origins.image, at->in->uses[1]);
+    require(at, size.has_level);
+    return EDIT_VALUE(at->editor, SpvOpBitcast, at->in->type, emit_vector(at, TWQ_TYPE_U32, size.sides));
 }
 
 static void lower_instruction(spirv_editor *editor, const spirv_instruction *in) {
@@ -233,8 +224,10 @@ static void lower_instruction(spirv_editor *editor, const spirv_instruction *in)
         offset = 0;
     } else if (in->opcode == SpvOpImageSampleProjExplicitLod) {
         second = emit_projected(&at);
-    } else if (in->opcode == SpvOpImageQuerySizeLod) {
-        second = emit_safe_level(&at);
+    } else if (in->opcode == SpvOpImageQuerySizeLod && !image_level_is_first(editor->module, second)) {
+        uint32_t size = emit_level_size(&at);
+        image_emit_zero_unless(editor, at.is_valid, in->type, size, in->result);
+        return;
     }
     bool may_be_zeroed = at.is_valid && in->type && in->opcode != SpvOpImageTexelPointer;
     uint32_t value = may_be_zeroed ? 0 : in->result;
