@@ -6,6 +6,7 @@
 #include "runtime/debug/grids.h"
 #include "runtime/debug/messages.h"
 #include "runtime/debug/written.h"
+#include "runtime/image/bindings.h"
 #include "runtime/image/image.h"
 #include "shader/record.h"
 
@@ -15,38 +16,52 @@ static void deliver(const operation *work, text *report) {
     }
 }
 
-/* Reading what nothing wrote is no fault yet in a copy. An operation of the library's computes with all that
- * it reads, and a shader is taken to do so with an image. What else a program's kernel reads is not known
- * here. */
-static twq_status check_read(const operation *work, twq_range range, bool *is_nothing, text *report) {
-    TRY(written_is_nothing(range, is_nothing));
-    bool computes = work->kind == &launch_operation ? range.buffer->image != NULL : work->kind->runs_kernels;
-    if (*is_nothing && computes && report->size == 0) {
+static void describe_unwritten(const operation *work, twq_range range, text *report) {
+    if (report->size == 0) {
         text_format(report, "%s \"%s\" reads ", work->kind->name, work->label);
         message_append_range(report, range);
         text_format(report, ", which nothing has written");
     }
+}
+
+/* A monitor does not see which texels a sampler reads. So a launch is reported here if nothing has written
+ * any of a sampled image's levels, unless it is indirect and so may do nothing. */
+static twq_status check_sampled_images(const operation *work, text *report) {
+    const backend_image_binding *images = work->steps.items[0].launch.images;
+    for (size_t i = 0; images && !work->indirect.buffer && i < work->kernel->interface.slot_count; i++) {
+        if (images[i].image && work->kernel->interface.slots[i].info.kind != TWQ_SLOT_STORAGE_IMAGE) {
+            twq_range levels = images_bound_range(work, &images[i]);
+            bool is_nothing = false;
+            TRY(written_is_nothing(levels, &is_nothing));
+            if (is_nothing) {
+                describe_unwritten(work, levels, report);
+            }
+        }
+    }
     return TWQ_OK;
 }
 
-/* A command counts as writing all that it may write, except that a copy passes on that nothing was written. A
- * monitor follows the buffers by itself, so it leaves only the images to this. */
-static twq_status note_contents(const operation *work, const reach_list *reaches, bool has_checks,
-                                text *report) {
+/* For a command with no monitor, which counts as writing all that it may write. A copy passes on that nothing
+ * was written, and reading such memory is no fault yet. An operation of the library's computes with all that
+ * it reads. What a native kernel reads is not known. */
+static twq_status note_contents(const operation *work, const reach_list *reaches, text *report) {
     bool copies_nothing = work->kind->copies;
     for (size_t i = 0; i < work->uses.count; i++) {
         const range_use *use = &work->uses.items[i];
-        bool is_nothing = true;
-        if (use->access == TWQ_ACCESS_READ && (!has_checks || use->range.buffer->image)) {
-            TRY(check_read(work, use->range, &is_nothing, report));
+        if (use->access == TWQ_ACCESS_READ) {
+            bool is_nothing = false;
+            TRY(written_is_nothing(use->range, &is_nothing));
+            copies_nothing &= is_nothing;
+            if (is_nothing && work->kind->runs_kernels && work->kind != &launch_operation) {
+                describe_unwritten(work, use->range, report);
+            }
         }
-        copies_nothing &= is_nothing;
     }
     for (size_t i = 0; i < work->uses.count; i++) {
         const range_use *use = &work->uses.items[i];
-        if ((use->access & TWQ_ACCESS_WRITE) && (!has_checks || use->range.buffer->image)) {
-            TRY(written_set(use->range, copies_nothing ? NOTHING_WRITTEN : ALL_WRITTEN));
-        }
+        TRY(use->access & TWQ_ACCESS_WRITE
+                ? written_set(use->range, copies_nothing ? NOTHING_WRITTEN : ALL_WRITTEN)
+                : TWQ_OK);
     }
     for (size_t i = 0; i < reaches->count; i++) {
         TRY(written_set(reaches->items[i].range, ALL_WRITTEN));
@@ -79,7 +94,8 @@ static twq_status check_uses(const operation *work, command_mark *mark, bool has
         }
     }
     if (status == TWQ_OK) {
-        status = note_contents(work, &reaches, has_checks, &unwritten);
+        status =
+            has_checks ? check_sampled_images(work, &unwritten) : note_contents(work, &reaches, &unwritten);
     }
     history_unlock();
     reaches_free(&reaches);

@@ -129,6 +129,10 @@ static void append_texel(text *out, const launch_record *record, finding found) 
     text_format(out, level != 0 ? ") in level %d" : ")", level);
     text_format(out, site->is_in_array ? " of %s[%" PRIu32 "]" : " of %s", site->after,
                 texel[COUNT_OF(sides)] >> TEXEL_INDEX_SHIFT);
+    if (found.fault == FAULT_UNWRITTEN) {
+        text_format(out, ", which nothing has written");
+        return;
+    }
     if (extra[1] == 0) {
         text_format(out, ", which has %" PRIu32 " level%s", extra[0], extra[0] == 1 ? "" : "s");
         return;

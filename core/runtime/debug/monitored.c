@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/debug/written.h"
+#include "runtime/image/bindings.h"
 
 /* Each part of the mapped memory, and each sink, starts at a multiple of this. */
 enum { PART_ALIGNMENT = 256 };
@@ -20,6 +21,7 @@ typedef struct preparation {
     command_mark *mark;
     const monitored_shader *monitored;
     launch_record *record;
+    const backend_image_binding *bound_images; /* as in the launch's step */
     state_image image;
     size_t table_at;
     size_t sinks_at;
@@ -57,8 +59,12 @@ static uint32_t *table(const preparation *p) {
     return p->image.items + p->table_at;
 }
 
+/* The monitor does not see which texels a sampler reads, so a sampled image counts as not used. */
 static range_use slot_use(const preparation *p, size_t slot) {
     const twq_binding_info *info = &p->record->kernel->interface.slots[slot].info;
+    if (info->access && info->kind == TWQ_SLOT_STORAGE_IMAGE) {
+        return (range_use){images_bound_range(p->work, &p->bound_images[slot]), info->access};
+    }
     twq_access access = slot_takes_range(info) ? info->access : 0;
     return (range_use){access ? p->work->bindings[slot] : (twq_range){0}, access};
 }
@@ -86,7 +92,8 @@ static twq_status add_slots(preparation *p) {
         uint32_t *entry = NULL;
         TRY(add_words(&p->image, ENTRY_WORDS, &entry));
         p->record->binding_bytes[slot] = use.range.size;
-        entry[ENTRY_BYTES] = (uint32_t)min_u64(use.range.size, UNLIMITED_BYTES);
+        size_t texel_bytes = p->bound_images ? twq_format_size(p->bound_images[slot].format) : 0;
+        entry[ENTRY_BYTES] = (uint32_t)(texel_bytes ? texel_bytes : min_u64(use.range.size, UNLIMITED_BYTES));
         TRY(p->monitored->keeps_shadows ? written_prepare(p->work, p->mark, use, entry) : TWQ_OK);
     }
     return TWQ_OK;
@@ -247,7 +254,11 @@ twq_status monitored_prepare(operation *work, command_mark *mark, launch_record 
     if (!made->label || !made->binding_bytes) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    preparation p = {.work = work, .mark = mark, .monitored = work->kernel->monitored, .record = made};
+    preparation p = {.work = work,
+                     .mark = mark,
+                     .monitored = work->kernel->monitored,
+                     .record = made,
+                     .bound_images = launch.launch.images};
     twq_status status = add_steps(&p, launch);
     free(p.image.items);
     return status;

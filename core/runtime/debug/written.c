@@ -7,8 +7,7 @@
 static bool is_tracked(twq_range range) {
     const twq_buffer *root = range.size > 0 ? buffer_root(range.buffer) : NULL;
     return root && root->memory == TWQ_MEMORY_DEVICE && !root->foreign &&
-           !(root->flags & TWQ_BUFFER_SHAREABLE) &&
-           (root->image || root->size <= UINT32_MAX - BYTES_PER_SHADOW_WORD) &&
+           !(root->flags & TWQ_BUFFER_SHAREABLE) && root->size <= UINT32_MAX - BYTES_PER_SHADOW_WORD &&
            !atomic_load(&root->has_unseen_writes);
 }
 

@@ -300,3 +300,11 @@ twq_status images_bind(operation *work, const twq_kernel *kernel, const twq_laun
     *bound = is_plain ? NULL : made;
     return TWQ_OK;
 }
+
+twq_range images_bound_range(const operation *work, const backend_image_binding *bound) {
+    const range_use *use = work->uses.items;
+    while (!use->range.buffer->image || use->range.buffer->image->backend_object != bound->image) {
+        use++;
+    }
+    return image_levels_range(use->range.buffer->image, bound->level, bound->level_count);
+}

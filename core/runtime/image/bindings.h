@@ -10,4 +10,8 @@
 twq_status images_bind(operation *work, const twq_kernel *kernel, const twq_launch_desc *desc,
                        const backend_image_binding **bound);
 
+/* The part of an image's stand-in (image.h) that a launch has bound, given one of its entries with an image.
+ */
+twq_range images_bound_range(const operation *work, const backend_image_binding *bound);
+
 #endif

@@ -74,7 +74,7 @@ static twq_status lower_clear(operation *work, twq_region region, const void *te
 twq_status twq_image_clear(twq_queue *queue, twq_region region, const void *texel, size_t texel_size) {
     REQUIRE(queue);
     operation *work = NULL;
-    twq_status status = operation_begin(queue, &image_clear_operation, NULL, &work);
+    twq_status status = operation_begin(queue, &image_clear_operation, "image clear", &work);
     if (status == TWQ_OK) {
         status = operation_end(work, lower_clear(work, region, texel, texel_size));
     }

@@ -175,7 +175,7 @@ static twq_status lower_image_copy(operation *work, image_copy copy) {
 twq_status twq_image_copy(twq_queue *queue, twq_region to, twq_region from) {
     REQUIRE(queue);
     operation *work = NULL;
-    twq_status status = operation_begin(queue, &image_copy_operation, NULL, &work);
+    twq_status status = operation_begin(queue, &image_copy_operation, "image copy", &work);
     if (status == TWQ_OK) {
         status = operation_end(work, lower_image_copy(work, (image_copy){to, from}));
     }

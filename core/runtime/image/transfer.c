@@ -14,8 +14,8 @@ static void describe(const void *summary, text *details) {
     details_add_number(details, "bytes", region_bytes(*region));
 }
 
-const operation_kind image_copy_operation = {.name = "image copy", .copies = true, .describe = describe};
-const operation_kind image_clear_operation = {.name = "image clear", .describe = describe};
+const operation_kind image_copy_operation = {.name = "copy", .copies = true, .describe = describe};
+const operation_kind image_clear_operation = {.name = "clear", .describe = describe};
 
 twq_status transfer_check(const twq_device *device, twq_region region, twq_access access, const char *role) {
     TRY(region_check(device, region, role));

@@ -221,16 +221,26 @@ static twq_status plan_component(planner *p, const spirv_instruction *in) {
         (planned_site){in, .site = {.kind = SITE_LOCAL, .mode = reads ? MODE_READS : MODE_WRITES}, .at = at});
 }
 
+/* A pointer to a texel is checked where it is made, for all the atomics that go through it. */
+static uint32_t texel_mode(const spirv_instruction *access) {
+    if (access->opcode != SpvOpImageTexelPointer) {
+        return access->opcode == SpvOpImageWrite ? MODE_WRITES : MODE_READS;
+    }
+    uint32_t mode = 0;
+    for (const spirv_instruction *in = access; in->opcode != SpvOpFunctionEnd; in++) {
+        if (spirv_is_atomic(in->opcode) && in->uses[0] == access->result) {
+            mode |= access_mode(in->opcode, 0) & (mode ? MODE_WRITES : UINT32_MAX);
+        }
+    }
+    return mode;
+}
+
 static twq_status plan_texel(planner *p, const spirv_instruction *in) {
     spirv_origin image = spirv_find_origins(p->module, in->uses[0]).image;
     monitor_site site = {.kind = SITE_TEXEL,
-                         .mode = in->opcode == SpvOpImageWrite ? MODE_WRITES : MODE_READS,
+                         .mode = texel_mode(in),
                          .slot = first_slot(p, image.variable),
                          .is_in_array = image.index != 0};
-    site.mode |= in->opcode == SpvOpImageTexelPointer ? MODE_ATOMIC | MODE_WRITES : 0;
-    for (size_t slot = 0; (site.mode & MODE_WRITES) && slot < p->plan->interface->slot_count; slot++) {
-        p->has_unseen_writes[slot] |= is_on_binding(p, slot, image.variable);
-    }
     p->plan->has_texels = true;
     return ARRAY_PUSH(&p->plan->sites, (planned_site){in, .site = site});
 }

@@ -66,7 +66,7 @@
 #define ENTRY_SHADOW \
     0U                /* two words: the address of the word that covers the first byte; 0 if all is written */
 #define ENTRY_SKEW 2U /* how many bytes that word covers before the first byte */
-#define ENTRY_BYTES 3U /* the size of a slot's binding, or UNLIMITED_BYTES */
+#define ENTRY_BYTES 3U /* the size of a slot's binding, or UNLIMITED_BYTES; for texels, the size of one */
 #define ENTRY_WORDS 4U
 #define UNLIMITED_BYTES 0xffffffffU
 

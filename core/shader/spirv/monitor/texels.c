@@ -46,5 +46,5 @@ void emit_texel_check(instrumenter *state, const planned_site *site) {
     uint32_t others = emit_pair(state, test.size.sides[1], test.size.sides[2], TEXEL_DEPTH_SHIFT);
     uint32_t level_count = test.size.level_count ? test.size.level_count : word(state, 1);
     CALL(state, "monitor_texel", word(state, site->number), test.is_inside, texel, test.size.sides[0], others,
-         test.size.has_level, level_count);
+         test.size.has_level, level_count, word(state, site->site.mode), word(state, site->site.slot));
 }

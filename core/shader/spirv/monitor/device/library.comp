@@ -88,7 +88,7 @@ void main() {
     monitor_buffer_matrix(0, true, uvec4(0), 0, 0, 0, 0, 0, 0, 0, 0, 0);
 #endif
 #if HAS_TEXELS
-    monitor_texel(0, true, uvec4(0), 0, 0, true, 0);
+    monitor_texel(0, true, uvec4(0), 0, 0, true, 0, 0, 0);
 #endif
 #if CHECKS && FOLLOWS_ADDRESSES
     monitor_address(0, true, uvec4(0), 0, uvec2(0), uvec2(0), 0, 0, 0, 0);
