@@ -115,7 +115,7 @@ static void check_single_texels(listener *l) {
         {{5, 7, 0, 0}, ""},
         {{2, 1, 1, 2}, ""},
         {{2, 1, 1, 3}, ""},
-        {{1, 1, 1, 3}, "s.comp:10: read of texel (1,1,1) of marks[[]1], which nothing has written, by *\n"},
+        {{1, 1, 1, 3}, "s.comp:10: read of texel (1,1,1) of marks[1], which nothing has written, by *\n"},
         {{2, 1, 0, 3}, "s.comp:10: read of texel (2,1,0) *\n"},
         {{0, 0, 0, 4}, ""},
         {{1, 0, 0, 4}, "s.comp:11: read of texel (1) of wide, which nothing has written, by *\n"},
