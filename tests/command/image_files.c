@@ -16,12 +16,18 @@ COMMAND_SUITE(image_files);
 static const image_slot PLANE = {"image 0", 2, false, "gpu", {100, 100, 1}};
 
 static const png_kind KINDS[] = {
-    {PNG_COLOR_TYPE_GRAY, 1, 1, false, 0},       {PNG_COLOR_TYPE_GRAY, 4, 1, false, 0},
-    {PNG_COLOR_TYPE_GRAY, 8, 1, false, 0},       {PNG_COLOR_TYPE_GRAY, 16, 1, false, 0},
-    {PNG_COLOR_TYPE_GRAY_ALPHA, 8, 2, false, 0}, {PNG_COLOR_TYPE_GRAY_ALPHA, 16, 2, false, 0},
-    {PNG_COLOR_TYPE_RGB, 8, 3, false, 0},        {PNG_COLOR_TYPE_RGB, 16, 3, false, 0},
-    {PNG_COLOR_TYPE_RGBA, 8, 4, false, 0},       {PNG_COLOR_TYPE_RGBA, 16, 4, false, 0},
-    {PNG_COLOR_TYPE_PALETTE, 2, 1, false, 0},    {PNG_COLOR_TYPE_PALETTE, 8, 1, false, 0},
+    {.colour_type = PNG_COLOR_TYPE_GRAY, .depth = 1, .channels = 1},
+    {.colour_type = PNG_COLOR_TYPE_GRAY, .depth = 4, .channels = 1},
+    {.colour_type = PNG_COLOR_TYPE_GRAY, .depth = 8, .channels = 1},
+    {.colour_type = PNG_COLOR_TYPE_GRAY, .depth = 16, .channels = 1},
+    {.colour_type = PNG_COLOR_TYPE_GRAY_ALPHA, .depth = 8, .channels = 2},
+    {.colour_type = PNG_COLOR_TYPE_GRAY_ALPHA, .depth = 16, .channels = 2},
+    {.colour_type = PNG_COLOR_TYPE_RGB, .depth = 8, .channels = 3},
+    {.colour_type = PNG_COLOR_TYPE_RGB, .depth = 16, .channels = 3},
+    {.colour_type = PNG_COLOR_TYPE_RGBA, .depth = 8, .channels = 4},
+    {.colour_type = PNG_COLOR_TYPE_RGBA, .depth = 16, .channels = 4},
+    {.colour_type = PNG_COLOR_TYPE_PALETTE, .depth = 2, .channels = 1},
+    {.colour_type = PNG_COLOR_TYPE_PALETTE, .depth = 8, .channels = 1},
 };
 
 static void expect_samples_arrive(png_kind kind) {
@@ -54,12 +60,28 @@ static void expect_samples_arrive(png_kind kind) {
 
 Test(image_files, every_kind_of_png_arrives_as_it_is_stored) {
     static const double GAMMAS[] = {0, 1, 0.45455, 0.25};
+    cr_assert_not_null(freopen("messages", "w", stderr));
     for (size_t i = 0; i < COUNT(KINDS) * COUNT(GAMMAS) * 2; i++) {
         png_kind kind = KINDS[i % COUNT(KINDS)];
         kind.gamma = GAMMAS[i / COUNT(KINDS) / 2];
         kind.is_interlaced = i / COUNT(KINDS) % 2;
         expect_samples_arrive(kind);
     }
+    fflush(stderr);
+    EXPECT_IN(get_file("messages", NULL), "that affects 1 pixel,");
+}
+
+Test(image_files, a_transparent_colour_stays_in_16_bits) {
+    const uint16_t samples[PNG_TEST_PIXELS * 3] = {1000, 2000, 60000, 1000, 2000, 3};
+    write_png("in",
+              (png_kind){.colour_type = PNG_COLOR_TYPE_RGB, .depth = 16, .channels = 3, .has_key = true},
+              samples);
+    file_texels file;
+    npy_array array;
+    cr_assert_eq(image_file_read("in", &PLANE, &file, &array), 0);
+    const uint16_t expected[] = {1000, 2000, 60000, 0, 1000, 2000, 3, 65535};
+    cr_expect_arr_eq(file.elements, expected, sizeof expected);
+    free(file.elements);
 }
 
 Test(image_files, a_png_is_saved_exactly_whatever_its_alpha) {
@@ -86,7 +108,13 @@ Test(image_files, a_png_is_saved_exactly_whatever_its_alpha) {
 Test(image_files, a_png_that_is_cut_short_is_refused) {
     uint16_t samples[PNG_TEST_PIXELS * 4];
     elements_randomize(TWQ_TYPE_U16, samples, COUNT(samples), 1);
-    write_png("whole.png", (png_kind){PNG_COLOR_TYPE_GRAY_ALPHA, 16, 2, true, 1}, samples);
+    write_png("whole.png",
+              (png_kind){.colour_type = PNG_COLOR_TYPE_GRAY_ALPHA,
+                         .depth = 16,
+                         .channels = 2,
+                         .is_interlaced = true,
+                         .gamma = 1},
+              samples);
     size_t size = 0;
     const char *whole = get_file("whole.png", &size);
     cr_assert_not_null(freopen("messages", "w", stderr));

@@ -24,7 +24,8 @@ static void write_inverter(void) {
     for (size_t i = 0; i < COUNT(picture); i++) {
         picture[i] = (uint16_t)(i * 7 % 256);
     }
-    write_png("in.png", (png_kind){PNG_COLOR_TYPE_RGB, 8, 3, false, 1}, picture);
+    write_png("in.png", (png_kind){.colour_type = PNG_COLOR_TYPE_RGB, .depth = 8, .channels = 3, .gamma = 1},
+              picture);
 }
 
 Test(image_run, filters_a_png_on_every_device) {

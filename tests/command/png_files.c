@@ -23,6 +23,9 @@ void write_png(const char *path, png_kind kind, const uint16_t *samples) {
     if (kind.colour_type == PNG_COLOR_TYPE_PALETTE) {
         set_palette(png, info, 1 << kind.depth);
     }
+    if (kind.has_key) {
+        png_set_tRNS(png, info, NULL, 0, &(png_color_16){0, samples[0], samples[1], samples[2], samples[0]});
+    }
     if (kind.gamma) {
         png_set_gAMA(png, info, kind.gamma);
     }

@@ -15,6 +15,7 @@ typedef struct png_kind {
     uint32_t channels; /* that the file stores */
     bool is_interlaced;
     double gamma; /* 0 for no such chunk */
+    bool has_key; /* the first pixel's colour is transparent, in a file that has no alpha channel */
 } png_kind;
 
 /* A palette's entry i has the channels i, i + 50, i + 100 and i + 150, of which the last is alpha. */

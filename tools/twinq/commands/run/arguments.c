@@ -208,9 +208,9 @@ static int check_slots_filled(const arguments *a) {
         }
         char *missing = numbered_name(slot, binding->name);
         if (slot_takes_image(binding)) {
-            complain("%s needs an image in slot %s: give --image %zu=FILE or %zu=zeros:%s:WIDTHxHEIGHT",
-                     a->spec->path, missing, slot, slot,
-                     binding->format ? twq_format_name(binding->format) : "FORMAT");
+            complain("%s needs an image in slot %s: give --image %zu=FILE or %zu=zeros:%s:%s", a->spec->path,
+                     missing, slot, slot, binding->format ? twq_format_name(binding->format) : "FORMAT",
+                     slot_size_form(binding));
         } else {
             complain("%s needs a buffer in slot %s: give --buffer %zu=FILE, %zu=zeros:BYTES or "
                      "%zu=random:TYPE:COUNT",

@@ -11,6 +11,13 @@ bool slot_takes_image(const twq_binding_info *slot) {
            slot->kind == TWQ_SLOT_SAMPLED_IMAGE;
 }
 
+const char *slot_size_form(const twq_binding_info *slot) {
+    if (slot->layered) {
+        return slot->dimensions == 1 ? "WIDTHxLAYERS" : "WIDTHxHEIGHTxLAYERS";
+    }
+    return (const char *[]){"WIDTH", "WIDTHxHEIGHT", "WIDTHxHEIGHTxDEPTH"}[slot->dimensions - 1];
+}
+
 static int describe_slot(const arguments *a, const buffer_argument *image, image_slot *slot) {
     const twq_binding_info *binding = &a->binding_infos[image->place.index];
     twq_image_limits limits = {.struct_size = sizeof limits};
@@ -61,10 +68,8 @@ static int take_size(const arguments *a, const image_slot *slot, const buffer_re
                            a->spec->path, image->label, size3_text(wanted->extent).text);
     }
     if (wanted->rank == 1 && slot->rank > 1) {
-        return usage_error("--image: \"%s\" has only a width, but %s needs WIDTHx%s", wanted->flag.value,
-                           image->label,
-                           slot->rank == 2 ? (slot->is_layered ? "LAYERS" : "HEIGHT")
-                                           : (slot->is_layered ? "HEIGHTxLAYERS" : "HEIGHTxDEPTH"));
+        return usage_error("--image: \"%s\" has only a width, but %s needs %s", wanted->flag.value,
+                           image->label, slot_size_form(&a->binding_infos[image->place.index]));
     }
     image->format = texel_format_of(a->device, format);
     image->extent = wanted->extent;

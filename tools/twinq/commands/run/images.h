@@ -6,6 +6,9 @@
 
 bool slot_takes_image(const twq_binding_info *slot);
 
+/* Returns how the size of the slot's image is written, such as "WIDTHxHEIGHT". */
+const char *slot_size_form(const twq_binding_info *slot);
+
 /* Gives an image its format, its size and its contents. `stated` is the value of --format, if any. */
 int image_resolve(const arguments *a, const buffer_request *wanted, twq_format stated,
                   buffer_argument *image);

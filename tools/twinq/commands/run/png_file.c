@@ -9,6 +9,7 @@
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/output.h"
+#include "common/text.h"
 
 #include <limits.h>
 #include <png.h>
@@ -70,20 +71,37 @@ static bool is_about_colour(const char *name) {
     return false;
 }
 
+/* Returns the size of the chunk at an offset, or 0 if the file ends before it does. */
+static size_t chunk_size(const char *file, size_t size, size_t offset) {
+    size_t rest = size - offset;
+    bool is_whole = rest >= CHUNK_OVERHEAD && get_word(file + offset) <= rest - CHUNK_OVERHEAD;
+    return is_whole ? (size_t)get_word(file + offset) + CHUNK_OVERHEAD : 0;
+}
+
 /* Returns the file's new size. A chunk that is cut short stays, for libpng to report. */
 static size_t drop_colour_chunks(char *file, size_t size) {
     size_t kept = SIGNATURE_BYTES;
     for (size_t next = SIGNATURE_BYTES; next < size;) {
-        size_t rest = size - next;
-        bool is_whole = rest >= CHUNK_OVERHEAD && get_word(file + next) <= rest - CHUNK_OVERHEAD;
-        size_t length = is_whole ? (size_t)get_word(file + next) + CHUNK_OVERHEAD : rest;
-        if (!is_whole || !is_about_colour(file + next + NAME_OFFSET)) {
+        size_t whole = chunk_size(file, size, next);
+        size_t length = whole ? whole : size - next;
+        if (!whole || !is_about_colour(file + next + NAME_OFFSET)) {
             memmove(file + kept, file + next, length);
             kept += length;
         }
         next += length;
     }
     return kept;
+}
+
+/* A file with no alpha channel may name one colour as transparent. Returns its samples, or NULL. */
+static const char *find_colour_key(const char *file, size_t size, size_t key_bytes) {
+    for (size_t next = SIGNATURE_BYTES; chunk_size(file, size, next); next += chunk_size(file, size, next)) {
+        if (memcmp(file + next + NAME_OFFSET, "tRNS", NAME_BYTES) == 0 &&
+            get_word(file + next) == key_bytes) {
+            return file + next + NAME_OFFSET + NAME_BYTES;
+        }
+    }
+    return NULL;
 }
 
 bool png_file_measure(const char *file, size_t size, uint32_t *width, uint32_t *height) {
@@ -104,21 +122,27 @@ static bool has_wide_alpha(const png_pixels *pixels) {
     return pixels->type == TWQ_TYPE_U16 && pixels->channels % 2 == 0;
 }
 
-/* Undoes libpng's multiplication, which has rounded the colours of pixels that are not opaque. */
-static void divide_by_alpha(const char *path, const png_pixels *pixels) {
+/* Undoes libpng's multiplication. That is exact for an opaque pixel, and for one that has the colour key. */
+static void divide_by_alpha(const char *path, const char *key, const png_pixels *pixels) {
     uint16_t *samples = (uint16_t *)pixels->samples;
-    size_t rounded = 0;
+    size_t inexact = 0;
     for (uint16_t *pixel = samples; pixel < samples + sample_count(pixels); pixel += pixels->channels) {
         uint32_t alpha = pixel[pixels->channels - 1];
-        rounded += alpha < UINT16_MAX;
-        for (uint32_t i = 0; alpha > 0 && i + 1 < pixels->channels; i++) {
-            pixel[i] = (uint16_t)min_u64(((uint32_t)pixel[i] * UINT16_MAX + alpha / 2) / alpha, UINT16_MAX);
+        inexact += alpha < UINT16_MAX && !key;
+        for (size_t i = 0; i + 1 < pixels->channels; i++) {
+            if (alpha > 0) {
+                pixel[i] =
+                    (uint16_t)min_u64(((uint32_t)pixel[i] * UINT16_MAX + alpha / 2) / alpha, UINT16_MAX);
+            } else if (key) {
+                pixel[i] = (uint16_t)((uint8_t)key[2 * i] << CHAR_BIT | (uint8_t)key[2 * i + 1]);
+            }
         }
     }
-    if (rounded > 0) {
-        complain("warning: %s: libpng rounds the colour of a 16-bit pixel that is not opaque, and there are "
-                 "%zu; a .npy file would arrive exactly",
-                 path, rounded);
+    if (inexact > 0) {
+        complain(
+            "warning: %s: libpng rounds the colour of a 16-bit pixel that is not opaque, and drops it at an "
+            "alpha of 0; that affects %s, which a .npy file would keep exactly",
+            path, count_text(inexact, "pixel").text);
     }
 }
 
@@ -147,7 +171,8 @@ int png_file_decode(const char *path, char *file, size_t size, png_pixels *pixel
     if (is_relabelled) {
         relabel(file, get_word(file + HEADER_WIDTH), 8, PNG_COLOR_TYPE_RGBA);
     }
-    RETURN_IF_FAILED(read_pixels(path, file, drop_colour_chunks(file, size), pixels));
+    size = drop_colour_chunks(file, size);
+    RETURN_IF_FAILED(read_pixels(path, file, size, pixels));
     if (is_relabelled) {
         pixels->type = TWQ_TYPE_U16;
         pixels->channels = 2;
@@ -156,7 +181,9 @@ int png_file_decode(const char *path, char *file, size_t size, png_pixels *pixel
             samples[i] = __builtin_bswap16(samples[i]);
         }
     } else if (has_wide_alpha(pixels)) {
-        divide_by_alpha(path, pixels);
+        bool has_key = !(file[HEADER_COLOUR_TYPE] & PNG_COLOR_MASK_ALPHA);
+        size_t key_bytes = (pixels->channels - 1) * sizeof(uint16_t);
+        divide_by_alpha(path, has_key ? find_colour_key(file, size, key_bytes) : NULL, pixels);
     }
     return 0;
 }
