@@ -1,3 +1,4 @@
 twinq_embed_spirv(twinq_objects vulkan_copy_spirv copy.comp)
 twinq_embed_spirv(twinq_objects vulkan_fill_spirv fill.comp)
 twinq_embed_spirv(twinq_objects vulkan_guard_spirv guard.comp)
+twinq_embed_spirv(twinq_objects vulkan_words_spirv words.comp)

@@ -8,12 +8,12 @@
 EMBEDDED(vulkan_copy_spirv);
 EMBEDDED(vulkan_fill_spirv);
 EMBEDDED(vulkan_guard_spirv);
+EMBEDDED(vulkan_words_spirv);
 
 /* A shader with its interface, which is written out here because the backend does no reflection. */
 typedef struct builtin_shader {
     const unsigned char *spirv;
     size_t spirv_size;
-    uint32_t invocations;
     uint32_t binding_count;
     uint32_t params_size;
 } builtin_shader;
@@ -22,9 +22,10 @@ typedef struct builtin_shader {
 
 static builtin_shader describe(vulkan_builtin which) {
     const builtin_shader shaders[BUILTIN_COUNT] = {
-        [BUILTIN_COPY] = {CODE(vulkan_copy_spirv), BUILTIN_INVOCATIONS, 2, sizeof(copy_params)},
-        [BUILTIN_FILL] = {CODE(vulkan_fill_spirv), BUILTIN_INVOCATIONS, 1, sizeof(fill_params)},
-        [BUILTIN_GUARD] = {CODE(vulkan_guard_spirv), 1, 2, sizeof(guard_params)},
+        [BUILTIN_COPY] = {CODE(vulkan_copy_spirv), 2, sizeof(copy_params)},
+        [BUILTIN_FILL] = {CODE(vulkan_fill_spirv), 1, sizeof(fill_params)},
+        [BUILTIN_GUARD] = {CODE(vulkan_guard_spirv), 3, sizeof(guard_params)},
+        [BUILTIN_WORDS] = {CODE(vulkan_words_spirv), 2, sizeof(words_params)},
     };
     return shaders[which];
 }
@@ -40,12 +41,13 @@ static twq_status create_kernel(void *argument) {
     shader_slot slots[] = {
         {.info = {.binding = 0, .access = TWQ_ACCESS_WRITE}},
         {.info = {.binding = 1, .access = TWQ_ACCESS_READ}},
+        {.info = {.binding = 2, .access = TWQ_ACCESS_READ}},
     };
     shader module = {
         .words = (const uint32_t *)wanted.spirv,
         .word_count = wanted.spirv_size / sizeof(uint32_t),
         .entry = "main",
-        .interface = {.workgroup_size = {wanted.invocations, 1, 1},
+        .interface = {.workgroup_size = {BUILTIN_INVOCATIONS, 1, 1},
                       .slots = slots,
                       .slot_count = wanted.binding_count,
                       .params_size = wanted.params_size},

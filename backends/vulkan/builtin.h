@@ -10,10 +10,11 @@ typedef enum vulkan_builtin {
     BUILTIN_COPY,
     BUILTIN_FILL,
     BUILTIN_GUARD,
+    BUILTIN_WORDS,
     BUILTIN_COUNT,
 } vulkan_builtin;
 
-/* The workgroups of the copy and the fill have this many invocations. */
+/* Their workgroups have this many invocations. */
 enum { BUILTIN_INVOCATIONS = 128 };
 
 /* The params of shaders/copy.comp. */
@@ -28,11 +29,29 @@ typedef struct fill_params {
     uint32_t count; /* how many vectors to fill */
 } fill_params;
 
-/* The params of shaders/guard.comp. */
+/* The params of shaders/guard.comp, which describes them. */
 typedef struct guard_params {
     twq_size3 max_groups;
-    uint32_t first; /* the index of the first count among the words of the source's binding */
+    uint32_t count;
+    uint32_t first;
+    uint32_t word;
+    twq_stop stop;
 } guard_params;
+
+/* The params of shaders/words.comp, which describes them. */
+typedef struct words_params {
+    uint32_t pattern[2];
+    uint32_t count;
+    uint32_t to_first;
+    uint32_t from_first;
+    uint32_t is_copy;
+} words_params;
+
+/* A launch for vulkan_record_builtin, which supplies the kernel. */
+static inline step vulkan_builtin_launch(uint64_t groups, const backend_range *bindings, const void *params) {
+    return (step){.kind = STEP_LAUNCH,
+                  .launch = {.groups = {(uint32_t)groups, 1, 1}, .bindings = bindings, .params = params}};
+}
 
 /* The kernel lives as long as the device. */
 twq_status vulkan_builtin_get(backend_device *device, vulkan_builtin which, backend_kernel **kernel);

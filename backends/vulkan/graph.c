@@ -1,181 +1,69 @@
 #include "backends/vulkan/graph.h"
 
-#include "backends/vulkan/aliasing.h"
+#include <string.h>
+
 #include "backends/vulkan/buffer.h"
-#include "backends/vulkan/event.h"
-#include "backends/vulkan/indirect.h"
+#include "backends/vulkan/replay.h"
 
-/* A graph is recorded before anything is known about how long its kernels run. So each batch holds only a
- * limited number of levels, to stay clear of the driver's watchdog. */
-enum { MAX_BATCH_LEVELS = 64 };
+/* After every so many replays, the nodes that had no update during them stop varying. */
+enum { REPLAYS_TO_SETTLE = 256 };
 
-typedef ARRAY(VkCommandBuffer) command_list;
-
-/* The graph's command buffers for one queue family. */
-typedef struct recorded_graph {
-    VkCommandPool pool;
-    ARRAY(vulkan_recording) recordings;
-    command_list commands; /* the command buffer of each recording */
-} recorded_graph;
+/* A skipped pass still costs the GPU about a microsecond for each step, and its gate costs as much as
+ * GATE_STEPS. So a repeat enqueues at most MAX_REPEAT_PASSES, with MAX_REPEAT_STEPS in all. If more are
+ * allowed than that, the host must wait in any case. The repeat then begins with about FIRST_REPEAT_STEPS,
+ * and goes on with half as many passes as have run. */
+enum { GATE_STEPS = 4, MAX_REPEAT_PASSES = 128, MAX_REPEAT_STEPS = 4096, FIRST_REPEAT_STEPS = 128 };
+_Static_assert((int)MAX_REPEAT_STEPS <= (int)VULKAN_MAX_GATED_NODES,
+               "the gate must take any graph that repeats");
 
 struct backend_graph {
     backend_device *device;
     const graph_node *nodes;
     size_t count;
-    backend_buffer *grid_slots; /* one for each node, or NULL if there is no indirect launch */
     const char *label;          /* for tools, or NULL */
-    recorded_graph families[VULKAN_MAX_FAMILIES]; /* indexed by queue family; recorded on first use */
+    backend_buffer *grid_slots; /* NULL if there is no indirect launch */
+
+    /* These are indexed by queue family, and recorded on first use. */
+    vulkan_form plain_forms[VULKAN_MAX_FAMILIES];
+    vulkan_form gated_forms[VULKAN_MAX_FAMILIES];
+    vulkan_command_set *outdated; /* from discarded forms, which earlier replays may be using */
+
+    /* These have an item for each node, and are NULL until the first update. */
+    bool *varies;
+    bool *was_updated; /* since the nodes last settled */
+    uint32_t replays_since_settling;
+
+    vulkan_gate gate;
+    /* The passes of the latest repeat that have been enqueued, and those that have not. */
+    uint32_t passes_done;
+    uint32_t passes_left;
 };
 
-/* How far recording has got. */
-typedef struct graph_cursor {
-    size_t node;                 /* the next node to record */
-    VkPipelineStageFlags stages; /* the pipeline stages of the level that was begun last */
-    /* For a timed replay, its queue and where its timers go. Otherwise NULL. */
-    backend_queue *queue;
-    backend_event **times;
-} graph_cursor;
-
-/* The pipeline stages of all steps in the level that begins at the node `first`. */
-static VkPipelineStageFlags level_stages(const backend_graph *graph, size_t first) {
-    VkPipelineStageFlags stages = 0;
-    for (size_t i = first; i < graph->count && graph->nodes[i].level == graph->nodes[first].level; i++) {
-        stages |= vulkan_step_stages(graph->nodes[i].work);
-    }
-    return stages;
+static vulkan_pass plain_pass(const backend_graph *graph) {
+    return (vulkan_pass){.nodes = graph->nodes,
+                         .count = graph->count,
+                         .varies = graph->varies,
+                         .grid_slots = graph->grid_slots};
 }
 
-/* Whether a node must not join the batch that begins at `first` (aliasing.h). */
-static bool aliases_batch(const graph_node *first, const graph_node *node) {
-    if (!vulkan_transfer_may_alias(node->work)) {
-        return false;
+static void discard_forms(backend_graph *graph) {
+    for (size_t i = 0; i < VULKAN_MAX_FAMILIES; i++) {
+        vulkan_form_discard(&graph->plain_forms[i], &graph->outdated);
+        vulkan_form_discard(&graph->gated_forms[i], &graph->outdated);
     }
-    for (const graph_node *earlier = first; earlier < node; earlier++) {
-        if (vulkan_transfers_alias(node->work, earlier->work)) {
-            return true;
-        }
-    }
-    return false;
 }
 
-/* NVIDIA's driver starts nothing until a timestamp at the end of earlier work has been written. So there the
- * nodes of a level share one, after the last of them. */
-static bool shares_end_with_next(const backend_graph *graph, size_t node) {
-    return graph->device->physical.v10.vendorID == VENDOR_NVIDIA && node + 1 < graph->count &&
-           graph->nodes[node + 1].level == graph->nodes[node].level;
-}
-
-/* Records the guards of all indirect launches in the level that begins at the node `first`. */
-static twq_status record_guards(const backend_graph *graph, vulkan_recording *recording, size_t first,
-                                VkPipelineStageFlags stages) {
-    bool has_guards = false;
-    for (size_t i = first; i < graph->count && graph->nodes[i].level == graph->nodes[first].level; i++) {
-        const step *work = graph->nodes[i].work;
-        if (vulkan_step_is_indirect(work)) {
-            TRY(vulkan_record_guard(recording, work->launch.indirect,
-                                    vulkan_grid_slot(graph->grid_slots, i)));
-            has_guards = true;
-        }
-    }
-    if (has_guards) {
-        vulkan_record_barrier(recording, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                              stages | VULKAN_GUARDED_STAGES);
-    }
-    return TWQ_OK;
-}
-
-static twq_status record_work(const backend_graph *graph, vulkan_recording *recording, size_t node) {
-    const step *work = graph->nodes[node].work;
-    return vulkan_step_is_indirect(work)
-               ? vulkan_record_guarded(recording, work, vulkan_grid_slot(graph->grid_slots, node))
-               : vulkan_record_step(recording, work);
-}
-
-/* Records the cursor's node. Its first timestamp waits for nothing but the level's barrier. */
-static twq_status record_node(const backend_graph *graph, vulkan_recording *recording,
-                              const graph_cursor *at) {
-    if (!at->times) {
-        return record_work(graph, recording, at->node);
-    }
-    backend_event **times = &at->times[2 * at->node];
-    TRY(vulkan_timer_record(at->queue, recording, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, &times[0]));
-    TRY(record_work(graph, recording, at->node));
-    if (shares_end_with_next(graph, at->node)) {
-        return TWQ_OK;
-    }
-    return vulkan_timer_record(at->queue, recording, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, &times[1]);
-}
-
-/* Records as many nodes as one submission may hold. */
-static twq_status record_batch(const backend_graph *graph, vulkan_recording *recording, graph_cursor *at) {
-    size_t end = min_u64(at->node + VULKAN_MAX_BATCH_STEPS, graph->count);
-    uint32_t end_level = graph->nodes[at->node].level + MAX_BATCH_LEVELS;
-    uint64_t weight = 0;
-    VkPipelineStageFlags timer_stage = at->times ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT : 0;
-    for (size_t first = at->node; at->node < end && graph->nodes[at->node].level < end_level; at->node++) {
-        const graph_node *node = &graph->nodes[at->node];
-        weight += vulkan_step_weight(node->work);
-        if (at->node > first &&
-            (weight > VULKAN_MAX_BATCH_WEIGHT || aliases_batch(&graph->nodes[first], node))) {
-            break;
-        }
-        if (at->node == 0 || node->level != node[-1].level) {
-            VkPipelineStageFlags stages = level_stages(graph, at->node);
-            vulkan_record_barrier(recording, at->stages, stages | timer_stage);
-            TRY(record_guards(graph, recording, at->node, stages | timer_stage));
-            at->stages = stages;
-        }
-        TRY(record_node(graph, recording, at));
-    }
-    if (at->node == graph->count) {
-        vulkan_record_barrier(recording, at->stages, VK_PIPELINE_STAGE_HOST_BIT);
-    }
-    return vulkan_recording_end(recording);
-}
-
-static twq_status record_batches(const backend_graph *graph, uint32_t family, recorded_graph *recorded) {
-    TRY(vulkan_command_pool_create(graph->device, family, &recorded->pool));
-    graph_cursor at = {.stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT};
-    while (at.node < graph->count) {
-        TRY(ARRAY_PUSH(&recorded->recordings, (vulkan_recording){0}));
-        vulkan_recording *recording = &recorded->recordings.items[recorded->recordings.count - 1];
-        TRY(vulkan_recording_begin(recording, graph->device, recorded->pool,
-                                   VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
-        TRY(record_batch(graph, recording, &at));
-        TRY(ARRAY_PUSH(&recorded->commands, recording->commands));
-    }
-    return TWQ_OK;
-}
-
-static void free_recorded(const backend_device *device, recorded_graph *recorded) {
-    if (recorded->pool) {
-        device->vk.vkDestroyCommandPool(device->handle, recorded->pool, NULL);
-    }
-    for (size_t i = 0; i < recorded->recordings.count; i++) {
-        vulkan_recording_free(&recorded->recordings.items[i]);
-    }
-    free(recorded->recordings.items);
-    free((void *)recorded->commands.items);
-    *recorded = (recorded_graph){0};
-}
-
-/* Records the graph for a queue family, unless that has been done. */
-static twq_status record_for_family(backend_graph *graph, uint32_t family) {
-    recorded_graph *recorded = &graph->families[family];
-    twq_status status = recorded->pool ? TWQ_OK : record_batches(graph, family, recorded);
-    if (status != TWQ_OK) {
-        free_recorded(graph->device, recorded);
-    }
-    return status;
-}
-
-static twq_status create_grid_slots(backend_graph *graph) {
+static twq_status prepare(backend_graph *graph) {
+    size_t indirect_count = 0;
     for (size_t i = 0; i < graph->count; i++) {
-        if (vulkan_step_is_indirect(graph->nodes[i].work)) {
-            return vulkan_grid_slots_create(graph->device, graph->count, &graph->grid_slots);
-        }
+        indirect_count += step_is_indirect(graph->nodes[i].work);
     }
-    return TWQ_OK;
+    if (indirect_count > 0) {
+        TRY(vulkan_slots_create(graph->device, indirect_count, VULKAN_GRID_BYTES, &graph->grid_slots));
+    }
+    uint32_t family = graph->device->families[0];
+    vulkan_pass pass = plain_pass(graph);
+    return vulkan_form_record(&graph->plain_forms[family], graph->device, family, &pass);
 }
 
 twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, size_t count,
@@ -187,10 +75,7 @@ twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, 
     made->device = device;
     made->nodes = nodes;
     made->count = count;
-    twq_status status = create_grid_slots(made);
-    if (status == TWQ_OK) {
-        status = record_for_family(made, device->families[0]);
-    }
+    twq_status status = prepare(made);
     if (status != TWQ_OK) {
         vulkan_graph_destroy(made);
         return status;
@@ -200,46 +85,138 @@ twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, 
 }
 
 void vulkan_graph_destroy(backend_graph *graph) {
-    for (size_t i = 0; i < VULKAN_MAX_FAMILIES; i++) {
-        free_recorded(graph->device, &graph->families[i]);
-    }
+    discard_forms(graph);
+    vulkan_command_sets_destroy(&graph->outdated, UINT64_MAX);
+    vulkan_gate_free(&graph->gate);
     if (graph->grid_slots) {
         vulkan_buffer_destroy(graph->grid_slots);
     }
+    free(graph->varies);
     free(graph);
 }
 
-twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph) {
-    TRY(vulkan_device_check_launch(queue->device));
-    TRY(record_for_family(graph, queue->hardware->family));
-    const recorded_graph *recorded = &graph->families[queue->hardware->family];
-    return vulkan_queue_replay(queue, graph->label, recorded->commands.items, recorded->commands.count);
+twq_status vulkan_graph_update(backend_graph *graph, size_t node) {
+    if (!graph->varies) {
+        graph->varies = NEW_ARRAY(bool, 2 * graph->count);
+        if (!graph->varies) {
+            return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+        }
+        graph->was_updated = graph->varies + graph->count;
+    }
+    if (!graph->varies[node]) {
+        graph->varies[node] = true;
+        discard_forms(graph);
+    }
+    graph->was_updated[node] = true;
+    return TWQ_OK;
 }
 
-/* The command buffer is one of the queue's, which uses it again once the replay has run. */
-static twq_status record_timed_batch(const backend_graph *graph, graph_cursor *at, command_list *commands) {
-    backend_queue *queue = at->queue;
-    vulkan_recording *recording = NULL;
-    TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &recording));
-    TRY(record_batch(graph, recording, at));
-    vulkan_batches_commit(&queue->batches, queue->submitted + 1, 0);
-    return ARRAY_PUSH(commands, recording->commands);
+/* Counts a replay, and now and then moves the nodes that are no longer updated back into the forms. */
+static void settle_nodes(backend_graph *graph) {
+    if (!graph->varies || ++graph->replays_since_settling < REPLAYS_TO_SETTLE) {
+        return;
+    }
+    if (memcmp(graph->varies, graph->was_updated, graph->count * sizeof(bool)) != 0) {
+        memcpy(graph->varies, graph->was_updated, graph->count * sizeof(bool));
+        discard_forms(graph);
+    }
+    memset(graph->was_updated, 0, graph->count * sizeof(bool));
+    graph->replays_since_settling = 0;
+}
+
+static twq_status begin_replay(backend_graph *graph) {
+    settle_nodes(graph);
+    return vulkan_device_check_launch(graph->device);
+}
+
+/* A replay follows all earlier ones, so once it has finished, nothing uses the outdated command buffers. */
+static twq_status end_replay(backend_queue *queue, backend_graph *graph, twq_status status) {
+    if (status == TWQ_OK) {
+        vulkan_command_sets_move(&queue->outdated, &graph->outdated, queue->submitted + 1);
+    }
+    return status;
+}
+
+twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph) {
+    TRY(begin_replay(graph));
+    vulkan_form *form = &graph->plain_forms[queue->hardware->family];
+    vulkan_pass pass = plain_pass(graph);
+    TRY(vulkan_form_record(form, graph->device, queue->hardware->family, &pass));
+    if (form->primaries.count > 0) {
+        return end_replay(queue, graph, vulkan_queue_replay(queue, graph->label, &form->primaries));
+    }
+    vulkan_replay replay;
+    twq_status status = vulkan_replay_begin(&replay, queue);
+    if (status == TWQ_OK) {
+        status = vulkan_replay_add(&replay, form, &pass);
+    }
+    return end_replay(queue, graph, vulkan_replay_end(&replay, graph->label, status));
 }
 
 twq_status vulkan_graph_replay_timed(backend_queue *queue, backend_graph *graph, backend_event **times) {
-    TRY(vulkan_device_check_launch(queue->device));
-    TRY(vulkan_queue_prepare_replay(queue));
-    graph_cursor at = {.stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, .queue = queue, .times = times};
-    command_list commands = {0};
-    twq_status status = TWQ_OK;
-    while (status == TWQ_OK && at.node < graph->count) {
-        status = record_timed_batch(graph, &at, &commands);
-    }
+    TRY(begin_replay(graph));
+    vulkan_pass pass = plain_pass(graph);
+    vulkan_replay replay;
+    twq_status status = vulkan_replay_begin(&replay, queue);
     if (status == TWQ_OK) {
-        status = vulkan_queue_replay(queue, graph->label, commands.items, commands.count);
+        status = vulkan_replay_add_timed(&replay, &pass, times);
     }
-    free((void *)commands.items);
-    return status;
+    return end_replay(queue, graph, vulkan_replay_end(&replay, graph->label, status));
+}
+
+/* Chooses how many of the allowed passes to enqueue at once, when `done` have already run. */
+static uint32_t choose_passes(const backend_graph *graph, uint32_t allowed, uint32_t done) {
+    for (size_t i = 0; i < graph->count; i++) {
+        if (!vulkan_gate_takes(graph->nodes[i].work)) {
+            return 1;
+        }
+    }
+    uint64_t steps = graph->count + GATE_STEPS;
+    uint64_t most = min_u64(MAX_REPEAT_STEPS / steps, MAX_REPEAT_PASSES);
+    if (done == 0 && allowed <= most) {
+        return allowed;
+    }
+    uint64_t wanted = max_u64(FIRST_REPEAT_STEPS / steps, done / 2);
+    return (uint32_t)max_u64(min_u64(min_u64(wanted, most), allowed), 1);
+}
+
+static twq_status add_passes(vulkan_replay *replay, backend_graph *graph, const repeat_request *request,
+                             uint32_t count) {
+    uint32_t family = replay->queue->hardware->family;
+    vulkan_form *form = &graph->gated_forms[family];
+    vulkan_pass pass = plain_pass(graph);
+    pass.gate = &graph->gate;
+    TRY(vulkan_gate_prepare(&graph->gate, graph->device, graph->count));
+    TRY(vulkan_form_record(form, graph->device, family, &pass));
+    vulkan_record_gate_grids(replay->recording, &graph->gate, graph->nodes);
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(vulkan_replay_add(replay, form, &pass));
+        /* The first pass has had no condition. */
+        pass.condition.word = request->word;
+        pass.condition.stop = request->stops_if_zero ? TWQ_STOP_IF_ZERO : TWQ_STOP_IF_NONZERO;
+    }
+    vulkan_record_barrier(replay->recording, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                          VK_PIPELINE_STAGE_HOST_BIT);
+    return TWQ_OK;
+}
+
+twq_status vulkan_graph_repeat(backend_queue *queue, backend_graph *graph, const repeat_request *request,
+                               uint32_t *enqueued) {
+    /* A request for just the passes that the last one left is taken to continue it. */
+    uint32_t done = request->passes == graph->passes_left ? graph->passes_done : 0;
+    *enqueued = choose_passes(graph, request->passes, done);
+    graph->passes_done = done + *enqueued;
+    graph->passes_left = request->passes - *enqueued;
+    if (*enqueued == 1) {
+        return vulkan_graph_replay(queue, graph);
+    }
+    TRY(begin_replay(graph));
+    vulkan_replay replay;
+    twq_status status = vulkan_replay_begin(&replay, queue);
+    if (status == TWQ_OK) {
+        status = add_passes(&replay, graph, request, *enqueued);
+    }
+    return end_replay(queue, graph, vulkan_replay_end(&replay, graph->label, status));
 }
 
 void vulkan_graph_name(backend_graph *graph, const char *label) {

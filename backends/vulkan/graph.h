@@ -1,9 +1,10 @@
-/* Graphs on Vulkan. A graph is recorded into command buffers once, and each replay submits them again.
+/* Graphs on Vulkan. A graph's nodes are put in order (plan.h) and recorded once (form.h), and each replay
+ * submits those command buffers again.
  *
- * The nodes are recorded level by level, with a barrier between levels. There is none within a level, so its
- * steps can overlap on one queue.
+ * A node that has been updated lately varies: it is left out of the recorded form, and each replay records it
+ * anew (replay.h). So only the first update of a node makes the whole graph be recorded again.
  *
- * A timed replay needs timestamps of its own, so it is recorded anew, with the same barriers. */
+ * A graph that repeats has a second form, whose passes the GPU can skip (gate.h). */
 #ifndef TWINQ_VULKAN_GRAPH_H
 #define TWINQ_VULKAN_GRAPH_H
 
@@ -12,8 +13,11 @@
 twq_status vulkan_graph_create(backend_device *device, const graph_node *nodes, size_t count,
                                backend_graph **graph);
 void vulkan_graph_destroy(backend_graph *graph);
+twq_status vulkan_graph_update(backend_graph *graph, size_t node);
 twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph);
 twq_status vulkan_graph_replay_timed(backend_queue *queue, backend_graph *graph, backend_event **times);
+twq_status vulkan_graph_repeat(backend_queue *queue, backend_graph *graph, const repeat_request *request,
+                               uint32_t *enqueued);
 void vulkan_graph_name(backend_graph *graph, const char *label);
 
 #endif

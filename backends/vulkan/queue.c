@@ -77,6 +77,7 @@ void vulkan_queue_destroy(backend_queue *queue) {
     }
     vulkan_batches_free(&queue->batches, device);
     vulkan_batches_free(&queue->dma_batches, device);
+    vulkan_command_sets_destroy(&queue->outdated, UINT64_MAX);
     if (queue->timeline) {
         vulkan_timeline_return(queue->timeline, queue->submitted);
     }
@@ -170,12 +171,14 @@ static twq_status submit(backend_queue *queue, destination to, VkCommandBuffer c
 }
 
 /* Submits a graph's command buffers. They signal nothing, so that independent steps can overlap from one to
- * the next. The batch that follows them signals the timeline. */
-static twq_status submit_replayed(backend_queue *queue) {
+ * the next. But if no entries follow, the last one signals as a batch does, which saves a submission. */
+static twq_status submit_replayed(backend_queue *queue, timeline_point extra_signal) {
     destination to = {queue->hardware, queue->label, queue->replayed_label};
     for (; queue->replayed_submitted < queue->replayed.count; queue->replayed_submitted++) {
-        TRY(submit_and_signal(queue, to, queue->replayed.items[queue->replayed_submitted],
-                              (timeline_point){0}, (timeline_point){0}));
+        VkCommandBuffer commands = queue->replayed.items[queue->replayed_submitted];
+        bool signals = queue->entries.count == 0 && queue->replayed_submitted + 1 == queue->replayed.count;
+        TRY(signals ? submit(queue, to, commands, extra_signal)
+                    : submit_and_signal(queue, to, commands, (timeline_point){0}, (timeline_point){0}));
     }
     queue->replayed.count = 0;
     queue->replayed_submitted = 0;
@@ -189,6 +192,7 @@ static twq_status retire_batches(backend_queue *queue) {
     }
     uint64_t reached = atomic_load(&queue->timeline->reached);
     vulkan_batches_retire(&queue->dma_batches, reached);
+    vulkan_command_sets_destroy(&queue->outdated, reached);
     queue->window_steps += vulkan_batches_retire(&queue->batches, reached);
     uint64_t now = clock_nanoseconds();
     if (now - queue->window_start > WINDOW_NS) {
@@ -199,11 +203,11 @@ static twq_status retire_batches(backend_queue *queue) {
 }
 
 static twq_status record_step(const backend_queue *queue, vulkan_recording *recording, const step *work) {
-    if (!vulkan_step_is_indirect(work)) {
+    if (!step_is_indirect(work)) {
         return vulkan_record_step(recording, work);
     }
-    backend_range slot = vulkan_grid_slot(queue->grid_slots, 0);
-    TRY(vulkan_record_guard(recording, work->launch.indirect, slot));
+    backend_range slot = vulkan_slot(queue->grid_slots, 0, VULKAN_GRID_BYTES);
+    TRY(vulkan_record_guard(recording, work->launch.indirect, slot, (vulkan_condition){0}));
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VULKAN_GUARDED_STAGES);
     return vulkan_record_guarded(recording, work, slot);
 }
@@ -242,9 +246,12 @@ static twq_status record_entries(const backend_queue *queue, vulkan_recording *r
 
 /* Submits all that the queue has gathered, and signals its timeline even if that is nothing. */
 static twq_status submit_entries(backend_queue *queue, timeline_point extra_signal) {
-    TRY(submit_replayed(queue));
-    if (queue->entries.count == 0) {
+    if (queue->entries.count == 0 && queue->replayed.count == 0) {
         return submit(queue, own_destination(queue), NULL, extra_signal);
+    }
+    TRY(submit_replayed(queue, extra_signal));
+    if (queue->entries.count == 0) {
+        return TWQ_OK;
     }
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
@@ -407,8 +414,8 @@ twq_status vulkan_queue_enqueue(backend_queue *queue, const step *work) {
     switch (work->kind) {
     case STEP_LAUNCH:
         TRY(vulkan_device_check_launch(queue->device));
-        if (vulkan_step_is_indirect(work) && !queue->grid_slots) {
-            TRY(vulkan_grid_slots_create(queue->device, 1, &queue->grid_slots));
+        if (step_is_indirect(work) && !queue->grid_slots) {
+            TRY(vulkan_slots_create(queue->device, 1, VULKAN_GRID_BYTES, &queue->grid_slots));
         }
         break;
     case STEP_COPY:
@@ -436,12 +443,11 @@ twq_status vulkan_queue_prepare_replay(backend_queue *queue) {
     return retire_batches(queue);
 }
 
-twq_status vulkan_queue_replay(backend_queue *queue, const char *label, const VkCommandBuffer *commands,
-                               size_t count) {
+twq_status vulkan_queue_replay(backend_queue *queue, const char *label, const vulkan_command_list *commands) {
     TRY(flush_work(queue));
-    TRY(ARRAY_RESERVE(&queue->replayed, count));
-    for (size_t i = 0; i < count; i++) {
-        queue->replayed.items[queue->replayed.count++] = commands[i];
+    TRY(ARRAY_RESERVE(&queue->replayed, commands->count));
+    for (size_t i = 0; i < commands->count; i++) {
+        queue->replayed.items[queue->replayed.count++] = commands->items[i];
     }
     queue->replayed_label = label;
     queue->must_submit = true;

@@ -7,6 +7,7 @@
 #define TWINQ_VULKAN_QUEUE_H
 
 #include "backends/vulkan/batch.h"
+#include "backends/vulkan/command_set.h"
 #include "backends/vulkan/timeline.h"
 
 typedef enum vulkan_entry_kind {
@@ -46,7 +47,8 @@ struct backend_queue {
     backend_timeline *timeline;
     uint64_t submitted; /* the timeline value that the latest submission signals */
     vulkan_batches batches;
-    vulkan_batches dma_batches; /* the copies that it hands to the device's DMA queues */
+    vulkan_batches dma_batches;   /* the copies that it hands to the device's DMA queues */
+    vulkan_command_set *outdated; /* graphs' old command buffers, which it destroys when that is safe */
     /* The GPU has finished `window_steps` steps since the time `window_start`. That sets the size of a
      * batch. */
     uint64_t window_start;
@@ -59,9 +61,9 @@ struct backend_queue {
 
     /* What the next flush submits: first the waits, then the replayed command buffers, then the entries. */
     vulkan_waits waits;
-    ARRAY(VkCommandBuffer) replayed; /* a graph's command buffers, each submitted on its own */
-    size_t replayed_submitted;       /* how many of those were submitted before a flush failed */
-    const char *replayed_label;      /* that graph's, for tools */
+    vulkan_command_list replayed; /* a graph's command buffers, each submitted on its own */
+    size_t replayed_submitted;    /* how many of those were submitted before a flush failed */
+    const char *replayed_label;   /* that graph's, for tools */
     ARRAY(vulkan_entry) entries;
     arena arguments;  /* holds the arrays that the entries point to */
     size_t steps;     /* how many of the entries are steps */
@@ -93,7 +95,6 @@ twq_status vulkan_queue_prepare_replay(backend_queue *queue);
 
 /* Enqueues a graph's command buffers. Each gets a submission of its own, because the driver's watchdog times
  * whole submissions. */
-twq_status vulkan_queue_replay(backend_queue *queue, const char *label, const VkCommandBuffer *commands,
-                               size_t count);
+twq_status vulkan_queue_replay(backend_queue *queue, const char *label, const vulkan_command_list *commands);
 
 #endif

@@ -31,7 +31,7 @@ static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool po
     VkCommandBufferAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = pool,
-        .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+        .level = recording->level,
         .commandBufferCount = 1,
     };
     VkCommandBuffer commands = NULL;
@@ -46,7 +46,12 @@ twq_status vulkan_recording_begin(vulkan_recording *recording, backend_device *d
     vulkan_descriptors_reset(&recording->descriptors, device);
     recording->kernel = NULL;
     TRY(prepare_commands(recording, pool));
-    VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
+    VkCommandBufferInheritanceInfo nothing = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
+    VkCommandBufferBeginInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = usage,
+        .pInheritanceInfo = recording->level == VK_COMMAND_BUFFER_LEVEL_SECONDARY ? &nothing : NULL,
+    };
     return VULKAN_CALL(device->vk, vkBeginCommandBuffer, recording->commands, &info);
 }
 
@@ -143,16 +148,6 @@ static twq_status record_launch(vulkan_recording *recording, const step *work) {
     return TWQ_OK;
 }
 
-twq_status vulkan_record_builtin(vulkan_recording *recording, vulkan_builtin which, uint32_t groups,
-                                 const backend_range *bindings, const void *params) {
-    step work = {.kind = STEP_LAUNCH,
-                 .launch = {.groups = {groups, 1, 1}, .bindings = bindings, .params = params}};
-    TRY(vulkan_builtin_get(recording->device, which, &work.launch.kernel));
-    twq_status status = record_launch(recording, &work);
-    recording->kernel = NULL; /* so that the next launch does not look at these bindings */
-    return status;
-}
-
 static twq_status record_work(vulkan_recording *recording, const step *work) {
     switch (work->kind) {
     case STEP_LAUNCH:
@@ -173,6 +168,18 @@ twq_status vulkan_record_step(vulkan_recording *recording, const step *work) {
     twq_status status = record_work(recording, work);
     vulkan_label_end(recording->device, recording->commands, work->label);
     return status;
+}
+
+twq_status vulkan_record_builtin(vulkan_recording *recording, vulkan_builtin which, step launch) {
+    TRY(vulkan_builtin_get(recording->device, which, &launch.launch.kernel));
+    twq_status status = vulkan_record_step(recording, &launch);
+    recording->kernel = NULL; /* so that the next launch does not look at these bindings */
+    return status;
+}
+
+void vulkan_record_secondary(vulkan_recording *recording, VkCommandBuffer secondary) {
+    recording->device->vk.vkCmdExecuteCommands(recording->commands, 1, &secondary);
+    recording->kernel = NULL; /* nothing stays bound */
 }
 
 void vulkan_record_timestamp(vulkan_recording *recording, VkPipelineStageFlagBits stage, VkQueryPool queries,

@@ -10,13 +10,17 @@
 enum { VULKAN_MAX_BATCH_STEPS = 256 };
 #define VULKAN_MAX_BATCH_WEIGHT (UINT64_C(1) << 26)
 
-/* A command buffer, with the pools of the descriptor sets that it uses. It must start out zeroed. */
+/* A command buffer, with the pools of the descriptor sets that it uses. It must start out zeroed, but
+ * for the level of a secondary one. */
 typedef struct vulkan_recording {
     backend_device *device;
+    VkCommandBufferLevel level;
     VkCommandBuffer commands;
     vulkan_descriptors descriptors;
     const backend_kernel *kernel; /* the one that is bound, or NULL */
 } vulkan_recording;
+
+typedef ARRAY(VkCommandBuffer) vulkan_command_list;
 
 twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, VkCommandPool *pool);
 
@@ -44,8 +48,10 @@ void vulkan_record_ownership_transfer(vulkan_recording *recording, const backend
 twq_status vulkan_record_step(vulkan_recording *recording, const step *work);
 
 /* Records a launch of a built-in shader. The bindings and the params are needed only during the call. */
-twq_status vulkan_record_builtin(vulkan_recording *recording, vulkan_builtin which, uint32_t groups,
-                                 const backend_range *bindings, const void *params);
+twq_status vulkan_record_builtin(vulkan_recording *recording, vulkan_builtin which, step launch);
+
+/* Records the execution of a secondary command buffer. */
+void vulkan_record_secondary(vulkan_recording *recording, VkCommandBuffer secondary);
 
 /* Resets a query, and writes to it the time at which all earlier work has passed a stage. The GPU must have
  * finished with the query's previous use. */

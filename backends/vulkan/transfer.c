@@ -115,8 +115,8 @@ static twq_status copy_by_shader(vulkan_recording *recording, backend_range to, 
             {from.buffer, from.offset + done - skew, round_up(size + skew, sizeof(uint32_t))},
         };
         copy_params params = {(uint32_t)(size / VECTOR_BYTES), skew};
-        TRY(vulkan_record_builtin(recording, BUILTIN_COPY, (uint32_t)divide_up(size, COPY_GROUP_BYTES),
-                                  bindings, &params));
+        step launch = vulkan_builtin_launch(divide_up(size, COPY_GROUP_BYTES), bindings, &params);
+        TRY(vulkan_record_builtin(recording, BUILTIN_COPY, launch));
     }
     return TWQ_OK;
 }
@@ -133,21 +133,20 @@ twq_status vulkan_record_copy(vulkan_recording *recording, backend_range to, bac
                           part_of(from, split.head, split.body));
 }
 
-/* Returns the pattern as it repeats from a byte of the buffer on. */
-static uint64_t pattern_from(uint64_t pattern, uint64_t offset) {
+uint64_t vulkan_pattern_from(uint64_t pattern, uint64_t offset) {
     unsigned shift = offset % sizeof pattern * CHAR_BIT;
     return shift ? pattern >> shift | pattern << (64 - shift) : pattern;
 }
 
 static bool repeats_one_word(uint64_t pattern) {
-    return pattern == pattern_from(pattern, sizeof(uint32_t));
+    return pattern == vulkan_pattern_from(pattern, sizeof(uint32_t));
 }
 
 /* Vulkan's commands write only whole words, so this copies single bytes from the device's table of all byte
  * values. */
 static void fill_bytes(vulkan_recording *recording, backend_range range, uint64_t pattern) {
     for (uint64_t i = 0; i < range.size; i++) {
-        uint8_t value = (uint8_t)pattern_from(pattern, range.offset + i);
+        uint8_t value = (uint8_t)vulkan_pattern_from(pattern, range.offset + i);
         copy_by_transfer(recording, part_of(range, i, 1),
                          (backend_range){recording->device->byte_values, value, 1});
     }
@@ -163,7 +162,7 @@ static void fill_with_word(vulkan_recording *recording, backend_range words, uin
 static void fill_inline(vulkan_recording *recording, backend_range words, uint64_t pattern) {
     uint64_t repeats[INLINE_FILL_BYTES / sizeof pattern];
     for (size_t i = 0; i < COUNT_OF(repeats); i++) {
-        repeats[i] = pattern_from(pattern, words.offset);
+        repeats[i] = vulkan_pattern_from(pattern, words.offset);
     }
     for (uint64_t done = 0; done < words.size; done += sizeof repeats) {
         recording->device->vk.vkCmdUpdateBuffer(recording->commands, words.buffer->handle,
@@ -193,8 +192,8 @@ static twq_status fill_by_shader(vulkan_recording *recording, backend_range rang
         backend_range binding = part_of(range, done, min_u64(range.size - done, piece));
         fill_params params = {{(uint32_t)pattern, (uint32_t)(pattern >> 32)},
                               (uint32_t)(binding.size / VECTOR_BYTES)};
-        TRY(vulkan_record_builtin(recording, BUILTIN_FILL,
-                                  (uint32_t)divide_up(binding.size, FILL_GROUP_BYTES), &binding, &params));
+        step launch = vulkan_builtin_launch(divide_up(binding.size, FILL_GROUP_BYTES), &binding, &params);
+        TRY(vulkan_record_builtin(recording, BUILTIN_FILL, launch));
     }
     return TWQ_OK;
 }

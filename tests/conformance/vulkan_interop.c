@@ -1,6 +1,6 @@
 /* Tests twinq beside a program's own Vulkan code. */
+#include "conformance/steering/kernels.h"
 #include "own_vulkan.h"
-#include "support/kernels.h"
 #include "support/overlays.h"
 
 enum { WORDS = 1024, BYTES = WORDS * sizeof(uint32_t) };
@@ -90,6 +90,32 @@ static void use_own_buffer(fixture *wrapped, own_buffer own) {
     twq_buffer_destroy(buffer);
 }
 
+/* The buffer lacks the indirect usage, and holds a grid and the word that ends a repeat. */
+static void steer_from_own_buffer(fixture *wrapped, own_buffer own) {
+    twq_buffer *buffer = NULL;
+    OK(twq_vulkan_wrap_buffer(wrapped->device, own.handle, BYTES, USAGE, &buffer));
+    OK(twq_write(wrapped->queue, buffer, BYTES - GRID_BYTES, &(twq_size3){3, 2, 1}, GRID_BYTES));
+    twq_range grid = twq_part(buffer, BYTES - GRID_BYTES, GRID_BYTES);
+    twq_range counts = twq_whole(make_buffer(wrapped, &(census){0}, sizeof(census)));
+    twq_kernel *kernel = make_census(wrapped);
+    twq_graph *graph = NULL;
+    twq_queue *recorder = NULL;
+    OK(twq_graph_create(wrapped->device, NULL, &graph, &recorder));
+    OK(launch_census(wrapped->queue, kernel, grid, counts, 1));
+    OK(launch_census(recorder, kernel, grid, counts, 1));
+    seal_graph(graph);
+    twq_range word = twq_part(buffer, grid.offset, sizeof(uint32_t));
+    OK(twq_replay_until(wrapped->queue, graph, word, TWQ_STOP_IF_ZERO, 2));
+    OK(twq_replay_until(wrapped->queue, graph, word, TWQ_STOP_IF_NONZERO, 5));
+    census expected = {0};
+    for (int i = 0; i < 1 + 2 + 1; i++) {
+        census_add(&expected, twq_groups(3, 2, 1), 1);
+    }
+    expect_census(wrapped->queue, counts, expected, "a wrapped buffer");
+    twq_graph_destroy(graph);
+    twq_buffer_destroy(buffer);
+}
+
 /* Nothing tells twinq that the second VkBuffer is bound to the memory of the first. */
 static void alias_own_buffer(fixture *wrapped, own_buffer own) {
     overlay overlays[3] = {0};
@@ -151,6 +177,7 @@ BACKEND_TEST(TWQ_BACKEND_VULKAN, interop, own_device_queue_and_buffer_are_wrappe
           "twq_vulkan_wrap_queue");
     OK(twq_vulkan_wrap_queue(wrapped.device, queue, usual.family, &wrapped.queue));
     use_own_buffer(&wrapped, own);
+    steer_from_own_buffer(&wrapped, own);
     alias_own_buffer(&wrapped, own);
     fixture_close(&wrapped);
 

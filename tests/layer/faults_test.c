@@ -144,6 +144,23 @@ static void use_image(const workload *work) {
     twq_image_destroy(image);
 }
 
+/* Adds 4,000 to the total, with an indirect launch on the queue and three passes of another in a graph. */
+static void use_steering(const workload *work) {
+    twq_range total = twq_part(work->total, 0, sizeof(uint32_t));
+    twq_range grid = twq_part(work->total, PAGE_BYTES, sizeof(twq_size3));
+    const twq_launch_desc *desc = TWQ_DESC(twq_launch_desc, .bindings = &total, .binding_count = 1,
+                                           .params = &(uint32_t){1000}, .params_size = sizeof(uint32_t));
+    twq_graph *graph = NULL;
+    twq_queue *recorder = NULL;
+    RETRY(twq_graph_create(work->device, NULL, &graph, &recorder))
+    RETRY(twq_fill(work->queue, grid, &(uint32_t){1}, sizeof(uint32_t)))
+    RETRY(twq_launch_indirect(work->queue, work->add, grid, desc))
+    RETRY(twq_launch_indirect(recorder, work->add, grid, desc))
+    RETRY(twq_graph_seal(graph))
+    RETRY(twq_replay_until(work->queue, graph, total, TWQ_STOP_IF_ZERO, 3))
+    twq_graph_destroy(graph);
+}
+
 static void use_other_api(const workload *work) {
     twq_device *cuda = NULL;
     twq_queue *stream = NULL;
@@ -210,8 +227,9 @@ Test(faults, any_one_call_may_fail_and_nothing_is_lost) {
         use_queues(&work);
         use_graph(&work);
         use_image(&work);
+        use_steering(&work);
         use_other_api(&work);
-        cr_assert_eq(fetch_total(&work), 321, "with call %zu (%s) failing", call, seen.failed_call);
+        cr_assert_eq(fetch_total(&work), 4321, "with call %zu (%s) failing", call, seen.failed_call);
         close_workload(&work);
         if (call == 1) {
             descriptor = lowest_free_descriptor();

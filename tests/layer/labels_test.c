@@ -50,14 +50,16 @@ static void check_labels(twq_context *context, bool has_tool) {
     seen.labelled[0] = '\0';
     OK(twq_replay(queue, graph));
     OK(twq_queue_finish(queue));
-    const char *replayed = has_tool ? "|(left:D)(right:D)|(then:D)|.[work[step]]" : "|DD|D|.";
-    cr_expect(strstr(seen.labelled, replayed), "%s", seen.labelled);
+    /* The level with the update is recorded last, around a command buffer that holds the other. */
+    const char *updated = has_tool ? "|(then:D)|.|(left:D)(right:D)|.[work[step]]" : "|D|.|DD|.";
+    cr_expect(strstr(seen.labelled, updated), "%s", seen.labelled);
 
     /* Tracing adds no barrier between the commands that may overlap. */
     OK(twq_trace_begin(context));
     seen.labelled[0] = '\0';
     OK(twq_replay(queue, graph));
     OK(twq_queue_finish(queue));
+    const char *replayed = has_tool ? "|(left:D)(right:D)|(then:D)|.[work[step]]" : "|DD|D|.";
     cr_expect(strstr(seen.labelled, replayed), "%s", seen.labelled);
 
     twq_graph_destroy(graph);

@@ -97,6 +97,23 @@ HOOK(void, vkCmdDispatch, VkCommandBuffer commands, uint32_t x, uint32_t y, uint
     }
 }
 
+HOOK(void, vkCmdDispatchIndirect, VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset) {
+    note(commands, COMMAND_INDIRECT, (seen_barrier){0});
+    if (!script.skips_shaders) {
+        next_vkCmdDispatchIndirect(commands, buffer, offset);
+    }
+}
+
+HOOK(void, vkCmdExecuteCommands, VkCommandBuffer commands, uint32_t count,
+     const VkCommandBuffer *secondaries) {
+    for (uint32_t i = 0; i < count; i++) {
+        recorded secondary = *record_of(secondaries[i]);
+        record_of(commands)->workgroups += secondary.workgroups;
+        append_kinds(record_of(commands)->kinds, secondary.kinds);
+    }
+    next_vkCmdExecuteCommands(commands, count, secondaries);
+}
+
 HOOK(void, vkCmdCopyBuffer, VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
      const VkBufferCopy *regions) {
     note(commands, COMMAND_COPY, (seen_barrier){0});
@@ -181,6 +198,8 @@ const hook command_hooks[] = {
     ENTRY(vkBeginCommandBuffer),
     ENTRY(vkCmdCopyBuffer),
     ENTRY(vkCmdDispatch),
+    ENTRY(vkCmdDispatchIndirect),
+    ENTRY(vkCmdExecuteCommands),
     ENTRY(vkCmdFillBuffer),
     ENTRY(vkCmdPipelineBarrier),
     ENTRY(vkCmdWriteTimestamp),

@@ -51,6 +51,7 @@ typedef struct layer_script {
 typedef enum command_kind {
     COMMAND_BARRIER = '|',
     COMMAND_DISPATCH = 'D',
+    COMMAND_INDIRECT = 'I', /* an indirect dispatch, whose workgroups are not counted */
     COMMAND_COPY = 'C',
     COMMAND_FILL = 'F',
     COMMAND_END = '.',     /* of a command buffer */
