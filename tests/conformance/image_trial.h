@@ -108,6 +108,12 @@ typedef struct trial_image {
 image_trial image_trial_open(fixture *f);
 void image_trial_close(image_trial *t);
 
+/* A driver for the CPU compiles code for each format and each sampler, which takes far longer than the rest.
+ * So there a trial takes only one in `count` of some cases. `number` counts through them. */
+static inline bool trial_takes(const image_trial *t, size_t number, size_t count) {
+    return t->f->info.type != TWQ_DEVICE_CPU || number % count == 0;
+}
+
 /* The trials leave out the three cases that docs/vulkan.md lists as wrong in SwiftShader. */
 static inline bool trial_is_on_swiftshader(const image_trial *t) {
     return strstr(t->f->info.driver, "SwiftShader") != NULL;

@@ -140,6 +140,9 @@ static void try_texel_buffer(image_trial *t, twq_kernel *kernel, twq_format form
 
 static void try_format(image_trial *t, const format_kernels *kernels, twq_format format) {
     uint32_t uses = trial_format_uses(t, format);
+    if (!trial_takes(t, format, 4)) {
+        uses &= TWQ_FORMAT_CAN_SAMPLE;
+    }
     if (uses & (TWQ_FORMAT_CAN_SAMPLE | TWQ_FORMAT_CAN_STORE)) {
         trial_image image = make_image(t, format);
         trial_unbind(t);

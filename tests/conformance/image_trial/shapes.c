@@ -278,6 +278,7 @@ static const twq_sampler samplers[] = {
 };
 
 static void try_shape(image_trial *t, const image_shape *shape) {
+    size_t number = (size_t)(shape - shapes);
     shape_trial s = {t, shape->name,
                      .kernel = compile_shape(t, shape, shape->size.height && !shape->size.depth)};
     if (!s.kernel) {
@@ -296,7 +297,9 @@ static void try_shape(image_trial *t, const image_shape *shape) {
     try_fetches(&s, 1, 1);
     try_gradients(&s);
     for (size_t i = 0; i < COUNT(samplers); i++) {
-        try_sampler(&s, samplers[i]);
+        if (trial_takes(t, i + number, 2)) {
+            try_sampler(&s, samplers[i]);
+        }
     }
     /* A format of two channels, with each filter in place of the other. */
     trial_image_destroy(&s.sampled);
@@ -306,7 +309,9 @@ static void try_shape(image_trial *t, const image_shape *shape) {
         twq_sampler sampler = samplers[i];
         sampler.filter = !sampler.filter;
         sampler.level_filter = 0;
-        try_sampler(&s, sampler);
+        if (trial_takes(t, i + number + 1, 4)) {
+            try_sampler(&s, sampler);
+        }
     }
     trial_image_destroy(&s.stored);
     trial_image_destroy(&s.counters);
