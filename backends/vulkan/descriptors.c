@@ -86,12 +86,16 @@ static VkDescriptorBufferInfo describe_range(const backend_device *device, backe
                                : (VkDescriptorBufferInfo){VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
 }
 
-static twq_status describe_image(backend_device *device, const vulkan_binding *binding,
-                                 const backend_image_binding *bound, VkDescriptorImageInfo *described) {
+static twq_status describe_image(const step *work, const vulkan_binding *binding, uint32_t element,
+                                 VkDescriptorImageInfo *described) {
+    const backend_kernel *kernel = work->launch.kernel;
+    const backend_image_binding *bound = &work->launch.images[binding->first_slot + element];
     *described = (VkDescriptorImageInfo){.imageLayout = VK_IMAGE_LAYOUT_GENERAL};
     if (binding->type == VK_DESCRIPTOR_TYPE_SAMPLER ||
         binding->type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER) {
-        TRY(vulkan_sampler_find(device, &bound->sampler, binding->samples_integers, &described->sampler));
+        TRY(vulkan_sampler_find(kernel->device, &bound->sampler,
+                                kernel->samples_integers[binding->first_descriptor + element],
+                                &described->sampler));
     }
     return bound->image
                ? vulkan_image_view(bound->image, bound->level, bound->level_count, &described->imageView)
@@ -106,9 +110,10 @@ typedef struct set_contents {
 } set_contents;
 
 static twq_status describe_slot(vulkan_descriptors *descriptors, const step *work,
-                                const vulkan_binding *binding, uint32_t slot, set_contents *contents,
+                                const vulkan_binding *binding, uint32_t element, set_contents *contents,
                                 uint32_t place) {
     backend_device *device = descriptors->device;
+    uint32_t slot = binding->first_slot + element;
     backend_range range = {0};
     if (slot == SLOT_OF_BITS) {
         TRY(texel_bindings_write_bits(&descriptors->texels, work, &range));
@@ -125,7 +130,7 @@ static twq_status describe_slot(vulkan_descriptors *descriptors, const step *wor
         return texel_bindings_view(&descriptors->texels, device, range, work->launch.images[slot].format,
                                    &contents->texels[place]);
     default:
-        return describe_image(device, binding, &work->launch.images[slot], &contents->images[place]);
+        return describe_image(work, binding, element, &contents->images[place]);
     }
 }
 
@@ -155,7 +160,7 @@ static twq_status bind_set(vulkan_descriptors *descriptors, VkCommandBuffer comm
             .pTexelBufferView = &contents.texels[place],
         };
         for (uint32_t element = 0; element < binding->count; element++) {
-            TRY(describe_slot(descriptors, work, binding, binding->first_slot + element, &contents, place++));
+            TRY(describe_slot(descriptors, work, binding, element, &contents, place++));
         }
     }
     if (set->pushed) {

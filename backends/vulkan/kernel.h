@@ -17,7 +17,7 @@ typedef struct vulkan_binding {
     uint32_t first_slot; /* the index of its first element in a launch's bindings, or SLOT_OF_BITS */
     uint32_t count;      /* the length of the array, or 1 */
     VkDescriptorType type;
-    bool samples_integers; /* it has samplers, for images of integers */
+    uint32_t first_descriptor; /* counted through all the kernel's bindings */
 } vulkan_binding;
 
 /* A descriptor set of the kernel. */
@@ -37,7 +37,9 @@ struct backend_kernel {
     uint32_t params_size; /* the size of the push constants, a multiple of 4 */
     uint32_t invocations; /* per workgroup */
     size_t slot_count;
-    bool has_images; /* it uses an image, a sampler or a texel buffer */
+    bool has_images;                            /* it uses an image, a sampler or a texel buffer */
+    bool samples_integers[VULKAN_MAX_BINDINGS]; /* by descriptor: it is a sampler for images of integers */
+    uint32_t descriptor_count;
     vulkan_set sets[VULKAN_MAX_SETS];
     uint32_t set_count;
     uint32_t binding_count;

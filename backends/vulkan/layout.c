@@ -30,12 +30,15 @@ static twq_status add_descriptor(backend_kernel *kernel, const shader_slot *slot
     }
     if (info->element == 0) {
         kernel->bindings[kernel->binding_count++] =
-            (vulkan_binding){.binding = info->binding, .first_slot = number, .type = descriptor_type(info)};
+            (vulkan_binding){.binding = info->binding,
+                             .first_slot = number,
+                             .type = descriptor_type(info),
+                             .first_descriptor = kernel->descriptor_count};
         set->binding_count++;
     }
-    vulkan_binding *binding = &kernel->bindings[kernel->binding_count - 1];
-    binding->count++;
-    binding->samples_integers |= slot->samples_integers;
+    kernel->bindings[kernel->binding_count - 1].count++;
+    /* A kernel with more descriptors is refused once they have been counted. */
+    kernel->samples_integers[kernel->descriptor_count++ % VULKAN_MAX_BINDINGS] = slot->samples_integers;
     set->descriptor_count++;
     kernel->has_images |= info->kind != TWQ_SLOT_BUFFER;
     return TWQ_OK;
@@ -58,10 +61,8 @@ static twq_status check_limits(const backend_kernel *kernel) {
     const vulkan_physical *physical = &kernel->device->physical;
     const VkPhysicalDeviceLimits *limits = &physical->v10.limits;
     uint32_t counts[VULKAN_DESCRIPTOR_TYPES] = {0};
-    uint32_t total = 0;
     for (uint32_t i = 0; i < kernel->binding_count; i++) {
         counts[kernel->bindings[i].type] += kernel->bindings[i].count;
-        total += kernel->bindings[i].count;
     }
 #define COUNTED(type) counts[VK_DESCRIPTOR_TYPE_##type]
     const struct {
@@ -78,7 +79,7 @@ static twq_status check_limits(const backend_kernel *kernel) {
          limits->maxPerStageDescriptorSampledImages},
         {"storage images and storage texel buffers", COUNTED(STORAGE_IMAGE) + COUNTED(STORAGE_TEXEL_BUFFER),
          limits->maxPerStageDescriptorStorageImages},
-        {kernel->has_images ? "buffers, images and samplers" : "buffers", total,
+        {kernel->has_images ? "buffers, images and samplers" : "buffers", kernel->descriptor_count,
          min_u64(limits->maxPerStageResources, VULKAN_MAX_BINDINGS)},
     };
 #undef COUNTED

@@ -8,6 +8,7 @@ texel_check_request vulkan_texel_checks(const vulkan_physical *physical, const k
     texel_check_request wanted = {
         .images = is_checked && !robustness->robustImageAccess2,
         .texel_buffers = is_checked && !robustness->robustBufferAccess2,
+        .buffer_atomics = is_checked, /* no device promises their result */
         .has_stand_ins = is_checked && !robustness->nullDescriptor,
         .clamps_layers = is_checked && physical->v10.vendorID == VENDOR_NVIDIA,
         /* The profile's conversions are those of NVIDIA's hardware. */
@@ -59,7 +60,7 @@ twq_status vulkan_add_bounds_checks(const vulkan_physical *physical, const kerne
     };
     *words = (bytes){0};
     if (request->checks == CHECK_NOTHING) {
-        return TWQ_OK;
+        return add_texel_checks(physical, request, words);
     }
     bool is_complete = true;
     TRY(shader_add_bounds_checks(request->module, wanted, words, &is_complete));

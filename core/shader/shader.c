@@ -170,45 +170,39 @@ static twq_status reflect_without_unused(bytes *words, shader *module) {
     return keep_and_reflect(*words, false, module);
 }
 
-static twq_status find_idle_images(const shader *module, bool *may_be_idle) {
-    *may_be_idle = false;
-    bool has_images = false;
-    for (size_t i = 0; i < module->interface.variable_count; i++) {
-        has_images |= module->interface.variables[i].info.kind != TWQ_SLOT_BUFFER;
-    }
-    if (!has_images || !interface_uses_images(&module->interface)) {
-        *may_be_idle = has_images;
-        return TWQ_OK;
-    }
-    spirv_module parsed;
-    twq_status status = spirv_parse(shader_words(module), &parsed);
-    FOR_EACH_INSTRUCTION(branch, &parsed) {
+/* What decides whether a shader's images are idle. */
+typedef struct image_survey {
+    bool declares_images;
+    bool uses_images;
+    bool has_constant_branch;
+} image_survey;
+
+static twq_status survey_images(bytes words, image_survey *found) {
+    spirv_module module;
+    twq_status status = spirv_parse(words, &module);
+    *found = (image_survey){0};
+    for (size_t i = 0; status == TWQ_OK && i < module.instructions.count; i++) {
+        const spirv_instruction *in = &module.instructions.items[i];
         uint64_t value = 0;
-        *may_be_idle |= status == TWQ_OK &&
-                        (branch->opcode == SpvOpBranchConditional || branch->opcode == SpvOpSwitch) &&
-                        spirv_constant(&parsed, branch->uses[0], &value);
+        found->declares_images |= spirv_is_variable_in(in, SpvStorageClassUniformConstant);
+        found->uses_images |= spirv_uses_image(in->opcode);
+        found->has_constant_branch |= (in->opcode == SpvOpBranchConditional || in->opcode == SpvOpSwitch) &&
+                                      spirv_constant(&module, in->uses[0], &value);
     }
-    spirv_free(&parsed);
+    spirv_free(&module);
     return status;
 }
 
 /* If no code that can run uses an image or a sampler, they take no slots, and the shader is one of buffers
  * alone. Programs that were written for twinq 0.1 count on that. */
 static twq_status drop_idle_images(bytes *words, shader *module) {
-    bool may_be_idle = false;
-    TRY(find_idle_images(module, &may_be_idle));
-    if (!may_be_idle) {
-        return TWQ_OK;
+    image_survey found;
+    TRY(survey_images(*words, &found));
+    if (found.uses_images && found.has_constant_branch) {
+        TRY(drop_dead_branches(words));
+        TRY(survey_images(*words, &found));
     }
-    shader reduced = {.interface.features = module->interface.features};
-    twq_status status = reflect_without_unused(words, &reduced);
-    if (status == TWQ_OK && !interface_uses_images(&reduced.interface)) {
-        shader_free(module);
-        *module = reduced;
-    } else {
-        shader_free(&reduced);
-    }
-    return status;
+    return found.declares_images && !found.uses_images ? reflect_without_unused(words, module) : TWQ_OK;
 }
 
 static twq_status build(builder *state, bytes original, shader *module) {
@@ -235,7 +229,7 @@ static twq_status build(builder *state, bytes original, shader *module) {
     if (status == TWQ_ERROR_UNSUPPORTED) {
         return reflect_without_unused(words, module);
     }
-    return status == TWQ_OK ? drop_idle_images(words, module) : status;
+    return status == TWQ_OK && state->has_images ? drop_idle_images(words, module) : status;
 }
 
 twq_status shader_build(const shader_source *source, include_list *included, shader *module) {

@@ -31,7 +31,7 @@ typedef struct shader_interface {
     twq_size3 workgroup_size;
     shader_slot *slots; /* in the order of twq_launch_desc.bindings, including unused slots */
     size_t slot_count;
-    /* Every buffer variable, so that each can be found by its name. Several may share one slot. */
+    /* Every variable that is bound, so that each can be found by its name. Several may share one slot. */
     shader_slot *variables;
     size_t variable_count;
     twq_param_info *params;

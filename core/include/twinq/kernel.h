@@ -1,8 +1,8 @@
 /* Kernels: creating them from shaders or from native CUDA code, and asking what they need and cost.
  *
  * A launch gives a kernel two kinds of input. Its "bindings" are ranges of buffers, one for each of the
- * kernel's numbered "slots". Its "params" are a small block of plain bytes, which a shader sees as push
- * constants. */
+ * kernel's numbered "slots", and images and samplers for the slots that take those. Its "params" are a small
+ * block of plain bytes, which a shader sees as push constants. */
 #ifndef TWINQ_KERNEL_H
 #define TWINQ_KERNEL_H
 
@@ -45,11 +45,12 @@ static inline twq_constant twq_real_constant(uint32_t id, double value) {
     return constant;
 }
 
-/* How many buffers a program binds to an array that the shader declares with no size. Since 0.2. */
+/* How many buffers, images or samplers a program binds to an array that the shader declares with no size.
+ * Since 0.2. */
 typedef struct twq_array_length {
     uint32_t set;     /* The array's descriptor set in the shader. */
     uint32_t binding; /* Its binding number within that set. */
-    uint32_t length;  /* The number of buffers, each of which takes a slot. */
+    uint32_t length;  /* The number of elements, each of which takes a slot. */
 } twq_array_length;
 
 /* The values of twq_argument.kind. */
@@ -119,9 +120,9 @@ typedef struct twq_cuda_desc {
 
 /* The bits of twq_kernel_desc.flags. */
 enum {
-    /* Promises that the shader never reads or writes outside its bound ranges, so that twinq may leave out
-     * the checks which make such an access harmless. A stray access can then corrupt other buffers or lose
-     * the device. A device that was opened with TWQ_DEVICE_CHECKED keeps the checks. */
+    /* Promises that the shader never reads or writes outside its bound ranges and images, so that twinq may
+     * leave out the checks which make such an access harmless. A stray access can then corrupt other buffers
+     * or lose the device. A device that was opened with TWQ_DEVICE_CHECKED keeps the checks. */
     TWQ_KERNEL_NO_BOUNDS_CHECKS = 1 << 0,
     /* Promises that the native CUDA kernel touches only its bindings: it is never handed a value of
      * twq_buffer_get_address, whether in its params or in a buffer. twinq cannot see what such a kernel does,
@@ -182,10 +183,11 @@ typedef struct twq_kernel_desc {
     uint32_t subgroup_size;
     /* Any of the TWQ_KERNEL_* bits. */
     uint32_t flags;
-    /* The lengths of the shader's arrays of buffers that have no size, in any order. An array that is not
-     * listed has as many buffers as its constant indices need, and at least one. A length below that is
-     * refused, as is one for a binding that has no array. An array with a size can be made longer, unless the
-     * shader is a package, whose lengths are those that it was compiled with. Since 0.2. */
+    /* The lengths of the shader's arrays of buffers, images or samplers that have no size, in any order. An
+     * array that is not listed has as many elements as its constant indices need, and at least one. A length
+     * below that is refused, as is one for a binding that has no array. An array with a size can be made
+     * longer, unless the shader is a package, whose lengths are those that it was compiled with. Since 0.2.
+     */
     const twq_array_length *array_lengths;
     /* The length of `array_lengths`. Since 0.2. */
     size_t array_length_count;
@@ -245,8 +247,9 @@ enum {
 /* One slot of a kernel, which is one element of twq_launch_desc.bindings.
  *
  * In a simple shader, slot i is binding i of set 0. In general the slots follow the sets and their bindings
- * in rising order. A binding number that the shader skips takes an unused slot, an array of buffers takes one
- * slot for each element, and several variables on one binding share its slot. */
+ * in rising order. A binding number that the shader skips takes an unused slot, an array takes one
+ * slot for each element, and several variables on one binding share its slot. An image and a sampler on one
+ * binding make a TWQ_SLOT_COMBINED_IMAGE. */
 typedef struct twq_binding_info {
     size_t struct_size; /* The caller sets this. */
     /* The name of the variable, or else of its block, or else "". It lives as long as the kernel. */
@@ -255,11 +258,11 @@ typedef struct twq_binding_info {
     uint32_t set;
     /* The binding number within that set. */
     uint32_t binding;
-    /* The index within an array of buffers, or 0 if the binding is not an array. */
+    /* The index within an array of buffers, images or samplers, or 0 if the binding is not an array. */
     uint32_t element;
     /* How the kernel uses the slot, or 0 if it never does. For a shader, this comes from what the code does,
      * whether or not the block is declared `readonly`. Code that a specialization constant switches off still
-     * counts, as in Vulkan. */
+     * counts, as in Vulkan. A sampler, and an image that is only asked for its size, count as read. */
     twq_access access;
     /* 1 for a uniform block, and 0 for a storage block. */
     uint32_t uniform;
@@ -268,7 +271,7 @@ typedef struct twq_binding_info {
     twq_type type;
     /* The least size in bytes of a range that is bound here: the block without its run-time array. */
     uint64_t min_size;
-    /* 1 if the slot is part of an array of buffers that has no size in the shader, else 0. See
+    /* 1 if the slot is part of an array that has no size in the shader, else 0. See
      * twq_kernel_desc.array_lengths. Since 0.2. */
     uint64_t unsized;
     /* What the slot takes. Since 0.2. */
@@ -394,14 +397,14 @@ TWQ_API twq_status twq_kernel_get_param(twq_kernel *kernel, size_t index, twq_pa
  * Threads: safe. */
 TWQ_API twq_status twq_kernel_get_constant(twq_kernel *kernel, size_t index, twq_constant_info *info);
 
-/* Finds the slot of a descriptor set and a binding number. For an array of buffers, it finds the slot of the
+/* Finds the slot of a descriptor set and a binding number. For an array, it finds the slot of the
  * first element. Gives TWQ_ERROR_INVALID if the kernel has no such slot.
  *
  * Threads: safe. */
 TWQ_API twq_status twq_kernel_find_slot(twq_kernel *kernel, uint32_t set, uint32_t binding, size_t *slot);
 
-/* Finds the slot of the buffer variable with this name, or else of the block with this name. For an array of
- * buffers, it finds the slot of the first element. Gives TWQ_ERROR_INVALID if the kernel has neither.
+/* Finds the slot of the variable with this name, or else of the block with this name. For an array,
+ * it finds the slot of the first element. Gives TWQ_ERROR_INVALID if the kernel has neither.
  *
  * Threads: safe. */
 TWQ_API twq_status twq_kernel_find_named_slot(twq_kernel *kernel, const char *name, size_t *slot);

@@ -36,11 +36,11 @@ enum {
 /* The word of a slot with this format, but for SLOT_IS_EMPTY. */
 uint32_t slot_bits_of(twq_format format);
 
-/* Which accesses to texels to check. Atomics on texel buffers are always checked, because no device promises
- * their result. */
+/* Which accesses to texels to check, and what else to make up for. */
 typedef struct texel_check_request {
     bool images;
     bool texel_buffers;
+    bool buffer_atomics;  /* atomics on texel buffers, even without `texel_buffers` */
     bool has_stand_ins;   /* SLOT_IS_EMPTY can occur */
     bool clamps_layers;   /* the device looks only at the low 16 bits of a storage image's layer */
     bool converts_stores; /* it may not convert a stored value as the shader profile says */

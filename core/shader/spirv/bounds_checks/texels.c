@@ -148,8 +148,10 @@ static const spirv_instruction *checked_texel(const texel_editor *c, const spirv
         texel = in;
     }
     twq_slot_kind kind = texel ? spirv_image_of(module, texel->uses[0]).kind : TWQ_SLOT_BUFFER;
-    return texel_is_checked(kind, &c->request) || (texel != in && slot_kind_is_texel_buffer(kind)) ? texel
-                                                                                                   : NULL;
+    return texel_is_checked(kind, &c->request) ||
+                   (texel != in && c->request.buffer_atomics && slot_kind_is_texel_buffer(kind))
+               ? texel
+               : NULL;
 }
 
 static bool asks_size_of_stand_in(const texel_editor *c, const spirv_module *module,

@@ -103,7 +103,7 @@ static twq_status find_bindings(sizer *state) {
 static twq_status apply_length(const sizer *state, const twq_array_length *given, bool is_packaged) {
     binding_state *binding = find_binding(state, given->set, given->binding);
     if (!binding) {
-        return FAIL(TWQ_ERROR_INVALID, "the shader has no array of buffers there");
+        return FAIL(TWQ_ERROR_INVALID, "the shader has no array of buffers there, nor one of images");
     }
     if (binding->length) {
         return FAIL(TWQ_ERROR_INVALID, "it is given twice");

@@ -163,7 +163,9 @@ static uint32_t emit_again(const lowering *at, uint32_t second, uint32_t offset,
     for (; in->operands + count < fixed_end; count++) {
         operands[count] = in->operands[count];
     }
-    uint32_t mask = (optional->mask & ~OFFSET_BITS) | (offset ? SpvImageOperandsConstOffsetMask : 0);
+    /* Nontemporal is only a hint, and needs SPIR-V 1.6. */
+    uint32_t mask = (optional->mask & ~(OFFSET_BITS | SpvImageOperandsNontemporalMask)) |
+                    (offset ? SpvImageOperandsConstOffsetMask : 0);
     const uint32_t added[] = {mask, optional->level, optional->gradients[0], optional->gradients[1], offset};
     for (size_t i = 0; i < COUNT_OF(added); i++) {
         if (added[i]) {

@@ -15,8 +15,8 @@ twq_status rewrite_specialize(const spirv_module *module, const twq_kernel_desc 
  * become OpLine. The module need not be valid. */
 twq_status rewrite_strip_non_semantic(const spirv_module *module, bytes *words);
 
-/* Gives each array of buffers the length that the source's desc has for it. One that has neither that nor a
- * size gets the least that its constant indices need. */
+/* Gives each array of buffers, images or samplers the length that the source's desc has for it. One that has
+ * neither that nor a size gets the least that its constant indices need. */
 twq_status rewrite_size_buffer_arrays(const spirv_module *module, const shader_source *source, bytes *words);
 
 /* If one shared block is zero-initialised, gives that initialiser to all of them. They lie in the same
