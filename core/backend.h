@@ -500,9 +500,9 @@ typedef struct backend {
     twq_status (*graph_create)(backend_device *device, const graph_node *nodes, size_t count,
                                backend_graph **graph);
     void (*graph_destroy)(backend_graph *graph);
-    /* Optional. Tells the backend that a node's launch has been replaced by another launch. Replays that
-     * were enqueued earlier must still run the old one. Without this function, or if it fails, the
-     * runtime creates a new graph. */
+    /* Optional. Tells the backend that a node's launch has been replaced by another launch. An indirect one
+     * keeps its kernel and the place of its grid. Replays that were enqueued earlier must still run the old
+     * one. Without this function, or if it fails, the runtime creates a new graph. */
     twq_status (*graph_update)(backend_graph *graph, size_t node);
     /* Enqueues the whole graph, which is ordered with the queue's other work as a single step would be. */
     twq_status (*graph_replay)(backend_queue *queue, backend_graph *graph);

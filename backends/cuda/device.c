@@ -44,6 +44,7 @@ static twq_status open_device(backend_device *device) {
     bytes transfer = {(void *)cuda_transfer_fatbin, cuda_transfer_fatbin_size};
     TRY(cuda_load_own_kernel(device, transfer, "twinq_copy", TRANSFER_WORKGROUP_SIZE, &device->copy_kernel));
     TRY(cuda_load_own_kernel(device, transfer, "twinq_fill", TRANSFER_WORKGROUP_SIZE, &device->fill_kernel));
+    TRY(cuda_open_images(device));
     return cuda_steering_open(device);
 }
 
@@ -54,6 +55,7 @@ twq_status cuda_device_create(backend_driver *driver, const device_request *requ
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     mutex_create(&made->lock);
+    mutex_create(&made->launcher_lock);
     mutex_create(&made->graph_lock);
     made->described = driver->adapters;
     while (made->described->ordinal != request->ordinal) {
@@ -91,6 +93,7 @@ void cuda_device_destroy(backend_device *device) {
     free(device->sm_groups);
     free(device->launchers.items);
     free(device->deferred_graphs.items);
+    mutex_destroy(&device->launcher_lock);
     mutex_destroy(&device->graph_lock);
     mutex_destroy(&device->lock);
     free(device);

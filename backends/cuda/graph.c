@@ -7,16 +7,19 @@
 static twq_status open_graph(backend_graph *graph) {
     for (size_t i = 0; i < graph->count; i++) {
         graph->needs_host |= cuda_grid_needs_host(graph->nodes[i].work);
+        graph->copies_pinned_memory |= cuda_copies_pinned_memory(graph->nodes[i].work);
     }
     if (graph->needs_host) {
         return TWQ_OK;
     }
     graph->shaped = ARENA_NEW(&graph->memory, shaped_node, graph->count);
+    graph->plans = ARENA_NEW(&graph->memory, setter_plan, graph->count);
     graph->dependencies = ARENA_NEW(&graph->memory, CUgraphNode, graph->count);
-    if (!graph->shaped || !graph->dependencies) {
+    if (!graph->shaped || !graph->plans || !graph->dependencies) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     cuda_graph_shape(graph->nodes, graph->count, graph->shaped);
+    cuda_plan_setters(graph->nodes, graph->shaped, graph->count, graph->plans);
     graph->piece_count = graph->shaped[graph->count - 1].piece + 1;
     shared_lock_share(&cuda_pins_in_use);
     twq_status status = cuda_form_build(graph, FORM_PLAIN, NULL);
@@ -113,10 +116,10 @@ twq_status cuda_graph_replay_timed(backend_queue *queue, backend_graph *graph, b
     return replay(queue, graph, times);
 }
 
-/* A loop's body is one CUDA graph, and the driver allows no copy of an array in it. */
+/* A loop's body must be one CUDA graph. */
 static bool can_loop(const backend_queue *queue, const backend_graph *graph) {
     return cuda_can_steer(graph->device) && can_launch_form(queue, graph) && graph->piece_count == 1 &&
-           !graph->copies.arrays && !graph->loop.is_refused;
+           !graph->loop.is_refused;
 }
 
 /* The counter is cleared only once, because the decider leaves it at 0 when it stops. */

@@ -11,10 +11,10 @@ struct form_piece {
 };
 
 /* The driver's nodes for one of the runtime's, in the order in which they run. Only the timed form has
- * `start` and `end`, and only an indirect launch may have a setter. */
+ * `start` and `end`, and only a leader has a setter. */
 struct form_node {
-    CUgraphNode start;
     CUgraphNode setter;
+    CUgraphNode start;
     CUgraphNode work;
     CUgraphNode end;
     setter_target target; /* for an indirect launch */
@@ -30,46 +30,70 @@ static CUgraphNode follow(form_node *node) {
     return node->end ? node->end : node->work;
 }
 
-/* Lists the nodes that a node needs an edge from, and returns their count. A dependency in an earlier piece
- * needs no edge, because the pieces run one after another. */
-static size_t list_dependencies(backend_graph *graph, const graph_form *form, size_t index) {
+/* Which of a node's dependencies get an edge: those that a setter at this node must follow, or the others. */
+enum { SETTER_EDGES = 1, OTHER_EDGES = 2 };
+
+/* Returns the site for a new node in the piece of node `index`, which follows nothing yet. */
+static node_site site_in_piece(backend_graph *graph, form_kind kind, size_t index) {
+    return (node_site){
+        .device = graph->device,
+        .definition =
+            kind == FORM_REPEATED ? graph->loop.body : piece_of(graph, kind, index)->graph.definition,
+        .dependencies = graph->dependencies,
+        .is_in_loop = kind == FORM_REPEATED,
+    };
+}
+
+/* Lists some of a node's dependencies, and returns their count. One in an earlier piece needs no edge,
+ * because the pieces run one after another. */
+static size_t list_dependencies(backend_graph *graph, const graph_form *form, size_t index, unsigned edges) {
     const graph_node *node = &graph->nodes[index];
     const shaped_node *shaped = &graph->shaped[index];
     size_t count = 0;
     for (size_t i = 0; i < node->dependency_count; i++) {
-        if (graph->shaped[node->dependencies[i]].piece == shaped->piece) {
-            graph->dependencies[count++] = follow(&form->nodes[node->dependencies[i]]);
+        uint32_t earlier = node->dependencies[i];
+        if (graph->shaped[earlier].piece == shaped->piece &&
+            (edges & (graph->plans[earlier].precedes_setters ? SETTER_EDGES : OTHER_EDGES))) {
+            graph->dependencies[count++] = follow(&form->nodes[earlier]);
         }
     }
-    if (shaped->extra_dependency != NO_NODE) {
+    if (shaped->extra_dependency != NO_NODE && (edges & SETTER_EDGES)) {
         graph->dependencies[count++] = follow(&form->nodes[shaped->extra_dependency]);
     }
     return count;
 }
 
+static twq_status add_setter(backend_graph *graph, form_kind kind, size_t leader) {
+    graph_form *form = &graph->forms[kind];
+    uint32_t origin = graph->plans[leader].origin;
+    node_site site = site_in_piece(graph, kind, leader);
+    site.handle = &form->nodes[leader].setter;
+    site.dependency_count = origin == NO_NODE ? 0 : list_dependencies(graph, form, origin, SETTER_EDGES);
+    return cuda_add_setter(&site);
+}
+
 static twq_status add_node(backend_graph *graph, form_kind kind, size_t index, backend_event *const *times) {
     const step *work = graph->nodes[index].work;
+    const setter_plan *plan = &graph->plans[index];
+    graph_form *form = &graph->forms[kind];
     form_piece *piece = piece_of(graph, kind, index);
-    form_node *node = &graph->forms[kind].nodes[index];
+    form_node *node = &form->nodes[index];
     *node = (form_node){0};
-    node_site site = {
-        .device = graph->device,
-        .definition = kind == FORM_REPEATED ? graph->loop.body : piece->graph.definition,
-        .dependencies = graph->dependencies,
-        .dependency_count = list_dependencies(graph, &graph->forms[kind], index),
-    };
+    TRY(plan->leader == index ? add_setter(graph, kind, index) : TWQ_OK);
+    node_site site = site_in_piece(graph, kind, index);
+    bool setter_has_edges = plan->leader == index && plan->origin == index;
+    site.dependency_count =
+        list_dependencies(graph, form, index, setter_has_edges ? OTHER_EDGES : SETTER_EDGES | OTHER_EDGES);
+    if (plan->needs_setter_edge) {
+        graph->dependencies[site.dependency_count++] = form->nodes[plan->leader].setter;
+    }
     if (kind == FORM_TIMED) {
         site.handle = &node->start;
         TRY(cuda_add_event_node(&site, times[2 * index]));
         site = site_after(site, NULL);
     }
-    if (graph->shaped[index].setter == index) {
-        site.handle = &node->setter;
-        TRY(cuda_add_setter(&site));
-        site = site_after(site, NULL);
-    }
     site.handle = &node->work;
-    TRY(cuda_add_step_node(&site, work, &graph->copies));
+    TRY(cuda_add_step_node(&site, work));
     if (step_is_indirect(work)) {
         TRY(cuda_make_target(&site, work, &node->target));
         piece->graph.is_steered = true;
@@ -85,7 +109,7 @@ static twq_status add_node(backend_graph *graph, form_kind kind, size_t index, b
 /* Gives a node's setter its targets, once all of them have been added. */
 static twq_status aim_setter(backend_graph *graph, graph_form *form, uint32_t index) {
     setter_params params = cuda_setter_params(graph->device);
-    for (uint32_t served = index; served != NO_NODE; served = graph->shaped[served].next_served) {
+    for (uint32_t served = index; served != NO_NODE; served = graph->plans[served].next_served) {
         params.targets[params.target_count++] = form->nodes[served].target;
     }
     step setter = cuda_setter_step(graph->device, &params);
@@ -95,12 +119,9 @@ static twq_status aim_setter(backend_graph *graph, graph_form *form, uint32_t in
 
 /* The decider follows all the nodes of the body. It gets its word and its count with each repeat. */
 static twq_status add_decider(backend_graph *graph) {
-    graph_loop *loop = &graph->loop;
     form_node *nodes = graph->forms[FORM_REPEATED].nodes;
-    node_site site = {.device = graph->device,
-                      .handle = &loop->decider,
-                      .definition = loop->body,
-                      .dependencies = graph->dependencies};
+    node_site site = site_in_piece(graph, FORM_REPEATED, 0);
+    site.handle = &graph->loop.decider;
     for (size_t i = 0; i < graph->count; i++) {
         if (!nodes[i].is_followed) {
             graph->dependencies[site.dependency_count++] = follow(&nodes[i]);
@@ -134,7 +155,7 @@ static twq_status define(backend_graph *graph, form_kind kind, backend_event *co
  * (pin.h). So a form with such a node is built again after any renewal. */
 twq_status cuda_form_build(backend_graph *graph, form_kind kind, backend_event *const *times) {
     graph_form *form = &graph->forms[kind];
-    if (form->built && (!graph->copies.pinned_memory || form->pin_renewals == cuda_pin_renewals)) {
+    if (form->built && (!graph->copies_pinned_memory || form->pin_renewals == cuda_pin_renewals)) {
         return TWQ_OK;
     }
     cuda_form_destroy(graph, kind);

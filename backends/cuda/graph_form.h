@@ -3,7 +3,7 @@
 #ifndef TWINQ_CUDA_GRAPH_FORM_H
 #define TWINQ_CUDA_GRAPH_FORM_H
 
-#include "backends/cuda/graph_shape.h"
+#include "backends/cuda/steering/setters.h"
 #include "backends/cuda/steering/steering.h"
 
 typedef enum form_kind {
@@ -39,10 +39,11 @@ struct backend_graph {
     const char *label; /* for tools, or NULL */
     arena memory;
     shaped_node *shaped;       /* one for each node */
+    setter_plan *plans;        /* likewise */
     CUgraphNode *dependencies; /* room to list those of one node */
     size_t piece_count;
     bool needs_host; /* the host must read a launch's grid, so the graph has no forms */
-    copy_kinds copies;
+    bool copies_pinned_memory;
     graph_form forms[FORM_KINDS];
     graph_loop loop;
 };

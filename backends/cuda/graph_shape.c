@@ -1,7 +1,5 @@
 #include "backends/cuda/graph_shape.h"
 
-#include "backends/cuda/steering/params.h"
-
 typedef struct shaper {
     const graph_node *nodes;
     size_t count;
@@ -57,35 +55,6 @@ static uint32_t choose_strand(shaper *state, uint32_t index) {
     return best;
 }
 
-/* Returns the setter that all of a node's dependencies pass on to it, or NO_NODE. */
-static uint32_t inherited_setter(const shaper *state, uint32_t index) {
-    const graph_node *node = &state->nodes[index];
-    uint32_t setter = node->dependency_count > 0 ? state->shaped[node->dependencies[0]].setter : NO_NODE;
-    for (size_t i = 0; i < node->dependency_count; i++) {
-        uint32_t earlier = node->dependencies[i];
-        if (state->nodes[earlier].writes_grids || state->shaped[earlier].setter != setter) {
-            return NO_NODE;
-        }
-    }
-    return setter != NO_NODE && state->shaped[setter].piece == state->shaped[index].piece ? setter : NO_NODE;
-}
-
-static void choose_setter(const shaper *state, uint32_t index) {
-    shaped_node *node = &state->shaped[index];
-    node->setter = inherited_setter(state, index);
-    node->next_served = NO_NODE;
-    if (!step_is_indirect(state->nodes[index].work)) {
-        return;
-    }
-    if (node->setter == NO_NODE || state->shaped[node->setter].served_count == SETTER_TARGETS) {
-        node->setter = index;
-    } else {
-        node->next_served = state->shaped[node->setter].next_served;
-        state->shaped[node->setter].next_served = index;
-    }
-    state->shaped[node->setter].served_count++;
-}
-
 void cuda_graph_shape(const graph_node *nodes, size_t count, shaped_node *shaped) {
     shaper state = {.nodes = nodes, .count = count, .shaped = shaped};
     for (uint32_t index = 0; index < count; index++) {
@@ -102,8 +71,5 @@ void cuda_graph_shape(const graph_node *nodes, size_t count, shaped_node *shaped
         shaped[index].piece = state.piece;
         shaped[index].strand = choose_strand(&state, index);
         state.tails[shaped[index].strand] = index;
-    }
-    for (uint32_t index = 0; index < count; index++) {
-        choose_setter(&state, index);
     }
 }

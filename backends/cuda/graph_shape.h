@@ -7,10 +7,7 @@
  *   it loses no overlap. The runtime makes a fence every few thousand commands.
  * - The nodes of a piece are arranged in at most GRAPH_STRANDS strands. A strand is a chain in which each
  *   node depends on the one before it, through an extra dependency if necessary. No GPU runs more kernels
- *   than that at once.
- *
- * The shape also says which indirect launches share a setter (steering/steering.h). A launch is served by the
- * setter of an earlier one, if no node that may write a grid can run between that setter and itself. */
+ *   than that at once. */
 #ifndef TWINQ_CUDA_GRAPH_SHAPE_H
 #define TWINQ_CUDA_GRAPH_SHAPE_H
 
@@ -29,12 +26,6 @@ typedef struct shaped_node {
     uint32_t extra_dependency; /* an earlier node of its piece that it must also wait for, or NO_NODE */
     uint32_t strand;
     bool followed; /* another node depends on it */
-
-    /* The indirect launch whose setter could serve this node: the node itself, or one that it follows. That
-     * setter follows every writer of grids that this node follows. It is NO_NODE if there is none. */
-    uint32_t setter;
-    uint32_t next_served;  /* links the launches that one setter serves, from its own to NO_NODE */
-    uint32_t served_count; /* their number, if this node has a setter of its own */
 } shaped_node;
 
 /* Fills in one entry of `shaped` for each node. The entries must be zeroed, and there must be at least

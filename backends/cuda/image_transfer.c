@@ -46,33 +46,26 @@ static void prepare_driver_copy(const image_transfer *transfer, backend_range ra
     }
 }
 
-/* Few programs need the kernel, so it is loaded at its first use. */
-static twq_status find_kernel(backend_device *device, const backend_kernel **kernel) {
+/* Loading a kernel waits for all the device's work, so it is not put off until a copy needs it. */
+twq_status cuda_open_images(backend_device *device) {
     bytes fatbin = {(void *)cuda_image_transfer_fatbin, cuda_image_transfer_fatbin_size};
-    twq_status status = TWQ_OK;
-    mutex_lock(&device->lock);
-    if (!device->images.copy_kernel) {
-        status = cuda_load_own_kernel(device, fatbin, "twinq_copy_image", WORKGROUP_SIZE,
-                                      &device->images.copy_kernel);
-    }
-    *kernel = device->images.copy_kernel;
-    mutex_unlock(&device->lock);
-    return status;
+    return cuda_load_own_kernel(device, fatbin, "twinq_copy_image", WORKGROUP_SIZE,
+                                &device->images.copy_kernel);
 }
 
 static bool is_widened(twq_format format) {
     return cuda_array_channels(format) != format_find(format)->channels;
 }
 
-static twq_status prepare_kernel_copy(const image_transfer *transfer, backend_range range,
-                                      cuda_launch *launch) {
+twq_status cuda_prepare_image_kernel(const step *work, cuda_launch *launch) {
+    const image_transfer *transfer = &work->image.transfer;
     backend_image *image = transfer->image;
     const twq_image_info *info = &image->info;
     if (!image->has_surfaces) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "this copy needs a surface, but the array was created without "
                                            "CUDA_ARRAY3D_SURFACE_LDST");
     }
-    TRY(find_kernel(image->device, &launch->kernel));
+    launch->kernel = image->device->images.copy_kernel;
     uint64_t surface = 0;
     TRY(cuda_image_surface(image, transfer->level, &surface));
     twq_size3 offset = transfer->offset;
@@ -83,7 +76,7 @@ static twq_status prepare_kernel_copy(const image_transfer *transfer, backend_ra
         twq_size3 triple;
     } values[] = {
         {surface},
-        {cuda_address(range)},
+        {cuda_address(work->image.range)},
         {transfer->row_bytes},
         {.triple = offset},
         {.triple = size},
@@ -106,7 +99,7 @@ static twq_status prepare_kernel_copy(const image_transfer *transfer, backend_ra
 twq_status cuda_prepare_image_transfer(const step *work, cuda_launch *launch) {
     const image_transfer *transfer = &work->image.transfer;
     if (work->image.range.buffer->spans_registrations || is_widened(transfer->image->info.format)) {
-        return prepare_kernel_copy(transfer, work->image.range, launch);
+        return cuda_prepare_image_kernel(work, launch);
     }
     launch->kernel = NULL;
     prepare_driver_copy(transfer, work->image.range, &launch->copy);

@@ -7,4 +7,7 @@
 /* Turns a STEP_IMAGE into a copy for the driver, or into a launch where the driver cannot do it. */
 twq_status cuda_prepare_image_transfer(const step *work, cuda_launch *launch);
 
+/* Like cuda_prepare_image_transfer, but it always gives a kernel. It fails for an array without surfaces. */
+twq_status cuda_prepare_image_kernel(const step *work, cuda_launch *launch);
+
 #endif

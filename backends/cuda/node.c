@@ -1,5 +1,6 @@
 #include "backends/cuda/node.h"
 
+#include "backends/cuda/image_transfer.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/launch.h"
 
@@ -35,28 +36,35 @@ static twq_status add_kernel_node(const node_site *site, const step *work, cuda_
                 &(CUkernelNodeAttrValue){.cooperative = 1});
 }
 
-static twq_status add_copy_node(const node_site *site, const step *work, const CUDA_MEMCPY3D *copy,
-                                copy_kinds *copies) {
-    if (work->kind == STEP_IMAGE) {
-        copies->arrays = true;
-        copies->pinned_memory |= work->image.range.buffer->pins.count > 0;
-    } else {
-        copies->pinned_memory |=
-            work->copy.to.buffer->pins.count > 0 || work->copy.from.buffer->pins.count > 0;
-    }
+static twq_status add_copy_node(const node_site *site, const CUDA_MEMCPY3D *copy) {
     return CUDA(site->device, cuGraphAddMemcpyNode, site->handle, site->definition, site->dependencies,
                 site->dependency_count, copy, site->device->context);
 }
 
-/* A replay makes no call for a single node, so a tool can learn the node's label only here. */
-twq_status cuda_add_step_node(const node_site *site, const step *work, copy_kinds *copies) {
+/* The driver allows no memcpy node with an array in a loop. A replay makes no call for a single node, so a
+ * tool can learn the node's label only here. */
+twq_status cuda_add_step_node(const node_site *site, const step *work) {
     cuda_launch launch;
-    TRY(cuda_prepare_step(site->device, work, &launch));
+    TRY(site->is_in_loop && work->kind == STEP_IMAGE ? cuda_prepare_image_kernel(work, &launch)
+                                                     : cuda_prepare_step(site->device, work, &launch));
     cuda_label_begin(work->label);
-    twq_status status = launch.kernel ? add_kernel_node(site, work, &launch)
-                                      : add_copy_node(site, work, &launch.copy, copies);
+    twq_status status =
+        launch.kernel ? add_kernel_node(site, work, &launch) : add_copy_node(site, &launch.copy);
     cuda_label_end(work->label);
     return status;
+}
+
+bool cuda_copies_pinned_memory(const step *work) {
+    switch (work->kind) {
+    case STEP_COPY:
+        return work->copy.to.buffer->pins.count > 0 || work->copy.from.buffer->pins.count > 0;
+    case STEP_IMAGE:
+        return work->image.range.buffer->pins.count > 0;
+    case STEP_LAUNCH:
+    case STEP_FILL:
+        return false;
+    }
+    UNREACHABLE();
 }
 
 twq_status cuda_add_event_node(const node_site *site, const backend_event *event) {

@@ -21,6 +21,7 @@ typedef struct node_site {
     CUgraph definition;
     const CUgraphNode *dependencies;
     size_t dependency_count;
+    bool is_in_loop; /* the definition is the body of a WHILE node */
 } node_site;
 
 /* Returns the site for a new node that follows only the node at `site`. */
@@ -31,16 +32,12 @@ static inline node_site site_after(node_site site, CUgraphNode *handle) {
     return site;
 }
 
-/* What the memcpy nodes of a graph copy to or from. */
-typedef struct copy_kinds {
-    bool pinned_memory; /* the program's own host memory (pin.h) */
-    bool arrays;
-} copy_kinds;
-
-/* If the node is a memcpy node, this adds its kinds to `copies`, which may be NULL for a launch. The node of
- * an indirect launch has one workgroup until a setter changes that. */
-twq_status cuda_add_step_node(const node_site *site, const step *work, copy_kinds *copies);
+/* The node of an indirect launch has one workgroup until a setter changes that. */
+twq_status cuda_add_step_node(const node_site *site, const step *work);
 twq_status cuda_add_event_node(const node_site *site, const backend_event *event);
+
+/* Whether the step's node may be a memcpy node that uses the program's own host memory (pin.h). */
+bool cuda_copies_pinned_memory(const step *work);
 
 /* Replaces a kernel node's launch in an instance or, if that is NULL, in the node's definition. Launches of
  * the instance that are pending keep the old one. */

@@ -53,6 +53,9 @@ struct backend_device {
     backend_kernel *setter_kernel;
     backend_kernel *decider_kernel;
 
+    mutex launcher_lock; /* guards the next field */
+    ARRAY(launcher) launchers;
+
     mutex graph_lock;                    /* guards the next field */
     ARRAY(driver_graph) deferred_graphs; /* destroyed graphs that the driver still has (node.h) */
 
@@ -62,8 +65,7 @@ struct backend_device {
     backend_buffer *deferred;       /* destroyed buffers whose memory is not freed yet (buffer.c) */
     uint64_t deferred_bytes;        /* the sum of their capacities */
     ARRAY(CUstream) streams;        /* the streams that twinq created for queues */
-    ARRAY(launcher) launchers;
-    sm_group *sm_groups; /* NULL until the first partition is created */
+    sm_group *sm_groups;            /* NULL until the first partition is created */
     size_t sm_group_count;
     device_images images;
 };
@@ -178,6 +180,9 @@ void cuda_free_spare_events(backend_device *device);
 
 /* Calls cuda_free_deferred if enough is deferred, and the queues are idle. */
 void cuda_free_deferred_if_due(backend_device *device);
+
+/* Loads the kernel that copies images. */
+twq_status cuda_open_images(backend_device *device);
 
 /* Frees the rest of `device->images`, after the deferred ones. */
 void cuda_close_images(backend_device *device);

@@ -3,6 +3,7 @@
 
 #if TWINQ_WITH_CUDA
 #include "backends/cuda/steering/params.h"
+#include "backends/cuda/steering/setters.h"
 #include "unit/cuda_stand_in.h"
 
 #define NEWER_FUNCTION "cuGraphConditionalHandleCreate"
@@ -80,12 +81,85 @@ Test(steering_calls, launches_share_a_setter_until_a_grid_is_written) {
     launch(&t, t.recorder, twq_whole(t.grid));
     cr_expect_eq(count_setters(&t), 2);
 
-    /* The last launch joins two branches, and neither's setter follows the other's nodes. */
+    /* The last launch joins two branches. */
     launch(&t, t.recorder, twq_part(t.data, 0, 16));
     launch(&t, t.recorder, twq_part(t.data, 16, 16));
     launch(&t, t.recorder, twq_whole(t.data));
-    cr_expect_eq(count_setters(&t), 3);
+    cr_expect_eq(count_setters(&t), 1);
     close_trial(&t);
+}
+
+enum { NODES = 64 }; /* so a set of nodes fits in a word */
+
+typedef struct random_graph {
+    graph_node nodes[NODES];
+    uint32_t dependencies[NODES][NODES];
+    uint64_t ancestors[NODES];
+    uint64_t writers;
+} random_graph;
+
+static void make_random_graph(uint64_t *seed, random_graph *graph) {
+    static max_align_t buffer;
+    static const step steps[] = {{.kind = STEP_FILL},
+                                 {.kind = STEP_LAUNCH, .launch.indirect.buffer = (backend_buffer *)&buffer}};
+    uint64_t writer_rarity = 2 + random_below(seed, 40);
+    *graph = (random_graph){0};
+    for (uint32_t i = 0; i < NODES; i++) {
+        graph_node *node = &graph->nodes[i];
+        *node = (graph_node){.work = &steps[random_below(seed, 2)],
+                             .dependencies = graph->dependencies[i],
+                             .writes_grids = random_below(seed, writer_rarity) == 0};
+        graph->writers |= (uint64_t)node->writes_grids << i;
+        for (uint32_t earlier = 0; earlier < i; earlier++) {
+            if (random_below(seed, 2 * (uint64_t)(i - earlier)) == 0) {
+                graph->dependencies[i][node->dependency_count++] = earlier;
+                graph->ancestors[i] |= graph->ancestors[earlier] | UINT64_C(1) << earlier;
+            }
+        }
+    }
+}
+
+/* Returns the nodes that a setter at this origin follows. */
+static uint64_t before_setter(const random_graph *graph, const setter_plan *plans, uint32_t origin) {
+    uint64_t followed = 0;
+    for (size_t i = 0; origin != NO_NODE && i < graph->nodes[origin].dependency_count; i++) {
+        uint32_t earlier = graph->dependencies[origin][i];
+        followed |= plans[earlier].precedes_setters ? graph->ancestors[earlier] | UINT64_C(1) << earlier : 0;
+    }
+    return followed;
+}
+
+Test(steering_calls, a_setter_runs_after_every_writer_and_before_its_launches) {
+    static const shaped_node shaped[NODES];
+    static random_graph graph;
+    setter_plan plans[NODES];
+    for (uint64_t seed = 1, round = 0; round < 300; round++) {
+        make_random_graph(&seed, &graph);
+        cuda_plan_setters(graph.nodes, shaped, NODES, plans);
+        uint64_t unserved = 0;
+        for (uint32_t i = 0; i < NODES; i++) {
+            unserved |= (uint64_t)step_is_indirect(graph.nodes[i].work) << i;
+        }
+        for (uint32_t leader = 0; leader < NODES; leader++) {
+            if (plans[leader].leader != leader) {
+                continue;
+            }
+            uint64_t before = before_setter(&graph, plans, plans[leader].origin);
+            uint64_t with_edges = 0;
+            size_t count = 0;
+            for (uint32_t i = leader; i != NO_NODE; i = plans[i].next_served, count++) {
+                with_edges |= (uint64_t)plans[i].needs_setter_edge << i;
+            }
+            cr_assert_leq(count, SETTER_TARGETS);
+            for (uint32_t i = leader; i != NO_NODE; i = plans[i].next_served) {
+                cr_assert_eq(graph.ancestors[i] & graph.writers & ~before, 0, "it misses a writer");
+                cr_assert_eq(before & ~graph.ancestors[i], 0, "it waits for more than its launch does");
+                cr_assert((graph.ancestors[i] | UINT64_C(1) << i) & with_edges, "its launch does not wait");
+                unserved ^= UINT64_C(1) << i;
+            }
+        }
+        cr_assert_eq(unserved, 0);
+    }
 }
 
 Test(steering_calls, a_queue_builds_one_launcher_and_a_repeat_is_one_launch) {

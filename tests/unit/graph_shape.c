@@ -7,8 +7,6 @@
 
 enum { WIDTH = 2047, STAGES = 20, NODES = STAGES * (WIDTH + 1) };
 
-static const step direct = {.kind = STEP_LAUNCH};
-
 static graph_node nodes[NODES];
 static shaped_node shaped[NODES];
 static uint32_t numbers[NODES]; /* numbers[i] is i, so any slice of it can serve as a list of dependencies */
@@ -16,10 +14,8 @@ static uint32_t numbers[NODES]; /* numbers[i] is i, so any slice of it can serve
 /* Sets a node that depends on a run of consecutive nodes. */
 static void set_node(uint32_t index, uint32_t level, uint32_t first_dependency, uint32_t dependency_count) {
     numbers[index] = index;
-    nodes[index] = (graph_node){.work = &direct,
-                                .level = level,
-                                .dependencies = &numbers[first_dependency],
-                                .dependency_count = dependency_count};
+    nodes[index] = (graph_node){
+        .level = level, .dependencies = &numbers[first_dependency], .dependency_count = dependency_count};
 }
 
 /* Shapes the first `count` nodes, and checks that each follows the one before it on its strand, through a

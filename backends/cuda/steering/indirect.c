@@ -16,7 +16,7 @@ struct launcher {
 
 static bool find(backend_device *device, launcher *wanted) {
     bool is_found = false;
-    mutex_lock(&device->lock);
+    mutex_lock(&device->launcher_lock);
     for (size_t i = device->launchers.count; i-- > 0 && !is_found;) {
         const launcher *listed = &device->launchers.items[i];
         is_found = listed->queue == wanted->queue && listed->kernel == wanted->kernel;
@@ -24,7 +24,7 @@ static bool find(backend_device *device, launcher *wanted) {
             *wanted = *listed;
         }
     }
-    mutex_unlock(&device->lock);
+    mutex_unlock(&device->launcher_lock);
     return is_found;
 }
 
@@ -33,10 +33,13 @@ static twq_status build(launcher *made, const step *work) {
     TRY(cuda_queue_context(made->queue, &made->context));
     TRY(CUDA(device, cuGraphCreate, &made->graph.definition, 0));
     made->graph.is_steered = true;
-    node_site site = {device, made->context, &made->setter, made->graph.definition, NULL, 0};
+    node_site site = {.device = device,
+                      .context = made->context,
+                      .handle = &made->setter,
+                      .definition = made->graph.definition};
     TRY(cuda_add_setter(&site));
     site = site_after(site, &made->work);
-    TRY(cuda_add_step_node(&site, work, NULL));
+    TRY(cuda_add_step_node(&site, work));
     TRY(cuda_make_target(&site, work, &made->target));
     return CUDA(device, cuGraphInstantiateWithFlags, &made->graph.instance, made->graph.definition, 0);
 }
@@ -44,9 +47,9 @@ static twq_status build(launcher *made, const step *work) {
 static twq_status create(backend_device *device, launcher *made, const step *work) {
     twq_status status = build(made, work);
     if (status == TWQ_OK) {
-        mutex_lock(&device->lock);
+        mutex_lock(&device->launcher_lock);
         status = ARRAY_PUSH(&device->launchers, *made);
-        mutex_unlock(&device->lock);
+        mutex_unlock(&device->launcher_lock);
     }
     if (status != TWQ_OK) {
         cuda_driver_graph_destroy(device, &made->graph);
@@ -91,7 +94,7 @@ twq_status cuda_read_grid(backend_queue *queue, const step *work, twq_size3 *gro
 /* Takes one of the owner's launchers off the list. Returns false if there is none. */
 static bool take(backend_device *device, const void *owner, launcher *taken) {
     bool is_found = false;
-    mutex_lock(&device->lock);
+    mutex_lock(&device->launcher_lock);
     for (size_t i = device->launchers.count; i-- > 0 && !is_found;) {
         launcher *listed = &device->launchers.items[i];
         is_found = listed->queue == owner || listed->kernel == owner;
@@ -100,7 +103,7 @@ static bool take(backend_device *device, const void *owner, launcher *taken) {
             *listed = device->launchers.items[--device->launchers.count];
         }
     }
-    mutex_unlock(&device->lock);
+    mutex_unlock(&device->launcher_lock);
     return is_found;
 }
 

@@ -74,12 +74,12 @@ static twq_status add_early_node(const node_site *site, const step *work) {
         TRY(CUDA(device, cuGraphNodeGetType, site->dependencies[0], &earlier));
     }
     if (earlier != CU_GRAPH_NODE_TYPE_KERNEL) {
-        return cuda_add_step_node(site, work, NULL);
+        return cuda_add_step_node(site, work);
     }
     node_site unlinked = *site;
     unlinked.dependencies = NULL;
     unlinked.dependency_count = 0;
-    TRY(cuda_add_step_node(&unlinked, work, NULL));
+    TRY(cuda_add_step_node(&unlinked, work));
     CUgraphEdgeData edge = {
         .from_port = CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER,
         .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC,
@@ -129,7 +129,7 @@ twq_status cuda_steering_open(backend_device *device) {
 }
 
 static twq_status add_early_node(const node_site *site, const step *work) {
-    return cuda_add_step_node(site, work, NULL);
+    return cuda_add_step_node(site, work);
 }
 
 twq_status cuda_make_target(const node_site *site, const step *work, setter_target *target) {

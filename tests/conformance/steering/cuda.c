@@ -1,5 +1,5 @@
-/* What is particular to steering on CUDA: the kinds of kernels and streams, setters that serve several
- * launches, and that the host never waits. */
+/* What is particular to steering on CUDA: the kinds of kernels and streams, where setters go, and that the
+ * host never waits. */
 #if TWINQ_WITH_CUDA
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
@@ -173,42 +173,75 @@ static void check_package(fixture *f) {
     twq_free(package);
 }
 
-/* Runs of launches, some longer than one setter serves, lie between kernels that change the grid just before
- * they end. The grid's y is 0 for one run. */
-static void check_late_writers(fixture *f, twq_kernel *kernel) {
-    static const uint32_t runs[] = {1, 3, 40, 2, 1, 17};
-    twq_kernel *add = create_native(f, "add_late", 0);
-    twq_size3 grid = {1, 1, 1};
-    twq_buffer *place = make_buffer(f, &grid, sizeof grid);
-    twq_range counts = make_zeros(f, sizeof(census));
+enum { PLACES = 3, RANDOM_PASSES = 4 };
+
+/* What a random graph works on, or what it should have made of that. */
+typedef struct places {
+    twq_size3 grids[PLACES];
+    census counts[PLACES];
+    uint32_t passes_left;
+} places;
+
+/* A random graph has indirect launches, and slow kernels that change a grid or a count just before they end.
+ * One command in `writer_rarity` changes a grid. This adds one pass of it to `model`, and records it unless
+ * `recorder` is NULL. */
+static void walk_random_graph(twq_queue *recorder, twq_kernel *const *kernels, twq_buffer *buffer,
+                              uint32_t length, uint32_t writer_rarity, places *model) {
+    uint64_t seed = length;
+    for (uint32_t i = 0; i < length; i++) {
+        twq_size3 *grid = &model->grids[random_below(&seed, PLACES)];
+        census *counts = &model->counts[random_below(&seed, PLACES)];
+        uint32_t *word = NULL;
+        if (random_below(&seed, writer_rarity) == 0) {
+            word = &grid->x;
+        } else if (random_below(&seed, 8) == 0) {
+            word = &counts->invocations;
+        }
+        if (word) {
+            *word += 1;
+        } else {
+            census_add(counts, *grid, i);
+        }
+        if (recorder && word) {
+            launch_once(recorder, kernels[1], twq_part(buffer, (char *)word - (char *)model, 4), 1);
+        } else if (recorder) {
+            OK(launch_census(recorder, kernels[0], twq_part(buffer, (char *)grid - (char *)model, GRID_BYTES),
+                             twq_part(buffer, (char *)counts - (char *)model, sizeof *counts), i));
+        }
+    }
+}
+
+/* The grids start empty. The word that stops the repeat is written late too. */
+static void check_random_graph(fixture *f, twq_kernel *const *kernels, uint32_t length,
+                               uint32_t writer_rarity) {
+    places model = {.grids = {{0, 1, 1}, {0, 2, 1}, {1, 1, 1}}, .passes_left = RANDOM_PASSES};
+    twq_buffer *buffer = make_buffer(f, &model, sizeof model);
+    twq_range left = twq_part(buffer, offsetof(places, passes_left), 4);
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
     OK(twq_graph_create(f->device, NULL, &graph, &recorder));
-    for (size_t i = 0; i < COUNT(runs); i++) {
-        launch_once(recorder, add, twq_part(place, i / 3 * 4, 4), i == 3 ? UINT32_MAX : i != 5);
-        for (uint32_t j = 0; j < runs[i]; j++) {
-            OK(launch_census(recorder, kernel, twq_whole(place), counts, j + 1));
-        }
+    for (int pass = 0; pass < RANDOM_PASSES; pass++) {
+        walk_random_graph(pass == 0 ? recorder : NULL, kernels, buffer, length, writer_rarity, &model);
+        model.passes_left--;
     }
-    /* The word that stops the repeat is written late too. */
-    twq_range left = twq_whole(make_buffer(f, &(uint32_t){4}, 4));
-    OK(twq_copy(recorder, twq_part(counts.buffer, offsetof(census, grid), 4), left));
-    launch_once(recorder, add, left, UINT32_MAX);
+    launch_once(recorder, kernels[1], left, UINT32_MAX);
     OK(twq_graph_seal(graph));
     OK(twq_replay(f->queue, graph));
     OK(twq_replay_until(f->queue, graph, left, TWQ_STOP_IF_ZERO, 100));
-    census expected = {0};
-    for (size_t i = 0; i < 4 * COUNT(runs); i++) {
-        size_t run = i % COUNT(runs);
-        grid.x += run < 3;
-        grid.y = run != 3;
-        for (uint32_t j = 0; j < runs[run]; j++) {
-            census_add(&expected, grid, j + 1);
-        }
-    }
-    expect_census(f->queue, counts, expected, "late writers");
     twq_graph_destroy(graph);
-    twq_kernel_destroy(add);
+    places got;
+    OK(twq_read(f->queue, &got, buffer, 0, sizeof got));
+    cr_expect(memcmp(&got, &model, sizeof got) == 0, "a graph of %u commands", length);
+}
+
+static void check_random_graphs(fixture *f, twq_kernel *kernel) {
+    twq_kernel *const kernels[] = {kernel, create_native(f, "add_late", 0)};
+    for (uint32_t length = 0; length < 40; length++) {
+        check_random_graph(f, kernels, length, 2 + length % 5);
+    }
+    check_random_graph(f, kernels, 300, 60);
+    check_random_graph(f, kernels, 5000, 100); /* which is cut into pieces */
+    twq_kernel_destroy(kernels[1]);
 }
 
 BACKEND_TEST(TWQ_BACKEND_CUDA, steering_cuda, kernels_and_streams) {
@@ -217,7 +250,7 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, steering_cuda, kernels_and_streams) {
     twq_kernel *kernel = create_native(f, "plain", LARGE_SHARED_BYTES);
     check_every_way(f, f->queue, kernel, "a native kernel");
     check_streams(f, kernel);
-    check_late_writers(f, kernel);
+    check_random_graphs(f, kernel);
     if (f->info.features & TWQ_FEATURE_PARTITIONS) {
         check_partition(f, kernel);
     }
@@ -239,6 +272,32 @@ static twq_graph *record_one(fixture *f, twq_kernel *kernel, twq_range grid, twq
     return graph;
 }
 
+static twq_graph *record_clear(fixture *f) {
+    twq_image *image = NULL;
+    twq_graph *graph = NULL;
+    twq_queue *recorder = NULL;
+    OK(twq_image_create(f->device, TWQ_DESC(twq_image_desc, .format = TWQ_FORMAT_R32UI, .width = 8), &image));
+    OK(twq_graph_create(f->device, NULL, &graph, &recorder));
+    OK(twq_image_clear(recorder, twq_level(image, 0), &(uint32_t){1}, sizeof(uint32_t)));
+    OK(twq_graph_seal(graph));
+    twq_image_destroy(image);
+    return graph;
+}
+
+/* The backend puts off destroying such graphs, until it has some and the queues are idle, or has very many.
+ */
+static void check_many_graphs(fixture *f, twq_kernel *kernel, twq_range grid) {
+    twq_range counts = make_zeros(f, sizeof(census));
+    census expected = {0};
+    for (int i = 0; i < 300; i++) {
+        twq_graph *graph = record_one(f, kernel, grid, counts);
+        OK(twq_replay_until(f->queue, graph, twq_part(grid.buffer, 0, 4), TWQ_STOP_IF_NONZERO, 2));
+        twq_graph_destroy(graph);
+        census_add(&expected, GRIDS[0], 1);
+    }
+    expect_census(f->queue, counts, expected, "many graphs");
+}
+
 /* The queue is held up by a kernel that only the host can end. If any call waited, that would give up. */
 BACKEND_TEST(TWQ_BACKEND_CUDA, steering_cuda, the_host_never_waits) {
     NEED(f, TWQ_FEATURE_CUDA_SOURCE);
@@ -255,6 +314,7 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, steering_cuda, the_host_never_waits) {
     twq_range words = twq_whole(make_mapped_buffer(f, TWQ_MEMORY_READBACK, 8, &pointer));
     volatile uint32_t *gate_words = pointer;
     gate_words[0] = 0;
+    twq_graph *clearing = record_clear(f);
     twq_queue *other = NULL;
     OK(twq_queue_create(f->device, NULL, &other));
     twq_graph *finished = record_one(f, kernel, grid, counts);
@@ -276,11 +336,14 @@ BACKEND_TEST(TWQ_BACKEND_CUDA, steering_cuda, the_host_never_waits) {
             census_add(&expected, GRIDS[0], weight);
         }
     }
+    OK(twq_replay_until(f->queue, clearing, twq_part(grid.buffer, 0, 4), TWQ_STOP_IF_ZERO, 3));
     gate_words[0] = 1;
     expect_census(f->queue, counts, expected, "behind the gate");
     cr_expect_eq(gate_words[1], 1, "a call waited for the device");
     twq_graph_destroy(graph);
+    twq_graph_destroy(clearing);
     twq_kernel_destroy(gate);
+    check_many_graphs(f, kernel, grid);
 }
 #else
 typedef int nothing_to_test; /* C forbids an empty file */
