@@ -37,7 +37,7 @@ static bool has_addresses(const sort_problem *problem) {
 static bool is_wanted(const plan_list *plans, const sort_problem *problem) {
     const twq_device *device = plans->device;
     uint64_t least = launch_costs(device)->least_count;
-    return problem->count >= least || plans->forced || plans->only_set ||
+    return (problem->count >= least && !sort_may_have_few(problem)) || plans->forced || plans->only_set ||
            !(device->info.features & TWQ_FEATURE_SHADERS);
 }
 

@@ -12,9 +12,11 @@ layout(constant_id = PRIMITIVE_ID_MOST_PARTS) const uint MOST_PARTS = 1;
 const uint ROW_ELEMENTS = LANES * RUN_ELEMENTS;
 const uint PART_ELEMENTS = RUNS * ROW_ELEMENTS;
 
-// The host gives a small array fewer parts, so that it has enough tiles to fill the device.
+// A small array gets fewer parts, so that it has enough tiles to fill the device. take_tile sets this.
+uint fitted_parts;
+
 uint subgroup_parts() {
-    return MOST_PARTS == 1 ? 1 : params.parts;
+    return MOST_PARTS == 1 ? 1 : fitted_parts;
 }
 
 // This is a power of two.
@@ -95,6 +97,12 @@ shared uint ticket;
 // workgroups may not start in the order of their ids, a counter puts them in order.
 uint take_tile() {
     tiles_end = element_count() + params.skew;
+    // The host has chosen the parts for the greatest count. One in device memory may fit the grid with fewer.
+    fitted_parts = params.parts;
+    while (MOST_PARTS > 1 && fitted_parts > 1 && tiles_end <= Index(params.groups) * (tile_elements() / 2)) {
+        fitted_parts /= 2;
+    }
+    fitted_parts = AS_UNIFORM(fitted_parts);
     last_tile = AS_UNIFORM(uint((max(tiles_end, Index(1)) - 1) >> findMSB(tile_elements())));
     uint tile = workgroup_index();
     if (has(PRIMITIVE_TAKES_TICKETS)) {

@@ -23,6 +23,7 @@ layout(constant_id = SORT_CONSTANT_IS_FLOAT) const uint IS_FLOAT = 0;
 layout(constant_id = SORT_CONSTANT_VALUE_BYTES) const uint VALUE_BYTES = 0;
 layout(constant_id = SORT_CONSTANT_IS_WIDE) const uint IS_WIDE = 0;
 layout(constant_id = SORT_CONSTANT_MULTIPLIES_FAST) const uint MULTIPLIES_FAST = 0;
+layout(constant_id = SORT_CONSTANT_FEW_ITEMS) const uint FEW_ITEMS = 0;
 
 layout(push_constant, std430) uniform Params { sort_params params; };
 
@@ -64,8 +65,20 @@ Size element_count() {
     return given.y > params.count.y ? count : min(size_of(given), count);
 }
 
+// The elements of a tile that each invocation holds. It is ITEMS, unless a count in device memory turns out to be small.
+// A shader sets it to a constant on each of two paths, so that a compiler makes each as lean as a shader of its own.
+uint tile_rounds = ITEMS;
+
+bool has_few(Size count) {
+    return FEW_ITEMS != 0 && count <= params.few_count;
+}
+
+uint tile_size() {
+    return THREADS * tile_rounds;
+}
+
 uint tile_count(Size count) {
-    return uint((count + (TILE - 1)) / TILE);
+    return uint((count + (tile_size() - 1)) / tile_size());
 }
 
 // The last bands may have fewer tiles than this, or none.
@@ -73,8 +86,13 @@ uint tiles_per_band(uint tiles) {
     return max((tiles + params.bands - 1) / params.bands, 1);
 }
 
+// The bands that have any tiles.
+uint band_count(uint tiles) {
+    return FEW_ITEMS != 0 ? (tiles + tiles_per_band(tiles) - 1) / tiles_per_band(tiles) : params.bands;
+}
+
 uint elements_in_tile(Size count, uint tile) {
-    return uint(min(count - Size(tile) * TILE, Size(TILE)));
+    return uint(min(count - Size(tile) * tile_size(), Size(tile_size())));
 }
 
 Size tile_row(uint tile) {
@@ -135,16 +153,19 @@ uvec2 padding_key() {
 // Loads the elements `first`, `first + step` and so on of a tile that has `valid` elements.
 void load_tile(uint array, uint tile, uint valid, uint first, uint step, out uvec2 elements[ITEMS]) {
     uint bytes = array == KEYS ? KEY_BYTES : VALUE_BYTES;
-    Size start = size_of(array == KEYS ? params.keys : params.values) + (Size(tile) * TILE + first) * bytes;
-    if (valid == TILE) {
+    Size start = size_of(array == KEYS ? params.keys : params.values) + (Size(tile) * tile_size() + first) * bytes;
+    if (valid == tile_size()) {
         FOR_EACH(i, ITEMS) {
-            elements[i] = load_element(array, start + i * step * bytes, bytes);
+            elements[i] = uvec2(0);
+            if (i < tile_rounds) {
+                elements[i] = load_element(array, start + i * step * bytes, bytes);
+            }
         }
         return;
     }
     FOR_EACH(i, ITEMS) {
         elements[i] = padding_key();
-        if (first + i * step < valid) {
+        if (i < tile_rounds && first + i * step < valid) {
             elements[i] = load_element(array, start + i * step * bytes, bytes);
         }
     }

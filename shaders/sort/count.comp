@@ -25,11 +25,13 @@ void write_band_rows(uint band, uint counts[OWN_DIGITS]) {
     }
 }
 
-void main() {
+void count_band(Size count) {
     // The last band comes first, so that the L2 cache ends up with the keys that are scattered first.
     uint band = params.bands - 1 - gl_WorkGroupID.x;
-    Size count = element_count();
     uint tiles = tile_count(count);
+    if (params.sums_bands != 0 && band >= band_count(tiles)) {
+        return;
+    }
     uint first_tile = band * tiles_per_band(tiles);
     uint end_tile = min(first_tile + tiles_per_band(tiles), tiles);
     Pass pass = pass_from(params.first_bit);
@@ -55,7 +57,9 @@ void main() {
         }
         barrier();
         FOR_EACH(i, ITEMS) {
-            atomicAdd(histogram[digits[i]], 1);
+            if (i < tile_rounds) {
+                atomicAdd(histogram[digits[i]], 1);
+            }
         }
         barrier();
         if (owns_digits()) {
@@ -66,4 +70,14 @@ void main() {
         }
     }
     write_band_rows(band, counts);
+}
+
+void main() {
+    Size count = element_count();
+    if (has_few(count)) {
+        tile_rounds = FEW_ITEMS;
+        count_band(count);
+    } else {
+        count_band(count);
+    }
 }

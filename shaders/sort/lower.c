@@ -5,6 +5,7 @@
 #include "base/embedded.h"
 #include "shaders/common/binding.h"
 #include "shaders/common/registers.h"
+#include "shaders/common/sm_count.h"
 #include "shaders/common/spirv.h"
 #include "shaders/common/vendor.h"
 #include "shaders/sort/planner.h"
@@ -49,11 +50,12 @@ static twq_status build_kernel(twq_device *device, const sort_module *module, bo
     constants[SORT_CONSTANT_SUBGROUP] = shader_subgroup_size(device);
     constants[SORT_CONSTANT_MULTIPLIES_FAST] = shader_is_on_nvidia(&device->info);
     char label[LABEL_BYTES];
-    (void)snprintf(label, sizeof label, "sort %s%s %" PRIu32 "x%" PRIu32 " %c%" PRIu32 "+%" PRIu32 "%s",
+    (void)snprintf(label, sizeof label, "sort %s%s %" PRIu32 "x%" PRIu32 " %c%" PRIu32 "+%" PRIu32 "%s%s",
                    module->name, is_bound ? " bound" : "", constants[SORT_CONSTANT_THREADS],
                    constants[SORT_CONSTANT_ITEMS], constants[SORT_CONSTANT_IS_FLOAT] ? 'f' : 'i',
                    constants[SORT_CONSTANT_KEY_BYTES], constants[SORT_CONSTANT_VALUE_BYTES],
-                   constants[SORT_CONSTANT_IS_WIDE] ? " wide" : "");
+                   constants[SORT_CONSTANT_IS_WIDE] ? " wide" : "",
+                   constants[SORT_CONSTANT_FEW_ITEMS] ? " or few" : "");
     spirv_kernel wanted = {.label = label,
                            .module = module->forms[is_bound][device->info.type == TWQ_DEVICE_CPU],
                            .constants = constants,
@@ -79,6 +81,7 @@ static twq_status build_kernels(twq_device *device, const sort_problem *problem,
         [SORT_CONSTANT_IS_FLOAT] = problem->is_float,
         [SORT_CONSTANT_VALUE_BYTES] = problem->arrays[SORT_VALUES].element_bytes,
         [SORT_CONSTANT_IS_WIDE] = problem->count > UINT32_MAX,
+        [SORT_CONSTANT_FEW_ITEMS] = shape.few_tile / shape.threads,
     };
     *kernels = (sort_kernels){0};
     const sort_module *mover = plan->is_single ? &SINGLE : &SCATTER;
@@ -92,6 +95,7 @@ static twq_status build_kernels(twq_device *device, const sort_problem *problem,
     }
     constants[SORT_CONSTANT_THREADS] = shape.count_threads;
     constants[SORT_CONSTANT_ITEMS] = shape.tile / shape.count_threads;
+    constants[SORT_CONSTANT_FEW_ITEMS] = shape.few_tile / shape.count_threads;
     constants[SORT_CONSTANT_IS_WIDE] = 0;
     TRY(build_kernel(device, &COUNT, variant->is_bound, constants, &kernels->count));
     return plan->sums_bands ? TWQ_OK : build_starts(device, variant->is_bound, &kernels->starts);
@@ -202,21 +206,29 @@ static twq_status launch_pass(launcher *launches, const sort_plan *plan, const s
     return launch_tiles(launches, kernels->move_keys);
 }
 
+/* The most elements that get small tiles, of which the grid and the tables must have room for all. */
+static uint32_t few_count(const twq_device *device, const sort_problem *problem, sort_shape shape) {
+    uint64_t most_tiles = shader_sm_count(device) * sort_shader_tuning.few_tiles_per_sm;
+    return (uint32_t)min_u64(divide_up(problem->count, shape.tile), most_tiles) * shape.few_tile;
+}
+
 twq_status sort_shader_lower(operation *work, const sort_problem *problem, const sort_plan *plan,
                              const sort_passes *passes) {
     const sort_variant *variant = plan->variant;
     twq_device *device = queue_device(work->queue);
     sort_kernels kernels;
     TRY(build_kernels(device, problem, plan, &kernels));
+    sort_shape shape = sort_shape_of(device, problem, variant);
     launcher launches = {.work = work,
                          .device = device,
                          .is_bound = variant->is_bound,
                          .count = problem->count,
-                         .tile = sort_shape_of(device, problem, variant).tile,
+                         .tile = shape.tile,
                          .params = {.count = words_of(problem->count),
                                     .inverted_bits = words_of(problem->inverted_bits),
                                     .bands = plan->bands,
                                     .sums_bands = plan->sums_bands,
+                                    .few_count = few_count(device, problem, shape),
                                     .one = 1}};
     TRY(reach_tables(&launches, problem, plan, passes->tables));
     for (size_t pass = 0; pass < passes->count; pass++) {

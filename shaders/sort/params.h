@@ -41,7 +41,8 @@
 #define SORT_CONSTANT_VALUE_BYTES 5
 #define SORT_CONSTANT_IS_WIDE 6         /* places need more than 32 bits */
 #define SORT_CONSTANT_MULTIPLIES_FAST 7 /* a product of 32-bit integers costs no more than a sum */
-#define SORT_CONSTANT_COUNT 8
+#define SORT_CONSTANT_FEW_ITEMS 8 /* if not 0, it stands for ITEMS up to sort_params.few_count elements */
+#define SORT_CONSTANT_COUNT 9
 
 /* The slots of the modules that use bindings. With only four, a launch writes either keys or values. */
 #define SORT_BINDING_KEYS 0
@@ -63,6 +64,7 @@ struct sort_params {
     shader_uint bands;
     shader_uint sums_bands; /* starts.comp does not run */
     shader_uint first_tile; /* of this launch of scatter.comp */
+    shader_uint few_count;  /* see SORT_CONSTANT_FEW_ITEMS */
     shader_uint one;        /* the number 1, which a compiler cannot see through */
 };
 

@@ -1,6 +1,8 @@
 /* Offers each variant of the sort shaders that fits the device and the problem. A variant with several tiles
  * is offered twice: as it is, and as "+starts", which runs starts.comp and can therefore have many more
  * bands. */
+#include <math.h>
+
 #include "shaders/common/binding.h"
 #include "shaders/common/registers.h"
 #include "shaders/common/sm_count.h"
@@ -33,6 +35,10 @@ sort_shape sort_shape_of(const twq_device *device, const sort_problem *problem, 
     uint32_t most = (uint32_t)min_u64(sort_shader_tuning.count_threads, device->info.max_workgroup_size.x);
     bool spreads = subgroup >= TUNED_SUBGROUP && !variant->is_bound && shape.items % 2 == 0;
     shape.count_threads = spreads && 2 * shape.threads <= most ? 2 * shape.threads : shape.threads;
+    uint32_t few_items = sort_shader_tuning.few_items;
+    if (problem->device_count.size > 0 && !variant->is_single && variant->items > few_items) {
+        shape.few_tile = shape.threads * few_items * WORD_BYTES / widest_element(problem);
+    }
     return shape;
 }
 
@@ -84,7 +90,7 @@ static bool fits_arrays(plan_list *plans, const sort_problem *problem, const sor
 static void offer_single(plan_list *plans, const sort_problem *problem, const sort_variant *variant) {
     double pass = variant->first_microseconds[sort_has_values(problem)];
     sort_plan plan = {.common = {.name = variant->name, .suffix = ""}, .is_single = true, .variant = variant};
-    plan.common.microseconds = sort_shader_tuning.launch_microseconds + sort_pass_count(problem) * pass;
+    plan.common.microseconds = sort_shader_tuning.launch_microseconds + sort_digit_count(problem) * pass;
     plan_list_add(plans, &plan.common);
 }
 
@@ -111,6 +117,10 @@ static void offer_tiles(plan_list *plans, const sort_problem *problem, const sor
     double pass = 2 * tuning->launch_microseconds + variant->first_microseconds[kind] +
                   (per_sm - 1) * variant->further_microseconds[kind];
     pass += sums_bands ? per_sm * plan.bands * tuning->band_row_microseconds : tuning->launch_microseconds;
+    if (sort_may_have_few(problem)) {
+        double launches = (sums_bands ? 2 : 3) * tuning->launch_microseconds;
+        pass = sqrt(pass * (launches + tuning->few_microseconds));
+    }
     plan.common.microseconds = sort_pass_count(problem) * pass;
     plan_list_add(plans, &plan.common);
 }

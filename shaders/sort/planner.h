@@ -11,6 +11,7 @@ typedef struct sort_shape {
     uint32_t threads, items;
     uint32_t tile;          /* their product */
     uint32_t count_threads; /* in a workgroup of count.comp */
+    uint32_t few_tile;      /* the tile for a count in device memory that turns out to be small, or 0 */
 } sort_shape;
 
 sort_shape sort_shape_of(const twq_device *device, const sort_problem *problem, const sort_variant *variant);

@@ -12,7 +12,7 @@
 shared uint offsets[IS_WIDE != 0 ? 2 * SORT_DIGITS : SORT_DIGITS];
 
 // Does the work of starts.comp for one band, and leaves the result in `offsets`. An invocation reads four digits.
-void sum_bands(uint own_band) {
+void sum_bands(uint own_band, uint bands) {
     const uint QUADS = SORT_DIGITS / 4;
     const uint SLICES = THREADS > QUADS ? THREADS / QUADS : 1;
     const uint BATCH = 8;
@@ -23,12 +23,12 @@ void sum_bands(uint own_band) {
     for (uint work = thread_index(); work < SLICES * QUADS; work += THREADS) {
         uint quad = work % QUADS;
         uvec4 sums = uvec4(0);
-        for (uint first = work / QUADS; first < params.bands; first += BATCH * SLICES) {
+        for (uint first = work / QUADS; first < bands; first += BATCH * SLICES) {
             FOR_EACH(i, BATCH) {
                 // A band past the last is loaded as the last and then ignored, so that the loads need no branches.
                 uint band = first + i * SLICES;
-                uvec4 words = load_words(band_row(min(band, params.bands - 1), band < own_band ? 1 : 0) + 16 * quad);
-                sums += band < params.bands ? words : uvec4(0);
+                uvec4 words = load_words(band_row(min(band, bands - 1), band < own_band ? 1 : 0) + 16 * quad);
+                sums += band < bands ? words : uvec4(0);
             }
         }
         [[unroll]] for (uint i = 0; i < 4; i++) {
@@ -67,9 +67,13 @@ Size output_place(uint digit, uint place) {
 void write_keys(Pass pass, uint valid, out Size targets[ITEMS]) {
     FOR_EACH(i, ITEMS) {
         uint place = i * THREADS + thread_index();
+        if (i >= tile_rounds) {
+            targets[i] = 0;
+            continue;
+        }
         uvec2 key = staged(KEYS, place);
         targets[i] = output_place(digit_of(key, pass), place);
-        if (WRITES_KEYS && (valid == TILE || place < valid)) {
+        if (WRITES_KEYS && (valid == tile_size() || place < valid)) {
             store_element(size_of(params.out_keys) + targets[i] * KEY_BYTES, KEY_BYTES, key);
         }
     }
@@ -78,14 +82,14 @@ void write_keys(Pass pass, uint valid, out Size targets[ITEMS]) {
 void write_values(uint valid, Size targets[ITEMS]) {
     FOR_EACH(i, ITEMS) {
         uint place = i * THREADS + thread_index();
-        if (valid == TILE || place < valid) {
+        if (i < tile_rounds && (valid == tile_size() || place < valid)) {
             store_element(size_of(params.out_values) + targets[i] * VALUE_BYTES, VALUE_BYTES, staged(VALUES, place));
         }
     }
 }
 
-void main() {
-    Size count = element_count();
+void move_tile(Size count) {
+    uint rounds = tile_rounds;
     uint tiles = tile_count(count);
     uint tile = params.first_tile + gl_WorkGroupID.x;
     if (tile >= tiles) {
@@ -96,7 +100,7 @@ void main() {
     Pass pass = pass_from(params.first_bit);
 
     uvec2 keys[ITEMS];
-    load_tile(KEYS, tile, valid, first_element(ITEMS), LANES, keys);
+    load_tile(KEYS, tile, valid, first_element(rounds), LANES, keys);
     uvec3 starts[OWN_DIGITS];
     if (owns_digits()) {
         FOR_EACH(i, OWN_DIGITS) {
@@ -104,30 +108,30 @@ void main() {
         }
     }
     if (params.sums_bands != 0) {
-        sum_bands(band);
+        sum_bands(band, band_count(tiles));
     }
 
     uint places[ITEMS];
     uint starts_in_tile[OWN_DIGITS];
-    rank_keys(keys, pass, ITEMS, places);
+    rank_keys(keys, pass, rounds, places);
     scan_counters(starts_in_tile);
     if (owns_digits()) {
         FOR_EACH(i, OWN_DIGITS) {
             set_offset(own_digit(i), starts[i], starts_in_tile[i]);
         }
     }
-    place_keys(keys, pass, ITEMS, places);
-    stage(KEYS, keys, places, ITEMS);
+    place_keys(keys, pass, rounds, places);
+    stage(KEYS, keys, places, rounds);
 
     // The values are loaded only now, into the registers that the keys have left.
     uvec2 values[ITEMS];
     if (VALUE_BYTES != 0) {
-        load_tile(VALUES, tile, valid, first_element(ITEMS), LANES, values);
+        load_tile(VALUES, tile, valid, first_element(rounds), LANES, values);
     }
     barrier();
     Size targets[ITEMS];
-    if (valid == TILE) {
-        write_keys(pass, TILE, targets);
+    if (valid == tile_size()) {
+        write_keys(pass, tile_size(), targets);
     } else {
         write_keys(pass, valid, targets);
     }
@@ -136,11 +140,21 @@ void main() {
     }
 
     barrier();
-    stage(VALUES, values, places, ITEMS);
+    stage(VALUES, values, places, rounds);
     barrier();
-    if (valid == TILE) {
-        write_values(TILE, targets);
+    if (valid == tile_size()) {
+        write_values(tile_size(), targets);
     } else {
         write_values(valid, targets);
+    }
+}
+
+void main() {
+    Size count = element_count();
+    if (has_few(count)) {
+        tile_rounds = FEW_ITEMS;
+        move_tile(count);
+    } else {
+        move_tile(count);
     }
 }

@@ -25,4 +25,7 @@ const sort_tuning sort_shader_tuning = {
     .summed_bands = 64,
     .bands_per_sm = 4,
     .count_threads = 512,
+    .few_items = 4,
+    .few_tiles_per_sm = 2,
+    .few_microseconds = 3.0,
 };

@@ -32,6 +32,11 @@ typedef struct sort_tuning {
     uint32_t summed_bands;        /* the most bands that scatter.comp adds up by itself */
     uint32_t bands_per_sm;        /* where starts.comp does that */
     uint32_t count_threads;       /* the most invocations in a workgroup of count.comp */
+    /* If a count in device memory gives at most `few_tiles_per_sm` tiles of `few_items`, a pass takes those
+     * instead of its variant's. It then takes about `few_microseconds`, without its launches. */
+    uint32_t few_items;
+    uint32_t few_tiles_per_sm;
+    double few_microseconds;
 } sort_tuning;
 
 extern const sort_tuning sort_shader_tuning;

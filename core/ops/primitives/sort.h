@@ -30,6 +30,12 @@ static inline bool sort_has_values(const sort_problem *problem) {
     return problem->arrays[SORT_VALUES].element_bytes > 0;
 }
 
+/* Whether the plan should suit a small count as much as the greatest, since only the device knows which it
+ * will be. Past this capacity, what such a plan loses on full arrays is far more than it could gain. */
+static inline bool sort_may_have_few(const sort_problem *problem) {
+    return problem->device_count.size > 0 && problem->count <= UINT64_C(1) << 23;
+}
+
 typedef struct sort_plan {
     plan_header common; /* its scratch_bytes is what sort_scratch_bytes gives */
     /* One launch takes all the bits, and needs no scratch memory. */
@@ -71,10 +77,12 @@ twq_status sort_check(const twq_device *device, uint64_t count, const twq_sort_d
 
 /* ---- sort_passes.c ---- */
 
-/* The passes of a plan that is not single. */
-static inline uint32_t sort_pass_count(const sort_problem *problem) {
+static inline uint32_t sort_digit_count(const sort_problem *problem) {
     return (problem->end_bit - problem->first_bit + SORT_PASS_BITS - 1) / SORT_PASS_BITS;
 }
+
+/* The passes of a plan that is not single. */
+uint32_t sort_pass_count(const sort_problem *problem);
 
 /* The memory for a plan's tables, and for the copies of the arrays that its passes need. A sort cannot be cut
  * into smaller ones, so this is not held to scratch_limit. */

@@ -2,7 +2,10 @@
  *
  * A pass cannot write the array that it reads. So the passes alternate between the output and a copy in
  * scratch memory, in such a way that the last one writes the output. If that would make the first pass of a
- * sort in place write its own input, the input is moved to the copy beforehand. */
+ * sort in place write its own input, the input is moved to the copy beforehand.
+ *
+ * That move would take the whole array, however small a count in device memory is. So such a sort runs its
+ * last pass twice instead, which changes nothing. */
 #include "ops/common/scratch.h"
 #include "ops/primitives/arrays.h"
 #include "ops/primitives/sort.h"
@@ -15,6 +18,13 @@ typedef struct sort_job {
 
 static bool is_in_place(const sort_array *array) {
     return arrays_coincide(array->in, array->out);
+}
+
+uint32_t sort_pass_count(const sort_problem *problem) {
+    bool any_in_place = is_in_place(&problem->arrays[SORT_KEYS]) ||
+                        (sort_has_values(problem) && is_in_place(&problem->arrays[SORT_VALUES]));
+    uint32_t digits = sort_digit_count(problem);
+    return digits + (digits % 2 == 1 && any_in_place && problem->device_count.size > 0);
 }
 
 static uint64_t copy_bytes(const sort_problem *problem, const sort_plan *plan, size_t index) {
@@ -55,9 +65,11 @@ static twq_status write_steps(operation *work, const void *job, twq_range scratc
     sort_passes passes = {.count = plan->is_single ? 1 : sort_pass_count(problem),
                           .tables = scratch_take(&scratch, plan->table_bytes)};
     for (uint32_t pass = 0; pass < passes.count; pass++) {
-        uint32_t first_bit = problem->first_bit + pass * SORT_PASS_BITS;
+        uint32_t digit = (uint32_t)min_u64(pass, sort_digit_count(problem) - 1);
+        uint32_t first_bit = problem->first_bit + digit * SORT_PASS_BITS;
+        bool takes_rest = plan->is_single || problem->end_bit - first_bit < SORT_PASS_BITS;
         passes.items[pass].first_bit = first_bit;
-        passes.items[pass].end_bit = pass + 1 < passes.count ? first_bit + SORT_PASS_BITS : problem->end_bit;
+        passes.items[pass].end_bit = takes_rest ? problem->end_bit : first_bit + SORT_PASS_BITS;
     }
     for (size_t index = 0; index < SORT_ARRAYS && problem->arrays[index].element_bytes > 0; index++) {
         twq_range copy = sort->own_copies[index];
