@@ -7,7 +7,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 list(FILTER sources EXCLUDE REGEX "/core/base/os/command/[^/]*$")
 list(APPEND sources backends/registry.c)
 if(TWINQ_WITH_CUDA)
-    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c backends/cuda/source/*.c backends/cuda/steering/*.c)
+    file(GLOB cuda_backend CONFIGURE_DEPENDS backends/cuda/*.c backends/cuda/source/*.c backends/cuda/images/*.c
+        backends/cuda/steering/*.c)
     list(REMOVE_ITEM cuda_backend ${PROJECT_SOURCE_DIR}/backends/cuda/absent.c)
     if(TWINQ_WITH_NVTX)
         list(REMOVE_ITEM cuda_backend ${PROJECT_SOURCE_DIR}/backends/cuda/labels_absent.c)
@@ -31,7 +32,7 @@ target_link_libraries(twinq_objects PUBLIC twinq_raw_apis SPIRV-Headers::SPIRV-H
 
 twinq_add_subdirectories(shaders shaders/* backends/cuda/translate/device core/shader/spirv/monitor/device)
 if(TWINQ_WITH_CUDA)
-    twinq_add_subdirectories(backends/cuda/source/headers backends/cuda/steering cuda cuda/*)
+    twinq_add_subdirectories(backends/cuda/source/headers backends/cuda/images backends/cuda/steering cuda cuda/*)
 endif()
 
 add_library(twinq SHARED)

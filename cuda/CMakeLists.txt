@@ -1,2 +1,1 @@
 twinq_embed_cuda(twinq_objects cuda_transfer_fatbin transfer.cu)
-twinq_embed_cuda(twinq_objects cuda_image_transfer_fatbin image_transfer.cu)

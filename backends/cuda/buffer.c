@@ -6,12 +6,12 @@
  * once it is large and the queues are idle, or when memory runs out. Images share these rules. */
 #include <inttypes.h>
 
-#include "backends/cuda/image.h"
+#include "backends/cuda/images/image.h"
+#include "backends/cuda/images/textures.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/objects.h"
 #include "backends/cuda/os_handles.h"
 #include "backends/cuda/pin.h"
-#include "backends/cuda/textures.h"
 #include "base/numbers.h"
 
 /* The deferred buffers are freed only once they hold this much. */

@@ -1,6 +1,6 @@
 /* Creating a kernel on CUDA. Once kernel_code.c has loaded its code, this file finds where its
  * arguments come from, and the resources that it uses. */
-#include "backends/cuda/image_arguments.h"
+#include "backends/cuda/images/arguments.h"
 #include "backends/cuda/kernel_code.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/steering/indirect.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "backends/cuda/image_arguments.h"
-#include "backends/cuda/image_transfer.h"
+#include "backends/cuda/images/arguments.h"
+#include "backends/cuda/images/transfer.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 

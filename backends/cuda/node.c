@@ -1,6 +1,6 @@
 #include "backends/cuda/node.h"
 
-#include "backends/cuda/image_transfer.h"
+#include "backends/cuda/images/transfer.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/launch.h"
 

@@ -15,17 +15,18 @@ enum { CUDA_MAX_PARAMS_BYTES = 4096, CUDA_MAX_ARGUMENTS = 1024 };
 /* How many deferred buffers or images a request looks through for one to reuse. */
 enum { CUDA_DEFERRED_SEARCH_LENGTH = 64 };
 
-/* The texture objects of one image or one buffer (textures.h). The device's lock guards the head of the list.
+/* The texture objects of one image or one buffer (images/textures.h). The device's lock guards the head of
+ * the list.
  */
 typedef struct texture_cache {
     struct cached_texture *newest;
 } texture_cache;
 
-/* What a device keeps for its images. Each field is zero until it is first needed. */
+/* What a device keeps for its images. */
 typedef struct device_images {
     backend_image *deferred;     /* destroyed images that are not freed yet, which count in deferred_bytes */
-    backend_kernel *copy_kernel; /* that of cuda/image_transfer.cu */
-    CUdeviceptr locks;           /* for atomics (translate/device/image_atomic.cuh) */
+    backend_kernel *copy_kernel; /* that of images/copy.cu */
+    CUdeviceptr locks;           /* 0 until a kernel needs them (translate/device/image_atomic.cuh) */
 } device_images;
 
 struct backend_driver {

@@ -1,6 +1,6 @@
 /* The CUDA backend's table, through which the runtime calls it. */
 #include "backends/cuda/compiler.h"
-#include "backends/cuda/image.h"
+#include "backends/cuda/images/image.h"
 #include "backends/cuda/labels.h"
 #include "backends/cuda/objects.h"
 

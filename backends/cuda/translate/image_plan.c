@@ -86,6 +86,6 @@ static translated_encoding encoding_of(const format_facts *facts) {
 
 translated_format translate_format(twq_format format) {
     const format_facts *facts = format_find(format);
-    return (translated_format){(uint8_t)facts->channels, (uint8_t)twq_type_size(facts->stored_type),
-                               (uint8_t)encoding_of(facts)};
+    return (translated_format){facts->channels, (uint32_t)twq_type_size(facts->stored_type),
+                               encoding_of(facts)};
 }

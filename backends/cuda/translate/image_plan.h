@@ -20,12 +20,12 @@ typedef enum translated_encoding {
 } translated_encoding;
 
 typedef struct translated_format {
-    uint8_t channels;
-    uint8_t channel_bytes;
-    uint8_t encoding; /* a translated_encoding */
+    uint32_t channels;
+    uint32_t channel_bytes;
+    uint32_t encoding; /* a translated_encoding */
 } translated_format;
 
-/* device/texel.cuh declares the same struct. */
+/* device/texel.cuh declares the same struct. Its small fields are words, which a kernel reads at no cost. */
 typedef struct translated_image {
     /* The texture object, with the slot's sampler if it has one. An image that the shader writes has none. */
     uint64_t texture;
@@ -34,9 +34,10 @@ typedef struct translated_image {
     uint64_t storage;
     uint32_t size[3];       /* of the first bound level, as in twq_region */
     uint32_t missing_alpha; /* the bits of 1 if the format has no alpha, and otherwise 0 */
-    uint8_t levels;
-    /* The format is normalised, but the array is one of integers, so a surface does not convert to it. */
-    bool stores_integers;
+    uint32_t levels;
+    /* 1 if the format is normalised, but the array is one of integers, so a surface does not convert to it.
+     */
+    uint32_t stores_integers;
     translated_format format;
 } translated_image;
 

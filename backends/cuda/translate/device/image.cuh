@@ -215,11 +215,20 @@ template <shape S, typename Word> DEVICE texel load_stored(image_value image, po
     return read;
 }
 
+template <shape S> struct surface_memory {
+    image_value image;
+    position at;
+
+    template <typename Word> DEVICE texel load() const {
+        return load_stored<S, Word>(image, at);
+    }
+};
+
 // PTX has no surface load that converts. So an image that the shader only reads goes through its texture,
 // which does.
 template <shape S, typename T> DEVICE texel load_texel(image_value image, position at, texel_format format) {
-    texel read;
     if (image.how == unchanging) {
+        texel read;
 #define LOAD_TEXTURE(geometry, place, VECTOR)                        \
     asm volatile("tex." geometry ".v4.u32.s32 " TEXEL ", " place ";" \
                  : OUTPUTS(read)                                     \
@@ -228,14 +237,13 @@ template <shape S, typename T> DEVICE texel load_texel(image_value image, positi
         read.e[3] = format.channels == 4 ? read.e[3] : bit_cast<u32>(T(1));
         return read;
     }
-    WITH_TEXEL_WORD(format, read = load_stored<S, Word>(image, at))
-    return decode<T>(read, format);
+    return load_and_decode<T>(surface_memory<S>{image, at}, format);
 }
 
 template <shape S, typename T>
 DEVICE void store_texel(image_value image, position at, texel written, texel_format format) {
     at = surface_position<S>(at);
-    if (T(0.5) != 0 && format.encoding != format.floating &&
+    if (is_float<T> && format.encoding != format.floating &&
         __builtin_expect(image.slot->stores_integers, false)) {
         written = encode<T>(written, format);
     }

@@ -4,19 +4,25 @@
 // that it cannot convert, and give the same bits as it does.
 
 struct texel_format {
-    u8 channels;
-    u8 channel_bytes;
-    enum : u8 { unorm, snorm, floating, unsigned_integer, signed_integer } encoding;
+    u32 channels;
+    u32 channel_bytes;
+    enum : u32 { unorm, snorm, floating, unsigned_integer, signed_integer } encoding;
 };
+
+template <typename T> constexpr bool is_float = T(0.5) != 0;
 
 // What the kernel's argument holds for one slot. translated_image (image_plan.h) explains the fields.
 struct image_slot {
     u64 texture;
-    u64 storage;
+    union {
+        u64 storage;
+        char *texels; // NVRTC 13.0 never finishes compiling some atomics on a pointer that raw() made of
+                      // `storage`
+    };
     u32 size[3];
     u32 missing_alpha;
-    u8 levels;
-    bool stores_integers;
+    u32 levels;
+    u32 stores_integers;
     texel_format format;
 };
 
@@ -76,10 +82,22 @@ template <typename T, int N> DEVICE T leading(vec<u32, N> bits) {
     return bit_cast<T>(padded_bits<sizeof(T) / sizeof(u32)>(bits));
 }
 
-// Divides an integer by `Most` with one rounding. The reciprocal alone would be off by a bit for some.
-template <u32 Most> DEVICE float normalize_channel(i32 stored) {
-    constexpr float high = 1.0 / Most, low = 1.0 / Most - high;
-    return __fmaf_rn(stored, high, __fmul_rn(stored, low));
+// Reads channel i of a stored texel as a normalised number, with one rounding. A product with the reciprocal
+// alone would be off by a bit for some.
+template <u32 Bits, bool Signed> DEVICE float normalize_channel(texel stored, int i) {
+    constexpr u32 most = (1 << (Bits - Signed)) - 1;
+    constexpr float high = 1.0 / most, low = 1.0 / most - high;
+    // Putting the channel in the low bits of 2^23 is faster than a conversion. A signed one gets a bias.
+    const u32 word = stored.e[i * Bits / 32] ^ (!Signed ? 0 : Bits == 8 ? 0x80808080 : 0x80008000);
+    const float biased =
+        __uint_as_float(__byte_perm(0x4b000000, word, Bits == 8 ? 0x3004 + i : 0x3054 + i % 2 * 0x22));
+    if constexpr (most == 255) {
+        // This saves an instruction, and happens to round all 256 values in the same way.
+        return __fmul_rn(__fmaf_rn(biased, 3, -3 * 0x1p23f), 1.0f / (3 * most));
+    }
+    const float x = __fsub_rn(biased, 0x1p23f + (Signed ? most + 1 : 0));
+    const float normalized = __fmaf_rn(x, high, __fmul_rn(x, low));
+    return Signed ? fmaxf(normalized, -1) : normalized;
 }
 
 // The reverse, for a number from 0 to 1. The hardware keeps four more bits than the channel has, and rounds a
@@ -101,24 +119,27 @@ DEVICE u32 encode_half(u32 bits) {
     return x == x ? narrow<half, toward_zero>(x).bits : (bits >> 16 & 0xfc00) | max(bits >> 13 & 0x3ff, 1u);
 }
 
-// These two convert a channel of 8 or 16 bits. T is float or u32, as the shader sees the image.
-template <typename T, u32 Bits> DEVICE u32 decode_channel(u32 stored, texel_format format) {
-    constexpr u32 most = (1 << Bits) - 1;
-    const i32 with_sign = Bits == 8 ? (i8)stored : (i16)stored;
-    if (T(0.5) == 0) {
-        return format.encoding == format.signed_integer ? with_sign : stored & most;
+// T is float or u32 in what follows, as the shader sees the image. These two take channels of 8 or 16 bits.
+template <typename T, u32 Bits> DEVICE texel decode_narrow(texel stored, texel_format format) {
+    const auto bits_of = [&](int i) INLINED { return stored.e[i * Bits / 32] >> i * Bits % 32; };
+    texel read;
+    if (!is_float<T> && format.encoding == format.signed_integer) {
+        FOR_EACH(i, 4) read.e[i] = Bits == 8 ? (i8)bits_of(i) : (i16)bits_of(i);
+    } else if (!is_float<T>) {
+        FOR_EACH(i, 4) read.e[i] = bits_of(i) % (1 << Bits);
+    } else if (Bits == 16 && format.encoding == format.floating) {
+        FOR_EACH(i, 4) read.e[i] = decode_half(bits_of(i));
+    } else if (__builtin_expect(format.encoding == format.unorm, true)) {
+        FOR_EACH(i, 4) read.e[i] = __float_as_uint(normalize_channel<Bits, false>(stored, i));
+    } else {
+        FOR_EACH(i, 4) read.e[i] = __float_as_uint(normalize_channel<Bits, true>(stored, i));
     }
-    if (Bits == 16 && format.encoding == format.floating) {
-        return decode_half(stored);
-    }
-    return __float_as_uint(format.encoding == format.unorm
-                               ? normalize_channel<most>(stored & most)
-                               : fmaxf(normalize_channel<most / 2>(with_sign), -1));
+    return read;
 }
 
 template <typename T, u32 Bits> DEVICE u32 encode_channel(u32 bits, texel_format format) {
     constexpr i32 most = (1 << Bits) - 1;
-    if (T(0.5) == 0) {
+    if (!is_float<T>) {
         return format.encoding == format.signed_integer ? min(max((i32)bits, -most / 2 - 1), most / 2)
                                                         : min(bits, (u32)most);
     }
@@ -132,15 +153,26 @@ template <typename T, u32 Bits> DEVICE u32 encode_channel(u32 bits, texel_format
     return (x < 0 ? -1 : 1) * quantize_channel<Bits - 1>(fabsf(x));
 }
 
-template <typename T> DEVICE texel decode(texel stored, texel_format format) {
-    texel read = stored;
-    if (format.channel_bytes == 1) {
-        FOR_EACH(i, 4) read.e[i] = decode_channel<T, 8>(stored.e[0] >> i * 8, format);
-    } else if (format.channel_bytes == 2) {
-        FOR_EACH(i, 4) read.e[i] = decode_channel<T, 16>(stored.e[i / 2] >> i % 2 * 16, format);
+template <typename One, typename Two, typename Four, typename Memory>
+DEVICE texel load_channels(Memory memory, u32 channels) {
+    if (__builtin_expect(channels == 4, true)) {
+        return memory.template load<Four>();
     }
-    const texel absent = {{0, 0, 0, bit_cast<u32>(T(1))}};
-    FOR_EACH(i, 4) read.e[i] = i < format.channels ? read.e[i] : absent.e[i];
+    return channels == 2 ? memory.template load<Two>() : memory.template load<One>();
+}
+
+// Loads a texel and converts it. `memory` has a member template `load<Word>`. The channels that the format
+// lacks load as zero bits. If the format is not a constant, each class of formats gets a branch of its own.
+template <typename T, typename Memory> DEVICE texel load_and_decode(Memory memory, texel_format format) {
+    texel read;
+    if (format.channel_bytes == 1) {
+        read = decode_narrow<T, 8>(load_channels<u8, u16, u32>(memory, format.channels), format);
+    } else if (format.channel_bytes == 2) {
+        read = decode_narrow<T, 16>(load_channels<u16, u32, u64>(memory, format.channels), format);
+    } else {
+        read = load_channels<u32, u64, uint4>(memory, format.channels);
+    }
+    read.e[3] = format.channels == 4 ? read.e[3] : bit_cast<u32>(T(1));
     return read;
 }
 
@@ -165,61 +197,53 @@ DEVICE texel pack_channels(texel channels, texel_format format) {
     return channels;
 }
 
-// Runs a statement in which `Word` is the unsigned type that has the size of the format's texels.
-#define WITH_TEXEL_WORD(format, ...)                                            \
-    if (const u32 bytes = format.channels * format.channel_bytes; bytes == 4) { \
-        using Word = u32;                                                       \
-        __VA_ARGS__;                                                            \
-    } else if (bytes == 8) {                                                    \
-        using Word = u64;                                                       \
-        __VA_ARGS__;                                                            \
-    } else if (bytes == 16) {                                                   \
-        using Word = uint4;                                                     \
-        __VA_ARGS__;                                                            \
-    } else if (bytes == 2) {                                                    \
-        using Word = u16;                                                       \
-        __VA_ARGS__;                                                            \
-    } else {                                                                    \
-        using Word = u8;                                                        \
-        __VA_ARGS__;                                                            \
+// A texel of an `imageBuffer`. No surface can lie over a buffer, so it is plain memory.
+struct buffer_memory {
+    image_value buffer;
+    u32 index;
+
+    template <typename Word> DEVICE texel load() const {
+        const Word *from = (const Word *)buffer.slot->texels + index;
+        array<Word, sizeof(texel) / sizeof(Word)> words = {};
+        if (index < buffer.slot->size[0]) {
+            words.e[0] = buffer.how == coherent ? __ldcv(from) : *from;
+        }
+        return bit_cast<texel>(words);
     }
 
-// A surface cannot lie over a buffer, so an `imageBuffer` is plain memory.
-template <typename Word> DEVICE texel load_from_buffer(image_value buffer, u32 index) {
-    const u64 from = buffer.slot->storage + (u64)index * sizeof(Word);
-    array<Word, sizeof(texel) / sizeof(Word)> words = {};
-    words.e[0] = buffer.how == coherent ? __ldcv((const Word *)raw(from)) : load<Word>(from);
-    return bit_cast<texel>(words);
-}
-
-template <typename Word> DEVICE void store_to_buffer(image_value buffer, u32 index, texel stored) {
-    const u64 to = buffer.slot->storage + (u64)index * sizeof(Word);
-    const Word word = bit_cast<array<Word, sizeof(texel) / sizeof(Word)>>(stored).e[0];
-    if (buffer.how == coherent) {
-        __stcg((Word *)raw(to), word);
-    } else {
-        store<Word>(to, word);
+    template <typename Word> DEVICE void store(texel stored) const {
+        Word *to = (Word *)buffer.slot->texels + index;
+        const Word word = bit_cast<array<Word, sizeof(texel) / sizeof(Word)>>(stored).e[0];
+        if (index < buffer.slot->size[0]) {
+            buffer.how == coherent ? __stcg(to, word) : void(*to = word);
+        }
     }
-}
+};
 
 template <typename T> DEVICE texel load_buffer_texel(image_value buffer, position at, texel_format format) {
-    texel stored = {};
-    if (at.e[0] < buffer.slot->size[0]) {
-        WITH_TEXEL_WORD(format, stored = load_from_buffer<Word>(buffer, at.e[0]))
-    }
-    return decode<T>(stored, format);
+    return load_and_decode<T>(buffer_memory{buffer, at.e[0]}, format);
 }
 
 template <typename T>
 DEVICE void store_buffer_texel(image_value buffer, position at, texel written, texel_format format) {
+    const buffer_memory memory = {buffer, at.e[0]};
     const texel stored = pack_channels(encode<T>(written, format), format);
-    if (at.e[0] < buffer.slot->size[0]) {
-        WITH_TEXEL_WORD(format, store_to_buffer<Word>(buffer, at.e[0], stored))
+    switch (format.channels * format.channel_bytes) {
+    case 1:
+        return memory.store<u8>(stored);
+    case 2:
+        return memory.store<u16>(stored);
+    case 4:
+        return memory.store<u32>(stored);
+    case 8:
+        return memory.store<u64>(stored);
+    default:
+        return memory.store<uint4>(stored);
     }
 }
 
 // The texel as a pointer, for the atomics of buffers.
 DEVICE buffer_pointer buffer_texel(texel_place place) {
     const image_slot *slot = place.image.slot;
-    return {raw(slot->storage), sizeof(u32) * (u64)slot->size[0], sizeof(u32) * (u64)place.at.e[0], false};
+    return {slot->texels, sizeof(u32) * (u64)slot->size[0], sizeof(u32) * (u64)place.at.e[0], false};
 }

@@ -1,6 +1,6 @@
 /* Passing images, samplers and texel buffers to a shader, as translate/image_plan.h lays them out. */
-#ifndef TWINQ_CUDA_IMAGE_ARGUMENTS_H
-#define TWINQ_CUDA_IMAGE_ARGUMENTS_H
+#ifndef TWINQ_CUDA_IMAGES_ARGUMENTS_H
+#define TWINQ_CUDA_IMAGES_ARGUMENTS_H
 
 #include "backends/cuda/objects.h"
 

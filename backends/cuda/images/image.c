@@ -1,8 +1,8 @@
 /* Freeing an array waits until the whole device is idle. So a destroyed image is deferred like a mapped
  * buffer (buffer.c), and a later request for the same shape may reuse it. */
-#include "backends/cuda/image.h"
+#include "backends/cuda/images/image.h"
 
-#include "backends/cuda/textures.h"
+#include "backends/cuda/images/textures.h"
 #include "backends/cuda/translate/translate.h"
 #include "base/numbers.h"
 

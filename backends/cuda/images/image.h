@@ -1,6 +1,6 @@
 /* Images on CUDA. An image of one level is a CUDA array, and one of several is a mipmapped array. */
-#ifndef TWINQ_CUDA_IMAGE_H
-#define TWINQ_CUDA_IMAGE_H
+#ifndef TWINQ_CUDA_IMAGES_IMAGE_H
+#define TWINQ_CUDA_IMAGES_IMAGE_H
 
 #include "backends/cuda/objects.h"
 #include "base/formats.h"

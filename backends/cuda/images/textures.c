@@ -1,8 +1,8 @@
-#include "backends/cuda/textures.h"
+#include "backends/cuda/images/textures.h"
 
 #include <string.h>
 
-#include "backends/cuda/image.h"
+#include "backends/cuda/images/image.h"
 #include "base/numbers.h"
 
 /* All that tells two textures of one image or one buffer apart. It has no padding. */

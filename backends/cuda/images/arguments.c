@@ -1,9 +1,9 @@
-#include "backends/cuda/image_arguments.h"
+#include "backends/cuda/images/arguments.h"
 
 #include <string.h>
 
-#include "backends/cuda/image.h"
-#include "backends/cuda/textures.h"
+#include "backends/cuda/images/image.h"
+#include "backends/cuda/images/textures.h"
 
 /* The caller holds the device's lock. */
 static twq_status create_locks(backend_device *device) {
@@ -51,7 +51,7 @@ static twq_status describe_image(const planned_slot *planned, const backend_imag
     slot->size[0] = size.x;
     slot->size[1] = size.y;
     slot->size[2] = size.z;
-    slot->levels = (uint8_t)bound->level_count;
+    slot->levels = bound->level_count;
     slot->stores_integers = bound->image->stores_integers;
     if (planned->kind == TWQ_SLOT_STORAGE_IMAGE) {
         TRY(cuda_image_surface(bound->image, bound->level, &slot->storage));

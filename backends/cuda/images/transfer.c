@@ -1,15 +1,17 @@
-#include "backends/cuda/image_transfer.h"
+#include "backends/cuda/images/transfer.h"
 
 #include <string.h>
 
-#include "backends/cuda/image.h"
-#include "backends/cuda/textures.h"
+#include "backends/cuda/images/copy.h"
+#include "backends/cuda/images/image.h"
+#include "backends/cuda/images/textures.h"
 #include "base/embedded.h"
 #include "base/numbers.h"
 
-enum { WORKGROUP_SIZE = 256 };
+/* A larger copy to or from host memory is left to DMA, which keeps no SM waiting for the bus. */
+#define SMALL_COPY_BYTES (64 * KIB)
 
-EMBEDDED(cuda_image_transfer_fatbin);
+EMBEDDED(cuda_image_copy_fatbin);
 
 static void prepare_driver_copy(const image_transfer *transfer, backend_range range, CUDA_MEMCPY3D *copy) {
     const twq_image_info *info = &transfer->image->info;
@@ -46,10 +48,10 @@ static void prepare_driver_copy(const image_transfer *transfer, backend_range ra
     }
 }
 
-/* Loading a kernel waits for all the device's work, so it is not put off until a copy needs it. */
+/* Loading a kernel waits for all running work, so it is not put off until an image needs it. */
 twq_status cuda_open_images(backend_device *device) {
-    bytes fatbin = {(void *)cuda_image_transfer_fatbin, cuda_image_transfer_fatbin_size};
-    return cuda_load_own_kernel(device, fatbin, "twinq_copy_image", WORKGROUP_SIZE,
+    bytes fatbin = {(void *)cuda_image_copy_fatbin, cuda_image_copy_fatbin_size};
+    return cuda_load_own_kernel(device, fatbin, "twinq_copy_image", IMAGE_COPY_THREADS,
                                 &device->images.copy_kernel);
 }
 
@@ -65,43 +67,38 @@ twq_status cuda_prepare_image_kernel(const step *work, cuda_launch *launch) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "this copy needs a surface, but the array was created without "
                                            "CUDA_ARRAY3D_SURFACE_LDST");
     }
-    launch->kernel = image->device->images.copy_kernel;
-    uint64_t surface = 0;
-    TRY(cuda_image_surface(image, transfer->level, &surface));
-    twq_size3 offset = transfer->offset;
     twq_size3 size = transfer->size;
-    /* Each argument gets 16 bytes, and starts at the first of them. */
-    const union {
-        uint64_t number;
-        twq_size3 triple;
-    } values[] = {
-        {surface},
-        {cuda_address(work->image.range)},
-        {transfer->row_bytes},
-        {.triple = offset},
-        {.triple = size},
-        {1 + (info->height > 0) + (info->depth > 0)},
-        {info->layers > 0},
-        {twq_format_size(info->format)},
-        {is_widened(info->format)},
-        {transfer->action == IMAGE_FROM_BUFFER},
+    image_copy_params params = {
+        .address = cuda_address(work->image.range),
+        .row_bytes = transfer->row_bytes,
+        .offset = {transfer->offset.x, transfer->offset.y, transfer->offset.z},
+        .size = {size.x, size.y, size.z},
+        .dimensions = 1 + (info->height > 0) + (info->depth > 0),
+        .layered = info->layers > 0,
+        .texel_bytes = (uint32_t)twq_format_size(info->format),
+        .widened = is_widened(info->format),
+        .to_image = transfer->action == IMAGE_FROM_BUFFER,
     };
-    memcpy(launch->values, values, sizeof values);
-    for (size_t i = 0; i < COUNT_OF(values); i++) {
-        launch->arguments[i] = (char *)launch->values + i * sizeof *values;
-    }
-    uint64_t groups = divide_up((uint64_t)size.x * size.y * size.z, WORKGROUP_SIZE);
-    launch->groups = twq_groups((uint32_t)min_u64(groups, INT32_MAX), 1, 1);
+    TRY(cuda_image_surface(image, transfer->level, &params.surface));
+    memcpy(launch->values, &params, sizeof params);
+    launch->arguments[0] = launch->values;
+    launch->kernel = image->device->images.copy_kernel;
+    launch->groups = twq_groups((uint32_t)divide_up(size.x, IMAGE_COPY_TILE_WIDTH),
+                                (uint32_t)divide_up(size.y, IMAGE_COPY_TILE_HEIGHT), size.z);
     return TWQ_OK;
 }
 
-/* The driver refuses a range that runs from one registration into the next, and cannot widen texels. */
+/* In device memory the kernel is faster than the driver's copy.
+ * The driver also refuses a range that runs from one registration into the next, and cannot widen texels. */
 twq_status cuda_prepare_image_transfer(const step *work, cuda_launch *launch) {
     const image_transfer *transfer = &work->image.transfer;
-    if (work->image.range.buffer->spans_registrations || is_widened(transfer->image->info.format)) {
+    backend_range range = work->image.range;
+    bool suits_kernel =
+        transfer->image->has_surfaces && (!range.buffer->pointer || range.size <= SMALL_COPY_BYTES);
+    if (suits_kernel || range.buffer->spans_registrations || is_widened(transfer->image->info.format)) {
         return cuda_prepare_image_kernel(work, launch);
     }
     launch->kernel = NULL;
-    prepare_driver_copy(transfer, work->image.range, &launch->copy);
+    prepare_driver_copy(transfer, range, &launch->copy);
     return TWQ_OK;
 }

@@ -1,7 +1,7 @@
 /* Texture and surface objects. Each is created when a launch first needs it, and lives as long as its image
  * or its buffer. So a graph, which keeps those alive, may hold the handle. */
-#ifndef TWINQ_CUDA_TEXTURES_H
-#define TWINQ_CUDA_TEXTURES_H
+#ifndef TWINQ_CUDA_IMAGES_TEXTURES_H
+#define TWINQ_CUDA_IMAGES_TEXTURES_H
 
 #include "backends/cuda/objects.h"
 

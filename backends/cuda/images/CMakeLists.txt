@@ -1,0 +1,1 @@
+twinq_embed_cuda(twinq_objects cuda_image_copy_fatbin copy.cu)
