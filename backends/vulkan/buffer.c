@@ -86,8 +86,7 @@ static twq_status create_with_memory(backend_buffer *buffer, const buffer_reques
                        buffer->block.offset);
 }
 
-/* Returns the buffer's device address, or 0 if it has none. */
-static uint64_t buffer_address(const backend_buffer *buffer) {
+uint64_t vulkan_buffer_address(const backend_buffer *buffer) {
     const backend_device *device = buffer->device;
     if (!device->physical.features.v12.bufferDeviceAddress ||
         !(buffer->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)) {
@@ -124,7 +123,7 @@ twq_status vulkan_buffer_create(backend_device *device, const buffer_request *re
     }
     *report = (buffer_report){
         .pointer = request->host_memory ? request->host_memory : made->block.pointer,
-        .address = buffer_address(made),
+        .address = vulkan_buffer_address(made),
         .storage_only = !(made->usage & VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT),
         .handles = {.buffer = (uint64_t)made->handle, .usage = made->usage},
     };

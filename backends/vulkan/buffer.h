@@ -19,6 +19,9 @@ struct backend_buffer {
  * queues of several families, so that all of them can use a buffer without ownership transfers. */
 VkSharingMode vulkan_sharing_mode(const backend_device *device);
 
+/* Returns the buffer's device address, or 0 if it has none. */
+uint64_t vulkan_buffer_address(const backend_buffer *buffer);
+
 twq_status vulkan_buffer_create(backend_device *device, const buffer_request *request,
                                 backend_buffer **buffer, buffer_report *report);
 void vulkan_buffer_destroy(backend_buffer *buffer);

@@ -9,6 +9,10 @@ EMBEDDED(vulkan_copy_spirv);
 EMBEDDED(vulkan_fill_spirv);
 EMBEDDED(vulkan_guard_spirv);
 EMBEDDED(vulkan_words_spirv);
+EMBEDDED(vulkan_to_layers_spirv);
+EMBEDDED(vulkan_to_volume_spirv);
+EMBEDDED(vulkan_from_layers_spirv);
+EMBEDDED(vulkan_from_volume_spirv);
 
 /* A shader with its interface, which is written out here because the backend does no reflection. */
 typedef struct builtin_shader {
@@ -26,6 +30,10 @@ static builtin_shader describe(vulkan_builtin which) {
         [BUILTIN_FILL] = {CODE(vulkan_fill_spirv), 1, sizeof(fill_params)},
         [BUILTIN_GUARD] = {CODE(vulkan_guard_spirv), 3, sizeof(guard_params)},
         [BUILTIN_WORDS] = {CODE(vulkan_words_spirv), 2, sizeof(words_params)},
+        [BUILTIN_TO_LAYERS] = {CODE(vulkan_to_layers_spirv), 1, sizeof(texels_params)},
+        [BUILTIN_TO_VOLUME] = {CODE(vulkan_to_volume_spirv), 1, sizeof(texels_params)},
+        [BUILTIN_FROM_LAYERS] = {CODE(vulkan_from_layers_spirv), 1, sizeof(texels_params)},
+        [BUILTIN_FROM_VOLUME] = {CODE(vulkan_from_volume_spirv), 1, sizeof(texels_params)},
     };
     return shaders[which];
 }
@@ -38,8 +46,9 @@ typedef struct builtin_request {
 static twq_status create_kernel(void *argument) {
     const builtin_request *request = argument;
     builtin_shader wanted = describe(request->which);
+    twq_slot_kind first_kind = request->which >= BUILTIN_TO_LAYERS ? TWQ_SLOT_STORAGE_IMAGE : TWQ_SLOT_BUFFER;
     shader_slot slots[] = {
-        {.info = {.binding = 0, .access = TWQ_ACCESS_WRITE}},
+        {.info = {.binding = 0, .kind = first_kind, .access = TWQ_ACCESS_WRITE}},
         {.info = {.binding = 1, .access = TWQ_ACCESS_READ}},
         {.info = {.binding = 2, .access = TWQ_ACCESS_READ}},
     };

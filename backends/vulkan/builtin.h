@@ -11,6 +11,11 @@ typedef enum vulkan_builtin {
     BUILTIN_FILL,
     BUILTIN_GUARD,
     BUILTIN_WORDS,
+    /* These are shaders/texels.comp, whose binding 0 is the image that it writes or reads. */
+    BUILTIN_TO_LAYERS,
+    BUILTIN_TO_VOLUME,
+    BUILTIN_FROM_LAYERS,
+    BUILTIN_FROM_VOLUME,
     BUILTIN_COUNT,
 } vulkan_builtin;
 
@@ -28,6 +33,15 @@ typedef struct fill_params {
     uint32_t pattern[2];
     uint32_t count; /* how many vectors to fill */
 } fill_params;
+
+/* The params of shaders/texels.comp, which describes them. */
+typedef struct texels_params {
+    twq_size3 offset;
+    uint32_t texel_bytes;
+    twq_size3 size;
+    uint32_t row_bytes;
+    uint32_t rows[2];
+} texels_params;
 
 /* The params of shaders/guard.comp, which describes them. */
 typedef struct guard_params {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/vulkan/buffer.h"
+#include "backends/vulkan/image_transfer.h"
 #include "backends/vulkan/labels.h"
 
 static void get_limits(backend_device *device, twq_image_limits *limits) {
@@ -36,6 +37,41 @@ static twq_format find_format(uint32_t wanted) {
     return TWQ_FORMAT_NONE;
 }
 
+static VkImageUsageFlags shader_usage(uint32_t uses) {
+    return (uses & TWQ_FORMAT_CAN_SAMPLE ? VK_IMAGE_USAGE_SAMPLED_BIT : 0) |
+           (uses & TWQ_FORMAT_CAN_STORE ? VK_IMAGE_USAGE_STORAGE_BIT : 0);
+}
+
+static backend_image *allocate(backend_device *device, const twq_image_info *info) {
+    backend_image *made = NEW(backend_image);
+    if (made) {
+        made->device = device;
+        made->info = *info;
+        made->kept = VK_IMAGE_LAYOUT_GENERAL;
+        mutex_create(&made->lock);
+    }
+    return made;
+}
+
+/* The shader sees unsigned integers of a texel's size, and takes a plain 2-D image as an array of one layer.
+ */
+static twq_status add_bits(backend_image *image) {
+    static const twq_format formats[] = {[1] = TWQ_FORMAT_R8UI,
+                                         [2] = TWQ_FORMAT_R16UI,
+                                         [4] = TWQ_FORMAT_R32UI,
+                                         [8] = TWQ_FORMAT_RG32UI,
+                                         [16] = TWQ_FORMAT_RGBA32UI};
+    twq_image_info info = image->info;
+    info.format = formats[twq_format_size(info.format)];
+    info.layers = info.depth ? 0 : (uint32_t)max_u64(info.layers, 1);
+    image->as_bits = allocate(image->device, &info);
+    if (!image->as_bits) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    image->as_bits->view_usage = VK_IMAGE_USAGE_STORAGE_BIT;
+    return TWQ_OK;
+}
+
 static VkImageCreateInfo describe(const backend_device *device, const twq_image_info *info, uint32_t uses) {
     VkImageType flat_type = info->height ? VK_IMAGE_TYPE_2D : VK_IMAGE_TYPE_1D;
     return (VkImageCreateInfo){
@@ -47,9 +83,7 @@ static VkImageCreateInfo describe(const backend_device *device, const twq_image_
         .arrayLayers = (uint32_t)max_u64(info->layers, 1),
         .samples = VK_SAMPLE_COUNT_1_BIT,
         .tiling = VK_IMAGE_TILING_OPTIMAL,
-        .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
-                 (uses & TWQ_FORMAT_CAN_SAMPLE ? VK_IMAGE_USAGE_SAMPLED_BIT : 0) |
-                 (uses & TWQ_FORMAT_CAN_STORE ? VK_IMAGE_USAGE_STORAGE_BIT : 0),
+        .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | shader_usage(uses),
         .sharingMode = vulkan_sharing_mode(device),
         .queueFamilyIndexCount = device->family_count,
         .pQueueFamilyIndices = device->families,
@@ -62,7 +96,8 @@ static twq_status check_supported(const backend_device *device, const VkImageCre
                                   uint64_t size) {
     VkImageFormatProperties most;
     VkResult result = device->instance.vkGetPhysicalDeviceImageFormatProperties(
-        device->physical.handle, info->format, info->imageType, info->tiling, info->usage, 0, &most);
+        device->physical.handle, info->format, info->imageType, info->tiling, info->usage, info->flags,
+        &most);
     if (result == VK_ERROR_FORMAT_NOT_SUPPORTED) {
         return FAIL(TWQ_ERROR_UNSUPPORTED, "the device has no %d-D images in this format",
                     info->imageType + 1);
@@ -85,11 +120,8 @@ static twq_status check_supported(const backend_device *device, const VkImageCre
     return TWQ_OK;
 }
 
-static twq_status create_with_memory(backend_image *image, const image_request *request, uint32_t uses) {
+static twq_status bind_memory(backend_image *image, const VkImageCreateInfo *info) {
     backend_device *device = image->device;
-    VkImageCreateInfo info = describe(device, &image->info, uses);
-    TRY(check_supported(device, &info, request->bytes));
-    TRY(VULKAN_CREATE(device->vk, vkCreateImage, &image->handle, device->handle, &info));
     VkImageMemoryRequirementsInfo2 question = {
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2,
         .image = image->handle,
@@ -97,7 +129,7 @@ static twq_status create_with_memory(backend_image *image, const image_request *
     VkMemoryDedicatedRequirements wish = {.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
     VkMemoryRequirements2 needs = {.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, .pNext = &wish};
     device->vk.vkGetImageMemoryRequirements2(device->handle, &question, &needs);
-    TRY(check_supported(device, &info, needs.memoryRequirements.size)); /* now with the driver's padding */
+    TRY(check_supported(device, info, needs.memoryRequirements.size)); /* now with the driver's padding */
     VkMemoryDedicatedAllocateInfo dedicated = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
         .image = image->handle,
@@ -110,6 +142,29 @@ static twq_status create_with_memory(backend_image *image, const image_request *
     TRY(vulkan_memory_allocate(device, &wanted, &image->block));
     return VULKAN_CALL(device->vk, vkBindImageMemory, device->handle, image->handle, image->block.memory,
                        image->block.offset);
+}
+
+static twq_status create_with_memory(backend_image *image, const image_request *request, uint32_t uses) {
+    backend_device *device = image->device;
+    VkImageCreateInfo info = describe(device, &image->info, uses);
+    TRY(vulkan_image_suits_copy_shader(device, request, uses) ? add_bits(image) : TWQ_OK);
+    VkFormat formats[] = {info.format,
+                          image->as_bits ? vulkan_format(image->as_bits->info.format) : info.format};
+    VkImageFormatListCreateInfo list = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO,
+        .viewFormatCount = COUNT_OF(formats),
+        .pViewFormats = formats,
+    };
+    if (formats[1] != formats[0]) {
+        info.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT;
+        info.pNext = &list;
+    }
+    TRY(check_supported(device, &info, request->bytes));
+    TRY(VULKAN_CREATE(device->vk, vkCreateImage, &image->handle, device->handle, &info));
+    if (image->as_bits) {
+        image->as_bits->handle = image->handle;
+    }
+    return bind_memory(image, &info);
 }
 
 static void wrap(backend_image *image, const image_request *request, image_report *report) {
@@ -126,10 +181,20 @@ static void wrap(backend_image *image, const image_request *request, image_repor
     report->needs_acquiring = image->kept != VK_IMAGE_LAYOUT_GENERAL;
 }
 
-static void destroy(backend_image *image) {
+static void destroy_views(backend_image *image) {
     backend_device *device = image->device;
     for (size_t i = 0; i < image->views.count; i++) {
         device->vk.vkDestroyImageView(device->handle, image->views.items[i].handle, NULL);
+    }
+    mutex_destroy(&image->lock);
+    free(image->views.items);
+}
+
+static void destroy(backend_image *image) {
+    backend_device *device = image->device;
+    destroy_views(image);
+    if (image->as_bits) {
+        destroy_views(image->as_bits);
     }
     if (!image->wrapped) {
         device->vk.vkDestroyImage(device->handle, image->handle, NULL);
@@ -137,21 +202,16 @@ static void destroy(backend_image *image) {
     if (image->block.slab) {
         vulkan_memory_free(device, &image->block);
     }
-    mutex_destroy(&image->lock);
-    free(image->views.items);
+    free(image->as_bits);
     free(image);
 }
 
 static twq_status create(backend_device *device, const image_request *request, backend_image **image,
                          image_report *report) {
-    backend_image *made = NEW(backend_image);
+    backend_image *made = allocate(device, &request->info);
     if (!made) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
-    made->device = device;
-    made->info = request->info;
-    made->kept = VK_IMAGE_LAYOUT_GENERAL;
-    mutex_create(&made->lock);
     *report = (image_report){0};
     twq_status status = TWQ_OK;
     if (request->wrapped) {
@@ -164,6 +224,7 @@ static twq_status create(backend_device *device, const image_request *request, b
         destroy(made);
         return status;
     }
+    made->view_usage = shader_usage(report->uses);
     report->handle = (uint64_t)made->handle;
     *image = made;
     return TWQ_OK;
@@ -188,8 +249,12 @@ static twq_status find_or_add_view(backend_image *image, level_view wanted, VkIm
             return TWQ_OK;
         }
     }
+    /* The image may have usages that this format does not allow. */
+    VkImageViewUsageCreateInfo usage = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
+                                        .usage = image->view_usage};
     VkImageViewCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+        .pNext = &usage,
         .image = image->handle,
         .viewType = view_type(&image->info),
         .format = vulkan_format(image->info.format),

@@ -21,7 +21,10 @@ struct backend_image {
     vulkan_block block; /* its memory; zero if the image is wrapped */
     bool wrapped;       /* the VkImage is the program's own */
     VkImageLayout kept; /* its layout between twinq's commands */
-    mutex lock;         /* guards `views` */
+    VkImageUsageFlags view_usage;
+    /* The same VkImage as shaders/texels.comp binds it, or NULL if that shader does not copy this image. */
+    backend_image *as_bits;
+    mutex lock; /* guards `views` */
     ARRAY(level_view) views;
 };
 

@@ -203,7 +203,7 @@ VkPipelineStageFlags vulkan_step_stages(const step *work) {
     case STEP_FILL:
         return vulkan_fill_stages(work->fill.range, work->fill.pattern);
     case STEP_IMAGE:
-        return VK_PIPELINE_STAGE_TRANSFER_BIT;
+        return vulkan_image_transfer_stages(work);
     }
     UNREACHABLE();
 }

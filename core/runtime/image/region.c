@@ -107,14 +107,17 @@ static twq_range enclosing_range(twq_region region) {
                     count * image->texel_bytes);
 }
 
-/* It does no harm to order commands on boxes that lie side by side. But a checked device would report that
- * they conflict, so there a box with gaps is declared row by row. */
+/* A command counts as using its whole level, since a backend may bind that. But a checked device would then
+ * report a conflict between boxes that lie side by side, so it gets exactly the box's rows. */
 twq_status region_use(operation *work, twq_region region, twq_access access) {
     if (region_bytes(region) == 0) {
         return TWQ_OK;
     }
+    if (!region.image->device->checked) {
+        return operation_use(work, image_levels_range(region.image, region.level, 1), access);
+    }
     twq_range enclosing = enclosing_range(region);
-    if (!region.image->device->checked || enclosing.size == region_bytes(region)) {
+    if (enclosing.size == region_bytes(region)) {
         return operation_use(work, enclosing, access);
     }
     FOR_EACH_PIECE(row, region, region_row_bytes(region)) {

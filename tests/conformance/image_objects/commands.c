@@ -180,9 +180,30 @@ static void try_large(fixture *f, twq_image_desc desc, bool records, uint64_t *r
     model_close(&other);
 }
 
+/* A backend may copy large boxes in another way than small ones, with a case for each size of texel. */
+static void try_medium(fixture *f, uint64_t *random) {
+    static const twq_image_desc descs[] = {
+        {.format = TWQ_FORMAT_R8_SNORM, .width = 1203, .height = 1001, .levels = 2},
+        {.format = TWQ_FORMAT_R16F, .width = 301, .height = 203, .layers = 9, .levels = 2},
+        {.format = TWQ_FORMAT_RGBA16F, .width = 75, .height = 67, .depth = 35, .levels = 2},
+    };
+    for (size_t i = 0; i < COUNT(descs); i++) {
+        model m = model_open(f, descs[i], random);
+        twq_region inner = twq_level(m.image, 0);
+        inner.offset = (twq_size3){3, 2, inner.size.z > 1};
+        inner.size = (twq_size3){inner.size.x - 4, inner.size.y - 5, inner.size.z - inner.offset.z};
+        row_layout rows = {m.texel_bytes, 3 * m.texel_bytes};
+        copy_through_buffer(f, i % 2, &m, (twq_region[]){inner, twq_level(m.image, 1)}, rows, random);
+        copy_through_buffer(f, i % 2, &m, (twq_region[]){twq_level(m.image, 1), inner}, rows, random);
+        model_check(f, &m, "medium copies");
+        model_close(&m);
+    }
+}
+
 DEVICE_TEST(image_commands, move_exact_bits) {
     uint64_t random = 1;
     try_formats_and_shapes(f, &random);
+    try_medium(f, &random);
     try_large(f, (twq_image_desc){.format = TWQ_FORMAT_RGBA32UI, .width = 1101, .height = 1001}, false,
               &random);
     try_large(f, (twq_image_desc){.format = TWQ_FORMAT_RG16F, .width = 251, .height = 131, .depth = 137},

@@ -78,14 +78,13 @@ static void count_dependencies(fixture *f) {
         TWQ_DESC(twq_image_desc, .format = TWQ_FORMAT_R8, .width = 8, .height = 8, .layers = 2, .levels = 2),
         &image));
     OK(twq_graph_create(f->device, NULL, &graph, &recorder));
-    OK(twq_image_clear(recorder, (twq_region){.image = image, .size = {8, 8, 1}}, NULL, 0));
-    OK(twq_image_clear(recorder, (twq_region){.image = image, .offset.z = 1, .size = {8, 8, 1}}, NULL, 0));
+    OK(twq_image_clear(recorder, twq_level(image, 0), NULL, 0));
     OK(twq_image_clear(recorder, twq_level(image, 1), NULL, 0));
     for (int i = 0; i < 2; i++) {
         OK(twq_copy_from_image(recorder, twq_whole(make_buffer(f, NULL, 128)), twq_level(image, 0), 0));
     }
     twq_graph_info info = seal_graph(graph);
-    cr_assert(info.depth == 2 && info.dependency_count == 4, "both reads follow both layers' clears");
+    cr_assert(info.depth == 2 && info.dependency_count == 2, "both reads follow only their level's clear");
     twq_graph_destroy(graph);
     twq_image_destroy(image);
 }
