@@ -53,3 +53,52 @@ Test(image_checks, work_on_a_bare_device) {
     script.bare = true;
     pretend_run(try_bare);
 }
+
+static const char adding_texels[] = "#version 450\n"
+                                    "layout(binding = 0, r32ui) uniform uimageBuffer total;"
+                                    "layout(binding = 1) uniform usampler2D addend;"
+                                    "void main() { imageAtomicAdd(total, 0, texture(addend, vec2(0)).x + "
+                                    "texelFetch(addend, ivec2(0), 0).x); }";
+
+/* Each launch needs new views and a new sampler, and one of the calls that it makes fails. */
+static void fail_each_call(fixture *f) {
+    enum { ADDEND = 3 };
+    twq_kernel *kernel = make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = adding_texels));
+    twq_range ranges[2] = {twq_whole(make_buffer(f, &(uint32_t){0}, sizeof(uint32_t)))};
+    char failed_calls[1024] = "";
+    for (uint32_t call = 1; call == 1 || seen.failed_call; call++) {
+        twq_image_binding addend = {.slot = 1, .sampler.address = {call % 3, call / 3 % 3, call / 9 % 3}};
+        OK(twq_image_create(f->device,
+                            TWQ_DESC(twq_image_desc, .format = TWQ_FORMAT_R32UI, .width = 1, .height = 1),
+                            &addend.image));
+        OK(twq_image_write(f->queue, twq_level(addend.image, 0), &(uint32_t){ADDEND}, sizeof(uint32_t)));
+        OK(twq_queue_finish(f->queue));
+        seen.fallible_calls = 0;
+        seen.failed_call = NULL;
+        script.failing_call = call;
+        script.failure = VK_ERROR_OUT_OF_HOST_MEMORY;
+        const twq_launch_desc *desc =
+            TWQ_DESC(twq_launch_desc, .bindings = ranges, .binding_count = COUNT(ranges), .images = &addend,
+                     .image_count = 1);
+        if (twq_launch(f->queue, kernel, twq_groups(1, 1, 1), desc) != TWQ_OK) {
+            OK(twq_launch(f->queue, kernel, twq_groups(1, 1, 1), desc));
+        }
+        if (twq_queue_flush(f->queue) != TWQ_OK) {
+            OK(twq_queue_flush(f->queue));
+        }
+        script.failing_call = 0;
+        cr_assert_eq(read_word(f->queue, ranges[0].buffer, 0), 2 * ADDEND * call);
+        size_t used = strlen(failed_calls);
+        snprintf(failed_calls + used, sizeof failed_calls - used, "%s ",
+                 seen.failed_call ? seen.failed_call : "");
+        twq_image_destroy(addend.image);
+    }
+    cr_expect(strstr(failed_calls, "vkCreateBufferView") && strstr(failed_calls, "vkCreateSampler") &&
+                  strstr(failed_calls, "vkCreateImageView"),
+              "only these failed: %s", failed_calls);
+}
+
+Test(image_checks, lose_nothing_if_a_view_or_a_sampler_cannot_be_made) {
+    script.edit = edit_without_robustness;
+    pretend_run_unvalidated(fail_each_call);
+}

@@ -117,7 +117,7 @@ typedef struct layer_record {
 extern layer_script script;
 extern layer_record seen;
 
-/* The calls that `failing_call` counts. */
+/* The calls that `failing_call` counts, apart from those that create views and samplers. */
 extern const char *const layer_fallible_calls[];
 
 #endif
