@@ -1,7 +1,6 @@
-/* A particle simulation that the GPU steers. One graph moves the live particles, drops those that die, and
- * sorts the rest by depth, as a renderer would want them. The number of live particles never comes to the
- * host: it sizes the launch, the selection and the sort, and the graph repeats until the last short-lived one
- * has died.
+/* A particle simulation that the GPU steers. One graph drops the particles that have died, sorts the rest by
+ * depth, and moves them. The number of live particles never comes to the host: it sizes the selection, the
+ * sort and the launch, and the graph repeats until the last mortal particle has died.
  *
  * The program then times that graph beside one that is recorded for the exact number that is left. */
 #include <math.h>
@@ -13,6 +12,7 @@
 enum {
     BORN = 65536,
     IMMORTAL_EVERY = 4,
+    IMMORTALS = BORN / IMMORTAL_EVERY,
     LONGEST_LIFE = 12,
     DEPTH_BITS = 16,
     DEPTH_MASK = (1 << DEPTH_BITS) - 1
@@ -50,7 +50,7 @@ static const char step_source[] =
     "    moved[i] = uvec2(index, p.depth);\n"
     "}\n";
 
-/* This turns the number of survivors into the next step's grid, and says how many are still to die. */
+/* This turns the number of survivors into the step's grid, and says how many are still to die. */
 static const char steer_source[] =
     "#version 450\n"
     "layout(local_size_x = 1) in;\n"
@@ -92,18 +92,19 @@ static twq_graph *record(const simulation *s, uint32_t exact) {
                           .first_bit = 32,
                           .bit_count = DEPTH_BITS};
     if (exact) {
-        TRY(twq_launch(recorder, s->step, twq_grid(s->step, exact, 1, 1), step));
         TRY(twq_select(recorder, exact, &select));
         TRY(twq_sort(recorder, exact, &sort));
+        TRY(twq_launch(recorder, s->step, twq_grid(s->step, exact, 1, 1), step));
     } else {
-        uint32_t immortals = BORN / IMMORTAL_EVERY;
+        uint32_t immortals = IMMORTALS;
         select.device_count = twq_part(s->control, offsetof(control, live), sizeof(uint32_t));
         sort.device_count = twq_whole(s->survivors);
-        TRY(twq_launch_indirect(recorder, s->step, twq_part(s->control, 0, sizeof(twq_size3)), step));
         TRY(twq_select(recorder, s->capacity, &select));
         TRY(twq_sort(recorder, s->capacity, &sort));
+        /* The sort does not wait for this, and hides the time that it takes to set up the indirect launch. */
         TRY(TWQ_LAUNCH(recorder, s->steer, twq_groups(1, 1, 1), &immortals, sizeof immortals, s->survivors,
                        s->control, s->mortals));
+        TRY(twq_launch_indirect(recorder, s->step, twq_part(s->control, 0, sizeof(twq_size3)), step));
     }
     TRY(twq_graph_seal(graph));
     return graph;
@@ -116,25 +117,25 @@ static particle born(uint32_t index) {
 
 static void populate(const simulation *s) {
     static particle particles[BORN];
-    static uint64_t list[BORN];
+    static uint64_t entries[BORN];
     for (uint32_t i = 0; i < BORN; i++) {
         particles[i] = born(i);
-        list[i] = i;
+        entries[i] = (uint64_t)particles[i].depth << 32 | i;
     }
-    control first = {twq_grid(s->step, BORN, 1, 1), BORN};
     TRY(twq_write(s->on.queue, s->particles, 0, particles, sizeof particles));
-    TRY(twq_write(s->on.queue, s->list, 0, list, sizeof list));
-    TRY(twq_write(s->on.queue, s->control, 0, &first, sizeof first));
+    TRY(twq_write(s->on.queue, s->moved, 0, entries, sizeof entries));
+    TRY(twq_fill(s->on.queue, twq_whole(s->lives), &(uint32_t){1}, sizeof(uint32_t)));
+    TRY(twq_write(s->on.queue, s->control, 0, &(control){.live = BORN}, sizeof(control)));
 }
 
 /* The list must hold each immortal particle once, in the order of the depths that they have after `steps`. */
 static void check(const simulation *s, uint32_t steps) {
-    static uint64_t list[BORN / IMMORTAL_EVERY];
+    static uint64_t list[IMMORTALS];
     bool is_listed[BORN] = {false};
     uint32_t live;
     TRY(twq_read(s->on.queue, &live, s->survivors, 0, sizeof live));
     TRY(twq_read(s->on.queue, list, s->list, 0, sizeof list));
-    bool is_right = live == BORN / IMMORTAL_EVERY;
+    bool is_right = live == IMMORTALS;
     for (size_t i = 0; i < live && is_right; i++) {
         uint32_t index = (uint32_t)list[i];
         particle p = born(index);
@@ -184,7 +185,7 @@ int main(int argc, char **argv) {
     check(&s, LONGEST_LIFE);
 
     /* The two take turns, and the best round of each counts. */
-    twq_graph *graphs[] = {steered, record(&s, BORN / IMMORTAL_EVERY)};
+    twq_graph *graphs[] = {steered, record(&s, IMMORTALS)};
     double best[] = {INFINITY, INFINITY};
     uint32_t rounds = is_cpu ? 2 : 40;
     uint32_t steps = is_cpu ? 1 : 500;
@@ -193,7 +194,7 @@ int main(int argc, char **argv) {
     }
     check(&s, LONGEST_LIFE + rounds * steps);
     printf("%s: with %d of %u particles alive, a step takes %.1f us, and %.1f us with exact grids\n",
-           s.on.info.id, BORN / IMMORTAL_EVERY, s.capacity, best[0], best[1]);
+           s.on.info.id, IMMORTALS, s.capacity, best[0], best[1]);
 
     twq_buffer *buffers[] = {s.particles, s.control, s.list, s.moved, s.lives, s.survivors, s.mortals};
     for (size_t i = 0; i < sizeof buffers / sizeof(twq_buffer *); i++) {

@@ -123,6 +123,25 @@ DEVICE_TEST(sort, every_type_with_cubins) {
     }
 }
 
+/* A GPU's tiles change their size somewhere among these counts. Sorts in place by 20 or 5 bits repeat a pass.
+ */
+DEVICE_TEST(sort, few_of_a_large_capacity) {
+    NEED(f, TWQ_FEATURE_SHADERS);
+    uint64_t capacity = is_gpu(f) ? 1500000 : 20000;
+    const uint64_t counts[] = {1, 1025, 2048, capacity / 90, capacity / 7, capacity / 4, capacity};
+    for (uint32_t i = 0; i < COUNT(counts); i++) {
+        sort_trial_run(f, &(sort_trial){.count = capacity,
+                                        .key_type = TWQ_TYPE_I32,
+                                        .value_type = TWQ_TYPE_U32,
+                                        .first_bit = 3,
+                                        .bit_count = i % 3 ? 20 : 5,
+                                        .moves_values = i % 2,
+                                        .counter_bytes = sizeof(uint32_t),
+                                        .device_count = counts[i],
+                                        .seed = i});
+    }
+}
+
 DEVICE_TEST(sort, many_tiles_in_each_band) {
     NEED(f, TWQ_FEATURE_SHADERS);
     for (twq_kernel_set set = 0; set <= (is_gpu(f) ? TWQ_KERNEL_SET_SHADERS : 0);

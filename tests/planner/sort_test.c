@@ -62,6 +62,21 @@ Test(sort_plans, small_sorts_take_few_launches) {
     planned_close(&on);
 }
 
+/* Three digits in place would need a copy of the whole capacity. A fourth pass takes its place. */
+Test(sort_plans, a_count_on_the_device_takes_two_launches_a_pass) {
+    enum { CAPACITY = 1 << 22 };
+    planned_device on = planned_open(&h100, true);
+    const twq_sort_desc *desc =
+        TWQ_DESC(twq_sort_desc, .keys = make_array(&on, TWQ_TYPE_U32, CAPACITY), .key_type = TWQ_TYPE_U32,
+                 .bit_count = 20, .device_count = make_array(&on, TWQ_TYPE_U32, 1));
+    recorded_launch_count = 0;
+    OK(twq_sort(on.queue, CAPACITY, desc));
+    cr_assert_eq(recorded_launch_count, 8);
+    twq_buffer_destroy(desc->keys.buffer);
+    twq_buffer_destroy(desc->device_count.buffer);
+    planned_close(&on);
+}
+
 /* Each of the two passes must scatter every tile once, in launches that stay within one submission. */
 Test(sort_plans, a_count_past_32_bits_is_cut_into_launches) {
     const uint64_t count = UINT64_C(1) << 34;
