@@ -168,7 +168,8 @@ static void try_kind(image_trial *t, size_t kind) {
     const twq_format none = TWQ_FORMAT_NONE;
     char image[64];
     char buffer[64];
-    snprintf(image, sizeof image, "layout(binding = 1) uniform %ssampler2D image;", prefixes[kind]);
+    /* `mediump` must make no difference. */
+    snprintf(image, sizeof image, "layout(binding = 1) uniform mediump %ssampler2D image;", prefixes[kind]);
     snprintf(buffer, sizeof buffer, "layout(binding = 1) uniform %ssamplerBuffer texels;", prefixes[kind]);
     const format_kernels kernels = {
         trial_compile(t, image,

@@ -6,6 +6,7 @@
  *   writes nothing.
  * - The only offsets are constants from -8 to 7, on samples and gathers. The others, and the division of a
  *   projective sample, have become arithmetic on the coordinates.
+ * - Nothing has relaxed precision, with which NVIDIA's Vulkan driver gives other texels than CUDA.
  * - Only the size of level 0 is asked for. That of another is computed, and is zero if the image lacks it. */
 #include "base/numbers.h"
 #include "shader/spirv/notes.h"
@@ -254,6 +255,11 @@ static bool is_obsolete(const spirv_module *module, const spirv_instruction *in)
            subject->opcode != SpvOpFunctionParameter && spirv_is_opaque(module, subject->result);
 }
 
+static bool relaxes_precision(const spirv_instruction *in) {
+    return (in->opcode == SpvOpDecorate && in->operands[1] == SpvDecorationRelaxedPrecision) ||
+           (in->opcode == SpvOpMemberDecorate && in->operands[2] == SpvDecorationRelaxedPrecision);
+}
+
 static bool lower(spirv_editor *editor, const spirv_instruction *in, void *user) {
     (void)user;
     if (in->opcode == SpvOpMemoryModel) {
@@ -266,7 +272,7 @@ static bool lower(spirv_editor *editor, const spirv_instruction *in, void *user)
         lower_instruction(editor, in);
         return true;
     }
-    return is_obsolete(editor->module, in);
+    return is_obsolete(editor->module, in) || relaxes_precision(in);
 }
 
 twq_status rewrite_lower_images(const spirv_module *module, bytes *words) {
