@@ -11,14 +11,23 @@ static uint32_t emit_pair(instrumenter *state, uint32_t low, uint32_t high, uint
                       word(state, 32 - shift));
 }
 
+/* Clamps a level to 16 bits. SwiftShader clamps a constant as its type says, so that type must be signed. */
+static uint32_t emit_short_level(instrumenter *state, uint32_t level) {
+    spirv_editor *editor = state->editor;
+    level =
+        EDIT_VALUE(editor, SpvOpExtInst, edit_number_type(editor, TWQ_TYPE_I32), edit_extended_set(editor),
+                   GLSLstd450SClamp, image_emit_component(editor, level, 0, TWQ_TYPE_I32),
+                   edit_constant(editor, TWQ_TYPE_I32, 0, (uint32_t)INT16_MIN),
+                   edit_constant(editor, TWQ_TYPE_I32, 0, INT16_MAX));
+    return EDIT_VALUE(editor, SpvOpBitcast, word_type(state), level);
+}
+
 /* Emits the word that holds the level and the index into an array of images. */
 static uint32_t emit_level_and_index(instrumenter *state, const spirv_instruction *access,
                                      spirv_origin image) {
     spirv_editor *editor = state->editor;
     uint32_t level = spirv_read_image_operands(access).level;
-    level = level ? image_emit_component(editor, level, 0, TWQ_TYPE_U32) : word(state, 0);
-    level = EDIT_VALUE(editor, SpvOpExtInst, word_type(state), edit_extended_set(editor), GLSLstd450SClamp,
-                       level, word(state, (uint32_t)INT16_MIN), word(state, INT16_MAX));
+    level = level ? emit_short_level(state, level) : word(state, 0);
     uint32_t index =
         image.index ? image_emit_component(editor, image.index, 0, TWQ_TYPE_U32) : word(state, 0);
     return emit_pair(state, level, index, TEXEL_INDEX_SHIFT);
