@@ -62,7 +62,7 @@ enum {
 /* A format, and what one device can do with it. */
 typedef struct twq_format_info {
     size_t struct_size;   /* The caller sets this. */
-    uint32_t uses;        /* Any of the TWQ_FORMAT_CAN_* bits. 0 means that the device lacks the format. */
+    uint32_t uses;        /* Bits such as TWQ_FORMAT_CAN_STORE, or 0 if the device lacks the format. */
     uint32_t channels;    /* The number of channels: 1, 2 or 4. */
     twq_type stored_type; /* The type of a channel in memory, such as TWQ_TYPE_U8 for `rgba8`. */
     twq_type shader_type; /* What a shader reads: TWQ_TYPE_F32, TWQ_TYPE_I32 or TWQ_TYPE_U32. */
