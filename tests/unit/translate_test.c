@@ -93,12 +93,11 @@ Test(translate, what_is_unknown_is_refused_by_name) {
               "%pointer = OpTypePointer Input %uint %in = OpVariable %pointer Input " ASSEMBLY_MAIN
               "%view = OpLoad %uint %in" ASSEMBLY_END),
           TWQ_ERROR_UNSUPPORTED, "the built-in variable ViewIndex");
-    FAILS(translate_unchecked(
-              ASSEMBLY_HEAD ASSEMBLY_TYPES
-              "%image = OpTypeImage %uint 2D 0 0 0 2 R32ui %pointer = OpTypePointer UniformConstant %image "
-              "%in = OpVariable %pointer UniformConstant " ASSEMBLY_MAIN
-              "%loaded = OpLoad %image %in" ASSEMBLY_END),
-          TWQ_ERROR_UNSUPPORTED, "does not support images and samplers that are not bound");
+    FAILS(translate_unchecked(ASSEMBLY_HEAD ASSEMBLY_TYPES
+                              "%pointer = OpTypePointer UniformConstant %uint "
+                              "%in = OpVariable %pointer UniformConstant " ASSEMBLY_MAIN
+                              "%loaded = OpLoad %uint %in" ASSEMBLY_END),
+          TWQ_ERROR_UNSUPPORTED, "neither blocks, images nor samplers");
     FAILS(translate_unchecked(ASSEMBLY_HEAD ASSEMBLY_TYPES ASSEMBLY_MAIN "OpBranch %start OpFunctionEnd"),
           TWQ_ERROR_UNSUPPORTED, "control flow that is not structured");
     cr_expect_null(result.data);
@@ -147,6 +146,38 @@ Test(translate, a_trimmed_shader_keeps_its_arguments) {
     KERNEL_HAS("arguments.bindings[1]", 1);
     shader_free(&trimmed);
     shader_free(&module);
+}
+
+Test(translate, images_add_to_the_end_of_the_arguments) {
+    OK(GLSL("void main() { y[0] = n; }"));
+    cr_expect_not_null(strstr(result.data, "    __align__(16) char params[16];\n};"));
+    cr_expect_null(strstr(result.data, "image_slot"));
+    OK(GLSL("layout(binding = 1) uniform utexture2D pair[2]; layout(binding = 2) uniform sampler how;"
+            "layout(binding = 3) uniform usampler2D combined;"
+            "void main() { y[0] = texture(usampler2D(pair[n], how), vec2(0)).x + texture(combined, "
+            "vec2(0)).x; }"));
+    cr_expect_not_null(strstr(result.data, "char params[16];\n    struct texel_locks *locks;\n"
+                                           "    image_slot images[5];\n    u64 pairs[2][1];\n};"));
+    FAILS(
+        GLSL(
+            "layout(binding = 1) uniform utexture2D images[64]; layout(binding = 2) uniform sampler hows[32];"
+            "void main() { y[0] = texture(usampler2D(images[n], hows[n]), vec2(0)).x; }"),
+        TWQ_ERROR_LIMIT, "64 images paired with each of 32 samplers");
+}
+
+#define IMAGES "layout(binding = 1, r32ui) uniform uimage2D a; layout(binding = 2, r32ui) uniform uimage2D b;"
+
+Test(translate, images_take_the_cheapest_access_that_is_right) {
+    OK(GLSL(IMAGES
+            "layout(binding = 3, r32ui) coherent uniform uimage2D c;"
+            "void main() { ivec2 at = ivec2(ID); imageStore(b, at, imageLoad(a, at) + imageLoad(c, at)); }"));
+    KERNEL_HAS("arguments.images[1], 0, 0, unchanging)", 1);
+    KERNEL_HAS("arguments.images[2], 0, 0, plain)", 1);
+    KERNEL_HAS("arguments.images[3], 0, 0, coherent)", 1);
+    OK(GLSL(IMAGES "void main() { imageAtomicAdd(a, ivec2(0), 1); y[0] = imageAtomicAdd(b, ivec2(0), 1); }"));
+    KERNEL_HAS("reduce_texel<plane, update::add>", 1);
+    KERNEL_HAS("is_among<2>", 1);
+    KERNEL_HAS("update_texel<plane, update::add>", 1);
 }
 
 Test(translate, names_and_paths_stay_harmless) {

@@ -39,7 +39,10 @@ static uint32_t get_uses(backend_device *device, twq_format format) {
         uses |= TWQ_FORMAT_CAN_FILTER;
     }
     if (kind != CHANNEL_SRGB) {
-        uses |= TWQ_FORMAT_CAN_STORE | TWQ_FORMAT_CAN_FETCH_BUFFER | TWQ_FORMAT_CAN_STORE_BUFFER;
+        uses |= TWQ_FORMAT_CAN_STORE | TWQ_FORMAT_CAN_STORE_BUFFER;
+    }
+    if (!cuda_is_widened(format)) {
+        uses |= TWQ_FORMAT_CAN_FETCH_BUFFER;
     }
     if (format == TWQ_FORMAT_R32UI || format == TWQ_FORMAT_R32I) {
         uses |= TWQ_FORMAT_CAN_ATOMIC;

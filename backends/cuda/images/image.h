@@ -33,10 +33,14 @@ void cuda_free_images(backend_image *first);
 /* How a format's channels are stored, with no word on what they mean. */
 CUarray_format cuda_channel_format(const format_facts *facts);
 
-/* The channels of the array that holds a format. The texture units take the second of two channels for alpha,
- * which is never sRGB, so `rg8_srgb` gets four, of which the last two stay 0. */
+/* The texture units take the second of two channels for alpha, which is never sRGB. So the array of an
+ * `rg8_srgb` image has four channels, of which the last two stay 0. */
+static inline bool cuda_is_widened(twq_format format) {
+    return format == TWQ_FORMAT_RG8_SRGB;
+}
+
 static inline uint32_t cuda_array_channels(twq_format format) {
-    return format == TWQ_FORMAT_RG8_SRGB ? 4 : format_find(format)->channels;
+    return cuda_is_widened(format) ? 4 : format_find(format)->channels;
 }
 
 /* The size of a mip level, as in twq_region. */

@@ -55,10 +55,6 @@ twq_status cuda_open_images(backend_device *device) {
                                 &device->images.copy_kernel);
 }
 
-static bool is_widened(twq_format format) {
-    return cuda_array_channels(format) != format_find(format)->channels;
-}
-
 twq_status cuda_prepare_image_kernel(const step *work, cuda_launch *launch) {
     const image_transfer *transfer = &work->image.transfer;
     backend_image *image = transfer->image;
@@ -76,7 +72,7 @@ twq_status cuda_prepare_image_kernel(const step *work, cuda_launch *launch) {
         .dimensions = 1 + (info->height > 0) + (info->depth > 0),
         .layered = info->layers > 0,
         .texel_bytes = (uint32_t)twq_format_size(info->format),
-        .widened = is_widened(info->format),
+        .widened = cuda_is_widened(info->format),
         .to_image = transfer->action == IMAGE_FROM_BUFFER,
     };
     TRY(cuda_image_surface(image, transfer->level, &params.surface));
@@ -95,7 +91,7 @@ twq_status cuda_prepare_image_transfer(const step *work, cuda_launch *launch) {
     backend_range range = work->image.range;
     bool suits_kernel =
         transfer->image->has_surfaces && (!range.buffer->pointer || range.size <= SMALL_COPY_BYTES);
-    if (suits_kernel || range.buffer->spans_registrations || is_widened(transfer->image->info.format)) {
+    if (suits_kernel || range.buffer->spans_registrations || cuda_is_widened(transfer->image->info.format)) {
         return cuda_prepare_image_kernel(work, launch);
     }
     launch->kernel = NULL;

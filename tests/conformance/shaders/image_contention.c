@@ -7,13 +7,14 @@ enum { INVOCATIONS = 1 << 16, COUNTERS = 3, WIDTH = 1024, HEIGHT = 512, LAYERS =
 
 /* Counter i lies in layer i % 2, at x = i / 2. So the first two are 2^19 texels apart, and share a lock on
  * CUDA. The rows below them hold a chain of exchanges, a sum by compare-and-swap, and a maximum. `plain` has
- * a counter whose result is used, beside one whose result is not. */
+ * a counter whose result is used, and `again` adds to the same texel without using it. */
 static const char source[] =
     "#version 450\n"
     "layout(local_size_x = 64) in;\n"
     "layout(binding = 0) writeonly buffer Results { uvec4 results[]; };\n"
     "layout(binding = 1, r32ui) coherent uniform uimage2DArray layered;\n"
     "layout(binding = 2, r32ui) uniform uimage2D plain;\n"
+    "layout(binding = 3, r32ui) uniform uimage2D again;\n"
     "void main() {\n"
     "    uint i = gl_GlobalInvocationID.x, counter = i % 3;\n"
     "    results[i].x = imageAtomicAdd(layered, ivec3(counter / 2, 0, counter % 2), 1);\n"
@@ -27,8 +28,33 @@ static const char source[] =
     "    }\n"
     "    imageAtomicMax(layered, ivec3(0, 3, 0), i);\n"
     "    results[i].z = imageAtomicAdd(plain, ivec2(0), 1);\n"
-    "    imageAtomicAdd(plain, ivec2(0), 1);\n"
+    "    imageAtomicAdd(again, ivec2(0), 1);\n"
     "}\n";
+
+/* The second shader guards the workaround in image_slot (device/texel.cuh). */
+static void compile_atomics(probe *t) {
+    const char *on_buffer = "#version 450\n"
+                            "layout(binding = 0) buffer Data { uvec4 data[]; };\n"
+                            "layout(binding = 1, r32ui) uniform uimageBuffer bins;\n"
+                            "layout(push_constant) uniform Params { uint choice; };\n"
+                            "void main() {\n"
+                            "    uvec4 v = data[gl_WorkGroupID.x];\n"
+                            "    switch (choice) {\n"
+                            "    case 0: v.x = imageAtomicAdd(bins, int(v.y), 1); break;\n"
+                            "    case 1: v = imageLoad(bins, int(v.y));\n"
+                            "    }\n"
+                            "    data[0] = v;\n"
+                            "}\n";
+    if (!t->optimized) {
+        probe_compile(t, &(probe_shader){"image atomics", .glsl = source, .ptx_has = "sured.b.add.2d"});
+        probe_compile(
+            t, &(probe_shader){"texel buffer atomics", .glsl = on_buffer, .ptx_has = "atom.global.add"});
+    }
+}
+
+Test(shaders, image_atomics_nvrtc, .timeout = 120) {
+    probe_without_device(compile_atomics);
+}
 
 static uint32_t texel_at(fixture *f, twq_image *image, uint32_t x, uint32_t y, uint32_t z) {
     uint32_t texel = 0;
@@ -56,8 +82,8 @@ DEVICE_TEST(image_atomics, stay_atomic_when_many_want_one_texel) {
     OK(twq_image_clear(f->queue, twq_level(layered, 0), NULL, 0));
     OK(twq_image_clear(f->queue, twq_level(plain, 0), NULL, 0));
     memset(results, 0xff, sizeof results);
-    const twq_range ranges[3] = {twq_whole(make_buffer(f, results, sizeof results))};
-    const twq_image_binding images[] = {{1, .image = layered}, {2, .image = plain}};
+    const twq_range ranges[4] = {twq_whole(make_buffer(f, results, sizeof results))};
+    const twq_image_binding images[] = {{1, .image = layered}, {2, .image = plain}, {3, .image = plain}};
     OK(twq_launch(f->queue, make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = source)),
                   twq_groups(INVOCATIONS / 64, 1, 1),
                   TWQ_DESC(twq_launch_desc, .bindings = ranges, .binding_count = COUNT(ranges),

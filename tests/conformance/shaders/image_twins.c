@@ -66,25 +66,27 @@ static void describe(variant v, variant_source *source) {
     DEFINE(source, "FORMAT=%s%s", v.declared ? "," : " ", v.declared ? twq_format_name(v.declared) : "");
 }
 
-Test(image_twins, shaders_compile_nvrtc) {
-    twq_context *context = NULL;
-    OK(twq_context_create(NULL, &context));
-    for (size_t i = 0; i < 2 * COUNT(shapes) && TWINQ_WITH_CUDA; i++) {
+/* Each shape is sampled and stored. Only one shader has no declared format, since that takes longer. */
+static void compile_variants(probe *t) {
+    static const twq_format declared[COUNT(shapes)] = {TWQ_FORMAT_NONE, TWQ_FORMAT_R32F, TWQ_FORMAT_R8I,
+                                                       TWQ_FORMAT_RG16UI, TWQ_FORMAT_RG32F};
+    static const twq_type types[COUNT(shapes)] = {TWQ_TYPE_F32, TWQ_TYPE_F32, TWQ_TYPE_I32, TWQ_TYPE_U32,
+                                                  TWQ_TYPE_F32};
+    for (size_t i = 0; i < 2 * COUNT(shapes) && !t->optimized; i++) {
+        variant v = {&shapes[i / 2], types[i / 2], declared[i / 2], .samples = i % 2};
         variant_source source;
-        void *code = NULL;
+        void *words = NULL;
         size_t size = 0;
-        twq_format declared = i == 0 ? TWQ_FORMAT_RGBA8 : TWQ_FORMAT_NONE;
-        describe((variant){&shapes[i / 2], i % 3 == 2 ? TWQ_TYPE_I32 : TWQ_TYPE_F32, declared, i % 2},
-                 &source);
-        OK(twq_compile(context, &source.desc, TWQ_OUTPUT_CUBIN,
-                       TWQ_DESC(twq_compile_desc, .architectures = (uint32_t[]){75}, .architecture_count = 1),
-                       &code, &size));
-        twq_free(code);
+        describe(v, &source);
+        OK(twq_compile(t->f->context, &source.desc, TWQ_OUTPUT_SPIRV, NULL, &words, &size));
+        probe_compile(t, &(probe_shader){v.of->name, .spirv = words, .spirv_size = size,
+                                         .ptx_has = v.samples ? "tex.level" : "sust.p"});
+        twq_free(words);
     }
-    twq_context_destroy(context);
-    if (!TWINQ_WITH_CUDA) {
-        cr_skip_test("the build has no CUDA backend");
-    }
+}
+
+Test(shaders, image_accesses_nvrtc) {
+    probe_without_device(compile_variants);
 }
 
 static float random_between(uint64_t *state, float low, float high) {
