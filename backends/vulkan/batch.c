@@ -8,7 +8,7 @@ typedef struct vulkan_batch {
 } vulkan_batch;
 
 twq_status vulkan_batches_begin(vulkan_batches *batches, backend_device *device, uint32_t family,
-                                vulkan_recording **recording) {
+                                VkCommandBufferUsageFlags usage, vulkan_recording **recording) {
     if (!batches->pool) {
         TRY(vulkan_command_pool_create(device, family, &batches->pool));
     }
@@ -19,8 +19,7 @@ twq_status vulkan_batches_begin(vulkan_batches *batches, backend_device *device,
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     *recording = &batches->idle->recording;
-    return vulkan_recording_begin(*recording, device, batches->pool,
-                                  VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+    return vulkan_recording_begin(*recording, device, batches->pool, usage);
 }
 
 void vulkan_batches_commit(vulkan_batches *batches, uint64_t value, size_t steps) {

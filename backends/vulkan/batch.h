@@ -1,4 +1,4 @@
-/* A batch is a command buffer that a queue records and submits once. This file keeps track of a queue's
+/* A batch is a command buffer that a queue records for one use. This file keeps track of a queue's
  * batches in one queue family: those in flight, and the finished ones, which are used again. */
 #ifndef TWINQ_VULKAN_BATCH_H
 #define TWINQ_VULKAN_BATCH_H
@@ -17,7 +17,7 @@ typedef struct vulkan_batches {
 
 /* Begins to record a batch. If vulkan_batches_commit does not follow, the next call reuses the same batch. */
 twq_status vulkan_batches_begin(vulkan_batches *batches, backend_device *device, uint32_t family,
-                                vulkan_recording **recording);
+                                VkCommandBufferUsageFlags usage, vulkan_recording **recording);
 
 /* Notes that the batch has been submitted, and is in flight until the queue's timeline reaches `value`. */
 void vulkan_batches_commit(vulkan_batches *batches, uint64_t value, size_t steps);

@@ -180,6 +180,8 @@ static uint32_t choose_passes(const backend_graph *graph, uint32_t allowed, uint
     return (uint32_t)max_u64(min_u64(min_u64(wanted, most), allowed), 1);
 }
 
+/* All passes but the first are the same. So as many as a batch can hold are recorded once and submitted again
+ * and again, after the first pass and those that are left over. */
 static twq_status add_passes(vulkan_replay *replay, backend_graph *graph, const repeat_request *request,
                              uint32_t count) {
     uint32_t family = replay->queue->hardware->family;
@@ -189,11 +191,19 @@ static twq_status add_passes(vulkan_replay *replay, backend_graph *graph, const 
     TRY(vulkan_gate_prepare(&graph->gate, graph->device, graph->count));
     TRY(vulkan_form_record(form, graph->device, family, &pass));
     vulkan_record_gate_grids(replay->recording, &graph->gate, graph->nodes);
-    for (uint32_t i = 0; i < count; i++) {
+    TRY(vulkan_replay_add(replay, form, &pass));
+    pass.condition =
+        (vulkan_condition){request->word, request->stops_if_zero ? TWQ_STOP_IF_ZERO : TWQ_STOP_IF_NONZERO};
+    uint32_t levels = graph->nodes[graph->count - 1].level + 2; /* the gate is a level too */
+    uint32_t loop_passes = (uint32_t)max_u64(VULKAN_MAX_BATCH_LEVELS / levels, 1);
+    for (uint32_t i = 0; i < (count - 1) % loop_passes; i++) {
         TRY(vulkan_replay_add(replay, form, &pass));
-        /* The first pass has had no condition. */
-        pass.condition.word = request->word;
-        pass.condition.stop = request->stops_if_zero ? TWQ_STOP_IF_ZERO : TWQ_STOP_IF_NONZERO;
+    }
+    if (count > loop_passes) {
+        TRY(vulkan_replay_loop(replay, (count - 1) / loop_passes));
+        for (uint32_t i = 0; i < loop_passes; i++) {
+            TRY(vulkan_replay_add(replay, form, &pass));
+        }
     }
     vulkan_record_barrier(replay->recording, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
                           VK_PIPELINE_STAGE_HOST_BIT);

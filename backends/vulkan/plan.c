@@ -4,10 +4,6 @@
 
 #include "backends/vulkan/aliasing.h"
 
-/* A graph is recorded before anything is known about how long its kernels run. So each batch holds only a
- * limited number of levels, to stay clear of the driver's watchdog. */
-enum { MAX_BATCH_LEVELS = 64 };
-
 /* A launch looks among this many of the latest guards for one of the same words. */
 enum { SHARED_GUARDS = 16 };
 
@@ -39,7 +35,7 @@ bool vulkan_load_add(batch_load *load, batch_load more) {
     load->steps += more.steps;
     load->levels += more.levels;
     load->weight += more.weight;
-    return is_alone || (load->steps <= VULKAN_MAX_BATCH_STEPS && load->levels <= MAX_BATCH_LEVELS &&
+    return is_alone || (load->steps <= VULKAN_MAX_BATCH_STEPS && load->levels <= VULKAN_MAX_BATCH_LEVELS &&
                         load->weight <= VULKAN_MAX_BATCH_WEIGHT);
 }
 

@@ -10,6 +10,10 @@
 
 #include "backends/vulkan/gate.h"
 
+/* A graph is recorded before anything is known about how long its kernels run. So each batch holds only a
+ * limited number of levels, to stay clear of the driver's watchdog. */
+enum { VULKAN_MAX_BATCH_LEVELS = 64 };
+
 typedef enum action_kind {
     ACTION_BARRIER,
     ACTION_GATE,  /* the start of a gated pass (gate.h) */

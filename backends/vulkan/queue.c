@@ -7,7 +7,7 @@
 #include "backends/vulkan/event.h"
 #include "backends/vulkan/indirect.h"
 #include "backends/vulkan/kernel.h"
-#include "backends/vulkan/labels.h"
+#include "backends/vulkan/submission.h"
 #include "backends/vulkan/transfer.h"
 
 /* A batch must finish before the driver's watchdog fires, but nothing says how long a kernel will run. So a
@@ -15,19 +15,6 @@
  * every WINDOW_NS. Long kernels therefore stay in small batches, and short ones soon get large batches. */
 #define WINDOW_NS UINT64_C(100000000)
 enum { SMALLEST_BATCH_STEPS = 8 };
-
-/* A value of a timeline semaphore. A null semaphore stands for no point. */
-typedef struct timeline_point {
-    VkSemaphore semaphore;
-    uint64_t value;
-} timeline_point;
-
-/* Where a submission goes, and the labels under which tools show it. Either may be NULL. */
-typedef struct destination {
-    hardware_queue *hardware;
-    const char *queue_label;
-    const char *work_label;
-} destination;
 
 static destination own_destination(const backend_queue *queue) {
     return (destination){queue->hardware, queue->label, NULL};
@@ -96,95 +83,6 @@ void vulkan_queue_destroy(backend_queue *queue) {
     free(queue);
 }
 
-/* Makes the next submission wait for a point. Two waits on one semaphore are merged. */
-static twq_status add_wait(vulkan_waits *waits, timeline_point point) {
-    for (size_t i = 0; i < waits->semaphores.count; i++) {
-        if (waits->semaphores.items[i] == point.semaphore) {
-            waits->values.items[i] = max_u64(waits->values.items[i], point.value);
-            return TWQ_OK;
-        }
-    }
-    TRY(ARRAY_RESERVE(&waits->semaphores, 1));
-    TRY(ARRAY_RESERVE(&waits->values, 1));
-    TRY(ARRAY_RESERVE(&waits->stages, 1));
-    waits->semaphores.items[waits->semaphores.count++] = point.semaphore;
-    waits->values.items[waits->values.count++] = point.value;
-    waits->stages.items[waits->stages.count++] = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    return TWQ_OK;
-}
-
-/* Submits one command buffer, or none if `commands` is NULL. The submission consumes the queue's waits, and
- * signals up to two points. `second` may be set only if `first` is.
- *
- * Command buffers are never submitted together, because drivers join all those of one vkQueueSubmit into a
- * single job, which the watchdog times as a whole. */
-static twq_status submit_and_signal(backend_queue *queue, destination to, VkCommandBuffer commands,
-                                    timeline_point first, timeline_point second) {
-    vulkan_waits *waits = &queue->waits;
-    VkSemaphore semaphores[] = {first.semaphore, second.semaphore};
-    uint64_t values[] = {first.value, second.value};
-    VkTimelineSemaphoreSubmitInfo timelines = {
-        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-        .waitSemaphoreValueCount = (uint32_t)waits->values.count,
-        .pWaitSemaphoreValues = waits->values.items,
-        .signalSemaphoreValueCount = (first.semaphore != NULL) + (second.semaphore != NULL),
-        .pSignalSemaphoreValues = values,
-    };
-    VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .pNext = &timelines,
-        .waitSemaphoreCount = timelines.waitSemaphoreValueCount,
-        .pWaitSemaphores = waits->semaphores.items,
-        .pWaitDstStageMask = waits->stages.items,
-        .commandBufferCount = commands != NULL,
-        .pCommandBuffers = &commands,
-        .signalSemaphoreCount = timelines.signalSemaphoreValueCount,
-        .pSignalSemaphores = semaphores,
-    };
-    hardware_queue *target = to.hardware;
-    const char *queue_label = commands ? to.queue_label : NULL;
-    mutex_lock(&target->submit_lock);
-    vulkan_queue_label_begin(queue->device, target->handle, queue_label);
-    vulkan_queue_label_begin(queue->device, target->handle, to.work_label);
-    twq_status status =
-        VULKAN_CALL(queue->device->vk, vkQueueSubmit, target->handle, 1, &info, VK_NULL_HANDLE);
-    vulkan_queue_label_end(queue->device, target->handle, to.work_label);
-    vulkan_queue_label_end(queue->device, target->handle, queue_label);
-    mutex_unlock(&target->submit_lock);
-    if (status == TWQ_OK) {
-        waits->semaphores.count = 0;
-        waits->values.count = 0;
-        waits->stages.count = 0;
-    }
-    return status;
-}
-
-/* Submits a batch, which may be empty. It signals the next value of the queue's timeline, and `extra_signal`
- * if that is set. */
-static twq_status submit(backend_queue *queue, destination to, VkCommandBuffer commands,
-                         timeline_point extra_signal) {
-    timeline_point next = {queue->timeline->semaphore, queue->submitted + 1};
-    TRY(submit_and_signal(queue, to, commands, next, extra_signal));
-    queue->submitted++;
-    queue->must_submit = false;
-    return TWQ_OK;
-}
-
-/* Submits a graph's command buffers. They signal nothing, so that independent steps can overlap from one to
- * the next. But if no entries follow, the last one signals as a batch does, which saves a submission. */
-static twq_status submit_replayed(backend_queue *queue, timeline_point extra_signal) {
-    destination to = {queue->hardware, queue->label, queue->replayed_label};
-    for (; queue->replayed_submitted < queue->replayed.count; queue->replayed_submitted++) {
-        VkCommandBuffer commands = queue->replayed.items[queue->replayed_submitted];
-        bool signals = queue->entries.count == 0 && queue->replayed_submitted + 1 == queue->replayed.count;
-        TRY(signals ? submit(queue, to, commands, extra_signal)
-                    : submit_and_signal(queue, to, commands, (timeline_point){0}, (timeline_point){0}));
-    }
-    queue->replayed.count = 0;
-    queue->replayed_submitted = 0;
-    return TWQ_OK;
-}
-
 /* Makes the finished batches available again, and adds their steps to the current window. */
 static twq_status retire_batches(backend_queue *queue) {
     if (atomic_load(&queue->timeline->reached) < queue->submitted) {
@@ -247,17 +145,18 @@ static twq_status record_entries(const backend_queue *queue, vulkan_recording *r
 /* Submits all that the queue has gathered, and signals its timeline even if that is nothing. */
 static twq_status submit_entries(backend_queue *queue, timeline_point extra_signal) {
     if (queue->entries.count == 0 && queue->replayed.count == 0) {
-        return submit(queue, own_destination(queue), NULL, extra_signal);
+        return vulkan_submit(queue, own_destination(queue), NULL, extra_signal);
     }
-    TRY(submit_replayed(queue, extra_signal));
+    TRY(vulkan_submit_replayed(queue, extra_signal));
     if (queue->entries.count == 0) {
         return TWQ_OK;
     }
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
-    TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &recording));
+    TRY(vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family,
+                             VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, &recording));
     TRY(record_entries(queue, recording));
-    TRY(submit(queue, own_destination(queue), recording->commands, extra_signal));
+    TRY(vulkan_submit(queue, own_destination(queue), recording->commands, extra_signal));
     vulkan_batches_commit(&queue->batches, queue->submitted, queue->steps);
     queue->busy_steps += queue->steps;
     queue->entries.count = 0;
@@ -312,7 +211,7 @@ twq_status vulkan_queue_flush(backend_queue *queue) {
 
 /* Makes the next submission wait for the previous one, which orders them even on different VkQueues. */
 static twq_status await_last_submission(backend_queue *queue) {
-    return add_wait(&queue->waits, (timeline_point){queue->timeline->semaphore, queue->submitted});
+    return vulkan_waits_add(&queue->waits, (timeline_point){queue->timeline->semaphore, queue->submitted});
 }
 
 /* Runs a copy on a DMA queue, in order with the queue's other work. The copy waits for the queue's timeline,
@@ -323,7 +222,8 @@ static twq_status copy_by_dma(backend_queue *queue, hardware_queue *dma, const s
     TRY(await_last_submission(queue));
     vulkan_recording *recording = NULL;
     TRY(retire_batches(queue));
-    TRY(vulkan_batches_begin(&queue->dma_batches, queue->device, dma->family, &recording));
+    TRY(vulkan_batches_begin(&queue->dma_batches, queue->device, dma->family,
+                             VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, &recording));
     /* The semaphores already order this copy after earlier ones. But Khronos's synchronization validation
      * sometimes loses that order across the empty submissions between them, and reports a hazard. */
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT);
@@ -331,8 +231,8 @@ static twq_status copy_by_dma(backend_queue *queue, hardware_queue *dma, const s
     TRY(vulkan_record_step(recording, &(step){.kind = STEP_COPY, .copy = work->copy}));
     vulkan_record_barrier(recording, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT);
     TRY(vulkan_recording_end(recording));
-    TRY(submit(queue, (destination){dma, queue->label, work->label}, recording->commands,
-               (timeline_point){0}));
+    TRY(vulkan_submit(queue, (destination){dma, queue->label, work->label}, recording->commands,
+                      (timeline_point){0}));
     vulkan_batches_commit(&queue->dma_batches, queue->submitted, 1);
     /* This cannot fail, because the first wait has made room in the arrays. */
     return await_last_submission(queue);
@@ -435,7 +335,7 @@ twq_status vulkan_queue_synchronize(backend_queue *queue, backend_timeline *time
         return submit_entries(queue, point);
     }
     TRY(flush_work(queue));
-    return add_wait(&queue->waits, point);
+    return vulkan_waits_add(&queue->waits, point);
 }
 
 twq_status vulkan_queue_prepare_replay(backend_queue *queue) {

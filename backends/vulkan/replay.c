@@ -6,7 +6,8 @@ static twq_status begin_batch(vulkan_replay *replay) {
     backend_queue *queue = replay->queue;
     replay->load = (batch_load){0};
     replay->has_secondary = false;
-    return vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, &replay->recording);
+    return vulkan_batches_begin(&queue->batches, queue->device, queue->hardware->family, replay->usage,
+                                &replay->recording);
 }
 
 static twq_status end_batch(vulkan_replay *replay) {
@@ -21,7 +22,7 @@ static twq_status cut(vulkan_replay *replay) {
 }
 
 twq_status vulkan_replay_begin(vulkan_replay *replay, backend_queue *queue) {
-    *replay = (vulkan_replay){.queue = queue};
+    *replay = (vulkan_replay){.queue = queue, .usage = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
     TRY(vulkan_queue_prepare_replay(queue));
     return begin_batch(replay);
 }
@@ -66,6 +67,14 @@ twq_status vulkan_replay_add(vulkan_replay *replay, const vulkan_form *form, con
     return TWQ_OK;
 }
 
+twq_status vulkan_replay_loop(vulkan_replay *replay, uint32_t times) {
+    replay->usage = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
+    TRY(cut(replay));
+    replay->loop_start = replay->finished.count;
+    replay->loop_times = times;
+    return TWQ_OK;
+}
+
 /* NVIDIA's driver starts nothing until a timestamp at the end of earlier work has been written. So there the
  * nodes of a level share one, after the last of them. */
 static bool shares_end_with_next(const backend_device *device, const vulkan_pass *pass, size_t node) {
@@ -104,12 +113,22 @@ twq_status vulkan_replay_add_timed(vulkan_replay *replay, const vulkan_pass *pas
     return status;
 }
 
+static twq_status enqueue(vulkan_replay *replay, const char *label) {
+    TRY(end_batch(replay));
+    vulkan_command_list *batches = &replay->finished;
+    size_t loop_end = batches->count;
+    for (uint32_t time = 1; time < replay->loop_times; time++) {
+        for (size_t i = replay->loop_start; i < loop_end; i++) {
+            VkCommandBuffer again = batches->items[i];
+            TRY(ARRAY_PUSH(batches, again));
+        }
+    }
+    return vulkan_queue_replay(replay->queue, label, batches);
+}
+
 twq_status vulkan_replay_end(vulkan_replay *replay, const char *label, twq_status status) {
     if (status == TWQ_OK) {
-        status = end_batch(replay);
-    }
-    if (status == TWQ_OK) {
-        status = vulkan_queue_replay(replay->queue, label, &replay->finished);
+        status = enqueue(replay, label);
     }
     free((void *)replay->finished.items);
     return status;

@@ -8,10 +8,14 @@
 
 typedef struct vulkan_replay {
     backend_queue *queue;
-    vulkan_recording *recording;  /* the batch that is being recorded */
-    batch_load load;              /* what that holds */
-    bool has_secondary;           /* it executes a secondary command buffer */
-    vulkan_command_list finished; /* the batches before it */
+    vulkan_recording *recording;     /* the batch that is being recorded */
+    batch_load load;                 /* what that holds */
+    bool has_secondary;              /* it executes a secondary command buffer */
+    vulkan_command_list finished;    /* the batches before it */
+    VkCommandBufferUsageFlags usage; /* of the batches from now on */
+    /* The batches from `loop_start` on run `loop_times`, unless that is 0. */
+    size_t loop_start;
+    uint32_t loop_times;
 } vulkan_replay;
 
 /* vulkan_replay_end must follow, after a failure too. */
@@ -19,6 +23,9 @@ twq_status vulkan_replay_begin(vulkan_replay *replay, backend_queue *queue);
 
 /* Adds a pass in a split form. */
 twq_status vulkan_replay_add(vulkan_replay *replay, const vulkan_form *form, const vulkan_pass *pass);
+
+/* Makes all that is added from now on run this many times, although it is recorded only once. */
+twq_status vulkan_replay_loop(vulkan_replay *replay, uint32_t times);
 
 /* Adds a pass with timestamps, as backend.graph_replay_timed gives them. It needs no form. */
 twq_status vulkan_replay_add_timed(vulkan_replay *replay, const vulkan_pass *pass, backend_event **times);
