@@ -1,5 +1,8 @@
 /* Random graphs of direct and indirect launches, copies and fills, which are updated, replayed and repeated,
  * beside a model on the host. */
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "conformance/gemm_trial.h"
 #include "conformance/steering/kernels.h"
 
@@ -134,11 +137,12 @@ static void run_round(model *m, twq_queue *queue, twq_graph *graph) {
     }
 }
 
-static void check_random_graph(fixture *f, model *m, uint64_t granule) {
+static void check_random_graph(fixture *f, model *m, twq_buffer *buffer, uint64_t granule) {
     const twq_size3 grids[GRID_COUNT] = {{1, 1, 1}, {2, 1, 1}, {2, UINT32_MAX, 1}, {2, 1, 1}};
     random_bytes(&m->seed, &m->expected, sizeof m->expected);
     memcpy(m->expected.grids, grids, sizeof grids);
-    m->buffer = make_buffer(f, &m->expected, sizeof m->expected);
+    m->buffer = buffer;
+    OK(twq_write(f->queue, buffer, 0, &m->expected, sizeof m->expected));
     twq_graph *graph = NULL;
     twq_queue *recorder = NULL;
     OK(twq_graph_create(f->device, NULL, &graph, &recorder));
@@ -156,6 +160,18 @@ static void check_random_graph(fixture *f, model *m, uint64_t granule) {
     memory got;
     OK(twq_read(f->queue, &got, m->buffer, 0, sizeof got));
     cr_expect_arr_eq(&got, &m->expected, sizeof got);
+}
+
+static void check_host_memory(fixture *f, model *m) {
+    uint64_t alignment = f->info.host_memory_alignment;
+    uint64_t size = (sizeof(memory) / alignment + 1) * alignment;
+    void *pages = aligned_alloc(alignment, size);
+    twq_buffer *buffer = NULL;
+    OK(twq_buffer_create(f->device, TWQ_DESC(twq_buffer_desc, .size = size, .host_memory = pages), &buffer));
+    check_random_graph(f, m, buffer, WORD);
+    twq_buffer_destroy(buffer);
+    OK(twq_queue_finish(f->queue));
+    free(pages);
 }
 
 /* One product of three is updated, and the others keep their sizes. On Hopper these are cubins. */
@@ -195,8 +211,20 @@ DEVICE_TEST(steering, random_graphs) {
     m.seed = 7;
     m.mix = make_mix(f);
     m.count = make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = count_source));
+    twq_buffer *buffer = make_buffer(f, NULL, sizeof(memory));
     for (size_t i = 0; i < GRAPHS; i++) {
-        check_random_graph(f, &m, i == 0 ? 1 : WORD);
+        check_random_graph(f, &m, buffer, WORD);
     }
+    if (f->info.features & TWQ_FEATURE_HOST_MEMORY) {
+        check_host_memory(f, &m);
+    }
+
+    /* Transfers of odd bytes keep Vulkan from repeating on the device, so its passes are timed replays. */
+    char path[] = "/tmp/twinq-trace-XXXXXX";
+    close(mkstemp(path));
+    OK(twq_trace_begin(f->context));
+    check_random_graph(f, &m, buffer, 1);
+    OK(twq_trace_end(f->context, path));
+    unlink(path);
     check_products(f);
 }
