@@ -21,7 +21,7 @@ typedef struct twq_graph_info {
     /* The graph's name, which lives as long as the graph. */
     const char *label;
     /* The number of commands recorded so far. Each call that the recorder accepts is one command, even if it
-     * has nothing to do. Commands are numbered from 0, so this is also the number of the next one. */
+     * has nothing to do. See twq_get_last_command. */
     size_t command_count;
     /* The number of dependencies between the commands. It is 0 until the graph is sealed. */
     size_t dependency_count;
@@ -33,10 +33,11 @@ typedef struct twq_graph_info {
 
 /* Creates an empty graph, and the recorder through which it is filled.
  *
- * `*recorder` is a queue that stores commands instead of running them. Pass it to twq_launch, twq_copy,
- * twq_fill, twq_gemm and twq_gemm_grouped, which check their arguments as usual. The graph keeps the buffers
- * and kernels of these commands alive. Every other call refuses a recorder with TWQ_ERROR_INVALID. That
- * includes twq_write and twq_read: copy to or from a mapped buffer instead.
+ * `*recorder` is a queue that stores commands instead of running them. Pass it to the calls that launch,
+ * copy, fill or clear, and to operations such as twq_gemm, which check their arguments as usual. The graph
+ * keeps the buffers, images and kernels of these commands alive. Calls that wait, flush or record an event
+ * refuse a recorder with TWQ_ERROR_INVALID. So do twq_write and twq_read: copy to or from a mapped buffer
+ * instead.
  *
  * The recorder belongs to the graph and is destroyed with it. Passing it to twq_queue_destroy does nothing.
  *
@@ -80,6 +81,9 @@ enum {
 /* Replays a graph again and again, until a 32-bit word of device memory says stop, or `max_passes` passes
  * have run. `word` is 4 bytes at a multiple of 4. It is read after each pass, so the first pass always runs,
  * unless `max_passes` is 0. In all else this is like twq_replay. Since 0.2.
+ *
+ * Where the device cannot run all the passes by itself, the call waits between some of them and reads the
+ * word. docs/steering.md lists those cases. Other calls on the graph then wait too.
  *
  * Threads: exclusive use of `queue`. Other threads may replay or update the graph meanwhile. */
 TWQ_API twq_status twq_replay_until(twq_queue *queue, twq_graph *graph, twq_range word, twq_stop stop,

@@ -265,7 +265,8 @@ inline twq_status twq_launch_list(twq_queue *queue, twq_kernel *kernel, twq_size
  *
  * If a count is 0, the launch does nothing. It also does nothing if a count is past
  * twq_device_info.max_groups, which a checked device reports. In all else it is like twq_launch, except that
- * a native kernel which synchronises its grid gives TWQ_ERROR_UNSUPPORTED.
+ * a native kernel which synchronises its grid gives TWQ_ERROR_UNSUPPORTED. Before CUDA 12.4, and for a native
+ * kernel with clusters, the call waits for the queue and reads the grid on the host.
  *
  * Threads: exclusive use of `queue`. */
 TWQ_API twq_status twq_launch_indirect(twq_queue *queue, twq_kernel *kernel, twq_range groups,

@@ -156,8 +156,7 @@ twq_device *queue_device(const twq_queue *queue) {
 
 twq_status queue_check(twq_queue *queue, const char *action) {
     if (queue->graph) {
-        return FAIL(TWQ_ERROR_INVALID,
-                    "a graph's recorder cannot %s: it takes launches, copies, fills and GEMMs", action);
+        return FAIL(TWQ_ERROR_INVALID, "a graph's recorder cannot %s: it only stores commands", action);
     }
     exit_note_user(&queue->at_exit);
     return device_check(queue->device);
