@@ -13,7 +13,7 @@
 
 COMMAND_SUITE(image_files);
 
-static const image_slot PLANE = {"image 0", 2, false, "gpu", {100, 100, 1}};
+static const image_slot PLANE = {"image 0", 2, false, "gpu", {100, 100, 1}, false};
 
 static const png_kind KINDS[] = {
     {.colour_type = PNG_COLOR_TYPE_GRAY, .depth = 1, .channels = 1},
@@ -33,10 +33,10 @@ static const png_kind KINDS[] = {
 static void expect_samples_arrive(png_kind kind) {
     uint16_t samples[PNG_TEST_PIXELS * 4];
     uint32_t largest = (1U << kind.depth) - 1;
-    bool may_round = kind.depth == 16 && kind.channels == 4;
+    bool is_opaque = kind.depth == 16 && kind.channels == 4;
     elements_randomize(TWQ_TYPE_U16, samples, COUNT(samples), 1);
     for (size_t i = 0; i < COUNT(samples); i++) {
-        samples[i] = (uint16_t)(may_round && i % 4 == 3 && i > 3 ? largest : samples[i] & largest);
+        samples[i] = (uint16_t)(is_opaque && i % 4 == 3 ? largest : samples[i] & largest);
     }
     write_png("in", kind, samples);
     file_texels file;
@@ -49,26 +49,47 @@ static void expect_samples_arrive(png_kind kind) {
     for (size_t i = 0; i < (size_t)PNG_TEST_PIXELS * file.channels; i++) {
         double expected = kind.depth < 8 ? samples[i] * 255.0 / largest : samples[i];
         expected = has_palette ? (uint8_t)(samples[i / 4] + i % 4 * PALETTE_STEP) : expected;
-        /* Only the first pixel of 16-bit RGBA is translucent, and it may be off by the rounding. */
-        double allowed = may_round && i < 3 ? 0.5 + 0.5 * largest / samples[3] : 0;
-        cr_assert_leq(fabs(element_get(file.type, file.elements, i) - expected), allowed,
-                      "colour type %d, depth %d, gamma %g, sample %zu", kind.colour_type, kind.depth,
-                      kind.gamma, i);
+        cr_assert_eq(element_get(file.type, file.elements, i), expected,
+                     "colour type %d, depth %d, gamma %g, sample %zu", kind.colour_type, kind.depth,
+                     kind.gamma, i);
     }
     free(file.elements);
 }
 
 Test(image_files, every_kind_of_png_arrives_as_it_is_stored) {
     static const double GAMMAS[] = {0, 1, 0.45455, 0.25};
-    cr_assert_not_null(freopen("messages", "w", stderr));
     for (size_t i = 0; i < COUNT(KINDS) * COUNT(GAMMAS) * 2; i++) {
         png_kind kind = KINDS[i % COUNT(KINDS)];
         kind.gamma = GAMMAS[i / COUNT(KINDS) / 2];
         kind.is_interlaced = i / COUNT(KINDS) % 2;
         expect_samples_arrive(kind);
     }
+}
+
+Test(image_files, translucent_16_bit_rgba_is_scaled_to_8_bits_or_refused) {
+    uint16_t samples[PNG_TEST_PIXELS * 4];
+    elements_randomize(TWQ_TYPE_U16, samples, COUNT(samples), 1);
+    samples[3] = 0;
+    image_slot narrow = PLANE;
+    narrow.keeps_8_bits = true;
+    cr_assert_not_null(freopen("messages", "w", stderr));
+    png_kind kind = {.colour_type = PNG_COLOR_TYPE_RGBA, .depth = 16, .channels = 4, .gamma = 1};
+    write_png("in", kind, samples);
+    file_texels file;
+    npy_array array;
+    cr_assert_eq(image_file_read("in", &narrow, &file, &array), 0);
+    for (size_t i = 0; i < COUNT(samples); i++) {
+        cr_assert_eq(element_get(file.type, file.elements, i), round(samples[i] / 257.0), "sample %zu", i);
+    }
+    free(file.elements);
+    cr_expect_eq(image_file_read("in", &PLANE, &file, &array), 1);
+    free(file.elements);
+    kind.is_interlaced = true;
+    write_png("in", kind, samples);
+    cr_expect_eq(image_file_read("in", &narrow, &file, &array), 1);
+    free(file.elements);
     fflush(stderr);
-    EXPECT_IN(get_file("messages", NULL), "that affects 1 pixel,");
+    EXPECT_IN(get_file("messages", NULL), "save it as .npy");
 }
 
 Test(image_files, a_transparent_colour_stays_in_16_bits) {

@@ -107,7 +107,7 @@ int image_file_read(const char *path, const image_slot *slot, file_texels *file,
         return npy_decode(path, array, &file->elements, &count);
     }
     png_pixels pixels;
-    int status = png_file_decode(path, file->elements, count, &pixels);
+    int status = png_file_decode(path, file->elements, count, slot->keeps_8_bits, &pixels);
     free(file->elements);
     file->elements = pixels.samples;
     file->type = pixels.type;

@@ -12,6 +12,7 @@ typedef struct image_slot {
     bool is_layered;
     const char *device;
     twq_size3 largest; /* 1 in each dimension past the rank */
+    bool keeps_8_bits; /* its format scales every sample to 8 bits */
 } image_slot;
 
 /* Refuses a size that the slot cannot take. `source` names where the size comes from. */

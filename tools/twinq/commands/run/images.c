@@ -18,7 +18,8 @@ const char *slot_size_form(const twq_binding_info *slot) {
     return (const char *[]){"WIDTH", "WIDTHxHEIGHT", "WIDTHxHEIGHTxDEPTH"}[slot->dimensions - 1];
 }
 
-static int describe_slot(const arguments *a, const buffer_argument *image, image_slot *slot) {
+static int describe_slot(const arguments *a, const buffer_argument *image, twq_format format,
+                         image_slot *slot) {
     const twq_binding_info *binding = &a->binding_infos[image->place.index];
     twq_image_limits limits = {.struct_size = sizeof limits};
     RETURN_IF_FAILED(check(twq_device_get_image_limits(a->device, &limits)));
@@ -28,8 +29,12 @@ static int describe_slot(const arguments *a, const buffer_argument *image, image
     for (uint32_t i = 0; i < rank && i < COUNT_OF(largest); i++) {
         largest[i] = i < binding->dimensions ? sides[binding->dimensions - 1] : limits.max_layers;
     }
-    *slot = (image_slot){image->label, rank, binding->layered, a->device_id,
-                         twq_groups(largest[0], largest[1], largest[2])};
+    *slot = (image_slot){.label = image->label,
+                         .rank = rank,
+                         .is_layered = binding->layered,
+                         .device = a->device_id,
+                         .largest = twq_groups(largest[0], largest[1], largest[2]),
+                         .keeps_8_bits = format && texel_format_of(a->device, format).steps == UINT8_MAX};
     return 0;
 }
 
@@ -85,7 +90,7 @@ int image_resolve(const arguments *a, const buffer_request *wanted, twq_format s
     twq_format format = stated ? stated : wanted->format;
     format = format ? format : a->binding_infos[image->place.index].format;
     image_slot slot;
-    RETURN_IF_FAILED(describe_slot(a, image, &slot));
+    RETURN_IF_FAILED(describe_slot(a, image, format, &slot));
     RETURN_IF_FAILED(image->source == SOURCE_FILE ? load_file(a, &slot, format, image)
                                                   : take_size(a, &slot, wanted, format, image));
     image->type = image->format.stored_type;

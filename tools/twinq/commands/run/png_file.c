@@ -9,7 +9,6 @@
 #include "common/errors.h"
 #include "common/memory.h"
 #include "common/output.h"
-#include "common/text.h"
 
 #include <limits.h>
 #include <png.h>
@@ -27,6 +26,7 @@ enum {
     HEADER_HEIGHT = 20,
     HEADER_DEPTH = 24,
     HEADER_COLOUR_TYPE = 25,
+    HEADER_INTERLACE = 28,
     HEADER_CHECKSUM = 29,
     HEADER_END = 33,
 };
@@ -122,34 +122,12 @@ static bool has_wide_alpha(const png_pixels *pixels) {
     return pixels->type == TWQ_TYPE_U16 && pixels->channels % 2 == 0;
 }
 
-/* Undoes libpng's multiplication. That is exact for an opaque pixel, and for one that has the colour key. */
-static void divide_by_alpha(const char *path, const char *key, const png_pixels *pixels) {
-    uint16_t *samples = (uint16_t *)pixels->samples;
-    size_t inexact = 0;
-    for (uint16_t *pixel = samples; pixel < samples + sample_count(pixels); pixel += pixels->channels) {
-        uint32_t alpha = pixel[pixels->channels - 1];
-        inexact += alpha < UINT16_MAX && !key;
-        for (size_t i = 0; i + 1 < pixels->channels; i++) {
-            if (alpha > 0) {
-                pixel[i] =
-                    (uint16_t)min_u64(((uint32_t)pixel[i] * UINT16_MAX + alpha / 2) / alpha, UINT16_MAX);
-            } else if (key) {
-                pixel[i] = (uint16_t)((uint8_t)key[2 * i] << CHAR_BIT | (uint8_t)key[2 * i + 1]);
-            }
-        }
-    }
-    if (inexact > 0) {
-        complain(
-            "warning: %s: libpng rounds the colour of a 16-bit pixel that is not opaque, and drops it at an "
-            "alpha of 0; that affects %s, which a .npy file would keep exactly",
-            path, count_text(inexact, "pixel").text);
-    }
-}
-
-static int read_pixels(const char *path, const char *file, size_t size, png_pixels *pixels) {
+/* `narrows` asks for 8 bits from a 16-bit file, which libpng does not multiply by alpha. */
+static int read_pixels(const char *path, const char *file, size_t size, bool narrows, png_pixels *pixels) {
     png_image image = {.version = PNG_IMAGE_VERSION};
     if (png_image_begin_read_from_memory(&image, file, size)) {
-        image.format &= ~PNG_FORMAT_FLAG_COLORMAP;
+        image.format &= ~(PNG_FORMAT_FLAG_COLORMAP | (narrows ? PNG_FORMAT_FLAG_LINEAR : 0));
+        image.flags |= narrows ? PNG_IMAGE_FLAG_16BIT_sRGB : 0; /* so both sides have the same gamma */
         *pixels = (png_pixels){.width = image.width,
                                .height = image.height,
                                .type = image.format & PNG_FORMAT_FLAG_LINEAR ? TWQ_TYPE_U16 : TWQ_TYPE_U8,
@@ -162,7 +140,41 @@ static int read_pixels(const char *path, const char *file, size_t size, png_pixe
     return fail("%s is damaged or cut short: libpng says \"%s\"", path, image.message);
 }
 
-int png_file_decode(const char *path, char *file, size_t size, png_pixels *pixels) {
+/* Gives the transparent pixels of a 16-bit file their colour back, which libpng has multiplied by 0. */
+static void restore_colour_key(const char *key, const png_pixels *pixels) {
+    uint16_t *samples = (uint16_t *)pixels->samples;
+    for (uint16_t *pixel = samples; pixel < samples + sample_count(pixels); pixel += pixels->channels) {
+        for (size_t i = 0; pixel[pixels->channels - 1] == 0 && i + 1 < pixels->channels; i++) {
+            pixel[i] = (uint16_t)((uint8_t)key[2 * i] << CHAR_BIT | (uint8_t)key[2 * i + 1]);
+        }
+    }
+}
+
+static bool is_opaque(const png_pixels *pixels) {
+    const uint16_t *samples = (const uint16_t *)pixels->samples;
+    for (size_t i = pixels->channels - 1; i < sample_count(pixels); i += pixels->channels) {
+        if (samples[i] != UINT16_MAX) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Replaces 16-bit pixels whose colours libpng has multiplied by alpha with the file's own, in 8 bits. Some
+ * versions of libpng scramble an interlaced file when they narrow it. */
+static int read_again_narrowed(const char *path, const char *file, size_t size, bool may_narrow,
+                               png_pixels *pixels) {
+    if (!may_narrow || file[HEADER_INTERLACE]) {
+        return fail("%s is 16-bit RGBA with pixels that are not opaque, which libpng reads exactly only into "
+                    "rgba8, and only if it is not interlaced: save it as .npy",
+                    path);
+    }
+    free(pixels->samples);
+    pixels->samples = NULL;
+    return read_pixels(path, file, size, true, pixels);
+}
+
+int png_file_decode(const char *path, char *file, size_t size, bool may_narrow, png_pixels *pixels) {
     *pixels = (png_pixels){0};
     /* Rows are filtered by the number of bytes in a pixel, so 16-bit grey with alpha can pass as 8-bit RGBA.
      * No other kind of pixel has the eight bytes of 16-bit RGBA. */
@@ -172,7 +184,7 @@ int png_file_decode(const char *path, char *file, size_t size, png_pixels *pixel
         relabel(file, get_word(file + HEADER_WIDTH), 8, PNG_COLOR_TYPE_RGBA);
     }
     size = drop_colour_chunks(file, size);
-    RETURN_IF_FAILED(read_pixels(path, file, size, pixels));
+    RETURN_IF_FAILED(read_pixels(path, file, size, false, pixels));
     if (is_relabelled) {
         pixels->type = TWQ_TYPE_U16;
         pixels->channels = 2;
@@ -180,12 +192,18 @@ int png_file_decode(const char *path, char *file, size_t size, png_pixels *pixel
         for (size_t i = 0; i < sample_count(pixels); i++) {
             samples[i] = __builtin_bswap16(samples[i]);
         }
-    } else if (has_wide_alpha(pixels)) {
-        bool has_key = !(file[HEADER_COLOUR_TYPE] & PNG_COLOR_MASK_ALPHA);
-        size_t key_bytes = (pixels->channels - 1) * sizeof(uint16_t);
-        divide_by_alpha(path, has_key ? find_colour_key(file, size, key_bytes) : NULL, pixels);
+        return 0;
     }
-    return 0;
+    if (!has_wide_alpha(pixels) || is_opaque(pixels)) {
+        return 0;
+    }
+    bool has_key = !(file[HEADER_COLOUR_TYPE] & PNG_COLOR_MASK_ALPHA);
+    const char *key = has_key ? find_colour_key(file, size, (pixels->channels - 1) * sizeof(uint16_t)) : NULL;
+    if (key) {
+        restore_colour_key(key, pixels);
+        return 0;
+    }
+    return read_again_narrowed(path, file, size, may_narrow, pixels);
 }
 
 int png_file_write(const char *path, const png_pixels *pixels) {

@@ -18,8 +18,11 @@ typedef struct png_pixels {
 bool png_file_measure(const char *file, size_t size, uint32_t *width, uint32_t *height);
 
 /* Decodes a file that png_file_measure has accepted, and changes its bytes on the way. A palette is expanded,
- * and samples of fewer than 8 bits are scaled to 8. Free pixels->samples even after a failure. */
-int png_file_decode(const char *path, char *file, size_t size, png_pixels *pixels);
+ * and samples of fewer than 8 bits are scaled to 8.
+ *
+ * 16-bit RGBA that is not all opaque cannot be read exactly. It is scaled to 8 bits if `may_narrow` and it is
+ * not interlaced, and is otherwise refused. Free pixels->samples even after a failure. */
+int png_file_decode(const char *path, char *file, size_t size, bool may_narrow, png_pixels *pixels);
 
 /* Writes to a claimed path. */
 int png_file_write(const char *path, const png_pixels *pixels);
