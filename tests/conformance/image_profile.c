@@ -120,8 +120,8 @@ DEVICE_TEST(image_profile, lists_slots_and_refuses_the_rest_by_name) {
                                 "void main() { imageStore(x, ivec2(0), vec4(1)); }"));
 }
 
-/* Its first line is line 2 of the file. */
 static const char stray_accesses[] =
+    "#version 450\n"
     "layout(push_constant) uniform P { ivec4 at; int which; };\n"
     "layout(binding = 0, r32ui) uniform uimage2D plain;\n"
     "layout(binding = 1) uniform usampler2DArray stacks[2];\n"
@@ -130,7 +130,7 @@ static const char stray_accesses[] =
     "void main() {\n"
     "    if (which == -1) { imageStore(plain, at.xy, uvec4(1)); }\n"
     "    if (which == -2) { imageAtomicAdd(texels, at.x, 1u); }\n"
-    "    if (which >= 0) { imageStore(texels, 0, fetch(stacks[which])); }\n"
+    "    if (which >= 0) { imageStore(texels, 0, fetch(stacks[INDEX])); }\n"
     "}\n";
 
 static twq_image *make_cleared(listener *l, twq_image_desc desc) {
@@ -158,7 +158,7 @@ LISTENER_TEST(image_profile, reports_stray_texels_on_a_checked_device, TWQ_DEVIC
         {{3, 1, 2, 1, 1}, ""},
         {{4, 1, 2, 1, 1},
          "s.comp:6: read of texel (4,1,2) in level 1 of stacks[1], which has 4 x 2 x 3 texels there, *\n"},
-        {{0, 0, 0, 2, 0}, "s.comp:6: read of texel (0,0,0) in level 2 of stacks[0], which has 2 levels, *\n"},
+        {{0, 0, 0, 2, 1}, "s.comp:6: read of texel (0,0,0) in level 2 of stacks[1], which has 2 levels, *\n"},
         {{0, 0, 0, 0, 2}, "s.comp:6: use of stacks[2], which has 2 elements, *\n"},
     };
     twq_image *plain = make_cleared(l, (twq_image_desc){.width = 5, .height = 3, .levels = 1});
@@ -166,8 +166,16 @@ LISTENER_TEST(image_profile, reports_stray_texels_on_a_checked_device, TWQ_DEVIC
     const twq_image_binding images[] = {
         {.slot = 0, .image = plain}, {.slot = 1, .image = stack}, {.slot = 2, .image = stack}};
     const twq_range ranges[] = {[3] = twq_whole(make_zeros(l, 7 * sizeof(uint32_t)))};
-    twq_kernel *kernel = make_shader(l, stray_accesses);
-    for (size_t i = 0; i < COUNT(cases); i++) {
+    twq_kernel *kernel = NULL;
+    const char *index = "INDEX=which";
+    const twq_kernel_desc *desc =
+        DESC(.glsl = stray_accesses, .path = "s.comp", .defines = &index, .define_count = 1);
+    twq_status status = twq_kernel_create(l->f.device, desc, &kernel);
+    /* Only the last case needs a variable index, which some Vulkan devices lack. */
+    bool lacks_indexing = status == TWQ_ERROR_UNSUPPORTED && strstr(twq_last_error(), "ArrayDynamicIndexing");
+    index = "INDEX=1";
+    OK(lacks_indexing ? twq_kernel_create(l->f.device, desc, &kernel) : status);
+    for (size_t i = 0; i < COUNT(cases) - lacks_indexing; i++) {
         /* A fault at one site is reported only once for each label. */
         char label[16];
         snprintf(label, sizeof label, "run%.*s", i > 1 ? (int)i : 0, "++++++++");
@@ -177,6 +185,7 @@ LISTENER_TEST(image_profile, reports_stray_texels_on_a_checked_device, TWQ_DEVIC
                                .params_size = sizeof cases[i].params, .label = label)));
         expect_reports(l, label, cases[i].reports);
     }
+    twq_kernel_destroy(kernel);
     twq_image_destroy(plain);
     twq_image_destroy(stack);
 }

@@ -67,8 +67,16 @@ static uint32_t emit_choice(const stored_value *v, uint32_t a, uint32_t b, uint3
 static uint32_t emit_saturated(const stored_value *v, uint32_t spare_bits, bool is_signed) {
     uint32_t most =
         COMPUTE(v, ShiftRightLogical, constant(v, is_signed ? INT32_MAX : UINT32_MAX), spare_bits);
-    return is_signed ? EXTENDED(v, SClamp, v->bits, COMPUTE(v, Not, most), most)
-                     : EXTENDED(v, UMin, v->bits, most);
+    if (!is_signed) {
+        return EXTENDED(v, UMin, v->bits, most);
+    }
+    /* SwiftShader folds a clamp of constants by the sign of their type, so that must be signed. */
+    stored_value with_sign = *v;
+    with_sign.words = edit_shaped_type(v->editor, edit_number_type(v->editor, TWQ_TYPE_I32), v->shape);
+    most = COMPUTE(&with_sign, Bitcast, most);
+    uint32_t least = COMPUTE(&with_sign, Not, most);
+    uint32_t value = COMPUTE(&with_sign, Bitcast, v->bits);
+    return EXTENDED(&with_sign, SClamp, value, least, most);
 }
 
 static uint32_t emit_without_nans(const stored_value *v) {
@@ -82,8 +90,8 @@ static uint32_t emit_truncated(const stored_value *v) {
     enum { FRACTION_BITS = 23, DROPPED_BITS = 13, EXPONENT_OF_NONE_DROPPED = 126, LARGEST_HALF = 0x477fe000 };
     uint32_t magnitude = COMPUTE(v, BitwiseAnd, v->bits, constant(v, INT32_MAX));
     uint32_t exponent = COMPUTE(v, ShiftRightLogical, magnitude, constant(v, FRACTION_BITS));
-    uint32_t dropped = EXTENDED(v, SMax, COMPUTE(v, ISub, constant(v, EXPONENT_OF_NONE_DROPPED), exponent),
-                                constant(v, DROPPED_BITS));
+    exponent = EXTENDED(v, UMin, exponent, constant(v, EXPONENT_OF_NONE_DROPPED - DROPPED_BITS));
+    uint32_t dropped = COMPUTE(v, ISub, constant(v, EXPONENT_OF_NONE_DROPPED), exponent);
     dropped = emit_choice(v, dropped, FRACTION_BITS + 1, dropped, constant(v, 31));
     uint32_t kept = COMPUTE(v, BitwiseAnd, EXTENDED(v, UMin, magnitude, constant(v, LARGEST_HALF)),
                             COMPUTE(v, ShiftLeftLogical, constant(v, UINT32_MAX), dropped));
