@@ -214,6 +214,10 @@ FIELD(twq_binding_info, uniform, 32);
 FIELD(twq_binding_info, type, 36);
 FIELD(twq_binding_info, min_size, 40);
 FIELD(twq_binding_info, unsized, 48);
+FIELD(twq_binding_info, kind, 56);
+FIELD(twq_binding_info, dimensions, 60);
+FIELD(twq_binding_info, layered, 64);
+FIELD(twq_binding_info, format, 68);
 
 SIZE(twq_constant_info, 56);
 FIELD(twq_constant_info, struct_size, 0);
@@ -285,6 +289,8 @@ FIELD(twq_launch_desc, params_size, 32);
 FIELD(twq_launch_desc, reaches, 40);
 FIELD(twq_launch_desc, reach_count, 48);
 FIELD(twq_launch_desc, label, 56);
+FIELD(twq_launch_desc, images, 64);
+FIELD(twq_launch_desc, image_count, 72);
 
 SIZE(twq_event_desc, 16);
 FIELD(twq_event_desc, struct_size, 0);
@@ -511,6 +517,63 @@ FIELD(twq_convolution_desc, epilogue_params_size, 264);
 FIELD(twq_convolution_desc, kernel_set, 272);
 FIELD(twq_convolution_desc, kernel, 280);
 FIELD(twq_convolution_desc, label, 288);
+
+SIZE(twq_format_info, 24);
+FIELD(twq_format_info, struct_size, 0);
+FIELD(twq_format_info, uses, 8);
+FIELD(twq_format_info, channels, 12);
+FIELD(twq_format_info, stored_type, 16);
+FIELD(twq_format_info, shader_type, 20);
+
+SIZE(twq_image_limits, 40);
+FIELD(twq_image_limits, struct_size, 0);
+FIELD(twq_image_limits, max_size_1d, 8);
+FIELD(twq_image_limits, max_size_2d, 12);
+FIELD(twq_image_limits, max_size_3d, 16);
+FIELD(twq_image_limits, max_layers, 20);
+FIELD(twq_image_limits, max_buffer_texels, 24);
+FIELD(twq_image_limits, buffer_alignment, 32);
+
+SIZE(twq_image_desc, 40);
+FIELD(twq_image_desc, struct_size, 0);
+FIELD(twq_image_desc, format, 8);
+FIELD(twq_image_desc, width, 12);
+FIELD(twq_image_desc, height, 16);
+FIELD(twq_image_desc, depth, 20);
+FIELD(twq_image_desc, layers, 24);
+FIELD(twq_image_desc, levels, 28);
+FIELD(twq_image_desc, label, 32);
+
+SIZE(twq_image_info, 40);
+FIELD(twq_image_info, struct_size, 0);
+FIELD(twq_image_info, format, 8);
+FIELD(twq_image_info, width, 12);
+FIELD(twq_image_info, height, 16);
+FIELD(twq_image_info, depth, 20);
+FIELD(twq_image_info, layers, 24);
+FIELD(twq_image_info, levels, 28);
+FIELD(twq_image_info, label, 32);
+
+SIZE(twq_region, 40);
+FIELD(twq_region, image, 0);
+FIELD(twq_region, level, 8);
+FIELD(twq_region, offset, 12);
+FIELD(twq_region, size, 24);
+FIELD(twq_region, reserved, 36);
+
+SIZE(twq_sampler, 24);
+FIELD(twq_sampler, filter, 0);
+FIELD(twq_sampler, level_filter, 4);
+FIELD(twq_sampler, address, 8);
+FIELD(twq_sampler, border, 20);
+
+SIZE(twq_image_binding, 48);
+FIELD(twq_image_binding, slot, 0);
+FIELD(twq_image_binding, format, 4);
+FIELD(twq_image_binding, image, 8);
+FIELD(twq_image_binding, level, 16);
+FIELD(twq_image_binding, level_count, 20);
+FIELD(twq_image_binding, sampler, 24);
 
 SIZE(twq_vulkan_device, 56);
 FIELD(twq_vulkan_device, struct_size, 0);
