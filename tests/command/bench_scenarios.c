@@ -130,6 +130,7 @@ static const expectation EXPECTED[] = {
     {"launch", "", 1, runs_shaders, {"host's work", "gaps", "record and seal"}},
     {"steering", "", 2, runs_shaders, {"direct, graph", "indirect, graph", "direct", "indirect"}},
     {"steering", "", 1, runs_shaders, {"host decides", "device decides"}},
+    {"steering", "200", 1, runs_shaders, {"indirect, graph, one grid"}},
     {"steering",
      "update",
      1,

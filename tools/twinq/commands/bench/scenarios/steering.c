@@ -72,6 +72,12 @@ static job chain_job(bench *b, uint32_t launches, bool is_indirect) {
                  .param_count = 1};
 }
 
+static twq_range grid_on_device(bench *b, twq_size3 groups) {
+    twq_buffer *grid = bench_buffer(b, sizeof groups);
+    bench_try(b, twq_write(b->queues[0], grid, 0, &groups, sizeof groups));
+    return twq_whole(grid);
+}
+
 /* Returns the microseconds that an indirect launch adds in a graph, or NaN. */
 static double run_small(bench *b) {
     if (!bench_case(b, "%d small launches", CHAIN_LAUNCHES)) {
@@ -79,11 +85,17 @@ static double run_small(bench *b) {
     }
     job direct = chain_job(b, CHAIN_LAUNCHES, false);
     job indirect = chain_job(b, CHAIN_LAUNCHES, true);
+    job one_grid = chain_job(b, CHAIN_LAUNCHES, true);
+    ((chain *)one_grid.state)->grid = grid_on_device(b, one_grid.groups);
     variant variants[] = {
         {.name = "direct, graph", .jobs = &direct, .graph = job_record(b, &direct, 1)},
         {.name = "indirect, graph",
          .jobs = &indirect,
          .graph = job_record(b, &indirect, 1),
+         .ratio_to = "direct, graph"},
+        {.name = "indirect, graph, one grid",
+         .jobs = &one_grid,
+         .graph = job_record(b, &one_grid, 1),
          .ratio_to = "direct, graph"},
         {.name = "direct", .jobs = &direct},
         {.name = "indirect", .jobs = &indirect, .ratio_to = "direct"},
@@ -112,9 +124,7 @@ static void run_large(bench *b) {
     twq_buffer *from = data_buffer(b, &source, size / sizeof(float));
     job direct = stream_job(b, &source, bench_buffer(b, size), from, 1);
     job indirect = direct;
-    twq_buffer *grid = bench_buffer(b, sizeof direct.groups);
-    bench_try(b, twq_write(b->queues[0], grid, 0, &direct.groups, sizeof direct.groups));
-    indirect.bindings[indirect.binding_count] = twq_whole(grid);
+    indirect.bindings[indirect.binding_count] = grid_on_device(b, direct.groups);
     indirect.enqueue = enqueue_large;
     double bytes = 2 * (double)size;
     variant variants[] = {
@@ -224,7 +234,8 @@ void scenario_steering(bench *b) {
     double updates = run_updates(b);
     if (!isnan(added) && !isnan(updates)) {
         bench_verdict(b,
-                      "In a graph, an indirect launch takes %.1f µs more than a direct one. Updating %d "
+                      "In a graph, an indirect launch whose grid has just been written takes %.1f µs more "
+                      "than a direct one. Updating %d "
                       "launches and replaying takes the host %s.",
                       added, UPDATED_LAUNCHES, seconds_text(updates / 1e6).text);
     }
