@@ -2,11 +2,15 @@
 
 #include <string.h>
 
+#include "backends/vulkan/aliasing.h"
 #include "backends/vulkan/buffer.h"
 #include "backends/vulkan/replay.h"
 
 /* After every so many replays, the nodes that had no update during them stop varying. */
 enum { REPLAYS_TO_SETTLE = 256 };
+
+/* A replay that has finished within this time is far from any watchdog's limit. */
+#define BRIEF_NS UINT64_C(100000000)
 
 /* A skipped pass still costs the GPU about a microsecond for each step, and its gate costs as much as
  * GATE_STEPS. So a repeat enqueues at most MAX_REPEAT_PASSES, with MAX_REPEAT_STEPS in all. If more are
@@ -33,6 +37,14 @@ struct backend_graph {
     bool *was_updated; /* since the nodes last settled */
     uint32_t replays_since_settling;
 
+    /* The latest replay of a split form. Its queue may no longer exist. */
+    struct {
+        const backend_queue *queue;
+        uint64_t value; /* of that queue's timeline, at the replay's end */
+        uint64_t start_ns;
+    } latest;
+    bool may_alias; /* one of its transfers may, as in aliasing.h */
+
     vulkan_gate gate;
     /* The passes of the latest repeat that have been enqueued, and those that have not. */
     uint32_t passes_done;
@@ -57,6 +69,7 @@ static twq_status prepare(backend_graph *graph) {
     size_t indirect_count = 0;
     for (size_t i = 0; i < graph->count; i++) {
         indirect_count += step_is_indirect(graph->nodes[i].work);
+        graph->may_alias |= vulkan_transfer_may_alias(graph->nodes[i].work);
     }
     if (indirect_count > 0) {
         TRY(vulkan_slots_create(graph->device, indirect_count, VULKAN_GRID_BYTES, &graph->grid_slots));
@@ -137,6 +150,17 @@ static twq_status end_replay(backend_queue *queue, backend_graph *graph, twq_sta
     return status;
 }
 
+/* Notes that a replay begins, and returns whether the one before it is known to have been brief. */
+static bool note_replay(backend_graph *graph, const backend_queue *queue) {
+    uint64_t now = clock_nanoseconds();
+    bool was_brief = graph->latest.queue == queue && now - graph->latest.start_ns < BRIEF_NS &&
+                     atomic_load(&queue->timeline->reached) >= graph->latest.value;
+    graph->latest.queue = queue;
+    graph->latest.value = queue->submitted + 1;
+    graph->latest.start_ns = now;
+    return was_brief;
+}
+
 twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph) {
     TRY(begin_replay(graph));
     vulkan_form *form = &graph->plain_forms[queue->hardware->family];
@@ -148,6 +172,7 @@ twq_status vulkan_graph_replay(backend_queue *queue, backend_graph *graph) {
     vulkan_replay replay;
     twq_status status = vulkan_replay_begin(&replay, queue);
     if (status == TWQ_OK) {
+        replay.is_brief = note_replay(graph, queue) && !graph->may_alias;
         status = vulkan_replay_add(&replay, form, &pass);
     }
     return end_replay(queue, graph, vulkan_replay_end(&replay, graph->label, status));

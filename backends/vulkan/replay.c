@@ -29,6 +29,7 @@ twq_status vulkan_replay_begin(vulkan_replay *replay, backend_queue *queue) {
 
 /* The plan's own cuts are not enough, because updates change the steps' weights, and passes add up. */
 static twq_status make_room(vulkan_replay *replay, batch_load load) {
+    load.levels = replay->is_brief ? 0 : load.levels;
     if (!vulkan_load_add(&replay->load, load)) {
         TRY(cut(replay));
         replay->load = load;
@@ -37,7 +38,8 @@ static twq_status make_room(vulkan_replay *replay, batch_load load) {
 }
 
 static twq_status add_action(vulkan_replay *replay, const vulkan_pass *pass, const vulkan_action *action) {
-    TRY(action->kind == ACTION_CUT ? cut(replay) : make_room(replay, vulkan_action_load(pass, action)));
+    bool cuts = action->kind == ACTION_CUT && !replay->is_brief;
+    TRY(cuts ? cut(replay) : make_room(replay, vulkan_action_load(pass, action)));
     return vulkan_record_action(replay->recording, pass, action);
 }
 

@@ -8,6 +8,9 @@
 
 typedef struct vulkan_replay {
     backend_queue *queue;
+    /* The caller sets this if the graph is known to run briefly, and has no transfers that may alias. A batch
+     * then ignores the plan's cuts, and may have any number of levels. */
+    bool is_brief;
     vulkan_recording *recording;     /* the batch that is being recorded */
     batch_load load;                 /* what that holds */
     bool has_secondary;              /* it executes a secondary command buffer */

@@ -1,5 +1,5 @@
 /* Tests what the Vulkan backend records and submits for indirect launches, updates and repeats. */
-#include <stdlib.h>
+#include <time.h>
 
 #include "layer/pretend.h"
 
@@ -131,6 +131,22 @@ static size_t update_and_replay(fixture *f, const chain *c, size_t updates, uint
     return count_commands(COMMAND_DISPATCH);
 }
 
+/* A batch of an updated graph has more than 64 levels only straight after a replay that has finished. */
+static void check_levels(fixture *f, twq_kernel *add) {
+    enum { LEVELS = 100, TRIES = 100 };
+    chain c = seal_chain(f, add, LEVELS);
+    update_and_replay(f, &c, 1, 1);
+    cr_expect_eq(seen.most_submitted_workgroups, 64);
+    for (int i = 0; i < TRIES && seen.most_submitted_workgroups < LEVELS; i++) {
+        update_and_replay(f, &c, 1, 1);
+    }
+    cr_expect_eq(seen.most_submitted_workgroups, LEVELS);
+    nanosleep(&(struct timespec){.tv_nsec = 110000000}, NULL);
+    update_and_replay(f, &c, 1, 1);
+    cr_expect_eq(seen.most_submitted_workgroups, 64);
+    twq_graph_destroy(c.graph);
+}
+
 static void update_often(fixture *f) {
     chain c = seal_chain(f, make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = adding_shader)), LAUNCHES);
     cr_expect_eq(update_and_replay(f, &c, UPDATED, 2), LAUNCHES);
@@ -153,6 +169,7 @@ static void update_often(fixture *f) {
     }
     cr_expect_str_eq(seen.commands, "");
     twq_graph_destroy(c.graph);
+    check_levels(f, c.add);
 }
 
 Test(steering, a_replay_records_only_the_updated_launches) {

@@ -88,18 +88,26 @@ static void stored_free(object *self) {
     free(stored);
 }
 
-twq_status graph_store(const twq_graph *graph, operation *work, stored_operation **stored) {
+twq_status graph_keep_label(operation *work) {
     const char *label = arena_copy(&work->memory, work->label, strlen(work->label));
-    *stored = label ? NEW(stored_operation) : NULL;
+    if (!label) {
+        return TWQ_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    work->label = label;
+    for (size_t i = 0; i < work->steps.count; i++) {
+        work->steps.items[i].label = label;
+    }
+    return TWQ_OK;
+}
+
+twq_status graph_store(const twq_graph *graph, operation *work, stored_operation **stored) {
+    TRY(graph_keep_label(work));
+    *stored = NEW(stored_operation);
     if (!*stored) {
         return TWQ_ERROR_OUT_OF_HOST_MEMORY;
     }
     object_init(&(*stored)->counted, stored_free);
     (*stored)->work = *work;
-    (*stored)->work.label = label;
-    for (size_t i = 0; i < work->steps.count; i++) {
-        work->steps.items[i].label = label;
-    }
     (*stored)->replays_before = graph->replay_count;
     *work = (operation){0};
     return TWQ_OK;

@@ -114,6 +114,9 @@ twq_status graph_check_sealed(const twq_graph *graph);
 /* Does the work of operation_end for a recorder: it appends a command, or completes an update. */
 twq_status graph_end_operation(twq_graph *graph, operation *work, twq_status status);
 
+/* Gives an operation and its steps a copy of its label, which lies in the operation's own memory. */
+twq_status graph_keep_label(operation *work);
+
 /* Moves an operation to the heap, and leaves `work` zeroed. On failure, `work` still owns its contents. */
 twq_status graph_store(const twq_graph *graph, operation *work, stored_operation **stored);
 

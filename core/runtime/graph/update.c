@@ -70,9 +70,43 @@ static twq_status lower_update(twq_graph *graph, const graph_command *command, s
     return TWQ_OK;
 }
 
+static void patch_nodes(twq_graph *graph, const graph_command *command, const operation *work) {
+    for (size_t i = 0; i < work->steps.count; i++) {
+        patch_node(graph, graph->schedule.node_of_step[command->first_step + i], &work->steps.items[i]);
+    }
+}
+
+/* Whether the new operation fits the schedule, and keeps alive all that the old one does. Earlier replays
+ * then have no need of the old one. */
+static bool can_swap(const twq_graph *graph, const graph_command *command, const operation *work) {
+    const operation *old = &command->definition->work;
+    bool can = !graph->schedule_is_stale && command->lowered == command->definition &&
+               work->deferred.scratch_bytes == 0 && work->steps.count == old->steps.count &&
+               work->kernel == old->kernel && work->epoch == old->epoch &&
+               work->uses.count == old->uses.count;
+    for (size_t i = 0; can && i < work->uses.count; i++) {
+        can = work->uses.items[i].range.buffer == old->uses.items[i].range.buffer;
+    }
+    return can;
+}
+
+/* Leaves the old operation in `work`. The next update gets its memory, and so need not allocate any. */
+static twq_status swap_command(twq_graph *graph, graph_command *command, operation *work) {
+    TRY(graph_keep_label(work));
+    operation *stored = &command->definition->work;
+    operation old = *stored;
+    *stored = *work;
+    *work = old;
+    patch_nodes(graph, command, stored);
+    return TWQ_OK;
+}
+
 static twq_status replace_command(twq_graph *graph, operation *work) {
     graph_command *command = &graph->commands.items[graph->updating];
     TRY(ARRAY_RESERVE(&graph->outdated, 2)); /* for the old steps and the old executable */
+    if (can_swap(graph, command, work)) {
+        return swap_command(graph, command, work);
+    }
     stored_operation *definition = NULL;
     stored_operation *lowered = NULL;
     TRY(graph_store(graph, work, &definition));
@@ -85,10 +119,7 @@ static twq_status replace_command(twq_graph *graph, operation *work) {
         lowered->work.steps.count != command->lowered->work.steps.count) {
         graph->schedule_is_stale = true;
     } else {
-        const uint32_t *nodes = graph->schedule.node_of_step;
-        for (size_t i = 0; i < lowered->work.steps.count; i++) {
-            patch_node(graph, nodes[command->first_step + i], &lowered->work.steps.items[i]);
-        }
+        patch_nodes(graph, command, &lowered->work);
     }
     graph_set_lowered(graph, command, lowered);
     release(command->definition);
