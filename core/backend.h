@@ -504,7 +504,8 @@ typedef struct backend {
      * keeps its kernel and the place of its grid. Replays that were enqueued earlier must still run the old
      * one. Without this function, or if it fails, the runtime creates a new graph. */
     twq_status (*graph_update)(backend_graph *graph, size_t node);
-    /* Enqueues the whole graph, which is ordered with the queue's other work as a single step would be. */
+    /* Enqueues the whole graph, which is ordered with the queue's other work as a single step would be.
+     * The runtime lets no two replays of a graph overlap on the GPU. */
     twq_status (*graph_replay)(backend_queue *queue, backend_graph *graph);
     /* Optional. Like graph_replay, for several passes over the graph. The first always runs, and each later
      * one only if the word did not say stop after the one before. The backend may enqueue fewer passes than

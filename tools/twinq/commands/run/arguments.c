@@ -122,7 +122,7 @@ static int add_buffer(arguments *a, const buffer_request *wanted, const twq_form
     buffer_place place;
     RETURN_IF_FAILED(arguments_find_place(a, flag, wanted->flag.name, &place));
     const twq_binding_info *slot = slot_at(a, place);
-    if (strcmp(flag, flag_for(slot)) != 0) {
+    if (slot->kind == TWQ_SLOT_SAMPLER || wanted->is_image != slot_takes_image(slot)) {
         return usage_error("%s: %s %s of %s takes %s", flag, place.by_address ? "param" : "slot",
                            wanted->flag.name, a->spec->path, flag_for(slot));
     }
