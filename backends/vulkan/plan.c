@@ -70,32 +70,60 @@ static twq_status add_guard(planner *state, uint32_t node, size_t first_guard, b
     return ARRAY_PUSH(state->plan, guard);
 }
 
-/* Guards the indirect launches from the level that begins at `first`, up to and including the first level
- * that may write a grid. */
+/* The guards that run together serve the levels from the one that begins at `first`, up to and including the
+ * first that may write a grid. This returns where those end. */
+static size_t guards_end(const vulkan_pass *pass, size_t first) {
+    for (size_t i = first; i < pass->count; i++) {
+        if (pass->nodes[i].writes_grids) {
+            return level_end(pass, i);
+        }
+    }
+    return pass->count;
+}
+
 static twq_status add_guards(planner *state, size_t first, bool varies) {
     const vulkan_pass *pass = state->pass;
     size_t first_guard = state->plan->count;
-    size_t end = pass->count;
-    for (size_t i = first; i < end; i++) {
-        if (step_is_indirect(pass->nodes[i].work)) {
-            TRY(add_guard(state, (uint32_t)i, first_guard, varies));
-        }
-        if (pass->nodes[i].writes_grids && end == pass->count) {
-            end = level_end(pass, i);
-        }
+    state->guarded_end = guards_end(pass, first);
+    for (size_t i = first; i < state->guarded_end; i++) {
+        TRY(step_is_indirect(pass->nodes[i].work) ? add_guard(state, (uint32_t)i, first_guard, varies)
+                                                  : TWQ_OK);
     }
-    state->guarded_end = end;
     return TWQ_OK;
 }
 
-/* Adds all that must precede the steps of a level. */
-static twq_status begin_level(planner *state, size_t first, size_t end) {
+static bool lacks_guards(const planner *state, size_t first, size_t end) {
+    for (size_t i = max_u64(first, state->guarded_end); i < end; i++) {
+        if (step_is_indirect(state->pass->nodes[i].work)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the next level's guards can run beside the steps of this one, which saves a barrier. A binding that
+ * is wider than its words could overlap what those steps write, and the validation layer would report that.
+ */
+static bool can_guard_early(const planner *state, size_t first, size_t end) {
     const vulkan_pass *pass = state->pass;
-    VkPipelineStageFlags stages = 0;
-    bool needs_guards = false;
+    if (pass->gate || !lacks_guards(state, end, level_end(pass, end)) || lacks_guards(state, first, end)) {
+        return false;
+    }
+    for (size_t i = first, last = guards_end(pass, end); i < last; i++) {
+        const step *work = pass->nodes[i].work;
+        if (i < end ? pass->nodes[i].writes_grids
+                    : step_is_indirect(work) && vulkan_bind_words(work->launch.indirect).first > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Adds all that must precede the steps of a level. It needs these `stages` beside those of its steps. */
+static twq_status begin_level(planner *state, size_t first, size_t end, VkPipelineStageFlags stages) {
+    const vulkan_pass *pass = state->pass;
     for (size_t i = first; i < end; i++) {
         stages |= pass->gate ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : vulkan_step_stages(pass->nodes[i].work);
-        needs_guards |= i >= state->guarded_end && step_is_indirect(pass->nodes[i].work);
     }
     bool opens_gate = pass->gate && first == 0;
     if (opens_gate) {
@@ -105,7 +133,7 @@ static twq_status begin_level(planner *state, size_t first, size_t end) {
     } else {
         TRY(add_barrier(state, stages));
     }
-    if (!opens_gate && !needs_guards) {
+    if (!opens_gate && !lacks_guards(state, first, end)) {
         return TWQ_OK;
     }
     /* The guards that run beside the gate look at the program's word themselves. */
@@ -185,10 +213,16 @@ static twq_status add_nodes(planner *state, size_t first, size_t end) {
 
 static twq_status add_levels(planner *state) {
     const vulkan_pass *pass = state->pass;
+    bool follows_guards = false;
     for (size_t first = 0, end = 0; first < pass->count; first = end) {
         end = level_end(pass, first);
-        TRY(begin_level(state, first, end));
+        bool guards_early = can_guard_early(state, first, end);
+        TRY(begin_level(state, first, end,
+                        (follows_guards ? VULKAN_GUARDED_STAGES : 0) |
+                            (guards_early ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : 0)));
         TRY(add_nodes(state, first, end));
+        TRY(guards_early ? add_guards(state, end, false) : TWQ_OK);
+        follows_guards = guards_early;
     }
     return add_barrier(state, pass->gate ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : VK_PIPELINE_STAGE_HOST_BIT);
 }

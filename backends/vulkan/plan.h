@@ -4,7 +4,8 @@
  * steps can overlap on one queue.
  *
  * A barrier that lets a dispatch read its grid is slow. So the guards (indirect.h) of all indirect launches
- * up to the next node that may write a grid run together, and share one such barrier. */
+ * up to the next node that may write a grid run together, and share one such barrier. Where they
+ * can, they run beside the level before the first of those launches. */
 #ifndef TWINQ_VULKAN_PLAN_H
 #define TWINQ_VULKAN_PLAN_H
 

@@ -81,6 +81,23 @@ static void check_shared_guards(fixture *f, twq_kernel *add) {
     twq_graph_destroy(c.graph);
 }
 
+/* The second launch writes no grid, so the guard runs beside it, and needs no barrier of its own. */
+static void check_early_guard(fixture *f, twq_kernel *add) {
+    chain c = open_chain(f, add);
+    twq_range total = total_of(&c);
+    OK(twq_fill(c.recorder, grid_of(&c), &(uint32_t){1}, WORD));
+    OK(twq_fill(c.recorder, total, &(uint32_t){5}, WORD));
+    OK(launch_add(c.recorder, add, total, 1));
+    add_indirectly(&c, c.recorder, total);
+    forget_commands();
+    OK(twq_graph_seal(c.graph));
+    cr_expect_str_eq(seen.commands, "|FF|DD|I|.");
+    cr_expect(seen.barriers[strlen("|FF|DD")].accessed & VK_ACCESS_INDIRECT_COMMAND_READ_BIT);
+    OK(twq_replay(f->queue, c.graph));
+    cr_expect_eq(read_word(f->queue, c.words, 0), 7);
+    twq_graph_destroy(c.graph);
+}
+
 static size_t most_indirect_launches_in_a_batch(void) {
     size_t most = 0;
     size_t count = 0;
@@ -108,6 +125,7 @@ static void check_indirect_batches(fixture *f, twq_kernel *add, uint64_t binding
 static void launch_indirectly(fixture *f) {
     twq_kernel *add = make_kernel(f, TWQ_DESC(twq_kernel_desc, .glsl = adding_shader));
     check_shared_guards(f, add);
+    check_early_guard(f, add);
     check_indirect_batches(f, add, WORD, 16);
     check_indirect_batches(f, add, 128 * MIB, 8);
 }

@@ -39,10 +39,10 @@ static VkResult count_created(VkResult result) {
     }
 
 /* The plain kinds of object are created by HOOK_CREATE, and the others by hooks of their own. */
-#define PLAIN_KINDS(X)                                                                                    \
-    X(BufferView)                                                                                         \
-    X(DescriptorPool) X(DescriptorSetLayout) X(ImageView) X(PipelineCache) X(PipelineLayout) X(QueryPool) \
-        X(Sampler)
+#define PLAIN_KINDS(X) \
+    X(BufferView)      \
+    X(DescriptorPool)  \
+    X(DescriptorSetLayout) X(ImageView) X(PipelineCache) X(PipelineLayout) X(QueryPool) X(Sampler)
 #define OTHER_KINDS(X) X(Buffer) X(CommandPool) X(Image) X(Pipeline) X(ShaderModule)
 
 PLAIN_KINDS(HOOK_CREATE)
