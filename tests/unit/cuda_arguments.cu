@@ -1,5 +1,7 @@
 /* Kernels whose arguments cuda_binary.c and cuda_loading.c read from their binaries. */
 
+#include "backends/cuda/images/copy.h"
+
 struct Record {
     float values[5];
 };
@@ -18,6 +20,9 @@ extern "C" __global__ void twinq_copy(void *, void *, size_t) {
 }
 
 extern "C" __global__ void twinq_fill(void *, size_t, size_t) {
+}
+
+extern "C" __global__ void twinq_copy_image(image_copy_params) {
 }
 
 namespace shapes {
