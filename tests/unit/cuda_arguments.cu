@@ -1,6 +1,7 @@
 /* Kernels whose arguments cuda_binary.c and cuda_loading.c read from their binaries. */
 
 #include "backends/cuda/images/copy.h"
+#include "backends/cuda/steering/params.h"
 
 struct Record {
     float values[5];
@@ -14,7 +15,8 @@ extern "C" __global__ void mixed(char a, double b, short c, Record d, float *out
     *out = a + b + c + d.values[3];
 }
 
-/* The stand-in driver turns any PTX into this file's cubin, so a device must find its transfer kernels here.
+/* The stand-in driver turns any PTX into this file's cubin, so a device must find the backend's own kernels
+ * here.
  */
 extern "C" __global__ void twinq_copy(void *, void *, size_t) {
 }
@@ -23,6 +25,12 @@ extern "C" __global__ void twinq_fill(void *, size_t, size_t) {
 }
 
 extern "C" __global__ void twinq_copy_image(image_copy_params) {
+}
+
+extern "C" __global__ void twinq_set_grids(setter_params) {
+}
+
+extern "C" __global__ void twinq_decide_pass(decider_params) {
 }
 
 namespace shapes {
