@@ -24,9 +24,9 @@ twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, V
 static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool pool) {
     const backend_device *device = recording->device;
     if (recording->commands) {
-        /* vkBeginCommandBuffer resets a command buffer too, but not one that a failure has left half
-         * recorded. */
-        return VULKAN_CALL(device->vk, vkResetCommandBuffer, recording->commands, 0);
+        /* vkBeginCommandBuffer resets a command buffer, but not one that a failure has left half recorded. */
+        return recording->is_open ? VULKAN_CALL(device->vk, vkResetCommandBuffer, recording->commands, 0)
+                                  : TWQ_OK;
     }
     VkCommandBufferAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
@@ -46,6 +46,7 @@ twq_status vulkan_recording_begin(vulkan_recording *recording, backend_device *d
     vulkan_descriptors_reset(&recording->descriptors, device);
     recording->kernel = NULL;
     TRY(prepare_commands(recording, pool));
+    recording->is_open = true;
     VkCommandBufferInheritanceInfo nothing = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO};
     VkCommandBufferBeginInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -56,7 +57,9 @@ twq_status vulkan_recording_begin(vulkan_recording *recording, backend_device *d
 }
 
 twq_status vulkan_recording_end(vulkan_recording *recording) {
-    return VULKAN_CALL(recording->device->vk, vkEndCommandBuffer, recording->commands);
+    TRY(VULKAN_CALL(recording->device->vk, vkEndCommandBuffer, recording->commands));
+    recording->is_open = false;
+    return TWQ_OK;
 }
 
 void vulkan_recording_free(vulkan_recording *recording) {

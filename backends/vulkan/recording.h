@@ -16,6 +16,7 @@ typedef struct vulkan_recording {
     backend_device *device;
     VkCommandBufferLevel level;
     VkCommandBuffer commands;
+    bool is_open; /* it has been begun, and not ended */
     vulkan_descriptors descriptors;
     const backend_kernel *kernel; /* the one that is bound, or NULL */
 } vulkan_recording;
