@@ -23,24 +23,33 @@ typedef struct particle {
     uint32_t depth, speed, life;
 } particle;
 
+/* What a step leaves for the next. No particle is born later, so a grid that covers one step covers the next.
+ */
 typedef struct control {
     twq_size3 grid;
-    uint32_t live;
+    uint32_t moved;   /* the number of particles that it has moved */
+    uint32_t mortals; /* how many of those are yet to be dropped */
 } control;
 
-/* An entry of the list of live particles has a particle's depth in its high word, and its index in the low.
- */
+/* An entry of a list has a particle's depth in its high word, and its index in the low one. */
 static const char step_source[] =
     "#version 450\n"
     "layout(local_size_x = 256) in;\n"
     "struct Particle { uint depth, speed, life; };\n"
     "layout(binding = 0) buffer Particles { Particle particles[]; };\n"
-    "layout(binding = 1) readonly buffer Control { uvec3 grid; uint live; };\n"
+    "layout(binding = 1) writeonly buffer Control { uvec3 grid; uint moved_count, mortals; };\n"
     "layout(binding = 2) readonly buffer List { uvec2 list[]; };\n"
     "layout(binding = 3) writeonly buffer Moved { uvec2 moved[]; };\n"
     "layout(binding = 4) writeonly buffer Lives { uint lives[]; };\n"
+    "layout(binding = 5) readonly buffer Live { uint live; };\n"
+    "layout(push_constant) uniform Params { uint immortals; };\n"
     "void main() {\n"
     "    uint i = gl_GlobalInvocationID.x;\n"
+    "    if (i == 0) {\n"
+    "        grid = uvec3((live + 255) / 256, 1, 1);\n"
+    "        moved_count = live;\n"
+    "        mortals = live - immortals;\n"
+    "    }\n"
     "    if (i >= live) return;\n"
     "    uint index = list[i].x;\n"
     "    Particle p = particles[index];\n"
@@ -50,25 +59,11 @@ static const char step_source[] =
     "    moved[i] = uvec2(index, p.depth);\n"
     "}\n";
 
-/* This turns the number of survivors into the step's grid, and says how many are still to die. */
-static const char steer_source[] =
-    "#version 450\n"
-    "layout(local_size_x = 1) in;\n"
-    "layout(binding = 0) readonly buffer Survivors { uint survivors; };\n"
-    "layout(binding = 1) writeonly buffer Control { uvec3 grid; uint live; };\n"
-    "layout(binding = 2) writeonly buffer Mortals { uint mortals; };\n"
-    "layout(push_constant) uniform Params { uint immortals; };\n"
-    "void main() {\n"
-    "    grid = uvec3((survivors + 255) / 256, 1, 1);\n"
-    "    live = survivors;\n"
-    "    mortals = survivors - immortals;\n"
-    "}\n";
-
 typedef struct simulation {
     gpu on;
     uint32_t capacity;
-    twq_kernel *step, *steer;
-    twq_buffer *particles, *control, *list, *moved, *lives, *survivors, *mortals;
+    twq_kernel *step;
+    twq_buffer *particles, *control, *list, *moved, *lives, *live;
 } simulation;
 
 /* With `exact` as 0, the device steers the graph. Otherwise the graph is only for that many particles. */
@@ -77,13 +72,15 @@ static twq_graph *record(const simulation *s, uint32_t exact) {
     twq_queue *recorder;
     TRY(twq_graph_create(s->on.device, NULL, &graph, &recorder));
     twq_range bindings[] = {twq_whole(s->particles), twq_whole(s->control), twq_whole(s->list),
-                            twq_whole(s->moved), twq_whole(s->lives)};
-    const twq_launch_desc *step = TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = 5);
+                            twq_whole(s->moved),     twq_whole(s->lives),   twq_whole(s->live)};
+    uint32_t immortals = IMMORTALS;
+    const twq_launch_desc *step = TWQ_DESC(twq_launch_desc, .bindings = bindings, .binding_count = 6,
+                                           .params = &immortals, .params_size = sizeof immortals);
     twq_select_desc select = {.struct_size = sizeof select,
                               .in = twq_whole(s->moved),
                               .flags = twq_whole(s->lives),
                               .out = twq_whole(s->list),
-                              .selected_count = twq_whole(s->survivors),
+                              .selected_count = twq_whole(s->live),
                               .type = TWQ_TYPE_U64,
                               .flag_type = TWQ_TYPE_U32};
     twq_sort_desc sort = {.struct_size = sizeof sort,
@@ -96,14 +93,10 @@ static twq_graph *record(const simulation *s, uint32_t exact) {
         TRY(twq_sort(recorder, exact, &sort));
         TRY(twq_launch(recorder, s->step, twq_grid(s->step, exact, 1, 1), step));
     } else {
-        uint32_t immortals = IMMORTALS;
-        select.device_count = twq_part(s->control, offsetof(control, live), sizeof(uint32_t));
-        sort.device_count = twq_whole(s->survivors);
+        select.device_count = twq_part(s->control, offsetof(control, moved), sizeof(uint32_t));
+        sort.device_count = twq_whole(s->live);
         TRY(twq_select(recorder, s->capacity, &select));
         TRY(twq_sort(recorder, s->capacity, &sort));
-        /* The sort does not wait for this, and hides the time that it takes to set up the indirect launch. */
-        TRY(TWQ_LAUNCH(recorder, s->steer, twq_groups(1, 1, 1), &immortals, sizeof immortals, s->survivors,
-                       s->control, s->mortals));
         TRY(twq_launch_indirect(recorder, s->step, twq_part(s->control, 0, sizeof(twq_size3)), step));
     }
     TRY(twq_graph_seal(graph));
@@ -125,7 +118,8 @@ static void populate(const simulation *s) {
     TRY(twq_write(s->on.queue, s->particles, 0, particles, sizeof particles));
     TRY(twq_write(s->on.queue, s->moved, 0, entries, sizeof entries));
     TRY(twq_fill(s->on.queue, twq_whole(s->lives), &(uint32_t){1}, sizeof(uint32_t)));
-    TRY(twq_write(s->on.queue, s->control, 0, &(control){.live = BORN}, sizeof(control)));
+    TRY(twq_write(s->on.queue, s->control, 0, &(control){twq_grid(s->step, BORN, 1, 1), BORN, 0},
+                  sizeof(control)));
 }
 
 /* The list must hold each immortal particle once, in the order of the depths that they have after `steps`. */
@@ -133,7 +127,7 @@ static void check(const simulation *s, uint32_t steps) {
     static uint64_t list[IMMORTALS];
     bool is_listed[BORN] = {false};
     uint32_t live;
-    TRY(twq_read(s->on.queue, &live, s->survivors, 0, sizeof live));
+    TRY(twq_read(s->on.queue, &live, s->live, 0, sizeof live));
     TRY(twq_read(s->on.queue, list, s->list, 0, sizeof list));
     bool is_right = live == IMMORTALS;
     for (size_t i = 0; i < live && is_right; i++) {
@@ -170,18 +164,17 @@ int main(int argc, char **argv) {
     bool is_cpu = s.on.info.type == TWQ_DEVICE_CPU;
     s.capacity = is_cpu ? 2 * BORN : 4 << 20;
     TRY(twq_kernel_create(s.on.device, TWQ_DESC(twq_kernel_desc, .glsl = step_source), &s.step));
-    TRY(twq_kernel_create(s.on.device, TWQ_DESC(twq_kernel_desc, .glsl = steer_source), &s.steer));
     s.particles = device_buffer(&s.on, NULL, s.capacity * sizeof(particle));
     s.list = device_buffer(&s.on, NULL, s.capacity * sizeof(uint64_t));
     s.moved = device_buffer(&s.on, NULL, s.capacity * sizeof(uint64_t));
     s.lives = device_buffer(&s.on, NULL, s.capacity * sizeof(uint32_t));
     s.control = device_buffer(&s.on, NULL, sizeof(control));
-    s.survivors = device_buffer(&s.on, NULL, sizeof(uint32_t));
-    s.mortals = device_buffer(&s.on, NULL, sizeof(uint32_t));
+    s.live = device_buffer(&s.on, NULL, sizeof(uint32_t));
     populate(&s);
 
     twq_graph *steered = record(&s, 0);
-    TRY(twq_replay_until(s.on.queue, steered, twq_whole(s.mortals), TWQ_STOP_IF_ZERO, 1000));
+    twq_range mortals = twq_part(s.control, offsetof(control, mortals), sizeof(uint32_t));
+    TRY(twq_replay_until(s.on.queue, steered, mortals, TWQ_STOP_IF_ZERO, 1000));
     check(&s, LONGEST_LIFE);
 
     /* The two take turns, and the best round of each counts. */
@@ -196,14 +189,13 @@ int main(int argc, char **argv) {
     printf("%s: with %d of %u particles alive, a step takes %.1f us, and %.1f us with exact grids\n",
            s.on.info.id, IMMORTALS, s.capacity, best[0], best[1]);
 
-    twq_buffer *buffers[] = {s.particles, s.control, s.list, s.moved, s.lives, s.survivors, s.mortals};
+    twq_buffer *buffers[] = {s.particles, s.control, s.list, s.moved, s.lives, s.live};
     for (size_t i = 0; i < sizeof buffers / sizeof(twq_buffer *); i++) {
         twq_buffer_destroy(buffers[i]);
     }
     twq_graph_destroy(graphs[0]);
     twq_graph_destroy(graphs[1]);
     twq_kernel_destroy(s.step);
-    twq_kernel_destroy(s.steer);
     gpu_close(&s.on);
     return 0;
 }
