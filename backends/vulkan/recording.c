@@ -23,10 +23,13 @@ twq_status vulkan_command_pool_create(backend_device *device, uint32_t family, V
 
 static twq_status prepare_commands(vulkan_recording *recording, VkCommandPool pool) {
     const backend_device *device = recording->device;
+    if (recording->commands && !recording->is_open) {
+        return TWQ_OK; /* vkBeginCommandBuffer resets it */
+    }
     if (recording->commands) {
-        /* vkBeginCommandBuffer resets a command buffer, but not one that a failure has left half recorded. */
-        return recording->is_open ? VULKAN_CALL(device->vk, vkResetCommandBuffer, recording->commands, 0)
-                                  : TWQ_OK;
+        /* A failure has left it half recorded, and so it cannot be begun again. */
+        device->vk.vkFreeCommandBuffers(device->handle, pool, 1, &recording->commands);
+        recording->commands = NULL;
     }
     VkCommandBufferAllocateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,

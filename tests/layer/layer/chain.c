@@ -47,7 +47,6 @@ const char *const layer_fallible_calls[] = {
     "vkGetShaderInfoAMD",
     "vkMapMemory",
     "vkQueueSubmit",
-    "vkResetCommandBuffer",
     "vkResetDescriptorPool",
     "vkWaitSemaphores",
     NULL,

@@ -51,8 +51,8 @@ HOOK(VkResult, vkAllocateCommandBuffers, VkDevice device, const VkCommandBufferA
     return next_vkAllocateCommandBuffers(device, info, made);
 }
 
+/* The library makes no such call, but the hook of vkEndCommandBuffer needs the next layer's. */
 HOOK(VkResult, vkResetCommandBuffer, VkCommandBuffer commands, VkCommandBufferResetFlags flags) {
-    MAY_FAIL(vkResetCommandBuffer);
     return next_vkResetCommandBuffer(commands, flags);
 }
 
