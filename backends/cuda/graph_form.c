@@ -63,12 +63,22 @@ static size_t list_dependencies(backend_graph *graph, const graph_form *form, si
     return count;
 }
 
+/* A graph starts about 3 microseconds later with two roots than with one. So a setter that need follow
+ * nothing follows the first node, if its launch does so anyway. */
+static bool setter_follows_root(const backend_graph *graph, size_t leader) {
+    return graph->plans[leader].origin == NO_NODE && leader > 0 && graph->shaped[leader].piece == 0 &&
+           graph->nodes[1].level > 0;
+}
+
 static twq_status add_setter(backend_graph *graph, form_kind kind, size_t leader) {
     graph_form *form = &graph->forms[kind];
     uint32_t origin = graph->plans[leader].origin;
     node_site site = site_in_piece(graph, kind, leader);
     site.handle = &form->nodes[leader].setter;
     site.dependency_count = origin == NO_NODE ? 0 : list_dependencies(graph, form, origin, SETTER_EDGES);
+    if (setter_follows_root(graph, leader)) {
+        graph->dependencies[site.dependency_count++] = follow(&form->nodes[0]);
+    }
     return cuda_add_setter(&site);
 }
 

@@ -141,7 +141,10 @@ static CUresult copy(void *to) {
     return CUDA_SUCCESS;
 }
 
-static CUresult add_kernel_node(void **node) {
+static CUresult add_kernel_node(void **node, CUgraph graph, const CUgraphNode *dependencies, size_t count) {
+    (void)graph;
+    (void)dependencies;
+    stand_in.root_node_count += count == 0;
     stand_in.kernel_node_count++;
     return make_handle(node);
 }

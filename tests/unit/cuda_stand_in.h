@@ -22,6 +22,7 @@ typedef struct stand_in_driver {
 
     /* The stand-in counts these. */
     unsigned kernel_node_count;
+    unsigned root_node_count; /* the kernel nodes among those that follow no other */
     unsigned graph_launch_count;
     unsigned launch_count;
     unsigned link_count;

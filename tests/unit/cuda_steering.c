@@ -89,6 +89,18 @@ Test(steering_calls, launches_share_a_setter_until_a_grid_is_written) {
     close_trial(&t);
 }
 
+Test(steering_calls, a_setter_is_no_second_root) {
+    skip_if_toolkit_is_old();
+    trial t = open_trial(NULL);
+    OK(twq_fill(t.recorder, twq_whole(t.data), "", 1));
+    OK(twq_fill(t.recorder, twq_whole(t.data), "x", 1));
+    launch(&t, t.recorder, twq_whole(t.data));
+    stand_in.root_node_count = 0;
+    cr_expect_eq(count_setters(&t), 1);
+    cr_expect_eq(stand_in.root_node_count, 1);
+    close_trial(&t);
+}
+
 enum { NODES = 64 }; /* so a set of nodes fits in a word */
 
 typedef struct random_graph {
