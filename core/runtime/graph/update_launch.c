@@ -1,6 +1,7 @@
 /* The calls that change a launch in a sealed graph. */
 #include <inttypes.h>
 
+#include "base/numbers.h"
 #include "base/options.h"
 #include "runtime/queue/launch.h"
 
@@ -50,8 +51,8 @@ static twq_status check_within(twq_range range, size_t slot, twq_range recorded)
                     "binding %zu was recorded with buffer \"%s\", and cannot move to another", slot,
                     recorded.buffer->label);
     }
-    if (range.offset < recorded.offset || range.size > recorded.size ||
-        range.offset - recorded.offset > recorded.size - range.size) {
+    if (range.offset < recorded.offset ||
+        !span_fits(range.offset - recorded.offset, range.size, recorded.size)) {
         return FAIL(TWQ_ERROR_INVALID,
                     "binding %zu would be the %" PRIu64 " bytes at offset %" PRIu64
                     " of buffer \"%s\", but must stay within the %" PRIu64 " bytes at offset %" PRIu64

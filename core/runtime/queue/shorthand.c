@@ -4,8 +4,7 @@
 #include "runtime/kernel/kernel.h"
 
 static uint32_t groups_for(uint64_t invocations, uint32_t group_size) {
-    uint64_t groups = invocations / group_size + (invocations % group_size != 0);
-    return (uint32_t)min_u64(groups, UINT32_MAX);
+    return (uint32_t)min_u64(divide_up(invocations, group_size), UINT32_MAX);
 }
 
 twq_size3 twq_grid(twq_kernel *kernel, uint64_t x, uint64_t y, uint64_t z) {
